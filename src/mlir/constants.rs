@@ -1,0 +1,127 @@
+//! Finds the constants behind values, and makes new ones.
+
+use super::{
+    ir::{self, Cursor, Op, Value},
+    shape::Shape,
+};
+use crate::{graph, literal::show_bits};
+use melior::ir::{
+    Attribute, AttributeLike, BlockLike, Type, TypeLike, ValueLike,
+    attribute::{DenseElementsAttribute, DenseI32ArrayAttribute},
+    block::BlockArgument,
+    operation::{OperationLike, OperationResult},
+};
+use rustc_hash::FxHashMap;
+use std::ffi::c_void;
+
+/// The bits of a constant's elements. A scalar or a splat has one.
+pub type Elements = Vec<u64>;
+
+/// Knows the results that earlier ops fold to.
+#[derive(Default)]
+pub struct Constants(FxHashMap<*const c_void, Elements>);
+
+impl Constants {
+    pub fn record(&mut self, value: Value, elements: Elements) {
+        self.0.insert(value.to_raw().ptr, elements);
+    }
+
+    /// The bits of a scalar, or of every element alike.
+    pub fn splat(&self, value: Value) -> Option<u64> {
+        // In unreachable code an op may use its own result, so the search is bounded.
+        let mut sources = std::iter::successors(Some(value), |&value| same_elements(value)).take(64);
+        sources.find_map(|source| self.read(source, true))?.first().copied()
+    }
+
+    /// The bits of each element.
+    pub fn elements(&self, value: Value) -> Option<Elements> {
+        self.splat(value).map(|bits| vec![bits]).or_else(|| self.read(value, false))
+    }
+
+    fn read(&self, value: Value, splat_only: bool) -> Option<Elements> {
+        if let Some(elements) = self.0.get(&value.to_raw().ptr) {
+            return (elements.len() == 1 || !splat_only).then(|| elements.clone());
+        }
+        let op = ir::defining_op(value)
+            .filter(|&op| matches!(ir::name(op), "arith.constant" | "llvm.mlir.constant"))?;
+        let (mut attribute, ty) = (op.attribute("value").ok()?, Shape(value.r#type()).scalar()?);
+        if attribute.is_integer() || attribute.is_bool() {
+            // The C API aborts on more than 64 bits.
+            let text = attribute.to_string().replace("true", "-1").replace("false", "0");
+            return Some(vec![text.split(' ').next()?.parse::<i64>().ok()? as u64 & ty.mask()]);
+        }
+        if attribute.is_float() {
+            // Only a dense attribute gives out its bits.
+            let holder = melior::ir::r#type::RankedTensorType::new(&[], attribute.r#type(), None);
+            attribute = DenseElementsAttribute::splat(holder.into(), attribute).into();
+        }
+        let dense = DenseElementsAttribute::try_from(attribute).ok()?;
+        let count = if dense.is_splat() { 1 } else { dense.len() };
+        // An LLVM constant may hold a value of another type than its own.
+        let is_plain = Shape(attribute.r#type()).scalar() == Some(ty) && (2..=64).contains(&ty.bits());
+        if !is_plain || count == 0 || (splat_only && count > 1) {
+            return None;
+        }
+        let size = ty.bits().div_ceil(8) as usize;
+        // SAFETY: the attribute stores `count` elements, each in whole bytes, and the context keeps them.
+        let bytes = unsafe { std::slice::from_raw_parts(dense.raw_data().cast::<u8>(), count * size) };
+        Some(graph::unpack(bytes, size).into_iter().map(|bits| bits & ty.mask()).collect())
+    }
+}
+
+/// A value whose elements are the only ones that this one has.
+fn same_elements(value: Value) -> Option<Value> {
+    if let Ok(argument) = BlockArgument::try_from(value) {
+        // SAFETY: the block is alive.
+        let block = unsafe { melior::ir::BlockRef::from_raw(argument.owner().to_raw()) };
+        let op: Op = block.parent_operation().filter(|&op| ir::dialect(op) == "linalg")?;
+        let inputs = match ir::name(op) {
+            "linalg.map" => op.operand_count() - 1,
+            _ => DenseI32ArrayAttribute::try_from(op.attribute("operandSegmentSizes").ok()?)
+                .ok()?
+                .element(0)
+                .ok()? as usize,
+        };
+        return op.operands().take(inputs).nth(argument.argument_number());
+    }
+    let op = ir::defining_op(value)?;
+    let source = match ir::name(op) {
+        "vector.broadcast"
+        | "vector.shape_cast"
+        | "tensor.splat"
+        | "tensor.cast"
+        | "tensor.expand_shape"
+        | "tensor.collapse_shape"
+        | "linalg.fill"
+        | "linalg.broadcast" => op.operand(0).ok()?,
+        "linalg.generic" if writes_every_element(op) => {
+            ir::children(op).last()?.operand(OperationResult::try_from(value).ok()?.result_number()).ok()?
+        }
+        _ => return None,
+    };
+    (Shape(source.r#type()).element() == Shape(value.r#type()).element()).then_some(source)
+}
+
+/// Whether a `linalg.generic` has one result, and its map is the identity.
+fn writes_every_element(op: Op) -> bool {
+    let maps = op.attribute("indexing_maps").map(|maps| maps.to_string()).unwrap_or_default();
+    let last =
+        maps.trim_end_matches(">]").rsplit("affine_map<").next().and_then(|map| map.split_once(" -> "));
+    op.result_count() == 1 && last.is_some_and(|(loops, indices)| loops == indices)
+}
+
+/// A constant of a scalar or static type, from one element or from all.
+pub fn emit<'c>(cursor: Cursor<'c, '_>, elements: &[u64], scalar: graph::Type, ty: Type<'c>) -> Value<'c> {
+    let shape = Shape(ty);
+    let attribute: Attribute = if let [bits] = *elements {
+        let digits =
+            if scalar.format().is_some() { show_bits(bits, scalar) } else { scalar.signed(bits).to_string() };
+        let name = if shape.element().is_index() { "index".to_owned() } else { scalar.to_string() };
+        let element = cursor.vocabulary.attribute(format!("{digits} : {name}"));
+        if shape.is_shaped() { DenseElementsAttribute::splat(ty, element).into() } else { element }
+    } else {
+        DenseElementsAttribute::raw_buffer(ty, &graph::pack(elements, scalar.bits().div_ceil(8) as usize))
+            .into()
+    };
+    cursor.constant(attribute, ty)
+}

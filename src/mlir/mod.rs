@@ -1,0 +1,64 @@
+//! The pass, on melior.
+
+mod constants;
+mod emit;
+pub(crate) mod ir;
+mod matching;
+pub mod opt;
+pub(crate) mod pass;
+mod placement;
+pub(crate) mod session;
+pub(crate) mod shape;
+mod shim;
+mod symbols;
+
+use crate::{
+    error::{Diagnostic, Error},
+    options::Options,
+};
+use melior::{ir::Module, pass::Pass};
+
+/// Rewrites a valid module in place, and gives the warnings and remarks. After an error it is unchanged.
+///
+/// ```
+/// use truepow::melior::{Context, dialect::DialectRegistry, ir::Module, utility::register_all_dialects};
+///
+/// let registry = DialectRegistry::new();
+/// register_all_dialects(&registry);
+/// let context = Context::new_with_registry(&registry, false);
+/// let text = "func.func @f(%x: f32) -> f32 { %r = math.exp2 %x : f32  return %r : f32 }";
+/// let mut module = Module::parse(&context, text).unwrap();
+///
+/// truepow::rewrite(&mut module, &"accuracy=correct".parse()?)?;
+/// assert!(!module.as_operation().to_string().contains("math.exp2"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn rewrite(module: &mut Module, options: &Options) -> Result<Vec<Diagnostic>, Error> {
+    let root = ir::root(module);
+    ir::with_context(root, |context| {
+        let listener = session::Listener::new(context);
+        shim::load_dialects(context);
+        listener.check(pass::run(root, options, pass::Casts::Ours))?;
+        Ok(listener.take())
+    })
+}
+
+/// The pass, for a `PassManager` on any op. Its diagnostics go to the context's handlers.
+///
+/// ```
+/// use truepow::melior::{Context, pass::PassManager};
+///
+/// let context = Context::new();
+/// let manager = PassManager::new(&context);
+/// manager.add_pass(truepow::create_pass(&truepow::Options::default()));
+/// assert!(manager.as_operation_pass_manager().to_string().contains("truepow"));
+/// ```
+pub fn create_pass(options: &Options) -> Pass {
+    shim::create_pass(&options.to_string())
+}
+
+/// Lets textual pipelines name the pass, as `truepow{accuracy=fast}`.
+pub fn register_pass() {
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(shim::register_pass);
+}

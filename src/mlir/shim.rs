@@ -1,0 +1,180 @@
+//! Safe wrappers around shim.cpp, and the functions that it calls back.
+
+use super::{ir::Op, pass};
+use crate::{error::Severity, files::Source, options::Options};
+use melior::{
+    Context,
+    diagnostic::Diagnostic,
+    dialect::DialectRegistry,
+    ir::{Location, Module, operation::OperationLike},
+    pass::Pass,
+};
+use mlir_sys::{
+    MlirContext, MlirDialectRegistry, MlirLocation, MlirModule, MlirOperation, MlirPass, MlirStringRef,
+};
+use std::{
+    ffi::{CString, c_char, c_int, c_void},
+    panic,
+};
+
+type Sink = unsafe extern "C" fn(MlirStringRef, *mut c_void);
+
+unsafe extern "C" {
+    safe fn truepow_shim_register_pass();
+    fn truepow_shim_create_pass(options: MlirStringRef) -> MlirPass;
+    fn truepow_shim_load_dialects(context: MlirContext);
+    fn truepow_shim_report(location: MlirLocation, severity: c_int, message: MlirStringRef);
+    fn truepow_shim_position(location: MlirLocation, sink: Sink, into: *mut c_void);
+    fn truepow_shim_parse(context: MlirContext, bytes: MlirStringRef, name: MlirStringRef) -> MlirModule;
+    fn truepow_shim_generalize(named: MlirOperation);
+    fn truepow_shim_is_unused(symbol: MlirOperation, scope: MlirOperation) -> bool;
+    fn truepow_shim_parse_flags(
+        count: c_int,
+        words: *const *const c_char,
+        registry: MlirDialectRegistry,
+        sink: Sink,
+        into: *mut c_void,
+    ) -> bool;
+    fn truepow_shim_opt(
+        registry: MlirDialectRegistry,
+        bytes: MlirStringRef,
+        name: MlirStringRef,
+        sink: Sink,
+        into: *mut c_void,
+    ) -> bool;
+}
+
+pub fn register_pass() {
+    truepow_shim_register_pass();
+}
+
+pub fn create_pass(options: &str) -> Pass {
+    // SAFETY: the text outlives the call, and the new pass has no other owner.
+    unsafe { Pass::from_raw(truepow_shim_create_pass(borrow(options))) }
+}
+
+/// Loads the dialects that the pass emits.
+pub fn load_dialects(context: &Context) {
+    // SAFETY: the context is alive.
+    unsafe { truepow_shim_load_dialects(context.to_raw()) }
+}
+
+pub fn report(location: Location, severity: Severity, message: &str) {
+    // SAFETY: the location's context is alive, and MLIR copies the message.
+    unsafe { truepow_shim_report(location.to_raw(), severity as c_int, borrow(message)) }
+}
+
+/// `file:line:column`, if the location holds one.
+pub fn position(location: Location) -> Option<String> {
+    // SAFETY: the location's context is alive, and the sink gets the pointer that came with it.
+    let ((), words) = collect(|sink, into| unsafe { truepow_shim_position(location.to_raw(), sink, into) });
+    words.first().map(|word| String::from_utf8_lossy(word).into_owned())
+}
+
+/// A diagnostic's text, which may quote bytes that are not UTF-8.
+pub fn message(diagnostic: &Diagnostic) -> String {
+    // SAFETY: melior's diagnostic is the raw handle alone, it is alive, and the sink gets the pointer that came with it.
+    let ((), parts) = collect(|sink, into| unsafe {
+        mlir_sys::mlirDiagnosticPrint(std::mem::transmute_copy(diagnostic), Some(sink), into)
+    });
+    String::from_utf8_lossy(&parts.concat()).into_owned()
+}
+
+/// Parses without verifying.
+pub fn parse<'c>(context: &'c Context, source: &Source) -> Option<Module<'c>> {
+    // SAFETY: the shim copies the bytes and the name, and the module, if any, has no other owner.
+    unsafe {
+        Module::from_option_raw(truepow_shim_parse(
+            context.to_raw(),
+            borrow(&source.bytes),
+            borrow(&source.name),
+        ))
+    }
+}
+
+/// Turns a named linalg op into a `linalg.generic` with the same body.
+///
+/// # Safety
+/// The op is destroyed, so no handle to it or to its results may be used again.
+pub unsafe fn generalize(named: Op) {
+    // SAFETY: the op is alive until this call.
+    unsafe { truepow_shim_generalize(named.to_raw()) }
+}
+
+pub fn is_unused(symbol: Op, scope: Op) -> bool {
+    // SAFETY: both ops are alive.
+    unsafe { truepow_shim_is_unused(symbol.to_raw(), scope.to_raw()) }
+}
+
+/// Parses mlir-opt's flags, and exits on a bad one. Gives whether input is wanted, and the input's and output's names.
+pub fn parse_flags(words: &[CString], registry: &DialectRegistry) -> (bool, Vec<Vec<u8>>) {
+    let pointers: Vec<_> = words.iter().map(|word| word.as_ptr()).collect();
+    // SAFETY: there are as many live C strings as stated, and the sink gets the pointer that came with it.
+    collect(|sink, into| unsafe {
+        truepow_shim_parse_flags(words.len() as c_int, pointers.as_ptr(), registry.to_raw(), sink, into)
+    })
+}
+
+/// Does what the parsed flags say. Gives whether that succeeded, and the output.
+pub fn opt(registry: &DialectRegistry, source: &Source) -> (bool, Vec<u8>) {
+    // SAFETY: the shim copies the bytes and the name, and the sink gets the pointer that came with it.
+    let (succeeded, mut outputs) = collect(|sink, into| unsafe {
+        truepow_shim_opt(registry.to_raw(), borrow(&source.bytes), borrow(&source.name), sink, into)
+    });
+    (succeeded, outputs.remove(0))
+}
+
+fn borrow(bytes: &(impl AsRef<[u8]> + ?Sized)) -> MlirStringRef {
+    MlirStringRef { data: bytes.as_ref().as_ptr().cast(), length: bytes.as_ref().len() }
+}
+
+/// # Safety
+/// The text must stay alive while the result is used.
+pub unsafe fn bytes<'a>(text: MlirStringRef) -> &'a [u8] {
+    // SAFETY: a StringRef that is not empty points at `length` bytes.
+    if text.length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(text.data.cast(), text.length) } }
+}
+
+/// Gathers what a call passes to its sink.
+fn collect<T>(call: impl FnOnce(Sink, *mut c_void) -> T) -> (T, Vec<Vec<u8>>) {
+    unsafe extern "C" fn push(word: MlirStringRef, words: *mut c_void) {
+        // SAFETY: `words` is the vector below, and the word lives until this returns.
+        unsafe { (*words.cast::<Vec<Vec<u8>>>()).push(bytes(word).to_vec()) }
+    }
+    let mut words: Vec<Vec<u8>> = Vec::new();
+    (call(push, (&raw mut words).cast()), words)
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn truepow_spell_out_options(text: MlirStringRef, sink: Sink, into: *mut c_void) -> bool {
+    // SAFETY: the shim's text lives until this returns.
+    let text = String::from_utf8_lossy(unsafe { bytes(text) });
+    let words = text.parse::<Options>().and_then(|_| Options::spell_out(&text));
+    let answer = words.as_ref().map_or_else(ToString::to_string, |words| words.join(" "));
+    // SAFETY: the sink gets the pointer that came with it, and copies the answer.
+    unsafe { sink(borrow(&answer), into) };
+    words.is_ok()
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn truepow_describe_options(sink: Sink, into: *mut c_void) {
+    for word in Options::descriptions().into_iter().flat_map(<[String; 2]>::from) {
+        // SAFETY: the sink gets the pointer that came with it, and copies the word.
+        unsafe { sink(borrow(&word), into) };
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn truepow_run_pass(anchor: MlirOperation, options: MlirStringRef) -> bool {
+    // SAFETY: the pass manager lends the op, and the pass its options, until this returns.
+    let (anchor, options) = unsafe { (Op::from_raw(anchor), bytes(options)) };
+    let run = || {
+        let options = String::from_utf8_lossy(options).parse().expect("the options were checked");
+        pass::run(anchor, &options, pass::Casts::Ours)
+    };
+    // A panic must not unwind into C++.
+    panic::catch_unwind(panic::AssertUnwindSafe(run)).unwrap_or_else(|_| {
+        report(anchor.location(), Severity::Error, "truepow has hit a bug of its own; please report it");
+        false
+    })
+}

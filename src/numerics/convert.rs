@@ -1,0 +1,120 @@
+//! One widening and one narrowing for every signed format. Both keep subnormals in flushing code.
+//!
+//! Narrowing gives infinity on overflow if the format has one, otherwise NaN if it has one, and
+//! otherwise the largest number. Rounding toward zero stops at the largest number. A NaN stays a NaN,
+//! or becomes the largest positive number where there is none.
+
+use super::scaling::exponent_field;
+use crate::{
+    format::{Format, NonFinite, Rounding},
+    graph::{Bool, Float, Int, Op, Ptx, Target, Type},
+};
+
+/// x as an f32 or f64, exactly.
+pub fn widen(x: Float, to: Format) -> Float {
+    match (x.format(), to) {
+        (from, _) if from == to => x,
+        (Format::F16, Format::F32) => x.convert(to),
+        (Format::BF16, Format::F32) => (x.bits().resize_unsigned(32) << 16).as_float(to),
+        (Format::F32, _) if x.builder().is_nvptx() => convert_on_gpu(x, to),
+        (Format::F32, _) | (_, Format::F32) => widen_fields(x, to),
+        (Format::BF16, _) => widen(widen(x, Format::F32), to),
+        _ => widen(x, Format::F32).convert(to),
+    }
+}
+
+/// An f32 or f64 in a format no wider, with one rounding.
+pub fn narrow(x: Float, to: Format, rounding: Rounding) -> Float {
+    let is_default = rounding == Rounding::ToNearestEven;
+    match (x.format(), to, x.builder().target) {
+        (from, ..) if from == to => x,
+        (Format::F32, Format::F16, _) if is_default => x.convert(to),
+        (Format::F32, Format::BF16, Target::Nvptx { sm: 80.., .. })
+        | (_, Format::F32, Target::Nvptx { .. })
+            if is_default =>
+        {
+            convert_on_gpu(x, to)
+        }
+        (Format::F32, Format::BF16, _) => {
+            // The exponents line up, so a carry does the right thing everywhere, overflow too.
+            let rounded = shift_rounding(x.bits(), x.bits().like(16), x.bits().lt(0), rounding);
+            rounded.unless(x.is_nan(), x.bits() >> 16 | 0x40).resize(16).as_float(to)
+        }
+        _ => narrow_fields(x, to, rounding),
+    }
+}
+
+fn convert_on_gpu(x: Float, to: Format) -> Float {
+    Float(x.0.unary(Op::Ptx(Ptx::Convert), Type::Float(to)))
+}
+
+/// For a source whose subnormals are all normal in `to`.
+fn widen_fields(x: Float, to: Format) -> Float {
+    let from = x.format();
+    let code = x.bits().resize_unsigned(to.bits());
+    let (field, fraction) = (exponent_field(x).resize_unsigned(to.bits()), code & from.fraction_mask());
+    let aligned = fraction << (to.fraction_bits() - from.fraction_bits());
+    let normal = (field + (to.bias() - from.bias())) << to.fraction_bits() | aligned;
+    let subnormal = fraction.resize(32).to_float(to) * (from.least_exponent() as f64).exp2();
+    let finite = normal.unless(field.eq(0), subnormal.bits());
+    let nan = to.nan().expect("f32 and f64 have NaNs");
+    let magnitude = match from.non_finite() {
+        NonFinite::Ieee => {
+            finite.unless(field.eq((1 << from.exponent_bits()) - 1), aligned | to.exponent_mask())
+        }
+        NonFinite::NanAllOnes => finite.unless((code & (from.sign_mask() - 1)).eq(from.sign_mask() - 1), nan),
+        NonFinite::NanNegativeZero => finite.unless(code.eq(from.sign_mask()), nan),
+        NonFinite::None => finite,
+    };
+    (magnitude | (code & from.sign_mask()) << (to.bits() - from.bits())).as_float(to)
+}
+
+fn narrow_fields(x: Float, to: Format, rounding: Rounding) -> Float {
+    let from = x.format();
+    let (field, is_negative) = (exponent_field(x), x.bits().lt(0));
+    let significand = x.bits() & from.fraction_mask() | field.min(1) << from.fraction_bits();
+    // Binades above the target's least normal one. Below it, each drops one more bit.
+    let height = field - (from.bias() + to.min_exponent());
+    let kept = i64::from(to.fraction_bits());
+    let dropped = (-height).clamp(0, kept + 2) + (from.fraction_bits() - to.fraction_bits());
+    let binades = height.clamp(0, 1 << to.exponent_bits()) << to.fraction_bits();
+    let magnitude = binades + shift_rounding(significand, dropped, is_negative, rounding);
+
+    let beyond = match to.non_finite() {
+        NonFinite::None => to.max_finite(),
+        _ => to.max_finite() + 1,
+    };
+    let is_finite = x.abs().lt(f64::INFINITY);
+    let stops_at_largest = match rounding {
+        Rounding::TowardZero => is_finite,
+        Rounding::Upward => is_finite & is_negative,
+        Rounding::Downward => is_finite & !is_negative,
+        Rounding::ToNearestEven | Rounding::ToNearestAway => is_finite.like(0),
+    };
+    let magnitude = magnitude.min(magnitude.like(beyond).unless(stops_at_largest, to.max_finite()));
+    let signed = magnitude | x.bits() >> (from.bits() - to.bits()) & to.sign_mask();
+    let code = if to.non_finite() == NonFinite::NanNegativeZero {
+        signed.unless(magnitude.eq(0), 0)
+    } else {
+        signed
+    };
+    code.unless(x.is_nan(), to.nan().unwrap_or(to.max_finite())).resize(to.bits()).as_float(to)
+}
+
+/// magnitude / 2^amount, rounded as for a number of this sign. The amount is at least 1.
+fn shift_rounding<'g>(
+    magnitude: Int<'g>,
+    amount: Int<'g>,
+    is_negative: Bool<'g>,
+    rounding: Rounding,
+) -> Int<'g> {
+    let below_one = (magnitude.like(1) << amount) - 1;
+    let increment = match rounding {
+        Rounding::ToNearestEven => (magnitude >> amount & 1) + (below_one >> 1),
+        Rounding::ToNearestAway => (below_one >> 1) + 1,
+        Rounding::TowardZero => magnitude.like(0),
+        Rounding::Upward => below_one.unless(is_negative, 0),
+        Rounding::Downward => below_one.unless(!is_negative, 0),
+    };
+    (magnitude + increment) >> amount
+}

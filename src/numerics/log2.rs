@@ -1,0 +1,96 @@
+//! log2|x| in two words. pow multiplies it by y, so it must be about ten bits better than the result.
+
+use super::{
+    coefficients::{LOG2_STEP_BITS, log2_table, polynomial, polynomial_for},
+    double::{Double, horner, horner_double},
+    primitives::reciprocal,
+    scaling::{Normalised, mantissa},
+};
+use crate::{
+    format::Format,
+    graph::{Float, Form, Int, Ptx},
+};
+
+/// log2|x| for a normal x.
+pub fn log2_normal(x: Float) -> Double {
+    if x.builder().form == Form::Tuned {
+        return from_table(x);
+    }
+    let (mantissa, exponent) = around_one(x.bits() & (x.format().sign_mask() - 1), x.format());
+    from_series(mantissa, exponent, &polynomial_for("log2", x))
+}
+
+/// log2|x| for any finite x but zero, without a table.
+pub fn log2_anywhere(x: Float) -> Double {
+    normalised_series(x, &polynomial_for("log2", x))
+}
+
+/// log2|x| within 2^-101, for any finite f64 but zero.
+pub fn log2_accurate(x: Float) -> Double {
+    normalised_series(x, &polynomial("log2.accurate", x))
+}
+
+/// |x| = 2^e m, and m c = 1 + r exactly, with |r| <= 3 * 2^-10. So log2|x| = (e - log2 c) + log2(1 + r).
+///
+/// The first term's leading word is exact, and near x = 1 the whole term is zero.
+fn from_table(x: Float) -> Double {
+    let (format, m) = (x.format(), mantissa(x));
+    let [c, row_hi, row_lo] = nearest_row(m).row_of(log2_table(format));
+    let r = m.fma(c, -1.0);
+    let low_bits = format.bits() - 32;
+    let field = (x.bits() >> low_bits).resize(32) & (format.exponent_mask() >> low_bits);
+    let whole = field.to_float(format).fma((-f64::from(format.fraction_bits() - low_bits)).exp2(), row_hi);
+
+    // log2|x| = whole + linear * factor + small
+    let (linear, factor, small) = if format == Format::F32 {
+        let coefficients = polynomial_for("log2_step", r);
+        let Double { hi, lo: Some(lo) } = coefficients[0] else { unreachable!() };
+        (r, hi, horner(r, &coefficients[1..]).fma(r, lo).fma(r, row_lo))
+    } else {
+        // Results reach 2^1024, so the quadratic term must be exact too.
+        let half = r * -0.5;
+        let Double { hi, lo: Some(error) } = Double::from(half).mul_add(r.into(), r.into()) else {
+            unreachable!()
+        };
+        let ln = Double::new(hi, (r * r * r).fma(horner(r, &polynomial_for("log_step", r)), error));
+        let log2_e = polynomial_for("log2_e", r)[0];
+        (ln.hi, log2_e.hi, ln.add_cross_terms(log2_e, row_lo))
+    };
+    let hi = linear.fma(factor, whole + small);
+    Double::new(hi, linear.fma(factor, whole - hi) + small)
+}
+
+/// The integer nearest to 256 (m - 1), as an i64.
+fn nearest_row(m: Float) -> Int {
+    let (format, rows) = (m.format(), 1 << LOG2_STEP_BITS);
+    if m.builder().is_nvptx() && format == Format::F32 {
+        // A subnormal's bits are an integer, and the offset folds into the load's address.
+        let unit = m.like(((format.least_exponent() + i64::from(LOG2_STEP_BITS)) as f64).exp2());
+        return m.ptx(Ptx::Mul, &[unit]).bits().resize_unsigned(64) - rows;
+    }
+    let shifted = m + (f64::from(format.fraction_bits() - LOG2_STEP_BITS).exp2() - 1.0);
+    (shifted.bits().resize(32) & (2 * rows - 1)).resize_unsigned(64)
+}
+
+fn normalised_series<'g>(x: Float<'g>, coefficients: &[Double<'g>]) -> Double<'g> {
+    let x = Normalised::new(x);
+    let (mantissa, carry) = around_one(x.mantissa.bits(), x.mantissa.format());
+    from_series(mantissa, x.exponent + carry, coefficients)
+}
+
+/// Splits a positive normal number into m 2^e, with m within a factor sqrt(2) of 1.
+fn around_one(bits: Int, format: Format) -> (Float, Int) {
+    let lowest = bits.builder().float(format, std::f64::consts::FRAC_1_SQRT_2).bits();
+    let offset = bits - lowest;
+    (((offset & format.fraction_mask()) + lowest).as_float(format), offset.shr_signed(format.fraction_bits()))
+}
+
+/// log2(m 2^e) = e + s p(s^2), where s = (m - 1) / (m + 1) is at most 0.172.
+fn from_series<'g>(m: Float<'g>, e: Int<'g>, coefficients: &[Double<'g>]) -> Double<'g> {
+    let (numerator, inverse) = (m - 1.0, reciprocal(m + 1.0));
+    let quotient = numerator * inverse;
+    // m + 1 = 2 + numerator, exactly.
+    let remainder = (-quotient).fma(numerator, quotient.fma(-2.0, numerator));
+    let s = Double::new(quotient, remainder * inverse);
+    horner_double(s.times(s), coefficients).mul_add(s, e.resize(32).to_float(m.format()).into())
+}

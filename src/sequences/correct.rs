@@ -1,0 +1,56 @@
+//! Correct rounding for f32 and narrower formats, in two stages.
+//!
+//! The first is the faithful f64 sequence. Its result rounds as the true value does unless it is
+//! within an ulp of the midpoint between two results. Then the second stage computes the power within
+//! 2^-94, and takes anything within 2^-93 of the midpoint to be that midpoint. docs/accuracy.md has
+//! the argument.
+
+use crate::{
+    format::Format,
+    graph::{Bool, Float},
+    numerics::{
+        double::Double,
+        exp2::exp2_accurate,
+        scaling::{sign, with_sign},
+    },
+};
+
+/// A relative distance, as a power of two.
+const TIE_EXPONENT: f64 = -93.0;
+
+/// An f64 that rounds to `format` as the true value does.
+///
+/// `estimate` is faithful, and `log2` gives the logarithm of the true magnitude. Without
+/// `subnormals`, the result is right only where it is normal.
+pub fn settle<'g>(
+    estimate: Float<'g>,
+    format: Format,
+    subnormals: bool,
+    log2: impl FnOnce() -> Double<'g>,
+) -> Float<'g> {
+    let is_close = is_near_midpoint(estimate, format, subnormals);
+    estimate
+        .builder()
+        .rare("accurate", is_close, estimate, || with_sign(accurate(log2(), format), sign(estimate)))
+}
+
+fn is_near_midpoint(estimate: Float, format: Format, subnormals: bool) -> Bool {
+    // Adding the least normal number puts the subnormals' midpoints on that binade's. It may round by half an ulp.
+    let (size, least_normal) = (estimate.abs(), (format.min_exponent() as f64).exp2());
+    let aligned =
+        if subnormals { size + size.like(0.0).unless(size.lt(least_normal), least_normal) } else { estimate };
+    let dropped = Format::F64.fraction_bits() - format.fraction_bits();
+    let low = aligned.bits().resize(if dropped <= 32 { 32 } else { 64 });
+    ((low - ((1i64 << (dropped - 1)) - 2)) & ((1i64 << dropped) - 1)).below(5)
+}
+
+/// 2^z: the nearest point of a grid that holds every midpoint, moved one f64 step toward the true value.
+fn accurate(z: Double, format: Format) -> Float {
+    let (Double { hi, lo: Some(lo) }, exponent) = exp2_accurate(z) else { unreachable!() };
+    let step = 1i64 << (Format::F64.fraction_bits() - format.fraction_bits() - 1);
+    let point = (hi.bits() + step / 2) & -step;
+    let distance = (hi - point.as_float(Format::F64)) + lo;
+    let tie = hi * TIE_EXPONENT.exp2();
+    let nudged = point.unless(distance.gt(tie), point + 1).unless(distance.lt(-tie), point - 1);
+    (nudged + (exponent << Format::F64.fraction_bits())).as_float(Format::F64)
+}

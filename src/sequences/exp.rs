@@ -1,0 +1,77 @@
+//! b^x for a constant base: exp2, exp, exp10, and pow of a constant.
+//!
+//! log2(b) is found in two words while compiling, so the error is that of the exp2 core: half an ulp
+//! for the last rounding, and a few hundredths with a table or up to 0.4 without.
+
+use crate::{
+    format::Format,
+    graph::{Bool, Builder, Float, Form},
+    numerics::{
+        coefficients::polynomial_for, convert::widen, double::Double, exp2::Power, log2::log2_accurate,
+    },
+};
+
+/// log2 of a constant base, in two f64 words.
+#[derive(Clone, Copy, PartialEq)]
+pub struct BaseLog {
+    hi: f64,
+    lo: f64,
+}
+
+impl BaseLog {
+    /// The base 2.
+    pub const TWO: Self = Self { hi: 1.0, lo: 0.0 };
+
+    /// The base e.
+    pub fn natural(builder: &Builder) -> Self {
+        Self::read(polynomial_for("log2_e", builder.float(Format::F64, 0.0))[0])
+    }
+
+    /// The magnitude of a finite constant that is not zero.
+    pub fn of(base: Float) -> Self {
+        let log = log2_accurate(widen(base, Format::F64));
+        Self::read(Double::sum(log.hi, log.lo.expect("two words")))
+    }
+
+    /// The logarithm in the format of `like`.
+    pub fn words(self, like: Float) -> Double {
+        self.with_leading(like.like(self.hi))
+    }
+
+    /// The logarithm as two f32 of one sign, so that an infinite factor gives no NaN.
+    pub fn words_of_one_sign(self, like: Float) -> Double {
+        let nearest = self.hi as f32;
+        let overshoots = (self.hi - f64::from(nearest) + self.lo) * self.hi < 0.0;
+        self.with_leading(like.like(f64::from(f32::from_bits(nearest.to_bits() - u32::from(overshoots)))))
+    }
+
+    fn with_leading(self, hi: Float) -> Double {
+        let rest = self.hi - hi.constant().expect("a constant") + self.lo;
+        Double { hi, lo: (rest != 0.0).then(|| hi.like(rest)) }
+    }
+
+    fn read(log: Double) -> Self {
+        let value = |word: Float| word.constant().expect("constants fold");
+        Self { hi: value(log.hi), lo: log.lo.map_or(0.0, value) }
+    }
+}
+
+/// b^x in f32 or f64.
+pub fn exp(x: Float, base: BaseLog) -> Float {
+    let power = if base == BaseLog::TWO { Power::of(x) } else { Power::of_product(x.into(), base.words(x)) };
+    finish(power, || power.anywhere())
+}
+
+/// 2^x in f32 or f64, but zero where `underflows`, which must hold for every subnormal result.
+pub fn exp2_flushing<'g>(x: Float<'g>, underflows: impl FnOnce() -> Bool<'g>) -> Float<'g> {
+    let power = Power::of(x);
+    finish(power, || power.anywhere_but_subnormal().unless(underflows(), 0.0))
+}
+
+fn finish<'g>(power: Power<'g>, anywhere: impl FnOnce() -> Float<'g>) -> Float<'g> {
+    let normal = power.normal();
+    match normal.builder() {
+        builder if builder.form == Form::General => anywhere(),
+        builder => builder.rare("exp_edge", !power.is_normal(), normal, anywhere),
+    }
+}

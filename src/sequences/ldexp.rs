@@ -1,0 +1,33 @@
+//! x 2^n, with one rounding.
+
+use crate::{
+    graph::{Float, Form, Int, Ptx},
+    numerics::scaling::{Normalised, exponent_field, scale, sign, with_sign},
+};
+
+/// x 2^n in f32 or f64, for any signed n.
+pub fn ldexp<'g>(x: Float<'g>, n: Int<'g>) -> Float<'g> {
+    let (builder, format) = (x.builder(), x.format());
+    let reach = 4 * format.max_exponent();
+    let bounded = || n.clamp(-reach, reach).resize(format.bits());
+    let general = || with_exponent(x, |exponent| exponent + bounded());
+    if builder.form == Form::General {
+        return general();
+    }
+    let k = if n.width() > format.bits() { bounded() } else { n.resize(format.bits()) };
+    let is_normal = |field: Int<'g>| (field - 1).below(2 * format.bias());
+    let (is_ordinary, ordinary) = if builder.is_nvptx() {
+        let field = k + format.bias();
+        (is_normal(field), x.ptx(Ptx::Mul, &[(field << format.fraction_bits()).as_float(format)]))
+    } else {
+        let field = exponent_field(x);
+        (is_normal(field) & is_normal(field + k), (x.bits() + (k << format.fraction_bits())).as_float(format))
+    };
+    builder.rare("ldexp_edge", !is_ordinary, ordinary, general)
+}
+
+/// x with its exponent replaced. Zeros, infinities and NaNs stay as they are.
+pub fn with_exponent<'g>(x: Float<'g>, replace: impl FnOnce(Int<'g>) -> Int<'g>) -> Float<'g> {
+    let parts = Normalised::new(x);
+    x.unless(parts.is_regular(), with_sign(scale(parts.mantissa, replace(parts.exponent)), sign(x)))
+}

@@ -1,0 +1,207 @@
+//! Wraps a function in a loop over arrays, so that the host or a GPU can run it on many values.
+//!
+//! The driver takes a count, the result's array, and an array for each operand.
+
+use crate::{
+    error::Error,
+    files::Source,
+    graph::{Type, pack, unpack},
+    mlir::{
+        ir::{self, Cursor, Op, Vocabulary},
+        session::{Listener, position},
+        shape::{Kind, Shape},
+    },
+};
+use melior::ir::{
+    Module,
+    attribute::{StringAttribute, TypeAttribute},
+    operation::OperationLike,
+    r#type::FunctionType,
+};
+
+/// The driver's symbol.
+pub const NAME: &str = "truepow_elementwise";
+
+/// The types of a function that can be driven.
+#[derive(Clone, Debug, Eq, PartialEq)]
+pub struct Signature {
+    /// The element types of its operands.
+    pub operands: Vec<Type>,
+    /// The element type of its result.
+    pub result: Type,
+    /// The lanes of each of its vectors, or 1 for scalars. The driver counts calls, not lanes.
+    pub lanes: usize,
+}
+
+impl Signature {
+    /// Packs a column of bits for each operand into arrays, and unpacks what `run` makes of them.
+    /// It gets the number of calls, the arrays, and the size of the result's array.
+    pub fn call<E>(
+        &self,
+        columns: &[&[u64]],
+        run: impl FnOnce(usize, &[&[u8]], usize) -> Result<Vec<u8>, E>,
+    ) -> Result<Vec<u64>, E> {
+        assert_eq!(columns.len(), self.operands.len(), "a column for each operand");
+        let count = columns.first().map_or(1, |column| column.len());
+        let (padded, size) = (count.next_multiple_of(self.lanes), self.result.bytes());
+        let array = |(column, ty): (&&[u64], &Type)| {
+            let mut bytes = pack(column, ty.bytes());
+            bytes.resize(padded * ty.bytes(), 0);
+            bytes
+        };
+        let arrays: Vec<_> = columns.iter().zip(&self.operands).map(array).collect();
+        let results =
+            run(padded / self.lanes, &arrays.iter().map(Vec::as_slice).collect::<Vec<_>>(), padded * size)?;
+        Ok(unpack(&results[..count * size], size))
+    }
+}
+
+/// Where the loop runs.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Launch {
+    Host,
+    Gpu,
+}
+
+/// Adds the driver of a `func.func` to a module, and drops the kernels, which it cannot call.
+pub(super) fn add<'c>(
+    listener: &Listener<'c>,
+    module: &Module<'c>,
+    entry: &str,
+    launch: Launch,
+) -> Result<Signature, Error> {
+    let root = ir::root(module);
+    let functions: Vec<_> = ir::children(root)
+        .into_iter()
+        .filter(|&op| ir::name(op) == "func.func" && !ir::children(op).is_empty())
+        .collect();
+    let Some(&function) = functions.iter().find(|&&op| ir::text(op, "sym_name") == Some(entry)) else {
+        let names: Vec<_> = functions.iter().filter_map(|&op| ir::text(op, "sym_name")).collect();
+        return Err(Error::at(
+            None,
+            format!("no func.func is named '{entry}'; the module has [{}]", names.join(", ")),
+        ));
+    };
+    let types = operand_and_result_types(function);
+    let signature = signature(&types).ok_or_else(|| {
+        let rule =
+            "must take numbers of up to 64 bits and give one: all scalars, or all vectors of one length";
+        Error::at(position(function.location()), format!("to be run, @{entry} {rule}"))
+    })?;
+    let callee = StringAttribute::new(listener.context, entry).to_string();
+    let driver = listener.parse_unverified(&Source::new(
+        NAME,
+        text(&callee, &types.expect("a signature"), &signature, launch),
+    )?)?;
+    let vocabulary = Vocabulary::new(listener.context);
+    Cursor::inside(root, 0, &vocabulary).insert(ir::detach(ir::children(ir::root(&driver))[0]));
+    let is_gpu_code = |op: Op| {
+        ir::descendants(op)
+            .any(|(inner, _)| matches!(ir::name(inner), "gpu.module" | "gpu.launch" | "gpu.launch_func"))
+    };
+    ir::children(root)
+        .into_iter()
+        .filter(|&op| op != function && is_gpu_code(op))
+        .for_each(|op| drop(ir::detach(op)));
+    listener.check(root.verify())?;
+    Ok(signature)
+}
+
+/// With the result last, if there is exactly one.
+fn operand_and_result_types(function: Op) -> Option<Vec<melior::ir::Type>> {
+    let ty = FunctionType::try_from(
+        TypeAttribute::try_from(function.attribute("function_type").ok()?).ok()?.value(),
+    )
+    .ok()?;
+    let operands = (0..ty.input_count()).flat_map(|index| ty.input(index));
+    (ty.result_count() == 1).then(|| operands.chain(ty.result(0)).collect())
+}
+
+fn signature(types: &Option<Vec<melior::ir::Type>>) -> Option<Signature> {
+    let shapes: Vec<_> = types.as_ref()?.iter().map(|&ty| Shape(ty)).collect();
+    let lanes = match shapes[0].kind() {
+        Kind::Scalar => 1,
+        Kind::Vector { lanes, is_scalable: false, .. } if shapes[0].sizes().len() == 1 => lanes,
+        _ => return None,
+    };
+    let scalar = |shape: &Shape| {
+        shape.scalar().filter(|ty| {
+            ty.bits() <= 64 && (shape.kind(), shape.sizes()) == (shapes[0].kind(), shapes[0].sizes())
+        })
+    };
+    let mut operands: Vec<_> = shapes.iter().map(scalar).collect::<Option<_>>()?;
+    Some(Signature { result: operands.pop()?, operands, lanes })
+}
+
+/// Arrays hold integers of whole bytes, which also keeps a bf16 away from instructions that flush.
+fn text(callee: &str, types: &[melior::ir::Type], signature: &Signature, launch: Launch) -> String {
+    let shaped = |bits: usize| {
+        if Shape(types[0]).is_shaped() {
+            format!("vector<{}xi{bits}>", signature.lanes)
+        } else {
+            format!("i{bits}")
+        }
+    };
+    let pointer = if launch == Launch::Gpu { "!llvm.ptr<1>" } else { "!llvm.ptr" };
+    let (last, mut body) = (signature.operands.len(), String::new());
+    let list = |item: &dyn Fn(usize) -> String| (0..last).map(item).collect::<Vec<_>>().join(", ");
+    for (k, (ty, scalar)) in
+        types.iter().zip(signature.operands.iter().chain([&signature.result])).enumerate()
+    {
+        let (stored, bits) = (shaped(8 * scalar.bytes()), shaped(scalar.bits() as usize));
+        let reinterpret = if ty.to_string().contains("index") { "arith.index_cast" } else { "arith.bitcast" };
+        let [cut, fill] = if stored == bits { ["arith.bitcast"; 2] } else { ["arith.trunci", "arith.extui"] };
+        // A GPU's arrays are aligned for any vector, and the host needs no more than bytes.
+        let alignment = if launch == Launch::Gpu {
+            1 << (scalar.bytes() * signature.lanes).trailing_zeros().min(4)
+        } else {
+            1
+        };
+        body += &format!(
+            "%first{k} = arith.muli %i, %lanes : i64
+             %at{k} = llvm.getelementptr %array{k}[%first{k}] : ({pointer}, i64) -> {pointer}, i{}\n",
+            8 * scalar.bytes()
+        );
+        body += &if k < last {
+            format!(
+                "%stored{k} = llvm.load %at{k} {{alignment = {alignment}}} : {pointer} -> {stored}
+                 %bits{k} = {cut} %stored{k} : {stored} to {bits}
+                 %value{k} = {reinterpret} %bits{k} : {bits} to {ty}\n"
+            )
+        } else {
+            let (values, operand_types) = (list(&|k| format!("%value{k}")), list(&|k| types[k].to_string()));
+            format!(
+                "%result = func.call @{callee}({values}) : ({operand_types}) -> {ty}
+                 %bits = {reinterpret} %result : {ty} to {bits}
+                 %stored = {fill} %bits : {bits} to {stored}
+                 llvm.store %stored, %at{k} {{alignment = {alignment}}} : {stored}, {pointer}\n"
+            )
+        };
+    }
+    let (attributes, bounds) = match launch {
+        Launch::Host => ("", "%start = arith.constant 0 : i64\n%step = arith.constant 1 : i64"),
+        Launch::Gpu => (
+            "nvvm.kernel",
+            "%thread = gpu.global_id x
+             %blocks = gpu.grid_dim x
+             %threads = gpu.block_dim x
+             %total = arith.muli %blocks, %threads : index
+             %start = arith.index_cast %thread : index to i64
+             %step = arith.index_cast %total : index to i64",
+        ),
+    };
+    let arrays: String = [last]
+        .into_iter()
+        .chain(0..last)
+        .map(|k| format!(", %array{k}: {pointer} {{llvm.noalias}}"))
+        .collect();
+    format!(
+        "func.func @{NAME}(%count: i64{arrays}) attributes {{{attributes}}} {{
+           {bounds}
+           %lanes = arith.constant {} : i64
+           scf.for %i = %start to %count step %step : i64 {{ {body} }}
+           return
+         }}",
+        signature.lanes
+    )
+}

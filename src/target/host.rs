@@ -1,0 +1,158 @@
+//! Compiles a function for this machine, and runs it on arrays.
+
+use super::{
+    driver::{self, Launch, Signature},
+    guarded, llvm,
+};
+use crate::{
+    error::{Diagnostic, Error},
+    files::Source,
+    mlir::{
+        ir,
+        session::{self, Listener},
+    },
+    options::{Options, TargetChoice},
+};
+use inkwell::{
+    OptimizationLevel,
+    attributes::AttributeLoc,
+    context::Context,
+    execution_engine::ExecutionEngine,
+    module::Module,
+    targets::{CodeModel, InitializationConfig, RelocMode, Target, TargetMachine},
+};
+use std::{convert::Infallible, sync::Once};
+
+/// The most operands that a function may have: with the count and the result, as many as go in registers.
+const MAX_OPERANDS: usize = 4;
+
+type Driver = unsafe extern "C" fn(usize, *mut u8, *const u8, *const u8, *const u8, *const u8);
+
+/// A function in machine code. Any thread may call it.
+pub struct HostFunction {
+    /// Its types.
+    pub signature: Signature,
+    /// The warnings and remarks from compiling it.
+    pub diagnostics: Vec<Diagnostic>,
+    driver: Driver,
+    _code: Code,
+}
+
+/// The engine is dropped before the context that it borrows.
+struct Code {
+    _engine: ExecutionEngine<'static>,
+    _context: Box<Context>,
+}
+
+// SAFETY: nothing else refers to the engine or the context, and they are only ever dropped.
+unsafe impl Send for Code {}
+// SAFETY: as above.
+unsafe impl Sync for Code {}
+
+impl HostFunction {
+    /// Rewrites a module for the portable target, and compiles its `func.func` of this name.
+    pub fn compile(source: &Source, entry: &str, options: &Options) -> Result<Self, Error> {
+        if options.target == TargetChoice::Nvptx {
+            return Err(Error::at(None, "target=nvptx cannot run on the CPU"));
+        }
+        let (source, entry, options) = (source.clone(), entry.to_owned(), options.clone());
+        guarded(move || Self::compile_here(&source, &entry, &options))
+    }
+
+    /// The results' bits for the operands' bits, a column an operand.
+    pub fn call(&self, columns: &[&[u64]]) -> Vec<u64> {
+        let Ok(results) = self.signature.call(columns, |_, arrays, bytes| {
+            let mut results = vec![0; bytes];
+            self.call_packed(arrays, &mut results);
+            Ok::<_, Infallible>(results)
+        });
+        results
+    }
+
+    /// Runs on arrays as they lie in memory, each with the same whole number of vectors.
+    pub fn call_packed(&self, arrays: &[&[u8]], results: &mut [u8]) {
+        let Signature { operands, result, lanes } = &self.signature;
+        let calls = results.len() / (result.bytes() * lanes);
+        let lengths = operands.iter().map(|ty| calls * lanes * ty.bytes());
+        assert!(arrays.iter().map(|array| array.len()).eq(lengths), "the arrays do not fit the signature");
+        let [a, b, c, d] =
+            std::array::from_fn(|index| arrays.get(index).map_or(std::ptr::null(), |array| array.as_ptr()));
+        // SAFETY: the code is alive, each array has room for `calls` values, and the driver ignores the registers of absent operands.
+        unsafe { (self.driver)(calls, results.as_mut_ptr(), a, b, c, d) }
+    }
+
+    fn compile_here(source: &Source, entry: &str, options: &Options) -> Result<Self, Error> {
+        let mlir = session::context();
+        let listener = Listener::new(&mlir);
+        let mut module = listener.parse(source)?;
+        let signature = driver::add(&listener, &module, entry, Launch::Host)?;
+        if signature.operands.len() > MAX_OPERANDS {
+            return Err(Error::at(None, format!("@{entry} has more than {MAX_OPERANDS} operands")));
+        }
+        // LLVM's own bf16 arithmetic would call a library that may be missing, or flush.
+        llvm::rewrite(&listener, &mut module, options, 16)?;
+        let lowering = "convert-vector-to-llvm,convert-math-to-llvm,convert-math-to-libm,convert-to-llvm,reconcile-unrealized-casts";
+        listener.run(&mut module, &format!("{},{lowering}", llvm::STRUCTURED_LOWERING))?;
+
+        let context = Box::new(Context::create());
+        // SAFETY: the box keeps the context in place, and `Code` drops it last.
+        let code = llvm::translate(&listener, ir::root(&module), unsafe { &*(&raw const *context) })?;
+        optimise(&code)?;
+        let failed = |message: String| Error::at(None, format!("cannot compile for this machine: {message}"));
+        let engine = code
+            .create_jit_execution_engine(OptimizationLevel::Default)
+            .map_err(|error| failed(error.to_string()))?;
+        let address = engine.get_function_address(driver::NAME).map_err(|error| failed(error.to_string()))?;
+        // SAFETY: the driver has these parameters, or fewer of them.
+        let driver = unsafe { std::mem::transmute::<usize, Driver>(address) };
+        drop(code);
+        Ok(Self {
+            signature,
+            diagnostics: listener.take(),
+            driver,
+            _code: Code { _engine: engine, _context: context },
+        })
+    }
+}
+
+fn optimise(module: &Module) -> Result<(), Error> {
+    static INITIALISE: Once = Once::new();
+    INITIALISE.call_once(|| {
+        Target::initialize_native(&InitializationConfig::default()).expect("LLVM has the host's target");
+        inkwell::support::load_visible_symbols();
+    });
+    let (cpu, features) =
+        (TargetMachine::get_host_cpu_name().to_string(), TargetMachine::get_host_cpu_features().to_string());
+    let triple = TargetMachine::get_default_triple();
+    let machine = Target::from_triple(&triple).ok().and_then(|target| {
+        target.create_target_machine(
+            &triple,
+            &cpu,
+            &features,
+            OptimizationLevel::Default,
+            RelocMode::Default,
+            CodeModel::JITDefault,
+        )
+    });
+    let machine = machine.expect("LLVM has the host's target");
+    // The JIT makes a target machine of its own, which learns the CPU from each function.
+    for function in module.get_functions() {
+        for (name, value) in [("target-cpu", &cpu), ("target-features", &features)] {
+            function.add_attribute(
+                AttributeLoc::Function,
+                module.get_context().create_string_attribute(name, value),
+            );
+        }
+    }
+    llvm::set_target(module, &machine);
+    llvm::optimise(module, &machine)?;
+    // The JIT would call a missing function at address zero.
+    let names = module
+        .get_functions()
+        .filter(|function| function.count_basic_blocks() == 0 && function.get_intrinsic_id() == 0);
+    let mut names = names.map(|function| function.get_name().to_string_lossy().into_owned());
+    match names.find(|name| inkwell::support::search_for_address_of_symbol(name).is_none()) {
+        Some(name) => Err(Error::at(None, format!("@{name} is called, but not defined"))),
+        None => Ok(()),
+    }
+}

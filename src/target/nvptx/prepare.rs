@@ -1,0 +1,145 @@
+//! Turns whatever device code a module holds into one LLVM module.
+
+use crate::{
+    error::Error,
+    mlir::{
+        ir::{self, Cursor, Op, Vocabulary},
+        session::Listener,
+    },
+    target::{Arch, llvm},
+};
+use inkwell::{
+    context::Context,
+    module::{Linkage, Module},
+    targets::TargetMachine,
+    values::GlobalValue,
+};
+use std::collections::HashSet;
+
+/// Leaves device code alone, all of it in `gpu.module`s that target the architecture.
+///
+/// Functions outside any `gpu.module` are host code if the module launches kernels, and are then dropped.
+pub fn gather<'c>(
+    listener: &Listener<'c>,
+    module: &mut melior::ir::Module<'c>,
+    arch: Arch,
+) -> Result<(), Error> {
+    let (root, vocabulary) = (ir::root(module), Vocabulary::new(listener.context));
+    let has = |name: &str| ir::descendants(root).any(|(op, _)| ir::name(op) == name);
+    listener.context.get_or_load_dialect("gpu");
+    listener.context.get_or_load_dialect("nvvm");
+    if has("gpu.launch") {
+        listener.run(module, "gpu-kernel-outlining")?;
+    }
+    let has_host_code = has("gpu.launch_func");
+    let containers: Vec<_> =
+        ir::descendants(root).map(|(op, _)| op).filter(|&op| ir::name(op) == "builtin.module").collect();
+    for container in
+        containers.into_iter().filter(|&op| ir::ancestry(op).all(|outer| ir::name(outer) == "builtin.module"))
+    {
+        let loose: Vec<_> = ir::children(container)
+            .into_iter()
+            .filter(|&op| !ir::name(op).ends_with(".module"))
+            .map(ir::detach)
+            .collect();
+        if !has_host_code && !loose.is_empty() {
+            let home = Cursor::inside(container, 0, &vocabulary)
+                .op("gpu.module", &[])
+                .set("sym_name", "\"truepow.functions\"")
+                .region(&[])
+                .finish(&[]);
+            for op in loose {
+                Cursor::inside(home, 0, &vocabulary).insert(op);
+            }
+        }
+    }
+    let targets = vocabulary.attribute(format!("[#nvvm.target<chip = \"{arch}\">]"));
+    gpu_modules(root).for_each(|op| ir::set_attribute(op, "targets", targets));
+    Ok(())
+}
+
+/// Lowers to the LLVM dialect, and runs `more` passes on the whole module.
+pub fn lower<'c>(
+    listener: &Listener<'c>,
+    module: &mut melior::ir::Module<'c>,
+    more: &str,
+) -> Result<(), Error> {
+    let root = ir::root(module);
+    // These passes fold the whole module as they go, which takes longer than all the rest.
+    let structured = match llvm::uses(root, &["vector", "memref", "affine"]) {
+        true => format!("{},convert-vector-to-llvm", llvm::STRUCTURED_LOWERING),
+        false => "convert-scf-to-cf".to_owned(),
+    };
+    let depth = gpu_modules(root).map(|op| ir::ancestry(op).count() - 2).max().unwrap_or(0);
+    let nested = (0..=depth).map(|depth| {
+        format!("{}gpu.module(convert-gpu-to-nvvm){}", "builtin.module(".repeat(depth), ")".repeat(depth))
+    });
+    let inline_ptx = if llvm::uses(root, &["nvvm"]) { "convert-nvvm-to-llvm," } else { "" };
+    listener.run(
+        module,
+        &format!(
+            "{structured},{},{inline_ptx}reconcile-unrealized-casts{more}",
+            nested.collect::<Vec<_>>().join(",")
+        ),
+    )
+}
+
+/// Translates and links every `gpu.module`. Gives a warning for each public name that had to change.
+pub fn link<'l>(
+    listener: &Listener,
+    module: &melior::ir::Module,
+    context: &'l Context,
+    machine: &TargetMachine,
+) -> Result<(Module<'l>, Vec<String>), Error> {
+    let (mut whole, mut warnings, mut taken) = (None::<Module>, Vec::new(), HashSet::new());
+    for op in gpu_modules(ir::root(module)) {
+        let part = llvm::translate(listener, op, context)?;
+        llvm::set_target(&part, machine);
+        for symbol in
+            part.get_functions().map(|function| function.as_global_value()).chain(part.get_globals())
+        {
+            warnings.extend(rename(symbol, ir::text(op, "sym_name").unwrap_or_default(), &mut taken));
+        }
+        match &whole {
+            Some(whole) => {
+                whole.link_in_module(part).map_err(|message| Error::at(None, message.to_string()))?
+            }
+            None => whole = Some(part),
+        }
+    }
+    let whole = whole.unwrap_or_else(|| context.create_module("empty"));
+    llvm::set_target(&whole, machine);
+    Ok((whole, warnings))
+}
+
+fn gpu_modules(root: Op) -> impl Iterator<Item = Op> {
+    ir::descendants(root).map(|(op, _)| op).filter(|&op| ir::name(op) == "gpu.module")
+}
+
+/// PTX has one namespace, and names of ASCII letters, digits, `_` and `$` alone.
+fn rename(symbol: GlobalValue, module: &str, taken: &mut HashSet<String>) -> Option<String> {
+    let old = symbol.get_name().to_string_lossy().into_owned();
+    if old.starts_with("llvm.") {
+        return None;
+    }
+    let is_public = !matches!(symbol.get_linkage(), Linkage::Internal | Linkage::Private);
+    let mut new = identifier(&old);
+    while symbol.get_linkage() == Linkage::External && !symbol.is_declaration() && !taken.insert(new.clone())
+    {
+        new = identifier(&format!("{module}_{new}"));
+    }
+    symbol.set_name(&new);
+    (is_public && new != old)
+        .then(|| format!("{old:?} is named {} in the PTX", symbol.get_name().to_string_lossy()))
+}
+
+fn identifier(name: &str) -> String {
+    let escape = |letter: char| match letter {
+        'a'..='z' | 'A'..='Z' | '0'..='9' | '_' | '$' => letter.to_string(),
+        _ => format!("_u{:04x}", u32::from(letter)),
+    };
+    let escaped: String = name.chars().map(escape).collect();
+    let starts_well =
+        escaped.starts_with(char::is_alphabetic) || escaped.len() > 1 && escaped.starts_with(['_', '$']);
+    if starts_well { escaped } else { format!("__{escaped}") }
+}

@@ -31,6 +31,9 @@ pub mod literal;
 #[doc(hidden)]
 pub mod cases;
 
+#[doc(hidden)]
+pub mod export;
+
 #[cfg(feature = "llvm")]
 mod error;
 
@@ -49,6 +52,14 @@ pub mod target;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod device;
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod verify;
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod bench;
 
 pub use format::{Format, NonFinite, Rounding};
 pub use options::{

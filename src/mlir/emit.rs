@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     format::Format,
-    graph::{self, Graph, Node, Op, Ptx, Region, Relation, Table},
+    graph::{self, Graph, Node, Op, Ptx, Region, Relation, Table, Target},
 };
 use melior::ir::{Type, TypeLike, ValueLike};
 use rustc_hash::FxHashMap;
@@ -196,7 +196,7 @@ impl<'c, 'v> Emitter<'c, 'v, '_> {
 
     fn rare(&mut self, site: Site<'c, 'v>, region: &Arc<Region>, operands: &[Value<'c>]) -> Value<'c> {
         let [condition, ordinary, inputs @ ..] = operands else { unreachable!() };
-        let (cursor, ty, any) = (site.cursor, ordinary.r#type(), site.any(*condition));
+        let (cursor, ty, any) = (site.cursor, ordinary.r#type(), site.any(*condition, self.placement));
         let seldom = cursor.op("llvm.intr.expect", &[any, cursor.number(0, "i1")]).value(any.r#type());
         let branch = cursor.op("scf.if", &[seldom]).region(&[]).region(&[]).finish(&[ty]);
         let [taken, skipped] = [0, 1].map(|region| Cursor::inside(branch, region, cursor.vocabulary));
@@ -230,7 +230,7 @@ impl<'c, 'v> Emitter<'c, 'v, '_> {
         let [step, back] =
             [0, 1].map(|region| Site { cursor: Cursor::inside(op, region, site.cursor.vocabulary), ..site });
         let mut state = self.graph(step, body, &step.cursor.arguments());
-        let again = step.any(state.pop().expect("a condition"));
+        let again = step.any(state.pop().expect("a condition"), self.placement);
         step.cursor.op("scf.condition", &[&[again], &state[..]].concat()).finish(&[]);
         back.cursor.op("scf.yield", &back.cursor.arguments()).finish(&[]);
         ir::result(op)
@@ -257,9 +257,11 @@ impl<'c> Site<'c, '_> {
     }
 
     /// Whether a condition holds in any lane.
-    fn any(self, condition: Value<'c>) -> Value<'c> {
-        if !self.shape.is_shaped() {
-            return condition;
+    fn any(self, condition: Value<'c>, placement: Placement) -> Value<'c> {
+        // A GPU keeps each lane in a predicate of its own, and LLVM would pack them to reduce them.
+        if !self.shape.is_shaped() || placement.target != Target::Portable {
+            let either = |a: Value<'c>, b| self.cursor.op("arith.ori", &[a, b]).value(a.r#type());
+            return self.split(condition).into_iter().reduce(either).expect("a lane");
         }
         self.cursor.op("llvm.intr.vector.reduce.or", &[condition]).value(self.cursor.vocabulary.ty("i1"))
     }

@@ -7,8 +7,9 @@ use crate::graph::{Bool, Form, Int};
 /// x^n, for operands of one width.
 pub fn ipowi<'g>(x: Int<'g>, n: Int<'g>) -> Int<'g> {
     let (builder, width) = (x.builder(), x.width());
-    // The narrowest types cannot hold the constants below.
-    let (x, n) = (x.resize(width.max(8)), n.resize(width.max(8)));
+    // The narrowest types cannot hold the constants below, and a GPU has no narrow multiplier.
+    let working = width.max(if builder.is_nvptx() { 32 } else { 8 });
+    let (x, n) = (x.resize(working), n.resize(working));
     let is_negative = n.lt(0);
     let start = [x.like(1).unless(is_negative & !((x + 1) & !2).eq(0), 0), x, n.unless(is_negative, n & 1)];
     let power = if builder.form == Form::General || n.constant().is_some() {

@@ -1,8 +1,11 @@
 //! The `truepow` command.
 
+mod bench;
 mod compile;
+mod export;
 mod literal;
 mod run;
+mod verify;
 
 use clap::Parser;
 use std::process::ExitCode;
@@ -15,6 +18,12 @@ enum Command {
     Compile(compile::Arguments),
     /// Run a function on lists of values
     Run(run::Arguments),
+    /// Measure the error of the emitted code against MPFR
+    Verify(verify::Arguments),
+    /// Compare truepow's speed with its peers'
+    Bench(bench::Arguments),
+    /// Write the sequences as a CUDA header or an LLVM IR library
+    Export(export::Arguments),
     /// Show what each float format makes of a number
     Literal(literal::Arguments),
 }
@@ -30,6 +39,9 @@ fn main() -> ExitCode {
     let result = match command {
         Command::Compile(arguments) => arguments.execute(),
         Command::Run(arguments) => arguments.execute(),
+        Command::Verify(arguments) => arguments.execute(),
+        Command::Bench(arguments) => arguments.execute(),
+        Command::Export(arguments) => arguments.execute(),
         Command::Literal(arguments) => arguments.execute(),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };

@@ -1,0 +1,1 @@
+//! `truepow bench`, which is not written yet.

@@ -1,0 +1,1 @@
+//! `truepow export`, which is not written yet.

@@ -1,0 +1,1 @@
+//! `truepow verify`, which is not written yet.

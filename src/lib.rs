@@ -21,7 +21,8 @@ pub mod graph;
 #[doc(hidden)]
 pub mod numerics;
 
-mod sequences;
+#[doc(hidden)]
+pub mod sequences;
 
 #[doc(hidden)]
 pub mod plan;

@@ -355,7 +355,7 @@ impl<'g> Planner<'g> {
     }
 
     fn pow(&self, x: Float<'g>, y: Exponent<'g>, format: Format) -> Chosen<Float<'g>> {
-        let with_special_cases = |magnitude| y.parity().apply_special_cases(x, y.rounded(), magnitude);
+        let with_special_cases = |magnitude| y.parity().apply_special_cases(x, y.rounded(), Some(magnitude));
         let is_regular = |value: f64| value.is_finite() && value != 0.0;
         match (x.constant(), y) {
             _ if [x, y.rounded()]

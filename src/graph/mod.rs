@@ -220,15 +220,24 @@ impl fmt::Debug for Table {
     }
 }
 
-/// Values as little-endian numbers of `size` bytes each.
+/// Values as little-endian numbers of 1, 2, 4 or 8 bytes each.
 pub fn pack(values: &[u64], size: usize) -> Vec<u8> {
-    values.iter().flat_map(|value| value.to_le_bytes().into_iter().take(size)).collect()
+    fn sized<const SIZE: usize>(values: &[u64]) -> Vec<u8> {
+        let low_bytes = |value: &u64| std::array::from_fn(|index| value.to_le_bytes()[index]);
+        values.iter().map(low_bytes).collect::<Vec<[u8; SIZE]>>().into_flattened()
+    }
+    [sized::<1>, sized::<2>, sized::<4>, sized::<8>][size.ilog2() as usize](values)
 }
 
 /// The inverse of [`pack`].
 pub fn unpack(bytes: &[u8], size: usize) -> Vec<u64> {
-    bytes
-        .chunks(size)
-        .map(|value| value.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
-        .collect()
+    fn sized<const SIZE: usize>(bytes: &[u8]) -> Vec<u64> {
+        let widen = |value: &[u8; SIZE]| {
+            let mut wide = [0; 8];
+            wide[..SIZE].copy_from_slice(value);
+            u64::from_le_bytes(wide)
+        };
+        bytes.as_chunks().0.iter().map(widen).collect()
+    }
+    [sized::<1>, sized::<2>, sized::<4>, sized::<8>][size.ilog2() as usize](bytes)
 }

@@ -20,6 +20,8 @@ pub enum Ptx {
     Reciprocal,
     /// 1/sqrt(a) within 2^-22.9 in f32. For f64, 2^-20 is assumed. Flushes.
     ReciprocalRoot,
+    /// a & b, for i32, which LLVM cannot see through.
+    And,
     /// |a|
     Abs,
     /// a * b
@@ -32,7 +34,7 @@ pub enum Ptx {
     FmaSaturating,
     /// The greater of a and b, ignoring a NaN.
     Max,
-    /// f32 to f64 or to bf16 (from sm_80), or f64 to f32.
+    /// f32 to f64, f64 to f32, or f32 to the bits of a bf16 in an i32 (from sm_80).
     Convert,
     /// A nonnegative f32 to an E8M0 code in an i16 (from sm_100a).
     ToScale {
@@ -41,7 +43,7 @@ pub enum Ptx {
         /// Overflow gives 0xFE.
         saturating: bool,
     },
-    /// An E8M0 code in an i16 to bf16 (from sm_100a).
+    /// Two E8M0 codes in an i16 to the bits of two bf16 in an i32 (from sm_100a).
     FromScale,
 }
 
@@ -68,6 +70,7 @@ impl Ptx {
             Self::Log2 { flushes } => format!("lg2.approx{}.f32 $0, $1;", if flushes { ".ftz" } else { "" }),
             Self::Reciprocal => format!("rcp.approx.ftz.{result} $0, $1;"),
             Self::ReciprocalRoot => format!("rsqrt.approx.ftz.{result} $0, $1;"),
+            Self::And => "and.b32 $0, $1, $2;".into(),
             Self::Abs => format!("abs.{result} $0, $1;"),
             Self::Mul => format!("mul.rn.{result} $0, $1, $2;"),
             Self::MulTowardZero => format!("mul.rz.{result} $0, $1, $2;"),
@@ -78,16 +81,14 @@ impl Ptx {
                 Type::Float(Format::F64) => "cvt.f64.f32 $0, $1;".into(),
                 Type::Float(Format::F32) => "cvt.rn.f32.f64 $0, $1;".into(),
                 // The packed form runs at full rate, and the scalar form on the slow conversion pipe.
-                _ => "{ .reg .b32 pair; cvt.rn.bf16x2.f32 pair, $1, $1; cvt.u16.u32 $0, pair; }".into(),
+                _ => "cvt.rn.bf16x2.f32 $0, 0f00000000, $1;".into(),
             },
             Self::ToScale { upward, saturating } => {
                 let (mode, limit) =
                     (if upward { "rp" } else { "rz" }, if saturating { ".satfinite" } else { "" });
                 format!("cvt.{mode}{limit}.ue8m0x2.f32 $0, $1, $1;")
             }
-            Self::FromScale => {
-                "{ .reg .b32 pair; cvt.rn.bf16x2.ue8m0x2 pair, $1; cvt.u16.u32 $0, pair; }".into()
-            }
+            Self::FromScale => "cvt.rn.bf16x2.ue8m0x2 $0, $1;".into(),
         }
     }
 
@@ -124,6 +125,7 @@ impl Ptx {
             }
             Self::Reciprocal => relative(1.0 / flush(a), f32::EPSILON.into()),
             Self::ReciprocalRoot => relative(1.0 / flush(a).sqrt(), (-22.9f64).exp2()),
+            Self::And => return operands[0] & operands[1],
             Self::Abs => a.abs(),
             Self::Mul => a * b,
             Self::MulTowardZero => return product_toward_zero(a, b, format),
@@ -136,8 +138,7 @@ impl Ptx {
             Self::Max => a.max(b),
             Self::Convert => a,
             Self::ToScale { upward, saturating } => return scale_code(a, upward, saturating) * 0x101,
-            Self::FromScale if operands[0] & 0xff == 0xff => f64::NAN,
-            Self::FromScale => f64::from(operands[0] as u8).exp2() * 2f64.powi(-127),
+            Self::FromScale => return scale_bits(operands[0] >> 8) << 16 | scale_bits(operands[0] & 0xff),
         };
         match result {
             Type::Float(Format::F64) => value.to_bits(),
@@ -187,4 +188,9 @@ fn product_toward_zero(a: f64, b: f64, format: Format) -> u64 {
 fn scale_code(value: f64, upward: bool, saturating: bool) -> u64 {
     let exponent = if upward { value.log2().ceil() } else { value.log2().floor() };
     if value.is_nan() { 255 } else { (exponent + 127.0).clamp(0.0, 255.0 - f64::from(saturating)) as u64 }
+}
+
+fn scale_bits(code: u64) -> u64 {
+    let value = if code == 255 { bf16::NAN } else { bf16::from_f32((code as f64 - 127.0).exp2() as f32) };
+    value.to_bits().into()
 }

@@ -58,15 +58,22 @@ impl Constants {
         let dense = DenseElementsAttribute::try_from(attribute).ok()?;
         let count = if dense.is_splat() { 1 } else { dense.len() };
         // An LLVM constant may hold a value of another type than its own.
-        let is_plain = Shape(attribute.r#type()).scalar() == Some(ty) && (2..=64).contains(&ty.bits());
+        let is_plain = Shape(attribute.r#type()).scalar() == Some(ty)
+            && (2..=64).contains(&ty.bits())
+            && has_plain_size(ty);
         if !is_plain || count == 0 || (splat_only && count > 1) {
             return None;
         }
-        let size = ty.bits().div_ceil(8) as usize;
+        let size = ty.bytes();
         // SAFETY: the attribute stores `count` elements, each in whole bytes, and the context keeps them.
         let bytes = unsafe { std::slice::from_raw_parts(dense.raw_data().cast::<u8>(), count * size) };
         Some(graph::unpack(bytes, size).into_iter().map(|bits| bits & ty.mask()).collect())
     }
+}
+
+/// MLIR stores an i24 in three bytes, where a column has four.
+fn has_plain_size(ty: graph::Type) -> bool {
+    ty.bits().div_ceil(8) as usize == ty.bytes()
 }
 
 /// A value whose elements are the only ones that this one has.
@@ -120,8 +127,7 @@ pub fn emit<'c>(cursor: Cursor<'c, '_>, elements: &[u64], scalar: graph::Type, t
         let element = cursor.vocabulary.attribute(format!("{digits} : {name}"));
         if shape.is_shaped() { DenseElementsAttribute::splat(ty, element).into() } else { element }
     } else {
-        DenseElementsAttribute::raw_buffer(ty, &graph::pack(elements, scalar.bits().div_ceil(8) as usize))
-            .into()
+        DenseElementsAttribute::raw_buffer(ty, &graph::pack(elements, scalar.bytes())).into()
     };
     cursor.constant(attribute, ty)
 }

@@ -127,7 +127,8 @@ impl<'c, 'v> Emitter<'c, 'v, '_> {
 
     fn graph(&mut self, site: Site<'c, 'v>, graph: &Graph, inputs: &[Value<'c>]) -> Vec<Value<'c>> {
         let (mut values, mut rows) = (Vec::new(), FxHashMap::default());
-        for node in &graph.nodes {
+        let pinned = self.constants_to_pin(site, graph);
+        for (id, node) in graph.nodes.iter().enumerate() {
             let operands: Vec<_> = node.operands.iter().map(|&operand| values[operand]).collect();
             let source = node.operands.first().map_or(node.ty, |&operand| graph.nodes[operand].ty);
             let (cursor, ty, is_float) = (site.cursor, site.ty(node.ty), source.format().is_some());
@@ -135,6 +136,7 @@ impl<'c, 'v> Emitter<'c, 'v, '_> {
             let either = |float: &str, integer: &str| plain(if is_float { float } else { integer });
             values.push(match &node.op {
                 Op::Input(index) => inputs[*index],
+                Op::Constant(bits) if pinned.contains(&id) => site.pinned(*bits),
                 Op::Constant(bits) => constants::emit(cursor, &[*bits], node.ty, ty),
                 Op::Add => either("arith.addf", "arith.addi"),
                 Op::Sub => either("arith.subf", "arith.subi"),
@@ -177,6 +179,27 @@ impl<'c, 'v> Emitter<'c, 'v, '_> {
         graph.outputs.iter().map(|&output| values[output]).collect()
     }
 
+    /// A GPU's fma takes only one constant for free. Pinning the other pays where a table needs the hidden zero anyway.
+    fn constants_to_pin(&self, site: Site, graph: &Graph) -> Vec<usize> {
+        let has_table = graph.nodes.iter().any(|node| matches!(node.op, Op::Lookup(..)));
+        if !has_table
+            || self.placement.target == Target::Portable
+            || site.shape.is_shaped()
+            || site.is_outlined
+        {
+            return Vec::new();
+        }
+        let is_constant = |id: usize| matches!(graph.nodes[id].op, Op::Constant(_));
+        let fmas = graph
+            .nodes
+            .iter()
+            .filter(|node| node.op == Op::Fma && node.ty == graph::Type::Float(Format::F32));
+        let with_constant_addend = fmas.filter(|fma| is_constant(fma.operands[2]));
+        with_constant_addend
+            .filter_map(|fma| fma.operands[..2].iter().copied().find(|&factor| is_constant(factor)))
+            .collect()
+    }
+
     /// One load for each lane's row.
     fn rows(&mut self, site: Site<'c, 'v>, table: &'static Table, index: Value<'c>) -> Vec<Value<'c>> {
         let (cursor, address_space) = (site.cursor, u32::from(self.placement.is_gpu));
@@ -185,11 +208,19 @@ impl<'c, 'v> Emitter<'c, 'v, '_> {
             cursor.vocabulary.ty(format!("!llvm.ptr<{address_space}>")),
             format!("vector<{}x{}>", table.columns, table.format),
         );
-        let start = cursor.op("llvm.mlir.addressof", &[]).with("global_name", global).value(pointer);
+        let offset = |base, index| {
+            let step = cursor.op("llvm.getelementptr", &[base, index]).set("elem_type", &row);
+            step.set("rawConstantIndices", format!("array<i32: {}>", i32::MIN)).value(pointer)
+        };
+        let mut start = cursor.op("llvm.mlir.addressof", &[]).with("global_name", global).value(pointer);
+        if self.placement.target != Target::Portable {
+            start = offset(start, site.hidden_zero());
+        }
         let load = |index| {
-            let step = cursor.op("llvm.getelementptr", &[start, index]).set("elem_type", &row);
-            let address = step.set("rawConstantIndices", format!("array<i32: {}>", i32::MIN)).value(pointer);
-            cursor.op("llvm.load", &[address]).set("invariant", "unit").value(cursor.vocabulary.ty(&row))
+            cursor
+                .op("llvm.load", &[offset(start, index)])
+                .set("invariant", "unit")
+                .value(cursor.vocabulary.ty(&row))
         };
         site.split(index).into_iter().map(load).collect()
     }
@@ -266,6 +297,25 @@ impl<'c> Site<'c, '_> {
         self.cursor.op("llvm.intr.vector.reduce.or", &[condition]).value(self.cursor.vocabulary.ty("i1"))
     }
 
+    /// An i32 zero that no compiler can see, because a block's index is below the grid's size.
+    ///
+    /// ptxas makes an address or a constant anew after every branch. With this added, it keeps it in a register.
+    fn hidden_zero(self) -> Value<'c> {
+        let (cursor, ty) = (self.cursor, self.cursor.vocabulary.ty("i32"));
+        let grid = ["nctaid", "ctaid"]
+            .map(|name| self.intrinsic(&format!("llvm.nvvm.read.ptx.sreg.{name}.x"), &[], ty));
+        cursor
+            .op("arith.shrui", &[cursor.op("arith.subi", &grid).value(ty), cursor.number(31, "i32")])
+            .value(ty)
+    }
+
+    /// An f32 constant that stays in a register.
+    fn pinned(self, bits: u64) -> Value<'c> {
+        let zero = self.hidden_zero();
+        let sum = self.cursor.op("arith.addi", &[zero, self.cursor.number(bits, "i32")]).value(zero.r#type());
+        self.cursor.op("arith.bitcast", &[sum]).value(self.cursor.vocabulary.ty("f32"))
+    }
+
     fn intrinsic(self, name: &str, operands: &[Value<'c>], ty: Type<'c>) -> Value<'c> {
         self.cursor
             .op("llvm.call_intrinsic", operands)
@@ -275,15 +325,13 @@ impl<'c> Site<'c, '_> {
     }
 
     fn ptx(self, instruction: Ptx, source: graph::Type, node: &Node, operands: &[Value<'c>]) -> Value<'c> {
-        if self.shape.is_shaped()
-            && instruction == Ptx::Convert
-            && node.ty == graph::Type::Float(Format::BF16)
-        {
+        if self.shape.is_shaped() && instruction == Ptx::Convert && node.ty.format().is_none() {
             // LLVM narrows two lanes with one instruction, and that one never flushes.
+            let [half, bits] = [graph::Type::Float(Format::BF16), graph::Type::Int(16)].map(|ty| self.ty(ty));
+            let narrowed = self.cursor.op("arith.truncf", operands).set("truepow.skip", "unit").value(half);
             return self
                 .cursor
-                .op("arith.truncf", operands)
-                .set("truepow.skip", "unit")
+                .op("arith.extui", &[self.cursor.op("arith.bitcast", &[narrowed]).value(bits)])
                 .value(self.ty(node.ty));
         }
         let text = format!("\"{}{}\"", instruction.assembly(node.ty), Ptx::MARK);

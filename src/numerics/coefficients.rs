@@ -56,14 +56,22 @@ pub fn exp2_table(format: Format) -> &'static Table {
 
 /// Row j: c near 1 / (1 + j/256), and -log2(c) less the format's bias in two words.
 ///
-/// A fourth word pads the row, so that one aligned load reads it.
+/// One aligned load reads four words, so the fourth is the last coefficient of [`log2_step`]: an fma
+/// takes only one constant for free.
 pub fn log2_table(format: Format) -> &'static Table {
     static TABLES: LazyLock<[Table; 2]> = LazyLock::new(|| {
         tables("log2_table", 3, |format, _, row| {
-            [row[0], row[1] - format.bias() as f64, row[2], 0.0].map(|value| bits(format, value)).to_vec()
+            let [.., last, _] = words(log2_step(format)) else { unreachable!() };
+            let row = [row[0], row[1] - format.bias() as f64, row[2], *last];
+            row.map(|value| bits(format, value)).to_vec()
         })
     });
     &TABLES[usize::from(format == Format::F64)]
+}
+
+/// The name of the polynomial between the rows of the log2 table.
+pub fn log2_step(format: Format) -> &'static str {
+    if format == Format::F64 { "log_step.f64" } else { "log2_step.f32" }
 }
 
 fn tables(stem: &str, words_in_row: usize, arrange: impl Fn(Format, u64, &[f64]) -> Vec<u64>) -> [Table; 2] {

@@ -45,7 +45,12 @@ pub fn narrow(x: Float, to: Format, rounding: Rounding) -> Float {
 }
 
 fn convert_on_gpu(x: Float, to: Format) -> Float {
-    Float(x.0.unary(Op::Ptx(Ptx::Convert), Type::Float(to)))
+    let convert = |ty| x.0.unary(Op::Ptx(Ptx::Convert), ty);
+    if to == Format::BF16 {
+        Int(convert(Type::Int(32))).resize(16).as_float(to)
+    } else {
+        Float(convert(Type::Float(to)))
+    }
 }
 
 /// For a source whose subnormals are all normal in `to`.

@@ -111,6 +111,11 @@ impl<'g> Power<'g> {
         n.abs().lt(-n.format().min_exponent() as f64 - 0.5)
     }
 
+    /// Whether z is finite.
+    pub fn is_finite(self) -> Bool<'g> {
+        self.nearest.value.abs().lt(f64::INFINITY)
+    }
+
     /// The power, if it is well inside the normal range.
     pub fn normal(self) -> Float<'g> {
         self.raised_by(self.nearest.on_exponent())

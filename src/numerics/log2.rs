@@ -1,14 +1,14 @@
 //! log2|x| in two words. pow multiplies it by y, so it must be about ten bits better than the result.
 
 use super::{
-    coefficients::{LOG2_STEP_BITS, log2_table, polynomial, polynomial_for},
+    coefficients::{LOG2_STEP_BITS, log2_step, log2_table, polynomial, polynomial_for},
     double::{Double, horner, horner_double},
     primitives::reciprocal,
     scaling::{Normalised, mantissa},
 };
 use crate::{
     format::Format,
-    graph::{Float, Form, Int, Ptx},
+    graph::{Float, Form, Int, Op, Ptx},
 };
 
 /// log2|x| for a normal x.
@@ -34,16 +34,16 @@ pub fn log2_accurate(x: Float) -> Double {
 ///
 /// The first term's leading word is exact, and near x = 1 the whole term is zero.
 fn from_table(x: Float) -> Double {
-    let (format, m) = (x.format(), mantissa(x));
-    let [c, row_hi, row_lo] = nearest_row(m).row_of(log2_table(format));
+    let format = x.format();
+    let (m, field) = mantissa_and_field(x);
+    let [c, row_hi, row_lo, last] = nearest_row(m).row_of(log2_table(format));
     let r = m.fma(c, -1.0);
-    let low_bits = format.bits() - 32;
-    let field = (x.bits() >> low_bits).resize(32) & (format.exponent_mask() >> low_bits);
-    let whole = field.to_float(format).fma((-f64::from(format.fraction_bits() - low_bits)).exp2(), row_hi);
+    let whole = field.to_float(format).fma((-f64::from(format.fraction_bits() % 32)).exp2(), row_hi);
+    let mut coefficients = polynomial(log2_step(format), r);
+    *coefficients.last_mut().expect("a coefficient") = last.into();
 
     // log2|x| = whole + linear * factor + small
     let (linear, factor, small) = if format == Format::F32 {
-        let coefficients = polynomial_for("log2_step", r);
         let Double { hi, lo: Some(lo) } = coefficients[0] else { unreachable!() };
         (r, hi, horner(r, &coefficients[1..]).fma(r, lo).fma(r, row_lo))
     } else {
@@ -52,7 +52,7 @@ fn from_table(x: Float) -> Double {
         let Double { hi, lo: Some(error) } = Double::from(half).mul_add(r.into(), r.into()) else {
             unreachable!()
         };
-        let ln = Double::new(hi, (r * r * r).fma(horner(r, &polynomial_for("log_step", r)), error));
+        let ln = Double::new(hi, (r * r * r).fma(horner(r, &coefficients), error));
         let log2_e = polynomial_for("log2_e", r)[0];
         (ln.hi, log2_e.hi, ln.add_cross_terms(log2_e, row_lo))
     };
@@ -60,16 +60,31 @@ fn from_table(x: Float) -> Double {
     Double::new(hi, linear.fma(factor, whole - hi) + small)
 }
 
+/// m, and the exponent field in place in x's top 32 bits.
+fn mantissa_and_field(x: Float) -> (Float, Int) {
+    let (format, low_bits) = (x.format(), x.format().bits() - 32);
+    let top = (x.bits() >> low_bits).resize(32);
+    let mask = top.like(format.exponent_mask() >> low_bits);
+    if x.builder().is_nvptx() && format == Format::F32 {
+        // One instruction takes one constant, so replacing the field is shorter than masking twice.
+        let field = Int(x.builder().append(Op::Ptx(Ptx::And), top.0.ty, &[top.0, mask.0]));
+        return ((top - field + format.power_of_two(0)).as_float(format).ptx(Ptx::Abs, &[]), field);
+    }
+    (mantissa(x), top & mask)
+}
+
 /// The integer nearest to 256 (m - 1), as an i64.
 fn nearest_row(m: Float) -> Int {
     let (format, rows) = (m.format(), 1 << LOG2_STEP_BITS);
-    if m.builder().is_nvptx() && format == Format::F32 {
-        // A subnormal's bits are an integer, and the offset folds into the load's address.
+    let scaled = if m.builder().is_nvptx() && format == Format::F32 {
+        // A subnormal's bits are an integer.
         let unit = m.like(((format.least_exponent() + i64::from(LOG2_STEP_BITS)) as f64).exp2());
-        return m.ptx(Ptx::Mul, &[unit]).bits().resize_unsigned(64) - rows;
-    }
-    let shifted = m + (f64::from(format.fraction_bits() - LOG2_STEP_BITS).exp2() - 1.0);
-    (shifted.bits().resize(32) & (2 * rows - 1)).resize_unsigned(64)
+        m.ptx(Ptx::Mul, &[unit]).bits()
+    } else {
+        (m + f64::from(format.fraction_bits() - LOG2_STEP_BITS).exp2()).bits().resize(32) & (4 * rows - 1)
+    };
+    // The offset folds into the load's address.
+    scaled.resize_unsigned(64) - rows
 }
 
 fn normalised_series<'g>(x: Float<'g>, coefficients: &[Double<'g>]) -> Double<'g> {

@@ -45,6 +45,18 @@ pub fn exponent_field(x: Float) -> Int {
     (x.bits() & format.exponent_mask()) >> format.fraction_bits()
 }
 
+/// Whether x is normal.
+pub fn is_normal(x: Float) -> Bool {
+    is_positive_normal((x.bits() & x.format().exponent_mask()).as_float(x.format()))
+}
+
+/// Whether x is normal and positive. The top 32 bits tell.
+pub fn is_positive_normal(x: Float) -> Bool {
+    let (format, low_bits) = (x.format(), x.format().bits() - 32);
+    let [least, infinity] = [format.fraction_mask() + 1, format.exponent_mask()].map(|bits| bits >> low_bits);
+    ((x.bits() >> low_bits).resize(32) - least).below(infinity - least)
+}
+
 /// 1 plus the fraction field.
 pub fn mantissa(x: Float) -> Float {
     let format = x.format();

@@ -71,10 +71,11 @@ fn general(x: Float, y: f64) -> Float {
         let doubled = mantissa.bits() + ((exponent & 1) << x.format().fraction_bits());
         scale(chain(doubled.as_float(x.format()), y), exponent.shr_signed(1) * (2.0 * y) as i64)
     };
-    Exponent::Real(x.like(y)).parity().apply_special_cases(x, x.like(y), magnitude)
+    Exponent::Real(x.like(y)).parity().apply_special_cases(x, x.like(y), Some(magnitude))
 }
 
-fn chain(x: Float, y: f64) -> Float {
+/// x^y where nothing overflows or underflows.
+pub fn chain(x: Float, y: f64) -> Float {
     let (whole, is_nvptx) = (y.abs() as u32, x.builder().is_nvptx());
     let (a, b) = match y {
         -1.0 if !is_nvptx => return reciprocal(x),
@@ -111,14 +112,15 @@ fn last_factors(x: Float, n: u32) -> (Double, Double) {
     }
 }
 
-fn inverse(x: Double) -> Float {
+/// 1 / x
+pub fn inverse(x: Double) -> Float {
     let estimate = reciprocal(x.hi);
     let shortfall = x.add_cross_terms((-estimate).into(), x.hi.fma(-estimate, 1.0));
     estimate.fma(shortfall, estimate)
 }
 
 /// sqrt(x) = root + residual * half_inverse
-fn root_parts(x: Float) -> (Float, Float, Float) {
+pub fn root_parts(x: Float) -> (Float, Float, Float) {
     let estimate = reciprocal_root(x);
     let root = x * estimate;
     (root, (-root).fma(root, x), estimate * 0.5)

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// A relative distance, as a power of two.
-const TIE_EXPONENT: f64 = -93.0;
+pub const TIE_EXPONENT: f64 = -93.0;
 
 /// An f64 that rounds to `format` as the true value does.
 ///

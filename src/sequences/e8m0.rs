@@ -81,10 +81,8 @@ pub fn decode(code: Float, to: Format) -> Float {
     let scale = Scale::new(code);
     match to {
         Format::BF16 | Format::F32 if has_instructions(code.builder()) => {
-            let half = Float(
-                code.bits().resize_unsigned(16).0.unary(Op::Ptx(Ptx::FromScale), Type::Float(Format::BF16)),
-            );
-            widen(half, to)
+            let pair = Int(code.bits().resize_unsigned(16).0.unary(Op::Ptx(Ptx::FromScale), Type::Int(32)));
+            widen(pair.resize(16).as_float(Format::BF16), to)
         }
         Format::F32 | Format::F64 => scale.value(to),
         _ => power_of_two(scale.exponent, to, false)

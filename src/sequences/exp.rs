@@ -38,6 +38,11 @@ impl BaseLog {
         self.with_leading(like.like(self.hi))
     }
 
+    /// The logarithm with a second word of 21 bits, which is enough for a faithful result and fits in an instruction.
+    fn shortened(self) -> Self {
+        Self { lo: f64::from_bits(self.lo.to_bits() >> 32 << 32), ..self }
+    }
+
     /// The logarithm as two f32 of one sign, so that an infinite factor gives no NaN.
     pub fn words_of_one_sign(self, like: Float) -> Double {
         let nearest = self.hi as f32;
@@ -58,7 +63,11 @@ impl BaseLog {
 
 /// b^x in f32 or f64.
 pub fn exp(x: Float, base: BaseLog) -> Float {
-    let power = if base == BaseLog::TWO { Power::of(x) } else { Power::of_product(x.into(), base.words(x)) };
+    let power = if base == BaseLog::TWO {
+        Power::of(x)
+    } else {
+        Power::of_product(x.into(), base.shortened().words(x))
+    };
     finish(power, || power.anywhere())
 }
 

@@ -56,6 +56,12 @@ impl<'g> Exponent<'g> {
         }
     }
 
+    /// The sign bit of x^y, if y is known to be an integer, which makes it cheap.
+    pub fn free_sign(self, x: Float<'g>) -> Option<Int<'g>> {
+        let parity = self.parity();
+        (parity.is_integer.constant() == Some(-1)).then(|| parity.odd & x.bits())
+    }
+
     /// Whether y is an integer, and whether an odd one. Infinity counts as even.
     pub fn parity(self) -> Parity<'g> {
         match self {
@@ -78,24 +84,20 @@ impl<'g> Exponent<'g> {
 }
 
 impl<'g> Parity<'g> {
-    /// Whether y is known to be an integer while compiling.
-    pub fn is_known_integer(self) -> bool {
-        self.is_integer.constant() == Some(-1)
-    }
-
     /// x^y from |x|^y, for a normal x.
     pub fn apply(self, x: Float<'g>, magnitude: Float<'g>) -> Float<'g> {
         self.signed(x, magnitude).unless(x.lt(0.0) & !self.is_integer, f64::NAN)
     }
 
     /// x^y for any operands, from a magnitude that is right where both are finite and x is not zero.
-    pub fn apply_special_cases(self, x: Float<'g>, y: Float<'g>, magnitude: Float<'g>) -> Float<'g> {
+    /// With none, the power is taken to overflow or underflow.
+    pub fn apply_special_cases(self, x: Float<'g>, y: Float<'g>, magnitude: Option<Float<'g>>) -> Float<'g> {
         let (x, y) = (stand_in(x), stand_in(y));
         let (size, is_endless) = (x.abs(), y.abs().eq(f64::INFINITY));
         let limit = x.like(0.0).unless(size.gt(1.0) ^ y.lt(0.0), f64::INFINITY);
         let is_extreme = size.eq(0.0) | size.eq(f64::INFINITY);
         let magnitude = magnitude
-            .unless(is_extreme | is_endless, limit)
+            .map_or(limit, |magnitude| magnitude.unless(is_extreme | is_endless, limit))
             .unless(x.unordered(y) | x.lt(0.0) & !(is_extreme | self.is_integer), f64::NAN)
             .unless(y.eq(0.0) | x.eq(1.0) | size.eq(1.0) & is_endless, 1.0);
         self.signed(x, magnitude)

@@ -7,7 +7,7 @@ use super::{exp::BaseLog, exponent::Exponent};
 use crate::{
     format::Format,
     graph::{Float, Ptx},
-    numerics::{coefficients::polynomial_for, double::horner},
+    numerics::{coefficients::polynomial_for, double::horner, scaling::with_sign},
 };
 
 /// 2^z for a result in `format`.
@@ -53,21 +53,23 @@ pub fn exp(x: Float, base: BaseLog, format: Format) -> Float {
 
 /// x^y for operands and a result of 16 bits or fewer. The logarithm's error adds at most 0.2 ulp.
 pub fn pow<'g>(x: Float<'g>, y: Exponent<'g>, format: Format) -> Float<'g> {
-    let size = x.ptx(Ptx::Abs, &[]);
-    let mut log = size.ptx(Ptx::Log2 { flushes: !reaches_subnormals(format) }, &[]);
+    let (size, flushes) = (x.ptx(Ptx::Abs, &[]), !reaches_subnormals(format));
+    let mut log = size.ptx(Ptx::Log2 { flushes }, &[]);
     if !y.rounded().constant().is_some_and(|y| y.abs() <= 256.0) {
         let d = size - 1.0;
         log = log.unless(d.abs().lt((-5f64).exp2()), d * horner(d, &polynomial_for("log2_near_one", d)));
     }
-    let z = y.rounded() * log;
-    let magnitude = exp2(z, format);
+    // The instruction flushes, so a result that may be subnormal is the square of one that is not.
+    let z = y.rounded() * if flushes { log } else { log * 0.5 };
+    let power = z.ptx(Ptx::Exp2, &[]);
+    let magnitude = if flushes { power } else { power.ptx(Ptx::Mul, &[power]) };
     // Zeros and infinities come out right, but for 0 times infinity.
-    let special = || y.parity().apply_special_cases(x, y.rounded(), magnitude);
-    if y.parity().is_known_integer() {
-        x.builder().rare("pow_special", z.is_nan(), y.parity().apply(x, magnitude), special)
-    } else {
-        x.builder().rare("pow_special", z.is_nan() | x.bits().lt(0), magnitude, special)
-    }
+    let (ordinary, is_special) = match y.free_sign(x) {
+        Some(sign) => (with_sign(magnitude, sign), z.is_nan()),
+        None => (magnitude, z.is_nan() | x.bits().lt(0)),
+    };
+    let special = || y.parity().apply_special_cases(x, y.rounded(), Some(magnitude));
+    x.builder().rare("pow_special", is_special, ordinary, special)
 }
 
 fn reaches_subnormals(format: Format) -> bool {

@@ -3,8 +3,8 @@
 //! A relative error e in the logarithm costs |y log2 x| ln(2) e of the result, which is largest near
 //! overflow and underflow. docs/accuracy.md composes the bound from the two cores.
 //!
-//! The rare region has three tiers, so that everyday operands leave early: negative and zero bases
-//! reuse the ordinary result, results out of range rescale it, and only a subnormal base starts again.
+//! The rare region has tiers, so that everyday operands leave early: zero goes first, a negative base
+//! reuses the ordinary result, a result out of range rescales it, and only a subnormal base starts again.
 
 use super::exponent::Exponent;
 use crate::{
@@ -12,7 +12,7 @@ use crate::{
     numerics::{
         exp2::Power,
         log2::{log2_anywhere, log2_normal},
-        scaling::{least_normal, stand_in},
+        scaling::{is_normal, is_positive_normal, least_normal, stand_in, with_sign},
     },
 };
 
@@ -25,25 +25,31 @@ pub fn pow<'g>(x: Float<'g>, y: Exponent<'g>, approximate: bool) -> Float<'g> {
     let raise = if approximate { Power::of_product_approximately } else { Power::of_product };
     let power = raise(y.rounded().into(), log2_normal(x));
     let normal = power.normal();
-    let is_ordinary =
-        |base: Float<'g>| power.is_normal() & base.ge(least_normal(x)) & base.lt(f64::INFINITY) & y.fits();
-
-    let any_sign = || {
-        let parity = y.parity();
-        builder.rare("pow_edge", !is_ordinary(x.abs()), parity.apply(x, normal), || {
-            let rescaled = parity.apply_special_cases(x, y.rounded(), power.anywhere());
-            let is_subnormal = x.abs().lt(least_normal(x)) & !stand_in(x).eq(0.0);
-            builder.rare("pow_general", is_subnormal | !y.fits(), rescaled, || general(x, y))
+    let edge = || {
+        let is_zero = x.bits().eq(0) & y.rounded().gt(least_normal(x));
+        builder.rare("pow_sign", !is_zero, x.like(0.0), || {
+            let (parity, is_usable) = (y.parity(), is_normal(x) & y.fits());
+            builder.rare("pow_range", !(is_usable & power.is_normal()), parity.apply(x, normal), || {
+                let rescaled = parity.apply(x, power.anywhere());
+                builder.rare("pow_special", !(is_usable & power.is_finite()), rescaled, || special(x, y))
+            })
         })
     };
-    if y.parity().is_known_integer() {
-        any_sign()
-    } else {
-        builder.rare("pow_edge", !is_ordinary(x), normal, any_sign)
-    }
+    let (ordinary, is_usable) = match y.free_sign(x) {
+        Some(sign) => (with_sign(normal, sign), is_normal(x)),
+        None => (normal, is_positive_normal(x)),
+    };
+    builder.rare("pow_edge", !(power.is_normal() & y.fits() & is_usable), ordinary, edge)
+}
+
+/// For a base that is not normal, or an exponent that is huge or NaN.
+fn special<'g>(x: Float<'g>, y: Exponent<'g>) -> Float<'g> {
+    let is_subnormal = x.abs().lt(least_normal(x)) & !stand_in(x).eq(0.0);
+    let limit = y.parity().apply_special_cases(x, y.rounded(), None);
+    x.builder().rare("pow_general", is_subnormal | !y.fits(), limit, || general(x, y))
 }
 
 fn general<'g>(x: Float<'g>, y: Exponent<'g>) -> Float<'g> {
     let magnitude = Power::of_product(y.exact(), log2_anywhere(x)).anywhere();
-    y.parity().apply_special_cases(x, y.rounded(), magnitude)
+    y.parity().apply_special_cases(x, y.rounded(), Some(magnitude))
 }

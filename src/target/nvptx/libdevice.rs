@@ -70,10 +70,7 @@ pub fn link<'c>(
     let unreadable =
         |cause: String| problem(&name, &format!("but {} cannot be read ({cause}); {fix}", path.display()));
     let bytes = std::fs::read(&path).map_err(|cause| unreadable(cause.to_string()))?;
-    let buffer = inkwell::memory_buffer::MemoryBuffer::create_from_memory_range_copy(
-        &[&bytes[..], &[0]].concat(),
-        "libdevice",
-    );
+    let buffer = inkwell::memory_buffer::MemoryBuffer::create_from_memory_range_copy(&bytes, "libdevice");
     let library = Module::parse_bitcode_from_buffer(&buffer, module.get_context())
         .map_err(|cause| unreadable(cause.to_string()))?;
 

@@ -1,6 +1,17 @@
-//! Loads PTX and launches elementwise kernels. It needs NVIDIA's driver at run time, and nothing to build.
+//! Loads PTX, and launches, checks and times elementwise kernels. It needs NVIDIA's driver at run
+//! time, and nothing to build.
 #![warn(missing_docs)]
 
+mod accuracy;
+pub mod bundle;
 mod gpu;
+mod measure;
+pub mod report;
+mod timing;
 
 pub use gpu::{Error, Gpu, Kernel};
+pub use measure::{measure, progress};
+pub use timing::interleaved_medians;
+
+/// The PTX of the kernels that make operands, gather errors and probe the hardware.
+pub const HELPERS: &str = include_str!("helpers.ptx");

@@ -1,0 +1,144 @@
+//! Kernels and operands to take to a GPU machine: a folder of files, and a manifest that names them.
+//!
+//! A bundle is code. Run only one that you trust as you would a program.
+
+use crate::{Gpu, Kernel};
+use anyhow::{Context, ensure};
+use serde::{Deserialize, Serialize};
+use std::{collections::BTreeMap, fs, path::Path};
+
+/// The manifest's name in the folder.
+pub const MANIFEST: &str = "manifest.json";
+
+/// A manifest, and the files that it names.
+pub struct Bundle {
+    /// What to run.
+    pub manifest: Manifest,
+    /// PTX and operands, by name.
+    pub files: BTreeMap<String, Vec<u8>>,
+}
+
+/// What to run.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Manifest {
+    /// The architecture that the PTX is for, as in `sm_90`.
+    pub arch: String,
+    /// The kernel's name in every PTX file.
+    pub entry: String,
+    /// In the order in which they run.
+    pub cases: Vec<Case>,
+}
+
+/// One operation on one type.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Case {
+    /// As in `f32:pow`.
+    pub name: String,
+    /// The size of each operand.
+    pub operand_bytes: Vec<usize>,
+    /// The size of a result.
+    pub result_bytes: usize,
+    /// The elements that a `stream` kernel takes at each step.
+    pub lanes: usize,
+    /// How often a `chain` kernel applies the operation to each element.
+    pub chain_length: usize,
+    /// The implementations to compare.
+    pub subjects: Vec<Subject>,
+    /// What they are timed on.
+    pub inputs: Vec<Inputs>,
+    /// A kernel that takes the operands and a result, and gives the error as a nonnegative f32.
+    pub judge: String,
+    /// What the judge compares with.
+    pub reference: String,
+    /// What they are judged on.
+    pub sweeps: Vec<Sweep>,
+    /// Whether the sweeps cover every input.
+    pub exhaustive: bool,
+}
+
+/// One implementation.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Subject {
+    /// Several, where different options give the same code.
+    pub names: Vec<String>,
+    /// The memory-bound kernel, which is also the one that is judged.
+    pub stream: String,
+    /// The compute-bound kernel. A plain copy has none, and is not judged.
+    pub chain: Option<String>,
+    /// The greatest error that it may have. A peer has no limit.
+    pub limit: Option<f32>,
+}
+
+/// Operands drawn from one distribution.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Inputs {
+    /// The distribution.
+    pub name: String,
+    /// A file for each operand, which is repeated to fill its array.
+    pub files: Vec<String>,
+}
+
+/// Operands that are made on the GPU.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Sweep {
+    /// How many, as a multiple of the lanes.
+    pub count: u64,
+    /// One for each operand.
+    pub walks: Vec<Walk>,
+}
+
+/// The bits of operand i are `(i * stride >> shift & mask) + base`, wrapping at 64 bits.
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+#[allow(missing_docs)]
+pub struct Walk {
+    pub stride: u64,
+    pub shift: u32,
+    pub mask: u64,
+    pub base: u64,
+}
+
+impl Bundle {
+    /// Reads a folder.
+    pub fn read(folder: &Path) -> anyhow::Result<Self> {
+        let read = |name: &str| {
+            let path = folder.join(name);
+            fs::read(&path).with_context(|| format!("cannot read {}", path.display()))
+        };
+        let manifest: Manifest = serde_json::from_slice(&read(MANIFEST)?)
+            .with_context(|| format!("{} is not a bundle's manifest", folder.join(MANIFEST).display()))?;
+        let mut files = BTreeMap::new();
+        for case in &manifest.cases {
+            ensure!(case.is_consistent(), "the manifest's sizes for {} do not fit together", case.name);
+            for name in case.files() {
+                let bytes = read(name)?;
+                ensure!(!bytes.is_empty(), "{} is empty", folder.join(name).display());
+                files.insert(name.clone(), bytes);
+            }
+        }
+        Ok(Self { manifest, files })
+    }
+
+    pub(crate) fn load(&self, gpu: &Gpu, file: &str) -> anyhow::Result<Kernel> {
+        let ptx = String::from_utf8_lossy(&self.files[file]);
+        gpu.load(&ptx, &self.manifest.entry).context(file.to_owned())
+    }
+}
+
+impl Case {
+    fn files(&self) -> impl Iterator<Item = &String> {
+        let kernels = self.subjects.iter().flat_map(|subject| subject.chain.iter().chain([&subject.stream]));
+        kernels.chain([&self.judge]).chain(self.inputs.iter().flat_map(|inputs| &inputs.files))
+    }
+
+    fn is_consistent(&self) -> bool {
+        let operands = self.operand_bytes.len();
+        let sizes = self.operand_bytes.iter().chain([&self.result_bytes, &self.lanes]);
+        sizes.copied().all(|size| matches!(size, 1 | 2 | 4 | 8))
+            && self.chain_length > 0
+            && self.inputs.iter().all(|inputs| inputs.files.len() == operands)
+            && self
+                .sweeps
+                .iter()
+                .all(|sweep| sweep.walks.len() == operands && sweep.count.is_multiple_of(self.lanes as u64))
+    }
+}

@@ -1,0 +1,69 @@
+//! What a GPU made of a bundle.
+
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// Everything that was measured on one GPU.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub struct Report {
+    /// The GPU's name.
+    pub device: String,
+    /// The architecture that the PTX was for.
+    pub arch: String,
+    /// The integers from -149 to 127 at which `ex2.approx.f32` is not exact.
+    pub ex2_inexact_at: Vec<i32>,
+    /// The same for `ex2.approx.ftz.f32`, from -126.
+    pub ex2_ftz_inexact_at: Vec<i32>,
+    /// One for each case and subject.
+    pub accuracy: Vec<Accuracy>,
+    /// One for each case, distribution and workload.
+    pub timings: Vec<Timing>,
+    /// Why each case that could not be run failed.
+    pub failures: Vec<String>,
+}
+
+/// The error of one implementation of one case.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub struct Accuracy {
+    /// As in `f32:pow`.
+    pub case: String,
+    /// The implementation.
+    pub subject: String,
+    /// What it was compared with.
+    pub reference: String,
+    /// How many inputs it was run on.
+    pub inputs: u64,
+    /// Whether those are all that there are.
+    pub exhaustive: bool,
+    /// The greatest error, in ulp.
+    pub worst: f32,
+    /// The bits of operands that give it, in hex.
+    pub worst_at: Vec<String>,
+    /// How many errors were above the limit, if there is one.
+    pub breaches: Option<u64>,
+}
+
+/// The implementations of one case, timed side by side.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Timing {
+    /// As in `f32:pow`.
+    pub case: String,
+    /// The distribution of the operands.
+    pub inputs: String,
+    /// The kind of kernel.
+    pub workload: String,
+    /// The median time for one operation, by implementation.
+    pub picoseconds: BTreeMap<String, f64>,
+}
+
+impl Report {
+    /// Fails if a case could not be run, or a result was out of bounds.
+    pub fn verdict(&self) -> anyhow::Result<()> {
+        let breaches = self.accuracy.iter().filter(|row| row.breaches > Some(0)).map(|row| {
+            format!("{} ({}) is {} ulp off at {}", row.case, row.subject, row.worst, row.worst_at.join(", "))
+        });
+        let problems: Vec<_> = self.failures.iter().cloned().chain(breaches).collect();
+        anyhow::ensure!(problems.is_empty(), "{}", problems.join("\n"));
+        Ok(())
+    }
+}

@@ -1,0 +1,202 @@
+//! The implementations that are compared, each as an MLIR function `@apply` and the options to compile it with.
+
+use super::kernels::{self, shaped};
+use crate::{
+    Accuracy, Family, Format, Options, Source,
+    cases::Case,
+    graph::Type,
+    mlir::{
+        ir,
+        session::{self, Listener},
+    },
+    plan::Operation,
+};
+
+/// One implementation of a case.
+#[derive(Clone, Copy, Debug, strum::Display, Eq, PartialEq, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Subject {
+    /// truepow at `accuracy=faithful`.
+    Faithful,
+    /// truepow at `accuracy=fast`.
+    Fast,
+    /// truepow at `accuracy=correct`.
+    Correct,
+    /// The faithful tier with `tables=true`.
+    Tables,
+    /// The faithful tier with `tables=false`.
+    NoTables,
+    /// NVIDIA's library, keeping subnormals.
+    Libdevice,
+    /// The same, flushing as Triton has it.
+    LibdeviceFtz,
+    /// glibc's vector library.
+    Libmvec,
+    /// SLEEF's functions of 1 ulp.
+    Sleef,
+    /// MLIR's own expansion, or the C library's scalar function.
+    Stock,
+    /// The same loads and stores, and no arithmetic.
+    Copy,
+}
+
+/// Where a subject runs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Platform {
+    Gpu,
+    Cpu,
+}
+
+/// Whether the tiers and the tables make a difference.
+pub fn is_inexact(case: &Case) -> bool {
+    matches!(case.operation, Operation::Exp2 | Operation::Exp | Operation::Exp10 | Operation::Pow)
+}
+
+fn has_integer_exponent(case: &Case) -> bool {
+    matches!(case.operation, Operation::Pow | Operation::Ipowi) && case.arguments[1].ty.format().is_none()
+}
+
+impl Subject {
+    /// truepow's tiers, and then the peers that have the case.
+    pub(super) fn all(case: &Case, platform: Platform) -> Vec<Self> {
+        let (is_gpu, is_double) = (platform == Platform::Gpu, case.result == Type::Float(Format::F64));
+        let is_tiny = case.result.format().is_some_and(|format| format != Format::E8M0 && format.bits() < 16);
+        let in_libdevice = match case.operation {
+            Operation::Pow if has_integer_exponent(case) => case.arguments[1].ty.bits() <= 32,
+            Operation::Ldexp | Operation::Exp2OfInt => true,
+            _ => is_inexact(case),
+        };
+        let in_vector_libraries = is_inexact(case) || case.operation == Operation::Exp2OfInt;
+        let in_stock = match case.operation {
+            Operation::Cast(None) | Operation::DivideByScale | Operation::ScalingExtend => true,
+            Operation::Ldexp => !is_gpu,
+            _ => has_integer_exponent(case),
+        };
+        let tiers = [
+            (Self::Faithful, true),
+            (Self::Fast, is_inexact(case)),
+            (Self::Correct, is_inexact(case) && !is_double),
+        ];
+        let peers = [
+            (Self::Libdevice, is_gpu && in_libdevice),
+            (Self::LibdeviceFtz, is_gpu && in_libdevice && !is_double),
+            (Self::Libmvec, !is_gpu && in_vector_libraries && cfg!(target_arch = "x86_64")),
+            (Self::Sleef, !is_gpu && in_vector_libraries && cfg!(target_arch = "x86_64")),
+            (Self::Stock, in_stock),
+        ];
+        let peers = peers.into_iter().filter(|_| !is_tiny);
+        tiers.into_iter().chain(peers).filter(|&(_, applies)| applies).map(|(subject, _)| subject).collect()
+    }
+
+    /// What a user gets who names no tier.
+    pub(super) fn default_for(case: &Case) -> Self {
+        if case.request(&Options::default()).accuracy == Accuracy::Fast { Self::Fast } else { Self::Faithful }
+    }
+
+    /// The tier, if this is truepow.
+    pub(super) fn accuracy(self) -> Option<Accuracy> {
+        match self {
+            Self::Faithful | Self::Tables | Self::NoTables => Some(Accuracy::Faithful),
+            Self::Fast => Some(Accuracy::Fast),
+            Self::Correct => Some(Accuracy::Correct),
+            _ => None,
+        }
+    }
+
+    /// The peers share truepow's narrowing to bf16 on a CPU, where LLVM's may call a library that is missing.
+    pub(super) fn options(self) -> Options {
+        Options {
+            accuracy: self.accuracy(),
+            ops: self.accuracy().is_none().then(|| vec![Family::Bf16]),
+            tables: matches!(self, Self::Tables | Self::NoTables).then_some(self == Self::Tables),
+            ..Options::default()
+        }
+    }
+
+    /// `@apply`, and whatever it needs beside it in a module.
+    pub(super) fn function(self, case: &Case, lanes: usize, platform: Platform) -> anyhow::Result<String> {
+        let Some(working) = case.result.format().map(Format::working).filter(|_| self != Self::Copy) else {
+            return match self {
+                Self::Copy => Ok(kernels::copy(case, lanes, case.inputs().len())),
+                Self::Stock => expanded(case, lanes, platform),
+                _ => Ok(case.function(lanes)),
+            };
+        };
+        let (f, d) = if working == Format::F32 { ("f", "f") } else { ("", "d") };
+        let stem = match case.operation {
+            Operation::Exp => "exp",
+            Operation::Exp10 => "exp10",
+            Operation::Ldexp => "ldexp",
+            Operation::Pow if has_integer_exponent(case) && platform == Platform::Gpu => "powi",
+            Operation::Pow => "pow",
+            _ => "exp2",
+        };
+        let (abi, isa) =
+            if lanes * working.bits() as usize == 512 { ('e', "avx512f") } else { ('d', "avx2") };
+        let call =
+            |symbol: String, width| calling(case, lanes, &symbol, width, matches!(stem, "ldexp" | "powi"));
+        let flush = r#"llvm.module_flags [#llvm.mlir.module_flag<override, "nvvm-reflect-ftz", 1 : i32>]"#;
+        Ok(match self {
+            Self::Libdevice => call(format!("__nv_{stem}{f}"), 1),
+            Self::LibdeviceFtz => call(format!("__nv_{stem}{f}"), 1) + flush + "\n",
+            Self::Libmvec => {
+                call(format!("_ZGV{abi}N{lanes}{}_{stem}{f}", "v".repeat(case.arguments.len())), lanes)
+            }
+            Self::Sleef => call(format!("Sleef_{stem}{d}{lanes}_u10{isa}"), lanes),
+            Self::Stock if case.operation == Operation::Ldexp => call(format!("ldexp{f}"), 1),
+            Self::Stock => expanded(case, lanes, platform)?,
+            _ => case.function(lanes),
+        })
+    }
+}
+
+/// The case as MLIR lowers it to a library: widen, call a function of `width` lanes, and narrow.
+fn calling(case: &Case, lanes: usize, symbol: &str, width: usize, takes_integer: bool) -> String {
+    let working = Type::Float(case.result.format().expect("a float").working());
+    let types = [working, if takes_integer { Type::Int(32) } else { working }];
+    let operands = || ["%x", "%y"].into_iter().zip(&case.arguments).zip(types);
+    let list = |item: &dyn Fn(&str, Type) -> String| {
+        operands().map(|((name, _), ty)| item(name, ty)).collect::<Vec<_>>().join(", ")
+    };
+    let signature = format!("({}) -> {}", list(&|_, ty| shaped(ty, width)), shaped(working, width));
+    let mut body = kernels::opening(case, lanes);
+    for ((name, argument), ty) in operands() {
+        body += &kernels::cast(&format!("{name}_wide"), name, argument.ty, ty, lanes);
+    }
+    if width == lanes {
+        body += &format!(
+            "%wide = func.call @{symbol}({}) : {signature}\n",
+            list(&|name, _| format!("{name}_wide"))
+        );
+    } else {
+        for lane in 0..lanes {
+            for ((name, _), ty) in operands() {
+                body += &format!(
+                    "{name}{lane} = vector.extract {name}_wide[{lane}] : {ty} from {}\n",
+                    shaped(ty, lanes)
+                );
+            }
+            let arguments = list(&|name, _| format!("{name}{lane}"));
+            body += &format!("%r{lane} = func.call @{symbol}({arguments}) : {signature}\n");
+        }
+        let results: Vec<_> = (0..lanes).map(|lane| format!("%r{lane}")).collect();
+        body +=
+            &format!("%wide = vector.from_elements {} : {}\n", results.join(", "), shaped(working, lanes));
+    }
+    body += &kernels::cast("%r", "%wide", working, case.result, lanes);
+    format!("{body}return %r : {}\n}}\nfunc.func private @{symbol}{signature}\n", shaped(case.result, lanes))
+}
+
+/// The case after the stock pass that expands it.
+fn expanded(case: &Case, lanes: usize, platform: Platform) -> anyhow::Result<String> {
+    let pass = match case.operation {
+        Operation::Pow | Operation::Ipowi => "convert-math-to-funcs",
+        _ if platform == Platform::Cpu => "arith-expand{include-f8e8m0 include-bf16}",
+        _ => "arith-expand{include-f8e8m0}",
+    };
+    let context = session::context();
+    let listener = Listener::new(&context);
+    let mut module = listener.parse(&Source::new(&case.name, case.function(lanes))?)?;
+    listener.run(&mut module, pass)?;
+    Ok(ir::children(ir::root(&module)).iter().map(|op| format!("{op}\n")).collect())
+}

@@ -165,7 +165,7 @@ fn calling(case: &Case, lanes: usize, symbol: &str, width: usize, takes_integer:
     }
     if width == lanes {
         body += &format!(
-            "%wide = func.call @{symbol}({}) : {signature}\n",
+            "%wide = llvm.call @{symbol}({}) : {signature}\n",
             list(&|name, _| format!("{name}_wide"))
         );
     } else {
@@ -177,14 +177,14 @@ fn calling(case: &Case, lanes: usize, symbol: &str, width: usize, takes_integer:
                 );
             }
             let arguments = list(&|name, _| format!("{name}{lane}"));
-            body += &format!("%r{lane} = func.call @{symbol}({arguments}) : {signature}\n");
+            body += &format!("%r{lane} = llvm.call @{symbol}({arguments}) : {signature}\n");
         }
         let results: Vec<_> = (0..lanes).map(|lane| format!("%r{lane}")).collect();
         body +=
             &format!("%wide = vector.from_elements {} : {}\n", results.join(", "), shaped(working, lanes));
     }
     body += &kernels::cast("%r", "%wide", working, case.result, lanes);
-    format!("{body}return %r : {}\n}}\nfunc.func private @{symbol}{signature}\n", shaped(case.result, lanes))
+    format!("{body}return %r : {}\n}}\nllvm.func @{symbol}{signature}\n", shaped(case.result, lanes))
 }
 
 /// The case after the stock pass that expands it.

@@ -21,7 +21,7 @@ pub struct Options {
     /// Which instructions the rewritten code may use
     #[arg(long, value_enum, default_value_t)]
     pub target: TargetChoice,
-    /// Whether sequences may read tables [default: all but vectors on a CPU]
+    /// Whether sequences may read tables [default: on a GPU, and on a CPU for scalars and up to four f64]
     #[arg(long, value_name = "BOOL")]
     pub tables: Option<bool>,
     /// How a narrowing to E8M0 rounds when the op names no mode [default: toward-zero]

@@ -313,10 +313,14 @@ impl<'g> Planner<'g> {
         self.request.accuracy == Accuracy::Correct
     }
 
-    /// Whether `ex2.approx` is good enough.
-    fn approximates(&self, format: Format) -> bool {
-        let is_fast = format == Format::F32 && self.request.accuracy == Accuracy::Fast;
-        self.builder.is_nvptx() && !self.is_correct() && (is_fast || format.bits() <= 16)
+    /// Whether 4 ulp of the working format are good enough.
+    fn may_approximate(&self, format: Format) -> bool {
+        self.request.accuracy == Accuracy::Fast || format.bits() <= 16 && !self.is_correct()
+    }
+
+    /// Whether `ex2.approx` is there, and good enough.
+    fn uses_hardware(&self, format: Format) -> bool {
+        self.builder.is_nvptx() && format != Format::F64 && self.may_approximate(format)
     }
 
     fn working(&self, format: Format) -> Format {
@@ -326,7 +330,7 @@ impl<'g> Planner<'g> {
     fn exp2_flushing(&self, x: Float<'g>, format: Format) -> Chosen<Float<'g>> {
         let x = self.cast(x, self.working(format), None);
         let underflows = || x.lt(format.min_exponent() as f64);
-        if self.approximates(format) {
+        if self.uses_hardware(format) {
             (hardware::exp2_flushing(x, format), "ex2.approx, flushing", self.bound(format, 2.5))
         } else if self.is_correct() {
             let settled = correct::settle(exp::exp(x, BaseLog::TWO), format, false, || x.into());
@@ -391,13 +395,22 @@ impl<'g> Planner<'g> {
     }
 
     fn estimate(&self, power: Power<'g>, format: Format) -> Chosen<Float<'g>> {
-        let approximates = self.approximates(format);
+        let (uses_hardware, loose) = (self.uses_hardware(format), self.bound(format, 4.0));
+        // On a GPU the faithful f64 sequences are the shortest.
+        let approximates =
+            self.may_approximate(format) && !(format == Format::F64 && self.builder.is_nvptx());
         match power {
-            Power::OfConstant(BaseLog::TWO, x) if approximates => {
+            Power::OfConstant(BaseLog::TWO, x) if uses_hardware => {
                 (hardware::exp2(x, format), "ex2.approx", self.bound(format, 2.5))
             }
+            Power::OfConstant(base, x) if uses_hardware => {
+                (hardware::exp(x, base, format), "scaled ex2.approx", loose)
+            }
+            Power::OfConstant(BaseLog::TWO, x) if approximates => {
+                (exp::exp_approximately(x, BaseLog::TWO), "exp2", FAITHFUL)
+            }
             Power::OfConstant(base, x) if approximates => {
-                (hardware::exp(x, base, format), "scaled ex2.approx", self.bound(format, 4.0))
+                (exp::exp_approximately(x, base), "constant base", loose)
             }
             Power::OfConstant(BaseLog::TWO, x) => (exp::exp(x, BaseLog::TWO), "exp2", FAITHFUL),
             Power::OfConstant(base, x) => (exp::exp(x, base), "constant base", FAITHFUL),
@@ -405,18 +418,19 @@ impl<'g> Planner<'g> {
                 // f64 holds the square of any narrower number.
                 Some(2.0) if self.is_correct() => (x * x, "square", Bound::Rounded),
                 Some(y) => (algebraic::power(x, y), "constant exponent", FAITHFUL),
-                None if approximates && format != Format::F32 => {
+                None if uses_hardware && format != Format::F32 => {
                     (hardware::pow(x, y, format), "lg2.approx and ex2.approx", FAITHFUL)
                 }
-                None if approximates => (pow(x, y, true), "log2 and ex2.approx", Bound::Ulp(4.0)),
-                None => (pow(x, y, false), "log2 and exp2", FAITHFUL),
+                None => {
+                    (pow(x, y, approximates), "log2 and exp2", if approximates { loose } else { FAITHFUL })
+                }
             },
         }
     }
 
-    /// The bound of a sequence that has this many ulp of error in f32.
-    fn bound(&self, format: Format, in_single: f64) -> Bound {
-        if format == Format::F32 { Bound::Ulp(in_single) } else { FAITHFUL }
+    /// The bound of a sequence that has this many ulp of error in the working format.
+    fn bound(&self, format: Format, ulps: f64) -> Bound {
+        if format.bits() > 16 { Bound::Ulp(ulps) } else { FAITHFUL }
     }
 }
 

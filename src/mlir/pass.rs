@@ -136,7 +136,7 @@ impl<'c> Survey<'c> {
         let argument =
             |&value: &Value<'c>| Ok(Argument { ty: scalar(value)?, constant: self.constants.splat(value) });
         let arguments = found.operands.iter().map(argument).collect::<Result<_, String>>()?;
-        let placement = here.placement(Shape(ir::result(op).r#type()).kind());
+        let placement = here.placement(Shape(ir::result(op).r#type()));
         let mut request = Request::new(found.operation, arguments, scalar(ir::result(op))?, &here.options);
         (request.target, request.form) = (placement.target, placement.form);
         if found.is_approximate {

@@ -2,13 +2,13 @@
 
 use super::{
     ir::{self, Op},
-    shape::Kind,
+    shape::{Kind, Shape},
 };
 use crate::{
     graph::{Form, Target},
     options::{Options, TargetChoice, choose},
 };
-use melior::ir::operation::OperationLike;
+use melior::ir::{TypeLike, operation::OperationLike};
 
 /// Longer vectors get the general form, because tables and PTX instructions go a lane at a time.
 const MOST_LANES: usize = 64;
@@ -108,8 +108,8 @@ impl<'c> Surroundings<'c> {
         Ok(inner)
     }
 
-    pub fn placement(&self, kind: Kind) -> Placement<'c> {
-        let (is_llvm_type, lanes, is_scalable) = match kind {
+    pub fn placement(&self, shape: Shape<'c>) -> Placement<'c> {
+        let (is_llvm_type, lanes, is_scalable) = match shape.kind() {
             Kind::Scalar => (true, 1, false),
             Kind::Vector { lanes, is_scalable, .. } => (true, lanes, is_scalable),
             Kind::Whole | Kind::Dynamic | Kind::Unranked => (false, 0, false),
@@ -117,7 +117,9 @@ impl<'c> Surroundings<'c> {
         let is_concrete = is_llvm_type && !self.is_abstract && lanes <= MOST_LANES;
         let target = if is_concrete && !is_scalable { self.target } else { Target::Portable };
         let is_gpu = self.is_gpu || self.target != Target::Portable;
-        let form = match self.options.tables.unwrap_or(lanes == 1 || is_gpu) {
+        // A CPU reads a table a lane at a time, which pays only against f64's long polynomials, and for few lanes.
+        let tables_pay = is_gpu || lanes <= if shape.element().is_f64() { 4 } else { 1 };
+        let form = match self.options.tables.unwrap_or(tables_pay) {
             _ if !is_concrete || self.module.is_none() => Form::General,
             true if !is_scalable => Form::Tuned,
             _ => Form::TableFree,

@@ -4,7 +4,7 @@
 //! otherwise the largest number. Rounding toward zero stops at the largest number. A NaN stays a NaN,
 //! or becomes the largest positive number where there is none.
 
-use super::scaling::exponent_field;
+use super::scaling::{exponent_field, sign};
 use crate::{
     format::{Format, NonFinite, Rounding},
     graph::{Bool, Float, Int, Op, Ptx, Target, Type},
@@ -17,7 +17,11 @@ pub fn widen(x: Float, to: Format) -> Float {
         (Format::F16, Format::F32) => x.convert(to),
         (Format::BF16, Format::F32) => (x.bits().resize_unsigned(32) << 16).as_float(to),
         (Format::F32, _) if x.builder().is_nvptx() => convert_on_gpu(x, to),
-        (Format::F32, _) | (_, Format::F32) => widen_fields(x, to),
+        (Format::F32, _) => {
+            let tiny = subnormal_magnitude(x, to).bits() | sign(x).resize_unsigned(64) << 32;
+            x.convert(to).unless(exponent_field(x).eq(0), tiny.as_float(to))
+        }
+        (_, Format::F32) => widen_fields(x, to),
         (Format::BF16, _) => widen(widen(x, Format::F32), to),
         _ => widen(x, Format::F32).convert(to),
     }
@@ -34,6 +38,12 @@ pub fn narrow(x: Float, to: Format, rounding: Rounding) -> Float {
             if is_default =>
         {
             convert_on_gpu(x, to)
+        }
+        (_, Format::F32, _) if is_default => {
+            // The sum's last bit is worth the least subnormal.
+            let steps = (x.abs() + ((to.least_exponent() + 52) as f64).exp2()).bits().resize(32);
+            let tiny = steps | (sign(x) >> 32).resize(32);
+            x.convert(to).unless(x.abs().lt((to.min_exponent() as f64).exp2()), tiny.as_float(to))
         }
         (Format::F32, Format::BF16, _) => {
             // The exponents line up, so a carry does the right thing everywhere, overflow too.
@@ -60,8 +70,7 @@ fn widen_fields(x: Float, to: Format) -> Float {
     let (field, fraction) = (exponent_field(x).resize_unsigned(to.bits()), code & from.fraction_mask());
     let aligned = fraction << (to.fraction_bits() - from.fraction_bits());
     let normal = (field + (to.bias() - from.bias())) << to.fraction_bits() | aligned;
-    let subnormal = fraction.resize(32).to_float(to) * (from.least_exponent() as f64).exp2();
-    let finite = normal.unless(field.eq(0), subnormal.bits());
+    let finite = normal.unless(field.eq(0), subnormal_magnitude(x, to).bits());
     let nan = to.nan().expect("f32 and f64 have NaNs");
     let magnitude = match from.non_finite() {
         NonFinite::Ieee => {
@@ -72,6 +81,12 @@ fn widen_fields(x: Float, to: Format) -> Float {
         NonFinite::None => finite,
     };
     (magnitude | (code & from.sign_mask()) << (to.bits() - from.bits())).as_float(to)
+}
+
+/// |x|, if its exponent field is zero.
+fn subnormal_magnitude(x: Float, to: Format) -> Float {
+    let from = x.format();
+    (x.bits().resize_unsigned(32) & from.fraction_mask()).to_float(to) * (from.least_exponent() as f64).exp2()
 }
 
 fn narrow_fields(x: Float, to: Format, rounding: Rounding) -> Float {

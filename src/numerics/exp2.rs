@@ -92,10 +92,17 @@ impl<'g> Power<'g> {
         Self { nearest, mantissa: Mantissa::Plain(hi + lo) }
     }
 
-    /// 2^(a b) on NVPTX in f32, with the error of `ex2.approx`.
+    /// 2^(a b) within 4 ulp: by `ex2.approx` where there is one, and with no care for the last roundings.
     pub fn of_product_approximately(a: Double<'g>, b: Double<'g>) -> Self {
+        let (builder, format) = (a.hi.builder(), a.hi.format());
+        if format == Format::F64 && builder.form == Form::Tuned {
+            return Self::of_product(a, b);
+        }
         let (nearest, f) = reduce(a, b, 0);
-        Self { nearest, mantissa: Mantissa::Plain(f.ptx(Ptx::Exp2, &[])) }
+        let is_built_in = builder.is_nvptx() && format == Format::F32;
+        let mantissa =
+            if is_built_in { f.ptx(Ptx::Exp2, &[]) } else { horner(f, &polynomial_for("exp2", f)) };
+        Self { nearest, mantissa: Mantissa::Plain(mantissa) }
     }
 
     fn from_table(nearest: Nearest<'g>, f: Float<'g>) -> Self {
@@ -109,6 +116,12 @@ impl<'g> Power<'g> {
     pub fn is_normal(self) -> Bool<'g> {
         let n = self.nearest.value;
         n.abs().lt(-n.format().min_exponent() as f64 - 0.5)
+    }
+
+    /// Whether the power is so small that it must be zero.
+    pub fn vanishes(self) -> Bool<'g> {
+        let n = self.nearest.value;
+        n.lt(n.format().least_exponent() as f64 - 2.0)
     }
 
     /// Whether z is finite.

@@ -68,19 +68,30 @@ pub fn exp(x: Float, base: BaseLog) -> Float {
     } else {
         Power::of_product(x.into(), base.shortened().words(x))
     };
-    finish(power, || power.anywhere())
+    finish(power.is_normal(), power.normal(), || power.anywhere())
+}
+
+/// b^x within 4 ulp. This serves softmax, so on a CPU a masked operand stays on the ordinary path.
+pub fn exp_approximately(x: Float, base: BaseLog) -> Float {
+    let power = if base == BaseLog::TWO {
+        Power::of(x)
+    } else {
+        Power::of_product_approximately(x.into(), base.shortened().words(x))
+    };
+    finish(power.is_normal() | power.vanishes(), power.normal().unless(power.vanishes(), 0.0), || {
+        power.anywhere()
+    })
 }
 
 /// 2^x in f32 or f64, but zero where `underflows`, which must hold for every subnormal result.
 pub fn exp2_flushing<'g>(x: Float<'g>, underflows: impl FnOnce() -> Bool<'g>) -> Float<'g> {
     let power = Power::of(x);
-    finish(power, || power.anywhere_but_subnormal().unless(underflows(), 0.0))
+    finish(power.is_normal(), power.normal(), || power.anywhere_but_subnormal().unless(underflows(), 0.0))
 }
 
-fn finish<'g>(power: Power<'g>, anywhere: impl FnOnce() -> Float<'g>) -> Float<'g> {
-    let normal = power.normal();
-    match normal.builder() {
+fn finish<'g>(is_ordinary: Bool<'g>, ordinary: Float<'g>, anywhere: impl FnOnce() -> Float<'g>) -> Float<'g> {
+    match ordinary.builder() {
         builder if builder.form == Form::General => anywhere(),
-        builder => builder.rare("exp_edge", !power.is_normal(), normal, anywhere),
+        builder => builder.rare("exp_edge", !is_ordinary, ordinary, anywhere),
     }
 }

@@ -16,7 +16,7 @@ use crate::{
     },
 };
 
-/// x^y in f32 or f64. With `approximate`, an f32 on NVPTX takes 2^z from the hardware.
+/// x^y in f32 or f64. With `approximate`, the error may reach 4 ulp.
 pub fn pow<'g>(x: Float<'g>, y: Exponent<'g>, approximate: bool) -> Float<'g> {
     let builder = x.builder();
     if builder.form == Form::General {

@@ -2,6 +2,7 @@
 //!
 //! The driver takes a count, the result's array, and an array for each operand.
 
+use super::llvm;
 use crate::{
     error::Error,
     files::Source,
@@ -71,10 +72,8 @@ pub(super) fn add<'c>(
     launch: Launch,
 ) -> Result<Signature, Error> {
     let root = ir::root(module);
-    let functions: Vec<_> = ir::children(root)
-        .into_iter()
-        .filter(|&op| ir::name(op) == "func.func" && !ir::children(op).is_empty())
-        .collect();
+    let is_defined = |op: Op| ir::name(op) == "func.func" && !ir::children(op).is_empty();
+    let functions: Vec<_> = ir::descendants(root).map(|(op, _)| op).filter(|&op| is_defined(op)).collect();
     let Some(&function) = functions.iter().find(|&&op| ir::text(op, "sym_name") == Some(entry)) else {
         let names: Vec<_> = functions.iter().filter_map(|&op| ir::text(op, "sym_name")).collect();
         return Err(Error::at(
@@ -94,17 +93,27 @@ pub(super) fn add<'c>(
         text(&callee, &types.expect("a signature"), &signature, launch),
     )?)?;
     let vocabulary = Vocabulary::new(listener.context);
+    isolate(function, root, &vocabulary);
     Cursor::inside(root, 0, &vocabulary).insert(ir::detach(ir::children(ir::root(&driver))[0]));
-    let is_gpu_code = |op: Op| {
-        ir::descendants(op)
-            .any(|(inner, _)| matches!(ir::name(inner), "gpu.module" | "gpu.launch" | "gpu.launch_func"))
-    };
-    ir::children(root)
-        .into_iter()
-        .filter(|&op| op != function && is_gpu_code(op))
-        .for_each(|op| drop(ir::detach(op)));
     listener.check(root.verify())?;
     Ok(signature)
+}
+
+/// Leaves only the function and its siblings that any device can run, directly in the root.
+fn isolate<'c>(function: Op<'c>, root: Op<'c>, vocabulary: &Vocabulary<'c>) {
+    let homes: Vec<_> = ir::ancestry(function).skip(1).collect();
+    for &home in homes.iter().rev() {
+        let options = home.attributes().map(|(name, value)| (ir::identifier(name), value));
+        let options: Vec<_> = options.filter(|(name, _)| name.starts_with("truepow.")).collect();
+        options.into_iter().for_each(|(name, value)| ir::set_attribute(root, name, value));
+    }
+    let is_portable = |op: Op| op == function || !llvm::uses(op, &["gpu", "nvvm"]);
+    let kept: Vec<_> =
+        ir::children(homes[0]).into_iter().filter(|&op| is_portable(op)).map(ir::detach).collect();
+    ir::children(root).into_iter().for_each(|op| drop(ir::detach(op)));
+    for op in kept {
+        Cursor::inside(root, 0, vocabulary).insert(op);
+    }
 }
 
 /// With the result last, if there is exactly one.

@@ -74,11 +74,13 @@ pub fn lower<'c>(
     let nested = (0..=depth).map(|depth| {
         format!("{}gpu.module(convert-gpu-to-nvvm){}", "builtin.module(".repeat(depth), ")".repeat(depth))
     });
+    // convert-gpu-to-nvvm would give each function a C wrapper, and call one for each declaration.
+    let functions = if llvm::uses(root, &["func"]) { "convert-func-to-llvm," } else { "" };
     let inline_ptx = if llvm::uses(root, &["nvvm"]) { "convert-nvvm-to-llvm," } else { "" };
     listener.run(
         module,
         &format!(
-            "{structured},{},{inline_ptx}reconcile-unrealized-casts{more}",
+            "{structured},{functions}{},{inline_ptx}reconcile-unrealized-casts{more}",
             nested.collect::<Vec<_>>().join(",")
         ),
     )

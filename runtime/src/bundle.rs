@@ -1,14 +1,23 @@
 //! Kernels and operands to take to a GPU machine: a folder of files, and a manifest that names them.
+//! A file whose name ends in `.gz` is compressed there, as PTX shrinks to a fifth.
 //!
 //! A bundle is code. Run only one that you trust as you would a program.
 
-use crate::{Gpu, Kernel};
+use crate::{Gpu, Kernel, files};
 use anyhow::{Context, ensure};
+use flate2::{
+    Compression,
+    read::{GzDecoder, GzEncoder},
+};
 use serde::{Deserialize, Serialize};
-use std::{collections::BTreeMap, fs, path::Path};
+use std::{
+    collections::BTreeMap,
+    fs::{self, File},
+    io::{self, Read},
+    path::Path,
+};
 
-/// The manifest's name in the folder.
-pub const MANIFEST: &str = "manifest.json";
+const MANIFEST: &str = "manifest.json";
 
 /// A manifest, and the files that it names.
 pub struct Bundle {
@@ -102,7 +111,10 @@ impl Bundle {
     pub fn read(folder: &Path) -> anyhow::Result<Self> {
         let read = |name: &str| {
             let path = folder.join(name);
-            fs::read(&path).with_context(|| format!("cannot read {}", path.display()))
+            let bytes = File::open(&path).and_then(|file| {
+                if name.ends_with(".gz") { drain(GzDecoder::new(file)) } else { drain(file) }
+            });
+            bytes.with_context(|| format!("cannot read {}", path.display()))
         };
         let manifest: Manifest = serde_json::from_slice(&read(MANIFEST)?)
             .with_context(|| format!("{} is not a bundle's manifest", folder.join(MANIFEST).display()))?;
@@ -118,10 +130,41 @@ impl Bundle {
         Ok(Self { manifest, files })
     }
 
+    /// Writes a folder, in place of any bundle there. Until the last file is whole, it has no manifest.
+    pub fn write(&self, folder: &Path) -> anyhow::Result<()> {
+        let manifest = folder.join(MANIFEST);
+        fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        if manifest.exists() {
+            let old = Self::read(folder).context("the folder holds something other than a bundle")?;
+            for name in [MANIFEST]
+                .into_iter()
+                .chain(old.files.keys().map(String::as_str))
+                .filter(|name| !name.contains('/'))
+            {
+                fs::remove_file(folder.join(name))
+                    .with_context(|| format!("cannot remove the old {name}"))?;
+            }
+        }
+        for (name, bytes) in &self.files {
+            let stored = if name.ends_with(".gz") {
+                &drain(GzEncoder::new(&bytes[..], Compression::default()))?
+            } else {
+                bytes
+            };
+            files::write(&folder.join(name), stored)?;
+        }
+        files::write(&manifest, &serde_json::to_vec(&self.manifest)?)
+    }
+
     pub(crate) fn load(&self, gpu: &Gpu, file: &str) -> anyhow::Result<Kernel> {
         let ptx = String::from_utf8_lossy(&self.files[file]);
         gpu.load(&ptx, &self.manifest.entry).context(file.to_owned())
     }
+}
+
+fn drain(mut reader: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reader.read_to_end(&mut bytes).map(|_| bytes)
 }
 
 impl Case {

@@ -4,6 +4,7 @@
 
 mod accuracy;
 pub mod bundle;
+mod files;
 mod gpu;
 mod measure;
 pub mod report;

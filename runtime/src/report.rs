@@ -1,7 +1,7 @@
 //! What a GPU made of a bundle.
 
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::Path};
 
 /// Everything that was measured on one GPU.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -57,6 +57,11 @@ pub struct Timing {
 }
 
 impl Report {
+    /// Writes JSON of the shape that `truepow bench --json` prints.
+    pub fn save(&self, path: &Path) -> anyhow::Result<()> {
+        crate::files::write(path, &serde_json::to_vec_pretty(&BTreeMap::from([("gpu", self)]))?)
+    }
+
     /// Fails if a case could not be run, or a result was out of bounds.
     pub fn verdict(&self) -> anyhow::Result<()> {
         let breaches = self.accuracy.iter().filter(|row| row.breaches > Some(0)).map(|row| {

@@ -4,23 +4,18 @@ use super::{
     Distribution, Subject,
     judge::{self, Judge},
     kernels::{self, CHAIN_LENGTH, internal},
-    subject::{Platform, is_inexact},
+    subject::{Platform, is_inexact, lanes_within},
 };
 use crate::{
     Arch, CompileOptions, Options, Source,
     cases::Case,
-    files,
     target::{compile_elementwise, driver, toolkit},
 };
 use anyhow::Context;
 use rayon::prelude::*;
-use std::{
-    collections::{BTreeMap, HashMap},
-    fs,
-    path::Path,
-};
+use std::collections::HashMap;
 use truepow_runtime::{
-    bundle::{self, Bundle, Inputs, MANIFEST, Manifest},
+    bundle::{self, Bundle, Inputs, Manifest},
     progress,
 };
 
@@ -56,29 +51,16 @@ pub fn make(cases: &[Case], distributions: &[Distribution], arch: Arch) -> anyho
         cases.iter().zip(parts).map(|(case, parts)| parts.file(case, distributions, &mut files)).collect();
     Ok(Bundle {
         manifest: Manifest { arch: arch.to_string(), entry: driver::NAME.into(), cases },
-        files: files.0.into_iter().map(|(bytes, name)| (name, bytes)).collect::<BTreeMap<_, _>>(),
+        files: files.0.into_iter().map(|(bytes, name)| (name, bytes)).collect(),
     })
-}
-
-/// Writes a bundle to a folder. Until the last file is there, it has no manifest.
-pub fn write(bundle: &Bundle, folder: &Path) -> anyhow::Result<()> {
-    let manifest = folder.join(MANIFEST);
-    fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-    if manifest.exists() {
-        let old = Bundle::read(folder).context("the folder is in use")?;
-        fs::remove_file(&manifest)?;
-        old.files
-            .keys()
-            .filter(|name| !name.contains('/'))
-            .try_for_each(|name| fs::remove_file(folder.join(name)))?;
-    }
-    bundle.files.iter().try_for_each(|(name, bytes)| files::write(&folder.join(name), bytes))?;
-    Ok(files::write(&manifest, &serde_json::to_vec(&bundle.manifest)?)?)
 }
 
 /// A thread of a stream kernel loads 16 bytes at once, as a tuned kernel would.
 fn lanes(case: &Case) -> usize {
-    case.inputs().iter().chain([&case.result]).map(|ty| 16 / ty.bytes()).fold(8, usize::min)
+    lanes_within(
+        case,
+        case.inputs().iter().chain([&case.result]).map(|ty| 16 / ty.bytes()).fold(8, usize::min),
+    )
 }
 
 impl Parts {
@@ -87,7 +69,7 @@ impl Parts {
             let source = Source::new(&case.name, internal(&module, entry))?;
             let (compiled, _) =
                 compile_elementwise(&source, entry, &CompileOptions { pass, ..options.clone() })?;
-            anyhow::Ok(shorten(&String::from_utf8(compiled.output)?))
+            anyhow::Ok(compiled.output)
         };
         let forms = [Subject::Tables, Subject::NoTables].into_iter().filter(|_| is_inexact(case));
         let kernels = |subject: Subject| {
@@ -108,7 +90,7 @@ impl Parts {
     fn file(self, case: &Case, distributions: &[Distribution], files: &mut Files) -> bundle::Case {
         let mut subjects = Vec::<bundle::Subject>::new();
         for (subject, stream, chain) in self.subjects {
-            let mut name = |bytes, kind| files.name(bytes, format!("{}.{subject}.{kind}.ptx", case.name));
+            let mut name = |bytes, kind| files.name(bytes, format!("{}.{subject}.{kind}.ptx.gz", case.name));
             let (stream, chain) = (name(stream, "stream"), chain.map(|chain| name(chain, "chain")));
             let limit = Judge::limit(case, subject);
             let is_same = |other: &&mut bundle::Subject| {
@@ -139,7 +121,7 @@ impl Parts {
             chain_length: CHAIN_LENGTH,
             subjects,
             inputs: inputs.collect(),
-            judge: files.name(self.judge, format!("{}.judge.ptx", case.name)),
+            judge: files.name(self.judge, format!("{}.judge.ptx.gz", case.name)),
             reference: Judge::new(case).reference.into(),
             sweeps,
             exhaustive,
@@ -152,13 +134,4 @@ impl Files {
     fn name(&mut self, bytes: Vec<u8>, proposal: String) -> String {
         self.0.entry(bytes).or_insert_with(|| proposal.replace(':', "-")).clone()
     }
-}
-
-/// Drops comments and padding, which are a third of the text.
-fn shorten(ptx: &str) -> Vec<u8> {
-    let lines = ptx
-        .lines()
-        .map(|line| line.split("//").next().unwrap_or(line).trim())
-        .filter(|line| !line.is_empty());
-    lines.flat_map(|line| (line.replace(", ", ",").replace(" \t", " ") + "\n").into_bytes()).collect()
 }

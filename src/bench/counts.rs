@@ -91,6 +91,13 @@ pub fn measure(cases: &[Case], archs: &[Arch]) -> anyhow::Result<Vec<Row>> {
 
 fn tally(nvdisasm: &Path, arch: Arch, subject: Subject, cases: &[&Case]) -> anyhow::Result<Vec<Tally>> {
     let mut module = String::new();
+    // LLVM specialises a library function for its only caller. With these, no count depends on its batch.
+    if matches!(subject, Subject::Libdevice | Subject::LibdeviceFtz) {
+        for name in ["f32", "f64"] {
+            let function = subject.function(&format!("{name}:pow").parse()?, 1, Platform::Gpu)?;
+            module += &format!("gpu.module @caller_{name} {{ {function} }}\n");
+        }
+    }
     for (number, case) in cases.iter().enumerate() {
         // Volatile loads stay even if they are unused, so the copy needs no instruction to mix them.
         let function = match subject {

@@ -132,6 +132,7 @@ pub fn chain(case: &Case) -> String {
 pub fn counted(name: &str, case: &Case, function: &str) -> String {
     let types: Vec<_> = case.inputs().into_iter().chain([case.result]).collect();
     let (last, mut body) = (types.len() - 1, String::new());
+    let aligned = |ty: Type| format!("{{alignment = {}}}", ty.bytes());
     for (k, &ty) in types.iter().enumerate() {
         let row = format!("!llvm.array<{COUNTED_ELEMENTS} x {}>", bits_of(ty));
         for element in 0..COUNTED_ELEMENTS {
@@ -143,13 +144,20 @@ pub fn counted(name: &str, case: &Case, function: &str) -> String {
     for element in 0..COUNTED_ELEMENTS {
         for (k, &ty) in types[..last].iter().enumerate() {
             let at = format!("{element}_{k}");
-            body += &format!("%bits{at} = llvm.load volatile %at{at} : !llvm.ptr<1> -> {}\n", bits_of(ty));
+            body += &format!(
+                "%bits{at} = llvm.load volatile %at{at} {} : !llvm.ptr<1> -> {}\n",
+                aligned(ty),
+                bits_of(ty)
+            );
             body += &bitcast(&format!("%v{at}"), &format!("%bits{at}"), bits_of(ty), ty, 1);
         }
         let bits = bits_of(case.result);
         body += &call(&format!("%r{element}"), case, |k| format!("%v{element}_{k}"));
         body += &bitcast(&format!("%out{element}"), &format!("%r{element}"), case.result, bits, 1);
-        body += &format!("llvm.store volatile %out{element}, %at{element}_{last} : {bits}, !llvm.ptr<1>\n");
+        body += &format!(
+            "llvm.store volatile %out{element}, %at{element}_{last} {} : {bits}, !llvm.ptr<1>\n",
+            aligned(case.result)
+        );
     }
     let (parameters, function) =
         (list(&types, |k, _| format!("%array{k}: !llvm.ptr<1>")), internal(function, "apply"));

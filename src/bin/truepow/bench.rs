@@ -79,7 +79,7 @@ impl Arguments {
         match &self.action {
             Some(Action::Bundle { folder, cases, arch }) => {
                 let cases = if cases.is_empty() { every_case() } else { bench::select(cases) }?;
-                bundle::write(&bundle::make(&cases, Distribution::VARIANTS, *arch)?, folder)
+                bundle::make(&cases, Distribution::VARIANTS, *arch)?.write(folder)
             }
             Some(Action::Docs { reports, page }) if reports.is_empty() => {
                 // A page that cannot be refreshed should be found before minutes of measuring.

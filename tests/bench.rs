@@ -1,0 +1,260 @@
+//! `truepow bench`, with a stand-in for the CUDA driver where it needs one. No test judges a timing.
+
+#[path = "../runtime/tests/mock/mod.rs"]
+mod mock;
+
+use assert_cmd::Command;
+use predicates::{prelude::*, str::contains};
+use rayon::prelude::*;
+use serde_json::Value;
+use std::{fs, path::Path};
+use truepow::{
+    Arch, Format, Source,
+    bench::{Subject, judge, judge::Judge},
+    literal::parse,
+    target::{host::HostFunction, toolkit},
+};
+use truepow_runtime::{Error, Gpu, HELPERS, bundle::Bundle};
+
+const TRUEPOW: &str = env!("CARGO_BIN_EXE_truepow");
+
+fn bench(arguments: &str) -> Command {
+    let mut command = mock::command(TRUEPOW);
+    command.arg("bench").args(arguments.split(' ')).env("MOCK_IDLE", "1");
+    command
+}
+
+fn json(arguments: &str) -> Value {
+    serde_json::from_slice(&bench(arguments).arg("--json").assert().success().get_output().stdout).unwrap()
+}
+
+fn keys(object: &Value) -> String {
+    object.as_object().unwrap().keys().cloned().collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn counts_are_of_the_ordinary_path_less_a_copy() {
+    let report = json("f32:x^2 f64:x^2 f32:exp2 f32:pow i32:ipowi --only counts --arch sm_89");
+    let figure = |row: usize, subject: &str, name: &str| {
+        report["counts"][row]["subjects"][subject][name].as_f64().unwrap()
+    };
+    assert_eq!([figure(0, "faithful", "instructions"), figure(0, "faithful", "slots")], [1.0, 1.0]);
+    assert_eq!([figure(1, "faithful", "instructions"), figure(1, "faithful", "slots")], [1.0, 64.0]);
+    // The flushing peer is the bare instruction, and the other scales around it.
+    assert_eq!(
+        [figure(2, "libdevice-ftz", "instructions"), figure(2, "libdevice", "instructions")],
+        [1.0, 4.0]
+    );
+    assert_eq!(figure(2, "libdevice-ftz", "slots"), 8.0);
+    // The walk neither leaves libdevice's pow at its test for 1, nor enters truepow's rare region.
+    assert!(figure(3, "libdevice", "instructions") > 80.0 && figure(3, "faithful", "instructions") < 50.0);
+    assert!(figure(3, "faithful", "registers") > figure(0, "faithful", "registers"));
+    assert!(figure(4, "stock", "looping") > 0.0 && figure(3, "libdevice", "looping") == 0.0);
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn the_cpu_table_has_each_peer_and_distribution() {
+    let report = json("f32:powi-i32 --only cpu --inputs negative,rope,small-exponents");
+    let rows = report["cpu"].as_array().unwrap();
+    assert_eq!(rows.iter().map(|row| &row["inputs"]).collect::<Vec<_>>(), ["negative", "small-exponents"]);
+    assert_eq!(keys(&rows[0]["picoseconds"]), "correct faithful fast libmvec sleef stock");
+    bench("f64:exp2 --only cpu --inputs masked")
+        .assert()
+        .success()
+        .stdout(contains("ratio").and(contains("f64:exp2  masked")));
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn the_cpu_peers_compute_what_truepow_does() {
+    use truepow::{
+        bench::{Distribution, cpu},
+        cases::Case,
+        graph::unpack,
+    };
+
+    let peers = [
+        ("f32:pow", Subject::Libmvec),
+        ("f64:exp10", Subject::Sleef),
+        ("bf16:x^2.2", Subject::Sleef),
+        ("f16:2^int", Subject::Libmvec),
+        ("f32:ldexp", Subject::Stock),
+        ("i16:ipowi", Subject::Stock),
+        ("f32:e8m0-divide", Subject::Stock),
+    ];
+    peers.par_iter().for_each(|&(name, peer)| {
+        let case: Case = name.parse().unwrap();
+        let arrays = Distribution::Ordinary.arrays(&case, 64).unwrap();
+        let columns: Vec<_> =
+            arrays.iter().zip(case.inputs()).map(|(array, ty)| unpack(array, ty.bytes())).collect();
+        let columns: Vec<_> = columns.iter().map(Vec::as_slice).collect();
+        let ours = cpu::compile(&case, Subject::Faithful, 256).unwrap().call(&columns);
+        for bits in [256, 512] {
+            // Compiling finds the library's symbols, on any processor.
+            let function = cpu::compile(&case, peer, bits).unwrap();
+            if bits == 256 || is_x86_feature_detected!("avx512f") {
+                assert!(
+                    function.call(&columns).iter().zip(&ours).all(|(a, b)| a.abs_diff(*b) <= 4),
+                    "{name}"
+                );
+            }
+        }
+    });
+}
+
+#[test]
+fn both_compilers_and_the_pass_are_measured() {
+    let report = json("--only compile,pass --sizes 2");
+    assert_eq!(keys(&report["compile"][0]), "ops stock truepow");
+    assert_eq!((&report["compile"][0]["ops"], &report["pass"][0]["ops"]), (&2.into(), &2.into()));
+    assert!(report["pass"][0]["megabytes"].as_f64() > Some(10.0));
+}
+
+/// The judge's verdicts on the CPU, where the C library stands in for libdevice. A row ends with the result.
+fn errors(name: &str, rows: &[&str]) -> Vec<f32> {
+    let judge = Judge::new(&name.parse().unwrap());
+    let function =
+        HostFunction::compile(&Source::new(name, judge.module).unwrap(), "judge", &judge.options).unwrap();
+    let column =
+        |(k, &ty)| rows.iter().map(|row| parse(row.split(' ').nth(k).unwrap(), ty).unwrap()).collect();
+    let columns: Vec<Vec<_>> = function.signature.operands.iter().enumerate().map(column).collect();
+    let errors = function.call(&columns.iter().map(Vec::as_slice).collect::<Vec<_>>());
+    errors.into_iter().map(|bits| f32::from_bits(bits as u32)).collect()
+}
+
+#[test]
+fn the_judge_measures_in_ulp_and_knows_special_values() {
+    let wrong = judge::WRONG;
+    let exp2 = [
+        "-149 0x1p-149",
+        "-149 0",
+        "-150 0",
+        "3 0x1.000004p3",
+        "200 inf",
+        "128 0x1.fffffep127",
+        "1 inf",
+        "-inf -0",
+    ];
+    assert_eq!(errors("f32:exp2", &exp2), [0.0, 1.0, 0.5, 2.0, 0.0, 1.0, wrong, wrong]);
+    let pow = ["-2 0.5 nan", "-2 0.5 1", "2 2 nan", "-2 3 -8", "-2 3 8", "3 1 0x1.7fcp1"];
+    assert_eq!(errors("f16:pow", &pow), [0.0, wrong, wrong, 0.0, wrong, 1.0]);
+    assert_eq!(errors("f64:x^2", &["3 0x1.2000000000001p3", "1e200 inf", "0x1p-537 0"]), [1.0, 0.0, 1.0]);
+    assert_eq!(errors("f32:powi-i64", &["-1 9007199254740993 -1", "-1 9007199254740993 1"]), [0.0, wrong]);
+    assert_eq!(errors("bf16:10^x", &["2 100", "2 101"]), [0.0, 2.0]);
+    assert_eq!(errors("f32:ldexp", &["1 -149 0x1p-149", "1 -149 0", "nan 1 -nan"]), [0.0, wrong, 0.0]);
+
+    let limit = |name: &str, subject| Judge::limit(&name.parse().unwrap(), subject);
+    assert!(limit("f32:pow", Subject::Faithful).is_some_and(|limit| 0.9999 < limit && limit < 1.0));
+    assert_eq!(
+        [Subject::Fast, Subject::Correct, Subject::Libdevice].map(|subject| limit("f32:exp2", subject)),
+        [Some(2.5), Some(0.5), None]
+    );
+}
+
+#[test]
+fn a_bundle_assembles_and_replaces_an_older_one() {
+    let folder = tempfile::tempdir().unwrap();
+    bench("bundle . i8:ipowi").current_dir(&folder).assert().success();
+    bench("bundle . f32:pow bf16:exp2 f64:ldexp f32:e8m0-decode --arch sm_80")
+        .current_dir(&folder)
+        .assert()
+        .success();
+    let bundle = Bundle::read(folder.path()).unwrap();
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), bundle.files.len() + 1);
+
+    let [pow, exp2, ..] = &bundle.manifest.cases[..] else { panic!("cases are missing") };
+    let names: Vec<_> = pow.subjects.iter().flat_map(|subject| &subject.names).map(String::as_str).collect();
+    for name in ["faithful", "fast", "correct", "tables", "no-tables", "libdevice", "libdevice-ftz", "copy"] {
+        assert!(names.contains(&name), "{name}");
+    }
+    assert_eq!((pow.inputs.len(), pow.exhaustive), (7, false));
+    assert!(exp2.exhaustive && exp2.sweeps[0].count == 1 << Format::BF16.bits());
+
+    let kernels = bundle.files.iter().filter(|(name, _)| name.ends_with(".ptx.gz")).map(|(_, ptx)| &ptx[..]);
+    let arch: Arch = bundle.manifest.arch.parse().unwrap();
+    kernels
+        .chain([HELPERS.as_bytes()])
+        .par_bridge()
+        .for_each(|ptx| drop(toolkit::assemble(ptx, arch).unwrap()));
+}
+
+#[test]
+fn a_gpu_report_reaches_the_docs_and_leaves_the_other_parts() {
+    let folder = tempfile::tempdir().unwrap();
+    let report = json("f32:exp2 --only gpu --inputs ordinary");
+    assert_eq!(report["gpu"]["accuracy"][0]["inputs"], 1u64 << 32);
+    assert!(keys(&report["gpu"]["timings"][2]["picoseconds"]).starts_with("copy correct faithful"));
+    fs::write(folder.path().join("gpu.json"), report.to_string()).unwrap();
+
+    let page = folder.path().join("page.md");
+    let before =
+        fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/performance.md")).unwrap();
+    fs::write(&page, &before).unwrap();
+    let refresh = || {
+        bench("docs gpu.json --page page.md").current_dir(&folder).assert().success();
+        fs::read_to_string(&page).unwrap()
+    };
+    let after = refresh();
+    assert_eq!(after.split("<!-- gpu -->").next(), before.split("<!-- gpu -->").next());
+    assert_eq!(after.split("<!-- /gpu -->").last(), before.split("<!-- /gpu -->").last());
+    assert!(after.contains("| f32:exp2 | ordinary | chain |") && after.contains("its ftz form at [5]"));
+    assert!(fs::read_to_string(folder.path().join("performance-gpu.svg")).unwrap().contains("Mock GPU"));
+    assert_eq!(refresh(), after);
+}
+
+#[test]
+fn run_goes_through_the_driver() {
+    let run = || {
+        let mut command = mock::command(TRUEPOW);
+        command.args("run - --entry f --device cuda -- 1.5,-2".split(' '));
+        command.write_stdin("func.func @f(%x: f32) -> f32 { return %x : f32 }");
+        command
+    };
+    run()
+        .assert()
+        .success()
+        .stderr(contains("Mock GPU, sm_90"))
+        .stdout(contains("0x3fc00000").and(contains("0xc0000000")));
+    run()
+        .env("MOCK_FAIL", "cuLaunchKernel")
+        .assert()
+        .code(1)
+        .stderr(contains("cannot launch the kernel: CUDA_ERROR_UNKNOWN"));
+    run().env("MOCK_FAULT", "1").assert().code(1).stdout("").stderr(contains("CUDA_ERROR_ILLEGAL_ADDRESS"));
+    if matches!(Gpu::open(), Err(Error::NoDriver)) {
+        run()
+            .env_remove("LD_LIBRARY_PATH")
+            .assert()
+            .code(1)
+            .stderr(contains("driver (libcuda) was not found"));
+    }
+}
+
+#[test]
+fn bad_input_gets_one_message() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("other.json"), r#"{"cases": []}"#).unwrap();
+    let failures = [
+        ("f32:sin", "unknown case 'f32:sin'"),
+        ("f99:*", "no case matches 'f99:*'"),
+        ("--arch sm_999", "unknown architecture"),
+        ("--sizes 0", "0 is not in 1..="),
+        ("bundle other.json/in f32:x^2", "cannot create other.json/in"),
+        ("docs other.json", "other.json is not a report"),
+        ("docs", "cannot read docs/performance.md"),
+    ];
+    for (arguments, message) in failures {
+        bench(arguments).current_dir(&folder).assert().code(1).stdout("").stderr(contains(message));
+    }
+    bench("--only counts")
+        .env("CUDA_HOME", folder.path())
+        .assert()
+        .code(1)
+        .stderr(contains("cannot find nvdisasm"));
+    bench("f32:x^2 --only gpu")
+        .env("MOCK_FAIL", "cuInit")
+        .assert()
+        .code(1)
+        .stderr(contains("cannot open a GPU"));
+}

@@ -1,0 +1,139 @@
+//! The CUDA header: the sequences under `truepow::detail`, and the overloads that users call.
+
+mod body;
+
+use super::{
+    catalogue::{Code, Entry, Function, plan_all},
+    symbols::{Definition, Symbols},
+};
+use crate::{
+    format::Format,
+    graph::{Table, Type},
+    options::Options,
+};
+use body::{function, storage};
+
+/// The text of `truepow.cuh`.
+pub fn header(options: &Options) -> String {
+    let (entries, symbols) = plan_all(Function::all(), options);
+    let mut text = include_str!("prelude.cuh").to_owned();
+    for (name, definition) in &symbols.definitions {
+        text += &define(name, definition, &symbols);
+    }
+    text.extend(entries.iter().filter_map(|entry| Some(dispatcher(entry, entry.code.as_ref().ok()?))));
+    text += "\n}  // namespace detail\n";
+    for group in entries.chunk_by(|a, b| a.tier == b.tier) {
+        let (tier, functions): (_, String) = (group[0].tier, group.iter().map(overloads).collect());
+        text += &format!("\nnamespace {tier} {{\n{functions}}}  // namespace {tier}\n");
+    }
+    text += "\n";
+    text.extend(entries.iter().filter(|entry| entry.is_chosen).map(overloads));
+    text += "\n}  // namespace truepow\n\n";
+    text.extend(["INLINE", "LAZY", "RARE", "POWER"].map(|name| format!("#undef TRUEPOW_{name}\n")));
+    text + "#endif\n"
+}
+
+fn define(name: &str, definition: &Definition, symbols: &Symbols) -> String {
+    match definition {
+        Definition::Table(table) => look_up(name, table),
+        Definition::Sequence { graph, note } => {
+            format!("\n// {note}\nTRUEPOW_LAZY {}", function(name, graph, symbols, false))
+        }
+        Definition::Rare(graph) => format!("\nTRUEPOW_RARE {}", function(name, graph, symbols, true)),
+    }
+}
+
+/// The table is local to its function, because nvcc keeps even an unused variable of namespace scope.
+fn look_up(name: &str, table: &Table) -> String {
+    let ty = format!("row<u{}, {}>", table.format.bits(), table.columns);
+    let row = |row: &[u64]| {
+        format!(
+            "    {{{{{}}}}},\n",
+            row.iter().map(|bits| format!("{bits:#x}")).collect::<Vec<_>>().join(", ")
+        )
+    };
+    let rows: String = table.entries.chunks(table.columns).map(row).collect();
+    format!(
+        "\nTRUEPOW_LAZY {ty} {name}(u64 index) {{\n  static const {ty} rows[] = {{\n{rows}  }};\n  return (rows + hidden_zero())[index];\n}}\n"
+    )
+}
+
+fn dispatcher_name(Entry { function, tier, .. }: &Entry) -> String {
+    format!("{tier}_{}_{}_{}_hinted", function.name, function.result, function.parameters()[1])
+}
+
+/// Picks a short form, if an operand that may be a constant has the value for one.
+fn dispatcher(entry: &Entry, code: &Code) -> String {
+    if code.short_forms.is_empty() {
+        return String::new();
+    }
+    let (parameters, mut tests) = (entry.function.parameters(), String::new());
+    for forms in code.short_forms.chunk_by(|a, b| a.operand == b.operand) {
+        let (tested, other) = if forms[0].operand == 0 { ("x", "y") } else { ("y", "x") };
+        let (bits, filter) = match parameters[forms[0].operand] {
+            // A temporary that is no constant then pays for one test, and not for each case.
+            Type::Float(format) => {
+                let clear = forms.iter().fold(format.fraction_mask(), |clear, form| clear & !form.bits);
+                (format!("bits({tested})"), format!(" && (bits({tested}) & {clear:#x}) == 0"))
+            }
+            Type::Int(_) => (tested.to_owned(), String::new()),
+        };
+        tests += &format!("  if (test_{tested}{filter}) switch ({bits}) {{\n");
+        for form in forms {
+            tests += &format!("    case {:#x}: return {}({other});\n", form.bits, form.sequence);
+        }
+        tests += "  }\n";
+    }
+    let (x, y, name) = (storage(parameters[0]), storage(parameters[1]), dispatcher_name(entry));
+    format!(
+        "\nTRUEPOW_LAZY {x} {name}({x} x, {y} y, bool test_x, bool test_y) {{\n{tests}  return {}(x, y);\n}}\n",
+        code.general
+    )
+}
+
+/// What users call. `int64_t` is `long` on some hosts and `long long` on others, so both get an overload.
+fn overloads(entry: &Entry) -> String {
+    let is_long = entry.function.parameters().contains(&Type::Int(64));
+    ["long long", "long"][..1 + usize::from(is_long)].iter().map(|long| overload(entry, long)).collect()
+}
+
+fn overload(entry: &Entry, long: &str) -> String {
+    let Function { name, result, .. } = entry.function;
+    let is_half = |ty: Type| ty.format().is_some() && ty.bits() == 16;
+    let spelled = |ty: Type| match ty {
+        Type::Float(Format::F32) => "float",
+        Type::Float(Format::F64) => "double",
+        _ if is_half(ty) => "T",
+        Type::Float(_) => "unsigned char",
+        Type::Int(64) => long,
+        Type::Int(_) => "int",
+    };
+    let parameters = entry.function.parameters();
+    let list = |show: &dyn Fn(Type, &str) -> String| {
+        parameters.iter().zip(["x", "y"]).map(|(&ty, name)| show(ty, name)).collect::<Vec<_>>().join(", ")
+    };
+    let head = format!("{} {name}({})", spelled(result), list(&|ty, name| format!("{} {name}", spelled(ty))));
+    match &entry.code {
+        Err(refusal) => format!(
+            "template <int never = 0> TRUEPOW_INLINE {head} {{ static_assert(never, \"truepow::{name}: {}\"); return x; }}\n",
+            super::cause(*refusal)
+        ),
+        Ok(code) if !code.short_forms.is_empty() => {
+            let (x, y) = (spelled(parameters[0]), spelled(parameters[1]));
+            format!("TRUEPOW_POWER({name}, {x}, {y}, detail::{})\n", dispatcher_name(entry))
+        }
+        // A template, because the type is complete only if the user includes its header.
+        Ok(Code { general, .. }) if is_half(result) => {
+            let ty = if result == Type::Float(Format::F16) { "__half" } else { "__nv_bfloat16" };
+            let arguments = list(&|ty, name| {
+                if is_half(ty) { format!("detail::bit_cast<detail::u16>({name})") } else { name.into() }
+            });
+            format!(
+                "template <class T, detail::same<T, {ty}> = 0> TRUEPOW_INLINE {head} {{ return detail::bit_cast<T>(detail::{general}({arguments})); }}\n"
+            )
+        }
+        Ok(Code { general, .. }) => {
+            format!("TRUEPOW_LAZY {head} {{ return detail::{general}({}); }}\n", list(&|_, name| name.into()))
+        }
+    }
+}

@@ -188,9 +188,12 @@ impl<'c> Survey<'c> {
         let (from, to) = (cast.arguments[0].ty, cast.result);
         let plain = Request { denormals: Denormals::default(), ..cast.clone() };
         let narrowed = plan::evaluate(&plain, &[&[bits]]).expect("casts are never refused")[0];
-        let is_zero = to.format().is_some_and(|format| value_of(narrowed, format) == 0.0);
-        let fate = if is_zero { "becomes zero" } else { "loses bits as a subnormal" };
-        let (before, after, code) = (show(bits, from), show(narrowed, to), show_bits(narrowed, to));
+
+        // The narrowed value's own shortest digits could be the constant's.
+        let exactly = to.format().map_or(0, |format| value_of(narrowed, format).to_bits());
+        let fate = if exactly << 1 == 0 { "becomes zero" } else { "loses bits as a subnormal" };
+        let (before, after, code) =
+            (show(bits, from), show(exactly, Type::Float(Format::F64)), show_bits(narrowed, to));
         self.report(
             op,
             Severity::Warning,

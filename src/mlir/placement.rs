@@ -8,7 +8,7 @@ use crate::{
     graph::{Form, Target},
     options::{Options, TargetChoice, choose},
 };
-use melior::ir::{TypeLike, operation::OperationLike};
+use melior::ir::{TypeLike, ValueLike, operation::OperationLike};
 
 /// Longer vectors get the general form, because tables and PTX instructions go a lane at a time.
 const MOST_LANES: usize = 64;
@@ -24,6 +24,8 @@ pub struct Surroundings<'c> {
     is_gpu: bool,
     /// Whether some op around it has yet to be vectorised, or is unknown, so that only arith and math are safe.
     is_abstract: bool,
+    /// Whether the function has bf16 values. On x86, LLVM flushes one that is live across a branch.
+    has_bf16: bool,
 }
 
 /// Where and how a sequence is emitted.
@@ -48,6 +50,7 @@ impl<'c> Surroundings<'c> {
             module: None,
             is_gpu: false,
             is_abstract: false,
+            has_bf16: false,
         };
         let outer: Vec<_> = ir::ancestry(anchor).skip(1).collect();
         let around = outer
@@ -102,6 +105,10 @@ impl<'c> Surroundings<'c> {
                     !matches!(ir::dialect(op), "func" | "llvm" | "scf" | "affine" | "omp" | "async")
             }
         }
+        if matches!(ir::name(op), "func.func" | "llvm.func") {
+            let is_bf16 = |value: ir::Value| Shape(value.r#type()).element().is_bf16();
+            inner.has_bf16 = ir::descendants(op).any(|(inner, _)| inner.operands().any(is_bf16));
+        }
         if let Some(target) = nvvm_target(op).filter(|_| self.options.target != TargetChoice::Portable) {
             inner.target = target;
         }
@@ -120,7 +127,7 @@ impl<'c> Surroundings<'c> {
         // A CPU reads a table a lane at a time, which pays only against f64's long polynomials, and for few lanes.
         let tables_pay = is_gpu || lanes <= if shape.element().is_f64() { 4 } else { 1 };
         let form = match self.options.tables.unwrap_or(tables_pay) {
-            _ if !is_concrete || self.module.is_none() => Form::General,
+            _ if !is_concrete || self.module.is_none() || self.has_bf16 && !is_gpu => Form::General,
             true if !is_scalable => Form::Tuned,
             _ => Form::TableFree,
         };

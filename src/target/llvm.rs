@@ -33,9 +33,10 @@ pub fn rewrite<'c>(
     emulated_bits: u32,
 ) -> Result<(), Error> {
     listener.check(pass::run(ir::root(module), options, Casts::Unlowerable))?;
+    // The stock pass does not know E4M3B11FNUZ.
     let names: Vec<_> = Format::VARIANTS
         .iter()
-        .filter(|format| format.bits() <= emulated_bits)
+        .filter(|&&format| format.bits() <= emulated_bits && format != Format::E4M3B11FNUZ)
         .map(Format::to_string)
         .collect();
     let computes_narrowly = |op: Op| {

@@ -1,6 +1,7 @@
 //! `truepow literal`
 
 use truepow::{
+    Format,
     graph::Type,
     literal::{self, Literal},
 };
@@ -31,6 +32,9 @@ fn row(literal: Literal) -> Vec<String> {
     };
     let ty = Type::Float(literal.format);
     let exact = if literal.is_exact { "exact" } else { "inexact" };
-    let (value, bits) = (literal::show(literal.bits, ty), literal::show_bits(literal.bits, ty));
+    let (value, bits) = (
+        literal::show(literal.value.to_bits(), Type::Float(Format::F64)),
+        literal::show_bits(literal.bits, ty),
+    );
     vec![ty.to_string(), value, bits, exact.into(), class.into(), literal.bits_kept.to_string()]
 }

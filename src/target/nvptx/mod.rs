@@ -33,6 +33,9 @@ use std::{
     sync::Once,
 };
 
+/// The generic intrinsics for which NVPTX has no exact instruction.
+const LIBM: &str = "sin cos sincos tan asin acos atan atan2 sinh cosh tanh log log2 log10 exp exp2 exp10 pow powi ldexp frexp modf";
+
 /// What [`compile`] makes, and for which GPU.
 #[derive(clap::Args, Clone, Debug, Default)]
 #[command(about = None, long_about = None)]
@@ -217,12 +220,10 @@ impl Job {
         let first_line = reason.lines().next().unwrap_or_default();
         let words: Vec<_> =
             first_line.split(|letter: char| !letter.is_alphanumeric() && letter != '.').collect();
-        // LLVM names a target's intrinsic in full, and a generic one by its node, as fsin for llvm.sin.
-        let is_named = |name: &str| {
-            let node = name.split('.').nth(1).map(|stem| format!("f{stem}"));
-            words.iter().any(|&word| {
-                word.starts_with("llvm.") && name.starts_with(word) || Some(word) == node.as_deref()
-            })
+        // LLVM names a target's own intrinsic, but not one that it would have left to libm.
+        let is_named = |name: &str| match words.iter().find(|word| word.starts_with("llvm.")) {
+            Some(word) => name.starts_with(word),
+            None => name.split('.').nth(1).is_some_and(|stem| LIBM.split(' ').any(|known| known == stem)),
         };
         let culprit = llvm::calls(&code).find_map(|call| {
             let name = call.get_called_fn_value()?.get_name().to_string_lossy().into_owned();

@@ -1,0 +1,37 @@
+// `not` fails on a crash, so each of these is an orderly exit.
+// RUN: split-file %s %t
+// RUN: not truepow compile %t/generic.mlir 2>&1 | FileCheck %s --check-prefix=GENERIC
+// RUN: not truepow compile %t/illegal.mlir 2>&1 | FileCheck %s --check-prefix=ILLEGAL
+// RUN: not truepow compile %t/new.mlir --arch sm_75 2>&1 | FileCheck %s --check-prefix=NEW
+// RUN: truepow compile %t/new.mlir --arch sm_80 | FileCheck %s --check-prefix=OLD
+// RUN: not truepow compile %t/tensor.mlir 2>&1 | FileCheck %s --check-prefix=TENSOR
+
+// GENERIC: generic.mlir:2:8: error: NVPTX cannot select llvm.log2.f32 for sm_90
+// ILLEGAL: illegal.mlir:2:8: error: {{.*}}llvm.intr.sin
+// NEW: new.mlir:2:8: error: NVPTX cannot select llvm.nvvm.redux.sync.add for sm_75
+// OLD: redux.sync.add
+// TENSOR: tensor.mlir:1:1: error: func.func cannot be lowered for this target
+
+//--- generic.mlir
+func.func @f(%x: f32) -> f32 {
+  %0 = llvm.call_intrinsic "llvm.log2"(%x) : (f32) -> f32
+  return %0 : f32
+}
+
+//--- illegal.mlir
+func.func @f(%x: f32) -> f32 {
+  %0 = llvm.intr.sin(%x) : (f32) -> f32
+  return %0 : f32
+}
+
+//--- new.mlir
+func.func @f(%x: i32) -> i32 {
+  %0 = nvvm.redux.sync add %x, %x : i32 -> i32
+  return %0 : i32
+}
+
+//--- tensor.mlir
+func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %0 = math.exp2 %x : tensor<4xf32>
+  return %0 : tensor<4xf32>
+}

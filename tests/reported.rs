@@ -1,0 +1,114 @@
+//! Results that users of other compilers have reported as wrong.
+
+mod common;
+
+use truepow::{Options, cases::Case, literal};
+
+/// Checks a case's result on every target, in plain and in flushing code.
+fn check(rows: &[(&str, &str, &str)]) {
+    for &(name, operands, expected) in rows {
+        let case: Case = name.parse().unwrap();
+        let columns: Vec<_> = operands
+            .split(' ')
+            .zip(case.inputs())
+            .map(|(text, ty)| [literal::parse(text, ty).unwrap()])
+            .collect();
+        let expected = literal::parse(expected, case.result).unwrap();
+        let inputs: Vec<_> = columns.iter().map(|column| &column[..]).collect();
+        for (place, results) in common::run_everywhere(&case, &Options::default(), &inputs) {
+            assert!(
+                common::same(results[0], expected, &case),
+                "{place}: ({operands}) gave {:#x}, not {expected:#x}",
+                results[0]
+            );
+        }
+    }
+}
+
+#[test]
+fn subnormal_results_survive() {
+    check(&[
+        ("f32:exp2", "-126", "0x1p-126"),
+        ("f32:exp2", "-127", "0x1p-127"),
+        ("f32:exp2", "-149", "0x1p-149"),
+        ("f32:exp2", "-150", "0"),
+        ("f32:exp2", "128", "inf"),
+        ("f32:2^x", "-127", "0x1p-127"),
+        ("f32:2^int", "-127", "0x1p-127"),
+        ("f32:exp", "-95", "0xf64p-149"),
+        ("f64:exp2", "-1022", "0x1p-1022"),
+        ("bf16:exp2", "-133", "0x1p-133"),
+        ("bf16:narrow", "0x1p-127", "0x1p-127"),
+        ("f32:x^-2", "1e20", "1e-40"),
+    ]);
+}
+
+#[test]
+fn representable_results_are_exact() {
+    check(&[
+        ("f64:pow", "3 1", "3"),
+        ("f64:pow", "-3 1", "-3"),
+        ("f64:pow", "8 7", "2097152"),
+        ("f64:pow", "19 2", "361"),
+        ("f32:pow", "2 16", "65536"),
+        ("f32:pow", "3 5", "243"),
+        ("f32:pow", "9 0.5", "3"),
+        ("f32:exp2", "13", "8192"),
+    ]);
+}
+
+#[test]
+fn integer_powers() {
+    check(&[
+        ("i64:ipowi", "3 1", "3"),
+        ("i64:ipowi", "123456789 2", "15241578750190521"),
+        ("i8:ipowi", "4 5", "0"),
+        ("i64:ipowi", "10 -1", "0"),
+        ("i32:ipowi", "0 -1", "0"),
+        ("i32:ipowi", "-1 -2147483648", "1"),
+        ("f32:powi-i32", "2 -133", "0x1p-133"),
+        ("f32:powi-i32", "2 -149", "0x1p-149"),
+        ("f32:powi-i32", "10 -40", "1e-40"),
+        ("f32:powi-i32", "1.0001 5000", "0x1.a618dcp0"),
+        ("f32:powi-i32", "-1 2147483647", "-1"),
+        ("f64:powi-i32", "2 -2147483648", "0"),
+        ("f32:powi-i64", "3 2", "9"),
+    ]);
+}
+
+#[test]
+fn negative_bases_and_special_values() {
+    check(&[
+        ("f32:pow", "-2 3", "-8"),
+        ("f32:pow", "-2 0.5", "nan"),
+        ("f32:pow", "-2 0x1p-149", "nan"),
+        ("f32:pow", "0 0", "1"),
+        ("f32:pow", "0 0x1p-149", "0"),
+        ("f32:x^0.5", "-0.0", "0"),
+        ("f32:x^0.5", "-inf", "inf"),
+        ("f32:x^-0.5", "-0.0", "inf"),
+        ("f16:x^3", "-1", "-1"),
+    ]);
+}
+
+#[test]
+fn nothing_overflows_on_the_way() {
+    check(&[
+        ("f16:ldexp", "0.5 16", "32768"),
+        ("f16:ldexp", "2 -25", "0x1p-24"),
+        ("f16:10000^x", "0.5", "100"),
+    ]);
+}
+
+#[test]
+fn scales_at_their_ends() {
+    check(&[
+        ("f32:e8m0-reciprocal", "0x1p127", "0x1p-127"),
+        ("f32:e8m0-reciprocal", "0x1p-127", "0x1p127"),
+        ("f32:e8m0-reciprocal", "nan", "nan"),
+        ("f32:e8m0-decode", "0x1p-127", "0x1p-127"),
+        ("f32:e8m0-decode", "nan", "nan"),
+        ("f32:e8m0-encode-upward", "1.125", "2"),
+        ("f32:e8m0-encode-upward", "0x1p-127", "0x1p-127"),
+    ]);
+}

@@ -8,6 +8,7 @@ use crate::{
     plan::{Argument, Operation, Request},
 };
 use std::str::FromStr;
+use wildmatch::WildMatch;
 
 const SCALE: Type = Type::Float(Format::E8M0);
 
@@ -53,6 +54,21 @@ impl Case {
         names.map(|name| name.parse().expect("a valid case")).collect()
     }
 
+    /// The cases for names and for wildcards over [`Self::all`], each once.
+    pub fn select(patterns: &[impl AsRef<str>]) -> Result<Vec<Self>, UnknownCase> {
+        let mut cases = Vec::new();
+        for pattern in patterns.iter().map(AsRef::as_ref) {
+            let mut found: Vec<_> =
+                Self::all().into_iter().filter(|case| WildMatch::new(pattern).matches(&case.name)).collect();
+            if found.is_empty() {
+                found.push(pattern.parse()?);
+            }
+            found.retain(|case| !cases.contains(case));
+            cases.extend(found);
+        }
+        Ok(cases)
+    }
+
     /// The types of the operands that are not constant.
     pub fn inputs(&self) -> Vec<Type> {
         self.arguments
@@ -92,6 +108,10 @@ impl Case {
             Operation::Pow if x == y => format!("%r = math.powf %x, %y : {x}"),
             Operation::Pow => format!("%r = math.fpowi %x, %y : {x}, {y}"),
             Operation::Ipowi => format!("%r = math.ipowi %x, %y : {x}"),
+            // MLIR's own op takes no vector of exponents.
+            Operation::Ldexp if lanes > 1 => {
+                format!("%r = llvm.call_intrinsic \"llvm.ldexp\"(%x, %y) : ({x}, {y}) -> {x}")
+            }
             Operation::Ldexp => format!("%r = llvm.intr.ldexp(%x, %y) : ({x}, {y}) -> {x}"),
             Operation::Cast(_) if self.result.bits() > self.arguments[0].ty.bits() => {
                 format!("%r = arith.extf %x : {x} to {result}")

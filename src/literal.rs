@@ -59,9 +59,10 @@ pub fn nearest(text: &str, format: Format) -> Result<Literal, LiteralError> {
     let spelling =
         spelling.strip_prefix('+').filter(|rest| !rest.starts_with(['+', '-'])).unwrap_or(&spelling);
     let round = if format == Format::F64 { Round::NearestTiesToEven } else { Round::TowardZero };
-    let has_mantissa =
-        spelling.split('e').next().is_some_and(|mantissa| mantissa.contains(char::is_alphanumeric));
-    let parsed = Double::from_str_r(spelling, round).ok().filter(|_| has_mantissa);
+    // The parser would take `e5` and `1e` for numbers.
+    let is_whole =
+        !spelling.trim_start_matches(['-', '.']).starts_with('e') && !spelling.ends_with(['e', '+', '-']);
+    let parsed = Double::from_str_r(spelling, round).ok().filter(|_| is_whole);
     let parsed = parsed.ok_or_else(|| LiteralError::NotANumber(text.to_owned()))?;
     let is_inexact = parsed.status.contains(Status::INEXACT);
     // Rounded to odd, an f64 narrows as the literal itself would.

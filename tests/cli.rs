@@ -145,7 +145,7 @@ fn broken_input_is_refused() {
     for mut command in both() {
         refuses(&mut command, "func.func @f(%x: f32) {\n%r = math.powf %x : f32", "<stdin>:2:");
         refuses(&mut command, "func.func @f() -> f32 { return }", "error: 'func.return' op has 0 operands");
-        refuses(&mut command, &b"\xff\x00\xfe"[..], "error");
+        refuses(&mut command, "\0\u{1}ELF", "error");
         for length in (4..bytecode.len()).step_by(41) {
             refuses(&mut command, &bytecode[..length], "error");
         }

@@ -10,7 +10,7 @@
 // ILLEGAL: illegal.mlir:2:8: error: {{.*}}llvm.intr.sin
 // NEW: new.mlir:2:8: error: NVPTX cannot select llvm.nvvm.redux.sync.add for sm_75
 // OLD: redux.sync.add
-// TENSOR: tensor.mlir:1:1: error: func.func cannot be lowered for this target
+// TENSOR: tensor.mlir:1:1: error: failed to legalize operation 'func.func'
 
 //--- generic.mlir
 func.func @f(%x: f32) -> f32 {

@@ -6,19 +6,23 @@
 // RUN: truepow-opt --truepow=strict %t | diff %t -
 // RUN: %lower %t | mlir-translate --mlir-to-llvmir | opt -O2 | llc -mcpu=haswell -filetype=obj | llvm-nm --undefined-only - | count 0
 
-// CHECK-LABEL: @upstream
-func.func @upstream(%x: f32, %d: f64, %h: f16, %b: bf16, %e: f8E4M3FN, %n: i8, %i: index, %w: i128, %t: i1)
-    -> (f32, f64, f16, bf16, f8E4M3FN, f32, index, i128, i1) {
+// CHECK-LABEL: @floats
+func.func @floats(%x: f32, %d: f64, %h: f16, %b: bf16, %e: f8E4M3FN, %n: i8) -> (f32, f64, f16, bf16, f8E4M3FN) {
   %0 = math.exp2 %x : f32
   %1 = math.exp %d : f64
   %2 = math.powf %h, %h : f16
   %3 = math.fpowi %b, %n : bf16, i8
   %4 = math.powf %e, %e : f8E4M3FN
-  %5 = math.fpowi %x, %w : f32, i128
-  %6 = math.ipowi %i, %i : index
-  %7 = math.ipowi %w, %w : i128
-  %8 = math.ipowi %t, %t : i1
-  return %0, %1, %2, %3, %4, %5, %6, %7, %8 : f32, f64, f16, bf16, f8E4M3FN, f32, index, i128, i1
+  return %0, %1, %2, %3, %4 : f32, f64, f16, bf16, f8E4M3FN
+}
+
+// CHECK-LABEL: @integers
+func.func @integers(%x: f32, %i: index, %w: i128, %t: i1) -> (f32, index, i128, i1) {
+  %0 = math.fpowi %x, %w : f32, i128
+  %1 = math.ipowi %i, %i : index
+  %2 = math.ipowi %w, %w : i128
+  %3 = math.ipowi %t, %t : i1
+  return %0, %1, %2, %3 : f32, index, i128, i1
 }
 
 // CHECK-LABEL: @intrinsics

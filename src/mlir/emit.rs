@@ -127,7 +127,9 @@ impl<'c, 'v> Emitter<'c, 'v, '_> {
 
     fn graph(&mut self, site: Site<'c, 'v>, graph: &Graph, inputs: &[Value<'c>]) -> Vec<Value<'c>> {
         let (mut values, mut rows) = (Vec::new(), FxHashMap::default());
-        let pinned = self.constants_to_pin(site, graph);
+        // Lanes share their constants already.
+        let pins = self.placement.target != Target::Portable && !site.shape.is_shaped() && !site.is_outlined;
+        let pinned = if pins { graph.constants_to_pin() } else { Vec::new() };
         for (id, node) in graph.nodes.iter().enumerate() {
             let operands: Vec<_> = node.operands.iter().map(|&operand| values[operand]).collect();
             let source = node.operands.first().map_or(node.ty, |&operand| graph.nodes[operand].ty);
@@ -177,27 +179,6 @@ impl<'c, 'v> Emitter<'c, 'v, '_> {
             });
         }
         graph.outputs.iter().map(|&output| values[output]).collect()
-    }
-
-    /// A GPU's fma takes only one constant for free. Pinning the other pays where a table needs the hidden zero anyway.
-    fn constants_to_pin(&self, site: Site, graph: &Graph) -> Vec<usize> {
-        let has_table = graph.nodes.iter().any(|node| matches!(node.op, Op::Lookup(..)));
-        if !has_table
-            || self.placement.target == Target::Portable
-            || site.shape.is_shaped()
-            || site.is_outlined
-        {
-            return Vec::new();
-        }
-        let is_constant = |id: usize| matches!(graph.nodes[id].op, Op::Constant(_));
-        let fmas = graph
-            .nodes
-            .iter()
-            .filter(|node| node.op == Op::Fma && node.ty == graph::Type::Float(Format::F32));
-        let with_constant_addend = fmas.filter(|fma| is_constant(fma.operands[2]));
-        with_constant_addend
-            .filter_map(|fma| fma.operands[..2].iter().copied().find(|&factor| is_constant(factor)))
-            .collect()
     }
 
     /// One load for each lane's row.

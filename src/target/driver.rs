@@ -205,11 +205,11 @@ fn text(callee: &str, types: &[melior::ir::Type], signature: &Signature, launch:
         .map(|k| format!(", %array{k}: {pointer} {{llvm.noalias}}"))
         .collect();
     format!(
-        "func.func @{NAME}(%count: i64{arrays}) attributes {{{attributes}}} {{
+        "llvm.func @{NAME}(%count: i64{arrays}) attributes {{{attributes}}} {{
            {bounds}
            %lanes = arith.constant {} : i64
            scf.for %i = %start to %count step %step : i64 {{ {body} }}
-           return
+           llvm.return
          }}",
         signature.lanes
     )

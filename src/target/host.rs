@@ -7,21 +7,24 @@ use super::{
 use crate::{
     error::{Diagnostic, Error},
     files::Source,
+    format::Format,
     mlir::{
         ir,
         session::{self, Listener},
     },
     options::{Options, TargetChoice},
+    plan::convert,
 };
 use inkwell::{
     OptimizationLevel,
-    attributes::AttributeLoc,
+    attributes::{Attribute, AttributeLoc},
     context::Context,
     execution_engine::ExecutionEngine,
-    module::Module,
+    module::{Linkage, Module},
     targets::{CodeModel, InitializationConfig, RelocMode, Target, TargetMachine},
+    values::FunctionValue,
 };
-use std::{convert::Infallible, sync::Once};
+use std::{convert::Infallible, ffi::c_void, sync::Once};
 
 /// The most operands that a function may have: with the count and the result, as many as go in registers.
 const MAX_OPERANDS: usize = 4;
@@ -120,6 +123,12 @@ fn optimise(module: &Module) -> Result<(), Error> {
     INITIALISE.call_once(|| {
         Target::initialize_native(&InitializationConfig::default()).expect("LLVM has the host's target");
         inkwell::support::load_visible_symbols();
+        for (name, function) in
+            [(c"__truncsfbf2", single_to_bf16 as *mut c_void), (c"__truncdfbf2", double_to_bf16 as _)]
+        {
+            // SAFETY: LLVM copies the name, and the function has the signature that the name stands for.
+            unsafe { inkwell::llvm_sys::support::LLVMAddSymbol(name.as_ptr(), function) };
+        }
     });
     let (cpu, features) =
         (TargetMachine::get_host_cpu_name().to_string(), TargetMachine::get_host_cpu_features().to_string());
@@ -135,6 +144,7 @@ fn optimise(module: &Module) -> Result<(), Error> {
         )
     });
     let machine = machine.expect("LLVM has the host's target");
+    inline_into_driver(module);
     // The JIT makes a target machine of its own, which learns the CPU from each function.
     for function in module.get_functions() {
         for (name, value) in [("target-cpu", &cpu), ("target-features", &features)] {
@@ -155,4 +165,29 @@ fn optimise(module: &Module) -> Result<(), Error> {
         Some(name) => Err(Error::at(None, format!("@{name} is called, but not defined"))),
         None => Ok(()),
     }
+}
+
+/// Only the driver is called from outside, so the rest can be inlined into it, or dropped.
+fn inline_into_driver(module: &Module) {
+    let [always, never] = ["alwaysinline", "noinline"].map(Attribute::get_named_enum_kind_id);
+    let is_inner = |function: &FunctionValue| {
+        function.count_basic_blocks() > 0 && function.get_name().to_bytes() != driver::NAME.as_bytes()
+    };
+    for function in module.get_functions().filter(is_inner) {
+        function.set_linkage(Linkage::Internal);
+        if function.get_enum_attribute(AttributeLoc::Function, never).is_none() {
+            function
+                .add_attribute(AttributeLoc::Function, module.get_context().create_enum_attribute(always, 0));
+        }
+    }
+}
+
+/// LLVM calls these for a program's own bf16 values, and GCC 12's runtime lacks them. The result
+/// travels in the low bits of a float register.
+extern "C" fn single_to_bf16(value: f32) -> f32 {
+    f32::from_bits(half::bf16::from_f32(value).to_bits().into())
+}
+
+extern "C" fn double_to_bf16(value: f64) -> f32 {
+    f32::from_bits(convert(value.to_bits(), Format::F64, Format::BF16) as u32)
 }

@@ -4,10 +4,14 @@
 use assert_cmd::{assert::Assert, cargo::cargo_bin_cmd};
 use predicates::str::{contains, is_match};
 use serde_json::{Value, json};
-use std::fs;
+use std::{fs, time::Duration};
 
 fn verify(arguments: &str) -> Assert {
-    cargo_bin_cmd!("truepow").arg("verify").args(arguments.split(' ')).assert()
+    cargo_bin_cmd!("truepow")
+        .arg("verify")
+        .args(arguments.split(' '))
+        .timeout(Duration::from_secs(120))
+        .assert()
 }
 
 fn reports(run: Assert) -> Vec<Value> {
@@ -77,7 +81,10 @@ fn exhaustive_sweeps_whatever_has_32_bits_of_input() {
 #[test]
 fn the_seed_decides_the_samples() {
     let run = |seed| {
-        reports(verify(&format!("f32:pow --device model --samples 3000 --json --seed {seed}")).success())
+        reports(
+            verify(&format!("f32:pow --device cpu --shape scalar --samples 3000 --json --seed {seed}"))
+                .success(),
+        )
     };
     assert_eq!(run(1), run(1));
     assert_ne!(run(1), run(2));
@@ -107,7 +114,7 @@ fn records_each_device_in_its_own_column_of_a_page() {
     record("bf16:exp2 --device model")
         .code(1)
         .stderr(contains("the page has no lines <!-- verify: faithful -->"));
-    let table = "| Case | NVPTX model | CPU |\n|---|---|---|\n| `f32:exp2` |  | sampled |\n\
+    let table = "| Case | NVPTX model | CPU |\n|---|---|---|\n| `f32:exp2` |  | sampled (479) |\n\
                  | `bf16:exp2` | **exhaustive** | **exhaustive** |\n";
     assert_eq!(
         fs::read_to_string(&page).unwrap(),
@@ -126,7 +133,7 @@ fn a_pattern_leaves_out_what_the_tier_refuses() {
 fn bad_arguments_get_one_clear_error() {
     let rows = [
         ("f32:sin", "unknown case 'f32:sin'"),
-        ("f33:*", "no case matches 'f33:*'"),
+        ("f33:*", "unknown case 'f33:*'"),
         ("f64:pow --accuracy correct", "accuracy=correct is not available for f64"),
         ("f8E8M0FNU:pow", "f8E8M0FNU:pow has no oracle"),
         ("--shard 0/2", "expected I/N, with I from 1 to N"),

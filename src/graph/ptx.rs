@@ -150,18 +150,17 @@ impl Ptx {
 
 impl Approximation {
     /// The value of the format that is farthest from `exact` on this side, within the error.
+    #[inline(always)]
     fn within(self, exact: f64, error: f64, format: Format) -> f64 {
-        if self == Self::Nearest || !exact.is_normal() {
-            return exact;
-        }
-        let end = if self == Self::High { exact + error } else { exact - error };
-        let rounded = end as f32;
-        match self {
-            _ if format == Format::F64 => end,
-            Self::High if f64::from(rounded) > end => rounded.next_down().into(),
-            Self::Low if f64::from(rounded) < end => rounded.next_up().into(),
-            _ => rounded.into(),
-        }
+        let side = f64::from(i8::from(self == Self::High) - i8::from(self == Self::Low));
+        let end = error.mul_add(side, exact);
+        let nearest = end as f32;
+        // One step back, if rounding went past the end. No branch, so that sweeps vectorise.
+        let step = if end * side > 0.0 { -1 } else { 1 };
+        let inside = f32::from_bits(nearest.to_bits().wrapping_add_signed(step));
+        let single = if (f64::from(nearest) - end) * side > 0.0 { inside } else { nearest };
+        let moved = if format == Format::F64 { end } else { single.into() };
+        if (f64::MIN_POSITIVE..f64::INFINITY).contains(&exact.abs()) { moved } else { exact }
     }
 
     /// Some steps to this side of a positive value, but never to or from zero or infinity.
@@ -175,6 +174,7 @@ impl Approximation {
     }
 }
 
+#[inline(always)]
 fn product_toward_zero(a: f64, b: f64, format: Format) -> u64 {
     use rustc_apfloat::{Float, Round, ieee::Double};
     if format == Format::F64 {

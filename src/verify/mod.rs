@@ -47,7 +47,6 @@ use crate::{
     cases::Case,
     device::{Device, DeviceChoice},
     graph::Approximation,
-    plan::Operation,
 };
 use anyhow::ensure;
 use clap::ValueEnum;
@@ -176,9 +175,8 @@ impl Verifier {
         let ends = &ends[..if judge.rests_on_hardware() { 3 } else { 2 }];
         let mut jobs = Vec::new();
         for device in &self.devices {
-            // On NVPTX a vector's lanes get the scalar's sequence, and LLVM's ldexp takes no vector of exponents.
-            let has_vectors = device.is_some() && case.operation != Operation::Ldexp;
-            let own = |shape| if shape == Shape::Vector && !has_vectors { Shape::Scalar } else { shape };
+            // On NVPTX a vector's lanes get the scalar's sequence.
+            let own = |shape| if shape == Shape::Vector && device.is_none() { Shape::Scalar } else { shape };
             let distinct = BTreeSet::from_iter(shapes.iter().copied().map(own));
             jobs.extend(distinct.into_iter().map(|shape| (device, shape)));
         }

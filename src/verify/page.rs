@@ -35,11 +35,12 @@ pub fn record(page: &str, reports: &[Report]) -> anyhow::Result<String> {
 
 fn cell(report: &Report) -> String {
     let worst = report.worst.as_ref().expect("a whole sweep has rows");
-    let sweep = if report.exhaustive { "**exhaustive**" } else { "sampled" };
+    let sweep =
+        if report.exhaustive { "**exhaustive**".into() } else { format!("sampled ({})", report.inputs) };
     match &report.tier[..] {
         _ if report.breaches > 0 => format!("BREACH at {}; {sweep}", worst.place()),
         // Their error is half an ulp at most, and says nothing.
-        "correct" | "exact" => sweep.into(),
+        "correct" | "exact" => sweep,
         _ => format!("{} at {}; {sweep}", worst.error(), worst.place()),
     }
 }

@@ -43,7 +43,8 @@ fn panel(area: &DrawingArea<SVGBackend, plotters::coord::Shift>, reports: &[Repo
         .build_cartesian_2d(0..points.len().max(2) - 1, 0.0..top)?;
     chart
         .configure_mesh()
-        .max_light_lines(0)
+        .light_line_style(TRANSPARENT)
+        .max_light_lines(1)
         .label_style(("sans-serif", 14))
         .x_label_formatter(&label)
         .x_desc(format!("first operand, in order, wherever an error exceeds {VISIBLE_ULP} ulp"))

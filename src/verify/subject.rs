@@ -11,7 +11,7 @@ use crate::{
         session::{self, Listener},
     },
     options::{Options, TargetChoice},
-    plan::{Operation, Request, plan},
+    plan::{Request, plan},
 };
 use std::sync::Arc;
 
@@ -157,8 +157,7 @@ fn source(
     is_marked: bool,
     options: &Options,
 ) -> anyhow::Result<Source> {
-    let is_scalar = shape == Shape::Scalar || case.operation == Operation::Ldexp;
-    let mut text = case.function(if is_scalar { 1 } else { LANES });
+    let mut text = case.function(if shape == Shape::Scalar { 1 } else { LANES });
     if is_marked {
         let mark =
             r#"attributes {passthrough = [["denormal-fp-math-f32", "preserve-sign,preserve-sign"]]} {"#;

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use std::{fmt, ops::Range, str::FromStr};
 
 /// Few enough rows for a chunk's columns to stay in the cache.
-const CHUNK: u64 = 1 << 11;
+const CHUNK: u64 = 1 << 12;
 /// Enough rows to hide the cost of a launch.
 const GPU_CHUNK: u64 = 1 << 18;
 
@@ -62,7 +62,7 @@ impl Shard {
     /// The ranges of rows that it takes. They do not depend on the device, so shards can run on any.
     fn chunks(self, rows: u64, chunk: u64) -> impl IndexedParallelIterator<Item = Range<u64>> {
         let (number, total) = (u64::from(self.number), u64::from(self.total));
-        let stripe = if rows >= GPU_CHUNK * total << 4 || total == 1 { GPU_CHUNK } else { CHUNK / 32 };
+        let stripe = if rows >= GPU_CHUNK * total << 4 || total == 1 { GPU_CHUNK } else { CHUNK / 64 };
         let chunk = chunk.min(stripe);
         let stripes = rows.div_ceil(stripe).saturating_sub(number - 1).div_ceil(total);
         let chunks = (stripes * stripe).min(rows).div_ceil(chunk);
@@ -158,7 +158,7 @@ impl Sweep<'_> {
             Ok(tallies)
         };
         // Some stretches of inputs cost ten times as much as others, so no core may be left with a long one.
-        chunks.with_max_len(1 << 12).try_fold(empty, add_chunk).try_reduce(empty, |mut earlier, later| {
+        chunks.with_max_len(1 << 11).try_fold(empty, add_chunk).try_reduce(empty, |mut earlier, later| {
             earlier.iter_mut().zip(later).for_each(|(tally, later)| tally.merge(later));
             Ok(earlier)
         })

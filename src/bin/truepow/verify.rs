@@ -12,7 +12,6 @@ use truepow::{
     plan::plan,
     verify::{self, Report, Settings, Verifier},
 };
-use wildmatch::WildMatch;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -64,26 +63,16 @@ impl Arguments {
         Ok(())
     }
 
-    /// A case that the options refuse is an error if it is named, or if a pattern matches no other.
+    /// A case that the options refuse is left out with a note, unless no other remains.
     fn cases(&self) -> anyhow::Result<Vec<Case>> {
-        let check = |case: &Case| plan(&case.request(&self.settings.options)).map(drop);
-        let mut cases = Vec::new();
-        for pattern in &self.patterns {
-            let matches = if pattern.contains(['*', '?']) {
-                Case::all().into_iter().filter(|case| WildMatch::new(pattern).matches(&case.name)).collect()
-            } else {
-                vec![pattern.parse()?]
-            };
-            ensure!(!matches.is_empty(), "no case matches '{pattern}'");
-            let (taken, refused): (Vec<_>, Vec<_>) =
-                matches.into_iter().partition(|case| check(case).is_ok());
-            if let Some(refusal) = refused.first().and_then(|case| check(case).err()) {
-                ensure!(!taken.is_empty(), "{pattern}: {refusal}");
-                eprintln!("note: leaving out {} cases: {refusal}", refused.len());
-            }
-            cases.extend(taken.into_iter().filter(|case| !cases.contains(case)).collect::<Vec<_>>());
+        let refusal = |case: &Case| plan(&case.request(&self.settings.options)).err();
+        let (taken, refused): (Vec<_>, Vec<_>) =
+            Case::select(&self.patterns)?.into_iter().partition(|case| refusal(case).is_none());
+        if let Some(reason) = refused.first().and_then(refusal) {
+            ensure!(!taken.is_empty(), reason);
+            eprintln!("note: leaving out {} of the cases: {reason}", refused.len());
         }
-        Ok(cases)
+        Ok(taken)
     }
 }
 

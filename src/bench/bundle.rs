@@ -4,7 +4,7 @@ use super::{
     Distribution, Subject,
     judge::{self, Judge},
     kernels::{self, CHAIN_LENGTH, internal},
-    subject::{Platform, is_inexact, lanes_within},
+    subject::{Platform, is_inexact},
 };
 use crate::{
     Arch, CompileOptions, Options, Source,
@@ -57,10 +57,7 @@ pub fn make(cases: &[Case], distributions: &[Distribution], arch: Arch) -> anyho
 
 /// A thread of a stream kernel loads 16 bytes at once, as a tuned kernel would.
 fn lanes(case: &Case) -> usize {
-    lanes_within(
-        case,
-        case.inputs().iter().chain([&case.result]).map(|ty| 16 / ty.bytes()).fold(8, usize::min),
-    )
+    case.inputs().iter().chain([&case.result]).map(|ty| 16 / ty.bytes()).fold(8, usize::min)
 }
 
 impl Parts {

@@ -1,9 +1,6 @@
 //! Throughput on one core, at its widest vector. Every subject is compiled into the same loop.
 
-use super::{
-    Distribution, Subject,
-    subject::{Platform, lanes_within},
-};
+use super::{Distribution, Subject, subject::Platform};
 use crate::{Source, cases::Case, target::host::HostFunction};
 use anyhow::Context;
 use rayon::prelude::*;
@@ -81,8 +78,7 @@ pub fn compile(case: &Case, subject: Subject, vector_bits: u32) -> anyhow::Resul
     }
     let lanes = vector_bits
         / case.result.format().map_or(case.result.bits().max(8), |format| format.working().bits());
-    let source =
-        Source::new(&case.name, subject.function(case, lanes_within(case, lanes as usize), Platform::Cpu)?)?;
+    let source = Source::new(&case.name, subject.function(case, lanes as usize, Platform::Cpu)?)?;
     HostFunction::compile(&source, "apply", &subject.options())
         .with_context(|| format!("cannot compile {} for {subject}", case.name))
 }

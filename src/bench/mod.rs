@@ -16,12 +16,10 @@ pub mod tables;
 pub use inputs::Distribution;
 pub use subject::Subject;
 
-use crate::cases::Case;
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 use std::process::Command;
 use truepow_runtime::report::{self, Timing};
-use wildmatch::WildMatch;
 
 /// The cases that stand for the rest: in charts, and where none is named.
 pub const HEADLINE: [&str; 14] = [
@@ -57,26 +55,6 @@ pub struct Report {
     pub pass: Vec<compile_time::Rewrite>,
     /// Accuracy and timings on a GPU.
     pub gpu: Option<report::Report>,
-}
-
-/// The cases for names and wildcards, each once.
-pub fn select(patterns: &[impl AsRef<str>]) -> anyhow::Result<Vec<Case>> {
-    let mut cases = Vec::new();
-    for pattern in patterns.iter().map(AsRef::as_ref) {
-        let found = match pattern.contains(['*', '?']) {
-            true => {
-                Case::all().into_iter().filter(|case| WildMatch::new(pattern).matches(&case.name)).collect()
-            }
-            false => vec![pattern.parse()?],
-        };
-        ensure!(!found.is_empty(), "no case matches '{pattern}'");
-        for case in found {
-            if !cases.contains(&case) {
-                cases.push(case);
-            }
-        }
-    }
-    Ok(cases)
 }
 
 /// Runs a tool, and gives its output.

@@ -52,11 +52,6 @@ pub fn is_inexact(case: &Case) -> bool {
     matches!(case.operation, Operation::Exp2 | Operation::Exp | Operation::Exp10 | Operation::Pow)
 }
 
-/// As many lanes as the case can have, up to `lanes`. MLIR's ldexp takes no vector of exponents.
-pub fn lanes_within(case: &Case, lanes: usize) -> usize {
-    if case.operation == Operation::Ldexp { 1 } else { lanes }
-}
-
 fn has_integer_exponent(case: &Case) -> bool {
     matches!(case.operation, Operation::Pow | Operation::Ipowi) && case.arguments[1].ty.format().is_none()
 }

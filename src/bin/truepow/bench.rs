@@ -6,7 +6,8 @@ use std::{fs, path::PathBuf};
 use strum::VariantArray;
 use truepow::{
     Arch,
-    bench::{self, Distribution, HEADLINE, Report, bundle, compile_time, counts, cpu, docs, tables},
+    bench::{Distribution, HEADLINE, Report, bundle, compile_time, counts, cpu, docs, tables},
+    cases::{Case, UnknownCase},
     device::{Device, DeviceChoice},
 };
 
@@ -78,7 +79,7 @@ impl Arguments {
     pub fn execute(self) -> anyhow::Result<()> {
         match &self.action {
             Some(Action::Bundle { folder, cases, arch }) => {
-                let cases = if cases.is_empty() { every_case() } else { bench::select(cases) }?;
+                let cases = if cases.is_empty() { every_case() } else { Case::select(cases) }?;
                 bundle::make(&cases, Distribution::VARIANTS, *arch)?.write(folder)
             }
             Some(Action::Docs { reports, page }) if reports.is_empty() => {
@@ -107,8 +108,7 @@ impl Arguments {
     }
 
     fn measure(&self) -> anyhow::Result<Report> {
-        let cases =
-            if self.cases.is_empty() { bench::select(&HEADLINE) } else { bench::select(&self.cases) }?;
+        let cases = if self.cases.is_empty() { Case::select(&HEADLINE) } else { Case::select(&self.cases) }?;
         let is_default = |part| self.cases.is_empty() || !matches!(part, Part::Compile | Part::Pass);
         let wants = |part| self.only.contains(&part) || self.only.is_empty() && is_default(part);
         let mut report = Report { processor: cpu::processor(), ..Report::default() };
@@ -138,8 +138,8 @@ impl Arguments {
     }
 }
 
-fn every_case() -> anyhow::Result<Vec<truepow::cases::Case>> {
-    bench::select(&[&HEADLINE[..], &["*"]].concat())
+fn every_case() -> Result<Vec<Case>, UnknownCase> {
+    Case::select(&[&HEADLINE[..], &["*"]].concat())
 }
 
 /// The page has the main cases in every setting, and the others in one.

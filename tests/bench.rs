@@ -237,7 +237,7 @@ fn bad_input_gets_one_message() {
     fs::write(folder.path().join("other.json"), r#"{"cases": []}"#).unwrap();
     let failures = [
         ("f32:sin", "unknown case 'f32:sin'"),
-        ("f99:*", "no case matches 'f99:*'"),
+        ("f99:*", "unknown case 'f99:*'"),
         ("--arch sm_999", "unknown architecture"),
         ("--sizes 0", "0 is not in 1..="),
         ("bundle other.json/in f32:x^2", "cannot create other.json/in"),

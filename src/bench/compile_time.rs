@@ -31,7 +31,7 @@ pub struct Compilation {
 pub struct Rewrite {
     /// How many ops.
     pub ops: usize,
-    /// To read, rewrite, verify and print.
+    /// To read, rewrite, verify and write bytecode.
     pub seconds: f64,
     /// Peak resident memory.
     pub megabytes: f64,
@@ -76,7 +76,7 @@ pub fn rewrites(sizes: &[usize]) -> anyhow::Result<Vec<Rewrite>> {
         let opt = |flags: &[&str], record: &str| {
             let mut time = Command::new("time");
             time.current_dir(folder).args(["-f", "%M", "-o", record]).arg(&program);
-            run(time.args(["in.mlir", "-o", "/dev/null"]).args(flags)).map(drop)
+            run(time.args(["in.mlir", "--emit-bytecode", "-o", "/dev/null"]).args(flags)).map(drop)
         };
         let megabytes =
             |record| anyhow::Ok(fs::read_to_string(folder.join(record))?.trim().parse::<f64>()? * 1024e-6);

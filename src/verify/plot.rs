@@ -66,8 +66,11 @@ fn panel(area: &DrawingArea<SVGBackend, plotters::coord::Shift>, reports: &[Repo
     Ok(legend.label_font(("sans-serif", 14)).draw()?)
 }
 
-/// A number in three digits.
+/// A number in about three digits.
 fn rounded(number: &str) -> String {
-    let short = |value: f64| format!("{value:.2e}").parse().map(|value: f64| format!("{value:?}"));
-    number.parse().and_then(short).unwrap_or_else(|_| number.into())
+    match number.parse::<f64>() {
+        Ok(value) if (0.1..1000.0).contains(&value.abs()) => format!("{value:.2}"),
+        Ok(value) => format!("{value:.1e}"),
+        Err(_) => number.into(),
+    }
 }

@@ -38,12 +38,15 @@ impl Arguments {
         let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left")?;
         verifier.progress = ProgressBar::new(1).with_style(style).with_finish(ProgressFinish::AndClear);
         verifier.profiles = self.plot.is_some();
+        let record = |reports: &[Report]| self.record.as_deref().map_or(Ok(()), |page| update(page, reports));
+        // A page that cannot be written should not cost a sweep.
+        record(&[])?;
         let mut reports = Vec::new();
         for (number, case) in (1..).zip(&cases) {
             verifier.progress.reset();
             verifier.progress.set_message(format!("{number}/{} {}", cases.len(), case.name));
             let found = verifier.verify(case)?;
-            self.record.as_deref().map_or(Ok(()), |page| record(page, &found))?;
+            record(&found)?;
             reports.extend(found);
         }
         drop(verifier);
@@ -76,7 +79,7 @@ impl Arguments {
     }
 }
 
-fn record(page: &Path, reports: &[Report]) -> anyhow::Result<()> {
+fn update(page: &Path, reports: &[Report]) -> anyhow::Result<()> {
     let text = fs::read_to_string(page).with_context(|| format!("cannot read {}", page.display()))?;
     let text = verify::record(&text, reports).with_context(|| format!("cannot update {}", page.display()))?;
     Ok(files::write(page, text.as_bytes())?)

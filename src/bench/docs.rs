@@ -3,7 +3,8 @@
 //! A part lies between `<!-- NAME -->` and `<!-- /NAME -->`. One that no report has figures for stays as it is.
 
 use super::{
-    HEADLINE, Report, chart,
+    HEADLINE, Report, Subject, chart,
+    counts::Row,
     tables::{self, Comparison, Table},
 };
 use crate::files;
@@ -50,6 +51,7 @@ fn parts(report: &Report) -> anyhow::Result<Vec<Part>> {
     if !counts.is_empty() {
         let title = "Issue slots on sm_90 (counts, not timings)";
         parts.push(Part::compared("counts", title, &counts, &["sm_90"], tables::counts)?);
+        parts.push(Part { name: "loops", text: behind_loops(report), chart: None });
     }
     if let Some(first) = report.cpu.first() {
         let title = format!("Time on a CPU ({}, {})", report.processor, first.workload);
@@ -115,6 +117,20 @@ fn slower(rows: &[Comparison]) -> String {
     } else {
         format!("**Where truepow is behind** (a ratio below {SLOWER}):\n\n{lines}\n")
     }
+}
+
+/// For each case in which truepow has a fixed cost and a peer loops, the exponents that the peer does in fewer instructions.
+fn behind_loops(report: &Report) -> String {
+    let line = |row: &Row| {
+        let ours = row.subjects.get(&Subject::Faithful.to_string()).filter(|ours| ours.looping == 0.0)?;
+        let peers = row.subjects.values().filter(|peer| peer.looping > 0.0);
+        let bits = peers
+            .map(|peer| ((ours.instructions - peer.instructions) / peer.looping).ceil())
+            .reduce(f64::max)?;
+        (bits >= 1.0).then(|| format!("- `{}`: exponents from 0 to {}\n", row.case, bits.exp2() - 1.0))
+    };
+    let lines: String = report.counts.iter().filter(|row| row.arch == "sm_90").filter_map(line).collect();
+    if lines.is_empty() { "- none".into() } else { lines }
 }
 
 fn markdown(table: &Table) -> String {

@@ -61,7 +61,7 @@ impl Comparison {
         let best = peers.collect::<Option<Vec<_>>>()?.into_iter().reduce(f64::min)?;
         let ours = cost(Subject::default_for(&self.case.parse().ok()?))??;
         // Less than an instruction is noise in the subtraction of the copy.
-        (ours >= 0.5 || self.setting.len() > 1).then_some(best / ours)
+        (ours.min(best) >= 0.5 || self.setting.len() > 1).then_some(best / ours)
     }
 }
 

@@ -20,8 +20,8 @@ python-test-torch: $(PYTHON_VENV)/ready
 	$(PYTEST) tests/test_torch.py
 
 python-lint: $(PYTHON_VENV)/ready
-	$(PYTHON_VENV)/bin/ruff check --no-cache .
-	$(PYTHON_VENV)/bin/ruff format --no-cache --check .
+	$(PYTHON_VENV)/bin/ruff check --no-cache
+	$(PYTHON_VENV)/bin/ruff format --no-cache --check
 	cd python && $(PYTHON_VENV)/bin/mypy --cache-dir $(PYTHON_VENV)/mypy-cache
 
 # The package carries these, so that installing it needs no Rust or LLVM.

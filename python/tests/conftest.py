@@ -1,4 +1,5 @@
 import ctypes
+import importlib.metadata
 import re
 from pathlib import Path
 
@@ -7,6 +8,10 @@ import pytest
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "gpu: needs an NVIDIA GPU")
+
+
+def pytest_report_header():
+    return f"triton {importlib.metadata.version('triton')}"
 
 
 def pytest_runtest_setup(item):

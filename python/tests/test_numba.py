@@ -126,15 +126,21 @@ def test_complex_powers_still_compile():
 def test_a_kernel_and_its_device_function_both_use_it(monkeypatch, options):
     device = SimpleNamespace(compute_capability=(9, 0))
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: device)
-    helper = cuda.jit(
-        lambda x: x**x, device=True, **{name: options[name] for name in options.keys() - {"cc"}}
-    )
+
+    @cuda.jit(device=True, **{name: options[name] for name in options.keys() - {"cc"}})
+    def helper(x):
+        return x**x
 
     def kernel(values, integers):
         values[cuda.grid(1)] = helper(values[1]) ** values[2]
         integers[0] = integers[1] ** integers[2]
 
-    fixed, _ = cuda.compile_ptx(kernel, (CPointer(float32), CPointer(int64)), **{"cc": (9, 0), **options})
+    types = (CPointer(float32), CPointer(int64))
+    fixed = "".join(
+        cuda.compile_all(kernel, types, device=False, abi="numba", output="ptx", **{"cc": (9, 0), **options})[
+            0
+        ]
+    )
     assert is_general_pow(fixed) and not re.search(r"\.extern.*truepow", fixed)
 
 

@@ -22,6 +22,27 @@ def power(s):
     return 2.0**s
 
 
+def test_inductors_caches_follow_the_setting():
+    from torch._dynamo.utils import counters
+
+    compiled = torch.compile(power)
+
+    def cache_events():
+        counters.clear()
+        compiled(torch.ones(3))
+        events = {**counters["inductor"], **counters["aot_autograd"]}
+        return {name for name in events if re.fullmatch(r"(fxgraph|autograd)_cache_(hit|miss)", name)}
+
+    misses, hits = ({f"fxgraph_cache_{event}", f"autograd_cache_{event}"} for event in ("miss", "hit"))
+    assert cache_events() == misses
+    truepow.triton.enable()
+    assert cache_events() == misses
+    truepow.triton.disable()
+    assert cache_events() == hits
+    truepow.triton.enable()
+    assert cache_events() == hits
+
+
 class Captured(BaseException):
     """Carries a kernel's source out of Inductor, which would wrap an ordinary exception."""
 
@@ -72,29 +93,10 @@ def test_workers_that_are_already_running_follow_the_setting(generated_source):
         assert "correct_exp2" in ptx()
         truepow.triton.disable()
         assert "ex2.approx.ftz" in ptx()
+        truepow.triton.enable(inductor=False)
+        assert "ex2.approx.ftz" in compile_for_hopper(*generated_source())
     finally:
         pool.shutdown()
-
-
-def test_inductors_caches_follow_the_setting():
-    from torch._dynamo.utils import counters
-
-    compiled = torch.compile(power)
-
-    def cache_events():
-        counters.clear()
-        compiled(torch.ones(3))
-        events = {**counters["inductor"], **counters["aot_autograd"]}
-        return {name for name in events if re.fullmatch(r"(fxgraph|autograd)_cache_(hit|miss)", name)}
-
-    misses, hits = ({f"fxgraph_cache_{event}", f"autograd_cache_{event}"} for event in ("miss", "hit"))
-    assert cache_events() == misses
-    truepow.triton.enable()
-    assert cache_events() == misses
-    truepow.triton.disable()
-    assert cache_events() == hits
-    truepow.triton.enable()
-    assert cache_events() == hits
 
 
 @pytest.mark.gpu

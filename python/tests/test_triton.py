@@ -175,7 +175,7 @@ def test_skip_leaves_one_kernel_out(launch):
         truepow.triton.skip(apply.fn)
 
 
-def test_inductors_preamble_fixes_a_kernel_in_a_process_that_never_enabled(tmp_path):
+def test_a_kernel_from_inductor_follows_its_preamble_and_not_its_process(tmp_path):
     script = """
 import triton, triton.language as tl
 from triton.backends.compiler import GPUTarget
@@ -190,7 +190,8 @@ print(triton.compile(source, GPUTarget("cuda", 90, 32)).asm["ptx"])
 """
     assert "correct_exp2" in run_python(tmp_path, _inductor.preamble("correct") + script).stdout
     enabled = "import truepow; truepow.triton.enable(inductor=False)\n"
-    assert approximations(run_python(tmp_path, enabled + _inductor.preamble("off") + script).stdout) == 1
+    generated = "__name__ = 'torch._inductor.runtime.compile_tasks.key'\n"
+    assert approximations(run_python(tmp_path, enabled + generated + script).stdout) == 1
 
 
 @pytest.mark.parametrize(

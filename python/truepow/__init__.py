@@ -10,9 +10,10 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
-    from truepow import numba, triton
+    from truepow import numba as numba
+    from truepow import triton as triton
 
-__all__ = ["Accuracy", "UnsupportedError", "include_dir", "numba", "triton"]
+__all__ = ["Accuracy", "UnsupportedError", "include_dir"]
 
 Accuracy = Literal["fast", "faithful", "correct"]
 """At most 4 ulp; below 1 ulp; or rounded to nearest, which float64 lacks."""

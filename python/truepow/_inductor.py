@@ -24,9 +24,15 @@ def follow(setting: str) -> None:
 
 def preamble(setting: str) -> str:
     """The lines that tie a kernel's source to a setting, in whichever process compiles it."""
-    hooks = f"import truepow.triton\ntruepow.triton._install()  # {_library.digest()}\n"
-    # Code that is cached while truepow is off must run without it.
-    return f'{"" if setting == OFF else hooks}__truepow__ = "{setting}"\n'
+    hooks = "import truepow.triton\ntruepow.triton._install()\n"
+    return f'{hooks}__truepow__ = "{setting}"  # {_library.digest()}\n'
+
+
+def setting_of(module: dict[str, Any]) -> str | None:
+    """That of a module's kernels, if Inductor wrote it. With no preamble, its cache takes them for stock."""
+    is_generated = module.get("__name__", "").startswith("torch._inductor.runtime.compile_tasks.")
+    setting: str | None = module.get("__truepow__", OFF if is_generated else None)
+    return setting
 
 
 @functools.cache
@@ -39,7 +45,7 @@ def _install() -> None:
 
 
 def _extend_source(original: Callable[..., str], *args: Any) -> str:
-    return original(*args) + preamble(_setting)
+    return original(*args) + ("" if _setting == OFF else preamble(_setting))
 
 
 def _key_graphs(original: Callable[..., None], details: Any, *args: Any, **kwargs: Any) -> None:

@@ -1,5 +1,7 @@
 """Checks that the hooks in Triton take effect. It needs no GPU, and Triton's cache keeps its kernel."""
 
+import inspect
+import re
 from typing import Any
 
 import triton
@@ -13,19 +15,20 @@ from truepow._library import DEFAULT, OFF
 
 def _powers(values):  # type: ignore[no-untyped-def]  # Triton reads annotations as its own types.
     x = tl.load(values)
-    tl.store(values, tl.exp2(x) + libdevice.ldexp(x, x.to(tl.int32)))
+    tl.store(values, tl.exp2(x) + libdevice.exp2(x))
 
 
 def works() -> bool:
     source = ASTSource(triton.JITFunction(_powers), {"values": "*fp32"})
 
     def ptx(setting: str) -> Any:
-        return triton.compile(source, GPUTarget("cuda", 80, 32), {"truepow": setting}).asm["ptx"]
+        with triton.knobs.compilation.scope():
+            triton.knobs.compilation.store_binary_only = False
+            options = {"truepow": setting, "enable_fp_fusion": True}
+            return triton.compile(source, GPUTarget("cuda", 80, 32), options).asm["ptx"]
 
     # The stock kernel warms the cache, which must not give it back.
     stock, fixed = ptx(OFF), ptx(DEFAULT)
-    reaches_both = "ldexp_edge" in fixed and any(
-        "ex2" in line and "truepow" in line for line in fixed.split("\n")
-    )
-    keys_launches = "compute_cache_key" in triton.JITFunction.run.__code__.co_names
-    return "ldexp_edge" not in stock and reaches_both and keys_launches
+    reaches_both = "faithful_exp2" in fixed and re.search(r"ex2\.approx.*// truepow", fixed) is not None
+    keys_launches = "compute_cache_key" in inspect.unwrap(triton.JITFunction.run).__code__.co_names
+    return "faithful_exp2" not in stock and reaches_both and keys_launches

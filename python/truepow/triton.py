@@ -37,8 +37,7 @@ def enable(accuracy: Accuracy | None = None, *, inductor: bool = True) -> None:
     setting = _library.setting(accuracy)
     _install()
     _check_effect()
-    if inductor and importlib.util.find_spec("torch"):
-        _inductor.follow(setting)
+    _inductor.follow(setting if inductor and importlib.util.find_spec("torch") else OFF)
     global _setting
     _setting = setting
 
@@ -89,7 +88,7 @@ def _check_effect() -> None:
 
 def _add_own_setting(original: _Original, source: Any) -> dict[str, Any]:
     """A kernel may have a setting of its own: from `skip`, or from the module that Inductor wrote."""
-    own = getattr(source.fn, "__truepow__", None) or source.fn.__globals__.get("__truepow__")
+    own = getattr(source.fn, "__truepow__", None) or _inductor.setting_of(source.fn.__globals__)
     return {**original(source), "truepow": own} if own else dict(original(source))
 
 

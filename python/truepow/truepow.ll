@@ -23,6 +23,14 @@ define internal i32 @hidden_zero() alwaysinline #0 {
   ret i32 %zero
 }
 
+; libNVVM would move a plain sum's zero into the index.
+define internal i64 @pinned(i64 %address) alwaysinline #0 {
+  %zero = call i32 @hidden_zero()
+  %offset = zext i32 %zero to i64
+  %sum = call i64 asm "add.u64 $0, $1, $2;", "=l,l,l"(i64 %address, i64 %offset) #0
+  ret i64 %sum
+}
+
 declare float @llvm.fma.f32(float, float, float)
 
 declare double @llvm.fma.f64(double, double, double)
@@ -70,9 +78,10 @@ entry:
   %v32 = bitcast float %v2 to i32
   %v33 = and i32 %v32, 2147483647
   %v34 = bitcast i32 %v33 to float
-  %v35 = fcmp olt float %v34, 0x407FC00000000000
-  %v36 = select i1 %v35, float %v28, float %v31
-  ret float %v36
+  %v35 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v2) #0
+  %v36 = fcmp olt float %v35, 0x407FC00000000000
+  %v37 = select i1 %v36, float %v28, float %v31
+  ret float %v37
 }
 
 ; exp2, error below 1 ulp
@@ -87,23 +96,24 @@ entry:
   %v8 = call float @llvm.fma.f32(float %v7, float %v4, float 0x3FCEBFBD80000000)
   %v9 = call float @llvm.fma.f32(float %v8, float %v4, float 0x3FE62E4300000000)
   %v10 = call float @llvm.fma.f32(float %v9, float %v4, float 0x3FF0000000000000)
-  %v11 = bitcast float %v2 to i32
-  %v12 = shl i32 %v11, 23
-  %v13 = bitcast float %v10 to i32
-  %v14 = add i32 %v13, %v12
-  %v15 = bitcast i32 %v14 to float
-  %v16 = bitcast float %v3 to i32
-  %v17 = and i32 %v16, 2147483647
-  %v18 = bitcast i32 %v17 to float
-  %v19 = fcmp olt float %v18, 0x405F600000000000
-  %v20 = xor i1 %v19, true
-  br i1 %v20, label %v21, label %v22, !prof !{!"branch_weights", i32 1, i32 2000}
-v21:
-  %v23 = call float @faithful_exp2_f32_exp_edge_32(float %v2, float %v3, float %v10)
-  br label %v22
+  %v11 = bitcast float %v3 to i32
+  %v12 = and i32 %v11, 2147483647
+  %v13 = bitcast i32 %v12 to float
+  %v14 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v3) #0
+  %v15 = fcmp olt float %v14, 0x405F600000000000
+  %v16 = bitcast float %v2 to i32
+  %v17 = shl i32 %v16, 23
+  %v18 = bitcast float %v10 to i32
+  %v19 = add i32 %v18, %v17
+  %v20 = bitcast i32 %v19 to float
+  %v21 = xor i1 %v15, true
+  br i1 %v21, label %v22, label %v23, !prof !{!"branch_weights", i32 1, i32 2000}
 v22:
-  %v24 = phi float [%v15, %entry], [%v23, %v21]
-  ret float %v24
+  %v24 = call float @faithful_exp2_f32_exp_edge_32(float %v2, float %v3, float %v10)
+  br label %v23
+v23:
+  %v25 = phi float [%v20, %entry], [%v24, %v22]
+  ret float %v25
 }
 
 @exp2_table_f32 = internal addrspace(1) constant [128 x <2 x i32>] [
@@ -274,9 +284,10 @@ entry:
   %v37 = bitcast float %v2 to i32
   %v38 = and i32 %v37, 2147483647
   %v39 = bitcast i32 %v38 to float
-  %v40 = fcmp olt float %v39, 0x407FC00000000000
-  %v41 = select i1 %v40, float %v33, float %v36
-  ret float %v41
+  %v40 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v2) #0
+  %v41 = fcmp olt float %v40, 0x407FC00000000000
+  %v42 = select i1 %v41, float %v33, float %v36
+  ret float %v42
 }
 
 ; constant base, error below 1 ulp
@@ -293,8 +304,8 @@ entry:
   %v10 = bitcast float %v5 to i32
   %v11 = and i32 %v10, 127
   %v12 = zext i32 %v11 to i64
-  %v13 = call i32 @hidden_zero()
-  %v14 = getelementptr [128 x <2 x i32>], [128 x <2 x i32>] addrspace(1)* @exp2_table_f32, i32 0, i32 %v13
+  %v13 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v14 = inttoptr i64 %v13 to <2 x i32> addrspace(1)*
   %v15 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v14, i64 %v12
   %v16 = load <2 x i32>, <2 x i32> addrspace(1)* %v15, align 8, !invariant.load !{}
   %v17 = extractelement <2 x i32> %v16, i32 0
@@ -306,23 +317,24 @@ entry:
   %v23 = bitcast i32 %v22 to float
   %v24 = call float @llvm.fma.f32(float %v23, float %v9, float 0x3FE62E43E0000000)
   %v25 = call float @llvm.fma.f32(float %v24, float %v9, float %v20)
-  %v26 = shl i32 %v10, 16
-  %v27 = bitcast float %v18 to i32
-  %v28 = add i32 %v27, %v26
-  %v29 = bitcast i32 %v28 to float
-  %v30 = call float @llvm.fma.f32(float %v29, float %v25, float %v29)
-  %v31 = bitcast float %v6 to i32
-  %v32 = and i32 %v31, 2147483647
-  %v33 = bitcast i32 %v32 to float
-  %v34 = fcmp olt float %v33, 0x405F600000000000
-  %v35 = xor i1 %v34, true
-  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
-v36:
-  %v38 = call float @faithful_exp_f32_exp_edge_33(float %v5, float %v6, float %v18, float %v25)
-  br label %v37
+  %v26 = bitcast float %v6 to i32
+  %v27 = and i32 %v26, 2147483647
+  %v28 = bitcast i32 %v27 to float
+  %v29 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v6) #0
+  %v30 = fcmp olt float %v29, 0x405F600000000000
+  %v31 = shl i32 %v10, 16
+  %v32 = bitcast float %v18 to i32
+  %v33 = add i32 %v32, %v31
+  %v34 = bitcast i32 %v33 to float
+  %v35 = call float @llvm.fma.f32(float %v34, float %v25, float %v34)
+  %v36 = xor i1 %v30, true
+  br i1 %v36, label %v37, label %v38, !prof !{!"branch_weights", i32 1, i32 2000}
 v37:
-  %v39 = phi float [%v30, %entry], [%v38, %v36]
-  ret float %v39
+  %v39 = call float @faithful_exp_f32_exp_edge_33(float %v5, float %v6, float %v18, float %v25)
+  br label %v38
+v38:
+  %v40 = phi float [%v35, %entry], [%v39, %v37]
+  ret float %v40
 }
 
 ; constant base, error below 1 ulp
@@ -339,8 +351,8 @@ entry:
   %v10 = bitcast float %v5 to i32
   %v11 = and i32 %v10, 127
   %v12 = zext i32 %v11 to i64
-  %v13 = call i32 @hidden_zero()
-  %v14 = getelementptr [128 x <2 x i32>], [128 x <2 x i32>] addrspace(1)* @exp2_table_f32, i32 0, i32 %v13
+  %v13 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v14 = inttoptr i64 %v13 to <2 x i32> addrspace(1)*
   %v15 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v14, i64 %v12
   %v16 = load <2 x i32>, <2 x i32> addrspace(1)* %v15, align 8, !invariant.load !{}
   %v17 = extractelement <2 x i32> %v16, i32 0
@@ -352,23 +364,24 @@ entry:
   %v23 = bitcast i32 %v22 to float
   %v24 = call float @llvm.fma.f32(float %v23, float %v9, float 0x3FE62E43E0000000)
   %v25 = call float @llvm.fma.f32(float %v24, float %v9, float %v20)
-  %v26 = shl i32 %v10, 16
-  %v27 = bitcast float %v18 to i32
-  %v28 = add i32 %v27, %v26
-  %v29 = bitcast i32 %v28 to float
-  %v30 = call float @llvm.fma.f32(float %v29, float %v25, float %v29)
-  %v31 = bitcast float %v6 to i32
-  %v32 = and i32 %v31, 2147483647
-  %v33 = bitcast i32 %v32 to float
-  %v34 = fcmp olt float %v33, 0x405F600000000000
-  %v35 = xor i1 %v34, true
-  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
-v36:
-  %v38 = call float @faithful_exp_f32_exp_edge_33(float %v5, float %v6, float %v18, float %v25)
-  br label %v37
+  %v26 = bitcast float %v6 to i32
+  %v27 = and i32 %v26, 2147483647
+  %v28 = bitcast i32 %v27 to float
+  %v29 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v6) #0
+  %v30 = fcmp olt float %v29, 0x405F600000000000
+  %v31 = shl i32 %v10, 16
+  %v32 = bitcast float %v18 to i32
+  %v33 = add i32 %v32, %v31
+  %v34 = bitcast i32 %v33 to float
+  %v35 = call float @llvm.fma.f32(float %v34, float %v25, float %v34)
+  %v36 = xor i1 %v30, true
+  br i1 %v36, label %v37, label %v38, !prof !{!"branch_weights", i32 1, i32 2000}
 v37:
-  %v39 = phi float [%v30, %entry], [%v38, %v36]
-  ret float %v39
+  %v39 = call float @faithful_exp_f32_exp_edge_33(float %v5, float %v6, float %v18, float %v25)
+  br label %v38
+v38:
+  %v40 = phi float [%v35, %entry], [%v39, %v37]
+  ret float %v40
 }
 
 @log2_table_f32 = internal addrspace(1) constant [257 x <4 x i32>] [
@@ -646,348 +659,376 @@ v13:
   %v18 = and i32 %v17, 8388608
   %v19 = and i32 %v15, 2147483647
   %v20 = bitcast i32 %v19 to float
-  %v21 = fcmp olt float %v20, 0x3810000000000000
-  %v22 = or i32 %v15, %v18
-  %v23 = bitcast i32 %v22 to float
-  %v24 = select i1 %v21, float %v23, float %v2
-  %v25 = bitcast float %v24 to i32
-  %v26 = and i32 %v25, 2147483647
-  %v27 = bitcast i32 %v26 to float
-  %v28 = fcmp olt float %v27, 0x4160000000000000
-  %v29 = select i1 %v28, float 0x4160000000000000, float 0x0000000000000000
-  %v30 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v27, float %v29) #0
-  %v31 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v30, float %v29) #0
-  %v32 = fcmp oeq float %v31, %v27
-  %v33 = bitcast float %v30 to i32
-  %v34 = shl i32 %v33, 31
-  %v35 = fcmp olt float %v27, 0x4170000000000000
-  %v36 = and i1 %v32, %v35
-  %v37 = xor i1 %v36, true
-  %v38 = select i1 %v37, i32 0, i32 %v34
-  %v39 = bitcast float %v1 to i32
-  %v40 = and i32 %v39, 2139095040
-  %v41 = sub i32 %v40, 8388608
-  %v42 = icmp ult i32 %v41, 2130706432
-  %v43 = bitcast float %v4 to i32
-  %v44 = and i32 %v43, 2147483647
-  %v45 = bitcast i32 %v44 to float
-  %v46 = fcmp olt float %v45, 0x405F600000000000
-  %v47 = and i1 %v42, %v46
-  %v48 = xor i1 %v47, true
-  %v49 = and i32 %v38, %v39
-  %v50 = bitcast float %v7 to i32
-  %v51 = or i32 %v50, %v49
-  %v52 = bitcast i32 %v51 to float
-  %v53 = fcmp olt float %v1, 0x0000000000000000
-  %v54 = xor i1 %v32, true
-  %v55 = and i1 %v53, %v54
-  %v56 = select i1 %v55, float 0x7FF8000000000000, float %v52
-  br i1 %v48, label %v57, label %v58, !prof !{!"branch_weights", i32 1, i32 2000}
-v57:
-  %v59 = bitcast float %v3 to i32
-  %v60 = shl i32 %v59, 16
-  %v61 = and i32 %v60, 8388607
-  %v62 = bitcast float %v5 to i32
-  %v63 = add i32 %v62, %v61
-  %v64 = bitcast i32 %v63 to float
-  %v65 = call float @llvm.fma.f32(float %v64, float %v6, float %v64)
-  %v66 = sub i32 %v59, 1203765248
-  %v67 = ashr i32 %v66, 7
-  %v68 = bitcast float %v65 to i32
-  %v69 = lshr i32 %v68, 23
-  %v70 = add i32 %v69, %v67
-  %v71 = icmp sgt i32 %v70, -25
-  %v72 = select i1 %v71, i32 %v70, i32 -25
-  %v73 = icmp slt i32 %v72, 255
-  %v74 = select i1 %v73, i32 %v72, i32 255
-  %v75 = shl i32 %v74, 23
-  %v76 = and i32 %v68, 8388607
-  %v77 = add i32 %v75, %v76
-  %v78 = add i32 %v77, 1056964608
-  %v79 = bitcast i32 %v78 to float
-  %v80 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v79, float 0x3FF0000000000000) #0
-  %v81 = icmp slt i32 %v77, 8388608
-  %v82 = icmp slt i32 %v77, 2139095040
-  %v83 = select i1 %v82, i32 %v77, i32 2139095040
-  %v84 = bitcast float %v80 to i32
-  %v85 = sub i32 %v84, 1065353216
-  %v86 = select i1 %v81, i32 %v85, i32 %v83
-  %v87 = bitcast i32 %v86 to float
-  %v88 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v4, float 0x7FF0000000000000) #0
-  %v89 = fcmp olt float %v4, 0x0000000000000000
-  %v90 = select i1 %v89, float 0x0000000000000000, float %v88
-  %v91 = bitcast float %v4 to i32
-  %v92 = and i32 %v91, 2147483647
-  %v93 = bitcast i32 %v92 to float
-  %v94 = fcmp olt float %v93, 0x407FC00000000000
-  %v95 = select i1 %v94, float %v87, float %v90
-  %v96 = bitcast float %v1 to i32
-  %v97 = and i32 %v38, %v96
-  %v98 = bitcast float %v95 to i32
-  %v99 = or i32 %v98, %v97
-  %v100 = bitcast i32 %v99 to float
-  %v101 = fcmp olt float %v1, 0x0000000000000000
-  %v102 = xor i1 %v32, true
-  %v103 = and i1 %v101, %v102
-  %v104 = select i1 %v103, float 0x7FF8000000000000, float %v100
-  %v105 = fcmp olt float %v93, 0x7FF0000000000000
-  %v106 = and i1 %v42, %v105
-  %v107 = xor i1 %v106, true
-  br i1 %v107, label %v108, label %v109, !prof !{!"branch_weights", i32 1, i32 2000}
-v108:
-  %v110 = bitcast float %v1 to i32
-  %v111 = and i32 %v110, 2147483647
-  %v112 = bitcast i32 %v111 to float
-  %v113 = fcmp olt float %v112, 0x3810000000000000
-  %v114 = and i32 %v110, 8388607
-  %v115 = add i32 %v114, 8388607
-  %v116 = and i32 %v115, 8388608
-  %v117 = or i32 %v110, %v116
-  %v118 = bitcast i32 %v117 to float
-  %v119 = select i1 %v113, float %v118, float %v1
-  %v120 = fcmp oeq float %v119, 0x0000000000000000
-  %v121 = xor i1 %v120, true
-  %v122 = and i1 %v113, %v121
-  %v123 = bitcast float %v2 to i32
-  %v124 = and i32 %v123, 8388607
-  %v125 = add i32 %v124, 8388607
-  %v126 = and i32 %v125, 8388608
-  %v127 = and i32 %v123, 2147483647
-  %v128 = bitcast i32 %v127 to float
-  %v129 = fcmp olt float %v128, 0x3810000000000000
-  %v130 = or i32 %v123, %v126
-  %v131 = bitcast i32 %v130 to float
-  %v132 = select i1 %v129, float %v131, float %v2
-  %v133 = bitcast float %v132 to i32
-  %v134 = and i32 %v133, 2147483647
-  %v135 = bitcast i32 %v134 to float
-  %v136 = fcmp olt float %v135, 0x4160000000000000
-  %v137 = select i1 %v136, float 0x4160000000000000, float 0x0000000000000000
-  %v138 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v135, float %v137) #0
-  %v139 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v138, float %v137) #0
-  %v140 = fcmp oeq float %v139, %v135
-  %v141 = bitcast float %v138 to i32
-  %v142 = shl i32 %v141, 31
-  %v143 = fcmp olt float %v135, 0x4170000000000000
-  %v144 = and i1 %v140, %v143
-  %v145 = xor i1 %v144, true
-  %v146 = select i1 %v145, i32 0, i32 %v142
-  %v147 = bitcast float %v119 to i32
-  %v148 = and i32 %v147, 2147483647
-  %v149 = bitcast i32 %v148 to float
-  %v150 = fcmp oeq float %v135, 0x7FF0000000000000
-  %v151 = fcmp olt float 0x3FF0000000000000, %v149
-  %v152 = fcmp olt float %v132, 0x0000000000000000
-  %v153 = xor i1 %v151, %v152
-  %v154 = select i1 %v153, float 0x7FF0000000000000, float 0x0000000000000000
-  %v155 = fcmp oeq float %v149, 0x0000000000000000
-  %v156 = fcmp oeq float %v149, 0x7FF0000000000000
-  %v157 = or i1 %v155, %v156
-  %v158 = fcmp uno float %v119, %v132
-  %v159 = fcmp olt float %v119, 0x0000000000000000
-  %v160 = or i1 %v157, %v140
-  %v161 = xor i1 %v160, true
-  %v162 = and i1 %v159, %v161
-  %v163 = or i1 %v158, %v162
-  %v164 = select i1 %v163, float 0x7FF8000000000000, float %v154
-  %v165 = fcmp oeq float %v132, 0x0000000000000000
-  %v166 = fcmp oeq float %v119, 0x3FF0000000000000
-  %v167 = or i1 %v165, %v166
-  %v168 = fcmp oeq float %v149, 0x3FF0000000000000
-  %v169 = and i1 %v168, %v150
-  %v170 = or i1 %v167, %v169
-  %v171 = select i1 %v170, float 0x3FF0000000000000, float %v164
-  %v172 = and i32 %v146, %v147
-  %v173 = bitcast float %v171 to i32
-  %v174 = or i32 %v173, %v172
-  %v175 = bitcast i32 %v174 to float
-  br i1 %v122, label %v176, label %v177, !prof !{!"branch_weights", i32 1, i32 2000}
-v176:
-  %v178 = bitcast float %v1 to i32
-  %v179 = and i32 %v178, 2139095040
-  %v180 = lshr i32 %v179, 23
-  %v181 = icmp eq i32 %v180, 0
-  %v182 = and i32 %v178, 8388607
-  %v183 = or i32 %v182, 1065353216
-  %v184 = bitcast i32 %v183 to float
-  %v185 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v184, float 0x3FF0000000000000) #0
-  %v186 = bitcast float %v185 to i32
-  %v187 = select i1 %v181, i32 %v186, i32 %v178
-  %v188 = and i32 %v187, 2139095040
-  %v189 = lshr i32 %v188, 23
-  %v190 = sub i32 %v189, 127
-  %v191 = and i32 %v187, 8388607
-  %v192 = or i32 %v191, 1065353216
-  %v193 = add i32 %v190, -126
-  %v194 = select i1 %v181, i32 %v193, i32 %v190
-  %v195 = sub i32 %v192, 1060439283
-  %v196 = and i32 %v195, 8388607
-  %v197 = add i32 %v196, 1060439283
-  %v198 = bitcast i32 %v197 to float
-  %v199 = ashr i32 %v195, 23
-  %v200 = add i32 %v194, %v199
-  %v201 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v198, float 0x3FF0000000000000) #0
-  %v202 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v198, float 0x3FF0000000000000) #0
-  %v203 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v202) #0
-  %v204 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v201, float %v203) #0
-  %v205 = fsub float -0.0, %v204
-  %v206 = call float @llvm.fma.f32(float %v204, float 0xC000000000000000, float %v201)
-  %v207 = call float @llvm.fma.f32(float %v205, float %v201, float %v206)
-  %v208 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v207, float %v203) #0
-  %v209 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v204, float %v204) #0
-  %v210 = fsub float -0.0, %v209
-  %v211 = call float @llvm.fma.f32(float %v204, float %v204, float %v210)
-  %v212 = call float @llvm.fma.f32(float %v204, float %v208, float %v211)
-  %v213 = call float @llvm.fma.f32(float %v204, float %v208, float %v212)
-  %v214 = call float @llvm.fma.f32(float 0x3FD5CE9140000000, float %v209, float 0x3FDA58D7E0000000)
-  %v215 = call float @llvm.fma.f32(float %v214, float %v209, float 0x3FE2777800000000)
-  %v216 = call float @llvm.fma.f32(float %v215, float %v209, float 0x3FEEC709E0000000)
-  %v217 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x3FEEC709E0000000, float %v216) #0
-  %v218 = call float @llvm.fma.f32(float %v215, float %v209, float %v217)
-  %v219 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v218, float 0xBE5DA9CAC0000000) #0
-  %v220 = call float @llvm.fma.f32(float %v215, float %v213, float %v219)
-  %v221 = call float @llvm.fma.f32(float %v216, float %v209, float 0x4007154760000000)
-  %v222 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x4007154760000000, float %v221) #0
-  %v223 = call float @llvm.fma.f32(float %v216, float %v209, float %v222)
-  %v224 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v223, float 0x3E64AFB800000000) #0
-  %v225 = call float @llvm.fma.f32(float %v216, float %v213, float %v224)
-  %v226 = call float @llvm.fma.f32(float %v209, float %v220, float %v225)
-  %v227 = sitofp i32 %v200 to float
-  %v228 = call float @llvm.fma.f32(float %v221, float %v204, float %v227)
-  %v229 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v227, float %v228) #0
-  %v230 = call float @llvm.fma.f32(float %v221, float %v204, float %v229)
-  %v231 = call float @llvm.fma.f32(float %v221, float %v208, float %v230)
-  %v232 = call float @llvm.fma.f32(float %v204, float %v226, float %v231)
-  %v233 = call float @llvm.fma.f32(float %v2, float %v228, float 0x40F8000000000000)
-  %v234 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v233, float 0x40F8000000000000) #0
-  %v235 = fsub float -0.0, %v234
-  %v236 = call float @llvm.fma.f32(float %v2, float %v228, float %v235)
-  %v237 = call float @llvm.fma.f32(float %v2, float %v232, float %v236)
-  %v238 = bitcast float %v233 to i32
-  %v239 = and i32 %v238, 127
-  %v240 = zext i32 %v239 to i64
-  %v241 = call i32 @hidden_zero()
-  %v242 = getelementptr [128 x <2 x i32>], [128 x <2 x i32>] addrspace(1)* @exp2_table_f32, i32 0, i32 %v241
-  %v243 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v242, i64 %v240
-  %v244 = load <2 x i32>, <2 x i32> addrspace(1)* %v243, align 8, !invariant.load !{}
-  %v245 = extractelement <2 x i32> %v244, i32 0
-  %v246 = bitcast i32 %v245 to float
-  %v247 = extractelement <2 x i32> %v244, i32 1
-  %v248 = bitcast i32 %v247 to float
-  %v249 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v237, float 0x3FE62E43E0000000)
-  %v250 = call float @llvm.fma.f32(float %v249, float %v237, float %v248)
-  %v251 = shl i32 %v238, 16
-  %v252 = and i32 %v251, 8388607
-  %v253 = bitcast float %v246 to i32
-  %v254 = add i32 %v253, %v252
-  %v255 = bitcast i32 %v254 to float
-  %v256 = call float @llvm.fma.f32(float %v255, float %v250, float %v255)
-  %v257 = sub i32 %v238, 1203765248
-  %v258 = ashr i32 %v257, 7
-  %v259 = bitcast float %v256 to i32
-  %v260 = lshr i32 %v259, 23
-  %v261 = add i32 %v260, %v258
-  %v262 = icmp sgt i32 %v261, -25
-  %v263 = select i1 %v262, i32 %v261, i32 -25
-  %v264 = icmp slt i32 %v263, 255
-  %v265 = select i1 %v264, i32 %v263, i32 255
-  %v266 = shl i32 %v265, 23
-  %v267 = and i32 %v259, 8388607
-  %v268 = add i32 %v266, %v267
-  %v269 = add i32 %v268, 1056964608
-  %v270 = bitcast i32 %v269 to float
-  %v271 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v270, float 0x3FF0000000000000) #0
-  %v272 = icmp slt i32 %v268, 8388608
-  %v273 = icmp slt i32 %v268, 2139095040
-  %v274 = select i1 %v273, i32 %v268, i32 2139095040
-  %v275 = bitcast float %v271 to i32
-  %v276 = sub i32 %v275, 1065353216
-  %v277 = select i1 %v272, i32 %v276, i32 %v274
-  %v278 = bitcast i32 %v277 to float
-  %v279 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v234, float 0x7FF0000000000000) #0
-  %v280 = fcmp olt float %v234, 0x0000000000000000
-  %v281 = select i1 %v280, float 0x0000000000000000, float %v279
-  %v282 = bitcast float %v234 to i32
-  %v283 = and i32 %v282, 2147483647
-  %v284 = bitcast i32 %v283 to float
-  %v285 = fcmp olt float %v284, 0x407FC00000000000
-  %v286 = select i1 %v285, float %v278, float %v281
-  %v287 = bitcast float %v2 to i32
-  %v288 = and i32 %v287, 8388607
-  %v289 = add i32 %v288, 8388607
-  %v290 = and i32 %v289, 8388608
-  %v291 = and i32 %v287, 2147483647
-  %v292 = bitcast i32 %v291 to float
-  %v293 = fcmp olt float %v292, 0x3810000000000000
-  %v294 = or i32 %v287, %v290
+  %v21 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v2) #0
+  %v22 = fcmp olt float %v21, 0x3810000000000000
+  %v23 = or i32 %v15, %v18
+  %v24 = bitcast i32 %v23 to float
+  %v25 = select i1 %v22, float %v24, float %v2
+  %v26 = bitcast float %v25 to i32
+  %v27 = and i32 %v26, 2147483647
+  %v28 = bitcast i32 %v27 to float
+  %v29 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v25) #0
+  %v30 = fcmp olt float %v29, 0x4160000000000000
+  %v31 = select i1 %v30, float 0x4160000000000000, float 0x0000000000000000
+  %v32 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v28, float %v31) #0
+  %v33 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v32, float %v31) #0
+  %v34 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v25) #0
+  %v35 = fcmp oeq float %v33, %v34
+  %v36 = bitcast float %v32 to i32
+  %v37 = shl i32 %v36, 31
+  %v38 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v25) #0
+  %v39 = fcmp olt float %v38, 0x4170000000000000
+  %v40 = and i1 %v35, %v39
+  %v41 = xor i1 %v40, true
+  %v42 = select i1 %v41, i32 0, i32 %v37
+  %v43 = bitcast float %v1 to i32
+  %v44 = and i32 %v43, 2139095040
+  %v45 = sub i32 %v44, 8388608
+  %v46 = icmp ult i32 %v45, 2130706432
+  %v47 = bitcast float %v4 to i32
+  %v48 = and i32 %v47, 2147483647
+  %v49 = bitcast i32 %v48 to float
+  %v50 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
+  %v51 = fcmp olt float %v50, 0x405F600000000000
+  %v52 = and i1 %v46, %v51
+  %v53 = xor i1 %v52, true
+  %v54 = and i32 %v42, %v43
+  %v55 = bitcast float %v7 to i32
+  %v56 = or i32 %v55, %v54
+  %v57 = bitcast i32 %v56 to float
+  %v58 = fcmp olt float %v1, 0x0000000000000000
+  %v59 = xor i1 %v35, true
+  %v60 = and i1 %v58, %v59
+  %v61 = select i1 %v60, float 0x7FF8000000000000, float %v57
+  br i1 %v53, label %v62, label %v63, !prof !{!"branch_weights", i32 1, i32 2000}
+v62:
+  %v64 = bitcast float %v3 to i32
+  %v65 = shl i32 %v64, 16
+  %v66 = and i32 %v65, 8388607
+  %v67 = bitcast float %v5 to i32
+  %v68 = add i32 %v67, %v66
+  %v69 = bitcast i32 %v68 to float
+  %v70 = call float @llvm.fma.f32(float %v69, float %v6, float %v69)
+  %v71 = sub i32 %v64, 1203765248
+  %v72 = ashr i32 %v71, 7
+  %v73 = bitcast float %v70 to i32
+  %v74 = lshr i32 %v73, 23
+  %v75 = add i32 %v74, %v72
+  %v76 = icmp sgt i32 %v75, -25
+  %v77 = select i1 %v76, i32 %v75, i32 -25
+  %v78 = icmp slt i32 %v77, 255
+  %v79 = select i1 %v78, i32 %v77, i32 255
+  %v80 = shl i32 %v79, 23
+  %v81 = and i32 %v73, 8388607
+  %v82 = add i32 %v80, %v81
+  %v83 = add i32 %v82, 1056964608
+  %v84 = bitcast i32 %v83 to float
+  %v85 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v84, float 0x3FF0000000000000) #0
+  %v86 = icmp slt i32 %v82, 8388608
+  %v87 = icmp slt i32 %v82, 2139095040
+  %v88 = select i1 %v87, i32 %v82, i32 2139095040
+  %v89 = bitcast float %v85 to i32
+  %v90 = sub i32 %v89, 1065353216
+  %v91 = select i1 %v86, i32 %v90, i32 %v88
+  %v92 = bitcast i32 %v91 to float
+  %v93 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v4, float 0x7FF0000000000000) #0
+  %v94 = fcmp olt float %v4, 0x0000000000000000
+  %v95 = select i1 %v94, float 0x0000000000000000, float %v93
+  %v96 = bitcast float %v4 to i32
+  %v97 = and i32 %v96, 2147483647
+  %v98 = bitcast i32 %v97 to float
+  %v99 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
+  %v100 = fcmp olt float %v99, 0x407FC00000000000
+  %v101 = select i1 %v100, float %v92, float %v95
+  %v102 = bitcast float %v1 to i32
+  %v103 = and i32 %v42, %v102
+  %v104 = bitcast float %v101 to i32
+  %v105 = or i32 %v104, %v103
+  %v106 = bitcast i32 %v105 to float
+  %v107 = fcmp olt float %v1, 0x0000000000000000
+  %v108 = xor i1 %v35, true
+  %v109 = and i1 %v107, %v108
+  %v110 = select i1 %v109, float 0x7FF8000000000000, float %v106
+  %v111 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
+  %v112 = fcmp olt float %v111, 0x7FF0000000000000
+  %v113 = and i1 %v46, %v112
+  %v114 = xor i1 %v113, true
+  br i1 %v114, label %v115, label %v116, !prof !{!"branch_weights", i32 1, i32 2000}
+v115:
+  %v117 = bitcast float %v1 to i32
+  %v118 = and i32 %v117, 2147483647
+  %v119 = bitcast i32 %v118 to float
+  %v120 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v121 = fcmp olt float %v120, 0x3810000000000000
+  %v122 = and i32 %v117, 8388607
+  %v123 = add i32 %v122, 8388607
+  %v124 = and i32 %v123, 8388608
+  %v125 = or i32 %v117, %v124
+  %v126 = bitcast i32 %v125 to float
+  %v127 = select i1 %v121, float %v126, float %v1
+  %v128 = fcmp oeq float %v127, 0x0000000000000000
+  %v129 = xor i1 %v128, true
+  %v130 = and i1 %v121, %v129
+  %v131 = bitcast float %v2 to i32
+  %v132 = and i32 %v131, 8388607
+  %v133 = add i32 %v132, 8388607
+  %v134 = and i32 %v133, 8388608
+  %v135 = and i32 %v131, 2147483647
+  %v136 = bitcast i32 %v135 to float
+  %v137 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v2) #0
+  %v138 = fcmp olt float %v137, 0x3810000000000000
+  %v139 = or i32 %v131, %v134
+  %v140 = bitcast i32 %v139 to float
+  %v141 = select i1 %v138, float %v140, float %v2
+  %v142 = bitcast float %v141 to i32
+  %v143 = and i32 %v142, 2147483647
+  %v144 = bitcast i32 %v143 to float
+  %v145 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v141) #0
+  %v146 = fcmp olt float %v145, 0x4160000000000000
+  %v147 = select i1 %v146, float 0x4160000000000000, float 0x0000000000000000
+  %v148 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v144, float %v147) #0
+  %v149 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v148, float %v147) #0
+  %v150 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v141) #0
+  %v151 = fcmp oeq float %v149, %v150
+  %v152 = bitcast float %v148 to i32
+  %v153 = shl i32 %v152, 31
+  %v154 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v141) #0
+  %v155 = fcmp olt float %v154, 0x4170000000000000
+  %v156 = and i1 %v151, %v155
+  %v157 = xor i1 %v156, true
+  %v158 = select i1 %v157, i32 0, i32 %v153
+  %v159 = bitcast float %v127 to i32
+  %v160 = and i32 %v159, 2147483647
+  %v161 = bitcast i32 %v160 to float
+  %v162 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v141) #0
+  %v163 = fcmp oeq float %v162, 0x7FF0000000000000
+  %v164 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v127) #0
+  %v165 = fcmp olt float 0x3FF0000000000000, %v164
+  %v166 = fcmp olt float %v141, 0x0000000000000000
+  %v167 = xor i1 %v165, %v166
+  %v168 = select i1 %v167, float 0x7FF0000000000000, float 0x0000000000000000
+  %v169 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v127) #0
+  %v170 = fcmp oeq float %v169, 0x0000000000000000
+  %v171 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v127) #0
+  %v172 = fcmp oeq float %v171, 0x7FF0000000000000
+  %v173 = or i1 %v170, %v172
+  %v174 = fcmp uno float %v127, %v141
+  %v175 = fcmp olt float %v127, 0x0000000000000000
+  %v176 = or i1 %v173, %v151
+  %v177 = xor i1 %v176, true
+  %v178 = and i1 %v175, %v177
+  %v179 = or i1 %v174, %v178
+  %v180 = select i1 %v179, float 0x7FF8000000000000, float %v168
+  %v181 = fcmp oeq float %v141, 0x0000000000000000
+  %v182 = fcmp oeq float %v127, 0x3FF0000000000000
+  %v183 = or i1 %v181, %v182
+  %v184 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v127) #0
+  %v185 = fcmp oeq float %v184, 0x3FF0000000000000
+  %v186 = and i1 %v185, %v163
+  %v187 = or i1 %v183, %v186
+  %v188 = select i1 %v187, float 0x3FF0000000000000, float %v180
+  %v189 = and i32 %v158, %v159
+  %v190 = bitcast float %v188 to i32
+  %v191 = or i32 %v190, %v189
+  %v192 = bitcast i32 %v191 to float
+  br i1 %v130, label %v193, label %v194, !prof !{!"branch_weights", i32 1, i32 2000}
+v193:
+  %v195 = bitcast float %v1 to i32
+  %v196 = and i32 %v195, 2139095040
+  %v197 = lshr i32 %v196, 23
+  %v198 = icmp eq i32 %v197, 0
+  %v199 = and i32 %v195, 8388607
+  %v200 = or i32 %v199, 1065353216
+  %v201 = bitcast i32 %v200 to float
+  %v202 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v201, float 0x3FF0000000000000) #0
+  %v203 = bitcast float %v202 to i32
+  %v204 = select i1 %v198, i32 %v203, i32 %v195
+  %v205 = and i32 %v204, 2139095040
+  %v206 = lshr i32 %v205, 23
+  %v207 = sub i32 %v206, 127
+  %v208 = and i32 %v204, 8388607
+  %v209 = or i32 %v208, 1065353216
+  %v210 = add i32 %v207, -126
+  %v211 = select i1 %v198, i32 %v210, i32 %v207
+  %v212 = sub i32 %v209, 1060439283
+  %v213 = and i32 %v212, 8388607
+  %v214 = add i32 %v213, 1060439283
+  %v215 = bitcast i32 %v214 to float
+  %v216 = ashr i32 %v212, 23
+  %v217 = add i32 %v211, %v216
+  %v218 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v215, float 0x3FF0000000000000) #0
+  %v219 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v215, float 0x3FF0000000000000) #0
+  %v220 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v219) #0
+  %v221 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v218, float %v220) #0
+  %v222 = fsub float -0.0, %v221
+  %v223 = call float @llvm.fma.f32(float %v221, float 0xC000000000000000, float %v218)
+  %v224 = call float @llvm.fma.f32(float %v222, float %v218, float %v223)
+  %v225 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v224, float %v220) #0
+  %v226 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v221, float %v221) #0
+  %v227 = fsub float -0.0, %v226
+  %v228 = call float @llvm.fma.f32(float %v221, float %v221, float %v227)
+  %v229 = call float @llvm.fma.f32(float %v221, float %v225, float %v228)
+  %v230 = call float @llvm.fma.f32(float %v221, float %v225, float %v229)
+  %v231 = call float @llvm.fma.f32(float 0x3FD5CE9140000000, float %v226, float 0x3FDA58D7E0000000)
+  %v232 = call float @llvm.fma.f32(float %v231, float %v226, float 0x3FE2777800000000)
+  %v233 = call float @llvm.fma.f32(float %v232, float %v226, float 0x3FEEC709E0000000)
+  %v234 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x3FEEC709E0000000, float %v233) #0
+  %v235 = call float @llvm.fma.f32(float %v232, float %v226, float %v234)
+  %v236 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v235, float 0xBE5DA9CAC0000000) #0
+  %v237 = call float @llvm.fma.f32(float %v232, float %v230, float %v236)
+  %v238 = call float @llvm.fma.f32(float %v233, float %v226, float 0x4007154760000000)
+  %v239 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x4007154760000000, float %v238) #0
+  %v240 = call float @llvm.fma.f32(float %v233, float %v226, float %v239)
+  %v241 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v240, float 0x3E64AFB800000000) #0
+  %v242 = call float @llvm.fma.f32(float %v233, float %v230, float %v241)
+  %v243 = call float @llvm.fma.f32(float %v226, float %v237, float %v242)
+  %v244 = sitofp i32 %v217 to float
+  %v245 = call float @llvm.fma.f32(float %v238, float %v221, float %v244)
+  %v246 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v244, float %v245) #0
+  %v247 = call float @llvm.fma.f32(float %v238, float %v221, float %v246)
+  %v248 = call float @llvm.fma.f32(float %v238, float %v225, float %v247)
+  %v249 = call float @llvm.fma.f32(float %v221, float %v243, float %v248)
+  %v250 = call float @llvm.fma.f32(float %v2, float %v245, float 0x40F8000000000000)
+  %v251 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v250, float 0x40F8000000000000) #0
+  %v252 = fsub float -0.0, %v251
+  %v253 = call float @llvm.fma.f32(float %v2, float %v245, float %v252)
+  %v254 = call float @llvm.fma.f32(float %v2, float %v249, float %v253)
+  %v255 = bitcast float %v250 to i32
+  %v256 = and i32 %v255, 127
+  %v257 = zext i32 %v256 to i64
+  %v258 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v259 = inttoptr i64 %v258 to <2 x i32> addrspace(1)*
+  %v260 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v259, i64 %v257
+  %v261 = load <2 x i32>, <2 x i32> addrspace(1)* %v260, align 8, !invariant.load !{}
+  %v262 = extractelement <2 x i32> %v261, i32 0
+  %v263 = bitcast i32 %v262 to float
+  %v264 = extractelement <2 x i32> %v261, i32 1
+  %v265 = bitcast i32 %v264 to float
+  %v266 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v254, float 0x3FE62E43E0000000)
+  %v267 = call float @llvm.fma.f32(float %v266, float %v254, float %v265)
+  %v268 = shl i32 %v255, 16
+  %v269 = and i32 %v268, 8388607
+  %v270 = bitcast float %v263 to i32
+  %v271 = add i32 %v270, %v269
+  %v272 = bitcast i32 %v271 to float
+  %v273 = call float @llvm.fma.f32(float %v272, float %v267, float %v272)
+  %v274 = sub i32 %v255, 1203765248
+  %v275 = ashr i32 %v274, 7
+  %v276 = bitcast float %v273 to i32
+  %v277 = lshr i32 %v276, 23
+  %v278 = add i32 %v277, %v275
+  %v279 = icmp sgt i32 %v278, -25
+  %v280 = select i1 %v279, i32 %v278, i32 -25
+  %v281 = icmp slt i32 %v280, 255
+  %v282 = select i1 %v281, i32 %v280, i32 255
+  %v283 = shl i32 %v282, 23
+  %v284 = and i32 %v276, 8388607
+  %v285 = add i32 %v283, %v284
+  %v286 = add i32 %v285, 1056964608
+  %v287 = bitcast i32 %v286 to float
+  %v288 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v287, float 0x3FF0000000000000) #0
+  %v289 = icmp slt i32 %v285, 8388608
+  %v290 = icmp slt i32 %v285, 2139095040
+  %v291 = select i1 %v290, i32 %v285, i32 2139095040
+  %v292 = bitcast float %v288 to i32
+  %v293 = sub i32 %v292, 1065353216
+  %v294 = select i1 %v289, i32 %v293, i32 %v291
   %v295 = bitcast i32 %v294 to float
-  %v296 = select i1 %v293, float %v295, float %v2
-  %v297 = bitcast float %v296 to i32
-  %v298 = and i32 %v297, 2147483647
-  %v299 = bitcast i32 %v298 to float
-  %v300 = fcmp olt float %v299, 0x4160000000000000
-  %v301 = select i1 %v300, float 0x4160000000000000, float 0x0000000000000000
-  %v302 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v299, float %v301) #0
-  %v303 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v302, float %v301) #0
-  %v304 = fcmp oeq float %v303, %v299
-  %v305 = bitcast float %v302 to i32
-  %v306 = shl i32 %v305, 31
-  %v307 = fcmp olt float %v299, 0x4170000000000000
-  %v308 = and i1 %v304, %v307
-  %v309 = xor i1 %v308, true
-  %v310 = select i1 %v309, i32 0, i32 %v306
-  %v311 = add i32 %v182, 8388607
-  %v312 = and i32 %v311, 8388608
-  %v313 = and i32 %v178, 2147483647
+  %v296 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v251, float 0x7FF0000000000000) #0
+  %v297 = fcmp olt float %v251, 0x0000000000000000
+  %v298 = select i1 %v297, float 0x0000000000000000, float %v296
+  %v299 = bitcast float %v251 to i32
+  %v300 = and i32 %v299, 2147483647
+  %v301 = bitcast i32 %v300 to float
+  %v302 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v251) #0
+  %v303 = fcmp olt float %v302, 0x407FC00000000000
+  %v304 = select i1 %v303, float %v295, float %v298
+  %v305 = bitcast float %v2 to i32
+  %v306 = and i32 %v305, 8388607
+  %v307 = add i32 %v306, 8388607
+  %v308 = and i32 %v307, 8388608
+  %v309 = and i32 %v305, 2147483647
+  %v310 = bitcast i32 %v309 to float
+  %v311 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v2) #0
+  %v312 = fcmp olt float %v311, 0x3810000000000000
+  %v313 = or i32 %v305, %v308
   %v314 = bitcast i32 %v313 to float
-  %v315 = fcmp olt float %v314, 0x3810000000000000
-  %v316 = or i32 %v178, %v312
-  %v317 = bitcast i32 %v316 to float
-  %v318 = select i1 %v315, float %v317, float %v1
-  %v319 = bitcast float %v318 to i32
-  %v320 = and i32 %v319, 2147483647
-  %v321 = bitcast i32 %v320 to float
-  %v322 = fcmp oeq float %v299, 0x7FF0000000000000
-  %v323 = fcmp olt float 0x3FF0000000000000, %v321
-  %v324 = fcmp olt float %v296, 0x0000000000000000
-  %v325 = xor i1 %v323, %v324
-  %v326 = select i1 %v325, float 0x7FF0000000000000, float 0x0000000000000000
-  %v327 = fcmp oeq float %v321, 0x0000000000000000
-  %v328 = fcmp oeq float %v321, 0x7FF0000000000000
-  %v329 = or i1 %v327, %v328
-  %v330 = or i1 %v329, %v322
-  %v331 = select i1 %v330, float %v326, float %v286
-  %v332 = fcmp uno float %v318, %v296
-  %v333 = fcmp olt float %v318, 0x0000000000000000
-  %v334 = or i1 %v329, %v304
-  %v335 = xor i1 %v334, true
-  %v336 = and i1 %v333, %v335
-  %v337 = or i1 %v332, %v336
-  %v338 = select i1 %v337, float 0x7FF8000000000000, float %v331
-  %v339 = fcmp oeq float %v296, 0x0000000000000000
-  %v340 = fcmp oeq float %v318, 0x3FF0000000000000
-  %v341 = or i1 %v339, %v340
-  %v342 = fcmp oeq float %v321, 0x3FF0000000000000
-  %v343 = and i1 %v342, %v322
-  %v344 = or i1 %v341, %v343
-  %v345 = select i1 %v344, float 0x3FF0000000000000, float %v338
-  %v346 = and i32 %v310, %v319
-  %v347 = bitcast float %v345 to i32
-  %v348 = or i32 %v347, %v346
-  %v349 = bitcast i32 %v348 to float
-  br label %v177
-v177:
-  %v350 = phi float [%v175, %v108], [%v349, %v176]
-  br label %v109
-v109:
-  %v351 = phi float [%v104, %v57], [%v350, %v177]
-  br label %v58
-v58:
-  %v352 = phi float [%v56, %v13], [%v351, %v109]
+  %v315 = select i1 %v312, float %v314, float %v2
+  %v316 = bitcast float %v315 to i32
+  %v317 = and i32 %v316, 2147483647
+  %v318 = bitcast i32 %v317 to float
+  %v319 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v315) #0
+  %v320 = fcmp olt float %v319, 0x4160000000000000
+  %v321 = select i1 %v320, float 0x4160000000000000, float 0x0000000000000000
+  %v322 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v318, float %v321) #0
+  %v323 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v322, float %v321) #0
+  %v324 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v315) #0
+  %v325 = fcmp oeq float %v323, %v324
+  %v326 = bitcast float %v322 to i32
+  %v327 = shl i32 %v326, 31
+  %v328 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v315) #0
+  %v329 = fcmp olt float %v328, 0x4170000000000000
+  %v330 = and i1 %v325, %v329
+  %v331 = xor i1 %v330, true
+  %v332 = select i1 %v331, i32 0, i32 %v327
+  %v333 = add i32 %v199, 8388607
+  %v334 = and i32 %v333, 8388608
+  %v335 = and i32 %v195, 2147483647
+  %v336 = bitcast i32 %v335 to float
+  %v337 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v338 = fcmp olt float %v337, 0x3810000000000000
+  %v339 = or i32 %v195, %v334
+  %v340 = bitcast i32 %v339 to float
+  %v341 = select i1 %v338, float %v340, float %v1
+  %v342 = bitcast float %v341 to i32
+  %v343 = and i32 %v342, 2147483647
+  %v344 = bitcast i32 %v343 to float
+  %v345 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v315) #0
+  %v346 = fcmp oeq float %v345, 0x7FF0000000000000
+  %v347 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v341) #0
+  %v348 = fcmp olt float 0x3FF0000000000000, %v347
+  %v349 = fcmp olt float %v315, 0x0000000000000000
+  %v350 = xor i1 %v348, %v349
+  %v351 = select i1 %v350, float 0x7FF0000000000000, float 0x0000000000000000
+  %v352 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v341) #0
+  %v353 = fcmp oeq float %v352, 0x0000000000000000
+  %v354 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v341) #0
+  %v355 = fcmp oeq float %v354, 0x7FF0000000000000
+  %v356 = or i1 %v353, %v355
+  %v357 = or i1 %v356, %v346
+  %v358 = select i1 %v357, float %v351, float %v304
+  %v359 = fcmp uno float %v341, %v315
+  %v360 = fcmp olt float %v341, 0x0000000000000000
+  %v361 = or i1 %v356, %v325
+  %v362 = xor i1 %v361, true
+  %v363 = and i1 %v360, %v362
+  %v364 = or i1 %v359, %v363
+  %v365 = select i1 %v364, float 0x7FF8000000000000, float %v358
+  %v366 = fcmp oeq float %v315, 0x0000000000000000
+  %v367 = fcmp oeq float %v341, 0x3FF0000000000000
+  %v368 = or i1 %v366, %v367
+  %v369 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v341) #0
+  %v370 = fcmp oeq float %v369, 0x3FF0000000000000
+  %v371 = and i1 %v370, %v346
+  %v372 = or i1 %v368, %v371
+  %v373 = select i1 %v372, float 0x3FF0000000000000, float %v365
+  %v374 = and i32 %v332, %v342
+  %v375 = bitcast float %v373 to i32
+  %v376 = or i32 %v375, %v374
+  %v377 = bitcast i32 %v376 to float
+  br label %v194
+v194:
+  %v378 = phi float [%v192, %v115], [%v377, %v193]
+  br label %v116
+v116:
+  %v379 = phi float [%v110, %v62], [%v378, %v194]
+  br label %v63
+v63:
+  %v380 = phi float [%v61, %v13], [%v379, %v116]
   br label %v14
 v14:
-  %v353 = phi float [0x0000000000000000, %entry], [%v352, %v58]
-  ret float %v353
+  %v381 = phi float [0x0000000000000000, %entry], [%v380, %v63]
+  ret float %v381
 }
 
 ; log2 and exp2, error below 1 ulp
@@ -1003,8 +1044,8 @@ entry:
   %v10 = bitcast float %v9 to i32
   %v11 = zext i32 %v10 to i64
   %v12 = sub i64 %v11, 256
-  %v13 = call i32 @hidden_zero()
-  %v14 = getelementptr [257 x <4 x i32>], [257 x <4 x i32>] addrspace(1)* @log2_table_f32, i32 0, i32 %v13
+  %v13 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i32>] addrspace(1)* @log2_table_f32 to i64))
+  %v14 = inttoptr i64 %v13 to <4 x i32> addrspace(1)*
   %v15 = getelementptr <4 x i32>, <4 x i32> addrspace(1)* %v14, i64 %v12
   %v16 = load <4 x i32>, <4 x i32> addrspace(1)* %v15, align 16, !invariant.load !{}
   %v17 = extractelement <4 x i32> %v16, i32 0
@@ -1035,8 +1076,8 @@ entry:
   %v42 = bitcast float %v37 to i32
   %v43 = and i32 %v42, 127
   %v44 = zext i32 %v43 to i64
-  %v45 = call i32 @hidden_zero()
-  %v46 = getelementptr [128 x <2 x i32>], [128 x <2 x i32>] addrspace(1)* @exp2_table_f32, i32 0, i32 %v45
+  %v45 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v46 = inttoptr i64 %v45 to <2 x i32> addrspace(1)*
   %v47 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v46, i64 %v44
   %v48 = load <2 x i32>, <2 x i32> addrspace(1)* %v47, align 8, !invariant.load !{}
   %v49 = extractelement <2 x i32> %v48, i32 0
@@ -1058,16 +1099,23 @@ entry:
   %v65 = bitcast float %v38 to i32
   %v66 = and i32 %v65, 2147483647
   %v67 = bitcast i32 %v66 to float
-  %v68 = fcmp olt float %v67, 0x405F600000000000
-  %v69 = and i1 %v68, %v64
-  %v70 = xor i1 %v69, true
-  br i1 %v70, label %v71, label %v72, !prof !{!"branch_weights", i32 1, i32 2000}
-v71:
-  %v73 = call float @faithful_pow_f32_f32_pow_edge_73(float %v1, float %v2, float %v37, float %v38, float %v50, float %v57, float %v62)
-  br label %v72
+  %v68 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v38) #0
+  %v69 = fcmp olt float %v68, 0x405F600000000000
+  %v70 = and i1 %v69, %v64
+  %v71 = xor i1 %v70, true
+  br i1 %v71, label %v72, label %v73, !prof !{!"branch_weights", i32 1, i32 2000}
 v72:
-  %v74 = phi float [%v62, %entry], [%v73, %v71]
-  ret float %v74
+  %v74 = call float @faithful_pow_f32_f32_pow_edge_73(float %v1, float %v2, float %v37, float %v38, float %v50, float %v57, float %v62)
+  br label %v73
+v73:
+  %v75 = phi float [%v62, %entry], [%v74, %v72]
+  ret float %v75
+}
+
+; constant exponent, error below 1 ulp
+define internal float @faithful_pow_f32_f32_to_1(float %v1) alwaysinline #0 {
+entry:
+  ret float %v1
 }
 
 ; constant exponent, error below 1 ulp
@@ -1140,24 +1188,28 @@ entry:
   %v48 = and i32 %v47, 8388608
   %v49 = and i32 %v2, 2147483647
   %v50 = bitcast i32 %v49 to float
-  %v51 = fcmp olt float %v50, 0x3810000000000000
-  %v52 = or i32 %v2, %v48
-  %v53 = bitcast i32 %v52 to float
-  %v54 = select i1 %v51, float %v53, float %v1
-  %v55 = bitcast float %v54 to i32
-  %v56 = and i32 %v55, 2147483647
-  %v57 = bitcast i32 %v56 to float
-  %v58 = fcmp olt float 0x3FF0000000000000, %v57
-  %v59 = select i1 %v58, float 0x7FF0000000000000, float 0x0000000000000000
-  %v60 = fcmp oeq float %v57, 0x0000000000000000
-  %v61 = fcmp oeq float %v57, 0x7FF0000000000000
-  %v62 = or i1 %v60, %v61
-  %v63 = select i1 %v62, float %v59, float %v46
-  %v64 = fcmp uno float %v54, 0x4010000000000000
-  %v65 = select i1 %v64, float 0x7FF8000000000000, float %v63
-  %v66 = fcmp oeq float %v54, 0x3FF0000000000000
-  %v67 = select i1 %v66, float 0x3FF0000000000000, float %v65
-  ret float %v67
+  %v51 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v52 = fcmp olt float %v51, 0x3810000000000000
+  %v53 = or i32 %v2, %v48
+  %v54 = bitcast i32 %v53 to float
+  %v55 = select i1 %v52, float %v54, float %v1
+  %v56 = bitcast float %v55 to i32
+  %v57 = and i32 %v56, 2147483647
+  %v58 = bitcast i32 %v57 to float
+  %v59 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v55) #0
+  %v60 = fcmp olt float 0x3FF0000000000000, %v59
+  %v61 = select i1 %v60, float 0x7FF0000000000000, float 0x0000000000000000
+  %v62 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v55) #0
+  %v63 = fcmp oeq float %v62, 0x0000000000000000
+  %v64 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v55) #0
+  %v65 = fcmp oeq float %v64, 0x7FF0000000000000
+  %v66 = or i1 %v63, %v65
+  %v67 = select i1 %v66, float %v61, float %v46
+  %v68 = fcmp uno float %v55, 0x4010000000000000
+  %v69 = select i1 %v68, float 0x7FF8000000000000, float %v67
+  %v70 = fcmp oeq float %v55, 0x3FF0000000000000
+  %v71 = select i1 %v70, float 0x3FF0000000000000, float %v69
+  ret float %v71
 }
 
 ; constant exponent, error below 1 ulp
@@ -1170,22 +1222,23 @@ entry:
   %v6 = sub i32 %v5, 1
   %v7 = icmp ult i32 %v6, 1744830464
   %v8 = xor i1 %v7, true
-  %v9 = fcmp olt float %v4, 0x4160000000000000
-  %v10 = and i1 %v8, %v9
-  %v11 = xor i1 %v10, true
-  %v12 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v1, float %v1) #0
-  %v13 = fsub float -0.0, %v12
-  %v14 = call float @llvm.fma.f32(float %v1, float %v1, float %v13)
-  %v15 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v12, float %v14) #0
-  %v16 = call float @llvm.fma.f32(float %v12, float %v14, float %v15)
-  %v17 = call float @llvm.fma.f32(float %v12, float %v12, float %v16)
-  br i1 %v11, label %v18, label %v19, !prof !{!"branch_weights", i32 1, i32 2000}
-v18:
-  %v20 = call float @faithful_pow_f32_f32_to_4_power_edge_22(float %v1)
-  br label %v19
+  %v9 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v10 = fcmp olt float %v9, 0x4160000000000000
+  %v11 = and i1 %v8, %v10
+  %v12 = xor i1 %v11, true
+  %v13 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v1, float %v1) #0
+  %v14 = fsub float -0.0, %v13
+  %v15 = call float @llvm.fma.f32(float %v1, float %v1, float %v14)
+  %v16 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v13, float %v15) #0
+  %v17 = call float @llvm.fma.f32(float %v13, float %v15, float %v16)
+  %v18 = call float @llvm.fma.f32(float %v13, float %v13, float %v17)
+  br i1 %v12, label %v19, label %v20, !prof !{!"branch_weights", i32 1, i32 2000}
 v19:
-  %v21 = phi float [%v17, %entry], [%v20, %v18]
-  ret float %v21
+  %v21 = call float @faithful_pow_f32_f32_to_4_power_edge_22(float %v1)
+  br label %v20
+v20:
+  %v22 = phi float [%v18, %entry], [%v21, %v19]
+  ret float %v22
 }
 
 define internal float @faithful_pow_f32_f32_to_minus1_power_edge_17(float %v1) noinline #0 {
@@ -1237,29 +1290,33 @@ entry:
   %v46 = and i32 %v45, 8388608
   %v47 = and i32 %v2, 2147483647
   %v48 = bitcast i32 %v47 to float
-  %v49 = fcmp olt float %v48, 0x3810000000000000
-  %v50 = or i32 %v2, %v46
-  %v51 = bitcast i32 %v50 to float
-  %v52 = select i1 %v49, float %v51, float %v1
-  %v53 = bitcast float %v52 to i32
-  %v54 = and i32 %v53, 2147483647
-  %v55 = bitcast i32 %v54 to float
-  %v56 = fcmp olt float 0x3FF0000000000000, %v55
-  %v57 = xor i1 %v56, true
-  %v58 = select i1 %v57, float 0x7FF0000000000000, float 0x0000000000000000
-  %v59 = fcmp oeq float %v55, 0x0000000000000000
-  %v60 = fcmp oeq float %v55, 0x7FF0000000000000
-  %v61 = or i1 %v59, %v60
-  %v62 = select i1 %v61, float %v58, float %v44
-  %v63 = fcmp uno float %v52, 0xBFF0000000000000
-  %v64 = select i1 %v63, float 0x7FF8000000000000, float %v62
-  %v65 = fcmp oeq float %v52, 0x3FF0000000000000
-  %v66 = select i1 %v65, float 0x3FF0000000000000, float %v64
-  %v67 = and i32 -2147483648, %v53
-  %v68 = bitcast float %v66 to i32
-  %v69 = or i32 %v68, %v67
-  %v70 = bitcast i32 %v69 to float
-  ret float %v70
+  %v49 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v50 = fcmp olt float %v49, 0x3810000000000000
+  %v51 = or i32 %v2, %v46
+  %v52 = bitcast i32 %v51 to float
+  %v53 = select i1 %v50, float %v52, float %v1
+  %v54 = bitcast float %v53 to i32
+  %v55 = and i32 %v54, 2147483647
+  %v56 = bitcast i32 %v55 to float
+  %v57 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v53) #0
+  %v58 = fcmp olt float 0x3FF0000000000000, %v57
+  %v59 = xor i1 %v58, true
+  %v60 = select i1 %v59, float 0x7FF0000000000000, float 0x0000000000000000
+  %v61 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v53) #0
+  %v62 = fcmp oeq float %v61, 0x0000000000000000
+  %v63 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v53) #0
+  %v64 = fcmp oeq float %v63, 0x7FF0000000000000
+  %v65 = or i1 %v62, %v64
+  %v66 = select i1 %v65, float %v60, float %v44
+  %v67 = fcmp uno float %v53, 0xBFF0000000000000
+  %v68 = select i1 %v67, float 0x7FF8000000000000, float %v66
+  %v69 = fcmp oeq float %v53, 0x3FF0000000000000
+  %v70 = select i1 %v69, float 0x3FF0000000000000, float %v68
+  %v71 = and i32 -2147483648, %v54
+  %v72 = bitcast float %v70 to i32
+  %v73 = or i32 %v72, %v71
+  %v74 = bitcast i32 %v73 to float
+  ret float %v74
 }
 
 ; constant exponent, error below 1 ulp
@@ -1268,21 +1325,23 @@ entry:
   %v2 = bitcast float %v1 to i32
   %v3 = and i32 %v2, 2147483647
   %v4 = bitcast i32 %v3 to float
-  %v5 = fcmp olt float 0x3A20000000000000, %v4
-  %v6 = fcmp olt float %v4, 0x45C0000000000000
-  %v7 = and i1 %v5, %v6
-  %v8 = xor i1 %v7, true
-  %v9 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v1) #0
-  %v10 = fsub float -0.0, %v9
-  %v11 = call float @llvm.fma.f32(float %v1, float %v10, float 0x3FF0000000000000)
-  %v12 = call float @llvm.fma.f32(float %v9, float %v11, float %v9)
-  br i1 %v8, label %v13, label %v14, !prof !{!"branch_weights", i32 1, i32 2000}
-v13:
-  %v15 = call float @faithful_pow_f32_f32_to_minus1_power_edge_17(float %v1)
-  br label %v14
-v14:
-  %v16 = phi float [%v12, %entry], [%v15, %v13]
-  ret float %v16
+  %v5 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v6 = fcmp olt float 0x3A20000000000000, %v5
+  %v7 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v8 = fcmp olt float %v7, 0x45C0000000000000
+  %v9 = and i1 %v6, %v8
+  %v10 = xor i1 %v9, true
+  %v11 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v1) #0
+  %v12 = fsub float -0.0, %v11
+  %v13 = call float @llvm.fma.f32(float %v1, float %v12, float 0x3FF0000000000000)
+  %v14 = call float @llvm.fma.f32(float %v11, float %v13, float %v11)
+  br i1 %v10, label %v15, label %v16, !prof !{!"branch_weights", i32 1, i32 2000}
+v15:
+  %v17 = call float @faithful_pow_f32_f32_to_minus1_power_edge_17(float %v1)
+  br label %v16
+v16:
+  %v18 = phi float [%v14, %entry], [%v17, %v15]
+  ret float %v18
 }
 
 define internal float @faithful_pow_f32_f32_to_minus2_power_edge_21(float %v1) noinline #0 {
@@ -1338,25 +1397,29 @@ entry:
   %v50 = and i32 %v49, 8388608
   %v51 = and i32 %v2, 2147483647
   %v52 = bitcast i32 %v51 to float
-  %v53 = fcmp olt float %v52, 0x3810000000000000
-  %v54 = or i32 %v2, %v50
-  %v55 = bitcast i32 %v54 to float
-  %v56 = select i1 %v53, float %v55, float %v1
-  %v57 = bitcast float %v56 to i32
-  %v58 = and i32 %v57, 2147483647
-  %v59 = bitcast i32 %v58 to float
-  %v60 = fcmp olt float 0x3FF0000000000000, %v59
-  %v61 = xor i1 %v60, true
-  %v62 = select i1 %v61, float 0x7FF0000000000000, float 0x0000000000000000
-  %v63 = fcmp oeq float %v59, 0x0000000000000000
-  %v64 = fcmp oeq float %v59, 0x7FF0000000000000
-  %v65 = or i1 %v63, %v64
-  %v66 = select i1 %v65, float %v62, float %v48
-  %v67 = fcmp uno float %v56, 0xC000000000000000
-  %v68 = select i1 %v67, float 0x7FF8000000000000, float %v66
-  %v69 = fcmp oeq float %v56, 0x3FF0000000000000
-  %v70 = select i1 %v69, float 0x3FF0000000000000, float %v68
-  ret float %v70
+  %v53 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v54 = fcmp olt float %v53, 0x3810000000000000
+  %v55 = or i32 %v2, %v50
+  %v56 = bitcast i32 %v55 to float
+  %v57 = select i1 %v54, float %v56, float %v1
+  %v58 = bitcast float %v57 to i32
+  %v59 = and i32 %v58, 2147483647
+  %v60 = bitcast i32 %v59 to float
+  %v61 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v57) #0
+  %v62 = fcmp olt float 0x3FF0000000000000, %v61
+  %v63 = xor i1 %v62, true
+  %v64 = select i1 %v63, float 0x7FF0000000000000, float 0x0000000000000000
+  %v65 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v57) #0
+  %v66 = fcmp oeq float %v65, 0x0000000000000000
+  %v67 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v57) #0
+  %v68 = fcmp oeq float %v67, 0x7FF0000000000000
+  %v69 = or i1 %v66, %v68
+  %v70 = select i1 %v69, float %v64, float %v48
+  %v71 = fcmp uno float %v57, 0xC000000000000000
+  %v72 = select i1 %v71, float 0x7FF8000000000000, float %v70
+  %v73 = fcmp oeq float %v57, 0x3FF0000000000000
+  %v74 = select i1 %v73, float 0x3FF0000000000000, float %v72
+  ret float %v74
 }
 
 ; constant exponent, error below 1 ulp
@@ -1365,25 +1428,27 @@ entry:
   %v2 = bitcast float %v1 to i32
   %v3 = and i32 %v2, 2147483647
   %v4 = bitcast i32 %v3 to float
-  %v5 = fcmp olt float 0x3D10000000000000, %v4
-  %v6 = fcmp olt float %v4, 0x42D0000000000000
-  %v7 = and i1 %v5, %v6
-  %v8 = xor i1 %v7, true
-  %v9 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v1, float %v1) #0
-  %v10 = fsub float -0.0, %v9
-  %v11 = call float @llvm.fma.f32(float %v1, float %v1, float %v10)
-  %v12 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v9) #0
-  %v13 = fsub float -0.0, %v12
-  %v14 = call float @llvm.fma.f32(float %v9, float %v13, float 0x3FF0000000000000)
-  %v15 = call float @llvm.fma.f32(float %v13, float %v11, float %v14)
-  %v16 = call float @llvm.fma.f32(float %v12, float %v15, float %v12)
-  br i1 %v8, label %v17, label %v18, !prof !{!"branch_weights", i32 1, i32 2000}
-v17:
-  %v19 = call float @faithful_pow_f32_f32_to_minus2_power_edge_21(float %v1)
-  br label %v18
-v18:
-  %v20 = phi float [%v16, %entry], [%v19, %v17]
-  ret float %v20
+  %v5 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v6 = fcmp olt float 0x3D10000000000000, %v5
+  %v7 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v8 = fcmp olt float %v7, 0x42D0000000000000
+  %v9 = and i1 %v6, %v8
+  %v10 = xor i1 %v9, true
+  %v11 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v1, float %v1) #0
+  %v12 = fsub float -0.0, %v11
+  %v13 = call float @llvm.fma.f32(float %v1, float %v1, float %v12)
+  %v14 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v11) #0
+  %v15 = fsub float -0.0, %v14
+  %v16 = call float @llvm.fma.f32(float %v11, float %v15, float 0x3FF0000000000000)
+  %v17 = call float @llvm.fma.f32(float %v15, float %v13, float %v16)
+  %v18 = call float @llvm.fma.f32(float %v14, float %v17, float %v14)
+  br i1 %v10, label %v19, label %v20, !prof !{!"branch_weights", i32 1, i32 2000}
+v19:
+  %v21 = call float @faithful_pow_f32_f32_to_minus2_power_edge_21(float %v1)
+  br label %v20
+v20:
+  %v22 = phi float [%v18, %entry], [%v21, %v19]
+  ret float %v22
 }
 
 define internal float @faithful_pow_f32_f32_to_0_5_power_edge_15(float %v1) noinline #0 {
@@ -1440,28 +1505,32 @@ entry:
   %v51 = and i32 %v50, 8388608
   %v52 = and i32 %v2, 2147483647
   %v53 = bitcast i32 %v52 to float
-  %v54 = fcmp olt float %v53, 0x3810000000000000
-  %v55 = or i32 %v2, %v51
-  %v56 = bitcast i32 %v55 to float
-  %v57 = select i1 %v54, float %v56, float %v1
-  %v58 = bitcast float %v57 to i32
-  %v59 = and i32 %v58, 2147483647
-  %v60 = bitcast i32 %v59 to float
-  %v61 = fcmp olt float 0x3FF0000000000000, %v60
-  %v62 = select i1 %v61, float 0x7FF0000000000000, float 0x0000000000000000
-  %v63 = fcmp oeq float %v60, 0x0000000000000000
-  %v64 = fcmp oeq float %v60, 0x7FF0000000000000
-  %v65 = or i1 %v63, %v64
-  %v66 = select i1 %v65, float %v62, float %v49
-  %v67 = fcmp uno float %v57, 0x3FE0000000000000
-  %v68 = fcmp olt float %v57, 0x0000000000000000
-  %v69 = xor i1 %v65, true
-  %v70 = and i1 %v68, %v69
-  %v71 = or i1 %v67, %v70
-  %v72 = select i1 %v71, float 0x7FF8000000000000, float %v66
-  %v73 = fcmp oeq float %v57, 0x3FF0000000000000
-  %v74 = select i1 %v73, float 0x3FF0000000000000, float %v72
-  ret float %v74
+  %v54 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v55 = fcmp olt float %v54, 0x3810000000000000
+  %v56 = or i32 %v2, %v51
+  %v57 = bitcast i32 %v56 to float
+  %v58 = select i1 %v55, float %v57, float %v1
+  %v59 = bitcast float %v58 to i32
+  %v60 = and i32 %v59, 2147483647
+  %v61 = bitcast i32 %v60 to float
+  %v62 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v58) #0
+  %v63 = fcmp olt float 0x3FF0000000000000, %v62
+  %v64 = select i1 %v63, float 0x7FF0000000000000, float 0x0000000000000000
+  %v65 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v58) #0
+  %v66 = fcmp oeq float %v65, 0x0000000000000000
+  %v67 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v58) #0
+  %v68 = fcmp oeq float %v67, 0x7FF0000000000000
+  %v69 = or i1 %v66, %v68
+  %v70 = select i1 %v69, float %v64, float %v49
+  %v71 = fcmp uno float %v58, 0x3FE0000000000000
+  %v72 = fcmp olt float %v58, 0x0000000000000000
+  %v73 = xor i1 %v69, true
+  %v74 = and i1 %v72, %v73
+  %v75 = or i1 %v71, %v74
+  %v76 = select i1 %v75, float 0x7FF8000000000000, float %v70
+  %v77 = fcmp oeq float %v58, 0x3FF0000000000000
+  %v78 = select i1 %v77, float 0x3FF0000000000000, float %v76
+  ret float %v78
 }
 
 ; constant exponent, error below 1 ulp
@@ -1544,29 +1613,33 @@ entry:
   %v55 = and i32 %v54, 8388608
   %v56 = and i32 %v2, 2147483647
   %v57 = bitcast i32 %v56 to float
-  %v58 = fcmp olt float %v57, 0x3810000000000000
-  %v59 = or i32 %v2, %v55
-  %v60 = bitcast i32 %v59 to float
-  %v61 = select i1 %v58, float %v60, float %v1
-  %v62 = bitcast float %v61 to i32
-  %v63 = and i32 %v62, 2147483647
-  %v64 = bitcast i32 %v63 to float
-  %v65 = fcmp olt float 0x3FF0000000000000, %v64
-  %v66 = xor i1 %v65, true
-  %v67 = select i1 %v66, float 0x7FF0000000000000, float 0x0000000000000000
-  %v68 = fcmp oeq float %v64, 0x0000000000000000
-  %v69 = fcmp oeq float %v64, 0x7FF0000000000000
-  %v70 = or i1 %v68, %v69
-  %v71 = select i1 %v70, float %v67, float %v53
-  %v72 = fcmp uno float %v61, 0xBFE0000000000000
-  %v73 = fcmp olt float %v61, 0x0000000000000000
-  %v74 = xor i1 %v70, true
-  %v75 = and i1 %v73, %v74
-  %v76 = or i1 %v72, %v75
-  %v77 = select i1 %v76, float 0x7FF8000000000000, float %v71
-  %v78 = fcmp oeq float %v61, 0x3FF0000000000000
-  %v79 = select i1 %v78, float 0x3FF0000000000000, float %v77
-  ret float %v79
+  %v58 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v59 = fcmp olt float %v58, 0x3810000000000000
+  %v60 = or i32 %v2, %v55
+  %v61 = bitcast i32 %v60 to float
+  %v62 = select i1 %v59, float %v61, float %v1
+  %v63 = bitcast float %v62 to i32
+  %v64 = and i32 %v63, 2147483647
+  %v65 = bitcast i32 %v64 to float
+  %v66 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v62) #0
+  %v67 = fcmp olt float 0x3FF0000000000000, %v66
+  %v68 = xor i1 %v67, true
+  %v69 = select i1 %v68, float 0x7FF0000000000000, float 0x0000000000000000
+  %v70 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v62) #0
+  %v71 = fcmp oeq float %v70, 0x0000000000000000
+  %v72 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v62) #0
+  %v73 = fcmp oeq float %v72, 0x7FF0000000000000
+  %v74 = or i1 %v71, %v73
+  %v75 = select i1 %v74, float %v69, float %v53
+  %v76 = fcmp uno float %v62, 0xBFE0000000000000
+  %v77 = fcmp olt float %v62, 0x0000000000000000
+  %v78 = xor i1 %v74, true
+  %v79 = and i1 %v77, %v78
+  %v80 = or i1 %v76, %v79
+  %v81 = select i1 %v80, float 0x7FF8000000000000, float %v75
+  %v82 = fcmp oeq float %v62, 0x3FF0000000000000
+  %v83 = select i1 %v82, float 0x3FF0000000000000, float %v81
+  ret float %v83
 }
 
 ; constant exponent, error below 1 ulp
@@ -1651,28 +1724,32 @@ entry:
   %v54 = and i32 %v53, 8388608
   %v55 = and i32 %v2, 2147483647
   %v56 = bitcast i32 %v55 to float
-  %v57 = fcmp olt float %v56, 0x3810000000000000
-  %v58 = or i32 %v2, %v54
-  %v59 = bitcast i32 %v58 to float
-  %v60 = select i1 %v57, float %v59, float %v1
-  %v61 = bitcast float %v60 to i32
-  %v62 = and i32 %v61, 2147483647
-  %v63 = bitcast i32 %v62 to float
-  %v64 = fcmp olt float 0x3FF0000000000000, %v63
-  %v65 = select i1 %v64, float 0x7FF0000000000000, float 0x0000000000000000
-  %v66 = fcmp oeq float %v63, 0x0000000000000000
-  %v67 = fcmp oeq float %v63, 0x7FF0000000000000
-  %v68 = or i1 %v66, %v67
-  %v69 = select i1 %v68, float %v65, float %v52
-  %v70 = fcmp uno float %v60, 0x3FF8000000000000
-  %v71 = fcmp olt float %v60, 0x0000000000000000
-  %v72 = xor i1 %v68, true
-  %v73 = and i1 %v71, %v72
-  %v74 = or i1 %v70, %v73
-  %v75 = select i1 %v74, float 0x7FF8000000000000, float %v69
-  %v76 = fcmp oeq float %v60, 0x3FF0000000000000
-  %v77 = select i1 %v76, float 0x3FF0000000000000, float %v75
-  ret float %v77
+  %v57 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v58 = fcmp olt float %v57, 0x3810000000000000
+  %v59 = or i32 %v2, %v54
+  %v60 = bitcast i32 %v59 to float
+  %v61 = select i1 %v58, float %v60, float %v1
+  %v62 = bitcast float %v61 to i32
+  %v63 = and i32 %v62, 2147483647
+  %v64 = bitcast i32 %v63 to float
+  %v65 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v61) #0
+  %v66 = fcmp olt float 0x3FF0000000000000, %v65
+  %v67 = select i1 %v66, float 0x7FF0000000000000, float 0x0000000000000000
+  %v68 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v61) #0
+  %v69 = fcmp oeq float %v68, 0x0000000000000000
+  %v70 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v61) #0
+  %v71 = fcmp oeq float %v70, 0x7FF0000000000000
+  %v72 = or i1 %v69, %v71
+  %v73 = select i1 %v72, float %v67, float %v52
+  %v74 = fcmp uno float %v61, 0x3FF8000000000000
+  %v75 = fcmp olt float %v61, 0x0000000000000000
+  %v76 = xor i1 %v72, true
+  %v77 = and i1 %v75, %v76
+  %v78 = or i1 %v74, %v77
+  %v79 = select i1 %v78, float 0x7FF8000000000000, float %v73
+  %v80 = fcmp oeq float %v61, 0x3FF0000000000000
+  %v81 = select i1 %v80, float 0x3FF0000000000000, float %v79
+  ret float %v81
 }
 
 ; constant exponent, error below 1 ulp
@@ -1711,23 +1788,24 @@ entry:
   %v8 = call float @llvm.fma.f32(float %v7, float %v4, float 0x3FCEBFBD80000000)
   %v9 = call float @llvm.fma.f32(float %v8, float %v4, float 0x3FE62E4300000000)
   %v10 = call float @llvm.fma.f32(float %v9, float %v4, float 0x3FF0000000000000)
-  %v11 = bitcast float %v2 to i32
-  %v12 = shl i32 %v11, 23
-  %v13 = bitcast float %v10 to i32
-  %v14 = add i32 %v13, %v12
-  %v15 = bitcast i32 %v14 to float
-  %v16 = bitcast float %v3 to i32
-  %v17 = and i32 %v16, 2147483647
-  %v18 = bitcast i32 %v17 to float
-  %v19 = fcmp olt float %v18, 0x405F600000000000
-  %v20 = xor i1 %v19, true
-  br i1 %v20, label %v21, label %v22, !prof !{!"branch_weights", i32 1, i32 2000}
-v21:
-  %v23 = call float @faithful_exp2_f32_exp_edge_32(float %v2, float %v3, float %v10)
-  br label %v22
+  %v11 = bitcast float %v3 to i32
+  %v12 = and i32 %v11, 2147483647
+  %v13 = bitcast i32 %v12 to float
+  %v14 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v3) #0
+  %v15 = fcmp olt float %v14, 0x405F600000000000
+  %v16 = bitcast float %v2 to i32
+  %v17 = shl i32 %v16, 23
+  %v18 = bitcast float %v10 to i32
+  %v19 = add i32 %v18, %v17
+  %v20 = bitcast i32 %v19 to float
+  %v21 = xor i1 %v15, true
+  br i1 %v21, label %v22, label %v23, !prof !{!"branch_weights", i32 1, i32 2000}
 v22:
-  %v24 = phi float [%v15, %entry], [%v23, %v21]
-  ret float %v24
+  %v24 = call float @faithful_exp2_f32_exp_edge_32(float %v2, float %v3, float %v10)
+  br label %v23
+v23:
+  %v25 = phi float [%v20, %entry], [%v24, %v22]
+  ret float %v25
 }
 
 ; constant base, error below 1 ulp
@@ -1744,8 +1822,8 @@ entry:
   %v10 = bitcast float %v5 to i32
   %v11 = and i32 %v10, 127
   %v12 = zext i32 %v11 to i64
-  %v13 = call i32 @hidden_zero()
-  %v14 = getelementptr [128 x <2 x i32>], [128 x <2 x i32>] addrspace(1)* @exp2_table_f32, i32 0, i32 %v13
+  %v13 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v14 = inttoptr i64 %v13 to <2 x i32> addrspace(1)*
   %v15 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v14, i64 %v12
   %v16 = load <2 x i32>, <2 x i32> addrspace(1)* %v15, align 8, !invariant.load !{}
   %v17 = extractelement <2 x i32> %v16, i32 0
@@ -1757,23 +1835,71 @@ entry:
   %v23 = bitcast i32 %v22 to float
   %v24 = call float @llvm.fma.f32(float %v23, float %v9, float 0x3FE62E43E0000000)
   %v25 = call float @llvm.fma.f32(float %v24, float %v9, float %v20)
-  %v26 = shl i32 %v10, 16
-  %v27 = bitcast float %v18 to i32
-  %v28 = add i32 %v27, %v26
-  %v29 = bitcast i32 %v28 to float
-  %v30 = call float @llvm.fma.f32(float %v29, float %v25, float %v29)
-  %v31 = bitcast float %v6 to i32
-  %v32 = and i32 %v31, 2147483647
-  %v33 = bitcast i32 %v32 to float
-  %v34 = fcmp olt float %v33, 0x405F600000000000
-  %v35 = xor i1 %v34, true
-  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
-v36:
-  %v38 = call float @faithful_exp_f32_exp_edge_33(float %v5, float %v6, float %v18, float %v25)
-  br label %v37
+  %v26 = bitcast float %v6 to i32
+  %v27 = and i32 %v26, 2147483647
+  %v28 = bitcast i32 %v27 to float
+  %v29 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v6) #0
+  %v30 = fcmp olt float %v29, 0x405F600000000000
+  %v31 = shl i32 %v10, 16
+  %v32 = bitcast float %v18 to i32
+  %v33 = add i32 %v32, %v31
+  %v34 = bitcast i32 %v33 to float
+  %v35 = call float @llvm.fma.f32(float %v34, float %v25, float %v34)
+  %v36 = xor i1 %v30, true
+  br i1 %v36, label %v37, label %v38, !prof !{!"branch_weights", i32 1, i32 2000}
 v37:
-  %v39 = phi float [%v30, %entry], [%v38, %v36]
-  ret float %v39
+  %v39 = call float @faithful_exp_f32_exp_edge_33(float %v5, float %v6, float %v18, float %v25)
+  br label %v38
+v38:
+  %v40 = phi float [%v35, %entry], [%v39, %v37]
+  ret float %v40
+}
+
+; constant base, error below 1 ulp
+define internal float @faithful_pow_f32_f32_of_10000(float %v1) alwaysinline #0 {
+entry:
+  %v2 = call i32 @hidden_zero()
+  %v3 = add i32 %v2, 1096063608
+  %v4 = bitcast i32 %v3 to float
+  %v5 = call float @llvm.fma.f32(float %v1, float %v4, float 0x40F8000000000000)
+  %v6 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v5, float 0x40F8000000000000) #0
+  %v7 = fsub float -0.0, %v6
+  %v8 = call float @llvm.fma.f32(float %v1, float %v4, float %v7)
+  %v9 = call float @llvm.fma.f32(float %v1, float 0x3E92F346E0000000, float %v8)
+  %v10 = bitcast float %v5 to i32
+  %v11 = and i32 %v10, 127
+  %v12 = zext i32 %v11 to i64
+  %v13 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v14 = inttoptr i64 %v13 to <2 x i32> addrspace(1)*
+  %v15 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v14, i64 %v12
+  %v16 = load <2 x i32>, <2 x i32> addrspace(1)* %v15, align 8, !invariant.load !{}
+  %v17 = extractelement <2 x i32> %v16, i32 0
+  %v18 = bitcast i32 %v17 to float
+  %v19 = extractelement <2 x i32> %v16, i32 1
+  %v20 = bitcast i32 %v19 to float
+  %v21 = call i32 @hidden_zero()
+  %v22 = add i32 %v21, 1047920122
+  %v23 = bitcast i32 %v22 to float
+  %v24 = call float @llvm.fma.f32(float %v23, float %v9, float 0x3FE62E43E0000000)
+  %v25 = call float @llvm.fma.f32(float %v24, float %v9, float %v20)
+  %v26 = bitcast float %v6 to i32
+  %v27 = and i32 %v26, 2147483647
+  %v28 = bitcast i32 %v27 to float
+  %v29 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v6) #0
+  %v30 = fcmp olt float %v29, 0x405F600000000000
+  %v31 = shl i32 %v10, 16
+  %v32 = bitcast float %v18 to i32
+  %v33 = add i32 %v32, %v31
+  %v34 = bitcast i32 %v33 to float
+  %v35 = call float @llvm.fma.f32(float %v34, float %v25, float %v34)
+  %v36 = xor i1 %v30, true
+  br i1 %v36, label %v37, label %v38, !prof !{!"branch_weights", i32 1, i32 2000}
+v37:
+  %v39 = call float @faithful_exp_f32_exp_edge_33(float %v5, float %v6, float %v18, float %v25)
+  br label %v38
+v38:
+  %v40 = phi float [%v35, %entry], [%v39, %v37]
+  ret float %v40
 }
 
 define internal float @faithful_powi_f32_i32_pow_edge_87(float %v1, i32 %v2, float %v3, float %v4, float %v5, float %v6, float %v7) noinline #0 {
@@ -1795,300 +1921,318 @@ v14:
   %v22 = bitcast float %v21 to i32
   %v23 = and i32 %v22, 2147483647
   %v24 = bitcast i32 %v23 to float
-  %v25 = fcmp olt float %v24, 0x4170000000000000
-  %v26 = and i1 %v20, %v25
-  %v27 = bitcast float %v4 to i32
-  %v28 = and i32 %v27, 2147483647
-  %v29 = bitcast i32 %v28 to float
-  %v30 = fcmp olt float %v29, 0x405F600000000000
-  %v31 = and i1 %v26, %v30
-  %v32 = xor i1 %v31, true
-  %v33 = and i32 %v16, %v17
-  %v34 = bitcast float %v7 to i32
-  %v35 = or i32 %v34, %v33
-  %v36 = bitcast i32 %v35 to float
-  br i1 %v32, label %v37, label %v38, !prof !{!"branch_weights", i32 1, i32 2000}
-v37:
-  %v39 = bitcast float %v3 to i32
-  %v40 = shl i32 %v39, 16
-  %v41 = and i32 %v40, 8388607
-  %v42 = bitcast float %v5 to i32
-  %v43 = add i32 %v42, %v41
-  %v44 = bitcast i32 %v43 to float
-  %v45 = call float @llvm.fma.f32(float %v44, float %v6, float %v44)
-  %v46 = sub i32 %v39, 1203765248
-  %v47 = ashr i32 %v46, 7
-  %v48 = bitcast float %v45 to i32
-  %v49 = lshr i32 %v48, 23
-  %v50 = add i32 %v49, %v47
-  %v51 = icmp sgt i32 %v50, -25
-  %v52 = select i1 %v51, i32 %v50, i32 -25
-  %v53 = icmp slt i32 %v52, 255
-  %v54 = select i1 %v53, i32 %v52, i32 255
-  %v55 = shl i32 %v54, 23
-  %v56 = and i32 %v48, 8388607
-  %v57 = add i32 %v55, %v56
-  %v58 = add i32 %v57, 1056964608
-  %v59 = bitcast i32 %v58 to float
-  %v60 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v59, float 0x3FF0000000000000) #0
-  %v61 = icmp slt i32 %v57, 8388608
-  %v62 = icmp slt i32 %v57, 2139095040
-  %v63 = select i1 %v62, i32 %v57, i32 2139095040
-  %v64 = bitcast float %v60 to i32
-  %v65 = sub i32 %v64, 1065353216
-  %v66 = select i1 %v61, i32 %v65, i32 %v63
-  %v67 = bitcast i32 %v66 to float
-  %v68 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v4, float 0x7FF0000000000000) #0
-  %v69 = fcmp olt float %v4, 0x0000000000000000
-  %v70 = select i1 %v69, float 0x0000000000000000, float %v68
-  %v71 = bitcast float %v4 to i32
-  %v72 = and i32 %v71, 2147483647
-  %v73 = bitcast i32 %v72 to float
-  %v74 = fcmp olt float %v73, 0x407FC00000000000
-  %v75 = select i1 %v74, float %v67, float %v70
-  %v76 = bitcast float %v1 to i32
-  %v77 = and i32 %v16, %v76
-  %v78 = bitcast float %v75 to i32
-  %v79 = or i32 %v78, %v77
-  %v80 = bitcast i32 %v79 to float
-  %v81 = fcmp olt float %v73, 0x7FF0000000000000
-  %v82 = and i1 %v26, %v81
-  %v83 = xor i1 %v82, true
-  br i1 %v83, label %v84, label %v85, !prof !{!"branch_weights", i32 1, i32 2000}
-v84:
-  %v86 = bitcast float %v1 to i32
-  %v87 = and i32 %v86, 2147483647
-  %v88 = bitcast i32 %v87 to float
-  %v89 = fcmp olt float %v88, 0x3810000000000000
-  %v90 = and i32 %v86, 8388607
-  %v91 = add i32 %v90, 8388607
-  %v92 = and i32 %v91, 8388608
-  %v93 = or i32 %v86, %v92
-  %v94 = bitcast i32 %v93 to float
-  %v95 = select i1 %v89, float %v94, float %v1
-  %v96 = fcmp oeq float %v95, 0x0000000000000000
-  %v97 = xor i1 %v96, true
-  %v98 = and i1 %v89, %v97
-  %v99 = shl i32 %v2, 31
-  %v100 = sitofp i32 %v2 to float
-  %v101 = bitcast float %v100 to i32
-  %v102 = and i32 %v101, 8388607
-  %v103 = add i32 %v102, 8388607
-  %v104 = and i32 %v103, 8388608
-  %v105 = and i32 %v101, 2147483647
-  %v106 = bitcast i32 %v105 to float
-  %v107 = fcmp olt float %v106, 0x3810000000000000
-  %v108 = or i32 %v101, %v104
-  %v109 = bitcast i32 %v108 to float
-  %v110 = select i1 %v107, float %v109, float %v100
-  %v111 = bitcast float %v95 to i32
-  %v112 = and i32 %v111, 2147483647
-  %v113 = bitcast i32 %v112 to float
-  %v114 = bitcast float %v110 to i32
-  %v115 = and i32 %v114, 2147483647
-  %v116 = bitcast i32 %v115 to float
-  %v117 = fcmp oeq float %v116, 0x7FF0000000000000
-  %v118 = fcmp olt float 0x3FF0000000000000, %v113
-  %v119 = fcmp olt float %v110, 0x0000000000000000
-  %v120 = xor i1 %v118, %v119
-  %v121 = select i1 %v120, float 0x7FF0000000000000, float 0x0000000000000000
-  %v122 = fcmp uno float %v95, %v110
-  %v123 = select i1 %v122, float 0x7FF8000000000000, float %v121
-  %v124 = fcmp oeq float %v110, 0x0000000000000000
-  %v125 = fcmp oeq float %v95, 0x3FF0000000000000
-  %v126 = or i1 %v124, %v125
-  %v127 = fcmp oeq float %v113, 0x3FF0000000000000
-  %v128 = and i1 %v127, %v117
-  %v129 = or i1 %v126, %v128
-  %v130 = select i1 %v129, float 0x3FF0000000000000, float %v123
-  %v131 = and i32 %v99, %v111
-  %v132 = bitcast float %v130 to i32
-  %v133 = or i32 %v132, %v131
-  %v134 = bitcast i32 %v133 to float
-  %v135 = fcmp olt float %v106, 0x4170000000000000
-  %v136 = xor i1 %v135, true
-  %v137 = or i1 %v98, %v136
-  br i1 %v137, label %v138, label %v139, !prof !{!"branch_weights", i32 1, i32 2000}
-v138:
-  %v140 = sitofp i32 %v2 to float
-  %v141 = bitcast float %v140 to i32
-  %v142 = and i32 %v141, 2147483647
+  %v25 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v21) #0
+  %v26 = fcmp olt float %v25, 0x4170000000000000
+  %v27 = and i1 %v20, %v26
+  %v28 = bitcast float %v4 to i32
+  %v29 = and i32 %v28, 2147483647
+  %v30 = bitcast i32 %v29 to float
+  %v31 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
+  %v32 = fcmp olt float %v31, 0x405F600000000000
+  %v33 = and i1 %v27, %v32
+  %v34 = xor i1 %v33, true
+  %v35 = and i32 %v16, %v17
+  %v36 = bitcast float %v7 to i32
+  %v37 = or i32 %v36, %v35
+  %v38 = bitcast i32 %v37 to float
+  br i1 %v34, label %v39, label %v40, !prof !{!"branch_weights", i32 1, i32 2000}
+v39:
+  %v41 = bitcast float %v3 to i32
+  %v42 = shl i32 %v41, 16
+  %v43 = and i32 %v42, 8388607
+  %v44 = bitcast float %v5 to i32
+  %v45 = add i32 %v44, %v43
+  %v46 = bitcast i32 %v45 to float
+  %v47 = call float @llvm.fma.f32(float %v46, float %v6, float %v46)
+  %v48 = sub i32 %v41, 1203765248
+  %v49 = ashr i32 %v48, 7
+  %v50 = bitcast float %v47 to i32
+  %v51 = lshr i32 %v50, 23
+  %v52 = add i32 %v51, %v49
+  %v53 = icmp sgt i32 %v52, -25
+  %v54 = select i1 %v53, i32 %v52, i32 -25
+  %v55 = icmp slt i32 %v54, 255
+  %v56 = select i1 %v55, i32 %v54, i32 255
+  %v57 = shl i32 %v56, 23
+  %v58 = and i32 %v50, 8388607
+  %v59 = add i32 %v57, %v58
+  %v60 = add i32 %v59, 1056964608
+  %v61 = bitcast i32 %v60 to float
+  %v62 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v61, float 0x3FF0000000000000) #0
+  %v63 = icmp slt i32 %v59, 8388608
+  %v64 = icmp slt i32 %v59, 2139095040
+  %v65 = select i1 %v64, i32 %v59, i32 2139095040
+  %v66 = bitcast float %v62 to i32
+  %v67 = sub i32 %v66, 1065353216
+  %v68 = select i1 %v63, i32 %v67, i32 %v65
+  %v69 = bitcast i32 %v68 to float
+  %v70 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v4, float 0x7FF0000000000000) #0
+  %v71 = fcmp olt float %v4, 0x0000000000000000
+  %v72 = select i1 %v71, float 0x0000000000000000, float %v70
+  %v73 = bitcast float %v4 to i32
+  %v74 = and i32 %v73, 2147483647
+  %v75 = bitcast i32 %v74 to float
+  %v76 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
+  %v77 = fcmp olt float %v76, 0x407FC00000000000
+  %v78 = select i1 %v77, float %v69, float %v72
+  %v79 = bitcast float %v1 to i32
+  %v80 = and i32 %v16, %v79
+  %v81 = bitcast float %v78 to i32
+  %v82 = or i32 %v81, %v80
+  %v83 = bitcast i32 %v82 to float
+  %v84 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
+  %v85 = fcmp olt float %v84, 0x7FF0000000000000
+  %v86 = and i1 %v27, %v85
+  %v87 = xor i1 %v86, true
+  br i1 %v87, label %v88, label %v89, !prof !{!"branch_weights", i32 1, i32 2000}
+v88:
+  %v90 = bitcast float %v1 to i32
+  %v91 = and i32 %v90, 2147483647
+  %v92 = bitcast i32 %v91 to float
+  %v93 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v94 = fcmp olt float %v93, 0x3810000000000000
+  %v95 = and i32 %v90, 8388607
+  %v96 = add i32 %v95, 8388607
+  %v97 = and i32 %v96, 8388608
+  %v98 = or i32 %v90, %v97
+  %v99 = bitcast i32 %v98 to float
+  %v100 = select i1 %v94, float %v99, float %v1
+  %v101 = fcmp oeq float %v100, 0x0000000000000000
+  %v102 = xor i1 %v101, true
+  %v103 = and i1 %v94, %v102
+  %v104 = shl i32 %v2, 31
+  %v105 = sitofp i32 %v2 to float
+  %v106 = bitcast float %v105 to i32
+  %v107 = and i32 %v106, 8388607
+  %v108 = add i32 %v107, 8388607
+  %v109 = and i32 %v108, 8388608
+  %v110 = and i32 %v106, 2147483647
+  %v111 = bitcast i32 %v110 to float
+  %v112 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v105) #0
+  %v113 = fcmp olt float %v112, 0x3810000000000000
+  %v114 = or i32 %v106, %v109
+  %v115 = bitcast i32 %v114 to float
+  %v116 = select i1 %v113, float %v115, float %v105
+  %v117 = bitcast float %v100 to i32
+  %v118 = and i32 %v117, 2147483647
+  %v119 = bitcast i32 %v118 to float
+  %v120 = bitcast float %v116 to i32
+  %v121 = and i32 %v120, 2147483647
+  %v122 = bitcast i32 %v121 to float
+  %v123 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v116) #0
+  %v124 = fcmp oeq float %v123, 0x7FF0000000000000
+  %v125 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v100) #0
+  %v126 = fcmp olt float 0x3FF0000000000000, %v125
+  %v127 = fcmp olt float %v116, 0x0000000000000000
+  %v128 = xor i1 %v126, %v127
+  %v129 = select i1 %v128, float 0x7FF0000000000000, float 0x0000000000000000
+  %v130 = fcmp uno float %v100, %v116
+  %v131 = select i1 %v130, float 0x7FF8000000000000, float %v129
+  %v132 = fcmp oeq float %v116, 0x0000000000000000
+  %v133 = fcmp oeq float %v100, 0x3FF0000000000000
+  %v134 = or i1 %v132, %v133
+  %v135 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v100) #0
+  %v136 = fcmp oeq float %v135, 0x3FF0000000000000
+  %v137 = and i1 %v136, %v124
+  %v138 = or i1 %v134, %v137
+  %v139 = select i1 %v138, float 0x3FF0000000000000, float %v131
+  %v140 = and i32 %v104, %v117
+  %v141 = bitcast float %v139 to i32
+  %v142 = or i32 %v141, %v140
   %v143 = bitcast i32 %v142 to float
-  %v144 = and i32 %v2, -256
-  %v145 = sitofp i32 %v144 to float
-  %v146 = and i32 %v2, 255
-  %v147 = sitofp i32 %v146 to float
-  %v148 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v145, float %v147) #0
-  %v149 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v145, float %v148) #0
-  %v150 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v149, float %v147) #0
-  %v151 = bitcast float %v1 to i32
-  %v152 = and i32 %v151, 2139095040
-  %v153 = lshr i32 %v152, 23
-  %v154 = icmp eq i32 %v153, 0
-  %v155 = and i32 %v151, 8388607
-  %v156 = or i32 %v155, 1065353216
-  %v157 = bitcast i32 %v156 to float
-  %v158 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v157, float 0x3FF0000000000000) #0
-  %v159 = bitcast float %v158 to i32
-  %v160 = select i1 %v154, i32 %v159, i32 %v151
-  %v161 = and i32 %v160, 2139095040
-  %v162 = lshr i32 %v161, 23
-  %v163 = sub i32 %v162, 127
-  %v164 = and i32 %v160, 8388607
-  %v165 = or i32 %v164, 1065353216
-  %v166 = add i32 %v163, -126
-  %v167 = select i1 %v154, i32 %v166, i32 %v163
-  %v168 = sub i32 %v165, 1060439283
-  %v169 = and i32 %v168, 8388607
-  %v170 = add i32 %v169, 1060439283
-  %v171 = bitcast i32 %v170 to float
-  %v172 = ashr i32 %v168, 23
-  %v173 = add i32 %v167, %v172
-  %v174 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v171, float 0x3FF0000000000000) #0
-  %v175 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v171, float 0x3FF0000000000000) #0
-  %v176 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v175) #0
-  %v177 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v174, float %v176) #0
-  %v178 = fsub float -0.0, %v177
-  %v179 = call float @llvm.fma.f32(float %v177, float 0xC000000000000000, float %v174)
-  %v180 = call float @llvm.fma.f32(float %v178, float %v174, float %v179)
-  %v181 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v180, float %v176) #0
-  %v182 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v177, float %v177) #0
-  %v183 = fsub float -0.0, %v182
-  %v184 = call float @llvm.fma.f32(float %v177, float %v177, float %v183)
-  %v185 = call float @llvm.fma.f32(float %v177, float %v181, float %v184)
-  %v186 = call float @llvm.fma.f32(float %v177, float %v181, float %v185)
-  %v187 = call float @llvm.fma.f32(float 0x3FD5CE9140000000, float %v182, float 0x3FDA58D7E0000000)
-  %v188 = call float @llvm.fma.f32(float %v187, float %v182, float 0x3FE2777800000000)
-  %v189 = call float @llvm.fma.f32(float %v188, float %v182, float 0x3FEEC709E0000000)
-  %v190 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x3FEEC709E0000000, float %v189) #0
-  %v191 = call float @llvm.fma.f32(float %v188, float %v182, float %v190)
-  %v192 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v191, float 0xBE5DA9CAC0000000) #0
-  %v193 = call float @llvm.fma.f32(float %v188, float %v186, float %v192)
-  %v194 = call float @llvm.fma.f32(float %v189, float %v182, float 0x4007154760000000)
-  %v195 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x4007154760000000, float %v194) #0
-  %v196 = call float @llvm.fma.f32(float %v189, float %v182, float %v195)
-  %v197 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v196, float 0x3E64AFB800000000) #0
-  %v198 = call float @llvm.fma.f32(float %v189, float %v186, float %v197)
-  %v199 = call float @llvm.fma.f32(float %v182, float %v193, float %v198)
-  %v200 = sitofp i32 %v173 to float
-  %v201 = call float @llvm.fma.f32(float %v194, float %v177, float %v200)
-  %v202 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v200, float %v201) #0
-  %v203 = call float @llvm.fma.f32(float %v194, float %v177, float %v202)
-  %v204 = call float @llvm.fma.f32(float %v194, float %v181, float %v203)
-  %v205 = call float @llvm.fma.f32(float %v177, float %v199, float %v204)
-  %v206 = call float @llvm.fma.f32(float %v148, float %v201, float 0x40F8000000000000)
-  %v207 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v206, float 0x40F8000000000000) #0
-  %v208 = fsub float -0.0, %v207
-  %v209 = call float @llvm.fma.f32(float %v148, float %v201, float %v208)
-  %v210 = call float @llvm.fma.f32(float %v148, float %v205, float %v209)
-  %v211 = call float @llvm.fma.f32(float %v201, float %v150, float %v210)
-  %v212 = bitcast float %v206 to i32
-  %v213 = and i32 %v212, 127
-  %v214 = zext i32 %v213 to i64
-  %v215 = call i32 @hidden_zero()
-  %v216 = getelementptr [128 x <2 x i32>], [128 x <2 x i32>] addrspace(1)* @exp2_table_f32, i32 0, i32 %v215
-  %v217 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v216, i64 %v214
-  %v218 = load <2 x i32>, <2 x i32> addrspace(1)* %v217, align 8, !invariant.load !{}
-  %v219 = extractelement <2 x i32> %v218, i32 0
-  %v220 = bitcast i32 %v219 to float
-  %v221 = extractelement <2 x i32> %v218, i32 1
-  %v222 = bitcast i32 %v221 to float
-  %v223 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v211, float 0x3FE62E43E0000000)
-  %v224 = call float @llvm.fma.f32(float %v223, float %v211, float %v222)
-  %v225 = shl i32 %v212, 16
-  %v226 = and i32 %v225, 8388607
-  %v227 = bitcast float %v220 to i32
-  %v228 = add i32 %v227, %v226
-  %v229 = bitcast i32 %v228 to float
-  %v230 = call float @llvm.fma.f32(float %v229, float %v224, float %v229)
-  %v231 = sub i32 %v212, 1203765248
-  %v232 = ashr i32 %v231, 7
-  %v233 = bitcast float %v230 to i32
-  %v234 = lshr i32 %v233, 23
-  %v235 = add i32 %v234, %v232
-  %v236 = icmp sgt i32 %v235, -25
-  %v237 = select i1 %v236, i32 %v235, i32 -25
-  %v238 = icmp slt i32 %v237, 255
-  %v239 = select i1 %v238, i32 %v237, i32 255
-  %v240 = shl i32 %v239, 23
-  %v241 = and i32 %v233, 8388607
-  %v242 = add i32 %v240, %v241
-  %v243 = add i32 %v242, 1056964608
-  %v244 = bitcast i32 %v243 to float
-  %v245 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v244, float 0x3FF0000000000000) #0
-  %v246 = icmp slt i32 %v242, 8388608
-  %v247 = icmp slt i32 %v242, 2139095040
-  %v248 = select i1 %v247, i32 %v242, i32 2139095040
-  %v249 = bitcast float %v245 to i32
-  %v250 = sub i32 %v249, 1065353216
-  %v251 = select i1 %v246, i32 %v250, i32 %v248
-  %v252 = bitcast i32 %v251 to float
-  %v253 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v207, float 0x7FF0000000000000) #0
-  %v254 = fcmp olt float %v207, 0x0000000000000000
-  %v255 = select i1 %v254, float 0x0000000000000000, float %v253
-  %v256 = bitcast float %v207 to i32
-  %v257 = and i32 %v256, 2147483647
-  %v258 = bitcast i32 %v257 to float
-  %v259 = fcmp olt float %v258, 0x407FC00000000000
-  %v260 = select i1 %v259, float %v252, float %v255
-  %v261 = shl i32 %v2, 31
-  %v262 = add i32 %v155, 8388607
-  %v263 = and i32 %v262, 8388608
-  %v264 = and i32 %v151, 2147483647
-  %v265 = bitcast i32 %v264 to float
-  %v266 = fcmp olt float %v265, 0x3810000000000000
-  %v267 = or i32 %v151, %v263
+  %v144 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v105) #0
+  %v145 = fcmp olt float %v144, 0x4170000000000000
+  %v146 = xor i1 %v145, true
+  %v147 = or i1 %v103, %v146
+  br i1 %v147, label %v148, label %v149, !prof !{!"branch_weights", i32 1, i32 2000}
+v148:
+  %v150 = sitofp i32 %v2 to float
+  %v151 = bitcast float %v150 to i32
+  %v152 = and i32 %v151, 2147483647
+  %v153 = bitcast i32 %v152 to float
+  %v154 = and i32 %v2, -256
+  %v155 = sitofp i32 %v154 to float
+  %v156 = and i32 %v2, 255
+  %v157 = sitofp i32 %v156 to float
+  %v158 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v155, float %v157) #0
+  %v159 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v155, float %v158) #0
+  %v160 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v159, float %v157) #0
+  %v161 = bitcast float %v1 to i32
+  %v162 = and i32 %v161, 2139095040
+  %v163 = lshr i32 %v162, 23
+  %v164 = icmp eq i32 %v163, 0
+  %v165 = and i32 %v161, 8388607
+  %v166 = or i32 %v165, 1065353216
+  %v167 = bitcast i32 %v166 to float
+  %v168 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v167, float 0x3FF0000000000000) #0
+  %v169 = bitcast float %v168 to i32
+  %v170 = select i1 %v164, i32 %v169, i32 %v161
+  %v171 = and i32 %v170, 2139095040
+  %v172 = lshr i32 %v171, 23
+  %v173 = sub i32 %v172, 127
+  %v174 = and i32 %v170, 8388607
+  %v175 = or i32 %v174, 1065353216
+  %v176 = add i32 %v173, -126
+  %v177 = select i1 %v164, i32 %v176, i32 %v173
+  %v178 = sub i32 %v175, 1060439283
+  %v179 = and i32 %v178, 8388607
+  %v180 = add i32 %v179, 1060439283
+  %v181 = bitcast i32 %v180 to float
+  %v182 = ashr i32 %v178, 23
+  %v183 = add i32 %v177, %v182
+  %v184 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v181, float 0x3FF0000000000000) #0
+  %v185 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v181, float 0x3FF0000000000000) #0
+  %v186 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v185) #0
+  %v187 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v184, float %v186) #0
+  %v188 = fsub float -0.0, %v187
+  %v189 = call float @llvm.fma.f32(float %v187, float 0xC000000000000000, float %v184)
+  %v190 = call float @llvm.fma.f32(float %v188, float %v184, float %v189)
+  %v191 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v190, float %v186) #0
+  %v192 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v187, float %v187) #0
+  %v193 = fsub float -0.0, %v192
+  %v194 = call float @llvm.fma.f32(float %v187, float %v187, float %v193)
+  %v195 = call float @llvm.fma.f32(float %v187, float %v191, float %v194)
+  %v196 = call float @llvm.fma.f32(float %v187, float %v191, float %v195)
+  %v197 = call float @llvm.fma.f32(float 0x3FD5CE9140000000, float %v192, float 0x3FDA58D7E0000000)
+  %v198 = call float @llvm.fma.f32(float %v197, float %v192, float 0x3FE2777800000000)
+  %v199 = call float @llvm.fma.f32(float %v198, float %v192, float 0x3FEEC709E0000000)
+  %v200 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x3FEEC709E0000000, float %v199) #0
+  %v201 = call float @llvm.fma.f32(float %v198, float %v192, float %v200)
+  %v202 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v201, float 0xBE5DA9CAC0000000) #0
+  %v203 = call float @llvm.fma.f32(float %v198, float %v196, float %v202)
+  %v204 = call float @llvm.fma.f32(float %v199, float %v192, float 0x4007154760000000)
+  %v205 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x4007154760000000, float %v204) #0
+  %v206 = call float @llvm.fma.f32(float %v199, float %v192, float %v205)
+  %v207 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v206, float 0x3E64AFB800000000) #0
+  %v208 = call float @llvm.fma.f32(float %v199, float %v196, float %v207)
+  %v209 = call float @llvm.fma.f32(float %v192, float %v203, float %v208)
+  %v210 = sitofp i32 %v183 to float
+  %v211 = call float @llvm.fma.f32(float %v204, float %v187, float %v210)
+  %v212 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v210, float %v211) #0
+  %v213 = call float @llvm.fma.f32(float %v204, float %v187, float %v212)
+  %v214 = call float @llvm.fma.f32(float %v204, float %v191, float %v213)
+  %v215 = call float @llvm.fma.f32(float %v187, float %v209, float %v214)
+  %v216 = call float @llvm.fma.f32(float %v158, float %v211, float 0x40F8000000000000)
+  %v217 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v216, float 0x40F8000000000000) #0
+  %v218 = fsub float -0.0, %v217
+  %v219 = call float @llvm.fma.f32(float %v158, float %v211, float %v218)
+  %v220 = call float @llvm.fma.f32(float %v158, float %v215, float %v219)
+  %v221 = call float @llvm.fma.f32(float %v211, float %v160, float %v220)
+  %v222 = bitcast float %v216 to i32
+  %v223 = and i32 %v222, 127
+  %v224 = zext i32 %v223 to i64
+  %v225 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v226 = inttoptr i64 %v225 to <2 x i32> addrspace(1)*
+  %v227 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v226, i64 %v224
+  %v228 = load <2 x i32>, <2 x i32> addrspace(1)* %v227, align 8, !invariant.load !{}
+  %v229 = extractelement <2 x i32> %v228, i32 0
+  %v230 = bitcast i32 %v229 to float
+  %v231 = extractelement <2 x i32> %v228, i32 1
+  %v232 = bitcast i32 %v231 to float
+  %v233 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v221, float 0x3FE62E43E0000000)
+  %v234 = call float @llvm.fma.f32(float %v233, float %v221, float %v232)
+  %v235 = shl i32 %v222, 16
+  %v236 = and i32 %v235, 8388607
+  %v237 = bitcast float %v230 to i32
+  %v238 = add i32 %v237, %v236
+  %v239 = bitcast i32 %v238 to float
+  %v240 = call float @llvm.fma.f32(float %v239, float %v234, float %v239)
+  %v241 = sub i32 %v222, 1203765248
+  %v242 = ashr i32 %v241, 7
+  %v243 = bitcast float %v240 to i32
+  %v244 = lshr i32 %v243, 23
+  %v245 = add i32 %v244, %v242
+  %v246 = icmp sgt i32 %v245, -25
+  %v247 = select i1 %v246, i32 %v245, i32 -25
+  %v248 = icmp slt i32 %v247, 255
+  %v249 = select i1 %v248, i32 %v247, i32 255
+  %v250 = shl i32 %v249, 23
+  %v251 = and i32 %v243, 8388607
+  %v252 = add i32 %v250, %v251
+  %v253 = add i32 %v252, 1056964608
+  %v254 = bitcast i32 %v253 to float
+  %v255 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v254, float 0x3FF0000000000000) #0
+  %v256 = icmp slt i32 %v252, 8388608
+  %v257 = icmp slt i32 %v252, 2139095040
+  %v258 = select i1 %v257, i32 %v252, i32 2139095040
+  %v259 = bitcast float %v255 to i32
+  %v260 = sub i32 %v259, 1065353216
+  %v261 = select i1 %v256, i32 %v260, i32 %v258
+  %v262 = bitcast i32 %v261 to float
+  %v263 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v217, float 0x7FF0000000000000) #0
+  %v264 = fcmp olt float %v217, 0x0000000000000000
+  %v265 = select i1 %v264, float 0x0000000000000000, float %v263
+  %v266 = bitcast float %v217 to i32
+  %v267 = and i32 %v266, 2147483647
   %v268 = bitcast i32 %v267 to float
-  %v269 = select i1 %v266, float %v268, float %v1
-  %v270 = and i32 %v141, 8388607
-  %v271 = add i32 %v270, 8388607
-  %v272 = and i32 %v271, 8388608
-  %v273 = fcmp olt float %v143, 0x3810000000000000
-  %v274 = or i32 %v141, %v272
-  %v275 = bitcast i32 %v274 to float
-  %v276 = select i1 %v273, float %v275, float %v140
-  %v277 = bitcast float %v269 to i32
-  %v278 = and i32 %v277, 2147483647
-  %v279 = bitcast i32 %v278 to float
-  %v280 = bitcast float %v276 to i32
-  %v281 = and i32 %v280, 2147483647
-  %v282 = bitcast i32 %v281 to float
-  %v283 = fcmp oeq float %v282, 0x7FF0000000000000
-  %v284 = fcmp olt float 0x3FF0000000000000, %v279
-  %v285 = fcmp olt float %v276, 0x0000000000000000
-  %v286 = xor i1 %v284, %v285
-  %v287 = select i1 %v286, float 0x7FF0000000000000, float 0x0000000000000000
-  %v288 = fcmp oeq float %v279, 0x0000000000000000
-  %v289 = fcmp oeq float %v279, 0x7FF0000000000000
-  %v290 = or i1 %v288, %v289
-  %v291 = or i1 %v290, %v283
-  %v292 = select i1 %v291, float %v287, float %v260
-  %v293 = fcmp uno float %v269, %v276
-  %v294 = select i1 %v293, float 0x7FF8000000000000, float %v292
-  %v295 = fcmp oeq float %v276, 0x0000000000000000
-  %v296 = fcmp oeq float %v269, 0x3FF0000000000000
-  %v297 = or i1 %v295, %v296
-  %v298 = fcmp oeq float %v279, 0x3FF0000000000000
-  %v299 = and i1 %v298, %v283
-  %v300 = or i1 %v297, %v299
-  %v301 = select i1 %v300, float 0x3FF0000000000000, float %v294
-  %v302 = and i32 %v261, %v277
-  %v303 = bitcast float %v301 to i32
-  %v304 = or i32 %v303, %v302
-  %v305 = bitcast i32 %v304 to float
-  br label %v139
-v139:
-  %v306 = phi float [%v134, %v84], [%v305, %v138]
-  br label %v85
-v85:
-  %v307 = phi float [%v80, %v37], [%v306, %v139]
-  br label %v38
-v38:
-  %v308 = phi float [%v36, %v14], [%v307, %v85]
+  %v269 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v217) #0
+  %v270 = fcmp olt float %v269, 0x407FC00000000000
+  %v271 = select i1 %v270, float %v262, float %v265
+  %v272 = shl i32 %v2, 31
+  %v273 = add i32 %v165, 8388607
+  %v274 = and i32 %v273, 8388608
+  %v275 = and i32 %v161, 2147483647
+  %v276 = bitcast i32 %v275 to float
+  %v277 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v278 = fcmp olt float %v277, 0x3810000000000000
+  %v279 = or i32 %v161, %v274
+  %v280 = bitcast i32 %v279 to float
+  %v281 = select i1 %v278, float %v280, float %v1
+  %v282 = and i32 %v151, 8388607
+  %v283 = add i32 %v282, 8388607
+  %v284 = and i32 %v283, 8388608
+  %v285 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v150) #0
+  %v286 = fcmp olt float %v285, 0x3810000000000000
+  %v287 = or i32 %v151, %v284
+  %v288 = bitcast i32 %v287 to float
+  %v289 = select i1 %v286, float %v288, float %v150
+  %v290 = bitcast float %v281 to i32
+  %v291 = and i32 %v290, 2147483647
+  %v292 = bitcast i32 %v291 to float
+  %v293 = bitcast float %v289 to i32
+  %v294 = and i32 %v293, 2147483647
+  %v295 = bitcast i32 %v294 to float
+  %v296 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v289) #0
+  %v297 = fcmp oeq float %v296, 0x7FF0000000000000
+  %v298 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v281) #0
+  %v299 = fcmp olt float 0x3FF0000000000000, %v298
+  %v300 = fcmp olt float %v289, 0x0000000000000000
+  %v301 = xor i1 %v299, %v300
+  %v302 = select i1 %v301, float 0x7FF0000000000000, float 0x0000000000000000
+  %v303 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v281) #0
+  %v304 = fcmp oeq float %v303, 0x0000000000000000
+  %v305 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v281) #0
+  %v306 = fcmp oeq float %v305, 0x7FF0000000000000
+  %v307 = or i1 %v304, %v306
+  %v308 = or i1 %v307, %v297
+  %v309 = select i1 %v308, float %v302, float %v271
+  %v310 = fcmp uno float %v281, %v289
+  %v311 = select i1 %v310, float 0x7FF8000000000000, float %v309
+  %v312 = fcmp oeq float %v289, 0x0000000000000000
+  %v313 = fcmp oeq float %v281, 0x3FF0000000000000
+  %v314 = or i1 %v312, %v313
+  %v315 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v281) #0
+  %v316 = fcmp oeq float %v315, 0x3FF0000000000000
+  %v317 = and i1 %v316, %v297
+  %v318 = or i1 %v314, %v317
+  %v319 = select i1 %v318, float 0x3FF0000000000000, float %v311
+  %v320 = and i32 %v272, %v290
+  %v321 = bitcast float %v319 to i32
+  %v322 = or i32 %v321, %v320
+  %v323 = bitcast i32 %v322 to float
+  br label %v149
+v149:
+  %v324 = phi float [%v143, %v88], [%v323, %v148]
+  br label %v89
+v89:
+  %v325 = phi float [%v83, %v39], [%v324, %v149]
+  br label %v40
+v40:
+  %v326 = phi float [%v38, %v14], [%v325, %v89]
   br label %v15
 v15:
-  %v309 = phi float [0x0000000000000000, %entry], [%v308, %v38]
-  ret float %v309
+  %v327 = phi float [0x0000000000000000, %entry], [%v326, %v40]
+  ret float %v327
 }
 
 ; log2 and exp2, error below 1 ulp
@@ -2106,8 +2250,8 @@ entry:
   %v12 = bitcast float %v11 to i32
   %v13 = zext i32 %v12 to i64
   %v14 = sub i64 %v13, 256
-  %v15 = call i32 @hidden_zero()
-  %v16 = getelementptr [257 x <4 x i32>], [257 x <4 x i32>] addrspace(1)* @log2_table_f32, i32 0, i32 %v15
+  %v15 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i32>] addrspace(1)* @log2_table_f32 to i64))
+  %v16 = inttoptr i64 %v15 to <4 x i32> addrspace(1)*
   %v17 = getelementptr <4 x i32>, <4 x i32> addrspace(1)* %v16, i64 %v14
   %v18 = load <4 x i32>, <4 x i32> addrspace(1)* %v17, align 16, !invariant.load !{}
   %v19 = extractelement <4 x i32> %v18, i32 0
@@ -2138,8 +2282,8 @@ entry:
   %v44 = bitcast float %v39 to i32
   %v45 = and i32 %v44, 127
   %v46 = zext i32 %v45 to i64
-  %v47 = call i32 @hidden_zero()
-  %v48 = getelementptr [128 x <2 x i32>], [128 x <2 x i32>] addrspace(1)* @exp2_table_f32, i32 0, i32 %v47
+  %v47 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v48 = inttoptr i64 %v47 to <2 x i32> addrspace(1)*
   %v49 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v48, i64 %v46
   %v50 = load <2 x i32>, <2 x i32> addrspace(1)* %v49, align 8, !invariant.load !{}
   %v51 = extractelement <2 x i32> %v50, i32 0
@@ -2166,21 +2310,23 @@ entry:
   %v72 = bitcast float %v40 to i32
   %v73 = and i32 %v72, 2147483647
   %v74 = bitcast i32 %v73 to float
-  %v75 = fcmp olt float %v74, 0x405F600000000000
-  %v76 = bitcast float %v5 to i32
-  %v77 = and i32 %v76, 2147483647
-  %v78 = bitcast i32 %v77 to float
-  %v79 = fcmp olt float %v78, 0x4170000000000000
-  %v80 = and i1 %v75, %v79
-  %v81 = and i1 %v80, %v71
-  %v82 = xor i1 %v81, true
-  br i1 %v82, label %v83, label %v84, !prof !{!"branch_weights", i32 1, i32 2000}
-v83:
-  %v85 = call float @faithful_powi_f32_i32_pow_edge_87(float %v1, i32 %v2, float %v39, float %v40, float %v52, float %v59, float %v64)
-  br label %v84
-v84:
-  %v86 = phi float [%v69, %entry], [%v85, %v83]
-  ret float %v86
+  %v75 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v40) #0
+  %v76 = fcmp olt float %v75, 0x405F600000000000
+  %v77 = bitcast float %v5 to i32
+  %v78 = and i32 %v77, 2147483647
+  %v79 = bitcast i32 %v78 to float
+  %v80 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v5) #0
+  %v81 = fcmp olt float %v80, 0x4170000000000000
+  %v82 = and i1 %v76, %v81
+  %v83 = and i1 %v82, %v71
+  %v84 = xor i1 %v83, true
+  br i1 %v84, label %v85, label %v86, !prof !{!"branch_weights", i32 1, i32 2000}
+v85:
+  %v87 = call float @faithful_powi_f32_i32_pow_edge_87(float %v1, i32 %v2, float %v39, float %v40, float %v52, float %v59, float %v64)
+  br label %v86
+v86:
+  %v88 = phi float [%v69, %entry], [%v87, %v85]
+  ret float %v88
 }
 
 ; bits, correctly rounded
@@ -2198,258 +2344,6 @@ entry:
   %v11 = lshr i32 %v9, %v10
   %v12 = bitcast i32 %v11 to float
   ret float %v12
-}
-
-define internal float @faithful_powi_f32_i32_of_10_pow_edge_47(i32 %v1, float %v2, float %v3, float %v4, float %v5, float %v6) noinline #0 {
-entry:
-  %v7 = sitofp i32 %v1 to float
-  %v8 = shl i32 %v1, 31
-  %v9 = bitcast float %v7 to i32
-  %v10 = and i32 %v9, 2147483647
-  %v11 = bitcast i32 %v10 to float
-  %v12 = fcmp olt float %v11, 0x4170000000000000
-  %v13 = bitcast float %v3 to i32
-  %v14 = and i32 %v13, 2147483647
-  %v15 = bitcast i32 %v14 to float
-  %v16 = fcmp olt float %v15, 0x405F600000000000
-  %v17 = and i1 %v12, %v16
-  %v18 = xor i1 %v17, true
-  %v19 = and i32 %v8, 1092616192
-  %v20 = bitcast float %v6 to i32
-  %v21 = or i32 %v20, %v19
-  %v22 = bitcast i32 %v21 to float
-  br i1 %v18, label %v23, label %v24, !prof !{!"branch_weights", i32 1, i32 2000}
-v23:
-  %v25 = bitcast float %v2 to i32
-  %v26 = shl i32 %v25, 16
-  %v27 = and i32 %v26, 8388607
-  %v28 = bitcast float %v4 to i32
-  %v29 = add i32 %v28, %v27
-  %v30 = bitcast i32 %v29 to float
-  %v31 = call float @llvm.fma.f32(float %v30, float %v5, float %v30)
-  %v32 = sub i32 %v25, 1203765248
-  %v33 = ashr i32 %v32, 7
-  %v34 = bitcast float %v31 to i32
-  %v35 = lshr i32 %v34, 23
-  %v36 = add i32 %v35, %v33
-  %v37 = icmp sgt i32 %v36, -25
-  %v38 = select i1 %v37, i32 %v36, i32 -25
-  %v39 = icmp slt i32 %v38, 255
-  %v40 = select i1 %v39, i32 %v38, i32 255
-  %v41 = shl i32 %v40, 23
-  %v42 = and i32 %v34, 8388607
-  %v43 = add i32 %v41, %v42
-  %v44 = add i32 %v43, 1056964608
-  %v45 = bitcast i32 %v44 to float
-  %v46 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v45, float 0x3FF0000000000000) #0
-  %v47 = icmp slt i32 %v43, 8388608
-  %v48 = icmp slt i32 %v43, 2139095040
-  %v49 = select i1 %v48, i32 %v43, i32 2139095040
-  %v50 = bitcast float %v46 to i32
-  %v51 = sub i32 %v50, 1065353216
-  %v52 = select i1 %v47, i32 %v51, i32 %v49
-  %v53 = bitcast i32 %v52 to float
-  %v54 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v3, float 0x7FF0000000000000) #0
-  %v55 = fcmp olt float %v3, 0x0000000000000000
-  %v56 = select i1 %v55, float 0x0000000000000000, float %v54
-  %v57 = bitcast float %v3 to i32
-  %v58 = and i32 %v57, 2147483647
-  %v59 = bitcast i32 %v58 to float
-  %v60 = fcmp olt float %v59, 0x407FC00000000000
-  %v61 = select i1 %v60, float %v53, float %v56
-  %v62 = and i32 %v8, 1092616192
-  %v63 = bitcast float %v61 to i32
-  %v64 = or i32 %v63, %v62
-  %v65 = bitcast i32 %v64 to float
-  %v66 = fcmp olt float %v59, 0x7FF0000000000000
-  %v67 = and i1 %v12, %v66
-  %v68 = xor i1 %v67, true
-  br i1 %v68, label %v69, label %v70, !prof !{!"branch_weights", i32 1, i32 2000}
-v69:
-  %v71 = shl i32 %v1, 31
-  %v72 = sitofp i32 %v1 to float
-  %v73 = bitcast float %v72 to i32
-  %v74 = and i32 %v73, 8388607
-  %v75 = add i32 %v74, 8388607
-  %v76 = and i32 %v75, 8388608
-  %v77 = and i32 %v73, 2147483647
-  %v78 = bitcast i32 %v77 to float
-  %v79 = fcmp olt float %v78, 0x3810000000000000
-  %v80 = or i32 %v73, %v76
-  %v81 = bitcast i32 %v80 to float
-  %v82 = select i1 %v79, float %v81, float %v72
-  %v83 = fcmp olt float %v82, 0x0000000000000000
-  %v84 = xor i1 true, %v83
-  %v85 = select i1 %v84, float 0x7FF0000000000000, float 0x0000000000000000
-  %v86 = fcmp uno float 0x4024000000000000, %v82
-  %v87 = select i1 %v86, float 0x7FF8000000000000, float %v85
-  %v88 = fcmp oeq float %v82, 0x0000000000000000
-  %v89 = select i1 %v88, float 0x3FF0000000000000, float %v87
-  %v90 = and i32 %v71, 1092616192
-  %v91 = bitcast float %v89 to i32
-  %v92 = or i32 %v91, %v90
-  %v93 = bitcast i32 %v92 to float
-  %v94 = fcmp olt float %v78, 0x4170000000000000
-  %v95 = xor i1 %v94, true
-  br i1 %v95, label %v96, label %v97, !prof !{!"branch_weights", i32 1, i32 2000}
-v96:
-  %v98 = sitofp i32 %v1 to float
-  %v99 = bitcast float %v98 to i32
-  %v100 = and i32 %v99, 2147483647
-  %v101 = bitcast i32 %v100 to float
-  %v102 = and i32 %v1, -256
-  %v103 = sitofp i32 %v102 to float
-  %v104 = and i32 %v1, 255
-  %v105 = sitofp i32 %v104 to float
-  %v106 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v103, float %v105) #0
-  %v107 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v103, float %v106) #0
-  %v108 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v107, float %v105) #0
-  %v109 = call float @llvm.fma.f32(float %v106, float 0x400A934F00000000, float 0x40F8000000000000)
-  %v110 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v109, float 0x40F8000000000000) #0
-  %v111 = fsub float -0.0, %v110
-  %v112 = call float @llvm.fma.f32(float %v106, float 0x400A934F00000000, float %v111)
-  %v113 = call float @llvm.fma.f32(float %v106, float 0x3E72F350A0000000, float %v112)
-  %v114 = call float @llvm.fma.f32(float 0x400A934F00000000, float %v108, float %v113)
-  %v115 = bitcast float %v109 to i32
-  %v116 = and i32 %v115, 127
-  %v117 = zext i32 %v116 to i64
-  %v118 = call i32 @hidden_zero()
-  %v119 = getelementptr [128 x <2 x i32>], [128 x <2 x i32>] addrspace(1)* @exp2_table_f32, i32 0, i32 %v118
-  %v120 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v119, i64 %v117
-  %v121 = load <2 x i32>, <2 x i32> addrspace(1)* %v120, align 8, !invariant.load !{}
-  %v122 = extractelement <2 x i32> %v121, i32 0
-  %v123 = bitcast i32 %v122 to float
-  %v124 = extractelement <2 x i32> %v121, i32 1
-  %v125 = bitcast i32 %v124 to float
-  %v126 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v114, float 0x3FE62E43E0000000)
-  %v127 = call float @llvm.fma.f32(float %v126, float %v114, float %v125)
-  %v128 = shl i32 %v115, 16
-  %v129 = and i32 %v128, 8388607
-  %v130 = bitcast float %v123 to i32
-  %v131 = add i32 %v130, %v129
-  %v132 = bitcast i32 %v131 to float
-  %v133 = call float @llvm.fma.f32(float %v132, float %v127, float %v132)
-  %v134 = sub i32 %v115, 1203765248
-  %v135 = ashr i32 %v134, 7
-  %v136 = bitcast float %v133 to i32
-  %v137 = lshr i32 %v136, 23
-  %v138 = add i32 %v137, %v135
-  %v139 = icmp sgt i32 %v138, -25
-  %v140 = select i1 %v139, i32 %v138, i32 -25
-  %v141 = icmp slt i32 %v140, 255
-  %v142 = select i1 %v141, i32 %v140, i32 255
-  %v143 = shl i32 %v142, 23
-  %v144 = and i32 %v136, 8388607
-  %v145 = add i32 %v143, %v144
-  %v146 = add i32 %v145, 1056964608
-  %v147 = bitcast i32 %v146 to float
-  %v148 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v147, float 0x3FF0000000000000) #0
-  %v149 = icmp slt i32 %v145, 8388608
-  %v150 = icmp slt i32 %v145, 2139095040
-  %v151 = select i1 %v150, i32 %v145, i32 2139095040
-  %v152 = bitcast float %v148 to i32
-  %v153 = sub i32 %v152, 1065353216
-  %v154 = select i1 %v149, i32 %v153, i32 %v151
-  %v155 = bitcast i32 %v154 to float
-  %v156 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v110, float 0x7FF0000000000000) #0
-  %v157 = fcmp olt float %v110, 0x0000000000000000
-  %v158 = select i1 %v157, float 0x0000000000000000, float %v156
-  %v159 = bitcast float %v110 to i32
-  %v160 = and i32 %v159, 2147483647
-  %v161 = bitcast i32 %v160 to float
-  %v162 = fcmp olt float %v161, 0x407FC00000000000
-  %v163 = select i1 %v162, float %v155, float %v158
-  %v164 = shl i32 %v1, 31
-  %v165 = and i32 %v99, 8388607
-  %v166 = add i32 %v165, 8388607
-  %v167 = and i32 %v166, 8388608
-  %v168 = fcmp olt float %v101, 0x3810000000000000
-  %v169 = or i32 %v99, %v167
-  %v170 = bitcast i32 %v169 to float
-  %v171 = select i1 %v168, float %v170, float %v98
-  %v172 = bitcast float %v171 to i32
-  %v173 = and i32 %v172, 2147483647
-  %v174 = bitcast i32 %v173 to float
-  %v175 = fcmp oeq float %v174, 0x7FF0000000000000
-  %v176 = fcmp olt float %v171, 0x0000000000000000
-  %v177 = xor i1 true, %v176
-  %v178 = select i1 %v177, float 0x7FF0000000000000, float 0x0000000000000000
-  %v179 = select i1 %v175, float %v178, float %v163
-  %v180 = fcmp uno float 0x4024000000000000, %v171
-  %v181 = select i1 %v180, float 0x7FF8000000000000, float %v179
-  %v182 = fcmp oeq float %v171, 0x0000000000000000
-  %v183 = select i1 %v182, float 0x3FF0000000000000, float %v181
-  %v184 = and i32 %v164, 1092616192
-  %v185 = bitcast float %v183 to i32
-  %v186 = or i32 %v185, %v184
-  %v187 = bitcast i32 %v186 to float
-  br label %v97
-v97:
-  %v188 = phi float [%v93, %v69], [%v187, %v96]
-  br label %v70
-v70:
-  %v189 = phi float [%v65, %v23], [%v188, %v97]
-  br label %v24
-v24:
-  %v190 = phi float [%v22, %entry], [%v189, %v70]
-  ret float %v190
-}
-
-; log2 and exp2, error below 1 ulp
-define internal float @faithful_powi_f32_i32_of_10(i32 %v1) alwaysinline #0 {
-entry:
-  %v2 = sitofp i32 %v1 to float
-  %v3 = call i32 @hidden_zero()
-  %v4 = add i32 %v3, 1079286392
-  %v5 = bitcast i32 %v4 to float
-  %v6 = call float @llvm.fma.f32(float %v2, float %v5, float 0x40F8000000000000)
-  %v7 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v6, float 0x40F8000000000000) #0
-  %v8 = fsub float -0.0, %v7
-  %v9 = call float @llvm.fma.f32(float %v2, float %v5, float %v8)
-  %v10 = call float @llvm.fma.f32(float %v2, float 0x3E72F34700000000, float %v9)
-  %v11 = bitcast float %v6 to i32
-  %v12 = and i32 %v11, 127
-  %v13 = zext i32 %v12 to i64
-  %v14 = call i32 @hidden_zero()
-  %v15 = getelementptr [128 x <2 x i32>], [128 x <2 x i32>] addrspace(1)* @exp2_table_f32, i32 0, i32 %v14
-  %v16 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v15, i64 %v13
-  %v17 = load <2 x i32>, <2 x i32> addrspace(1)* %v16, align 8, !invariant.load !{}
-  %v18 = extractelement <2 x i32> %v17, i32 0
-  %v19 = bitcast i32 %v18 to float
-  %v20 = extractelement <2 x i32> %v17, i32 1
-  %v21 = bitcast i32 %v20 to float
-  %v22 = call i32 @hidden_zero()
-  %v23 = add i32 %v22, 1047920122
-  %v24 = bitcast i32 %v23 to float
-  %v25 = call float @llvm.fma.f32(float %v24, float %v10, float 0x3FE62E43E0000000)
-  %v26 = call float @llvm.fma.f32(float %v25, float %v10, float %v21)
-  %v27 = shl i32 %v11, 16
-  %v28 = bitcast float %v19 to i32
-  %v29 = add i32 %v28, %v27
-  %v30 = bitcast i32 %v29 to float
-  %v31 = call float @llvm.fma.f32(float %v30, float %v26, float %v30)
-  %v32 = shl i32 %v1, 31
-  %v33 = and i32 %v32, 1092616192
-  %v34 = bitcast float %v31 to i32
-  %v35 = or i32 %v34, %v33
-  %v36 = bitcast i32 %v35 to float
-  %v37 = bitcast float %v7 to i32
-  %v38 = and i32 %v37, 2147483647
-  %v39 = bitcast i32 %v38 to float
-  %v40 = fcmp olt float %v39, 0x405F600000000000
-  %v41 = bitcast float %v2 to i32
-  %v42 = and i32 %v41, 2147483647
-  %v43 = bitcast i32 %v42 to float
-  %v44 = fcmp olt float %v43, 0x4170000000000000
-  %v45 = and i1 %v40, %v44
-  %v46 = xor i1 %v45, true
-  br i1 %v46, label %v47, label %v48, !prof !{!"branch_weights", i32 1, i32 2000}
-v47:
-  %v49 = call float @faithful_powi_f32_i32_of_10_pow_edge_47(i32 %v1, float %v6, float %v7, float %v19, float %v26, float %v31)
-  br label %v48
-v48:
-  %v50 = phi float [%v36, %entry], [%v49, %v47]
-  ret float %v50
 }
 
 define internal float @faithful_ldexp_f32_i32_ldexp_edge_14(float %v1, i32 %v2) noinline #0 {
@@ -2552,312 +2446,330 @@ v19:
   %v33 = bitcast float %v32 to i32
   %v34 = and i32 %v33, 2147483647
   %v35 = bitcast i32 %v34 to float
-  %v36 = fcmp olt float %v35, 0x4170000000000000
-  %v37 = and i1 %v26, %v36
-  %v38 = bitcast float %v4 to i32
-  %v39 = and i32 %v38, 2147483647
-  %v40 = bitcast i32 %v39 to float
-  %v41 = fcmp olt float %v40, 0x405F600000000000
-  %v42 = and i1 %v37, %v41
-  %v43 = xor i1 %v42, true
-  %v44 = and i32 %v22, %v23
-  %v45 = bitcast float %v7 to i32
-  %v46 = or i32 %v45, %v44
-  %v47 = bitcast i32 %v46 to float
-  br i1 %v43, label %v48, label %v49, !prof !{!"branch_weights", i32 1, i32 2000}
-v48:
-  %v50 = bitcast float %v3 to i32
-  %v51 = shl i32 %v50, 16
-  %v52 = and i32 %v51, 8388607
-  %v53 = bitcast float %v5 to i32
-  %v54 = add i32 %v53, %v52
-  %v55 = bitcast i32 %v54 to float
-  %v56 = call float @llvm.fma.f32(float %v55, float %v6, float %v55)
-  %v57 = sub i32 %v50, 1203765248
-  %v58 = ashr i32 %v57, 7
-  %v59 = bitcast float %v56 to i32
-  %v60 = lshr i32 %v59, 23
-  %v61 = add i32 %v60, %v58
-  %v62 = icmp sgt i32 %v61, -25
-  %v63 = select i1 %v62, i32 %v61, i32 -25
-  %v64 = icmp slt i32 %v63, 255
-  %v65 = select i1 %v64, i32 %v63, i32 255
-  %v66 = shl i32 %v65, 23
-  %v67 = and i32 %v59, 8388607
-  %v68 = add i32 %v66, %v67
-  %v69 = add i32 %v68, 1056964608
-  %v70 = bitcast i32 %v69 to float
-  %v71 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v70, float 0x3FF0000000000000) #0
-  %v72 = icmp slt i32 %v68, 8388608
-  %v73 = icmp slt i32 %v68, 2139095040
-  %v74 = select i1 %v73, i32 %v68, i32 2139095040
-  %v75 = bitcast float %v71 to i32
-  %v76 = sub i32 %v75, 1065353216
-  %v77 = select i1 %v72, i32 %v76, i32 %v74
-  %v78 = bitcast i32 %v77 to float
-  %v79 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v4, float 0x7FF0000000000000) #0
-  %v80 = fcmp olt float %v4, 0x0000000000000000
-  %v81 = select i1 %v80, float 0x0000000000000000, float %v79
-  %v82 = bitcast float %v4 to i32
-  %v83 = and i32 %v82, 2147483647
-  %v84 = bitcast i32 %v83 to float
-  %v85 = fcmp olt float %v84, 0x407FC00000000000
-  %v86 = select i1 %v85, float %v78, float %v81
-  %v87 = bitcast float %v1 to i32
-  %v88 = and i32 %v22, %v87
-  %v89 = bitcast float %v86 to i32
-  %v90 = or i32 %v89, %v88
-  %v91 = bitcast i32 %v90 to float
-  %v92 = fcmp olt float %v84, 0x7FF0000000000000
-  %v93 = and i1 %v37, %v92
-  %v94 = xor i1 %v93, true
-  br i1 %v94, label %v95, label %v96, !prof !{!"branch_weights", i32 1, i32 2000}
-v95:
-  %v97 = bitcast float %v1 to i32
-  %v98 = and i32 %v97, 2147483647
-  %v99 = bitcast i32 %v98 to float
-  %v100 = fcmp olt float %v99, 0x3810000000000000
-  %v101 = and i32 %v97, 8388607
-  %v102 = add i32 %v101, 8388607
-  %v103 = and i32 %v102, 8388608
-  %v104 = or i32 %v97, %v103
-  %v105 = bitcast i32 %v104 to float
-  %v106 = select i1 %v100, float %v105, float %v1
-  %v107 = fcmp oeq float %v106, 0x0000000000000000
-  %v108 = xor i1 %v107, true
-  %v109 = and i1 %v100, %v108
-  %v110 = trunc i64 %v2 to i32
-  %v111 = shl i32 %v110, 31
-  %v112 = icmp sgt i64 %v2, -2147483648
-  %v113 = select i1 %v112, i64 %v2, i64 -2147483648
-  %v114 = icmp slt i64 %v113, 2147483647
-  %v115 = select i1 %v114, i64 %v113, i64 2147483647
-  %v116 = trunc i64 %v115 to i32
-  %v117 = sitofp i32 %v116 to float
-  %v118 = bitcast float %v117 to i32
-  %v119 = and i32 %v118, 8388607
-  %v120 = add i32 %v119, 8388607
-  %v121 = and i32 %v120, 8388608
-  %v122 = and i32 %v118, 2147483647
-  %v123 = bitcast i32 %v122 to float
-  %v124 = fcmp olt float %v123, 0x3810000000000000
-  %v125 = or i32 %v118, %v121
-  %v126 = bitcast i32 %v125 to float
-  %v127 = select i1 %v124, float %v126, float %v117
-  %v128 = bitcast float %v106 to i32
-  %v129 = and i32 %v128, 2147483647
-  %v130 = bitcast i32 %v129 to float
-  %v131 = bitcast float %v127 to i32
-  %v132 = and i32 %v131, 2147483647
-  %v133 = bitcast i32 %v132 to float
-  %v134 = fcmp oeq float %v133, 0x7FF0000000000000
-  %v135 = fcmp olt float 0x3FF0000000000000, %v130
-  %v136 = fcmp olt float %v127, 0x0000000000000000
-  %v137 = xor i1 %v135, %v136
-  %v138 = select i1 %v137, float 0x7FF0000000000000, float 0x0000000000000000
-  %v139 = fcmp uno float %v106, %v127
-  %v140 = select i1 %v139, float 0x7FF8000000000000, float %v138
-  %v141 = fcmp oeq float %v127, 0x0000000000000000
-  %v142 = fcmp oeq float %v106, 0x3FF0000000000000
-  %v143 = or i1 %v141, %v142
-  %v144 = fcmp oeq float %v130, 0x3FF0000000000000
-  %v145 = and i1 %v144, %v134
-  %v146 = or i1 %v143, %v145
-  %v147 = select i1 %v146, float 0x3FF0000000000000, float %v140
-  %v148 = and i32 %v111, %v128
-  %v149 = bitcast float %v147 to i32
-  %v150 = or i32 %v149, %v148
-  %v151 = bitcast i32 %v150 to float
-  %v152 = fcmp olt float %v123, 0x4170000000000000
-  %v153 = xor i1 %v152, true
-  %v154 = or i1 %v109, %v153
-  br i1 %v154, label %v155, label %v156, !prof !{!"branch_weights", i32 1, i32 2000}
-v155:
-  %v157 = icmp sgt i64 %v2, -2147483648
-  %v158 = select i1 %v157, i64 %v2, i64 -2147483648
-  %v159 = icmp slt i64 %v158, 2147483647
-  %v160 = select i1 %v159, i64 %v158, i64 2147483647
-  %v161 = trunc i64 %v160 to i32
-  %v162 = sitofp i32 %v161 to float
-  %v163 = bitcast float %v162 to i32
-  %v164 = and i32 %v163, 2147483647
-  %v165 = bitcast i32 %v164 to float
-  %v166 = and i32 %v161, -256
-  %v167 = sitofp i32 %v166 to float
-  %v168 = and i32 %v161, 255
-  %v169 = sitofp i32 %v168 to float
-  %v170 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v167, float %v169) #0
-  %v171 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v167, float %v170) #0
-  %v172 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v171, float %v169) #0
-  %v173 = bitcast float %v1 to i32
-  %v174 = and i32 %v173, 2139095040
-  %v175 = lshr i32 %v174, 23
-  %v176 = icmp eq i32 %v175, 0
-  %v177 = and i32 %v173, 8388607
-  %v178 = or i32 %v177, 1065353216
-  %v179 = bitcast i32 %v178 to float
-  %v180 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v179, float 0x3FF0000000000000) #0
-  %v181 = bitcast float %v180 to i32
-  %v182 = select i1 %v176, i32 %v181, i32 %v173
-  %v183 = and i32 %v182, 2139095040
-  %v184 = lshr i32 %v183, 23
-  %v185 = sub i32 %v184, 127
-  %v186 = and i32 %v182, 8388607
-  %v187 = or i32 %v186, 1065353216
-  %v188 = add i32 %v185, -126
-  %v189 = select i1 %v176, i32 %v188, i32 %v185
-  %v190 = sub i32 %v187, 1060439283
-  %v191 = and i32 %v190, 8388607
-  %v192 = add i32 %v191, 1060439283
-  %v193 = bitcast i32 %v192 to float
-  %v194 = ashr i32 %v190, 23
-  %v195 = add i32 %v189, %v194
-  %v196 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v193, float 0x3FF0000000000000) #0
-  %v197 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v193, float 0x3FF0000000000000) #0
-  %v198 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v197) #0
-  %v199 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v196, float %v198) #0
-  %v200 = fsub float -0.0, %v199
-  %v201 = call float @llvm.fma.f32(float %v199, float 0xC000000000000000, float %v196)
-  %v202 = call float @llvm.fma.f32(float %v200, float %v196, float %v201)
-  %v203 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v202, float %v198) #0
-  %v204 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v199, float %v199) #0
-  %v205 = fsub float -0.0, %v204
-  %v206 = call float @llvm.fma.f32(float %v199, float %v199, float %v205)
-  %v207 = call float @llvm.fma.f32(float %v199, float %v203, float %v206)
-  %v208 = call float @llvm.fma.f32(float %v199, float %v203, float %v207)
-  %v209 = call float @llvm.fma.f32(float 0x3FD5CE9140000000, float %v204, float 0x3FDA58D7E0000000)
-  %v210 = call float @llvm.fma.f32(float %v209, float %v204, float 0x3FE2777800000000)
-  %v211 = call float @llvm.fma.f32(float %v210, float %v204, float 0x3FEEC709E0000000)
-  %v212 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x3FEEC709E0000000, float %v211) #0
-  %v213 = call float @llvm.fma.f32(float %v210, float %v204, float %v212)
-  %v214 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v213, float 0xBE5DA9CAC0000000) #0
-  %v215 = call float @llvm.fma.f32(float %v210, float %v208, float %v214)
-  %v216 = call float @llvm.fma.f32(float %v211, float %v204, float 0x4007154760000000)
-  %v217 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x4007154760000000, float %v216) #0
-  %v218 = call float @llvm.fma.f32(float %v211, float %v204, float %v217)
-  %v219 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v218, float 0x3E64AFB800000000) #0
-  %v220 = call float @llvm.fma.f32(float %v211, float %v208, float %v219)
-  %v221 = call float @llvm.fma.f32(float %v204, float %v215, float %v220)
-  %v222 = sitofp i32 %v195 to float
-  %v223 = call float @llvm.fma.f32(float %v216, float %v199, float %v222)
-  %v224 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v222, float %v223) #0
-  %v225 = call float @llvm.fma.f32(float %v216, float %v199, float %v224)
-  %v226 = call float @llvm.fma.f32(float %v216, float %v203, float %v225)
-  %v227 = call float @llvm.fma.f32(float %v199, float %v221, float %v226)
-  %v228 = call float @llvm.fma.f32(float %v170, float %v223, float 0x40F8000000000000)
-  %v229 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v228, float 0x40F8000000000000) #0
-  %v230 = fsub float -0.0, %v229
-  %v231 = call float @llvm.fma.f32(float %v170, float %v223, float %v230)
-  %v232 = call float @llvm.fma.f32(float %v170, float %v227, float %v231)
-  %v233 = call float @llvm.fma.f32(float %v223, float %v172, float %v232)
-  %v234 = bitcast float %v228 to i32
-  %v235 = and i32 %v234, 127
-  %v236 = zext i32 %v235 to i64
-  %v237 = call i32 @hidden_zero()
-  %v238 = getelementptr [128 x <2 x i32>], [128 x <2 x i32>] addrspace(1)* @exp2_table_f32, i32 0, i32 %v237
-  %v239 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v238, i64 %v236
-  %v240 = load <2 x i32>, <2 x i32> addrspace(1)* %v239, align 8, !invariant.load !{}
-  %v241 = extractelement <2 x i32> %v240, i32 0
-  %v242 = bitcast i32 %v241 to float
-  %v243 = extractelement <2 x i32> %v240, i32 1
-  %v244 = bitcast i32 %v243 to float
-  %v245 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v233, float 0x3FE62E43E0000000)
-  %v246 = call float @llvm.fma.f32(float %v245, float %v233, float %v244)
-  %v247 = shl i32 %v234, 16
-  %v248 = and i32 %v247, 8388607
-  %v249 = bitcast float %v242 to i32
-  %v250 = add i32 %v249, %v248
-  %v251 = bitcast i32 %v250 to float
-  %v252 = call float @llvm.fma.f32(float %v251, float %v246, float %v251)
-  %v253 = sub i32 %v234, 1203765248
-  %v254 = ashr i32 %v253, 7
-  %v255 = bitcast float %v252 to i32
-  %v256 = lshr i32 %v255, 23
-  %v257 = add i32 %v256, %v254
-  %v258 = icmp sgt i32 %v257, -25
-  %v259 = select i1 %v258, i32 %v257, i32 -25
-  %v260 = icmp slt i32 %v259, 255
-  %v261 = select i1 %v260, i32 %v259, i32 255
-  %v262 = shl i32 %v261, 23
-  %v263 = and i32 %v255, 8388607
-  %v264 = add i32 %v262, %v263
-  %v265 = add i32 %v264, 1056964608
-  %v266 = bitcast i32 %v265 to float
-  %v267 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v266, float 0x3FF0000000000000) #0
-  %v268 = icmp slt i32 %v264, 8388608
-  %v269 = icmp slt i32 %v264, 2139095040
-  %v270 = select i1 %v269, i32 %v264, i32 2139095040
-  %v271 = bitcast float %v267 to i32
-  %v272 = sub i32 %v271, 1065353216
-  %v273 = select i1 %v268, i32 %v272, i32 %v270
-  %v274 = bitcast i32 %v273 to float
-  %v275 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v229, float 0x7FF0000000000000) #0
-  %v276 = fcmp olt float %v229, 0x0000000000000000
-  %v277 = select i1 %v276, float 0x0000000000000000, float %v275
-  %v278 = bitcast float %v229 to i32
-  %v279 = and i32 %v278, 2147483647
-  %v280 = bitcast i32 %v279 to float
-  %v281 = fcmp olt float %v280, 0x407FC00000000000
-  %v282 = select i1 %v281, float %v274, float %v277
-  %v283 = trunc i64 %v2 to i32
-  %v284 = shl i32 %v283, 31
-  %v285 = add i32 %v177, 8388607
-  %v286 = and i32 %v285, 8388608
-  %v287 = and i32 %v173, 2147483647
-  %v288 = bitcast i32 %v287 to float
-  %v289 = fcmp olt float %v288, 0x3810000000000000
-  %v290 = or i32 %v173, %v286
-  %v291 = bitcast i32 %v290 to float
-  %v292 = select i1 %v289, float %v291, float %v1
-  %v293 = and i32 %v163, 8388607
-  %v294 = add i32 %v293, 8388607
-  %v295 = and i32 %v294, 8388608
-  %v296 = fcmp olt float %v165, 0x3810000000000000
-  %v297 = or i32 %v163, %v295
-  %v298 = bitcast i32 %v297 to float
-  %v299 = select i1 %v296, float %v298, float %v162
-  %v300 = bitcast float %v292 to i32
-  %v301 = and i32 %v300, 2147483647
-  %v302 = bitcast i32 %v301 to float
-  %v303 = bitcast float %v299 to i32
-  %v304 = and i32 %v303, 2147483647
-  %v305 = bitcast i32 %v304 to float
-  %v306 = fcmp oeq float %v305, 0x7FF0000000000000
-  %v307 = fcmp olt float 0x3FF0000000000000, %v302
-  %v308 = fcmp olt float %v299, 0x0000000000000000
-  %v309 = xor i1 %v307, %v308
-  %v310 = select i1 %v309, float 0x7FF0000000000000, float 0x0000000000000000
-  %v311 = fcmp oeq float %v302, 0x0000000000000000
-  %v312 = fcmp oeq float %v302, 0x7FF0000000000000
-  %v313 = or i1 %v311, %v312
-  %v314 = or i1 %v313, %v306
-  %v315 = select i1 %v314, float %v310, float %v282
-  %v316 = fcmp uno float %v292, %v299
-  %v317 = select i1 %v316, float 0x7FF8000000000000, float %v315
-  %v318 = fcmp oeq float %v299, 0x0000000000000000
-  %v319 = fcmp oeq float %v292, 0x3FF0000000000000
-  %v320 = or i1 %v318, %v319
-  %v321 = fcmp oeq float %v302, 0x3FF0000000000000
-  %v322 = and i1 %v321, %v306
-  %v323 = or i1 %v320, %v322
-  %v324 = select i1 %v323, float 0x3FF0000000000000, float %v317
-  %v325 = and i32 %v284, %v300
-  %v326 = bitcast float %v324 to i32
-  %v327 = or i32 %v326, %v325
-  %v328 = bitcast i32 %v327 to float
-  br label %v156
-v156:
-  %v329 = phi float [%v151, %v95], [%v328, %v155]
-  br label %v96
-v96:
-  %v330 = phi float [%v91, %v48], [%v329, %v156]
-  br label %v49
-v49:
-  %v331 = phi float [%v47, %v19], [%v330, %v96]
+  %v36 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v32) #0
+  %v37 = fcmp olt float %v36, 0x4170000000000000
+  %v38 = and i1 %v26, %v37
+  %v39 = bitcast float %v4 to i32
+  %v40 = and i32 %v39, 2147483647
+  %v41 = bitcast i32 %v40 to float
+  %v42 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
+  %v43 = fcmp olt float %v42, 0x405F600000000000
+  %v44 = and i1 %v38, %v43
+  %v45 = xor i1 %v44, true
+  %v46 = and i32 %v22, %v23
+  %v47 = bitcast float %v7 to i32
+  %v48 = or i32 %v47, %v46
+  %v49 = bitcast i32 %v48 to float
+  br i1 %v45, label %v50, label %v51, !prof !{!"branch_weights", i32 1, i32 2000}
+v50:
+  %v52 = bitcast float %v3 to i32
+  %v53 = shl i32 %v52, 16
+  %v54 = and i32 %v53, 8388607
+  %v55 = bitcast float %v5 to i32
+  %v56 = add i32 %v55, %v54
+  %v57 = bitcast i32 %v56 to float
+  %v58 = call float @llvm.fma.f32(float %v57, float %v6, float %v57)
+  %v59 = sub i32 %v52, 1203765248
+  %v60 = ashr i32 %v59, 7
+  %v61 = bitcast float %v58 to i32
+  %v62 = lshr i32 %v61, 23
+  %v63 = add i32 %v62, %v60
+  %v64 = icmp sgt i32 %v63, -25
+  %v65 = select i1 %v64, i32 %v63, i32 -25
+  %v66 = icmp slt i32 %v65, 255
+  %v67 = select i1 %v66, i32 %v65, i32 255
+  %v68 = shl i32 %v67, 23
+  %v69 = and i32 %v61, 8388607
+  %v70 = add i32 %v68, %v69
+  %v71 = add i32 %v70, 1056964608
+  %v72 = bitcast i32 %v71 to float
+  %v73 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v72, float 0x3FF0000000000000) #0
+  %v74 = icmp slt i32 %v70, 8388608
+  %v75 = icmp slt i32 %v70, 2139095040
+  %v76 = select i1 %v75, i32 %v70, i32 2139095040
+  %v77 = bitcast float %v73 to i32
+  %v78 = sub i32 %v77, 1065353216
+  %v79 = select i1 %v74, i32 %v78, i32 %v76
+  %v80 = bitcast i32 %v79 to float
+  %v81 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v4, float 0x7FF0000000000000) #0
+  %v82 = fcmp olt float %v4, 0x0000000000000000
+  %v83 = select i1 %v82, float 0x0000000000000000, float %v81
+  %v84 = bitcast float %v4 to i32
+  %v85 = and i32 %v84, 2147483647
+  %v86 = bitcast i32 %v85 to float
+  %v87 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
+  %v88 = fcmp olt float %v87, 0x407FC00000000000
+  %v89 = select i1 %v88, float %v80, float %v83
+  %v90 = bitcast float %v1 to i32
+  %v91 = and i32 %v22, %v90
+  %v92 = bitcast float %v89 to i32
+  %v93 = or i32 %v92, %v91
+  %v94 = bitcast i32 %v93 to float
+  %v95 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
+  %v96 = fcmp olt float %v95, 0x7FF0000000000000
+  %v97 = and i1 %v38, %v96
+  %v98 = xor i1 %v97, true
+  br i1 %v98, label %v99, label %v100, !prof !{!"branch_weights", i32 1, i32 2000}
+v99:
+  %v101 = bitcast float %v1 to i32
+  %v102 = and i32 %v101, 2147483647
+  %v103 = bitcast i32 %v102 to float
+  %v104 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v105 = fcmp olt float %v104, 0x3810000000000000
+  %v106 = and i32 %v101, 8388607
+  %v107 = add i32 %v106, 8388607
+  %v108 = and i32 %v107, 8388608
+  %v109 = or i32 %v101, %v108
+  %v110 = bitcast i32 %v109 to float
+  %v111 = select i1 %v105, float %v110, float %v1
+  %v112 = fcmp oeq float %v111, 0x0000000000000000
+  %v113 = xor i1 %v112, true
+  %v114 = and i1 %v105, %v113
+  %v115 = trunc i64 %v2 to i32
+  %v116 = shl i32 %v115, 31
+  %v117 = icmp sgt i64 %v2, -2147483648
+  %v118 = select i1 %v117, i64 %v2, i64 -2147483648
+  %v119 = icmp slt i64 %v118, 2147483647
+  %v120 = select i1 %v119, i64 %v118, i64 2147483647
+  %v121 = trunc i64 %v120 to i32
+  %v122 = sitofp i32 %v121 to float
+  %v123 = bitcast float %v122 to i32
+  %v124 = and i32 %v123, 8388607
+  %v125 = add i32 %v124, 8388607
+  %v126 = and i32 %v125, 8388608
+  %v127 = and i32 %v123, 2147483647
+  %v128 = bitcast i32 %v127 to float
+  %v129 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v122) #0
+  %v130 = fcmp olt float %v129, 0x3810000000000000
+  %v131 = or i32 %v123, %v126
+  %v132 = bitcast i32 %v131 to float
+  %v133 = select i1 %v130, float %v132, float %v122
+  %v134 = bitcast float %v111 to i32
+  %v135 = and i32 %v134, 2147483647
+  %v136 = bitcast i32 %v135 to float
+  %v137 = bitcast float %v133 to i32
+  %v138 = and i32 %v137, 2147483647
+  %v139 = bitcast i32 %v138 to float
+  %v140 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v133) #0
+  %v141 = fcmp oeq float %v140, 0x7FF0000000000000
+  %v142 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v111) #0
+  %v143 = fcmp olt float 0x3FF0000000000000, %v142
+  %v144 = fcmp olt float %v133, 0x0000000000000000
+  %v145 = xor i1 %v143, %v144
+  %v146 = select i1 %v145, float 0x7FF0000000000000, float 0x0000000000000000
+  %v147 = fcmp uno float %v111, %v133
+  %v148 = select i1 %v147, float 0x7FF8000000000000, float %v146
+  %v149 = fcmp oeq float %v133, 0x0000000000000000
+  %v150 = fcmp oeq float %v111, 0x3FF0000000000000
+  %v151 = or i1 %v149, %v150
+  %v152 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v111) #0
+  %v153 = fcmp oeq float %v152, 0x3FF0000000000000
+  %v154 = and i1 %v153, %v141
+  %v155 = or i1 %v151, %v154
+  %v156 = select i1 %v155, float 0x3FF0000000000000, float %v148
+  %v157 = and i32 %v116, %v134
+  %v158 = bitcast float %v156 to i32
+  %v159 = or i32 %v158, %v157
+  %v160 = bitcast i32 %v159 to float
+  %v161 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v122) #0
+  %v162 = fcmp olt float %v161, 0x4170000000000000
+  %v163 = xor i1 %v162, true
+  %v164 = or i1 %v114, %v163
+  br i1 %v164, label %v165, label %v166, !prof !{!"branch_weights", i32 1, i32 2000}
+v165:
+  %v167 = icmp sgt i64 %v2, -2147483648
+  %v168 = select i1 %v167, i64 %v2, i64 -2147483648
+  %v169 = icmp slt i64 %v168, 2147483647
+  %v170 = select i1 %v169, i64 %v168, i64 2147483647
+  %v171 = trunc i64 %v170 to i32
+  %v172 = sitofp i32 %v171 to float
+  %v173 = bitcast float %v172 to i32
+  %v174 = and i32 %v173, 2147483647
+  %v175 = bitcast i32 %v174 to float
+  %v176 = and i32 %v171, -256
+  %v177 = sitofp i32 %v176 to float
+  %v178 = and i32 %v171, 255
+  %v179 = sitofp i32 %v178 to float
+  %v180 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v177, float %v179) #0
+  %v181 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v177, float %v180) #0
+  %v182 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v181, float %v179) #0
+  %v183 = bitcast float %v1 to i32
+  %v184 = and i32 %v183, 2139095040
+  %v185 = lshr i32 %v184, 23
+  %v186 = icmp eq i32 %v185, 0
+  %v187 = and i32 %v183, 8388607
+  %v188 = or i32 %v187, 1065353216
+  %v189 = bitcast i32 %v188 to float
+  %v190 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v189, float 0x3FF0000000000000) #0
+  %v191 = bitcast float %v190 to i32
+  %v192 = select i1 %v186, i32 %v191, i32 %v183
+  %v193 = and i32 %v192, 2139095040
+  %v194 = lshr i32 %v193, 23
+  %v195 = sub i32 %v194, 127
+  %v196 = and i32 %v192, 8388607
+  %v197 = or i32 %v196, 1065353216
+  %v198 = add i32 %v195, -126
+  %v199 = select i1 %v186, i32 %v198, i32 %v195
+  %v200 = sub i32 %v197, 1060439283
+  %v201 = and i32 %v200, 8388607
+  %v202 = add i32 %v201, 1060439283
+  %v203 = bitcast i32 %v202 to float
+  %v204 = ashr i32 %v200, 23
+  %v205 = add i32 %v199, %v204
+  %v206 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v203, float 0x3FF0000000000000) #0
+  %v207 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v203, float 0x3FF0000000000000) #0
+  %v208 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v207) #0
+  %v209 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v206, float %v208) #0
+  %v210 = fsub float -0.0, %v209
+  %v211 = call float @llvm.fma.f32(float %v209, float 0xC000000000000000, float %v206)
+  %v212 = call float @llvm.fma.f32(float %v210, float %v206, float %v211)
+  %v213 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v212, float %v208) #0
+  %v214 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v209, float %v209) #0
+  %v215 = fsub float -0.0, %v214
+  %v216 = call float @llvm.fma.f32(float %v209, float %v209, float %v215)
+  %v217 = call float @llvm.fma.f32(float %v209, float %v213, float %v216)
+  %v218 = call float @llvm.fma.f32(float %v209, float %v213, float %v217)
+  %v219 = call float @llvm.fma.f32(float 0x3FD5CE9140000000, float %v214, float 0x3FDA58D7E0000000)
+  %v220 = call float @llvm.fma.f32(float %v219, float %v214, float 0x3FE2777800000000)
+  %v221 = call float @llvm.fma.f32(float %v220, float %v214, float 0x3FEEC709E0000000)
+  %v222 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x3FEEC709E0000000, float %v221) #0
+  %v223 = call float @llvm.fma.f32(float %v220, float %v214, float %v222)
+  %v224 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v223, float 0xBE5DA9CAC0000000) #0
+  %v225 = call float @llvm.fma.f32(float %v220, float %v218, float %v224)
+  %v226 = call float @llvm.fma.f32(float %v221, float %v214, float 0x4007154760000000)
+  %v227 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x4007154760000000, float %v226) #0
+  %v228 = call float @llvm.fma.f32(float %v221, float %v214, float %v227)
+  %v229 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v228, float 0x3E64AFB800000000) #0
+  %v230 = call float @llvm.fma.f32(float %v221, float %v218, float %v229)
+  %v231 = call float @llvm.fma.f32(float %v214, float %v225, float %v230)
+  %v232 = sitofp i32 %v205 to float
+  %v233 = call float @llvm.fma.f32(float %v226, float %v209, float %v232)
+  %v234 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v232, float %v233) #0
+  %v235 = call float @llvm.fma.f32(float %v226, float %v209, float %v234)
+  %v236 = call float @llvm.fma.f32(float %v226, float %v213, float %v235)
+  %v237 = call float @llvm.fma.f32(float %v209, float %v231, float %v236)
+  %v238 = call float @llvm.fma.f32(float %v180, float %v233, float 0x40F8000000000000)
+  %v239 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v238, float 0x40F8000000000000) #0
+  %v240 = fsub float -0.0, %v239
+  %v241 = call float @llvm.fma.f32(float %v180, float %v233, float %v240)
+  %v242 = call float @llvm.fma.f32(float %v180, float %v237, float %v241)
+  %v243 = call float @llvm.fma.f32(float %v233, float %v182, float %v242)
+  %v244 = bitcast float %v238 to i32
+  %v245 = and i32 %v244, 127
+  %v246 = zext i32 %v245 to i64
+  %v247 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v248 = inttoptr i64 %v247 to <2 x i32> addrspace(1)*
+  %v249 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v248, i64 %v246
+  %v250 = load <2 x i32>, <2 x i32> addrspace(1)* %v249, align 8, !invariant.load !{}
+  %v251 = extractelement <2 x i32> %v250, i32 0
+  %v252 = bitcast i32 %v251 to float
+  %v253 = extractelement <2 x i32> %v250, i32 1
+  %v254 = bitcast i32 %v253 to float
+  %v255 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v243, float 0x3FE62E43E0000000)
+  %v256 = call float @llvm.fma.f32(float %v255, float %v243, float %v254)
+  %v257 = shl i32 %v244, 16
+  %v258 = and i32 %v257, 8388607
+  %v259 = bitcast float %v252 to i32
+  %v260 = add i32 %v259, %v258
+  %v261 = bitcast i32 %v260 to float
+  %v262 = call float @llvm.fma.f32(float %v261, float %v256, float %v261)
+  %v263 = sub i32 %v244, 1203765248
+  %v264 = ashr i32 %v263, 7
+  %v265 = bitcast float %v262 to i32
+  %v266 = lshr i32 %v265, 23
+  %v267 = add i32 %v266, %v264
+  %v268 = icmp sgt i32 %v267, -25
+  %v269 = select i1 %v268, i32 %v267, i32 -25
+  %v270 = icmp slt i32 %v269, 255
+  %v271 = select i1 %v270, i32 %v269, i32 255
+  %v272 = shl i32 %v271, 23
+  %v273 = and i32 %v265, 8388607
+  %v274 = add i32 %v272, %v273
+  %v275 = add i32 %v274, 1056964608
+  %v276 = bitcast i32 %v275 to float
+  %v277 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v276, float 0x3FF0000000000000) #0
+  %v278 = icmp slt i32 %v274, 8388608
+  %v279 = icmp slt i32 %v274, 2139095040
+  %v280 = select i1 %v279, i32 %v274, i32 2139095040
+  %v281 = bitcast float %v277 to i32
+  %v282 = sub i32 %v281, 1065353216
+  %v283 = select i1 %v278, i32 %v282, i32 %v280
+  %v284 = bitcast i32 %v283 to float
+  %v285 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v239, float 0x7FF0000000000000) #0
+  %v286 = fcmp olt float %v239, 0x0000000000000000
+  %v287 = select i1 %v286, float 0x0000000000000000, float %v285
+  %v288 = bitcast float %v239 to i32
+  %v289 = and i32 %v288, 2147483647
+  %v290 = bitcast i32 %v289 to float
+  %v291 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v239) #0
+  %v292 = fcmp olt float %v291, 0x407FC00000000000
+  %v293 = select i1 %v292, float %v284, float %v287
+  %v294 = trunc i64 %v2 to i32
+  %v295 = shl i32 %v294, 31
+  %v296 = add i32 %v187, 8388607
+  %v297 = and i32 %v296, 8388608
+  %v298 = and i32 %v183, 2147483647
+  %v299 = bitcast i32 %v298 to float
+  %v300 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v301 = fcmp olt float %v300, 0x3810000000000000
+  %v302 = or i32 %v183, %v297
+  %v303 = bitcast i32 %v302 to float
+  %v304 = select i1 %v301, float %v303, float %v1
+  %v305 = and i32 %v173, 8388607
+  %v306 = add i32 %v305, 8388607
+  %v307 = and i32 %v306, 8388608
+  %v308 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v172) #0
+  %v309 = fcmp olt float %v308, 0x3810000000000000
+  %v310 = or i32 %v173, %v307
+  %v311 = bitcast i32 %v310 to float
+  %v312 = select i1 %v309, float %v311, float %v172
+  %v313 = bitcast float %v304 to i32
+  %v314 = and i32 %v313, 2147483647
+  %v315 = bitcast i32 %v314 to float
+  %v316 = bitcast float %v312 to i32
+  %v317 = and i32 %v316, 2147483647
+  %v318 = bitcast i32 %v317 to float
+  %v319 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v312) #0
+  %v320 = fcmp oeq float %v319, 0x7FF0000000000000
+  %v321 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v304) #0
+  %v322 = fcmp olt float 0x3FF0000000000000, %v321
+  %v323 = fcmp olt float %v312, 0x0000000000000000
+  %v324 = xor i1 %v322, %v323
+  %v325 = select i1 %v324, float 0x7FF0000000000000, float 0x0000000000000000
+  %v326 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v304) #0
+  %v327 = fcmp oeq float %v326, 0x0000000000000000
+  %v328 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v304) #0
+  %v329 = fcmp oeq float %v328, 0x7FF0000000000000
+  %v330 = or i1 %v327, %v329
+  %v331 = or i1 %v330, %v320
+  %v332 = select i1 %v331, float %v325, float %v293
+  %v333 = fcmp uno float %v304, %v312
+  %v334 = select i1 %v333, float 0x7FF8000000000000, float %v332
+  %v335 = fcmp oeq float %v312, 0x0000000000000000
+  %v336 = fcmp oeq float %v304, 0x3FF0000000000000
+  %v337 = or i1 %v335, %v336
+  %v338 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v304) #0
+  %v339 = fcmp oeq float %v338, 0x3FF0000000000000
+  %v340 = and i1 %v339, %v320
+  %v341 = or i1 %v337, %v340
+  %v342 = select i1 %v341, float 0x3FF0000000000000, float %v334
+  %v343 = and i32 %v295, %v313
+  %v344 = bitcast float %v342 to i32
+  %v345 = or i32 %v344, %v343
+  %v346 = bitcast i32 %v345 to float
+  br label %v166
+v166:
+  %v347 = phi float [%v160, %v99], [%v346, %v165]
+  br label %v100
+v100:
+  %v348 = phi float [%v94, %v50], [%v347, %v166]
+  br label %v51
+v51:
+  %v349 = phi float [%v49, %v19], [%v348, %v100]
   br label %v20
 v20:
-  %v332 = phi float [0x0000000000000000, %entry], [%v331, %v49]
-  ret float %v332
+  %v350 = phi float [0x0000000000000000, %entry], [%v349, %v51]
+  ret float %v350
 }
 
 ; log2 and exp2, error below 1 ulp
@@ -2880,8 +2792,8 @@ entry:
   %v17 = bitcast float %v16 to i32
   %v18 = zext i32 %v17 to i64
   %v19 = sub i64 %v18, 256
-  %v20 = call i32 @hidden_zero()
-  %v21 = getelementptr [257 x <4 x i32>], [257 x <4 x i32>] addrspace(1)* @log2_table_f32, i32 0, i32 %v20
+  %v20 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i32>] addrspace(1)* @log2_table_f32 to i64))
+  %v21 = inttoptr i64 %v20 to <4 x i32> addrspace(1)*
   %v22 = getelementptr <4 x i32>, <4 x i32> addrspace(1)* %v21, i64 %v19
   %v23 = load <4 x i32>, <4 x i32> addrspace(1)* %v22, align 16, !invariant.load !{}
   %v24 = extractelement <4 x i32> %v23, i32 0
@@ -2912,8 +2824,8 @@ entry:
   %v49 = bitcast float %v44 to i32
   %v50 = and i32 %v49, 127
   %v51 = zext i32 %v50 to i64
-  %v52 = call i32 @hidden_zero()
-  %v53 = getelementptr [128 x <2 x i32>], [128 x <2 x i32>] addrspace(1)* @exp2_table_f32, i32 0, i32 %v52
+  %v52 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v53 = inttoptr i64 %v52 to <2 x i32> addrspace(1)*
   %v54 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v53, i64 %v51
   %v55 = load <2 x i32>, <2 x i32> addrspace(1)* %v54, align 8, !invariant.load !{}
   %v56 = extractelement <2 x i32> %v55, i32 0
@@ -2941,21 +2853,23 @@ entry:
   %v78 = bitcast float %v45 to i32
   %v79 = and i32 %v78, 2147483647
   %v80 = bitcast i32 %v79 to float
-  %v81 = fcmp olt float %v80, 0x405F600000000000
-  %v82 = bitcast float %v10 to i32
-  %v83 = and i32 %v82, 2147483647
-  %v84 = bitcast i32 %v83 to float
-  %v85 = fcmp olt float %v84, 0x4170000000000000
-  %v86 = and i1 %v81, %v85
-  %v87 = and i1 %v86, %v77
-  %v88 = xor i1 %v87, true
-  br i1 %v88, label %v89, label %v90, !prof !{!"branch_weights", i32 1, i32 2000}
-v89:
-  %v91 = call float @faithful_powi_f32_i64_pow_edge_93(float %v1, i64 %v2, float %v44, float %v45, float %v57, float %v64, float %v69)
-  br label %v90
-v90:
-  %v92 = phi float [%v75, %entry], [%v91, %v89]
-  ret float %v92
+  %v81 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v45) #0
+  %v82 = fcmp olt float %v81, 0x405F600000000000
+  %v83 = bitcast float %v10 to i32
+  %v84 = and i32 %v83, 2147483647
+  %v85 = bitcast i32 %v84 to float
+  %v86 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v10) #0
+  %v87 = fcmp olt float %v86, 0x4170000000000000
+  %v88 = and i1 %v82, %v87
+  %v89 = and i1 %v88, %v77
+  %v90 = xor i1 %v89, true
+  br i1 %v90, label %v91, label %v92, !prof !{!"branch_weights", i32 1, i32 2000}
+v91:
+  %v93 = call float @faithful_powi_f32_i64_pow_edge_93(float %v1, i64 %v2, float %v44, float %v45, float %v57, float %v64, float %v69)
+  br label %v92
+v92:
+  %v94 = phi float [%v75, %entry], [%v93, %v91]
+  ret float %v94
 }
 
 ; bits, correctly rounded
@@ -2974,282 +2888,6 @@ entry:
   %v12 = lshr i32 %v10, %v11
   %v13 = bitcast i32 %v12 to float
   ret float %v13
-}
-
-define internal float @faithful_powi_f32_i64_of_10_pow_edge_53(i64 %v1, float %v2, float %v3, float %v4, float %v5, float %v6) noinline #0 {
-entry:
-  %v7 = icmp sgt i64 %v1, -2147483648
-  %v8 = select i1 %v7, i64 %v1, i64 -2147483648
-  %v9 = icmp slt i64 %v8, 2147483647
-  %v10 = select i1 %v9, i64 %v8, i64 2147483647
-  %v11 = trunc i64 %v10 to i32
-  %v12 = sitofp i32 %v11 to float
-  %v13 = trunc i64 %v1 to i32
-  %v14 = shl i32 %v13, 31
-  %v15 = bitcast float %v12 to i32
-  %v16 = and i32 %v15, 2147483647
-  %v17 = bitcast i32 %v16 to float
-  %v18 = fcmp olt float %v17, 0x4170000000000000
-  %v19 = bitcast float %v3 to i32
-  %v20 = and i32 %v19, 2147483647
-  %v21 = bitcast i32 %v20 to float
-  %v22 = fcmp olt float %v21, 0x405F600000000000
-  %v23 = and i1 %v18, %v22
-  %v24 = xor i1 %v23, true
-  %v25 = and i32 %v14, 1092616192
-  %v26 = bitcast float %v6 to i32
-  %v27 = or i32 %v26, %v25
-  %v28 = bitcast i32 %v27 to float
-  br i1 %v24, label %v29, label %v30, !prof !{!"branch_weights", i32 1, i32 2000}
-v29:
-  %v31 = bitcast float %v2 to i32
-  %v32 = shl i32 %v31, 16
-  %v33 = and i32 %v32, 8388607
-  %v34 = bitcast float %v4 to i32
-  %v35 = add i32 %v34, %v33
-  %v36 = bitcast i32 %v35 to float
-  %v37 = call float @llvm.fma.f32(float %v36, float %v5, float %v36)
-  %v38 = sub i32 %v31, 1203765248
-  %v39 = ashr i32 %v38, 7
-  %v40 = bitcast float %v37 to i32
-  %v41 = lshr i32 %v40, 23
-  %v42 = add i32 %v41, %v39
-  %v43 = icmp sgt i32 %v42, -25
-  %v44 = select i1 %v43, i32 %v42, i32 -25
-  %v45 = icmp slt i32 %v44, 255
-  %v46 = select i1 %v45, i32 %v44, i32 255
-  %v47 = shl i32 %v46, 23
-  %v48 = and i32 %v40, 8388607
-  %v49 = add i32 %v47, %v48
-  %v50 = add i32 %v49, 1056964608
-  %v51 = bitcast i32 %v50 to float
-  %v52 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v51, float 0x3FF0000000000000) #0
-  %v53 = icmp slt i32 %v49, 8388608
-  %v54 = icmp slt i32 %v49, 2139095040
-  %v55 = select i1 %v54, i32 %v49, i32 2139095040
-  %v56 = bitcast float %v52 to i32
-  %v57 = sub i32 %v56, 1065353216
-  %v58 = select i1 %v53, i32 %v57, i32 %v55
-  %v59 = bitcast i32 %v58 to float
-  %v60 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v3, float 0x7FF0000000000000) #0
-  %v61 = fcmp olt float %v3, 0x0000000000000000
-  %v62 = select i1 %v61, float 0x0000000000000000, float %v60
-  %v63 = bitcast float %v3 to i32
-  %v64 = and i32 %v63, 2147483647
-  %v65 = bitcast i32 %v64 to float
-  %v66 = fcmp olt float %v65, 0x407FC00000000000
-  %v67 = select i1 %v66, float %v59, float %v62
-  %v68 = and i32 %v14, 1092616192
-  %v69 = bitcast float %v67 to i32
-  %v70 = or i32 %v69, %v68
-  %v71 = bitcast i32 %v70 to float
-  %v72 = fcmp olt float %v65, 0x7FF0000000000000
-  %v73 = and i1 %v18, %v72
-  %v74 = xor i1 %v73, true
-  br i1 %v74, label %v75, label %v76, !prof !{!"branch_weights", i32 1, i32 2000}
-v75:
-  %v77 = trunc i64 %v1 to i32
-  %v78 = shl i32 %v77, 31
-  %v79 = icmp sgt i64 %v1, -2147483648
-  %v80 = select i1 %v79, i64 %v1, i64 -2147483648
-  %v81 = icmp slt i64 %v80, 2147483647
-  %v82 = select i1 %v81, i64 %v80, i64 2147483647
-  %v83 = trunc i64 %v82 to i32
-  %v84 = sitofp i32 %v83 to float
-  %v85 = bitcast float %v84 to i32
-  %v86 = and i32 %v85, 8388607
-  %v87 = add i32 %v86, 8388607
-  %v88 = and i32 %v87, 8388608
-  %v89 = and i32 %v85, 2147483647
-  %v90 = bitcast i32 %v89 to float
-  %v91 = fcmp olt float %v90, 0x3810000000000000
-  %v92 = or i32 %v85, %v88
-  %v93 = bitcast i32 %v92 to float
-  %v94 = select i1 %v91, float %v93, float %v84
-  %v95 = fcmp olt float %v94, 0x0000000000000000
-  %v96 = xor i1 true, %v95
-  %v97 = select i1 %v96, float 0x7FF0000000000000, float 0x0000000000000000
-  %v98 = fcmp uno float 0x4024000000000000, %v94
-  %v99 = select i1 %v98, float 0x7FF8000000000000, float %v97
-  %v100 = fcmp oeq float %v94, 0x0000000000000000
-  %v101 = select i1 %v100, float 0x3FF0000000000000, float %v99
-  %v102 = and i32 %v78, 1092616192
-  %v103 = bitcast float %v101 to i32
-  %v104 = or i32 %v103, %v102
-  %v105 = bitcast i32 %v104 to float
-  %v106 = fcmp olt float %v90, 0x4170000000000000
-  %v107 = xor i1 %v106, true
-  br i1 %v107, label %v108, label %v109, !prof !{!"branch_weights", i32 1, i32 2000}
-v108:
-  %v110 = icmp sgt i64 %v1, -2147483648
-  %v111 = select i1 %v110, i64 %v1, i64 -2147483648
-  %v112 = icmp slt i64 %v111, 2147483647
-  %v113 = select i1 %v112, i64 %v111, i64 2147483647
-  %v114 = trunc i64 %v113 to i32
-  %v115 = sitofp i32 %v114 to float
-  %v116 = bitcast float %v115 to i32
-  %v117 = and i32 %v116, 2147483647
-  %v118 = bitcast i32 %v117 to float
-  %v119 = and i32 %v114, -256
-  %v120 = sitofp i32 %v119 to float
-  %v121 = and i32 %v114, 255
-  %v122 = sitofp i32 %v121 to float
-  %v123 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v120, float %v122) #0
-  %v124 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v120, float %v123) #0
-  %v125 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v124, float %v122) #0
-  %v126 = call float @llvm.fma.f32(float %v123, float 0x400A934F00000000, float 0x40F8000000000000)
-  %v127 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v126, float 0x40F8000000000000) #0
-  %v128 = fsub float -0.0, %v127
-  %v129 = call float @llvm.fma.f32(float %v123, float 0x400A934F00000000, float %v128)
-  %v130 = call float @llvm.fma.f32(float %v123, float 0x3E72F350A0000000, float %v129)
-  %v131 = call float @llvm.fma.f32(float 0x400A934F00000000, float %v125, float %v130)
-  %v132 = bitcast float %v126 to i32
-  %v133 = and i32 %v132, 127
-  %v134 = zext i32 %v133 to i64
-  %v135 = call i32 @hidden_zero()
-  %v136 = getelementptr [128 x <2 x i32>], [128 x <2 x i32>] addrspace(1)* @exp2_table_f32, i32 0, i32 %v135
-  %v137 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v136, i64 %v134
-  %v138 = load <2 x i32>, <2 x i32> addrspace(1)* %v137, align 8, !invariant.load !{}
-  %v139 = extractelement <2 x i32> %v138, i32 0
-  %v140 = bitcast i32 %v139 to float
-  %v141 = extractelement <2 x i32> %v138, i32 1
-  %v142 = bitcast i32 %v141 to float
-  %v143 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v131, float 0x3FE62E43E0000000)
-  %v144 = call float @llvm.fma.f32(float %v143, float %v131, float %v142)
-  %v145 = shl i32 %v132, 16
-  %v146 = and i32 %v145, 8388607
-  %v147 = bitcast float %v140 to i32
-  %v148 = add i32 %v147, %v146
-  %v149 = bitcast i32 %v148 to float
-  %v150 = call float @llvm.fma.f32(float %v149, float %v144, float %v149)
-  %v151 = sub i32 %v132, 1203765248
-  %v152 = ashr i32 %v151, 7
-  %v153 = bitcast float %v150 to i32
-  %v154 = lshr i32 %v153, 23
-  %v155 = add i32 %v154, %v152
-  %v156 = icmp sgt i32 %v155, -25
-  %v157 = select i1 %v156, i32 %v155, i32 -25
-  %v158 = icmp slt i32 %v157, 255
-  %v159 = select i1 %v158, i32 %v157, i32 255
-  %v160 = shl i32 %v159, 23
-  %v161 = and i32 %v153, 8388607
-  %v162 = add i32 %v160, %v161
-  %v163 = add i32 %v162, 1056964608
-  %v164 = bitcast i32 %v163 to float
-  %v165 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v164, float 0x3FF0000000000000) #0
-  %v166 = icmp slt i32 %v162, 8388608
-  %v167 = icmp slt i32 %v162, 2139095040
-  %v168 = select i1 %v167, i32 %v162, i32 2139095040
-  %v169 = bitcast float %v165 to i32
-  %v170 = sub i32 %v169, 1065353216
-  %v171 = select i1 %v166, i32 %v170, i32 %v168
-  %v172 = bitcast i32 %v171 to float
-  %v173 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v127, float 0x7FF0000000000000) #0
-  %v174 = fcmp olt float %v127, 0x0000000000000000
-  %v175 = select i1 %v174, float 0x0000000000000000, float %v173
-  %v176 = bitcast float %v127 to i32
-  %v177 = and i32 %v176, 2147483647
-  %v178 = bitcast i32 %v177 to float
-  %v179 = fcmp olt float %v178, 0x407FC00000000000
-  %v180 = select i1 %v179, float %v172, float %v175
-  %v181 = trunc i64 %v1 to i32
-  %v182 = shl i32 %v181, 31
-  %v183 = and i32 %v116, 8388607
-  %v184 = add i32 %v183, 8388607
-  %v185 = and i32 %v184, 8388608
-  %v186 = fcmp olt float %v118, 0x3810000000000000
-  %v187 = or i32 %v116, %v185
-  %v188 = bitcast i32 %v187 to float
-  %v189 = select i1 %v186, float %v188, float %v115
-  %v190 = bitcast float %v189 to i32
-  %v191 = and i32 %v190, 2147483647
-  %v192 = bitcast i32 %v191 to float
-  %v193 = fcmp oeq float %v192, 0x7FF0000000000000
-  %v194 = fcmp olt float %v189, 0x0000000000000000
-  %v195 = xor i1 true, %v194
-  %v196 = select i1 %v195, float 0x7FF0000000000000, float 0x0000000000000000
-  %v197 = select i1 %v193, float %v196, float %v180
-  %v198 = fcmp uno float 0x4024000000000000, %v189
-  %v199 = select i1 %v198, float 0x7FF8000000000000, float %v197
-  %v200 = fcmp oeq float %v189, 0x0000000000000000
-  %v201 = select i1 %v200, float 0x3FF0000000000000, float %v199
-  %v202 = and i32 %v182, 1092616192
-  %v203 = bitcast float %v201 to i32
-  %v204 = or i32 %v203, %v202
-  %v205 = bitcast i32 %v204 to float
-  br label %v109
-v109:
-  %v206 = phi float [%v105, %v75], [%v205, %v108]
-  br label %v76
-v76:
-  %v207 = phi float [%v71, %v29], [%v206, %v109]
-  br label %v30
-v30:
-  %v208 = phi float [%v28, %entry], [%v207, %v76]
-  ret float %v208
-}
-
-; log2 and exp2, error below 1 ulp
-define internal float @faithful_powi_f32_i64_of_10(i64 %v1) alwaysinline #0 {
-entry:
-  %v2 = icmp sgt i64 %v1, -2147483648
-  %v3 = select i1 %v2, i64 %v1, i64 -2147483648
-  %v4 = icmp slt i64 %v3, 2147483647
-  %v5 = select i1 %v4, i64 %v3, i64 2147483647
-  %v6 = trunc i64 %v5 to i32
-  %v7 = sitofp i32 %v6 to float
-  %v8 = call i32 @hidden_zero()
-  %v9 = add i32 %v8, 1079286392
-  %v10 = bitcast i32 %v9 to float
-  %v11 = call float @llvm.fma.f32(float %v7, float %v10, float 0x40F8000000000000)
-  %v12 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v11, float 0x40F8000000000000) #0
-  %v13 = fsub float -0.0, %v12
-  %v14 = call float @llvm.fma.f32(float %v7, float %v10, float %v13)
-  %v15 = call float @llvm.fma.f32(float %v7, float 0x3E72F34700000000, float %v14)
-  %v16 = bitcast float %v11 to i32
-  %v17 = and i32 %v16, 127
-  %v18 = zext i32 %v17 to i64
-  %v19 = call i32 @hidden_zero()
-  %v20 = getelementptr [128 x <2 x i32>], [128 x <2 x i32>] addrspace(1)* @exp2_table_f32, i32 0, i32 %v19
-  %v21 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v20, i64 %v18
-  %v22 = load <2 x i32>, <2 x i32> addrspace(1)* %v21, align 8, !invariant.load !{}
-  %v23 = extractelement <2 x i32> %v22, i32 0
-  %v24 = bitcast i32 %v23 to float
-  %v25 = extractelement <2 x i32> %v22, i32 1
-  %v26 = bitcast i32 %v25 to float
-  %v27 = call i32 @hidden_zero()
-  %v28 = add i32 %v27, 1047920122
-  %v29 = bitcast i32 %v28 to float
-  %v30 = call float @llvm.fma.f32(float %v29, float %v15, float 0x3FE62E43E0000000)
-  %v31 = call float @llvm.fma.f32(float %v30, float %v15, float %v26)
-  %v32 = shl i32 %v16, 16
-  %v33 = bitcast float %v24 to i32
-  %v34 = add i32 %v33, %v32
-  %v35 = bitcast i32 %v34 to float
-  %v36 = call float @llvm.fma.f32(float %v35, float %v31, float %v35)
-  %v37 = trunc i64 %v1 to i32
-  %v38 = shl i32 %v37, 31
-  %v39 = and i32 %v38, 1092616192
-  %v40 = bitcast float %v36 to i32
-  %v41 = or i32 %v40, %v39
-  %v42 = bitcast i32 %v41 to float
-  %v43 = bitcast float %v12 to i32
-  %v44 = and i32 %v43, 2147483647
-  %v45 = bitcast i32 %v44 to float
-  %v46 = fcmp olt float %v45, 0x405F600000000000
-  %v47 = bitcast float %v7 to i32
-  %v48 = and i32 %v47, 2147483647
-  %v49 = bitcast i32 %v48 to float
-  %v50 = fcmp olt float %v49, 0x4170000000000000
-  %v51 = and i1 %v46, %v50
-  %v52 = xor i1 %v51, true
-  br i1 %v52, label %v53, label %v54, !prof !{!"branch_weights", i32 1, i32 2000}
-v53:
-  %v55 = call float @faithful_powi_f32_i64_of_10_pow_edge_53(i64 %v1, float %v11, float %v12, float %v24, float %v31, float %v36)
-  br label %v54
-v54:
-  %v56 = phi float [%v42, %entry], [%v55, %v53]
-  ret float %v56
 }
 
 @exp2_table_f64 = internal addrspace(1) constant [128 x <2 x i64>] [
@@ -3420,9 +3058,10 @@ entry:
   %v37 = bitcast double %v2 to i64
   %v38 = and i64 %v37, 9223372036854775807
   %v39 = bitcast i64 %v38 to double
-  %v40 = fcmp olt double %v39, 0x40AFF80000000000
-  %v41 = select i1 %v40, double %v33, double %v36
-  ret double %v41
+  %v40 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v41 = fcmp olt double %v40, 0x40AFF80000000000
+  %v42 = select i1 %v41, double %v33, double %v36
+  ret double %v42
 }
 
 ; exp2, error below 1 ulp
@@ -3435,8 +3074,8 @@ entry:
   %v6 = trunc i64 %v5 to i32
   %v7 = and i32 %v6, 127
   %v8 = zext i32 %v7 to i64
-  %v9 = call i32 @hidden_zero()
-  %v10 = getelementptr [128 x <2 x i64>], [128 x <2 x i64>] addrspace(1)* @exp2_table_f64, i32 0, i32 %v9
+  %v9 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v10 = inttoptr i64 %v9 to <2 x i64> addrspace(1)*
   %v11 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v10, i64 %v8
   %v12 = load <2 x i64>, <2 x i64> addrspace(1)* %v11, align 16, !invariant.load !{}
   %v13 = extractelement <2 x i64> %v12, i32 0
@@ -3448,23 +3087,24 @@ entry:
   %v19 = call double @llvm.fma.f64(double %v18, double %v4, double 0x3FCEBFBDFF82C3EE)
   %v20 = call double @llvm.fma.f64(double %v19, double %v4, double 0x3FE62E42FEFA39EF)
   %v21 = call double @llvm.fma.f64(double %v20, double %v4, double %v16)
-  %v22 = shl i64 %v5, 45
-  %v23 = bitcast double %v14 to i64
-  %v24 = add i64 %v23, %v22
-  %v25 = bitcast i64 %v24 to double
-  %v26 = call double @llvm.fma.f64(double %v25, double %v21, double %v25)
-  %v27 = bitcast double %v3 to i64
-  %v28 = and i64 %v27, 9223372036854775807
-  %v29 = bitcast i64 %v28 to double
-  %v30 = fcmp olt double %v29, 0x408FEC0000000000
-  %v31 = xor i1 %v30, true
-  br i1 %v31, label %v32, label %v33, !prof !{!"branch_weights", i32 1, i32 2000}
-v32:
-  %v34 = call double @faithful_exp2_f64_exp_edge_36(double %v2, double %v3, double %v14, double %v21)
-  br label %v33
+  %v22 = bitcast double %v3 to i64
+  %v23 = and i64 %v22, 9223372036854775807
+  %v24 = bitcast i64 %v23 to double
+  %v25 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
+  %v26 = fcmp olt double %v25, 0x408FEC0000000000
+  %v27 = shl i64 %v5, 45
+  %v28 = bitcast double %v14 to i64
+  %v29 = add i64 %v28, %v27
+  %v30 = bitcast i64 %v29 to double
+  %v31 = call double @llvm.fma.f64(double %v30, double %v21, double %v30)
+  %v32 = xor i1 %v26, true
+  br i1 %v32, label %v33, label %v34, !prof !{!"branch_weights", i32 1, i32 2000}
 v33:
-  %v35 = phi double [%v26, %entry], [%v34, %v32]
-  ret double %v35
+  %v35 = call double @faithful_exp2_f64_exp_edge_36(double %v2, double %v3, double %v14, double %v21)
+  br label %v34
+v34:
+  %v36 = phi double [%v31, %entry], [%v35, %v33]
+  ret double %v36
 }
 
 ; constant base, error below 1 ulp
@@ -3479,8 +3119,8 @@ entry:
   %v8 = trunc i64 %v7 to i32
   %v9 = and i32 %v8, 127
   %v10 = zext i32 %v9 to i64
-  %v11 = call i32 @hidden_zero()
-  %v12 = getelementptr [128 x <2 x i64>], [128 x <2 x i64>] addrspace(1)* @exp2_table_f64, i32 0, i32 %v11
+  %v11 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v12 = inttoptr i64 %v11 to <2 x i64> addrspace(1)*
   %v13 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v12, i64 %v10
   %v14 = load <2 x i64>, <2 x i64> addrspace(1)* %v13, align 16, !invariant.load !{}
   %v15 = extractelement <2 x i64> %v14, i32 0
@@ -3492,23 +3132,24 @@ entry:
   %v21 = call double @llvm.fma.f64(double %v20, double %v6, double 0x3FCEBFBDFF82C3EE)
   %v22 = call double @llvm.fma.f64(double %v21, double %v6, double 0x3FE62E42FEFA39EF)
   %v23 = call double @llvm.fma.f64(double %v22, double %v6, double %v18)
-  %v24 = shl i64 %v7, 45
-  %v25 = bitcast double %v16 to i64
-  %v26 = add i64 %v25, %v24
-  %v27 = bitcast i64 %v26 to double
-  %v28 = call double @llvm.fma.f64(double %v27, double %v23, double %v27)
-  %v29 = bitcast double %v3 to i64
-  %v30 = and i64 %v29, 9223372036854775807
-  %v31 = bitcast i64 %v30 to double
-  %v32 = fcmp olt double %v31, 0x408FEC0000000000
-  %v33 = xor i1 %v32, true
-  br i1 %v33, label %v34, label %v35, !prof !{!"branch_weights", i32 1, i32 2000}
-v34:
-  %v36 = call double @faithful_exp2_f64_exp_edge_36(double %v2, double %v3, double %v16, double %v23)
-  br label %v35
+  %v24 = bitcast double %v3 to i64
+  %v25 = and i64 %v24, 9223372036854775807
+  %v26 = bitcast i64 %v25 to double
+  %v27 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
+  %v28 = fcmp olt double %v27, 0x408FEC0000000000
+  %v29 = shl i64 %v7, 45
+  %v30 = bitcast double %v16 to i64
+  %v31 = add i64 %v30, %v29
+  %v32 = bitcast i64 %v31 to double
+  %v33 = call double @llvm.fma.f64(double %v32, double %v23, double %v32)
+  %v34 = xor i1 %v28, true
+  br i1 %v34, label %v35, label %v36, !prof !{!"branch_weights", i32 1, i32 2000}
 v35:
-  %v37 = phi double [%v28, %entry], [%v36, %v34]
-  ret double %v37
+  %v37 = call double @faithful_exp2_f64_exp_edge_36(double %v2, double %v3, double %v16, double %v23)
+  br label %v36
+v36:
+  %v38 = phi double [%v33, %entry], [%v37, %v35]
+  ret double %v38
 }
 
 ; constant base, error below 1 ulp
@@ -3523,8 +3164,8 @@ entry:
   %v8 = trunc i64 %v7 to i32
   %v9 = and i32 %v8, 127
   %v10 = zext i32 %v9 to i64
-  %v11 = call i32 @hidden_zero()
-  %v12 = getelementptr [128 x <2 x i64>], [128 x <2 x i64>] addrspace(1)* @exp2_table_f64, i32 0, i32 %v11
+  %v11 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v12 = inttoptr i64 %v11 to <2 x i64> addrspace(1)*
   %v13 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v12, i64 %v10
   %v14 = load <2 x i64>, <2 x i64> addrspace(1)* %v13, align 16, !invariant.load !{}
   %v15 = extractelement <2 x i64> %v14, i32 0
@@ -3536,23 +3177,24 @@ entry:
   %v21 = call double @llvm.fma.f64(double %v20, double %v6, double 0x3FCEBFBDFF82C3EE)
   %v22 = call double @llvm.fma.f64(double %v21, double %v6, double 0x3FE62E42FEFA39EF)
   %v23 = call double @llvm.fma.f64(double %v22, double %v6, double %v18)
-  %v24 = shl i64 %v7, 45
-  %v25 = bitcast double %v16 to i64
-  %v26 = add i64 %v25, %v24
-  %v27 = bitcast i64 %v26 to double
-  %v28 = call double @llvm.fma.f64(double %v27, double %v23, double %v27)
-  %v29 = bitcast double %v3 to i64
-  %v30 = and i64 %v29, 9223372036854775807
-  %v31 = bitcast i64 %v30 to double
-  %v32 = fcmp olt double %v31, 0x408FEC0000000000
-  %v33 = xor i1 %v32, true
-  br i1 %v33, label %v34, label %v35, !prof !{!"branch_weights", i32 1, i32 2000}
-v34:
-  %v36 = call double @faithful_exp2_f64_exp_edge_36(double %v2, double %v3, double %v16, double %v23)
-  br label %v35
+  %v24 = bitcast double %v3 to i64
+  %v25 = and i64 %v24, 9223372036854775807
+  %v26 = bitcast i64 %v25 to double
+  %v27 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
+  %v28 = fcmp olt double %v27, 0x408FEC0000000000
+  %v29 = shl i64 %v7, 45
+  %v30 = bitcast double %v16 to i64
+  %v31 = add i64 %v30, %v29
+  %v32 = bitcast i64 %v31 to double
+  %v33 = call double @llvm.fma.f64(double %v32, double %v23, double %v32)
+  %v34 = xor i1 %v28, true
+  br i1 %v34, label %v35, label %v36, !prof !{!"branch_weights", i32 1, i32 2000}
 v35:
-  %v37 = phi double [%v28, %entry], [%v36, %v34]
-  ret double %v37
+  %v37 = call double @faithful_exp2_f64_exp_edge_36(double %v2, double %v3, double %v16, double %v23)
+  br label %v36
+v36:
+  %v38 = phi double [%v33, %entry], [%v37, %v35]
+  ret double %v38
 }
 
 @log2_table_f64 = internal addrspace(1) constant [257 x <4 x i64>] [
@@ -3830,368 +3472,396 @@ v13:
   %v18 = and i64 %v17, 4503599627370496
   %v19 = and i64 %v15, 9223372036854775807
   %v20 = bitcast i64 %v19 to double
-  %v21 = fcmp olt double %v20, 0x0010000000000000
-  %v22 = or i64 %v15, %v18
-  %v23 = bitcast i64 %v22 to double
-  %v24 = select i1 %v21, double %v23, double %v2
-  %v25 = bitcast double %v24 to i64
-  %v26 = and i64 %v25, 9223372036854775807
-  %v27 = bitcast i64 %v26 to double
-  %v28 = fcmp olt double %v27, 0x4330000000000000
-  %v29 = select i1 %v28, double 0x4330000000000000, double 0x0000000000000000
-  %v30 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v27, double %v29) #0
-  %v31 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double %v29) #0
-  %v32 = fcmp oeq double %v31, %v27
-  %v33 = bitcast double %v30 to i64
-  %v34 = shl i64 %v33, 63
-  %v35 = fcmp olt double %v27, 0x4340000000000000
-  %v36 = and i1 %v32, %v35
-  %v37 = xor i1 %v36, true
-  %v38 = select i1 %v37, i64 0, i64 %v34
-  %v39 = bitcast double %v1 to i64
-  %v40 = and i64 %v39, 9218868437227405312
-  %v41 = lshr i64 %v40, 32
-  %v42 = trunc i64 %v41 to i32
-  %v43 = sub i32 %v42, 1048576
-  %v44 = icmp ult i32 %v43, 2145386496
-  %v45 = bitcast double %v4 to i64
-  %v46 = and i64 %v45, 9223372036854775807
-  %v47 = bitcast i64 %v46 to double
-  %v48 = fcmp olt double %v47, 0x408FEC0000000000
-  %v49 = and i1 %v44, %v48
-  %v50 = xor i1 %v49, true
-  %v51 = and i64 %v38, %v39
-  %v52 = bitcast double %v7 to i64
-  %v53 = or i64 %v52, %v51
-  %v54 = bitcast i64 %v53 to double
-  %v55 = fcmp olt double %v1, 0x0000000000000000
-  %v56 = xor i1 %v32, true
-  %v57 = and i1 %v55, %v56
-  %v58 = select i1 %v57, double 0x7FF8000000000000, double %v54
-  br i1 %v50, label %v59, label %v60, !prof !{!"branch_weights", i32 1, i32 2000}
-v59:
-  %v61 = bitcast double %v3 to i64
-  %v62 = shl i64 %v61, 45
-  %v63 = and i64 %v62, 4503599627370495
-  %v64 = bitcast double %v5 to i64
-  %v65 = add i64 %v64, %v63
-  %v66 = bitcast i64 %v65 to double
-  %v67 = call double @llvm.fma.f64(double %v66, double %v6, double %v66)
-  %v68 = sub i64 %v61, 4812096201845374976
-  %v69 = ashr i64 %v68, 7
-  %v70 = bitcast double %v67 to i64
-  %v71 = lshr i64 %v70, 52
-  %v72 = add i64 %v71, %v69
-  %v73 = icmp sgt i64 %v72, -54
-  %v74 = select i1 %v73, i64 %v72, i64 -54
-  %v75 = icmp slt i64 %v74, 2047
-  %v76 = select i1 %v75, i64 %v74, i64 2047
-  %v77 = shl i64 %v76, 52
-  %v78 = and i64 %v70, 4503599627370495
-  %v79 = add i64 %v77, %v78
-  %v80 = add i64 %v79, 4602678819172646912
-  %v81 = bitcast i64 %v80 to double
-  %v82 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v81, double 0x3FF0000000000000) #0
-  %v83 = icmp slt i64 %v79, 4503599627370496
-  %v84 = icmp slt i64 %v79, 9218868437227405312
-  %v85 = select i1 %v84, i64 %v79, i64 9218868437227405312
-  %v86 = bitcast double %v82 to i64
-  %v87 = sub i64 %v86, 4607182418800017408
-  %v88 = select i1 %v83, i64 %v87, i64 %v85
-  %v89 = bitcast i64 %v88 to double
-  %v90 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v4, double 0x7FF0000000000000) #0
-  %v91 = fcmp olt double %v4, 0x0000000000000000
-  %v92 = select i1 %v91, double 0x0000000000000000, double %v90
-  %v93 = bitcast double %v4 to i64
-  %v94 = and i64 %v93, 9223372036854775807
-  %v95 = bitcast i64 %v94 to double
-  %v96 = fcmp olt double %v95, 0x40AFF80000000000
-  %v97 = select i1 %v96, double %v89, double %v92
-  %v98 = bitcast double %v1 to i64
-  %v99 = and i64 %v38, %v98
-  %v100 = bitcast double %v97 to i64
-  %v101 = or i64 %v100, %v99
-  %v102 = bitcast i64 %v101 to double
-  %v103 = fcmp olt double %v1, 0x0000000000000000
-  %v104 = xor i1 %v32, true
-  %v105 = and i1 %v103, %v104
-  %v106 = select i1 %v105, double 0x7FF8000000000000, double %v102
-  %v107 = fcmp olt double %v95, 0x7FF0000000000000
-  %v108 = and i1 %v44, %v107
-  %v109 = xor i1 %v108, true
-  br i1 %v109, label %v110, label %v111, !prof !{!"branch_weights", i32 1, i32 2000}
-v110:
-  %v112 = bitcast double %v1 to i64
-  %v113 = and i64 %v112, 9223372036854775807
-  %v114 = bitcast i64 %v113 to double
-  %v115 = fcmp olt double %v114, 0x0010000000000000
-  %v116 = and i64 %v112, 4503599627370495
-  %v117 = add i64 %v116, 4503599627370495
-  %v118 = and i64 %v117, 4503599627370496
-  %v119 = or i64 %v112, %v118
-  %v120 = bitcast i64 %v119 to double
-  %v121 = select i1 %v115, double %v120, double %v1
-  %v122 = fcmp oeq double %v121, 0x0000000000000000
-  %v123 = xor i1 %v122, true
-  %v124 = and i1 %v115, %v123
-  %v125 = bitcast double %v2 to i64
-  %v126 = and i64 %v125, 4503599627370495
-  %v127 = add i64 %v126, 4503599627370495
-  %v128 = and i64 %v127, 4503599627370496
-  %v129 = and i64 %v125, 9223372036854775807
-  %v130 = bitcast i64 %v129 to double
-  %v131 = fcmp olt double %v130, 0x0010000000000000
-  %v132 = or i64 %v125, %v128
-  %v133 = bitcast i64 %v132 to double
-  %v134 = select i1 %v131, double %v133, double %v2
-  %v135 = bitcast double %v134 to i64
-  %v136 = and i64 %v135, 9223372036854775807
-  %v137 = bitcast i64 %v136 to double
-  %v138 = fcmp olt double %v137, 0x4330000000000000
-  %v139 = select i1 %v138, double 0x4330000000000000, double 0x0000000000000000
-  %v140 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v137, double %v139) #0
-  %v141 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v140, double %v139) #0
-  %v142 = fcmp oeq double %v141, %v137
-  %v143 = bitcast double %v140 to i64
-  %v144 = shl i64 %v143, 63
-  %v145 = fcmp olt double %v137, 0x4340000000000000
-  %v146 = and i1 %v142, %v145
-  %v147 = xor i1 %v146, true
-  %v148 = select i1 %v147, i64 0, i64 %v144
-  %v149 = bitcast double %v121 to i64
-  %v150 = and i64 %v149, 9223372036854775807
-  %v151 = bitcast i64 %v150 to double
-  %v152 = fcmp oeq double %v137, 0x7FF0000000000000
-  %v153 = fcmp olt double 0x3FF0000000000000, %v151
-  %v154 = fcmp olt double %v134, 0x0000000000000000
-  %v155 = xor i1 %v153, %v154
-  %v156 = select i1 %v155, double 0x7FF0000000000000, double 0x0000000000000000
-  %v157 = fcmp oeq double %v151, 0x0000000000000000
-  %v158 = fcmp oeq double %v151, 0x7FF0000000000000
-  %v159 = or i1 %v157, %v158
-  %v160 = fcmp uno double %v121, %v134
-  %v161 = fcmp olt double %v121, 0x0000000000000000
-  %v162 = or i1 %v159, %v142
-  %v163 = xor i1 %v162, true
-  %v164 = and i1 %v161, %v163
-  %v165 = or i1 %v160, %v164
-  %v166 = select i1 %v165, double 0x7FF8000000000000, double %v156
-  %v167 = fcmp oeq double %v134, 0x0000000000000000
-  %v168 = fcmp oeq double %v121, 0x3FF0000000000000
-  %v169 = or i1 %v167, %v168
-  %v170 = fcmp oeq double %v151, 0x3FF0000000000000
-  %v171 = and i1 %v170, %v152
-  %v172 = or i1 %v169, %v171
-  %v173 = select i1 %v172, double 0x3FF0000000000000, double %v166
-  %v174 = and i64 %v148, %v149
-  %v175 = bitcast double %v173 to i64
-  %v176 = or i64 %v175, %v174
-  %v177 = bitcast i64 %v176 to double
-  br i1 %v124, label %v178, label %v179, !prof !{!"branch_weights", i32 1, i32 2000}
-v178:
-  %v180 = bitcast double %v1 to i64
-  %v181 = and i64 %v180, 9218868437227405312
-  %v182 = lshr i64 %v181, 52
-  %v183 = icmp eq i64 %v182, 0
-  %v184 = and i64 %v180, 4503599627370495
-  %v185 = or i64 %v184, 4607182418800017408
-  %v186 = bitcast i64 %v185 to double
-  %v187 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v186, double 0x3FF0000000000000) #0
-  %v188 = bitcast double %v187 to i64
-  %v189 = select i1 %v183, i64 %v188, i64 %v180
-  %v190 = and i64 %v189, 9218868437227405312
-  %v191 = lshr i64 %v190, 52
-  %v192 = sub i64 %v191, 1023
-  %v193 = and i64 %v189, 4503599627370495
-  %v194 = or i64 %v193, 4607182418800017408
-  %v195 = add i64 %v192, -1022
-  %v196 = select i1 %v183, i64 %v195, i64 %v192
-  %v197 = sub i64 %v194, 4604544271217802189
-  %v198 = and i64 %v197, 4503599627370495
-  %v199 = add i64 %v198, 4604544271217802189
-  %v200 = bitcast i64 %v199 to double
-  %v201 = ashr i64 %v197, 52
-  %v202 = add i64 %v196, %v201
-  %v203 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v200, double 0x3FF0000000000000) #0
-  %v204 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v200, double 0x3FF0000000000000) #0
-  %v205 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v204) #0
-  %v206 = fsub double -0.0, %v204
-  %v207 = call double @llvm.fma.f64(double %v206, double %v205, double 0x3FF0000000000000)
-  %v208 = call double @llvm.fma.f64(double %v207, double %v207, double %v207)
-  %v209 = call double @llvm.fma.f64(double %v205, double %v208, double %v205)
-  %v210 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v203, double %v209) #0
-  %v211 = fsub double -0.0, %v210
-  %v212 = call double @llvm.fma.f64(double %v210, double 0xC000000000000000, double %v203)
-  %v213 = call double @llvm.fma.f64(double %v211, double %v203, double %v212)
-  %v214 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v213, double %v209) #0
-  %v215 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v210, double %v210) #0
-  %v216 = fsub double -0.0, %v215
-  %v217 = call double @llvm.fma.f64(double %v210, double %v210, double %v216)
-  %v218 = call double @llvm.fma.f64(double %v210, double %v214, double %v217)
-  %v219 = call double @llvm.fma.f64(double %v210, double %v214, double %v218)
-  %v220 = call double @llvm.fma.f64(double 0x3FC87E31E408B772, double %v215, double 0x3FC8772D2631FDC5)
-  %v221 = call double @llvm.fma.f64(double %v220, double %v215, double 0x3FCC6A2A61CB89F1)
-  %v222 = call double @llvm.fma.f64(double %v221, double %v215, double 0x3FD0C9A5963D66F7)
-  %v223 = call double @llvm.fma.f64(double %v222, double %v215, double 0x3FD484B14491464F)
-  %v224 = call double @llvm.fma.f64(double %v223, double %v215, double 0x3FDA61762A707295)
-  %v225 = call double @llvm.fma.f64(double %v224, double %v215, double 0x3FE2776C50EF9FD5)
-  %v226 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v225) #0
-  %v227 = call double @llvm.fma.f64(double %v224, double %v215, double %v226)
-  %v228 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v227, double 0x3C7D69CC6230D63C) #0
-  %v229 = call double @llvm.fma.f64(double %v224, double %v219, double %v228)
-  %v230 = call double @llvm.fma.f64(double %v225, double %v215, double 0x3FEEC709DC3A03FC)
-  %v231 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v230) #0
-  %v232 = call double @llvm.fma.f64(double %v225, double %v215, double %v231)
-  %v233 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v232, double 0x3C8780C71BFF5532) #0
-  %v234 = call double @llvm.fma.f64(double %v225, double %v219, double %v233)
-  %v235 = call double @llvm.fma.f64(double %v215, double %v229, double %v234)
-  %v236 = call double @llvm.fma.f64(double %v230, double %v215, double 0x40071547652B82FE)
-  %v237 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x40071547652B82FE, double %v236) #0
-  %v238 = call double @llvm.fma.f64(double %v230, double %v215, double %v237)
-  %v239 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v238, double 0x3C877B1107852000) #0
-  %v240 = call double @llvm.fma.f64(double %v230, double %v219, double %v239)
-  %v241 = call double @llvm.fma.f64(double %v215, double %v235, double %v240)
-  %v242 = trunc i64 %v202 to i32
-  %v243 = sitofp i32 %v242 to double
-  %v244 = call double @llvm.fma.f64(double %v236, double %v210, double %v243)
-  %v245 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v243, double %v244) #0
-  %v246 = call double @llvm.fma.f64(double %v236, double %v210, double %v245)
-  %v247 = call double @llvm.fma.f64(double %v236, double %v214, double %v246)
-  %v248 = call double @llvm.fma.f64(double %v210, double %v241, double %v247)
-  %v249 = call double @llvm.fma.f64(double %v2, double %v244, double 0x42C8000000000000)
-  %v250 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v249, double 0x42C8000000000000) #0
-  %v251 = fsub double -0.0, %v250
-  %v252 = call double @llvm.fma.f64(double %v2, double %v244, double %v251)
-  %v253 = call double @llvm.fma.f64(double %v2, double %v248, double %v252)
-  %v254 = bitcast double %v249 to i64
-  %v255 = trunc i64 %v254 to i32
-  %v256 = and i32 %v255, 127
-  %v257 = zext i32 %v256 to i64
-  %v258 = call i32 @hidden_zero()
-  %v259 = getelementptr [128 x <2 x i64>], [128 x <2 x i64>] addrspace(1)* @exp2_table_f64, i32 0, i32 %v258
-  %v260 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v259, i64 %v257
-  %v261 = load <2 x i64>, <2 x i64> addrspace(1)* %v260, align 16, !invariant.load !{}
-  %v262 = extractelement <2 x i64> %v261, i32 0
-  %v263 = bitcast i64 %v262 to double
-  %v264 = extractelement <2 x i64> %v261, i32 1
-  %v265 = bitcast i64 %v264 to double
-  %v266 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v253, double 0x3F83B2ABD64456B3)
-  %v267 = call double @llvm.fma.f64(double %v266, double %v253, double 0x3FAC6B08D711C90B)
-  %v268 = call double @llvm.fma.f64(double %v267, double %v253, double 0x3FCEBFBDFF82C3EE)
-  %v269 = call double @llvm.fma.f64(double %v268, double %v253, double 0x3FE62E42FEFA39EF)
-  %v270 = call double @llvm.fma.f64(double %v269, double %v253, double %v265)
-  %v271 = shl i64 %v254, 45
-  %v272 = and i64 %v271, 4503599627370495
-  %v273 = bitcast double %v263 to i64
-  %v274 = add i64 %v273, %v272
-  %v275 = bitcast i64 %v274 to double
-  %v276 = call double @llvm.fma.f64(double %v275, double %v270, double %v275)
-  %v277 = sub i64 %v254, 4812096201845374976
-  %v278 = ashr i64 %v277, 7
-  %v279 = bitcast double %v276 to i64
-  %v280 = lshr i64 %v279, 52
-  %v281 = add i64 %v280, %v278
-  %v282 = icmp sgt i64 %v281, -54
-  %v283 = select i1 %v282, i64 %v281, i64 -54
-  %v284 = icmp slt i64 %v283, 2047
-  %v285 = select i1 %v284, i64 %v283, i64 2047
-  %v286 = shl i64 %v285, 52
-  %v287 = and i64 %v279, 4503599627370495
-  %v288 = add i64 %v286, %v287
-  %v289 = add i64 %v288, 4602678819172646912
-  %v290 = bitcast i64 %v289 to double
-  %v291 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v290, double 0x3FF0000000000000) #0
-  %v292 = icmp slt i64 %v288, 4503599627370496
-  %v293 = icmp slt i64 %v288, 9218868437227405312
-  %v294 = select i1 %v293, i64 %v288, i64 9218868437227405312
-  %v295 = bitcast double %v291 to i64
-  %v296 = sub i64 %v295, 4607182418800017408
-  %v297 = select i1 %v292, i64 %v296, i64 %v294
-  %v298 = bitcast i64 %v297 to double
-  %v299 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v250, double 0x7FF0000000000000) #0
-  %v300 = fcmp olt double %v250, 0x0000000000000000
-  %v301 = select i1 %v300, double 0x0000000000000000, double %v299
-  %v302 = bitcast double %v250 to i64
-  %v303 = and i64 %v302, 9223372036854775807
-  %v304 = bitcast i64 %v303 to double
-  %v305 = fcmp olt double %v304, 0x40AFF80000000000
-  %v306 = select i1 %v305, double %v298, double %v301
-  %v307 = bitcast double %v2 to i64
-  %v308 = and i64 %v307, 4503599627370495
-  %v309 = add i64 %v308, 4503599627370495
-  %v310 = and i64 %v309, 4503599627370496
-  %v311 = and i64 %v307, 9223372036854775807
-  %v312 = bitcast i64 %v311 to double
-  %v313 = fcmp olt double %v312, 0x0010000000000000
-  %v314 = or i64 %v307, %v310
+  %v21 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v22 = fcmp olt double %v21, 0x0010000000000000
+  %v23 = or i64 %v15, %v18
+  %v24 = bitcast i64 %v23 to double
+  %v25 = select i1 %v22, double %v24, double %v2
+  %v26 = bitcast double %v25 to i64
+  %v27 = and i64 %v26, 9223372036854775807
+  %v28 = bitcast i64 %v27 to double
+  %v29 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v25) #0
+  %v30 = fcmp olt double %v29, 0x4330000000000000
+  %v31 = select i1 %v30, double 0x4330000000000000, double 0x0000000000000000
+  %v32 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v28, double %v31) #0
+  %v33 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v32, double %v31) #0
+  %v34 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v25) #0
+  %v35 = fcmp oeq double %v33, %v34
+  %v36 = bitcast double %v32 to i64
+  %v37 = shl i64 %v36, 63
+  %v38 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v25) #0
+  %v39 = fcmp olt double %v38, 0x4340000000000000
+  %v40 = and i1 %v35, %v39
+  %v41 = xor i1 %v40, true
+  %v42 = select i1 %v41, i64 0, i64 %v37
+  %v43 = bitcast double %v1 to i64
+  %v44 = and i64 %v43, 9218868437227405312
+  %v45 = lshr i64 %v44, 32
+  %v46 = trunc i64 %v45 to i32
+  %v47 = sub i32 %v46, 1048576
+  %v48 = icmp ult i32 %v47, 2145386496
+  %v49 = bitcast double %v4 to i64
+  %v50 = and i64 %v49, 9223372036854775807
+  %v51 = bitcast i64 %v50 to double
+  %v52 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v53 = fcmp olt double %v52, 0x408FEC0000000000
+  %v54 = and i1 %v48, %v53
+  %v55 = xor i1 %v54, true
+  %v56 = and i64 %v42, %v43
+  %v57 = bitcast double %v7 to i64
+  %v58 = or i64 %v57, %v56
+  %v59 = bitcast i64 %v58 to double
+  %v60 = fcmp olt double %v1, 0x0000000000000000
+  %v61 = xor i1 %v35, true
+  %v62 = and i1 %v60, %v61
+  %v63 = select i1 %v62, double 0x7FF8000000000000, double %v59
+  br i1 %v55, label %v64, label %v65, !prof !{!"branch_weights", i32 1, i32 2000}
+v64:
+  %v66 = bitcast double %v3 to i64
+  %v67 = shl i64 %v66, 45
+  %v68 = and i64 %v67, 4503599627370495
+  %v69 = bitcast double %v5 to i64
+  %v70 = add i64 %v69, %v68
+  %v71 = bitcast i64 %v70 to double
+  %v72 = call double @llvm.fma.f64(double %v71, double %v6, double %v71)
+  %v73 = sub i64 %v66, 4812096201845374976
+  %v74 = ashr i64 %v73, 7
+  %v75 = bitcast double %v72 to i64
+  %v76 = lshr i64 %v75, 52
+  %v77 = add i64 %v76, %v74
+  %v78 = icmp sgt i64 %v77, -54
+  %v79 = select i1 %v78, i64 %v77, i64 -54
+  %v80 = icmp slt i64 %v79, 2047
+  %v81 = select i1 %v80, i64 %v79, i64 2047
+  %v82 = shl i64 %v81, 52
+  %v83 = and i64 %v75, 4503599627370495
+  %v84 = add i64 %v82, %v83
+  %v85 = add i64 %v84, 4602678819172646912
+  %v86 = bitcast i64 %v85 to double
+  %v87 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v86, double 0x3FF0000000000000) #0
+  %v88 = icmp slt i64 %v84, 4503599627370496
+  %v89 = icmp slt i64 %v84, 9218868437227405312
+  %v90 = select i1 %v89, i64 %v84, i64 9218868437227405312
+  %v91 = bitcast double %v87 to i64
+  %v92 = sub i64 %v91, 4607182418800017408
+  %v93 = select i1 %v88, i64 %v92, i64 %v90
+  %v94 = bitcast i64 %v93 to double
+  %v95 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v4, double 0x7FF0000000000000) #0
+  %v96 = fcmp olt double %v4, 0x0000000000000000
+  %v97 = select i1 %v96, double 0x0000000000000000, double %v95
+  %v98 = bitcast double %v4 to i64
+  %v99 = and i64 %v98, 9223372036854775807
+  %v100 = bitcast i64 %v99 to double
+  %v101 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v102 = fcmp olt double %v101, 0x40AFF80000000000
+  %v103 = select i1 %v102, double %v94, double %v97
+  %v104 = bitcast double %v1 to i64
+  %v105 = and i64 %v42, %v104
+  %v106 = bitcast double %v103 to i64
+  %v107 = or i64 %v106, %v105
+  %v108 = bitcast i64 %v107 to double
+  %v109 = fcmp olt double %v1, 0x0000000000000000
+  %v110 = xor i1 %v35, true
+  %v111 = and i1 %v109, %v110
+  %v112 = select i1 %v111, double 0x7FF8000000000000, double %v108
+  %v113 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v114 = fcmp olt double %v113, 0x7FF0000000000000
+  %v115 = and i1 %v48, %v114
+  %v116 = xor i1 %v115, true
+  br i1 %v116, label %v117, label %v118, !prof !{!"branch_weights", i32 1, i32 2000}
+v117:
+  %v119 = bitcast double %v1 to i64
+  %v120 = and i64 %v119, 9223372036854775807
+  %v121 = bitcast i64 %v120 to double
+  %v122 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v123 = fcmp olt double %v122, 0x0010000000000000
+  %v124 = and i64 %v119, 4503599627370495
+  %v125 = add i64 %v124, 4503599627370495
+  %v126 = and i64 %v125, 4503599627370496
+  %v127 = or i64 %v119, %v126
+  %v128 = bitcast i64 %v127 to double
+  %v129 = select i1 %v123, double %v128, double %v1
+  %v130 = fcmp oeq double %v129, 0x0000000000000000
+  %v131 = xor i1 %v130, true
+  %v132 = and i1 %v123, %v131
+  %v133 = bitcast double %v2 to i64
+  %v134 = and i64 %v133, 4503599627370495
+  %v135 = add i64 %v134, 4503599627370495
+  %v136 = and i64 %v135, 4503599627370496
+  %v137 = and i64 %v133, 9223372036854775807
+  %v138 = bitcast i64 %v137 to double
+  %v139 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v140 = fcmp olt double %v139, 0x0010000000000000
+  %v141 = or i64 %v133, %v136
+  %v142 = bitcast i64 %v141 to double
+  %v143 = select i1 %v140, double %v142, double %v2
+  %v144 = bitcast double %v143 to i64
+  %v145 = and i64 %v144, 9223372036854775807
+  %v146 = bitcast i64 %v145 to double
+  %v147 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v143) #0
+  %v148 = fcmp olt double %v147, 0x4330000000000000
+  %v149 = select i1 %v148, double 0x4330000000000000, double 0x0000000000000000
+  %v150 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v146, double %v149) #0
+  %v151 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v150, double %v149) #0
+  %v152 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v143) #0
+  %v153 = fcmp oeq double %v151, %v152
+  %v154 = bitcast double %v150 to i64
+  %v155 = shl i64 %v154, 63
+  %v156 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v143) #0
+  %v157 = fcmp olt double %v156, 0x4340000000000000
+  %v158 = and i1 %v153, %v157
+  %v159 = xor i1 %v158, true
+  %v160 = select i1 %v159, i64 0, i64 %v155
+  %v161 = bitcast double %v129 to i64
+  %v162 = and i64 %v161, 9223372036854775807
+  %v163 = bitcast i64 %v162 to double
+  %v164 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v143) #0
+  %v165 = fcmp oeq double %v164, 0x7FF0000000000000
+  %v166 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v129) #0
+  %v167 = fcmp olt double 0x3FF0000000000000, %v166
+  %v168 = fcmp olt double %v143, 0x0000000000000000
+  %v169 = xor i1 %v167, %v168
+  %v170 = select i1 %v169, double 0x7FF0000000000000, double 0x0000000000000000
+  %v171 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v129) #0
+  %v172 = fcmp oeq double %v171, 0x0000000000000000
+  %v173 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v129) #0
+  %v174 = fcmp oeq double %v173, 0x7FF0000000000000
+  %v175 = or i1 %v172, %v174
+  %v176 = fcmp uno double %v129, %v143
+  %v177 = fcmp olt double %v129, 0x0000000000000000
+  %v178 = or i1 %v175, %v153
+  %v179 = xor i1 %v178, true
+  %v180 = and i1 %v177, %v179
+  %v181 = or i1 %v176, %v180
+  %v182 = select i1 %v181, double 0x7FF8000000000000, double %v170
+  %v183 = fcmp oeq double %v143, 0x0000000000000000
+  %v184 = fcmp oeq double %v129, 0x3FF0000000000000
+  %v185 = or i1 %v183, %v184
+  %v186 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v129) #0
+  %v187 = fcmp oeq double %v186, 0x3FF0000000000000
+  %v188 = and i1 %v187, %v165
+  %v189 = or i1 %v185, %v188
+  %v190 = select i1 %v189, double 0x3FF0000000000000, double %v182
+  %v191 = and i64 %v160, %v161
+  %v192 = bitcast double %v190 to i64
+  %v193 = or i64 %v192, %v191
+  %v194 = bitcast i64 %v193 to double
+  br i1 %v132, label %v195, label %v196, !prof !{!"branch_weights", i32 1, i32 2000}
+v195:
+  %v197 = bitcast double %v1 to i64
+  %v198 = and i64 %v197, 9218868437227405312
+  %v199 = lshr i64 %v198, 52
+  %v200 = icmp eq i64 %v199, 0
+  %v201 = and i64 %v197, 4503599627370495
+  %v202 = or i64 %v201, 4607182418800017408
+  %v203 = bitcast i64 %v202 to double
+  %v204 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v203, double 0x3FF0000000000000) #0
+  %v205 = bitcast double %v204 to i64
+  %v206 = select i1 %v200, i64 %v205, i64 %v197
+  %v207 = and i64 %v206, 9218868437227405312
+  %v208 = lshr i64 %v207, 52
+  %v209 = sub i64 %v208, 1023
+  %v210 = and i64 %v206, 4503599627370495
+  %v211 = or i64 %v210, 4607182418800017408
+  %v212 = add i64 %v209, -1022
+  %v213 = select i1 %v200, i64 %v212, i64 %v209
+  %v214 = sub i64 %v211, 4604544271217802189
+  %v215 = and i64 %v214, 4503599627370495
+  %v216 = add i64 %v215, 4604544271217802189
+  %v217 = bitcast i64 %v216 to double
+  %v218 = ashr i64 %v214, 52
+  %v219 = add i64 %v213, %v218
+  %v220 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double 0x3FF0000000000000) #0
+  %v221 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double 0x3FF0000000000000) #0
+  %v222 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v221) #0
+  %v223 = fsub double -0.0, %v221
+  %v224 = call double @llvm.fma.f64(double %v223, double %v222, double 0x3FF0000000000000)
+  %v225 = call double @llvm.fma.f64(double %v224, double %v224, double %v224)
+  %v226 = call double @llvm.fma.f64(double %v222, double %v225, double %v222)
+  %v227 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v220, double %v226) #0
+  %v228 = fsub double -0.0, %v227
+  %v229 = call double @llvm.fma.f64(double %v227, double 0xC000000000000000, double %v220)
+  %v230 = call double @llvm.fma.f64(double %v228, double %v220, double %v229)
+  %v231 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v230, double %v226) #0
+  %v232 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v227, double %v227) #0
+  %v233 = fsub double -0.0, %v232
+  %v234 = call double @llvm.fma.f64(double %v227, double %v227, double %v233)
+  %v235 = call double @llvm.fma.f64(double %v227, double %v231, double %v234)
+  %v236 = call double @llvm.fma.f64(double %v227, double %v231, double %v235)
+  %v237 = call double @llvm.fma.f64(double 0x3FC87E31E408B772, double %v232, double 0x3FC8772D2631FDC5)
+  %v238 = call double @llvm.fma.f64(double %v237, double %v232, double 0x3FCC6A2A61CB89F1)
+  %v239 = call double @llvm.fma.f64(double %v238, double %v232, double 0x3FD0C9A5963D66F7)
+  %v240 = call double @llvm.fma.f64(double %v239, double %v232, double 0x3FD484B14491464F)
+  %v241 = call double @llvm.fma.f64(double %v240, double %v232, double 0x3FDA61762A707295)
+  %v242 = call double @llvm.fma.f64(double %v241, double %v232, double 0x3FE2776C50EF9FD5)
+  %v243 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v242) #0
+  %v244 = call double @llvm.fma.f64(double %v241, double %v232, double %v243)
+  %v245 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v244, double 0x3C7D69CC6230D63C) #0
+  %v246 = call double @llvm.fma.f64(double %v241, double %v236, double %v245)
+  %v247 = call double @llvm.fma.f64(double %v242, double %v232, double 0x3FEEC709DC3A03FC)
+  %v248 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v247) #0
+  %v249 = call double @llvm.fma.f64(double %v242, double %v232, double %v248)
+  %v250 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v249, double 0x3C8780C71BFF5532) #0
+  %v251 = call double @llvm.fma.f64(double %v242, double %v236, double %v250)
+  %v252 = call double @llvm.fma.f64(double %v232, double %v246, double %v251)
+  %v253 = call double @llvm.fma.f64(double %v247, double %v232, double 0x40071547652B82FE)
+  %v254 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x40071547652B82FE, double %v253) #0
+  %v255 = call double @llvm.fma.f64(double %v247, double %v232, double %v254)
+  %v256 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v255, double 0x3C877B1107852000) #0
+  %v257 = call double @llvm.fma.f64(double %v247, double %v236, double %v256)
+  %v258 = call double @llvm.fma.f64(double %v232, double %v252, double %v257)
+  %v259 = trunc i64 %v219 to i32
+  %v260 = sitofp i32 %v259 to double
+  %v261 = call double @llvm.fma.f64(double %v253, double %v227, double %v260)
+  %v262 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v260, double %v261) #0
+  %v263 = call double @llvm.fma.f64(double %v253, double %v227, double %v262)
+  %v264 = call double @llvm.fma.f64(double %v253, double %v231, double %v263)
+  %v265 = call double @llvm.fma.f64(double %v227, double %v258, double %v264)
+  %v266 = call double @llvm.fma.f64(double %v2, double %v261, double 0x42C8000000000000)
+  %v267 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v266, double 0x42C8000000000000) #0
+  %v268 = fsub double -0.0, %v267
+  %v269 = call double @llvm.fma.f64(double %v2, double %v261, double %v268)
+  %v270 = call double @llvm.fma.f64(double %v2, double %v265, double %v269)
+  %v271 = bitcast double %v266 to i64
+  %v272 = trunc i64 %v271 to i32
+  %v273 = and i32 %v272, 127
+  %v274 = zext i32 %v273 to i64
+  %v275 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v276 = inttoptr i64 %v275 to <2 x i64> addrspace(1)*
+  %v277 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v276, i64 %v274
+  %v278 = load <2 x i64>, <2 x i64> addrspace(1)* %v277, align 16, !invariant.load !{}
+  %v279 = extractelement <2 x i64> %v278, i32 0
+  %v280 = bitcast i64 %v279 to double
+  %v281 = extractelement <2 x i64> %v278, i32 1
+  %v282 = bitcast i64 %v281 to double
+  %v283 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v270, double 0x3F83B2ABD64456B3)
+  %v284 = call double @llvm.fma.f64(double %v283, double %v270, double 0x3FAC6B08D711C90B)
+  %v285 = call double @llvm.fma.f64(double %v284, double %v270, double 0x3FCEBFBDFF82C3EE)
+  %v286 = call double @llvm.fma.f64(double %v285, double %v270, double 0x3FE62E42FEFA39EF)
+  %v287 = call double @llvm.fma.f64(double %v286, double %v270, double %v282)
+  %v288 = shl i64 %v271, 45
+  %v289 = and i64 %v288, 4503599627370495
+  %v290 = bitcast double %v280 to i64
+  %v291 = add i64 %v290, %v289
+  %v292 = bitcast i64 %v291 to double
+  %v293 = call double @llvm.fma.f64(double %v292, double %v287, double %v292)
+  %v294 = sub i64 %v271, 4812096201845374976
+  %v295 = ashr i64 %v294, 7
+  %v296 = bitcast double %v293 to i64
+  %v297 = lshr i64 %v296, 52
+  %v298 = add i64 %v297, %v295
+  %v299 = icmp sgt i64 %v298, -54
+  %v300 = select i1 %v299, i64 %v298, i64 -54
+  %v301 = icmp slt i64 %v300, 2047
+  %v302 = select i1 %v301, i64 %v300, i64 2047
+  %v303 = shl i64 %v302, 52
+  %v304 = and i64 %v296, 4503599627370495
+  %v305 = add i64 %v303, %v304
+  %v306 = add i64 %v305, 4602678819172646912
+  %v307 = bitcast i64 %v306 to double
+  %v308 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v307, double 0x3FF0000000000000) #0
+  %v309 = icmp slt i64 %v305, 4503599627370496
+  %v310 = icmp slt i64 %v305, 9218868437227405312
+  %v311 = select i1 %v310, i64 %v305, i64 9218868437227405312
+  %v312 = bitcast double %v308 to i64
+  %v313 = sub i64 %v312, 4607182418800017408
+  %v314 = select i1 %v309, i64 %v313, i64 %v311
   %v315 = bitcast i64 %v314 to double
-  %v316 = select i1 %v313, double %v315, double %v2
-  %v317 = bitcast double %v316 to i64
-  %v318 = and i64 %v317, 9223372036854775807
-  %v319 = bitcast i64 %v318 to double
-  %v320 = fcmp olt double %v319, 0x4330000000000000
-  %v321 = select i1 %v320, double 0x4330000000000000, double 0x0000000000000000
-  %v322 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v319, double %v321) #0
-  %v323 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v322, double %v321) #0
-  %v324 = fcmp oeq double %v323, %v319
-  %v325 = bitcast double %v322 to i64
-  %v326 = shl i64 %v325, 63
-  %v327 = fcmp olt double %v319, 0x4340000000000000
-  %v328 = and i1 %v324, %v327
-  %v329 = xor i1 %v328, true
-  %v330 = select i1 %v329, i64 0, i64 %v326
-  %v331 = add i64 %v184, 4503599627370495
-  %v332 = and i64 %v331, 4503599627370496
-  %v333 = and i64 %v180, 9223372036854775807
+  %v316 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v267, double 0x7FF0000000000000) #0
+  %v317 = fcmp olt double %v267, 0x0000000000000000
+  %v318 = select i1 %v317, double 0x0000000000000000, double %v316
+  %v319 = bitcast double %v267 to i64
+  %v320 = and i64 %v319, 9223372036854775807
+  %v321 = bitcast i64 %v320 to double
+  %v322 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v267) #0
+  %v323 = fcmp olt double %v322, 0x40AFF80000000000
+  %v324 = select i1 %v323, double %v315, double %v318
+  %v325 = bitcast double %v2 to i64
+  %v326 = and i64 %v325, 4503599627370495
+  %v327 = add i64 %v326, 4503599627370495
+  %v328 = and i64 %v327, 4503599627370496
+  %v329 = and i64 %v325, 9223372036854775807
+  %v330 = bitcast i64 %v329 to double
+  %v331 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v332 = fcmp olt double %v331, 0x0010000000000000
+  %v333 = or i64 %v325, %v328
   %v334 = bitcast i64 %v333 to double
-  %v335 = fcmp olt double %v334, 0x0010000000000000
-  %v336 = or i64 %v180, %v332
-  %v337 = bitcast i64 %v336 to double
-  %v338 = select i1 %v335, double %v337, double %v1
-  %v339 = bitcast double %v338 to i64
-  %v340 = and i64 %v339, 9223372036854775807
-  %v341 = bitcast i64 %v340 to double
-  %v342 = fcmp oeq double %v319, 0x7FF0000000000000
-  %v343 = fcmp olt double 0x3FF0000000000000, %v341
-  %v344 = fcmp olt double %v316, 0x0000000000000000
-  %v345 = xor i1 %v343, %v344
-  %v346 = select i1 %v345, double 0x7FF0000000000000, double 0x0000000000000000
-  %v347 = fcmp oeq double %v341, 0x0000000000000000
-  %v348 = fcmp oeq double %v341, 0x7FF0000000000000
-  %v349 = or i1 %v347, %v348
-  %v350 = or i1 %v349, %v342
-  %v351 = select i1 %v350, double %v346, double %v306
-  %v352 = fcmp uno double %v338, %v316
-  %v353 = fcmp olt double %v338, 0x0000000000000000
-  %v354 = or i1 %v349, %v324
-  %v355 = xor i1 %v354, true
-  %v356 = and i1 %v353, %v355
-  %v357 = or i1 %v352, %v356
-  %v358 = select i1 %v357, double 0x7FF8000000000000, double %v351
-  %v359 = fcmp oeq double %v316, 0x0000000000000000
-  %v360 = fcmp oeq double %v338, 0x3FF0000000000000
-  %v361 = or i1 %v359, %v360
-  %v362 = fcmp oeq double %v341, 0x3FF0000000000000
-  %v363 = and i1 %v362, %v342
-  %v364 = or i1 %v361, %v363
-  %v365 = select i1 %v364, double 0x3FF0000000000000, double %v358
-  %v366 = and i64 %v330, %v339
-  %v367 = bitcast double %v365 to i64
-  %v368 = or i64 %v367, %v366
-  %v369 = bitcast i64 %v368 to double
-  br label %v179
-v179:
-  %v370 = phi double [%v177, %v110], [%v369, %v178]
-  br label %v111
-v111:
-  %v371 = phi double [%v106, %v59], [%v370, %v179]
-  br label %v60
-v60:
-  %v372 = phi double [%v58, %v13], [%v371, %v111]
+  %v335 = select i1 %v332, double %v334, double %v2
+  %v336 = bitcast double %v335 to i64
+  %v337 = and i64 %v336, 9223372036854775807
+  %v338 = bitcast i64 %v337 to double
+  %v339 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v335) #0
+  %v340 = fcmp olt double %v339, 0x4330000000000000
+  %v341 = select i1 %v340, double 0x4330000000000000, double 0x0000000000000000
+  %v342 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v338, double %v341) #0
+  %v343 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v342, double %v341) #0
+  %v344 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v335) #0
+  %v345 = fcmp oeq double %v343, %v344
+  %v346 = bitcast double %v342 to i64
+  %v347 = shl i64 %v346, 63
+  %v348 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v335) #0
+  %v349 = fcmp olt double %v348, 0x4340000000000000
+  %v350 = and i1 %v345, %v349
+  %v351 = xor i1 %v350, true
+  %v352 = select i1 %v351, i64 0, i64 %v347
+  %v353 = add i64 %v201, 4503599627370495
+  %v354 = and i64 %v353, 4503599627370496
+  %v355 = and i64 %v197, 9223372036854775807
+  %v356 = bitcast i64 %v355 to double
+  %v357 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v358 = fcmp olt double %v357, 0x0010000000000000
+  %v359 = or i64 %v197, %v354
+  %v360 = bitcast i64 %v359 to double
+  %v361 = select i1 %v358, double %v360, double %v1
+  %v362 = bitcast double %v361 to i64
+  %v363 = and i64 %v362, 9223372036854775807
+  %v364 = bitcast i64 %v363 to double
+  %v365 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v335) #0
+  %v366 = fcmp oeq double %v365, 0x7FF0000000000000
+  %v367 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v361) #0
+  %v368 = fcmp olt double 0x3FF0000000000000, %v367
+  %v369 = fcmp olt double %v335, 0x0000000000000000
+  %v370 = xor i1 %v368, %v369
+  %v371 = select i1 %v370, double 0x7FF0000000000000, double 0x0000000000000000
+  %v372 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v361) #0
+  %v373 = fcmp oeq double %v372, 0x0000000000000000
+  %v374 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v361) #0
+  %v375 = fcmp oeq double %v374, 0x7FF0000000000000
+  %v376 = or i1 %v373, %v375
+  %v377 = or i1 %v376, %v366
+  %v378 = select i1 %v377, double %v371, double %v324
+  %v379 = fcmp uno double %v361, %v335
+  %v380 = fcmp olt double %v361, 0x0000000000000000
+  %v381 = or i1 %v376, %v345
+  %v382 = xor i1 %v381, true
+  %v383 = and i1 %v380, %v382
+  %v384 = or i1 %v379, %v383
+  %v385 = select i1 %v384, double 0x7FF8000000000000, double %v378
+  %v386 = fcmp oeq double %v335, 0x0000000000000000
+  %v387 = fcmp oeq double %v361, 0x3FF0000000000000
+  %v388 = or i1 %v386, %v387
+  %v389 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v361) #0
+  %v390 = fcmp oeq double %v389, 0x3FF0000000000000
+  %v391 = and i1 %v390, %v366
+  %v392 = or i1 %v388, %v391
+  %v393 = select i1 %v392, double 0x3FF0000000000000, double %v385
+  %v394 = and i64 %v352, %v362
+  %v395 = bitcast double %v393 to i64
+  %v396 = or i64 %v395, %v394
+  %v397 = bitcast i64 %v396 to double
+  br label %v196
+v196:
+  %v398 = phi double [%v194, %v117], [%v397, %v195]
+  br label %v118
+v118:
+  %v399 = phi double [%v112, %v64], [%v398, %v196]
+  br label %v65
+v65:
+  %v400 = phi double [%v63, %v13], [%v399, %v118]
   br label %v14
 v14:
-  %v373 = phi double [0x0000000000000000, %entry], [%v372, %v60]
-  ret double %v373
+  %v401 = phi double [0x0000000000000000, %entry], [%v400, %v65]
+  ret double %v401
 }
 
 ; log2 and exp2, error below 1 ulp
@@ -4210,8 +3880,8 @@ entry:
   %v13 = and i32 %v12, 1023
   %v14 = zext i32 %v13 to i64
   %v15 = sub i64 %v14, 256
-  %v16 = call i32 @hidden_zero()
-  %v17 = getelementptr [257 x <4 x i64>], [257 x <4 x i64>] addrspace(1)* @log2_table_f64, i32 0, i32 %v16
+  %v16 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i64>] addrspace(1)* @log2_table_f64 to i64))
+  %v17 = inttoptr i64 %v16 to <4 x i64> addrspace(1)*
   %v18 = getelementptr <4 x i64>, <4 x i64> addrspace(1)* %v17, i64 %v15
   %v19 = load <4 x i64>, <4 x i64> addrspace(1)* %v18, align 32, !invariant.load !{}
   %v20 = extractelement <4 x i64> %v19, i32 0
@@ -4252,8 +3922,8 @@ entry:
   %v55 = trunc i64 %v54 to i32
   %v56 = and i32 %v55, 127
   %v57 = zext i32 %v56 to i64
-  %v58 = call i32 @hidden_zero()
-  %v59 = getelementptr [128 x <2 x i64>], [128 x <2 x i64>] addrspace(1)* @exp2_table_f64, i32 0, i32 %v58
+  %v58 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v59 = inttoptr i64 %v58 to <2 x i64> addrspace(1)*
   %v60 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v59, i64 %v57
   %v61 = load <2 x i64>, <2 x i64> addrspace(1)* %v60, align 16, !invariant.load !{}
   %v62 = extractelement <2 x i64> %v61, i32 0
@@ -4275,16 +3945,23 @@ entry:
   %v78 = bitcast double %v50 to i64
   %v79 = and i64 %v78, 9223372036854775807
   %v80 = bitcast i64 %v79 to double
-  %v81 = fcmp olt double %v80, 0x408FEC0000000000
-  %v82 = and i1 %v81, %v77
-  %v83 = xor i1 %v82, true
-  br i1 %v83, label %v84, label %v85, !prof !{!"branch_weights", i32 1, i32 2000}
-v84:
-  %v86 = call double @faithful_pow_f64_f64_pow_edge_98(double %v1, double %v2, double %v49, double %v50, double %v63, double %v70, double %v75)
-  br label %v85
+  %v81 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v50) #0
+  %v82 = fcmp olt double %v81, 0x408FEC0000000000
+  %v83 = and i1 %v82, %v77
+  %v84 = xor i1 %v83, true
+  br i1 %v84, label %v85, label %v86, !prof !{!"branch_weights", i32 1, i32 2000}
 v85:
-  %v87 = phi double [%v75, %entry], [%v86, %v84]
-  ret double %v87
+  %v87 = call double @faithful_pow_f64_f64_pow_edge_98(double %v1, double %v2, double %v49, double %v50, double %v63, double %v70, double %v75)
+  br label %v86
+v86:
+  %v88 = phi double [%v75, %entry], [%v87, %v85]
+  ret double %v88
+}
+
+; constant exponent, error below 1 ulp
+define internal double @faithful_pow_f64_f64_to_1(double %v1) alwaysinline #0 {
+entry:
+  ret double %v1
 }
 
 ; constant exponent, error below 1 ulp
@@ -4357,24 +4034,28 @@ entry:
   %v48 = and i64 %v47, 4503599627370496
   %v49 = and i64 %v2, 9223372036854775807
   %v50 = bitcast i64 %v49 to double
-  %v51 = fcmp olt double %v50, 0x0010000000000000
-  %v52 = or i64 %v2, %v48
-  %v53 = bitcast i64 %v52 to double
-  %v54 = select i1 %v51, double %v53, double %v1
-  %v55 = bitcast double %v54 to i64
-  %v56 = and i64 %v55, 9223372036854775807
-  %v57 = bitcast i64 %v56 to double
-  %v58 = fcmp olt double 0x3FF0000000000000, %v57
-  %v59 = select i1 %v58, double 0x7FF0000000000000, double 0x0000000000000000
-  %v60 = fcmp oeq double %v57, 0x0000000000000000
-  %v61 = fcmp oeq double %v57, 0x7FF0000000000000
-  %v62 = or i1 %v60, %v61
-  %v63 = select i1 %v62, double %v59, double %v46
-  %v64 = fcmp uno double %v54, 0x4010000000000000
-  %v65 = select i1 %v64, double 0x7FF8000000000000, double %v63
-  %v66 = fcmp oeq double %v54, 0x3FF0000000000000
-  %v67 = select i1 %v66, double 0x3FF0000000000000, double %v65
-  ret double %v67
+  %v51 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v52 = fcmp olt double %v51, 0x0010000000000000
+  %v53 = or i64 %v2, %v48
+  %v54 = bitcast i64 %v53 to double
+  %v55 = select i1 %v52, double %v54, double %v1
+  %v56 = bitcast double %v55 to i64
+  %v57 = and i64 %v56, 9223372036854775807
+  %v58 = bitcast i64 %v57 to double
+  %v59 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v55) #0
+  %v60 = fcmp olt double 0x3FF0000000000000, %v59
+  %v61 = select i1 %v60, double 0x7FF0000000000000, double 0x0000000000000000
+  %v62 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v55) #0
+  %v63 = fcmp oeq double %v62, 0x0000000000000000
+  %v64 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v55) #0
+  %v65 = fcmp oeq double %v64, 0x7FF0000000000000
+  %v66 = or i1 %v63, %v65
+  %v67 = select i1 %v66, double %v61, double %v46
+  %v68 = fcmp uno double %v55, 0x4010000000000000
+  %v69 = select i1 %v68, double 0x7FF8000000000000, double %v67
+  %v70 = fcmp oeq double %v55, 0x3FF0000000000000
+  %v71 = select i1 %v70, double 0x3FF0000000000000, double %v69
+  ret double %v71
 }
 
 ; constant exponent, error below 1 ulp
@@ -4387,22 +4068,23 @@ entry:
   %v6 = sub i64 %v5, 1
   %v7 = icmp ult i64 %v6, 7052637016462196736
   %v8 = xor i1 %v7, true
-  %v9 = fcmp olt double %v4, 0x4EF0000000000000
-  %v10 = and i1 %v8, %v9
-  %v11 = xor i1 %v10, true
-  %v12 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v1, double %v1) #0
-  %v13 = fsub double -0.0, %v12
-  %v14 = call double @llvm.fma.f64(double %v1, double %v1, double %v13)
-  %v15 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v12, double %v14) #0
-  %v16 = call double @llvm.fma.f64(double %v12, double %v14, double %v15)
-  %v17 = call double @llvm.fma.f64(double %v12, double %v12, double %v16)
-  br i1 %v11, label %v18, label %v19, !prof !{!"branch_weights", i32 1, i32 2000}
-v18:
-  %v20 = call double @faithful_pow_f64_f64_to_4_power_edge_22(double %v1)
-  br label %v19
+  %v9 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v10 = fcmp olt double %v9, 0x4EF0000000000000
+  %v11 = and i1 %v8, %v10
+  %v12 = xor i1 %v11, true
+  %v13 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v1, double %v1) #0
+  %v14 = fsub double -0.0, %v13
+  %v15 = call double @llvm.fma.f64(double %v1, double %v1, double %v14)
+  %v16 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v13, double %v15) #0
+  %v17 = call double @llvm.fma.f64(double %v13, double %v15, double %v16)
+  %v18 = call double @llvm.fma.f64(double %v13, double %v13, double %v17)
+  br i1 %v12, label %v19, label %v20, !prof !{!"branch_weights", i32 1, i32 2000}
 v19:
-  %v21 = phi double [%v17, %entry], [%v20, %v18]
-  ret double %v21
+  %v21 = call double @faithful_pow_f64_f64_to_4_power_edge_22(double %v1)
+  br label %v20
+v20:
+  %v22 = phi double [%v18, %entry], [%v21, %v19]
+  ret double %v22
 }
 
 define internal double @faithful_pow_f64_f64_to_minus1_power_edge_21(double %v1) noinline #0 {
@@ -4458,29 +4140,33 @@ entry:
   %v50 = and i64 %v49, 4503599627370496
   %v51 = and i64 %v2, 9223372036854775807
   %v52 = bitcast i64 %v51 to double
-  %v53 = fcmp olt double %v52, 0x0010000000000000
-  %v54 = or i64 %v2, %v50
-  %v55 = bitcast i64 %v54 to double
-  %v56 = select i1 %v53, double %v55, double %v1
-  %v57 = bitcast double %v56 to i64
-  %v58 = and i64 %v57, 9223372036854775807
-  %v59 = bitcast i64 %v58 to double
-  %v60 = fcmp olt double 0x3FF0000000000000, %v59
-  %v61 = xor i1 %v60, true
-  %v62 = select i1 %v61, double 0x7FF0000000000000, double 0x0000000000000000
-  %v63 = fcmp oeq double %v59, 0x0000000000000000
-  %v64 = fcmp oeq double %v59, 0x7FF0000000000000
-  %v65 = or i1 %v63, %v64
-  %v66 = select i1 %v65, double %v62, double %v48
-  %v67 = fcmp uno double %v56, 0xBFF0000000000000
-  %v68 = select i1 %v67, double 0x7FF8000000000000, double %v66
-  %v69 = fcmp oeq double %v56, 0x3FF0000000000000
-  %v70 = select i1 %v69, double 0x3FF0000000000000, double %v68
-  %v71 = and i64 -9223372036854775808, %v57
-  %v72 = bitcast double %v70 to i64
-  %v73 = or i64 %v72, %v71
-  %v74 = bitcast i64 %v73 to double
-  ret double %v74
+  %v53 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v54 = fcmp olt double %v53, 0x0010000000000000
+  %v55 = or i64 %v2, %v50
+  %v56 = bitcast i64 %v55 to double
+  %v57 = select i1 %v54, double %v56, double %v1
+  %v58 = bitcast double %v57 to i64
+  %v59 = and i64 %v58, 9223372036854775807
+  %v60 = bitcast i64 %v59 to double
+  %v61 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v57) #0
+  %v62 = fcmp olt double 0x3FF0000000000000, %v61
+  %v63 = xor i1 %v62, true
+  %v64 = select i1 %v63, double 0x7FF0000000000000, double 0x0000000000000000
+  %v65 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v57) #0
+  %v66 = fcmp oeq double %v65, 0x0000000000000000
+  %v67 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v57) #0
+  %v68 = fcmp oeq double %v67, 0x7FF0000000000000
+  %v69 = or i1 %v66, %v68
+  %v70 = select i1 %v69, double %v64, double %v48
+  %v71 = fcmp uno double %v57, 0xBFF0000000000000
+  %v72 = select i1 %v71, double 0x7FF8000000000000, double %v70
+  %v73 = fcmp oeq double %v57, 0x3FF0000000000000
+  %v74 = select i1 %v73, double 0x3FF0000000000000, double %v72
+  %v75 = and i64 -9223372036854775808, %v58
+  %v76 = bitcast double %v74 to i64
+  %v77 = or i64 %v76, %v75
+  %v78 = bitcast i64 %v77 to double
+  ret double %v78
 }
 
 ; constant exponent, error below 1 ulp
@@ -4489,25 +4175,27 @@ entry:
   %v2 = bitcast double %v1 to i64
   %v3 = and i64 %v2, 9223372036854775807
   %v4 = bitcast i64 %v3 to double
-  %v5 = fcmp olt double 0x03F0000000000000, %v4
-  %v6 = fcmp olt double %v4, 0x7BF0000000000000
-  %v7 = and i1 %v5, %v6
-  %v8 = xor i1 %v7, true
-  %v9 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v1) #0
-  %v10 = fsub double -0.0, %v1
-  %v11 = call double @llvm.fma.f64(double %v10, double %v9, double 0x3FF0000000000000)
-  %v12 = call double @llvm.fma.f64(double %v11, double %v11, double %v11)
-  %v13 = call double @llvm.fma.f64(double %v9, double %v12, double %v9)
-  %v14 = fsub double -0.0, %v13
-  %v15 = call double @llvm.fma.f64(double %v1, double %v14, double 0x3FF0000000000000)
-  %v16 = call double @llvm.fma.f64(double %v13, double %v15, double %v13)
-  br i1 %v8, label %v17, label %v18, !prof !{!"branch_weights", i32 1, i32 2000}
-v17:
-  %v19 = call double @faithful_pow_f64_f64_to_minus1_power_edge_21(double %v1)
-  br label %v18
-v18:
-  %v20 = phi double [%v16, %entry], [%v19, %v17]
-  ret double %v20
+  %v5 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v6 = fcmp olt double 0x03F0000000000000, %v5
+  %v7 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v8 = fcmp olt double %v7, 0x7BF0000000000000
+  %v9 = and i1 %v6, %v8
+  %v10 = xor i1 %v9, true
+  %v11 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v1) #0
+  %v12 = fsub double -0.0, %v1
+  %v13 = call double @llvm.fma.f64(double %v12, double %v11, double 0x3FF0000000000000)
+  %v14 = call double @llvm.fma.f64(double %v13, double %v13, double %v13)
+  %v15 = call double @llvm.fma.f64(double %v11, double %v14, double %v11)
+  %v16 = fsub double -0.0, %v15
+  %v17 = call double @llvm.fma.f64(double %v1, double %v16, double 0x3FF0000000000000)
+  %v18 = call double @llvm.fma.f64(double %v15, double %v17, double %v15)
+  br i1 %v10, label %v19, label %v20, !prof !{!"branch_weights", i32 1, i32 2000}
+v19:
+  %v21 = call double @faithful_pow_f64_f64_to_minus1_power_edge_21(double %v1)
+  br label %v20
+v20:
+  %v22 = phi double [%v18, %entry], [%v21, %v19]
+  ret double %v22
 }
 
 define internal double @faithful_pow_f64_f64_to_minus2_power_edge_24(double %v1) noinline #0 {
@@ -4566,25 +4254,29 @@ entry:
   %v53 = and i64 %v52, 4503599627370496
   %v54 = and i64 %v2, 9223372036854775807
   %v55 = bitcast i64 %v54 to double
-  %v56 = fcmp olt double %v55, 0x0010000000000000
-  %v57 = or i64 %v2, %v53
-  %v58 = bitcast i64 %v57 to double
-  %v59 = select i1 %v56, double %v58, double %v1
-  %v60 = bitcast double %v59 to i64
-  %v61 = and i64 %v60, 9223372036854775807
-  %v62 = bitcast i64 %v61 to double
-  %v63 = fcmp olt double 0x3FF0000000000000, %v62
-  %v64 = xor i1 %v63, true
-  %v65 = select i1 %v64, double 0x7FF0000000000000, double 0x0000000000000000
-  %v66 = fcmp oeq double %v62, 0x0000000000000000
-  %v67 = fcmp oeq double %v62, 0x7FF0000000000000
-  %v68 = or i1 %v66, %v67
-  %v69 = select i1 %v68, double %v65, double %v51
-  %v70 = fcmp uno double %v59, 0xC000000000000000
-  %v71 = select i1 %v70, double 0x7FF8000000000000, double %v69
-  %v72 = fcmp oeq double %v59, 0x3FF0000000000000
-  %v73 = select i1 %v72, double 0x3FF0000000000000, double %v71
-  ret double %v73
+  %v56 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v57 = fcmp olt double %v56, 0x0010000000000000
+  %v58 = or i64 %v2, %v53
+  %v59 = bitcast i64 %v58 to double
+  %v60 = select i1 %v57, double %v59, double %v1
+  %v61 = bitcast double %v60 to i64
+  %v62 = and i64 %v61, 9223372036854775807
+  %v63 = bitcast i64 %v62 to double
+  %v64 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v60) #0
+  %v65 = fcmp olt double 0x3FF0000000000000, %v64
+  %v66 = xor i1 %v65, true
+  %v67 = select i1 %v66, double 0x7FF0000000000000, double 0x0000000000000000
+  %v68 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v60) #0
+  %v69 = fcmp oeq double %v68, 0x0000000000000000
+  %v70 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v60) #0
+  %v71 = fcmp oeq double %v70, 0x7FF0000000000000
+  %v72 = or i1 %v69, %v71
+  %v73 = select i1 %v72, double %v67, double %v51
+  %v74 = fcmp uno double %v60, 0xC000000000000000
+  %v75 = select i1 %v74, double 0x7FF8000000000000, double %v73
+  %v76 = fcmp oeq double %v60, 0x3FF0000000000000
+  %v77 = select i1 %v76, double 0x3FF0000000000000, double %v75
+  ret double %v77
 }
 
 ; constant exponent, error below 1 ulp
@@ -4593,28 +4285,30 @@ entry:
   %v2 = bitcast double %v1 to i64
   %v3 = and i64 %v2, 9223372036854775807
   %v4 = bitcast i64 %v3 to double
-  %v5 = fcmp olt double 0x21F0000000000000, %v4
-  %v6 = fcmp olt double %v4, 0x5DF0000000000000
-  %v7 = and i1 %v5, %v6
-  %v8 = xor i1 %v7, true
-  %v9 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v1, double %v1) #0
-  %v10 = fsub double -0.0, %v9
-  %v11 = call double @llvm.fma.f64(double %v1, double %v1, double %v10)
-  %v12 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v9) #0
-  %v13 = call double @llvm.fma.f64(double %v10, double %v12, double 0x3FF0000000000000)
-  %v14 = call double @llvm.fma.f64(double %v13, double %v13, double %v13)
-  %v15 = call double @llvm.fma.f64(double %v12, double %v14, double %v12)
-  %v16 = fsub double -0.0, %v15
-  %v17 = call double @llvm.fma.f64(double %v9, double %v16, double 0x3FF0000000000000)
-  %v18 = call double @llvm.fma.f64(double %v16, double %v11, double %v17)
-  %v19 = call double @llvm.fma.f64(double %v15, double %v18, double %v15)
-  br i1 %v8, label %v20, label %v21, !prof !{!"branch_weights", i32 1, i32 2000}
-v20:
-  %v22 = call double @faithful_pow_f64_f64_to_minus2_power_edge_24(double %v1)
-  br label %v21
-v21:
-  %v23 = phi double [%v19, %entry], [%v22, %v20]
-  ret double %v23
+  %v5 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v6 = fcmp olt double 0x21F0000000000000, %v5
+  %v7 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v8 = fcmp olt double %v7, 0x5DF0000000000000
+  %v9 = and i1 %v6, %v8
+  %v10 = xor i1 %v9, true
+  %v11 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v1, double %v1) #0
+  %v12 = fsub double -0.0, %v11
+  %v13 = call double @llvm.fma.f64(double %v1, double %v1, double %v12)
+  %v14 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v11) #0
+  %v15 = call double @llvm.fma.f64(double %v12, double %v14, double 0x3FF0000000000000)
+  %v16 = call double @llvm.fma.f64(double %v15, double %v15, double %v15)
+  %v17 = call double @llvm.fma.f64(double %v14, double %v16, double %v14)
+  %v18 = fsub double -0.0, %v17
+  %v19 = call double @llvm.fma.f64(double %v11, double %v18, double 0x3FF0000000000000)
+  %v20 = call double @llvm.fma.f64(double %v18, double %v13, double %v19)
+  %v21 = call double @llvm.fma.f64(double %v17, double %v20, double %v17)
+  br i1 %v10, label %v22, label %v23, !prof !{!"branch_weights", i32 1, i32 2000}
+v22:
+  %v24 = call double @faithful_pow_f64_f64_to_minus2_power_edge_24(double %v1)
+  br label %v23
+v23:
+  %v25 = phi double [%v21, %entry], [%v24, %v22]
+  ret double %v25
 }
 
 define internal double @faithful_pow_f64_f64_to_0_5_power_edge_23(double %v1) noinline #0 {
@@ -4677,28 +4371,32 @@ entry:
   %v57 = and i64 %v56, 4503599627370496
   %v58 = and i64 %v2, 9223372036854775807
   %v59 = bitcast i64 %v58 to double
-  %v60 = fcmp olt double %v59, 0x0010000000000000
-  %v61 = or i64 %v2, %v57
-  %v62 = bitcast i64 %v61 to double
-  %v63 = select i1 %v60, double %v62, double %v1
-  %v64 = bitcast double %v63 to i64
-  %v65 = and i64 %v64, 9223372036854775807
-  %v66 = bitcast i64 %v65 to double
-  %v67 = fcmp olt double 0x3FF0000000000000, %v66
-  %v68 = select i1 %v67, double 0x7FF0000000000000, double 0x0000000000000000
-  %v69 = fcmp oeq double %v66, 0x0000000000000000
-  %v70 = fcmp oeq double %v66, 0x7FF0000000000000
-  %v71 = or i1 %v69, %v70
-  %v72 = select i1 %v71, double %v68, double %v55
-  %v73 = fcmp uno double %v63, 0x3FE0000000000000
-  %v74 = fcmp olt double %v63, 0x0000000000000000
-  %v75 = xor i1 %v71, true
-  %v76 = and i1 %v74, %v75
-  %v77 = or i1 %v73, %v76
-  %v78 = select i1 %v77, double 0x7FF8000000000000, double %v72
-  %v79 = fcmp oeq double %v63, 0x3FF0000000000000
-  %v80 = select i1 %v79, double 0x3FF0000000000000, double %v78
-  ret double %v80
+  %v60 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v61 = fcmp olt double %v60, 0x0010000000000000
+  %v62 = or i64 %v2, %v57
+  %v63 = bitcast i64 %v62 to double
+  %v64 = select i1 %v61, double %v63, double %v1
+  %v65 = bitcast double %v64 to i64
+  %v66 = and i64 %v65, 9223372036854775807
+  %v67 = bitcast i64 %v66 to double
+  %v68 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v64) #0
+  %v69 = fcmp olt double 0x3FF0000000000000, %v68
+  %v70 = select i1 %v69, double 0x7FF0000000000000, double 0x0000000000000000
+  %v71 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v64) #0
+  %v72 = fcmp oeq double %v71, 0x0000000000000000
+  %v73 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v64) #0
+  %v74 = fcmp oeq double %v73, 0x7FF0000000000000
+  %v75 = or i1 %v72, %v74
+  %v76 = select i1 %v75, double %v70, double %v55
+  %v77 = fcmp uno double %v64, 0x3FE0000000000000
+  %v78 = fcmp olt double %v64, 0x0000000000000000
+  %v79 = xor i1 %v75, true
+  %v80 = and i1 %v78, %v79
+  %v81 = or i1 %v77, %v80
+  %v82 = select i1 %v81, double 0x7FF8000000000000, double %v76
+  %v83 = fcmp oeq double %v64, 0x3FF0000000000000
+  %v84 = select i1 %v83, double 0x3FF0000000000000, double %v82
+  ret double %v84
 }
 
 ; constant exponent, error below 1 ulp
@@ -4793,29 +4491,33 @@ entry:
   %v61 = and i64 %v60, 4503599627370496
   %v62 = and i64 %v2, 9223372036854775807
   %v63 = bitcast i64 %v62 to double
-  %v64 = fcmp olt double %v63, 0x0010000000000000
-  %v65 = or i64 %v2, %v61
-  %v66 = bitcast i64 %v65 to double
-  %v67 = select i1 %v64, double %v66, double %v1
-  %v68 = bitcast double %v67 to i64
-  %v69 = and i64 %v68, 9223372036854775807
-  %v70 = bitcast i64 %v69 to double
-  %v71 = fcmp olt double 0x3FF0000000000000, %v70
-  %v72 = xor i1 %v71, true
-  %v73 = select i1 %v72, double 0x7FF0000000000000, double 0x0000000000000000
-  %v74 = fcmp oeq double %v70, 0x0000000000000000
-  %v75 = fcmp oeq double %v70, 0x7FF0000000000000
-  %v76 = or i1 %v74, %v75
-  %v77 = select i1 %v76, double %v73, double %v59
-  %v78 = fcmp uno double %v67, 0xBFE0000000000000
-  %v79 = fcmp olt double %v67, 0x0000000000000000
-  %v80 = xor i1 %v76, true
-  %v81 = and i1 %v79, %v80
-  %v82 = or i1 %v78, %v81
-  %v83 = select i1 %v82, double 0x7FF8000000000000, double %v77
-  %v84 = fcmp oeq double %v67, 0x3FF0000000000000
-  %v85 = select i1 %v84, double 0x3FF0000000000000, double %v83
-  ret double %v85
+  %v64 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v65 = fcmp olt double %v64, 0x0010000000000000
+  %v66 = or i64 %v2, %v61
+  %v67 = bitcast i64 %v66 to double
+  %v68 = select i1 %v65, double %v67, double %v1
+  %v69 = bitcast double %v68 to i64
+  %v70 = and i64 %v69, 9223372036854775807
+  %v71 = bitcast i64 %v70 to double
+  %v72 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v68) #0
+  %v73 = fcmp olt double 0x3FF0000000000000, %v72
+  %v74 = xor i1 %v73, true
+  %v75 = select i1 %v74, double 0x7FF0000000000000, double 0x0000000000000000
+  %v76 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v68) #0
+  %v77 = fcmp oeq double %v76, 0x0000000000000000
+  %v78 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v68) #0
+  %v79 = fcmp oeq double %v78, 0x7FF0000000000000
+  %v80 = or i1 %v77, %v79
+  %v81 = select i1 %v80, double %v75, double %v59
+  %v82 = fcmp uno double %v68, 0xBFE0000000000000
+  %v83 = fcmp olt double %v68, 0x0000000000000000
+  %v84 = xor i1 %v80, true
+  %v85 = and i1 %v83, %v84
+  %v86 = or i1 %v82, %v85
+  %v87 = select i1 %v86, double 0x7FF8000000000000, double %v81
+  %v88 = fcmp oeq double %v68, 0x3FF0000000000000
+  %v89 = select i1 %v88, double 0x3FF0000000000000, double %v87
+  ret double %v89
 }
 
 ; constant exponent, error below 1 ulp
@@ -4912,28 +4614,32 @@ entry:
   %v60 = and i64 %v59, 4503599627370496
   %v61 = and i64 %v2, 9223372036854775807
   %v62 = bitcast i64 %v61 to double
-  %v63 = fcmp olt double %v62, 0x0010000000000000
-  %v64 = or i64 %v2, %v60
-  %v65 = bitcast i64 %v64 to double
-  %v66 = select i1 %v63, double %v65, double %v1
-  %v67 = bitcast double %v66 to i64
-  %v68 = and i64 %v67, 9223372036854775807
-  %v69 = bitcast i64 %v68 to double
-  %v70 = fcmp olt double 0x3FF0000000000000, %v69
-  %v71 = select i1 %v70, double 0x7FF0000000000000, double 0x0000000000000000
-  %v72 = fcmp oeq double %v69, 0x0000000000000000
-  %v73 = fcmp oeq double %v69, 0x7FF0000000000000
-  %v74 = or i1 %v72, %v73
-  %v75 = select i1 %v74, double %v71, double %v58
-  %v76 = fcmp uno double %v66, 0x3FF8000000000000
-  %v77 = fcmp olt double %v66, 0x0000000000000000
-  %v78 = xor i1 %v74, true
-  %v79 = and i1 %v77, %v78
-  %v80 = or i1 %v76, %v79
-  %v81 = select i1 %v80, double 0x7FF8000000000000, double %v75
-  %v82 = fcmp oeq double %v66, 0x3FF0000000000000
-  %v83 = select i1 %v82, double 0x3FF0000000000000, double %v81
-  ret double %v83
+  %v63 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v64 = fcmp olt double %v63, 0x0010000000000000
+  %v65 = or i64 %v2, %v60
+  %v66 = bitcast i64 %v65 to double
+  %v67 = select i1 %v64, double %v66, double %v1
+  %v68 = bitcast double %v67 to i64
+  %v69 = and i64 %v68, 9223372036854775807
+  %v70 = bitcast i64 %v69 to double
+  %v71 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v67) #0
+  %v72 = fcmp olt double 0x3FF0000000000000, %v71
+  %v73 = select i1 %v72, double 0x7FF0000000000000, double 0x0000000000000000
+  %v74 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v67) #0
+  %v75 = fcmp oeq double %v74, 0x0000000000000000
+  %v76 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v67) #0
+  %v77 = fcmp oeq double %v76, 0x7FF0000000000000
+  %v78 = or i1 %v75, %v77
+  %v79 = select i1 %v78, double %v73, double %v58
+  %v80 = fcmp uno double %v67, 0x3FF8000000000000
+  %v81 = fcmp olt double %v67, 0x0000000000000000
+  %v82 = xor i1 %v78, true
+  %v83 = and i1 %v81, %v82
+  %v84 = or i1 %v80, %v83
+  %v85 = select i1 %v84, double 0x7FF8000000000000, double %v79
+  %v86 = fcmp oeq double %v67, 0x3FF0000000000000
+  %v87 = select i1 %v86, double 0x3FF0000000000000, double %v85
+  ret double %v87
 }
 
 ; constant exponent, error below 1 ulp
@@ -4976,8 +4682,8 @@ entry:
   %v6 = trunc i64 %v5 to i32
   %v7 = and i32 %v6, 127
   %v8 = zext i32 %v7 to i64
-  %v9 = call i32 @hidden_zero()
-  %v10 = getelementptr [128 x <2 x i64>], [128 x <2 x i64>] addrspace(1)* @exp2_table_f64, i32 0, i32 %v9
+  %v9 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v10 = inttoptr i64 %v9 to <2 x i64> addrspace(1)*
   %v11 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v10, i64 %v8
   %v12 = load <2 x i64>, <2 x i64> addrspace(1)* %v11, align 16, !invariant.load !{}
   %v13 = extractelement <2 x i64> %v12, i32 0
@@ -4989,23 +4695,24 @@ entry:
   %v19 = call double @llvm.fma.f64(double %v18, double %v4, double 0x3FCEBFBDFF82C3EE)
   %v20 = call double @llvm.fma.f64(double %v19, double %v4, double 0x3FE62E42FEFA39EF)
   %v21 = call double @llvm.fma.f64(double %v20, double %v4, double %v16)
-  %v22 = shl i64 %v5, 45
-  %v23 = bitcast double %v14 to i64
-  %v24 = add i64 %v23, %v22
-  %v25 = bitcast i64 %v24 to double
-  %v26 = call double @llvm.fma.f64(double %v25, double %v21, double %v25)
-  %v27 = bitcast double %v3 to i64
-  %v28 = and i64 %v27, 9223372036854775807
-  %v29 = bitcast i64 %v28 to double
-  %v30 = fcmp olt double %v29, 0x408FEC0000000000
-  %v31 = xor i1 %v30, true
-  br i1 %v31, label %v32, label %v33, !prof !{!"branch_weights", i32 1, i32 2000}
-v32:
-  %v34 = call double @faithful_exp2_f64_exp_edge_36(double %v2, double %v3, double %v14, double %v21)
-  br label %v33
+  %v22 = bitcast double %v3 to i64
+  %v23 = and i64 %v22, 9223372036854775807
+  %v24 = bitcast i64 %v23 to double
+  %v25 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
+  %v26 = fcmp olt double %v25, 0x408FEC0000000000
+  %v27 = shl i64 %v5, 45
+  %v28 = bitcast double %v14 to i64
+  %v29 = add i64 %v28, %v27
+  %v30 = bitcast i64 %v29 to double
+  %v31 = call double @llvm.fma.f64(double %v30, double %v21, double %v30)
+  %v32 = xor i1 %v26, true
+  br i1 %v32, label %v33, label %v34, !prof !{!"branch_weights", i32 1, i32 2000}
 v33:
-  %v35 = phi double [%v26, %entry], [%v34, %v32]
-  ret double %v35
+  %v35 = call double @faithful_exp2_f64_exp_edge_36(double %v2, double %v3, double %v14, double %v21)
+  br label %v34
+v34:
+  %v36 = phi double [%v31, %entry], [%v35, %v33]
+  ret double %v36
 }
 
 ; constant base, error below 1 ulp
@@ -5020,8 +4727,8 @@ entry:
   %v8 = trunc i64 %v7 to i32
   %v9 = and i32 %v8, 127
   %v10 = zext i32 %v9 to i64
-  %v11 = call i32 @hidden_zero()
-  %v12 = getelementptr [128 x <2 x i64>], [128 x <2 x i64>] addrspace(1)* @exp2_table_f64, i32 0, i32 %v11
+  %v11 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v12 = inttoptr i64 %v11 to <2 x i64> addrspace(1)*
   %v13 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v12, i64 %v10
   %v14 = load <2 x i64>, <2 x i64> addrspace(1)* %v13, align 16, !invariant.load !{}
   %v15 = extractelement <2 x i64> %v14, i32 0
@@ -5033,23 +4740,69 @@ entry:
   %v21 = call double @llvm.fma.f64(double %v20, double %v6, double 0x3FCEBFBDFF82C3EE)
   %v22 = call double @llvm.fma.f64(double %v21, double %v6, double 0x3FE62E42FEFA39EF)
   %v23 = call double @llvm.fma.f64(double %v22, double %v6, double %v18)
-  %v24 = shl i64 %v7, 45
-  %v25 = bitcast double %v16 to i64
-  %v26 = add i64 %v25, %v24
-  %v27 = bitcast i64 %v26 to double
-  %v28 = call double @llvm.fma.f64(double %v27, double %v23, double %v27)
-  %v29 = bitcast double %v3 to i64
-  %v30 = and i64 %v29, 9223372036854775807
-  %v31 = bitcast i64 %v30 to double
-  %v32 = fcmp olt double %v31, 0x408FEC0000000000
-  %v33 = xor i1 %v32, true
-  br i1 %v33, label %v34, label %v35, !prof !{!"branch_weights", i32 1, i32 2000}
-v34:
-  %v36 = call double @faithful_exp2_f64_exp_edge_36(double %v2, double %v3, double %v16, double %v23)
-  br label %v35
+  %v24 = bitcast double %v3 to i64
+  %v25 = and i64 %v24, 9223372036854775807
+  %v26 = bitcast i64 %v25 to double
+  %v27 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
+  %v28 = fcmp olt double %v27, 0x408FEC0000000000
+  %v29 = shl i64 %v7, 45
+  %v30 = bitcast double %v16 to i64
+  %v31 = add i64 %v30, %v29
+  %v32 = bitcast i64 %v31 to double
+  %v33 = call double @llvm.fma.f64(double %v32, double %v23, double %v32)
+  %v34 = xor i1 %v28, true
+  br i1 %v34, label %v35, label %v36, !prof !{!"branch_weights", i32 1, i32 2000}
 v35:
-  %v37 = phi double [%v28, %entry], [%v36, %v34]
-  ret double %v37
+  %v37 = call double @faithful_exp2_f64_exp_edge_36(double %v2, double %v3, double %v16, double %v23)
+  br label %v36
+v36:
+  %v38 = phi double [%v33, %entry], [%v37, %v35]
+  ret double %v38
+}
+
+; constant base, error below 1 ulp
+define internal double @faithful_pow_f64_f64_of_10000(double %v1) alwaysinline #0 {
+entry:
+  %v2 = call double @llvm.fma.f64(double %v1, double 0x402A934F0979A371, double 0x42C8000000000000)
+  %v3 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
+  %v4 = fsub double -0.0, %v3
+  %v5 = call double @llvm.fma.f64(double %v1, double 0x402A934F0979A371, double %v4)
+  %v6 = call double @llvm.fma.f64(double %v1, double 0x3CC7F24900000000, double %v5)
+  %v7 = bitcast double %v2 to i64
+  %v8 = trunc i64 %v7 to i32
+  %v9 = and i32 %v8, 127
+  %v10 = zext i32 %v9 to i64
+  %v11 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v12 = inttoptr i64 %v11 to <2 x i64> addrspace(1)*
+  %v13 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v12, i64 %v10
+  %v14 = load <2 x i64>, <2 x i64> addrspace(1)* %v13, align 16, !invariant.load !{}
+  %v15 = extractelement <2 x i64> %v14, i32 0
+  %v16 = bitcast i64 %v15 to double
+  %v17 = extractelement <2 x i64> %v14, i32 1
+  %v18 = bitcast i64 %v17 to double
+  %v19 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v6, double 0x3F83B2ABD64456B3)
+  %v20 = call double @llvm.fma.f64(double %v19, double %v6, double 0x3FAC6B08D711C90B)
+  %v21 = call double @llvm.fma.f64(double %v20, double %v6, double 0x3FCEBFBDFF82C3EE)
+  %v22 = call double @llvm.fma.f64(double %v21, double %v6, double 0x3FE62E42FEFA39EF)
+  %v23 = call double @llvm.fma.f64(double %v22, double %v6, double %v18)
+  %v24 = bitcast double %v3 to i64
+  %v25 = and i64 %v24, 9223372036854775807
+  %v26 = bitcast i64 %v25 to double
+  %v27 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
+  %v28 = fcmp olt double %v27, 0x408FEC0000000000
+  %v29 = shl i64 %v7, 45
+  %v30 = bitcast double %v16 to i64
+  %v31 = add i64 %v30, %v29
+  %v32 = bitcast i64 %v31 to double
+  %v33 = call double @llvm.fma.f64(double %v32, double %v23, double %v32)
+  %v34 = xor i1 %v28, true
+  br i1 %v34, label %v35, label %v36, !prof !{!"branch_weights", i32 1, i32 2000}
+v35:
+  %v37 = call double @faithful_exp2_f64_exp_edge_36(double %v2, double %v3, double %v16, double %v23)
+  br label %v36
+v36:
+  %v38 = phi double [%v33, %entry], [%v37, %v35]
+  ret double %v38
 }
 
 define internal double @faithful_powi_f64_i32_pow_edge_110(double %v1, i32 %v2, double %v3, double %v4, double %v5, double %v6, double %v7) noinline #0 {
@@ -5073,304 +4826,320 @@ v14:
   %v24 = bitcast double %v4 to i64
   %v25 = and i64 %v24, 9223372036854775807
   %v26 = bitcast i64 %v25 to double
-  %v27 = fcmp olt double %v26, 0x408FEC0000000000
-  %v28 = and i1 %v23, %v27
-  %v29 = xor i1 %v28, true
-  %v30 = and i64 %v17, %v18
-  %v31 = bitcast double %v7 to i64
-  %v32 = or i64 %v31, %v30
-  %v33 = bitcast i64 %v32 to double
-  br i1 %v29, label %v34, label %v35, !prof !{!"branch_weights", i32 1, i32 2000}
-v34:
-  %v36 = bitcast double %v3 to i64
-  %v37 = shl i64 %v36, 45
-  %v38 = and i64 %v37, 4503599627370495
-  %v39 = bitcast double %v5 to i64
-  %v40 = add i64 %v39, %v38
-  %v41 = bitcast i64 %v40 to double
-  %v42 = call double @llvm.fma.f64(double %v41, double %v6, double %v41)
-  %v43 = sub i64 %v36, 4812096201845374976
-  %v44 = ashr i64 %v43, 7
-  %v45 = bitcast double %v42 to i64
-  %v46 = lshr i64 %v45, 52
-  %v47 = add i64 %v46, %v44
-  %v48 = icmp sgt i64 %v47, -54
-  %v49 = select i1 %v48, i64 %v47, i64 -54
-  %v50 = icmp slt i64 %v49, 2047
-  %v51 = select i1 %v50, i64 %v49, i64 2047
-  %v52 = shl i64 %v51, 52
-  %v53 = and i64 %v45, 4503599627370495
-  %v54 = add i64 %v52, %v53
-  %v55 = add i64 %v54, 4602678819172646912
-  %v56 = bitcast i64 %v55 to double
-  %v57 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v56, double 0x3FF0000000000000) #0
-  %v58 = icmp slt i64 %v54, 4503599627370496
-  %v59 = icmp slt i64 %v54, 9218868437227405312
-  %v60 = select i1 %v59, i64 %v54, i64 9218868437227405312
-  %v61 = bitcast double %v57 to i64
-  %v62 = sub i64 %v61, 4607182418800017408
-  %v63 = select i1 %v58, i64 %v62, i64 %v60
-  %v64 = bitcast i64 %v63 to double
-  %v65 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v4, double 0x7FF0000000000000) #0
-  %v66 = fcmp olt double %v4, 0x0000000000000000
-  %v67 = select i1 %v66, double 0x0000000000000000, double %v65
-  %v68 = bitcast double %v4 to i64
-  %v69 = and i64 %v68, 9223372036854775807
-  %v70 = bitcast i64 %v69 to double
-  %v71 = fcmp olt double %v70, 0x40AFF80000000000
-  %v72 = select i1 %v71, double %v64, double %v67
-  %v73 = bitcast double %v1 to i64
-  %v74 = and i64 %v17, %v73
-  %v75 = bitcast double %v72 to i64
-  %v76 = or i64 %v75, %v74
-  %v77 = bitcast i64 %v76 to double
-  %v78 = fcmp olt double %v70, 0x7FF0000000000000
-  %v79 = and i1 %v23, %v78
-  %v80 = xor i1 %v79, true
-  br i1 %v80, label %v81, label %v82, !prof !{!"branch_weights", i32 1, i32 2000}
-v81:
-  %v83 = bitcast double %v1 to i64
-  %v84 = and i64 %v83, 9223372036854775807
-  %v85 = bitcast i64 %v84 to double
-  %v86 = fcmp olt double %v85, 0x0010000000000000
-  %v87 = and i64 %v83, 4503599627370495
-  %v88 = add i64 %v87, 4503599627370495
-  %v89 = and i64 %v88, 4503599627370496
-  %v90 = or i64 %v83, %v89
-  %v91 = bitcast i64 %v90 to double
-  %v92 = select i1 %v86, double %v91, double %v1
-  %v93 = fcmp oeq double %v92, 0x0000000000000000
-  %v94 = xor i1 %v93, true
-  %v95 = and i1 %v86, %v94
-  %v96 = sext i32 %v2 to i64
-  %v97 = shl i64 %v96, 63
-  %v98 = sitofp i32 %v2 to double
-  %v99 = bitcast double %v98 to i64
-  %v100 = and i64 %v99, 4503599627370495
-  %v101 = add i64 %v100, 4503599627370495
-  %v102 = and i64 %v101, 4503599627370496
-  %v103 = and i64 %v99, 9223372036854775807
-  %v104 = bitcast i64 %v103 to double
-  %v105 = fcmp olt double %v104, 0x0010000000000000
-  %v106 = or i64 %v99, %v102
-  %v107 = bitcast i64 %v106 to double
-  %v108 = select i1 %v105, double %v107, double %v98
-  %v109 = bitcast double %v92 to i64
-  %v110 = and i64 %v109, 9223372036854775807
-  %v111 = bitcast i64 %v110 to double
-  %v112 = bitcast double %v108 to i64
-  %v113 = and i64 %v112, 9223372036854775807
-  %v114 = bitcast i64 %v113 to double
-  %v115 = fcmp oeq double %v114, 0x7FF0000000000000
-  %v116 = fcmp olt double 0x3FF0000000000000, %v111
-  %v117 = fcmp olt double %v108, 0x0000000000000000
-  %v118 = xor i1 %v116, %v117
-  %v119 = select i1 %v118, double 0x7FF0000000000000, double 0x0000000000000000
-  %v120 = fcmp uno double %v92, %v108
-  %v121 = select i1 %v120, double 0x7FF8000000000000, double %v119
-  %v122 = fcmp oeq double %v108, 0x0000000000000000
-  %v123 = fcmp oeq double %v92, 0x3FF0000000000000
-  %v124 = or i1 %v122, %v123
-  %v125 = fcmp oeq double %v111, 0x3FF0000000000000
-  %v126 = and i1 %v125, %v115
-  %v127 = or i1 %v124, %v126
-  %v128 = select i1 %v127, double 0x3FF0000000000000, double %v121
-  %v129 = and i64 %v97, %v109
-  %v130 = bitcast double %v128 to i64
-  %v131 = or i64 %v130, %v129
-  %v132 = bitcast i64 %v131 to double
-  br i1 %v95, label %v133, label %v134, !prof !{!"branch_weights", i32 1, i32 2000}
-v133:
-  %v135 = sitofp i32 %v2 to double
-  %v136 = bitcast double %v1 to i64
-  %v137 = and i64 %v136, 9218868437227405312
-  %v138 = lshr i64 %v137, 52
-  %v139 = icmp eq i64 %v138, 0
-  %v140 = and i64 %v136, 4503599627370495
-  %v141 = or i64 %v140, 4607182418800017408
-  %v142 = bitcast i64 %v141 to double
-  %v143 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v142, double 0x3FF0000000000000) #0
-  %v144 = bitcast double %v143 to i64
-  %v145 = select i1 %v139, i64 %v144, i64 %v136
-  %v146 = and i64 %v145, 9218868437227405312
-  %v147 = lshr i64 %v146, 52
-  %v148 = sub i64 %v147, 1023
-  %v149 = and i64 %v145, 4503599627370495
-  %v150 = or i64 %v149, 4607182418800017408
-  %v151 = add i64 %v148, -1022
-  %v152 = select i1 %v139, i64 %v151, i64 %v148
-  %v153 = sub i64 %v150, 4604544271217802189
-  %v154 = and i64 %v153, 4503599627370495
-  %v155 = add i64 %v154, 4604544271217802189
-  %v156 = bitcast i64 %v155 to double
-  %v157 = ashr i64 %v153, 52
-  %v158 = add i64 %v152, %v157
-  %v159 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v156, double 0x3FF0000000000000) #0
-  %v160 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v156, double 0x3FF0000000000000) #0
-  %v161 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v160) #0
-  %v162 = fsub double -0.0, %v160
-  %v163 = call double @llvm.fma.f64(double %v162, double %v161, double 0x3FF0000000000000)
-  %v164 = call double @llvm.fma.f64(double %v163, double %v163, double %v163)
-  %v165 = call double @llvm.fma.f64(double %v161, double %v164, double %v161)
-  %v166 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v159, double %v165) #0
-  %v167 = fsub double -0.0, %v166
-  %v168 = call double @llvm.fma.f64(double %v166, double 0xC000000000000000, double %v159)
-  %v169 = call double @llvm.fma.f64(double %v167, double %v159, double %v168)
-  %v170 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v169, double %v165) #0
-  %v171 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v166, double %v166) #0
-  %v172 = fsub double -0.0, %v171
-  %v173 = call double @llvm.fma.f64(double %v166, double %v166, double %v172)
-  %v174 = call double @llvm.fma.f64(double %v166, double %v170, double %v173)
-  %v175 = call double @llvm.fma.f64(double %v166, double %v170, double %v174)
-  %v176 = call double @llvm.fma.f64(double 0x3FC87E31E408B772, double %v171, double 0x3FC8772D2631FDC5)
-  %v177 = call double @llvm.fma.f64(double %v176, double %v171, double 0x3FCC6A2A61CB89F1)
-  %v178 = call double @llvm.fma.f64(double %v177, double %v171, double 0x3FD0C9A5963D66F7)
-  %v179 = call double @llvm.fma.f64(double %v178, double %v171, double 0x3FD484B14491464F)
-  %v180 = call double @llvm.fma.f64(double %v179, double %v171, double 0x3FDA61762A707295)
-  %v181 = call double @llvm.fma.f64(double %v180, double %v171, double 0x3FE2776C50EF9FD5)
-  %v182 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v181) #0
-  %v183 = call double @llvm.fma.f64(double %v180, double %v171, double %v182)
-  %v184 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v183, double 0x3C7D69CC6230D63C) #0
-  %v185 = call double @llvm.fma.f64(double %v180, double %v175, double %v184)
-  %v186 = call double @llvm.fma.f64(double %v181, double %v171, double 0x3FEEC709DC3A03FC)
-  %v187 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v186) #0
-  %v188 = call double @llvm.fma.f64(double %v181, double %v171, double %v187)
-  %v189 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v188, double 0x3C8780C71BFF5532) #0
-  %v190 = call double @llvm.fma.f64(double %v181, double %v175, double %v189)
-  %v191 = call double @llvm.fma.f64(double %v171, double %v185, double %v190)
-  %v192 = call double @llvm.fma.f64(double %v186, double %v171, double 0x40071547652B82FE)
-  %v193 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x40071547652B82FE, double %v192) #0
-  %v194 = call double @llvm.fma.f64(double %v186, double %v171, double %v193)
-  %v195 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v194, double 0x3C877B1107852000) #0
-  %v196 = call double @llvm.fma.f64(double %v186, double %v175, double %v195)
-  %v197 = call double @llvm.fma.f64(double %v171, double %v191, double %v196)
-  %v198 = trunc i64 %v158 to i32
-  %v199 = sitofp i32 %v198 to double
-  %v200 = call double @llvm.fma.f64(double %v192, double %v166, double %v199)
-  %v201 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v199, double %v200) #0
-  %v202 = call double @llvm.fma.f64(double %v192, double %v166, double %v201)
-  %v203 = call double @llvm.fma.f64(double %v192, double %v170, double %v202)
-  %v204 = call double @llvm.fma.f64(double %v166, double %v197, double %v203)
-  %v205 = call double @llvm.fma.f64(double %v135, double %v200, double 0x42C8000000000000)
-  %v206 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double 0x42C8000000000000) #0
-  %v207 = fsub double -0.0, %v206
-  %v208 = call double @llvm.fma.f64(double %v135, double %v200, double %v207)
-  %v209 = call double @llvm.fma.f64(double %v135, double %v204, double %v208)
-  %v210 = bitcast double %v205 to i64
-  %v211 = trunc i64 %v210 to i32
-  %v212 = and i32 %v211, 127
-  %v213 = zext i32 %v212 to i64
-  %v214 = call i32 @hidden_zero()
-  %v215 = getelementptr [128 x <2 x i64>], [128 x <2 x i64>] addrspace(1)* @exp2_table_f64, i32 0, i32 %v214
-  %v216 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v215, i64 %v213
-  %v217 = load <2 x i64>, <2 x i64> addrspace(1)* %v216, align 16, !invariant.load !{}
-  %v218 = extractelement <2 x i64> %v217, i32 0
-  %v219 = bitcast i64 %v218 to double
-  %v220 = extractelement <2 x i64> %v217, i32 1
-  %v221 = bitcast i64 %v220 to double
-  %v222 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v209, double 0x3F83B2ABD64456B3)
-  %v223 = call double @llvm.fma.f64(double %v222, double %v209, double 0x3FAC6B08D711C90B)
-  %v224 = call double @llvm.fma.f64(double %v223, double %v209, double 0x3FCEBFBDFF82C3EE)
-  %v225 = call double @llvm.fma.f64(double %v224, double %v209, double 0x3FE62E42FEFA39EF)
-  %v226 = call double @llvm.fma.f64(double %v225, double %v209, double %v221)
-  %v227 = shl i64 %v210, 45
-  %v228 = and i64 %v227, 4503599627370495
-  %v229 = bitcast double %v219 to i64
-  %v230 = add i64 %v229, %v228
-  %v231 = bitcast i64 %v230 to double
-  %v232 = call double @llvm.fma.f64(double %v231, double %v226, double %v231)
-  %v233 = sub i64 %v210, 4812096201845374976
-  %v234 = ashr i64 %v233, 7
-  %v235 = bitcast double %v232 to i64
-  %v236 = lshr i64 %v235, 52
-  %v237 = add i64 %v236, %v234
-  %v238 = icmp sgt i64 %v237, -54
-  %v239 = select i1 %v238, i64 %v237, i64 -54
-  %v240 = icmp slt i64 %v239, 2047
-  %v241 = select i1 %v240, i64 %v239, i64 2047
-  %v242 = shl i64 %v241, 52
-  %v243 = and i64 %v235, 4503599627370495
-  %v244 = add i64 %v242, %v243
-  %v245 = add i64 %v244, 4602678819172646912
-  %v246 = bitcast i64 %v245 to double
-  %v247 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v246, double 0x3FF0000000000000) #0
-  %v248 = icmp slt i64 %v244, 4503599627370496
-  %v249 = icmp slt i64 %v244, 9218868437227405312
-  %v250 = select i1 %v249, i64 %v244, i64 9218868437227405312
-  %v251 = bitcast double %v247 to i64
-  %v252 = sub i64 %v251, 4607182418800017408
-  %v253 = select i1 %v248, i64 %v252, i64 %v250
-  %v254 = bitcast i64 %v253 to double
-  %v255 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x7FF0000000000000) #0
-  %v256 = fcmp olt double %v206, 0x0000000000000000
-  %v257 = select i1 %v256, double 0x0000000000000000, double %v255
-  %v258 = bitcast double %v206 to i64
-  %v259 = and i64 %v258, 9223372036854775807
-  %v260 = bitcast i64 %v259 to double
-  %v261 = fcmp olt double %v260, 0x40AFF80000000000
-  %v262 = select i1 %v261, double %v254, double %v257
-  %v263 = sext i32 %v2 to i64
-  %v264 = shl i64 %v263, 63
-  %v265 = add i64 %v140, 4503599627370495
-  %v266 = and i64 %v265, 4503599627370496
-  %v267 = and i64 %v136, 9223372036854775807
-  %v268 = bitcast i64 %v267 to double
-  %v269 = fcmp olt double %v268, 0x0010000000000000
-  %v270 = or i64 %v136, %v266
-  %v271 = bitcast i64 %v270 to double
-  %v272 = select i1 %v269, double %v271, double %v1
-  %v273 = bitcast double %v135 to i64
-  %v274 = and i64 %v273, 4503599627370495
-  %v275 = add i64 %v274, 4503599627370495
-  %v276 = and i64 %v275, 4503599627370496
-  %v277 = and i64 %v273, 9223372036854775807
-  %v278 = bitcast i64 %v277 to double
-  %v279 = fcmp olt double %v278, 0x0010000000000000
-  %v280 = or i64 %v273, %v276
-  %v281 = bitcast i64 %v280 to double
-  %v282 = select i1 %v279, double %v281, double %v135
-  %v283 = bitcast double %v272 to i64
-  %v284 = and i64 %v283, 9223372036854775807
-  %v285 = bitcast i64 %v284 to double
-  %v286 = bitcast double %v282 to i64
-  %v287 = and i64 %v286, 9223372036854775807
-  %v288 = bitcast i64 %v287 to double
-  %v289 = fcmp oeq double %v288, 0x7FF0000000000000
-  %v290 = fcmp olt double 0x3FF0000000000000, %v285
-  %v291 = fcmp olt double %v282, 0x0000000000000000
-  %v292 = xor i1 %v290, %v291
-  %v293 = select i1 %v292, double 0x7FF0000000000000, double 0x0000000000000000
-  %v294 = fcmp oeq double %v285, 0x0000000000000000
-  %v295 = fcmp oeq double %v285, 0x7FF0000000000000
-  %v296 = or i1 %v294, %v295
-  %v297 = or i1 %v296, %v289
-  %v298 = select i1 %v297, double %v293, double %v262
-  %v299 = fcmp uno double %v272, %v282
-  %v300 = select i1 %v299, double 0x7FF8000000000000, double %v298
-  %v301 = fcmp oeq double %v282, 0x0000000000000000
-  %v302 = fcmp oeq double %v272, 0x3FF0000000000000
-  %v303 = or i1 %v301, %v302
-  %v304 = fcmp oeq double %v285, 0x3FF0000000000000
-  %v305 = and i1 %v304, %v289
-  %v306 = or i1 %v303, %v305
-  %v307 = select i1 %v306, double 0x3FF0000000000000, double %v300
-  %v308 = and i64 %v264, %v283
-  %v309 = bitcast double %v307 to i64
-  %v310 = or i64 %v309, %v308
-  %v311 = bitcast i64 %v310 to double
-  br label %v134
-v134:
-  %v312 = phi double [%v132, %v81], [%v311, %v133]
-  br label %v82
-v82:
-  %v313 = phi double [%v77, %v34], [%v312, %v134]
-  br label %v35
+  %v27 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v28 = fcmp olt double %v27, 0x408FEC0000000000
+  %v29 = and i1 %v23, %v28
+  %v30 = xor i1 %v29, true
+  %v31 = and i64 %v17, %v18
+  %v32 = bitcast double %v7 to i64
+  %v33 = or i64 %v32, %v31
+  %v34 = bitcast i64 %v33 to double
+  br i1 %v30, label %v35, label %v36, !prof !{!"branch_weights", i32 1, i32 2000}
 v35:
-  %v314 = phi double [%v33, %v14], [%v313, %v82]
+  %v37 = bitcast double %v3 to i64
+  %v38 = shl i64 %v37, 45
+  %v39 = and i64 %v38, 4503599627370495
+  %v40 = bitcast double %v5 to i64
+  %v41 = add i64 %v40, %v39
+  %v42 = bitcast i64 %v41 to double
+  %v43 = call double @llvm.fma.f64(double %v42, double %v6, double %v42)
+  %v44 = sub i64 %v37, 4812096201845374976
+  %v45 = ashr i64 %v44, 7
+  %v46 = bitcast double %v43 to i64
+  %v47 = lshr i64 %v46, 52
+  %v48 = add i64 %v47, %v45
+  %v49 = icmp sgt i64 %v48, -54
+  %v50 = select i1 %v49, i64 %v48, i64 -54
+  %v51 = icmp slt i64 %v50, 2047
+  %v52 = select i1 %v51, i64 %v50, i64 2047
+  %v53 = shl i64 %v52, 52
+  %v54 = and i64 %v46, 4503599627370495
+  %v55 = add i64 %v53, %v54
+  %v56 = add i64 %v55, 4602678819172646912
+  %v57 = bitcast i64 %v56 to double
+  %v58 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v57, double 0x3FF0000000000000) #0
+  %v59 = icmp slt i64 %v55, 4503599627370496
+  %v60 = icmp slt i64 %v55, 9218868437227405312
+  %v61 = select i1 %v60, i64 %v55, i64 9218868437227405312
+  %v62 = bitcast double %v58 to i64
+  %v63 = sub i64 %v62, 4607182418800017408
+  %v64 = select i1 %v59, i64 %v63, i64 %v61
+  %v65 = bitcast i64 %v64 to double
+  %v66 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v4, double 0x7FF0000000000000) #0
+  %v67 = fcmp olt double %v4, 0x0000000000000000
+  %v68 = select i1 %v67, double 0x0000000000000000, double %v66
+  %v69 = bitcast double %v4 to i64
+  %v70 = and i64 %v69, 9223372036854775807
+  %v71 = bitcast i64 %v70 to double
+  %v72 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v73 = fcmp olt double %v72, 0x40AFF80000000000
+  %v74 = select i1 %v73, double %v65, double %v68
+  %v75 = bitcast double %v1 to i64
+  %v76 = and i64 %v17, %v75
+  %v77 = bitcast double %v74 to i64
+  %v78 = or i64 %v77, %v76
+  %v79 = bitcast i64 %v78 to double
+  %v80 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v81 = fcmp olt double %v80, 0x7FF0000000000000
+  %v82 = and i1 %v23, %v81
+  %v83 = xor i1 %v82, true
+  br i1 %v83, label %v84, label %v85, !prof !{!"branch_weights", i32 1, i32 2000}
+v84:
+  %v86 = bitcast double %v1 to i64
+  %v87 = and i64 %v86, 9223372036854775807
+  %v88 = bitcast i64 %v87 to double
+  %v89 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v90 = fcmp olt double %v89, 0x0010000000000000
+  %v91 = and i64 %v86, 4503599627370495
+  %v92 = add i64 %v91, 4503599627370495
+  %v93 = and i64 %v92, 4503599627370496
+  %v94 = or i64 %v86, %v93
+  %v95 = bitcast i64 %v94 to double
+  %v96 = select i1 %v90, double %v95, double %v1
+  %v97 = fcmp oeq double %v96, 0x0000000000000000
+  %v98 = xor i1 %v97, true
+  %v99 = and i1 %v90, %v98
+  %v100 = sext i32 %v2 to i64
+  %v101 = shl i64 %v100, 63
+  %v102 = sitofp i32 %v2 to double
+  %v103 = bitcast double %v102 to i64
+  %v104 = and i64 %v103, 4503599627370495
+  %v105 = add i64 %v104, 4503599627370495
+  %v106 = and i64 %v105, 4503599627370496
+  %v107 = and i64 %v103, 9223372036854775807
+  %v108 = bitcast i64 %v107 to double
+  %v109 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v102) #0
+  %v110 = fcmp olt double %v109, 0x0010000000000000
+  %v111 = or i64 %v103, %v106
+  %v112 = bitcast i64 %v111 to double
+  %v113 = select i1 %v110, double %v112, double %v102
+  %v114 = bitcast double %v96 to i64
+  %v115 = and i64 %v114, 9223372036854775807
+  %v116 = bitcast i64 %v115 to double
+  %v117 = bitcast double %v113 to i64
+  %v118 = and i64 %v117, 9223372036854775807
+  %v119 = bitcast i64 %v118 to double
+  %v120 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v113) #0
+  %v121 = fcmp oeq double %v120, 0x7FF0000000000000
+  %v122 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v96) #0
+  %v123 = fcmp olt double 0x3FF0000000000000, %v122
+  %v124 = fcmp olt double %v113, 0x0000000000000000
+  %v125 = xor i1 %v123, %v124
+  %v126 = select i1 %v125, double 0x7FF0000000000000, double 0x0000000000000000
+  %v127 = fcmp uno double %v96, %v113
+  %v128 = select i1 %v127, double 0x7FF8000000000000, double %v126
+  %v129 = fcmp oeq double %v113, 0x0000000000000000
+  %v130 = fcmp oeq double %v96, 0x3FF0000000000000
+  %v131 = or i1 %v129, %v130
+  %v132 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v96) #0
+  %v133 = fcmp oeq double %v132, 0x3FF0000000000000
+  %v134 = and i1 %v133, %v121
+  %v135 = or i1 %v131, %v134
+  %v136 = select i1 %v135, double 0x3FF0000000000000, double %v128
+  %v137 = and i64 %v101, %v114
+  %v138 = bitcast double %v136 to i64
+  %v139 = or i64 %v138, %v137
+  %v140 = bitcast i64 %v139 to double
+  br i1 %v99, label %v141, label %v142, !prof !{!"branch_weights", i32 1, i32 2000}
+v141:
+  %v143 = sitofp i32 %v2 to double
+  %v144 = bitcast double %v1 to i64
+  %v145 = and i64 %v144, 9218868437227405312
+  %v146 = lshr i64 %v145, 52
+  %v147 = icmp eq i64 %v146, 0
+  %v148 = and i64 %v144, 4503599627370495
+  %v149 = or i64 %v148, 4607182418800017408
+  %v150 = bitcast i64 %v149 to double
+  %v151 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v150, double 0x3FF0000000000000) #0
+  %v152 = bitcast double %v151 to i64
+  %v153 = select i1 %v147, i64 %v152, i64 %v144
+  %v154 = and i64 %v153, 9218868437227405312
+  %v155 = lshr i64 %v154, 52
+  %v156 = sub i64 %v155, 1023
+  %v157 = and i64 %v153, 4503599627370495
+  %v158 = or i64 %v157, 4607182418800017408
+  %v159 = add i64 %v156, -1022
+  %v160 = select i1 %v147, i64 %v159, i64 %v156
+  %v161 = sub i64 %v158, 4604544271217802189
+  %v162 = and i64 %v161, 4503599627370495
+  %v163 = add i64 %v162, 4604544271217802189
+  %v164 = bitcast i64 %v163 to double
+  %v165 = ashr i64 %v161, 52
+  %v166 = add i64 %v160, %v165
+  %v167 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v164, double 0x3FF0000000000000) #0
+  %v168 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v164, double 0x3FF0000000000000) #0
+  %v169 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v168) #0
+  %v170 = fsub double -0.0, %v168
+  %v171 = call double @llvm.fma.f64(double %v170, double %v169, double 0x3FF0000000000000)
+  %v172 = call double @llvm.fma.f64(double %v171, double %v171, double %v171)
+  %v173 = call double @llvm.fma.f64(double %v169, double %v172, double %v169)
+  %v174 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v167, double %v173) #0
+  %v175 = fsub double -0.0, %v174
+  %v176 = call double @llvm.fma.f64(double %v174, double 0xC000000000000000, double %v167)
+  %v177 = call double @llvm.fma.f64(double %v175, double %v167, double %v176)
+  %v178 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v177, double %v173) #0
+  %v179 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v174, double %v174) #0
+  %v180 = fsub double -0.0, %v179
+  %v181 = call double @llvm.fma.f64(double %v174, double %v174, double %v180)
+  %v182 = call double @llvm.fma.f64(double %v174, double %v178, double %v181)
+  %v183 = call double @llvm.fma.f64(double %v174, double %v178, double %v182)
+  %v184 = call double @llvm.fma.f64(double 0x3FC87E31E408B772, double %v179, double 0x3FC8772D2631FDC5)
+  %v185 = call double @llvm.fma.f64(double %v184, double %v179, double 0x3FCC6A2A61CB89F1)
+  %v186 = call double @llvm.fma.f64(double %v185, double %v179, double 0x3FD0C9A5963D66F7)
+  %v187 = call double @llvm.fma.f64(double %v186, double %v179, double 0x3FD484B14491464F)
+  %v188 = call double @llvm.fma.f64(double %v187, double %v179, double 0x3FDA61762A707295)
+  %v189 = call double @llvm.fma.f64(double %v188, double %v179, double 0x3FE2776C50EF9FD5)
+  %v190 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v189) #0
+  %v191 = call double @llvm.fma.f64(double %v188, double %v179, double %v190)
+  %v192 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v191, double 0x3C7D69CC6230D63C) #0
+  %v193 = call double @llvm.fma.f64(double %v188, double %v183, double %v192)
+  %v194 = call double @llvm.fma.f64(double %v189, double %v179, double 0x3FEEC709DC3A03FC)
+  %v195 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v194) #0
+  %v196 = call double @llvm.fma.f64(double %v189, double %v179, double %v195)
+  %v197 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v196, double 0x3C8780C71BFF5532) #0
+  %v198 = call double @llvm.fma.f64(double %v189, double %v183, double %v197)
+  %v199 = call double @llvm.fma.f64(double %v179, double %v193, double %v198)
+  %v200 = call double @llvm.fma.f64(double %v194, double %v179, double 0x40071547652B82FE)
+  %v201 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x40071547652B82FE, double %v200) #0
+  %v202 = call double @llvm.fma.f64(double %v194, double %v179, double %v201)
+  %v203 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v202, double 0x3C877B1107852000) #0
+  %v204 = call double @llvm.fma.f64(double %v194, double %v183, double %v203)
+  %v205 = call double @llvm.fma.f64(double %v179, double %v199, double %v204)
+  %v206 = trunc i64 %v166 to i32
+  %v207 = sitofp i32 %v206 to double
+  %v208 = call double @llvm.fma.f64(double %v200, double %v174, double %v207)
+  %v209 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v207, double %v208) #0
+  %v210 = call double @llvm.fma.f64(double %v200, double %v174, double %v209)
+  %v211 = call double @llvm.fma.f64(double %v200, double %v178, double %v210)
+  %v212 = call double @llvm.fma.f64(double %v174, double %v205, double %v211)
+  %v213 = call double @llvm.fma.f64(double %v143, double %v208, double 0x42C8000000000000)
+  %v214 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v213, double 0x42C8000000000000) #0
+  %v215 = fsub double -0.0, %v214
+  %v216 = call double @llvm.fma.f64(double %v143, double %v208, double %v215)
+  %v217 = call double @llvm.fma.f64(double %v143, double %v212, double %v216)
+  %v218 = bitcast double %v213 to i64
+  %v219 = trunc i64 %v218 to i32
+  %v220 = and i32 %v219, 127
+  %v221 = zext i32 %v220 to i64
+  %v222 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v223 = inttoptr i64 %v222 to <2 x i64> addrspace(1)*
+  %v224 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v223, i64 %v221
+  %v225 = load <2 x i64>, <2 x i64> addrspace(1)* %v224, align 16, !invariant.load !{}
+  %v226 = extractelement <2 x i64> %v225, i32 0
+  %v227 = bitcast i64 %v226 to double
+  %v228 = extractelement <2 x i64> %v225, i32 1
+  %v229 = bitcast i64 %v228 to double
+  %v230 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v217, double 0x3F83B2ABD64456B3)
+  %v231 = call double @llvm.fma.f64(double %v230, double %v217, double 0x3FAC6B08D711C90B)
+  %v232 = call double @llvm.fma.f64(double %v231, double %v217, double 0x3FCEBFBDFF82C3EE)
+  %v233 = call double @llvm.fma.f64(double %v232, double %v217, double 0x3FE62E42FEFA39EF)
+  %v234 = call double @llvm.fma.f64(double %v233, double %v217, double %v229)
+  %v235 = shl i64 %v218, 45
+  %v236 = and i64 %v235, 4503599627370495
+  %v237 = bitcast double %v227 to i64
+  %v238 = add i64 %v237, %v236
+  %v239 = bitcast i64 %v238 to double
+  %v240 = call double @llvm.fma.f64(double %v239, double %v234, double %v239)
+  %v241 = sub i64 %v218, 4812096201845374976
+  %v242 = ashr i64 %v241, 7
+  %v243 = bitcast double %v240 to i64
+  %v244 = lshr i64 %v243, 52
+  %v245 = add i64 %v244, %v242
+  %v246 = icmp sgt i64 %v245, -54
+  %v247 = select i1 %v246, i64 %v245, i64 -54
+  %v248 = icmp slt i64 %v247, 2047
+  %v249 = select i1 %v248, i64 %v247, i64 2047
+  %v250 = shl i64 %v249, 52
+  %v251 = and i64 %v243, 4503599627370495
+  %v252 = add i64 %v250, %v251
+  %v253 = add i64 %v252, 4602678819172646912
+  %v254 = bitcast i64 %v253 to double
+  %v255 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v254, double 0x3FF0000000000000) #0
+  %v256 = icmp slt i64 %v252, 4503599627370496
+  %v257 = icmp slt i64 %v252, 9218868437227405312
+  %v258 = select i1 %v257, i64 %v252, i64 9218868437227405312
+  %v259 = bitcast double %v255 to i64
+  %v260 = sub i64 %v259, 4607182418800017408
+  %v261 = select i1 %v256, i64 %v260, i64 %v258
+  %v262 = bitcast i64 %v261 to double
+  %v263 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v214, double 0x7FF0000000000000) #0
+  %v264 = fcmp olt double %v214, 0x0000000000000000
+  %v265 = select i1 %v264, double 0x0000000000000000, double %v263
+  %v266 = bitcast double %v214 to i64
+  %v267 = and i64 %v266, 9223372036854775807
+  %v268 = bitcast i64 %v267 to double
+  %v269 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v214) #0
+  %v270 = fcmp olt double %v269, 0x40AFF80000000000
+  %v271 = select i1 %v270, double %v262, double %v265
+  %v272 = sext i32 %v2 to i64
+  %v273 = shl i64 %v272, 63
+  %v274 = add i64 %v148, 4503599627370495
+  %v275 = and i64 %v274, 4503599627370496
+  %v276 = and i64 %v144, 9223372036854775807
+  %v277 = bitcast i64 %v276 to double
+  %v278 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v279 = fcmp olt double %v278, 0x0010000000000000
+  %v280 = or i64 %v144, %v275
+  %v281 = bitcast i64 %v280 to double
+  %v282 = select i1 %v279, double %v281, double %v1
+  %v283 = bitcast double %v143 to i64
+  %v284 = and i64 %v283, 4503599627370495
+  %v285 = add i64 %v284, 4503599627370495
+  %v286 = and i64 %v285, 4503599627370496
+  %v287 = and i64 %v283, 9223372036854775807
+  %v288 = bitcast i64 %v287 to double
+  %v289 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v143) #0
+  %v290 = fcmp olt double %v289, 0x0010000000000000
+  %v291 = or i64 %v283, %v286
+  %v292 = bitcast i64 %v291 to double
+  %v293 = select i1 %v290, double %v292, double %v143
+  %v294 = bitcast double %v282 to i64
+  %v295 = and i64 %v294, 9223372036854775807
+  %v296 = bitcast i64 %v295 to double
+  %v297 = bitcast double %v293 to i64
+  %v298 = and i64 %v297, 9223372036854775807
+  %v299 = bitcast i64 %v298 to double
+  %v300 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v293) #0
+  %v301 = fcmp oeq double %v300, 0x7FF0000000000000
+  %v302 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v282) #0
+  %v303 = fcmp olt double 0x3FF0000000000000, %v302
+  %v304 = fcmp olt double %v293, 0x0000000000000000
+  %v305 = xor i1 %v303, %v304
+  %v306 = select i1 %v305, double 0x7FF0000000000000, double 0x0000000000000000
+  %v307 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v282) #0
+  %v308 = fcmp oeq double %v307, 0x0000000000000000
+  %v309 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v282) #0
+  %v310 = fcmp oeq double %v309, 0x7FF0000000000000
+  %v311 = or i1 %v308, %v310
+  %v312 = or i1 %v311, %v301
+  %v313 = select i1 %v312, double %v306, double %v271
+  %v314 = fcmp uno double %v282, %v293
+  %v315 = select i1 %v314, double 0x7FF8000000000000, double %v313
+  %v316 = fcmp oeq double %v293, 0x0000000000000000
+  %v317 = fcmp oeq double %v282, 0x3FF0000000000000
+  %v318 = or i1 %v316, %v317
+  %v319 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v282) #0
+  %v320 = fcmp oeq double %v319, 0x3FF0000000000000
+  %v321 = and i1 %v320, %v301
+  %v322 = or i1 %v318, %v321
+  %v323 = select i1 %v322, double 0x3FF0000000000000, double %v315
+  %v324 = and i64 %v273, %v294
+  %v325 = bitcast double %v323 to i64
+  %v326 = or i64 %v325, %v324
+  %v327 = bitcast i64 %v326 to double
+  br label %v142
+v142:
+  %v328 = phi double [%v140, %v84], [%v327, %v141]
+  br label %v85
+v85:
+  %v329 = phi double [%v79, %v35], [%v328, %v142]
+  br label %v36
+v36:
+  %v330 = phi double [%v34, %v14], [%v329, %v85]
   br label %v15
 v15:
-  %v315 = phi double [0x0000000000000000, %entry], [%v314, %v35]
-  ret double %v315
+  %v331 = phi double [0x0000000000000000, %entry], [%v330, %v36]
+  ret double %v331
 }
 
 ; log2 and exp2, error below 1 ulp
@@ -5391,8 +5160,8 @@ entry:
   %v15 = and i32 %v14, 1023
   %v16 = zext i32 %v15 to i64
   %v17 = sub i64 %v16, 256
-  %v18 = call i32 @hidden_zero()
-  %v19 = getelementptr [257 x <4 x i64>], [257 x <4 x i64>] addrspace(1)* @log2_table_f64, i32 0, i32 %v18
+  %v18 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i64>] addrspace(1)* @log2_table_f64 to i64))
+  %v19 = inttoptr i64 %v18 to <4 x i64> addrspace(1)*
   %v20 = getelementptr <4 x i64>, <4 x i64> addrspace(1)* %v19, i64 %v17
   %v21 = load <4 x i64>, <4 x i64> addrspace(1)* %v20, align 32, !invariant.load !{}
   %v22 = extractelement <4 x i64> %v21, i32 0
@@ -5433,8 +5202,8 @@ entry:
   %v57 = trunc i64 %v56 to i32
   %v58 = and i32 %v57, 127
   %v59 = zext i32 %v58 to i64
-  %v60 = call i32 @hidden_zero()
-  %v61 = getelementptr [128 x <2 x i64>], [128 x <2 x i64>] addrspace(1)* @exp2_table_f64, i32 0, i32 %v60
+  %v60 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v61 = inttoptr i64 %v60 to <2 x i64> addrspace(1)*
   %v62 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v61, i64 %v59
   %v63 = load <2 x i64>, <2 x i64> addrspace(1)* %v62, align 16, !invariant.load !{}
   %v64 = extractelement <2 x i64> %v63, i32 0
@@ -5464,16 +5233,17 @@ entry:
   %v88 = bitcast double %v52 to i64
   %v89 = and i64 %v88, 9223372036854775807
   %v90 = bitcast i64 %v89 to double
-  %v91 = fcmp olt double %v90, 0x408FEC0000000000
-  %v92 = and i1 %v91, %v87
-  %v93 = xor i1 %v92, true
-  br i1 %v93, label %v94, label %v95, !prof !{!"branch_weights", i32 1, i32 2000}
-v94:
-  %v96 = call double @faithful_powi_f64_i32_pow_edge_110(double %v1, i32 %v2, double %v51, double %v52, double %v65, double %v72, double %v77)
-  br label %v95
+  %v91 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v52) #0
+  %v92 = fcmp olt double %v91, 0x408FEC0000000000
+  %v93 = and i1 %v92, %v87
+  %v94 = xor i1 %v93, true
+  br i1 %v94, label %v95, label %v96, !prof !{!"branch_weights", i32 1, i32 2000}
 v95:
-  %v97 = phi double [%v83, %entry], [%v96, %v94]
-  ret double %v97
+  %v97 = call double @faithful_powi_f64_i32_pow_edge_110(double %v1, i32 %v2, double %v51, double %v52, double %v65, double %v72, double %v77)
+  br label %v96
+v96:
+  %v98 = phi double [%v83, %entry], [%v97, %v95]
+  ret double %v98
 }
 
 ; bits, correctly rounded
@@ -5492,150 +5262,6 @@ entry:
   %v12 = lshr i64 %v10, %v11
   %v13 = bitcast i64 %v12 to double
   ret double %v13
-}
-
-define internal double @faithful_powi_f64_i32_of_10_pow_edge_49(i32 %v1, double %v2, double %v3, double %v4, double %v5, double %v6) noinline #0 {
-entry:
-  %v7 = sext i32 %v1 to i64
-  %v8 = shl i64 %v7, 63
-  %v9 = bitcast double %v3 to i64
-  %v10 = and i64 %v9, 9223372036854775807
-  %v11 = bitcast i64 %v10 to double
-  %v12 = fcmp olt double %v11, 0x408FEC0000000000
-  %v13 = xor i1 %v12, true
-  %v14 = and i64 %v8, 4621819117588971520
-  %v15 = bitcast double %v6 to i64
-  %v16 = or i64 %v15, %v14
-  %v17 = bitcast i64 %v16 to double
-  br i1 %v13, label %v18, label %v19, !prof !{!"branch_weights", i32 1, i32 2000}
-v18:
-  %v20 = bitcast double %v2 to i64
-  %v21 = shl i64 %v20, 45
-  %v22 = and i64 %v21, 4503599627370495
-  %v23 = bitcast double %v4 to i64
-  %v24 = add i64 %v23, %v22
-  %v25 = bitcast i64 %v24 to double
-  %v26 = call double @llvm.fma.f64(double %v25, double %v5, double %v25)
-  %v27 = sub i64 %v20, 4812096201845374976
-  %v28 = ashr i64 %v27, 7
-  %v29 = bitcast double %v26 to i64
-  %v30 = lshr i64 %v29, 52
-  %v31 = add i64 %v30, %v28
-  %v32 = icmp sgt i64 %v31, -54
-  %v33 = select i1 %v32, i64 %v31, i64 -54
-  %v34 = icmp slt i64 %v33, 2047
-  %v35 = select i1 %v34, i64 %v33, i64 2047
-  %v36 = shl i64 %v35, 52
-  %v37 = and i64 %v29, 4503599627370495
-  %v38 = add i64 %v36, %v37
-  %v39 = add i64 %v38, 4602678819172646912
-  %v40 = bitcast i64 %v39 to double
-  %v41 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v40, double 0x3FF0000000000000) #0
-  %v42 = icmp slt i64 %v38, 4503599627370496
-  %v43 = icmp slt i64 %v38, 9218868437227405312
-  %v44 = select i1 %v43, i64 %v38, i64 9218868437227405312
-  %v45 = bitcast double %v41 to i64
-  %v46 = sub i64 %v45, 4607182418800017408
-  %v47 = select i1 %v42, i64 %v46, i64 %v44
-  %v48 = bitcast i64 %v47 to double
-  %v49 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v3, double 0x7FF0000000000000) #0
-  %v50 = fcmp olt double %v3, 0x0000000000000000
-  %v51 = select i1 %v50, double 0x0000000000000000, double %v49
-  %v52 = bitcast double %v3 to i64
-  %v53 = and i64 %v52, 9223372036854775807
-  %v54 = bitcast i64 %v53 to double
-  %v55 = fcmp olt double %v54, 0x40AFF80000000000
-  %v56 = select i1 %v55, double %v48, double %v51
-  %v57 = and i64 %v8, 4621819117588971520
-  %v58 = bitcast double %v56 to i64
-  %v59 = or i64 %v58, %v57
-  %v60 = bitcast i64 %v59 to double
-  %v61 = fcmp olt double %v54, 0x7FF0000000000000
-  %v62 = xor i1 %v61, true
-  br i1 %v62, label %v63, label %v64, !prof !{!"branch_weights", i32 1, i32 2000}
-v63:
-  %v65 = sext i32 %v1 to i64
-  %v66 = shl i64 %v65, 63
-  %v67 = sitofp i32 %v1 to double
-  %v68 = bitcast double %v67 to i64
-  %v69 = and i64 %v68, 4503599627370495
-  %v70 = add i64 %v69, 4503599627370495
-  %v71 = and i64 %v70, 4503599627370496
-  %v72 = and i64 %v68, 9223372036854775807
-  %v73 = bitcast i64 %v72 to double
-  %v74 = fcmp olt double %v73, 0x0010000000000000
-  %v75 = or i64 %v68, %v71
-  %v76 = bitcast i64 %v75 to double
-  %v77 = select i1 %v74, double %v76, double %v67
-  %v78 = fcmp olt double %v77, 0x0000000000000000
-  %v79 = xor i1 true, %v78
-  %v80 = select i1 %v79, double 0x7FF0000000000000, double 0x0000000000000000
-  %v81 = fcmp uno double 0x4024000000000000, %v77
-  %v82 = select i1 %v81, double 0x7FF8000000000000, double %v80
-  %v83 = fcmp oeq double %v77, 0x0000000000000000
-  %v84 = select i1 %v83, double 0x3FF0000000000000, double %v82
-  %v85 = and i64 %v66, 4621819117588971520
-  %v86 = bitcast double %v84 to i64
-  %v87 = or i64 %v86, %v85
-  %v88 = bitcast i64 %v87 to double
-  br label %v64
-v64:
-  %v89 = phi double [%v60, %v18], [%v88, %v63]
-  br label %v19
-v19:
-  %v90 = phi double [%v17, %entry], [%v89, %v64]
-  ret double %v90
-}
-
-; log2 and exp2, error below 1 ulp
-define internal double @faithful_powi_f64_i32_of_10(i32 %v1) alwaysinline #0 {
-entry:
-  %v2 = sitofp i32 %v1 to double
-  %v3 = call double @llvm.fma.f64(double %v2, double 0x400A934F0979A372, double 0x42C8000000000000)
-  %v4 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v3, double 0x42C8000000000000) #0
-  %v5 = fsub double -0.0, %v4
-  %v6 = call double @llvm.fma.f64(double %v2, double 0x400A934F0979A372, double %v5)
-  %v7 = call double @llvm.fma.f64(double %v2, double 0xBCB406DB4D700000, double %v6)
-  %v8 = bitcast double %v3 to i64
-  %v9 = trunc i64 %v8 to i32
-  %v10 = and i32 %v9, 127
-  %v11 = zext i32 %v10 to i64
-  %v12 = call i32 @hidden_zero()
-  %v13 = getelementptr [128 x <2 x i64>], [128 x <2 x i64>] addrspace(1)* @exp2_table_f64, i32 0, i32 %v12
-  %v14 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v13, i64 %v11
-  %v15 = load <2 x i64>, <2 x i64> addrspace(1)* %v14, align 16, !invariant.load !{}
-  %v16 = extractelement <2 x i64> %v15, i32 0
-  %v17 = bitcast i64 %v16 to double
-  %v18 = extractelement <2 x i64> %v15, i32 1
-  %v19 = bitcast i64 %v18 to double
-  %v20 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v7, double 0x3F83B2ABD64456B3)
-  %v21 = call double @llvm.fma.f64(double %v20, double %v7, double 0x3FAC6B08D711C90B)
-  %v22 = call double @llvm.fma.f64(double %v21, double %v7, double 0x3FCEBFBDFF82C3EE)
-  %v23 = call double @llvm.fma.f64(double %v22, double %v7, double 0x3FE62E42FEFA39EF)
-  %v24 = call double @llvm.fma.f64(double %v23, double %v7, double %v19)
-  %v25 = shl i64 %v8, 45
-  %v26 = bitcast double %v17 to i64
-  %v27 = add i64 %v26, %v25
-  %v28 = bitcast i64 %v27 to double
-  %v29 = call double @llvm.fma.f64(double %v28, double %v24, double %v28)
-  %v30 = sext i32 %v1 to i64
-  %v31 = shl i64 %v30, 63
-  %v32 = and i64 %v31, 4621819117588971520
-  %v33 = bitcast double %v29 to i64
-  %v34 = or i64 %v33, %v32
-  %v35 = bitcast i64 %v34 to double
-  %v36 = bitcast double %v4 to i64
-  %v37 = and i64 %v36, 9223372036854775807
-  %v38 = bitcast i64 %v37 to double
-  %v39 = fcmp olt double %v38, 0x408FEC0000000000
-  %v40 = xor i1 %v39, true
-  br i1 %v40, label %v41, label %v42, !prof !{!"branch_weights", i32 1, i32 2000}
-v41:
-  %v43 = call double @faithful_powi_f64_i32_of_10_pow_edge_49(i32 %v1, double %v3, double %v4, double %v17, double %v24, double %v29)
-  br label %v42
-v42:
-  %v44 = phi double [%v35, %entry], [%v43, %v41]
-  ret double %v44
 }
 
 define internal double @faithful_ldexp_f64_i32_ldexp_edge_15(double %v1, i32 %v2) noinline #0 {
@@ -5731,319 +5357,337 @@ v14:
   %v24 = bitcast double %v23 to i64
   %v25 = and i64 %v24, 9223372036854775807
   %v26 = bitcast i64 %v25 to double
-  %v27 = fcmp olt double %v26, 0x4340000000000000
-  %v28 = and i1 %v22, %v27
-  %v29 = bitcast double %v4 to i64
-  %v30 = and i64 %v29, 9223372036854775807
-  %v31 = bitcast i64 %v30 to double
-  %v32 = fcmp olt double %v31, 0x408FEC0000000000
-  %v33 = and i1 %v28, %v32
-  %v34 = xor i1 %v33, true
-  %v35 = and i64 %v16, %v17
-  %v36 = bitcast double %v7 to i64
-  %v37 = or i64 %v36, %v35
-  %v38 = bitcast i64 %v37 to double
-  br i1 %v34, label %v39, label %v40, !prof !{!"branch_weights", i32 1, i32 2000}
-v39:
-  %v41 = bitcast double %v3 to i64
-  %v42 = shl i64 %v41, 45
-  %v43 = and i64 %v42, 4503599627370495
-  %v44 = bitcast double %v5 to i64
-  %v45 = add i64 %v44, %v43
-  %v46 = bitcast i64 %v45 to double
-  %v47 = call double @llvm.fma.f64(double %v46, double %v6, double %v46)
-  %v48 = sub i64 %v41, 4812096201845374976
-  %v49 = ashr i64 %v48, 7
-  %v50 = bitcast double %v47 to i64
-  %v51 = lshr i64 %v50, 52
-  %v52 = add i64 %v51, %v49
-  %v53 = icmp sgt i64 %v52, -54
-  %v54 = select i1 %v53, i64 %v52, i64 -54
-  %v55 = icmp slt i64 %v54, 2047
-  %v56 = select i1 %v55, i64 %v54, i64 2047
-  %v57 = shl i64 %v56, 52
-  %v58 = and i64 %v50, 4503599627370495
-  %v59 = add i64 %v57, %v58
-  %v60 = add i64 %v59, 4602678819172646912
-  %v61 = bitcast i64 %v60 to double
-  %v62 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v61, double 0x3FF0000000000000) #0
-  %v63 = icmp slt i64 %v59, 4503599627370496
-  %v64 = icmp slt i64 %v59, 9218868437227405312
-  %v65 = select i1 %v64, i64 %v59, i64 9218868437227405312
-  %v66 = bitcast double %v62 to i64
-  %v67 = sub i64 %v66, 4607182418800017408
-  %v68 = select i1 %v63, i64 %v67, i64 %v65
-  %v69 = bitcast i64 %v68 to double
-  %v70 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v4, double 0x7FF0000000000000) #0
-  %v71 = fcmp olt double %v4, 0x0000000000000000
-  %v72 = select i1 %v71, double 0x0000000000000000, double %v70
-  %v73 = bitcast double %v4 to i64
-  %v74 = and i64 %v73, 9223372036854775807
-  %v75 = bitcast i64 %v74 to double
-  %v76 = fcmp olt double %v75, 0x40AFF80000000000
-  %v77 = select i1 %v76, double %v69, double %v72
-  %v78 = bitcast double %v1 to i64
-  %v79 = and i64 %v16, %v78
-  %v80 = bitcast double %v77 to i64
-  %v81 = or i64 %v80, %v79
-  %v82 = bitcast i64 %v81 to double
-  %v83 = fcmp olt double %v75, 0x7FF0000000000000
-  %v84 = and i1 %v28, %v83
-  %v85 = xor i1 %v84, true
-  br i1 %v85, label %v86, label %v87, !prof !{!"branch_weights", i32 1, i32 2000}
-v86:
-  %v88 = bitcast double %v1 to i64
-  %v89 = and i64 %v88, 9223372036854775807
-  %v90 = bitcast i64 %v89 to double
-  %v91 = fcmp olt double %v90, 0x0010000000000000
-  %v92 = and i64 %v88, 4503599627370495
-  %v93 = add i64 %v92, 4503599627370495
-  %v94 = and i64 %v93, 4503599627370496
-  %v95 = or i64 %v88, %v94
-  %v96 = bitcast i64 %v95 to double
-  %v97 = select i1 %v91, double %v96, double %v1
-  %v98 = fcmp oeq double %v97, 0x0000000000000000
-  %v99 = xor i1 %v98, true
-  %v100 = and i1 %v91, %v99
-  %v101 = shl i64 %v2, 63
-  %v102 = sitofp i64 %v2 to double
-  %v103 = bitcast double %v102 to i64
-  %v104 = and i64 %v103, 4503599627370495
-  %v105 = add i64 %v104, 4503599627370495
-  %v106 = and i64 %v105, 4503599627370496
-  %v107 = and i64 %v103, 9223372036854775807
-  %v108 = bitcast i64 %v107 to double
-  %v109 = fcmp olt double %v108, 0x0010000000000000
-  %v110 = or i64 %v103, %v106
-  %v111 = bitcast i64 %v110 to double
-  %v112 = select i1 %v109, double %v111, double %v102
-  %v113 = bitcast double %v97 to i64
-  %v114 = and i64 %v113, 9223372036854775807
-  %v115 = bitcast i64 %v114 to double
-  %v116 = bitcast double %v112 to i64
-  %v117 = and i64 %v116, 9223372036854775807
-  %v118 = bitcast i64 %v117 to double
-  %v119 = fcmp oeq double %v118, 0x7FF0000000000000
-  %v120 = fcmp olt double 0x3FF0000000000000, %v115
-  %v121 = fcmp olt double %v112, 0x0000000000000000
-  %v122 = xor i1 %v120, %v121
-  %v123 = select i1 %v122, double 0x7FF0000000000000, double 0x0000000000000000
-  %v124 = fcmp uno double %v97, %v112
-  %v125 = select i1 %v124, double 0x7FF8000000000000, double %v123
-  %v126 = fcmp oeq double %v112, 0x0000000000000000
-  %v127 = fcmp oeq double %v97, 0x3FF0000000000000
-  %v128 = or i1 %v126, %v127
-  %v129 = fcmp oeq double %v115, 0x3FF0000000000000
-  %v130 = and i1 %v129, %v119
-  %v131 = or i1 %v128, %v130
-  %v132 = select i1 %v131, double 0x3FF0000000000000, double %v125
-  %v133 = and i64 %v101, %v113
-  %v134 = bitcast double %v132 to i64
-  %v135 = or i64 %v134, %v133
-  %v136 = bitcast i64 %v135 to double
-  %v137 = fcmp olt double %v108, 0x4340000000000000
-  %v138 = xor i1 %v137, true
-  %v139 = or i1 %v100, %v138
-  br i1 %v139, label %v140, label %v141, !prof !{!"branch_weights", i32 1, i32 2000}
-v140:
-  %v142 = sitofp i64 %v2 to double
-  %v143 = bitcast double %v142 to i64
-  %v144 = and i64 %v143, 9223372036854775807
+  %v27 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v23) #0
+  %v28 = fcmp olt double %v27, 0x4340000000000000
+  %v29 = and i1 %v22, %v28
+  %v30 = bitcast double %v4 to i64
+  %v31 = and i64 %v30, 9223372036854775807
+  %v32 = bitcast i64 %v31 to double
+  %v33 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v34 = fcmp olt double %v33, 0x408FEC0000000000
+  %v35 = and i1 %v29, %v34
+  %v36 = xor i1 %v35, true
+  %v37 = and i64 %v16, %v17
+  %v38 = bitcast double %v7 to i64
+  %v39 = or i64 %v38, %v37
+  %v40 = bitcast i64 %v39 to double
+  br i1 %v36, label %v41, label %v42, !prof !{!"branch_weights", i32 1, i32 2000}
+v41:
+  %v43 = bitcast double %v3 to i64
+  %v44 = shl i64 %v43, 45
+  %v45 = and i64 %v44, 4503599627370495
+  %v46 = bitcast double %v5 to i64
+  %v47 = add i64 %v46, %v45
+  %v48 = bitcast i64 %v47 to double
+  %v49 = call double @llvm.fma.f64(double %v48, double %v6, double %v48)
+  %v50 = sub i64 %v43, 4812096201845374976
+  %v51 = ashr i64 %v50, 7
+  %v52 = bitcast double %v49 to i64
+  %v53 = lshr i64 %v52, 52
+  %v54 = add i64 %v53, %v51
+  %v55 = icmp sgt i64 %v54, -54
+  %v56 = select i1 %v55, i64 %v54, i64 -54
+  %v57 = icmp slt i64 %v56, 2047
+  %v58 = select i1 %v57, i64 %v56, i64 2047
+  %v59 = shl i64 %v58, 52
+  %v60 = and i64 %v52, 4503599627370495
+  %v61 = add i64 %v59, %v60
+  %v62 = add i64 %v61, 4602678819172646912
+  %v63 = bitcast i64 %v62 to double
+  %v64 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v63, double 0x3FF0000000000000) #0
+  %v65 = icmp slt i64 %v61, 4503599627370496
+  %v66 = icmp slt i64 %v61, 9218868437227405312
+  %v67 = select i1 %v66, i64 %v61, i64 9218868437227405312
+  %v68 = bitcast double %v64 to i64
+  %v69 = sub i64 %v68, 4607182418800017408
+  %v70 = select i1 %v65, i64 %v69, i64 %v67
+  %v71 = bitcast i64 %v70 to double
+  %v72 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v4, double 0x7FF0000000000000) #0
+  %v73 = fcmp olt double %v4, 0x0000000000000000
+  %v74 = select i1 %v73, double 0x0000000000000000, double %v72
+  %v75 = bitcast double %v4 to i64
+  %v76 = and i64 %v75, 9223372036854775807
+  %v77 = bitcast i64 %v76 to double
+  %v78 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v79 = fcmp olt double %v78, 0x40AFF80000000000
+  %v80 = select i1 %v79, double %v71, double %v74
+  %v81 = bitcast double %v1 to i64
+  %v82 = and i64 %v16, %v81
+  %v83 = bitcast double %v80 to i64
+  %v84 = or i64 %v83, %v82
+  %v85 = bitcast i64 %v84 to double
+  %v86 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v87 = fcmp olt double %v86, 0x7FF0000000000000
+  %v88 = and i1 %v29, %v87
+  %v89 = xor i1 %v88, true
+  br i1 %v89, label %v90, label %v91, !prof !{!"branch_weights", i32 1, i32 2000}
+v90:
+  %v92 = bitcast double %v1 to i64
+  %v93 = and i64 %v92, 9223372036854775807
+  %v94 = bitcast i64 %v93 to double
+  %v95 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v96 = fcmp olt double %v95, 0x0010000000000000
+  %v97 = and i64 %v92, 4503599627370495
+  %v98 = add i64 %v97, 4503599627370495
+  %v99 = and i64 %v98, 4503599627370496
+  %v100 = or i64 %v92, %v99
+  %v101 = bitcast i64 %v100 to double
+  %v102 = select i1 %v96, double %v101, double %v1
+  %v103 = fcmp oeq double %v102, 0x0000000000000000
+  %v104 = xor i1 %v103, true
+  %v105 = and i1 %v96, %v104
+  %v106 = shl i64 %v2, 63
+  %v107 = sitofp i64 %v2 to double
+  %v108 = bitcast double %v107 to i64
+  %v109 = and i64 %v108, 4503599627370495
+  %v110 = add i64 %v109, 4503599627370495
+  %v111 = and i64 %v110, 4503599627370496
+  %v112 = and i64 %v108, 9223372036854775807
+  %v113 = bitcast i64 %v112 to double
+  %v114 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v107) #0
+  %v115 = fcmp olt double %v114, 0x0010000000000000
+  %v116 = or i64 %v108, %v111
+  %v117 = bitcast i64 %v116 to double
+  %v118 = select i1 %v115, double %v117, double %v107
+  %v119 = bitcast double %v102 to i64
+  %v120 = and i64 %v119, 9223372036854775807
+  %v121 = bitcast i64 %v120 to double
+  %v122 = bitcast double %v118 to i64
+  %v123 = and i64 %v122, 9223372036854775807
+  %v124 = bitcast i64 %v123 to double
+  %v125 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v118) #0
+  %v126 = fcmp oeq double %v125, 0x7FF0000000000000
+  %v127 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v102) #0
+  %v128 = fcmp olt double 0x3FF0000000000000, %v127
+  %v129 = fcmp olt double %v118, 0x0000000000000000
+  %v130 = xor i1 %v128, %v129
+  %v131 = select i1 %v130, double 0x7FF0000000000000, double 0x0000000000000000
+  %v132 = fcmp uno double %v102, %v118
+  %v133 = select i1 %v132, double 0x7FF8000000000000, double %v131
+  %v134 = fcmp oeq double %v118, 0x0000000000000000
+  %v135 = fcmp oeq double %v102, 0x3FF0000000000000
+  %v136 = or i1 %v134, %v135
+  %v137 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v102) #0
+  %v138 = fcmp oeq double %v137, 0x3FF0000000000000
+  %v139 = and i1 %v138, %v126
+  %v140 = or i1 %v136, %v139
+  %v141 = select i1 %v140, double 0x3FF0000000000000, double %v133
+  %v142 = and i64 %v106, %v119
+  %v143 = bitcast double %v141 to i64
+  %v144 = or i64 %v143, %v142
   %v145 = bitcast i64 %v144 to double
-  %v146 = and i64 %v2, -2048
-  %v147 = sitofp i64 %v146 to double
-  %v148 = and i64 %v2, 2047
-  %v149 = trunc i64 %v148 to i32
-  %v150 = sitofp i32 %v149 to double
-  %v151 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v147, double %v150) #0
-  %v152 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v147, double %v151) #0
-  %v153 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v152, double %v150) #0
-  %v154 = bitcast double %v1 to i64
-  %v155 = and i64 %v154, 9218868437227405312
-  %v156 = lshr i64 %v155, 52
-  %v157 = icmp eq i64 %v156, 0
-  %v158 = and i64 %v154, 4503599627370495
-  %v159 = or i64 %v158, 4607182418800017408
-  %v160 = bitcast i64 %v159 to double
-  %v161 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v160, double 0x3FF0000000000000) #0
-  %v162 = bitcast double %v161 to i64
-  %v163 = select i1 %v157, i64 %v162, i64 %v154
-  %v164 = and i64 %v163, 9218868437227405312
-  %v165 = lshr i64 %v164, 52
-  %v166 = sub i64 %v165, 1023
-  %v167 = and i64 %v163, 4503599627370495
-  %v168 = or i64 %v167, 4607182418800017408
-  %v169 = add i64 %v166, -1022
-  %v170 = select i1 %v157, i64 %v169, i64 %v166
-  %v171 = sub i64 %v168, 4604544271217802189
-  %v172 = and i64 %v171, 4503599627370495
-  %v173 = add i64 %v172, 4604544271217802189
-  %v174 = bitcast i64 %v173 to double
-  %v175 = ashr i64 %v171, 52
-  %v176 = add i64 %v170, %v175
-  %v177 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v174, double 0x3FF0000000000000) #0
-  %v178 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v174, double 0x3FF0000000000000) #0
-  %v179 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v178) #0
-  %v180 = fsub double -0.0, %v178
-  %v181 = call double @llvm.fma.f64(double %v180, double %v179, double 0x3FF0000000000000)
-  %v182 = call double @llvm.fma.f64(double %v181, double %v181, double %v181)
-  %v183 = call double @llvm.fma.f64(double %v179, double %v182, double %v179)
-  %v184 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v177, double %v183) #0
-  %v185 = fsub double -0.0, %v184
-  %v186 = call double @llvm.fma.f64(double %v184, double 0xC000000000000000, double %v177)
-  %v187 = call double @llvm.fma.f64(double %v185, double %v177, double %v186)
-  %v188 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v187, double %v183) #0
-  %v189 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v184, double %v184) #0
-  %v190 = fsub double -0.0, %v189
-  %v191 = call double @llvm.fma.f64(double %v184, double %v184, double %v190)
-  %v192 = call double @llvm.fma.f64(double %v184, double %v188, double %v191)
-  %v193 = call double @llvm.fma.f64(double %v184, double %v188, double %v192)
-  %v194 = call double @llvm.fma.f64(double 0x3FC87E31E408B772, double %v189, double 0x3FC8772D2631FDC5)
-  %v195 = call double @llvm.fma.f64(double %v194, double %v189, double 0x3FCC6A2A61CB89F1)
-  %v196 = call double @llvm.fma.f64(double %v195, double %v189, double 0x3FD0C9A5963D66F7)
-  %v197 = call double @llvm.fma.f64(double %v196, double %v189, double 0x3FD484B14491464F)
-  %v198 = call double @llvm.fma.f64(double %v197, double %v189, double 0x3FDA61762A707295)
-  %v199 = call double @llvm.fma.f64(double %v198, double %v189, double 0x3FE2776C50EF9FD5)
-  %v200 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v199) #0
-  %v201 = call double @llvm.fma.f64(double %v198, double %v189, double %v200)
-  %v202 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v201, double 0x3C7D69CC6230D63C) #0
-  %v203 = call double @llvm.fma.f64(double %v198, double %v193, double %v202)
-  %v204 = call double @llvm.fma.f64(double %v199, double %v189, double 0x3FEEC709DC3A03FC)
-  %v205 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v204) #0
-  %v206 = call double @llvm.fma.f64(double %v199, double %v189, double %v205)
-  %v207 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3C8780C71BFF5532) #0
-  %v208 = call double @llvm.fma.f64(double %v199, double %v193, double %v207)
-  %v209 = call double @llvm.fma.f64(double %v189, double %v203, double %v208)
-  %v210 = call double @llvm.fma.f64(double %v204, double %v189, double 0x40071547652B82FE)
-  %v211 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x40071547652B82FE, double %v210) #0
-  %v212 = call double @llvm.fma.f64(double %v204, double %v189, double %v211)
-  %v213 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v212, double 0x3C877B1107852000) #0
-  %v214 = call double @llvm.fma.f64(double %v204, double %v193, double %v213)
-  %v215 = call double @llvm.fma.f64(double %v189, double %v209, double %v214)
-  %v216 = trunc i64 %v176 to i32
-  %v217 = sitofp i32 %v216 to double
-  %v218 = call double @llvm.fma.f64(double %v210, double %v184, double %v217)
-  %v219 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v218) #0
-  %v220 = call double @llvm.fma.f64(double %v210, double %v184, double %v219)
-  %v221 = call double @llvm.fma.f64(double %v210, double %v188, double %v220)
-  %v222 = call double @llvm.fma.f64(double %v184, double %v215, double %v221)
-  %v223 = call double @llvm.fma.f64(double %v151, double %v218, double 0x42C8000000000000)
-  %v224 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v223, double 0x42C8000000000000) #0
-  %v225 = fsub double -0.0, %v224
-  %v226 = call double @llvm.fma.f64(double %v151, double %v218, double %v225)
-  %v227 = call double @llvm.fma.f64(double %v151, double %v222, double %v226)
-  %v228 = call double @llvm.fma.f64(double %v218, double %v153, double %v227)
-  %v229 = bitcast double %v223 to i64
-  %v230 = trunc i64 %v229 to i32
-  %v231 = and i32 %v230, 127
-  %v232 = zext i32 %v231 to i64
-  %v233 = call i32 @hidden_zero()
-  %v234 = getelementptr [128 x <2 x i64>], [128 x <2 x i64>] addrspace(1)* @exp2_table_f64, i32 0, i32 %v233
-  %v235 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v234, i64 %v232
-  %v236 = load <2 x i64>, <2 x i64> addrspace(1)* %v235, align 16, !invariant.load !{}
-  %v237 = extractelement <2 x i64> %v236, i32 0
-  %v238 = bitcast i64 %v237 to double
-  %v239 = extractelement <2 x i64> %v236, i32 1
-  %v240 = bitcast i64 %v239 to double
-  %v241 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v228, double 0x3F83B2ABD64456B3)
-  %v242 = call double @llvm.fma.f64(double %v241, double %v228, double 0x3FAC6B08D711C90B)
-  %v243 = call double @llvm.fma.f64(double %v242, double %v228, double 0x3FCEBFBDFF82C3EE)
-  %v244 = call double @llvm.fma.f64(double %v243, double %v228, double 0x3FE62E42FEFA39EF)
-  %v245 = call double @llvm.fma.f64(double %v244, double %v228, double %v240)
-  %v246 = shl i64 %v229, 45
-  %v247 = and i64 %v246, 4503599627370495
-  %v248 = bitcast double %v238 to i64
-  %v249 = add i64 %v248, %v247
+  %v146 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v107) #0
+  %v147 = fcmp olt double %v146, 0x4340000000000000
+  %v148 = xor i1 %v147, true
+  %v149 = or i1 %v105, %v148
+  br i1 %v149, label %v150, label %v151, !prof !{!"branch_weights", i32 1, i32 2000}
+v150:
+  %v152 = sitofp i64 %v2 to double
+  %v153 = bitcast double %v152 to i64
+  %v154 = and i64 %v153, 9223372036854775807
+  %v155 = bitcast i64 %v154 to double
+  %v156 = and i64 %v2, -2048
+  %v157 = sitofp i64 %v156 to double
+  %v158 = and i64 %v2, 2047
+  %v159 = trunc i64 %v158 to i32
+  %v160 = sitofp i32 %v159 to double
+  %v161 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v157, double %v160) #0
+  %v162 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v157, double %v161) #0
+  %v163 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v162, double %v160) #0
+  %v164 = bitcast double %v1 to i64
+  %v165 = and i64 %v164, 9218868437227405312
+  %v166 = lshr i64 %v165, 52
+  %v167 = icmp eq i64 %v166, 0
+  %v168 = and i64 %v164, 4503599627370495
+  %v169 = or i64 %v168, 4607182418800017408
+  %v170 = bitcast i64 %v169 to double
+  %v171 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v170, double 0x3FF0000000000000) #0
+  %v172 = bitcast double %v171 to i64
+  %v173 = select i1 %v167, i64 %v172, i64 %v164
+  %v174 = and i64 %v173, 9218868437227405312
+  %v175 = lshr i64 %v174, 52
+  %v176 = sub i64 %v175, 1023
+  %v177 = and i64 %v173, 4503599627370495
+  %v178 = or i64 %v177, 4607182418800017408
+  %v179 = add i64 %v176, -1022
+  %v180 = select i1 %v167, i64 %v179, i64 %v176
+  %v181 = sub i64 %v178, 4604544271217802189
+  %v182 = and i64 %v181, 4503599627370495
+  %v183 = add i64 %v182, 4604544271217802189
+  %v184 = bitcast i64 %v183 to double
+  %v185 = ashr i64 %v181, 52
+  %v186 = add i64 %v180, %v185
+  %v187 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v184, double 0x3FF0000000000000) #0
+  %v188 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v184, double 0x3FF0000000000000) #0
+  %v189 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v188) #0
+  %v190 = fsub double -0.0, %v188
+  %v191 = call double @llvm.fma.f64(double %v190, double %v189, double 0x3FF0000000000000)
+  %v192 = call double @llvm.fma.f64(double %v191, double %v191, double %v191)
+  %v193 = call double @llvm.fma.f64(double %v189, double %v192, double %v189)
+  %v194 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v187, double %v193) #0
+  %v195 = fsub double -0.0, %v194
+  %v196 = call double @llvm.fma.f64(double %v194, double 0xC000000000000000, double %v187)
+  %v197 = call double @llvm.fma.f64(double %v195, double %v187, double %v196)
+  %v198 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v197, double %v193) #0
+  %v199 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v194, double %v194) #0
+  %v200 = fsub double -0.0, %v199
+  %v201 = call double @llvm.fma.f64(double %v194, double %v194, double %v200)
+  %v202 = call double @llvm.fma.f64(double %v194, double %v198, double %v201)
+  %v203 = call double @llvm.fma.f64(double %v194, double %v198, double %v202)
+  %v204 = call double @llvm.fma.f64(double 0x3FC87E31E408B772, double %v199, double 0x3FC8772D2631FDC5)
+  %v205 = call double @llvm.fma.f64(double %v204, double %v199, double 0x3FCC6A2A61CB89F1)
+  %v206 = call double @llvm.fma.f64(double %v205, double %v199, double 0x3FD0C9A5963D66F7)
+  %v207 = call double @llvm.fma.f64(double %v206, double %v199, double 0x3FD484B14491464F)
+  %v208 = call double @llvm.fma.f64(double %v207, double %v199, double 0x3FDA61762A707295)
+  %v209 = call double @llvm.fma.f64(double %v208, double %v199, double 0x3FE2776C50EF9FD5)
+  %v210 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v209) #0
+  %v211 = call double @llvm.fma.f64(double %v208, double %v199, double %v210)
+  %v212 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v211, double 0x3C7D69CC6230D63C) #0
+  %v213 = call double @llvm.fma.f64(double %v208, double %v203, double %v212)
+  %v214 = call double @llvm.fma.f64(double %v209, double %v199, double 0x3FEEC709DC3A03FC)
+  %v215 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v214) #0
+  %v216 = call double @llvm.fma.f64(double %v209, double %v199, double %v215)
+  %v217 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v216, double 0x3C8780C71BFF5532) #0
+  %v218 = call double @llvm.fma.f64(double %v209, double %v203, double %v217)
+  %v219 = call double @llvm.fma.f64(double %v199, double %v213, double %v218)
+  %v220 = call double @llvm.fma.f64(double %v214, double %v199, double 0x40071547652B82FE)
+  %v221 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x40071547652B82FE, double %v220) #0
+  %v222 = call double @llvm.fma.f64(double %v214, double %v199, double %v221)
+  %v223 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v222, double 0x3C877B1107852000) #0
+  %v224 = call double @llvm.fma.f64(double %v214, double %v203, double %v223)
+  %v225 = call double @llvm.fma.f64(double %v199, double %v219, double %v224)
+  %v226 = trunc i64 %v186 to i32
+  %v227 = sitofp i32 %v226 to double
+  %v228 = call double @llvm.fma.f64(double %v220, double %v194, double %v227)
+  %v229 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v227, double %v228) #0
+  %v230 = call double @llvm.fma.f64(double %v220, double %v194, double %v229)
+  %v231 = call double @llvm.fma.f64(double %v220, double %v198, double %v230)
+  %v232 = call double @llvm.fma.f64(double %v194, double %v225, double %v231)
+  %v233 = call double @llvm.fma.f64(double %v161, double %v228, double 0x42C8000000000000)
+  %v234 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v233, double 0x42C8000000000000) #0
+  %v235 = fsub double -0.0, %v234
+  %v236 = call double @llvm.fma.f64(double %v161, double %v228, double %v235)
+  %v237 = call double @llvm.fma.f64(double %v161, double %v232, double %v236)
+  %v238 = call double @llvm.fma.f64(double %v228, double %v163, double %v237)
+  %v239 = bitcast double %v233 to i64
+  %v240 = trunc i64 %v239 to i32
+  %v241 = and i32 %v240, 127
+  %v242 = zext i32 %v241 to i64
+  %v243 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v244 = inttoptr i64 %v243 to <2 x i64> addrspace(1)*
+  %v245 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v244, i64 %v242
+  %v246 = load <2 x i64>, <2 x i64> addrspace(1)* %v245, align 16, !invariant.load !{}
+  %v247 = extractelement <2 x i64> %v246, i32 0
+  %v248 = bitcast i64 %v247 to double
+  %v249 = extractelement <2 x i64> %v246, i32 1
   %v250 = bitcast i64 %v249 to double
-  %v251 = call double @llvm.fma.f64(double %v250, double %v245, double %v250)
-  %v252 = sub i64 %v229, 4812096201845374976
-  %v253 = ashr i64 %v252, 7
-  %v254 = bitcast double %v251 to i64
-  %v255 = lshr i64 %v254, 52
-  %v256 = add i64 %v255, %v253
-  %v257 = icmp sgt i64 %v256, -54
-  %v258 = select i1 %v257, i64 %v256, i64 -54
-  %v259 = icmp slt i64 %v258, 2047
-  %v260 = select i1 %v259, i64 %v258, i64 2047
-  %v261 = shl i64 %v260, 52
-  %v262 = and i64 %v254, 4503599627370495
-  %v263 = add i64 %v261, %v262
-  %v264 = add i64 %v263, 4602678819172646912
-  %v265 = bitcast i64 %v264 to double
-  %v266 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v265, double 0x3FF0000000000000) #0
-  %v267 = icmp slt i64 %v263, 4503599627370496
-  %v268 = icmp slt i64 %v263, 9218868437227405312
-  %v269 = select i1 %v268, i64 %v263, i64 9218868437227405312
-  %v270 = bitcast double %v266 to i64
-  %v271 = sub i64 %v270, 4607182418800017408
-  %v272 = select i1 %v267, i64 %v271, i64 %v269
-  %v273 = bitcast i64 %v272 to double
-  %v274 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v224, double 0x7FF0000000000000) #0
-  %v275 = fcmp olt double %v224, 0x0000000000000000
-  %v276 = select i1 %v275, double 0x0000000000000000, double %v274
-  %v277 = bitcast double %v224 to i64
-  %v278 = and i64 %v277, 9223372036854775807
-  %v279 = bitcast i64 %v278 to double
-  %v280 = fcmp olt double %v279, 0x40AFF80000000000
-  %v281 = select i1 %v280, double %v273, double %v276
-  %v282 = shl i64 %v2, 63
-  %v283 = add i64 %v158, 4503599627370495
-  %v284 = and i64 %v283, 4503599627370496
-  %v285 = and i64 %v154, 9223372036854775807
-  %v286 = bitcast i64 %v285 to double
-  %v287 = fcmp olt double %v286, 0x0010000000000000
-  %v288 = or i64 %v154, %v284
+  %v251 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v238, double 0x3F83B2ABD64456B3)
+  %v252 = call double @llvm.fma.f64(double %v251, double %v238, double 0x3FAC6B08D711C90B)
+  %v253 = call double @llvm.fma.f64(double %v252, double %v238, double 0x3FCEBFBDFF82C3EE)
+  %v254 = call double @llvm.fma.f64(double %v253, double %v238, double 0x3FE62E42FEFA39EF)
+  %v255 = call double @llvm.fma.f64(double %v254, double %v238, double %v250)
+  %v256 = shl i64 %v239, 45
+  %v257 = and i64 %v256, 4503599627370495
+  %v258 = bitcast double %v248 to i64
+  %v259 = add i64 %v258, %v257
+  %v260 = bitcast i64 %v259 to double
+  %v261 = call double @llvm.fma.f64(double %v260, double %v255, double %v260)
+  %v262 = sub i64 %v239, 4812096201845374976
+  %v263 = ashr i64 %v262, 7
+  %v264 = bitcast double %v261 to i64
+  %v265 = lshr i64 %v264, 52
+  %v266 = add i64 %v265, %v263
+  %v267 = icmp sgt i64 %v266, -54
+  %v268 = select i1 %v267, i64 %v266, i64 -54
+  %v269 = icmp slt i64 %v268, 2047
+  %v270 = select i1 %v269, i64 %v268, i64 2047
+  %v271 = shl i64 %v270, 52
+  %v272 = and i64 %v264, 4503599627370495
+  %v273 = add i64 %v271, %v272
+  %v274 = add i64 %v273, 4602678819172646912
+  %v275 = bitcast i64 %v274 to double
+  %v276 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v275, double 0x3FF0000000000000) #0
+  %v277 = icmp slt i64 %v273, 4503599627370496
+  %v278 = icmp slt i64 %v273, 9218868437227405312
+  %v279 = select i1 %v278, i64 %v273, i64 9218868437227405312
+  %v280 = bitcast double %v276 to i64
+  %v281 = sub i64 %v280, 4607182418800017408
+  %v282 = select i1 %v277, i64 %v281, i64 %v279
+  %v283 = bitcast i64 %v282 to double
+  %v284 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v234, double 0x7FF0000000000000) #0
+  %v285 = fcmp olt double %v234, 0x0000000000000000
+  %v286 = select i1 %v285, double 0x0000000000000000, double %v284
+  %v287 = bitcast double %v234 to i64
+  %v288 = and i64 %v287, 9223372036854775807
   %v289 = bitcast i64 %v288 to double
-  %v290 = select i1 %v287, double %v289, double %v1
-  %v291 = and i64 %v143, 4503599627370495
-  %v292 = add i64 %v291, 4503599627370495
-  %v293 = and i64 %v292, 4503599627370496
-  %v294 = fcmp olt double %v145, 0x0010000000000000
-  %v295 = or i64 %v143, %v293
-  %v296 = bitcast i64 %v295 to double
-  %v297 = select i1 %v294, double %v296, double %v142
-  %v298 = bitcast double %v290 to i64
-  %v299 = and i64 %v298, 9223372036854775807
-  %v300 = bitcast i64 %v299 to double
-  %v301 = bitcast double %v297 to i64
-  %v302 = and i64 %v301, 9223372036854775807
-  %v303 = bitcast i64 %v302 to double
-  %v304 = fcmp oeq double %v303, 0x7FF0000000000000
-  %v305 = fcmp olt double 0x3FF0000000000000, %v300
-  %v306 = fcmp olt double %v297, 0x0000000000000000
-  %v307 = xor i1 %v305, %v306
-  %v308 = select i1 %v307, double 0x7FF0000000000000, double 0x0000000000000000
-  %v309 = fcmp oeq double %v300, 0x0000000000000000
-  %v310 = fcmp oeq double %v300, 0x7FF0000000000000
-  %v311 = or i1 %v309, %v310
-  %v312 = or i1 %v311, %v304
-  %v313 = select i1 %v312, double %v308, double %v281
-  %v314 = fcmp uno double %v290, %v297
-  %v315 = select i1 %v314, double 0x7FF8000000000000, double %v313
-  %v316 = fcmp oeq double %v297, 0x0000000000000000
-  %v317 = fcmp oeq double %v290, 0x3FF0000000000000
-  %v318 = or i1 %v316, %v317
-  %v319 = fcmp oeq double %v300, 0x3FF0000000000000
-  %v320 = and i1 %v319, %v304
-  %v321 = or i1 %v318, %v320
-  %v322 = select i1 %v321, double 0x3FF0000000000000, double %v315
-  %v323 = and i64 %v282, %v298
-  %v324 = bitcast double %v322 to i64
-  %v325 = or i64 %v324, %v323
-  %v326 = bitcast i64 %v325 to double
-  br label %v141
-v141:
-  %v327 = phi double [%v136, %v86], [%v326, %v140]
-  br label %v87
-v87:
-  %v328 = phi double [%v82, %v39], [%v327, %v141]
-  br label %v40
-v40:
-  %v329 = phi double [%v38, %v14], [%v328, %v87]
+  %v290 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v234) #0
+  %v291 = fcmp olt double %v290, 0x40AFF80000000000
+  %v292 = select i1 %v291, double %v283, double %v286
+  %v293 = shl i64 %v2, 63
+  %v294 = add i64 %v168, 4503599627370495
+  %v295 = and i64 %v294, 4503599627370496
+  %v296 = and i64 %v164, 9223372036854775807
+  %v297 = bitcast i64 %v296 to double
+  %v298 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v299 = fcmp olt double %v298, 0x0010000000000000
+  %v300 = or i64 %v164, %v295
+  %v301 = bitcast i64 %v300 to double
+  %v302 = select i1 %v299, double %v301, double %v1
+  %v303 = and i64 %v153, 4503599627370495
+  %v304 = add i64 %v303, 4503599627370495
+  %v305 = and i64 %v304, 4503599627370496
+  %v306 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v152) #0
+  %v307 = fcmp olt double %v306, 0x0010000000000000
+  %v308 = or i64 %v153, %v305
+  %v309 = bitcast i64 %v308 to double
+  %v310 = select i1 %v307, double %v309, double %v152
+  %v311 = bitcast double %v302 to i64
+  %v312 = and i64 %v311, 9223372036854775807
+  %v313 = bitcast i64 %v312 to double
+  %v314 = bitcast double %v310 to i64
+  %v315 = and i64 %v314, 9223372036854775807
+  %v316 = bitcast i64 %v315 to double
+  %v317 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v310) #0
+  %v318 = fcmp oeq double %v317, 0x7FF0000000000000
+  %v319 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v302) #0
+  %v320 = fcmp olt double 0x3FF0000000000000, %v319
+  %v321 = fcmp olt double %v310, 0x0000000000000000
+  %v322 = xor i1 %v320, %v321
+  %v323 = select i1 %v322, double 0x7FF0000000000000, double 0x0000000000000000
+  %v324 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v302) #0
+  %v325 = fcmp oeq double %v324, 0x0000000000000000
+  %v326 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v302) #0
+  %v327 = fcmp oeq double %v326, 0x7FF0000000000000
+  %v328 = or i1 %v325, %v327
+  %v329 = or i1 %v328, %v318
+  %v330 = select i1 %v329, double %v323, double %v292
+  %v331 = fcmp uno double %v302, %v310
+  %v332 = select i1 %v331, double 0x7FF8000000000000, double %v330
+  %v333 = fcmp oeq double %v310, 0x0000000000000000
+  %v334 = fcmp oeq double %v302, 0x3FF0000000000000
+  %v335 = or i1 %v333, %v334
+  %v336 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v302) #0
+  %v337 = fcmp oeq double %v336, 0x3FF0000000000000
+  %v338 = and i1 %v337, %v318
+  %v339 = or i1 %v335, %v338
+  %v340 = select i1 %v339, double 0x3FF0000000000000, double %v332
+  %v341 = and i64 %v293, %v311
+  %v342 = bitcast double %v340 to i64
+  %v343 = or i64 %v342, %v341
+  %v344 = bitcast i64 %v343 to double
+  br label %v151
+v151:
+  %v345 = phi double [%v145, %v90], [%v344, %v150]
+  br label %v91
+v91:
+  %v346 = phi double [%v85, %v41], [%v345, %v151]
+  br label %v42
+v42:
+  %v347 = phi double [%v40, %v14], [%v346, %v91]
   br label %v15
 v15:
-  %v330 = phi double [0x0000000000000000, %entry], [%v329, %v40]
-  ret double %v330
+  %v348 = phi double [0x0000000000000000, %entry], [%v347, %v42]
+  ret double %v348
 }
 
 ; log2 and exp2, error below 1 ulp
@@ -6064,8 +5708,8 @@ entry:
   %v15 = and i32 %v14, 1023
   %v16 = zext i32 %v15 to i64
   %v17 = sub i64 %v16, 256
-  %v18 = call i32 @hidden_zero()
-  %v19 = getelementptr [257 x <4 x i64>], [257 x <4 x i64>] addrspace(1)* @log2_table_f64, i32 0, i32 %v18
+  %v18 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i64>] addrspace(1)* @log2_table_f64 to i64))
+  %v19 = inttoptr i64 %v18 to <4 x i64> addrspace(1)*
   %v20 = getelementptr <4 x i64>, <4 x i64> addrspace(1)* %v19, i64 %v17
   %v21 = load <4 x i64>, <4 x i64> addrspace(1)* %v20, align 32, !invariant.load !{}
   %v22 = extractelement <4 x i64> %v21, i32 0
@@ -6106,8 +5750,8 @@ entry:
   %v57 = trunc i64 %v56 to i32
   %v58 = and i32 %v57, 127
   %v59 = zext i32 %v58 to i64
-  %v60 = call i32 @hidden_zero()
-  %v61 = getelementptr [128 x <2 x i64>], [128 x <2 x i64>] addrspace(1)* @exp2_table_f64, i32 0, i32 %v60
+  %v60 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v61 = inttoptr i64 %v60 to <2 x i64> addrspace(1)*
   %v62 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v61, i64 %v59
   %v63 = load <2 x i64>, <2 x i64> addrspace(1)* %v62, align 16, !invariant.load !{}
   %v64 = extractelement <2 x i64> %v63, i32 0
@@ -6136,21 +5780,23 @@ entry:
   %v87 = bitcast double %v52 to i64
   %v88 = and i64 %v87, 9223372036854775807
   %v89 = bitcast i64 %v88 to double
-  %v90 = fcmp olt double %v89, 0x408FEC0000000000
-  %v91 = bitcast double %v6 to i64
-  %v92 = and i64 %v91, 9223372036854775807
-  %v93 = bitcast i64 %v92 to double
-  %v94 = fcmp olt double %v93, 0x4340000000000000
-  %v95 = and i1 %v90, %v94
-  %v96 = and i1 %v95, %v86
-  %v97 = xor i1 %v96, true
-  br i1 %v97, label %v98, label %v99, !prof !{!"branch_weights", i32 1, i32 2000}
-v98:
-  %v100 = call double @faithful_powi_f64_i64_pow_edge_115(double %v1, i64 %v2, double %v51, double %v52, double %v65, double %v72, double %v77)
-  br label %v99
-v99:
-  %v101 = phi double [%v82, %entry], [%v100, %v98]
-  ret double %v101
+  %v90 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v52) #0
+  %v91 = fcmp olt double %v90, 0x408FEC0000000000
+  %v92 = bitcast double %v6 to i64
+  %v93 = and i64 %v92, 9223372036854775807
+  %v94 = bitcast i64 %v93 to double
+  %v95 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v6) #0
+  %v96 = fcmp olt double %v95, 0x4340000000000000
+  %v97 = and i1 %v91, %v96
+  %v98 = and i1 %v97, %v86
+  %v99 = xor i1 %v98, true
+  br i1 %v99, label %v100, label %v101, !prof !{!"branch_weights", i32 1, i32 2000}
+v100:
+  %v102 = call double @faithful_powi_f64_i64_pow_edge_115(double %v1, i64 %v2, double %v51, double %v52, double %v65, double %v72, double %v77)
+  br label %v101
+v101:
+  %v103 = phi double [%v82, %entry], [%v102, %v100]
+  ret double %v103
 }
 
 ; bits, correctly rounded
@@ -6168,261 +5814,6 @@ entry:
   %v11 = lshr i64 %v9, %v10
   %v12 = bitcast i64 %v11 to double
   ret double %v12
-}
-
-define internal double @faithful_powi_f64_i64_of_10_pow_edge_54(i64 %v1, double %v2, double %v3, double %v4, double %v5, double %v6) noinline #0 {
-entry:
-  %v7 = sitofp i64 %v1 to double
-  %v8 = shl i64 %v1, 63
-  %v9 = bitcast double %v7 to i64
-  %v10 = and i64 %v9, 9223372036854775807
-  %v11 = bitcast i64 %v10 to double
-  %v12 = fcmp olt double %v11, 0x4340000000000000
-  %v13 = bitcast double %v3 to i64
-  %v14 = and i64 %v13, 9223372036854775807
-  %v15 = bitcast i64 %v14 to double
-  %v16 = fcmp olt double %v15, 0x408FEC0000000000
-  %v17 = and i1 %v12, %v16
-  %v18 = xor i1 %v17, true
-  %v19 = and i64 %v8, 4621819117588971520
-  %v20 = bitcast double %v6 to i64
-  %v21 = or i64 %v20, %v19
-  %v22 = bitcast i64 %v21 to double
-  br i1 %v18, label %v23, label %v24, !prof !{!"branch_weights", i32 1, i32 2000}
-v23:
-  %v25 = bitcast double %v2 to i64
-  %v26 = shl i64 %v25, 45
-  %v27 = and i64 %v26, 4503599627370495
-  %v28 = bitcast double %v4 to i64
-  %v29 = add i64 %v28, %v27
-  %v30 = bitcast i64 %v29 to double
-  %v31 = call double @llvm.fma.f64(double %v30, double %v5, double %v30)
-  %v32 = sub i64 %v25, 4812096201845374976
-  %v33 = ashr i64 %v32, 7
-  %v34 = bitcast double %v31 to i64
-  %v35 = lshr i64 %v34, 52
-  %v36 = add i64 %v35, %v33
-  %v37 = icmp sgt i64 %v36, -54
-  %v38 = select i1 %v37, i64 %v36, i64 -54
-  %v39 = icmp slt i64 %v38, 2047
-  %v40 = select i1 %v39, i64 %v38, i64 2047
-  %v41 = shl i64 %v40, 52
-  %v42 = and i64 %v34, 4503599627370495
-  %v43 = add i64 %v41, %v42
-  %v44 = add i64 %v43, 4602678819172646912
-  %v45 = bitcast i64 %v44 to double
-  %v46 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v45, double 0x3FF0000000000000) #0
-  %v47 = icmp slt i64 %v43, 4503599627370496
-  %v48 = icmp slt i64 %v43, 9218868437227405312
-  %v49 = select i1 %v48, i64 %v43, i64 9218868437227405312
-  %v50 = bitcast double %v46 to i64
-  %v51 = sub i64 %v50, 4607182418800017408
-  %v52 = select i1 %v47, i64 %v51, i64 %v49
-  %v53 = bitcast i64 %v52 to double
-  %v54 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v3, double 0x7FF0000000000000) #0
-  %v55 = fcmp olt double %v3, 0x0000000000000000
-  %v56 = select i1 %v55, double 0x0000000000000000, double %v54
-  %v57 = bitcast double %v3 to i64
-  %v58 = and i64 %v57, 9223372036854775807
-  %v59 = bitcast i64 %v58 to double
-  %v60 = fcmp olt double %v59, 0x40AFF80000000000
-  %v61 = select i1 %v60, double %v53, double %v56
-  %v62 = and i64 %v8, 4621819117588971520
-  %v63 = bitcast double %v61 to i64
-  %v64 = or i64 %v63, %v62
-  %v65 = bitcast i64 %v64 to double
-  %v66 = fcmp olt double %v59, 0x7FF0000000000000
-  %v67 = and i1 %v12, %v66
-  %v68 = xor i1 %v67, true
-  br i1 %v68, label %v69, label %v70, !prof !{!"branch_weights", i32 1, i32 2000}
-v69:
-  %v71 = shl i64 %v1, 63
-  %v72 = sitofp i64 %v1 to double
-  %v73 = bitcast double %v72 to i64
-  %v74 = and i64 %v73, 4503599627370495
-  %v75 = add i64 %v74, 4503599627370495
-  %v76 = and i64 %v75, 4503599627370496
-  %v77 = and i64 %v73, 9223372036854775807
-  %v78 = bitcast i64 %v77 to double
-  %v79 = fcmp olt double %v78, 0x0010000000000000
-  %v80 = or i64 %v73, %v76
-  %v81 = bitcast i64 %v80 to double
-  %v82 = select i1 %v79, double %v81, double %v72
-  %v83 = fcmp olt double %v82, 0x0000000000000000
-  %v84 = xor i1 true, %v83
-  %v85 = select i1 %v84, double 0x7FF0000000000000, double 0x0000000000000000
-  %v86 = fcmp uno double 0x4024000000000000, %v82
-  %v87 = select i1 %v86, double 0x7FF8000000000000, double %v85
-  %v88 = fcmp oeq double %v82, 0x0000000000000000
-  %v89 = select i1 %v88, double 0x3FF0000000000000, double %v87
-  %v90 = and i64 %v71, 4621819117588971520
-  %v91 = bitcast double %v89 to i64
-  %v92 = or i64 %v91, %v90
-  %v93 = bitcast i64 %v92 to double
-  %v94 = fcmp olt double %v78, 0x4340000000000000
-  %v95 = xor i1 %v94, true
-  br i1 %v95, label %v96, label %v97, !prof !{!"branch_weights", i32 1, i32 2000}
-v96:
-  %v98 = sitofp i64 %v1 to double
-  %v99 = bitcast double %v98 to i64
-  %v100 = and i64 %v99, 9223372036854775807
-  %v101 = bitcast i64 %v100 to double
-  %v102 = and i64 %v1, -2048
-  %v103 = sitofp i64 %v102 to double
-  %v104 = and i64 %v1, 2047
-  %v105 = trunc i64 %v104 to i32
-  %v106 = sitofp i32 %v105 to double
-  %v107 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v103, double %v106) #0
-  %v108 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v103, double %v107) #0
-  %v109 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double %v106) #0
-  %v110 = call double @llvm.fma.f64(double %v107, double 0x400A934F0979A371, double 0x42C8000000000000)
-  %v111 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v110, double 0x42C8000000000000) #0
-  %v112 = fsub double -0.0, %v111
-  %v113 = call double @llvm.fma.f64(double %v107, double 0x400A934F0979A371, double %v112)
-  %v114 = call double @llvm.fma.f64(double %v107, double 0x3CA7F2605CCB416F, double %v113)
-  %v115 = call double @llvm.fma.f64(double 0x400A934F0979A371, double %v109, double %v114)
-  %v116 = bitcast double %v110 to i64
-  %v117 = trunc i64 %v116 to i32
-  %v118 = and i32 %v117, 127
-  %v119 = zext i32 %v118 to i64
-  %v120 = call i32 @hidden_zero()
-  %v121 = getelementptr [128 x <2 x i64>], [128 x <2 x i64>] addrspace(1)* @exp2_table_f64, i32 0, i32 %v120
-  %v122 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v121, i64 %v119
-  %v123 = load <2 x i64>, <2 x i64> addrspace(1)* %v122, align 16, !invariant.load !{}
-  %v124 = extractelement <2 x i64> %v123, i32 0
-  %v125 = bitcast i64 %v124 to double
-  %v126 = extractelement <2 x i64> %v123, i32 1
-  %v127 = bitcast i64 %v126 to double
-  %v128 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v115, double 0x3F83B2ABD64456B3)
-  %v129 = call double @llvm.fma.f64(double %v128, double %v115, double 0x3FAC6B08D711C90B)
-  %v130 = call double @llvm.fma.f64(double %v129, double %v115, double 0x3FCEBFBDFF82C3EE)
-  %v131 = call double @llvm.fma.f64(double %v130, double %v115, double 0x3FE62E42FEFA39EF)
-  %v132 = call double @llvm.fma.f64(double %v131, double %v115, double %v127)
-  %v133 = shl i64 %v116, 45
-  %v134 = and i64 %v133, 4503599627370495
-  %v135 = bitcast double %v125 to i64
-  %v136 = add i64 %v135, %v134
-  %v137 = bitcast i64 %v136 to double
-  %v138 = call double @llvm.fma.f64(double %v137, double %v132, double %v137)
-  %v139 = sub i64 %v116, 4812096201845374976
-  %v140 = ashr i64 %v139, 7
-  %v141 = bitcast double %v138 to i64
-  %v142 = lshr i64 %v141, 52
-  %v143 = add i64 %v142, %v140
-  %v144 = icmp sgt i64 %v143, -54
-  %v145 = select i1 %v144, i64 %v143, i64 -54
-  %v146 = icmp slt i64 %v145, 2047
-  %v147 = select i1 %v146, i64 %v145, i64 2047
-  %v148 = shl i64 %v147, 52
-  %v149 = and i64 %v141, 4503599627370495
-  %v150 = add i64 %v148, %v149
-  %v151 = add i64 %v150, 4602678819172646912
-  %v152 = bitcast i64 %v151 to double
-  %v153 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v152, double 0x3FF0000000000000) #0
-  %v154 = icmp slt i64 %v150, 4503599627370496
-  %v155 = icmp slt i64 %v150, 9218868437227405312
-  %v156 = select i1 %v155, i64 %v150, i64 9218868437227405312
-  %v157 = bitcast double %v153 to i64
-  %v158 = sub i64 %v157, 4607182418800017408
-  %v159 = select i1 %v154, i64 %v158, i64 %v156
-  %v160 = bitcast i64 %v159 to double
-  %v161 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v111, double 0x7FF0000000000000) #0
-  %v162 = fcmp olt double %v111, 0x0000000000000000
-  %v163 = select i1 %v162, double 0x0000000000000000, double %v161
-  %v164 = bitcast double %v111 to i64
-  %v165 = and i64 %v164, 9223372036854775807
-  %v166 = bitcast i64 %v165 to double
-  %v167 = fcmp olt double %v166, 0x40AFF80000000000
-  %v168 = select i1 %v167, double %v160, double %v163
-  %v169 = shl i64 %v1, 63
-  %v170 = and i64 %v99, 4503599627370495
-  %v171 = add i64 %v170, 4503599627370495
-  %v172 = and i64 %v171, 4503599627370496
-  %v173 = fcmp olt double %v101, 0x0010000000000000
-  %v174 = or i64 %v99, %v172
-  %v175 = bitcast i64 %v174 to double
-  %v176 = select i1 %v173, double %v175, double %v98
-  %v177 = bitcast double %v176 to i64
-  %v178 = and i64 %v177, 9223372036854775807
-  %v179 = bitcast i64 %v178 to double
-  %v180 = fcmp oeq double %v179, 0x7FF0000000000000
-  %v181 = fcmp olt double %v176, 0x0000000000000000
-  %v182 = xor i1 true, %v181
-  %v183 = select i1 %v182, double 0x7FF0000000000000, double 0x0000000000000000
-  %v184 = select i1 %v180, double %v183, double %v168
-  %v185 = fcmp uno double 0x4024000000000000, %v176
-  %v186 = select i1 %v185, double 0x7FF8000000000000, double %v184
-  %v187 = fcmp oeq double %v176, 0x0000000000000000
-  %v188 = select i1 %v187, double 0x3FF0000000000000, double %v186
-  %v189 = and i64 %v169, 4621819117588971520
-  %v190 = bitcast double %v188 to i64
-  %v191 = or i64 %v190, %v189
-  %v192 = bitcast i64 %v191 to double
-  br label %v97
-v97:
-  %v193 = phi double [%v93, %v69], [%v192, %v96]
-  br label %v70
-v70:
-  %v194 = phi double [%v65, %v23], [%v193, %v97]
-  br label %v24
-v24:
-  %v195 = phi double [%v22, %entry], [%v194, %v70]
-  ret double %v195
-}
-
-; log2 and exp2, error below 1 ulp
-define internal double @faithful_powi_f64_i64_of_10(i64 %v1) alwaysinline #0 {
-entry:
-  %v2 = sitofp i64 %v1 to double
-  %v3 = call double @llvm.fma.f64(double %v2, double 0x400A934F0979A372, double 0x42C8000000000000)
-  %v4 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v3, double 0x42C8000000000000) #0
-  %v5 = fsub double -0.0, %v4
-  %v6 = call double @llvm.fma.f64(double %v2, double 0x400A934F0979A372, double %v5)
-  %v7 = call double @llvm.fma.f64(double %v2, double 0xBCB406DB4D700000, double %v6)
-  %v8 = bitcast double %v3 to i64
-  %v9 = trunc i64 %v8 to i32
-  %v10 = and i32 %v9, 127
-  %v11 = zext i32 %v10 to i64
-  %v12 = call i32 @hidden_zero()
-  %v13 = getelementptr [128 x <2 x i64>], [128 x <2 x i64>] addrspace(1)* @exp2_table_f64, i32 0, i32 %v12
-  %v14 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v13, i64 %v11
-  %v15 = load <2 x i64>, <2 x i64> addrspace(1)* %v14, align 16, !invariant.load !{}
-  %v16 = extractelement <2 x i64> %v15, i32 0
-  %v17 = bitcast i64 %v16 to double
-  %v18 = extractelement <2 x i64> %v15, i32 1
-  %v19 = bitcast i64 %v18 to double
-  %v20 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v7, double 0x3F83B2ABD64456B3)
-  %v21 = call double @llvm.fma.f64(double %v20, double %v7, double 0x3FAC6B08D711C90B)
-  %v22 = call double @llvm.fma.f64(double %v21, double %v7, double 0x3FCEBFBDFF82C3EE)
-  %v23 = call double @llvm.fma.f64(double %v22, double %v7, double 0x3FE62E42FEFA39EF)
-  %v24 = call double @llvm.fma.f64(double %v23, double %v7, double %v19)
-  %v25 = shl i64 %v8, 45
-  %v26 = bitcast double %v17 to i64
-  %v27 = add i64 %v26, %v25
-  %v28 = bitcast i64 %v27 to double
-  %v29 = call double @llvm.fma.f64(double %v28, double %v24, double %v28)
-  %v30 = shl i64 %v1, 63
-  %v31 = and i64 %v30, 4621819117588971520
-  %v32 = bitcast double %v29 to i64
-  %v33 = or i64 %v32, %v31
-  %v34 = bitcast i64 %v33 to double
-  %v35 = bitcast double %v4 to i64
-  %v36 = and i64 %v35, 9223372036854775807
-  %v37 = bitcast i64 %v36 to double
-  %v38 = fcmp olt double %v37, 0x408FEC0000000000
-  %v39 = bitcast double %v2 to i64
-  %v40 = and i64 %v39, 9223372036854775807
-  %v41 = bitcast i64 %v40 to double
-  %v42 = fcmp olt double %v41, 0x4340000000000000
-  %v43 = and i1 %v38, %v42
-  %v44 = xor i1 %v43, true
-  br i1 %v44, label %v45, label %v46, !prof !{!"branch_weights", i32 1, i32 2000}
-v45:
-  %v47 = call double @faithful_powi_f64_i64_of_10_pow_edge_54(i64 %v1, double %v3, double %v4, double %v17, double %v24, double %v29)
-  br label %v46
-v46:
-  %v48 = phi double [%v34, %entry], [%v47, %v45]
-  ret double %v48
 }
 
 ; square and multiply, correctly rounded
@@ -6546,346 +5937,374 @@ v12:
   %v17 = and i32 %v16, 8388608
   %v18 = and i32 %v14, 2147483647
   %v19 = bitcast i32 %v18 to float
-  %v20 = fcmp olt float %v19, 0x3810000000000000
-  %v21 = or i32 %v14, %v17
-  %v22 = bitcast i32 %v21 to float
-  %v23 = select i1 %v20, float %v22, float %v2
-  %v24 = bitcast float %v23 to i32
-  %v25 = and i32 %v24, 2147483647
-  %v26 = bitcast i32 %v25 to float
-  %v27 = fcmp olt float %v26, 0x4160000000000000
-  %v28 = select i1 %v27, float 0x4160000000000000, float 0x0000000000000000
-  %v29 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v26, float %v28) #0
-  %v30 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v29, float %v28) #0
-  %v31 = fcmp oeq float %v30, %v26
-  %v32 = bitcast float %v29 to i32
-  %v33 = shl i32 %v32, 31
-  %v34 = fcmp olt float %v26, 0x4170000000000000
-  %v35 = and i1 %v31, %v34
-  %v36 = xor i1 %v35, true
-  %v37 = select i1 %v36, i32 0, i32 %v33
-  %v38 = bitcast float %v1 to i32
-  %v39 = and i32 %v38, 2139095040
-  %v40 = sub i32 %v39, 8388608
-  %v41 = icmp ult i32 %v40, 2130706432
-  %v42 = bitcast float %v4 to i32
-  %v43 = and i32 %v42, 2147483647
-  %v44 = bitcast i32 %v43 to float
-  %v45 = fcmp olt float %v44, 0x405F600000000000
-  %v46 = and i1 %v41, %v45
-  %v47 = xor i1 %v46, true
-  %v48 = and i32 %v37, %v38
-  %v49 = or i32 %v6, %v48
-  %v50 = bitcast i32 %v49 to float
-  %v51 = fcmp olt float %v1, 0x0000000000000000
-  %v52 = xor i1 %v31, true
-  %v53 = and i1 %v51, %v52
-  %v54 = select i1 %v53, float 0x7FF8000000000000, float %v50
-  br i1 %v47, label %v55, label %v56, !prof !{!"branch_weights", i32 1, i32 2000}
-v55:
-  %v57 = bitcast float %v3 to i32
-  %v58 = shl i32 %v57, 23
-  %v59 = and i32 %v58, 8388607
-  %v60 = bitcast float %v5 to i32
-  %v61 = add i32 %v60, %v59
-  %v62 = sub i32 %v57, 1262485504
-  %v63 = lshr i32 %v61, 23
-  %v64 = add i32 %v63, %v62
-  %v65 = icmp sgt i32 %v64, -25
-  %v66 = select i1 %v65, i32 %v64, i32 -25
-  %v67 = icmp slt i32 %v66, 255
-  %v68 = select i1 %v67, i32 %v66, i32 255
-  %v69 = shl i32 %v68, 23
-  %v70 = and i32 %v61, 8388607
-  %v71 = add i32 %v69, %v70
-  %v72 = add i32 %v71, 1056964608
-  %v73 = bitcast i32 %v72 to float
-  %v74 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v73, float 0x3FF0000000000000) #0
-  %v75 = icmp slt i32 %v71, 8388608
-  %v76 = icmp slt i32 %v71, 2139095040
-  %v77 = select i1 %v76, i32 %v71, i32 2139095040
-  %v78 = bitcast float %v74 to i32
-  %v79 = sub i32 %v78, 1065353216
-  %v80 = select i1 %v75, i32 %v79, i32 %v77
-  %v81 = bitcast i32 %v80 to float
-  %v82 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v4, float 0x7FF0000000000000) #0
-  %v83 = fcmp olt float %v4, 0x0000000000000000
-  %v84 = select i1 %v83, float 0x0000000000000000, float %v82
-  %v85 = bitcast float %v4 to i32
-  %v86 = and i32 %v85, 2147483647
-  %v87 = bitcast i32 %v86 to float
-  %v88 = fcmp olt float %v87, 0x407FC00000000000
-  %v89 = select i1 %v88, float %v81, float %v84
-  %v90 = bitcast float %v1 to i32
-  %v91 = and i32 %v37, %v90
-  %v92 = bitcast float %v89 to i32
-  %v93 = or i32 %v92, %v91
-  %v94 = bitcast i32 %v93 to float
-  %v95 = fcmp olt float %v1, 0x0000000000000000
-  %v96 = xor i1 %v31, true
-  %v97 = and i1 %v95, %v96
-  %v98 = select i1 %v97, float 0x7FF8000000000000, float %v94
-  %v99 = fcmp olt float %v87, 0x7FF0000000000000
-  %v100 = and i1 %v41, %v99
-  %v101 = xor i1 %v100, true
-  br i1 %v101, label %v102, label %v103, !prof !{!"branch_weights", i32 1, i32 2000}
-v102:
-  %v104 = bitcast float %v1 to i32
-  %v105 = and i32 %v104, 2147483647
-  %v106 = bitcast i32 %v105 to float
-  %v107 = fcmp olt float %v106, 0x3810000000000000
-  %v108 = and i32 %v104, 8388607
-  %v109 = add i32 %v108, 8388607
-  %v110 = and i32 %v109, 8388608
-  %v111 = or i32 %v104, %v110
-  %v112 = bitcast i32 %v111 to float
-  %v113 = select i1 %v107, float %v112, float %v1
-  %v114 = fcmp oeq float %v113, 0x0000000000000000
-  %v115 = xor i1 %v114, true
-  %v116 = and i1 %v107, %v115
-  %v117 = bitcast float %v2 to i32
-  %v118 = and i32 %v117, 8388607
-  %v119 = add i32 %v118, 8388607
-  %v120 = and i32 %v119, 8388608
-  %v121 = and i32 %v117, 2147483647
-  %v122 = bitcast i32 %v121 to float
-  %v123 = fcmp olt float %v122, 0x3810000000000000
-  %v124 = or i32 %v117, %v120
-  %v125 = bitcast i32 %v124 to float
-  %v126 = select i1 %v123, float %v125, float %v2
-  %v127 = bitcast float %v126 to i32
-  %v128 = and i32 %v127, 2147483647
-  %v129 = bitcast i32 %v128 to float
-  %v130 = fcmp olt float %v129, 0x4160000000000000
-  %v131 = select i1 %v130, float 0x4160000000000000, float 0x0000000000000000
-  %v132 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v129, float %v131) #0
-  %v133 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v132, float %v131) #0
-  %v134 = fcmp oeq float %v133, %v129
-  %v135 = bitcast float %v132 to i32
-  %v136 = shl i32 %v135, 31
-  %v137 = fcmp olt float %v129, 0x4170000000000000
-  %v138 = and i1 %v134, %v137
-  %v139 = xor i1 %v138, true
-  %v140 = select i1 %v139, i32 0, i32 %v136
-  %v141 = bitcast float %v113 to i32
-  %v142 = and i32 %v141, 2147483647
-  %v143 = bitcast i32 %v142 to float
-  %v144 = fcmp oeq float %v129, 0x7FF0000000000000
-  %v145 = fcmp olt float 0x3FF0000000000000, %v143
-  %v146 = fcmp olt float %v126, 0x0000000000000000
-  %v147 = xor i1 %v145, %v146
-  %v148 = select i1 %v147, float 0x7FF0000000000000, float 0x0000000000000000
-  %v149 = fcmp oeq float %v143, 0x0000000000000000
-  %v150 = fcmp oeq float %v143, 0x7FF0000000000000
-  %v151 = or i1 %v149, %v150
-  %v152 = fcmp uno float %v113, %v126
-  %v153 = fcmp olt float %v113, 0x0000000000000000
-  %v154 = or i1 %v151, %v134
-  %v155 = xor i1 %v154, true
-  %v156 = and i1 %v153, %v155
-  %v157 = or i1 %v152, %v156
-  %v158 = select i1 %v157, float 0x7FF8000000000000, float %v148
-  %v159 = fcmp oeq float %v126, 0x0000000000000000
-  %v160 = fcmp oeq float %v113, 0x3FF0000000000000
-  %v161 = or i1 %v159, %v160
-  %v162 = fcmp oeq float %v143, 0x3FF0000000000000
-  %v163 = and i1 %v162, %v144
-  %v164 = or i1 %v161, %v163
-  %v165 = select i1 %v164, float 0x3FF0000000000000, float %v158
-  %v166 = and i32 %v140, %v141
-  %v167 = bitcast float %v165 to i32
-  %v168 = or i32 %v167, %v166
-  %v169 = bitcast i32 %v168 to float
-  br i1 %v116, label %v170, label %v171, !prof !{!"branch_weights", i32 1, i32 2000}
-v170:
-  %v172 = bitcast float %v1 to i32
-  %v173 = and i32 %v172, 2139095040
-  %v174 = lshr i32 %v173, 23
-  %v175 = icmp eq i32 %v174, 0
-  %v176 = and i32 %v172, 8388607
-  %v177 = or i32 %v176, 1065353216
-  %v178 = bitcast i32 %v177 to float
-  %v179 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v178, float 0x3FF0000000000000) #0
-  %v180 = bitcast float %v179 to i32
-  %v181 = select i1 %v175, i32 %v180, i32 %v172
-  %v182 = and i32 %v181, 2139095040
-  %v183 = lshr i32 %v182, 23
-  %v184 = sub i32 %v183, 127
-  %v185 = and i32 %v181, 8388607
-  %v186 = or i32 %v185, 1065353216
-  %v187 = add i32 %v184, -126
-  %v188 = select i1 %v175, i32 %v187, i32 %v184
-  %v189 = sub i32 %v186, 1060439283
-  %v190 = and i32 %v189, 8388607
-  %v191 = add i32 %v190, 1060439283
-  %v192 = bitcast i32 %v191 to float
-  %v193 = ashr i32 %v189, 23
-  %v194 = add i32 %v188, %v193
-  %v195 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v192, float 0x3FF0000000000000) #0
-  %v196 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v192, float 0x3FF0000000000000) #0
-  %v197 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v196) #0
-  %v198 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v195, float %v197) #0
-  %v199 = fsub float -0.0, %v198
-  %v200 = call float @llvm.fma.f32(float %v198, float 0xC000000000000000, float %v195)
-  %v201 = call float @llvm.fma.f32(float %v199, float %v195, float %v200)
-  %v202 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v201, float %v197) #0
-  %v203 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v198, float %v198) #0
-  %v204 = fsub float -0.0, %v203
-  %v205 = call float @llvm.fma.f32(float %v198, float %v198, float %v204)
-  %v206 = call float @llvm.fma.f32(float %v198, float %v202, float %v205)
-  %v207 = call float @llvm.fma.f32(float %v198, float %v202, float %v206)
-  %v208 = call float @llvm.fma.f32(float 0x3FD5CE9140000000, float %v203, float 0x3FDA58D7E0000000)
-  %v209 = call float @llvm.fma.f32(float %v208, float %v203, float 0x3FE2777800000000)
-  %v210 = call float @llvm.fma.f32(float %v209, float %v203, float 0x3FEEC709E0000000)
-  %v211 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x3FEEC709E0000000, float %v210) #0
-  %v212 = call float @llvm.fma.f32(float %v209, float %v203, float %v211)
-  %v213 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v212, float 0xBE5DA9CAC0000000) #0
-  %v214 = call float @llvm.fma.f32(float %v209, float %v207, float %v213)
-  %v215 = call float @llvm.fma.f32(float %v210, float %v203, float 0x4007154760000000)
-  %v216 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x4007154760000000, float %v215) #0
-  %v217 = call float @llvm.fma.f32(float %v210, float %v203, float %v216)
-  %v218 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v217, float 0x3E64AFB800000000) #0
-  %v219 = call float @llvm.fma.f32(float %v210, float %v207, float %v218)
-  %v220 = call float @llvm.fma.f32(float %v203, float %v214, float %v219)
-  %v221 = sitofp i32 %v194 to float
-  %v222 = call float @llvm.fma.f32(float %v215, float %v198, float %v221)
-  %v223 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v221, float %v222) #0
-  %v224 = call float @llvm.fma.f32(float %v215, float %v198, float %v223)
-  %v225 = call float @llvm.fma.f32(float %v215, float %v202, float %v224)
-  %v226 = call float @llvm.fma.f32(float %v198, float %v220, float %v225)
-  %v227 = call float @llvm.fma.f32(float %v2, float %v222, float 0x40F8000000000000)
-  %v228 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v227, float 0x40F8000000000000) #0
-  %v229 = fsub float -0.0, %v228
-  %v230 = call float @llvm.fma.f32(float %v2, float %v222, float %v229)
-  %v231 = call float @llvm.fma.f32(float %v2, float %v226, float %v230)
-  %v232 = bitcast float %v227 to i32
-  %v233 = and i32 %v232, 127
-  %v234 = zext i32 %v233 to i64
-  %v235 = call i32 @hidden_zero()
-  %v236 = getelementptr [128 x <2 x i32>], [128 x <2 x i32>] addrspace(1)* @exp2_table_f32, i32 0, i32 %v235
-  %v237 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v236, i64 %v234
-  %v238 = load <2 x i32>, <2 x i32> addrspace(1)* %v237, align 8, !invariant.load !{}
-  %v239 = extractelement <2 x i32> %v238, i32 0
-  %v240 = bitcast i32 %v239 to float
-  %v241 = extractelement <2 x i32> %v238, i32 1
-  %v242 = bitcast i32 %v241 to float
-  %v243 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v231, float 0x3FE62E43E0000000)
-  %v244 = call float @llvm.fma.f32(float %v243, float %v231, float %v242)
-  %v245 = shl i32 %v232, 16
-  %v246 = and i32 %v245, 8388607
-  %v247 = bitcast float %v240 to i32
-  %v248 = add i32 %v247, %v246
-  %v249 = bitcast i32 %v248 to float
-  %v250 = call float @llvm.fma.f32(float %v249, float %v244, float %v249)
-  %v251 = sub i32 %v232, 1203765248
-  %v252 = ashr i32 %v251, 7
-  %v253 = bitcast float %v250 to i32
-  %v254 = lshr i32 %v253, 23
-  %v255 = add i32 %v254, %v252
-  %v256 = icmp sgt i32 %v255, -25
-  %v257 = select i1 %v256, i32 %v255, i32 -25
-  %v258 = icmp slt i32 %v257, 255
-  %v259 = select i1 %v258, i32 %v257, i32 255
-  %v260 = shl i32 %v259, 23
-  %v261 = and i32 %v253, 8388607
-  %v262 = add i32 %v260, %v261
-  %v263 = add i32 %v262, 1056964608
-  %v264 = bitcast i32 %v263 to float
-  %v265 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v264, float 0x3FF0000000000000) #0
-  %v266 = icmp slt i32 %v262, 8388608
-  %v267 = icmp slt i32 %v262, 2139095040
-  %v268 = select i1 %v267, i32 %v262, i32 2139095040
-  %v269 = bitcast float %v265 to i32
-  %v270 = sub i32 %v269, 1065353216
-  %v271 = select i1 %v266, i32 %v270, i32 %v268
-  %v272 = bitcast i32 %v271 to float
-  %v273 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v228, float 0x7FF0000000000000) #0
-  %v274 = fcmp olt float %v228, 0x0000000000000000
-  %v275 = select i1 %v274, float 0x0000000000000000, float %v273
-  %v276 = bitcast float %v228 to i32
-  %v277 = and i32 %v276, 2147483647
-  %v278 = bitcast i32 %v277 to float
-  %v279 = fcmp olt float %v278, 0x407FC00000000000
-  %v280 = select i1 %v279, float %v272, float %v275
-  %v281 = bitcast float %v2 to i32
-  %v282 = and i32 %v281, 8388607
-  %v283 = add i32 %v282, 8388607
-  %v284 = and i32 %v283, 8388608
-  %v285 = and i32 %v281, 2147483647
-  %v286 = bitcast i32 %v285 to float
-  %v287 = fcmp olt float %v286, 0x3810000000000000
-  %v288 = or i32 %v281, %v284
+  %v20 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v2) #0
+  %v21 = fcmp olt float %v20, 0x3810000000000000
+  %v22 = or i32 %v14, %v17
+  %v23 = bitcast i32 %v22 to float
+  %v24 = select i1 %v21, float %v23, float %v2
+  %v25 = bitcast float %v24 to i32
+  %v26 = and i32 %v25, 2147483647
+  %v27 = bitcast i32 %v26 to float
+  %v28 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v24) #0
+  %v29 = fcmp olt float %v28, 0x4160000000000000
+  %v30 = select i1 %v29, float 0x4160000000000000, float 0x0000000000000000
+  %v31 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v27, float %v30) #0
+  %v32 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v31, float %v30) #0
+  %v33 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v24) #0
+  %v34 = fcmp oeq float %v32, %v33
+  %v35 = bitcast float %v31 to i32
+  %v36 = shl i32 %v35, 31
+  %v37 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v24) #0
+  %v38 = fcmp olt float %v37, 0x4170000000000000
+  %v39 = and i1 %v34, %v38
+  %v40 = xor i1 %v39, true
+  %v41 = select i1 %v40, i32 0, i32 %v36
+  %v42 = bitcast float %v1 to i32
+  %v43 = and i32 %v42, 2139095040
+  %v44 = sub i32 %v43, 8388608
+  %v45 = icmp ult i32 %v44, 2130706432
+  %v46 = bitcast float %v4 to i32
+  %v47 = and i32 %v46, 2147483647
+  %v48 = bitcast i32 %v47 to float
+  %v49 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
+  %v50 = fcmp olt float %v49, 0x405F600000000000
+  %v51 = and i1 %v45, %v50
+  %v52 = xor i1 %v51, true
+  %v53 = and i32 %v41, %v42
+  %v54 = or i32 %v6, %v53
+  %v55 = bitcast i32 %v54 to float
+  %v56 = fcmp olt float %v1, 0x0000000000000000
+  %v57 = xor i1 %v34, true
+  %v58 = and i1 %v56, %v57
+  %v59 = select i1 %v58, float 0x7FF8000000000000, float %v55
+  br i1 %v52, label %v60, label %v61, !prof !{!"branch_weights", i32 1, i32 2000}
+v60:
+  %v62 = bitcast float %v3 to i32
+  %v63 = shl i32 %v62, 23
+  %v64 = and i32 %v63, 8388607
+  %v65 = bitcast float %v5 to i32
+  %v66 = add i32 %v65, %v64
+  %v67 = sub i32 %v62, 1262485504
+  %v68 = lshr i32 %v66, 23
+  %v69 = add i32 %v68, %v67
+  %v70 = icmp sgt i32 %v69, -25
+  %v71 = select i1 %v70, i32 %v69, i32 -25
+  %v72 = icmp slt i32 %v71, 255
+  %v73 = select i1 %v72, i32 %v71, i32 255
+  %v74 = shl i32 %v73, 23
+  %v75 = and i32 %v66, 8388607
+  %v76 = add i32 %v74, %v75
+  %v77 = add i32 %v76, 1056964608
+  %v78 = bitcast i32 %v77 to float
+  %v79 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v78, float 0x3FF0000000000000) #0
+  %v80 = icmp slt i32 %v76, 8388608
+  %v81 = icmp slt i32 %v76, 2139095040
+  %v82 = select i1 %v81, i32 %v76, i32 2139095040
+  %v83 = bitcast float %v79 to i32
+  %v84 = sub i32 %v83, 1065353216
+  %v85 = select i1 %v80, i32 %v84, i32 %v82
+  %v86 = bitcast i32 %v85 to float
+  %v87 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v4, float 0x7FF0000000000000) #0
+  %v88 = fcmp olt float %v4, 0x0000000000000000
+  %v89 = select i1 %v88, float 0x0000000000000000, float %v87
+  %v90 = bitcast float %v4 to i32
+  %v91 = and i32 %v90, 2147483647
+  %v92 = bitcast i32 %v91 to float
+  %v93 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
+  %v94 = fcmp olt float %v93, 0x407FC00000000000
+  %v95 = select i1 %v94, float %v86, float %v89
+  %v96 = bitcast float %v1 to i32
+  %v97 = and i32 %v41, %v96
+  %v98 = bitcast float %v95 to i32
+  %v99 = or i32 %v98, %v97
+  %v100 = bitcast i32 %v99 to float
+  %v101 = fcmp olt float %v1, 0x0000000000000000
+  %v102 = xor i1 %v34, true
+  %v103 = and i1 %v101, %v102
+  %v104 = select i1 %v103, float 0x7FF8000000000000, float %v100
+  %v105 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
+  %v106 = fcmp olt float %v105, 0x7FF0000000000000
+  %v107 = and i1 %v45, %v106
+  %v108 = xor i1 %v107, true
+  br i1 %v108, label %v109, label %v110, !prof !{!"branch_weights", i32 1, i32 2000}
+v109:
+  %v111 = bitcast float %v1 to i32
+  %v112 = and i32 %v111, 2147483647
+  %v113 = bitcast i32 %v112 to float
+  %v114 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v115 = fcmp olt float %v114, 0x3810000000000000
+  %v116 = and i32 %v111, 8388607
+  %v117 = add i32 %v116, 8388607
+  %v118 = and i32 %v117, 8388608
+  %v119 = or i32 %v111, %v118
+  %v120 = bitcast i32 %v119 to float
+  %v121 = select i1 %v115, float %v120, float %v1
+  %v122 = fcmp oeq float %v121, 0x0000000000000000
+  %v123 = xor i1 %v122, true
+  %v124 = and i1 %v115, %v123
+  %v125 = bitcast float %v2 to i32
+  %v126 = and i32 %v125, 8388607
+  %v127 = add i32 %v126, 8388607
+  %v128 = and i32 %v127, 8388608
+  %v129 = and i32 %v125, 2147483647
+  %v130 = bitcast i32 %v129 to float
+  %v131 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v2) #0
+  %v132 = fcmp olt float %v131, 0x3810000000000000
+  %v133 = or i32 %v125, %v128
+  %v134 = bitcast i32 %v133 to float
+  %v135 = select i1 %v132, float %v134, float %v2
+  %v136 = bitcast float %v135 to i32
+  %v137 = and i32 %v136, 2147483647
+  %v138 = bitcast i32 %v137 to float
+  %v139 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v135) #0
+  %v140 = fcmp olt float %v139, 0x4160000000000000
+  %v141 = select i1 %v140, float 0x4160000000000000, float 0x0000000000000000
+  %v142 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v138, float %v141) #0
+  %v143 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v142, float %v141) #0
+  %v144 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v135) #0
+  %v145 = fcmp oeq float %v143, %v144
+  %v146 = bitcast float %v142 to i32
+  %v147 = shl i32 %v146, 31
+  %v148 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v135) #0
+  %v149 = fcmp olt float %v148, 0x4170000000000000
+  %v150 = and i1 %v145, %v149
+  %v151 = xor i1 %v150, true
+  %v152 = select i1 %v151, i32 0, i32 %v147
+  %v153 = bitcast float %v121 to i32
+  %v154 = and i32 %v153, 2147483647
+  %v155 = bitcast i32 %v154 to float
+  %v156 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v135) #0
+  %v157 = fcmp oeq float %v156, 0x7FF0000000000000
+  %v158 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v121) #0
+  %v159 = fcmp olt float 0x3FF0000000000000, %v158
+  %v160 = fcmp olt float %v135, 0x0000000000000000
+  %v161 = xor i1 %v159, %v160
+  %v162 = select i1 %v161, float 0x7FF0000000000000, float 0x0000000000000000
+  %v163 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v121) #0
+  %v164 = fcmp oeq float %v163, 0x0000000000000000
+  %v165 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v121) #0
+  %v166 = fcmp oeq float %v165, 0x7FF0000000000000
+  %v167 = or i1 %v164, %v166
+  %v168 = fcmp uno float %v121, %v135
+  %v169 = fcmp olt float %v121, 0x0000000000000000
+  %v170 = or i1 %v167, %v145
+  %v171 = xor i1 %v170, true
+  %v172 = and i1 %v169, %v171
+  %v173 = or i1 %v168, %v172
+  %v174 = select i1 %v173, float 0x7FF8000000000000, float %v162
+  %v175 = fcmp oeq float %v135, 0x0000000000000000
+  %v176 = fcmp oeq float %v121, 0x3FF0000000000000
+  %v177 = or i1 %v175, %v176
+  %v178 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v121) #0
+  %v179 = fcmp oeq float %v178, 0x3FF0000000000000
+  %v180 = and i1 %v179, %v157
+  %v181 = or i1 %v177, %v180
+  %v182 = select i1 %v181, float 0x3FF0000000000000, float %v174
+  %v183 = and i32 %v152, %v153
+  %v184 = bitcast float %v182 to i32
+  %v185 = or i32 %v184, %v183
+  %v186 = bitcast i32 %v185 to float
+  br i1 %v124, label %v187, label %v188, !prof !{!"branch_weights", i32 1, i32 2000}
+v187:
+  %v189 = bitcast float %v1 to i32
+  %v190 = and i32 %v189, 2139095040
+  %v191 = lshr i32 %v190, 23
+  %v192 = icmp eq i32 %v191, 0
+  %v193 = and i32 %v189, 8388607
+  %v194 = or i32 %v193, 1065353216
+  %v195 = bitcast i32 %v194 to float
+  %v196 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v195, float 0x3FF0000000000000) #0
+  %v197 = bitcast float %v196 to i32
+  %v198 = select i1 %v192, i32 %v197, i32 %v189
+  %v199 = and i32 %v198, 2139095040
+  %v200 = lshr i32 %v199, 23
+  %v201 = sub i32 %v200, 127
+  %v202 = and i32 %v198, 8388607
+  %v203 = or i32 %v202, 1065353216
+  %v204 = add i32 %v201, -126
+  %v205 = select i1 %v192, i32 %v204, i32 %v201
+  %v206 = sub i32 %v203, 1060439283
+  %v207 = and i32 %v206, 8388607
+  %v208 = add i32 %v207, 1060439283
+  %v209 = bitcast i32 %v208 to float
+  %v210 = ashr i32 %v206, 23
+  %v211 = add i32 %v205, %v210
+  %v212 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v209, float 0x3FF0000000000000) #0
+  %v213 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v209, float 0x3FF0000000000000) #0
+  %v214 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v213) #0
+  %v215 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v212, float %v214) #0
+  %v216 = fsub float -0.0, %v215
+  %v217 = call float @llvm.fma.f32(float %v215, float 0xC000000000000000, float %v212)
+  %v218 = call float @llvm.fma.f32(float %v216, float %v212, float %v217)
+  %v219 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v218, float %v214) #0
+  %v220 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v215, float %v215) #0
+  %v221 = fsub float -0.0, %v220
+  %v222 = call float @llvm.fma.f32(float %v215, float %v215, float %v221)
+  %v223 = call float @llvm.fma.f32(float %v215, float %v219, float %v222)
+  %v224 = call float @llvm.fma.f32(float %v215, float %v219, float %v223)
+  %v225 = call float @llvm.fma.f32(float 0x3FD5CE9140000000, float %v220, float 0x3FDA58D7E0000000)
+  %v226 = call float @llvm.fma.f32(float %v225, float %v220, float 0x3FE2777800000000)
+  %v227 = call float @llvm.fma.f32(float %v226, float %v220, float 0x3FEEC709E0000000)
+  %v228 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x3FEEC709E0000000, float %v227) #0
+  %v229 = call float @llvm.fma.f32(float %v226, float %v220, float %v228)
+  %v230 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v229, float 0xBE5DA9CAC0000000) #0
+  %v231 = call float @llvm.fma.f32(float %v226, float %v224, float %v230)
+  %v232 = call float @llvm.fma.f32(float %v227, float %v220, float 0x4007154760000000)
+  %v233 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x4007154760000000, float %v232) #0
+  %v234 = call float @llvm.fma.f32(float %v227, float %v220, float %v233)
+  %v235 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v234, float 0x3E64AFB800000000) #0
+  %v236 = call float @llvm.fma.f32(float %v227, float %v224, float %v235)
+  %v237 = call float @llvm.fma.f32(float %v220, float %v231, float %v236)
+  %v238 = sitofp i32 %v211 to float
+  %v239 = call float @llvm.fma.f32(float %v232, float %v215, float %v238)
+  %v240 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v238, float %v239) #0
+  %v241 = call float @llvm.fma.f32(float %v232, float %v215, float %v240)
+  %v242 = call float @llvm.fma.f32(float %v232, float %v219, float %v241)
+  %v243 = call float @llvm.fma.f32(float %v215, float %v237, float %v242)
+  %v244 = call float @llvm.fma.f32(float %v2, float %v239, float 0x40F8000000000000)
+  %v245 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v244, float 0x40F8000000000000) #0
+  %v246 = fsub float -0.0, %v245
+  %v247 = call float @llvm.fma.f32(float %v2, float %v239, float %v246)
+  %v248 = call float @llvm.fma.f32(float %v2, float %v243, float %v247)
+  %v249 = bitcast float %v244 to i32
+  %v250 = and i32 %v249, 127
+  %v251 = zext i32 %v250 to i64
+  %v252 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v253 = inttoptr i64 %v252 to <2 x i32> addrspace(1)*
+  %v254 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v253, i64 %v251
+  %v255 = load <2 x i32>, <2 x i32> addrspace(1)* %v254, align 8, !invariant.load !{}
+  %v256 = extractelement <2 x i32> %v255, i32 0
+  %v257 = bitcast i32 %v256 to float
+  %v258 = extractelement <2 x i32> %v255, i32 1
+  %v259 = bitcast i32 %v258 to float
+  %v260 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v248, float 0x3FE62E43E0000000)
+  %v261 = call float @llvm.fma.f32(float %v260, float %v248, float %v259)
+  %v262 = shl i32 %v249, 16
+  %v263 = and i32 %v262, 8388607
+  %v264 = bitcast float %v257 to i32
+  %v265 = add i32 %v264, %v263
+  %v266 = bitcast i32 %v265 to float
+  %v267 = call float @llvm.fma.f32(float %v266, float %v261, float %v266)
+  %v268 = sub i32 %v249, 1203765248
+  %v269 = ashr i32 %v268, 7
+  %v270 = bitcast float %v267 to i32
+  %v271 = lshr i32 %v270, 23
+  %v272 = add i32 %v271, %v269
+  %v273 = icmp sgt i32 %v272, -25
+  %v274 = select i1 %v273, i32 %v272, i32 -25
+  %v275 = icmp slt i32 %v274, 255
+  %v276 = select i1 %v275, i32 %v274, i32 255
+  %v277 = shl i32 %v276, 23
+  %v278 = and i32 %v270, 8388607
+  %v279 = add i32 %v277, %v278
+  %v280 = add i32 %v279, 1056964608
+  %v281 = bitcast i32 %v280 to float
+  %v282 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v281, float 0x3FF0000000000000) #0
+  %v283 = icmp slt i32 %v279, 8388608
+  %v284 = icmp slt i32 %v279, 2139095040
+  %v285 = select i1 %v284, i32 %v279, i32 2139095040
+  %v286 = bitcast float %v282 to i32
+  %v287 = sub i32 %v286, 1065353216
+  %v288 = select i1 %v283, i32 %v287, i32 %v285
   %v289 = bitcast i32 %v288 to float
-  %v290 = select i1 %v287, float %v289, float %v2
-  %v291 = bitcast float %v290 to i32
-  %v292 = and i32 %v291, 2147483647
-  %v293 = bitcast i32 %v292 to float
-  %v294 = fcmp olt float %v293, 0x4160000000000000
-  %v295 = select i1 %v294, float 0x4160000000000000, float 0x0000000000000000
-  %v296 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v293, float %v295) #0
-  %v297 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v296, float %v295) #0
-  %v298 = fcmp oeq float %v297, %v293
-  %v299 = bitcast float %v296 to i32
-  %v300 = shl i32 %v299, 31
-  %v301 = fcmp olt float %v293, 0x4170000000000000
-  %v302 = and i1 %v298, %v301
-  %v303 = xor i1 %v302, true
-  %v304 = select i1 %v303, i32 0, i32 %v300
-  %v305 = add i32 %v176, 8388607
-  %v306 = and i32 %v305, 8388608
-  %v307 = and i32 %v172, 2147483647
+  %v290 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v245, float 0x7FF0000000000000) #0
+  %v291 = fcmp olt float %v245, 0x0000000000000000
+  %v292 = select i1 %v291, float 0x0000000000000000, float %v290
+  %v293 = bitcast float %v245 to i32
+  %v294 = and i32 %v293, 2147483647
+  %v295 = bitcast i32 %v294 to float
+  %v296 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v245) #0
+  %v297 = fcmp olt float %v296, 0x407FC00000000000
+  %v298 = select i1 %v297, float %v289, float %v292
+  %v299 = bitcast float %v2 to i32
+  %v300 = and i32 %v299, 8388607
+  %v301 = add i32 %v300, 8388607
+  %v302 = and i32 %v301, 8388608
+  %v303 = and i32 %v299, 2147483647
+  %v304 = bitcast i32 %v303 to float
+  %v305 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v2) #0
+  %v306 = fcmp olt float %v305, 0x3810000000000000
+  %v307 = or i32 %v299, %v302
   %v308 = bitcast i32 %v307 to float
-  %v309 = fcmp olt float %v308, 0x3810000000000000
-  %v310 = or i32 %v172, %v306
-  %v311 = bitcast i32 %v310 to float
-  %v312 = select i1 %v309, float %v311, float %v1
-  %v313 = bitcast float %v312 to i32
-  %v314 = and i32 %v313, 2147483647
-  %v315 = bitcast i32 %v314 to float
-  %v316 = fcmp oeq float %v293, 0x7FF0000000000000
-  %v317 = fcmp olt float 0x3FF0000000000000, %v315
-  %v318 = fcmp olt float %v290, 0x0000000000000000
-  %v319 = xor i1 %v317, %v318
-  %v320 = select i1 %v319, float 0x7FF0000000000000, float 0x0000000000000000
-  %v321 = fcmp oeq float %v315, 0x0000000000000000
-  %v322 = fcmp oeq float %v315, 0x7FF0000000000000
-  %v323 = or i1 %v321, %v322
-  %v324 = or i1 %v323, %v316
-  %v325 = select i1 %v324, float %v320, float %v280
-  %v326 = fcmp uno float %v312, %v290
-  %v327 = fcmp olt float %v312, 0x0000000000000000
-  %v328 = or i1 %v323, %v298
-  %v329 = xor i1 %v328, true
-  %v330 = and i1 %v327, %v329
-  %v331 = or i1 %v326, %v330
-  %v332 = select i1 %v331, float 0x7FF8000000000000, float %v325
-  %v333 = fcmp oeq float %v290, 0x0000000000000000
-  %v334 = fcmp oeq float %v312, 0x3FF0000000000000
-  %v335 = or i1 %v333, %v334
-  %v336 = fcmp oeq float %v315, 0x3FF0000000000000
-  %v337 = and i1 %v336, %v316
-  %v338 = or i1 %v335, %v337
-  %v339 = select i1 %v338, float 0x3FF0000000000000, float %v332
-  %v340 = and i32 %v304, %v313
-  %v341 = bitcast float %v339 to i32
-  %v342 = or i32 %v341, %v340
-  %v343 = bitcast i32 %v342 to float
-  br label %v171
-v171:
-  %v344 = phi float [%v169, %v102], [%v343, %v170]
-  br label %v103
-v103:
-  %v345 = phi float [%v98, %v55], [%v344, %v171]
-  br label %v56
-v56:
-  %v346 = phi float [%v54, %v12], [%v345, %v103]
+  %v309 = select i1 %v306, float %v308, float %v2
+  %v310 = bitcast float %v309 to i32
+  %v311 = and i32 %v310, 2147483647
+  %v312 = bitcast i32 %v311 to float
+  %v313 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v309) #0
+  %v314 = fcmp olt float %v313, 0x4160000000000000
+  %v315 = select i1 %v314, float 0x4160000000000000, float 0x0000000000000000
+  %v316 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v312, float %v315) #0
+  %v317 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v316, float %v315) #0
+  %v318 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v309) #0
+  %v319 = fcmp oeq float %v317, %v318
+  %v320 = bitcast float %v316 to i32
+  %v321 = shl i32 %v320, 31
+  %v322 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v309) #0
+  %v323 = fcmp olt float %v322, 0x4170000000000000
+  %v324 = and i1 %v319, %v323
+  %v325 = xor i1 %v324, true
+  %v326 = select i1 %v325, i32 0, i32 %v321
+  %v327 = add i32 %v193, 8388607
+  %v328 = and i32 %v327, 8388608
+  %v329 = and i32 %v189, 2147483647
+  %v330 = bitcast i32 %v329 to float
+  %v331 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v332 = fcmp olt float %v331, 0x3810000000000000
+  %v333 = or i32 %v189, %v328
+  %v334 = bitcast i32 %v333 to float
+  %v335 = select i1 %v332, float %v334, float %v1
+  %v336 = bitcast float %v335 to i32
+  %v337 = and i32 %v336, 2147483647
+  %v338 = bitcast i32 %v337 to float
+  %v339 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v309) #0
+  %v340 = fcmp oeq float %v339, 0x7FF0000000000000
+  %v341 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v335) #0
+  %v342 = fcmp olt float 0x3FF0000000000000, %v341
+  %v343 = fcmp olt float %v309, 0x0000000000000000
+  %v344 = xor i1 %v342, %v343
+  %v345 = select i1 %v344, float 0x7FF0000000000000, float 0x0000000000000000
+  %v346 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v335) #0
+  %v347 = fcmp oeq float %v346, 0x0000000000000000
+  %v348 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v335) #0
+  %v349 = fcmp oeq float %v348, 0x7FF0000000000000
+  %v350 = or i1 %v347, %v349
+  %v351 = or i1 %v350, %v340
+  %v352 = select i1 %v351, float %v345, float %v298
+  %v353 = fcmp uno float %v335, %v309
+  %v354 = fcmp olt float %v335, 0x0000000000000000
+  %v355 = or i1 %v350, %v319
+  %v356 = xor i1 %v355, true
+  %v357 = and i1 %v354, %v356
+  %v358 = or i1 %v353, %v357
+  %v359 = select i1 %v358, float 0x7FF8000000000000, float %v352
+  %v360 = fcmp oeq float %v309, 0x0000000000000000
+  %v361 = fcmp oeq float %v335, 0x3FF0000000000000
+  %v362 = or i1 %v360, %v361
+  %v363 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v335) #0
+  %v364 = fcmp oeq float %v363, 0x3FF0000000000000
+  %v365 = and i1 %v364, %v340
+  %v366 = or i1 %v362, %v365
+  %v367 = select i1 %v366, float 0x3FF0000000000000, float %v359
+  %v368 = and i32 %v326, %v336
+  %v369 = bitcast float %v367 to i32
+  %v370 = or i32 %v369, %v368
+  %v371 = bitcast i32 %v370 to float
+  br label %v188
+v188:
+  %v372 = phi float [%v186, %v109], [%v371, %v187]
+  br label %v110
+v110:
+  %v373 = phi float [%v104, %v60], [%v372, %v188]
+  br label %v61
+v61:
+  %v374 = phi float [%v59, %v12], [%v373, %v110]
   br label %v13
 v13:
-  %v347 = phi float [0x0000000000000000, %entry], [%v346, %v56]
-  ret float %v347
+  %v375 = phi float [0x0000000000000000, %entry], [%v374, %v61]
+  ret float %v375
 }
 
-; log2 and ex2.approx, error below 4 ulp
+; log2 and exp2, error below 4 ulp
 define internal float @fast_pow_f32_f32(float %v1, float %v2) alwaysinline #0 {
 entry:
   %v3 = bitcast float %v1 to i32
@@ -6898,8 +6317,8 @@ entry:
   %v10 = bitcast float %v9 to i32
   %v11 = zext i32 %v10 to i64
   %v12 = sub i64 %v11, 256
-  %v13 = call i32 @hidden_zero()
-  %v14 = getelementptr [257 x <4 x i32>], [257 x <4 x i32>] addrspace(1)* @log2_table_f32, i32 0, i32 %v13
+  %v13 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i32>] addrspace(1)* @log2_table_f32 to i64))
+  %v14 = inttoptr i64 %v13 to <4 x i32> addrspace(1)*
   %v15 = getelementptr <4 x i32>, <4 x i32> addrspace(1)* %v14, i64 %v12
   %v16 = load <4 x i32>, <4 x i32> addrspace(1)* %v15, align 16, !invariant.load !{}
   %v17 = extractelement <4 x i32> %v16, i32 0
@@ -6938,16 +6357,17 @@ entry:
   %v50 = bitcast float %v38 to i32
   %v51 = and i32 %v50, 2147483647
   %v52 = bitcast i32 %v51 to float
-  %v53 = fcmp olt float %v52, 0x405F600000000000
-  %v54 = and i1 %v53, %v49
-  %v55 = xor i1 %v54, true
-  br i1 %v55, label %v56, label %v57, !prof !{!"branch_weights", i32 1, i32 2000}
-v56:
-  %v58 = call float @fast_pow_f32_f32_pow_edge_64(float %v1, float %v2, float %v37, float %v38, float %v42, i32 %v46)
-  br label %v57
+  %v53 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v38) #0
+  %v54 = fcmp olt float %v53, 0x405F600000000000
+  %v55 = and i1 %v54, %v49
+  %v56 = xor i1 %v55, true
+  br i1 %v56, label %v57, label %v58, !prof !{!"branch_weights", i32 1, i32 2000}
 v57:
-  %v59 = phi float [%v47, %entry], [%v58, %v56]
-  ret float %v59
+  %v59 = call float @fast_pow_f32_f32_pow_edge_64(float %v1, float %v2, float %v37, float %v38, float %v42, i32 %v46)
+  br label %v58
+v58:
+  %v60 = phi float [%v47, %entry], [%v59, %v57]
+  ret float %v60
 }
 
 ; scaled ex2.approx, error below 4 ulp
@@ -6958,6 +6378,22 @@ entry:
   %v4 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x4168000FE0000000, float %v3) #0
   %v5 = call float @llvm.fma.f32(float %v1, float 0x400A934F00000000, float %v4)
   %v6 = call float @llvm.fma.f32(float %v1, float 0x3E72F346E0000000, float %v5)
+  %v7 = call float asm "ex2.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v6) #0
+  %v8 = bitcast float %v3 to i32
+  %v9 = shl i32 %v8, 23
+  %v10 = bitcast i32 %v9 to float
+  %v11 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v7, float %v10) #0
+  ret float %v11
+}
+
+; scaled ex2.approx, error below 4 ulp
+define internal float @fast_pow_f32_f32_of_10000(float %v1) alwaysinline #0 {
+entry:
+  %v2 = call float asm "fma.rn.sat.f32 $0, $1, $2, $3; // truepow", "=f,f,f,f"(float %v1, float 0x3FAAE3FB00000000, float 0x3FDFDF9EE0000000) #0
+  %v3 = call float @llvm.fma.f32(float %v2, float 0x406FA00000000000, float 0x4168000020000000)
+  %v4 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x4168000FE0000000, float %v3) #0
+  %v5 = call float @llvm.fma.f32(float %v1, float 0x402A934F00000000, float %v4)
+  %v6 = call float @llvm.fma.f32(float %v1, float 0x3E92F346E0000000, float %v5)
   %v7 = call float asm "ex2.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v6) #0
   %v8 = bitcast float %v3 to i32
   %v9 = shl i32 %v8, 23
@@ -6985,298 +6421,316 @@ v13:
   %v21 = bitcast float %v20 to i32
   %v22 = and i32 %v21, 2147483647
   %v23 = bitcast i32 %v22 to float
-  %v24 = fcmp olt float %v23, 0x4170000000000000
-  %v25 = and i1 %v19, %v24
-  %v26 = bitcast float %v4 to i32
-  %v27 = and i32 %v26, 2147483647
-  %v28 = bitcast i32 %v27 to float
-  %v29 = fcmp olt float %v28, 0x405F600000000000
-  %v30 = and i1 %v25, %v29
-  %v31 = xor i1 %v30, true
-  %v32 = and i32 %v15, %v16
-  %v33 = or i32 %v6, %v32
-  %v34 = bitcast i32 %v33 to float
-  br i1 %v31, label %v35, label %v36, !prof !{!"branch_weights", i32 1, i32 2000}
-v35:
-  %v37 = bitcast float %v3 to i32
-  %v38 = shl i32 %v37, 23
-  %v39 = and i32 %v38, 8388607
-  %v40 = bitcast float %v5 to i32
-  %v41 = add i32 %v40, %v39
-  %v42 = sub i32 %v37, 1262485504
-  %v43 = lshr i32 %v41, 23
-  %v44 = add i32 %v43, %v42
-  %v45 = icmp sgt i32 %v44, -25
-  %v46 = select i1 %v45, i32 %v44, i32 -25
-  %v47 = icmp slt i32 %v46, 255
-  %v48 = select i1 %v47, i32 %v46, i32 255
-  %v49 = shl i32 %v48, 23
-  %v50 = and i32 %v41, 8388607
-  %v51 = add i32 %v49, %v50
-  %v52 = add i32 %v51, 1056964608
-  %v53 = bitcast i32 %v52 to float
-  %v54 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v53, float 0x3FF0000000000000) #0
-  %v55 = icmp slt i32 %v51, 8388608
-  %v56 = icmp slt i32 %v51, 2139095040
-  %v57 = select i1 %v56, i32 %v51, i32 2139095040
-  %v58 = bitcast float %v54 to i32
-  %v59 = sub i32 %v58, 1065353216
-  %v60 = select i1 %v55, i32 %v59, i32 %v57
-  %v61 = bitcast i32 %v60 to float
-  %v62 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v4, float 0x7FF0000000000000) #0
-  %v63 = fcmp olt float %v4, 0x0000000000000000
-  %v64 = select i1 %v63, float 0x0000000000000000, float %v62
-  %v65 = bitcast float %v4 to i32
-  %v66 = and i32 %v65, 2147483647
-  %v67 = bitcast i32 %v66 to float
-  %v68 = fcmp olt float %v67, 0x407FC00000000000
-  %v69 = select i1 %v68, float %v61, float %v64
-  %v70 = bitcast float %v1 to i32
-  %v71 = and i32 %v15, %v70
-  %v72 = bitcast float %v69 to i32
-  %v73 = or i32 %v72, %v71
-  %v74 = bitcast i32 %v73 to float
-  %v75 = fcmp olt float %v67, 0x7FF0000000000000
-  %v76 = and i1 %v25, %v75
-  %v77 = xor i1 %v76, true
-  br i1 %v77, label %v78, label %v79, !prof !{!"branch_weights", i32 1, i32 2000}
-v78:
-  %v80 = bitcast float %v1 to i32
-  %v81 = and i32 %v80, 2147483647
-  %v82 = bitcast i32 %v81 to float
-  %v83 = fcmp olt float %v82, 0x3810000000000000
-  %v84 = and i32 %v80, 8388607
-  %v85 = add i32 %v84, 8388607
-  %v86 = and i32 %v85, 8388608
-  %v87 = or i32 %v80, %v86
-  %v88 = bitcast i32 %v87 to float
-  %v89 = select i1 %v83, float %v88, float %v1
-  %v90 = fcmp oeq float %v89, 0x0000000000000000
-  %v91 = xor i1 %v90, true
-  %v92 = and i1 %v83, %v91
-  %v93 = shl i32 %v2, 31
-  %v94 = sitofp i32 %v2 to float
-  %v95 = bitcast float %v94 to i32
-  %v96 = and i32 %v95, 8388607
-  %v97 = add i32 %v96, 8388607
-  %v98 = and i32 %v97, 8388608
-  %v99 = and i32 %v95, 2147483647
-  %v100 = bitcast i32 %v99 to float
-  %v101 = fcmp olt float %v100, 0x3810000000000000
-  %v102 = or i32 %v95, %v98
-  %v103 = bitcast i32 %v102 to float
-  %v104 = select i1 %v101, float %v103, float %v94
-  %v105 = bitcast float %v89 to i32
-  %v106 = and i32 %v105, 2147483647
-  %v107 = bitcast i32 %v106 to float
-  %v108 = bitcast float %v104 to i32
-  %v109 = and i32 %v108, 2147483647
-  %v110 = bitcast i32 %v109 to float
-  %v111 = fcmp oeq float %v110, 0x7FF0000000000000
-  %v112 = fcmp olt float 0x3FF0000000000000, %v107
-  %v113 = fcmp olt float %v104, 0x0000000000000000
-  %v114 = xor i1 %v112, %v113
-  %v115 = select i1 %v114, float 0x7FF0000000000000, float 0x0000000000000000
-  %v116 = fcmp uno float %v89, %v104
-  %v117 = select i1 %v116, float 0x7FF8000000000000, float %v115
-  %v118 = fcmp oeq float %v104, 0x0000000000000000
-  %v119 = fcmp oeq float %v89, 0x3FF0000000000000
-  %v120 = or i1 %v118, %v119
-  %v121 = fcmp oeq float %v107, 0x3FF0000000000000
-  %v122 = and i1 %v121, %v111
-  %v123 = or i1 %v120, %v122
-  %v124 = select i1 %v123, float 0x3FF0000000000000, float %v117
-  %v125 = and i32 %v93, %v105
-  %v126 = bitcast float %v124 to i32
-  %v127 = or i32 %v126, %v125
-  %v128 = bitcast i32 %v127 to float
-  %v129 = fcmp olt float %v100, 0x4170000000000000
-  %v130 = xor i1 %v129, true
-  %v131 = or i1 %v92, %v130
-  br i1 %v131, label %v132, label %v133, !prof !{!"branch_weights", i32 1, i32 2000}
-v132:
-  %v134 = sitofp i32 %v2 to float
-  %v135 = bitcast float %v134 to i32
-  %v136 = and i32 %v135, 2147483647
+  %v24 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v20) #0
+  %v25 = fcmp olt float %v24, 0x4170000000000000
+  %v26 = and i1 %v19, %v25
+  %v27 = bitcast float %v4 to i32
+  %v28 = and i32 %v27, 2147483647
+  %v29 = bitcast i32 %v28 to float
+  %v30 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
+  %v31 = fcmp olt float %v30, 0x405F600000000000
+  %v32 = and i1 %v26, %v31
+  %v33 = xor i1 %v32, true
+  %v34 = and i32 %v15, %v16
+  %v35 = or i32 %v6, %v34
+  %v36 = bitcast i32 %v35 to float
+  br i1 %v33, label %v37, label %v38, !prof !{!"branch_weights", i32 1, i32 2000}
+v37:
+  %v39 = bitcast float %v3 to i32
+  %v40 = shl i32 %v39, 23
+  %v41 = and i32 %v40, 8388607
+  %v42 = bitcast float %v5 to i32
+  %v43 = add i32 %v42, %v41
+  %v44 = sub i32 %v39, 1262485504
+  %v45 = lshr i32 %v43, 23
+  %v46 = add i32 %v45, %v44
+  %v47 = icmp sgt i32 %v46, -25
+  %v48 = select i1 %v47, i32 %v46, i32 -25
+  %v49 = icmp slt i32 %v48, 255
+  %v50 = select i1 %v49, i32 %v48, i32 255
+  %v51 = shl i32 %v50, 23
+  %v52 = and i32 %v43, 8388607
+  %v53 = add i32 %v51, %v52
+  %v54 = add i32 %v53, 1056964608
+  %v55 = bitcast i32 %v54 to float
+  %v56 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v55, float 0x3FF0000000000000) #0
+  %v57 = icmp slt i32 %v53, 8388608
+  %v58 = icmp slt i32 %v53, 2139095040
+  %v59 = select i1 %v58, i32 %v53, i32 2139095040
+  %v60 = bitcast float %v56 to i32
+  %v61 = sub i32 %v60, 1065353216
+  %v62 = select i1 %v57, i32 %v61, i32 %v59
+  %v63 = bitcast i32 %v62 to float
+  %v64 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v4, float 0x7FF0000000000000) #0
+  %v65 = fcmp olt float %v4, 0x0000000000000000
+  %v66 = select i1 %v65, float 0x0000000000000000, float %v64
+  %v67 = bitcast float %v4 to i32
+  %v68 = and i32 %v67, 2147483647
+  %v69 = bitcast i32 %v68 to float
+  %v70 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
+  %v71 = fcmp olt float %v70, 0x407FC00000000000
+  %v72 = select i1 %v71, float %v63, float %v66
+  %v73 = bitcast float %v1 to i32
+  %v74 = and i32 %v15, %v73
+  %v75 = bitcast float %v72 to i32
+  %v76 = or i32 %v75, %v74
+  %v77 = bitcast i32 %v76 to float
+  %v78 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
+  %v79 = fcmp olt float %v78, 0x7FF0000000000000
+  %v80 = and i1 %v26, %v79
+  %v81 = xor i1 %v80, true
+  br i1 %v81, label %v82, label %v83, !prof !{!"branch_weights", i32 1, i32 2000}
+v82:
+  %v84 = bitcast float %v1 to i32
+  %v85 = and i32 %v84, 2147483647
+  %v86 = bitcast i32 %v85 to float
+  %v87 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v88 = fcmp olt float %v87, 0x3810000000000000
+  %v89 = and i32 %v84, 8388607
+  %v90 = add i32 %v89, 8388607
+  %v91 = and i32 %v90, 8388608
+  %v92 = or i32 %v84, %v91
+  %v93 = bitcast i32 %v92 to float
+  %v94 = select i1 %v88, float %v93, float %v1
+  %v95 = fcmp oeq float %v94, 0x0000000000000000
+  %v96 = xor i1 %v95, true
+  %v97 = and i1 %v88, %v96
+  %v98 = shl i32 %v2, 31
+  %v99 = sitofp i32 %v2 to float
+  %v100 = bitcast float %v99 to i32
+  %v101 = and i32 %v100, 8388607
+  %v102 = add i32 %v101, 8388607
+  %v103 = and i32 %v102, 8388608
+  %v104 = and i32 %v100, 2147483647
+  %v105 = bitcast i32 %v104 to float
+  %v106 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v99) #0
+  %v107 = fcmp olt float %v106, 0x3810000000000000
+  %v108 = or i32 %v100, %v103
+  %v109 = bitcast i32 %v108 to float
+  %v110 = select i1 %v107, float %v109, float %v99
+  %v111 = bitcast float %v94 to i32
+  %v112 = and i32 %v111, 2147483647
+  %v113 = bitcast i32 %v112 to float
+  %v114 = bitcast float %v110 to i32
+  %v115 = and i32 %v114, 2147483647
+  %v116 = bitcast i32 %v115 to float
+  %v117 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v110) #0
+  %v118 = fcmp oeq float %v117, 0x7FF0000000000000
+  %v119 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v94) #0
+  %v120 = fcmp olt float 0x3FF0000000000000, %v119
+  %v121 = fcmp olt float %v110, 0x0000000000000000
+  %v122 = xor i1 %v120, %v121
+  %v123 = select i1 %v122, float 0x7FF0000000000000, float 0x0000000000000000
+  %v124 = fcmp uno float %v94, %v110
+  %v125 = select i1 %v124, float 0x7FF8000000000000, float %v123
+  %v126 = fcmp oeq float %v110, 0x0000000000000000
+  %v127 = fcmp oeq float %v94, 0x3FF0000000000000
+  %v128 = or i1 %v126, %v127
+  %v129 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v94) #0
+  %v130 = fcmp oeq float %v129, 0x3FF0000000000000
+  %v131 = and i1 %v130, %v118
+  %v132 = or i1 %v128, %v131
+  %v133 = select i1 %v132, float 0x3FF0000000000000, float %v125
+  %v134 = and i32 %v98, %v111
+  %v135 = bitcast float %v133 to i32
+  %v136 = or i32 %v135, %v134
   %v137 = bitcast i32 %v136 to float
-  %v138 = and i32 %v2, -256
-  %v139 = sitofp i32 %v138 to float
-  %v140 = and i32 %v2, 255
-  %v141 = sitofp i32 %v140 to float
-  %v142 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v139, float %v141) #0
-  %v143 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v139, float %v142) #0
-  %v144 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v143, float %v141) #0
-  %v145 = bitcast float %v1 to i32
-  %v146 = and i32 %v145, 2139095040
-  %v147 = lshr i32 %v146, 23
-  %v148 = icmp eq i32 %v147, 0
-  %v149 = and i32 %v145, 8388607
-  %v150 = or i32 %v149, 1065353216
-  %v151 = bitcast i32 %v150 to float
-  %v152 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v151, float 0x3FF0000000000000) #0
-  %v153 = bitcast float %v152 to i32
-  %v154 = select i1 %v148, i32 %v153, i32 %v145
-  %v155 = and i32 %v154, 2139095040
-  %v156 = lshr i32 %v155, 23
-  %v157 = sub i32 %v156, 127
-  %v158 = and i32 %v154, 8388607
-  %v159 = or i32 %v158, 1065353216
-  %v160 = add i32 %v157, -126
-  %v161 = select i1 %v148, i32 %v160, i32 %v157
-  %v162 = sub i32 %v159, 1060439283
-  %v163 = and i32 %v162, 8388607
-  %v164 = add i32 %v163, 1060439283
-  %v165 = bitcast i32 %v164 to float
-  %v166 = ashr i32 %v162, 23
-  %v167 = add i32 %v161, %v166
-  %v168 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v165, float 0x3FF0000000000000) #0
-  %v169 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v165, float 0x3FF0000000000000) #0
-  %v170 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v169) #0
-  %v171 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v168, float %v170) #0
-  %v172 = fsub float -0.0, %v171
-  %v173 = call float @llvm.fma.f32(float %v171, float 0xC000000000000000, float %v168)
-  %v174 = call float @llvm.fma.f32(float %v172, float %v168, float %v173)
-  %v175 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v174, float %v170) #0
-  %v176 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v171, float %v171) #0
-  %v177 = fsub float -0.0, %v176
-  %v178 = call float @llvm.fma.f32(float %v171, float %v171, float %v177)
-  %v179 = call float @llvm.fma.f32(float %v171, float %v175, float %v178)
-  %v180 = call float @llvm.fma.f32(float %v171, float %v175, float %v179)
-  %v181 = call float @llvm.fma.f32(float 0x3FD5CE9140000000, float %v176, float 0x3FDA58D7E0000000)
-  %v182 = call float @llvm.fma.f32(float %v181, float %v176, float 0x3FE2777800000000)
-  %v183 = call float @llvm.fma.f32(float %v182, float %v176, float 0x3FEEC709E0000000)
-  %v184 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x3FEEC709E0000000, float %v183) #0
-  %v185 = call float @llvm.fma.f32(float %v182, float %v176, float %v184)
-  %v186 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v185, float 0xBE5DA9CAC0000000) #0
-  %v187 = call float @llvm.fma.f32(float %v182, float %v180, float %v186)
-  %v188 = call float @llvm.fma.f32(float %v183, float %v176, float 0x4007154760000000)
-  %v189 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x4007154760000000, float %v188) #0
-  %v190 = call float @llvm.fma.f32(float %v183, float %v176, float %v189)
-  %v191 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v190, float 0x3E64AFB800000000) #0
-  %v192 = call float @llvm.fma.f32(float %v183, float %v180, float %v191)
-  %v193 = call float @llvm.fma.f32(float %v176, float %v187, float %v192)
-  %v194 = sitofp i32 %v167 to float
-  %v195 = call float @llvm.fma.f32(float %v188, float %v171, float %v194)
-  %v196 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v194, float %v195) #0
-  %v197 = call float @llvm.fma.f32(float %v188, float %v171, float %v196)
-  %v198 = call float @llvm.fma.f32(float %v188, float %v175, float %v197)
-  %v199 = call float @llvm.fma.f32(float %v171, float %v193, float %v198)
-  %v200 = call float @llvm.fma.f32(float %v142, float %v195, float 0x40F8000000000000)
-  %v201 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v200, float 0x40F8000000000000) #0
-  %v202 = fsub float -0.0, %v201
-  %v203 = call float @llvm.fma.f32(float %v142, float %v195, float %v202)
-  %v204 = call float @llvm.fma.f32(float %v142, float %v199, float %v203)
-  %v205 = call float @llvm.fma.f32(float %v195, float %v144, float %v204)
-  %v206 = bitcast float %v200 to i32
-  %v207 = and i32 %v206, 127
-  %v208 = zext i32 %v207 to i64
-  %v209 = call i32 @hidden_zero()
-  %v210 = getelementptr [128 x <2 x i32>], [128 x <2 x i32>] addrspace(1)* @exp2_table_f32, i32 0, i32 %v209
-  %v211 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v210, i64 %v208
-  %v212 = load <2 x i32>, <2 x i32> addrspace(1)* %v211, align 8, !invariant.load !{}
-  %v213 = extractelement <2 x i32> %v212, i32 0
-  %v214 = bitcast i32 %v213 to float
-  %v215 = extractelement <2 x i32> %v212, i32 1
-  %v216 = bitcast i32 %v215 to float
-  %v217 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v205, float 0x3FE62E43E0000000)
-  %v218 = call float @llvm.fma.f32(float %v217, float %v205, float %v216)
-  %v219 = shl i32 %v206, 16
-  %v220 = and i32 %v219, 8388607
-  %v221 = bitcast float %v214 to i32
-  %v222 = add i32 %v221, %v220
-  %v223 = bitcast i32 %v222 to float
-  %v224 = call float @llvm.fma.f32(float %v223, float %v218, float %v223)
-  %v225 = sub i32 %v206, 1203765248
-  %v226 = ashr i32 %v225, 7
-  %v227 = bitcast float %v224 to i32
-  %v228 = lshr i32 %v227, 23
-  %v229 = add i32 %v228, %v226
-  %v230 = icmp sgt i32 %v229, -25
-  %v231 = select i1 %v230, i32 %v229, i32 -25
-  %v232 = icmp slt i32 %v231, 255
-  %v233 = select i1 %v232, i32 %v231, i32 255
-  %v234 = shl i32 %v233, 23
-  %v235 = and i32 %v227, 8388607
-  %v236 = add i32 %v234, %v235
-  %v237 = add i32 %v236, 1056964608
-  %v238 = bitcast i32 %v237 to float
-  %v239 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v238, float 0x3FF0000000000000) #0
-  %v240 = icmp slt i32 %v236, 8388608
-  %v241 = icmp slt i32 %v236, 2139095040
-  %v242 = select i1 %v241, i32 %v236, i32 2139095040
-  %v243 = bitcast float %v239 to i32
-  %v244 = sub i32 %v243, 1065353216
-  %v245 = select i1 %v240, i32 %v244, i32 %v242
-  %v246 = bitcast i32 %v245 to float
-  %v247 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v201, float 0x7FF0000000000000) #0
-  %v248 = fcmp olt float %v201, 0x0000000000000000
-  %v249 = select i1 %v248, float 0x0000000000000000, float %v247
-  %v250 = bitcast float %v201 to i32
-  %v251 = and i32 %v250, 2147483647
-  %v252 = bitcast i32 %v251 to float
-  %v253 = fcmp olt float %v252, 0x407FC00000000000
-  %v254 = select i1 %v253, float %v246, float %v249
-  %v255 = shl i32 %v2, 31
-  %v256 = add i32 %v149, 8388607
-  %v257 = and i32 %v256, 8388608
-  %v258 = and i32 %v145, 2147483647
-  %v259 = bitcast i32 %v258 to float
-  %v260 = fcmp olt float %v259, 0x3810000000000000
-  %v261 = or i32 %v145, %v257
+  %v138 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v99) #0
+  %v139 = fcmp olt float %v138, 0x4170000000000000
+  %v140 = xor i1 %v139, true
+  %v141 = or i1 %v97, %v140
+  br i1 %v141, label %v142, label %v143, !prof !{!"branch_weights", i32 1, i32 2000}
+v142:
+  %v144 = sitofp i32 %v2 to float
+  %v145 = bitcast float %v144 to i32
+  %v146 = and i32 %v145, 2147483647
+  %v147 = bitcast i32 %v146 to float
+  %v148 = and i32 %v2, -256
+  %v149 = sitofp i32 %v148 to float
+  %v150 = and i32 %v2, 255
+  %v151 = sitofp i32 %v150 to float
+  %v152 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v149, float %v151) #0
+  %v153 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v149, float %v152) #0
+  %v154 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v153, float %v151) #0
+  %v155 = bitcast float %v1 to i32
+  %v156 = and i32 %v155, 2139095040
+  %v157 = lshr i32 %v156, 23
+  %v158 = icmp eq i32 %v157, 0
+  %v159 = and i32 %v155, 8388607
+  %v160 = or i32 %v159, 1065353216
+  %v161 = bitcast i32 %v160 to float
+  %v162 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v161, float 0x3FF0000000000000) #0
+  %v163 = bitcast float %v162 to i32
+  %v164 = select i1 %v158, i32 %v163, i32 %v155
+  %v165 = and i32 %v164, 2139095040
+  %v166 = lshr i32 %v165, 23
+  %v167 = sub i32 %v166, 127
+  %v168 = and i32 %v164, 8388607
+  %v169 = or i32 %v168, 1065353216
+  %v170 = add i32 %v167, -126
+  %v171 = select i1 %v158, i32 %v170, i32 %v167
+  %v172 = sub i32 %v169, 1060439283
+  %v173 = and i32 %v172, 8388607
+  %v174 = add i32 %v173, 1060439283
+  %v175 = bitcast i32 %v174 to float
+  %v176 = ashr i32 %v172, 23
+  %v177 = add i32 %v171, %v176
+  %v178 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v175, float 0x3FF0000000000000) #0
+  %v179 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v175, float 0x3FF0000000000000) #0
+  %v180 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v179) #0
+  %v181 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v178, float %v180) #0
+  %v182 = fsub float -0.0, %v181
+  %v183 = call float @llvm.fma.f32(float %v181, float 0xC000000000000000, float %v178)
+  %v184 = call float @llvm.fma.f32(float %v182, float %v178, float %v183)
+  %v185 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v184, float %v180) #0
+  %v186 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v181, float %v181) #0
+  %v187 = fsub float -0.0, %v186
+  %v188 = call float @llvm.fma.f32(float %v181, float %v181, float %v187)
+  %v189 = call float @llvm.fma.f32(float %v181, float %v185, float %v188)
+  %v190 = call float @llvm.fma.f32(float %v181, float %v185, float %v189)
+  %v191 = call float @llvm.fma.f32(float 0x3FD5CE9140000000, float %v186, float 0x3FDA58D7E0000000)
+  %v192 = call float @llvm.fma.f32(float %v191, float %v186, float 0x3FE2777800000000)
+  %v193 = call float @llvm.fma.f32(float %v192, float %v186, float 0x3FEEC709E0000000)
+  %v194 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x3FEEC709E0000000, float %v193) #0
+  %v195 = call float @llvm.fma.f32(float %v192, float %v186, float %v194)
+  %v196 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v195, float 0xBE5DA9CAC0000000) #0
+  %v197 = call float @llvm.fma.f32(float %v192, float %v190, float %v196)
+  %v198 = call float @llvm.fma.f32(float %v193, float %v186, float 0x4007154760000000)
+  %v199 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x4007154760000000, float %v198) #0
+  %v200 = call float @llvm.fma.f32(float %v193, float %v186, float %v199)
+  %v201 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v200, float 0x3E64AFB800000000) #0
+  %v202 = call float @llvm.fma.f32(float %v193, float %v190, float %v201)
+  %v203 = call float @llvm.fma.f32(float %v186, float %v197, float %v202)
+  %v204 = sitofp i32 %v177 to float
+  %v205 = call float @llvm.fma.f32(float %v198, float %v181, float %v204)
+  %v206 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v204, float %v205) #0
+  %v207 = call float @llvm.fma.f32(float %v198, float %v181, float %v206)
+  %v208 = call float @llvm.fma.f32(float %v198, float %v185, float %v207)
+  %v209 = call float @llvm.fma.f32(float %v181, float %v203, float %v208)
+  %v210 = call float @llvm.fma.f32(float %v152, float %v205, float 0x40F8000000000000)
+  %v211 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v210, float 0x40F8000000000000) #0
+  %v212 = fsub float -0.0, %v211
+  %v213 = call float @llvm.fma.f32(float %v152, float %v205, float %v212)
+  %v214 = call float @llvm.fma.f32(float %v152, float %v209, float %v213)
+  %v215 = call float @llvm.fma.f32(float %v205, float %v154, float %v214)
+  %v216 = bitcast float %v210 to i32
+  %v217 = and i32 %v216, 127
+  %v218 = zext i32 %v217 to i64
+  %v219 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v220 = inttoptr i64 %v219 to <2 x i32> addrspace(1)*
+  %v221 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v220, i64 %v218
+  %v222 = load <2 x i32>, <2 x i32> addrspace(1)* %v221, align 8, !invariant.load !{}
+  %v223 = extractelement <2 x i32> %v222, i32 0
+  %v224 = bitcast i32 %v223 to float
+  %v225 = extractelement <2 x i32> %v222, i32 1
+  %v226 = bitcast i32 %v225 to float
+  %v227 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v215, float 0x3FE62E43E0000000)
+  %v228 = call float @llvm.fma.f32(float %v227, float %v215, float %v226)
+  %v229 = shl i32 %v216, 16
+  %v230 = and i32 %v229, 8388607
+  %v231 = bitcast float %v224 to i32
+  %v232 = add i32 %v231, %v230
+  %v233 = bitcast i32 %v232 to float
+  %v234 = call float @llvm.fma.f32(float %v233, float %v228, float %v233)
+  %v235 = sub i32 %v216, 1203765248
+  %v236 = ashr i32 %v235, 7
+  %v237 = bitcast float %v234 to i32
+  %v238 = lshr i32 %v237, 23
+  %v239 = add i32 %v238, %v236
+  %v240 = icmp sgt i32 %v239, -25
+  %v241 = select i1 %v240, i32 %v239, i32 -25
+  %v242 = icmp slt i32 %v241, 255
+  %v243 = select i1 %v242, i32 %v241, i32 255
+  %v244 = shl i32 %v243, 23
+  %v245 = and i32 %v237, 8388607
+  %v246 = add i32 %v244, %v245
+  %v247 = add i32 %v246, 1056964608
+  %v248 = bitcast i32 %v247 to float
+  %v249 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v248, float 0x3FF0000000000000) #0
+  %v250 = icmp slt i32 %v246, 8388608
+  %v251 = icmp slt i32 %v246, 2139095040
+  %v252 = select i1 %v251, i32 %v246, i32 2139095040
+  %v253 = bitcast float %v249 to i32
+  %v254 = sub i32 %v253, 1065353216
+  %v255 = select i1 %v250, i32 %v254, i32 %v252
+  %v256 = bitcast i32 %v255 to float
+  %v257 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v211, float 0x7FF0000000000000) #0
+  %v258 = fcmp olt float %v211, 0x0000000000000000
+  %v259 = select i1 %v258, float 0x0000000000000000, float %v257
+  %v260 = bitcast float %v211 to i32
+  %v261 = and i32 %v260, 2147483647
   %v262 = bitcast i32 %v261 to float
-  %v263 = select i1 %v260, float %v262, float %v1
-  %v264 = and i32 %v135, 8388607
-  %v265 = add i32 %v264, 8388607
-  %v266 = and i32 %v265, 8388608
-  %v267 = fcmp olt float %v137, 0x3810000000000000
-  %v268 = or i32 %v135, %v266
-  %v269 = bitcast i32 %v268 to float
-  %v270 = select i1 %v267, float %v269, float %v134
-  %v271 = bitcast float %v263 to i32
-  %v272 = and i32 %v271, 2147483647
-  %v273 = bitcast i32 %v272 to float
-  %v274 = bitcast float %v270 to i32
-  %v275 = and i32 %v274, 2147483647
-  %v276 = bitcast i32 %v275 to float
-  %v277 = fcmp oeq float %v276, 0x7FF0000000000000
-  %v278 = fcmp olt float 0x3FF0000000000000, %v273
-  %v279 = fcmp olt float %v270, 0x0000000000000000
-  %v280 = xor i1 %v278, %v279
-  %v281 = select i1 %v280, float 0x7FF0000000000000, float 0x0000000000000000
-  %v282 = fcmp oeq float %v273, 0x0000000000000000
-  %v283 = fcmp oeq float %v273, 0x7FF0000000000000
-  %v284 = or i1 %v282, %v283
-  %v285 = or i1 %v284, %v277
-  %v286 = select i1 %v285, float %v281, float %v254
-  %v287 = fcmp uno float %v263, %v270
-  %v288 = select i1 %v287, float 0x7FF8000000000000, float %v286
-  %v289 = fcmp oeq float %v270, 0x0000000000000000
-  %v290 = fcmp oeq float %v263, 0x3FF0000000000000
-  %v291 = or i1 %v289, %v290
-  %v292 = fcmp oeq float %v273, 0x3FF0000000000000
-  %v293 = and i1 %v292, %v277
-  %v294 = or i1 %v291, %v293
-  %v295 = select i1 %v294, float 0x3FF0000000000000, float %v288
-  %v296 = and i32 %v255, %v271
-  %v297 = bitcast float %v295 to i32
-  %v298 = or i32 %v297, %v296
-  %v299 = bitcast i32 %v298 to float
-  br label %v133
-v133:
-  %v300 = phi float [%v128, %v78], [%v299, %v132]
-  br label %v79
-v79:
-  %v301 = phi float [%v74, %v35], [%v300, %v133]
-  br label %v36
-v36:
-  %v302 = phi float [%v34, %v13], [%v301, %v79]
+  %v263 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v211) #0
+  %v264 = fcmp olt float %v263, 0x407FC00000000000
+  %v265 = select i1 %v264, float %v256, float %v259
+  %v266 = shl i32 %v2, 31
+  %v267 = add i32 %v159, 8388607
+  %v268 = and i32 %v267, 8388608
+  %v269 = and i32 %v155, 2147483647
+  %v270 = bitcast i32 %v269 to float
+  %v271 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v272 = fcmp olt float %v271, 0x3810000000000000
+  %v273 = or i32 %v155, %v268
+  %v274 = bitcast i32 %v273 to float
+  %v275 = select i1 %v272, float %v274, float %v1
+  %v276 = and i32 %v145, 8388607
+  %v277 = add i32 %v276, 8388607
+  %v278 = and i32 %v277, 8388608
+  %v279 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v144) #0
+  %v280 = fcmp olt float %v279, 0x3810000000000000
+  %v281 = or i32 %v145, %v278
+  %v282 = bitcast i32 %v281 to float
+  %v283 = select i1 %v280, float %v282, float %v144
+  %v284 = bitcast float %v275 to i32
+  %v285 = and i32 %v284, 2147483647
+  %v286 = bitcast i32 %v285 to float
+  %v287 = bitcast float %v283 to i32
+  %v288 = and i32 %v287, 2147483647
+  %v289 = bitcast i32 %v288 to float
+  %v290 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v283) #0
+  %v291 = fcmp oeq float %v290, 0x7FF0000000000000
+  %v292 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v275) #0
+  %v293 = fcmp olt float 0x3FF0000000000000, %v292
+  %v294 = fcmp olt float %v283, 0x0000000000000000
+  %v295 = xor i1 %v293, %v294
+  %v296 = select i1 %v295, float 0x7FF0000000000000, float 0x0000000000000000
+  %v297 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v275) #0
+  %v298 = fcmp oeq float %v297, 0x0000000000000000
+  %v299 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v275) #0
+  %v300 = fcmp oeq float %v299, 0x7FF0000000000000
+  %v301 = or i1 %v298, %v300
+  %v302 = or i1 %v301, %v291
+  %v303 = select i1 %v302, float %v296, float %v265
+  %v304 = fcmp uno float %v275, %v283
+  %v305 = select i1 %v304, float 0x7FF8000000000000, float %v303
+  %v306 = fcmp oeq float %v283, 0x0000000000000000
+  %v307 = fcmp oeq float %v275, 0x3FF0000000000000
+  %v308 = or i1 %v306, %v307
+  %v309 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v275) #0
+  %v310 = fcmp oeq float %v309, 0x3FF0000000000000
+  %v311 = and i1 %v310, %v291
+  %v312 = or i1 %v308, %v311
+  %v313 = select i1 %v312, float 0x3FF0000000000000, float %v305
+  %v314 = and i32 %v266, %v284
+  %v315 = bitcast float %v313 to i32
+  %v316 = or i32 %v315, %v314
+  %v317 = bitcast i32 %v316 to float
+  br label %v143
+v143:
+  %v318 = phi float [%v137, %v82], [%v317, %v142]
+  br label %v83
+v83:
+  %v319 = phi float [%v77, %v37], [%v318, %v143]
+  br label %v38
+v38:
+  %v320 = phi float [%v36, %v13], [%v319, %v83]
   br label %v14
 v14:
-  %v303 = phi float [0x0000000000000000, %entry], [%v302, %v36]
-  ret float %v303
+  %v321 = phi float [0x0000000000000000, %entry], [%v320, %v38]
+  ret float %v321
 }
 
-; log2 and ex2.approx, error below 4 ulp
+; log2 and exp2, error below 4 ulp
 define internal float @fast_powi_f32_i32(float %v1, i32 %v2) alwaysinline #0 {
 entry:
   %v3 = bitcast float %v1 to i32
@@ -7291,8 +6745,8 @@ entry:
   %v12 = bitcast float %v11 to i32
   %v13 = zext i32 %v12 to i64
   %v14 = sub i64 %v13, 256
-  %v15 = call i32 @hidden_zero()
-  %v16 = getelementptr [257 x <4 x i32>], [257 x <4 x i32>] addrspace(1)* @log2_table_f32, i32 0, i32 %v15
+  %v15 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i32>] addrspace(1)* @log2_table_f32 to i64))
+  %v16 = inttoptr i64 %v15 to <4 x i32> addrspace(1)*
   %v17 = getelementptr <4 x i32>, <4 x i32> addrspace(1)* %v16, i64 %v14
   %v18 = load <4 x i32>, <4 x i32> addrspace(1)* %v17, align 16, !invariant.load !{}
   %v19 = extractelement <4 x i32> %v18, i32 0
@@ -7334,248 +6788,23 @@ entry:
   %v55 = bitcast float %v40 to i32
   %v56 = and i32 %v55, 2147483647
   %v57 = bitcast i32 %v56 to float
-  %v58 = fcmp olt float %v57, 0x405F600000000000
-  %v59 = bitcast float %v5 to i32
-  %v60 = and i32 %v59, 2147483647
-  %v61 = bitcast i32 %v60 to float
-  %v62 = fcmp olt float %v61, 0x4170000000000000
-  %v63 = and i1 %v58, %v62
-  %v64 = and i1 %v63, %v54
-  %v65 = xor i1 %v64, true
-  br i1 %v65, label %v66, label %v67, !prof !{!"branch_weights", i32 1, i32 2000}
-v66:
-  %v68 = call float @fast_powi_f32_i32_pow_edge_76(float %v1, i32 %v2, float %v39, float %v40, float %v44, i32 %v48)
-  br label %v67
-v67:
-  %v69 = phi float [%v52, %entry], [%v68, %v66]
-  ret float %v69
-}
-
-define internal float @fast_powi_f32_i32_of_10_pow_edge_36(i32 %v1, float %v2, float %v3, float %v4, i32 %v5) noinline #0 {
-entry:
-  %v6 = sitofp i32 %v1 to float
-  %v7 = shl i32 %v1, 31
-  %v8 = bitcast float %v6 to i32
-  %v9 = and i32 %v8, 2147483647
-  %v10 = bitcast i32 %v9 to float
-  %v11 = fcmp olt float %v10, 0x4170000000000000
-  %v12 = bitcast float %v3 to i32
-  %v13 = and i32 %v12, 2147483647
-  %v14 = bitcast i32 %v13 to float
-  %v15 = fcmp olt float %v14, 0x405F600000000000
-  %v16 = and i1 %v11, %v15
-  %v17 = xor i1 %v16, true
-  %v18 = and i32 %v7, 1092616192
-  %v19 = or i32 %v5, %v18
-  %v20 = bitcast i32 %v19 to float
-  br i1 %v17, label %v21, label %v22, !prof !{!"branch_weights", i32 1, i32 2000}
-v21:
-  %v23 = bitcast float %v2 to i32
-  %v24 = shl i32 %v23, 23
-  %v25 = and i32 %v24, 8388607
-  %v26 = bitcast float %v4 to i32
-  %v27 = add i32 %v26, %v25
-  %v28 = sub i32 %v23, 1262485504
-  %v29 = lshr i32 %v27, 23
-  %v30 = add i32 %v29, %v28
-  %v31 = icmp sgt i32 %v30, -25
-  %v32 = select i1 %v31, i32 %v30, i32 -25
-  %v33 = icmp slt i32 %v32, 255
-  %v34 = select i1 %v33, i32 %v32, i32 255
-  %v35 = shl i32 %v34, 23
-  %v36 = and i32 %v27, 8388607
-  %v37 = add i32 %v35, %v36
-  %v38 = add i32 %v37, 1056964608
-  %v39 = bitcast i32 %v38 to float
-  %v40 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v39, float 0x3FF0000000000000) #0
-  %v41 = icmp slt i32 %v37, 8388608
-  %v42 = icmp slt i32 %v37, 2139095040
-  %v43 = select i1 %v42, i32 %v37, i32 2139095040
-  %v44 = bitcast float %v40 to i32
-  %v45 = sub i32 %v44, 1065353216
-  %v46 = select i1 %v41, i32 %v45, i32 %v43
-  %v47 = bitcast i32 %v46 to float
-  %v48 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v3, float 0x7FF0000000000000) #0
-  %v49 = fcmp olt float %v3, 0x0000000000000000
-  %v50 = select i1 %v49, float 0x0000000000000000, float %v48
-  %v51 = bitcast float %v3 to i32
-  %v52 = and i32 %v51, 2147483647
-  %v53 = bitcast i32 %v52 to float
-  %v54 = fcmp olt float %v53, 0x407FC00000000000
-  %v55 = select i1 %v54, float %v47, float %v50
-  %v56 = and i32 %v7, 1092616192
-  %v57 = bitcast float %v55 to i32
-  %v58 = or i32 %v57, %v56
-  %v59 = bitcast i32 %v58 to float
-  %v60 = fcmp olt float %v53, 0x7FF0000000000000
-  %v61 = and i1 %v11, %v60
-  %v62 = xor i1 %v61, true
-  br i1 %v62, label %v63, label %v64, !prof !{!"branch_weights", i32 1, i32 2000}
-v63:
-  %v65 = shl i32 %v1, 31
-  %v66 = sitofp i32 %v1 to float
-  %v67 = bitcast float %v66 to i32
-  %v68 = and i32 %v67, 8388607
-  %v69 = add i32 %v68, 8388607
-  %v70 = and i32 %v69, 8388608
-  %v71 = and i32 %v67, 2147483647
-  %v72 = bitcast i32 %v71 to float
-  %v73 = fcmp olt float %v72, 0x3810000000000000
-  %v74 = or i32 %v67, %v70
-  %v75 = bitcast i32 %v74 to float
-  %v76 = select i1 %v73, float %v75, float %v66
-  %v77 = fcmp olt float %v76, 0x0000000000000000
-  %v78 = xor i1 true, %v77
-  %v79 = select i1 %v78, float 0x7FF0000000000000, float 0x0000000000000000
-  %v80 = fcmp uno float 0x4024000000000000, %v76
-  %v81 = select i1 %v80, float 0x7FF8000000000000, float %v79
-  %v82 = fcmp oeq float %v76, 0x0000000000000000
-  %v83 = select i1 %v82, float 0x3FF0000000000000, float %v81
-  %v84 = and i32 %v65, 1092616192
-  %v85 = bitcast float %v83 to i32
-  %v86 = or i32 %v85, %v84
-  %v87 = bitcast i32 %v86 to float
-  %v88 = fcmp olt float %v72, 0x4170000000000000
-  %v89 = xor i1 %v88, true
-  br i1 %v89, label %v90, label %v91, !prof !{!"branch_weights", i32 1, i32 2000}
-v90:
-  %v92 = sitofp i32 %v1 to float
-  %v93 = bitcast float %v92 to i32
-  %v94 = and i32 %v93, 2147483647
-  %v95 = bitcast i32 %v94 to float
-  %v96 = and i32 %v1, -256
-  %v97 = sitofp i32 %v96 to float
-  %v98 = and i32 %v1, 255
-  %v99 = sitofp i32 %v98 to float
-  %v100 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v97, float %v99) #0
-  %v101 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v97, float %v100) #0
-  %v102 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v101, float %v99) #0
-  %v103 = call float @llvm.fma.f32(float %v100, float 0x400A934F00000000, float 0x40F8000000000000)
-  %v104 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v103, float 0x40F8000000000000) #0
-  %v105 = fsub float -0.0, %v104
-  %v106 = call float @llvm.fma.f32(float %v100, float 0x400A934F00000000, float %v105)
-  %v107 = call float @llvm.fma.f32(float %v100, float 0x3E72F350A0000000, float %v106)
-  %v108 = call float @llvm.fma.f32(float 0x400A934F00000000, float %v102, float %v107)
-  %v109 = bitcast float %v103 to i32
-  %v110 = and i32 %v109, 127
-  %v111 = zext i32 %v110 to i64
-  %v112 = call i32 @hidden_zero()
-  %v113 = getelementptr [128 x <2 x i32>], [128 x <2 x i32>] addrspace(1)* @exp2_table_f32, i32 0, i32 %v112
-  %v114 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v113, i64 %v111
-  %v115 = load <2 x i32>, <2 x i32> addrspace(1)* %v114, align 8, !invariant.load !{}
-  %v116 = extractelement <2 x i32> %v115, i32 0
-  %v117 = bitcast i32 %v116 to float
-  %v118 = extractelement <2 x i32> %v115, i32 1
-  %v119 = bitcast i32 %v118 to float
-  %v120 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v108, float 0x3FE62E43E0000000)
-  %v121 = call float @llvm.fma.f32(float %v120, float %v108, float %v119)
-  %v122 = shl i32 %v109, 16
-  %v123 = and i32 %v122, 8388607
-  %v124 = bitcast float %v117 to i32
-  %v125 = add i32 %v124, %v123
-  %v126 = bitcast i32 %v125 to float
-  %v127 = call float @llvm.fma.f32(float %v126, float %v121, float %v126)
-  %v128 = sub i32 %v109, 1203765248
-  %v129 = ashr i32 %v128, 7
-  %v130 = bitcast float %v127 to i32
-  %v131 = lshr i32 %v130, 23
-  %v132 = add i32 %v131, %v129
-  %v133 = icmp sgt i32 %v132, -25
-  %v134 = select i1 %v133, i32 %v132, i32 -25
-  %v135 = icmp slt i32 %v134, 255
-  %v136 = select i1 %v135, i32 %v134, i32 255
-  %v137 = shl i32 %v136, 23
-  %v138 = and i32 %v130, 8388607
-  %v139 = add i32 %v137, %v138
-  %v140 = add i32 %v139, 1056964608
-  %v141 = bitcast i32 %v140 to float
-  %v142 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v141, float 0x3FF0000000000000) #0
-  %v143 = icmp slt i32 %v139, 8388608
-  %v144 = icmp slt i32 %v139, 2139095040
-  %v145 = select i1 %v144, i32 %v139, i32 2139095040
-  %v146 = bitcast float %v142 to i32
-  %v147 = sub i32 %v146, 1065353216
-  %v148 = select i1 %v143, i32 %v147, i32 %v145
-  %v149 = bitcast i32 %v148 to float
-  %v150 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v104, float 0x7FF0000000000000) #0
-  %v151 = fcmp olt float %v104, 0x0000000000000000
-  %v152 = select i1 %v151, float 0x0000000000000000, float %v150
-  %v153 = bitcast float %v104 to i32
-  %v154 = and i32 %v153, 2147483647
-  %v155 = bitcast i32 %v154 to float
-  %v156 = fcmp olt float %v155, 0x407FC00000000000
-  %v157 = select i1 %v156, float %v149, float %v152
-  %v158 = shl i32 %v1, 31
-  %v159 = and i32 %v93, 8388607
-  %v160 = add i32 %v159, 8388607
-  %v161 = and i32 %v160, 8388608
-  %v162 = fcmp olt float %v95, 0x3810000000000000
-  %v163 = or i32 %v93, %v161
-  %v164 = bitcast i32 %v163 to float
-  %v165 = select i1 %v162, float %v164, float %v92
-  %v166 = bitcast float %v165 to i32
-  %v167 = and i32 %v166, 2147483647
-  %v168 = bitcast i32 %v167 to float
-  %v169 = fcmp oeq float %v168, 0x7FF0000000000000
-  %v170 = fcmp olt float %v165, 0x0000000000000000
-  %v171 = xor i1 true, %v170
-  %v172 = select i1 %v171, float 0x7FF0000000000000, float 0x0000000000000000
-  %v173 = select i1 %v169, float %v172, float %v157
-  %v174 = fcmp uno float 0x4024000000000000, %v165
-  %v175 = select i1 %v174, float 0x7FF8000000000000, float %v173
-  %v176 = fcmp oeq float %v165, 0x0000000000000000
-  %v177 = select i1 %v176, float 0x3FF0000000000000, float %v175
-  %v178 = and i32 %v158, 1092616192
-  %v179 = bitcast float %v177 to i32
-  %v180 = or i32 %v179, %v178
-  %v181 = bitcast i32 %v180 to float
-  br label %v91
-v91:
-  %v182 = phi float [%v87, %v63], [%v181, %v90]
-  br label %v64
-v64:
-  %v183 = phi float [%v59, %v21], [%v182, %v91]
-  br label %v22
-v22:
-  %v184 = phi float [%v20, %entry], [%v183, %v64]
-  ret float %v184
-}
-
-; log2 and ex2.approx, error below 4 ulp
-define internal float @fast_powi_f32_i32_of_10(i32 %v1) alwaysinline #0 {
-entry:
-  %v2 = sitofp i32 %v1 to float
-  %v3 = call float @llvm.fma.f32(float %v2, float 0x400A934F00000000, float 0x4168000000000000)
-  %v4 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v3, float 0x4168000000000000) #0
-  %v5 = fsub float -0.0, %v4
-  %v6 = call float @llvm.fma.f32(float %v2, float 0x400A934F00000000, float %v5)
-  %v7 = call float @llvm.fma.f32(float %v2, float 0x3E72F34700000000, float %v6)
-  %v8 = call float asm "ex2.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v7) #0
-  %v9 = bitcast float %v3 to i32
-  %v10 = shl i32 %v9, 23
-  %v11 = bitcast float %v8 to i32
-  %v12 = add i32 %v11, %v10
-  %v13 = shl i32 %v1, 31
-  %v14 = and i32 %v13, 1092616192
-  %v15 = or i32 %v12, %v14
-  %v16 = bitcast i32 %v15 to float
-  %v17 = bitcast float %v4 to i32
-  %v18 = and i32 %v17, 2147483647
-  %v19 = bitcast i32 %v18 to float
-  %v20 = fcmp olt float %v19, 0x405F600000000000
-  %v21 = bitcast float %v2 to i32
-  %v22 = and i32 %v21, 2147483647
-  %v23 = bitcast i32 %v22 to float
-  %v24 = fcmp olt float %v23, 0x4170000000000000
-  %v25 = and i1 %v20, %v24
-  %v26 = xor i1 %v25, true
-  br i1 %v26, label %v27, label %v28, !prof !{!"branch_weights", i32 1, i32 2000}
-v27:
-  %v29 = call float @fast_powi_f32_i32_of_10_pow_edge_36(i32 %v1, float %v3, float %v4, float %v8, i32 %v12)
-  br label %v28
-v28:
-  %v30 = phi float [%v16, %entry], [%v29, %v27]
-  ret float %v30
+  %v58 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v40) #0
+  %v59 = fcmp olt float %v58, 0x405F600000000000
+  %v60 = bitcast float %v5 to i32
+  %v61 = and i32 %v60, 2147483647
+  %v62 = bitcast i32 %v61 to float
+  %v63 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v5) #0
+  %v64 = fcmp olt float %v63, 0x4170000000000000
+  %v65 = and i1 %v59, %v64
+  %v66 = and i1 %v65, %v54
+  %v67 = xor i1 %v66, true
+  br i1 %v67, label %v68, label %v69, !prof !{!"branch_weights", i32 1, i32 2000}
+v68:
+  %v70 = call float @fast_powi_f32_i32_pow_edge_76(float %v1, i32 %v2, float %v39, float %v40, float %v44, i32 %v48)
+  br label %v69
+v69:
+  %v71 = phi float [%v52, %entry], [%v70, %v68]
+  ret float %v71
 }
 
 define internal float @fast_powi_f32_i64_pow_edge_82(float %v1, i64 %v2, float %v3, float %v4, float %v5, i32 %v6) noinline #0 {
@@ -7608,310 +6837,328 @@ v18:
   %v32 = bitcast float %v31 to i32
   %v33 = and i32 %v32, 2147483647
   %v34 = bitcast i32 %v33 to float
-  %v35 = fcmp olt float %v34, 0x4170000000000000
-  %v36 = and i1 %v25, %v35
-  %v37 = bitcast float %v4 to i32
-  %v38 = and i32 %v37, 2147483647
-  %v39 = bitcast i32 %v38 to float
-  %v40 = fcmp olt float %v39, 0x405F600000000000
-  %v41 = and i1 %v36, %v40
-  %v42 = xor i1 %v41, true
-  %v43 = and i32 %v21, %v22
-  %v44 = or i32 %v6, %v43
-  %v45 = bitcast i32 %v44 to float
-  br i1 %v42, label %v46, label %v47, !prof !{!"branch_weights", i32 1, i32 2000}
-v46:
-  %v48 = bitcast float %v3 to i32
-  %v49 = shl i32 %v48, 23
-  %v50 = and i32 %v49, 8388607
-  %v51 = bitcast float %v5 to i32
-  %v52 = add i32 %v51, %v50
-  %v53 = sub i32 %v48, 1262485504
-  %v54 = lshr i32 %v52, 23
-  %v55 = add i32 %v54, %v53
-  %v56 = icmp sgt i32 %v55, -25
-  %v57 = select i1 %v56, i32 %v55, i32 -25
-  %v58 = icmp slt i32 %v57, 255
-  %v59 = select i1 %v58, i32 %v57, i32 255
-  %v60 = shl i32 %v59, 23
-  %v61 = and i32 %v52, 8388607
-  %v62 = add i32 %v60, %v61
-  %v63 = add i32 %v62, 1056964608
-  %v64 = bitcast i32 %v63 to float
-  %v65 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v64, float 0x3FF0000000000000) #0
-  %v66 = icmp slt i32 %v62, 8388608
-  %v67 = icmp slt i32 %v62, 2139095040
-  %v68 = select i1 %v67, i32 %v62, i32 2139095040
-  %v69 = bitcast float %v65 to i32
-  %v70 = sub i32 %v69, 1065353216
-  %v71 = select i1 %v66, i32 %v70, i32 %v68
-  %v72 = bitcast i32 %v71 to float
-  %v73 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v4, float 0x7FF0000000000000) #0
-  %v74 = fcmp olt float %v4, 0x0000000000000000
-  %v75 = select i1 %v74, float 0x0000000000000000, float %v73
-  %v76 = bitcast float %v4 to i32
-  %v77 = and i32 %v76, 2147483647
-  %v78 = bitcast i32 %v77 to float
-  %v79 = fcmp olt float %v78, 0x407FC00000000000
-  %v80 = select i1 %v79, float %v72, float %v75
-  %v81 = bitcast float %v1 to i32
-  %v82 = and i32 %v21, %v81
-  %v83 = bitcast float %v80 to i32
-  %v84 = or i32 %v83, %v82
-  %v85 = bitcast i32 %v84 to float
-  %v86 = fcmp olt float %v78, 0x7FF0000000000000
-  %v87 = and i1 %v36, %v86
-  %v88 = xor i1 %v87, true
-  br i1 %v88, label %v89, label %v90, !prof !{!"branch_weights", i32 1, i32 2000}
-v89:
-  %v91 = bitcast float %v1 to i32
-  %v92 = and i32 %v91, 2147483647
-  %v93 = bitcast i32 %v92 to float
-  %v94 = fcmp olt float %v93, 0x3810000000000000
-  %v95 = and i32 %v91, 8388607
-  %v96 = add i32 %v95, 8388607
-  %v97 = and i32 %v96, 8388608
-  %v98 = or i32 %v91, %v97
-  %v99 = bitcast i32 %v98 to float
-  %v100 = select i1 %v94, float %v99, float %v1
-  %v101 = fcmp oeq float %v100, 0x0000000000000000
-  %v102 = xor i1 %v101, true
-  %v103 = and i1 %v94, %v102
-  %v104 = trunc i64 %v2 to i32
-  %v105 = shl i32 %v104, 31
-  %v106 = icmp sgt i64 %v2, -2147483648
-  %v107 = select i1 %v106, i64 %v2, i64 -2147483648
-  %v108 = icmp slt i64 %v107, 2147483647
-  %v109 = select i1 %v108, i64 %v107, i64 2147483647
-  %v110 = trunc i64 %v109 to i32
-  %v111 = sitofp i32 %v110 to float
-  %v112 = bitcast float %v111 to i32
-  %v113 = and i32 %v112, 8388607
-  %v114 = add i32 %v113, 8388607
-  %v115 = and i32 %v114, 8388608
-  %v116 = and i32 %v112, 2147483647
-  %v117 = bitcast i32 %v116 to float
-  %v118 = fcmp olt float %v117, 0x3810000000000000
-  %v119 = or i32 %v112, %v115
-  %v120 = bitcast i32 %v119 to float
-  %v121 = select i1 %v118, float %v120, float %v111
-  %v122 = bitcast float %v100 to i32
-  %v123 = and i32 %v122, 2147483647
-  %v124 = bitcast i32 %v123 to float
-  %v125 = bitcast float %v121 to i32
-  %v126 = and i32 %v125, 2147483647
-  %v127 = bitcast i32 %v126 to float
-  %v128 = fcmp oeq float %v127, 0x7FF0000000000000
-  %v129 = fcmp olt float 0x3FF0000000000000, %v124
-  %v130 = fcmp olt float %v121, 0x0000000000000000
-  %v131 = xor i1 %v129, %v130
-  %v132 = select i1 %v131, float 0x7FF0000000000000, float 0x0000000000000000
-  %v133 = fcmp uno float %v100, %v121
-  %v134 = select i1 %v133, float 0x7FF8000000000000, float %v132
-  %v135 = fcmp oeq float %v121, 0x0000000000000000
-  %v136 = fcmp oeq float %v100, 0x3FF0000000000000
-  %v137 = or i1 %v135, %v136
-  %v138 = fcmp oeq float %v124, 0x3FF0000000000000
-  %v139 = and i1 %v138, %v128
-  %v140 = or i1 %v137, %v139
-  %v141 = select i1 %v140, float 0x3FF0000000000000, float %v134
-  %v142 = and i32 %v105, %v122
-  %v143 = bitcast float %v141 to i32
-  %v144 = or i32 %v143, %v142
-  %v145 = bitcast i32 %v144 to float
-  %v146 = fcmp olt float %v117, 0x4170000000000000
-  %v147 = xor i1 %v146, true
-  %v148 = or i1 %v103, %v147
-  br i1 %v148, label %v149, label %v150, !prof !{!"branch_weights", i32 1, i32 2000}
-v149:
-  %v151 = icmp sgt i64 %v2, -2147483648
-  %v152 = select i1 %v151, i64 %v2, i64 -2147483648
-  %v153 = icmp slt i64 %v152, 2147483647
-  %v154 = select i1 %v153, i64 %v152, i64 2147483647
-  %v155 = trunc i64 %v154 to i32
-  %v156 = sitofp i32 %v155 to float
-  %v157 = bitcast float %v156 to i32
-  %v158 = and i32 %v157, 2147483647
-  %v159 = bitcast i32 %v158 to float
-  %v160 = and i32 %v155, -256
-  %v161 = sitofp i32 %v160 to float
-  %v162 = and i32 %v155, 255
-  %v163 = sitofp i32 %v162 to float
-  %v164 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v161, float %v163) #0
-  %v165 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v161, float %v164) #0
-  %v166 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v165, float %v163) #0
-  %v167 = bitcast float %v1 to i32
-  %v168 = and i32 %v167, 2139095040
-  %v169 = lshr i32 %v168, 23
-  %v170 = icmp eq i32 %v169, 0
-  %v171 = and i32 %v167, 8388607
-  %v172 = or i32 %v171, 1065353216
-  %v173 = bitcast i32 %v172 to float
-  %v174 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v173, float 0x3FF0000000000000) #0
-  %v175 = bitcast float %v174 to i32
-  %v176 = select i1 %v170, i32 %v175, i32 %v167
-  %v177 = and i32 %v176, 2139095040
-  %v178 = lshr i32 %v177, 23
-  %v179 = sub i32 %v178, 127
-  %v180 = and i32 %v176, 8388607
-  %v181 = or i32 %v180, 1065353216
-  %v182 = add i32 %v179, -126
-  %v183 = select i1 %v170, i32 %v182, i32 %v179
-  %v184 = sub i32 %v181, 1060439283
-  %v185 = and i32 %v184, 8388607
-  %v186 = add i32 %v185, 1060439283
-  %v187 = bitcast i32 %v186 to float
-  %v188 = ashr i32 %v184, 23
-  %v189 = add i32 %v183, %v188
-  %v190 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v187, float 0x3FF0000000000000) #0
-  %v191 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v187, float 0x3FF0000000000000) #0
-  %v192 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v191) #0
-  %v193 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v190, float %v192) #0
-  %v194 = fsub float -0.0, %v193
-  %v195 = call float @llvm.fma.f32(float %v193, float 0xC000000000000000, float %v190)
-  %v196 = call float @llvm.fma.f32(float %v194, float %v190, float %v195)
-  %v197 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v196, float %v192) #0
-  %v198 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v193, float %v193) #0
-  %v199 = fsub float -0.0, %v198
-  %v200 = call float @llvm.fma.f32(float %v193, float %v193, float %v199)
-  %v201 = call float @llvm.fma.f32(float %v193, float %v197, float %v200)
-  %v202 = call float @llvm.fma.f32(float %v193, float %v197, float %v201)
-  %v203 = call float @llvm.fma.f32(float 0x3FD5CE9140000000, float %v198, float 0x3FDA58D7E0000000)
-  %v204 = call float @llvm.fma.f32(float %v203, float %v198, float 0x3FE2777800000000)
-  %v205 = call float @llvm.fma.f32(float %v204, float %v198, float 0x3FEEC709E0000000)
-  %v206 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x3FEEC709E0000000, float %v205) #0
-  %v207 = call float @llvm.fma.f32(float %v204, float %v198, float %v206)
-  %v208 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v207, float 0xBE5DA9CAC0000000) #0
-  %v209 = call float @llvm.fma.f32(float %v204, float %v202, float %v208)
-  %v210 = call float @llvm.fma.f32(float %v205, float %v198, float 0x4007154760000000)
-  %v211 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x4007154760000000, float %v210) #0
-  %v212 = call float @llvm.fma.f32(float %v205, float %v198, float %v211)
-  %v213 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v212, float 0x3E64AFB800000000) #0
-  %v214 = call float @llvm.fma.f32(float %v205, float %v202, float %v213)
-  %v215 = call float @llvm.fma.f32(float %v198, float %v209, float %v214)
-  %v216 = sitofp i32 %v189 to float
-  %v217 = call float @llvm.fma.f32(float %v210, float %v193, float %v216)
-  %v218 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v216, float %v217) #0
-  %v219 = call float @llvm.fma.f32(float %v210, float %v193, float %v218)
-  %v220 = call float @llvm.fma.f32(float %v210, float %v197, float %v219)
-  %v221 = call float @llvm.fma.f32(float %v193, float %v215, float %v220)
-  %v222 = call float @llvm.fma.f32(float %v164, float %v217, float 0x40F8000000000000)
-  %v223 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v222, float 0x40F8000000000000) #0
-  %v224 = fsub float -0.0, %v223
-  %v225 = call float @llvm.fma.f32(float %v164, float %v217, float %v224)
-  %v226 = call float @llvm.fma.f32(float %v164, float %v221, float %v225)
-  %v227 = call float @llvm.fma.f32(float %v217, float %v166, float %v226)
-  %v228 = bitcast float %v222 to i32
-  %v229 = and i32 %v228, 127
-  %v230 = zext i32 %v229 to i64
-  %v231 = call i32 @hidden_zero()
-  %v232 = getelementptr [128 x <2 x i32>], [128 x <2 x i32>] addrspace(1)* @exp2_table_f32, i32 0, i32 %v231
-  %v233 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v232, i64 %v230
-  %v234 = load <2 x i32>, <2 x i32> addrspace(1)* %v233, align 8, !invariant.load !{}
-  %v235 = extractelement <2 x i32> %v234, i32 0
-  %v236 = bitcast i32 %v235 to float
-  %v237 = extractelement <2 x i32> %v234, i32 1
-  %v238 = bitcast i32 %v237 to float
-  %v239 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v227, float 0x3FE62E43E0000000)
-  %v240 = call float @llvm.fma.f32(float %v239, float %v227, float %v238)
-  %v241 = shl i32 %v228, 16
-  %v242 = and i32 %v241, 8388607
-  %v243 = bitcast float %v236 to i32
-  %v244 = add i32 %v243, %v242
-  %v245 = bitcast i32 %v244 to float
-  %v246 = call float @llvm.fma.f32(float %v245, float %v240, float %v245)
-  %v247 = sub i32 %v228, 1203765248
-  %v248 = ashr i32 %v247, 7
-  %v249 = bitcast float %v246 to i32
-  %v250 = lshr i32 %v249, 23
-  %v251 = add i32 %v250, %v248
-  %v252 = icmp sgt i32 %v251, -25
-  %v253 = select i1 %v252, i32 %v251, i32 -25
-  %v254 = icmp slt i32 %v253, 255
-  %v255 = select i1 %v254, i32 %v253, i32 255
-  %v256 = shl i32 %v255, 23
-  %v257 = and i32 %v249, 8388607
-  %v258 = add i32 %v256, %v257
-  %v259 = add i32 %v258, 1056964608
-  %v260 = bitcast i32 %v259 to float
-  %v261 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v260, float 0x3FF0000000000000) #0
-  %v262 = icmp slt i32 %v258, 8388608
-  %v263 = icmp slt i32 %v258, 2139095040
-  %v264 = select i1 %v263, i32 %v258, i32 2139095040
-  %v265 = bitcast float %v261 to i32
-  %v266 = sub i32 %v265, 1065353216
-  %v267 = select i1 %v262, i32 %v266, i32 %v264
-  %v268 = bitcast i32 %v267 to float
-  %v269 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v223, float 0x7FF0000000000000) #0
-  %v270 = fcmp olt float %v223, 0x0000000000000000
-  %v271 = select i1 %v270, float 0x0000000000000000, float %v269
-  %v272 = bitcast float %v223 to i32
-  %v273 = and i32 %v272, 2147483647
-  %v274 = bitcast i32 %v273 to float
-  %v275 = fcmp olt float %v274, 0x407FC00000000000
-  %v276 = select i1 %v275, float %v268, float %v271
-  %v277 = trunc i64 %v2 to i32
-  %v278 = shl i32 %v277, 31
-  %v279 = add i32 %v171, 8388607
-  %v280 = and i32 %v279, 8388608
-  %v281 = and i32 %v167, 2147483647
-  %v282 = bitcast i32 %v281 to float
-  %v283 = fcmp olt float %v282, 0x3810000000000000
-  %v284 = or i32 %v167, %v280
-  %v285 = bitcast i32 %v284 to float
-  %v286 = select i1 %v283, float %v285, float %v1
-  %v287 = and i32 %v157, 8388607
-  %v288 = add i32 %v287, 8388607
-  %v289 = and i32 %v288, 8388608
-  %v290 = fcmp olt float %v159, 0x3810000000000000
-  %v291 = or i32 %v157, %v289
-  %v292 = bitcast i32 %v291 to float
-  %v293 = select i1 %v290, float %v292, float %v156
-  %v294 = bitcast float %v286 to i32
-  %v295 = and i32 %v294, 2147483647
-  %v296 = bitcast i32 %v295 to float
-  %v297 = bitcast float %v293 to i32
-  %v298 = and i32 %v297, 2147483647
-  %v299 = bitcast i32 %v298 to float
-  %v300 = fcmp oeq float %v299, 0x7FF0000000000000
-  %v301 = fcmp olt float 0x3FF0000000000000, %v296
-  %v302 = fcmp olt float %v293, 0x0000000000000000
-  %v303 = xor i1 %v301, %v302
-  %v304 = select i1 %v303, float 0x7FF0000000000000, float 0x0000000000000000
-  %v305 = fcmp oeq float %v296, 0x0000000000000000
-  %v306 = fcmp oeq float %v296, 0x7FF0000000000000
-  %v307 = or i1 %v305, %v306
-  %v308 = or i1 %v307, %v300
-  %v309 = select i1 %v308, float %v304, float %v276
-  %v310 = fcmp uno float %v286, %v293
-  %v311 = select i1 %v310, float 0x7FF8000000000000, float %v309
-  %v312 = fcmp oeq float %v293, 0x0000000000000000
-  %v313 = fcmp oeq float %v286, 0x3FF0000000000000
-  %v314 = or i1 %v312, %v313
-  %v315 = fcmp oeq float %v296, 0x3FF0000000000000
-  %v316 = and i1 %v315, %v300
-  %v317 = or i1 %v314, %v316
-  %v318 = select i1 %v317, float 0x3FF0000000000000, float %v311
-  %v319 = and i32 %v278, %v294
-  %v320 = bitcast float %v318 to i32
-  %v321 = or i32 %v320, %v319
-  %v322 = bitcast i32 %v321 to float
-  br label %v150
-v150:
-  %v323 = phi float [%v145, %v89], [%v322, %v149]
-  br label %v90
-v90:
-  %v324 = phi float [%v85, %v46], [%v323, %v150]
-  br label %v47
-v47:
-  %v325 = phi float [%v45, %v18], [%v324, %v90]
+  %v35 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v31) #0
+  %v36 = fcmp olt float %v35, 0x4170000000000000
+  %v37 = and i1 %v25, %v36
+  %v38 = bitcast float %v4 to i32
+  %v39 = and i32 %v38, 2147483647
+  %v40 = bitcast i32 %v39 to float
+  %v41 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
+  %v42 = fcmp olt float %v41, 0x405F600000000000
+  %v43 = and i1 %v37, %v42
+  %v44 = xor i1 %v43, true
+  %v45 = and i32 %v21, %v22
+  %v46 = or i32 %v6, %v45
+  %v47 = bitcast i32 %v46 to float
+  br i1 %v44, label %v48, label %v49, !prof !{!"branch_weights", i32 1, i32 2000}
+v48:
+  %v50 = bitcast float %v3 to i32
+  %v51 = shl i32 %v50, 23
+  %v52 = and i32 %v51, 8388607
+  %v53 = bitcast float %v5 to i32
+  %v54 = add i32 %v53, %v52
+  %v55 = sub i32 %v50, 1262485504
+  %v56 = lshr i32 %v54, 23
+  %v57 = add i32 %v56, %v55
+  %v58 = icmp sgt i32 %v57, -25
+  %v59 = select i1 %v58, i32 %v57, i32 -25
+  %v60 = icmp slt i32 %v59, 255
+  %v61 = select i1 %v60, i32 %v59, i32 255
+  %v62 = shl i32 %v61, 23
+  %v63 = and i32 %v54, 8388607
+  %v64 = add i32 %v62, %v63
+  %v65 = add i32 %v64, 1056964608
+  %v66 = bitcast i32 %v65 to float
+  %v67 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v66, float 0x3FF0000000000000) #0
+  %v68 = icmp slt i32 %v64, 8388608
+  %v69 = icmp slt i32 %v64, 2139095040
+  %v70 = select i1 %v69, i32 %v64, i32 2139095040
+  %v71 = bitcast float %v67 to i32
+  %v72 = sub i32 %v71, 1065353216
+  %v73 = select i1 %v68, i32 %v72, i32 %v70
+  %v74 = bitcast i32 %v73 to float
+  %v75 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v4, float 0x7FF0000000000000) #0
+  %v76 = fcmp olt float %v4, 0x0000000000000000
+  %v77 = select i1 %v76, float 0x0000000000000000, float %v75
+  %v78 = bitcast float %v4 to i32
+  %v79 = and i32 %v78, 2147483647
+  %v80 = bitcast i32 %v79 to float
+  %v81 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
+  %v82 = fcmp olt float %v81, 0x407FC00000000000
+  %v83 = select i1 %v82, float %v74, float %v77
+  %v84 = bitcast float %v1 to i32
+  %v85 = and i32 %v21, %v84
+  %v86 = bitcast float %v83 to i32
+  %v87 = or i32 %v86, %v85
+  %v88 = bitcast i32 %v87 to float
+  %v89 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
+  %v90 = fcmp olt float %v89, 0x7FF0000000000000
+  %v91 = and i1 %v37, %v90
+  %v92 = xor i1 %v91, true
+  br i1 %v92, label %v93, label %v94, !prof !{!"branch_weights", i32 1, i32 2000}
+v93:
+  %v95 = bitcast float %v1 to i32
+  %v96 = and i32 %v95, 2147483647
+  %v97 = bitcast i32 %v96 to float
+  %v98 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v99 = fcmp olt float %v98, 0x3810000000000000
+  %v100 = and i32 %v95, 8388607
+  %v101 = add i32 %v100, 8388607
+  %v102 = and i32 %v101, 8388608
+  %v103 = or i32 %v95, %v102
+  %v104 = bitcast i32 %v103 to float
+  %v105 = select i1 %v99, float %v104, float %v1
+  %v106 = fcmp oeq float %v105, 0x0000000000000000
+  %v107 = xor i1 %v106, true
+  %v108 = and i1 %v99, %v107
+  %v109 = trunc i64 %v2 to i32
+  %v110 = shl i32 %v109, 31
+  %v111 = icmp sgt i64 %v2, -2147483648
+  %v112 = select i1 %v111, i64 %v2, i64 -2147483648
+  %v113 = icmp slt i64 %v112, 2147483647
+  %v114 = select i1 %v113, i64 %v112, i64 2147483647
+  %v115 = trunc i64 %v114 to i32
+  %v116 = sitofp i32 %v115 to float
+  %v117 = bitcast float %v116 to i32
+  %v118 = and i32 %v117, 8388607
+  %v119 = add i32 %v118, 8388607
+  %v120 = and i32 %v119, 8388608
+  %v121 = and i32 %v117, 2147483647
+  %v122 = bitcast i32 %v121 to float
+  %v123 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v116) #0
+  %v124 = fcmp olt float %v123, 0x3810000000000000
+  %v125 = or i32 %v117, %v120
+  %v126 = bitcast i32 %v125 to float
+  %v127 = select i1 %v124, float %v126, float %v116
+  %v128 = bitcast float %v105 to i32
+  %v129 = and i32 %v128, 2147483647
+  %v130 = bitcast i32 %v129 to float
+  %v131 = bitcast float %v127 to i32
+  %v132 = and i32 %v131, 2147483647
+  %v133 = bitcast i32 %v132 to float
+  %v134 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v127) #0
+  %v135 = fcmp oeq float %v134, 0x7FF0000000000000
+  %v136 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v105) #0
+  %v137 = fcmp olt float 0x3FF0000000000000, %v136
+  %v138 = fcmp olt float %v127, 0x0000000000000000
+  %v139 = xor i1 %v137, %v138
+  %v140 = select i1 %v139, float 0x7FF0000000000000, float 0x0000000000000000
+  %v141 = fcmp uno float %v105, %v127
+  %v142 = select i1 %v141, float 0x7FF8000000000000, float %v140
+  %v143 = fcmp oeq float %v127, 0x0000000000000000
+  %v144 = fcmp oeq float %v105, 0x3FF0000000000000
+  %v145 = or i1 %v143, %v144
+  %v146 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v105) #0
+  %v147 = fcmp oeq float %v146, 0x3FF0000000000000
+  %v148 = and i1 %v147, %v135
+  %v149 = or i1 %v145, %v148
+  %v150 = select i1 %v149, float 0x3FF0000000000000, float %v142
+  %v151 = and i32 %v110, %v128
+  %v152 = bitcast float %v150 to i32
+  %v153 = or i32 %v152, %v151
+  %v154 = bitcast i32 %v153 to float
+  %v155 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v116) #0
+  %v156 = fcmp olt float %v155, 0x4170000000000000
+  %v157 = xor i1 %v156, true
+  %v158 = or i1 %v108, %v157
+  br i1 %v158, label %v159, label %v160, !prof !{!"branch_weights", i32 1, i32 2000}
+v159:
+  %v161 = icmp sgt i64 %v2, -2147483648
+  %v162 = select i1 %v161, i64 %v2, i64 -2147483648
+  %v163 = icmp slt i64 %v162, 2147483647
+  %v164 = select i1 %v163, i64 %v162, i64 2147483647
+  %v165 = trunc i64 %v164 to i32
+  %v166 = sitofp i32 %v165 to float
+  %v167 = bitcast float %v166 to i32
+  %v168 = and i32 %v167, 2147483647
+  %v169 = bitcast i32 %v168 to float
+  %v170 = and i32 %v165, -256
+  %v171 = sitofp i32 %v170 to float
+  %v172 = and i32 %v165, 255
+  %v173 = sitofp i32 %v172 to float
+  %v174 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v171, float %v173) #0
+  %v175 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v171, float %v174) #0
+  %v176 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v175, float %v173) #0
+  %v177 = bitcast float %v1 to i32
+  %v178 = and i32 %v177, 2139095040
+  %v179 = lshr i32 %v178, 23
+  %v180 = icmp eq i32 %v179, 0
+  %v181 = and i32 %v177, 8388607
+  %v182 = or i32 %v181, 1065353216
+  %v183 = bitcast i32 %v182 to float
+  %v184 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v183, float 0x3FF0000000000000) #0
+  %v185 = bitcast float %v184 to i32
+  %v186 = select i1 %v180, i32 %v185, i32 %v177
+  %v187 = and i32 %v186, 2139095040
+  %v188 = lshr i32 %v187, 23
+  %v189 = sub i32 %v188, 127
+  %v190 = and i32 %v186, 8388607
+  %v191 = or i32 %v190, 1065353216
+  %v192 = add i32 %v189, -126
+  %v193 = select i1 %v180, i32 %v192, i32 %v189
+  %v194 = sub i32 %v191, 1060439283
+  %v195 = and i32 %v194, 8388607
+  %v196 = add i32 %v195, 1060439283
+  %v197 = bitcast i32 %v196 to float
+  %v198 = ashr i32 %v194, 23
+  %v199 = add i32 %v193, %v198
+  %v200 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v197, float 0x3FF0000000000000) #0
+  %v201 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v197, float 0x3FF0000000000000) #0
+  %v202 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v201) #0
+  %v203 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v200, float %v202) #0
+  %v204 = fsub float -0.0, %v203
+  %v205 = call float @llvm.fma.f32(float %v203, float 0xC000000000000000, float %v200)
+  %v206 = call float @llvm.fma.f32(float %v204, float %v200, float %v205)
+  %v207 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v206, float %v202) #0
+  %v208 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v203, float %v203) #0
+  %v209 = fsub float -0.0, %v208
+  %v210 = call float @llvm.fma.f32(float %v203, float %v203, float %v209)
+  %v211 = call float @llvm.fma.f32(float %v203, float %v207, float %v210)
+  %v212 = call float @llvm.fma.f32(float %v203, float %v207, float %v211)
+  %v213 = call float @llvm.fma.f32(float 0x3FD5CE9140000000, float %v208, float 0x3FDA58D7E0000000)
+  %v214 = call float @llvm.fma.f32(float %v213, float %v208, float 0x3FE2777800000000)
+  %v215 = call float @llvm.fma.f32(float %v214, float %v208, float 0x3FEEC709E0000000)
+  %v216 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x3FEEC709E0000000, float %v215) #0
+  %v217 = call float @llvm.fma.f32(float %v214, float %v208, float %v216)
+  %v218 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v217, float 0xBE5DA9CAC0000000) #0
+  %v219 = call float @llvm.fma.f32(float %v214, float %v212, float %v218)
+  %v220 = call float @llvm.fma.f32(float %v215, float %v208, float 0x4007154760000000)
+  %v221 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x4007154760000000, float %v220) #0
+  %v222 = call float @llvm.fma.f32(float %v215, float %v208, float %v221)
+  %v223 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v222, float 0x3E64AFB800000000) #0
+  %v224 = call float @llvm.fma.f32(float %v215, float %v212, float %v223)
+  %v225 = call float @llvm.fma.f32(float %v208, float %v219, float %v224)
+  %v226 = sitofp i32 %v199 to float
+  %v227 = call float @llvm.fma.f32(float %v220, float %v203, float %v226)
+  %v228 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v226, float %v227) #0
+  %v229 = call float @llvm.fma.f32(float %v220, float %v203, float %v228)
+  %v230 = call float @llvm.fma.f32(float %v220, float %v207, float %v229)
+  %v231 = call float @llvm.fma.f32(float %v203, float %v225, float %v230)
+  %v232 = call float @llvm.fma.f32(float %v174, float %v227, float 0x40F8000000000000)
+  %v233 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v232, float 0x40F8000000000000) #0
+  %v234 = fsub float -0.0, %v233
+  %v235 = call float @llvm.fma.f32(float %v174, float %v227, float %v234)
+  %v236 = call float @llvm.fma.f32(float %v174, float %v231, float %v235)
+  %v237 = call float @llvm.fma.f32(float %v227, float %v176, float %v236)
+  %v238 = bitcast float %v232 to i32
+  %v239 = and i32 %v238, 127
+  %v240 = zext i32 %v239 to i64
+  %v241 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v242 = inttoptr i64 %v241 to <2 x i32> addrspace(1)*
+  %v243 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v242, i64 %v240
+  %v244 = load <2 x i32>, <2 x i32> addrspace(1)* %v243, align 8, !invariant.load !{}
+  %v245 = extractelement <2 x i32> %v244, i32 0
+  %v246 = bitcast i32 %v245 to float
+  %v247 = extractelement <2 x i32> %v244, i32 1
+  %v248 = bitcast i32 %v247 to float
+  %v249 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v237, float 0x3FE62E43E0000000)
+  %v250 = call float @llvm.fma.f32(float %v249, float %v237, float %v248)
+  %v251 = shl i32 %v238, 16
+  %v252 = and i32 %v251, 8388607
+  %v253 = bitcast float %v246 to i32
+  %v254 = add i32 %v253, %v252
+  %v255 = bitcast i32 %v254 to float
+  %v256 = call float @llvm.fma.f32(float %v255, float %v250, float %v255)
+  %v257 = sub i32 %v238, 1203765248
+  %v258 = ashr i32 %v257, 7
+  %v259 = bitcast float %v256 to i32
+  %v260 = lshr i32 %v259, 23
+  %v261 = add i32 %v260, %v258
+  %v262 = icmp sgt i32 %v261, -25
+  %v263 = select i1 %v262, i32 %v261, i32 -25
+  %v264 = icmp slt i32 %v263, 255
+  %v265 = select i1 %v264, i32 %v263, i32 255
+  %v266 = shl i32 %v265, 23
+  %v267 = and i32 %v259, 8388607
+  %v268 = add i32 %v266, %v267
+  %v269 = add i32 %v268, 1056964608
+  %v270 = bitcast i32 %v269 to float
+  %v271 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v270, float 0x3FF0000000000000) #0
+  %v272 = icmp slt i32 %v268, 8388608
+  %v273 = icmp slt i32 %v268, 2139095040
+  %v274 = select i1 %v273, i32 %v268, i32 2139095040
+  %v275 = bitcast float %v271 to i32
+  %v276 = sub i32 %v275, 1065353216
+  %v277 = select i1 %v272, i32 %v276, i32 %v274
+  %v278 = bitcast i32 %v277 to float
+  %v279 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v233, float 0x7FF0000000000000) #0
+  %v280 = fcmp olt float %v233, 0x0000000000000000
+  %v281 = select i1 %v280, float 0x0000000000000000, float %v279
+  %v282 = bitcast float %v233 to i32
+  %v283 = and i32 %v282, 2147483647
+  %v284 = bitcast i32 %v283 to float
+  %v285 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v233) #0
+  %v286 = fcmp olt float %v285, 0x407FC00000000000
+  %v287 = select i1 %v286, float %v278, float %v281
+  %v288 = trunc i64 %v2 to i32
+  %v289 = shl i32 %v288, 31
+  %v290 = add i32 %v181, 8388607
+  %v291 = and i32 %v290, 8388608
+  %v292 = and i32 %v177, 2147483647
+  %v293 = bitcast i32 %v292 to float
+  %v294 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v295 = fcmp olt float %v294, 0x3810000000000000
+  %v296 = or i32 %v177, %v291
+  %v297 = bitcast i32 %v296 to float
+  %v298 = select i1 %v295, float %v297, float %v1
+  %v299 = and i32 %v167, 8388607
+  %v300 = add i32 %v299, 8388607
+  %v301 = and i32 %v300, 8388608
+  %v302 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v166) #0
+  %v303 = fcmp olt float %v302, 0x3810000000000000
+  %v304 = or i32 %v167, %v301
+  %v305 = bitcast i32 %v304 to float
+  %v306 = select i1 %v303, float %v305, float %v166
+  %v307 = bitcast float %v298 to i32
+  %v308 = and i32 %v307, 2147483647
+  %v309 = bitcast i32 %v308 to float
+  %v310 = bitcast float %v306 to i32
+  %v311 = and i32 %v310, 2147483647
+  %v312 = bitcast i32 %v311 to float
+  %v313 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v306) #0
+  %v314 = fcmp oeq float %v313, 0x7FF0000000000000
+  %v315 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v298) #0
+  %v316 = fcmp olt float 0x3FF0000000000000, %v315
+  %v317 = fcmp olt float %v306, 0x0000000000000000
+  %v318 = xor i1 %v316, %v317
+  %v319 = select i1 %v318, float 0x7FF0000000000000, float 0x0000000000000000
+  %v320 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v298) #0
+  %v321 = fcmp oeq float %v320, 0x0000000000000000
+  %v322 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v298) #0
+  %v323 = fcmp oeq float %v322, 0x7FF0000000000000
+  %v324 = or i1 %v321, %v323
+  %v325 = or i1 %v324, %v314
+  %v326 = select i1 %v325, float %v319, float %v287
+  %v327 = fcmp uno float %v298, %v306
+  %v328 = select i1 %v327, float 0x7FF8000000000000, float %v326
+  %v329 = fcmp oeq float %v306, 0x0000000000000000
+  %v330 = fcmp oeq float %v298, 0x3FF0000000000000
+  %v331 = or i1 %v329, %v330
+  %v332 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v298) #0
+  %v333 = fcmp oeq float %v332, 0x3FF0000000000000
+  %v334 = and i1 %v333, %v314
+  %v335 = or i1 %v331, %v334
+  %v336 = select i1 %v335, float 0x3FF0000000000000, float %v328
+  %v337 = and i32 %v289, %v307
+  %v338 = bitcast float %v336 to i32
+  %v339 = or i32 %v338, %v337
+  %v340 = bitcast i32 %v339 to float
+  br label %v160
+v160:
+  %v341 = phi float [%v154, %v93], [%v340, %v159]
+  br label %v94
+v94:
+  %v342 = phi float [%v88, %v48], [%v341, %v160]
+  br label %v49
+v49:
+  %v343 = phi float [%v47, %v18], [%v342, %v94]
   br label %v19
 v19:
-  %v326 = phi float [0x0000000000000000, %entry], [%v325, %v47]
-  ret float %v326
+  %v344 = phi float [0x0000000000000000, %entry], [%v343, %v49]
+  ret float %v344
 }
 
-; log2 and ex2.approx, error below 4 ulp
+; log2 and exp2, error below 4 ulp
 define internal float @fast_powi_f32_i64(float %v1, i64 %v2) alwaysinline #0 {
 entry:
   %v3 = bitcast float %v1 to i32
@@ -7931,8 +7178,8 @@ entry:
   %v17 = bitcast float %v16 to i32
   %v18 = zext i32 %v17 to i64
   %v19 = sub i64 %v18, 256
-  %v20 = call i32 @hidden_zero()
-  %v21 = getelementptr [257 x <4 x i32>], [257 x <4 x i32>] addrspace(1)* @log2_table_f32, i32 0, i32 %v20
+  %v20 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i32>] addrspace(1)* @log2_table_f32 to i64))
+  %v21 = inttoptr i64 %v20 to <4 x i32> addrspace(1)*
   %v22 = getelementptr <4 x i32>, <4 x i32> addrspace(1)* %v21, i64 %v19
   %v23 = load <4 x i32>, <4 x i32> addrspace(1)* %v22, align 16, !invariant.load !{}
   %v24 = extractelement <4 x i32> %v23, i32 0
@@ -7975,272 +7222,23 @@ entry:
   %v61 = bitcast float %v45 to i32
   %v62 = and i32 %v61, 2147483647
   %v63 = bitcast i32 %v62 to float
-  %v64 = fcmp olt float %v63, 0x405F600000000000
-  %v65 = bitcast float %v10 to i32
-  %v66 = and i32 %v65, 2147483647
-  %v67 = bitcast i32 %v66 to float
-  %v68 = fcmp olt float %v67, 0x4170000000000000
-  %v69 = and i1 %v64, %v68
-  %v70 = and i1 %v69, %v60
-  %v71 = xor i1 %v70, true
-  br i1 %v71, label %v72, label %v73, !prof !{!"branch_weights", i32 1, i32 2000}
-v72:
-  %v74 = call float @fast_powi_f32_i64_pow_edge_82(float %v1, i64 %v2, float %v44, float %v45, float %v49, i32 %v53)
-  br label %v73
-v73:
-  %v75 = phi float [%v58, %entry], [%v74, %v72]
-  ret float %v75
-}
-
-define internal float @fast_powi_f32_i64_of_10_pow_edge_42(i64 %v1, float %v2, float %v3, float %v4, i32 %v5) noinline #0 {
-entry:
-  %v6 = icmp sgt i64 %v1, -2147483648
-  %v7 = select i1 %v6, i64 %v1, i64 -2147483648
-  %v8 = icmp slt i64 %v7, 2147483647
-  %v9 = select i1 %v8, i64 %v7, i64 2147483647
-  %v10 = trunc i64 %v9 to i32
-  %v11 = sitofp i32 %v10 to float
-  %v12 = trunc i64 %v1 to i32
-  %v13 = shl i32 %v12, 31
-  %v14 = bitcast float %v11 to i32
-  %v15 = and i32 %v14, 2147483647
-  %v16 = bitcast i32 %v15 to float
-  %v17 = fcmp olt float %v16, 0x4170000000000000
-  %v18 = bitcast float %v3 to i32
-  %v19 = and i32 %v18, 2147483647
-  %v20 = bitcast i32 %v19 to float
-  %v21 = fcmp olt float %v20, 0x405F600000000000
-  %v22 = and i1 %v17, %v21
-  %v23 = xor i1 %v22, true
-  %v24 = and i32 %v13, 1092616192
-  %v25 = or i32 %v5, %v24
-  %v26 = bitcast i32 %v25 to float
-  br i1 %v23, label %v27, label %v28, !prof !{!"branch_weights", i32 1, i32 2000}
-v27:
-  %v29 = bitcast float %v2 to i32
-  %v30 = shl i32 %v29, 23
-  %v31 = and i32 %v30, 8388607
-  %v32 = bitcast float %v4 to i32
-  %v33 = add i32 %v32, %v31
-  %v34 = sub i32 %v29, 1262485504
-  %v35 = lshr i32 %v33, 23
-  %v36 = add i32 %v35, %v34
-  %v37 = icmp sgt i32 %v36, -25
-  %v38 = select i1 %v37, i32 %v36, i32 -25
-  %v39 = icmp slt i32 %v38, 255
-  %v40 = select i1 %v39, i32 %v38, i32 255
-  %v41 = shl i32 %v40, 23
-  %v42 = and i32 %v33, 8388607
-  %v43 = add i32 %v41, %v42
-  %v44 = add i32 %v43, 1056964608
-  %v45 = bitcast i32 %v44 to float
-  %v46 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v45, float 0x3FF0000000000000) #0
-  %v47 = icmp slt i32 %v43, 8388608
-  %v48 = icmp slt i32 %v43, 2139095040
-  %v49 = select i1 %v48, i32 %v43, i32 2139095040
-  %v50 = bitcast float %v46 to i32
-  %v51 = sub i32 %v50, 1065353216
-  %v52 = select i1 %v47, i32 %v51, i32 %v49
-  %v53 = bitcast i32 %v52 to float
-  %v54 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v3, float 0x7FF0000000000000) #0
-  %v55 = fcmp olt float %v3, 0x0000000000000000
-  %v56 = select i1 %v55, float 0x0000000000000000, float %v54
-  %v57 = bitcast float %v3 to i32
-  %v58 = and i32 %v57, 2147483647
-  %v59 = bitcast i32 %v58 to float
-  %v60 = fcmp olt float %v59, 0x407FC00000000000
-  %v61 = select i1 %v60, float %v53, float %v56
-  %v62 = and i32 %v13, 1092616192
-  %v63 = bitcast float %v61 to i32
-  %v64 = or i32 %v63, %v62
-  %v65 = bitcast i32 %v64 to float
-  %v66 = fcmp olt float %v59, 0x7FF0000000000000
-  %v67 = and i1 %v17, %v66
-  %v68 = xor i1 %v67, true
-  br i1 %v68, label %v69, label %v70, !prof !{!"branch_weights", i32 1, i32 2000}
-v69:
-  %v71 = trunc i64 %v1 to i32
-  %v72 = shl i32 %v71, 31
-  %v73 = icmp sgt i64 %v1, -2147483648
-  %v74 = select i1 %v73, i64 %v1, i64 -2147483648
-  %v75 = icmp slt i64 %v74, 2147483647
-  %v76 = select i1 %v75, i64 %v74, i64 2147483647
-  %v77 = trunc i64 %v76 to i32
-  %v78 = sitofp i32 %v77 to float
-  %v79 = bitcast float %v78 to i32
-  %v80 = and i32 %v79, 8388607
-  %v81 = add i32 %v80, 8388607
-  %v82 = and i32 %v81, 8388608
-  %v83 = and i32 %v79, 2147483647
-  %v84 = bitcast i32 %v83 to float
-  %v85 = fcmp olt float %v84, 0x3810000000000000
-  %v86 = or i32 %v79, %v82
-  %v87 = bitcast i32 %v86 to float
-  %v88 = select i1 %v85, float %v87, float %v78
-  %v89 = fcmp olt float %v88, 0x0000000000000000
-  %v90 = xor i1 true, %v89
-  %v91 = select i1 %v90, float 0x7FF0000000000000, float 0x0000000000000000
-  %v92 = fcmp uno float 0x4024000000000000, %v88
-  %v93 = select i1 %v92, float 0x7FF8000000000000, float %v91
-  %v94 = fcmp oeq float %v88, 0x0000000000000000
-  %v95 = select i1 %v94, float 0x3FF0000000000000, float %v93
-  %v96 = and i32 %v72, 1092616192
-  %v97 = bitcast float %v95 to i32
-  %v98 = or i32 %v97, %v96
-  %v99 = bitcast i32 %v98 to float
-  %v100 = fcmp olt float %v84, 0x4170000000000000
-  %v101 = xor i1 %v100, true
-  br i1 %v101, label %v102, label %v103, !prof !{!"branch_weights", i32 1, i32 2000}
-v102:
-  %v104 = icmp sgt i64 %v1, -2147483648
-  %v105 = select i1 %v104, i64 %v1, i64 -2147483648
-  %v106 = icmp slt i64 %v105, 2147483647
-  %v107 = select i1 %v106, i64 %v105, i64 2147483647
-  %v108 = trunc i64 %v107 to i32
-  %v109 = sitofp i32 %v108 to float
-  %v110 = bitcast float %v109 to i32
-  %v111 = and i32 %v110, 2147483647
-  %v112 = bitcast i32 %v111 to float
-  %v113 = and i32 %v108, -256
-  %v114 = sitofp i32 %v113 to float
-  %v115 = and i32 %v108, 255
-  %v116 = sitofp i32 %v115 to float
-  %v117 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v114, float %v116) #0
-  %v118 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v114, float %v117) #0
-  %v119 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v118, float %v116) #0
-  %v120 = call float @llvm.fma.f32(float %v117, float 0x400A934F00000000, float 0x40F8000000000000)
-  %v121 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v120, float 0x40F8000000000000) #0
-  %v122 = fsub float -0.0, %v121
-  %v123 = call float @llvm.fma.f32(float %v117, float 0x400A934F00000000, float %v122)
-  %v124 = call float @llvm.fma.f32(float %v117, float 0x3E72F350A0000000, float %v123)
-  %v125 = call float @llvm.fma.f32(float 0x400A934F00000000, float %v119, float %v124)
-  %v126 = bitcast float %v120 to i32
-  %v127 = and i32 %v126, 127
-  %v128 = zext i32 %v127 to i64
-  %v129 = call i32 @hidden_zero()
-  %v130 = getelementptr [128 x <2 x i32>], [128 x <2 x i32>] addrspace(1)* @exp2_table_f32, i32 0, i32 %v129
-  %v131 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v130, i64 %v128
-  %v132 = load <2 x i32>, <2 x i32> addrspace(1)* %v131, align 8, !invariant.load !{}
-  %v133 = extractelement <2 x i32> %v132, i32 0
-  %v134 = bitcast i32 %v133 to float
-  %v135 = extractelement <2 x i32> %v132, i32 1
-  %v136 = bitcast i32 %v135 to float
-  %v137 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v125, float 0x3FE62E43E0000000)
-  %v138 = call float @llvm.fma.f32(float %v137, float %v125, float %v136)
-  %v139 = shl i32 %v126, 16
-  %v140 = and i32 %v139, 8388607
-  %v141 = bitcast float %v134 to i32
-  %v142 = add i32 %v141, %v140
-  %v143 = bitcast i32 %v142 to float
-  %v144 = call float @llvm.fma.f32(float %v143, float %v138, float %v143)
-  %v145 = sub i32 %v126, 1203765248
-  %v146 = ashr i32 %v145, 7
-  %v147 = bitcast float %v144 to i32
-  %v148 = lshr i32 %v147, 23
-  %v149 = add i32 %v148, %v146
-  %v150 = icmp sgt i32 %v149, -25
-  %v151 = select i1 %v150, i32 %v149, i32 -25
-  %v152 = icmp slt i32 %v151, 255
-  %v153 = select i1 %v152, i32 %v151, i32 255
-  %v154 = shl i32 %v153, 23
-  %v155 = and i32 %v147, 8388607
-  %v156 = add i32 %v154, %v155
-  %v157 = add i32 %v156, 1056964608
-  %v158 = bitcast i32 %v157 to float
-  %v159 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v158, float 0x3FF0000000000000) #0
-  %v160 = icmp slt i32 %v156, 8388608
-  %v161 = icmp slt i32 %v156, 2139095040
-  %v162 = select i1 %v161, i32 %v156, i32 2139095040
-  %v163 = bitcast float %v159 to i32
-  %v164 = sub i32 %v163, 1065353216
-  %v165 = select i1 %v160, i32 %v164, i32 %v162
-  %v166 = bitcast i32 %v165 to float
-  %v167 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v121, float 0x7FF0000000000000) #0
-  %v168 = fcmp olt float %v121, 0x0000000000000000
-  %v169 = select i1 %v168, float 0x0000000000000000, float %v167
-  %v170 = bitcast float %v121 to i32
-  %v171 = and i32 %v170, 2147483647
-  %v172 = bitcast i32 %v171 to float
-  %v173 = fcmp olt float %v172, 0x407FC00000000000
-  %v174 = select i1 %v173, float %v166, float %v169
-  %v175 = trunc i64 %v1 to i32
-  %v176 = shl i32 %v175, 31
-  %v177 = and i32 %v110, 8388607
-  %v178 = add i32 %v177, 8388607
-  %v179 = and i32 %v178, 8388608
-  %v180 = fcmp olt float %v112, 0x3810000000000000
-  %v181 = or i32 %v110, %v179
-  %v182 = bitcast i32 %v181 to float
-  %v183 = select i1 %v180, float %v182, float %v109
-  %v184 = bitcast float %v183 to i32
-  %v185 = and i32 %v184, 2147483647
-  %v186 = bitcast i32 %v185 to float
-  %v187 = fcmp oeq float %v186, 0x7FF0000000000000
-  %v188 = fcmp olt float %v183, 0x0000000000000000
-  %v189 = xor i1 true, %v188
-  %v190 = select i1 %v189, float 0x7FF0000000000000, float 0x0000000000000000
-  %v191 = select i1 %v187, float %v190, float %v174
-  %v192 = fcmp uno float 0x4024000000000000, %v183
-  %v193 = select i1 %v192, float 0x7FF8000000000000, float %v191
-  %v194 = fcmp oeq float %v183, 0x0000000000000000
-  %v195 = select i1 %v194, float 0x3FF0000000000000, float %v193
-  %v196 = and i32 %v176, 1092616192
-  %v197 = bitcast float %v195 to i32
-  %v198 = or i32 %v197, %v196
-  %v199 = bitcast i32 %v198 to float
-  br label %v103
-v103:
-  %v200 = phi float [%v99, %v69], [%v199, %v102]
-  br label %v70
-v70:
-  %v201 = phi float [%v65, %v27], [%v200, %v103]
-  br label %v28
-v28:
-  %v202 = phi float [%v26, %entry], [%v201, %v70]
-  ret float %v202
-}
-
-; log2 and ex2.approx, error below 4 ulp
-define internal float @fast_powi_f32_i64_of_10(i64 %v1) alwaysinline #0 {
-entry:
-  %v2 = icmp sgt i64 %v1, -2147483648
-  %v3 = select i1 %v2, i64 %v1, i64 -2147483648
-  %v4 = icmp slt i64 %v3, 2147483647
-  %v5 = select i1 %v4, i64 %v3, i64 2147483647
-  %v6 = trunc i64 %v5 to i32
-  %v7 = sitofp i32 %v6 to float
-  %v8 = call float @llvm.fma.f32(float %v7, float 0x400A934F00000000, float 0x4168000000000000)
-  %v9 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v8, float 0x4168000000000000) #0
-  %v10 = fsub float -0.0, %v9
-  %v11 = call float @llvm.fma.f32(float %v7, float 0x400A934F00000000, float %v10)
-  %v12 = call float @llvm.fma.f32(float %v7, float 0x3E72F34700000000, float %v11)
-  %v13 = call float asm "ex2.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v12) #0
-  %v14 = bitcast float %v8 to i32
-  %v15 = shl i32 %v14, 23
-  %v16 = bitcast float %v13 to i32
-  %v17 = add i32 %v16, %v15
-  %v18 = trunc i64 %v1 to i32
-  %v19 = shl i32 %v18, 31
-  %v20 = and i32 %v19, 1092616192
-  %v21 = or i32 %v17, %v20
-  %v22 = bitcast i32 %v21 to float
-  %v23 = bitcast float %v9 to i32
-  %v24 = and i32 %v23, 2147483647
-  %v25 = bitcast i32 %v24 to float
-  %v26 = fcmp olt float %v25, 0x405F600000000000
-  %v27 = bitcast float %v7 to i32
-  %v28 = and i32 %v27, 2147483647
-  %v29 = bitcast i32 %v28 to float
-  %v30 = fcmp olt float %v29, 0x4170000000000000
-  %v31 = and i1 %v26, %v30
-  %v32 = xor i1 %v31, true
-  br i1 %v32, label %v33, label %v34, !prof !{!"branch_weights", i32 1, i32 2000}
-v33:
-  %v35 = call float @fast_powi_f32_i64_of_10_pow_edge_42(i64 %v1, float %v8, float %v9, float %v13, i32 %v17)
-  br label %v34
-v34:
-  %v36 = phi float [%v22, %entry], [%v35, %v33]
-  ret float %v36
+  %v64 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v45) #0
+  %v65 = fcmp olt float %v64, 0x405F600000000000
+  %v66 = bitcast float %v10 to i32
+  %v67 = and i32 %v66, 2147483647
+  %v68 = bitcast i32 %v67 to float
+  %v69 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v10) #0
+  %v70 = fcmp olt float %v69, 0x4170000000000000
+  %v71 = and i1 %v65, %v70
+  %v72 = and i1 %v71, %v60
+  %v73 = xor i1 %v72, true
+  br i1 %v73, label %v74, label %v75, !prof !{!"branch_weights", i32 1, i32 2000}
+v74:
+  %v76 = call float @fast_powi_f32_i64_pow_edge_82(float %v1, i64 %v2, float %v44, float %v45, float %v49, i32 %v53)
+  br label %v75
+v75:
+  %v77 = phi float [%v58, %entry], [%v76, %v74]
+  ret float %v77
 }
 
 define internal double @correct_exp2_f32_accurate_54(double %v1, double %v2) noinline #0 {
@@ -8377,8 +7375,8 @@ entry:
   %v7 = trunc i64 %v6 to i32
   %v8 = and i32 %v7, 127
   %v9 = zext i32 %v8 to i64
-  %v10 = call i32 @hidden_zero()
-  %v11 = getelementptr [128 x <2 x i64>], [128 x <2 x i64>] addrspace(1)* @exp2_table_f64, i32 0, i32 %v10
+  %v10 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v11 = inttoptr i64 %v10 to <2 x i64> addrspace(1)*
   %v12 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v11, i64 %v9
   %v13 = load <2 x i64>, <2 x i64> addrspace(1)* %v12, align 16, !invariant.load !{}
   %v14 = extractelement <2 x i64> %v13, i32 0
@@ -8390,41 +7388,43 @@ entry:
   %v20 = call double @llvm.fma.f64(double %v19, double %v5, double 0x3FCEBFBDFF82C3EE)
   %v21 = call double @llvm.fma.f64(double %v20, double %v5, double 0x3FE62E42FEFA39EF)
   %v22 = call double @llvm.fma.f64(double %v21, double %v5, double %v17)
-  %v23 = shl i64 %v6, 45
-  %v24 = bitcast double %v15 to i64
-  %v25 = add i64 %v24, %v23
-  %v26 = bitcast i64 %v25 to double
-  %v27 = call double @llvm.fma.f64(double %v26, double %v22, double %v26)
-  %v28 = bitcast double %v4 to i64
-  %v29 = and i64 %v28, 9223372036854775807
-  %v30 = bitcast i64 %v29 to double
-  %v31 = fcmp olt double %v30, 0x408FEC0000000000
-  %v32 = xor i1 %v31, true
-  br i1 %v32, label %v33, label %v34, !prof !{!"branch_weights", i32 1, i32 2000}
-v33:
-  %v35 = call double @faithful_exp2_f64_exp_edge_36(double %v3, double %v4, double %v15, double %v22)
-  br label %v34
+  %v23 = bitcast double %v4 to i64
+  %v24 = and i64 %v23, 9223372036854775807
+  %v25 = bitcast i64 %v24 to double
+  %v26 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v27 = fcmp olt double %v26, 0x408FEC0000000000
+  %v28 = shl i64 %v6, 45
+  %v29 = bitcast double %v15 to i64
+  %v30 = add i64 %v29, %v28
+  %v31 = bitcast i64 %v30 to double
+  %v32 = call double @llvm.fma.f64(double %v31, double %v22, double %v31)
+  %v33 = xor i1 %v27, true
+  br i1 %v33, label %v34, label %v35, !prof !{!"branch_weights", i32 1, i32 2000}
 v34:
-  %v36 = phi double [%v27, %entry], [%v35, %v33]
-  %v37 = bitcast double %v36 to i64
-  %v38 = and i64 %v37, 9223372036854775807
-  %v39 = bitcast i64 %v38 to double
-  %v40 = fcmp olt double %v39, 0x3810000000000000
-  %v41 = select i1 %v40, double 0x3810000000000000, double 0x0000000000000000
-  %v42 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v39, double %v41) #0
-  %v43 = bitcast double %v42 to i64
-  %v44 = trunc i64 %v43 to i32
-  %v45 = sub i32 %v44, 268435454
-  %v46 = and i32 %v45, 536870911
-  %v47 = icmp ult i32 %v46, 5
-  br i1 %v47, label %v48, label %v49, !prof !{!"branch_weights", i32 1, i32 2000}
-v48:
-  %v50 = call double @correct_exp2_f32_accurate_54(double %v2, double %v36)
-  br label %v49
-v49:
-  %v51 = phi double [%v36, %v34], [%v50, %v48]
-  %v52 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v51) #0
-  ret float %v52
+  %v36 = call double @faithful_exp2_f64_exp_edge_36(double %v3, double %v4, double %v15, double %v22)
+  br label %v35
+v35:
+  %v37 = phi double [%v32, %entry], [%v36, %v34]
+  %v38 = bitcast double %v37 to i64
+  %v39 = and i64 %v38, 9223372036854775807
+  %v40 = bitcast i64 %v39 to double
+  %v41 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v37) #0
+  %v42 = fcmp olt double %v41, 0x3810000000000000
+  %v43 = select i1 %v42, double 0x3810000000000000, double 0x0000000000000000
+  %v44 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v40, double %v43) #0
+  %v45 = bitcast double %v44 to i64
+  %v46 = trunc i64 %v45 to i32
+  %v47 = sub i32 %v46, 268435454
+  %v48 = and i32 %v47, 536870911
+  %v49 = icmp ult i32 %v48, 5
+  br i1 %v49, label %v50, label %v51, !prof !{!"branch_weights", i32 1, i32 2000}
+v50:
+  %v52 = call double @correct_exp2_f32_accurate_54(double %v2, double %v37)
+  br label %v51
+v51:
+  %v53 = phi double [%v37, %v35], [%v52, %v50]
+  %v54 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v53) #0
+  ret float %v54
 }
 
 define internal double @correct_exp_f32_accurate_58(double %v1, double %v2) noinline #0 {
@@ -8564,8 +7564,8 @@ entry:
   %v9 = trunc i64 %v8 to i32
   %v10 = and i32 %v9, 127
   %v11 = zext i32 %v10 to i64
-  %v12 = call i32 @hidden_zero()
-  %v13 = getelementptr [128 x <2 x i64>], [128 x <2 x i64>] addrspace(1)* @exp2_table_f64, i32 0, i32 %v12
+  %v12 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v13 = inttoptr i64 %v12 to <2 x i64> addrspace(1)*
   %v14 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v13, i64 %v11
   %v15 = load <2 x i64>, <2 x i64> addrspace(1)* %v14, align 16, !invariant.load !{}
   %v16 = extractelement <2 x i64> %v15, i32 0
@@ -8577,41 +7577,43 @@ entry:
   %v22 = call double @llvm.fma.f64(double %v21, double %v7, double 0x3FCEBFBDFF82C3EE)
   %v23 = call double @llvm.fma.f64(double %v22, double %v7, double 0x3FE62E42FEFA39EF)
   %v24 = call double @llvm.fma.f64(double %v23, double %v7, double %v19)
-  %v25 = shl i64 %v8, 45
-  %v26 = bitcast double %v17 to i64
-  %v27 = add i64 %v26, %v25
-  %v28 = bitcast i64 %v27 to double
-  %v29 = call double @llvm.fma.f64(double %v28, double %v24, double %v28)
-  %v30 = bitcast double %v4 to i64
-  %v31 = and i64 %v30, 9223372036854775807
-  %v32 = bitcast i64 %v31 to double
-  %v33 = fcmp olt double %v32, 0x408FEC0000000000
-  %v34 = xor i1 %v33, true
-  br i1 %v34, label %v35, label %v36, !prof !{!"branch_weights", i32 1, i32 2000}
-v35:
-  %v37 = call double @faithful_exp2_f64_exp_edge_36(double %v3, double %v4, double %v17, double %v24)
-  br label %v36
+  %v25 = bitcast double %v4 to i64
+  %v26 = and i64 %v25, 9223372036854775807
+  %v27 = bitcast i64 %v26 to double
+  %v28 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v29 = fcmp olt double %v28, 0x408FEC0000000000
+  %v30 = shl i64 %v8, 45
+  %v31 = bitcast double %v17 to i64
+  %v32 = add i64 %v31, %v30
+  %v33 = bitcast i64 %v32 to double
+  %v34 = call double @llvm.fma.f64(double %v33, double %v24, double %v33)
+  %v35 = xor i1 %v29, true
+  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
 v36:
-  %v38 = phi double [%v29, %entry], [%v37, %v35]
-  %v39 = bitcast double %v38 to i64
-  %v40 = and i64 %v39, 9223372036854775807
-  %v41 = bitcast i64 %v40 to double
-  %v42 = fcmp olt double %v41, 0x3810000000000000
-  %v43 = select i1 %v42, double 0x3810000000000000, double 0x0000000000000000
-  %v44 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v41, double %v43) #0
-  %v45 = bitcast double %v44 to i64
-  %v46 = trunc i64 %v45 to i32
-  %v47 = sub i32 %v46, 268435454
-  %v48 = and i32 %v47, 536870911
-  %v49 = icmp ult i32 %v48, 5
-  br i1 %v49, label %v50, label %v51, !prof !{!"branch_weights", i32 1, i32 2000}
-v50:
-  %v52 = call double @correct_exp_f32_accurate_58(double %v2, double %v38)
-  br label %v51
-v51:
-  %v53 = phi double [%v38, %v36], [%v52, %v50]
-  %v54 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v53) #0
-  ret float %v54
+  %v38 = call double @faithful_exp2_f64_exp_edge_36(double %v3, double %v4, double %v17, double %v24)
+  br label %v37
+v37:
+  %v39 = phi double [%v34, %entry], [%v38, %v36]
+  %v40 = bitcast double %v39 to i64
+  %v41 = and i64 %v40, 9223372036854775807
+  %v42 = bitcast i64 %v41 to double
+  %v43 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v39) #0
+  %v44 = fcmp olt double %v43, 0x3810000000000000
+  %v45 = select i1 %v44, double 0x3810000000000000, double 0x0000000000000000
+  %v46 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v42, double %v45) #0
+  %v47 = bitcast double %v46 to i64
+  %v48 = trunc i64 %v47 to i32
+  %v49 = sub i32 %v48, 268435454
+  %v50 = and i32 %v49, 536870911
+  %v51 = icmp ult i32 %v50, 5
+  br i1 %v51, label %v52, label %v53, !prof !{!"branch_weights", i32 1, i32 2000}
+v52:
+  %v54 = call double @correct_exp_f32_accurate_58(double %v2, double %v39)
+  br label %v53
+v53:
+  %v55 = phi double [%v39, %v37], [%v54, %v52]
+  %v56 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v55) #0
+  ret float %v56
 }
 
 define internal double @correct_exp10_f32_accurate_58(double %v1, double %v2) noinline #0 {
@@ -8751,8 +7753,8 @@ entry:
   %v9 = trunc i64 %v8 to i32
   %v10 = and i32 %v9, 127
   %v11 = zext i32 %v10 to i64
-  %v12 = call i32 @hidden_zero()
-  %v13 = getelementptr [128 x <2 x i64>], [128 x <2 x i64>] addrspace(1)* @exp2_table_f64, i32 0, i32 %v12
+  %v12 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v13 = inttoptr i64 %v12 to <2 x i64> addrspace(1)*
   %v14 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v13, i64 %v11
   %v15 = load <2 x i64>, <2 x i64> addrspace(1)* %v14, align 16, !invariant.load !{}
   %v16 = extractelement <2 x i64> %v15, i32 0
@@ -8764,41 +7766,43 @@ entry:
   %v22 = call double @llvm.fma.f64(double %v21, double %v7, double 0x3FCEBFBDFF82C3EE)
   %v23 = call double @llvm.fma.f64(double %v22, double %v7, double 0x3FE62E42FEFA39EF)
   %v24 = call double @llvm.fma.f64(double %v23, double %v7, double %v19)
-  %v25 = shl i64 %v8, 45
-  %v26 = bitcast double %v17 to i64
-  %v27 = add i64 %v26, %v25
-  %v28 = bitcast i64 %v27 to double
-  %v29 = call double @llvm.fma.f64(double %v28, double %v24, double %v28)
-  %v30 = bitcast double %v4 to i64
-  %v31 = and i64 %v30, 9223372036854775807
-  %v32 = bitcast i64 %v31 to double
-  %v33 = fcmp olt double %v32, 0x408FEC0000000000
-  %v34 = xor i1 %v33, true
-  br i1 %v34, label %v35, label %v36, !prof !{!"branch_weights", i32 1, i32 2000}
-v35:
-  %v37 = call double @faithful_exp2_f64_exp_edge_36(double %v3, double %v4, double %v17, double %v24)
-  br label %v36
+  %v25 = bitcast double %v4 to i64
+  %v26 = and i64 %v25, 9223372036854775807
+  %v27 = bitcast i64 %v26 to double
+  %v28 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v29 = fcmp olt double %v28, 0x408FEC0000000000
+  %v30 = shl i64 %v8, 45
+  %v31 = bitcast double %v17 to i64
+  %v32 = add i64 %v31, %v30
+  %v33 = bitcast i64 %v32 to double
+  %v34 = call double @llvm.fma.f64(double %v33, double %v24, double %v33)
+  %v35 = xor i1 %v29, true
+  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
 v36:
-  %v38 = phi double [%v29, %entry], [%v37, %v35]
-  %v39 = bitcast double %v38 to i64
-  %v40 = and i64 %v39, 9223372036854775807
-  %v41 = bitcast i64 %v40 to double
-  %v42 = fcmp olt double %v41, 0x3810000000000000
-  %v43 = select i1 %v42, double 0x3810000000000000, double 0x0000000000000000
-  %v44 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v41, double %v43) #0
-  %v45 = bitcast double %v44 to i64
-  %v46 = trunc i64 %v45 to i32
-  %v47 = sub i32 %v46, 268435454
-  %v48 = and i32 %v47, 536870911
-  %v49 = icmp ult i32 %v48, 5
-  br i1 %v49, label %v50, label %v51, !prof !{!"branch_weights", i32 1, i32 2000}
-v50:
-  %v52 = call double @correct_exp10_f32_accurate_58(double %v2, double %v38)
-  br label %v51
-v51:
-  %v53 = phi double [%v38, %v36], [%v52, %v50]
-  %v54 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v53) #0
-  ret float %v54
+  %v38 = call double @faithful_exp2_f64_exp_edge_36(double %v3, double %v4, double %v17, double %v24)
+  br label %v37
+v37:
+  %v39 = phi double [%v34, %entry], [%v38, %v36]
+  %v40 = bitcast double %v39 to i64
+  %v41 = and i64 %v40, 9223372036854775807
+  %v42 = bitcast i64 %v41 to double
+  %v43 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v39) #0
+  %v44 = fcmp olt double %v43, 0x3810000000000000
+  %v45 = select i1 %v44, double 0x3810000000000000, double 0x0000000000000000
+  %v46 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v42, double %v45) #0
+  %v47 = bitcast double %v46 to i64
+  %v48 = trunc i64 %v47 to i32
+  %v49 = sub i32 %v48, 268435454
+  %v50 = and i32 %v49, 536870911
+  %v51 = icmp ult i32 %v50, 5
+  br i1 %v51, label %v52, label %v53, !prof !{!"branch_weights", i32 1, i32 2000}
+v52:
+  %v54 = call double @correct_exp10_f32_accurate_58(double %v2, double %v39)
+  br label %v53
+v53:
+  %v55 = phi double [%v39, %v37], [%v54, %v52]
+  %v56 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v55) #0
+  ret float %v56
 }
 
 define internal double @correct_pow_f32_f32_accurate_117(double %v1, double %v2, double %v3) noinline #0 {
@@ -9053,8 +8057,8 @@ entry:
   %v15 = and i32 %v14, 1023
   %v16 = zext i32 %v15 to i64
   %v17 = sub i64 %v16, 256
-  %v18 = call i32 @hidden_zero()
-  %v19 = getelementptr [257 x <4 x i64>], [257 x <4 x i64>] addrspace(1)* @log2_table_f64, i32 0, i32 %v18
+  %v18 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i64>] addrspace(1)* @log2_table_f64 to i64))
+  %v19 = inttoptr i64 %v18 to <4 x i64> addrspace(1)*
   %v20 = getelementptr <4 x i64>, <4 x i64> addrspace(1)* %v19, i64 %v17
   %v21 = load <4 x i64>, <4 x i64> addrspace(1)* %v20, align 32, !invariant.load !{}
   %v22 = extractelement <4 x i64> %v21, i32 0
@@ -9095,8 +8099,8 @@ entry:
   %v57 = trunc i64 %v56 to i32
   %v58 = and i32 %v57, 127
   %v59 = zext i32 %v58 to i64
-  %v60 = call i32 @hidden_zero()
-  %v61 = getelementptr [128 x <2 x i64>], [128 x <2 x i64>] addrspace(1)* @exp2_table_f64, i32 0, i32 %v60
+  %v60 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v61 = inttoptr i64 %v60 to <2 x i64> addrspace(1)*
   %v62 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v61, i64 %v59
   %v63 = load <2 x i64>, <2 x i64> addrspace(1)* %v62, align 16, !invariant.load !{}
   %v64 = extractelement <2 x i64> %v63, i32 0
@@ -9118,34 +8122,295 @@ entry:
   %v80 = bitcast double %v52 to i64
   %v81 = and i64 %v80, 9223372036854775807
   %v82 = bitcast i64 %v81 to double
-  %v83 = fcmp olt double %v82, 0x408FEC0000000000
-  %v84 = and i1 %v83, %v79
-  %v85 = xor i1 %v84, true
-  br i1 %v85, label %v86, label %v87, !prof !{!"branch_weights", i32 1, i32 2000}
-v86:
-  %v88 = call double @faithful_pow_f64_f64_pow_edge_98(double %v3, double %v4, double %v51, double %v52, double %v65, double %v72, double %v77)
-  br label %v87
+  %v83 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v52) #0
+  %v84 = fcmp olt double %v83, 0x408FEC0000000000
+  %v85 = and i1 %v84, %v79
+  %v86 = xor i1 %v85, true
+  br i1 %v86, label %v87, label %v88, !prof !{!"branch_weights", i32 1, i32 2000}
 v87:
-  %v89 = phi double [%v77, %entry], [%v88, %v86]
-  %v90 = bitcast double %v89 to i64
-  %v91 = and i64 %v90, 9223372036854775807
-  %v92 = bitcast i64 %v91 to double
-  %v93 = fcmp olt double %v92, 0x3810000000000000
-  %v94 = select i1 %v93, double 0x3810000000000000, double 0x0000000000000000
-  %v95 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v92, double %v94) #0
-  %v96 = bitcast double %v95 to i64
-  %v97 = trunc i64 %v96 to i32
-  %v98 = sub i32 %v97, 268435454
-  %v99 = and i32 %v98, 536870911
-  %v100 = icmp ult i32 %v99, 5
-  br i1 %v100, label %v101, label %v102, !prof !{!"branch_weights", i32 1, i32 2000}
-v101:
-  %v103 = call double @correct_pow_f32_f32_accurate_117(double %v3, double %v4, double %v89)
-  br label %v102
-v102:
-  %v104 = phi double [%v89, %v87], [%v103, %v101]
-  %v105 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v104) #0
-  ret float %v105
+  %v89 = call double @faithful_pow_f64_f64_pow_edge_98(double %v3, double %v4, double %v51, double %v52, double %v65, double %v72, double %v77)
+  br label %v88
+v88:
+  %v90 = phi double [%v77, %entry], [%v89, %v87]
+  %v91 = bitcast double %v90 to i64
+  %v92 = and i64 %v91, 9223372036854775807
+  %v93 = bitcast i64 %v92 to double
+  %v94 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v90) #0
+  %v95 = fcmp olt double %v94, 0x3810000000000000
+  %v96 = select i1 %v95, double 0x3810000000000000, double 0x0000000000000000
+  %v97 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v93, double %v96) #0
+  %v98 = bitcast double %v97 to i64
+  %v99 = trunc i64 %v98 to i32
+  %v100 = sub i32 %v99, 268435454
+  %v101 = and i32 %v100, 536870911
+  %v102 = icmp ult i32 %v101, 5
+  br i1 %v102, label %v103, label %v104, !prof !{!"branch_weights", i32 1, i32 2000}
+v103:
+  %v105 = call double @correct_pow_f32_f32_accurate_117(double %v3, double %v4, double %v90)
+  br label %v104
+v104:
+  %v106 = phi double [%v90, %v88], [%v105, %v103]
+  %v107 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v106) #0
+  ret float %v107
+}
+
+define internal double @correct_pow_f32_f32_to_1_accurate_19(double %v1) noinline #0 {
+entry:
+  %v2 = bitcast double %v1 to i64
+  %v3 = and i64 %v2, 9218868437227405312
+  %v4 = lshr i64 %v3, 52
+  %v5 = icmp eq i64 %v4, 0
+  %v6 = and i64 %v2, 4503599627370495
+  %v7 = or i64 %v6, 4607182418800017408
+  %v8 = bitcast i64 %v7 to double
+  %v9 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
+  %v10 = bitcast double %v9 to i64
+  %v11 = select i1 %v5, i64 %v10, i64 %v2
+  %v12 = and i64 %v11, 9218868437227405312
+  %v13 = lshr i64 %v12, 52
+  %v14 = sub i64 %v13, 1023
+  %v15 = and i64 %v11, 4503599627370495
+  %v16 = or i64 %v15, 4607182418800017408
+  %v17 = add i64 %v14, -1022
+  %v18 = select i1 %v5, i64 %v17, i64 %v14
+  %v19 = sub i64 %v16, 4604544271217802189
+  %v20 = and i64 %v19, 4503599627370495
+  %v21 = add i64 %v20, 4604544271217802189
+  %v22 = bitcast i64 %v21 to double
+  %v23 = ashr i64 %v19, 52
+  %v24 = add i64 %v18, %v23
+  %v25 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v22, double 0x3FF0000000000000) #0
+  %v26 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v22, double 0x3FF0000000000000) #0
+  %v27 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v26) #0
+  %v28 = fsub double -0.0, %v26
+  %v29 = call double @llvm.fma.f64(double %v28, double %v27, double 0x3FF0000000000000)
+  %v30 = call double @llvm.fma.f64(double %v29, double %v29, double %v29)
+  %v31 = call double @llvm.fma.f64(double %v27, double %v30, double %v27)
+  %v32 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v25, double %v31) #0
+  %v33 = fsub double -0.0, %v32
+  %v34 = call double @llvm.fma.f64(double %v32, double 0xC000000000000000, double %v25)
+  %v35 = call double @llvm.fma.f64(double %v33, double %v25, double %v34)
+  %v36 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v35, double %v31) #0
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v32, double %v32) #0
+  %v38 = fsub double -0.0, %v37
+  %v39 = call double @llvm.fma.f64(double %v32, double %v32, double %v38)
+  %v40 = call double @llvm.fma.f64(double %v32, double %v36, double %v39)
+  %v41 = call double @llvm.fma.f64(double %v32, double %v36, double %v40)
+  %v42 = call double @llvm.fma.f64(double 0x3FBF8BF2AF9138D6, double %v37, double 0x3FBAB69C513638B3)
+  %v43 = call double @llvm.fma.f64(double %v42, double %v37, double 0x3FBD961D421CD5D7)
+  %v44 = call double @llvm.fma.f64(double %v43, double %v37, double 0x3FC00E97E72AABBF)
+  %v45 = call double @llvm.fma.f64(double %v44, double %v37, double 0x3FC196504E234AA7)
+  %v46 = call double @llvm.fma.f64(double %v45, double %v37, double 0x3FC3703C174E4C47)
+  %v47 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC3703C174E4C47, double %v46) #0
+  %v48 = call double @llvm.fma.f64(double %v45, double %v37, double %v47)
+  %v49 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v48, double 0x3C6F81143D3581FE) #0
+  %v50 = call double @llvm.fma.f64(double %v45, double %v41, double %v49)
+  %v51 = call double @llvm.fma.f64(double %v46, double %v37, double 0x3FC5B9AC9B9293C4)
+  %v52 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v51) #0
+  %v53 = call double @llvm.fma.f64(double %v46, double %v37, double %v52)
+  %v54 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v53, double 0x3C6416FA5C350ED4) #0
+  %v55 = call double @llvm.fma.f64(double %v46, double %v41, double %v54)
+  %v56 = call double @llvm.fma.f64(double %v37, double %v50, double %v55)
+  %v57 = call double @llvm.fma.f64(double %v51, double %v37, double 0x3FC89F3B16947CA7)
+  %v58 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v57) #0
+  %v59 = call double @llvm.fma.f64(double %v51, double %v37, double %v58)
+  %v60 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v59, double 0x3C64A4837023D262) #0
+  %v61 = call double @llvm.fma.f64(double %v51, double %v41, double %v60)
+  %v62 = call double @llvm.fma.f64(double %v37, double %v56, double %v61)
+  %v63 = call double @llvm.fma.f64(double %v57, double %v37, double 0x3FCC68F568D31804)
+  %v64 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCC68F568D31804, double %v63) #0
+  %v65 = call double @llvm.fma.f64(double %v57, double %v37, double %v64)
+  %v66 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v65, double 0xBC2F4505491EE580) #0
+  %v67 = call double @llvm.fma.f64(double %v57, double %v41, double %v66)
+  %v68 = call double @llvm.fma.f64(double %v37, double %v62, double %v67)
+  %v69 = call double @llvm.fma.f64(double %v63, double %v37, double 0x3FD0C9A84994022D)
+  %v70 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD0C9A84994022D, double %v69) #0
+  %v71 = call double @llvm.fma.f64(double %v63, double %v37, double %v70)
+  %v72 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v71, double 0xBC720A847B94A0A6) #0
+  %v73 = call double @llvm.fma.f64(double %v63, double %v41, double %v72)
+  %v74 = call double @llvm.fma.f64(double %v37, double %v68, double %v73)
+  %v75 = call double @llvm.fma.f64(double %v69, double %v37, double 0x3FD484B13D7C02A9)
+  %v76 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v75) #0
+  %v77 = call double @llvm.fma.f64(double %v69, double %v37, double %v76)
+  %v78 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v77, double 0xBC3CB7604FCC2120) #0
+  %v79 = call double @llvm.fma.f64(double %v69, double %v41, double %v78)
+  %v80 = call double @llvm.fma.f64(double %v37, double %v74, double %v79)
+  %v81 = call double @llvm.fma.f64(double %v75, double %v37, double 0x3FDA61762A7ADED9)
+  %v82 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v81) #0
+  %v83 = call double @llvm.fma.f64(double %v75, double %v37, double %v82)
+  %v84 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v83, double 0x3C6FB2103DD05DC4) #0
+  %v85 = call double @llvm.fma.f64(double %v75, double %v41, double %v84)
+  %v86 = call double @llvm.fma.f64(double %v37, double %v80, double %v85)
+  %v87 = call double @llvm.fma.f64(double %v81, double %v37, double 0x3FE2776C50EF9BFE)
+  %v88 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v87) #0
+  %v89 = call double @llvm.fma.f64(double %v81, double %v37, double %v88)
+  %v90 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v89, double 0x3C8E4B29CF3BE624) #0
+  %v91 = call double @llvm.fma.f64(double %v81, double %v41, double %v90)
+  %v92 = call double @llvm.fma.f64(double %v37, double %v86, double %v91)
+  %v93 = call double @llvm.fma.f64(double %v87, double %v37, double 0x3FEEC709DC3A03FD)
+  %v94 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v93) #0
+  %v95 = call double @llvm.fma.f64(double %v87, double %v37, double %v94)
+  %v96 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v95, double 0x3C8D27F055484EBC) #0
+  %v97 = call double @llvm.fma.f64(double %v87, double %v41, double %v96)
+  %v98 = call double @llvm.fma.f64(double %v37, double %v92, double %v97)
+  %v99 = call double @llvm.fma.f64(double %v93, double %v37, double 0x40071547652B82FE)
+  %v100 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x40071547652B82FE, double %v99) #0
+  %v101 = call double @llvm.fma.f64(double %v93, double %v37, double %v100)
+  %v102 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v101, double 0x3C8777D0FFDA0D28) #0
+  %v103 = call double @llvm.fma.f64(double %v93, double %v41, double %v102)
+  %v104 = call double @llvm.fma.f64(double %v37, double %v98, double %v103)
+  %v105 = trunc i64 %v24 to i32
+  %v106 = sitofp i32 %v105 to double
+  %v107 = call double @llvm.fma.f64(double %v99, double %v32, double %v106)
+  %v108 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v106, double %v107) #0
+  %v109 = call double @llvm.fma.f64(double %v99, double %v32, double %v108)
+  %v110 = call double @llvm.fma.f64(double %v99, double %v36, double %v109)
+  %v111 = call double @llvm.fma.f64(double %v32, double %v104, double %v110)
+  %v112 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double 0x3FF0000000000000) #0
+  %v113 = fsub double -0.0, %v112
+  %v114 = call double @llvm.fma.f64(double %v107, double 0x3FF0000000000000, double %v113)
+  %v115 = call double @llvm.fma.f64(double 0x3FF0000000000000, double %v111, double %v114)
+  %v116 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v112, double 0x4338000000000000) #0
+  %v117 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v116, double 0x4338000000000000) #0
+  %v118 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v112, double %v117) #0
+  %v119 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double %v115) #0
+  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double %v119) #0
+  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v115) #0
+  %v122 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v119, double 0x3C0F7E1967B98112)
+  %v123 = call double @llvm.fma.f64(double %v122, double %v119, double 0x3C59844A389C17F0)
+  %v124 = call double @llvm.fma.f64(double %v123, double %v119, double 0x3CA38E8804B98066)
+  %v125 = call double @llvm.fma.f64(double %v124, double %v119, double 0x3CEC36E84225F4E4)
+  %v126 = call double @llvm.fma.f64(double %v125, double %v119, double 0x3D3314964D965E50)
+  %v127 = call double @llvm.fma.f64(double %v126, double %v119, double 0x3D78161931670913)
+  %v128 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v127) #0
+  %v129 = call double @llvm.fma.f64(double %v126, double %v119, double %v128)
+  %v130 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v129, double 0xBA02B2161C6EEEFC) #0
+  %v131 = call double @llvm.fma.f64(double %v126, double %v121, double %v130)
+  %v132 = call double @llvm.fma.f64(double %v127, double %v119, double 0x3DBC3BD650FC1EAF)
+  %v133 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v132) #0
+  %v134 = call double @llvm.fma.f64(double %v127, double %v119, double %v133)
+  %v135 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v134, double 0x3A2A9F0FC7CDD300) #0
+  %v136 = call double @llvm.fma.f64(double %v127, double %v121, double %v135)
+  %v137 = call double @llvm.fma.f64(double %v119, double %v131, double %v136)
+  %v138 = call double @llvm.fma.f64(double %v132, double %v119, double 0x3DFE8CAC7351BB1C)
+  %v139 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v138) #0
+  %v140 = call double @llvm.fma.f64(double %v132, double %v119, double %v139)
+  %v141 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v140, double 0xBA9D50799161DDD0) #0
+  %v142 = call double @llvm.fma.f64(double %v132, double %v121, double %v141)
+  %v143 = call double @llvm.fma.f64(double %v119, double %v137, double %v142)
+  %v144 = call double @llvm.fma.f64(double %v138, double %v119, double 0x3E3E4CF5158B8ECB)
+  %v145 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v144) #0
+  %v146 = call double @llvm.fma.f64(double %v138, double %v119, double %v145)
+  %v147 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v146, double 0x3AC11A63165B78B4) #0
+  %v148 = call double @llvm.fma.f64(double %v138, double %v121, double %v147)
+  %v149 = call double @llvm.fma.f64(double %v119, double %v143, double %v148)
+  %v150 = call double @llvm.fma.f64(double %v144, double %v119, double 0x3E7B5253D395E7C4)
+  %v151 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v150) #0
+  %v152 = call double @llvm.fma.f64(double %v144, double %v119, double %v151)
+  %v153 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v152, double 0xBB026812A796421C) #0
+  %v154 = call double @llvm.fma.f64(double %v144, double %v121, double %v153)
+  %v155 = call double @llvm.fma.f64(double %v119, double %v149, double %v154)
+  %v156 = call double @llvm.fma.f64(double %v150, double %v119, double 0x3EB62C0223A5C824)
+  %v157 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v156) #0
+  %v158 = call double @llvm.fma.f64(double %v150, double %v119, double %v157)
+  %v159 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v158, double 0xBB041BE28277A7C0) #0
+  %v160 = call double @llvm.fma.f64(double %v150, double %v121, double %v159)
+  %v161 = call double @llvm.fma.f64(double %v119, double %v155, double %v160)
+  %v162 = call double @llvm.fma.f64(double %v156, double %v119, double 0x3EEFFCBFC588B0C7)
+  %v163 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v162) #0
+  %v164 = call double @llvm.fma.f64(double %v156, double %v119, double %v163)
+  %v165 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v164, double 0xBB8E53B1F7C676AA) #0
+  %v166 = call double @llvm.fma.f64(double %v156, double %v121, double %v165)
+  %v167 = call double @llvm.fma.f64(double %v119, double %v161, double %v166)
+  %v168 = call double @llvm.fma.f64(double %v162, double %v119, double 0x3F2430912F86C787)
+  %v169 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v168) #0
+  %v170 = call double @llvm.fma.f64(double %v162, double %v119, double %v169)
+  %v171 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v170, double 0x3BCBD2C2FE2F5A54) #0
+  %v172 = call double @llvm.fma.f64(double %v162, double %v121, double %v171)
+  %v173 = call double @llvm.fma.f64(double %v119, double %v167, double %v172)
+  %v174 = call double @llvm.fma.f64(double %v168, double %v119, double 0x3F55D87FE78A6731)
+  %v175 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v174) #0
+  %v176 = call double @llvm.fma.f64(double %v168, double %v119, double %v175)
+  %v177 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v176, double 0x3BD0717F6B265C20) #0
+  %v178 = call double @llvm.fma.f64(double %v168, double %v121, double %v177)
+  %v179 = call double @llvm.fma.f64(double %v119, double %v173, double %v178)
+  %v180 = call double @llvm.fma.f64(double %v174, double %v119, double 0x3F83B2AB6FBA4E77)
+  %v181 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v180) #0
+  %v182 = call double @llvm.fma.f64(double %v174, double %v119, double %v181)
+  %v183 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v182, double 0x3C14E65DF04D5CB0) #0
+  %v184 = call double @llvm.fma.f64(double %v174, double %v121, double %v183)
+  %v185 = call double @llvm.fma.f64(double %v119, double %v179, double %v184)
+  %v186 = call double @llvm.fma.f64(double %v180, double %v119, double 0x3FAC6B08D704A0C0)
+  %v187 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v186) #0
+  %v188 = call double @llvm.fma.f64(double %v180, double %v119, double %v187)
+  %v189 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v188, double 0xBC4D331627513CD6) #0
+  %v190 = call double @llvm.fma.f64(double %v180, double %v121, double %v189)
+  %v191 = call double @llvm.fma.f64(double %v119, double %v185, double %v190)
+  %v192 = call double @llvm.fma.f64(double %v186, double %v119, double 0x3FCEBFBDFF82C58F)
+  %v193 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v192) #0
+  %v194 = call double @llvm.fma.f64(double %v186, double %v119, double %v193)
+  %v195 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v194, double 0xBC65E43A53E44CFA) #0
+  %v196 = call double @llvm.fma.f64(double %v186, double %v121, double %v195)
+  %v197 = call double @llvm.fma.f64(double %v119, double %v191, double %v196)
+  %v198 = call double @llvm.fma.f64(double %v192, double %v119, double 0x3FE62E42FEFA39EF)
+  %v199 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v198) #0
+  %v200 = call double @llvm.fma.f64(double %v192, double %v119, double %v199)
+  %v201 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v200, double 0x3C7ABC9E3B398040) #0
+  %v202 = call double @llvm.fma.f64(double %v192, double %v121, double %v201)
+  %v203 = call double @llvm.fma.f64(double %v119, double %v197, double %v202)
+  %v204 = call double @llvm.fma.f64(double %v198, double %v119, double 0x3FF0000000000000)
+  %v205 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v204) #0
+  %v206 = call double @llvm.fma.f64(double %v198, double %v119, double %v205)
+  %v207 = call double @llvm.fma.f64(double %v198, double %v121, double %v206)
+  %v208 = call double @llvm.fma.f64(double %v119, double %v203, double %v207)
+  %v209 = bitcast double %v116 to i64
+  %v210 = sub i64 %v209, 4843621399236968448
+  %v211 = bitcast double %v204 to i64
+  %v212 = add i64 %v211, 134217728
+  %v213 = and i64 %v212, -268435456
+  %v214 = bitcast i64 %v213 to double
+  %v215 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v204, double %v214) #0
+  %v216 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v215, double %v208) #0
+  %v217 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v204, double 0x3A20000000000000) #0
+  %v218 = fcmp olt double %v217, %v216
+  %v219 = add i64 %v213, 1
+  %v220 = select i1 %v218, i64 %v219, i64 %v213
+  %v221 = fsub double -0.0, %v217
+  %v222 = fcmp olt double %v216, %v221
+  %v223 = sub i64 %v213, 1
+  %v224 = select i1 %v222, i64 %v223, i64 %v220
+  %v225 = shl i64 %v210, 52
+  %v226 = add i64 %v224, %v225
+  %v227 = and i64 %v2, -9223372036854775808
+  %v228 = or i64 %v226, %v227
+  %v229 = bitcast i64 %v228 to double
+  ret double %v229
+}
+
+; f64 and a rounding test, correctly rounded
+define internal float @correct_pow_f32_f32_to_1(float %v1) alwaysinline #0 {
+entry:
+  %v2 = call double asm "cvt.f64.f32 $0, $1; // truepow", "=d,f"(float %v1) #0
+  %v3 = bitcast double %v2 to i64
+  %v4 = and i64 %v3, 9223372036854775807
+  %v5 = bitcast i64 %v4 to double
+  %v6 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v7 = fcmp olt double %v6, 0x3810000000000000
+  %v8 = select i1 %v7, double 0x3810000000000000, double 0x0000000000000000
+  %v9 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v5, double %v8) #0
+  %v10 = bitcast double %v9 to i64
+  %v11 = trunc i64 %v10 to i32
+  %v12 = sub i32 %v11, 268435454
+  %v13 = and i32 %v12, 536870911
+  %v14 = icmp ult i32 %v13, 5
+  br i1 %v14, label %v15, label %v16, !prof !{!"branch_weights", i32 1, i32 2000}
+v15:
+  %v17 = call double @correct_pow_f32_f32_to_1_accurate_19(double %v2)
+  br label %v16
+v16:
+  %v18 = phi double [%v2, %entry], [%v17, %v15]
+  %v19 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v18) #0
+  ret float %v19
 }
 
 ; square, correctly rounded
@@ -9404,22 +8669,23 @@ entry:
   %v9 = bitcast double %v8 to i64
   %v10 = and i64 %v9, 9223372036854775807
   %v11 = bitcast i64 %v10 to double
-  %v12 = fcmp olt double %v11, 0x3810000000000000
-  %v13 = select i1 %v12, double 0x3810000000000000, double 0x0000000000000000
-  %v14 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v11, double %v13) #0
-  %v15 = bitcast double %v14 to i64
-  %v16 = trunc i64 %v15 to i32
-  %v17 = sub i32 %v16, 268435454
-  %v18 = and i32 %v17, 536870911
-  %v19 = icmp ult i32 %v18, 5
-  br i1 %v19, label %v20, label %v21, !prof !{!"branch_weights", i32 1, i32 2000}
-v20:
-  %v22 = call double @correct_pow_f32_f32_to_3_accurate_26(double %v2, double %v8)
-  br label %v21
+  %v12 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v8) #0
+  %v13 = fcmp olt double %v12, 0x3810000000000000
+  %v14 = select i1 %v13, double 0x3810000000000000, double 0x0000000000000000
+  %v15 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v11, double %v14) #0
+  %v16 = bitcast double %v15 to i64
+  %v17 = trunc i64 %v16 to i32
+  %v18 = sub i32 %v17, 268435454
+  %v19 = and i32 %v18, 536870911
+  %v20 = icmp ult i32 %v19, 5
+  br i1 %v20, label %v21, label %v22, !prof !{!"branch_weights", i32 1, i32 2000}
 v21:
-  %v23 = phi double [%v8, %entry], [%v22, %v20]
-  %v24 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v23) #0
-  ret float %v24
+  %v23 = call double @correct_pow_f32_f32_to_3_accurate_26(double %v2, double %v8)
+  br label %v22
+v22:
+  %v24 = phi double [%v8, %entry], [%v23, %v21]
+  %v25 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v24) #0
+  ret float %v25
 }
 
 define internal double @correct_pow_f32_f32_to_4_accurate_40(double %v1, double %v2) noinline #0 {
@@ -9667,40 +8933,42 @@ entry:
   %v7 = sub i64 %v6, 1
   %v8 = icmp ult i64 %v7, 7052637016462196736
   %v9 = xor i1 %v8, true
-  %v10 = fcmp olt double %v5, 0x4EF0000000000000
-  %v11 = and i1 %v9, %v10
-  %v12 = xor i1 %v11, true
-  %v13 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double %v2) #0
-  %v14 = fsub double -0.0, %v13
-  %v15 = call double @llvm.fma.f64(double %v2, double %v2, double %v14)
-  %v16 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v13, double %v15) #0
-  %v17 = call double @llvm.fma.f64(double %v13, double %v15, double %v16)
-  %v18 = call double @llvm.fma.f64(double %v13, double %v13, double %v17)
-  br i1 %v12, label %v19, label %v20, !prof !{!"branch_weights", i32 1, i32 2000}
-v19:
-  %v21 = call double @faithful_pow_f64_f64_to_4_power_edge_22(double %v2)
-  br label %v20
+  %v10 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v11 = fcmp olt double %v10, 0x4EF0000000000000
+  %v12 = and i1 %v9, %v11
+  %v13 = xor i1 %v12, true
+  %v14 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double %v2) #0
+  %v15 = fsub double -0.0, %v14
+  %v16 = call double @llvm.fma.f64(double %v2, double %v2, double %v15)
+  %v17 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v14, double %v16) #0
+  %v18 = call double @llvm.fma.f64(double %v14, double %v16, double %v17)
+  %v19 = call double @llvm.fma.f64(double %v14, double %v14, double %v18)
+  br i1 %v13, label %v20, label %v21, !prof !{!"branch_weights", i32 1, i32 2000}
 v20:
-  %v22 = phi double [%v18, %entry], [%v21, %v19]
-  %v23 = bitcast double %v22 to i64
-  %v24 = and i64 %v23, 9223372036854775807
-  %v25 = bitcast i64 %v24 to double
-  %v26 = fcmp olt double %v25, 0x3810000000000000
-  %v27 = select i1 %v26, double 0x3810000000000000, double 0x0000000000000000
-  %v28 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v25, double %v27) #0
-  %v29 = bitcast double %v28 to i64
-  %v30 = trunc i64 %v29 to i32
-  %v31 = sub i32 %v30, 268435454
-  %v32 = and i32 %v31, 536870911
-  %v33 = icmp ult i32 %v32, 5
-  br i1 %v33, label %v34, label %v35, !prof !{!"branch_weights", i32 1, i32 2000}
-v34:
-  %v36 = call double @correct_pow_f32_f32_to_4_accurate_40(double %v2, double %v22)
-  br label %v35
-v35:
-  %v37 = phi double [%v22, %v20], [%v36, %v34]
-  %v38 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v37) #0
-  ret float %v38
+  %v22 = call double @faithful_pow_f64_f64_to_4_power_edge_22(double %v2)
+  br label %v21
+v21:
+  %v23 = phi double [%v19, %entry], [%v22, %v20]
+  %v24 = bitcast double %v23 to i64
+  %v25 = and i64 %v24, 9223372036854775807
+  %v26 = bitcast i64 %v25 to double
+  %v27 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v23) #0
+  %v28 = fcmp olt double %v27, 0x3810000000000000
+  %v29 = select i1 %v28, double 0x3810000000000000, double 0x0000000000000000
+  %v30 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v26, double %v29) #0
+  %v31 = bitcast double %v30 to i64
+  %v32 = trunc i64 %v31 to i32
+  %v33 = sub i32 %v32, 268435454
+  %v34 = and i32 %v33, 536870911
+  %v35 = icmp ult i32 %v34, 5
+  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
+v36:
+  %v38 = call double @correct_pow_f32_f32_to_4_accurate_40(double %v2, double %v23)
+  br label %v37
+v37:
+  %v39 = phi double [%v23, %v21], [%v38, %v36]
+  %v40 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v39) #0
+  ret float %v40
 }
 
 define internal double @correct_pow_f32_f32_to_minus1_accurate_39(double %v1, double %v2) noinline #0 {
@@ -9944,43 +9212,46 @@ entry:
   %v3 = bitcast double %v2 to i64
   %v4 = and i64 %v3, 9223372036854775807
   %v5 = bitcast i64 %v4 to double
-  %v6 = fcmp olt double 0x03F0000000000000, %v5
-  %v7 = fcmp olt double %v5, 0x7BF0000000000000
-  %v8 = and i1 %v6, %v7
-  %v9 = xor i1 %v8, true
-  %v10 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v2) #0
-  %v11 = fsub double -0.0, %v2
-  %v12 = call double @llvm.fma.f64(double %v11, double %v10, double 0x3FF0000000000000)
-  %v13 = call double @llvm.fma.f64(double %v12, double %v12, double %v12)
-  %v14 = call double @llvm.fma.f64(double %v10, double %v13, double %v10)
-  %v15 = fsub double -0.0, %v14
-  %v16 = call double @llvm.fma.f64(double %v2, double %v15, double 0x3FF0000000000000)
-  %v17 = call double @llvm.fma.f64(double %v14, double %v16, double %v14)
-  br i1 %v9, label %v18, label %v19, !prof !{!"branch_weights", i32 1, i32 2000}
-v18:
-  %v20 = call double @faithful_pow_f64_f64_to_minus1_power_edge_21(double %v2)
-  br label %v19
-v19:
-  %v21 = phi double [%v17, %entry], [%v20, %v18]
-  %v22 = bitcast double %v21 to i64
-  %v23 = and i64 %v22, 9223372036854775807
-  %v24 = bitcast i64 %v23 to double
-  %v25 = fcmp olt double %v24, 0x3810000000000000
-  %v26 = select i1 %v25, double 0x3810000000000000, double 0x0000000000000000
-  %v27 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v24, double %v26) #0
-  %v28 = bitcast double %v27 to i64
-  %v29 = trunc i64 %v28 to i32
-  %v30 = sub i32 %v29, 268435454
-  %v31 = and i32 %v30, 536870911
-  %v32 = icmp ult i32 %v31, 5
-  br i1 %v32, label %v33, label %v34, !prof !{!"branch_weights", i32 1, i32 2000}
-v33:
-  %v35 = call double @correct_pow_f32_f32_to_minus1_accurate_39(double %v2, double %v21)
-  br label %v34
-v34:
-  %v36 = phi double [%v21, %v19], [%v35, %v33]
-  %v37 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v36) #0
-  ret float %v37
+  %v6 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v7 = fcmp olt double 0x03F0000000000000, %v6
+  %v8 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v9 = fcmp olt double %v8, 0x7BF0000000000000
+  %v10 = and i1 %v7, %v9
+  %v11 = xor i1 %v10, true
+  %v12 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v2) #0
+  %v13 = fsub double -0.0, %v2
+  %v14 = call double @llvm.fma.f64(double %v13, double %v12, double 0x3FF0000000000000)
+  %v15 = call double @llvm.fma.f64(double %v14, double %v14, double %v14)
+  %v16 = call double @llvm.fma.f64(double %v12, double %v15, double %v12)
+  %v17 = fsub double -0.0, %v16
+  %v18 = call double @llvm.fma.f64(double %v2, double %v17, double 0x3FF0000000000000)
+  %v19 = call double @llvm.fma.f64(double %v16, double %v18, double %v16)
+  br i1 %v11, label %v20, label %v21, !prof !{!"branch_weights", i32 1, i32 2000}
+v20:
+  %v22 = call double @faithful_pow_f64_f64_to_minus1_power_edge_21(double %v2)
+  br label %v21
+v21:
+  %v23 = phi double [%v19, %entry], [%v22, %v20]
+  %v24 = bitcast double %v23 to i64
+  %v25 = and i64 %v24, 9223372036854775807
+  %v26 = bitcast i64 %v25 to double
+  %v27 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v23) #0
+  %v28 = fcmp olt double %v27, 0x3810000000000000
+  %v29 = select i1 %v28, double 0x3810000000000000, double 0x0000000000000000
+  %v30 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v26, double %v29) #0
+  %v31 = bitcast double %v30 to i64
+  %v32 = trunc i64 %v31 to i32
+  %v33 = sub i32 %v32, 268435454
+  %v34 = and i32 %v33, 536870911
+  %v35 = icmp ult i32 %v34, 5
+  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
+v36:
+  %v38 = call double @correct_pow_f32_f32_to_minus1_accurate_39(double %v2, double %v23)
+  br label %v37
+v37:
+  %v39 = phi double [%v23, %v21], [%v38, %v36]
+  %v40 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v39) #0
+  ret float %v40
 }
 
 define internal double @correct_pow_f32_f32_to_minus2_accurate_42(double %v1, double %v2) noinline #0 {
@@ -10224,46 +9495,49 @@ entry:
   %v3 = bitcast double %v2 to i64
   %v4 = and i64 %v3, 9223372036854775807
   %v5 = bitcast i64 %v4 to double
-  %v6 = fcmp olt double 0x21F0000000000000, %v5
-  %v7 = fcmp olt double %v5, 0x5DF0000000000000
-  %v8 = and i1 %v6, %v7
-  %v9 = xor i1 %v8, true
-  %v10 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double %v2) #0
-  %v11 = fsub double -0.0, %v10
-  %v12 = call double @llvm.fma.f64(double %v2, double %v2, double %v11)
-  %v13 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v10) #0
-  %v14 = call double @llvm.fma.f64(double %v11, double %v13, double 0x3FF0000000000000)
-  %v15 = call double @llvm.fma.f64(double %v14, double %v14, double %v14)
-  %v16 = call double @llvm.fma.f64(double %v13, double %v15, double %v13)
-  %v17 = fsub double -0.0, %v16
-  %v18 = call double @llvm.fma.f64(double %v10, double %v17, double 0x3FF0000000000000)
-  %v19 = call double @llvm.fma.f64(double %v17, double %v12, double %v18)
-  %v20 = call double @llvm.fma.f64(double %v16, double %v19, double %v16)
-  br i1 %v9, label %v21, label %v22, !prof !{!"branch_weights", i32 1, i32 2000}
-v21:
-  %v23 = call double @faithful_pow_f64_f64_to_minus2_power_edge_24(double %v2)
-  br label %v22
-v22:
-  %v24 = phi double [%v20, %entry], [%v23, %v21]
-  %v25 = bitcast double %v24 to i64
-  %v26 = and i64 %v25, 9223372036854775807
-  %v27 = bitcast i64 %v26 to double
-  %v28 = fcmp olt double %v27, 0x3810000000000000
-  %v29 = select i1 %v28, double 0x3810000000000000, double 0x0000000000000000
-  %v30 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v27, double %v29) #0
-  %v31 = bitcast double %v30 to i64
-  %v32 = trunc i64 %v31 to i32
-  %v33 = sub i32 %v32, 268435454
-  %v34 = and i32 %v33, 536870911
-  %v35 = icmp ult i32 %v34, 5
-  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
-v36:
-  %v38 = call double @correct_pow_f32_f32_to_minus2_accurate_42(double %v2, double %v24)
-  br label %v37
-v37:
-  %v39 = phi double [%v24, %v22], [%v38, %v36]
-  %v40 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v39) #0
-  ret float %v40
+  %v6 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v7 = fcmp olt double 0x21F0000000000000, %v6
+  %v8 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v9 = fcmp olt double %v8, 0x5DF0000000000000
+  %v10 = and i1 %v7, %v9
+  %v11 = xor i1 %v10, true
+  %v12 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double %v2) #0
+  %v13 = fsub double -0.0, %v12
+  %v14 = call double @llvm.fma.f64(double %v2, double %v2, double %v13)
+  %v15 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v12) #0
+  %v16 = call double @llvm.fma.f64(double %v13, double %v15, double 0x3FF0000000000000)
+  %v17 = call double @llvm.fma.f64(double %v16, double %v16, double %v16)
+  %v18 = call double @llvm.fma.f64(double %v15, double %v17, double %v15)
+  %v19 = fsub double -0.0, %v18
+  %v20 = call double @llvm.fma.f64(double %v12, double %v19, double 0x3FF0000000000000)
+  %v21 = call double @llvm.fma.f64(double %v19, double %v14, double %v20)
+  %v22 = call double @llvm.fma.f64(double %v18, double %v21, double %v18)
+  br i1 %v11, label %v23, label %v24, !prof !{!"branch_weights", i32 1, i32 2000}
+v23:
+  %v25 = call double @faithful_pow_f64_f64_to_minus2_power_edge_24(double %v2)
+  br label %v24
+v24:
+  %v26 = phi double [%v22, %entry], [%v25, %v23]
+  %v27 = bitcast double %v26 to i64
+  %v28 = and i64 %v27, 9223372036854775807
+  %v29 = bitcast i64 %v28 to double
+  %v30 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v26) #0
+  %v31 = fcmp olt double %v30, 0x3810000000000000
+  %v32 = select i1 %v31, double 0x3810000000000000, double 0x0000000000000000
+  %v33 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v29, double %v32) #0
+  %v34 = bitcast double %v33 to i64
+  %v35 = trunc i64 %v34 to i32
+  %v36 = sub i32 %v35, 268435454
+  %v37 = and i32 %v36, 536870911
+  %v38 = icmp ult i32 %v37, 5
+  br i1 %v38, label %v39, label %v40, !prof !{!"branch_weights", i32 1, i32 2000}
+v39:
+  %v41 = call double @correct_pow_f32_f32_to_minus2_accurate_42(double %v2, double %v26)
+  br label %v40
+v40:
+  %v42 = phi double [%v26, %v24], [%v41, %v39]
+  %v43 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v42) #0
+  ret float %v43
 }
 
 define internal double @correct_pow_f32_f32_to_0_5_accurate_42(double %v1, double %v2) noinline #0 {
@@ -10529,22 +9803,23 @@ v20:
   %v23 = bitcast double %v22 to i64
   %v24 = and i64 %v23, 9223372036854775807
   %v25 = bitcast i64 %v24 to double
-  %v26 = fcmp olt double %v25, 0x3810000000000000
-  %v27 = select i1 %v26, double 0x3810000000000000, double 0x0000000000000000
-  %v28 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v25, double %v27) #0
-  %v29 = bitcast double %v28 to i64
-  %v30 = trunc i64 %v29 to i32
-  %v31 = sub i32 %v30, 268435454
-  %v32 = and i32 %v31, 536870911
-  %v33 = icmp ult i32 %v32, 5
-  br i1 %v33, label %v34, label %v35, !prof !{!"branch_weights", i32 1, i32 2000}
-v34:
-  %v36 = call double @correct_pow_f32_f32_to_0_5_accurate_42(double %v2, double %v22)
-  br label %v35
+  %v26 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v22) #0
+  %v27 = fcmp olt double %v26, 0x3810000000000000
+  %v28 = select i1 %v27, double 0x3810000000000000, double 0x0000000000000000
+  %v29 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v25, double %v28) #0
+  %v30 = bitcast double %v29 to i64
+  %v31 = trunc i64 %v30 to i32
+  %v32 = sub i32 %v31, 268435454
+  %v33 = and i32 %v32, 536870911
+  %v34 = icmp ult i32 %v33, 5
+  br i1 %v34, label %v35, label %v36, !prof !{!"branch_weights", i32 1, i32 2000}
 v35:
-  %v37 = phi double [%v22, %v20], [%v36, %v34]
-  %v38 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v37) #0
-  ret float %v38
+  %v37 = call double @correct_pow_f32_f32_to_0_5_accurate_42(double %v2, double %v22)
+  br label %v36
+v36:
+  %v38 = phi double [%v22, %v20], [%v37, %v35]
+  %v39 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v38) #0
+  ret float %v39
 }
 
 define internal double @correct_pow_f32_f32_to_minus0_5_accurate_45(double %v1, double %v2) noinline #0 {
@@ -10813,22 +10088,23 @@ v23:
   %v26 = bitcast double %v25 to i64
   %v27 = and i64 %v26, 9223372036854775807
   %v28 = bitcast i64 %v27 to double
-  %v29 = fcmp olt double %v28, 0x3810000000000000
-  %v30 = select i1 %v29, double 0x3810000000000000, double 0x0000000000000000
-  %v31 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v28, double %v30) #0
-  %v32 = bitcast double %v31 to i64
-  %v33 = trunc i64 %v32 to i32
-  %v34 = sub i32 %v33, 268435454
-  %v35 = and i32 %v34, 536870911
-  %v36 = icmp ult i32 %v35, 5
-  br i1 %v36, label %v37, label %v38, !prof !{!"branch_weights", i32 1, i32 2000}
-v37:
-  %v39 = call double @correct_pow_f32_f32_to_minus0_5_accurate_45(double %v2, double %v25)
-  br label %v38
+  %v29 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v25) #0
+  %v30 = fcmp olt double %v29, 0x3810000000000000
+  %v31 = select i1 %v30, double 0x3810000000000000, double 0x0000000000000000
+  %v32 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v28, double %v31) #0
+  %v33 = bitcast double %v32 to i64
+  %v34 = trunc i64 %v33 to i32
+  %v35 = sub i32 %v34, 268435454
+  %v36 = and i32 %v35, 536870911
+  %v37 = icmp ult i32 %v36, 5
+  br i1 %v37, label %v38, label %v39, !prof !{!"branch_weights", i32 1, i32 2000}
 v38:
-  %v40 = phi double [%v25, %v23], [%v39, %v37]
-  %v41 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v40) #0
-  ret float %v41
+  %v40 = call double @correct_pow_f32_f32_to_minus0_5_accurate_45(double %v2, double %v25)
+  br label %v39
+v39:
+  %v41 = phi double [%v25, %v23], [%v40, %v38]
+  %v42 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v41) #0
+  ret float %v42
 }
 
 define internal double @correct_pow_f32_f32_to_1_5_accurate_44(double %v1, double %v2) noinline #0 {
@@ -11096,22 +10372,23 @@ v22:
   %v25 = bitcast double %v24 to i64
   %v26 = and i64 %v25, 9223372036854775807
   %v27 = bitcast i64 %v26 to double
-  %v28 = fcmp olt double %v27, 0x3810000000000000
-  %v29 = select i1 %v28, double 0x3810000000000000, double 0x0000000000000000
-  %v30 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v27, double %v29) #0
-  %v31 = bitcast double %v30 to i64
-  %v32 = trunc i64 %v31 to i32
-  %v33 = sub i32 %v32, 268435454
-  %v34 = and i32 %v33, 536870911
-  %v35 = icmp ult i32 %v34, 5
-  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
-v36:
-  %v38 = call double @correct_pow_f32_f32_to_1_5_accurate_44(double %v2, double %v24)
-  br label %v37
+  %v28 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v24) #0
+  %v29 = fcmp olt double %v28, 0x3810000000000000
+  %v30 = select i1 %v29, double 0x3810000000000000, double 0x0000000000000000
+  %v31 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v27, double %v30) #0
+  %v32 = bitcast double %v31 to i64
+  %v33 = trunc i64 %v32 to i32
+  %v34 = sub i32 %v33, 268435454
+  %v35 = and i32 %v34, 536870911
+  %v36 = icmp ult i32 %v35, 5
+  br i1 %v36, label %v37, label %v38, !prof !{!"branch_weights", i32 1, i32 2000}
 v37:
-  %v39 = phi double [%v24, %v22], [%v38, %v36]
-  %v40 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v39) #0
-  ret float %v40
+  %v39 = call double @correct_pow_f32_f32_to_1_5_accurate_44(double %v2, double %v24)
+  br label %v38
+v38:
+  %v40 = phi double [%v24, %v22], [%v39, %v37]
+  %v41 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v40) #0
+  ret float %v41
 }
 
 ; f64 and a rounding test, correctly rounded
@@ -11125,8 +10402,8 @@ entry:
   %v7 = trunc i64 %v6 to i32
   %v8 = and i32 %v7, 127
   %v9 = zext i32 %v8 to i64
-  %v10 = call i32 @hidden_zero()
-  %v11 = getelementptr [128 x <2 x i64>], [128 x <2 x i64>] addrspace(1)* @exp2_table_f64, i32 0, i32 %v10
+  %v10 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v11 = inttoptr i64 %v10 to <2 x i64> addrspace(1)*
   %v12 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v11, i64 %v9
   %v13 = load <2 x i64>, <2 x i64> addrspace(1)* %v12, align 16, !invariant.load !{}
   %v14 = extractelement <2 x i64> %v13, i32 0
@@ -11138,41 +10415,43 @@ entry:
   %v20 = call double @llvm.fma.f64(double %v19, double %v5, double 0x3FCEBFBDFF82C3EE)
   %v21 = call double @llvm.fma.f64(double %v20, double %v5, double 0x3FE62E42FEFA39EF)
   %v22 = call double @llvm.fma.f64(double %v21, double %v5, double %v17)
-  %v23 = shl i64 %v6, 45
-  %v24 = bitcast double %v15 to i64
-  %v25 = add i64 %v24, %v23
-  %v26 = bitcast i64 %v25 to double
-  %v27 = call double @llvm.fma.f64(double %v26, double %v22, double %v26)
-  %v28 = bitcast double %v4 to i64
-  %v29 = and i64 %v28, 9223372036854775807
-  %v30 = bitcast i64 %v29 to double
-  %v31 = fcmp olt double %v30, 0x408FEC0000000000
-  %v32 = xor i1 %v31, true
-  br i1 %v32, label %v33, label %v34, !prof !{!"branch_weights", i32 1, i32 2000}
-v33:
-  %v35 = call double @faithful_exp2_f64_exp_edge_36(double %v3, double %v4, double %v15, double %v22)
-  br label %v34
+  %v23 = bitcast double %v4 to i64
+  %v24 = and i64 %v23, 9223372036854775807
+  %v25 = bitcast i64 %v24 to double
+  %v26 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v27 = fcmp olt double %v26, 0x408FEC0000000000
+  %v28 = shl i64 %v6, 45
+  %v29 = bitcast double %v15 to i64
+  %v30 = add i64 %v29, %v28
+  %v31 = bitcast i64 %v30 to double
+  %v32 = call double @llvm.fma.f64(double %v31, double %v22, double %v31)
+  %v33 = xor i1 %v27, true
+  br i1 %v33, label %v34, label %v35, !prof !{!"branch_weights", i32 1, i32 2000}
 v34:
-  %v36 = phi double [%v27, %entry], [%v35, %v33]
-  %v37 = bitcast double %v36 to i64
-  %v38 = and i64 %v37, 9223372036854775807
-  %v39 = bitcast i64 %v38 to double
-  %v40 = fcmp olt double %v39, 0x3810000000000000
-  %v41 = select i1 %v40, double 0x3810000000000000, double 0x0000000000000000
-  %v42 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v39, double %v41) #0
-  %v43 = bitcast double %v42 to i64
-  %v44 = trunc i64 %v43 to i32
-  %v45 = sub i32 %v44, 268435454
-  %v46 = and i32 %v45, 536870911
-  %v47 = icmp ult i32 %v46, 5
-  br i1 %v47, label %v48, label %v49, !prof !{!"branch_weights", i32 1, i32 2000}
-v48:
-  %v50 = call double @correct_exp2_f32_accurate_54(double %v2, double %v36)
-  br label %v49
-v49:
-  %v51 = phi double [%v36, %v34], [%v50, %v48]
-  %v52 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v51) #0
-  ret float %v52
+  %v36 = call double @faithful_exp2_f64_exp_edge_36(double %v3, double %v4, double %v15, double %v22)
+  br label %v35
+v35:
+  %v37 = phi double [%v32, %entry], [%v36, %v34]
+  %v38 = bitcast double %v37 to i64
+  %v39 = and i64 %v38, 9223372036854775807
+  %v40 = bitcast i64 %v39 to double
+  %v41 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v37) #0
+  %v42 = fcmp olt double %v41, 0x3810000000000000
+  %v43 = select i1 %v42, double 0x3810000000000000, double 0x0000000000000000
+  %v44 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v40, double %v43) #0
+  %v45 = bitcast double %v44 to i64
+  %v46 = trunc i64 %v45 to i32
+  %v47 = sub i32 %v46, 268435454
+  %v48 = and i32 %v47, 536870911
+  %v49 = icmp ult i32 %v48, 5
+  br i1 %v49, label %v50, label %v51, !prof !{!"branch_weights", i32 1, i32 2000}
+v50:
+  %v52 = call double @correct_exp2_f32_accurate_54(double %v2, double %v37)
+  br label %v51
+v51:
+  %v53 = phi double [%v37, %v35], [%v52, %v50]
+  %v54 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v53) #0
+  ret float %v54
 }
 
 ; f64 and a rounding test, correctly rounded
@@ -11188,8 +10467,8 @@ entry:
   %v9 = trunc i64 %v8 to i32
   %v10 = and i32 %v9, 127
   %v11 = zext i32 %v10 to i64
-  %v12 = call i32 @hidden_zero()
-  %v13 = getelementptr [128 x <2 x i64>], [128 x <2 x i64>] addrspace(1)* @exp2_table_f64, i32 0, i32 %v12
+  %v12 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v13 = inttoptr i64 %v12 to <2 x i64> addrspace(1)*
   %v14 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v13, i64 %v11
   %v15 = load <2 x i64>, <2 x i64> addrspace(1)* %v14, align 16, !invariant.load !{}
   %v16 = extractelement <2 x i64> %v15, i32 0
@@ -11201,41 +10480,232 @@ entry:
   %v22 = call double @llvm.fma.f64(double %v21, double %v7, double 0x3FCEBFBDFF82C3EE)
   %v23 = call double @llvm.fma.f64(double %v22, double %v7, double 0x3FE62E42FEFA39EF)
   %v24 = call double @llvm.fma.f64(double %v23, double %v7, double %v19)
-  %v25 = shl i64 %v8, 45
-  %v26 = bitcast double %v17 to i64
-  %v27 = add i64 %v26, %v25
-  %v28 = bitcast i64 %v27 to double
-  %v29 = call double @llvm.fma.f64(double %v28, double %v24, double %v28)
-  %v30 = bitcast double %v4 to i64
-  %v31 = and i64 %v30, 9223372036854775807
-  %v32 = bitcast i64 %v31 to double
-  %v33 = fcmp olt double %v32, 0x408FEC0000000000
-  %v34 = xor i1 %v33, true
-  br i1 %v34, label %v35, label %v36, !prof !{!"branch_weights", i32 1, i32 2000}
-v35:
-  %v37 = call double @faithful_exp2_f64_exp_edge_36(double %v3, double %v4, double %v17, double %v24)
-  br label %v36
+  %v25 = bitcast double %v4 to i64
+  %v26 = and i64 %v25, 9223372036854775807
+  %v27 = bitcast i64 %v26 to double
+  %v28 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v29 = fcmp olt double %v28, 0x408FEC0000000000
+  %v30 = shl i64 %v8, 45
+  %v31 = bitcast double %v17 to i64
+  %v32 = add i64 %v31, %v30
+  %v33 = bitcast i64 %v32 to double
+  %v34 = call double @llvm.fma.f64(double %v33, double %v24, double %v33)
+  %v35 = xor i1 %v29, true
+  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
 v36:
-  %v38 = phi double [%v29, %entry], [%v37, %v35]
-  %v39 = bitcast double %v38 to i64
-  %v40 = and i64 %v39, 9223372036854775807
-  %v41 = bitcast i64 %v40 to double
-  %v42 = fcmp olt double %v41, 0x3810000000000000
-  %v43 = select i1 %v42, double 0x3810000000000000, double 0x0000000000000000
-  %v44 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v41, double %v43) #0
-  %v45 = bitcast double %v44 to i64
-  %v46 = trunc i64 %v45 to i32
-  %v47 = sub i32 %v46, 268435454
-  %v48 = and i32 %v47, 536870911
-  %v49 = icmp ult i32 %v48, 5
-  br i1 %v49, label %v50, label %v51, !prof !{!"branch_weights", i32 1, i32 2000}
-v50:
-  %v52 = call double @correct_exp10_f32_accurate_58(double %v2, double %v38)
-  br label %v51
-v51:
-  %v53 = phi double [%v38, %v36], [%v52, %v50]
-  %v54 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v53) #0
-  ret float %v54
+  %v38 = call double @faithful_exp2_f64_exp_edge_36(double %v3, double %v4, double %v17, double %v24)
+  br label %v37
+v37:
+  %v39 = phi double [%v34, %entry], [%v38, %v36]
+  %v40 = bitcast double %v39 to i64
+  %v41 = and i64 %v40, 9223372036854775807
+  %v42 = bitcast i64 %v41 to double
+  %v43 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v39) #0
+  %v44 = fcmp olt double %v43, 0x3810000000000000
+  %v45 = select i1 %v44, double 0x3810000000000000, double 0x0000000000000000
+  %v46 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v42, double %v45) #0
+  %v47 = bitcast double %v46 to i64
+  %v48 = trunc i64 %v47 to i32
+  %v49 = sub i32 %v48, 268435454
+  %v50 = and i32 %v49, 536870911
+  %v51 = icmp ult i32 %v50, 5
+  br i1 %v51, label %v52, label %v53, !prof !{!"branch_weights", i32 1, i32 2000}
+v52:
+  %v54 = call double @correct_exp10_f32_accurate_58(double %v2, double %v39)
+  br label %v53
+v53:
+  %v55 = phi double [%v39, %v37], [%v54, %v52]
+  %v56 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v55) #0
+  ret float %v56
+}
+
+define internal double @correct_pow_f32_f32_of_10000_accurate_58(double %v1, double %v2) noinline #0 {
+entry:
+  %v3 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x402A934F0979A371, double %v1) #0
+  %v4 = fsub double -0.0, %v3
+  %v5 = call double @llvm.fma.f64(double 0x402A934F0979A371, double %v1, double %v4)
+  %v6 = call double @llvm.fma.f64(double %v1, double 0x3CC7F2495FB7FA6E, double %v5)
+  %v7 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v3, double 0x4338000000000000) #0
+  %v8 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v7, double 0x4338000000000000) #0
+  %v9 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v3, double %v8) #0
+  %v10 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v9, double %v6) #0
+  %v11 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v9, double %v10) #0
+  %v12 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v11, double %v6) #0
+  %v13 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v10, double 0x3C0F7E1967B98112)
+  %v14 = call double @llvm.fma.f64(double %v13, double %v10, double 0x3C59844A389C17F0)
+  %v15 = call double @llvm.fma.f64(double %v14, double %v10, double 0x3CA38E8804B98066)
+  %v16 = call double @llvm.fma.f64(double %v15, double %v10, double 0x3CEC36E84225F4E4)
+  %v17 = call double @llvm.fma.f64(double %v16, double %v10, double 0x3D3314964D965E50)
+  %v18 = call double @llvm.fma.f64(double %v17, double %v10, double 0x3D78161931670913)
+  %v19 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v18) #0
+  %v20 = call double @llvm.fma.f64(double %v17, double %v10, double %v19)
+  %v21 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v20, double 0xBA02B2161C6EEEFC) #0
+  %v22 = call double @llvm.fma.f64(double %v17, double %v12, double %v21)
+  %v23 = call double @llvm.fma.f64(double %v18, double %v10, double 0x3DBC3BD650FC1EAF)
+  %v24 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v23) #0
+  %v25 = call double @llvm.fma.f64(double %v18, double %v10, double %v24)
+  %v26 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v25, double 0x3A2A9F0FC7CDD300) #0
+  %v27 = call double @llvm.fma.f64(double %v18, double %v12, double %v26)
+  %v28 = call double @llvm.fma.f64(double %v10, double %v22, double %v27)
+  %v29 = call double @llvm.fma.f64(double %v23, double %v10, double 0x3DFE8CAC7351BB1C)
+  %v30 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v29) #0
+  %v31 = call double @llvm.fma.f64(double %v23, double %v10, double %v30)
+  %v32 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v31, double 0xBA9D50799161DDD0) #0
+  %v33 = call double @llvm.fma.f64(double %v23, double %v12, double %v32)
+  %v34 = call double @llvm.fma.f64(double %v10, double %v28, double %v33)
+  %v35 = call double @llvm.fma.f64(double %v29, double %v10, double 0x3E3E4CF5158B8ECB)
+  %v36 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v35) #0
+  %v37 = call double @llvm.fma.f64(double %v29, double %v10, double %v36)
+  %v38 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v37, double 0x3AC11A63165B78B4) #0
+  %v39 = call double @llvm.fma.f64(double %v29, double %v12, double %v38)
+  %v40 = call double @llvm.fma.f64(double %v10, double %v34, double %v39)
+  %v41 = call double @llvm.fma.f64(double %v35, double %v10, double 0x3E7B5253D395E7C4)
+  %v42 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v41) #0
+  %v43 = call double @llvm.fma.f64(double %v35, double %v10, double %v42)
+  %v44 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v43, double 0xBB026812A796421C) #0
+  %v45 = call double @llvm.fma.f64(double %v35, double %v12, double %v44)
+  %v46 = call double @llvm.fma.f64(double %v10, double %v40, double %v45)
+  %v47 = call double @llvm.fma.f64(double %v41, double %v10, double 0x3EB62C0223A5C824)
+  %v48 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v47) #0
+  %v49 = call double @llvm.fma.f64(double %v41, double %v10, double %v48)
+  %v50 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v49, double 0xBB041BE28277A7C0) #0
+  %v51 = call double @llvm.fma.f64(double %v41, double %v12, double %v50)
+  %v52 = call double @llvm.fma.f64(double %v10, double %v46, double %v51)
+  %v53 = call double @llvm.fma.f64(double %v47, double %v10, double 0x3EEFFCBFC588B0C7)
+  %v54 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v53) #0
+  %v55 = call double @llvm.fma.f64(double %v47, double %v10, double %v54)
+  %v56 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v55, double 0xBB8E53B1F7C676AA) #0
+  %v57 = call double @llvm.fma.f64(double %v47, double %v12, double %v56)
+  %v58 = call double @llvm.fma.f64(double %v10, double %v52, double %v57)
+  %v59 = call double @llvm.fma.f64(double %v53, double %v10, double 0x3F2430912F86C787)
+  %v60 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v59) #0
+  %v61 = call double @llvm.fma.f64(double %v53, double %v10, double %v60)
+  %v62 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v61, double 0x3BCBD2C2FE2F5A54) #0
+  %v63 = call double @llvm.fma.f64(double %v53, double %v12, double %v62)
+  %v64 = call double @llvm.fma.f64(double %v10, double %v58, double %v63)
+  %v65 = call double @llvm.fma.f64(double %v59, double %v10, double 0x3F55D87FE78A6731)
+  %v66 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v65) #0
+  %v67 = call double @llvm.fma.f64(double %v59, double %v10, double %v66)
+  %v68 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v67, double 0x3BD0717F6B265C20) #0
+  %v69 = call double @llvm.fma.f64(double %v59, double %v12, double %v68)
+  %v70 = call double @llvm.fma.f64(double %v10, double %v64, double %v69)
+  %v71 = call double @llvm.fma.f64(double %v65, double %v10, double 0x3F83B2AB6FBA4E77)
+  %v72 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v71) #0
+  %v73 = call double @llvm.fma.f64(double %v65, double %v10, double %v72)
+  %v74 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v73, double 0x3C14E65DF04D5CB0) #0
+  %v75 = call double @llvm.fma.f64(double %v65, double %v12, double %v74)
+  %v76 = call double @llvm.fma.f64(double %v10, double %v70, double %v75)
+  %v77 = call double @llvm.fma.f64(double %v71, double %v10, double 0x3FAC6B08D704A0C0)
+  %v78 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v77) #0
+  %v79 = call double @llvm.fma.f64(double %v71, double %v10, double %v78)
+  %v80 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v79, double 0xBC4D331627513CD6) #0
+  %v81 = call double @llvm.fma.f64(double %v71, double %v12, double %v80)
+  %v82 = call double @llvm.fma.f64(double %v10, double %v76, double %v81)
+  %v83 = call double @llvm.fma.f64(double %v77, double %v10, double 0x3FCEBFBDFF82C58F)
+  %v84 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v83) #0
+  %v85 = call double @llvm.fma.f64(double %v77, double %v10, double %v84)
+  %v86 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v85, double 0xBC65E43A53E44CFA) #0
+  %v87 = call double @llvm.fma.f64(double %v77, double %v12, double %v86)
+  %v88 = call double @llvm.fma.f64(double %v10, double %v82, double %v87)
+  %v89 = call double @llvm.fma.f64(double %v83, double %v10, double 0x3FE62E42FEFA39EF)
+  %v90 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v89) #0
+  %v91 = call double @llvm.fma.f64(double %v83, double %v10, double %v90)
+  %v92 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v91, double 0x3C7ABC9E3B398040) #0
+  %v93 = call double @llvm.fma.f64(double %v83, double %v12, double %v92)
+  %v94 = call double @llvm.fma.f64(double %v10, double %v88, double %v93)
+  %v95 = call double @llvm.fma.f64(double %v89, double %v10, double 0x3FF0000000000000)
+  %v96 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v95) #0
+  %v97 = call double @llvm.fma.f64(double %v89, double %v10, double %v96)
+  %v98 = call double @llvm.fma.f64(double %v89, double %v12, double %v97)
+  %v99 = call double @llvm.fma.f64(double %v10, double %v94, double %v98)
+  %v100 = bitcast double %v7 to i64
+  %v101 = sub i64 %v100, 4843621399236968448
+  %v102 = bitcast double %v95 to i64
+  %v103 = add i64 %v102, 134217728
+  %v104 = and i64 %v103, -268435456
+  %v105 = bitcast i64 %v104 to double
+  %v106 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v95, double %v105) #0
+  %v107 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v106, double %v99) #0
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v95, double 0x3A20000000000000) #0
+  %v109 = fcmp olt double %v108, %v107
+  %v110 = add i64 %v104, 1
+  %v111 = select i1 %v109, i64 %v110, i64 %v104
+  %v112 = fsub double -0.0, %v108
+  %v113 = fcmp olt double %v107, %v112
+  %v114 = sub i64 %v104, 1
+  %v115 = select i1 %v113, i64 %v114, i64 %v111
+  %v116 = shl i64 %v101, 52
+  %v117 = add i64 %v115, %v116
+  %v118 = bitcast double %v2 to i64
+  %v119 = and i64 %v118, -9223372036854775808
+  %v120 = or i64 %v117, %v119
+  %v121 = bitcast i64 %v120 to double
+  ret double %v121
+}
+
+; f64 and a rounding test, correctly rounded
+define internal float @correct_pow_f32_f32_of_10000(float %v1) alwaysinline #0 {
+entry:
+  %v2 = call double asm "cvt.f64.f32 $0, $1; // truepow", "=d,f"(float %v1) #0
+  %v3 = call double @llvm.fma.f64(double %v2, double 0x402A934F0979A371, double 0x42C8000000000000)
+  %v4 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v3, double 0x42C8000000000000) #0
+  %v5 = fsub double -0.0, %v4
+  %v6 = call double @llvm.fma.f64(double %v2, double 0x402A934F0979A371, double %v5)
+  %v7 = call double @llvm.fma.f64(double %v2, double 0x3CC7F24900000000, double %v6)
+  %v8 = bitcast double %v3 to i64
+  %v9 = trunc i64 %v8 to i32
+  %v10 = and i32 %v9, 127
+  %v11 = zext i32 %v10 to i64
+  %v12 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v13 = inttoptr i64 %v12 to <2 x i64> addrspace(1)*
+  %v14 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v13, i64 %v11
+  %v15 = load <2 x i64>, <2 x i64> addrspace(1)* %v14, align 16, !invariant.load !{}
+  %v16 = extractelement <2 x i64> %v15, i32 0
+  %v17 = bitcast i64 %v16 to double
+  %v18 = extractelement <2 x i64> %v15, i32 1
+  %v19 = bitcast i64 %v18 to double
+  %v20 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v7, double 0x3F83B2ABD64456B3)
+  %v21 = call double @llvm.fma.f64(double %v20, double %v7, double 0x3FAC6B08D711C90B)
+  %v22 = call double @llvm.fma.f64(double %v21, double %v7, double 0x3FCEBFBDFF82C3EE)
+  %v23 = call double @llvm.fma.f64(double %v22, double %v7, double 0x3FE62E42FEFA39EF)
+  %v24 = call double @llvm.fma.f64(double %v23, double %v7, double %v19)
+  %v25 = bitcast double %v4 to i64
+  %v26 = and i64 %v25, 9223372036854775807
+  %v27 = bitcast i64 %v26 to double
+  %v28 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v29 = fcmp olt double %v28, 0x408FEC0000000000
+  %v30 = shl i64 %v8, 45
+  %v31 = bitcast double %v17 to i64
+  %v32 = add i64 %v31, %v30
+  %v33 = bitcast i64 %v32 to double
+  %v34 = call double @llvm.fma.f64(double %v33, double %v24, double %v33)
+  %v35 = xor i1 %v29, true
+  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
+v36:
+  %v38 = call double @faithful_exp2_f64_exp_edge_36(double %v3, double %v4, double %v17, double %v24)
+  br label %v37
+v37:
+  %v39 = phi double [%v34, %entry], [%v38, %v36]
+  %v40 = bitcast double %v39 to i64
+  %v41 = and i64 %v40, 9223372036854775807
+  %v42 = bitcast i64 %v41 to double
+  %v43 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v39) #0
+  %v44 = fcmp olt double %v43, 0x3810000000000000
+  %v45 = select i1 %v44, double 0x3810000000000000, double 0x0000000000000000
+  %v46 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v42, double %v45) #0
+  %v47 = bitcast double %v46 to i64
+  %v48 = trunc i64 %v47 to i32
+  %v49 = sub i32 %v48, 268435454
+  %v50 = and i32 %v49, 536870911
+  %v51 = icmp ult i32 %v50, 5
+  br i1 %v51, label %v52, label %v53, !prof !{!"branch_weights", i32 1, i32 2000}
+v52:
+  %v54 = call double @correct_pow_f32_f32_of_10000_accurate_58(double %v2, double %v39)
+  br label %v53
+v53:
+  %v55 = phi double [%v39, %v37], [%v54, %v52]
+  %v56 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v55) #0
+  ret float %v56
 }
 
 define internal double @correct_powi_f32_i32_accurate_128(double %v1, i32 %v2, double %v3) noinline #0 {
@@ -11491,8 +10961,8 @@ entry:
   %v15 = and i32 %v14, 1023
   %v16 = zext i32 %v15 to i64
   %v17 = sub i64 %v16, 256
-  %v18 = call i32 @hidden_zero()
-  %v19 = getelementptr [257 x <4 x i64>], [257 x <4 x i64>] addrspace(1)* @log2_table_f64, i32 0, i32 %v18
+  %v18 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i64>] addrspace(1)* @log2_table_f64 to i64))
+  %v19 = inttoptr i64 %v18 to <4 x i64> addrspace(1)*
   %v20 = getelementptr <4 x i64>, <4 x i64> addrspace(1)* %v19, i64 %v17
   %v21 = load <4 x i64>, <4 x i64> addrspace(1)* %v20, align 32, !invariant.load !{}
   %v22 = extractelement <4 x i64> %v21, i32 0
@@ -11533,8 +11003,8 @@ entry:
   %v57 = trunc i64 %v56 to i32
   %v58 = and i32 %v57, 127
   %v59 = zext i32 %v58 to i64
-  %v60 = call i32 @hidden_zero()
-  %v61 = getelementptr [128 x <2 x i64>], [128 x <2 x i64>] addrspace(1)* @exp2_table_f64, i32 0, i32 %v60
+  %v60 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v61 = inttoptr i64 %v60 to <2 x i64> addrspace(1)*
   %v62 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v61, i64 %v59
   %v63 = load <2 x i64>, <2 x i64> addrspace(1)* %v62, align 16, !invariant.load !{}
   %v64 = extractelement <2 x i64> %v63, i32 0
@@ -11565,34 +11035,295 @@ entry:
   %v89 = bitcast double %v52 to i64
   %v90 = and i64 %v89, 9223372036854775807
   %v91 = bitcast i64 %v90 to double
-  %v92 = fcmp olt double %v91, 0x408FEC0000000000
-  %v93 = and i1 %v92, %v88
-  %v94 = xor i1 %v93, true
-  br i1 %v94, label %v95, label %v96, !prof !{!"branch_weights", i32 1, i32 2000}
-v95:
-  %v97 = call double @faithful_powi_f64_i32_pow_edge_110(double %v3, i32 %v2, double %v51, double %v52, double %v65, double %v72, double %v77)
-  br label %v96
+  %v92 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v52) #0
+  %v93 = fcmp olt double %v92, 0x408FEC0000000000
+  %v94 = and i1 %v93, %v88
+  %v95 = xor i1 %v94, true
+  br i1 %v95, label %v96, label %v97, !prof !{!"branch_weights", i32 1, i32 2000}
 v96:
-  %v98 = phi double [%v83, %entry], [%v97, %v95]
-  %v99 = bitcast double %v98 to i64
-  %v100 = and i64 %v99, 9223372036854775807
-  %v101 = bitcast i64 %v100 to double
-  %v102 = fcmp olt double %v101, 0x3810000000000000
-  %v103 = select i1 %v102, double 0x3810000000000000, double 0x0000000000000000
-  %v104 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v101, double %v103) #0
-  %v105 = bitcast double %v104 to i64
-  %v106 = trunc i64 %v105 to i32
-  %v107 = sub i32 %v106, 268435454
-  %v108 = and i32 %v107, 536870911
-  %v109 = icmp ult i32 %v108, 5
-  br i1 %v109, label %v110, label %v111, !prof !{!"branch_weights", i32 1, i32 2000}
-v110:
-  %v112 = call double @correct_powi_f32_i32_accurate_128(double %v3, i32 %v2, double %v98)
-  br label %v111
-v111:
-  %v113 = phi double [%v98, %v96], [%v112, %v110]
-  %v114 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v113) #0
-  ret float %v114
+  %v98 = call double @faithful_powi_f64_i32_pow_edge_110(double %v3, i32 %v2, double %v51, double %v52, double %v65, double %v72, double %v77)
+  br label %v97
+v97:
+  %v99 = phi double [%v83, %entry], [%v98, %v96]
+  %v100 = bitcast double %v99 to i64
+  %v101 = and i64 %v100, 9223372036854775807
+  %v102 = bitcast i64 %v101 to double
+  %v103 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v99) #0
+  %v104 = fcmp olt double %v103, 0x3810000000000000
+  %v105 = select i1 %v104, double 0x3810000000000000, double 0x0000000000000000
+  %v106 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v102, double %v105) #0
+  %v107 = bitcast double %v106 to i64
+  %v108 = trunc i64 %v107 to i32
+  %v109 = sub i32 %v108, 268435454
+  %v110 = and i32 %v109, 536870911
+  %v111 = icmp ult i32 %v110, 5
+  br i1 %v111, label %v112, label %v113, !prof !{!"branch_weights", i32 1, i32 2000}
+v112:
+  %v114 = call double @correct_powi_f32_i32_accurate_128(double %v3, i32 %v2, double %v99)
+  br label %v113
+v113:
+  %v115 = phi double [%v99, %v97], [%v114, %v112]
+  %v116 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v115) #0
+  ret float %v116
+}
+
+define internal double @correct_powi_f32_i32_to_1_accurate_19(double %v1) noinline #0 {
+entry:
+  %v2 = bitcast double %v1 to i64
+  %v3 = and i64 %v2, 9218868437227405312
+  %v4 = lshr i64 %v3, 52
+  %v5 = icmp eq i64 %v4, 0
+  %v6 = and i64 %v2, 4503599627370495
+  %v7 = or i64 %v6, 4607182418800017408
+  %v8 = bitcast i64 %v7 to double
+  %v9 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
+  %v10 = bitcast double %v9 to i64
+  %v11 = select i1 %v5, i64 %v10, i64 %v2
+  %v12 = and i64 %v11, 9218868437227405312
+  %v13 = lshr i64 %v12, 52
+  %v14 = sub i64 %v13, 1023
+  %v15 = and i64 %v11, 4503599627370495
+  %v16 = or i64 %v15, 4607182418800017408
+  %v17 = add i64 %v14, -1022
+  %v18 = select i1 %v5, i64 %v17, i64 %v14
+  %v19 = sub i64 %v16, 4604544271217802189
+  %v20 = and i64 %v19, 4503599627370495
+  %v21 = add i64 %v20, 4604544271217802189
+  %v22 = bitcast i64 %v21 to double
+  %v23 = ashr i64 %v19, 52
+  %v24 = add i64 %v18, %v23
+  %v25 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v22, double 0x3FF0000000000000) #0
+  %v26 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v22, double 0x3FF0000000000000) #0
+  %v27 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v26) #0
+  %v28 = fsub double -0.0, %v26
+  %v29 = call double @llvm.fma.f64(double %v28, double %v27, double 0x3FF0000000000000)
+  %v30 = call double @llvm.fma.f64(double %v29, double %v29, double %v29)
+  %v31 = call double @llvm.fma.f64(double %v27, double %v30, double %v27)
+  %v32 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v25, double %v31) #0
+  %v33 = fsub double -0.0, %v32
+  %v34 = call double @llvm.fma.f64(double %v32, double 0xC000000000000000, double %v25)
+  %v35 = call double @llvm.fma.f64(double %v33, double %v25, double %v34)
+  %v36 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v35, double %v31) #0
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v32, double %v32) #0
+  %v38 = fsub double -0.0, %v37
+  %v39 = call double @llvm.fma.f64(double %v32, double %v32, double %v38)
+  %v40 = call double @llvm.fma.f64(double %v32, double %v36, double %v39)
+  %v41 = call double @llvm.fma.f64(double %v32, double %v36, double %v40)
+  %v42 = call double @llvm.fma.f64(double 0x3FBF8BF2AF9138D6, double %v37, double 0x3FBAB69C513638B3)
+  %v43 = call double @llvm.fma.f64(double %v42, double %v37, double 0x3FBD961D421CD5D7)
+  %v44 = call double @llvm.fma.f64(double %v43, double %v37, double 0x3FC00E97E72AABBF)
+  %v45 = call double @llvm.fma.f64(double %v44, double %v37, double 0x3FC196504E234AA7)
+  %v46 = call double @llvm.fma.f64(double %v45, double %v37, double 0x3FC3703C174E4C47)
+  %v47 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC3703C174E4C47, double %v46) #0
+  %v48 = call double @llvm.fma.f64(double %v45, double %v37, double %v47)
+  %v49 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v48, double 0x3C6F81143D3581FE) #0
+  %v50 = call double @llvm.fma.f64(double %v45, double %v41, double %v49)
+  %v51 = call double @llvm.fma.f64(double %v46, double %v37, double 0x3FC5B9AC9B9293C4)
+  %v52 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v51) #0
+  %v53 = call double @llvm.fma.f64(double %v46, double %v37, double %v52)
+  %v54 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v53, double 0x3C6416FA5C350ED4) #0
+  %v55 = call double @llvm.fma.f64(double %v46, double %v41, double %v54)
+  %v56 = call double @llvm.fma.f64(double %v37, double %v50, double %v55)
+  %v57 = call double @llvm.fma.f64(double %v51, double %v37, double 0x3FC89F3B16947CA7)
+  %v58 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v57) #0
+  %v59 = call double @llvm.fma.f64(double %v51, double %v37, double %v58)
+  %v60 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v59, double 0x3C64A4837023D262) #0
+  %v61 = call double @llvm.fma.f64(double %v51, double %v41, double %v60)
+  %v62 = call double @llvm.fma.f64(double %v37, double %v56, double %v61)
+  %v63 = call double @llvm.fma.f64(double %v57, double %v37, double 0x3FCC68F568D31804)
+  %v64 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCC68F568D31804, double %v63) #0
+  %v65 = call double @llvm.fma.f64(double %v57, double %v37, double %v64)
+  %v66 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v65, double 0xBC2F4505491EE580) #0
+  %v67 = call double @llvm.fma.f64(double %v57, double %v41, double %v66)
+  %v68 = call double @llvm.fma.f64(double %v37, double %v62, double %v67)
+  %v69 = call double @llvm.fma.f64(double %v63, double %v37, double 0x3FD0C9A84994022D)
+  %v70 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD0C9A84994022D, double %v69) #0
+  %v71 = call double @llvm.fma.f64(double %v63, double %v37, double %v70)
+  %v72 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v71, double 0xBC720A847B94A0A6) #0
+  %v73 = call double @llvm.fma.f64(double %v63, double %v41, double %v72)
+  %v74 = call double @llvm.fma.f64(double %v37, double %v68, double %v73)
+  %v75 = call double @llvm.fma.f64(double %v69, double %v37, double 0x3FD484B13D7C02A9)
+  %v76 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v75) #0
+  %v77 = call double @llvm.fma.f64(double %v69, double %v37, double %v76)
+  %v78 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v77, double 0xBC3CB7604FCC2120) #0
+  %v79 = call double @llvm.fma.f64(double %v69, double %v41, double %v78)
+  %v80 = call double @llvm.fma.f64(double %v37, double %v74, double %v79)
+  %v81 = call double @llvm.fma.f64(double %v75, double %v37, double 0x3FDA61762A7ADED9)
+  %v82 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v81) #0
+  %v83 = call double @llvm.fma.f64(double %v75, double %v37, double %v82)
+  %v84 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v83, double 0x3C6FB2103DD05DC4) #0
+  %v85 = call double @llvm.fma.f64(double %v75, double %v41, double %v84)
+  %v86 = call double @llvm.fma.f64(double %v37, double %v80, double %v85)
+  %v87 = call double @llvm.fma.f64(double %v81, double %v37, double 0x3FE2776C50EF9BFE)
+  %v88 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v87) #0
+  %v89 = call double @llvm.fma.f64(double %v81, double %v37, double %v88)
+  %v90 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v89, double 0x3C8E4B29CF3BE624) #0
+  %v91 = call double @llvm.fma.f64(double %v81, double %v41, double %v90)
+  %v92 = call double @llvm.fma.f64(double %v37, double %v86, double %v91)
+  %v93 = call double @llvm.fma.f64(double %v87, double %v37, double 0x3FEEC709DC3A03FD)
+  %v94 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v93) #0
+  %v95 = call double @llvm.fma.f64(double %v87, double %v37, double %v94)
+  %v96 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v95, double 0x3C8D27F055484EBC) #0
+  %v97 = call double @llvm.fma.f64(double %v87, double %v41, double %v96)
+  %v98 = call double @llvm.fma.f64(double %v37, double %v92, double %v97)
+  %v99 = call double @llvm.fma.f64(double %v93, double %v37, double 0x40071547652B82FE)
+  %v100 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x40071547652B82FE, double %v99) #0
+  %v101 = call double @llvm.fma.f64(double %v93, double %v37, double %v100)
+  %v102 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v101, double 0x3C8777D0FFDA0D28) #0
+  %v103 = call double @llvm.fma.f64(double %v93, double %v41, double %v102)
+  %v104 = call double @llvm.fma.f64(double %v37, double %v98, double %v103)
+  %v105 = trunc i64 %v24 to i32
+  %v106 = sitofp i32 %v105 to double
+  %v107 = call double @llvm.fma.f64(double %v99, double %v32, double %v106)
+  %v108 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v106, double %v107) #0
+  %v109 = call double @llvm.fma.f64(double %v99, double %v32, double %v108)
+  %v110 = call double @llvm.fma.f64(double %v99, double %v36, double %v109)
+  %v111 = call double @llvm.fma.f64(double %v32, double %v104, double %v110)
+  %v112 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double 0x3FF0000000000000) #0
+  %v113 = fsub double -0.0, %v112
+  %v114 = call double @llvm.fma.f64(double %v107, double 0x3FF0000000000000, double %v113)
+  %v115 = call double @llvm.fma.f64(double 0x3FF0000000000000, double %v111, double %v114)
+  %v116 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v112, double 0x4338000000000000) #0
+  %v117 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v116, double 0x4338000000000000) #0
+  %v118 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v112, double %v117) #0
+  %v119 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double %v115) #0
+  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double %v119) #0
+  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v115) #0
+  %v122 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v119, double 0x3C0F7E1967B98112)
+  %v123 = call double @llvm.fma.f64(double %v122, double %v119, double 0x3C59844A389C17F0)
+  %v124 = call double @llvm.fma.f64(double %v123, double %v119, double 0x3CA38E8804B98066)
+  %v125 = call double @llvm.fma.f64(double %v124, double %v119, double 0x3CEC36E84225F4E4)
+  %v126 = call double @llvm.fma.f64(double %v125, double %v119, double 0x3D3314964D965E50)
+  %v127 = call double @llvm.fma.f64(double %v126, double %v119, double 0x3D78161931670913)
+  %v128 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v127) #0
+  %v129 = call double @llvm.fma.f64(double %v126, double %v119, double %v128)
+  %v130 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v129, double 0xBA02B2161C6EEEFC) #0
+  %v131 = call double @llvm.fma.f64(double %v126, double %v121, double %v130)
+  %v132 = call double @llvm.fma.f64(double %v127, double %v119, double 0x3DBC3BD650FC1EAF)
+  %v133 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v132) #0
+  %v134 = call double @llvm.fma.f64(double %v127, double %v119, double %v133)
+  %v135 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v134, double 0x3A2A9F0FC7CDD300) #0
+  %v136 = call double @llvm.fma.f64(double %v127, double %v121, double %v135)
+  %v137 = call double @llvm.fma.f64(double %v119, double %v131, double %v136)
+  %v138 = call double @llvm.fma.f64(double %v132, double %v119, double 0x3DFE8CAC7351BB1C)
+  %v139 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v138) #0
+  %v140 = call double @llvm.fma.f64(double %v132, double %v119, double %v139)
+  %v141 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v140, double 0xBA9D50799161DDD0) #0
+  %v142 = call double @llvm.fma.f64(double %v132, double %v121, double %v141)
+  %v143 = call double @llvm.fma.f64(double %v119, double %v137, double %v142)
+  %v144 = call double @llvm.fma.f64(double %v138, double %v119, double 0x3E3E4CF5158B8ECB)
+  %v145 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v144) #0
+  %v146 = call double @llvm.fma.f64(double %v138, double %v119, double %v145)
+  %v147 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v146, double 0x3AC11A63165B78B4) #0
+  %v148 = call double @llvm.fma.f64(double %v138, double %v121, double %v147)
+  %v149 = call double @llvm.fma.f64(double %v119, double %v143, double %v148)
+  %v150 = call double @llvm.fma.f64(double %v144, double %v119, double 0x3E7B5253D395E7C4)
+  %v151 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v150) #0
+  %v152 = call double @llvm.fma.f64(double %v144, double %v119, double %v151)
+  %v153 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v152, double 0xBB026812A796421C) #0
+  %v154 = call double @llvm.fma.f64(double %v144, double %v121, double %v153)
+  %v155 = call double @llvm.fma.f64(double %v119, double %v149, double %v154)
+  %v156 = call double @llvm.fma.f64(double %v150, double %v119, double 0x3EB62C0223A5C824)
+  %v157 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v156) #0
+  %v158 = call double @llvm.fma.f64(double %v150, double %v119, double %v157)
+  %v159 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v158, double 0xBB041BE28277A7C0) #0
+  %v160 = call double @llvm.fma.f64(double %v150, double %v121, double %v159)
+  %v161 = call double @llvm.fma.f64(double %v119, double %v155, double %v160)
+  %v162 = call double @llvm.fma.f64(double %v156, double %v119, double 0x3EEFFCBFC588B0C7)
+  %v163 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v162) #0
+  %v164 = call double @llvm.fma.f64(double %v156, double %v119, double %v163)
+  %v165 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v164, double 0xBB8E53B1F7C676AA) #0
+  %v166 = call double @llvm.fma.f64(double %v156, double %v121, double %v165)
+  %v167 = call double @llvm.fma.f64(double %v119, double %v161, double %v166)
+  %v168 = call double @llvm.fma.f64(double %v162, double %v119, double 0x3F2430912F86C787)
+  %v169 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v168) #0
+  %v170 = call double @llvm.fma.f64(double %v162, double %v119, double %v169)
+  %v171 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v170, double 0x3BCBD2C2FE2F5A54) #0
+  %v172 = call double @llvm.fma.f64(double %v162, double %v121, double %v171)
+  %v173 = call double @llvm.fma.f64(double %v119, double %v167, double %v172)
+  %v174 = call double @llvm.fma.f64(double %v168, double %v119, double 0x3F55D87FE78A6731)
+  %v175 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v174) #0
+  %v176 = call double @llvm.fma.f64(double %v168, double %v119, double %v175)
+  %v177 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v176, double 0x3BD0717F6B265C20) #0
+  %v178 = call double @llvm.fma.f64(double %v168, double %v121, double %v177)
+  %v179 = call double @llvm.fma.f64(double %v119, double %v173, double %v178)
+  %v180 = call double @llvm.fma.f64(double %v174, double %v119, double 0x3F83B2AB6FBA4E77)
+  %v181 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v180) #0
+  %v182 = call double @llvm.fma.f64(double %v174, double %v119, double %v181)
+  %v183 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v182, double 0x3C14E65DF04D5CB0) #0
+  %v184 = call double @llvm.fma.f64(double %v174, double %v121, double %v183)
+  %v185 = call double @llvm.fma.f64(double %v119, double %v179, double %v184)
+  %v186 = call double @llvm.fma.f64(double %v180, double %v119, double 0x3FAC6B08D704A0C0)
+  %v187 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v186) #0
+  %v188 = call double @llvm.fma.f64(double %v180, double %v119, double %v187)
+  %v189 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v188, double 0xBC4D331627513CD6) #0
+  %v190 = call double @llvm.fma.f64(double %v180, double %v121, double %v189)
+  %v191 = call double @llvm.fma.f64(double %v119, double %v185, double %v190)
+  %v192 = call double @llvm.fma.f64(double %v186, double %v119, double 0x3FCEBFBDFF82C58F)
+  %v193 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v192) #0
+  %v194 = call double @llvm.fma.f64(double %v186, double %v119, double %v193)
+  %v195 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v194, double 0xBC65E43A53E44CFA) #0
+  %v196 = call double @llvm.fma.f64(double %v186, double %v121, double %v195)
+  %v197 = call double @llvm.fma.f64(double %v119, double %v191, double %v196)
+  %v198 = call double @llvm.fma.f64(double %v192, double %v119, double 0x3FE62E42FEFA39EF)
+  %v199 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v198) #0
+  %v200 = call double @llvm.fma.f64(double %v192, double %v119, double %v199)
+  %v201 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v200, double 0x3C7ABC9E3B398040) #0
+  %v202 = call double @llvm.fma.f64(double %v192, double %v121, double %v201)
+  %v203 = call double @llvm.fma.f64(double %v119, double %v197, double %v202)
+  %v204 = call double @llvm.fma.f64(double %v198, double %v119, double 0x3FF0000000000000)
+  %v205 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v204) #0
+  %v206 = call double @llvm.fma.f64(double %v198, double %v119, double %v205)
+  %v207 = call double @llvm.fma.f64(double %v198, double %v121, double %v206)
+  %v208 = call double @llvm.fma.f64(double %v119, double %v203, double %v207)
+  %v209 = bitcast double %v116 to i64
+  %v210 = sub i64 %v209, 4843621399236968448
+  %v211 = bitcast double %v204 to i64
+  %v212 = add i64 %v211, 134217728
+  %v213 = and i64 %v212, -268435456
+  %v214 = bitcast i64 %v213 to double
+  %v215 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v204, double %v214) #0
+  %v216 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v215, double %v208) #0
+  %v217 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v204, double 0x3A20000000000000) #0
+  %v218 = fcmp olt double %v217, %v216
+  %v219 = add i64 %v213, 1
+  %v220 = select i1 %v218, i64 %v219, i64 %v213
+  %v221 = fsub double -0.0, %v217
+  %v222 = fcmp olt double %v216, %v221
+  %v223 = sub i64 %v213, 1
+  %v224 = select i1 %v222, i64 %v223, i64 %v220
+  %v225 = shl i64 %v210, 52
+  %v226 = add i64 %v224, %v225
+  %v227 = and i64 %v2, -9223372036854775808
+  %v228 = or i64 %v226, %v227
+  %v229 = bitcast i64 %v228 to double
+  ret double %v229
+}
+
+; f64 and a rounding test, correctly rounded
+define internal float @correct_powi_f32_i32_to_1(float %v1) alwaysinline #0 {
+entry:
+  %v2 = call double asm "cvt.f64.f32 $0, $1; // truepow", "=d,f"(float %v1) #0
+  %v3 = bitcast double %v2 to i64
+  %v4 = and i64 %v3, 9223372036854775807
+  %v5 = bitcast i64 %v4 to double
+  %v6 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v7 = fcmp olt double %v6, 0x3810000000000000
+  %v8 = select i1 %v7, double 0x3810000000000000, double 0x0000000000000000
+  %v9 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v5, double %v8) #0
+  %v10 = bitcast double %v9 to i64
+  %v11 = trunc i64 %v10 to i32
+  %v12 = sub i32 %v11, 268435454
+  %v13 = and i32 %v12, 536870911
+  %v14 = icmp ult i32 %v13, 5
+  br i1 %v14, label %v15, label %v16, !prof !{!"branch_weights", i32 1, i32 2000}
+v15:
+  %v17 = call double @correct_powi_f32_i32_to_1_accurate_19(double %v2)
+  br label %v16
+v16:
+  %v18 = phi double [%v2, %entry], [%v17, %v15]
+  %v19 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v18) #0
+  ret float %v19
 }
 
 define internal double @correct_powi_f32_i32_to_3_accurate_26(double %v1, double %v2) noinline #0 {
@@ -11842,22 +11573,23 @@ entry:
   %v9 = bitcast double %v8 to i64
   %v10 = and i64 %v9, 9223372036854775807
   %v11 = bitcast i64 %v10 to double
-  %v12 = fcmp olt double %v11, 0x3810000000000000
-  %v13 = select i1 %v12, double 0x3810000000000000, double 0x0000000000000000
-  %v14 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v11, double %v13) #0
-  %v15 = bitcast double %v14 to i64
-  %v16 = trunc i64 %v15 to i32
-  %v17 = sub i32 %v16, 268435454
-  %v18 = and i32 %v17, 536870911
-  %v19 = icmp ult i32 %v18, 5
-  br i1 %v19, label %v20, label %v21, !prof !{!"branch_weights", i32 1, i32 2000}
-v20:
-  %v22 = call double @correct_powi_f32_i32_to_3_accurate_26(double %v2, double %v8)
-  br label %v21
+  %v12 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v8) #0
+  %v13 = fcmp olt double %v12, 0x3810000000000000
+  %v14 = select i1 %v13, double 0x3810000000000000, double 0x0000000000000000
+  %v15 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v11, double %v14) #0
+  %v16 = bitcast double %v15 to i64
+  %v17 = trunc i64 %v16 to i32
+  %v18 = sub i32 %v17, 268435454
+  %v19 = and i32 %v18, 536870911
+  %v20 = icmp ult i32 %v19, 5
+  br i1 %v20, label %v21, label %v22, !prof !{!"branch_weights", i32 1, i32 2000}
 v21:
-  %v23 = phi double [%v8, %entry], [%v22, %v20]
-  %v24 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v23) #0
-  ret float %v24
+  %v23 = call double @correct_powi_f32_i32_to_3_accurate_26(double %v2, double %v8)
+  br label %v22
+v22:
+  %v24 = phi double [%v8, %entry], [%v23, %v21]
+  %v25 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v24) #0
+  ret float %v25
 }
 
 define internal double @correct_powi_f32_i32_to_4_accurate_40(double %v1, double %v2) noinline #0 {
@@ -12105,40 +11837,42 @@ entry:
   %v7 = sub i64 %v6, 1
   %v8 = icmp ult i64 %v7, 7052637016462196736
   %v9 = xor i1 %v8, true
-  %v10 = fcmp olt double %v5, 0x4EF0000000000000
-  %v11 = and i1 %v9, %v10
-  %v12 = xor i1 %v11, true
-  %v13 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double %v2) #0
-  %v14 = fsub double -0.0, %v13
-  %v15 = call double @llvm.fma.f64(double %v2, double %v2, double %v14)
-  %v16 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v13, double %v15) #0
-  %v17 = call double @llvm.fma.f64(double %v13, double %v15, double %v16)
-  %v18 = call double @llvm.fma.f64(double %v13, double %v13, double %v17)
-  br i1 %v12, label %v19, label %v20, !prof !{!"branch_weights", i32 1, i32 2000}
-v19:
-  %v21 = call double @faithful_pow_f64_f64_to_4_power_edge_22(double %v2)
-  br label %v20
+  %v10 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v11 = fcmp olt double %v10, 0x4EF0000000000000
+  %v12 = and i1 %v9, %v11
+  %v13 = xor i1 %v12, true
+  %v14 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double %v2) #0
+  %v15 = fsub double -0.0, %v14
+  %v16 = call double @llvm.fma.f64(double %v2, double %v2, double %v15)
+  %v17 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v14, double %v16) #0
+  %v18 = call double @llvm.fma.f64(double %v14, double %v16, double %v17)
+  %v19 = call double @llvm.fma.f64(double %v14, double %v14, double %v18)
+  br i1 %v13, label %v20, label %v21, !prof !{!"branch_weights", i32 1, i32 2000}
 v20:
-  %v22 = phi double [%v18, %entry], [%v21, %v19]
-  %v23 = bitcast double %v22 to i64
-  %v24 = and i64 %v23, 9223372036854775807
-  %v25 = bitcast i64 %v24 to double
-  %v26 = fcmp olt double %v25, 0x3810000000000000
-  %v27 = select i1 %v26, double 0x3810000000000000, double 0x0000000000000000
-  %v28 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v25, double %v27) #0
-  %v29 = bitcast double %v28 to i64
-  %v30 = trunc i64 %v29 to i32
-  %v31 = sub i32 %v30, 268435454
-  %v32 = and i32 %v31, 536870911
-  %v33 = icmp ult i32 %v32, 5
-  br i1 %v33, label %v34, label %v35, !prof !{!"branch_weights", i32 1, i32 2000}
-v34:
-  %v36 = call double @correct_powi_f32_i32_to_4_accurate_40(double %v2, double %v22)
-  br label %v35
-v35:
-  %v37 = phi double [%v22, %v20], [%v36, %v34]
-  %v38 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v37) #0
-  ret float %v38
+  %v22 = call double @faithful_pow_f64_f64_to_4_power_edge_22(double %v2)
+  br label %v21
+v21:
+  %v23 = phi double [%v19, %entry], [%v22, %v20]
+  %v24 = bitcast double %v23 to i64
+  %v25 = and i64 %v24, 9223372036854775807
+  %v26 = bitcast i64 %v25 to double
+  %v27 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v23) #0
+  %v28 = fcmp olt double %v27, 0x3810000000000000
+  %v29 = select i1 %v28, double 0x3810000000000000, double 0x0000000000000000
+  %v30 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v26, double %v29) #0
+  %v31 = bitcast double %v30 to i64
+  %v32 = trunc i64 %v31 to i32
+  %v33 = sub i32 %v32, 268435454
+  %v34 = and i32 %v33, 536870911
+  %v35 = icmp ult i32 %v34, 5
+  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
+v36:
+  %v38 = call double @correct_powi_f32_i32_to_4_accurate_40(double %v2, double %v23)
+  br label %v37
+v37:
+  %v39 = phi double [%v23, %v21], [%v38, %v36]
+  %v40 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v39) #0
+  ret float %v40
 }
 
 define internal double @correct_powi_f32_i32_to_minus1_accurate_39(double %v1, double %v2) noinline #0 {
@@ -12382,43 +12116,46 @@ entry:
   %v3 = bitcast double %v2 to i64
   %v4 = and i64 %v3, 9223372036854775807
   %v5 = bitcast i64 %v4 to double
-  %v6 = fcmp olt double 0x03F0000000000000, %v5
-  %v7 = fcmp olt double %v5, 0x7BF0000000000000
-  %v8 = and i1 %v6, %v7
-  %v9 = xor i1 %v8, true
-  %v10 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v2) #0
-  %v11 = fsub double -0.0, %v2
-  %v12 = call double @llvm.fma.f64(double %v11, double %v10, double 0x3FF0000000000000)
-  %v13 = call double @llvm.fma.f64(double %v12, double %v12, double %v12)
-  %v14 = call double @llvm.fma.f64(double %v10, double %v13, double %v10)
-  %v15 = fsub double -0.0, %v14
-  %v16 = call double @llvm.fma.f64(double %v2, double %v15, double 0x3FF0000000000000)
-  %v17 = call double @llvm.fma.f64(double %v14, double %v16, double %v14)
-  br i1 %v9, label %v18, label %v19, !prof !{!"branch_weights", i32 1, i32 2000}
-v18:
-  %v20 = call double @faithful_pow_f64_f64_to_minus1_power_edge_21(double %v2)
-  br label %v19
-v19:
-  %v21 = phi double [%v17, %entry], [%v20, %v18]
-  %v22 = bitcast double %v21 to i64
-  %v23 = and i64 %v22, 9223372036854775807
-  %v24 = bitcast i64 %v23 to double
-  %v25 = fcmp olt double %v24, 0x3810000000000000
-  %v26 = select i1 %v25, double 0x3810000000000000, double 0x0000000000000000
-  %v27 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v24, double %v26) #0
-  %v28 = bitcast double %v27 to i64
-  %v29 = trunc i64 %v28 to i32
-  %v30 = sub i32 %v29, 268435454
-  %v31 = and i32 %v30, 536870911
-  %v32 = icmp ult i32 %v31, 5
-  br i1 %v32, label %v33, label %v34, !prof !{!"branch_weights", i32 1, i32 2000}
-v33:
-  %v35 = call double @correct_powi_f32_i32_to_minus1_accurate_39(double %v2, double %v21)
-  br label %v34
-v34:
-  %v36 = phi double [%v21, %v19], [%v35, %v33]
-  %v37 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v36) #0
-  ret float %v37
+  %v6 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v7 = fcmp olt double 0x03F0000000000000, %v6
+  %v8 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v9 = fcmp olt double %v8, 0x7BF0000000000000
+  %v10 = and i1 %v7, %v9
+  %v11 = xor i1 %v10, true
+  %v12 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v2) #0
+  %v13 = fsub double -0.0, %v2
+  %v14 = call double @llvm.fma.f64(double %v13, double %v12, double 0x3FF0000000000000)
+  %v15 = call double @llvm.fma.f64(double %v14, double %v14, double %v14)
+  %v16 = call double @llvm.fma.f64(double %v12, double %v15, double %v12)
+  %v17 = fsub double -0.0, %v16
+  %v18 = call double @llvm.fma.f64(double %v2, double %v17, double 0x3FF0000000000000)
+  %v19 = call double @llvm.fma.f64(double %v16, double %v18, double %v16)
+  br i1 %v11, label %v20, label %v21, !prof !{!"branch_weights", i32 1, i32 2000}
+v20:
+  %v22 = call double @faithful_pow_f64_f64_to_minus1_power_edge_21(double %v2)
+  br label %v21
+v21:
+  %v23 = phi double [%v19, %entry], [%v22, %v20]
+  %v24 = bitcast double %v23 to i64
+  %v25 = and i64 %v24, 9223372036854775807
+  %v26 = bitcast i64 %v25 to double
+  %v27 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v23) #0
+  %v28 = fcmp olt double %v27, 0x3810000000000000
+  %v29 = select i1 %v28, double 0x3810000000000000, double 0x0000000000000000
+  %v30 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v26, double %v29) #0
+  %v31 = bitcast double %v30 to i64
+  %v32 = trunc i64 %v31 to i32
+  %v33 = sub i32 %v32, 268435454
+  %v34 = and i32 %v33, 536870911
+  %v35 = icmp ult i32 %v34, 5
+  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
+v36:
+  %v38 = call double @correct_powi_f32_i32_to_minus1_accurate_39(double %v2, double %v23)
+  br label %v37
+v37:
+  %v39 = phi double [%v23, %v21], [%v38, %v36]
+  %v40 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v39) #0
+  ret float %v40
 }
 
 define internal double @correct_powi_f32_i32_to_minus2_accurate_42(double %v1, double %v2) noinline #0 {
@@ -12662,46 +12399,49 @@ entry:
   %v3 = bitcast double %v2 to i64
   %v4 = and i64 %v3, 9223372036854775807
   %v5 = bitcast i64 %v4 to double
-  %v6 = fcmp olt double 0x21F0000000000000, %v5
-  %v7 = fcmp olt double %v5, 0x5DF0000000000000
-  %v8 = and i1 %v6, %v7
-  %v9 = xor i1 %v8, true
-  %v10 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double %v2) #0
-  %v11 = fsub double -0.0, %v10
-  %v12 = call double @llvm.fma.f64(double %v2, double %v2, double %v11)
-  %v13 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v10) #0
-  %v14 = call double @llvm.fma.f64(double %v11, double %v13, double 0x3FF0000000000000)
-  %v15 = call double @llvm.fma.f64(double %v14, double %v14, double %v14)
-  %v16 = call double @llvm.fma.f64(double %v13, double %v15, double %v13)
-  %v17 = fsub double -0.0, %v16
-  %v18 = call double @llvm.fma.f64(double %v10, double %v17, double 0x3FF0000000000000)
-  %v19 = call double @llvm.fma.f64(double %v17, double %v12, double %v18)
-  %v20 = call double @llvm.fma.f64(double %v16, double %v19, double %v16)
-  br i1 %v9, label %v21, label %v22, !prof !{!"branch_weights", i32 1, i32 2000}
-v21:
-  %v23 = call double @faithful_pow_f64_f64_to_minus2_power_edge_24(double %v2)
-  br label %v22
-v22:
-  %v24 = phi double [%v20, %entry], [%v23, %v21]
-  %v25 = bitcast double %v24 to i64
-  %v26 = and i64 %v25, 9223372036854775807
-  %v27 = bitcast i64 %v26 to double
-  %v28 = fcmp olt double %v27, 0x3810000000000000
-  %v29 = select i1 %v28, double 0x3810000000000000, double 0x0000000000000000
-  %v30 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v27, double %v29) #0
-  %v31 = bitcast double %v30 to i64
-  %v32 = trunc i64 %v31 to i32
-  %v33 = sub i32 %v32, 268435454
-  %v34 = and i32 %v33, 536870911
-  %v35 = icmp ult i32 %v34, 5
-  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
-v36:
-  %v38 = call double @correct_powi_f32_i32_to_minus2_accurate_42(double %v2, double %v24)
-  br label %v37
-v37:
-  %v39 = phi double [%v24, %v22], [%v38, %v36]
-  %v40 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v39) #0
-  ret float %v40
+  %v6 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v7 = fcmp olt double 0x21F0000000000000, %v6
+  %v8 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v9 = fcmp olt double %v8, 0x5DF0000000000000
+  %v10 = and i1 %v7, %v9
+  %v11 = xor i1 %v10, true
+  %v12 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double %v2) #0
+  %v13 = fsub double -0.0, %v12
+  %v14 = call double @llvm.fma.f64(double %v2, double %v2, double %v13)
+  %v15 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v12) #0
+  %v16 = call double @llvm.fma.f64(double %v13, double %v15, double 0x3FF0000000000000)
+  %v17 = call double @llvm.fma.f64(double %v16, double %v16, double %v16)
+  %v18 = call double @llvm.fma.f64(double %v15, double %v17, double %v15)
+  %v19 = fsub double -0.0, %v18
+  %v20 = call double @llvm.fma.f64(double %v12, double %v19, double 0x3FF0000000000000)
+  %v21 = call double @llvm.fma.f64(double %v19, double %v14, double %v20)
+  %v22 = call double @llvm.fma.f64(double %v18, double %v21, double %v18)
+  br i1 %v11, label %v23, label %v24, !prof !{!"branch_weights", i32 1, i32 2000}
+v23:
+  %v25 = call double @faithful_pow_f64_f64_to_minus2_power_edge_24(double %v2)
+  br label %v24
+v24:
+  %v26 = phi double [%v22, %entry], [%v25, %v23]
+  %v27 = bitcast double %v26 to i64
+  %v28 = and i64 %v27, 9223372036854775807
+  %v29 = bitcast i64 %v28 to double
+  %v30 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v26) #0
+  %v31 = fcmp olt double %v30, 0x3810000000000000
+  %v32 = select i1 %v31, double 0x3810000000000000, double 0x0000000000000000
+  %v33 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v29, double %v32) #0
+  %v34 = bitcast double %v33 to i64
+  %v35 = trunc i64 %v34 to i32
+  %v36 = sub i32 %v35, 268435454
+  %v37 = and i32 %v36, 536870911
+  %v38 = icmp ult i32 %v37, 5
+  br i1 %v38, label %v39, label %v40, !prof !{!"branch_weights", i32 1, i32 2000}
+v39:
+  %v41 = call double @correct_powi_f32_i32_to_minus2_accurate_42(double %v2, double %v26)
+  br label %v40
+v40:
+  %v42 = phi double [%v26, %v24], [%v41, %v39]
+  %v43 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v42) #0
+  ret float %v43
 }
 
 ; bits, correctly rounded
@@ -12721,200 +12461,6 @@ entry:
   %v13 = bitcast i64 %v12 to double
   %v14 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v13) #0
   ret float %v14
-}
-
-define internal double @correct_powi_f32_i32_of_10_accurate_66(i32 %v1, double %v2) noinline #0 {
-entry:
-  %v3 = sitofp i32 %v1 to double
-  %v4 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x400A934F0979A371, double %v3) #0
-  %v5 = fsub double -0.0, %v4
-  %v6 = call double @llvm.fma.f64(double 0x400A934F0979A371, double %v3, double %v5)
-  %v7 = call double @llvm.fma.f64(double %v3, double 0x3CA7F2495FB7FA6D, double %v6)
-  %v8 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v4, double 0x4338000000000000) #0
-  %v9 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v8, double 0x4338000000000000) #0
-  %v10 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v4, double %v9) #0
-  %v11 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v10, double %v7) #0
-  %v12 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v10, double %v11) #0
-  %v13 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v12, double %v7) #0
-  %v14 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v11, double 0x3C0F7E1967B98112)
-  %v15 = call double @llvm.fma.f64(double %v14, double %v11, double 0x3C59844A389C17F0)
-  %v16 = call double @llvm.fma.f64(double %v15, double %v11, double 0x3CA38E8804B98066)
-  %v17 = call double @llvm.fma.f64(double %v16, double %v11, double 0x3CEC36E84225F4E4)
-  %v18 = call double @llvm.fma.f64(double %v17, double %v11, double 0x3D3314964D965E50)
-  %v19 = call double @llvm.fma.f64(double %v18, double %v11, double 0x3D78161931670913)
-  %v20 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v19) #0
-  %v21 = call double @llvm.fma.f64(double %v18, double %v11, double %v20)
-  %v22 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v21, double 0xBA02B2161C6EEEFC) #0
-  %v23 = call double @llvm.fma.f64(double %v18, double %v13, double %v22)
-  %v24 = call double @llvm.fma.f64(double %v19, double %v11, double 0x3DBC3BD650FC1EAF)
-  %v25 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v24) #0
-  %v26 = call double @llvm.fma.f64(double %v19, double %v11, double %v25)
-  %v27 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v26, double 0x3A2A9F0FC7CDD300) #0
-  %v28 = call double @llvm.fma.f64(double %v19, double %v13, double %v27)
-  %v29 = call double @llvm.fma.f64(double %v11, double %v23, double %v28)
-  %v30 = call double @llvm.fma.f64(double %v24, double %v11, double 0x3DFE8CAC7351BB1C)
-  %v31 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v30) #0
-  %v32 = call double @llvm.fma.f64(double %v24, double %v11, double %v31)
-  %v33 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v32, double 0xBA9D50799161DDD0) #0
-  %v34 = call double @llvm.fma.f64(double %v24, double %v13, double %v33)
-  %v35 = call double @llvm.fma.f64(double %v11, double %v29, double %v34)
-  %v36 = call double @llvm.fma.f64(double %v30, double %v11, double 0x3E3E4CF5158B8ECB)
-  %v37 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v36) #0
-  %v38 = call double @llvm.fma.f64(double %v30, double %v11, double %v37)
-  %v39 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v38, double 0x3AC11A63165B78B4) #0
-  %v40 = call double @llvm.fma.f64(double %v30, double %v13, double %v39)
-  %v41 = call double @llvm.fma.f64(double %v11, double %v35, double %v40)
-  %v42 = call double @llvm.fma.f64(double %v36, double %v11, double 0x3E7B5253D395E7C4)
-  %v43 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v42) #0
-  %v44 = call double @llvm.fma.f64(double %v36, double %v11, double %v43)
-  %v45 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v44, double 0xBB026812A796421C) #0
-  %v46 = call double @llvm.fma.f64(double %v36, double %v13, double %v45)
-  %v47 = call double @llvm.fma.f64(double %v11, double %v41, double %v46)
-  %v48 = call double @llvm.fma.f64(double %v42, double %v11, double 0x3EB62C0223A5C824)
-  %v49 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v48) #0
-  %v50 = call double @llvm.fma.f64(double %v42, double %v11, double %v49)
-  %v51 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v50, double 0xBB041BE28277A7C0) #0
-  %v52 = call double @llvm.fma.f64(double %v42, double %v13, double %v51)
-  %v53 = call double @llvm.fma.f64(double %v11, double %v47, double %v52)
-  %v54 = call double @llvm.fma.f64(double %v48, double %v11, double 0x3EEFFCBFC588B0C7)
-  %v55 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v54) #0
-  %v56 = call double @llvm.fma.f64(double %v48, double %v11, double %v55)
-  %v57 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v56, double 0xBB8E53B1F7C676AA) #0
-  %v58 = call double @llvm.fma.f64(double %v48, double %v13, double %v57)
-  %v59 = call double @llvm.fma.f64(double %v11, double %v53, double %v58)
-  %v60 = call double @llvm.fma.f64(double %v54, double %v11, double 0x3F2430912F86C787)
-  %v61 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v60) #0
-  %v62 = call double @llvm.fma.f64(double %v54, double %v11, double %v61)
-  %v63 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v62, double 0x3BCBD2C2FE2F5A54) #0
-  %v64 = call double @llvm.fma.f64(double %v54, double %v13, double %v63)
-  %v65 = call double @llvm.fma.f64(double %v11, double %v59, double %v64)
-  %v66 = call double @llvm.fma.f64(double %v60, double %v11, double 0x3F55D87FE78A6731)
-  %v67 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v66) #0
-  %v68 = call double @llvm.fma.f64(double %v60, double %v11, double %v67)
-  %v69 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v68, double 0x3BD0717F6B265C20) #0
-  %v70 = call double @llvm.fma.f64(double %v60, double %v13, double %v69)
-  %v71 = call double @llvm.fma.f64(double %v11, double %v65, double %v70)
-  %v72 = call double @llvm.fma.f64(double %v66, double %v11, double 0x3F83B2AB6FBA4E77)
-  %v73 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v72) #0
-  %v74 = call double @llvm.fma.f64(double %v66, double %v11, double %v73)
-  %v75 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v74, double 0x3C14E65DF04D5CB0) #0
-  %v76 = call double @llvm.fma.f64(double %v66, double %v13, double %v75)
-  %v77 = call double @llvm.fma.f64(double %v11, double %v71, double %v76)
-  %v78 = call double @llvm.fma.f64(double %v72, double %v11, double 0x3FAC6B08D704A0C0)
-  %v79 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v78) #0
-  %v80 = call double @llvm.fma.f64(double %v72, double %v11, double %v79)
-  %v81 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v80, double 0xBC4D331627513CD6) #0
-  %v82 = call double @llvm.fma.f64(double %v72, double %v13, double %v81)
-  %v83 = call double @llvm.fma.f64(double %v11, double %v77, double %v82)
-  %v84 = call double @llvm.fma.f64(double %v78, double %v11, double 0x3FCEBFBDFF82C58F)
-  %v85 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v84) #0
-  %v86 = call double @llvm.fma.f64(double %v78, double %v11, double %v85)
-  %v87 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v86, double 0xBC65E43A53E44CFA) #0
-  %v88 = call double @llvm.fma.f64(double %v78, double %v13, double %v87)
-  %v89 = call double @llvm.fma.f64(double %v11, double %v83, double %v88)
-  %v90 = call double @llvm.fma.f64(double %v84, double %v11, double 0x3FE62E42FEFA39EF)
-  %v91 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v90) #0
-  %v92 = call double @llvm.fma.f64(double %v84, double %v11, double %v91)
-  %v93 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v92, double 0x3C7ABC9E3B398040) #0
-  %v94 = call double @llvm.fma.f64(double %v84, double %v13, double %v93)
-  %v95 = call double @llvm.fma.f64(double %v11, double %v89, double %v94)
-  %v96 = call double @llvm.fma.f64(double %v90, double %v11, double 0x3FF0000000000000)
-  %v97 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v96) #0
-  %v98 = call double @llvm.fma.f64(double %v90, double %v11, double %v97)
-  %v99 = call double @llvm.fma.f64(double %v90, double %v13, double %v98)
-  %v100 = call double @llvm.fma.f64(double %v11, double %v95, double %v99)
-  %v101 = bitcast double %v8 to i64
-  %v102 = sub i64 %v101, 4843621399236968448
-  %v103 = bitcast double %v96 to i64
-  %v104 = add i64 %v103, 134217728
-  %v105 = and i64 %v104, -268435456
-  %v106 = bitcast i64 %v105 to double
-  %v107 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v96, double %v106) #0
-  %v108 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v100) #0
-  %v109 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v96, double 0x3A20000000000000) #0
-  %v110 = fcmp olt double %v109, %v108
-  %v111 = add i64 %v105, 1
-  %v112 = select i1 %v110, i64 %v111, i64 %v105
-  %v113 = fsub double -0.0, %v109
-  %v114 = fcmp olt double %v108, %v113
-  %v115 = sub i64 %v105, 1
-  %v116 = select i1 %v114, i64 %v115, i64 %v112
-  %v117 = shl i64 %v102, 52
-  %v118 = add i64 %v116, %v117
-  %v119 = bitcast double %v2 to i64
-  %v120 = and i64 %v119, -9223372036854775808
-  %v121 = or i64 %v118, %v120
-  %v122 = bitcast i64 %v121 to double
-  ret double %v122
-}
-
-; f64 and a rounding test, correctly rounded
-define internal float @correct_powi_f32_i32_of_10(i32 %v1) alwaysinline #0 {
-entry:
-  %v2 = sitofp i32 %v1 to double
-  %v3 = call double @llvm.fma.f64(double %v2, double 0x400A934F0979A372, double 0x42C8000000000000)
-  %v4 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v3, double 0x42C8000000000000) #0
-  %v5 = fsub double -0.0, %v4
-  %v6 = call double @llvm.fma.f64(double %v2, double 0x400A934F0979A372, double %v5)
-  %v7 = call double @llvm.fma.f64(double %v2, double 0xBCB406DB4D700000, double %v6)
-  %v8 = bitcast double %v3 to i64
-  %v9 = trunc i64 %v8 to i32
-  %v10 = and i32 %v9, 127
-  %v11 = zext i32 %v10 to i64
-  %v12 = call i32 @hidden_zero()
-  %v13 = getelementptr [128 x <2 x i64>], [128 x <2 x i64>] addrspace(1)* @exp2_table_f64, i32 0, i32 %v12
-  %v14 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v13, i64 %v11
-  %v15 = load <2 x i64>, <2 x i64> addrspace(1)* %v14, align 16, !invariant.load !{}
-  %v16 = extractelement <2 x i64> %v15, i32 0
-  %v17 = bitcast i64 %v16 to double
-  %v18 = extractelement <2 x i64> %v15, i32 1
-  %v19 = bitcast i64 %v18 to double
-  %v20 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v7, double 0x3F83B2ABD64456B3)
-  %v21 = call double @llvm.fma.f64(double %v20, double %v7, double 0x3FAC6B08D711C90B)
-  %v22 = call double @llvm.fma.f64(double %v21, double %v7, double 0x3FCEBFBDFF82C3EE)
-  %v23 = call double @llvm.fma.f64(double %v22, double %v7, double 0x3FE62E42FEFA39EF)
-  %v24 = call double @llvm.fma.f64(double %v23, double %v7, double %v19)
-  %v25 = shl i64 %v8, 45
-  %v26 = bitcast double %v17 to i64
-  %v27 = add i64 %v26, %v25
-  %v28 = bitcast i64 %v27 to double
-  %v29 = call double @llvm.fma.f64(double %v28, double %v24, double %v28)
-  %v30 = sext i32 %v1 to i64
-  %v31 = shl i64 %v30, 63
-  %v32 = and i64 %v31, 4621819117588971520
-  %v33 = bitcast double %v29 to i64
-  %v34 = or i64 %v33, %v32
-  %v35 = bitcast i64 %v34 to double
-  %v36 = bitcast double %v4 to i64
-  %v37 = and i64 %v36, 9223372036854775807
-  %v38 = bitcast i64 %v37 to double
-  %v39 = fcmp olt double %v38, 0x408FEC0000000000
-  %v40 = xor i1 %v39, true
-  br i1 %v40, label %v41, label %v42, !prof !{!"branch_weights", i32 1, i32 2000}
-v41:
-  %v43 = call double @faithful_powi_f64_i32_of_10_pow_edge_49(i32 %v1, double %v3, double %v4, double %v17, double %v24, double %v29)
-  br label %v42
-v42:
-  %v44 = phi double [%v35, %entry], [%v43, %v41]
-  %v45 = bitcast double %v44 to i64
-  %v46 = and i64 %v45, 9223372036854775807
-  %v47 = bitcast i64 %v46 to double
-  %v48 = fcmp olt double %v47, 0x3810000000000000
-  %v49 = select i1 %v48, double 0x3810000000000000, double 0x0000000000000000
-  %v50 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v47, double %v49) #0
-  %v51 = bitcast double %v50 to i64
-  %v52 = trunc i64 %v51 to i32
-  %v53 = sub i32 %v52, 268435454
-  %v54 = and i32 %v53, 536870911
-  %v55 = icmp ult i32 %v54, 5
-  br i1 %v55, label %v56, label %v57, !prof !{!"branch_weights", i32 1, i32 2000}
-v56:
-  %v58 = call double @correct_powi_f32_i32_of_10_accurate_66(i32 %v1, double %v44)
-  br label %v57
-v57:
-  %v59 = phi double [%v44, %v42], [%v58, %v56]
-  %v60 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v59) #0
-  ret float %v60
 }
 
 define internal double @correct_powi_f32_i64_accurate_133(double %v1, i64 %v2, double %v3) noinline #0 {
@@ -13178,8 +12724,8 @@ entry:
   %v15 = and i32 %v14, 1023
   %v16 = zext i32 %v15 to i64
   %v17 = sub i64 %v16, 256
-  %v18 = call i32 @hidden_zero()
-  %v19 = getelementptr [257 x <4 x i64>], [257 x <4 x i64>] addrspace(1)* @log2_table_f64, i32 0, i32 %v18
+  %v18 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i64>] addrspace(1)* @log2_table_f64 to i64))
+  %v19 = inttoptr i64 %v18 to <4 x i64> addrspace(1)*
   %v20 = getelementptr <4 x i64>, <4 x i64> addrspace(1)* %v19, i64 %v17
   %v21 = load <4 x i64>, <4 x i64> addrspace(1)* %v20, align 32, !invariant.load !{}
   %v22 = extractelement <4 x i64> %v21, i32 0
@@ -13220,8 +12766,8 @@ entry:
   %v57 = trunc i64 %v56 to i32
   %v58 = and i32 %v57, 127
   %v59 = zext i32 %v58 to i64
-  %v60 = call i32 @hidden_zero()
-  %v61 = getelementptr [128 x <2 x i64>], [128 x <2 x i64>] addrspace(1)* @exp2_table_f64, i32 0, i32 %v60
+  %v60 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v61 = inttoptr i64 %v60 to <2 x i64> addrspace(1)*
   %v62 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v61, i64 %v59
   %v63 = load <2 x i64>, <2 x i64> addrspace(1)* %v62, align 16, !invariant.load !{}
   %v64 = extractelement <2 x i64> %v63, i32 0
@@ -13251,39 +12797,301 @@ entry:
   %v88 = bitcast double %v52 to i64
   %v89 = and i64 %v88, 9223372036854775807
   %v90 = bitcast i64 %v89 to double
-  %v91 = fcmp olt double %v90, 0x408FEC0000000000
-  %v92 = bitcast double %v4 to i64
-  %v93 = and i64 %v92, 9223372036854775807
-  %v94 = bitcast i64 %v93 to double
-  %v95 = fcmp olt double %v94, 0x4340000000000000
-  %v96 = and i1 %v91, %v95
-  %v97 = and i1 %v96, %v87
-  %v98 = xor i1 %v97, true
-  br i1 %v98, label %v99, label %v100, !prof !{!"branch_weights", i32 1, i32 2000}
-v99:
-  %v101 = call double @faithful_powi_f64_i64_pow_edge_115(double %v3, i64 %v2, double %v51, double %v52, double %v65, double %v72, double %v77)
-  br label %v100
-v100:
-  %v102 = phi double [%v82, %entry], [%v101, %v99]
-  %v103 = bitcast double %v102 to i64
-  %v104 = and i64 %v103, 9223372036854775807
-  %v105 = bitcast i64 %v104 to double
-  %v106 = fcmp olt double %v105, 0x3810000000000000
-  %v107 = select i1 %v106, double 0x3810000000000000, double 0x0000000000000000
-  %v108 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v105, double %v107) #0
-  %v109 = bitcast double %v108 to i64
-  %v110 = trunc i64 %v109 to i32
-  %v111 = sub i32 %v110, 268435454
-  %v112 = and i32 %v111, 536870911
-  %v113 = icmp ult i32 %v112, 5
-  br i1 %v113, label %v114, label %v115, !prof !{!"branch_weights", i32 1, i32 2000}
-v114:
-  %v116 = call double @correct_powi_f32_i64_accurate_133(double %v3, i64 %v2, double %v102)
-  br label %v115
-v115:
-  %v117 = phi double [%v102, %v100], [%v116, %v114]
-  %v118 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v117) #0
-  ret float %v118
+  %v91 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v52) #0
+  %v92 = fcmp olt double %v91, 0x408FEC0000000000
+  %v93 = bitcast double %v4 to i64
+  %v94 = and i64 %v93, 9223372036854775807
+  %v95 = bitcast i64 %v94 to double
+  %v96 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v97 = fcmp olt double %v96, 0x4340000000000000
+  %v98 = and i1 %v92, %v97
+  %v99 = and i1 %v98, %v87
+  %v100 = xor i1 %v99, true
+  br i1 %v100, label %v101, label %v102, !prof !{!"branch_weights", i32 1, i32 2000}
+v101:
+  %v103 = call double @faithful_powi_f64_i64_pow_edge_115(double %v3, i64 %v2, double %v51, double %v52, double %v65, double %v72, double %v77)
+  br label %v102
+v102:
+  %v104 = phi double [%v82, %entry], [%v103, %v101]
+  %v105 = bitcast double %v104 to i64
+  %v106 = and i64 %v105, 9223372036854775807
+  %v107 = bitcast i64 %v106 to double
+  %v108 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v104) #0
+  %v109 = fcmp olt double %v108, 0x3810000000000000
+  %v110 = select i1 %v109, double 0x3810000000000000, double 0x0000000000000000
+  %v111 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v110) #0
+  %v112 = bitcast double %v111 to i64
+  %v113 = trunc i64 %v112 to i32
+  %v114 = sub i32 %v113, 268435454
+  %v115 = and i32 %v114, 536870911
+  %v116 = icmp ult i32 %v115, 5
+  br i1 %v116, label %v117, label %v118, !prof !{!"branch_weights", i32 1, i32 2000}
+v117:
+  %v119 = call double @correct_powi_f32_i64_accurate_133(double %v3, i64 %v2, double %v104)
+  br label %v118
+v118:
+  %v120 = phi double [%v104, %v102], [%v119, %v117]
+  %v121 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v120) #0
+  ret float %v121
+}
+
+define internal double @correct_powi_f32_i64_to_1_accurate_19(double %v1) noinline #0 {
+entry:
+  %v2 = bitcast double %v1 to i64
+  %v3 = and i64 %v2, 9218868437227405312
+  %v4 = lshr i64 %v3, 52
+  %v5 = icmp eq i64 %v4, 0
+  %v6 = and i64 %v2, 4503599627370495
+  %v7 = or i64 %v6, 4607182418800017408
+  %v8 = bitcast i64 %v7 to double
+  %v9 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
+  %v10 = bitcast double %v9 to i64
+  %v11 = select i1 %v5, i64 %v10, i64 %v2
+  %v12 = and i64 %v11, 9218868437227405312
+  %v13 = lshr i64 %v12, 52
+  %v14 = sub i64 %v13, 1023
+  %v15 = and i64 %v11, 4503599627370495
+  %v16 = or i64 %v15, 4607182418800017408
+  %v17 = add i64 %v14, -1022
+  %v18 = select i1 %v5, i64 %v17, i64 %v14
+  %v19 = sub i64 %v16, 4604544271217802189
+  %v20 = and i64 %v19, 4503599627370495
+  %v21 = add i64 %v20, 4604544271217802189
+  %v22 = bitcast i64 %v21 to double
+  %v23 = ashr i64 %v19, 52
+  %v24 = add i64 %v18, %v23
+  %v25 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v22, double 0x3FF0000000000000) #0
+  %v26 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v22, double 0x3FF0000000000000) #0
+  %v27 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v26) #0
+  %v28 = fsub double -0.0, %v26
+  %v29 = call double @llvm.fma.f64(double %v28, double %v27, double 0x3FF0000000000000)
+  %v30 = call double @llvm.fma.f64(double %v29, double %v29, double %v29)
+  %v31 = call double @llvm.fma.f64(double %v27, double %v30, double %v27)
+  %v32 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v25, double %v31) #0
+  %v33 = fsub double -0.0, %v32
+  %v34 = call double @llvm.fma.f64(double %v32, double 0xC000000000000000, double %v25)
+  %v35 = call double @llvm.fma.f64(double %v33, double %v25, double %v34)
+  %v36 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v35, double %v31) #0
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v32, double %v32) #0
+  %v38 = fsub double -0.0, %v37
+  %v39 = call double @llvm.fma.f64(double %v32, double %v32, double %v38)
+  %v40 = call double @llvm.fma.f64(double %v32, double %v36, double %v39)
+  %v41 = call double @llvm.fma.f64(double %v32, double %v36, double %v40)
+  %v42 = call double @llvm.fma.f64(double 0x3FBF8BF2AF9138D6, double %v37, double 0x3FBAB69C513638B3)
+  %v43 = call double @llvm.fma.f64(double %v42, double %v37, double 0x3FBD961D421CD5D7)
+  %v44 = call double @llvm.fma.f64(double %v43, double %v37, double 0x3FC00E97E72AABBF)
+  %v45 = call double @llvm.fma.f64(double %v44, double %v37, double 0x3FC196504E234AA7)
+  %v46 = call double @llvm.fma.f64(double %v45, double %v37, double 0x3FC3703C174E4C47)
+  %v47 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC3703C174E4C47, double %v46) #0
+  %v48 = call double @llvm.fma.f64(double %v45, double %v37, double %v47)
+  %v49 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v48, double 0x3C6F81143D3581FE) #0
+  %v50 = call double @llvm.fma.f64(double %v45, double %v41, double %v49)
+  %v51 = call double @llvm.fma.f64(double %v46, double %v37, double 0x3FC5B9AC9B9293C4)
+  %v52 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v51) #0
+  %v53 = call double @llvm.fma.f64(double %v46, double %v37, double %v52)
+  %v54 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v53, double 0x3C6416FA5C350ED4) #0
+  %v55 = call double @llvm.fma.f64(double %v46, double %v41, double %v54)
+  %v56 = call double @llvm.fma.f64(double %v37, double %v50, double %v55)
+  %v57 = call double @llvm.fma.f64(double %v51, double %v37, double 0x3FC89F3B16947CA7)
+  %v58 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v57) #0
+  %v59 = call double @llvm.fma.f64(double %v51, double %v37, double %v58)
+  %v60 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v59, double 0x3C64A4837023D262) #0
+  %v61 = call double @llvm.fma.f64(double %v51, double %v41, double %v60)
+  %v62 = call double @llvm.fma.f64(double %v37, double %v56, double %v61)
+  %v63 = call double @llvm.fma.f64(double %v57, double %v37, double 0x3FCC68F568D31804)
+  %v64 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCC68F568D31804, double %v63) #0
+  %v65 = call double @llvm.fma.f64(double %v57, double %v37, double %v64)
+  %v66 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v65, double 0xBC2F4505491EE580) #0
+  %v67 = call double @llvm.fma.f64(double %v57, double %v41, double %v66)
+  %v68 = call double @llvm.fma.f64(double %v37, double %v62, double %v67)
+  %v69 = call double @llvm.fma.f64(double %v63, double %v37, double 0x3FD0C9A84994022D)
+  %v70 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD0C9A84994022D, double %v69) #0
+  %v71 = call double @llvm.fma.f64(double %v63, double %v37, double %v70)
+  %v72 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v71, double 0xBC720A847B94A0A6) #0
+  %v73 = call double @llvm.fma.f64(double %v63, double %v41, double %v72)
+  %v74 = call double @llvm.fma.f64(double %v37, double %v68, double %v73)
+  %v75 = call double @llvm.fma.f64(double %v69, double %v37, double 0x3FD484B13D7C02A9)
+  %v76 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v75) #0
+  %v77 = call double @llvm.fma.f64(double %v69, double %v37, double %v76)
+  %v78 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v77, double 0xBC3CB7604FCC2120) #0
+  %v79 = call double @llvm.fma.f64(double %v69, double %v41, double %v78)
+  %v80 = call double @llvm.fma.f64(double %v37, double %v74, double %v79)
+  %v81 = call double @llvm.fma.f64(double %v75, double %v37, double 0x3FDA61762A7ADED9)
+  %v82 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v81) #0
+  %v83 = call double @llvm.fma.f64(double %v75, double %v37, double %v82)
+  %v84 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v83, double 0x3C6FB2103DD05DC4) #0
+  %v85 = call double @llvm.fma.f64(double %v75, double %v41, double %v84)
+  %v86 = call double @llvm.fma.f64(double %v37, double %v80, double %v85)
+  %v87 = call double @llvm.fma.f64(double %v81, double %v37, double 0x3FE2776C50EF9BFE)
+  %v88 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v87) #0
+  %v89 = call double @llvm.fma.f64(double %v81, double %v37, double %v88)
+  %v90 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v89, double 0x3C8E4B29CF3BE624) #0
+  %v91 = call double @llvm.fma.f64(double %v81, double %v41, double %v90)
+  %v92 = call double @llvm.fma.f64(double %v37, double %v86, double %v91)
+  %v93 = call double @llvm.fma.f64(double %v87, double %v37, double 0x3FEEC709DC3A03FD)
+  %v94 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v93) #0
+  %v95 = call double @llvm.fma.f64(double %v87, double %v37, double %v94)
+  %v96 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v95, double 0x3C8D27F055484EBC) #0
+  %v97 = call double @llvm.fma.f64(double %v87, double %v41, double %v96)
+  %v98 = call double @llvm.fma.f64(double %v37, double %v92, double %v97)
+  %v99 = call double @llvm.fma.f64(double %v93, double %v37, double 0x40071547652B82FE)
+  %v100 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x40071547652B82FE, double %v99) #0
+  %v101 = call double @llvm.fma.f64(double %v93, double %v37, double %v100)
+  %v102 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v101, double 0x3C8777D0FFDA0D28) #0
+  %v103 = call double @llvm.fma.f64(double %v93, double %v41, double %v102)
+  %v104 = call double @llvm.fma.f64(double %v37, double %v98, double %v103)
+  %v105 = trunc i64 %v24 to i32
+  %v106 = sitofp i32 %v105 to double
+  %v107 = call double @llvm.fma.f64(double %v99, double %v32, double %v106)
+  %v108 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v106, double %v107) #0
+  %v109 = call double @llvm.fma.f64(double %v99, double %v32, double %v108)
+  %v110 = call double @llvm.fma.f64(double %v99, double %v36, double %v109)
+  %v111 = call double @llvm.fma.f64(double %v32, double %v104, double %v110)
+  %v112 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double 0x3FF0000000000000) #0
+  %v113 = fsub double -0.0, %v112
+  %v114 = call double @llvm.fma.f64(double %v107, double 0x3FF0000000000000, double %v113)
+  %v115 = call double @llvm.fma.f64(double 0x3FF0000000000000, double %v111, double %v114)
+  %v116 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v112, double 0x4338000000000000) #0
+  %v117 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v116, double 0x4338000000000000) #0
+  %v118 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v112, double %v117) #0
+  %v119 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double %v115) #0
+  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double %v119) #0
+  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v115) #0
+  %v122 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v119, double 0x3C0F7E1967B98112)
+  %v123 = call double @llvm.fma.f64(double %v122, double %v119, double 0x3C59844A389C17F0)
+  %v124 = call double @llvm.fma.f64(double %v123, double %v119, double 0x3CA38E8804B98066)
+  %v125 = call double @llvm.fma.f64(double %v124, double %v119, double 0x3CEC36E84225F4E4)
+  %v126 = call double @llvm.fma.f64(double %v125, double %v119, double 0x3D3314964D965E50)
+  %v127 = call double @llvm.fma.f64(double %v126, double %v119, double 0x3D78161931670913)
+  %v128 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v127) #0
+  %v129 = call double @llvm.fma.f64(double %v126, double %v119, double %v128)
+  %v130 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v129, double 0xBA02B2161C6EEEFC) #0
+  %v131 = call double @llvm.fma.f64(double %v126, double %v121, double %v130)
+  %v132 = call double @llvm.fma.f64(double %v127, double %v119, double 0x3DBC3BD650FC1EAF)
+  %v133 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v132) #0
+  %v134 = call double @llvm.fma.f64(double %v127, double %v119, double %v133)
+  %v135 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v134, double 0x3A2A9F0FC7CDD300) #0
+  %v136 = call double @llvm.fma.f64(double %v127, double %v121, double %v135)
+  %v137 = call double @llvm.fma.f64(double %v119, double %v131, double %v136)
+  %v138 = call double @llvm.fma.f64(double %v132, double %v119, double 0x3DFE8CAC7351BB1C)
+  %v139 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v138) #0
+  %v140 = call double @llvm.fma.f64(double %v132, double %v119, double %v139)
+  %v141 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v140, double 0xBA9D50799161DDD0) #0
+  %v142 = call double @llvm.fma.f64(double %v132, double %v121, double %v141)
+  %v143 = call double @llvm.fma.f64(double %v119, double %v137, double %v142)
+  %v144 = call double @llvm.fma.f64(double %v138, double %v119, double 0x3E3E4CF5158B8ECB)
+  %v145 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v144) #0
+  %v146 = call double @llvm.fma.f64(double %v138, double %v119, double %v145)
+  %v147 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v146, double 0x3AC11A63165B78B4) #0
+  %v148 = call double @llvm.fma.f64(double %v138, double %v121, double %v147)
+  %v149 = call double @llvm.fma.f64(double %v119, double %v143, double %v148)
+  %v150 = call double @llvm.fma.f64(double %v144, double %v119, double 0x3E7B5253D395E7C4)
+  %v151 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v150) #0
+  %v152 = call double @llvm.fma.f64(double %v144, double %v119, double %v151)
+  %v153 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v152, double 0xBB026812A796421C) #0
+  %v154 = call double @llvm.fma.f64(double %v144, double %v121, double %v153)
+  %v155 = call double @llvm.fma.f64(double %v119, double %v149, double %v154)
+  %v156 = call double @llvm.fma.f64(double %v150, double %v119, double 0x3EB62C0223A5C824)
+  %v157 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v156) #0
+  %v158 = call double @llvm.fma.f64(double %v150, double %v119, double %v157)
+  %v159 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v158, double 0xBB041BE28277A7C0) #0
+  %v160 = call double @llvm.fma.f64(double %v150, double %v121, double %v159)
+  %v161 = call double @llvm.fma.f64(double %v119, double %v155, double %v160)
+  %v162 = call double @llvm.fma.f64(double %v156, double %v119, double 0x3EEFFCBFC588B0C7)
+  %v163 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v162) #0
+  %v164 = call double @llvm.fma.f64(double %v156, double %v119, double %v163)
+  %v165 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v164, double 0xBB8E53B1F7C676AA) #0
+  %v166 = call double @llvm.fma.f64(double %v156, double %v121, double %v165)
+  %v167 = call double @llvm.fma.f64(double %v119, double %v161, double %v166)
+  %v168 = call double @llvm.fma.f64(double %v162, double %v119, double 0x3F2430912F86C787)
+  %v169 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v168) #0
+  %v170 = call double @llvm.fma.f64(double %v162, double %v119, double %v169)
+  %v171 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v170, double 0x3BCBD2C2FE2F5A54) #0
+  %v172 = call double @llvm.fma.f64(double %v162, double %v121, double %v171)
+  %v173 = call double @llvm.fma.f64(double %v119, double %v167, double %v172)
+  %v174 = call double @llvm.fma.f64(double %v168, double %v119, double 0x3F55D87FE78A6731)
+  %v175 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v174) #0
+  %v176 = call double @llvm.fma.f64(double %v168, double %v119, double %v175)
+  %v177 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v176, double 0x3BD0717F6B265C20) #0
+  %v178 = call double @llvm.fma.f64(double %v168, double %v121, double %v177)
+  %v179 = call double @llvm.fma.f64(double %v119, double %v173, double %v178)
+  %v180 = call double @llvm.fma.f64(double %v174, double %v119, double 0x3F83B2AB6FBA4E77)
+  %v181 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v180) #0
+  %v182 = call double @llvm.fma.f64(double %v174, double %v119, double %v181)
+  %v183 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v182, double 0x3C14E65DF04D5CB0) #0
+  %v184 = call double @llvm.fma.f64(double %v174, double %v121, double %v183)
+  %v185 = call double @llvm.fma.f64(double %v119, double %v179, double %v184)
+  %v186 = call double @llvm.fma.f64(double %v180, double %v119, double 0x3FAC6B08D704A0C0)
+  %v187 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v186) #0
+  %v188 = call double @llvm.fma.f64(double %v180, double %v119, double %v187)
+  %v189 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v188, double 0xBC4D331627513CD6) #0
+  %v190 = call double @llvm.fma.f64(double %v180, double %v121, double %v189)
+  %v191 = call double @llvm.fma.f64(double %v119, double %v185, double %v190)
+  %v192 = call double @llvm.fma.f64(double %v186, double %v119, double 0x3FCEBFBDFF82C58F)
+  %v193 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v192) #0
+  %v194 = call double @llvm.fma.f64(double %v186, double %v119, double %v193)
+  %v195 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v194, double 0xBC65E43A53E44CFA) #0
+  %v196 = call double @llvm.fma.f64(double %v186, double %v121, double %v195)
+  %v197 = call double @llvm.fma.f64(double %v119, double %v191, double %v196)
+  %v198 = call double @llvm.fma.f64(double %v192, double %v119, double 0x3FE62E42FEFA39EF)
+  %v199 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v198) #0
+  %v200 = call double @llvm.fma.f64(double %v192, double %v119, double %v199)
+  %v201 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v200, double 0x3C7ABC9E3B398040) #0
+  %v202 = call double @llvm.fma.f64(double %v192, double %v121, double %v201)
+  %v203 = call double @llvm.fma.f64(double %v119, double %v197, double %v202)
+  %v204 = call double @llvm.fma.f64(double %v198, double %v119, double 0x3FF0000000000000)
+  %v205 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v204) #0
+  %v206 = call double @llvm.fma.f64(double %v198, double %v119, double %v205)
+  %v207 = call double @llvm.fma.f64(double %v198, double %v121, double %v206)
+  %v208 = call double @llvm.fma.f64(double %v119, double %v203, double %v207)
+  %v209 = bitcast double %v116 to i64
+  %v210 = sub i64 %v209, 4843621399236968448
+  %v211 = bitcast double %v204 to i64
+  %v212 = add i64 %v211, 134217728
+  %v213 = and i64 %v212, -268435456
+  %v214 = bitcast i64 %v213 to double
+  %v215 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v204, double %v214) #0
+  %v216 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v215, double %v208) #0
+  %v217 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v204, double 0x3A20000000000000) #0
+  %v218 = fcmp olt double %v217, %v216
+  %v219 = add i64 %v213, 1
+  %v220 = select i1 %v218, i64 %v219, i64 %v213
+  %v221 = fsub double -0.0, %v217
+  %v222 = fcmp olt double %v216, %v221
+  %v223 = sub i64 %v213, 1
+  %v224 = select i1 %v222, i64 %v223, i64 %v220
+  %v225 = shl i64 %v210, 52
+  %v226 = add i64 %v224, %v225
+  %v227 = and i64 %v2, -9223372036854775808
+  %v228 = or i64 %v226, %v227
+  %v229 = bitcast i64 %v228 to double
+  ret double %v229
+}
+
+; f64 and a rounding test, correctly rounded
+define internal float @correct_powi_f32_i64_to_1(float %v1) alwaysinline #0 {
+entry:
+  %v2 = call double asm "cvt.f64.f32 $0, $1; // truepow", "=d,f"(float %v1) #0
+  %v3 = bitcast double %v2 to i64
+  %v4 = and i64 %v3, 9223372036854775807
+  %v5 = bitcast i64 %v4 to double
+  %v6 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v7 = fcmp olt double %v6, 0x3810000000000000
+  %v8 = select i1 %v7, double 0x3810000000000000, double 0x0000000000000000
+  %v9 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v5, double %v8) #0
+  %v10 = bitcast double %v9 to i64
+  %v11 = trunc i64 %v10 to i32
+  %v12 = sub i32 %v11, 268435454
+  %v13 = and i32 %v12, 536870911
+  %v14 = icmp ult i32 %v13, 5
+  br i1 %v14, label %v15, label %v16, !prof !{!"branch_weights", i32 1, i32 2000}
+v15:
+  %v17 = call double @correct_powi_f32_i64_to_1_accurate_19(double %v2)
+  br label %v16
+v16:
+  %v18 = phi double [%v2, %entry], [%v17, %v15]
+  %v19 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v18) #0
+  ret float %v19
 }
 
 ; bits, correctly rounded
@@ -13302,212 +13110,6 @@ entry:
   %v12 = bitcast i64 %v11 to double
   %v13 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v12) #0
   ret float %v13
-}
-
-define internal double @correct_powi_f32_i64_of_10_accurate_71(i64 %v1, double %v2) noinline #0 {
-entry:
-  %v3 = and i64 %v1, -2048
-  %v4 = sitofp i64 %v3 to double
-  %v5 = and i64 %v1, 2047
-  %v6 = trunc i64 %v5 to i32
-  %v7 = sitofp i32 %v6 to double
-  %v8 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v4, double %v7) #0
-  %v9 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v4, double %v8) #0
-  %v10 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v9, double %v7) #0
-  %v11 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x400A934F0979A371, double %v8) #0
-  %v12 = fsub double -0.0, %v11
-  %v13 = call double @llvm.fma.f64(double 0x400A934F0979A371, double %v8, double %v12)
-  %v14 = call double @llvm.fma.f64(double 0x400A934F0979A371, double %v10, double %v13)
-  %v15 = call double @llvm.fma.f64(double %v8, double 0x3CA7F2495FB7FA6D, double %v14)
-  %v16 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v11, double 0x4338000000000000) #0
-  %v17 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v16, double 0x4338000000000000) #0
-  %v18 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v11, double %v17) #0
-  %v19 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v18, double %v15) #0
-  %v20 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v18, double %v19) #0
-  %v21 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v20, double %v15) #0
-  %v22 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v19, double 0x3C0F7E1967B98112)
-  %v23 = call double @llvm.fma.f64(double %v22, double %v19, double 0x3C59844A389C17F0)
-  %v24 = call double @llvm.fma.f64(double %v23, double %v19, double 0x3CA38E8804B98066)
-  %v25 = call double @llvm.fma.f64(double %v24, double %v19, double 0x3CEC36E84225F4E4)
-  %v26 = call double @llvm.fma.f64(double %v25, double %v19, double 0x3D3314964D965E50)
-  %v27 = call double @llvm.fma.f64(double %v26, double %v19, double 0x3D78161931670913)
-  %v28 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v27) #0
-  %v29 = call double @llvm.fma.f64(double %v26, double %v19, double %v28)
-  %v30 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v29, double 0xBA02B2161C6EEEFC) #0
-  %v31 = call double @llvm.fma.f64(double %v26, double %v21, double %v30)
-  %v32 = call double @llvm.fma.f64(double %v27, double %v19, double 0x3DBC3BD650FC1EAF)
-  %v33 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v32) #0
-  %v34 = call double @llvm.fma.f64(double %v27, double %v19, double %v33)
-  %v35 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v34, double 0x3A2A9F0FC7CDD300) #0
-  %v36 = call double @llvm.fma.f64(double %v27, double %v21, double %v35)
-  %v37 = call double @llvm.fma.f64(double %v19, double %v31, double %v36)
-  %v38 = call double @llvm.fma.f64(double %v32, double %v19, double 0x3DFE8CAC7351BB1C)
-  %v39 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v38) #0
-  %v40 = call double @llvm.fma.f64(double %v32, double %v19, double %v39)
-  %v41 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v40, double 0xBA9D50799161DDD0) #0
-  %v42 = call double @llvm.fma.f64(double %v32, double %v21, double %v41)
-  %v43 = call double @llvm.fma.f64(double %v19, double %v37, double %v42)
-  %v44 = call double @llvm.fma.f64(double %v38, double %v19, double 0x3E3E4CF5158B8ECB)
-  %v45 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v44) #0
-  %v46 = call double @llvm.fma.f64(double %v38, double %v19, double %v45)
-  %v47 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v46, double 0x3AC11A63165B78B4) #0
-  %v48 = call double @llvm.fma.f64(double %v38, double %v21, double %v47)
-  %v49 = call double @llvm.fma.f64(double %v19, double %v43, double %v48)
-  %v50 = call double @llvm.fma.f64(double %v44, double %v19, double 0x3E7B5253D395E7C4)
-  %v51 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v50) #0
-  %v52 = call double @llvm.fma.f64(double %v44, double %v19, double %v51)
-  %v53 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v52, double 0xBB026812A796421C) #0
-  %v54 = call double @llvm.fma.f64(double %v44, double %v21, double %v53)
-  %v55 = call double @llvm.fma.f64(double %v19, double %v49, double %v54)
-  %v56 = call double @llvm.fma.f64(double %v50, double %v19, double 0x3EB62C0223A5C824)
-  %v57 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v56) #0
-  %v58 = call double @llvm.fma.f64(double %v50, double %v19, double %v57)
-  %v59 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v58, double 0xBB041BE28277A7C0) #0
-  %v60 = call double @llvm.fma.f64(double %v50, double %v21, double %v59)
-  %v61 = call double @llvm.fma.f64(double %v19, double %v55, double %v60)
-  %v62 = call double @llvm.fma.f64(double %v56, double %v19, double 0x3EEFFCBFC588B0C7)
-  %v63 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v62) #0
-  %v64 = call double @llvm.fma.f64(double %v56, double %v19, double %v63)
-  %v65 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v64, double 0xBB8E53B1F7C676AA) #0
-  %v66 = call double @llvm.fma.f64(double %v56, double %v21, double %v65)
-  %v67 = call double @llvm.fma.f64(double %v19, double %v61, double %v66)
-  %v68 = call double @llvm.fma.f64(double %v62, double %v19, double 0x3F2430912F86C787)
-  %v69 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v68) #0
-  %v70 = call double @llvm.fma.f64(double %v62, double %v19, double %v69)
-  %v71 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v70, double 0x3BCBD2C2FE2F5A54) #0
-  %v72 = call double @llvm.fma.f64(double %v62, double %v21, double %v71)
-  %v73 = call double @llvm.fma.f64(double %v19, double %v67, double %v72)
-  %v74 = call double @llvm.fma.f64(double %v68, double %v19, double 0x3F55D87FE78A6731)
-  %v75 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v74) #0
-  %v76 = call double @llvm.fma.f64(double %v68, double %v19, double %v75)
-  %v77 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v76, double 0x3BD0717F6B265C20) #0
-  %v78 = call double @llvm.fma.f64(double %v68, double %v21, double %v77)
-  %v79 = call double @llvm.fma.f64(double %v19, double %v73, double %v78)
-  %v80 = call double @llvm.fma.f64(double %v74, double %v19, double 0x3F83B2AB6FBA4E77)
-  %v81 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v80) #0
-  %v82 = call double @llvm.fma.f64(double %v74, double %v19, double %v81)
-  %v83 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v82, double 0x3C14E65DF04D5CB0) #0
-  %v84 = call double @llvm.fma.f64(double %v74, double %v21, double %v83)
-  %v85 = call double @llvm.fma.f64(double %v19, double %v79, double %v84)
-  %v86 = call double @llvm.fma.f64(double %v80, double %v19, double 0x3FAC6B08D704A0C0)
-  %v87 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v86) #0
-  %v88 = call double @llvm.fma.f64(double %v80, double %v19, double %v87)
-  %v89 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v88, double 0xBC4D331627513CD6) #0
-  %v90 = call double @llvm.fma.f64(double %v80, double %v21, double %v89)
-  %v91 = call double @llvm.fma.f64(double %v19, double %v85, double %v90)
-  %v92 = call double @llvm.fma.f64(double %v86, double %v19, double 0x3FCEBFBDFF82C58F)
-  %v93 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v92) #0
-  %v94 = call double @llvm.fma.f64(double %v86, double %v19, double %v93)
-  %v95 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v94, double 0xBC65E43A53E44CFA) #0
-  %v96 = call double @llvm.fma.f64(double %v86, double %v21, double %v95)
-  %v97 = call double @llvm.fma.f64(double %v19, double %v91, double %v96)
-  %v98 = call double @llvm.fma.f64(double %v92, double %v19, double 0x3FE62E42FEFA39EF)
-  %v99 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v98) #0
-  %v100 = call double @llvm.fma.f64(double %v92, double %v19, double %v99)
-  %v101 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v100, double 0x3C7ABC9E3B398040) #0
-  %v102 = call double @llvm.fma.f64(double %v92, double %v21, double %v101)
-  %v103 = call double @llvm.fma.f64(double %v19, double %v97, double %v102)
-  %v104 = call double @llvm.fma.f64(double %v98, double %v19, double 0x3FF0000000000000)
-  %v105 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v104) #0
-  %v106 = call double @llvm.fma.f64(double %v98, double %v19, double %v105)
-  %v107 = call double @llvm.fma.f64(double %v98, double %v21, double %v106)
-  %v108 = call double @llvm.fma.f64(double %v19, double %v103, double %v107)
-  %v109 = bitcast double %v16 to i64
-  %v110 = sub i64 %v109, 4843621399236968448
-  %v111 = bitcast double %v104 to i64
-  %v112 = add i64 %v111, 134217728
-  %v113 = and i64 %v112, -268435456
-  %v114 = bitcast i64 %v113 to double
-  %v115 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v104, double %v114) #0
-  %v116 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v115, double %v108) #0
-  %v117 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v104, double 0x3A20000000000000) #0
-  %v118 = fcmp olt double %v117, %v116
-  %v119 = add i64 %v113, 1
-  %v120 = select i1 %v118, i64 %v119, i64 %v113
-  %v121 = fsub double -0.0, %v117
-  %v122 = fcmp olt double %v116, %v121
-  %v123 = sub i64 %v113, 1
-  %v124 = select i1 %v122, i64 %v123, i64 %v120
-  %v125 = shl i64 %v110, 52
-  %v126 = add i64 %v124, %v125
-  %v127 = bitcast double %v2 to i64
-  %v128 = and i64 %v127, -9223372036854775808
-  %v129 = or i64 %v126, %v128
-  %v130 = bitcast i64 %v129 to double
-  ret double %v130
-}
-
-; f64 and a rounding test, correctly rounded
-define internal float @correct_powi_f32_i64_of_10(i64 %v1) alwaysinline #0 {
-entry:
-  %v2 = sitofp i64 %v1 to double
-  %v3 = call double @llvm.fma.f64(double %v2, double 0x400A934F0979A372, double 0x42C8000000000000)
-  %v4 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v3, double 0x42C8000000000000) #0
-  %v5 = fsub double -0.0, %v4
-  %v6 = call double @llvm.fma.f64(double %v2, double 0x400A934F0979A372, double %v5)
-  %v7 = call double @llvm.fma.f64(double %v2, double 0xBCB406DB4D700000, double %v6)
-  %v8 = bitcast double %v3 to i64
-  %v9 = trunc i64 %v8 to i32
-  %v10 = and i32 %v9, 127
-  %v11 = zext i32 %v10 to i64
-  %v12 = call i32 @hidden_zero()
-  %v13 = getelementptr [128 x <2 x i64>], [128 x <2 x i64>] addrspace(1)* @exp2_table_f64, i32 0, i32 %v12
-  %v14 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v13, i64 %v11
-  %v15 = load <2 x i64>, <2 x i64> addrspace(1)* %v14, align 16, !invariant.load !{}
-  %v16 = extractelement <2 x i64> %v15, i32 0
-  %v17 = bitcast i64 %v16 to double
-  %v18 = extractelement <2 x i64> %v15, i32 1
-  %v19 = bitcast i64 %v18 to double
-  %v20 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v7, double 0x3F83B2ABD64456B3)
-  %v21 = call double @llvm.fma.f64(double %v20, double %v7, double 0x3FAC6B08D711C90B)
-  %v22 = call double @llvm.fma.f64(double %v21, double %v7, double 0x3FCEBFBDFF82C3EE)
-  %v23 = call double @llvm.fma.f64(double %v22, double %v7, double 0x3FE62E42FEFA39EF)
-  %v24 = call double @llvm.fma.f64(double %v23, double %v7, double %v19)
-  %v25 = shl i64 %v8, 45
-  %v26 = bitcast double %v17 to i64
-  %v27 = add i64 %v26, %v25
-  %v28 = bitcast i64 %v27 to double
-  %v29 = call double @llvm.fma.f64(double %v28, double %v24, double %v28)
-  %v30 = shl i64 %v1, 63
-  %v31 = and i64 %v30, 4621819117588971520
-  %v32 = bitcast double %v29 to i64
-  %v33 = or i64 %v32, %v31
-  %v34 = bitcast i64 %v33 to double
-  %v35 = bitcast double %v4 to i64
-  %v36 = and i64 %v35, 9223372036854775807
-  %v37 = bitcast i64 %v36 to double
-  %v38 = fcmp olt double %v37, 0x408FEC0000000000
-  %v39 = bitcast double %v2 to i64
-  %v40 = and i64 %v39, 9223372036854775807
-  %v41 = bitcast i64 %v40 to double
-  %v42 = fcmp olt double %v41, 0x4340000000000000
-  %v43 = and i1 %v38, %v42
-  %v44 = xor i1 %v43, true
-  br i1 %v44, label %v45, label %v46, !prof !{!"branch_weights", i32 1, i32 2000}
-v45:
-  %v47 = call double @faithful_powi_f64_i64_of_10_pow_edge_54(i64 %v1, double %v3, double %v4, double %v17, double %v24, double %v29)
-  br label %v46
-v46:
-  %v48 = phi double [%v34, %entry], [%v47, %v45]
-  %v49 = bitcast double %v48 to i64
-  %v50 = and i64 %v49, 9223372036854775807
-  %v51 = bitcast i64 %v50 to double
-  %v52 = fcmp olt double %v51, 0x3810000000000000
-  %v53 = select i1 %v52, double 0x3810000000000000, double 0x0000000000000000
-  %v54 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v51, double %v53) #0
-  %v55 = bitcast double %v54 to i64
-  %v56 = trunc i64 %v55 to i32
-  %v57 = sub i32 %v56, 268435454
-  %v58 = and i32 %v57, 536870911
-  %v59 = icmp ult i32 %v58, 5
-  br i1 %v59, label %v60, label %v61, !prof !{!"branch_weights", i32 1, i32 2000}
-v60:
-  %v62 = call double @correct_powi_f32_i64_of_10_accurate_71(i64 %v1, double %v48)
-  br label %v61
-v61:
-  %v63 = phi double [%v48, %v46], [%v62, %v60]
-  %v64 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v63) #0
-  ret float %v64
 }
 
 define float @truepow_faithful_exp2f(float %x) alwaysinline nounwind {
@@ -13550,39 +13152,43 @@ define float @truepow_faithful_powf_hinted(float %x, float %y, i1 %test0, i1 %te
 known1:
   %bits1 = bitcast float %y to i32
   switch i32 %bits1, label %other1 [
-    i32 1073741824, label %case1.0
-    i32 1077936128, label %case1.1
-    i32 1082130432, label %case1.2
-    i32 -1082130432, label %case1.3
-    i32 -1073741824, label %case1.4
-    i32 1056964608, label %case1.5
-    i32 -1090519040, label %case1.6
-    i32 1069547520, label %case1.7
+    i32 1065353216, label %case1.0
+    i32 1073741824, label %case1.1
+    i32 1077936128, label %case1.2
+    i32 1082130432, label %case1.3
+    i32 -1082130432, label %case1.4
+    i32 -1073741824, label %case1.5
+    i32 1056964608, label %case1.6
+    i32 -1090519040, label %case1.7
+    i32 1069547520, label %case1.8
   ]
 case1.0:
-  %r1.0 = call float @faithful_pow_f32_f32_to_2(float %x)
+  %r1.0 = call float @faithful_pow_f32_f32_to_1(float %x)
   ret float %r1.0
 case1.1:
-  %r1.1 = call float @faithful_pow_f32_f32_to_3(float %x)
+  %r1.1 = call float @faithful_pow_f32_f32_to_2(float %x)
   ret float %r1.1
 case1.2:
-  %r1.2 = call float @faithful_pow_f32_f32_to_4(float %x)
+  %r1.2 = call float @faithful_pow_f32_f32_to_3(float %x)
   ret float %r1.2
 case1.3:
-  %r1.3 = call float @faithful_pow_f32_f32_to_minus1(float %x)
+  %r1.3 = call float @faithful_pow_f32_f32_to_4(float %x)
   ret float %r1.3
 case1.4:
-  %r1.4 = call float @faithful_pow_f32_f32_to_minus2(float %x)
+  %r1.4 = call float @faithful_pow_f32_f32_to_minus1(float %x)
   ret float %r1.4
 case1.5:
-  %r1.5 = call float @faithful_pow_f32_f32_to_0_5(float %x)
+  %r1.5 = call float @faithful_pow_f32_f32_to_minus2(float %x)
   ret float %r1.5
 case1.6:
-  %r1.6 = call float @faithful_pow_f32_f32_to_minus0_5(float %x)
+  %r1.6 = call float @faithful_pow_f32_f32_to_0_5(float %x)
   ret float %r1.6
 case1.7:
-  %r1.7 = call float @faithful_pow_f32_f32_to_1_5(float %x)
+  %r1.7 = call float @faithful_pow_f32_f32_to_minus0_5(float %x)
   ret float %r1.7
+case1.8:
+  %r1.8 = call float @faithful_pow_f32_f32_to_1_5(float %x)
+  ret float %r1.8
 other1:
   br i1 %test0, label %known0, label %other0
 known0:
@@ -13590,6 +13196,7 @@ known0:
   switch i32 %bits0, label %other0 [
     i32 1073741824, label %case0.0
     i32 1092616192, label %case0.1
+    i32 1176256512, label %case0.2
   ]
 case0.0:
   %r0.0 = call float @faithful_pow_f32_f32_of_2(float %y)
@@ -13597,6 +13204,9 @@ case0.0:
 case0.1:
   %r0.1 = call float @faithful_pow_f32_f32_of_10(float %y)
   ret float %r0.1
+case0.2:
+  %r0.2 = call float @faithful_pow_f32_f32_of_10000(float %y)
+  ret float %r0.2
 other0:
   %r = call float @faithful_pow_f32_f32(float %x, float %y)
   ret float %r
@@ -13624,41 +13234,41 @@ define float @truepow_faithful_powif_hinted(float %x, i32 %y, i1 %test0, i1 %tes
 known1:
   %bits1 = bitcast i32 %y to i32
   switch i32 %bits1, label %other1 [
-    i32 2, label %case1.0
-    i32 3, label %case1.1
-    i32 4, label %case1.2
-    i32 -1, label %case1.3
-    i32 -2, label %case1.4
+    i32 1, label %case1.0
+    i32 2, label %case1.1
+    i32 3, label %case1.2
+    i32 4, label %case1.3
+    i32 -1, label %case1.4
+    i32 -2, label %case1.5
   ]
 case1.0:
-  %r1.0 = call float @faithful_pow_f32_f32_to_2(float %x)
+  %r1.0 = call float @faithful_pow_f32_f32_to_1(float %x)
   ret float %r1.0
 case1.1:
-  %r1.1 = call float @faithful_pow_f32_f32_to_3(float %x)
+  %r1.1 = call float @faithful_pow_f32_f32_to_2(float %x)
   ret float %r1.1
 case1.2:
-  %r1.2 = call float @faithful_pow_f32_f32_to_4(float %x)
+  %r1.2 = call float @faithful_pow_f32_f32_to_3(float %x)
   ret float %r1.2
 case1.3:
-  %r1.3 = call float @faithful_pow_f32_f32_to_minus1(float %x)
+  %r1.3 = call float @faithful_pow_f32_f32_to_4(float %x)
   ret float %r1.3
 case1.4:
-  %r1.4 = call float @faithful_pow_f32_f32_to_minus2(float %x)
+  %r1.4 = call float @faithful_pow_f32_f32_to_minus1(float %x)
   ret float %r1.4
+case1.5:
+  %r1.5 = call float @faithful_pow_f32_f32_to_minus2(float %x)
+  ret float %r1.5
 other1:
   br i1 %test0, label %known0, label %other0
 known0:
   %bits0 = bitcast float %x to i32
   switch i32 %bits0, label %other0 [
     i32 1073741824, label %case0.0
-    i32 1092616192, label %case0.1
   ]
 case0.0:
   %r0.0 = call float @faithful_powi_f32_i32_of_2(i32 %y)
   ret float %r0.0
-case0.1:
-  %r0.1 = call float @faithful_powi_f32_i32_of_10(i32 %y)
-  ret float %r0.1
 other0:
   %r = call float @faithful_powi_f32_i32(float %x, i32 %y)
   ret float %r
@@ -13716,41 +13326,41 @@ define float @truepow_faithful_powi64f_hinted(float %x, i64 %y, i1 %test0, i1 %t
 known1:
   %bits1 = bitcast i64 %y to i64
   switch i64 %bits1, label %other1 [
-    i64 2, label %case1.0
-    i64 3, label %case1.1
-    i64 4, label %case1.2
-    i64 -1, label %case1.3
-    i64 -2, label %case1.4
+    i64 1, label %case1.0
+    i64 2, label %case1.1
+    i64 3, label %case1.2
+    i64 4, label %case1.3
+    i64 -1, label %case1.4
+    i64 -2, label %case1.5
   ]
 case1.0:
-  %r1.0 = call float @faithful_pow_f32_f32_to_2(float %x)
+  %r1.0 = call float @faithful_pow_f32_f32_to_1(float %x)
   ret float %r1.0
 case1.1:
-  %r1.1 = call float @faithful_pow_f32_f32_to_3(float %x)
+  %r1.1 = call float @faithful_pow_f32_f32_to_2(float %x)
   ret float %r1.1
 case1.2:
-  %r1.2 = call float @faithful_pow_f32_f32_to_4(float %x)
+  %r1.2 = call float @faithful_pow_f32_f32_to_3(float %x)
   ret float %r1.2
 case1.3:
-  %r1.3 = call float @faithful_pow_f32_f32_to_minus1(float %x)
+  %r1.3 = call float @faithful_pow_f32_f32_to_4(float %x)
   ret float %r1.3
 case1.4:
-  %r1.4 = call float @faithful_pow_f32_f32_to_minus2(float %x)
+  %r1.4 = call float @faithful_pow_f32_f32_to_minus1(float %x)
   ret float %r1.4
+case1.5:
+  %r1.5 = call float @faithful_pow_f32_f32_to_minus2(float %x)
+  ret float %r1.5
 other1:
   br i1 %test0, label %known0, label %other0
 known0:
   %bits0 = bitcast float %x to i32
   switch i32 %bits0, label %other0 [
     i32 1073741824, label %case0.0
-    i32 1092616192, label %case0.1
   ]
 case0.0:
   %r0.0 = call float @faithful_powi_f32_i64_of_2(i64 %y)
   ret float %r0.0
-case0.1:
-  %r0.1 = call float @faithful_powi_f32_i64_of_10(i64 %y)
-  ret float %r0.1
 other0:
   %r = call float @faithful_powi_f32_i64(float %x, i64 %y)
   ret float %r
@@ -13808,39 +13418,43 @@ define double @truepow_faithful_pow_hinted(double %x, double %y, i1 %test0, i1 %
 known1:
   %bits1 = bitcast double %y to i64
   switch i64 %bits1, label %other1 [
-    i64 4611686018427387904, label %case1.0
-    i64 4613937818241073152, label %case1.1
-    i64 4616189618054758400, label %case1.2
-    i64 -4616189618054758400, label %case1.3
-    i64 -4611686018427387904, label %case1.4
-    i64 4602678819172646912, label %case1.5
-    i64 -4620693217682128896, label %case1.6
-    i64 4609434218613702656, label %case1.7
+    i64 4607182418800017408, label %case1.0
+    i64 4611686018427387904, label %case1.1
+    i64 4613937818241073152, label %case1.2
+    i64 4616189618054758400, label %case1.3
+    i64 -4616189618054758400, label %case1.4
+    i64 -4611686018427387904, label %case1.5
+    i64 4602678819172646912, label %case1.6
+    i64 -4620693217682128896, label %case1.7
+    i64 4609434218613702656, label %case1.8
   ]
 case1.0:
-  %r1.0 = call double @faithful_pow_f64_f64_to_2(double %x)
+  %r1.0 = call double @faithful_pow_f64_f64_to_1(double %x)
   ret double %r1.0
 case1.1:
-  %r1.1 = call double @faithful_pow_f64_f64_to_3(double %x)
+  %r1.1 = call double @faithful_pow_f64_f64_to_2(double %x)
   ret double %r1.1
 case1.2:
-  %r1.2 = call double @faithful_pow_f64_f64_to_4(double %x)
+  %r1.2 = call double @faithful_pow_f64_f64_to_3(double %x)
   ret double %r1.2
 case1.3:
-  %r1.3 = call double @faithful_pow_f64_f64_to_minus1(double %x)
+  %r1.3 = call double @faithful_pow_f64_f64_to_4(double %x)
   ret double %r1.3
 case1.4:
-  %r1.4 = call double @faithful_pow_f64_f64_to_minus2(double %x)
+  %r1.4 = call double @faithful_pow_f64_f64_to_minus1(double %x)
   ret double %r1.4
 case1.5:
-  %r1.5 = call double @faithful_pow_f64_f64_to_0_5(double %x)
+  %r1.5 = call double @faithful_pow_f64_f64_to_minus2(double %x)
   ret double %r1.5
 case1.6:
-  %r1.6 = call double @faithful_pow_f64_f64_to_minus0_5(double %x)
+  %r1.6 = call double @faithful_pow_f64_f64_to_0_5(double %x)
   ret double %r1.6
 case1.7:
-  %r1.7 = call double @faithful_pow_f64_f64_to_1_5(double %x)
+  %r1.7 = call double @faithful_pow_f64_f64_to_minus0_5(double %x)
   ret double %r1.7
+case1.8:
+  %r1.8 = call double @faithful_pow_f64_f64_to_1_5(double %x)
+  ret double %r1.8
 other1:
   br i1 %test0, label %known0, label %other0
 known0:
@@ -13848,6 +13462,7 @@ known0:
   switch i64 %bits0, label %other0 [
     i64 4611686018427387904, label %case0.0
     i64 4621819117588971520, label %case0.1
+    i64 4666723172467343360, label %case0.2
   ]
 case0.0:
   %r0.0 = call double @faithful_pow_f64_f64_of_2(double %y)
@@ -13855,6 +13470,9 @@ case0.0:
 case0.1:
   %r0.1 = call double @faithful_pow_f64_f64_of_10(double %y)
   ret double %r0.1
+case0.2:
+  %r0.2 = call double @faithful_pow_f64_f64_of_10000(double %y)
+  ret double %r0.2
 other0:
   %r = call double @faithful_pow_f64_f64(double %x, double %y)
   ret double %r
@@ -13882,41 +13500,41 @@ define double @truepow_faithful_powi_hinted(double %x, i32 %y, i1 %test0, i1 %te
 known1:
   %bits1 = bitcast i32 %y to i32
   switch i32 %bits1, label %other1 [
-    i32 2, label %case1.0
-    i32 3, label %case1.1
-    i32 4, label %case1.2
-    i32 -1, label %case1.3
-    i32 -2, label %case1.4
+    i32 1, label %case1.0
+    i32 2, label %case1.1
+    i32 3, label %case1.2
+    i32 4, label %case1.3
+    i32 -1, label %case1.4
+    i32 -2, label %case1.5
   ]
 case1.0:
-  %r1.0 = call double @faithful_pow_f64_f64_to_2(double %x)
+  %r1.0 = call double @faithful_pow_f64_f64_to_1(double %x)
   ret double %r1.0
 case1.1:
-  %r1.1 = call double @faithful_pow_f64_f64_to_3(double %x)
+  %r1.1 = call double @faithful_pow_f64_f64_to_2(double %x)
   ret double %r1.1
 case1.2:
-  %r1.2 = call double @faithful_pow_f64_f64_to_4(double %x)
+  %r1.2 = call double @faithful_pow_f64_f64_to_3(double %x)
   ret double %r1.2
 case1.3:
-  %r1.3 = call double @faithful_pow_f64_f64_to_minus1(double %x)
+  %r1.3 = call double @faithful_pow_f64_f64_to_4(double %x)
   ret double %r1.3
 case1.4:
-  %r1.4 = call double @faithful_pow_f64_f64_to_minus2(double %x)
+  %r1.4 = call double @faithful_pow_f64_f64_to_minus1(double %x)
   ret double %r1.4
+case1.5:
+  %r1.5 = call double @faithful_pow_f64_f64_to_minus2(double %x)
+  ret double %r1.5
 other1:
   br i1 %test0, label %known0, label %other0
 known0:
   %bits0 = bitcast double %x to i64
   switch i64 %bits0, label %other0 [
     i64 4611686018427387904, label %case0.0
-    i64 4621819117588971520, label %case0.1
   ]
 case0.0:
   %r0.0 = call double @faithful_powi_f64_i32_of_2(i32 %y)
   ret double %r0.0
-case0.1:
-  %r0.1 = call double @faithful_powi_f64_i32_of_10(i32 %y)
-  ret double %r0.1
 other0:
   %r = call double @faithful_powi_f64_i32(double %x, i32 %y)
   ret double %r
@@ -13974,41 +13592,41 @@ define double @truepow_faithful_powi64_hinted(double %x, i64 %y, i1 %test0, i1 %
 known1:
   %bits1 = bitcast i64 %y to i64
   switch i64 %bits1, label %other1 [
-    i64 2, label %case1.0
-    i64 3, label %case1.1
-    i64 4, label %case1.2
-    i64 -1, label %case1.3
-    i64 -2, label %case1.4
+    i64 1, label %case1.0
+    i64 2, label %case1.1
+    i64 3, label %case1.2
+    i64 4, label %case1.3
+    i64 -1, label %case1.4
+    i64 -2, label %case1.5
   ]
 case1.0:
-  %r1.0 = call double @faithful_pow_f64_f64_to_2(double %x)
+  %r1.0 = call double @faithful_pow_f64_f64_to_1(double %x)
   ret double %r1.0
 case1.1:
-  %r1.1 = call double @faithful_pow_f64_f64_to_3(double %x)
+  %r1.1 = call double @faithful_pow_f64_f64_to_2(double %x)
   ret double %r1.1
 case1.2:
-  %r1.2 = call double @faithful_pow_f64_f64_to_4(double %x)
+  %r1.2 = call double @faithful_pow_f64_f64_to_3(double %x)
   ret double %r1.2
 case1.3:
-  %r1.3 = call double @faithful_pow_f64_f64_to_minus1(double %x)
+  %r1.3 = call double @faithful_pow_f64_f64_to_4(double %x)
   ret double %r1.3
 case1.4:
-  %r1.4 = call double @faithful_pow_f64_f64_to_minus2(double %x)
+  %r1.4 = call double @faithful_pow_f64_f64_to_minus1(double %x)
   ret double %r1.4
+case1.5:
+  %r1.5 = call double @faithful_pow_f64_f64_to_minus2(double %x)
+  ret double %r1.5
 other1:
   br i1 %test0, label %known0, label %other0
 known0:
   %bits0 = bitcast double %x to i64
   switch i64 %bits0, label %other0 [
     i64 4611686018427387904, label %case0.0
-    i64 4621819117588971520, label %case0.1
   ]
 case0.0:
   %r0.0 = call double @faithful_powi_f64_i64_of_2(i64 %y)
   ret double %r0.0
-case0.1:
-  %r0.1 = call double @faithful_powi_f64_i64_of_10(i64 %y)
-  ret double %r0.1
 other0:
   %r = call double @faithful_powi_f64_i64(double %x, i64 %y)
   ret double %r
@@ -14076,39 +13694,43 @@ define float @truepow_fast_powf_hinted(float %x, float %y, i1 %test0, i1 %test1)
 known1:
   %bits1 = bitcast float %y to i32
   switch i32 %bits1, label %other1 [
-    i32 1073741824, label %case1.0
-    i32 1077936128, label %case1.1
-    i32 1082130432, label %case1.2
-    i32 -1082130432, label %case1.3
-    i32 -1073741824, label %case1.4
-    i32 1056964608, label %case1.5
-    i32 -1090519040, label %case1.6
-    i32 1069547520, label %case1.7
+    i32 1065353216, label %case1.0
+    i32 1073741824, label %case1.1
+    i32 1077936128, label %case1.2
+    i32 1082130432, label %case1.3
+    i32 -1082130432, label %case1.4
+    i32 -1073741824, label %case1.5
+    i32 1056964608, label %case1.6
+    i32 -1090519040, label %case1.7
+    i32 1069547520, label %case1.8
   ]
 case1.0:
-  %r1.0 = call float @faithful_pow_f32_f32_to_2(float %x)
+  %r1.0 = call float @faithful_pow_f32_f32_to_1(float %x)
   ret float %r1.0
 case1.1:
-  %r1.1 = call float @faithful_pow_f32_f32_to_3(float %x)
+  %r1.1 = call float @faithful_pow_f32_f32_to_2(float %x)
   ret float %r1.1
 case1.2:
-  %r1.2 = call float @faithful_pow_f32_f32_to_4(float %x)
+  %r1.2 = call float @faithful_pow_f32_f32_to_3(float %x)
   ret float %r1.2
 case1.3:
-  %r1.3 = call float @faithful_pow_f32_f32_to_minus1(float %x)
+  %r1.3 = call float @faithful_pow_f32_f32_to_4(float %x)
   ret float %r1.3
 case1.4:
-  %r1.4 = call float @faithful_pow_f32_f32_to_minus2(float %x)
+  %r1.4 = call float @faithful_pow_f32_f32_to_minus1(float %x)
   ret float %r1.4
 case1.5:
-  %r1.5 = call float @faithful_pow_f32_f32_to_0_5(float %x)
+  %r1.5 = call float @faithful_pow_f32_f32_to_minus2(float %x)
   ret float %r1.5
 case1.6:
-  %r1.6 = call float @faithful_pow_f32_f32_to_minus0_5(float %x)
+  %r1.6 = call float @faithful_pow_f32_f32_to_0_5(float %x)
   ret float %r1.6
 case1.7:
-  %r1.7 = call float @faithful_pow_f32_f32_to_1_5(float %x)
+  %r1.7 = call float @faithful_pow_f32_f32_to_minus0_5(float %x)
   ret float %r1.7
+case1.8:
+  %r1.8 = call float @faithful_pow_f32_f32_to_1_5(float %x)
+  ret float %r1.8
 other1:
   br i1 %test0, label %known0, label %other0
 known0:
@@ -14116,6 +13738,7 @@ known0:
   switch i32 %bits0, label %other0 [
     i32 1073741824, label %case0.0
     i32 1092616192, label %case0.1
+    i32 1176256512, label %case0.2
   ]
 case0.0:
   %r0.0 = call float @fast_exp2_f32(float %y)
@@ -14123,6 +13746,9 @@ case0.0:
 case0.1:
   %r0.1 = call float @fast_pow_f32_f32_of_10(float %y)
   ret float %r0.1
+case0.2:
+  %r0.2 = call float @fast_pow_f32_f32_of_10000(float %y)
+  ret float %r0.2
 other0:
   %r = call float @fast_pow_f32_f32(float %x, float %y)
   ret float %r
@@ -14140,41 +13766,41 @@ define float @truepow_fast_powif_hinted(float %x, i32 %y, i1 %test0, i1 %test1) 
 known1:
   %bits1 = bitcast i32 %y to i32
   switch i32 %bits1, label %other1 [
-    i32 2, label %case1.0
-    i32 3, label %case1.1
-    i32 4, label %case1.2
-    i32 -1, label %case1.3
-    i32 -2, label %case1.4
+    i32 1, label %case1.0
+    i32 2, label %case1.1
+    i32 3, label %case1.2
+    i32 4, label %case1.3
+    i32 -1, label %case1.4
+    i32 -2, label %case1.5
   ]
 case1.0:
-  %r1.0 = call float @faithful_pow_f32_f32_to_2(float %x)
+  %r1.0 = call float @faithful_pow_f32_f32_to_1(float %x)
   ret float %r1.0
 case1.1:
-  %r1.1 = call float @faithful_pow_f32_f32_to_3(float %x)
+  %r1.1 = call float @faithful_pow_f32_f32_to_2(float %x)
   ret float %r1.1
 case1.2:
-  %r1.2 = call float @faithful_pow_f32_f32_to_4(float %x)
+  %r1.2 = call float @faithful_pow_f32_f32_to_3(float %x)
   ret float %r1.2
 case1.3:
-  %r1.3 = call float @faithful_pow_f32_f32_to_minus1(float %x)
+  %r1.3 = call float @faithful_pow_f32_f32_to_4(float %x)
   ret float %r1.3
 case1.4:
-  %r1.4 = call float @faithful_pow_f32_f32_to_minus2(float %x)
+  %r1.4 = call float @faithful_pow_f32_f32_to_minus1(float %x)
   ret float %r1.4
+case1.5:
+  %r1.5 = call float @faithful_pow_f32_f32_to_minus2(float %x)
+  ret float %r1.5
 other1:
   br i1 %test0, label %known0, label %other0
 known0:
   %bits0 = bitcast float %x to i32
   switch i32 %bits0, label %other0 [
     i32 1073741824, label %case0.0
-    i32 1092616192, label %case0.1
   ]
 case0.0:
   %r0.0 = call float @faithful_powi_f32_i32_of_2(i32 %y)
   ret float %r0.0
-case0.1:
-  %r0.1 = call float @fast_powi_f32_i32_of_10(i32 %y)
-  ret float %r0.1
 other0:
   %r = call float @fast_powi_f32_i32(float %x, i32 %y)
   ret float %r
@@ -14202,41 +13828,41 @@ define float @truepow_fast_powi64f_hinted(float %x, i64 %y, i1 %test0, i1 %test1
 known1:
   %bits1 = bitcast i64 %y to i64
   switch i64 %bits1, label %other1 [
-    i64 2, label %case1.0
-    i64 3, label %case1.1
-    i64 4, label %case1.2
-    i64 -1, label %case1.3
-    i64 -2, label %case1.4
+    i64 1, label %case1.0
+    i64 2, label %case1.1
+    i64 3, label %case1.2
+    i64 4, label %case1.3
+    i64 -1, label %case1.4
+    i64 -2, label %case1.5
   ]
 case1.0:
-  %r1.0 = call float @faithful_pow_f32_f32_to_2(float %x)
+  %r1.0 = call float @faithful_pow_f32_f32_to_1(float %x)
   ret float %r1.0
 case1.1:
-  %r1.1 = call float @faithful_pow_f32_f32_to_3(float %x)
+  %r1.1 = call float @faithful_pow_f32_f32_to_2(float %x)
   ret float %r1.1
 case1.2:
-  %r1.2 = call float @faithful_pow_f32_f32_to_4(float %x)
+  %r1.2 = call float @faithful_pow_f32_f32_to_3(float %x)
   ret float %r1.2
 case1.3:
-  %r1.3 = call float @faithful_pow_f32_f32_to_minus1(float %x)
+  %r1.3 = call float @faithful_pow_f32_f32_to_4(float %x)
   ret float %r1.3
 case1.4:
-  %r1.4 = call float @faithful_pow_f32_f32_to_minus2(float %x)
+  %r1.4 = call float @faithful_pow_f32_f32_to_minus1(float %x)
   ret float %r1.4
+case1.5:
+  %r1.5 = call float @faithful_pow_f32_f32_to_minus2(float %x)
+  ret float %r1.5
 other1:
   br i1 %test0, label %known0, label %other0
 known0:
   %bits0 = bitcast float %x to i32
   switch i32 %bits0, label %other0 [
     i32 1073741824, label %case0.0
-    i32 1092616192, label %case0.1
   ]
 case0.0:
   %r0.0 = call float @faithful_powi_f32_i64_of_2(i64 %y)
   ret float %r0.0
-case0.1:
-  %r0.1 = call float @fast_powi_f32_i64_of_10(i64 %y)
-  ret float %r0.1
 other0:
   %r = call float @fast_powi_f32_i64(float %x, i64 %y)
   ret float %r
@@ -14279,39 +13905,43 @@ define double @truepow_fast_pow_hinted(double %x, double %y, i1 %test0, i1 %test
 known1:
   %bits1 = bitcast double %y to i64
   switch i64 %bits1, label %other1 [
-    i64 4611686018427387904, label %case1.0
-    i64 4613937818241073152, label %case1.1
-    i64 4616189618054758400, label %case1.2
-    i64 -4616189618054758400, label %case1.3
-    i64 -4611686018427387904, label %case1.4
-    i64 4602678819172646912, label %case1.5
-    i64 -4620693217682128896, label %case1.6
-    i64 4609434218613702656, label %case1.7
+    i64 4607182418800017408, label %case1.0
+    i64 4611686018427387904, label %case1.1
+    i64 4613937818241073152, label %case1.2
+    i64 4616189618054758400, label %case1.3
+    i64 -4616189618054758400, label %case1.4
+    i64 -4611686018427387904, label %case1.5
+    i64 4602678819172646912, label %case1.6
+    i64 -4620693217682128896, label %case1.7
+    i64 4609434218613702656, label %case1.8
   ]
 case1.0:
-  %r1.0 = call double @faithful_pow_f64_f64_to_2(double %x)
+  %r1.0 = call double @faithful_pow_f64_f64_to_1(double %x)
   ret double %r1.0
 case1.1:
-  %r1.1 = call double @faithful_pow_f64_f64_to_3(double %x)
+  %r1.1 = call double @faithful_pow_f64_f64_to_2(double %x)
   ret double %r1.1
 case1.2:
-  %r1.2 = call double @faithful_pow_f64_f64_to_4(double %x)
+  %r1.2 = call double @faithful_pow_f64_f64_to_3(double %x)
   ret double %r1.2
 case1.3:
-  %r1.3 = call double @faithful_pow_f64_f64_to_minus1(double %x)
+  %r1.3 = call double @faithful_pow_f64_f64_to_4(double %x)
   ret double %r1.3
 case1.4:
-  %r1.4 = call double @faithful_pow_f64_f64_to_minus2(double %x)
+  %r1.4 = call double @faithful_pow_f64_f64_to_minus1(double %x)
   ret double %r1.4
 case1.5:
-  %r1.5 = call double @faithful_pow_f64_f64_to_0_5(double %x)
+  %r1.5 = call double @faithful_pow_f64_f64_to_minus2(double %x)
   ret double %r1.5
 case1.6:
-  %r1.6 = call double @faithful_pow_f64_f64_to_minus0_5(double %x)
+  %r1.6 = call double @faithful_pow_f64_f64_to_0_5(double %x)
   ret double %r1.6
 case1.7:
-  %r1.7 = call double @faithful_pow_f64_f64_to_1_5(double %x)
+  %r1.7 = call double @faithful_pow_f64_f64_to_minus0_5(double %x)
   ret double %r1.7
+case1.8:
+  %r1.8 = call double @faithful_pow_f64_f64_to_1_5(double %x)
+  ret double %r1.8
 other1:
   br i1 %test0, label %known0, label %other0
 known0:
@@ -14319,6 +13949,7 @@ known0:
   switch i64 %bits0, label %other0 [
     i64 4611686018427387904, label %case0.0
     i64 4621819117588971520, label %case0.1
+    i64 4666723172467343360, label %case0.2
   ]
 case0.0:
   %r0.0 = call double @faithful_pow_f64_f64_of_2(double %y)
@@ -14326,6 +13957,9 @@ case0.0:
 case0.1:
   %r0.1 = call double @faithful_pow_f64_f64_of_10(double %y)
   ret double %r0.1
+case0.2:
+  %r0.2 = call double @faithful_pow_f64_f64_of_10000(double %y)
+  ret double %r0.2
 other0:
   %r = call double @faithful_pow_f64_f64(double %x, double %y)
   ret double %r
@@ -14343,41 +13977,41 @@ define double @truepow_fast_powi_hinted(double %x, i32 %y, i1 %test0, i1 %test1)
 known1:
   %bits1 = bitcast i32 %y to i32
   switch i32 %bits1, label %other1 [
-    i32 2, label %case1.0
-    i32 3, label %case1.1
-    i32 4, label %case1.2
-    i32 -1, label %case1.3
-    i32 -2, label %case1.4
+    i32 1, label %case1.0
+    i32 2, label %case1.1
+    i32 3, label %case1.2
+    i32 4, label %case1.3
+    i32 -1, label %case1.4
+    i32 -2, label %case1.5
   ]
 case1.0:
-  %r1.0 = call double @faithful_pow_f64_f64_to_2(double %x)
+  %r1.0 = call double @faithful_pow_f64_f64_to_1(double %x)
   ret double %r1.0
 case1.1:
-  %r1.1 = call double @faithful_pow_f64_f64_to_3(double %x)
+  %r1.1 = call double @faithful_pow_f64_f64_to_2(double %x)
   ret double %r1.1
 case1.2:
-  %r1.2 = call double @faithful_pow_f64_f64_to_4(double %x)
+  %r1.2 = call double @faithful_pow_f64_f64_to_3(double %x)
   ret double %r1.2
 case1.3:
-  %r1.3 = call double @faithful_pow_f64_f64_to_minus1(double %x)
+  %r1.3 = call double @faithful_pow_f64_f64_to_4(double %x)
   ret double %r1.3
 case1.4:
-  %r1.4 = call double @faithful_pow_f64_f64_to_minus2(double %x)
+  %r1.4 = call double @faithful_pow_f64_f64_to_minus1(double %x)
   ret double %r1.4
+case1.5:
+  %r1.5 = call double @faithful_pow_f64_f64_to_minus2(double %x)
+  ret double %r1.5
 other1:
   br i1 %test0, label %known0, label %other0
 known0:
   %bits0 = bitcast double %x to i64
   switch i64 %bits0, label %other0 [
     i64 4611686018427387904, label %case0.0
-    i64 4621819117588971520, label %case0.1
   ]
 case0.0:
   %r0.0 = call double @faithful_powi_f64_i32_of_2(i32 %y)
   ret double %r0.0
-case0.1:
-  %r0.1 = call double @faithful_powi_f64_i32_of_10(i32 %y)
-  ret double %r0.1
 other0:
   %r = call double @faithful_powi_f64_i32(double %x, i32 %y)
   ret double %r
@@ -14405,41 +14039,41 @@ define double @truepow_fast_powi64_hinted(double %x, i64 %y, i1 %test0, i1 %test
 known1:
   %bits1 = bitcast i64 %y to i64
   switch i64 %bits1, label %other1 [
-    i64 2, label %case1.0
-    i64 3, label %case1.1
-    i64 4, label %case1.2
-    i64 -1, label %case1.3
-    i64 -2, label %case1.4
+    i64 1, label %case1.0
+    i64 2, label %case1.1
+    i64 3, label %case1.2
+    i64 4, label %case1.3
+    i64 -1, label %case1.4
+    i64 -2, label %case1.5
   ]
 case1.0:
-  %r1.0 = call double @faithful_pow_f64_f64_to_2(double %x)
+  %r1.0 = call double @faithful_pow_f64_f64_to_1(double %x)
   ret double %r1.0
 case1.1:
-  %r1.1 = call double @faithful_pow_f64_f64_to_3(double %x)
+  %r1.1 = call double @faithful_pow_f64_f64_to_2(double %x)
   ret double %r1.1
 case1.2:
-  %r1.2 = call double @faithful_pow_f64_f64_to_4(double %x)
+  %r1.2 = call double @faithful_pow_f64_f64_to_3(double %x)
   ret double %r1.2
 case1.3:
-  %r1.3 = call double @faithful_pow_f64_f64_to_minus1(double %x)
+  %r1.3 = call double @faithful_pow_f64_f64_to_4(double %x)
   ret double %r1.3
 case1.4:
-  %r1.4 = call double @faithful_pow_f64_f64_to_minus2(double %x)
+  %r1.4 = call double @faithful_pow_f64_f64_to_minus1(double %x)
   ret double %r1.4
+case1.5:
+  %r1.5 = call double @faithful_pow_f64_f64_to_minus2(double %x)
+  ret double %r1.5
 other1:
   br i1 %test0, label %known0, label %other0
 known0:
   %bits0 = bitcast double %x to i64
   switch i64 %bits0, label %other0 [
     i64 4611686018427387904, label %case0.0
-    i64 4621819117588971520, label %case0.1
   ]
 case0.0:
   %r0.0 = call double @faithful_powi_f64_i64_of_2(i64 %y)
   ret double %r0.0
-case0.1:
-  %r0.1 = call double @faithful_powi_f64_i64_of_10(i64 %y)
-  ret double %r0.1
 other0:
   %r = call double @faithful_powi_f64_i64(double %x, i64 %y)
   ret double %r
@@ -14482,39 +14116,43 @@ define float @truepow_correct_powf_hinted(float %x, float %y, i1 %test0, i1 %tes
 known1:
   %bits1 = bitcast float %y to i32
   switch i32 %bits1, label %other1 [
-    i32 1073741824, label %case1.0
-    i32 1077936128, label %case1.1
-    i32 1082130432, label %case1.2
-    i32 -1082130432, label %case1.3
-    i32 -1073741824, label %case1.4
-    i32 1056964608, label %case1.5
-    i32 -1090519040, label %case1.6
-    i32 1069547520, label %case1.7
+    i32 1065353216, label %case1.0
+    i32 1073741824, label %case1.1
+    i32 1077936128, label %case1.2
+    i32 1082130432, label %case1.3
+    i32 -1082130432, label %case1.4
+    i32 -1073741824, label %case1.5
+    i32 1056964608, label %case1.6
+    i32 -1090519040, label %case1.7
+    i32 1069547520, label %case1.8
   ]
 case1.0:
-  %r1.0 = call float @correct_pow_f32_f32_to_2(float %x)
+  %r1.0 = call float @correct_pow_f32_f32_to_1(float %x)
   ret float %r1.0
 case1.1:
-  %r1.1 = call float @correct_pow_f32_f32_to_3(float %x)
+  %r1.1 = call float @correct_pow_f32_f32_to_2(float %x)
   ret float %r1.1
 case1.2:
-  %r1.2 = call float @correct_pow_f32_f32_to_4(float %x)
+  %r1.2 = call float @correct_pow_f32_f32_to_3(float %x)
   ret float %r1.2
 case1.3:
-  %r1.3 = call float @correct_pow_f32_f32_to_minus1(float %x)
+  %r1.3 = call float @correct_pow_f32_f32_to_4(float %x)
   ret float %r1.3
 case1.4:
-  %r1.4 = call float @correct_pow_f32_f32_to_minus2(float %x)
+  %r1.4 = call float @correct_pow_f32_f32_to_minus1(float %x)
   ret float %r1.4
 case1.5:
-  %r1.5 = call float @correct_pow_f32_f32_to_0_5(float %x)
+  %r1.5 = call float @correct_pow_f32_f32_to_minus2(float %x)
   ret float %r1.5
 case1.6:
-  %r1.6 = call float @correct_pow_f32_f32_to_minus0_5(float %x)
+  %r1.6 = call float @correct_pow_f32_f32_to_0_5(float %x)
   ret float %r1.6
 case1.7:
-  %r1.7 = call float @correct_pow_f32_f32_to_1_5(float %x)
+  %r1.7 = call float @correct_pow_f32_f32_to_minus0_5(float %x)
   ret float %r1.7
+case1.8:
+  %r1.8 = call float @correct_pow_f32_f32_to_1_5(float %x)
+  ret float %r1.8
 other1:
   br i1 %test0, label %known0, label %other0
 known0:
@@ -14522,6 +14160,7 @@ known0:
   switch i32 %bits0, label %other0 [
     i32 1073741824, label %case0.0
     i32 1092616192, label %case0.1
+    i32 1176256512, label %case0.2
   ]
 case0.0:
   %r0.0 = call float @correct_pow_f32_f32_of_2(float %y)
@@ -14529,6 +14168,9 @@ case0.0:
 case0.1:
   %r0.1 = call float @correct_pow_f32_f32_of_10(float %y)
   ret float %r0.1
+case0.2:
+  %r0.2 = call float @correct_pow_f32_f32_of_10000(float %y)
+  ret float %r0.2
 other0:
   %r = call float @correct_pow_f32_f32(float %x, float %y)
   ret float %r
@@ -14546,41 +14188,41 @@ define float @truepow_correct_powif_hinted(float %x, i32 %y, i1 %test0, i1 %test
 known1:
   %bits1 = bitcast i32 %y to i32
   switch i32 %bits1, label %other1 [
-    i32 2, label %case1.0
-    i32 3, label %case1.1
-    i32 4, label %case1.2
-    i32 -1, label %case1.3
-    i32 -2, label %case1.4
+    i32 1, label %case1.0
+    i32 2, label %case1.1
+    i32 3, label %case1.2
+    i32 4, label %case1.3
+    i32 -1, label %case1.4
+    i32 -2, label %case1.5
   ]
 case1.0:
-  %r1.0 = call float @correct_pow_f32_f32_to_2(float %x)
+  %r1.0 = call float @correct_powi_f32_i32_to_1(float %x)
   ret float %r1.0
 case1.1:
-  %r1.1 = call float @correct_powi_f32_i32_to_3(float %x)
+  %r1.1 = call float @correct_pow_f32_f32_to_2(float %x)
   ret float %r1.1
 case1.2:
-  %r1.2 = call float @correct_powi_f32_i32_to_4(float %x)
+  %r1.2 = call float @correct_powi_f32_i32_to_3(float %x)
   ret float %r1.2
 case1.3:
-  %r1.3 = call float @correct_powi_f32_i32_to_minus1(float %x)
+  %r1.3 = call float @correct_powi_f32_i32_to_4(float %x)
   ret float %r1.3
 case1.4:
-  %r1.4 = call float @correct_powi_f32_i32_to_minus2(float %x)
+  %r1.4 = call float @correct_powi_f32_i32_to_minus1(float %x)
   ret float %r1.4
+case1.5:
+  %r1.5 = call float @correct_powi_f32_i32_to_minus2(float %x)
+  ret float %r1.5
 other1:
   br i1 %test0, label %known0, label %other0
 known0:
   %bits0 = bitcast float %x to i32
   switch i32 %bits0, label %other0 [
     i32 1073741824, label %case0.0
-    i32 1092616192, label %case0.1
   ]
 case0.0:
   %r0.0 = call float @correct_powi_f32_i32_of_2(i32 %y)
   ret float %r0.0
-case0.1:
-  %r0.1 = call float @correct_powi_f32_i32_of_10(i32 %y)
-  ret float %r0.1
 other0:
   %r = call float @correct_powi_f32_i32(float %x, i32 %y)
   ret float %r
@@ -14608,41 +14250,41 @@ define float @truepow_correct_powi64f_hinted(float %x, i64 %y, i1 %test0, i1 %te
 known1:
   %bits1 = bitcast i64 %y to i64
   switch i64 %bits1, label %other1 [
-    i64 2, label %case1.0
-    i64 3, label %case1.1
-    i64 4, label %case1.2
-    i64 -1, label %case1.3
-    i64 -2, label %case1.4
+    i64 1, label %case1.0
+    i64 2, label %case1.1
+    i64 3, label %case1.2
+    i64 4, label %case1.3
+    i64 -1, label %case1.4
+    i64 -2, label %case1.5
   ]
 case1.0:
-  %r1.0 = call float @correct_pow_f32_f32_to_2(float %x)
+  %r1.0 = call float @correct_powi_f32_i64_to_1(float %x)
   ret float %r1.0
 case1.1:
-  %r1.1 = call float @correct_powi_f32_i32_to_3(float %x)
+  %r1.1 = call float @correct_pow_f32_f32_to_2(float %x)
   ret float %r1.1
 case1.2:
-  %r1.2 = call float @correct_powi_f32_i32_to_4(float %x)
+  %r1.2 = call float @correct_powi_f32_i32_to_3(float %x)
   ret float %r1.2
 case1.3:
-  %r1.3 = call float @correct_powi_f32_i32_to_minus1(float %x)
+  %r1.3 = call float @correct_powi_f32_i32_to_4(float %x)
   ret float %r1.3
 case1.4:
-  %r1.4 = call float @correct_powi_f32_i32_to_minus2(float %x)
+  %r1.4 = call float @correct_powi_f32_i32_to_minus1(float %x)
   ret float %r1.4
+case1.5:
+  %r1.5 = call float @correct_powi_f32_i32_to_minus2(float %x)
+  ret float %r1.5
 other1:
   br i1 %test0, label %known0, label %other0
 known0:
   %bits0 = bitcast float %x to i32
   switch i32 %bits0, label %other0 [
     i32 1073741824, label %case0.0
-    i32 1092616192, label %case0.1
   ]
 case0.0:
   %r0.0 = call float @correct_powi_f32_i64_of_2(i64 %y)
   ret float %r0.0
-case0.1:
-  %r0.1 = call float @correct_powi_f32_i64_of_10(i64 %y)
-  ret float %r0.1
 other0:
   %r = call float @correct_powi_f32_i64(float %x, i64 %y)
   ret float %r

@@ -10,9 +10,10 @@ use crate::{
 };
 use clap::ValueEnum;
 
-/// The constants that get a sequence of their own, by operand. Exponents come first, as they save most.
-const SHORT_FORMS: [(usize, &[&str]); 2] =
-    [(1, &["2", "3", "4", "-1", "-2", "0.5", "-0.5", "1.5"]), (0, &["2", "10"])];
+/// The constant exponents that get a sequence of their own.
+const EXPONENTS: &[&str] = &["1", "2", "3", "4", "-1", "-2", "0.5", "-0.5", "1.5"];
+/// The bases that do. Under an integer exponent only the first has a shorter one.
+const BASES: &[&str] = &["2", "10", "10000"];
 
 /// One overload of an exported function.
 #[derive(Clone)]
@@ -129,7 +130,9 @@ impl Function {
         let mut short_forms = Vec::new();
         // CUDA makes its 16-bit values with inline assembly, so no compiler sees one as a constant.
         if self.operation == Operation::Pow && self.result.bits() >= 32 {
-            for (operand, texts) in SHORT_FORMS {
+            let bases = if self.arguments[1].ty == self.result { BASES } else { &BASES[..1] };
+            // Exponents come first, as they save most.
+            for (operand, texts) in [(1, EXPONENTS), (0, bases)] {
                 for text in texts {
                     let Ok(bits) = literal::parse(text, self.arguments[operand].ty) else { continue };
                     let (role, value) = (["of", "to"][operand], text.replace('-', "minus").replace('.', "_"));

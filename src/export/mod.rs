@@ -7,7 +7,7 @@ mod pinning;
 mod symbols;
 
 use crate::{
-    graph::Type,
+    graph::{Graph, Node, Op, Type},
     options::{Options, TargetChoice},
     plan::Refusal,
 };
@@ -64,4 +64,14 @@ fn cause(refusal: Refusal) -> &'static str {
 /// The PTX for a conversion between floats, which then needs no 16-bit type in the language.
 fn conversion(from: Type, to: Type) -> String {
     format!("cvt{}.{to}.{from} $0, $1;", if to.bits() < from.bits() { ".rn" } else { "" })
+}
+
+/// The x of an operand |x| of a float comparison. The graph masks the sign off, which NVIDIA's compilers
+/// spend an instruction on, whereas a comparison takes a magnitude for free.
+fn compared_magnitude(graph: &Graph, user: &Node, operand: usize) -> Option<usize> {
+    let operands_of = |id: usize, op: Op| (graph.nodes[id].op == op).then(|| &graph.nodes[id].operands[..]);
+    let (Op::Compare(_), ty @ Type::Float(format)) = (&user.op, graph.nodes[operand].ty) else { return None };
+    let &[bits, mask] = operands_of(operands_of(operand, Op::Bitcast)?[0], Op::And)? else { return None };
+    operands_of(mask, Op::Constant(format.sign_mask() - 1))?;
+    Some(operands_of(bits, Op::Bitcast)?[0]).filter(|&x| graph.nodes[x].ty == ty)
 }

@@ -6,8 +6,6 @@
 #define __forceinline__ inline
 #define __noinline__
 
-static const struct { unsigned x; } gridDim = {1}, blockIdx = {0};
-
 struct __half { unsigned short bits; };
 struct __nv_bfloat16 { unsigned short bits; };
 

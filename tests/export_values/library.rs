@@ -41,6 +41,12 @@ fn without_assembly(library: &str) -> String {
         let (name, ty, text) = (&found[1], &found[2], found[3].trim_end_matches(Ptx::MARK));
         let mut operands: Vec<_> =
             found[4].split(", ").map(|operand| operand.split_once(' ').unwrap()).collect();
+        if let Some(suffix) = text.strip_prefix("abs.") {
+            return format!("{name} = call {ty} @llvm.fabs.{}({})", &suffix[..3], &found[4]);
+        }
+        if text.starts_with("add.u64") {
+            return format!("{name} = add i64 {}, {}", operands[0].1, operands[1].1);
+        }
         if let Some((operation @ ("add" | "sub" | "mul" | "div"), _)) = text.split_once(".rn.") {
             return format!("{name} = f{operation} {ty} {}, {}", operands[0].1, operands[1].1);
         }

@@ -54,9 +54,6 @@ TRUEPOW_INLINE u64 bits(f64 x) { return __double_as_longlong(x); }
 TRUEPOW_INLINE f32 as_f32(u32 bits) { return __uint_as_float(bits); }
 TRUEPOW_INLINE f64 as_f64(u64 bits) { return __longlong_as_double(bits); }
 
-// With this added, ptxas keeps an address or a constant in a register, and does not make it anew.
-TRUEPOW_INLINE u32 hidden_zero() { return (gridDim.x - blockIdx.x) >> 31; }
-
 template <class To, class From> TRUEPOW_INLINE To bit_cast(From from) {
   To to;
   memcpy(static_cast<void*>(&to), &from, sizeof to);
@@ -85,7 +82,7 @@ TRUEPOW_RARE f32 faithful_exp2_f32_exp_edge_32(f32 v1, f32 v2, f32 v3) {
   bool v22 = v2 < as_f32(0x0);
   f32 v23 = v22 ? as_f32(0x0) : v21;
   u32 v24 = bits(v2) & 0x7fffffffu;
-  bool v25 = as_f32(v24) < as_f32(0x43fe0000);
+  bool v25 = fabsf(v2) < as_f32(0x43fe0000);
   f32 v26 = v25 ? as_f32(v20) : v23;
   return v26;
 }
@@ -101,12 +98,12 @@ TRUEPOW_LAZY f32 faithful_exp2_f32(f32 v1) {
   f32 v8 = __fmaf_rn(v7, v4, as_f32(0x3e75fdec));
   f32 v9 = __fmaf_rn(v8, v4, as_f32(0x3f317218));
   f32 v10 = __fmaf_rn(v9, v4, as_f32(0x3f800000));
-  u32 v11 = bits(v2) << 0x17u;
-  u32 v12 = bits(v10) + v11;
-  u32 v13 = bits(v3) & 0x7fffffffu;
-  bool v14 = as_f32(v13) < as_f32(0x42fb0000);
-  bool v15 = v14 ^ true;
-  f32 v16 = as_f32(v12);
+  u32 v11 = bits(v3) & 0x7fffffffu;
+  bool v12 = fabsf(v3) < as_f32(0x42fb0000);
+  u32 v13 = bits(v2) << 0x17u;
+  u32 v14 = bits(v10) + v13;
+  bool v15 = v12 ^ true;
+  f32 v16 = as_f32(v14);
   if (__builtin_expect(v15, 0)) {
     v16 = faithful_exp2_f32_exp_edge_32(v2, v3, v10);
   }
@@ -244,7 +241,7 @@ TRUEPOW_LAZY row<u32, 2> exp2_table_f32(u64 index) {
     {{0x3f7f3e0c, 0x31518a42}},
     {{0x3f7f9e11, 0x32b9f83c}},
   };
-  return (rows + hidden_zero())[index];
+  return rows[index];
 }
 
 TRUEPOW_RARE f32 faithful_exp_f32_exp_edge_33(f32 v1, f32 v2, f32 v3, f32 v4) {
@@ -271,30 +268,30 @@ TRUEPOW_RARE f32 faithful_exp_f32_exp_edge_33(f32 v1, f32 v2, f32 v3, f32 v4) {
   bool v25 = v2 < as_f32(0x0);
   f32 v26 = v25 ? as_f32(0x0) : v24;
   u32 v27 = bits(v2) & 0x7fffffffu;
-  bool v28 = as_f32(v27) < as_f32(0x43fe0000);
+  bool v28 = fabsf(v2) < as_f32(0x43fe0000);
   f32 v29 = v28 ? as_f32(v23) : v26;
   return v29;
 }
 
 // constant base, error below 1 ulp
 TRUEPOW_LAZY f32 faithful_exp_f32(f32 v1) {
-  f32 v2 = __fmaf_rn(v1, as_f32(0x3fb8aa3b + hidden_zero()), as_f32(0x47c00000));
+  f32 v2 = __fmaf_rn(v1, as_f32(0x3fb8aa3b), as_f32(0x47c00000));
   f32 v3 = __fsub_rn(v2, as_f32(0x47c00000));
   f32 v4 = -v3;
-  f32 v5 = __fmaf_rn(v1, as_f32(0x3fb8aa3b + hidden_zero()), v4);
+  f32 v5 = __fmaf_rn(v1, as_f32(0x3fb8aa3b), v4);
   f32 v6 = __fmaf_rn(v1, as_f32(0x32a57060), v5);
   u32 v7 = bits(v2) & 0x7fu;
   u64 v8 = v7;
   auto v9 = exp2_table_f32(v8);
-  f32 v10 = __fmaf_rn(as_f32(0x3e75fdfa + hidden_zero()), v6, as_f32(0x3f31721f));
+  f32 v10 = __fmaf_rn(as_f32(0x3e75fdfa), v6, as_f32(0x3f31721f));
   f32 v11 = __fmaf_rn(v10, v6, as_f32(v9.word[1]));
-  u32 v12 = bits(v2) << 0x10u;
-  u32 v13 = bits(as_f32(v9.word[0])) + v12;
-  f32 v14 = __fmaf_rn(as_f32(v13), v11, as_f32(v13));
-  u32 v15 = bits(v3) & 0x7fffffffu;
-  bool v16 = as_f32(v15) < as_f32(0x42fb0000);
-  bool v17 = v16 ^ true;
-  f32 v18 = v14;
+  u32 v12 = bits(v3) & 0x7fffffffu;
+  bool v13 = fabsf(v3) < as_f32(0x42fb0000);
+  u32 v14 = bits(v2) << 0x10u;
+  u32 v15 = bits(as_f32(v9.word[0])) + v14;
+  f32 v16 = __fmaf_rn(as_f32(v15), v11, as_f32(v15));
+  bool v17 = v13 ^ true;
+  f32 v18 = v16;
   if (__builtin_expect(v17, 0)) {
     v18 = faithful_exp_f32_exp_edge_33(v2, v3, as_f32(v9.word[0]), v11);
   }
@@ -303,23 +300,23 @@ TRUEPOW_LAZY f32 faithful_exp_f32(f32 v1) {
 
 // constant base, error below 1 ulp
 TRUEPOW_LAZY f32 faithful_exp10_f32(f32 v1) {
-  f32 v2 = __fmaf_rn(v1, as_f32(0x40549a78 + hidden_zero()), as_f32(0x47c00000));
+  f32 v2 = __fmaf_rn(v1, as_f32(0x40549a78), as_f32(0x47c00000));
   f32 v3 = __fsub_rn(v2, as_f32(0x47c00000));
   f32 v4 = -v3;
-  f32 v5 = __fmaf_rn(v1, as_f32(0x40549a78 + hidden_zero()), v4);
+  f32 v5 = __fmaf_rn(v1, as_f32(0x40549a78), v4);
   f32 v6 = __fmaf_rn(v1, as_f32(0x33979a37), v5);
   u32 v7 = bits(v2) & 0x7fu;
   u64 v8 = v7;
   auto v9 = exp2_table_f32(v8);
-  f32 v10 = __fmaf_rn(as_f32(0x3e75fdfa + hidden_zero()), v6, as_f32(0x3f31721f));
+  f32 v10 = __fmaf_rn(as_f32(0x3e75fdfa), v6, as_f32(0x3f31721f));
   f32 v11 = __fmaf_rn(v10, v6, as_f32(v9.word[1]));
-  u32 v12 = bits(v2) << 0x10u;
-  u32 v13 = bits(as_f32(v9.word[0])) + v12;
-  f32 v14 = __fmaf_rn(as_f32(v13), v11, as_f32(v13));
-  u32 v15 = bits(v3) & 0x7fffffffu;
-  bool v16 = as_f32(v15) < as_f32(0x42fb0000);
-  bool v17 = v16 ^ true;
-  f32 v18 = v14;
+  u32 v12 = bits(v3) & 0x7fffffffu;
+  bool v13 = fabsf(v3) < as_f32(0x42fb0000);
+  u32 v14 = bits(v2) << 0x10u;
+  u32 v15 = bits(as_f32(v9.word[0])) + v14;
+  f32 v16 = __fmaf_rn(as_f32(v15), v11, as_f32(v15));
+  bool v17 = v13 ^ true;
+  f32 v18 = v16;
   if (__builtin_expect(v17, 0)) {
     v18 = faithful_exp_f32_exp_edge_33(v2, v3, as_f32(v9.word[0]), v11);
   }
@@ -586,7 +583,7 @@ TRUEPOW_LAZY row<u32, 4> log2_table_f32(u64 index) {
     {{0x3f000000, 0xc2fc0000, 0x0, 0xbeb95af1}},
     {{0x3f000000, 0xc2fc0000, 0x0, 0xbeb95af1}},
   };
-  return (rows + hidden_zero())[index];
+  return rows[index];
 }
 
 TRUEPOW_RARE f32 faithful_pow_f32_f32_pow_edge_73(f32 v1, f32 v2, f32 v3, f32 v4, f32 v5, f32 v6, f32 v7) {
@@ -600,17 +597,17 @@ TRUEPOW_RARE f32 faithful_pow_f32_f32_pow_edge_73(f32 v1, f32 v2, f32 v3, f32 v4
     u32 v14 = v13 + 0x7fffffu;
     u32 v15 = v14 & 0x800000u;
     u32 v16 = bits(v2) & 0x7fffffffu;
-    bool v17 = as_f32(v16) < as_f32(0x800000);
+    bool v17 = fabsf(v2) < as_f32(0x800000);
     u32 v18 = bits(v2) | v15;
     f32 v19 = v17 ? as_f32(v18) : v2;
     u32 v20 = bits(v19) & 0x7fffffffu;
-    bool v21 = as_f32(v20) < as_f32(0x4b000000);
+    bool v21 = fabsf(v19) < as_f32(0x4b000000);
     f32 v22 = v21 ? as_f32(0x4b000000) : as_f32(0x0);
     f32 v23 = __fadd_rn(as_f32(v20), v22);
     f32 v24 = __fsub_rn(v23, v22);
-    bool v25 = v24 == as_f32(v20);
+    bool v25 = v24 == fabsf(v19);
     u32 v26 = bits(v23) << 0x1fu;
-    bool v27 = as_f32(v20) < as_f32(0x4b800000);
+    bool v27 = fabsf(v19) < as_f32(0x4b800000);
     bool v28 = v25 & v27;
     bool v29 = v28 ^ true;
     u32 v30 = v29 ? 0x0u : v26;
@@ -618,7 +615,7 @@ TRUEPOW_RARE f32 faithful_pow_f32_f32_pow_edge_73(f32 v1, f32 v2, f32 v3, f32 v4
     u32 v32 = v31 - 0x800000u;
     bool v33 = v32 < 0x7f000000u;
     u32 v34 = bits(v4) & 0x7fffffffu;
-    bool v35 = as_f32(v34) < as_f32(0x42fb0000);
+    bool v35 = fabsf(v4) < as_f32(0x42fb0000);
     bool v36 = v33 & v35;
     bool v37 = v36 ^ true;
     u32 v38 = v30 & bits(v1);
@@ -652,7 +649,7 @@ TRUEPOW_RARE f32 faithful_pow_f32_f32_pow_edge_73(f32 v1, f32 v2, f32 v3, f32 v4
       bool v65 = v4 < as_f32(0x0);
       f32 v66 = v65 ? as_f32(0x0) : v64;
       u32 v67 = bits(v4) & 0x7fffffffu;
-      bool v68 = as_f32(v67) < as_f32(0x43fe0000);
+      bool v68 = fabsf(v4) < as_f32(0x43fe0000);
       f32 v69 = v68 ? as_f32(v63) : v66;
       u32 v70 = v30 & bits(v1);
       u32 v71 = bits(v69) | v70;
@@ -660,13 +657,13 @@ TRUEPOW_RARE f32 faithful_pow_f32_f32_pow_edge_73(f32 v1, f32 v2, f32 v3, f32 v4
       bool v73 = v25 ^ true;
       bool v74 = v72 & v73;
       f32 v75 = v74 ? as_f32(0x7fc00000) : as_f32(v71);
-      bool v76 = as_f32(v67) < as_f32(0x7f800000);
+      bool v76 = fabsf(v4) < as_f32(0x7f800000);
       bool v77 = v33 & v76;
       bool v78 = v77 ^ true;
       f32 v79 = v75;
       if (__builtin_expect(v78, 0)) {
         u32 v80 = bits(v1) & 0x7fffffffu;
-        bool v81 = as_f32(v80) < as_f32(0x800000);
+        bool v81 = fabsf(v1) < as_f32(0x800000);
         u32 v82 = bits(v1) & 0x7fffffu;
         u32 v83 = v82 + 0x7fffffu;
         u32 v84 = v83 & 0x800000u;
@@ -679,28 +676,28 @@ TRUEPOW_RARE f32 faithful_pow_f32_f32_pow_edge_73(f32 v1, f32 v2, f32 v3, f32 v4
         u32 v91 = v90 + 0x7fffffu;
         u32 v92 = v91 & 0x800000u;
         u32 v93 = bits(v2) & 0x7fffffffu;
-        bool v94 = as_f32(v93) < as_f32(0x800000);
+        bool v94 = fabsf(v2) < as_f32(0x800000);
         u32 v95 = bits(v2) | v92;
         f32 v96 = v94 ? as_f32(v95) : v2;
         u32 v97 = bits(v96) & 0x7fffffffu;
-        bool v98 = as_f32(v97) < as_f32(0x4b000000);
+        bool v98 = fabsf(v96) < as_f32(0x4b000000);
         f32 v99 = v98 ? as_f32(0x4b000000) : as_f32(0x0);
         f32 v100 = __fadd_rn(as_f32(v97), v99);
         f32 v101 = __fsub_rn(v100, v99);
-        bool v102 = v101 == as_f32(v97);
+        bool v102 = v101 == fabsf(v96);
         u32 v103 = bits(v100) << 0x1fu;
-        bool v104 = as_f32(v97) < as_f32(0x4b800000);
+        bool v104 = fabsf(v96) < as_f32(0x4b800000);
         bool v105 = v102 & v104;
         bool v106 = v105 ^ true;
         u32 v107 = v106 ? 0x0u : v103;
         u32 v108 = bits(v86) & 0x7fffffffu;
-        bool v109 = as_f32(v97) == as_f32(0x7f800000);
-        bool v110 = as_f32(0x3f800000) < as_f32(v108);
+        bool v109 = fabsf(v96) == as_f32(0x7f800000);
+        bool v110 = as_f32(0x3f800000) < fabsf(v86);
         bool v111 = v96 < as_f32(0x0);
         bool v112 = v110 ^ v111;
         f32 v113 = v112 ? as_f32(0x7f800000) : as_f32(0x0);
-        bool v114 = as_f32(v108) == as_f32(0x0);
-        bool v115 = as_f32(v108) == as_f32(0x7f800000);
+        bool v114 = fabsf(v86) == as_f32(0x0);
+        bool v115 = fabsf(v86) == as_f32(0x7f800000);
         bool v116 = v114 | v115;
         bool v117 = (v86 != v86) | (v96 != v96);
         bool v118 = v86 < as_f32(0x0);
@@ -712,7 +709,7 @@ TRUEPOW_RARE f32 faithful_pow_f32_f32_pow_edge_73(f32 v1, f32 v2, f32 v3, f32 v4
         bool v124 = v96 == as_f32(0x0);
         bool v125 = v86 == as_f32(0x3f800000);
         bool v126 = v124 | v125;
-        bool v127 = as_f32(v108) == as_f32(0x3f800000);
+        bool v127 = fabsf(v86) == as_f32(0x3f800000);
         bool v128 = v127 & v109;
         bool v129 = v126 | v128;
         f32 v130 = v129 ? as_f32(0x3f800000) : v123;
@@ -804,40 +801,40 @@ TRUEPOW_RARE f32 faithful_pow_f32_f32_pow_edge_73(f32 v1, f32 v2, f32 v3, f32 v4
           bool v215 = v186 < as_f32(0x0);
           f32 v216 = v215 ? as_f32(0x0) : v214;
           u32 v217 = bits(v186) & 0x7fffffffu;
-          bool v218 = as_f32(v217) < as_f32(0x43fe0000);
+          bool v218 = fabsf(v186) < as_f32(0x43fe0000);
           f32 v219 = v218 ? as_f32(v213) : v216;
           u32 v220 = bits(v2) & 0x7fffffu;
           u32 v221 = v220 + 0x7fffffu;
           u32 v222 = v221 & 0x800000u;
           u32 v223 = bits(v2) & 0x7fffffffu;
-          bool v224 = as_f32(v223) < as_f32(0x800000);
+          bool v224 = fabsf(v2) < as_f32(0x800000);
           u32 v225 = bits(v2) | v222;
           f32 v226 = v224 ? as_f32(v225) : v2;
           u32 v227 = bits(v226) & 0x7fffffffu;
-          bool v228 = as_f32(v227) < as_f32(0x4b000000);
+          bool v228 = fabsf(v226) < as_f32(0x4b000000);
           f32 v229 = v228 ? as_f32(0x4b000000) : as_f32(0x0);
           f32 v230 = __fadd_rn(as_f32(v227), v229);
           f32 v231 = __fsub_rn(v230, v229);
-          bool v232 = v231 == as_f32(v227);
+          bool v232 = v231 == fabsf(v226);
           u32 v233 = bits(v230) << 0x1fu;
-          bool v234 = as_f32(v227) < as_f32(0x4b800000);
+          bool v234 = fabsf(v226) < as_f32(0x4b800000);
           bool v235 = v232 & v234;
           bool v236 = v235 ^ true;
           u32 v237 = v236 ? 0x0u : v233;
           u32 v238 = v137 + 0x7fffffu;
           u32 v239 = v238 & 0x800000u;
           u32 v240 = bits(v1) & 0x7fffffffu;
-          bool v241 = as_f32(v240) < as_f32(0x800000);
+          bool v241 = fabsf(v1) < as_f32(0x800000);
           u32 v242 = bits(v1) | v239;
           f32 v243 = v241 ? as_f32(v242) : v1;
           u32 v244 = bits(v243) & 0x7fffffffu;
-          bool v245 = as_f32(v227) == as_f32(0x7f800000);
-          bool v246 = as_f32(0x3f800000) < as_f32(v244);
+          bool v245 = fabsf(v226) == as_f32(0x7f800000);
+          bool v246 = as_f32(0x3f800000) < fabsf(v243);
           bool v247 = v226 < as_f32(0x0);
           bool v248 = v246 ^ v247;
           f32 v249 = v248 ? as_f32(0x7f800000) : as_f32(0x0);
-          bool v250 = as_f32(v244) == as_f32(0x0);
-          bool v251 = as_f32(v244) == as_f32(0x7f800000);
+          bool v250 = fabsf(v243) == as_f32(0x0);
+          bool v251 = fabsf(v243) == as_f32(0x7f800000);
           bool v252 = v250 | v251;
           bool v253 = v252 | v245;
           f32 v254 = v253 ? v249 : v219;
@@ -851,7 +848,7 @@ TRUEPOW_RARE f32 faithful_pow_f32_f32_pow_edge_73(f32 v1, f32 v2, f32 v3, f32 v4
           bool v262 = v226 == as_f32(0x0);
           bool v263 = v243 == as_f32(0x3f800000);
           bool v264 = v262 | v263;
-          bool v265 = as_f32(v244) == as_f32(0x3f800000);
+          bool v265 = fabsf(v243) == as_f32(0x3f800000);
           bool v266 = v265 & v245;
           bool v267 = v264 | v266;
           f32 v268 = v267 ? as_f32(0x3f800000) : v261;
@@ -898,7 +895,7 @@ TRUEPOW_LAZY f32 faithful_pow_f32_f32(f32 v1, f32 v2) {
   u32 v28 = bits(v23) & 0x7fu;
   u64 v29 = v28;
   auto v30 = exp2_table_f32(v29);
-  f32 v31 = __fmaf_rn(as_f32(0x3e75fdfa + hidden_zero()), v27, as_f32(0x3f31721f));
+  f32 v31 = __fmaf_rn(as_f32(0x3e75fdfa), v27, as_f32(0x3f31721f));
   f32 v32 = __fmaf_rn(v31, v27, as_f32(v30.word[1]));
   u32 v33 = bits(v23) << 0x10u;
   u32 v34 = bits(as_f32(v30.word[0])) + v33;
@@ -906,7 +903,7 @@ TRUEPOW_LAZY f32 faithful_pow_f32_f32(f32 v1, f32 v2) {
   u32 v36 = bits(v1) - 0x800000u;
   bool v37 = v36 < 0x7f000000u;
   u32 v38 = bits(v24) & 0x7fffffffu;
-  bool v39 = as_f32(v38) < as_f32(0x42fb0000);
+  bool v39 = fabsf(v24) < as_f32(0x42fb0000);
   bool v40 = v39 & v37;
   bool v41 = v40 ^ true;
   f32 v42 = v35;
@@ -914,6 +911,11 @@ TRUEPOW_LAZY f32 faithful_pow_f32_f32(f32 v1, f32 v2) {
     v42 = faithful_pow_f32_f32_pow_edge_73(v1, v2, v23, v24, as_f32(v30.word[0]), v32, v35);
   }
   return v42;
+}
+
+// constant exponent, error below 1 ulp
+TRUEPOW_LAZY f32 faithful_pow_f32_f32_to_1(f32 v1) {
+  return v1;
 }
 
 // constant exponent, error below 1 ulp
@@ -971,14 +973,14 @@ TRUEPOW_RARE f32 faithful_pow_f32_f32_to_4_power_edge_22(f32 v1) {
   u32 v36 = v5 + 0x7fffffu;
   u32 v37 = v36 & 0x800000u;
   u32 v38 = bits(v1) & 0x7fffffffu;
-  bool v39 = as_f32(v38) < as_f32(0x800000);
+  bool v39 = fabsf(v1) < as_f32(0x800000);
   u32 v40 = bits(v1) | v37;
   f32 v41 = v39 ? as_f32(v40) : v1;
   u32 v42 = bits(v41) & 0x7fffffffu;
-  bool v43 = as_f32(0x3f800000) < as_f32(v42);
+  bool v43 = as_f32(0x3f800000) < fabsf(v41);
   f32 v44 = v43 ? as_f32(0x7f800000) : as_f32(0x0);
-  bool v45 = as_f32(v42) == as_f32(0x0);
-  bool v46 = as_f32(v42) == as_f32(0x7f800000);
+  bool v45 = fabsf(v41) == as_f32(0x0);
+  bool v46 = fabsf(v41) == as_f32(0x7f800000);
   bool v47 = v45 | v46;
   f32 v48 = v47 ? v44 : as_f32(v35);
   bool v49 = (v41 != v41) | (as_f32(0x40800000) != as_f32(0x40800000));
@@ -995,7 +997,7 @@ TRUEPOW_LAZY f32 faithful_pow_f32_f32_to_4(f32 v1) {
   u32 v4 = v3 - 0x1u;
   bool v5 = v4 < 0x68000000u;
   bool v6 = v5 ^ true;
-  bool v7 = as_f32(v2) < as_f32(0x4b000000);
+  bool v7 = fabsf(v1) < as_f32(0x4b000000);
   bool v8 = v6 & v7;
   bool v9 = v8 ^ true;
   f32 v10 = __fmul_rn(v1, v1);
@@ -1047,15 +1049,15 @@ TRUEPOW_RARE f32 faithful_pow_f32_f32_to_minus1_power_edge_17(f32 v1) {
   u32 v34 = v5 + 0x7fffffu;
   u32 v35 = v34 & 0x800000u;
   u32 v36 = bits(v1) & 0x7fffffffu;
-  bool v37 = as_f32(v36) < as_f32(0x800000);
+  bool v37 = fabsf(v1) < as_f32(0x800000);
   u32 v38 = bits(v1) | v35;
   f32 v39 = v37 ? as_f32(v38) : v1;
   u32 v40 = bits(v39) & 0x7fffffffu;
-  bool v41 = as_f32(0x3f800000) < as_f32(v40);
+  bool v41 = as_f32(0x3f800000) < fabsf(v39);
   bool v42 = v41 ^ true;
   f32 v43 = v42 ? as_f32(0x7f800000) : as_f32(0x0);
-  bool v44 = as_f32(v40) == as_f32(0x0);
-  bool v45 = as_f32(v40) == as_f32(0x7f800000);
+  bool v44 = fabsf(v39) == as_f32(0x0);
+  bool v45 = fabsf(v39) == as_f32(0x7f800000);
   bool v46 = v44 | v45;
   f32 v47 = v46 ? v43 : as_f32(v33);
   bool v48 = (v39 != v39) | (as_f32(0xbf800000) != as_f32(0xbf800000));
@@ -1070,8 +1072,8 @@ TRUEPOW_RARE f32 faithful_pow_f32_f32_to_minus1_power_edge_17(f32 v1) {
 // constant exponent, error below 1 ulp
 TRUEPOW_LAZY f32 faithful_pow_f32_f32_to_minus1(f32 v1) {
   u32 v2 = bits(v1) & 0x7fffffffu;
-  bool v3 = as_f32(0x11000000) < as_f32(v2);
-  bool v4 = as_f32(v2) < as_f32(0x6e000000);
+  bool v3 = as_f32(0x11000000) < fabsf(v1);
+  bool v4 = fabsf(v1) < as_f32(0x6e000000);
   bool v5 = v3 & v4;
   bool v6 = v5 ^ true;
   f32 v7; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v7) : "f"(v1));
@@ -1125,15 +1127,15 @@ TRUEPOW_RARE f32 faithful_pow_f32_f32_to_minus2_power_edge_21(f32 v1) {
   u32 v38 = v5 + 0x7fffffu;
   u32 v39 = v38 & 0x800000u;
   u32 v40 = bits(v1) & 0x7fffffffu;
-  bool v41 = as_f32(v40) < as_f32(0x800000);
+  bool v41 = fabsf(v1) < as_f32(0x800000);
   u32 v42 = bits(v1) | v39;
   f32 v43 = v41 ? as_f32(v42) : v1;
   u32 v44 = bits(v43) & 0x7fffffffu;
-  bool v45 = as_f32(0x3f800000) < as_f32(v44);
+  bool v45 = as_f32(0x3f800000) < fabsf(v43);
   bool v46 = v45 ^ true;
   f32 v47 = v46 ? as_f32(0x7f800000) : as_f32(0x0);
-  bool v48 = as_f32(v44) == as_f32(0x0);
-  bool v49 = as_f32(v44) == as_f32(0x7f800000);
+  bool v48 = fabsf(v43) == as_f32(0x0);
+  bool v49 = fabsf(v43) == as_f32(0x7f800000);
   bool v50 = v48 | v49;
   f32 v51 = v50 ? v47 : as_f32(v37);
   bool v52 = (v43 != v43) | (as_f32(0xc0000000) != as_f32(0xc0000000));
@@ -1146,8 +1148,8 @@ TRUEPOW_RARE f32 faithful_pow_f32_f32_to_minus2_power_edge_21(f32 v1) {
 // constant exponent, error below 1 ulp
 TRUEPOW_LAZY f32 faithful_pow_f32_f32_to_minus2(f32 v1) {
   u32 v2 = bits(v1) & 0x7fffffffu;
-  bool v3 = as_f32(0x28800000) < as_f32(v2);
-  bool v4 = as_f32(v2) < as_f32(0x56800000);
+  bool v3 = as_f32(0x28800000) < fabsf(v1);
+  bool v4 = fabsf(v1) < as_f32(0x56800000);
   bool v5 = v3 & v4;
   bool v6 = v5 ^ true;
   f32 v7 = __fmul_rn(v1, v1);
@@ -1206,14 +1208,14 @@ TRUEPOW_RARE f32 faithful_pow_f32_f32_to_0_5_power_edge_15(f32 v1) {
   u32 v39 = v5 + 0x7fffffu;
   u32 v40 = v39 & 0x800000u;
   u32 v41 = bits(v1) & 0x7fffffffu;
-  bool v42 = as_f32(v41) < as_f32(0x800000);
+  bool v42 = fabsf(v1) < as_f32(0x800000);
   u32 v43 = bits(v1) | v40;
   f32 v44 = v42 ? as_f32(v43) : v1;
   u32 v45 = bits(v44) & 0x7fffffffu;
-  bool v46 = as_f32(0x3f800000) < as_f32(v45);
+  bool v46 = as_f32(0x3f800000) < fabsf(v44);
   f32 v47 = v46 ? as_f32(0x7f800000) : as_f32(0x0);
-  bool v48 = as_f32(v45) == as_f32(0x0);
-  bool v49 = as_f32(v45) == as_f32(0x7f800000);
+  bool v48 = fabsf(v44) == as_f32(0x0);
+  bool v49 = fabsf(v44) == as_f32(0x7f800000);
   bool v50 = v48 | v49;
   f32 v51 = v50 ? v47 : as_f32(v38);
   bool v52 = (v44 != v44) | (as_f32(0x3f000000) != as_f32(0x3f000000));
@@ -1291,15 +1293,15 @@ TRUEPOW_RARE f32 faithful_pow_f32_f32_to_minus0_5_power_edge_19(f32 v1) {
   u32 v43 = v5 + 0x7fffffu;
   u32 v44 = v43 & 0x800000u;
   u32 v45 = bits(v1) & 0x7fffffffu;
-  bool v46 = as_f32(v45) < as_f32(0x800000);
+  bool v46 = fabsf(v1) < as_f32(0x800000);
   u32 v47 = bits(v1) | v44;
   f32 v48 = v46 ? as_f32(v47) : v1;
   u32 v49 = bits(v48) & 0x7fffffffu;
-  bool v50 = as_f32(0x3f800000) < as_f32(v49);
+  bool v50 = as_f32(0x3f800000) < fabsf(v48);
   bool v51 = v50 ^ true;
   f32 v52 = v51 ? as_f32(0x7f800000) : as_f32(0x0);
-  bool v53 = as_f32(v49) == as_f32(0x0);
-  bool v54 = as_f32(v49) == as_f32(0x7f800000);
+  bool v53 = fabsf(v48) == as_f32(0x0);
+  bool v54 = fabsf(v48) == as_f32(0x7f800000);
   bool v55 = v53 | v54;
   f32 v56 = v55 ? v52 : as_f32(v42);
   bool v57 = (v48 != v48) | (as_f32(0xbf000000) != as_f32(0xbf000000));
@@ -1379,14 +1381,14 @@ TRUEPOW_RARE f32 faithful_pow_f32_f32_to_1_5_power_edge_17(f32 v1) {
   u32 v42 = v5 + 0x7fffffu;
   u32 v43 = v42 & 0x800000u;
   u32 v44 = bits(v1) & 0x7fffffffu;
-  bool v45 = as_f32(v44) < as_f32(0x800000);
+  bool v45 = fabsf(v1) < as_f32(0x800000);
   u32 v46 = bits(v1) | v43;
   f32 v47 = v45 ? as_f32(v46) : v1;
   u32 v48 = bits(v47) & 0x7fffffffu;
-  bool v49 = as_f32(0x3f800000) < as_f32(v48);
+  bool v49 = as_f32(0x3f800000) < fabsf(v47);
   f32 v50 = v49 ? as_f32(0x7f800000) : as_f32(0x0);
-  bool v51 = as_f32(v48) == as_f32(0x0);
-  bool v52 = as_f32(v48) == as_f32(0x7f800000);
+  bool v51 = fabsf(v47) == as_f32(0x0);
+  bool v52 = fabsf(v47) == as_f32(0x7f800000);
   bool v53 = v51 | v52;
   f32 v54 = v53 ? v50 : as_f32(v41);
   bool v55 = (v47 != v47) | (as_f32(0x3fc00000) != as_f32(0x3fc00000));
@@ -1432,12 +1434,12 @@ TRUEPOW_LAZY f32 faithful_pow_f32_f32_of_2(f32 v1) {
   f32 v8 = __fmaf_rn(v7, v4, as_f32(0x3e75fdec));
   f32 v9 = __fmaf_rn(v8, v4, as_f32(0x3f317218));
   f32 v10 = __fmaf_rn(v9, v4, as_f32(0x3f800000));
-  u32 v11 = bits(v2) << 0x17u;
-  u32 v12 = bits(v10) + v11;
-  u32 v13 = bits(v3) & 0x7fffffffu;
-  bool v14 = as_f32(v13) < as_f32(0x42fb0000);
-  bool v15 = v14 ^ true;
-  f32 v16 = as_f32(v12);
+  u32 v11 = bits(v3) & 0x7fffffffu;
+  bool v12 = fabsf(v3) < as_f32(0x42fb0000);
+  u32 v13 = bits(v2) << 0x17u;
+  u32 v14 = bits(v10) + v13;
+  bool v15 = v12 ^ true;
+  f32 v16 = as_f32(v14);
   if (__builtin_expect(v15, 0)) {
     v16 = faithful_exp2_f32_exp_edge_32(v2, v3, v10);
   }
@@ -1446,23 +1448,48 @@ TRUEPOW_LAZY f32 faithful_pow_f32_f32_of_2(f32 v1) {
 
 // constant base, error below 1 ulp
 TRUEPOW_LAZY f32 faithful_pow_f32_f32_of_10(f32 v1) {
-  f32 v2 = __fmaf_rn(v1, as_f32(0x40549a78 + hidden_zero()), as_f32(0x47c00000));
+  f32 v2 = __fmaf_rn(v1, as_f32(0x40549a78), as_f32(0x47c00000));
   f32 v3 = __fsub_rn(v2, as_f32(0x47c00000));
   f32 v4 = -v3;
-  f32 v5 = __fmaf_rn(v1, as_f32(0x40549a78 + hidden_zero()), v4);
+  f32 v5 = __fmaf_rn(v1, as_f32(0x40549a78), v4);
   f32 v6 = __fmaf_rn(v1, as_f32(0x33979a37), v5);
   u32 v7 = bits(v2) & 0x7fu;
   u64 v8 = v7;
   auto v9 = exp2_table_f32(v8);
-  f32 v10 = __fmaf_rn(as_f32(0x3e75fdfa + hidden_zero()), v6, as_f32(0x3f31721f));
+  f32 v10 = __fmaf_rn(as_f32(0x3e75fdfa), v6, as_f32(0x3f31721f));
   f32 v11 = __fmaf_rn(v10, v6, as_f32(v9.word[1]));
-  u32 v12 = bits(v2) << 0x10u;
-  u32 v13 = bits(as_f32(v9.word[0])) + v12;
-  f32 v14 = __fmaf_rn(as_f32(v13), v11, as_f32(v13));
-  u32 v15 = bits(v3) & 0x7fffffffu;
-  bool v16 = as_f32(v15) < as_f32(0x42fb0000);
-  bool v17 = v16 ^ true;
-  f32 v18 = v14;
+  u32 v12 = bits(v3) & 0x7fffffffu;
+  bool v13 = fabsf(v3) < as_f32(0x42fb0000);
+  u32 v14 = bits(v2) << 0x10u;
+  u32 v15 = bits(as_f32(v9.word[0])) + v14;
+  f32 v16 = __fmaf_rn(as_f32(v15), v11, as_f32(v15));
+  bool v17 = v13 ^ true;
+  f32 v18 = v16;
+  if (__builtin_expect(v17, 0)) {
+    v18 = faithful_exp_f32_exp_edge_33(v2, v3, as_f32(v9.word[0]), v11);
+  }
+  return v18;
+}
+
+// constant base, error below 1 ulp
+TRUEPOW_LAZY f32 faithful_pow_f32_f32_of_10000(f32 v1) {
+  f32 v2 = __fmaf_rn(v1, as_f32(0x41549a78), as_f32(0x47c00000));
+  f32 v3 = __fsub_rn(v2, as_f32(0x47c00000));
+  f32 v4 = -v3;
+  f32 v5 = __fmaf_rn(v1, as_f32(0x41549a78), v4);
+  f32 v6 = __fmaf_rn(v1, as_f32(0x34979a37), v5);
+  u32 v7 = bits(v2) & 0x7fu;
+  u64 v8 = v7;
+  auto v9 = exp2_table_f32(v8);
+  f32 v10 = __fmaf_rn(as_f32(0x3e75fdfa), v6, as_f32(0x3f31721f));
+  f32 v11 = __fmaf_rn(v10, v6, as_f32(v9.word[1]));
+  u32 v12 = bits(v3) & 0x7fffffffu;
+  bool v13 = fabsf(v3) < as_f32(0x42fb0000);
+  u32 v14 = bits(v2) << 0x10u;
+  u32 v15 = bits(as_f32(v9.word[0])) + v14;
+  f32 v16 = __fmaf_rn(as_f32(v15), v11, as_f32(v15));
+  bool v17 = v13 ^ true;
+  f32 v18 = v16;
   if (__builtin_expect(v17, 0)) {
     v18 = faithful_exp_f32_exp_edge_33(v2, v3, as_f32(v9.word[0]), v11);
   }
@@ -1483,10 +1510,10 @@ TRUEPOW_RARE f32 faithful_powi_f32_i32_pow_edge_87(f32 v1, u32 v2, f32 v3, f32 v
     bool v17 = v16 < 0x7f000000u;
     f32 v18 = f32(i32(v2));
     u32 v19 = bits(v18) & 0x7fffffffu;
-    bool v20 = as_f32(v19) < as_f32(0x4b800000);
+    bool v20 = fabsf(v18) < as_f32(0x4b800000);
     bool v21 = v17 & v20;
     u32 v22 = bits(v4) & 0x7fffffffu;
-    bool v23 = as_f32(v22) < as_f32(0x42fb0000);
+    bool v23 = fabsf(v4) < as_f32(0x42fb0000);
     bool v24 = v21 & v23;
     bool v25 = v24 ^ true;
     u32 v26 = v14 & bits(v1);
@@ -1516,17 +1543,17 @@ TRUEPOW_RARE f32 faithful_powi_f32_i32_pow_edge_87(f32 v1, u32 v2, f32 v3, f32 v
       bool v49 = v4 < as_f32(0x0);
       f32 v50 = v49 ? as_f32(0x0) : v48;
       u32 v51 = bits(v4) & 0x7fffffffu;
-      bool v52 = as_f32(v51) < as_f32(0x43fe0000);
+      bool v52 = fabsf(v4) < as_f32(0x43fe0000);
       f32 v53 = v52 ? as_f32(v47) : v50;
       u32 v54 = v14 & bits(v1);
       u32 v55 = bits(v53) | v54;
-      bool v56 = as_f32(v51) < as_f32(0x7f800000);
+      bool v56 = fabsf(v4) < as_f32(0x7f800000);
       bool v57 = v21 & v56;
       bool v58 = v57 ^ true;
       f32 v59 = as_f32(v55);
       if (__builtin_expect(v58, 0)) {
         u32 v60 = bits(v1) & 0x7fffffffu;
-        bool v61 = as_f32(v60) < as_f32(0x800000);
+        bool v61 = fabsf(v1) < as_f32(0x800000);
         u32 v62 = bits(v1) & 0x7fffffu;
         u32 v63 = v62 + 0x7fffffu;
         u32 v64 = v63 & 0x800000u;
@@ -1541,13 +1568,13 @@ TRUEPOW_RARE f32 faithful_powi_f32_i32_pow_edge_87(f32 v1, u32 v2, f32 v3, f32 v
         u32 v73 = v72 + 0x7fffffu;
         u32 v74 = v73 & 0x800000u;
         u32 v75 = bits(v71) & 0x7fffffffu;
-        bool v76 = as_f32(v75) < as_f32(0x800000);
+        bool v76 = fabsf(v71) < as_f32(0x800000);
         u32 v77 = bits(v71) | v74;
         f32 v78 = v76 ? as_f32(v77) : v71;
         u32 v79 = bits(v66) & 0x7fffffffu;
         u32 v80 = bits(v78) & 0x7fffffffu;
-        bool v81 = as_f32(v80) == as_f32(0x7f800000);
-        bool v82 = as_f32(0x3f800000) < as_f32(v79);
+        bool v81 = fabsf(v78) == as_f32(0x7f800000);
+        bool v82 = as_f32(0x3f800000) < fabsf(v66);
         bool v83 = v78 < as_f32(0x0);
         bool v84 = v82 ^ v83;
         f32 v85 = v84 ? as_f32(0x7f800000) : as_f32(0x0);
@@ -1556,13 +1583,13 @@ TRUEPOW_RARE f32 faithful_powi_f32_i32_pow_edge_87(f32 v1, u32 v2, f32 v3, f32 v
         bool v88 = v78 == as_f32(0x0);
         bool v89 = v66 == as_f32(0x3f800000);
         bool v90 = v88 | v89;
-        bool v91 = as_f32(v79) == as_f32(0x3f800000);
+        bool v91 = fabsf(v66) == as_f32(0x3f800000);
         bool v92 = v91 & v81;
         bool v93 = v90 | v92;
         f32 v94 = v93 ? as_f32(0x3f800000) : v87;
         u32 v95 = v70 & bits(v66);
         u32 v96 = bits(v94) | v95;
-        bool v97 = as_f32(v75) < as_f32(0x4b800000);
+        bool v97 = fabsf(v71) < as_f32(0x4b800000);
         bool v98 = v97 ^ true;
         bool v99 = v69 | v98;
         f32 v100 = as_f32(v96);
@@ -1661,30 +1688,30 @@ TRUEPOW_RARE f32 faithful_powi_f32_i32_pow_edge_87(f32 v1, u32 v2, f32 v3, f32 v
           bool v192 = v162 < as_f32(0x0);
           f32 v193 = v192 ? as_f32(0x0) : v191;
           u32 v194 = bits(v162) & 0x7fffffffu;
-          bool v195 = as_f32(v194) < as_f32(0x43fe0000);
+          bool v195 = fabsf(v162) < as_f32(0x43fe0000);
           f32 v196 = v195 ? as_f32(v190) : v193;
           u32 v197 = v2 << 0x1fu;
           u32 v198 = v113 + 0x7fffffu;
           u32 v199 = v198 & 0x800000u;
           u32 v200 = bits(v1) & 0x7fffffffu;
-          bool v201 = as_f32(v200) < as_f32(0x800000);
+          bool v201 = fabsf(v1) < as_f32(0x800000);
           u32 v202 = bits(v1) | v199;
           f32 v203 = v201 ? as_f32(v202) : v1;
           u32 v204 = bits(v101) & 0x7fffffu;
           u32 v205 = v204 + 0x7fffffu;
           u32 v206 = v205 & 0x800000u;
-          bool v207 = as_f32(v102) < as_f32(0x800000);
+          bool v207 = fabsf(v101) < as_f32(0x800000);
           u32 v208 = bits(v101) | v206;
           f32 v209 = v207 ? as_f32(v208) : v101;
           u32 v210 = bits(v203) & 0x7fffffffu;
           u32 v211 = bits(v209) & 0x7fffffffu;
-          bool v212 = as_f32(v211) == as_f32(0x7f800000);
-          bool v213 = as_f32(0x3f800000) < as_f32(v210);
+          bool v212 = fabsf(v209) == as_f32(0x7f800000);
+          bool v213 = as_f32(0x3f800000) < fabsf(v203);
           bool v214 = v209 < as_f32(0x0);
           bool v215 = v213 ^ v214;
           f32 v216 = v215 ? as_f32(0x7f800000) : as_f32(0x0);
-          bool v217 = as_f32(v210) == as_f32(0x0);
-          bool v218 = as_f32(v210) == as_f32(0x7f800000);
+          bool v217 = fabsf(v203) == as_f32(0x0);
+          bool v218 = fabsf(v203) == as_f32(0x7f800000);
           bool v219 = v217 | v218;
           bool v220 = v219 | v212;
           f32 v221 = v220 ? v216 : v196;
@@ -1693,7 +1720,7 @@ TRUEPOW_RARE f32 faithful_powi_f32_i32_pow_edge_87(f32 v1, u32 v2, f32 v3, f32 v
           bool v224 = v209 == as_f32(0x0);
           bool v225 = v203 == as_f32(0x3f800000);
           bool v226 = v224 | v225;
-          bool v227 = as_f32(v210) == as_f32(0x3f800000);
+          bool v227 = fabsf(v203) == as_f32(0x3f800000);
           bool v228 = v227 & v212;
           bool v229 = v226 | v228;
           f32 v230 = v229 ? as_f32(0x3f800000) : v223;
@@ -1742,7 +1769,7 @@ TRUEPOW_LAZY f32 faithful_powi_f32_i32(f32 v1, u32 v2) {
   u32 v30 = bits(v25) & 0x7fu;
   u64 v31 = v30;
   auto v32 = exp2_table_f32(v31);
-  f32 v33 = __fmaf_rn(as_f32(0x3e75fdfa + hidden_zero()), v29, as_f32(0x3f31721f));
+  f32 v33 = __fmaf_rn(as_f32(0x3e75fdfa), v29, as_f32(0x3f31721f));
   f32 v34 = __fmaf_rn(v33, v29, as_f32(v32.word[1]));
   u32 v35 = bits(v25) << 0x10u;
   u32 v36 = bits(as_f32(v32.word[0])) + v35;
@@ -1753,9 +1780,9 @@ TRUEPOW_LAZY f32 faithful_powi_f32_i32(f32 v1, u32 v2) {
   u32 v41 = v3 - 0x800000u;
   bool v42 = v41 < 0x7f000000u;
   u32 v43 = bits(v26) & 0x7fffffffu;
-  bool v44 = as_f32(v43) < as_f32(0x42fb0000);
+  bool v44 = fabsf(v26) < as_f32(0x42fb0000);
   u32 v45 = bits(v4) & 0x7fffffffu;
-  bool v46 = as_f32(v45) < as_f32(0x4b800000);
+  bool v46 = fabsf(v4) < as_f32(0x4b800000);
   bool v47 = v44 & v46;
   bool v48 = v47 & v42;
   bool v49 = v48 ^ true;
@@ -1776,178 +1803,6 @@ TRUEPOW_LAZY f32 faithful_powi_f32_i32_of_2(u32 v1) {
   u32 v7 = v5 - v4;
   u32 v8 = v6 >> v7;
   return as_f32(v8);
-}
-
-TRUEPOW_RARE f32 faithful_powi_f32_i32_of_10_pow_edge_47(u32 v1, f32 v2, f32 v3, f32 v4, f32 v5, f32 v6) {
-  f32 v7 = f32(i32(v1));
-  u32 v8 = v1 << 0x1fu;
-  u32 v9 = bits(v7) & 0x7fffffffu;
-  bool v10 = as_f32(v9) < as_f32(0x4b800000);
-  u32 v11 = bits(v3) & 0x7fffffffu;
-  bool v12 = as_f32(v11) < as_f32(0x42fb0000);
-  bool v13 = v10 & v12;
-  bool v14 = v13 ^ true;
-  u32 v15 = v8 & 0x41200000u;
-  u32 v16 = bits(v6) | v15;
-  f32 v17 = as_f32(v16);
-  if (__builtin_expect(v14, 0)) {
-    u32 v18 = bits(v2) << 0x10u;
-    u32 v19 = v18 & 0x7fffffu;
-    u32 v20 = bits(v4) + v19;
-    f32 v21 = __fmaf_rn(as_f32(v20), v5, as_f32(v20));
-    u32 v22 = bits(v2) - 0x47c00000u;
-    u32 v23 = i32(v22) >> 0x7u;
-    u32 v24 = bits(v21) >> 0x17u;
-    u32 v25 = v24 + v23;
-    u32 v26 = i32(v25) > i32(0xffffffe7u) ? v25 : 0xffffffe7u;
-    u32 v27 = i32(v26) < i32(0xffu) ? v26 : 0xffu;
-    u32 v28 = v27 << 0x17u;
-    u32 v29 = bits(v21) & 0x7fffffu;
-    u32 v30 = v28 + v29;
-    u32 v31 = v30 + 0x3f000000u;
-    f32 v32 = __fadd_rn(as_f32(v31), as_f32(0x3f800000));
-    bool v33 = i32(v30) < i32(0x800000u);
-    u32 v34 = i32(v30) < i32(0x7f800000u) ? v30 : 0x7f800000u;
-    u32 v35 = bits(v32) - 0x3f800000u;
-    u32 v36 = v33 ? v35 : v34;
-    f32 v37 = __fmul_rn(v3, as_f32(0x7f800000));
-    bool v38 = v3 < as_f32(0x0);
-    f32 v39 = v38 ? as_f32(0x0) : v37;
-    u32 v40 = bits(v3) & 0x7fffffffu;
-    bool v41 = as_f32(v40) < as_f32(0x43fe0000);
-    f32 v42 = v41 ? as_f32(v36) : v39;
-    u32 v43 = v8 & 0x41200000u;
-    u32 v44 = bits(v42) | v43;
-    bool v45 = as_f32(v40) < as_f32(0x7f800000);
-    bool v46 = v10 & v45;
-    bool v47 = v46 ^ true;
-    f32 v48 = as_f32(v44);
-    if (__builtin_expect(v47, 0)) {
-      u32 v49 = v1 << 0x1fu;
-      f32 v50 = f32(i32(v1));
-      u32 v51 = bits(v50) & 0x7fffffu;
-      u32 v52 = v51 + 0x7fffffu;
-      u32 v53 = v52 & 0x800000u;
-      u32 v54 = bits(v50) & 0x7fffffffu;
-      bool v55 = as_f32(v54) < as_f32(0x800000);
-      u32 v56 = bits(v50) | v53;
-      f32 v57 = v55 ? as_f32(v56) : v50;
-      bool v58 = v57 < as_f32(0x0);
-      bool v59 = true ^ v58;
-      f32 v60 = v59 ? as_f32(0x7f800000) : as_f32(0x0);
-      bool v61 = (as_f32(0x41200000) != as_f32(0x41200000)) | (v57 != v57);
-      f32 v62 = v61 ? as_f32(0x7fc00000) : v60;
-      bool v63 = v57 == as_f32(0x0);
-      f32 v64 = v63 ? as_f32(0x3f800000) : v62;
-      u32 v65 = v49 & 0x41200000u;
-      u32 v66 = bits(v64) | v65;
-      bool v67 = as_f32(v54) < as_f32(0x4b800000);
-      bool v68 = v67 ^ true;
-      f32 v69 = as_f32(v66);
-      if (__builtin_expect(v68, 0)) {
-        f32 v70 = f32(i32(v1));
-        u32 v71 = bits(v70) & 0x7fffffffu;
-        u32 v72 = v1 & 0xffffff00u;
-        f32 v73 = f32(i32(v72));
-        u32 v74 = v1 & 0xffu;
-        f32 v75 = f32(i32(v74));
-        f32 v76 = __fadd_rn(v73, v75);
-        f32 v77 = __fsub_rn(v73, v76);
-        f32 v78 = __fadd_rn(v77, v75);
-        f32 v79 = __fmaf_rn(v76, as_f32(0x40549a78), as_f32(0x47c00000));
-        f32 v80 = __fsub_rn(v79, as_f32(0x47c00000));
-        f32 v81 = -v80;
-        f32 v82 = __fmaf_rn(v76, as_f32(0x40549a78), v81);
-        f32 v83 = __fmaf_rn(v76, as_f32(0x33979a85), v82);
-        f32 v84 = __fmaf_rn(as_f32(0x40549a78), v78, v83);
-        u32 v85 = bits(v79) & 0x7fu;
-        u64 v86 = v85;
-        auto v87 = exp2_table_f32(v86);
-        f32 v88 = __fmaf_rn(as_f32(0x3e75fdfa), v84, as_f32(0x3f31721f));
-        f32 v89 = __fmaf_rn(v88, v84, as_f32(v87.word[1]));
-        u32 v90 = bits(v79) << 0x10u;
-        u32 v91 = v90 & 0x7fffffu;
-        u32 v92 = bits(as_f32(v87.word[0])) + v91;
-        f32 v93 = __fmaf_rn(as_f32(v92), v89, as_f32(v92));
-        u32 v94 = bits(v79) - 0x47c00000u;
-        u32 v95 = i32(v94) >> 0x7u;
-        u32 v96 = bits(v93) >> 0x17u;
-        u32 v97 = v96 + v95;
-        u32 v98 = i32(v97) > i32(0xffffffe7u) ? v97 : 0xffffffe7u;
-        u32 v99 = i32(v98) < i32(0xffu) ? v98 : 0xffu;
-        u32 v100 = v99 << 0x17u;
-        u32 v101 = bits(v93) & 0x7fffffu;
-        u32 v102 = v100 + v101;
-        u32 v103 = v102 + 0x3f000000u;
-        f32 v104 = __fadd_rn(as_f32(v103), as_f32(0x3f800000));
-        bool v105 = i32(v102) < i32(0x800000u);
-        u32 v106 = i32(v102) < i32(0x7f800000u) ? v102 : 0x7f800000u;
-        u32 v107 = bits(v104) - 0x3f800000u;
-        u32 v108 = v105 ? v107 : v106;
-        f32 v109 = __fmul_rn(v80, as_f32(0x7f800000));
-        bool v110 = v80 < as_f32(0x0);
-        f32 v111 = v110 ? as_f32(0x0) : v109;
-        u32 v112 = bits(v80) & 0x7fffffffu;
-        bool v113 = as_f32(v112) < as_f32(0x43fe0000);
-        f32 v114 = v113 ? as_f32(v108) : v111;
-        u32 v115 = v1 << 0x1fu;
-        u32 v116 = bits(v70) & 0x7fffffu;
-        u32 v117 = v116 + 0x7fffffu;
-        u32 v118 = v117 & 0x800000u;
-        bool v119 = as_f32(v71) < as_f32(0x800000);
-        u32 v120 = bits(v70) | v118;
-        f32 v121 = v119 ? as_f32(v120) : v70;
-        u32 v122 = bits(v121) & 0x7fffffffu;
-        bool v123 = as_f32(v122) == as_f32(0x7f800000);
-        bool v124 = v121 < as_f32(0x0);
-        bool v125 = true ^ v124;
-        f32 v126 = v125 ? as_f32(0x7f800000) : as_f32(0x0);
-        f32 v127 = v123 ? v126 : v114;
-        bool v128 = (as_f32(0x41200000) != as_f32(0x41200000)) | (v121 != v121);
-        f32 v129 = v128 ? as_f32(0x7fc00000) : v127;
-        bool v130 = v121 == as_f32(0x0);
-        f32 v131 = v130 ? as_f32(0x3f800000) : v129;
-        u32 v132 = v115 & 0x41200000u;
-        u32 v133 = bits(v131) | v132;
-        v69 = as_f32(v133);
-      }
-      v48 = v69;
-    }
-    v17 = v48;
-  }
-  return v17;
-}
-
-// log2 and exp2, error below 1 ulp
-TRUEPOW_LAZY f32 faithful_powi_f32_i32_of_10(u32 v1) {
-  f32 v2 = f32(i32(v1));
-  f32 v3 = __fmaf_rn(v2, as_f32(0x40549a78 + hidden_zero()), as_f32(0x47c00000));
-  f32 v4 = __fsub_rn(v3, as_f32(0x47c00000));
-  f32 v5 = -v4;
-  f32 v6 = __fmaf_rn(v2, as_f32(0x40549a78 + hidden_zero()), v5);
-  f32 v7 = __fmaf_rn(v2, as_f32(0x33979a38), v6);
-  u32 v8 = bits(v3) & 0x7fu;
-  u64 v9 = v8;
-  auto v10 = exp2_table_f32(v9);
-  f32 v11 = __fmaf_rn(as_f32(0x3e75fdfa + hidden_zero()), v7, as_f32(0x3f31721f));
-  f32 v12 = __fmaf_rn(v11, v7, as_f32(v10.word[1]));
-  u32 v13 = bits(v3) << 0x10u;
-  u32 v14 = bits(as_f32(v10.word[0])) + v13;
-  f32 v15 = __fmaf_rn(as_f32(v14), v12, as_f32(v14));
-  u32 v16 = v1 << 0x1fu;
-  u32 v17 = v16 & 0x41200000u;
-  u32 v18 = bits(v15) | v17;
-  u32 v19 = bits(v4) & 0x7fffffffu;
-  bool v20 = as_f32(v19) < as_f32(0x42fb0000);
-  u32 v21 = bits(v2) & 0x7fffffffu;
-  bool v22 = as_f32(v21) < as_f32(0x4b800000);
-  bool v23 = v20 & v22;
-  bool v24 = v23 ^ true;
-  f32 v25 = as_f32(v18);
-  if (__builtin_expect(v24, 0)) {
-    v25 = faithful_powi_f32_i32_of_10_pow_edge_47(v1, v3, v4, as_f32(v10.word[0]), v12, v15);
-  }
-  return v25;
 }
 
 TRUEPOW_RARE f32 faithful_ldexp_f32_i32_ldexp_edge_14(f32 v1, u32 v2) {
@@ -2025,10 +1880,10 @@ TRUEPOW_RARE f32 faithful_powi_f32_i64_pow_edge_93(f32 v1, u64 v2, f32 v3, f32 v
     u32 v24 = u32(i64(v23));
     f32 v25 = f32(i32(v24));
     u32 v26 = bits(v25) & 0x7fffffffu;
-    bool v27 = as_f32(v26) < as_f32(0x4b800000);
+    bool v27 = fabsf(v25) < as_f32(0x4b800000);
     bool v28 = v21 & v27;
     u32 v29 = bits(v4) & 0x7fffffffu;
-    bool v30 = as_f32(v29) < as_f32(0x42fb0000);
+    bool v30 = fabsf(v4) < as_f32(0x42fb0000);
     bool v31 = v28 & v30;
     bool v32 = v31 ^ true;
     u32 v33 = v18 & bits(v1);
@@ -2058,17 +1913,17 @@ TRUEPOW_RARE f32 faithful_powi_f32_i64_pow_edge_93(f32 v1, u64 v2, f32 v3, f32 v
       bool v56 = v4 < as_f32(0x0);
       f32 v57 = v56 ? as_f32(0x0) : v55;
       u32 v58 = bits(v4) & 0x7fffffffu;
-      bool v59 = as_f32(v58) < as_f32(0x43fe0000);
+      bool v59 = fabsf(v4) < as_f32(0x43fe0000);
       f32 v60 = v59 ? as_f32(v54) : v57;
       u32 v61 = v18 & bits(v1);
       u32 v62 = bits(v60) | v61;
-      bool v63 = as_f32(v58) < as_f32(0x7f800000);
+      bool v63 = fabsf(v4) < as_f32(0x7f800000);
       bool v64 = v28 & v63;
       bool v65 = v64 ^ true;
       f32 v66 = as_f32(v62);
       if (__builtin_expect(v65, 0)) {
         u32 v67 = bits(v1) & 0x7fffffffu;
-        bool v68 = as_f32(v67) < as_f32(0x800000);
+        bool v68 = fabsf(v1) < as_f32(0x800000);
         u32 v69 = bits(v1) & 0x7fffffu;
         u32 v70 = v69 + 0x7fffffu;
         u32 v71 = v70 & 0x800000u;
@@ -2087,13 +1942,13 @@ TRUEPOW_RARE f32 faithful_powi_f32_i64_pow_edge_93(f32 v1, u64 v2, f32 v3, f32 v
         u32 v84 = v83 + 0x7fffffu;
         u32 v85 = v84 & 0x800000u;
         u32 v86 = bits(v82) & 0x7fffffffu;
-        bool v87 = as_f32(v86) < as_f32(0x800000);
+        bool v87 = fabsf(v82) < as_f32(0x800000);
         u32 v88 = bits(v82) | v85;
         f32 v89 = v87 ? as_f32(v88) : v82;
         u32 v90 = bits(v73) & 0x7fffffffu;
         u32 v91 = bits(v89) & 0x7fffffffu;
-        bool v92 = as_f32(v91) == as_f32(0x7f800000);
-        bool v93 = as_f32(0x3f800000) < as_f32(v90);
+        bool v92 = fabsf(v89) == as_f32(0x7f800000);
+        bool v93 = as_f32(0x3f800000) < fabsf(v73);
         bool v94 = v89 < as_f32(0x0);
         bool v95 = v93 ^ v94;
         f32 v96 = v95 ? as_f32(0x7f800000) : as_f32(0x0);
@@ -2102,13 +1957,13 @@ TRUEPOW_RARE f32 faithful_powi_f32_i64_pow_edge_93(f32 v1, u64 v2, f32 v3, f32 v
         bool v99 = v89 == as_f32(0x0);
         bool v100 = v73 == as_f32(0x3f800000);
         bool v101 = v99 | v100;
-        bool v102 = as_f32(v90) == as_f32(0x3f800000);
+        bool v102 = fabsf(v73) == as_f32(0x3f800000);
         bool v103 = v102 & v92;
         bool v104 = v101 | v103;
         f32 v105 = v104 ? as_f32(0x3f800000) : v98;
         u32 v106 = v78 & bits(v73);
         u32 v107 = bits(v105) | v106;
-        bool v108 = as_f32(v86) < as_f32(0x4b800000);
+        bool v108 = fabsf(v82) < as_f32(0x4b800000);
         bool v109 = v108 ^ true;
         bool v110 = v76 | v109;
         f32 v111 = as_f32(v107);
@@ -2210,31 +2065,31 @@ TRUEPOW_RARE f32 faithful_powi_f32_i64_pow_edge_93(f32 v1, u64 v2, f32 v3, f32 v
           bool v206 = v176 < as_f32(0x0);
           f32 v207 = v206 ? as_f32(0x0) : v205;
           u32 v208 = bits(v176) & 0x7fffffffu;
-          bool v209 = as_f32(v208) < as_f32(0x43fe0000);
+          bool v209 = fabsf(v176) < as_f32(0x43fe0000);
           f32 v210 = v209 ? as_f32(v204) : v207;
           u32 v211 = u32(i64(v2));
           u32 v212 = v211 << 0x1fu;
           u32 v213 = v127 + 0x7fffffu;
           u32 v214 = v213 & 0x800000u;
           u32 v215 = bits(v1) & 0x7fffffffu;
-          bool v216 = as_f32(v215) < as_f32(0x800000);
+          bool v216 = fabsf(v1) < as_f32(0x800000);
           u32 v217 = bits(v1) | v214;
           f32 v218 = v216 ? as_f32(v217) : v1;
           u32 v219 = bits(v115) & 0x7fffffu;
           u32 v220 = v219 + 0x7fffffu;
           u32 v221 = v220 & 0x800000u;
-          bool v222 = as_f32(v116) < as_f32(0x800000);
+          bool v222 = fabsf(v115) < as_f32(0x800000);
           u32 v223 = bits(v115) | v221;
           f32 v224 = v222 ? as_f32(v223) : v115;
           u32 v225 = bits(v218) & 0x7fffffffu;
           u32 v226 = bits(v224) & 0x7fffffffu;
-          bool v227 = as_f32(v226) == as_f32(0x7f800000);
-          bool v228 = as_f32(0x3f800000) < as_f32(v225);
+          bool v227 = fabsf(v224) == as_f32(0x7f800000);
+          bool v228 = as_f32(0x3f800000) < fabsf(v218);
           bool v229 = v224 < as_f32(0x0);
           bool v230 = v228 ^ v229;
           f32 v231 = v230 ? as_f32(0x7f800000) : as_f32(0x0);
-          bool v232 = as_f32(v225) == as_f32(0x0);
-          bool v233 = as_f32(v225) == as_f32(0x7f800000);
+          bool v232 = fabsf(v218) == as_f32(0x0);
+          bool v233 = fabsf(v218) == as_f32(0x7f800000);
           bool v234 = v232 | v233;
           bool v235 = v234 | v227;
           f32 v236 = v235 ? v231 : v210;
@@ -2243,7 +2098,7 @@ TRUEPOW_RARE f32 faithful_powi_f32_i64_pow_edge_93(f32 v1, u64 v2, f32 v3, f32 v
           bool v239 = v224 == as_f32(0x0);
           bool v240 = v218 == as_f32(0x3f800000);
           bool v241 = v239 | v240;
-          bool v242 = as_f32(v225) == as_f32(0x3f800000);
+          bool v242 = fabsf(v218) == as_f32(0x3f800000);
           bool v243 = v242 & v227;
           bool v244 = v241 | v243;
           f32 v245 = v244 ? as_f32(0x3f800000) : v238;
@@ -2295,7 +2150,7 @@ TRUEPOW_LAZY f32 faithful_powi_f32_i64(f32 v1, u64 v2) {
   u32 v33 = bits(v28) & 0x7fu;
   u64 v34 = v33;
   auto v35 = exp2_table_f32(v34);
-  f32 v36 = __fmaf_rn(as_f32(0x3e75fdfa + hidden_zero()), v32, as_f32(0x3f31721f));
+  f32 v36 = __fmaf_rn(as_f32(0x3e75fdfa), v32, as_f32(0x3f31721f));
   f32 v37 = __fmaf_rn(v36, v32, as_f32(v35.word[1]));
   u32 v38 = bits(v28) << 0x10u;
   u32 v39 = bits(as_f32(v35.word[0])) + v38;
@@ -2307,9 +2162,9 @@ TRUEPOW_LAZY f32 faithful_powi_f32_i64(f32 v1, u64 v2) {
   u32 v45 = v3 - 0x800000u;
   bool v46 = v45 < 0x7f000000u;
   u32 v47 = bits(v29) & 0x7fffffffu;
-  bool v48 = as_f32(v47) < as_f32(0x42fb0000);
+  bool v48 = fabsf(v29) < as_f32(0x42fb0000);
   u32 v49 = bits(v7) & 0x7fffffffu;
-  bool v50 = as_f32(v49) < as_f32(0x4b800000);
+  bool v50 = fabsf(v7) < as_f32(0x4b800000);
   bool v51 = v48 & v50;
   bool v52 = v51 & v46;
   bool v53 = v52 ^ true;
@@ -2331,194 +2186,6 @@ TRUEPOW_LAZY f32 faithful_powi_f32_i64_of_2(u64 v1) {
   u32 v8 = v6 - v5;
   u32 v9 = v7 >> v8;
   return as_f32(v9);
-}
-
-TRUEPOW_RARE f32 faithful_powi_f32_i64_of_10_pow_edge_53(u64 v1, f32 v2, f32 v3, f32 v4, f32 v5, f32 v6) {
-  u64 v7 = i64(v1) > i64(0xffffffff80000000ull) ? v1 : 0xffffffff80000000ull;
-  u64 v8 = i64(v7) < i64(0x7fffffffull) ? v7 : 0x7fffffffull;
-  u32 v9 = u32(i64(v8));
-  f32 v10 = f32(i32(v9));
-  u32 v11 = u32(i64(v1));
-  u32 v12 = v11 << 0x1fu;
-  u32 v13 = bits(v10) & 0x7fffffffu;
-  bool v14 = as_f32(v13) < as_f32(0x4b800000);
-  u32 v15 = bits(v3) & 0x7fffffffu;
-  bool v16 = as_f32(v15) < as_f32(0x42fb0000);
-  bool v17 = v14 & v16;
-  bool v18 = v17 ^ true;
-  u32 v19 = v12 & 0x41200000u;
-  u32 v20 = bits(v6) | v19;
-  f32 v21 = as_f32(v20);
-  if (__builtin_expect(v18, 0)) {
-    u32 v22 = bits(v2) << 0x10u;
-    u32 v23 = v22 & 0x7fffffu;
-    u32 v24 = bits(v4) + v23;
-    f32 v25 = __fmaf_rn(as_f32(v24), v5, as_f32(v24));
-    u32 v26 = bits(v2) - 0x47c00000u;
-    u32 v27 = i32(v26) >> 0x7u;
-    u32 v28 = bits(v25) >> 0x17u;
-    u32 v29 = v28 + v27;
-    u32 v30 = i32(v29) > i32(0xffffffe7u) ? v29 : 0xffffffe7u;
-    u32 v31 = i32(v30) < i32(0xffu) ? v30 : 0xffu;
-    u32 v32 = v31 << 0x17u;
-    u32 v33 = bits(v25) & 0x7fffffu;
-    u32 v34 = v32 + v33;
-    u32 v35 = v34 + 0x3f000000u;
-    f32 v36 = __fadd_rn(as_f32(v35), as_f32(0x3f800000));
-    bool v37 = i32(v34) < i32(0x800000u);
-    u32 v38 = i32(v34) < i32(0x7f800000u) ? v34 : 0x7f800000u;
-    u32 v39 = bits(v36) - 0x3f800000u;
-    u32 v40 = v37 ? v39 : v38;
-    f32 v41 = __fmul_rn(v3, as_f32(0x7f800000));
-    bool v42 = v3 < as_f32(0x0);
-    f32 v43 = v42 ? as_f32(0x0) : v41;
-    u32 v44 = bits(v3) & 0x7fffffffu;
-    bool v45 = as_f32(v44) < as_f32(0x43fe0000);
-    f32 v46 = v45 ? as_f32(v40) : v43;
-    u32 v47 = v12 & 0x41200000u;
-    u32 v48 = bits(v46) | v47;
-    bool v49 = as_f32(v44) < as_f32(0x7f800000);
-    bool v50 = v14 & v49;
-    bool v51 = v50 ^ true;
-    f32 v52 = as_f32(v48);
-    if (__builtin_expect(v51, 0)) {
-      u32 v53 = u32(i64(v1));
-      u32 v54 = v53 << 0x1fu;
-      u64 v55 = i64(v1) > i64(0xffffffff80000000ull) ? v1 : 0xffffffff80000000ull;
-      u64 v56 = i64(v55) < i64(0x7fffffffull) ? v55 : 0x7fffffffull;
-      u32 v57 = u32(i64(v56));
-      f32 v58 = f32(i32(v57));
-      u32 v59 = bits(v58) & 0x7fffffu;
-      u32 v60 = v59 + 0x7fffffu;
-      u32 v61 = v60 & 0x800000u;
-      u32 v62 = bits(v58) & 0x7fffffffu;
-      bool v63 = as_f32(v62) < as_f32(0x800000);
-      u32 v64 = bits(v58) | v61;
-      f32 v65 = v63 ? as_f32(v64) : v58;
-      bool v66 = v65 < as_f32(0x0);
-      bool v67 = true ^ v66;
-      f32 v68 = v67 ? as_f32(0x7f800000) : as_f32(0x0);
-      bool v69 = (as_f32(0x41200000) != as_f32(0x41200000)) | (v65 != v65);
-      f32 v70 = v69 ? as_f32(0x7fc00000) : v68;
-      bool v71 = v65 == as_f32(0x0);
-      f32 v72 = v71 ? as_f32(0x3f800000) : v70;
-      u32 v73 = v54 & 0x41200000u;
-      u32 v74 = bits(v72) | v73;
-      bool v75 = as_f32(v62) < as_f32(0x4b800000);
-      bool v76 = v75 ^ true;
-      f32 v77 = as_f32(v74);
-      if (__builtin_expect(v76, 0)) {
-        u64 v78 = i64(v1) > i64(0xffffffff80000000ull) ? v1 : 0xffffffff80000000ull;
-        u64 v79 = i64(v78) < i64(0x7fffffffull) ? v78 : 0x7fffffffull;
-        u32 v80 = u32(i64(v79));
-        f32 v81 = f32(i32(v80));
-        u32 v82 = bits(v81) & 0x7fffffffu;
-        u32 v83 = v80 & 0xffffff00u;
-        f32 v84 = f32(i32(v83));
-        u32 v85 = v80 & 0xffu;
-        f32 v86 = f32(i32(v85));
-        f32 v87 = __fadd_rn(v84, v86);
-        f32 v88 = __fsub_rn(v84, v87);
-        f32 v89 = __fadd_rn(v88, v86);
-        f32 v90 = __fmaf_rn(v87, as_f32(0x40549a78), as_f32(0x47c00000));
-        f32 v91 = __fsub_rn(v90, as_f32(0x47c00000));
-        f32 v92 = -v91;
-        f32 v93 = __fmaf_rn(v87, as_f32(0x40549a78), v92);
-        f32 v94 = __fmaf_rn(v87, as_f32(0x33979a85), v93);
-        f32 v95 = __fmaf_rn(as_f32(0x40549a78), v89, v94);
-        u32 v96 = bits(v90) & 0x7fu;
-        u64 v97 = v96;
-        auto v98 = exp2_table_f32(v97);
-        f32 v99 = __fmaf_rn(as_f32(0x3e75fdfa), v95, as_f32(0x3f31721f));
-        f32 v100 = __fmaf_rn(v99, v95, as_f32(v98.word[1]));
-        u32 v101 = bits(v90) << 0x10u;
-        u32 v102 = v101 & 0x7fffffu;
-        u32 v103 = bits(as_f32(v98.word[0])) + v102;
-        f32 v104 = __fmaf_rn(as_f32(v103), v100, as_f32(v103));
-        u32 v105 = bits(v90) - 0x47c00000u;
-        u32 v106 = i32(v105) >> 0x7u;
-        u32 v107 = bits(v104) >> 0x17u;
-        u32 v108 = v107 + v106;
-        u32 v109 = i32(v108) > i32(0xffffffe7u) ? v108 : 0xffffffe7u;
-        u32 v110 = i32(v109) < i32(0xffu) ? v109 : 0xffu;
-        u32 v111 = v110 << 0x17u;
-        u32 v112 = bits(v104) & 0x7fffffu;
-        u32 v113 = v111 + v112;
-        u32 v114 = v113 + 0x3f000000u;
-        f32 v115 = __fadd_rn(as_f32(v114), as_f32(0x3f800000));
-        bool v116 = i32(v113) < i32(0x800000u);
-        u32 v117 = i32(v113) < i32(0x7f800000u) ? v113 : 0x7f800000u;
-        u32 v118 = bits(v115) - 0x3f800000u;
-        u32 v119 = v116 ? v118 : v117;
-        f32 v120 = __fmul_rn(v91, as_f32(0x7f800000));
-        bool v121 = v91 < as_f32(0x0);
-        f32 v122 = v121 ? as_f32(0x0) : v120;
-        u32 v123 = bits(v91) & 0x7fffffffu;
-        bool v124 = as_f32(v123) < as_f32(0x43fe0000);
-        f32 v125 = v124 ? as_f32(v119) : v122;
-        u32 v126 = u32(i64(v1));
-        u32 v127 = v126 << 0x1fu;
-        u32 v128 = bits(v81) & 0x7fffffu;
-        u32 v129 = v128 + 0x7fffffu;
-        u32 v130 = v129 & 0x800000u;
-        bool v131 = as_f32(v82) < as_f32(0x800000);
-        u32 v132 = bits(v81) | v130;
-        f32 v133 = v131 ? as_f32(v132) : v81;
-        u32 v134 = bits(v133) & 0x7fffffffu;
-        bool v135 = as_f32(v134) == as_f32(0x7f800000);
-        bool v136 = v133 < as_f32(0x0);
-        bool v137 = true ^ v136;
-        f32 v138 = v137 ? as_f32(0x7f800000) : as_f32(0x0);
-        f32 v139 = v135 ? v138 : v125;
-        bool v140 = (as_f32(0x41200000) != as_f32(0x41200000)) | (v133 != v133);
-        f32 v141 = v140 ? as_f32(0x7fc00000) : v139;
-        bool v142 = v133 == as_f32(0x0);
-        f32 v143 = v142 ? as_f32(0x3f800000) : v141;
-        u32 v144 = v127 & 0x41200000u;
-        u32 v145 = bits(v143) | v144;
-        v77 = as_f32(v145);
-      }
-      v52 = v77;
-    }
-    v21 = v52;
-  }
-  return v21;
-}
-
-// log2 and exp2, error below 1 ulp
-TRUEPOW_LAZY f32 faithful_powi_f32_i64_of_10(u64 v1) {
-  u64 v2 = i64(v1) > i64(0xffffffff80000000ull) ? v1 : 0xffffffff80000000ull;
-  u64 v3 = i64(v2) < i64(0x7fffffffull) ? v2 : 0x7fffffffull;
-  u32 v4 = u32(i64(v3));
-  f32 v5 = f32(i32(v4));
-  f32 v6 = __fmaf_rn(v5, as_f32(0x40549a78 + hidden_zero()), as_f32(0x47c00000));
-  f32 v7 = __fsub_rn(v6, as_f32(0x47c00000));
-  f32 v8 = -v7;
-  f32 v9 = __fmaf_rn(v5, as_f32(0x40549a78 + hidden_zero()), v8);
-  f32 v10 = __fmaf_rn(v5, as_f32(0x33979a38), v9);
-  u32 v11 = bits(v6) & 0x7fu;
-  u64 v12 = v11;
-  auto v13 = exp2_table_f32(v12);
-  f32 v14 = __fmaf_rn(as_f32(0x3e75fdfa + hidden_zero()), v10, as_f32(0x3f31721f));
-  f32 v15 = __fmaf_rn(v14, v10, as_f32(v13.word[1]));
-  u32 v16 = bits(v6) << 0x10u;
-  u32 v17 = bits(as_f32(v13.word[0])) + v16;
-  f32 v18 = __fmaf_rn(as_f32(v17), v15, as_f32(v17));
-  u32 v19 = u32(i64(v1));
-  u32 v20 = v19 << 0x1fu;
-  u32 v21 = v20 & 0x41200000u;
-  u32 v22 = bits(v18) | v21;
-  u32 v23 = bits(v7) & 0x7fffffffu;
-  bool v24 = as_f32(v23) < as_f32(0x42fb0000);
-  u32 v25 = bits(v5) & 0x7fffffffu;
-  bool v26 = as_f32(v25) < as_f32(0x4b800000);
-  bool v27 = v24 & v26;
-  bool v28 = v27 ^ true;
-  f32 v29 = as_f32(v22);
-  if (__builtin_expect(v28, 0)) {
-    v29 = faithful_powi_f32_i64_of_10_pow_edge_53(v1, v6, v7, as_f32(v13.word[0]), v15, v18);
-  }
-  return v29;
 }
 
 TRUEPOW_LAZY row<u64, 2> exp2_table_f64(u64 index) {
@@ -2652,7 +2319,7 @@ TRUEPOW_LAZY row<u64, 2> exp2_table_f64(u64 index) {
     {{0x3fefe7c1819e90d8, 0x3c77893b4d91cd9d}},
     {{0x3feff3c22b8f71f1, 0x3c5305c14160cc89}},
   };
-  return (rows + hidden_zero())[index];
+  return rows[index];
 }
 
 TRUEPOW_RARE f64 faithful_exp2_f64_exp_edge_36(f64 v1, f64 v2, f64 v3, f64 v4) {
@@ -2679,7 +2346,7 @@ TRUEPOW_RARE f64 faithful_exp2_f64_exp_edge_36(f64 v1, f64 v2, f64 v3, f64 v4) {
   bool v25 = v2 < as_f64(0x0);
   f64 v26 = v25 ? as_f64(0x0) : v24;
   u64 v27 = bits(v2) & 0x7fffffffffffffffull;
-  bool v28 = as_f64(v27) < as_f64(0x40aff80000000000);
+  bool v28 = fabs(v2) < as_f64(0x40aff80000000000);
   f64 v29 = v28 ? as_f64(v23) : v26;
   return v29;
 }
@@ -2698,13 +2365,13 @@ TRUEPOW_LAZY f64 faithful_exp2_f64(f64 v1) {
   f64 v11 = __fma_rn(v10, v4, as_f64(0x3fcebfbdff82c3ee));
   f64 v12 = __fma_rn(v11, v4, as_f64(0x3fe62e42fefa39ef));
   f64 v13 = __fma_rn(v12, v4, as_f64(v8.word[1]));
-  u64 v14 = bits(v2) << 0x2dull;
-  u64 v15 = bits(as_f64(v8.word[0])) + v14;
-  f64 v16 = __fma_rn(as_f64(v15), v13, as_f64(v15));
-  u64 v17 = bits(v3) & 0x7fffffffffffffffull;
-  bool v18 = as_f64(v17) < as_f64(0x408fec0000000000);
-  bool v19 = v18 ^ true;
-  f64 v20 = v16;
+  u64 v14 = bits(v3) & 0x7fffffffffffffffull;
+  bool v15 = fabs(v3) < as_f64(0x408fec0000000000);
+  u64 v16 = bits(v2) << 0x2dull;
+  u64 v17 = bits(as_f64(v8.word[0])) + v16;
+  f64 v18 = __fma_rn(as_f64(v17), v13, as_f64(v17));
+  bool v19 = v15 ^ true;
+  f64 v20 = v18;
   if (__builtin_expect(v19, 0)) {
     v20 = faithful_exp2_f64_exp_edge_36(v2, v3, as_f64(v8.word[0]), v13);
   }
@@ -2727,13 +2394,13 @@ TRUEPOW_LAZY f64 faithful_exp_f64(f64 v1) {
   f64 v13 = __fma_rn(v12, v6, as_f64(0x3fcebfbdff82c3ee));
   f64 v14 = __fma_rn(v13, v6, as_f64(0x3fe62e42fefa39ef));
   f64 v15 = __fma_rn(v14, v6, as_f64(v10.word[1]));
-  u64 v16 = bits(v2) << 0x2dull;
-  u64 v17 = bits(as_f64(v10.word[0])) + v16;
-  f64 v18 = __fma_rn(as_f64(v17), v15, as_f64(v17));
-  u64 v19 = bits(v3) & 0x7fffffffffffffffull;
-  bool v20 = as_f64(v19) < as_f64(0x408fec0000000000);
-  bool v21 = v20 ^ true;
-  f64 v22 = v18;
+  u64 v16 = bits(v3) & 0x7fffffffffffffffull;
+  bool v17 = fabs(v3) < as_f64(0x408fec0000000000);
+  u64 v18 = bits(v2) << 0x2dull;
+  u64 v19 = bits(as_f64(v10.word[0])) + v18;
+  f64 v20 = __fma_rn(as_f64(v19), v15, as_f64(v19));
+  bool v21 = v17 ^ true;
+  f64 v22 = v20;
   if (__builtin_expect(v21, 0)) {
     v22 = faithful_exp2_f64_exp_edge_36(v2, v3, as_f64(v10.word[0]), v15);
   }
@@ -2756,13 +2423,13 @@ TRUEPOW_LAZY f64 faithful_exp10_f64(f64 v1) {
   f64 v13 = __fma_rn(v12, v6, as_f64(0x3fcebfbdff82c3ee));
   f64 v14 = __fma_rn(v13, v6, as_f64(0x3fe62e42fefa39ef));
   f64 v15 = __fma_rn(v14, v6, as_f64(v10.word[1]));
-  u64 v16 = bits(v2) << 0x2dull;
-  u64 v17 = bits(as_f64(v10.word[0])) + v16;
-  f64 v18 = __fma_rn(as_f64(v17), v15, as_f64(v17));
-  u64 v19 = bits(v3) & 0x7fffffffffffffffull;
-  bool v20 = as_f64(v19) < as_f64(0x408fec0000000000);
-  bool v21 = v20 ^ true;
-  f64 v22 = v18;
+  u64 v16 = bits(v3) & 0x7fffffffffffffffull;
+  bool v17 = fabs(v3) < as_f64(0x408fec0000000000);
+  u64 v18 = bits(v2) << 0x2dull;
+  u64 v19 = bits(as_f64(v10.word[0])) + v18;
+  f64 v20 = __fma_rn(as_f64(v19), v15, as_f64(v19));
+  bool v21 = v17 ^ true;
+  f64 v22 = v20;
   if (__builtin_expect(v21, 0)) {
     v22 = faithful_exp2_f64_exp_edge_36(v2, v3, as_f64(v10.word[0]), v15);
   }
@@ -3029,7 +2696,7 @@ TRUEPOW_LAZY row<u64, 4> log2_table_f64(u64 index) {
     {{0x3fe0000000000000, 0xc08ff00000000000, 0x0, 0x3fc2492a3aa942e8}},
     {{0x3fe0000000000000, 0xc08ff00000000000, 0x0, 0x3fc2492a3aa942e8}},
   };
-  return (rows + hidden_zero())[index];
+  return rows[index];
 }
 
 TRUEPOW_RARE f64 faithful_pow_f64_f64_pow_edge_98(f64 v1, f64 v2, f64 v3, f64 v4, f64 v5, f64 v6, f64 v7) {
@@ -3043,17 +2710,17 @@ TRUEPOW_RARE f64 faithful_pow_f64_f64_pow_edge_98(f64 v1, f64 v2, f64 v3, f64 v4
     u64 v14 = v13 + 0xfffffffffffffull;
     u64 v15 = v14 & 0x10000000000000ull;
     u64 v16 = bits(v2) & 0x7fffffffffffffffull;
-    bool v17 = as_f64(v16) < as_f64(0x10000000000000);
+    bool v17 = fabs(v2) < as_f64(0x10000000000000);
     u64 v18 = bits(v2) | v15;
     f64 v19 = v17 ? as_f64(v18) : v2;
     u64 v20 = bits(v19) & 0x7fffffffffffffffull;
-    bool v21 = as_f64(v20) < as_f64(0x4330000000000000);
+    bool v21 = fabs(v19) < as_f64(0x4330000000000000);
     f64 v22 = v21 ? as_f64(0x4330000000000000) : as_f64(0x0);
     f64 v23 = __dadd_rn(as_f64(v20), v22);
     f64 v24 = __dsub_rn(v23, v22);
-    bool v25 = v24 == as_f64(v20);
+    bool v25 = v24 == fabs(v19);
     u64 v26 = bits(v23) << 0x3full;
-    bool v27 = as_f64(v20) < as_f64(0x4340000000000000);
+    bool v27 = fabs(v19) < as_f64(0x4340000000000000);
     bool v28 = v25 & v27;
     bool v29 = v28 ^ true;
     u64 v30 = v29 ? 0x0ull : v26;
@@ -3063,7 +2730,7 @@ TRUEPOW_RARE f64 faithful_pow_f64_f64_pow_edge_98(f64 v1, f64 v2, f64 v3, f64 v4
     u32 v34 = v33 - 0x100000u;
     bool v35 = v34 < 0x7fe00000u;
     u64 v36 = bits(v4) & 0x7fffffffffffffffull;
-    bool v37 = as_f64(v36) < as_f64(0x408fec0000000000);
+    bool v37 = fabs(v4) < as_f64(0x408fec0000000000);
     bool v38 = v35 & v37;
     bool v39 = v38 ^ true;
     u64 v40 = v30 & bits(v1);
@@ -3097,7 +2764,7 @@ TRUEPOW_RARE f64 faithful_pow_f64_f64_pow_edge_98(f64 v1, f64 v2, f64 v3, f64 v4
       bool v67 = v4 < as_f64(0x0);
       f64 v68 = v67 ? as_f64(0x0) : v66;
       u64 v69 = bits(v4) & 0x7fffffffffffffffull;
-      bool v70 = as_f64(v69) < as_f64(0x40aff80000000000);
+      bool v70 = fabs(v4) < as_f64(0x40aff80000000000);
       f64 v71 = v70 ? as_f64(v65) : v68;
       u64 v72 = v30 & bits(v1);
       u64 v73 = bits(v71) | v72;
@@ -3105,13 +2772,13 @@ TRUEPOW_RARE f64 faithful_pow_f64_f64_pow_edge_98(f64 v1, f64 v2, f64 v3, f64 v4
       bool v75 = v25 ^ true;
       bool v76 = v74 & v75;
       f64 v77 = v76 ? as_f64(0x7ff8000000000000) : as_f64(v73);
-      bool v78 = as_f64(v69) < as_f64(0x7ff0000000000000);
+      bool v78 = fabs(v4) < as_f64(0x7ff0000000000000);
       bool v79 = v35 & v78;
       bool v80 = v79 ^ true;
       f64 v81 = v77;
       if (__builtin_expect(v80, 0)) {
         u64 v82 = bits(v1) & 0x7fffffffffffffffull;
-        bool v83 = as_f64(v82) < as_f64(0x10000000000000);
+        bool v83 = fabs(v1) < as_f64(0x10000000000000);
         u64 v84 = bits(v1) & 0xfffffffffffffull;
         u64 v85 = v84 + 0xfffffffffffffull;
         u64 v86 = v85 & 0x10000000000000ull;
@@ -3124,28 +2791,28 @@ TRUEPOW_RARE f64 faithful_pow_f64_f64_pow_edge_98(f64 v1, f64 v2, f64 v3, f64 v4
         u64 v93 = v92 + 0xfffffffffffffull;
         u64 v94 = v93 & 0x10000000000000ull;
         u64 v95 = bits(v2) & 0x7fffffffffffffffull;
-        bool v96 = as_f64(v95) < as_f64(0x10000000000000);
+        bool v96 = fabs(v2) < as_f64(0x10000000000000);
         u64 v97 = bits(v2) | v94;
         f64 v98 = v96 ? as_f64(v97) : v2;
         u64 v99 = bits(v98) & 0x7fffffffffffffffull;
-        bool v100 = as_f64(v99) < as_f64(0x4330000000000000);
+        bool v100 = fabs(v98) < as_f64(0x4330000000000000);
         f64 v101 = v100 ? as_f64(0x4330000000000000) : as_f64(0x0);
         f64 v102 = __dadd_rn(as_f64(v99), v101);
         f64 v103 = __dsub_rn(v102, v101);
-        bool v104 = v103 == as_f64(v99);
+        bool v104 = v103 == fabs(v98);
         u64 v105 = bits(v102) << 0x3full;
-        bool v106 = as_f64(v99) < as_f64(0x4340000000000000);
+        bool v106 = fabs(v98) < as_f64(0x4340000000000000);
         bool v107 = v104 & v106;
         bool v108 = v107 ^ true;
         u64 v109 = v108 ? 0x0ull : v105;
         u64 v110 = bits(v88) & 0x7fffffffffffffffull;
-        bool v111 = as_f64(v99) == as_f64(0x7ff0000000000000);
-        bool v112 = as_f64(0x3ff0000000000000) < as_f64(v110);
+        bool v111 = fabs(v98) == as_f64(0x7ff0000000000000);
+        bool v112 = as_f64(0x3ff0000000000000) < fabs(v88);
         bool v113 = v98 < as_f64(0x0);
         bool v114 = v112 ^ v113;
         f64 v115 = v114 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-        bool v116 = as_f64(v110) == as_f64(0x0);
-        bool v117 = as_f64(v110) == as_f64(0x7ff0000000000000);
+        bool v116 = fabs(v88) == as_f64(0x0);
+        bool v117 = fabs(v88) == as_f64(0x7ff0000000000000);
         bool v118 = v116 | v117;
         bool v119 = (v88 != v88) | (v98 != v98);
         bool v120 = v88 < as_f64(0x0);
@@ -3157,7 +2824,7 @@ TRUEPOW_RARE f64 faithful_pow_f64_f64_pow_edge_98(f64 v1, f64 v2, f64 v3, f64 v4
         bool v126 = v98 == as_f64(0x0);
         bool v127 = v88 == as_f64(0x3ff0000000000000);
         bool v128 = v126 | v127;
-        bool v129 = as_f64(v110) == as_f64(0x3ff0000000000000);
+        bool v129 = fabs(v88) == as_f64(0x3ff0000000000000);
         bool v130 = v129 & v111;
         bool v131 = v128 | v130;
         f64 v132 = v131 ? as_f64(0x3ff0000000000000) : v125;
@@ -3267,40 +2934,40 @@ TRUEPOW_RARE f64 faithful_pow_f64_f64_pow_edge_98(f64 v1, f64 v2, f64 v3, f64 v4
           bool v235 = v202 < as_f64(0x0);
           f64 v236 = v235 ? as_f64(0x0) : v234;
           u64 v237 = bits(v202) & 0x7fffffffffffffffull;
-          bool v238 = as_f64(v237) < as_f64(0x40aff80000000000);
+          bool v238 = fabs(v202) < as_f64(0x40aff80000000000);
           f64 v239 = v238 ? as_f64(v233) : v236;
           u64 v240 = bits(v2) & 0xfffffffffffffull;
           u64 v241 = v240 + 0xfffffffffffffull;
           u64 v242 = v241 & 0x10000000000000ull;
           u64 v243 = bits(v2) & 0x7fffffffffffffffull;
-          bool v244 = as_f64(v243) < as_f64(0x10000000000000);
+          bool v244 = fabs(v2) < as_f64(0x10000000000000);
           u64 v245 = bits(v2) | v242;
           f64 v246 = v244 ? as_f64(v245) : v2;
           u64 v247 = bits(v246) & 0x7fffffffffffffffull;
-          bool v248 = as_f64(v247) < as_f64(0x4330000000000000);
+          bool v248 = fabs(v246) < as_f64(0x4330000000000000);
           f64 v249 = v248 ? as_f64(0x4330000000000000) : as_f64(0x0);
           f64 v250 = __dadd_rn(as_f64(v247), v249);
           f64 v251 = __dsub_rn(v250, v249);
-          bool v252 = v251 == as_f64(v247);
+          bool v252 = v251 == fabs(v246);
           u64 v253 = bits(v250) << 0x3full;
-          bool v254 = as_f64(v247) < as_f64(0x4340000000000000);
+          bool v254 = fabs(v246) < as_f64(0x4340000000000000);
           bool v255 = v252 & v254;
           bool v256 = v255 ^ true;
           u64 v257 = v256 ? 0x0ull : v253;
           u64 v258 = v139 + 0xfffffffffffffull;
           u64 v259 = v258 & 0x10000000000000ull;
           u64 v260 = bits(v1) & 0x7fffffffffffffffull;
-          bool v261 = as_f64(v260) < as_f64(0x10000000000000);
+          bool v261 = fabs(v1) < as_f64(0x10000000000000);
           u64 v262 = bits(v1) | v259;
           f64 v263 = v261 ? as_f64(v262) : v1;
           u64 v264 = bits(v263) & 0x7fffffffffffffffull;
-          bool v265 = as_f64(v247) == as_f64(0x7ff0000000000000);
-          bool v266 = as_f64(0x3ff0000000000000) < as_f64(v264);
+          bool v265 = fabs(v246) == as_f64(0x7ff0000000000000);
+          bool v266 = as_f64(0x3ff0000000000000) < fabs(v263);
           bool v267 = v246 < as_f64(0x0);
           bool v268 = v266 ^ v267;
           f64 v269 = v268 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-          bool v270 = as_f64(v264) == as_f64(0x0);
-          bool v271 = as_f64(v264) == as_f64(0x7ff0000000000000);
+          bool v270 = fabs(v263) == as_f64(0x0);
+          bool v271 = fabs(v263) == as_f64(0x7ff0000000000000);
           bool v272 = v270 | v271;
           bool v273 = v272 | v265;
           f64 v274 = v273 ? v269 : v239;
@@ -3314,7 +2981,7 @@ TRUEPOW_RARE f64 faithful_pow_f64_f64_pow_edge_98(f64 v1, f64 v2, f64 v3, f64 v4
           bool v282 = v246 == as_f64(0x0);
           bool v283 = v263 == as_f64(0x3ff0000000000000);
           bool v284 = v282 | v283;
-          bool v285 = as_f64(v264) == as_f64(0x3ff0000000000000);
+          bool v285 = fabs(v263) == as_f64(0x3ff0000000000000);
           bool v286 = v285 & v265;
           bool v287 = v284 | v286;
           f64 v288 = v287 ? as_f64(0x3ff0000000000000) : v281;
@@ -3385,7 +3052,7 @@ TRUEPOW_LAZY f64 faithful_pow_f64_f64(f64 v1, f64 v2) {
   u32 v52 = v5 - 0x100000u;
   bool v53 = v52 < 0x7fe00000u;
   u64 v54 = bits(v36) & 0x7fffffffffffffffull;
-  bool v55 = as_f64(v54) < as_f64(0x408fec0000000000);
+  bool v55 = fabs(v36) < as_f64(0x408fec0000000000);
   bool v56 = v55 & v53;
   bool v57 = v56 ^ true;
   f64 v58 = v51;
@@ -3393,6 +3060,11 @@ TRUEPOW_LAZY f64 faithful_pow_f64_f64(f64 v1, f64 v2) {
     v58 = faithful_pow_f64_f64_pow_edge_98(v1, v2, v35, v36, as_f64(v43.word[0]), v48, v51);
   }
   return v58;
+}
+
+// constant exponent, error below 1 ulp
+TRUEPOW_LAZY f64 faithful_pow_f64_f64_to_1(f64 v1) {
+  return v1;
 }
 
 // constant exponent, error below 1 ulp
@@ -3450,14 +3122,14 @@ TRUEPOW_RARE f64 faithful_pow_f64_f64_to_4_power_edge_22(f64 v1) {
   u64 v36 = v5 + 0xfffffffffffffull;
   u64 v37 = v36 & 0x10000000000000ull;
   u64 v38 = bits(v1) & 0x7fffffffffffffffull;
-  bool v39 = as_f64(v38) < as_f64(0x10000000000000);
+  bool v39 = fabs(v1) < as_f64(0x10000000000000);
   u64 v40 = bits(v1) | v37;
   f64 v41 = v39 ? as_f64(v40) : v1;
   u64 v42 = bits(v41) & 0x7fffffffffffffffull;
-  bool v43 = as_f64(0x3ff0000000000000) < as_f64(v42);
+  bool v43 = as_f64(0x3ff0000000000000) < fabs(v41);
   f64 v44 = v43 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-  bool v45 = as_f64(v42) == as_f64(0x0);
-  bool v46 = as_f64(v42) == as_f64(0x7ff0000000000000);
+  bool v45 = fabs(v41) == as_f64(0x0);
+  bool v46 = fabs(v41) == as_f64(0x7ff0000000000000);
   bool v47 = v45 | v46;
   f64 v48 = v47 ? v44 : as_f64(v35);
   bool v49 = (v41 != v41) | (as_f64(0x4010000000000000) != as_f64(0x4010000000000000));
@@ -3474,7 +3146,7 @@ TRUEPOW_LAZY f64 faithful_pow_f64_f64_to_4(f64 v1) {
   u64 v4 = v3 - 0x1ull;
   bool v5 = v4 < 0x61e0000000000000ull;
   bool v6 = v5 ^ true;
-  bool v7 = as_f64(v2) < as_f64(0x4ef0000000000000);
+  bool v7 = fabs(v1) < as_f64(0x4ef0000000000000);
   bool v8 = v6 & v7;
   bool v9 = v8 ^ true;
   f64 v10 = __dmul_rn(v1, v1);
@@ -3530,15 +3202,15 @@ TRUEPOW_RARE f64 faithful_pow_f64_f64_to_minus1_power_edge_21(f64 v1) {
   u64 v38 = v5 + 0xfffffffffffffull;
   u64 v39 = v38 & 0x10000000000000ull;
   u64 v40 = bits(v1) & 0x7fffffffffffffffull;
-  bool v41 = as_f64(v40) < as_f64(0x10000000000000);
+  bool v41 = fabs(v1) < as_f64(0x10000000000000);
   u64 v42 = bits(v1) | v39;
   f64 v43 = v41 ? as_f64(v42) : v1;
   u64 v44 = bits(v43) & 0x7fffffffffffffffull;
-  bool v45 = as_f64(0x3ff0000000000000) < as_f64(v44);
+  bool v45 = as_f64(0x3ff0000000000000) < fabs(v43);
   bool v46 = v45 ^ true;
   f64 v47 = v46 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-  bool v48 = as_f64(v44) == as_f64(0x0);
-  bool v49 = as_f64(v44) == as_f64(0x7ff0000000000000);
+  bool v48 = fabs(v43) == as_f64(0x0);
+  bool v49 = fabs(v43) == as_f64(0x7ff0000000000000);
   bool v50 = v48 | v49;
   f64 v51 = v50 ? v47 : as_f64(v37);
   bool v52 = (v43 != v43) | (as_f64(0xbff0000000000000) != as_f64(0xbff0000000000000));
@@ -3553,8 +3225,8 @@ TRUEPOW_RARE f64 faithful_pow_f64_f64_to_minus1_power_edge_21(f64 v1) {
 // constant exponent, error below 1 ulp
 TRUEPOW_LAZY f64 faithful_pow_f64_f64_to_minus1(f64 v1) {
   u64 v2 = bits(v1) & 0x7fffffffffffffffull;
-  bool v3 = as_f64(0x3f0000000000000) < as_f64(v2);
-  bool v4 = as_f64(v2) < as_f64(0x7bf0000000000000);
+  bool v3 = as_f64(0x3f0000000000000) < fabs(v1);
+  bool v4 = fabs(v1) < as_f64(0x7bf0000000000000);
   bool v5 = v3 & v4;
   bool v6 = v5 ^ true;
   f64 v7; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v7) : "d"(v1));
@@ -3615,15 +3287,15 @@ TRUEPOW_RARE f64 faithful_pow_f64_f64_to_minus2_power_edge_24(f64 v1) {
   u64 v41 = v5 + 0xfffffffffffffull;
   u64 v42 = v41 & 0x10000000000000ull;
   u64 v43 = bits(v1) & 0x7fffffffffffffffull;
-  bool v44 = as_f64(v43) < as_f64(0x10000000000000);
+  bool v44 = fabs(v1) < as_f64(0x10000000000000);
   u64 v45 = bits(v1) | v42;
   f64 v46 = v44 ? as_f64(v45) : v1;
   u64 v47 = bits(v46) & 0x7fffffffffffffffull;
-  bool v48 = as_f64(0x3ff0000000000000) < as_f64(v47);
+  bool v48 = as_f64(0x3ff0000000000000) < fabs(v46);
   bool v49 = v48 ^ true;
   f64 v50 = v49 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-  bool v51 = as_f64(v47) == as_f64(0x0);
-  bool v52 = as_f64(v47) == as_f64(0x7ff0000000000000);
+  bool v51 = fabs(v46) == as_f64(0x0);
+  bool v52 = fabs(v46) == as_f64(0x7ff0000000000000);
   bool v53 = v51 | v52;
   f64 v54 = v53 ? v50 : as_f64(v40);
   bool v55 = (v46 != v46) | (as_f64(0xc000000000000000) != as_f64(0xc000000000000000));
@@ -3636,8 +3308,8 @@ TRUEPOW_RARE f64 faithful_pow_f64_f64_to_minus2_power_edge_24(f64 v1) {
 // constant exponent, error below 1 ulp
 TRUEPOW_LAZY f64 faithful_pow_f64_f64_to_minus2(f64 v1) {
   u64 v2 = bits(v1) & 0x7fffffffffffffffull;
-  bool v3 = as_f64(0x21f0000000000000) < as_f64(v2);
-  bool v4 = as_f64(v2) < as_f64(0x5df0000000000000);
+  bool v3 = as_f64(0x21f0000000000000) < fabs(v1);
+  bool v4 = fabs(v1) < as_f64(0x5df0000000000000);
   bool v5 = v3 & v4;
   bool v6 = v5 ^ true;
   f64 v7 = __dmul_rn(v1, v1);
@@ -3705,14 +3377,14 @@ TRUEPOW_RARE f64 faithful_pow_f64_f64_to_0_5_power_edge_23(f64 v1) {
   u64 v45 = v5 + 0xfffffffffffffull;
   u64 v46 = v45 & 0x10000000000000ull;
   u64 v47 = bits(v1) & 0x7fffffffffffffffull;
-  bool v48 = as_f64(v47) < as_f64(0x10000000000000);
+  bool v48 = fabs(v1) < as_f64(0x10000000000000);
   u64 v49 = bits(v1) | v46;
   f64 v50 = v48 ? as_f64(v49) : v1;
   u64 v51 = bits(v50) & 0x7fffffffffffffffull;
-  bool v52 = as_f64(0x3ff0000000000000) < as_f64(v51);
+  bool v52 = as_f64(0x3ff0000000000000) < fabs(v50);
   f64 v53 = v52 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-  bool v54 = as_f64(v51) == as_f64(0x0);
-  bool v55 = as_f64(v51) == as_f64(0x7ff0000000000000);
+  bool v54 = fabs(v50) == as_f64(0x0);
+  bool v55 = fabs(v50) == as_f64(0x7ff0000000000000);
   bool v56 = v54 | v55;
   f64 v57 = v56 ? v53 : as_f64(v44);
   bool v58 = (v50 != v50) | (as_f64(0x3fe0000000000000) != as_f64(0x3fe0000000000000));
@@ -3802,15 +3474,15 @@ TRUEPOW_RARE f64 faithful_pow_f64_f64_to_minus0_5_power_edge_26(f64 v1) {
   u64 v49 = v5 + 0xfffffffffffffull;
   u64 v50 = v49 & 0x10000000000000ull;
   u64 v51 = bits(v1) & 0x7fffffffffffffffull;
-  bool v52 = as_f64(v51) < as_f64(0x10000000000000);
+  bool v52 = fabs(v1) < as_f64(0x10000000000000);
   u64 v53 = bits(v1) | v50;
   f64 v54 = v52 ? as_f64(v53) : v1;
   u64 v55 = bits(v54) & 0x7fffffffffffffffull;
-  bool v56 = as_f64(0x3ff0000000000000) < as_f64(v55);
+  bool v56 = as_f64(0x3ff0000000000000) < fabs(v54);
   bool v57 = v56 ^ true;
   f64 v58 = v57 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-  bool v59 = as_f64(v55) == as_f64(0x0);
-  bool v60 = as_f64(v55) == as_f64(0x7ff0000000000000);
+  bool v59 = fabs(v54) == as_f64(0x0);
+  bool v60 = fabs(v54) == as_f64(0x7ff0000000000000);
   bool v61 = v59 | v60;
   f64 v62 = v61 ? v58 : as_f64(v48);
   bool v63 = (v54 != v54) | (as_f64(0xbfe0000000000000) != as_f64(0xbfe0000000000000));
@@ -3902,14 +3574,14 @@ TRUEPOW_RARE f64 faithful_pow_f64_f64_to_1_5_power_edge_25(f64 v1) {
   u64 v48 = v5 + 0xfffffffffffffull;
   u64 v49 = v48 & 0x10000000000000ull;
   u64 v50 = bits(v1) & 0x7fffffffffffffffull;
-  bool v51 = as_f64(v50) < as_f64(0x10000000000000);
+  bool v51 = fabs(v1) < as_f64(0x10000000000000);
   u64 v52 = bits(v1) | v49;
   f64 v53 = v51 ? as_f64(v52) : v1;
   u64 v54 = bits(v53) & 0x7fffffffffffffffull;
-  bool v55 = as_f64(0x3ff0000000000000) < as_f64(v54);
+  bool v55 = as_f64(0x3ff0000000000000) < fabs(v53);
   f64 v56 = v55 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-  bool v57 = as_f64(v54) == as_f64(0x0);
-  bool v58 = as_f64(v54) == as_f64(0x7ff0000000000000);
+  bool v57 = fabs(v53) == as_f64(0x0);
+  bool v58 = fabs(v53) == as_f64(0x7ff0000000000000);
   bool v59 = v57 | v58;
   f64 v60 = v59 ? v56 : as_f64(v47);
   bool v61 = (v53 != v53) | (as_f64(0x3ff8000000000000) != as_f64(0x3ff8000000000000));
@@ -3964,13 +3636,13 @@ TRUEPOW_LAZY f64 faithful_pow_f64_f64_of_2(f64 v1) {
   f64 v11 = __fma_rn(v10, v4, as_f64(0x3fcebfbdff82c3ee));
   f64 v12 = __fma_rn(v11, v4, as_f64(0x3fe62e42fefa39ef));
   f64 v13 = __fma_rn(v12, v4, as_f64(v8.word[1]));
-  u64 v14 = bits(v2) << 0x2dull;
-  u64 v15 = bits(as_f64(v8.word[0])) + v14;
-  f64 v16 = __fma_rn(as_f64(v15), v13, as_f64(v15));
-  u64 v17 = bits(v3) & 0x7fffffffffffffffull;
-  bool v18 = as_f64(v17) < as_f64(0x408fec0000000000);
-  bool v19 = v18 ^ true;
-  f64 v20 = v16;
+  u64 v14 = bits(v3) & 0x7fffffffffffffffull;
+  bool v15 = fabs(v3) < as_f64(0x408fec0000000000);
+  u64 v16 = bits(v2) << 0x2dull;
+  u64 v17 = bits(as_f64(v8.word[0])) + v16;
+  f64 v18 = __fma_rn(as_f64(v17), v13, as_f64(v17));
+  bool v19 = v15 ^ true;
+  f64 v20 = v18;
   if (__builtin_expect(v19, 0)) {
     v20 = faithful_exp2_f64_exp_edge_36(v2, v3, as_f64(v8.word[0]), v13);
   }
@@ -3993,13 +3665,42 @@ TRUEPOW_LAZY f64 faithful_pow_f64_f64_of_10(f64 v1) {
   f64 v13 = __fma_rn(v12, v6, as_f64(0x3fcebfbdff82c3ee));
   f64 v14 = __fma_rn(v13, v6, as_f64(0x3fe62e42fefa39ef));
   f64 v15 = __fma_rn(v14, v6, as_f64(v10.word[1]));
-  u64 v16 = bits(v2) << 0x2dull;
-  u64 v17 = bits(as_f64(v10.word[0])) + v16;
-  f64 v18 = __fma_rn(as_f64(v17), v15, as_f64(v17));
-  u64 v19 = bits(v3) & 0x7fffffffffffffffull;
-  bool v20 = as_f64(v19) < as_f64(0x408fec0000000000);
-  bool v21 = v20 ^ true;
-  f64 v22 = v18;
+  u64 v16 = bits(v3) & 0x7fffffffffffffffull;
+  bool v17 = fabs(v3) < as_f64(0x408fec0000000000);
+  u64 v18 = bits(v2) << 0x2dull;
+  u64 v19 = bits(as_f64(v10.word[0])) + v18;
+  f64 v20 = __fma_rn(as_f64(v19), v15, as_f64(v19));
+  bool v21 = v17 ^ true;
+  f64 v22 = v20;
+  if (__builtin_expect(v21, 0)) {
+    v22 = faithful_exp2_f64_exp_edge_36(v2, v3, as_f64(v10.word[0]), v15);
+  }
+  return v22;
+}
+
+// constant base, error below 1 ulp
+TRUEPOW_LAZY f64 faithful_pow_f64_f64_of_10000(f64 v1) {
+  f64 v2 = __fma_rn(v1, as_f64(0x402a934f0979a371), as_f64(0x42c8000000000000));
+  f64 v3 = __dsub_rn(v2, as_f64(0x42c8000000000000));
+  f64 v4 = -v3;
+  f64 v5 = __fma_rn(v1, as_f64(0x402a934f0979a371), v4);
+  f64 v6 = __fma_rn(v1, as_f64(0x3cc7f24900000000), v5);
+  u32 v7 = u32(i64(bits(v2)));
+  u32 v8 = v7 & 0x7fu;
+  u64 v9 = v8;
+  auto v10 = exp2_table_f64(v9);
+  f64 v11 = __fma_rn(as_f64(0x3f55d7348e5f0498), v6, as_f64(0x3f83b2abd64456b3));
+  f64 v12 = __fma_rn(v11, v6, as_f64(0x3fac6b08d711c90b));
+  f64 v13 = __fma_rn(v12, v6, as_f64(0x3fcebfbdff82c3ee));
+  f64 v14 = __fma_rn(v13, v6, as_f64(0x3fe62e42fefa39ef));
+  f64 v15 = __fma_rn(v14, v6, as_f64(v10.word[1]));
+  u64 v16 = bits(v3) & 0x7fffffffffffffffull;
+  bool v17 = fabs(v3) < as_f64(0x408fec0000000000);
+  u64 v18 = bits(v2) << 0x2dull;
+  u64 v19 = bits(as_f64(v10.word[0])) + v18;
+  f64 v20 = __fma_rn(as_f64(v19), v15, as_f64(v19));
+  bool v21 = v17 ^ true;
+  f64 v22 = v20;
   if (__builtin_expect(v21, 0)) {
     v22 = faithful_exp2_f64_exp_edge_36(v2, v3, as_f64(v10.word[0]), v15);
   }
@@ -4022,7 +3723,7 @@ TRUEPOW_RARE f64 faithful_powi_f64_i32_pow_edge_110(f64 v1, u32 v2, f64 v3, f64 
     u32 v19 = v18 - 0x100000u;
     bool v20 = v19 < 0x7fe00000u;
     u64 v21 = bits(v4) & 0x7fffffffffffffffull;
-    bool v22 = as_f64(v21) < as_f64(0x408fec0000000000);
+    bool v22 = fabs(v4) < as_f64(0x408fec0000000000);
     bool v23 = v20 & v22;
     bool v24 = v23 ^ true;
     u64 v25 = v15 & bits(v1);
@@ -4052,17 +3753,17 @@ TRUEPOW_RARE f64 faithful_powi_f64_i32_pow_edge_110(f64 v1, u32 v2, f64 v3, f64 
       bool v48 = v4 < as_f64(0x0);
       f64 v49 = v48 ? as_f64(0x0) : v47;
       u64 v50 = bits(v4) & 0x7fffffffffffffffull;
-      bool v51 = as_f64(v50) < as_f64(0x40aff80000000000);
+      bool v51 = fabs(v4) < as_f64(0x40aff80000000000);
       f64 v52 = v51 ? as_f64(v46) : v49;
       u64 v53 = v15 & bits(v1);
       u64 v54 = bits(v52) | v53;
-      bool v55 = as_f64(v50) < as_f64(0x7ff0000000000000);
+      bool v55 = fabs(v4) < as_f64(0x7ff0000000000000);
       bool v56 = v20 & v55;
       bool v57 = v56 ^ true;
       f64 v58 = as_f64(v54);
       if (__builtin_expect(v57, 0)) {
         u64 v59 = bits(v1) & 0x7fffffffffffffffull;
-        bool v60 = as_f64(v59) < as_f64(0x10000000000000);
+        bool v60 = fabs(v1) < as_f64(0x10000000000000);
         u64 v61 = bits(v1) & 0xfffffffffffffull;
         u64 v62 = v61 + 0xfffffffffffffull;
         u64 v63 = v62 & 0x10000000000000ull;
@@ -4078,13 +3779,13 @@ TRUEPOW_RARE f64 faithful_powi_f64_i32_pow_edge_110(f64 v1, u32 v2, f64 v3, f64 
         u64 v73 = v72 + 0xfffffffffffffull;
         u64 v74 = v73 & 0x10000000000000ull;
         u64 v75 = bits(v71) & 0x7fffffffffffffffull;
-        bool v76 = as_f64(v75) < as_f64(0x10000000000000);
+        bool v76 = fabs(v71) < as_f64(0x10000000000000);
         u64 v77 = bits(v71) | v74;
         f64 v78 = v76 ? as_f64(v77) : v71;
         u64 v79 = bits(v65) & 0x7fffffffffffffffull;
         u64 v80 = bits(v78) & 0x7fffffffffffffffull;
-        bool v81 = as_f64(v80) == as_f64(0x7ff0000000000000);
-        bool v82 = as_f64(0x3ff0000000000000) < as_f64(v79);
+        bool v81 = fabs(v78) == as_f64(0x7ff0000000000000);
+        bool v82 = as_f64(0x3ff0000000000000) < fabs(v65);
         bool v83 = v78 < as_f64(0x0);
         bool v84 = v82 ^ v83;
         f64 v85 = v84 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
@@ -4093,7 +3794,7 @@ TRUEPOW_RARE f64 faithful_powi_f64_i32_pow_edge_110(f64 v1, u32 v2, f64 v3, f64 
         bool v88 = v78 == as_f64(0x0);
         bool v89 = v65 == as_f64(0x3ff0000000000000);
         bool v90 = v88 | v89;
-        bool v91 = as_f64(v79) == as_f64(0x3ff0000000000000);
+        bool v91 = fabs(v65) == as_f64(0x3ff0000000000000);
         bool v92 = v91 & v81;
         bool v93 = v90 | v92;
         f64 v94 = v93 ? as_f64(0x3ff0000000000000) : v87;
@@ -4204,32 +3905,32 @@ TRUEPOW_RARE f64 faithful_powi_f64_i32_pow_edge_110(f64 v1, u32 v2, f64 v3, f64 
           bool v198 = v165 < as_f64(0x0);
           f64 v199 = v198 ? as_f64(0x0) : v197;
           u64 v200 = bits(v165) & 0x7fffffffffffffffull;
-          bool v201 = as_f64(v200) < as_f64(0x40aff80000000000);
+          bool v201 = fabs(v165) < as_f64(0x40aff80000000000);
           f64 v202 = v201 ? as_f64(v196) : v199;
           u64 v203 = u64(i32(v2));
           u64 v204 = v203 << 0x3full;
           u64 v205 = v102 + 0xfffffffffffffull;
           u64 v206 = v205 & 0x10000000000000ull;
           u64 v207 = bits(v1) & 0x7fffffffffffffffull;
-          bool v208 = as_f64(v207) < as_f64(0x10000000000000);
+          bool v208 = fabs(v1) < as_f64(0x10000000000000);
           u64 v209 = bits(v1) | v206;
           f64 v210 = v208 ? as_f64(v209) : v1;
           u64 v211 = bits(v98) & 0xfffffffffffffull;
           u64 v212 = v211 + 0xfffffffffffffull;
           u64 v213 = v212 & 0x10000000000000ull;
           u64 v214 = bits(v98) & 0x7fffffffffffffffull;
-          bool v215 = as_f64(v214) < as_f64(0x10000000000000);
+          bool v215 = fabs(v98) < as_f64(0x10000000000000);
           u64 v216 = bits(v98) | v213;
           f64 v217 = v215 ? as_f64(v216) : v98;
           u64 v218 = bits(v210) & 0x7fffffffffffffffull;
           u64 v219 = bits(v217) & 0x7fffffffffffffffull;
-          bool v220 = as_f64(v219) == as_f64(0x7ff0000000000000);
-          bool v221 = as_f64(0x3ff0000000000000) < as_f64(v218);
+          bool v220 = fabs(v217) == as_f64(0x7ff0000000000000);
+          bool v221 = as_f64(0x3ff0000000000000) < fabs(v210);
           bool v222 = v217 < as_f64(0x0);
           bool v223 = v221 ^ v222;
           f64 v224 = v223 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-          bool v225 = as_f64(v218) == as_f64(0x0);
-          bool v226 = as_f64(v218) == as_f64(0x7ff0000000000000);
+          bool v225 = fabs(v210) == as_f64(0x0);
+          bool v226 = fabs(v210) == as_f64(0x7ff0000000000000);
           bool v227 = v225 | v226;
           bool v228 = v227 | v220;
           f64 v229 = v228 ? v224 : v202;
@@ -4238,7 +3939,7 @@ TRUEPOW_RARE f64 faithful_powi_f64_i32_pow_edge_110(f64 v1, u32 v2, f64 v3, f64 
           bool v232 = v217 == as_f64(0x0);
           bool v233 = v210 == as_f64(0x3ff0000000000000);
           bool v234 = v232 | v233;
-          bool v235 = as_f64(v218) == as_f64(0x3ff0000000000000);
+          bool v235 = fabs(v210) == as_f64(0x3ff0000000000000);
           bool v236 = v235 & v220;
           bool v237 = v234 | v236;
           f64 v238 = v237 ? as_f64(0x3ff0000000000000) : v231;
@@ -4317,7 +4018,7 @@ TRUEPOW_LAZY f64 faithful_powi_f64_i32(f64 v1, u32 v2) {
   u32 v60 = v59 - 0x100000u;
   bool v61 = v60 < 0x7fe00000u;
   u64 v62 = bits(v38) & 0x7fffffffffffffffull;
-  bool v63 = as_f64(v62) < as_f64(0x408fec0000000000);
+  bool v63 = fabs(v38) < as_f64(0x408fec0000000000);
   bool v64 = v63 & v61;
   bool v65 = v64 ^ true;
   f64 v66 = as_f64(v57);
@@ -4338,107 +4039,6 @@ TRUEPOW_LAZY f64 faithful_powi_f64_i32_of_2(u32 v1) {
   u64 v8 = v6 - v5;
   u64 v9 = v7 >> v8;
   return as_f64(v9);
-}
-
-TRUEPOW_RARE f64 faithful_powi_f64_i32_of_10_pow_edge_49(u32 v1, f64 v2, f64 v3, f64 v4, f64 v5, f64 v6) {
-  u64 v7 = u64(i32(v1));
-  u64 v8 = v7 << 0x3full;
-  u64 v9 = bits(v3) & 0x7fffffffffffffffull;
-  bool v10 = as_f64(v9) < as_f64(0x408fec0000000000);
-  bool v11 = v10 ^ true;
-  u64 v12 = v8 & 0x4024000000000000ull;
-  u64 v13 = bits(v6) | v12;
-  f64 v14 = as_f64(v13);
-  if (__builtin_expect(v11, 0)) {
-    u64 v15 = bits(v2) << 0x2dull;
-    u64 v16 = v15 & 0xfffffffffffffull;
-    u64 v17 = bits(v4) + v16;
-    f64 v18 = __fma_rn(as_f64(v17), v5, as_f64(v17));
-    u64 v19 = bits(v2) - 0x42c8000000000000ull;
-    u64 v20 = i64(v19) >> 0x7ull;
-    u64 v21 = bits(v18) >> 0x34ull;
-    u64 v22 = v21 + v20;
-    u64 v23 = i64(v22) > i64(0xffffffffffffffcaull) ? v22 : 0xffffffffffffffcaull;
-    u64 v24 = i64(v23) < i64(0x7ffull) ? v23 : 0x7ffull;
-    u64 v25 = v24 << 0x34ull;
-    u64 v26 = bits(v18) & 0xfffffffffffffull;
-    u64 v27 = v25 + v26;
-    u64 v28 = v27 + 0x3fe0000000000000ull;
-    f64 v29 = __dadd_rn(as_f64(v28), as_f64(0x3ff0000000000000));
-    bool v30 = i64(v27) < i64(0x10000000000000ull);
-    u64 v31 = i64(v27) < i64(0x7ff0000000000000ull) ? v27 : 0x7ff0000000000000ull;
-    u64 v32 = bits(v29) - 0x3ff0000000000000ull;
-    u64 v33 = v30 ? v32 : v31;
-    f64 v34 = __dmul_rn(v3, as_f64(0x7ff0000000000000));
-    bool v35 = v3 < as_f64(0x0);
-    f64 v36 = v35 ? as_f64(0x0) : v34;
-    u64 v37 = bits(v3) & 0x7fffffffffffffffull;
-    bool v38 = as_f64(v37) < as_f64(0x40aff80000000000);
-    f64 v39 = v38 ? as_f64(v33) : v36;
-    u64 v40 = v8 & 0x4024000000000000ull;
-    u64 v41 = bits(v39) | v40;
-    bool v42 = as_f64(v37) < as_f64(0x7ff0000000000000);
-    bool v43 = v42 ^ true;
-    f64 v44 = as_f64(v41);
-    if (__builtin_expect(v43, 0)) {
-      u64 v45 = u64(i32(v1));
-      u64 v46 = v45 << 0x3full;
-      f64 v47 = f64(i32(v1));
-      u64 v48 = bits(v47) & 0xfffffffffffffull;
-      u64 v49 = v48 + 0xfffffffffffffull;
-      u64 v50 = v49 & 0x10000000000000ull;
-      u64 v51 = bits(v47) & 0x7fffffffffffffffull;
-      bool v52 = as_f64(v51) < as_f64(0x10000000000000);
-      u64 v53 = bits(v47) | v50;
-      f64 v54 = v52 ? as_f64(v53) : v47;
-      bool v55 = v54 < as_f64(0x0);
-      bool v56 = true ^ v55;
-      f64 v57 = v56 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-      bool v58 = (as_f64(0x4024000000000000) != as_f64(0x4024000000000000)) | (v54 != v54);
-      f64 v59 = v58 ? as_f64(0x7ff8000000000000) : v57;
-      bool v60 = v54 == as_f64(0x0);
-      f64 v61 = v60 ? as_f64(0x3ff0000000000000) : v59;
-      u64 v62 = v46 & 0x4024000000000000ull;
-      u64 v63 = bits(v61) | v62;
-      v44 = as_f64(v63);
-    }
-    v14 = v44;
-  }
-  return v14;
-}
-
-// log2 and exp2, error below 1 ulp
-TRUEPOW_LAZY f64 faithful_powi_f64_i32_of_10(u32 v1) {
-  f64 v2 = f64(i32(v1));
-  f64 v3 = __fma_rn(v2, as_f64(0x400a934f0979a372), as_f64(0x42c8000000000000));
-  f64 v4 = __dsub_rn(v3, as_f64(0x42c8000000000000));
-  f64 v5 = -v4;
-  f64 v6 = __fma_rn(v2, as_f64(0x400a934f0979a372), v5);
-  f64 v7 = __fma_rn(v2, as_f64(0xbcb406db4d700000), v6);
-  u32 v8 = u32(i64(bits(v3)));
-  u32 v9 = v8 & 0x7fu;
-  u64 v10 = v9;
-  auto v11 = exp2_table_f64(v10);
-  f64 v12 = __fma_rn(as_f64(0x3f55d7348e5f0498), v7, as_f64(0x3f83b2abd64456b3));
-  f64 v13 = __fma_rn(v12, v7, as_f64(0x3fac6b08d711c90b));
-  f64 v14 = __fma_rn(v13, v7, as_f64(0x3fcebfbdff82c3ee));
-  f64 v15 = __fma_rn(v14, v7, as_f64(0x3fe62e42fefa39ef));
-  f64 v16 = __fma_rn(v15, v7, as_f64(v11.word[1]));
-  u64 v17 = bits(v3) << 0x2dull;
-  u64 v18 = bits(as_f64(v11.word[0])) + v17;
-  f64 v19 = __fma_rn(as_f64(v18), v16, as_f64(v18));
-  u64 v20 = u64(i32(v1));
-  u64 v21 = v20 << 0x3full;
-  u64 v22 = v21 & 0x4024000000000000ull;
-  u64 v23 = bits(v19) | v22;
-  u64 v24 = bits(v4) & 0x7fffffffffffffffull;
-  bool v25 = as_f64(v24) < as_f64(0x408fec0000000000);
-  bool v26 = v25 ^ true;
-  f64 v27 = as_f64(v23);
-  if (__builtin_expect(v26, 0)) {
-    v27 = faithful_powi_f64_i32_of_10_pow_edge_49(v1, v3, v4, as_f64(v11.word[0]), v16, v19);
-  }
-  return v27;
 }
 
 TRUEPOW_RARE f64 faithful_ldexp_f64_i32_ldexp_edge_15(f64 v1, u32 v2) {
@@ -4513,10 +4113,10 @@ TRUEPOW_RARE f64 faithful_powi_f64_i64_pow_edge_115(f64 v1, u64 v2, f64 v3, f64 
     bool v19 = v18 < 0x7fe00000u;
     f64 v20 = f64(i64(v2));
     u64 v21 = bits(v20) & 0x7fffffffffffffffull;
-    bool v22 = as_f64(v21) < as_f64(0x4340000000000000);
+    bool v22 = fabs(v20) < as_f64(0x4340000000000000);
     bool v23 = v19 & v22;
     u64 v24 = bits(v4) & 0x7fffffffffffffffull;
-    bool v25 = as_f64(v24) < as_f64(0x408fec0000000000);
+    bool v25 = fabs(v4) < as_f64(0x408fec0000000000);
     bool v26 = v23 & v25;
     bool v27 = v26 ^ true;
     u64 v28 = v14 & bits(v1);
@@ -4546,17 +4146,17 @@ TRUEPOW_RARE f64 faithful_powi_f64_i64_pow_edge_115(f64 v1, u64 v2, f64 v3, f64 
       bool v51 = v4 < as_f64(0x0);
       f64 v52 = v51 ? as_f64(0x0) : v50;
       u64 v53 = bits(v4) & 0x7fffffffffffffffull;
-      bool v54 = as_f64(v53) < as_f64(0x40aff80000000000);
+      bool v54 = fabs(v4) < as_f64(0x40aff80000000000);
       f64 v55 = v54 ? as_f64(v49) : v52;
       u64 v56 = v14 & bits(v1);
       u64 v57 = bits(v55) | v56;
-      bool v58 = as_f64(v53) < as_f64(0x7ff0000000000000);
+      bool v58 = fabs(v4) < as_f64(0x7ff0000000000000);
       bool v59 = v23 & v58;
       bool v60 = v59 ^ true;
       f64 v61 = as_f64(v57);
       if (__builtin_expect(v60, 0)) {
         u64 v62 = bits(v1) & 0x7fffffffffffffffull;
-        bool v63 = as_f64(v62) < as_f64(0x10000000000000);
+        bool v63 = fabs(v1) < as_f64(0x10000000000000);
         u64 v64 = bits(v1) & 0xfffffffffffffull;
         u64 v65 = v64 + 0xfffffffffffffull;
         u64 v66 = v65 & 0x10000000000000ull;
@@ -4571,13 +4171,13 @@ TRUEPOW_RARE f64 faithful_powi_f64_i64_pow_edge_115(f64 v1, u64 v2, f64 v3, f64 
         u64 v75 = v74 + 0xfffffffffffffull;
         u64 v76 = v75 & 0x10000000000000ull;
         u64 v77 = bits(v73) & 0x7fffffffffffffffull;
-        bool v78 = as_f64(v77) < as_f64(0x10000000000000);
+        bool v78 = fabs(v73) < as_f64(0x10000000000000);
         u64 v79 = bits(v73) | v76;
         f64 v80 = v78 ? as_f64(v79) : v73;
         u64 v81 = bits(v68) & 0x7fffffffffffffffull;
         u64 v82 = bits(v80) & 0x7fffffffffffffffull;
-        bool v83 = as_f64(v82) == as_f64(0x7ff0000000000000);
-        bool v84 = as_f64(0x3ff0000000000000) < as_f64(v81);
+        bool v83 = fabs(v80) == as_f64(0x7ff0000000000000);
+        bool v84 = as_f64(0x3ff0000000000000) < fabs(v68);
         bool v85 = v80 < as_f64(0x0);
         bool v86 = v84 ^ v85;
         f64 v87 = v86 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
@@ -4586,13 +4186,13 @@ TRUEPOW_RARE f64 faithful_powi_f64_i64_pow_edge_115(f64 v1, u64 v2, f64 v3, f64 
         bool v90 = v80 == as_f64(0x0);
         bool v91 = v68 == as_f64(0x3ff0000000000000);
         bool v92 = v90 | v91;
-        bool v93 = as_f64(v81) == as_f64(0x3ff0000000000000);
+        bool v93 = fabs(v68) == as_f64(0x3ff0000000000000);
         bool v94 = v93 & v83;
         bool v95 = v92 | v94;
         f64 v96 = v95 ? as_f64(0x3ff0000000000000) : v89;
         u64 v97 = v72 & bits(v68);
         u64 v98 = bits(v96) | v97;
-        bool v99 = as_f64(v77) < as_f64(0x4340000000000000);
+        bool v99 = fabs(v73) < as_f64(0x4340000000000000);
         bool v100 = v99 ^ true;
         bool v101 = v71 | v100;
         f64 v102 = as_f64(v98);
@@ -4710,30 +4310,30 @@ TRUEPOW_RARE f64 faithful_powi_f64_i64_pow_edge_115(f64 v1, u64 v2, f64 v3, f64 
           bool v213 = v179 < as_f64(0x0);
           f64 v214 = v213 ? as_f64(0x0) : v212;
           u64 v215 = bits(v179) & 0x7fffffffffffffffull;
-          bool v216 = as_f64(v215) < as_f64(0x40aff80000000000);
+          bool v216 = fabs(v179) < as_f64(0x40aff80000000000);
           f64 v217 = v216 ? as_f64(v211) : v214;
           u64 v218 = v2 << 0x3full;
           u64 v219 = v116 + 0xfffffffffffffull;
           u64 v220 = v219 & 0x10000000000000ull;
           u64 v221 = bits(v1) & 0x7fffffffffffffffull;
-          bool v222 = as_f64(v221) < as_f64(0x10000000000000);
+          bool v222 = fabs(v1) < as_f64(0x10000000000000);
           u64 v223 = bits(v1) | v220;
           f64 v224 = v222 ? as_f64(v223) : v1;
           u64 v225 = bits(v103) & 0xfffffffffffffull;
           u64 v226 = v225 + 0xfffffffffffffull;
           u64 v227 = v226 & 0x10000000000000ull;
-          bool v228 = as_f64(v104) < as_f64(0x10000000000000);
+          bool v228 = fabs(v103) < as_f64(0x10000000000000);
           u64 v229 = bits(v103) | v227;
           f64 v230 = v228 ? as_f64(v229) : v103;
           u64 v231 = bits(v224) & 0x7fffffffffffffffull;
           u64 v232 = bits(v230) & 0x7fffffffffffffffull;
-          bool v233 = as_f64(v232) == as_f64(0x7ff0000000000000);
-          bool v234 = as_f64(0x3ff0000000000000) < as_f64(v231);
+          bool v233 = fabs(v230) == as_f64(0x7ff0000000000000);
+          bool v234 = as_f64(0x3ff0000000000000) < fabs(v224);
           bool v235 = v230 < as_f64(0x0);
           bool v236 = v234 ^ v235;
           f64 v237 = v236 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-          bool v238 = as_f64(v231) == as_f64(0x0);
-          bool v239 = as_f64(v231) == as_f64(0x7ff0000000000000);
+          bool v238 = fabs(v224) == as_f64(0x0);
+          bool v239 = fabs(v224) == as_f64(0x7ff0000000000000);
           bool v240 = v238 | v239;
           bool v241 = v240 | v233;
           f64 v242 = v241 ? v237 : v217;
@@ -4742,7 +4342,7 @@ TRUEPOW_RARE f64 faithful_powi_f64_i64_pow_edge_115(f64 v1, u64 v2, f64 v3, f64 
           bool v245 = v230 == as_f64(0x0);
           bool v246 = v224 == as_f64(0x3ff0000000000000);
           bool v247 = v245 | v246;
-          bool v248 = as_f64(v231) == as_f64(0x3ff0000000000000);
+          bool v248 = fabs(v224) == as_f64(0x3ff0000000000000);
           bool v249 = v248 & v233;
           bool v250 = v247 | v249;
           f64 v251 = v250 ? as_f64(0x3ff0000000000000) : v244;
@@ -4820,9 +4420,9 @@ TRUEPOW_LAZY f64 faithful_powi_f64_i64(f64 v1, u64 v2) {
   u32 v59 = v58 - 0x100000u;
   bool v60 = v59 < 0x7fe00000u;
   u64 v61 = bits(v38) & 0x7fffffffffffffffull;
-  bool v62 = as_f64(v61) < as_f64(0x408fec0000000000);
+  bool v62 = fabs(v38) < as_f64(0x408fec0000000000);
   u64 v63 = bits(v5) & 0x7fffffffffffffffull;
-  bool v64 = as_f64(v63) < as_f64(0x4340000000000000);
+  bool v64 = fabs(v5) < as_f64(0x4340000000000000);
   bool v65 = v62 & v64;
   bool v66 = v65 & v60;
   bool v67 = v66 ^ true;
@@ -4843,187 +4443,6 @@ TRUEPOW_LAZY f64 faithful_powi_f64_i64_of_2(u64 v1) {
   u64 v7 = v5 - v4;
   u64 v8 = v6 >> v7;
   return as_f64(v8);
-}
-
-TRUEPOW_RARE f64 faithful_powi_f64_i64_of_10_pow_edge_54(u64 v1, f64 v2, f64 v3, f64 v4, f64 v5, f64 v6) {
-  f64 v7 = f64(i64(v1));
-  u64 v8 = v1 << 0x3full;
-  u64 v9 = bits(v7) & 0x7fffffffffffffffull;
-  bool v10 = as_f64(v9) < as_f64(0x4340000000000000);
-  u64 v11 = bits(v3) & 0x7fffffffffffffffull;
-  bool v12 = as_f64(v11) < as_f64(0x408fec0000000000);
-  bool v13 = v10 & v12;
-  bool v14 = v13 ^ true;
-  u64 v15 = v8 & 0x4024000000000000ull;
-  u64 v16 = bits(v6) | v15;
-  f64 v17 = as_f64(v16);
-  if (__builtin_expect(v14, 0)) {
-    u64 v18 = bits(v2) << 0x2dull;
-    u64 v19 = v18 & 0xfffffffffffffull;
-    u64 v20 = bits(v4) + v19;
-    f64 v21 = __fma_rn(as_f64(v20), v5, as_f64(v20));
-    u64 v22 = bits(v2) - 0x42c8000000000000ull;
-    u64 v23 = i64(v22) >> 0x7ull;
-    u64 v24 = bits(v21) >> 0x34ull;
-    u64 v25 = v24 + v23;
-    u64 v26 = i64(v25) > i64(0xffffffffffffffcaull) ? v25 : 0xffffffffffffffcaull;
-    u64 v27 = i64(v26) < i64(0x7ffull) ? v26 : 0x7ffull;
-    u64 v28 = v27 << 0x34ull;
-    u64 v29 = bits(v21) & 0xfffffffffffffull;
-    u64 v30 = v28 + v29;
-    u64 v31 = v30 + 0x3fe0000000000000ull;
-    f64 v32 = __dadd_rn(as_f64(v31), as_f64(0x3ff0000000000000));
-    bool v33 = i64(v30) < i64(0x10000000000000ull);
-    u64 v34 = i64(v30) < i64(0x7ff0000000000000ull) ? v30 : 0x7ff0000000000000ull;
-    u64 v35 = bits(v32) - 0x3ff0000000000000ull;
-    u64 v36 = v33 ? v35 : v34;
-    f64 v37 = __dmul_rn(v3, as_f64(0x7ff0000000000000));
-    bool v38 = v3 < as_f64(0x0);
-    f64 v39 = v38 ? as_f64(0x0) : v37;
-    u64 v40 = bits(v3) & 0x7fffffffffffffffull;
-    bool v41 = as_f64(v40) < as_f64(0x40aff80000000000);
-    f64 v42 = v41 ? as_f64(v36) : v39;
-    u64 v43 = v8 & 0x4024000000000000ull;
-    u64 v44 = bits(v42) | v43;
-    bool v45 = as_f64(v40) < as_f64(0x7ff0000000000000);
-    bool v46 = v10 & v45;
-    bool v47 = v46 ^ true;
-    f64 v48 = as_f64(v44);
-    if (__builtin_expect(v47, 0)) {
-      u64 v49 = v1 << 0x3full;
-      f64 v50 = f64(i64(v1));
-      u64 v51 = bits(v50) & 0xfffffffffffffull;
-      u64 v52 = v51 + 0xfffffffffffffull;
-      u64 v53 = v52 & 0x10000000000000ull;
-      u64 v54 = bits(v50) & 0x7fffffffffffffffull;
-      bool v55 = as_f64(v54) < as_f64(0x10000000000000);
-      u64 v56 = bits(v50) | v53;
-      f64 v57 = v55 ? as_f64(v56) : v50;
-      bool v58 = v57 < as_f64(0x0);
-      bool v59 = true ^ v58;
-      f64 v60 = v59 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-      bool v61 = (as_f64(0x4024000000000000) != as_f64(0x4024000000000000)) | (v57 != v57);
-      f64 v62 = v61 ? as_f64(0x7ff8000000000000) : v60;
-      bool v63 = v57 == as_f64(0x0);
-      f64 v64 = v63 ? as_f64(0x3ff0000000000000) : v62;
-      u64 v65 = v49 & 0x4024000000000000ull;
-      u64 v66 = bits(v64) | v65;
-      bool v67 = as_f64(v54) < as_f64(0x4340000000000000);
-      bool v68 = v67 ^ true;
-      f64 v69 = as_f64(v66);
-      if (__builtin_expect(v68, 0)) {
-        f64 v70 = f64(i64(v1));
-        u64 v71 = bits(v70) & 0x7fffffffffffffffull;
-        u64 v72 = v1 & 0xfffffffffffff800ull;
-        f64 v73 = f64(i64(v72));
-        u64 v74 = v1 & 0x7ffull;
-        u32 v75 = u32(i64(v74));
-        f64 v76 = f64(i32(v75));
-        f64 v77 = __dadd_rn(v73, v76);
-        f64 v78 = __dsub_rn(v73, v77);
-        f64 v79 = __dadd_rn(v78, v76);
-        f64 v80 = __fma_rn(v77, as_f64(0x400a934f0979a371), as_f64(0x42c8000000000000));
-        f64 v81 = __dsub_rn(v80, as_f64(0x42c8000000000000));
-        f64 v82 = -v81;
-        f64 v83 = __fma_rn(v77, as_f64(0x400a934f0979a371), v82);
-        f64 v84 = __fma_rn(v77, as_f64(0x3ca7f2605ccb416f), v83);
-        f64 v85 = __fma_rn(as_f64(0x400a934f0979a371), v79, v84);
-        u32 v86 = u32(i64(bits(v80)));
-        u32 v87 = v86 & 0x7fu;
-        u64 v88 = v87;
-        auto v89 = exp2_table_f64(v88);
-        f64 v90 = __fma_rn(as_f64(0x3f55d7348e5f0498), v85, as_f64(0x3f83b2abd64456b3));
-        f64 v91 = __fma_rn(v90, v85, as_f64(0x3fac6b08d711c90b));
-        f64 v92 = __fma_rn(v91, v85, as_f64(0x3fcebfbdff82c3ee));
-        f64 v93 = __fma_rn(v92, v85, as_f64(0x3fe62e42fefa39ef));
-        f64 v94 = __fma_rn(v93, v85, as_f64(v89.word[1]));
-        u64 v95 = bits(v80) << 0x2dull;
-        u64 v96 = v95 & 0xfffffffffffffull;
-        u64 v97 = bits(as_f64(v89.word[0])) + v96;
-        f64 v98 = __fma_rn(as_f64(v97), v94, as_f64(v97));
-        u64 v99 = bits(v80) - 0x42c8000000000000ull;
-        u64 v100 = i64(v99) >> 0x7ull;
-        u64 v101 = bits(v98) >> 0x34ull;
-        u64 v102 = v101 + v100;
-        u64 v103 = i64(v102) > i64(0xffffffffffffffcaull) ? v102 : 0xffffffffffffffcaull;
-        u64 v104 = i64(v103) < i64(0x7ffull) ? v103 : 0x7ffull;
-        u64 v105 = v104 << 0x34ull;
-        u64 v106 = bits(v98) & 0xfffffffffffffull;
-        u64 v107 = v105 + v106;
-        u64 v108 = v107 + 0x3fe0000000000000ull;
-        f64 v109 = __dadd_rn(as_f64(v108), as_f64(0x3ff0000000000000));
-        bool v110 = i64(v107) < i64(0x10000000000000ull);
-        u64 v111 = i64(v107) < i64(0x7ff0000000000000ull) ? v107 : 0x7ff0000000000000ull;
-        u64 v112 = bits(v109) - 0x3ff0000000000000ull;
-        u64 v113 = v110 ? v112 : v111;
-        f64 v114 = __dmul_rn(v81, as_f64(0x7ff0000000000000));
-        bool v115 = v81 < as_f64(0x0);
-        f64 v116 = v115 ? as_f64(0x0) : v114;
-        u64 v117 = bits(v81) & 0x7fffffffffffffffull;
-        bool v118 = as_f64(v117) < as_f64(0x40aff80000000000);
-        f64 v119 = v118 ? as_f64(v113) : v116;
-        u64 v120 = v1 << 0x3full;
-        u64 v121 = bits(v70) & 0xfffffffffffffull;
-        u64 v122 = v121 + 0xfffffffffffffull;
-        u64 v123 = v122 & 0x10000000000000ull;
-        bool v124 = as_f64(v71) < as_f64(0x10000000000000);
-        u64 v125 = bits(v70) | v123;
-        f64 v126 = v124 ? as_f64(v125) : v70;
-        u64 v127 = bits(v126) & 0x7fffffffffffffffull;
-        bool v128 = as_f64(v127) == as_f64(0x7ff0000000000000);
-        bool v129 = v126 < as_f64(0x0);
-        bool v130 = true ^ v129;
-        f64 v131 = v130 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-        f64 v132 = v128 ? v131 : v119;
-        bool v133 = (as_f64(0x4024000000000000) != as_f64(0x4024000000000000)) | (v126 != v126);
-        f64 v134 = v133 ? as_f64(0x7ff8000000000000) : v132;
-        bool v135 = v126 == as_f64(0x0);
-        f64 v136 = v135 ? as_f64(0x3ff0000000000000) : v134;
-        u64 v137 = v120 & 0x4024000000000000ull;
-        u64 v138 = bits(v136) | v137;
-        v69 = as_f64(v138);
-      }
-      v48 = v69;
-    }
-    v17 = v48;
-  }
-  return v17;
-}
-
-// log2 and exp2, error below 1 ulp
-TRUEPOW_LAZY f64 faithful_powi_f64_i64_of_10(u64 v1) {
-  f64 v2 = f64(i64(v1));
-  f64 v3 = __fma_rn(v2, as_f64(0x400a934f0979a372), as_f64(0x42c8000000000000));
-  f64 v4 = __dsub_rn(v3, as_f64(0x42c8000000000000));
-  f64 v5 = -v4;
-  f64 v6 = __fma_rn(v2, as_f64(0x400a934f0979a372), v5);
-  f64 v7 = __fma_rn(v2, as_f64(0xbcb406db4d700000), v6);
-  u32 v8 = u32(i64(bits(v3)));
-  u32 v9 = v8 & 0x7fu;
-  u64 v10 = v9;
-  auto v11 = exp2_table_f64(v10);
-  f64 v12 = __fma_rn(as_f64(0x3f55d7348e5f0498), v7, as_f64(0x3f83b2abd64456b3));
-  f64 v13 = __fma_rn(v12, v7, as_f64(0x3fac6b08d711c90b));
-  f64 v14 = __fma_rn(v13, v7, as_f64(0x3fcebfbdff82c3ee));
-  f64 v15 = __fma_rn(v14, v7, as_f64(0x3fe62e42fefa39ef));
-  f64 v16 = __fma_rn(v15, v7, as_f64(v11.word[1]));
-  u64 v17 = bits(v3) << 0x2dull;
-  u64 v18 = bits(as_f64(v11.word[0])) + v17;
-  f64 v19 = __fma_rn(as_f64(v18), v16, as_f64(v18));
-  u64 v20 = v1 << 0x3full;
-  u64 v21 = v20 & 0x4024000000000000ull;
-  u64 v22 = bits(v19) | v21;
-  u64 v23 = bits(v4) & 0x7fffffffffffffffull;
-  bool v24 = as_f64(v23) < as_f64(0x408fec0000000000);
-  u64 v25 = bits(v2) & 0x7fffffffffffffffull;
-  bool v26 = as_f64(v25) < as_f64(0x4340000000000000);
-  bool v27 = v24 & v26;
-  bool v28 = v27 ^ true;
-  f64 v29 = as_f64(v22);
-  if (__builtin_expect(v28, 0)) {
-    v29 = faithful_powi_f64_i64_of_10_pow_edge_54(v1, v3, v4, as_f64(v11.word[0]), v16, v19);
-  }
-  return v29;
 }
 
 // ex2.approx, error below 1 ulp
@@ -5057,17 +4476,17 @@ TRUEPOW_RARE f32 faithful_pow_f16_f16_pow_special_28(f32 v1, f32 v2, f32 v3) {
   u32 v5 = v4 + 0x7fffffu;
   u32 v6 = v5 & 0x800000u;
   u32 v7 = bits(v2) & 0x7fffffffu;
-  bool v8 = as_f32(v7) < as_f32(0x800000);
+  bool v8 = fabsf(v2) < as_f32(0x800000);
   u32 v9 = bits(v2) | v6;
   f32 v10 = v8 ? as_f32(v9) : v2;
   u32 v11 = bits(v10) & 0x7fffffffu;
-  bool v12 = as_f32(v11) < as_f32(0x4b000000);
+  bool v12 = fabsf(v10) < as_f32(0x4b000000);
   f32 v13 = v12 ? as_f32(0x4b000000) : as_f32(0x0);
   f32 v14 = __fadd_rn(as_f32(v11), v13);
   f32 v15 = __fsub_rn(v14, v13);
-  bool v16 = v15 == as_f32(v11);
+  bool v16 = v15 == fabsf(v10);
   u32 v17 = bits(v14) << 0x1fu;
-  bool v18 = as_f32(v11) < as_f32(0x4b800000);
+  bool v18 = fabsf(v10) < as_f32(0x4b800000);
   bool v19 = v16 & v18;
   bool v20 = v19 ^ true;
   u32 v21 = v20 ? 0x0u : v17;
@@ -5075,17 +4494,17 @@ TRUEPOW_RARE f32 faithful_pow_f16_f16_pow_special_28(f32 v1, f32 v2, f32 v3) {
   u32 v23 = v22 + 0x7fffffu;
   u32 v24 = v23 & 0x800000u;
   u32 v25 = bits(v1) & 0x7fffffffu;
-  bool v26 = as_f32(v25) < as_f32(0x800000);
+  bool v26 = fabsf(v1) < as_f32(0x800000);
   u32 v27 = bits(v1) | v24;
   f32 v28 = v26 ? as_f32(v27) : v1;
   u32 v29 = bits(v28) & 0x7fffffffu;
-  bool v30 = as_f32(v11) == as_f32(0x7f800000);
-  bool v31 = as_f32(0x3f800000) < as_f32(v29);
+  bool v30 = fabsf(v10) == as_f32(0x7f800000);
+  bool v31 = as_f32(0x3f800000) < fabsf(v28);
   bool v32 = v10 < as_f32(0x0);
   bool v33 = v31 ^ v32;
   f32 v34 = v33 ? as_f32(0x7f800000) : as_f32(0x0);
-  bool v35 = as_f32(v29) == as_f32(0x0);
-  bool v36 = as_f32(v29) == as_f32(0x7f800000);
+  bool v35 = fabsf(v28) == as_f32(0x0);
+  bool v36 = fabsf(v28) == as_f32(0x7f800000);
   bool v37 = v35 | v36;
   bool v38 = v37 | v30;
   f32 v39 = v38 ? v34 : v3;
@@ -5099,7 +4518,7 @@ TRUEPOW_RARE f32 faithful_pow_f16_f16_pow_special_28(f32 v1, f32 v2, f32 v3) {
   bool v47 = v10 == as_f32(0x0);
   bool v48 = v28 == as_f32(0x3f800000);
   bool v49 = v47 | v48;
-  bool v50 = as_f32(v29) == as_f32(0x3f800000);
+  bool v50 = fabsf(v28) == as_f32(0x3f800000);
   bool v51 = v50 & v30;
   bool v52 = v49 | v51;
   f32 v53 = v52 ? as_f32(0x3f800000) : v46;
@@ -5116,7 +4535,7 @@ TRUEPOW_LAZY u16 faithful_pow_f16_f16(u16 v1, u16 v2) {
   f32 v6; asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v6) : "f"(v5));
   f32 v7 = __fsub_rn(v5, as_f32(0x3f800000));
   u32 v8 = bits(v7) & 0x7fffffffu;
-  bool v9 = as_f32(v8) < as_f32(0x3d000000);
+  bool v9 = fabsf(v7) < as_f32(0x3d000000);
   f32 v10 = __fmaf_rn(as_f32(0x3ef65da2), v7, as_f32(0xbf38bb8e));
   f32 v11 = __fmaf_rn(v10, v7, as_f32(0x3fb8aa3b));
   f32 v12 = __fmul_rn(v7, v11);
@@ -5141,25 +4560,25 @@ TRUEPOW_RARE f32 faithful_powi_f16_i32_pow_special_31(f32 v1, u32 v2, f32 v3) {
   u32 v7 = v6 + 0x7fffffu;
   u32 v8 = v7 & 0x800000u;
   u32 v9 = bits(v1) & 0x7fffffffu;
-  bool v10 = as_f32(v9) < as_f32(0x800000);
+  bool v10 = fabsf(v1) < as_f32(0x800000);
   u32 v11 = bits(v1) | v8;
   f32 v12 = v10 ? as_f32(v11) : v1;
   u32 v13 = bits(v5) & 0x7fffffu;
   u32 v14 = v13 + 0x7fffffu;
   u32 v15 = v14 & 0x800000u;
   u32 v16 = bits(v5) & 0x7fffffffu;
-  bool v17 = as_f32(v16) < as_f32(0x800000);
+  bool v17 = fabsf(v5) < as_f32(0x800000);
   u32 v18 = bits(v5) | v15;
   f32 v19 = v17 ? as_f32(v18) : v5;
   u32 v20 = bits(v12) & 0x7fffffffu;
   u32 v21 = bits(v19) & 0x7fffffffu;
-  bool v22 = as_f32(v21) == as_f32(0x7f800000);
-  bool v23 = as_f32(0x3f800000) < as_f32(v20);
+  bool v22 = fabsf(v19) == as_f32(0x7f800000);
+  bool v23 = as_f32(0x3f800000) < fabsf(v12);
   bool v24 = v19 < as_f32(0x0);
   bool v25 = v23 ^ v24;
   f32 v26 = v25 ? as_f32(0x7f800000) : as_f32(0x0);
-  bool v27 = as_f32(v20) == as_f32(0x0);
-  bool v28 = as_f32(v20) == as_f32(0x7f800000);
+  bool v27 = fabsf(v12) == as_f32(0x0);
+  bool v28 = fabsf(v12) == as_f32(0x7f800000);
   bool v29 = v27 | v28;
   bool v30 = v29 | v22;
   f32 v31 = v30 ? v26 : v3;
@@ -5168,7 +4587,7 @@ TRUEPOW_RARE f32 faithful_powi_f16_i32_pow_special_31(f32 v1, u32 v2, f32 v3) {
   bool v34 = v19 == as_f32(0x0);
   bool v35 = v12 == as_f32(0x3f800000);
   bool v36 = v34 | v35;
-  bool v37 = as_f32(v20) == as_f32(0x3f800000);
+  bool v37 = fabsf(v12) == as_f32(0x3f800000);
   bool v38 = v37 & v22;
   bool v39 = v36 | v38;
   f32 v40 = v39 ? as_f32(0x3f800000) : v33;
@@ -5185,7 +4604,7 @@ TRUEPOW_LAZY u16 faithful_powi_f16_i32(u16 v1, u32 v2) {
   f32 v6; asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v6) : "f"(v5));
   f32 v7 = __fsub_rn(v5, as_f32(0x3f800000));
   u32 v8 = bits(v7) & 0x7fffffffu;
-  bool v9 = as_f32(v8) < as_f32(0x3d000000);
+  bool v9 = fabsf(v7) < as_f32(0x3d000000);
   f32 v10 = __fmaf_rn(as_f32(0x3ef65da2), v7, as_f32(0xbf38bb8e));
   f32 v11 = __fmaf_rn(v10, v7, as_f32(0x3fb8aa3b));
   f32 v12 = __fmul_rn(v7, v11);
@@ -5298,13 +4717,13 @@ TRUEPOW_RARE f32 faithful_pow_bf16_bf16_pow_special_37(u32 v1, f32 v2, u32 v3, f
   u32 v11 = v3 | v8;
   f32 v12 = v10 ? as_f32(v11) : v4;
   u32 v13 = bits(v12) & 0x7fffffffu;
-  bool v14 = as_f32(v13) < as_f32(0x4b000000);
+  bool v14 = fabsf(v12) < as_f32(0x4b000000);
   f32 v15 = v14 ? as_f32(0x4b000000) : as_f32(0x0);
   f32 v16 = __fadd_rn(as_f32(v13), v15);
   f32 v17 = __fsub_rn(v16, v15);
-  bool v18 = v17 == as_f32(v13);
+  bool v18 = v17 == fabsf(v12);
   u32 v19 = bits(v16) << 0x1fu;
-  bool v20 = as_f32(v13) < as_f32(0x4b800000);
+  bool v20 = fabsf(v12) < as_f32(0x4b800000);
   bool v21 = v18 & v20;
   bool v22 = v21 ^ true;
   u32 v23 = v22 ? 0x0u : v19;
@@ -5316,13 +4735,13 @@ TRUEPOW_RARE f32 faithful_pow_bf16_bf16_pow_special_37(u32 v1, f32 v2, u32 v3, f
   u32 v29 = v1 | v26;
   f32 v30 = v28 ? as_f32(v29) : v2;
   u32 v31 = bits(v30) & 0x7fffffffu;
-  bool v32 = as_f32(v13) == as_f32(0x7f800000);
-  bool v33 = as_f32(0x3f800000) < as_f32(v31);
+  bool v32 = fabsf(v12) == as_f32(0x7f800000);
+  bool v33 = as_f32(0x3f800000) < fabsf(v30);
   bool v34 = v12 < as_f32(0x0);
   bool v35 = v33 ^ v34;
   f32 v36 = v35 ? as_f32(0x7f800000) : as_f32(0x0);
-  bool v37 = as_f32(v31) == as_f32(0x0);
-  bool v38 = as_f32(v31) == as_f32(0x7f800000);
+  bool v37 = fabsf(v30) == as_f32(0x0);
+  bool v38 = fabsf(v30) == as_f32(0x7f800000);
   bool v39 = v37 | v38;
   bool v40 = v39 | v32;
   f32 v41 = v40 ? v36 : v5;
@@ -5336,7 +4755,7 @@ TRUEPOW_RARE f32 faithful_pow_bf16_bf16_pow_special_37(u32 v1, f32 v2, u32 v3, f
   bool v49 = v12 == as_f32(0x0);
   bool v50 = v30 == as_f32(0x3f800000);
   bool v51 = v49 | v50;
-  bool v52 = as_f32(v31) == as_f32(0x3f800000);
+  bool v52 = fabsf(v30) == as_f32(0x3f800000);
   bool v53 = v52 & v32;
   bool v54 = v51 | v53;
   f32 v55 = v54 ? as_f32(0x3f800000) : v48;
@@ -5355,7 +4774,7 @@ TRUEPOW_LAZY u16 faithful_pow_bf16_bf16(u16 v1, u16 v2) {
   f32 v8; asm("lg2.approx.f32 %0, %1;" : "=f"(v8) : "f"(v7));
   f32 v9 = __fsub_rn(v7, as_f32(0x3f800000));
   u32 v10 = bits(v9) & 0x7fffffffu;
-  bool v11 = as_f32(v10) < as_f32(0x3d000000);
+  bool v11 = fabsf(v9) < as_f32(0x3d000000);
   f32 v12 = __fmaf_rn(as_f32(0x3ef65da2), v9, as_f32(0xbf38bb8e));
   f32 v13 = __fmaf_rn(v12, v9, as_f32(0x3fb8aa3b));
   f32 v14 = __fmul_rn(v9, v13);
@@ -5397,18 +4816,18 @@ TRUEPOW_RARE f32 faithful_powi_bf16_i32_pow_special_37(u32 v1, f32 v2, u32 v3, f
   u32 v15 = v14 + 0x7fffffu;
   u32 v16 = v15 & 0x800000u;
   u32 v17 = bits(v6) & 0x7fffffffu;
-  bool v18 = as_f32(v17) < as_f32(0x800000);
+  bool v18 = fabsf(v6) < as_f32(0x800000);
   u32 v19 = bits(v6) | v16;
   f32 v20 = v18 ? as_f32(v19) : v6;
   u32 v21 = bits(v13) & 0x7fffffffu;
   u32 v22 = bits(v20) & 0x7fffffffu;
-  bool v23 = as_f32(v22) == as_f32(0x7f800000);
-  bool v24 = as_f32(0x3f800000) < as_f32(v21);
+  bool v23 = fabsf(v20) == as_f32(0x7f800000);
+  bool v24 = as_f32(0x3f800000) < fabsf(v13);
   bool v25 = v20 < as_f32(0x0);
   bool v26 = v24 ^ v25;
   f32 v27 = v26 ? as_f32(0x7f800000) : as_f32(0x0);
-  bool v28 = as_f32(v21) == as_f32(0x0);
-  bool v29 = as_f32(v21) == as_f32(0x7f800000);
+  bool v28 = fabsf(v13) == as_f32(0x0);
+  bool v29 = fabsf(v13) == as_f32(0x7f800000);
   bool v30 = v28 | v29;
   bool v31 = v30 | v23;
   f32 v32 = v31 ? v27 : v4;
@@ -5417,7 +4836,7 @@ TRUEPOW_RARE f32 faithful_powi_bf16_i32_pow_special_37(u32 v1, f32 v2, u32 v3, f
   bool v35 = v20 == as_f32(0x0);
   bool v36 = v13 == as_f32(0x3f800000);
   bool v37 = v35 | v36;
-  bool v38 = as_f32(v21) == as_f32(0x3f800000);
+  bool v38 = fabsf(v13) == as_f32(0x3f800000);
   bool v39 = v38 & v23;
   bool v40 = v37 | v39;
   f32 v41 = v40 ? as_f32(0x3f800000) : v34;
@@ -5435,7 +4854,7 @@ TRUEPOW_LAZY u16 faithful_powi_bf16_i32(u16 v1, u32 v2) {
   f32 v7; asm("lg2.approx.f32 %0, %1;" : "=f"(v7) : "f"(v6));
   f32 v8 = __fsub_rn(v6, as_f32(0x3f800000));
   u32 v9 = bits(v8) & 0x7fffffffu;
-  bool v10 = as_f32(v9) < as_f32(0x3d000000);
+  bool v10 = fabsf(v8) < as_f32(0x3d000000);
   f32 v11 = __fmaf_rn(as_f32(0x3ef65da2), v8, as_f32(0xbf38bb8e));
   f32 v12 = __fmaf_rn(v11, v8, as_f32(0x3fb8aa3b));
   f32 v13 = __fmul_rn(v8, v12);
@@ -5753,17 +5172,17 @@ TRUEPOW_RARE f32 fast_pow_f32_f32_pow_edge_64(f32 v1, f32 v2, f32 v3, f32 v4, f3
     u32 v13 = v12 + 0x7fffffu;
     u32 v14 = v13 & 0x800000u;
     u32 v15 = bits(v2) & 0x7fffffffu;
-    bool v16 = as_f32(v15) < as_f32(0x800000);
+    bool v16 = fabsf(v2) < as_f32(0x800000);
     u32 v17 = bits(v2) | v14;
     f32 v18 = v16 ? as_f32(v17) : v2;
     u32 v19 = bits(v18) & 0x7fffffffu;
-    bool v20 = as_f32(v19) < as_f32(0x4b000000);
+    bool v20 = fabsf(v18) < as_f32(0x4b000000);
     f32 v21 = v20 ? as_f32(0x4b000000) : as_f32(0x0);
     f32 v22 = __fadd_rn(as_f32(v19), v21);
     f32 v23 = __fsub_rn(v22, v21);
-    bool v24 = v23 == as_f32(v19);
+    bool v24 = v23 == fabsf(v18);
     u32 v25 = bits(v22) << 0x1fu;
-    bool v26 = as_f32(v19) < as_f32(0x4b800000);
+    bool v26 = fabsf(v18) < as_f32(0x4b800000);
     bool v27 = v24 & v26;
     bool v28 = v27 ^ true;
     u32 v29 = v28 ? 0x0u : v25;
@@ -5771,7 +5190,7 @@ TRUEPOW_RARE f32 fast_pow_f32_f32_pow_edge_64(f32 v1, f32 v2, f32 v3, f32 v4, f3
     u32 v31 = v30 - 0x800000u;
     bool v32 = v31 < 0x7f000000u;
     u32 v33 = bits(v4) & 0x7fffffffu;
-    bool v34 = as_f32(v33) < as_f32(0x42fb0000);
+    bool v34 = fabsf(v4) < as_f32(0x42fb0000);
     bool v35 = v32 & v34;
     bool v36 = v35 ^ true;
     u32 v37 = v29 & bits(v1);
@@ -5803,7 +5222,7 @@ TRUEPOW_RARE f32 fast_pow_f32_f32_pow_edge_64(f32 v1, f32 v2, f32 v3, f32 v4, f3
       bool v62 = v4 < as_f32(0x0);
       f32 v63 = v62 ? as_f32(0x0) : v61;
       u32 v64 = bits(v4) & 0x7fffffffu;
-      bool v65 = as_f32(v64) < as_f32(0x43fe0000);
+      bool v65 = fabsf(v4) < as_f32(0x43fe0000);
       f32 v66 = v65 ? as_f32(v60) : v63;
       u32 v67 = v29 & bits(v1);
       u32 v68 = bits(v66) | v67;
@@ -5811,13 +5230,13 @@ TRUEPOW_RARE f32 fast_pow_f32_f32_pow_edge_64(f32 v1, f32 v2, f32 v3, f32 v4, f3
       bool v70 = v24 ^ true;
       bool v71 = v69 & v70;
       f32 v72 = v71 ? as_f32(0x7fc00000) : as_f32(v68);
-      bool v73 = as_f32(v64) < as_f32(0x7f800000);
+      bool v73 = fabsf(v4) < as_f32(0x7f800000);
       bool v74 = v32 & v73;
       bool v75 = v74 ^ true;
       f32 v76 = v72;
       if (__builtin_expect(v75, 0)) {
         u32 v77 = bits(v1) & 0x7fffffffu;
-        bool v78 = as_f32(v77) < as_f32(0x800000);
+        bool v78 = fabsf(v1) < as_f32(0x800000);
         u32 v79 = bits(v1) & 0x7fffffu;
         u32 v80 = v79 + 0x7fffffu;
         u32 v81 = v80 & 0x800000u;
@@ -5830,28 +5249,28 @@ TRUEPOW_RARE f32 fast_pow_f32_f32_pow_edge_64(f32 v1, f32 v2, f32 v3, f32 v4, f3
         u32 v88 = v87 + 0x7fffffu;
         u32 v89 = v88 & 0x800000u;
         u32 v90 = bits(v2) & 0x7fffffffu;
-        bool v91 = as_f32(v90) < as_f32(0x800000);
+        bool v91 = fabsf(v2) < as_f32(0x800000);
         u32 v92 = bits(v2) | v89;
         f32 v93 = v91 ? as_f32(v92) : v2;
         u32 v94 = bits(v93) & 0x7fffffffu;
-        bool v95 = as_f32(v94) < as_f32(0x4b000000);
+        bool v95 = fabsf(v93) < as_f32(0x4b000000);
         f32 v96 = v95 ? as_f32(0x4b000000) : as_f32(0x0);
         f32 v97 = __fadd_rn(as_f32(v94), v96);
         f32 v98 = __fsub_rn(v97, v96);
-        bool v99 = v98 == as_f32(v94);
+        bool v99 = v98 == fabsf(v93);
         u32 v100 = bits(v97) << 0x1fu;
-        bool v101 = as_f32(v94) < as_f32(0x4b800000);
+        bool v101 = fabsf(v93) < as_f32(0x4b800000);
         bool v102 = v99 & v101;
         bool v103 = v102 ^ true;
         u32 v104 = v103 ? 0x0u : v100;
         u32 v105 = bits(v83) & 0x7fffffffu;
-        bool v106 = as_f32(v94) == as_f32(0x7f800000);
-        bool v107 = as_f32(0x3f800000) < as_f32(v105);
+        bool v106 = fabsf(v93) == as_f32(0x7f800000);
+        bool v107 = as_f32(0x3f800000) < fabsf(v83);
         bool v108 = v93 < as_f32(0x0);
         bool v109 = v107 ^ v108;
         f32 v110 = v109 ? as_f32(0x7f800000) : as_f32(0x0);
-        bool v111 = as_f32(v105) == as_f32(0x0);
-        bool v112 = as_f32(v105) == as_f32(0x7f800000);
+        bool v111 = fabsf(v83) == as_f32(0x0);
+        bool v112 = fabsf(v83) == as_f32(0x7f800000);
         bool v113 = v111 | v112;
         bool v114 = (v83 != v83) | (v93 != v93);
         bool v115 = v83 < as_f32(0x0);
@@ -5863,7 +5282,7 @@ TRUEPOW_RARE f32 fast_pow_f32_f32_pow_edge_64(f32 v1, f32 v2, f32 v3, f32 v4, f3
         bool v121 = v93 == as_f32(0x0);
         bool v122 = v83 == as_f32(0x3f800000);
         bool v123 = v121 | v122;
-        bool v124 = as_f32(v105) == as_f32(0x3f800000);
+        bool v124 = fabsf(v83) == as_f32(0x3f800000);
         bool v125 = v124 & v106;
         bool v126 = v123 | v125;
         f32 v127 = v126 ? as_f32(0x3f800000) : v120;
@@ -5955,40 +5374,40 @@ TRUEPOW_RARE f32 fast_pow_f32_f32_pow_edge_64(f32 v1, f32 v2, f32 v3, f32 v4, f3
           bool v212 = v183 < as_f32(0x0);
           f32 v213 = v212 ? as_f32(0x0) : v211;
           u32 v214 = bits(v183) & 0x7fffffffu;
-          bool v215 = as_f32(v214) < as_f32(0x43fe0000);
+          bool v215 = fabsf(v183) < as_f32(0x43fe0000);
           f32 v216 = v215 ? as_f32(v210) : v213;
           u32 v217 = bits(v2) & 0x7fffffu;
           u32 v218 = v217 + 0x7fffffu;
           u32 v219 = v218 & 0x800000u;
           u32 v220 = bits(v2) & 0x7fffffffu;
-          bool v221 = as_f32(v220) < as_f32(0x800000);
+          bool v221 = fabsf(v2) < as_f32(0x800000);
           u32 v222 = bits(v2) | v219;
           f32 v223 = v221 ? as_f32(v222) : v2;
           u32 v224 = bits(v223) & 0x7fffffffu;
-          bool v225 = as_f32(v224) < as_f32(0x4b000000);
+          bool v225 = fabsf(v223) < as_f32(0x4b000000);
           f32 v226 = v225 ? as_f32(0x4b000000) : as_f32(0x0);
           f32 v227 = __fadd_rn(as_f32(v224), v226);
           f32 v228 = __fsub_rn(v227, v226);
-          bool v229 = v228 == as_f32(v224);
+          bool v229 = v228 == fabsf(v223);
           u32 v230 = bits(v227) << 0x1fu;
-          bool v231 = as_f32(v224) < as_f32(0x4b800000);
+          bool v231 = fabsf(v223) < as_f32(0x4b800000);
           bool v232 = v229 & v231;
           bool v233 = v232 ^ true;
           u32 v234 = v233 ? 0x0u : v230;
           u32 v235 = v134 + 0x7fffffu;
           u32 v236 = v235 & 0x800000u;
           u32 v237 = bits(v1) & 0x7fffffffu;
-          bool v238 = as_f32(v237) < as_f32(0x800000);
+          bool v238 = fabsf(v1) < as_f32(0x800000);
           u32 v239 = bits(v1) | v236;
           f32 v240 = v238 ? as_f32(v239) : v1;
           u32 v241 = bits(v240) & 0x7fffffffu;
-          bool v242 = as_f32(v224) == as_f32(0x7f800000);
-          bool v243 = as_f32(0x3f800000) < as_f32(v241);
+          bool v242 = fabsf(v223) == as_f32(0x7f800000);
+          bool v243 = as_f32(0x3f800000) < fabsf(v240);
           bool v244 = v223 < as_f32(0x0);
           bool v245 = v243 ^ v244;
           f32 v246 = v245 ? as_f32(0x7f800000) : as_f32(0x0);
-          bool v247 = as_f32(v241) == as_f32(0x0);
-          bool v248 = as_f32(v241) == as_f32(0x7f800000);
+          bool v247 = fabsf(v240) == as_f32(0x0);
+          bool v248 = fabsf(v240) == as_f32(0x7f800000);
           bool v249 = v247 | v248;
           bool v250 = v249 | v242;
           f32 v251 = v250 ? v246 : v216;
@@ -6002,7 +5421,7 @@ TRUEPOW_RARE f32 fast_pow_f32_f32_pow_edge_64(f32 v1, f32 v2, f32 v3, f32 v4, f3
           bool v259 = v223 == as_f32(0x0);
           bool v260 = v240 == as_f32(0x3f800000);
           bool v261 = v259 | v260;
-          bool v262 = as_f32(v241) == as_f32(0x3f800000);
+          bool v262 = fabsf(v240) == as_f32(0x3f800000);
           bool v263 = v262 & v242;
           bool v264 = v261 | v263;
           f32 v265 = v264 ? as_f32(0x3f800000) : v258;
@@ -6019,7 +5438,7 @@ TRUEPOW_RARE f32 fast_pow_f32_f32_pow_edge_64(f32 v1, f32 v2, f32 v3, f32 v4, f3
   return v11;
 }
 
-// log2 and ex2.approx, error below 4 ulp
+// log2 and exp2, error below 4 ulp
 TRUEPOW_LAZY f32 fast_pow_f32_f32(f32 v1, f32 v2) {
   u32 v3; asm("and.b32 %0, %1, %2;" : "=r"(v3) : "r"(bits(v1)), "r"(0x7f800000u));
   u32 v4 = bits(v1) - v3;
@@ -6052,7 +5471,7 @@ TRUEPOW_LAZY f32 fast_pow_f32_f32(f32 v1, f32 v2) {
   u32 v31 = bits(v1) - 0x800000u;
   bool v32 = v31 < 0x7f000000u;
   u32 v33 = bits(v24) & 0x7fffffffu;
-  bool v34 = as_f32(v33) < as_f32(0x42fb0000);
+  bool v34 = fabsf(v24) < as_f32(0x42fb0000);
   bool v35 = v34 & v32;
   bool v36 = v35 ^ true;
   f32 v37 = as_f32(v30);
@@ -6075,6 +5494,19 @@ TRUEPOW_LAZY f32 fast_pow_f32_f32_of_10(f32 v1) {
   return v9;
 }
 
+// scaled ex2.approx, error below 4 ulp
+TRUEPOW_LAZY f32 fast_pow_f32_f32_of_10000(f32 v1) {
+  f32 v2; asm("fma.rn.sat.f32 %0, %1, %2, %3;" : "=f"(v2) : "f"(v1), "f"(as_f32(0x3d571fd8)), "f"(as_f32(0x3efefcf7)));
+  f32 v3 = __fmaf_rn(v2, as_f32(0x437d0000), as_f32(0x4b400001));
+  f32 v4 = __fsub_rn(as_f32(0x4b40007f), v3);
+  f32 v5 = __fmaf_rn(v1, as_f32(0x41549a78), v4);
+  f32 v6 = __fmaf_rn(v1, as_f32(0x34979a37), v5);
+  f32 v7; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v7) : "f"(v6));
+  u32 v8 = bits(v3) << 0x17u;
+  f32 v9; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v9) : "f"(v7), "f"(as_f32(v8)));
+  return v9;
+}
+
 TRUEPOW_RARE f32 fast_powi_f32_i32_pow_edge_76(f32 v1, u32 v2, f32 v3, f32 v4, f32 v5, u32 v6) {
   bool v7 = bits(v1) == 0x0u;
   f32 v8 = f32(i32(v2));
@@ -6089,10 +5521,10 @@ TRUEPOW_RARE f32 fast_powi_f32_i32_pow_edge_76(f32 v1, u32 v2, f32 v3, f32 v4, f
     bool v16 = v15 < 0x7f000000u;
     f32 v17 = f32(i32(v2));
     u32 v18 = bits(v17) & 0x7fffffffu;
-    bool v19 = as_f32(v18) < as_f32(0x4b800000);
+    bool v19 = fabsf(v17) < as_f32(0x4b800000);
     bool v20 = v16 & v19;
     u32 v21 = bits(v4) & 0x7fffffffu;
-    bool v22 = as_f32(v21) < as_f32(0x42fb0000);
+    bool v22 = fabsf(v4) < as_f32(0x42fb0000);
     bool v23 = v20 & v22;
     bool v24 = v23 ^ true;
     u32 v25 = v13 & bits(v1);
@@ -6120,17 +5552,17 @@ TRUEPOW_RARE f32 fast_powi_f32_i32_pow_edge_76(f32 v1, u32 v2, f32 v3, f32 v4, f
       bool v46 = v4 < as_f32(0x0);
       f32 v47 = v46 ? as_f32(0x0) : v45;
       u32 v48 = bits(v4) & 0x7fffffffu;
-      bool v49 = as_f32(v48) < as_f32(0x43fe0000);
+      bool v49 = fabsf(v4) < as_f32(0x43fe0000);
       f32 v50 = v49 ? as_f32(v44) : v47;
       u32 v51 = v13 & bits(v1);
       u32 v52 = bits(v50) | v51;
-      bool v53 = as_f32(v48) < as_f32(0x7f800000);
+      bool v53 = fabsf(v4) < as_f32(0x7f800000);
       bool v54 = v20 & v53;
       bool v55 = v54 ^ true;
       f32 v56 = as_f32(v52);
       if (__builtin_expect(v55, 0)) {
         u32 v57 = bits(v1) & 0x7fffffffu;
-        bool v58 = as_f32(v57) < as_f32(0x800000);
+        bool v58 = fabsf(v1) < as_f32(0x800000);
         u32 v59 = bits(v1) & 0x7fffffu;
         u32 v60 = v59 + 0x7fffffu;
         u32 v61 = v60 & 0x800000u;
@@ -6145,13 +5577,13 @@ TRUEPOW_RARE f32 fast_powi_f32_i32_pow_edge_76(f32 v1, u32 v2, f32 v3, f32 v4, f
         u32 v70 = v69 + 0x7fffffu;
         u32 v71 = v70 & 0x800000u;
         u32 v72 = bits(v68) & 0x7fffffffu;
-        bool v73 = as_f32(v72) < as_f32(0x800000);
+        bool v73 = fabsf(v68) < as_f32(0x800000);
         u32 v74 = bits(v68) | v71;
         f32 v75 = v73 ? as_f32(v74) : v68;
         u32 v76 = bits(v63) & 0x7fffffffu;
         u32 v77 = bits(v75) & 0x7fffffffu;
-        bool v78 = as_f32(v77) == as_f32(0x7f800000);
-        bool v79 = as_f32(0x3f800000) < as_f32(v76);
+        bool v78 = fabsf(v75) == as_f32(0x7f800000);
+        bool v79 = as_f32(0x3f800000) < fabsf(v63);
         bool v80 = v75 < as_f32(0x0);
         bool v81 = v79 ^ v80;
         f32 v82 = v81 ? as_f32(0x7f800000) : as_f32(0x0);
@@ -6160,13 +5592,13 @@ TRUEPOW_RARE f32 fast_powi_f32_i32_pow_edge_76(f32 v1, u32 v2, f32 v3, f32 v4, f
         bool v85 = v75 == as_f32(0x0);
         bool v86 = v63 == as_f32(0x3f800000);
         bool v87 = v85 | v86;
-        bool v88 = as_f32(v76) == as_f32(0x3f800000);
+        bool v88 = fabsf(v63) == as_f32(0x3f800000);
         bool v89 = v88 & v78;
         bool v90 = v87 | v89;
         f32 v91 = v90 ? as_f32(0x3f800000) : v84;
         u32 v92 = v67 & bits(v63);
         u32 v93 = bits(v91) | v92;
-        bool v94 = as_f32(v72) < as_f32(0x4b800000);
+        bool v94 = fabsf(v68) < as_f32(0x4b800000);
         bool v95 = v94 ^ true;
         bool v96 = v66 | v95;
         f32 v97 = as_f32(v93);
@@ -6265,30 +5697,30 @@ TRUEPOW_RARE f32 fast_powi_f32_i32_pow_edge_76(f32 v1, u32 v2, f32 v3, f32 v4, f
           bool v189 = v159 < as_f32(0x0);
           f32 v190 = v189 ? as_f32(0x0) : v188;
           u32 v191 = bits(v159) & 0x7fffffffu;
-          bool v192 = as_f32(v191) < as_f32(0x43fe0000);
+          bool v192 = fabsf(v159) < as_f32(0x43fe0000);
           f32 v193 = v192 ? as_f32(v187) : v190;
           u32 v194 = v2 << 0x1fu;
           u32 v195 = v110 + 0x7fffffu;
           u32 v196 = v195 & 0x800000u;
           u32 v197 = bits(v1) & 0x7fffffffu;
-          bool v198 = as_f32(v197) < as_f32(0x800000);
+          bool v198 = fabsf(v1) < as_f32(0x800000);
           u32 v199 = bits(v1) | v196;
           f32 v200 = v198 ? as_f32(v199) : v1;
           u32 v201 = bits(v98) & 0x7fffffu;
           u32 v202 = v201 + 0x7fffffu;
           u32 v203 = v202 & 0x800000u;
-          bool v204 = as_f32(v99) < as_f32(0x800000);
+          bool v204 = fabsf(v98) < as_f32(0x800000);
           u32 v205 = bits(v98) | v203;
           f32 v206 = v204 ? as_f32(v205) : v98;
           u32 v207 = bits(v200) & 0x7fffffffu;
           u32 v208 = bits(v206) & 0x7fffffffu;
-          bool v209 = as_f32(v208) == as_f32(0x7f800000);
-          bool v210 = as_f32(0x3f800000) < as_f32(v207);
+          bool v209 = fabsf(v206) == as_f32(0x7f800000);
+          bool v210 = as_f32(0x3f800000) < fabsf(v200);
           bool v211 = v206 < as_f32(0x0);
           bool v212 = v210 ^ v211;
           f32 v213 = v212 ? as_f32(0x7f800000) : as_f32(0x0);
-          bool v214 = as_f32(v207) == as_f32(0x0);
-          bool v215 = as_f32(v207) == as_f32(0x7f800000);
+          bool v214 = fabsf(v200) == as_f32(0x0);
+          bool v215 = fabsf(v200) == as_f32(0x7f800000);
           bool v216 = v214 | v215;
           bool v217 = v216 | v209;
           f32 v218 = v217 ? v213 : v193;
@@ -6297,7 +5729,7 @@ TRUEPOW_RARE f32 fast_powi_f32_i32_pow_edge_76(f32 v1, u32 v2, f32 v3, f32 v4, f
           bool v221 = v206 == as_f32(0x0);
           bool v222 = v200 == as_f32(0x3f800000);
           bool v223 = v221 | v222;
-          bool v224 = as_f32(v207) == as_f32(0x3f800000);
+          bool v224 = fabsf(v200) == as_f32(0x3f800000);
           bool v225 = v224 & v209;
           bool v226 = v223 | v225;
           f32 v227 = v226 ? as_f32(0x3f800000) : v220;
@@ -6314,7 +5746,7 @@ TRUEPOW_RARE f32 fast_powi_f32_i32_pow_edge_76(f32 v1, u32 v2, f32 v3, f32 v4, f
   return v12;
 }
 
-// log2 and ex2.approx, error below 4 ulp
+// log2 and exp2, error below 4 ulp
 TRUEPOW_LAZY f32 fast_powi_f32_i32(f32 v1, u32 v2) {
   u32 v3 = bits(v1) & 0x7f800000u;
   f32 v4 = f32(i32(v2));
@@ -6352,9 +5784,9 @@ TRUEPOW_LAZY f32 fast_powi_f32_i32(f32 v1, u32 v2) {
   u32 v36 = v3 - 0x800000u;
   bool v37 = v36 < 0x7f000000u;
   u32 v38 = bits(v26) & 0x7fffffffu;
-  bool v39 = as_f32(v38) < as_f32(0x42fb0000);
+  bool v39 = fabsf(v26) < as_f32(0x42fb0000);
   u32 v40 = bits(v4) & 0x7fffffffu;
-  bool v41 = as_f32(v40) < as_f32(0x4b800000);
+  bool v41 = fabsf(v4) < as_f32(0x4b800000);
   bool v42 = v39 & v41;
   bool v43 = v42 & v37;
   bool v44 = v43 ^ true;
@@ -6363,171 +5795,6 @@ TRUEPOW_LAZY f32 fast_powi_f32_i32(f32 v1, u32 v2) {
     v45 = fast_powi_f32_i32_pow_edge_76(v1, v2, v25, v26, v30, v32);
   }
   return v45;
-}
-
-TRUEPOW_RARE f32 fast_powi_f32_i32_of_10_pow_edge_36(u32 v1, f32 v2, f32 v3, f32 v4, u32 v5) {
-  f32 v6 = f32(i32(v1));
-  u32 v7 = v1 << 0x1fu;
-  u32 v8 = bits(v6) & 0x7fffffffu;
-  bool v9 = as_f32(v8) < as_f32(0x4b800000);
-  u32 v10 = bits(v3) & 0x7fffffffu;
-  bool v11 = as_f32(v10) < as_f32(0x42fb0000);
-  bool v12 = v9 & v11;
-  bool v13 = v12 ^ true;
-  u32 v14 = v7 & 0x41200000u;
-  u32 v15 = v5 | v14;
-  f32 v16 = as_f32(v15);
-  if (__builtin_expect(v13, 0)) {
-    u32 v17 = bits(v2) << 0x17u;
-    u32 v18 = v17 & 0x7fffffu;
-    u32 v19 = bits(v4) + v18;
-    u32 v20 = bits(v2) - 0x4b400000u;
-    u32 v21 = v19 >> 0x17u;
-    u32 v22 = v21 + v20;
-    u32 v23 = i32(v22) > i32(0xffffffe7u) ? v22 : 0xffffffe7u;
-    u32 v24 = i32(v23) < i32(0xffu) ? v23 : 0xffu;
-    u32 v25 = v24 << 0x17u;
-    u32 v26 = v19 & 0x7fffffu;
-    u32 v27 = v25 + v26;
-    u32 v28 = v27 + 0x3f000000u;
-    f32 v29 = __fadd_rn(as_f32(v28), as_f32(0x3f800000));
-    bool v30 = i32(v27) < i32(0x800000u);
-    u32 v31 = i32(v27) < i32(0x7f800000u) ? v27 : 0x7f800000u;
-    u32 v32 = bits(v29) - 0x3f800000u;
-    u32 v33 = v30 ? v32 : v31;
-    f32 v34 = __fmul_rn(v3, as_f32(0x7f800000));
-    bool v35 = v3 < as_f32(0x0);
-    f32 v36 = v35 ? as_f32(0x0) : v34;
-    u32 v37 = bits(v3) & 0x7fffffffu;
-    bool v38 = as_f32(v37) < as_f32(0x43fe0000);
-    f32 v39 = v38 ? as_f32(v33) : v36;
-    u32 v40 = v7 & 0x41200000u;
-    u32 v41 = bits(v39) | v40;
-    bool v42 = as_f32(v37) < as_f32(0x7f800000);
-    bool v43 = v9 & v42;
-    bool v44 = v43 ^ true;
-    f32 v45 = as_f32(v41);
-    if (__builtin_expect(v44, 0)) {
-      u32 v46 = v1 << 0x1fu;
-      f32 v47 = f32(i32(v1));
-      u32 v48 = bits(v47) & 0x7fffffu;
-      u32 v49 = v48 + 0x7fffffu;
-      u32 v50 = v49 & 0x800000u;
-      u32 v51 = bits(v47) & 0x7fffffffu;
-      bool v52 = as_f32(v51) < as_f32(0x800000);
-      u32 v53 = bits(v47) | v50;
-      f32 v54 = v52 ? as_f32(v53) : v47;
-      bool v55 = v54 < as_f32(0x0);
-      bool v56 = true ^ v55;
-      f32 v57 = v56 ? as_f32(0x7f800000) : as_f32(0x0);
-      bool v58 = (as_f32(0x41200000) != as_f32(0x41200000)) | (v54 != v54);
-      f32 v59 = v58 ? as_f32(0x7fc00000) : v57;
-      bool v60 = v54 == as_f32(0x0);
-      f32 v61 = v60 ? as_f32(0x3f800000) : v59;
-      u32 v62 = v46 & 0x41200000u;
-      u32 v63 = bits(v61) | v62;
-      bool v64 = as_f32(v51) < as_f32(0x4b800000);
-      bool v65 = v64 ^ true;
-      f32 v66 = as_f32(v63);
-      if (__builtin_expect(v65, 0)) {
-        f32 v67 = f32(i32(v1));
-        u32 v68 = bits(v67) & 0x7fffffffu;
-        u32 v69 = v1 & 0xffffff00u;
-        f32 v70 = f32(i32(v69));
-        u32 v71 = v1 & 0xffu;
-        f32 v72 = f32(i32(v71));
-        f32 v73 = __fadd_rn(v70, v72);
-        f32 v74 = __fsub_rn(v70, v73);
-        f32 v75 = __fadd_rn(v74, v72);
-        f32 v76 = __fmaf_rn(v73, as_f32(0x40549a78), as_f32(0x47c00000));
-        f32 v77 = __fsub_rn(v76, as_f32(0x47c00000));
-        f32 v78 = -v77;
-        f32 v79 = __fmaf_rn(v73, as_f32(0x40549a78), v78);
-        f32 v80 = __fmaf_rn(v73, as_f32(0x33979a85), v79);
-        f32 v81 = __fmaf_rn(as_f32(0x40549a78), v75, v80);
-        u32 v82 = bits(v76) & 0x7fu;
-        u64 v83 = v82;
-        auto v84 = exp2_table_f32(v83);
-        f32 v85 = __fmaf_rn(as_f32(0x3e75fdfa), v81, as_f32(0x3f31721f));
-        f32 v86 = __fmaf_rn(v85, v81, as_f32(v84.word[1]));
-        u32 v87 = bits(v76) << 0x10u;
-        u32 v88 = v87 & 0x7fffffu;
-        u32 v89 = bits(as_f32(v84.word[0])) + v88;
-        f32 v90 = __fmaf_rn(as_f32(v89), v86, as_f32(v89));
-        u32 v91 = bits(v76) - 0x47c00000u;
-        u32 v92 = i32(v91) >> 0x7u;
-        u32 v93 = bits(v90) >> 0x17u;
-        u32 v94 = v93 + v92;
-        u32 v95 = i32(v94) > i32(0xffffffe7u) ? v94 : 0xffffffe7u;
-        u32 v96 = i32(v95) < i32(0xffu) ? v95 : 0xffu;
-        u32 v97 = v96 << 0x17u;
-        u32 v98 = bits(v90) & 0x7fffffu;
-        u32 v99 = v97 + v98;
-        u32 v100 = v99 + 0x3f000000u;
-        f32 v101 = __fadd_rn(as_f32(v100), as_f32(0x3f800000));
-        bool v102 = i32(v99) < i32(0x800000u);
-        u32 v103 = i32(v99) < i32(0x7f800000u) ? v99 : 0x7f800000u;
-        u32 v104 = bits(v101) - 0x3f800000u;
-        u32 v105 = v102 ? v104 : v103;
-        f32 v106 = __fmul_rn(v77, as_f32(0x7f800000));
-        bool v107 = v77 < as_f32(0x0);
-        f32 v108 = v107 ? as_f32(0x0) : v106;
-        u32 v109 = bits(v77) & 0x7fffffffu;
-        bool v110 = as_f32(v109) < as_f32(0x43fe0000);
-        f32 v111 = v110 ? as_f32(v105) : v108;
-        u32 v112 = v1 << 0x1fu;
-        u32 v113 = bits(v67) & 0x7fffffu;
-        u32 v114 = v113 + 0x7fffffu;
-        u32 v115 = v114 & 0x800000u;
-        bool v116 = as_f32(v68) < as_f32(0x800000);
-        u32 v117 = bits(v67) | v115;
-        f32 v118 = v116 ? as_f32(v117) : v67;
-        u32 v119 = bits(v118) & 0x7fffffffu;
-        bool v120 = as_f32(v119) == as_f32(0x7f800000);
-        bool v121 = v118 < as_f32(0x0);
-        bool v122 = true ^ v121;
-        f32 v123 = v122 ? as_f32(0x7f800000) : as_f32(0x0);
-        f32 v124 = v120 ? v123 : v111;
-        bool v125 = (as_f32(0x41200000) != as_f32(0x41200000)) | (v118 != v118);
-        f32 v126 = v125 ? as_f32(0x7fc00000) : v124;
-        bool v127 = v118 == as_f32(0x0);
-        f32 v128 = v127 ? as_f32(0x3f800000) : v126;
-        u32 v129 = v112 & 0x41200000u;
-        u32 v130 = bits(v128) | v129;
-        v66 = as_f32(v130);
-      }
-      v45 = v66;
-    }
-    v16 = v45;
-  }
-  return v16;
-}
-
-// log2 and ex2.approx, error below 4 ulp
-TRUEPOW_LAZY f32 fast_powi_f32_i32_of_10(u32 v1) {
-  f32 v2 = f32(i32(v1));
-  f32 v3 = __fmaf_rn(v2, as_f32(0x40549a78), as_f32(0x4b400000));
-  f32 v4 = __fsub_rn(v3, as_f32(0x4b400000));
-  f32 v5 = -v4;
-  f32 v6 = __fmaf_rn(v2, as_f32(0x40549a78), v5);
-  f32 v7 = __fmaf_rn(v2, as_f32(0x33979a38), v6);
-  f32 v8; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v8) : "f"(v7));
-  u32 v9 = bits(v3) << 0x17u;
-  u32 v10 = bits(v8) + v9;
-  u32 v11 = v1 << 0x1fu;
-  u32 v12 = v11 & 0x41200000u;
-  u32 v13 = v10 | v12;
-  u32 v14 = bits(v4) & 0x7fffffffu;
-  bool v15 = as_f32(v14) < as_f32(0x42fb0000);
-  u32 v16 = bits(v2) & 0x7fffffffu;
-  bool v17 = as_f32(v16) < as_f32(0x4b800000);
-  bool v18 = v15 & v17;
-  bool v19 = v18 ^ true;
-  f32 v20 = as_f32(v13);
-  if (__builtin_expect(v19, 0)) {
-    v20 = fast_powi_f32_i32_of_10_pow_edge_36(v1, v3, v4, v8, v10);
-  }
-  return v20;
 }
 
 TRUEPOW_RARE f32 fast_powi_f32_i64_pow_edge_82(f32 v1, u64 v2, f32 v3, f32 v4, f32 v5, u32 v6) {
@@ -6551,10 +5818,10 @@ TRUEPOW_RARE f32 fast_powi_f32_i64_pow_edge_82(f32 v1, u64 v2, f32 v3, f32 v4, f
     u32 v23 = u32(i64(v22));
     f32 v24 = f32(i32(v23));
     u32 v25 = bits(v24) & 0x7fffffffu;
-    bool v26 = as_f32(v25) < as_f32(0x4b800000);
+    bool v26 = fabsf(v24) < as_f32(0x4b800000);
     bool v27 = v20 & v26;
     u32 v28 = bits(v4) & 0x7fffffffu;
-    bool v29 = as_f32(v28) < as_f32(0x42fb0000);
+    bool v29 = fabsf(v4) < as_f32(0x42fb0000);
     bool v30 = v27 & v29;
     bool v31 = v30 ^ true;
     u32 v32 = v17 & bits(v1);
@@ -6582,17 +5849,17 @@ TRUEPOW_RARE f32 fast_powi_f32_i64_pow_edge_82(f32 v1, u64 v2, f32 v3, f32 v4, f
       bool v53 = v4 < as_f32(0x0);
       f32 v54 = v53 ? as_f32(0x0) : v52;
       u32 v55 = bits(v4) & 0x7fffffffu;
-      bool v56 = as_f32(v55) < as_f32(0x43fe0000);
+      bool v56 = fabsf(v4) < as_f32(0x43fe0000);
       f32 v57 = v56 ? as_f32(v51) : v54;
       u32 v58 = v17 & bits(v1);
       u32 v59 = bits(v57) | v58;
-      bool v60 = as_f32(v55) < as_f32(0x7f800000);
+      bool v60 = fabsf(v4) < as_f32(0x7f800000);
       bool v61 = v27 & v60;
       bool v62 = v61 ^ true;
       f32 v63 = as_f32(v59);
       if (__builtin_expect(v62, 0)) {
         u32 v64 = bits(v1) & 0x7fffffffu;
-        bool v65 = as_f32(v64) < as_f32(0x800000);
+        bool v65 = fabsf(v1) < as_f32(0x800000);
         u32 v66 = bits(v1) & 0x7fffffu;
         u32 v67 = v66 + 0x7fffffu;
         u32 v68 = v67 & 0x800000u;
@@ -6611,13 +5878,13 @@ TRUEPOW_RARE f32 fast_powi_f32_i64_pow_edge_82(f32 v1, u64 v2, f32 v3, f32 v4, f
         u32 v81 = v80 + 0x7fffffu;
         u32 v82 = v81 & 0x800000u;
         u32 v83 = bits(v79) & 0x7fffffffu;
-        bool v84 = as_f32(v83) < as_f32(0x800000);
+        bool v84 = fabsf(v79) < as_f32(0x800000);
         u32 v85 = bits(v79) | v82;
         f32 v86 = v84 ? as_f32(v85) : v79;
         u32 v87 = bits(v70) & 0x7fffffffu;
         u32 v88 = bits(v86) & 0x7fffffffu;
-        bool v89 = as_f32(v88) == as_f32(0x7f800000);
-        bool v90 = as_f32(0x3f800000) < as_f32(v87);
+        bool v89 = fabsf(v86) == as_f32(0x7f800000);
+        bool v90 = as_f32(0x3f800000) < fabsf(v70);
         bool v91 = v86 < as_f32(0x0);
         bool v92 = v90 ^ v91;
         f32 v93 = v92 ? as_f32(0x7f800000) : as_f32(0x0);
@@ -6626,13 +5893,13 @@ TRUEPOW_RARE f32 fast_powi_f32_i64_pow_edge_82(f32 v1, u64 v2, f32 v3, f32 v4, f
         bool v96 = v86 == as_f32(0x0);
         bool v97 = v70 == as_f32(0x3f800000);
         bool v98 = v96 | v97;
-        bool v99 = as_f32(v87) == as_f32(0x3f800000);
+        bool v99 = fabsf(v70) == as_f32(0x3f800000);
         bool v100 = v99 & v89;
         bool v101 = v98 | v100;
         f32 v102 = v101 ? as_f32(0x3f800000) : v95;
         u32 v103 = v75 & bits(v70);
         u32 v104 = bits(v102) | v103;
-        bool v105 = as_f32(v83) < as_f32(0x4b800000);
+        bool v105 = fabsf(v79) < as_f32(0x4b800000);
         bool v106 = v105 ^ true;
         bool v107 = v73 | v106;
         f32 v108 = as_f32(v104);
@@ -6734,31 +6001,31 @@ TRUEPOW_RARE f32 fast_powi_f32_i64_pow_edge_82(f32 v1, u64 v2, f32 v3, f32 v4, f
           bool v203 = v173 < as_f32(0x0);
           f32 v204 = v203 ? as_f32(0x0) : v202;
           u32 v205 = bits(v173) & 0x7fffffffu;
-          bool v206 = as_f32(v205) < as_f32(0x43fe0000);
+          bool v206 = fabsf(v173) < as_f32(0x43fe0000);
           f32 v207 = v206 ? as_f32(v201) : v204;
           u32 v208 = u32(i64(v2));
           u32 v209 = v208 << 0x1fu;
           u32 v210 = v124 + 0x7fffffu;
           u32 v211 = v210 & 0x800000u;
           u32 v212 = bits(v1) & 0x7fffffffu;
-          bool v213 = as_f32(v212) < as_f32(0x800000);
+          bool v213 = fabsf(v1) < as_f32(0x800000);
           u32 v214 = bits(v1) | v211;
           f32 v215 = v213 ? as_f32(v214) : v1;
           u32 v216 = bits(v112) & 0x7fffffu;
           u32 v217 = v216 + 0x7fffffu;
           u32 v218 = v217 & 0x800000u;
-          bool v219 = as_f32(v113) < as_f32(0x800000);
+          bool v219 = fabsf(v112) < as_f32(0x800000);
           u32 v220 = bits(v112) | v218;
           f32 v221 = v219 ? as_f32(v220) : v112;
           u32 v222 = bits(v215) & 0x7fffffffu;
           u32 v223 = bits(v221) & 0x7fffffffu;
-          bool v224 = as_f32(v223) == as_f32(0x7f800000);
-          bool v225 = as_f32(0x3f800000) < as_f32(v222);
+          bool v224 = fabsf(v221) == as_f32(0x7f800000);
+          bool v225 = as_f32(0x3f800000) < fabsf(v215);
           bool v226 = v221 < as_f32(0x0);
           bool v227 = v225 ^ v226;
           f32 v228 = v227 ? as_f32(0x7f800000) : as_f32(0x0);
-          bool v229 = as_f32(v222) == as_f32(0x0);
-          bool v230 = as_f32(v222) == as_f32(0x7f800000);
+          bool v229 = fabsf(v215) == as_f32(0x0);
+          bool v230 = fabsf(v215) == as_f32(0x7f800000);
           bool v231 = v229 | v230;
           bool v232 = v231 | v224;
           f32 v233 = v232 ? v228 : v207;
@@ -6767,7 +6034,7 @@ TRUEPOW_RARE f32 fast_powi_f32_i64_pow_edge_82(f32 v1, u64 v2, f32 v3, f32 v4, f
           bool v236 = v221 == as_f32(0x0);
           bool v237 = v215 == as_f32(0x3f800000);
           bool v238 = v236 | v237;
-          bool v239 = as_f32(v222) == as_f32(0x3f800000);
+          bool v239 = fabsf(v215) == as_f32(0x3f800000);
           bool v240 = v239 & v224;
           bool v241 = v238 | v240;
           f32 v242 = v241 ? as_f32(0x3f800000) : v235;
@@ -6784,7 +6051,7 @@ TRUEPOW_RARE f32 fast_powi_f32_i64_pow_edge_82(f32 v1, u64 v2, f32 v3, f32 v4, f
   return v15;
 }
 
-// log2 and ex2.approx, error below 4 ulp
+// log2 and exp2, error below 4 ulp
 TRUEPOW_LAZY f32 fast_powi_f32_i64(f32 v1, u64 v2) {
   u32 v3 = bits(v1) & 0x7f800000u;
   u64 v4 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
@@ -6826,9 +6093,9 @@ TRUEPOW_LAZY f32 fast_powi_f32_i64(f32 v1, u64 v2) {
   u32 v40 = v3 - 0x800000u;
   bool v41 = v40 < 0x7f000000u;
   u32 v42 = bits(v29) & 0x7fffffffu;
-  bool v43 = as_f32(v42) < as_f32(0x42fb0000);
+  bool v43 = fabsf(v29) < as_f32(0x42fb0000);
   u32 v44 = bits(v7) & 0x7fffffffu;
-  bool v45 = as_f32(v44) < as_f32(0x4b800000);
+  bool v45 = fabsf(v7) < as_f32(0x4b800000);
   bool v46 = v43 & v45;
   bool v47 = v46 & v41;
   bool v48 = v47 ^ true;
@@ -6837,187 +6104,6 @@ TRUEPOW_LAZY f32 fast_powi_f32_i64(f32 v1, u64 v2) {
     v49 = fast_powi_f32_i64_pow_edge_82(v1, v2, v28, v29, v33, v35);
   }
   return v49;
-}
-
-TRUEPOW_RARE f32 fast_powi_f32_i64_of_10_pow_edge_42(u64 v1, f32 v2, f32 v3, f32 v4, u32 v5) {
-  u64 v6 = i64(v1) > i64(0xffffffff80000000ull) ? v1 : 0xffffffff80000000ull;
-  u64 v7 = i64(v6) < i64(0x7fffffffull) ? v6 : 0x7fffffffull;
-  u32 v8 = u32(i64(v7));
-  f32 v9 = f32(i32(v8));
-  u32 v10 = u32(i64(v1));
-  u32 v11 = v10 << 0x1fu;
-  u32 v12 = bits(v9) & 0x7fffffffu;
-  bool v13 = as_f32(v12) < as_f32(0x4b800000);
-  u32 v14 = bits(v3) & 0x7fffffffu;
-  bool v15 = as_f32(v14) < as_f32(0x42fb0000);
-  bool v16 = v13 & v15;
-  bool v17 = v16 ^ true;
-  u32 v18 = v11 & 0x41200000u;
-  u32 v19 = v5 | v18;
-  f32 v20 = as_f32(v19);
-  if (__builtin_expect(v17, 0)) {
-    u32 v21 = bits(v2) << 0x17u;
-    u32 v22 = v21 & 0x7fffffu;
-    u32 v23 = bits(v4) + v22;
-    u32 v24 = bits(v2) - 0x4b400000u;
-    u32 v25 = v23 >> 0x17u;
-    u32 v26 = v25 + v24;
-    u32 v27 = i32(v26) > i32(0xffffffe7u) ? v26 : 0xffffffe7u;
-    u32 v28 = i32(v27) < i32(0xffu) ? v27 : 0xffu;
-    u32 v29 = v28 << 0x17u;
-    u32 v30 = v23 & 0x7fffffu;
-    u32 v31 = v29 + v30;
-    u32 v32 = v31 + 0x3f000000u;
-    f32 v33 = __fadd_rn(as_f32(v32), as_f32(0x3f800000));
-    bool v34 = i32(v31) < i32(0x800000u);
-    u32 v35 = i32(v31) < i32(0x7f800000u) ? v31 : 0x7f800000u;
-    u32 v36 = bits(v33) - 0x3f800000u;
-    u32 v37 = v34 ? v36 : v35;
-    f32 v38 = __fmul_rn(v3, as_f32(0x7f800000));
-    bool v39 = v3 < as_f32(0x0);
-    f32 v40 = v39 ? as_f32(0x0) : v38;
-    u32 v41 = bits(v3) & 0x7fffffffu;
-    bool v42 = as_f32(v41) < as_f32(0x43fe0000);
-    f32 v43 = v42 ? as_f32(v37) : v40;
-    u32 v44 = v11 & 0x41200000u;
-    u32 v45 = bits(v43) | v44;
-    bool v46 = as_f32(v41) < as_f32(0x7f800000);
-    bool v47 = v13 & v46;
-    bool v48 = v47 ^ true;
-    f32 v49 = as_f32(v45);
-    if (__builtin_expect(v48, 0)) {
-      u32 v50 = u32(i64(v1));
-      u32 v51 = v50 << 0x1fu;
-      u64 v52 = i64(v1) > i64(0xffffffff80000000ull) ? v1 : 0xffffffff80000000ull;
-      u64 v53 = i64(v52) < i64(0x7fffffffull) ? v52 : 0x7fffffffull;
-      u32 v54 = u32(i64(v53));
-      f32 v55 = f32(i32(v54));
-      u32 v56 = bits(v55) & 0x7fffffu;
-      u32 v57 = v56 + 0x7fffffu;
-      u32 v58 = v57 & 0x800000u;
-      u32 v59 = bits(v55) & 0x7fffffffu;
-      bool v60 = as_f32(v59) < as_f32(0x800000);
-      u32 v61 = bits(v55) | v58;
-      f32 v62 = v60 ? as_f32(v61) : v55;
-      bool v63 = v62 < as_f32(0x0);
-      bool v64 = true ^ v63;
-      f32 v65 = v64 ? as_f32(0x7f800000) : as_f32(0x0);
-      bool v66 = (as_f32(0x41200000) != as_f32(0x41200000)) | (v62 != v62);
-      f32 v67 = v66 ? as_f32(0x7fc00000) : v65;
-      bool v68 = v62 == as_f32(0x0);
-      f32 v69 = v68 ? as_f32(0x3f800000) : v67;
-      u32 v70 = v51 & 0x41200000u;
-      u32 v71 = bits(v69) | v70;
-      bool v72 = as_f32(v59) < as_f32(0x4b800000);
-      bool v73 = v72 ^ true;
-      f32 v74 = as_f32(v71);
-      if (__builtin_expect(v73, 0)) {
-        u64 v75 = i64(v1) > i64(0xffffffff80000000ull) ? v1 : 0xffffffff80000000ull;
-        u64 v76 = i64(v75) < i64(0x7fffffffull) ? v75 : 0x7fffffffull;
-        u32 v77 = u32(i64(v76));
-        f32 v78 = f32(i32(v77));
-        u32 v79 = bits(v78) & 0x7fffffffu;
-        u32 v80 = v77 & 0xffffff00u;
-        f32 v81 = f32(i32(v80));
-        u32 v82 = v77 & 0xffu;
-        f32 v83 = f32(i32(v82));
-        f32 v84 = __fadd_rn(v81, v83);
-        f32 v85 = __fsub_rn(v81, v84);
-        f32 v86 = __fadd_rn(v85, v83);
-        f32 v87 = __fmaf_rn(v84, as_f32(0x40549a78), as_f32(0x47c00000));
-        f32 v88 = __fsub_rn(v87, as_f32(0x47c00000));
-        f32 v89 = -v88;
-        f32 v90 = __fmaf_rn(v84, as_f32(0x40549a78), v89);
-        f32 v91 = __fmaf_rn(v84, as_f32(0x33979a85), v90);
-        f32 v92 = __fmaf_rn(as_f32(0x40549a78), v86, v91);
-        u32 v93 = bits(v87) & 0x7fu;
-        u64 v94 = v93;
-        auto v95 = exp2_table_f32(v94);
-        f32 v96 = __fmaf_rn(as_f32(0x3e75fdfa), v92, as_f32(0x3f31721f));
-        f32 v97 = __fmaf_rn(v96, v92, as_f32(v95.word[1]));
-        u32 v98 = bits(v87) << 0x10u;
-        u32 v99 = v98 & 0x7fffffu;
-        u32 v100 = bits(as_f32(v95.word[0])) + v99;
-        f32 v101 = __fmaf_rn(as_f32(v100), v97, as_f32(v100));
-        u32 v102 = bits(v87) - 0x47c00000u;
-        u32 v103 = i32(v102) >> 0x7u;
-        u32 v104 = bits(v101) >> 0x17u;
-        u32 v105 = v104 + v103;
-        u32 v106 = i32(v105) > i32(0xffffffe7u) ? v105 : 0xffffffe7u;
-        u32 v107 = i32(v106) < i32(0xffu) ? v106 : 0xffu;
-        u32 v108 = v107 << 0x17u;
-        u32 v109 = bits(v101) & 0x7fffffu;
-        u32 v110 = v108 + v109;
-        u32 v111 = v110 + 0x3f000000u;
-        f32 v112 = __fadd_rn(as_f32(v111), as_f32(0x3f800000));
-        bool v113 = i32(v110) < i32(0x800000u);
-        u32 v114 = i32(v110) < i32(0x7f800000u) ? v110 : 0x7f800000u;
-        u32 v115 = bits(v112) - 0x3f800000u;
-        u32 v116 = v113 ? v115 : v114;
-        f32 v117 = __fmul_rn(v88, as_f32(0x7f800000));
-        bool v118 = v88 < as_f32(0x0);
-        f32 v119 = v118 ? as_f32(0x0) : v117;
-        u32 v120 = bits(v88) & 0x7fffffffu;
-        bool v121 = as_f32(v120) < as_f32(0x43fe0000);
-        f32 v122 = v121 ? as_f32(v116) : v119;
-        u32 v123 = u32(i64(v1));
-        u32 v124 = v123 << 0x1fu;
-        u32 v125 = bits(v78) & 0x7fffffu;
-        u32 v126 = v125 + 0x7fffffu;
-        u32 v127 = v126 & 0x800000u;
-        bool v128 = as_f32(v79) < as_f32(0x800000);
-        u32 v129 = bits(v78) | v127;
-        f32 v130 = v128 ? as_f32(v129) : v78;
-        u32 v131 = bits(v130) & 0x7fffffffu;
-        bool v132 = as_f32(v131) == as_f32(0x7f800000);
-        bool v133 = v130 < as_f32(0x0);
-        bool v134 = true ^ v133;
-        f32 v135 = v134 ? as_f32(0x7f800000) : as_f32(0x0);
-        f32 v136 = v132 ? v135 : v122;
-        bool v137 = (as_f32(0x41200000) != as_f32(0x41200000)) | (v130 != v130);
-        f32 v138 = v137 ? as_f32(0x7fc00000) : v136;
-        bool v139 = v130 == as_f32(0x0);
-        f32 v140 = v139 ? as_f32(0x3f800000) : v138;
-        u32 v141 = v124 & 0x41200000u;
-        u32 v142 = bits(v140) | v141;
-        v74 = as_f32(v142);
-      }
-      v49 = v74;
-    }
-    v20 = v49;
-  }
-  return v20;
-}
-
-// log2 and ex2.approx, error below 4 ulp
-TRUEPOW_LAZY f32 fast_powi_f32_i64_of_10(u64 v1) {
-  u64 v2 = i64(v1) > i64(0xffffffff80000000ull) ? v1 : 0xffffffff80000000ull;
-  u64 v3 = i64(v2) < i64(0x7fffffffull) ? v2 : 0x7fffffffull;
-  u32 v4 = u32(i64(v3));
-  f32 v5 = f32(i32(v4));
-  f32 v6 = __fmaf_rn(v5, as_f32(0x40549a78), as_f32(0x4b400000));
-  f32 v7 = __fsub_rn(v6, as_f32(0x4b400000));
-  f32 v8 = -v7;
-  f32 v9 = __fmaf_rn(v5, as_f32(0x40549a78), v8);
-  f32 v10 = __fmaf_rn(v5, as_f32(0x33979a38), v9);
-  f32 v11; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v11) : "f"(v10));
-  u32 v12 = bits(v6) << 0x17u;
-  u32 v13 = bits(v11) + v12;
-  u32 v14 = u32(i64(v1));
-  u32 v15 = v14 << 0x1fu;
-  u32 v16 = v15 & 0x41200000u;
-  u32 v17 = v13 | v16;
-  u32 v18 = bits(v7) & 0x7fffffffu;
-  bool v19 = as_f32(v18) < as_f32(0x42fb0000);
-  u32 v20 = bits(v5) & 0x7fffffffu;
-  bool v21 = as_f32(v20) < as_f32(0x4b800000);
-  bool v22 = v19 & v21;
-  bool v23 = v22 ^ true;
-  f32 v24 = as_f32(v17);
-  if (__builtin_expect(v23, 0)) {
-    v24 = fast_powi_f32_i64_of_10_pow_edge_42(v1, v6, v7, v11, v13);
-  }
-  return v24;
 }
 
 TRUEPOW_RARE f64 correct_exp2_f32_accurate_54(f64 v1, f64 v2) {
@@ -7152,18 +6238,18 @@ TRUEPOW_LAZY f32 correct_exp2_f32(f32 v1) {
   f64 v12 = __fma_rn(v11, v5, as_f64(0x3fcebfbdff82c3ee));
   f64 v13 = __fma_rn(v12, v5, as_f64(0x3fe62e42fefa39ef));
   f64 v14 = __fma_rn(v13, v5, as_f64(v9.word[1]));
-  u64 v15 = bits(v3) << 0x2dull;
-  u64 v16 = bits(as_f64(v9.word[0])) + v15;
-  f64 v17 = __fma_rn(as_f64(v16), v14, as_f64(v16));
-  u64 v18 = bits(v4) & 0x7fffffffffffffffull;
-  bool v19 = as_f64(v18) < as_f64(0x408fec0000000000);
-  bool v20 = v19 ^ true;
-  f64 v21 = v17;
+  u64 v15 = bits(v4) & 0x7fffffffffffffffull;
+  bool v16 = fabs(v4) < as_f64(0x408fec0000000000);
+  u64 v17 = bits(v3) << 0x2dull;
+  u64 v18 = bits(as_f64(v9.word[0])) + v17;
+  f64 v19 = __fma_rn(as_f64(v18), v14, as_f64(v18));
+  bool v20 = v16 ^ true;
+  f64 v21 = v19;
   if (__builtin_expect(v20, 0)) {
     v21 = faithful_exp2_f64_exp_edge_36(v3, v4, as_f64(v9.word[0]), v14);
   }
   u64 v22 = bits(v21) & 0x7fffffffffffffffull;
-  bool v23 = as_f64(v22) < as_f64(0x3810000000000000);
+  bool v23 = fabs(v21) < as_f64(0x3810000000000000);
   f64 v24 = v23 ? as_f64(0x3810000000000000) : as_f64(0x0);
   f64 v25 = __dadd_rn(as_f64(v22), v24);
   u32 v26 = u32(i64(bits(v25)));
@@ -7313,18 +6399,18 @@ TRUEPOW_LAZY f32 correct_exp_f32(f32 v1) {
   f64 v14 = __fma_rn(v13, v7, as_f64(0x3fcebfbdff82c3ee));
   f64 v15 = __fma_rn(v14, v7, as_f64(0x3fe62e42fefa39ef));
   f64 v16 = __fma_rn(v15, v7, as_f64(v11.word[1]));
-  u64 v17 = bits(v3) << 0x2dull;
-  u64 v18 = bits(as_f64(v11.word[0])) + v17;
-  f64 v19 = __fma_rn(as_f64(v18), v16, as_f64(v18));
-  u64 v20 = bits(v4) & 0x7fffffffffffffffull;
-  bool v21 = as_f64(v20) < as_f64(0x408fec0000000000);
-  bool v22 = v21 ^ true;
-  f64 v23 = v19;
+  u64 v17 = bits(v4) & 0x7fffffffffffffffull;
+  bool v18 = fabs(v4) < as_f64(0x408fec0000000000);
+  u64 v19 = bits(v3) << 0x2dull;
+  u64 v20 = bits(as_f64(v11.word[0])) + v19;
+  f64 v21 = __fma_rn(as_f64(v20), v16, as_f64(v20));
+  bool v22 = v18 ^ true;
+  f64 v23 = v21;
   if (__builtin_expect(v22, 0)) {
     v23 = faithful_exp2_f64_exp_edge_36(v3, v4, as_f64(v11.word[0]), v16);
   }
   u64 v24 = bits(v23) & 0x7fffffffffffffffull;
-  bool v25 = as_f64(v24) < as_f64(0x3810000000000000);
+  bool v25 = fabs(v23) < as_f64(0x3810000000000000);
   f64 v26 = v25 ? as_f64(0x3810000000000000) : as_f64(0x0);
   f64 v27 = __dadd_rn(as_f64(v24), v26);
   u32 v28 = u32(i64(bits(v27)));
@@ -7474,18 +6560,18 @@ TRUEPOW_LAZY f32 correct_exp10_f32(f32 v1) {
   f64 v14 = __fma_rn(v13, v7, as_f64(0x3fcebfbdff82c3ee));
   f64 v15 = __fma_rn(v14, v7, as_f64(0x3fe62e42fefa39ef));
   f64 v16 = __fma_rn(v15, v7, as_f64(v11.word[1]));
-  u64 v17 = bits(v3) << 0x2dull;
-  u64 v18 = bits(as_f64(v11.word[0])) + v17;
-  f64 v19 = __fma_rn(as_f64(v18), v16, as_f64(v18));
-  u64 v20 = bits(v4) & 0x7fffffffffffffffull;
-  bool v21 = as_f64(v20) < as_f64(0x408fec0000000000);
-  bool v22 = v21 ^ true;
-  f64 v23 = v19;
+  u64 v17 = bits(v4) & 0x7fffffffffffffffull;
+  bool v18 = fabs(v4) < as_f64(0x408fec0000000000);
+  u64 v19 = bits(v3) << 0x2dull;
+  u64 v20 = bits(as_f64(v11.word[0])) + v19;
+  f64 v21 = __fma_rn(as_f64(v20), v16, as_f64(v20));
+  bool v22 = v18 ^ true;
+  f64 v23 = v21;
   if (__builtin_expect(v22, 0)) {
     v23 = faithful_exp2_f64_exp_edge_36(v3, v4, as_f64(v11.word[0]), v16);
   }
   u64 v24 = bits(v23) & 0x7fffffffffffffffull;
-  bool v25 = as_f64(v24) < as_f64(0x3810000000000000);
+  bool v25 = fabs(v23) < as_f64(0x3810000000000000);
   f64 v26 = v25 ? as_f64(0x3810000000000000) : as_f64(0x0);
   f64 v27 = __dadd_rn(as_f64(v24), v26);
   u32 v28 = u32(i64(bits(v27)));
@@ -7780,7 +6866,7 @@ TRUEPOW_LAZY f32 correct_pow_f32_f32(f32 v1, f32 v2) {
   u32 v54 = v6 - 0x100000u;
   bool v55 = v54 < 0x7fe00000u;
   u64 v56 = bits(v38) & 0x7fffffffffffffffull;
-  bool v57 = as_f64(v56) < as_f64(0x408fec0000000000);
+  bool v57 = fabs(v38) < as_f64(0x408fec0000000000);
   bool v58 = v57 & v55;
   bool v59 = v58 ^ true;
   f64 v60 = v53;
@@ -7788,7 +6874,7 @@ TRUEPOW_LAZY f32 correct_pow_f32_f32(f32 v1, f32 v2) {
     v60 = faithful_pow_f64_f64_pow_edge_98(v3, v4, v37, v38, as_f64(v45.word[0]), v50, v53);
   }
   u64 v61 = bits(v60) & 0x7fffffffffffffffull;
-  bool v62 = as_f64(v61) < as_f64(0x3810000000000000);
+  bool v62 = fabs(v60) < as_f64(0x3810000000000000);
   f64 v63 = v62 ? as_f64(0x3810000000000000) : as_f64(0x0);
   f64 v64 = __dadd_rn(as_f64(v61), v63);
   u32 v65 = u32(i64(bits(v64)));
@@ -7801,6 +6887,249 @@ TRUEPOW_LAZY f32 correct_pow_f32_f32(f32 v1, f32 v2) {
   }
   f32 v70; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v70) : "d"(v69));
   return v70;
+}
+
+TRUEPOW_RARE f64 correct_pow_f32_f32_to_1_accurate_19(f64 v1) {
+  u64 v2 = bits(v1) & 0x7ff0000000000000ull;
+  u64 v3 = v2 >> 0x34ull;
+  bool v4 = v3 == 0x0ull;
+  u64 v5 = bits(v1) & 0xfffffffffffffull;
+  u64 v6 = v5 | 0x3ff0000000000000ull;
+  f64 v7 = __dsub_rn(as_f64(v6), as_f64(0x3ff0000000000000));
+  u64 v8 = v4 ? bits(v7) : bits(v1);
+  u64 v9 = v8 & 0x7ff0000000000000ull;
+  u64 v10 = v9 >> 0x34ull;
+  u64 v11 = v10 - 0x3ffull;
+  u64 v12 = v8 & 0xfffffffffffffull;
+  u64 v13 = v12 | 0x3ff0000000000000ull;
+  u64 v14 = v11 + 0xfffffffffffffc02ull;
+  u64 v15 = v4 ? v14 : v11;
+  u64 v16 = v13 - 0x3fe6a09e667f3bcdull;
+  u64 v17 = v16 & 0xfffffffffffffull;
+  u64 v18 = v17 + 0x3fe6a09e667f3bcdull;
+  u64 v19 = i64(v16) >> 0x34ull;
+  u64 v20 = v15 + v19;
+  f64 v21 = __dsub_rn(as_f64(v18), as_f64(0x3ff0000000000000));
+  f64 v22 = __dadd_rn(as_f64(v18), as_f64(0x3ff0000000000000));
+  f64 v23; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v23) : "d"(v22));
+  f64 v24 = -v22;
+  f64 v25 = __fma_rn(v24, v23, as_f64(0x3ff0000000000000));
+  f64 v26 = __fma_rn(v25, v25, v25);
+  f64 v27 = __fma_rn(v23, v26, v23);
+  f64 v28 = __dmul_rn(v21, v27);
+  f64 v29 = -v28;
+  f64 v30 = __fma_rn(v28, as_f64(0xc000000000000000), v21);
+  f64 v31 = __fma_rn(v29, v21, v30);
+  f64 v32 = __dmul_rn(v31, v27);
+  f64 v33 = __dmul_rn(v28, v28);
+  f64 v34 = -v33;
+  f64 v35 = __fma_rn(v28, v28, v34);
+  f64 v36 = __fma_rn(v28, v32, v35);
+  f64 v37 = __fma_rn(v28, v32, v36);
+  f64 v38 = __fma_rn(as_f64(0x3fbf8bf2af9138d6), v33, as_f64(0x3fbab69c513638b3));
+  f64 v39 = __fma_rn(v38, v33, as_f64(0x3fbd961d421cd5d7));
+  f64 v40 = __fma_rn(v39, v33, as_f64(0x3fc00e97e72aabbf));
+  f64 v41 = __fma_rn(v40, v33, as_f64(0x3fc196504e234aa7));
+  f64 v42 = __fma_rn(v41, v33, as_f64(0x3fc3703c174e4c47));
+  f64 v43 = __dsub_rn(as_f64(0x3fc3703c174e4c47), v42);
+  f64 v44 = __fma_rn(v41, v33, v43);
+  f64 v45 = __dadd_rn(v44, as_f64(0x3c6f81143d3581fe));
+  f64 v46 = __fma_rn(v41, v37, v45);
+  f64 v47 = __fma_rn(v42, v33, as_f64(0x3fc5b9ac9b9293c4));
+  f64 v48 = __dsub_rn(as_f64(0x3fc5b9ac9b9293c4), v47);
+  f64 v49 = __fma_rn(v42, v33, v48);
+  f64 v50 = __dadd_rn(v49, as_f64(0x3c6416fa5c350ed4));
+  f64 v51 = __fma_rn(v42, v37, v50);
+  f64 v52 = __fma_rn(v33, v46, v51);
+  f64 v53 = __fma_rn(v47, v33, as_f64(0x3fc89f3b16947ca7));
+  f64 v54 = __dsub_rn(as_f64(0x3fc89f3b16947ca7), v53);
+  f64 v55 = __fma_rn(v47, v33, v54);
+  f64 v56 = __dadd_rn(v55, as_f64(0x3c64a4837023d262));
+  f64 v57 = __fma_rn(v47, v37, v56);
+  f64 v58 = __fma_rn(v33, v52, v57);
+  f64 v59 = __fma_rn(v53, v33, as_f64(0x3fcc68f568d31804));
+  f64 v60 = __dsub_rn(as_f64(0x3fcc68f568d31804), v59);
+  f64 v61 = __fma_rn(v53, v33, v60);
+  f64 v62 = __dadd_rn(v61, as_f64(0xbc2f4505491ee580));
+  f64 v63 = __fma_rn(v53, v37, v62);
+  f64 v64 = __fma_rn(v33, v58, v63);
+  f64 v65 = __fma_rn(v59, v33, as_f64(0x3fd0c9a84994022d));
+  f64 v66 = __dsub_rn(as_f64(0x3fd0c9a84994022d), v65);
+  f64 v67 = __fma_rn(v59, v33, v66);
+  f64 v68 = __dadd_rn(v67, as_f64(0xbc720a847b94a0a6));
+  f64 v69 = __fma_rn(v59, v37, v68);
+  f64 v70 = __fma_rn(v33, v64, v69);
+  f64 v71 = __fma_rn(v65, v33, as_f64(0x3fd484b13d7c02a9));
+  f64 v72 = __dsub_rn(as_f64(0x3fd484b13d7c02a9), v71);
+  f64 v73 = __fma_rn(v65, v33, v72);
+  f64 v74 = __dadd_rn(v73, as_f64(0xbc3cb7604fcc2120));
+  f64 v75 = __fma_rn(v65, v37, v74);
+  f64 v76 = __fma_rn(v33, v70, v75);
+  f64 v77 = __fma_rn(v71, v33, as_f64(0x3fda61762a7aded9));
+  f64 v78 = __dsub_rn(as_f64(0x3fda61762a7aded9), v77);
+  f64 v79 = __fma_rn(v71, v33, v78);
+  f64 v80 = __dadd_rn(v79, as_f64(0x3c6fb2103dd05dc4));
+  f64 v81 = __fma_rn(v71, v37, v80);
+  f64 v82 = __fma_rn(v33, v76, v81);
+  f64 v83 = __fma_rn(v77, v33, as_f64(0x3fe2776c50ef9bfe));
+  f64 v84 = __dsub_rn(as_f64(0x3fe2776c50ef9bfe), v83);
+  f64 v85 = __fma_rn(v77, v33, v84);
+  f64 v86 = __dadd_rn(v85, as_f64(0x3c8e4b29cf3be624));
+  f64 v87 = __fma_rn(v77, v37, v86);
+  f64 v88 = __fma_rn(v33, v82, v87);
+  f64 v89 = __fma_rn(v83, v33, as_f64(0x3feec709dc3a03fd));
+  f64 v90 = __dsub_rn(as_f64(0x3feec709dc3a03fd), v89);
+  f64 v91 = __fma_rn(v83, v33, v90);
+  f64 v92 = __dadd_rn(v91, as_f64(0x3c8d27f055484ebc));
+  f64 v93 = __fma_rn(v83, v37, v92);
+  f64 v94 = __fma_rn(v33, v88, v93);
+  f64 v95 = __fma_rn(v89, v33, as_f64(0x40071547652b82fe));
+  f64 v96 = __dsub_rn(as_f64(0x40071547652b82fe), v95);
+  f64 v97 = __fma_rn(v89, v33, v96);
+  f64 v98 = __dadd_rn(v97, as_f64(0x3c8777d0ffda0d28));
+  f64 v99 = __fma_rn(v89, v37, v98);
+  f64 v100 = __fma_rn(v33, v94, v99);
+  u32 v101 = u32(i64(v20));
+  f64 v102 = f64(i32(v101));
+  f64 v103 = __fma_rn(v95, v28, v102);
+  f64 v104 = __dsub_rn(v102, v103);
+  f64 v105 = __fma_rn(v95, v28, v104);
+  f64 v106 = __fma_rn(v95, v32, v105);
+  f64 v107 = __fma_rn(v28, v100, v106);
+  f64 v108 = __dmul_rn(v103, as_f64(0x3ff0000000000000));
+  f64 v109 = -v108;
+  f64 v110 = __fma_rn(v103, as_f64(0x3ff0000000000000), v109);
+  f64 v111 = __fma_rn(as_f64(0x3ff0000000000000), v107, v110);
+  f64 v112 = __dadd_rn(v108, as_f64(0x4338000000000000));
+  f64 v113 = __dsub_rn(v112, as_f64(0x4338000000000000));
+  f64 v114 = __dsub_rn(v108, v113);
+  f64 v115 = __dadd_rn(v114, v111);
+  f64 v116 = __dsub_rn(v114, v115);
+  f64 v117 = __dadd_rn(v116, v111);
+  f64 v118 = __fma_rn(as_f64(0x3bc254caeaf322ce), v115, as_f64(0x3c0f7e1967b98112));
+  f64 v119 = __fma_rn(v118, v115, as_f64(0x3c59844a389c17f0));
+  f64 v120 = __fma_rn(v119, v115, as_f64(0x3ca38e8804b98066));
+  f64 v121 = __fma_rn(v120, v115, as_f64(0x3cec36e84225f4e4));
+  f64 v122 = __fma_rn(v121, v115, as_f64(0x3d3314964d965e50));
+  f64 v123 = __fma_rn(v122, v115, as_f64(0x3d78161931670913));
+  f64 v124 = __dsub_rn(as_f64(0x3d78161931670913), v123);
+  f64 v125 = __fma_rn(v122, v115, v124);
+  f64 v126 = __dadd_rn(v125, as_f64(0xba02b2161c6eeefc));
+  f64 v127 = __fma_rn(v122, v117, v126);
+  f64 v128 = __fma_rn(v123, v115, as_f64(0x3dbc3bd650fc1eaf));
+  f64 v129 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v128);
+  f64 v130 = __fma_rn(v123, v115, v129);
+  f64 v131 = __dadd_rn(v130, as_f64(0x3a2a9f0fc7cdd300));
+  f64 v132 = __fma_rn(v123, v117, v131);
+  f64 v133 = __fma_rn(v115, v127, v132);
+  f64 v134 = __fma_rn(v128, v115, as_f64(0x3dfe8cac7351bb1c));
+  f64 v135 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v134);
+  f64 v136 = __fma_rn(v128, v115, v135);
+  f64 v137 = __dadd_rn(v136, as_f64(0xba9d50799161ddd0));
+  f64 v138 = __fma_rn(v128, v117, v137);
+  f64 v139 = __fma_rn(v115, v133, v138);
+  f64 v140 = __fma_rn(v134, v115, as_f64(0x3e3e4cf5158b8ecb));
+  f64 v141 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v140);
+  f64 v142 = __fma_rn(v134, v115, v141);
+  f64 v143 = __dadd_rn(v142, as_f64(0x3ac11a63165b78b4));
+  f64 v144 = __fma_rn(v134, v117, v143);
+  f64 v145 = __fma_rn(v115, v139, v144);
+  f64 v146 = __fma_rn(v140, v115, as_f64(0x3e7b5253d395e7c4));
+  f64 v147 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v146);
+  f64 v148 = __fma_rn(v140, v115, v147);
+  f64 v149 = __dadd_rn(v148, as_f64(0xbb026812a796421c));
+  f64 v150 = __fma_rn(v140, v117, v149);
+  f64 v151 = __fma_rn(v115, v145, v150);
+  f64 v152 = __fma_rn(v146, v115, as_f64(0x3eb62c0223a5c824));
+  f64 v153 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v152);
+  f64 v154 = __fma_rn(v146, v115, v153);
+  f64 v155 = __dadd_rn(v154, as_f64(0xbb041be28277a7c0));
+  f64 v156 = __fma_rn(v146, v117, v155);
+  f64 v157 = __fma_rn(v115, v151, v156);
+  f64 v158 = __fma_rn(v152, v115, as_f64(0x3eeffcbfc588b0c7));
+  f64 v159 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v158);
+  f64 v160 = __fma_rn(v152, v115, v159);
+  f64 v161 = __dadd_rn(v160, as_f64(0xbb8e53b1f7c676aa));
+  f64 v162 = __fma_rn(v152, v117, v161);
+  f64 v163 = __fma_rn(v115, v157, v162);
+  f64 v164 = __fma_rn(v158, v115, as_f64(0x3f2430912f86c787));
+  f64 v165 = __dsub_rn(as_f64(0x3f2430912f86c787), v164);
+  f64 v166 = __fma_rn(v158, v115, v165);
+  f64 v167 = __dadd_rn(v166, as_f64(0x3bcbd2c2fe2f5a54));
+  f64 v168 = __fma_rn(v158, v117, v167);
+  f64 v169 = __fma_rn(v115, v163, v168);
+  f64 v170 = __fma_rn(v164, v115, as_f64(0x3f55d87fe78a6731));
+  f64 v171 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v170);
+  f64 v172 = __fma_rn(v164, v115, v171);
+  f64 v173 = __dadd_rn(v172, as_f64(0x3bd0717f6b265c20));
+  f64 v174 = __fma_rn(v164, v117, v173);
+  f64 v175 = __fma_rn(v115, v169, v174);
+  f64 v176 = __fma_rn(v170, v115, as_f64(0x3f83b2ab6fba4e77));
+  f64 v177 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v176);
+  f64 v178 = __fma_rn(v170, v115, v177);
+  f64 v179 = __dadd_rn(v178, as_f64(0x3c14e65df04d5cb0));
+  f64 v180 = __fma_rn(v170, v117, v179);
+  f64 v181 = __fma_rn(v115, v175, v180);
+  f64 v182 = __fma_rn(v176, v115, as_f64(0x3fac6b08d704a0c0));
+  f64 v183 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v182);
+  f64 v184 = __fma_rn(v176, v115, v183);
+  f64 v185 = __dadd_rn(v184, as_f64(0xbc4d331627513cd6));
+  f64 v186 = __fma_rn(v176, v117, v185);
+  f64 v187 = __fma_rn(v115, v181, v186);
+  f64 v188 = __fma_rn(v182, v115, as_f64(0x3fcebfbdff82c58f));
+  f64 v189 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v188);
+  f64 v190 = __fma_rn(v182, v115, v189);
+  f64 v191 = __dadd_rn(v190, as_f64(0xbc65e43a53e44cfa));
+  f64 v192 = __fma_rn(v182, v117, v191);
+  f64 v193 = __fma_rn(v115, v187, v192);
+  f64 v194 = __fma_rn(v188, v115, as_f64(0x3fe62e42fefa39ef));
+  f64 v195 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v194);
+  f64 v196 = __fma_rn(v188, v115, v195);
+  f64 v197 = __dadd_rn(v196, as_f64(0x3c7abc9e3b398040));
+  f64 v198 = __fma_rn(v188, v117, v197);
+  f64 v199 = __fma_rn(v115, v193, v198);
+  f64 v200 = __fma_rn(v194, v115, as_f64(0x3ff0000000000000));
+  f64 v201 = __dsub_rn(as_f64(0x3ff0000000000000), v200);
+  f64 v202 = __fma_rn(v194, v115, v201);
+  f64 v203 = __fma_rn(v194, v117, v202);
+  f64 v204 = __fma_rn(v115, v199, v203);
+  u64 v205 = bits(v112) - 0x4338000000000000ull;
+  u64 v206 = bits(v200) + 0x8000000ull;
+  u64 v207 = v206 & 0xfffffffff0000000ull;
+  f64 v208 = __dsub_rn(v200, as_f64(v207));
+  f64 v209 = __dadd_rn(v208, v204);
+  f64 v210 = __dmul_rn(v200, as_f64(0x3a20000000000000));
+  bool v211 = v210 < v209;
+  u64 v212 = v207 + 0x1ull;
+  u64 v213 = v211 ? v212 : v207;
+  f64 v214 = -v210;
+  bool v215 = v209 < v214;
+  u64 v216 = v207 - 0x1ull;
+  u64 v217 = v215 ? v216 : v213;
+  u64 v218 = v205 << 0x34ull;
+  u64 v219 = v217 + v218;
+  u64 v220 = bits(v1) & 0x8000000000000000ull;
+  u64 v221 = v219 | v220;
+  return as_f64(v221);
+}
+
+// f64 and a rounding test, correctly rounded
+TRUEPOW_LAZY f32 correct_pow_f32_f32_to_1(f32 v1) {
+  f64 v2; asm("cvt.f64.f32 %0, %1;" : "=d"(v2) : "f"(v1));
+  u64 v3 = bits(v2) & 0x7fffffffffffffffull;
+  bool v4 = fabs(v2) < as_f64(0x3810000000000000);
+  f64 v5 = v4 ? as_f64(0x3810000000000000) : as_f64(0x0);
+  f64 v6 = __dadd_rn(as_f64(v3), v5);
+  u32 v7 = u32(i64(bits(v6)));
+  u32 v8 = v7 - 0xffffffeu;
+  u32 v9 = v8 & 0x1fffffffu;
+  bool v10 = v9 < 0x5u;
+  f64 v11 = v2;
+  if (__builtin_expect(v10, 0)) {
+    v11 = correct_pow_f32_f32_to_1_accurate_19(v2);
+  }
+  f32 v12; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v12) : "d"(v11));
+  return v12;
 }
 
 // square, correctly rounded
@@ -8045,7 +7374,7 @@ TRUEPOW_LAZY f32 correct_pow_f32_f32_to_3(f32 v1) {
   f64 v7; asm("mul.rn.f64 %0, %1, %2;" : "=d"(v7) : "d"(v6), "d"(v2));
   f64 v8; asm("fma.rn.f64 %0, %1, %2, %3;" : "=d"(v8) : "d"(v3), "d"(v2), "d"(v7));
   u64 v9 = bits(v8) & 0x7fffffffffffffffull;
-  bool v10 = as_f64(v9) < as_f64(0x3810000000000000);
+  bool v10 = fabs(v8) < as_f64(0x3810000000000000);
   f64 v11 = v10 ? as_f64(0x3810000000000000) : as_f64(0x0);
   f64 v12 = __dadd_rn(as_f64(v9), v11);
   u32 v13 = u32(i64(bits(v12)));
@@ -8292,7 +7621,7 @@ TRUEPOW_LAZY f32 correct_pow_f32_f32_to_4(f32 v1) {
   u64 v5 = v4 - 0x1ull;
   bool v6 = v5 < 0x61e0000000000000ull;
   bool v7 = v6 ^ true;
-  bool v8 = as_f64(v3) < as_f64(0x4ef0000000000000);
+  bool v8 = fabs(v2) < as_f64(0x4ef0000000000000);
   bool v9 = v7 & v8;
   bool v10 = v9 ^ true;
   f64 v11 = __dmul_rn(v2, v2);
@@ -8306,7 +7635,7 @@ TRUEPOW_LAZY f32 correct_pow_f32_f32_to_4(f32 v1) {
     v17 = faithful_pow_f64_f64_to_4_power_edge_22(v2);
   }
   u64 v18 = bits(v17) & 0x7fffffffffffffffull;
-  bool v19 = as_f64(v18) < as_f64(0x3810000000000000);
+  bool v19 = fabs(v17) < as_f64(0x3810000000000000);
   f64 v20 = v19 ? as_f64(0x3810000000000000) : as_f64(0x0);
   f64 v21 = __dadd_rn(as_f64(v18), v20);
   u32 v22 = u32(i64(bits(v21)));
@@ -8549,8 +7878,8 @@ TRUEPOW_RARE f64 correct_pow_f32_f32_to_minus1_accurate_39(f64 v1, f64 v2) {
 TRUEPOW_LAZY f32 correct_pow_f32_f32_to_minus1(f32 v1) {
   f64 v2; asm("cvt.f64.f32 %0, %1;" : "=d"(v2) : "f"(v1));
   u64 v3 = bits(v2) & 0x7fffffffffffffffull;
-  bool v4 = as_f64(0x3f0000000000000) < as_f64(v3);
-  bool v5 = as_f64(v3) < as_f64(0x7bf0000000000000);
+  bool v4 = as_f64(0x3f0000000000000) < fabs(v2);
+  bool v5 = fabs(v2) < as_f64(0x7bf0000000000000);
   bool v6 = v4 & v5;
   bool v7 = v6 ^ true;
   f64 v8; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v8) : "d"(v2));
@@ -8566,7 +7895,7 @@ TRUEPOW_LAZY f32 correct_pow_f32_f32_to_minus1(f32 v1) {
     v16 = faithful_pow_f64_f64_to_minus1_power_edge_21(v2);
   }
   u64 v17 = bits(v16) & 0x7fffffffffffffffull;
-  bool v18 = as_f64(v17) < as_f64(0x3810000000000000);
+  bool v18 = fabs(v16) < as_f64(0x3810000000000000);
   f64 v19 = v18 ? as_f64(0x3810000000000000) : as_f64(0x0);
   f64 v20 = __dadd_rn(as_f64(v17), v19);
   u32 v21 = u32(i64(bits(v20)));
@@ -8809,8 +8138,8 @@ TRUEPOW_RARE f64 correct_pow_f32_f32_to_minus2_accurate_42(f64 v1, f64 v2) {
 TRUEPOW_LAZY f32 correct_pow_f32_f32_to_minus2(f32 v1) {
   f64 v2; asm("cvt.f64.f32 %0, %1;" : "=d"(v2) : "f"(v1));
   u64 v3 = bits(v2) & 0x7fffffffffffffffull;
-  bool v4 = as_f64(0x21f0000000000000) < as_f64(v3);
-  bool v5 = as_f64(v3) < as_f64(0x5df0000000000000);
+  bool v4 = as_f64(0x21f0000000000000) < fabs(v2);
+  bool v5 = fabs(v2) < as_f64(0x5df0000000000000);
   bool v6 = v4 & v5;
   bool v7 = v6 ^ true;
   f64 v8 = __dmul_rn(v2, v2);
@@ -8829,7 +8158,7 @@ TRUEPOW_LAZY f32 correct_pow_f32_f32_to_minus2(f32 v1) {
     v19 = faithful_pow_f64_f64_to_minus2_power_edge_24(v2);
   }
   u64 v20 = bits(v19) & 0x7fffffffffffffffull;
-  bool v21 = as_f64(v20) < as_f64(0x3810000000000000);
+  bool v21 = fabs(v19) < as_f64(0x3810000000000000);
   f64 v22 = v21 ? as_f64(0x3810000000000000) : as_f64(0x0);
   f64 v23 = __dadd_rn(as_f64(v20), v22);
   u32 v24 = u32(i64(bits(v23)));
@@ -9092,7 +8421,7 @@ TRUEPOW_LAZY f32 correct_pow_f32_f32_to_0_5(f32 v1) {
     v19 = faithful_pow_f64_f64_to_0_5_power_edge_23(v2);
   }
   u64 v20 = bits(v19) & 0x7fffffffffffffffull;
-  bool v21 = as_f64(v20) < as_f64(0x3810000000000000);
+  bool v21 = fabs(v19) < as_f64(0x3810000000000000);
   f64 v22 = v21 ? as_f64(0x3810000000000000) : as_f64(0x0);
   f64 v23 = __dadd_rn(as_f64(v20), v22);
   u32 v24 = u32(i64(bits(v23)));
@@ -9358,7 +8687,7 @@ TRUEPOW_LAZY f32 correct_pow_f32_f32_to_minus0_5(f32 v1) {
     v22 = faithful_pow_f64_f64_to_minus0_5_power_edge_26(v2);
   }
   u64 v23 = bits(v22) & 0x7fffffffffffffffull;
-  bool v24 = as_f64(v23) < as_f64(0x3810000000000000);
+  bool v24 = fabs(v22) < as_f64(0x3810000000000000);
   f64 v25 = v24 ? as_f64(0x3810000000000000) : as_f64(0x0);
   f64 v26 = __dadd_rn(as_f64(v23), v25);
   u32 v27 = u32(i64(bits(v26)));
@@ -9623,7 +8952,7 @@ TRUEPOW_LAZY f32 correct_pow_f32_f32_to_1_5(f32 v1) {
     v21 = faithful_pow_f64_f64_to_1_5_power_edge_25(v2);
   }
   u64 v22 = bits(v21) & 0x7fffffffffffffffull;
-  bool v23 = as_f64(v22) < as_f64(0x3810000000000000);
+  bool v23 = fabs(v21) < as_f64(0x3810000000000000);
   f64 v24 = v23 ? as_f64(0x3810000000000000) : as_f64(0x0);
   f64 v25 = __dadd_rn(as_f64(v22), v24);
   u32 v26 = u32(i64(bits(v25)));
@@ -9653,18 +8982,18 @@ TRUEPOW_LAZY f32 correct_pow_f32_f32_of_2(f32 v1) {
   f64 v12 = __fma_rn(v11, v5, as_f64(0x3fcebfbdff82c3ee));
   f64 v13 = __fma_rn(v12, v5, as_f64(0x3fe62e42fefa39ef));
   f64 v14 = __fma_rn(v13, v5, as_f64(v9.word[1]));
-  u64 v15 = bits(v3) << 0x2dull;
-  u64 v16 = bits(as_f64(v9.word[0])) + v15;
-  f64 v17 = __fma_rn(as_f64(v16), v14, as_f64(v16));
-  u64 v18 = bits(v4) & 0x7fffffffffffffffull;
-  bool v19 = as_f64(v18) < as_f64(0x408fec0000000000);
-  bool v20 = v19 ^ true;
-  f64 v21 = v17;
+  u64 v15 = bits(v4) & 0x7fffffffffffffffull;
+  bool v16 = fabs(v4) < as_f64(0x408fec0000000000);
+  u64 v17 = bits(v3) << 0x2dull;
+  u64 v18 = bits(as_f64(v9.word[0])) + v17;
+  f64 v19 = __fma_rn(as_f64(v18), v14, as_f64(v18));
+  bool v20 = v16 ^ true;
+  f64 v21 = v19;
   if (__builtin_expect(v20, 0)) {
     v21 = faithful_exp2_f64_exp_edge_36(v3, v4, as_f64(v9.word[0]), v14);
   }
   u64 v22 = bits(v21) & 0x7fffffffffffffffull;
-  bool v23 = as_f64(v22) < as_f64(0x3810000000000000);
+  bool v23 = fabs(v21) < as_f64(0x3810000000000000);
   f64 v24 = v23 ? as_f64(0x3810000000000000) : as_f64(0x0);
   f64 v25 = __dadd_rn(as_f64(v22), v24);
   u32 v26 = u32(i64(bits(v25)));
@@ -9696,18 +9025,18 @@ TRUEPOW_LAZY f32 correct_pow_f32_f32_of_10(f32 v1) {
   f64 v14 = __fma_rn(v13, v7, as_f64(0x3fcebfbdff82c3ee));
   f64 v15 = __fma_rn(v14, v7, as_f64(0x3fe62e42fefa39ef));
   f64 v16 = __fma_rn(v15, v7, as_f64(v11.word[1]));
-  u64 v17 = bits(v3) << 0x2dull;
-  u64 v18 = bits(as_f64(v11.word[0])) + v17;
-  f64 v19 = __fma_rn(as_f64(v18), v16, as_f64(v18));
-  u64 v20 = bits(v4) & 0x7fffffffffffffffull;
-  bool v21 = as_f64(v20) < as_f64(0x408fec0000000000);
-  bool v22 = v21 ^ true;
-  f64 v23 = v19;
+  u64 v17 = bits(v4) & 0x7fffffffffffffffull;
+  bool v18 = fabs(v4) < as_f64(0x408fec0000000000);
+  u64 v19 = bits(v3) << 0x2dull;
+  u64 v20 = bits(as_f64(v11.word[0])) + v19;
+  f64 v21 = __fma_rn(as_f64(v20), v16, as_f64(v20));
+  bool v22 = v18 ^ true;
+  f64 v23 = v21;
   if (__builtin_expect(v22, 0)) {
     v23 = faithful_exp2_f64_exp_edge_36(v3, v4, as_f64(v11.word[0]), v16);
   }
   u64 v24 = bits(v23) & 0x7fffffffffffffffull;
-  bool v25 = as_f64(v24) < as_f64(0x3810000000000000);
+  bool v25 = fabs(v23) < as_f64(0x3810000000000000);
   f64 v26 = v25 ? as_f64(0x3810000000000000) : as_f64(0x0);
   f64 v27 = __dadd_rn(as_f64(v24), v26);
   u32 v28 = u32(i64(bits(v27)));
@@ -9717,6 +9046,167 @@ TRUEPOW_LAZY f32 correct_pow_f32_f32_of_10(f32 v1) {
   f64 v32 = v23;
   if (__builtin_expect(v31, 0)) {
     v32 = correct_exp10_f32_accurate_58(v2, v23);
+  }
+  f32 v33; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v33) : "d"(v32));
+  return v33;
+}
+
+TRUEPOW_RARE f64 correct_pow_f32_f32_of_10000_accurate_58(f64 v1, f64 v2) {
+  f64 v3 = __dmul_rn(as_f64(0x402a934f0979a371), v1);
+  f64 v4 = -v3;
+  f64 v5 = __fma_rn(as_f64(0x402a934f0979a371), v1, v4);
+  f64 v6 = __fma_rn(v1, as_f64(0x3cc7f2495fb7fa6e), v5);
+  f64 v7 = __dadd_rn(v3, as_f64(0x4338000000000000));
+  f64 v8 = __dsub_rn(v7, as_f64(0x4338000000000000));
+  f64 v9 = __dsub_rn(v3, v8);
+  f64 v10 = __dadd_rn(v9, v6);
+  f64 v11 = __dsub_rn(v9, v10);
+  f64 v12 = __dadd_rn(v11, v6);
+  f64 v13 = __fma_rn(as_f64(0x3bc254caeaf322ce), v10, as_f64(0x3c0f7e1967b98112));
+  f64 v14 = __fma_rn(v13, v10, as_f64(0x3c59844a389c17f0));
+  f64 v15 = __fma_rn(v14, v10, as_f64(0x3ca38e8804b98066));
+  f64 v16 = __fma_rn(v15, v10, as_f64(0x3cec36e84225f4e4));
+  f64 v17 = __fma_rn(v16, v10, as_f64(0x3d3314964d965e50));
+  f64 v18 = __fma_rn(v17, v10, as_f64(0x3d78161931670913));
+  f64 v19 = __dsub_rn(as_f64(0x3d78161931670913), v18);
+  f64 v20 = __fma_rn(v17, v10, v19);
+  f64 v21 = __dadd_rn(v20, as_f64(0xba02b2161c6eeefc));
+  f64 v22 = __fma_rn(v17, v12, v21);
+  f64 v23 = __fma_rn(v18, v10, as_f64(0x3dbc3bd650fc1eaf));
+  f64 v24 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v23);
+  f64 v25 = __fma_rn(v18, v10, v24);
+  f64 v26 = __dadd_rn(v25, as_f64(0x3a2a9f0fc7cdd300));
+  f64 v27 = __fma_rn(v18, v12, v26);
+  f64 v28 = __fma_rn(v10, v22, v27);
+  f64 v29 = __fma_rn(v23, v10, as_f64(0x3dfe8cac7351bb1c));
+  f64 v30 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v29);
+  f64 v31 = __fma_rn(v23, v10, v30);
+  f64 v32 = __dadd_rn(v31, as_f64(0xba9d50799161ddd0));
+  f64 v33 = __fma_rn(v23, v12, v32);
+  f64 v34 = __fma_rn(v10, v28, v33);
+  f64 v35 = __fma_rn(v29, v10, as_f64(0x3e3e4cf5158b8ecb));
+  f64 v36 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v35);
+  f64 v37 = __fma_rn(v29, v10, v36);
+  f64 v38 = __dadd_rn(v37, as_f64(0x3ac11a63165b78b4));
+  f64 v39 = __fma_rn(v29, v12, v38);
+  f64 v40 = __fma_rn(v10, v34, v39);
+  f64 v41 = __fma_rn(v35, v10, as_f64(0x3e7b5253d395e7c4));
+  f64 v42 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v41);
+  f64 v43 = __fma_rn(v35, v10, v42);
+  f64 v44 = __dadd_rn(v43, as_f64(0xbb026812a796421c));
+  f64 v45 = __fma_rn(v35, v12, v44);
+  f64 v46 = __fma_rn(v10, v40, v45);
+  f64 v47 = __fma_rn(v41, v10, as_f64(0x3eb62c0223a5c824));
+  f64 v48 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v47);
+  f64 v49 = __fma_rn(v41, v10, v48);
+  f64 v50 = __dadd_rn(v49, as_f64(0xbb041be28277a7c0));
+  f64 v51 = __fma_rn(v41, v12, v50);
+  f64 v52 = __fma_rn(v10, v46, v51);
+  f64 v53 = __fma_rn(v47, v10, as_f64(0x3eeffcbfc588b0c7));
+  f64 v54 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v53);
+  f64 v55 = __fma_rn(v47, v10, v54);
+  f64 v56 = __dadd_rn(v55, as_f64(0xbb8e53b1f7c676aa));
+  f64 v57 = __fma_rn(v47, v12, v56);
+  f64 v58 = __fma_rn(v10, v52, v57);
+  f64 v59 = __fma_rn(v53, v10, as_f64(0x3f2430912f86c787));
+  f64 v60 = __dsub_rn(as_f64(0x3f2430912f86c787), v59);
+  f64 v61 = __fma_rn(v53, v10, v60);
+  f64 v62 = __dadd_rn(v61, as_f64(0x3bcbd2c2fe2f5a54));
+  f64 v63 = __fma_rn(v53, v12, v62);
+  f64 v64 = __fma_rn(v10, v58, v63);
+  f64 v65 = __fma_rn(v59, v10, as_f64(0x3f55d87fe78a6731));
+  f64 v66 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v65);
+  f64 v67 = __fma_rn(v59, v10, v66);
+  f64 v68 = __dadd_rn(v67, as_f64(0x3bd0717f6b265c20));
+  f64 v69 = __fma_rn(v59, v12, v68);
+  f64 v70 = __fma_rn(v10, v64, v69);
+  f64 v71 = __fma_rn(v65, v10, as_f64(0x3f83b2ab6fba4e77));
+  f64 v72 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v71);
+  f64 v73 = __fma_rn(v65, v10, v72);
+  f64 v74 = __dadd_rn(v73, as_f64(0x3c14e65df04d5cb0));
+  f64 v75 = __fma_rn(v65, v12, v74);
+  f64 v76 = __fma_rn(v10, v70, v75);
+  f64 v77 = __fma_rn(v71, v10, as_f64(0x3fac6b08d704a0c0));
+  f64 v78 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v77);
+  f64 v79 = __fma_rn(v71, v10, v78);
+  f64 v80 = __dadd_rn(v79, as_f64(0xbc4d331627513cd6));
+  f64 v81 = __fma_rn(v71, v12, v80);
+  f64 v82 = __fma_rn(v10, v76, v81);
+  f64 v83 = __fma_rn(v77, v10, as_f64(0x3fcebfbdff82c58f));
+  f64 v84 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v83);
+  f64 v85 = __fma_rn(v77, v10, v84);
+  f64 v86 = __dadd_rn(v85, as_f64(0xbc65e43a53e44cfa));
+  f64 v87 = __fma_rn(v77, v12, v86);
+  f64 v88 = __fma_rn(v10, v82, v87);
+  f64 v89 = __fma_rn(v83, v10, as_f64(0x3fe62e42fefa39ef));
+  f64 v90 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v89);
+  f64 v91 = __fma_rn(v83, v10, v90);
+  f64 v92 = __dadd_rn(v91, as_f64(0x3c7abc9e3b398040));
+  f64 v93 = __fma_rn(v83, v12, v92);
+  f64 v94 = __fma_rn(v10, v88, v93);
+  f64 v95 = __fma_rn(v89, v10, as_f64(0x3ff0000000000000));
+  f64 v96 = __dsub_rn(as_f64(0x3ff0000000000000), v95);
+  f64 v97 = __fma_rn(v89, v10, v96);
+  f64 v98 = __fma_rn(v89, v12, v97);
+  f64 v99 = __fma_rn(v10, v94, v98);
+  u64 v100 = bits(v7) - 0x4338000000000000ull;
+  u64 v101 = bits(v95) + 0x8000000ull;
+  u64 v102 = v101 & 0xfffffffff0000000ull;
+  f64 v103 = __dsub_rn(v95, as_f64(v102));
+  f64 v104 = __dadd_rn(v103, v99);
+  f64 v105 = __dmul_rn(v95, as_f64(0x3a20000000000000));
+  bool v106 = v105 < v104;
+  u64 v107 = v102 + 0x1ull;
+  u64 v108 = v106 ? v107 : v102;
+  f64 v109 = -v105;
+  bool v110 = v104 < v109;
+  u64 v111 = v102 - 0x1ull;
+  u64 v112 = v110 ? v111 : v108;
+  u64 v113 = v100 << 0x34ull;
+  u64 v114 = v112 + v113;
+  u64 v115 = bits(v2) & 0x8000000000000000ull;
+  u64 v116 = v114 | v115;
+  return as_f64(v116);
+}
+
+// f64 and a rounding test, correctly rounded
+TRUEPOW_LAZY f32 correct_pow_f32_f32_of_10000(f32 v1) {
+  f64 v2; asm("cvt.f64.f32 %0, %1;" : "=d"(v2) : "f"(v1));
+  f64 v3 = __fma_rn(v2, as_f64(0x402a934f0979a371), as_f64(0x42c8000000000000));
+  f64 v4 = __dsub_rn(v3, as_f64(0x42c8000000000000));
+  f64 v5 = -v4;
+  f64 v6 = __fma_rn(v2, as_f64(0x402a934f0979a371), v5);
+  f64 v7 = __fma_rn(v2, as_f64(0x3cc7f24900000000), v6);
+  u32 v8 = u32(i64(bits(v3)));
+  u32 v9 = v8 & 0x7fu;
+  u64 v10 = v9;
+  auto v11 = exp2_table_f64(v10);
+  f64 v12 = __fma_rn(as_f64(0x3f55d7348e5f0498), v7, as_f64(0x3f83b2abd64456b3));
+  f64 v13 = __fma_rn(v12, v7, as_f64(0x3fac6b08d711c90b));
+  f64 v14 = __fma_rn(v13, v7, as_f64(0x3fcebfbdff82c3ee));
+  f64 v15 = __fma_rn(v14, v7, as_f64(0x3fe62e42fefa39ef));
+  f64 v16 = __fma_rn(v15, v7, as_f64(v11.word[1]));
+  u64 v17 = bits(v4) & 0x7fffffffffffffffull;
+  bool v18 = fabs(v4) < as_f64(0x408fec0000000000);
+  u64 v19 = bits(v3) << 0x2dull;
+  u64 v20 = bits(as_f64(v11.word[0])) + v19;
+  f64 v21 = __fma_rn(as_f64(v20), v16, as_f64(v20));
+  bool v22 = v18 ^ true;
+  f64 v23 = v21;
+  if (__builtin_expect(v22, 0)) {
+    v23 = faithful_exp2_f64_exp_edge_36(v3, v4, as_f64(v11.word[0]), v16);
+  }
+  u64 v24 = bits(v23) & 0x7fffffffffffffffull;
+  bool v25 = fabs(v23) < as_f64(0x3810000000000000);
+  f64 v26 = v25 ? as_f64(0x3810000000000000) : as_f64(0x0);
+  f64 v27 = __dadd_rn(as_f64(v24), v26);
+  u32 v28 = u32(i64(bits(v27)));
+  u32 v29 = v28 - 0xffffffeu;
+  u32 v30 = v29 & 0x1fffffffu;
+  bool v31 = v30 < 0x5u;
+  f64 v32 = v23;
+  if (__builtin_expect(v31, 0)) {
+    v32 = correct_pow_f32_f32_of_10000_accurate_58(v2, v23);
   }
   f32 v33; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v33) : "d"(v32));
   return v33;
@@ -10010,7 +9500,7 @@ TRUEPOW_LAZY f32 correct_powi_f32_i32(f32 v1, u32 v2) {
   u32 v61 = v60 - 0x100000u;
   bool v62 = v61 < 0x7fe00000u;
   u64 v63 = bits(v38) & 0x7fffffffffffffffull;
-  bool v64 = as_f64(v63) < as_f64(0x408fec0000000000);
+  bool v64 = fabs(v38) < as_f64(0x408fec0000000000);
   bool v65 = v64 & v62;
   bool v66 = v65 ^ true;
   f64 v67 = as_f64(v57);
@@ -10018,7 +9508,7 @@ TRUEPOW_LAZY f32 correct_powi_f32_i32(f32 v1, u32 v2) {
     v67 = faithful_powi_f64_i32_pow_edge_110(v3, v2, v37, v38, as_f64(v45.word[0]), v50, v53);
   }
   u64 v68 = bits(v67) & 0x7fffffffffffffffull;
-  bool v69 = as_f64(v68) < as_f64(0x3810000000000000);
+  bool v69 = fabs(v67) < as_f64(0x3810000000000000);
   f64 v70 = v69 ? as_f64(0x3810000000000000) : as_f64(0x0);
   f64 v71 = __dadd_rn(as_f64(v68), v70);
   u32 v72 = u32(i64(bits(v71)));
@@ -10031,6 +9521,249 @@ TRUEPOW_LAZY f32 correct_powi_f32_i32(f32 v1, u32 v2) {
   }
   f32 v77; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v77) : "d"(v76));
   return v77;
+}
+
+TRUEPOW_RARE f64 correct_powi_f32_i32_to_1_accurate_19(f64 v1) {
+  u64 v2 = bits(v1) & 0x7ff0000000000000ull;
+  u64 v3 = v2 >> 0x34ull;
+  bool v4 = v3 == 0x0ull;
+  u64 v5 = bits(v1) & 0xfffffffffffffull;
+  u64 v6 = v5 | 0x3ff0000000000000ull;
+  f64 v7 = __dsub_rn(as_f64(v6), as_f64(0x3ff0000000000000));
+  u64 v8 = v4 ? bits(v7) : bits(v1);
+  u64 v9 = v8 & 0x7ff0000000000000ull;
+  u64 v10 = v9 >> 0x34ull;
+  u64 v11 = v10 - 0x3ffull;
+  u64 v12 = v8 & 0xfffffffffffffull;
+  u64 v13 = v12 | 0x3ff0000000000000ull;
+  u64 v14 = v11 + 0xfffffffffffffc02ull;
+  u64 v15 = v4 ? v14 : v11;
+  u64 v16 = v13 - 0x3fe6a09e667f3bcdull;
+  u64 v17 = v16 & 0xfffffffffffffull;
+  u64 v18 = v17 + 0x3fe6a09e667f3bcdull;
+  u64 v19 = i64(v16) >> 0x34ull;
+  u64 v20 = v15 + v19;
+  f64 v21 = __dsub_rn(as_f64(v18), as_f64(0x3ff0000000000000));
+  f64 v22 = __dadd_rn(as_f64(v18), as_f64(0x3ff0000000000000));
+  f64 v23; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v23) : "d"(v22));
+  f64 v24 = -v22;
+  f64 v25 = __fma_rn(v24, v23, as_f64(0x3ff0000000000000));
+  f64 v26 = __fma_rn(v25, v25, v25);
+  f64 v27 = __fma_rn(v23, v26, v23);
+  f64 v28 = __dmul_rn(v21, v27);
+  f64 v29 = -v28;
+  f64 v30 = __fma_rn(v28, as_f64(0xc000000000000000), v21);
+  f64 v31 = __fma_rn(v29, v21, v30);
+  f64 v32 = __dmul_rn(v31, v27);
+  f64 v33 = __dmul_rn(v28, v28);
+  f64 v34 = -v33;
+  f64 v35 = __fma_rn(v28, v28, v34);
+  f64 v36 = __fma_rn(v28, v32, v35);
+  f64 v37 = __fma_rn(v28, v32, v36);
+  f64 v38 = __fma_rn(as_f64(0x3fbf8bf2af9138d6), v33, as_f64(0x3fbab69c513638b3));
+  f64 v39 = __fma_rn(v38, v33, as_f64(0x3fbd961d421cd5d7));
+  f64 v40 = __fma_rn(v39, v33, as_f64(0x3fc00e97e72aabbf));
+  f64 v41 = __fma_rn(v40, v33, as_f64(0x3fc196504e234aa7));
+  f64 v42 = __fma_rn(v41, v33, as_f64(0x3fc3703c174e4c47));
+  f64 v43 = __dsub_rn(as_f64(0x3fc3703c174e4c47), v42);
+  f64 v44 = __fma_rn(v41, v33, v43);
+  f64 v45 = __dadd_rn(v44, as_f64(0x3c6f81143d3581fe));
+  f64 v46 = __fma_rn(v41, v37, v45);
+  f64 v47 = __fma_rn(v42, v33, as_f64(0x3fc5b9ac9b9293c4));
+  f64 v48 = __dsub_rn(as_f64(0x3fc5b9ac9b9293c4), v47);
+  f64 v49 = __fma_rn(v42, v33, v48);
+  f64 v50 = __dadd_rn(v49, as_f64(0x3c6416fa5c350ed4));
+  f64 v51 = __fma_rn(v42, v37, v50);
+  f64 v52 = __fma_rn(v33, v46, v51);
+  f64 v53 = __fma_rn(v47, v33, as_f64(0x3fc89f3b16947ca7));
+  f64 v54 = __dsub_rn(as_f64(0x3fc89f3b16947ca7), v53);
+  f64 v55 = __fma_rn(v47, v33, v54);
+  f64 v56 = __dadd_rn(v55, as_f64(0x3c64a4837023d262));
+  f64 v57 = __fma_rn(v47, v37, v56);
+  f64 v58 = __fma_rn(v33, v52, v57);
+  f64 v59 = __fma_rn(v53, v33, as_f64(0x3fcc68f568d31804));
+  f64 v60 = __dsub_rn(as_f64(0x3fcc68f568d31804), v59);
+  f64 v61 = __fma_rn(v53, v33, v60);
+  f64 v62 = __dadd_rn(v61, as_f64(0xbc2f4505491ee580));
+  f64 v63 = __fma_rn(v53, v37, v62);
+  f64 v64 = __fma_rn(v33, v58, v63);
+  f64 v65 = __fma_rn(v59, v33, as_f64(0x3fd0c9a84994022d));
+  f64 v66 = __dsub_rn(as_f64(0x3fd0c9a84994022d), v65);
+  f64 v67 = __fma_rn(v59, v33, v66);
+  f64 v68 = __dadd_rn(v67, as_f64(0xbc720a847b94a0a6));
+  f64 v69 = __fma_rn(v59, v37, v68);
+  f64 v70 = __fma_rn(v33, v64, v69);
+  f64 v71 = __fma_rn(v65, v33, as_f64(0x3fd484b13d7c02a9));
+  f64 v72 = __dsub_rn(as_f64(0x3fd484b13d7c02a9), v71);
+  f64 v73 = __fma_rn(v65, v33, v72);
+  f64 v74 = __dadd_rn(v73, as_f64(0xbc3cb7604fcc2120));
+  f64 v75 = __fma_rn(v65, v37, v74);
+  f64 v76 = __fma_rn(v33, v70, v75);
+  f64 v77 = __fma_rn(v71, v33, as_f64(0x3fda61762a7aded9));
+  f64 v78 = __dsub_rn(as_f64(0x3fda61762a7aded9), v77);
+  f64 v79 = __fma_rn(v71, v33, v78);
+  f64 v80 = __dadd_rn(v79, as_f64(0x3c6fb2103dd05dc4));
+  f64 v81 = __fma_rn(v71, v37, v80);
+  f64 v82 = __fma_rn(v33, v76, v81);
+  f64 v83 = __fma_rn(v77, v33, as_f64(0x3fe2776c50ef9bfe));
+  f64 v84 = __dsub_rn(as_f64(0x3fe2776c50ef9bfe), v83);
+  f64 v85 = __fma_rn(v77, v33, v84);
+  f64 v86 = __dadd_rn(v85, as_f64(0x3c8e4b29cf3be624));
+  f64 v87 = __fma_rn(v77, v37, v86);
+  f64 v88 = __fma_rn(v33, v82, v87);
+  f64 v89 = __fma_rn(v83, v33, as_f64(0x3feec709dc3a03fd));
+  f64 v90 = __dsub_rn(as_f64(0x3feec709dc3a03fd), v89);
+  f64 v91 = __fma_rn(v83, v33, v90);
+  f64 v92 = __dadd_rn(v91, as_f64(0x3c8d27f055484ebc));
+  f64 v93 = __fma_rn(v83, v37, v92);
+  f64 v94 = __fma_rn(v33, v88, v93);
+  f64 v95 = __fma_rn(v89, v33, as_f64(0x40071547652b82fe));
+  f64 v96 = __dsub_rn(as_f64(0x40071547652b82fe), v95);
+  f64 v97 = __fma_rn(v89, v33, v96);
+  f64 v98 = __dadd_rn(v97, as_f64(0x3c8777d0ffda0d28));
+  f64 v99 = __fma_rn(v89, v37, v98);
+  f64 v100 = __fma_rn(v33, v94, v99);
+  u32 v101 = u32(i64(v20));
+  f64 v102 = f64(i32(v101));
+  f64 v103 = __fma_rn(v95, v28, v102);
+  f64 v104 = __dsub_rn(v102, v103);
+  f64 v105 = __fma_rn(v95, v28, v104);
+  f64 v106 = __fma_rn(v95, v32, v105);
+  f64 v107 = __fma_rn(v28, v100, v106);
+  f64 v108 = __dmul_rn(v103, as_f64(0x3ff0000000000000));
+  f64 v109 = -v108;
+  f64 v110 = __fma_rn(v103, as_f64(0x3ff0000000000000), v109);
+  f64 v111 = __fma_rn(as_f64(0x3ff0000000000000), v107, v110);
+  f64 v112 = __dadd_rn(v108, as_f64(0x4338000000000000));
+  f64 v113 = __dsub_rn(v112, as_f64(0x4338000000000000));
+  f64 v114 = __dsub_rn(v108, v113);
+  f64 v115 = __dadd_rn(v114, v111);
+  f64 v116 = __dsub_rn(v114, v115);
+  f64 v117 = __dadd_rn(v116, v111);
+  f64 v118 = __fma_rn(as_f64(0x3bc254caeaf322ce), v115, as_f64(0x3c0f7e1967b98112));
+  f64 v119 = __fma_rn(v118, v115, as_f64(0x3c59844a389c17f0));
+  f64 v120 = __fma_rn(v119, v115, as_f64(0x3ca38e8804b98066));
+  f64 v121 = __fma_rn(v120, v115, as_f64(0x3cec36e84225f4e4));
+  f64 v122 = __fma_rn(v121, v115, as_f64(0x3d3314964d965e50));
+  f64 v123 = __fma_rn(v122, v115, as_f64(0x3d78161931670913));
+  f64 v124 = __dsub_rn(as_f64(0x3d78161931670913), v123);
+  f64 v125 = __fma_rn(v122, v115, v124);
+  f64 v126 = __dadd_rn(v125, as_f64(0xba02b2161c6eeefc));
+  f64 v127 = __fma_rn(v122, v117, v126);
+  f64 v128 = __fma_rn(v123, v115, as_f64(0x3dbc3bd650fc1eaf));
+  f64 v129 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v128);
+  f64 v130 = __fma_rn(v123, v115, v129);
+  f64 v131 = __dadd_rn(v130, as_f64(0x3a2a9f0fc7cdd300));
+  f64 v132 = __fma_rn(v123, v117, v131);
+  f64 v133 = __fma_rn(v115, v127, v132);
+  f64 v134 = __fma_rn(v128, v115, as_f64(0x3dfe8cac7351bb1c));
+  f64 v135 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v134);
+  f64 v136 = __fma_rn(v128, v115, v135);
+  f64 v137 = __dadd_rn(v136, as_f64(0xba9d50799161ddd0));
+  f64 v138 = __fma_rn(v128, v117, v137);
+  f64 v139 = __fma_rn(v115, v133, v138);
+  f64 v140 = __fma_rn(v134, v115, as_f64(0x3e3e4cf5158b8ecb));
+  f64 v141 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v140);
+  f64 v142 = __fma_rn(v134, v115, v141);
+  f64 v143 = __dadd_rn(v142, as_f64(0x3ac11a63165b78b4));
+  f64 v144 = __fma_rn(v134, v117, v143);
+  f64 v145 = __fma_rn(v115, v139, v144);
+  f64 v146 = __fma_rn(v140, v115, as_f64(0x3e7b5253d395e7c4));
+  f64 v147 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v146);
+  f64 v148 = __fma_rn(v140, v115, v147);
+  f64 v149 = __dadd_rn(v148, as_f64(0xbb026812a796421c));
+  f64 v150 = __fma_rn(v140, v117, v149);
+  f64 v151 = __fma_rn(v115, v145, v150);
+  f64 v152 = __fma_rn(v146, v115, as_f64(0x3eb62c0223a5c824));
+  f64 v153 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v152);
+  f64 v154 = __fma_rn(v146, v115, v153);
+  f64 v155 = __dadd_rn(v154, as_f64(0xbb041be28277a7c0));
+  f64 v156 = __fma_rn(v146, v117, v155);
+  f64 v157 = __fma_rn(v115, v151, v156);
+  f64 v158 = __fma_rn(v152, v115, as_f64(0x3eeffcbfc588b0c7));
+  f64 v159 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v158);
+  f64 v160 = __fma_rn(v152, v115, v159);
+  f64 v161 = __dadd_rn(v160, as_f64(0xbb8e53b1f7c676aa));
+  f64 v162 = __fma_rn(v152, v117, v161);
+  f64 v163 = __fma_rn(v115, v157, v162);
+  f64 v164 = __fma_rn(v158, v115, as_f64(0x3f2430912f86c787));
+  f64 v165 = __dsub_rn(as_f64(0x3f2430912f86c787), v164);
+  f64 v166 = __fma_rn(v158, v115, v165);
+  f64 v167 = __dadd_rn(v166, as_f64(0x3bcbd2c2fe2f5a54));
+  f64 v168 = __fma_rn(v158, v117, v167);
+  f64 v169 = __fma_rn(v115, v163, v168);
+  f64 v170 = __fma_rn(v164, v115, as_f64(0x3f55d87fe78a6731));
+  f64 v171 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v170);
+  f64 v172 = __fma_rn(v164, v115, v171);
+  f64 v173 = __dadd_rn(v172, as_f64(0x3bd0717f6b265c20));
+  f64 v174 = __fma_rn(v164, v117, v173);
+  f64 v175 = __fma_rn(v115, v169, v174);
+  f64 v176 = __fma_rn(v170, v115, as_f64(0x3f83b2ab6fba4e77));
+  f64 v177 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v176);
+  f64 v178 = __fma_rn(v170, v115, v177);
+  f64 v179 = __dadd_rn(v178, as_f64(0x3c14e65df04d5cb0));
+  f64 v180 = __fma_rn(v170, v117, v179);
+  f64 v181 = __fma_rn(v115, v175, v180);
+  f64 v182 = __fma_rn(v176, v115, as_f64(0x3fac6b08d704a0c0));
+  f64 v183 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v182);
+  f64 v184 = __fma_rn(v176, v115, v183);
+  f64 v185 = __dadd_rn(v184, as_f64(0xbc4d331627513cd6));
+  f64 v186 = __fma_rn(v176, v117, v185);
+  f64 v187 = __fma_rn(v115, v181, v186);
+  f64 v188 = __fma_rn(v182, v115, as_f64(0x3fcebfbdff82c58f));
+  f64 v189 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v188);
+  f64 v190 = __fma_rn(v182, v115, v189);
+  f64 v191 = __dadd_rn(v190, as_f64(0xbc65e43a53e44cfa));
+  f64 v192 = __fma_rn(v182, v117, v191);
+  f64 v193 = __fma_rn(v115, v187, v192);
+  f64 v194 = __fma_rn(v188, v115, as_f64(0x3fe62e42fefa39ef));
+  f64 v195 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v194);
+  f64 v196 = __fma_rn(v188, v115, v195);
+  f64 v197 = __dadd_rn(v196, as_f64(0x3c7abc9e3b398040));
+  f64 v198 = __fma_rn(v188, v117, v197);
+  f64 v199 = __fma_rn(v115, v193, v198);
+  f64 v200 = __fma_rn(v194, v115, as_f64(0x3ff0000000000000));
+  f64 v201 = __dsub_rn(as_f64(0x3ff0000000000000), v200);
+  f64 v202 = __fma_rn(v194, v115, v201);
+  f64 v203 = __fma_rn(v194, v117, v202);
+  f64 v204 = __fma_rn(v115, v199, v203);
+  u64 v205 = bits(v112) - 0x4338000000000000ull;
+  u64 v206 = bits(v200) + 0x8000000ull;
+  u64 v207 = v206 & 0xfffffffff0000000ull;
+  f64 v208 = __dsub_rn(v200, as_f64(v207));
+  f64 v209 = __dadd_rn(v208, v204);
+  f64 v210 = __dmul_rn(v200, as_f64(0x3a20000000000000));
+  bool v211 = v210 < v209;
+  u64 v212 = v207 + 0x1ull;
+  u64 v213 = v211 ? v212 : v207;
+  f64 v214 = -v210;
+  bool v215 = v209 < v214;
+  u64 v216 = v207 - 0x1ull;
+  u64 v217 = v215 ? v216 : v213;
+  u64 v218 = v205 << 0x34ull;
+  u64 v219 = v217 + v218;
+  u64 v220 = bits(v1) & 0x8000000000000000ull;
+  u64 v221 = v219 | v220;
+  return as_f64(v221);
+}
+
+// f64 and a rounding test, correctly rounded
+TRUEPOW_LAZY f32 correct_powi_f32_i32_to_1(f32 v1) {
+  f64 v2; asm("cvt.f64.f32 %0, %1;" : "=d"(v2) : "f"(v1));
+  u64 v3 = bits(v2) & 0x7fffffffffffffffull;
+  bool v4 = fabs(v2) < as_f64(0x3810000000000000);
+  f64 v5 = v4 ? as_f64(0x3810000000000000) : as_f64(0x0);
+  f64 v6 = __dadd_rn(as_f64(v3), v5);
+  u32 v7 = u32(i64(bits(v6)));
+  u32 v8 = v7 - 0xffffffeu;
+  u32 v9 = v8 & 0x1fffffffu;
+  bool v10 = v9 < 0x5u;
+  f64 v11 = v2;
+  if (__builtin_expect(v10, 0)) {
+    v11 = correct_powi_f32_i32_to_1_accurate_19(v2);
+  }
+  f32 v12; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v12) : "d"(v11));
+  return v12;
 }
 
 TRUEPOW_RARE f64 correct_powi_f32_i32_to_3_accurate_26(f64 v1, f64 v2) {
@@ -10267,7 +10000,7 @@ TRUEPOW_LAZY f32 correct_powi_f32_i32_to_3(f32 v1) {
   f64 v7; asm("mul.rn.f64 %0, %1, %2;" : "=d"(v7) : "d"(v6), "d"(v2));
   f64 v8; asm("fma.rn.f64 %0, %1, %2, %3;" : "=d"(v8) : "d"(v3), "d"(v2), "d"(v7));
   u64 v9 = bits(v8) & 0x7fffffffffffffffull;
-  bool v10 = as_f64(v9) < as_f64(0x3810000000000000);
+  bool v10 = fabs(v8) < as_f64(0x3810000000000000);
   f64 v11 = v10 ? as_f64(0x3810000000000000) : as_f64(0x0);
   f64 v12 = __dadd_rn(as_f64(v9), v11);
   u32 v13 = u32(i64(bits(v12)));
@@ -10514,7 +10247,7 @@ TRUEPOW_LAZY f32 correct_powi_f32_i32_to_4(f32 v1) {
   u64 v5 = v4 - 0x1ull;
   bool v6 = v5 < 0x61e0000000000000ull;
   bool v7 = v6 ^ true;
-  bool v8 = as_f64(v3) < as_f64(0x4ef0000000000000);
+  bool v8 = fabs(v2) < as_f64(0x4ef0000000000000);
   bool v9 = v7 & v8;
   bool v10 = v9 ^ true;
   f64 v11 = __dmul_rn(v2, v2);
@@ -10528,7 +10261,7 @@ TRUEPOW_LAZY f32 correct_powi_f32_i32_to_4(f32 v1) {
     v17 = faithful_pow_f64_f64_to_4_power_edge_22(v2);
   }
   u64 v18 = bits(v17) & 0x7fffffffffffffffull;
-  bool v19 = as_f64(v18) < as_f64(0x3810000000000000);
+  bool v19 = fabs(v17) < as_f64(0x3810000000000000);
   f64 v20 = v19 ? as_f64(0x3810000000000000) : as_f64(0x0);
   f64 v21 = __dadd_rn(as_f64(v18), v20);
   u32 v22 = u32(i64(bits(v21)));
@@ -10771,8 +10504,8 @@ TRUEPOW_RARE f64 correct_powi_f32_i32_to_minus1_accurate_39(f64 v1, f64 v2) {
 TRUEPOW_LAZY f32 correct_powi_f32_i32_to_minus1(f32 v1) {
   f64 v2; asm("cvt.f64.f32 %0, %1;" : "=d"(v2) : "f"(v1));
   u64 v3 = bits(v2) & 0x7fffffffffffffffull;
-  bool v4 = as_f64(0x3f0000000000000) < as_f64(v3);
-  bool v5 = as_f64(v3) < as_f64(0x7bf0000000000000);
+  bool v4 = as_f64(0x3f0000000000000) < fabs(v2);
+  bool v5 = fabs(v2) < as_f64(0x7bf0000000000000);
   bool v6 = v4 & v5;
   bool v7 = v6 ^ true;
   f64 v8; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v8) : "d"(v2));
@@ -10788,7 +10521,7 @@ TRUEPOW_LAZY f32 correct_powi_f32_i32_to_minus1(f32 v1) {
     v16 = faithful_pow_f64_f64_to_minus1_power_edge_21(v2);
   }
   u64 v17 = bits(v16) & 0x7fffffffffffffffull;
-  bool v18 = as_f64(v17) < as_f64(0x3810000000000000);
+  bool v18 = fabs(v16) < as_f64(0x3810000000000000);
   f64 v19 = v18 ? as_f64(0x3810000000000000) : as_f64(0x0);
   f64 v20 = __dadd_rn(as_f64(v17), v19);
   u32 v21 = u32(i64(bits(v20)));
@@ -11031,8 +10764,8 @@ TRUEPOW_RARE f64 correct_powi_f32_i32_to_minus2_accurate_42(f64 v1, f64 v2) {
 TRUEPOW_LAZY f32 correct_powi_f32_i32_to_minus2(f32 v1) {
   f64 v2; asm("cvt.f64.f32 %0, %1;" : "=d"(v2) : "f"(v1));
   u64 v3 = bits(v2) & 0x7fffffffffffffffull;
-  bool v4 = as_f64(0x21f0000000000000) < as_f64(v3);
-  bool v5 = as_f64(v3) < as_f64(0x5df0000000000000);
+  bool v4 = as_f64(0x21f0000000000000) < fabs(v2);
+  bool v5 = fabs(v2) < as_f64(0x5df0000000000000);
   bool v6 = v4 & v5;
   bool v7 = v6 ^ true;
   f64 v8 = __dmul_rn(v2, v2);
@@ -11051,7 +10784,7 @@ TRUEPOW_LAZY f32 correct_powi_f32_i32_to_minus2(f32 v1) {
     v19 = faithful_pow_f64_f64_to_minus2_power_edge_24(v2);
   }
   u64 v20 = bits(v19) & 0x7fffffffffffffffull;
-  bool v21 = as_f64(v20) < as_f64(0x3810000000000000);
+  bool v21 = fabs(v19) < as_f64(0x3810000000000000);
   f64 v22 = v21 ? as_f64(0x3810000000000000) : as_f64(0x0);
   f64 v23 = __dadd_rn(as_f64(v20), v22);
   u32 v24 = u32(i64(bits(v23)));
@@ -11078,172 +10811,6 @@ TRUEPOW_LAZY f32 correct_powi_f32_i32_of_2(u32 v1) {
   u64 v9 = v7 >> v8;
   f32 v10; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v10) : "d"(as_f64(v9)));
   return v10;
-}
-
-TRUEPOW_RARE f64 correct_powi_f32_i32_of_10_accurate_66(u32 v1, f64 v2) {
-  f64 v3 = f64(i32(v1));
-  f64 v4 = __dmul_rn(as_f64(0x400a934f0979a371), v3);
-  f64 v5 = -v4;
-  f64 v6 = __fma_rn(as_f64(0x400a934f0979a371), v3, v5);
-  f64 v7 = __fma_rn(v3, as_f64(0x3ca7f2495fb7fa6d), v6);
-  f64 v8 = __dadd_rn(v4, as_f64(0x4338000000000000));
-  f64 v9 = __dsub_rn(v8, as_f64(0x4338000000000000));
-  f64 v10 = __dsub_rn(v4, v9);
-  f64 v11 = __dadd_rn(v10, v7);
-  f64 v12 = __dsub_rn(v10, v11);
-  f64 v13 = __dadd_rn(v12, v7);
-  f64 v14 = __fma_rn(as_f64(0x3bc254caeaf322ce), v11, as_f64(0x3c0f7e1967b98112));
-  f64 v15 = __fma_rn(v14, v11, as_f64(0x3c59844a389c17f0));
-  f64 v16 = __fma_rn(v15, v11, as_f64(0x3ca38e8804b98066));
-  f64 v17 = __fma_rn(v16, v11, as_f64(0x3cec36e84225f4e4));
-  f64 v18 = __fma_rn(v17, v11, as_f64(0x3d3314964d965e50));
-  f64 v19 = __fma_rn(v18, v11, as_f64(0x3d78161931670913));
-  f64 v20 = __dsub_rn(as_f64(0x3d78161931670913), v19);
-  f64 v21 = __fma_rn(v18, v11, v20);
-  f64 v22 = __dadd_rn(v21, as_f64(0xba02b2161c6eeefc));
-  f64 v23 = __fma_rn(v18, v13, v22);
-  f64 v24 = __fma_rn(v19, v11, as_f64(0x3dbc3bd650fc1eaf));
-  f64 v25 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v24);
-  f64 v26 = __fma_rn(v19, v11, v25);
-  f64 v27 = __dadd_rn(v26, as_f64(0x3a2a9f0fc7cdd300));
-  f64 v28 = __fma_rn(v19, v13, v27);
-  f64 v29 = __fma_rn(v11, v23, v28);
-  f64 v30 = __fma_rn(v24, v11, as_f64(0x3dfe8cac7351bb1c));
-  f64 v31 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v30);
-  f64 v32 = __fma_rn(v24, v11, v31);
-  f64 v33 = __dadd_rn(v32, as_f64(0xba9d50799161ddd0));
-  f64 v34 = __fma_rn(v24, v13, v33);
-  f64 v35 = __fma_rn(v11, v29, v34);
-  f64 v36 = __fma_rn(v30, v11, as_f64(0x3e3e4cf5158b8ecb));
-  f64 v37 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v36);
-  f64 v38 = __fma_rn(v30, v11, v37);
-  f64 v39 = __dadd_rn(v38, as_f64(0x3ac11a63165b78b4));
-  f64 v40 = __fma_rn(v30, v13, v39);
-  f64 v41 = __fma_rn(v11, v35, v40);
-  f64 v42 = __fma_rn(v36, v11, as_f64(0x3e7b5253d395e7c4));
-  f64 v43 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v42);
-  f64 v44 = __fma_rn(v36, v11, v43);
-  f64 v45 = __dadd_rn(v44, as_f64(0xbb026812a796421c));
-  f64 v46 = __fma_rn(v36, v13, v45);
-  f64 v47 = __fma_rn(v11, v41, v46);
-  f64 v48 = __fma_rn(v42, v11, as_f64(0x3eb62c0223a5c824));
-  f64 v49 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v48);
-  f64 v50 = __fma_rn(v42, v11, v49);
-  f64 v51 = __dadd_rn(v50, as_f64(0xbb041be28277a7c0));
-  f64 v52 = __fma_rn(v42, v13, v51);
-  f64 v53 = __fma_rn(v11, v47, v52);
-  f64 v54 = __fma_rn(v48, v11, as_f64(0x3eeffcbfc588b0c7));
-  f64 v55 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v54);
-  f64 v56 = __fma_rn(v48, v11, v55);
-  f64 v57 = __dadd_rn(v56, as_f64(0xbb8e53b1f7c676aa));
-  f64 v58 = __fma_rn(v48, v13, v57);
-  f64 v59 = __fma_rn(v11, v53, v58);
-  f64 v60 = __fma_rn(v54, v11, as_f64(0x3f2430912f86c787));
-  f64 v61 = __dsub_rn(as_f64(0x3f2430912f86c787), v60);
-  f64 v62 = __fma_rn(v54, v11, v61);
-  f64 v63 = __dadd_rn(v62, as_f64(0x3bcbd2c2fe2f5a54));
-  f64 v64 = __fma_rn(v54, v13, v63);
-  f64 v65 = __fma_rn(v11, v59, v64);
-  f64 v66 = __fma_rn(v60, v11, as_f64(0x3f55d87fe78a6731));
-  f64 v67 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v66);
-  f64 v68 = __fma_rn(v60, v11, v67);
-  f64 v69 = __dadd_rn(v68, as_f64(0x3bd0717f6b265c20));
-  f64 v70 = __fma_rn(v60, v13, v69);
-  f64 v71 = __fma_rn(v11, v65, v70);
-  f64 v72 = __fma_rn(v66, v11, as_f64(0x3f83b2ab6fba4e77));
-  f64 v73 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v72);
-  f64 v74 = __fma_rn(v66, v11, v73);
-  f64 v75 = __dadd_rn(v74, as_f64(0x3c14e65df04d5cb0));
-  f64 v76 = __fma_rn(v66, v13, v75);
-  f64 v77 = __fma_rn(v11, v71, v76);
-  f64 v78 = __fma_rn(v72, v11, as_f64(0x3fac6b08d704a0c0));
-  f64 v79 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v78);
-  f64 v80 = __fma_rn(v72, v11, v79);
-  f64 v81 = __dadd_rn(v80, as_f64(0xbc4d331627513cd6));
-  f64 v82 = __fma_rn(v72, v13, v81);
-  f64 v83 = __fma_rn(v11, v77, v82);
-  f64 v84 = __fma_rn(v78, v11, as_f64(0x3fcebfbdff82c58f));
-  f64 v85 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v84);
-  f64 v86 = __fma_rn(v78, v11, v85);
-  f64 v87 = __dadd_rn(v86, as_f64(0xbc65e43a53e44cfa));
-  f64 v88 = __fma_rn(v78, v13, v87);
-  f64 v89 = __fma_rn(v11, v83, v88);
-  f64 v90 = __fma_rn(v84, v11, as_f64(0x3fe62e42fefa39ef));
-  f64 v91 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v90);
-  f64 v92 = __fma_rn(v84, v11, v91);
-  f64 v93 = __dadd_rn(v92, as_f64(0x3c7abc9e3b398040));
-  f64 v94 = __fma_rn(v84, v13, v93);
-  f64 v95 = __fma_rn(v11, v89, v94);
-  f64 v96 = __fma_rn(v90, v11, as_f64(0x3ff0000000000000));
-  f64 v97 = __dsub_rn(as_f64(0x3ff0000000000000), v96);
-  f64 v98 = __fma_rn(v90, v11, v97);
-  f64 v99 = __fma_rn(v90, v13, v98);
-  f64 v100 = __fma_rn(v11, v95, v99);
-  u64 v101 = bits(v8) - 0x4338000000000000ull;
-  u64 v102 = bits(v96) + 0x8000000ull;
-  u64 v103 = v102 & 0xfffffffff0000000ull;
-  f64 v104 = __dsub_rn(v96, as_f64(v103));
-  f64 v105 = __dadd_rn(v104, v100);
-  f64 v106 = __dmul_rn(v96, as_f64(0x3a20000000000000));
-  bool v107 = v106 < v105;
-  u64 v108 = v103 + 0x1ull;
-  u64 v109 = v107 ? v108 : v103;
-  f64 v110 = -v106;
-  bool v111 = v105 < v110;
-  u64 v112 = v103 - 0x1ull;
-  u64 v113 = v111 ? v112 : v109;
-  u64 v114 = v101 << 0x34ull;
-  u64 v115 = v113 + v114;
-  u64 v116 = bits(v2) & 0x8000000000000000ull;
-  u64 v117 = v115 | v116;
-  return as_f64(v117);
-}
-
-// f64 and a rounding test, correctly rounded
-TRUEPOW_LAZY f32 correct_powi_f32_i32_of_10(u32 v1) {
-  f64 v2 = f64(i32(v1));
-  f64 v3 = __fma_rn(v2, as_f64(0x400a934f0979a372), as_f64(0x42c8000000000000));
-  f64 v4 = __dsub_rn(v3, as_f64(0x42c8000000000000));
-  f64 v5 = -v4;
-  f64 v6 = __fma_rn(v2, as_f64(0x400a934f0979a372), v5);
-  f64 v7 = __fma_rn(v2, as_f64(0xbcb406db4d700000), v6);
-  u32 v8 = u32(i64(bits(v3)));
-  u32 v9 = v8 & 0x7fu;
-  u64 v10 = v9;
-  auto v11 = exp2_table_f64(v10);
-  f64 v12 = __fma_rn(as_f64(0x3f55d7348e5f0498), v7, as_f64(0x3f83b2abd64456b3));
-  f64 v13 = __fma_rn(v12, v7, as_f64(0x3fac6b08d711c90b));
-  f64 v14 = __fma_rn(v13, v7, as_f64(0x3fcebfbdff82c3ee));
-  f64 v15 = __fma_rn(v14, v7, as_f64(0x3fe62e42fefa39ef));
-  f64 v16 = __fma_rn(v15, v7, as_f64(v11.word[1]));
-  u64 v17 = bits(v3) << 0x2dull;
-  u64 v18 = bits(as_f64(v11.word[0])) + v17;
-  f64 v19 = __fma_rn(as_f64(v18), v16, as_f64(v18));
-  u64 v20 = u64(i32(v1));
-  u64 v21 = v20 << 0x3full;
-  u64 v22 = v21 & 0x4024000000000000ull;
-  u64 v23 = bits(v19) | v22;
-  u64 v24 = bits(v4) & 0x7fffffffffffffffull;
-  bool v25 = as_f64(v24) < as_f64(0x408fec0000000000);
-  bool v26 = v25 ^ true;
-  f64 v27 = as_f64(v23);
-  if (__builtin_expect(v26, 0)) {
-    v27 = faithful_powi_f64_i32_of_10_pow_edge_49(v1, v3, v4, as_f64(v11.word[0]), v16, v19);
-  }
-  u64 v28 = bits(v27) & 0x7fffffffffffffffull;
-  bool v29 = as_f64(v28) < as_f64(0x3810000000000000);
-  f64 v30 = v29 ? as_f64(0x3810000000000000) : as_f64(0x0);
-  f64 v31 = __dadd_rn(as_f64(v28), v30);
-  u32 v32 = u32(i64(bits(v31)));
-  u32 v33 = v32 - 0xffffffeu;
-  u32 v34 = v33 & 0x1fffffffu;
-  bool v35 = v34 < 0x5u;
-  f64 v36 = v27;
-  if (__builtin_expect(v35, 0)) {
-    v36 = correct_powi_f32_i32_of_10_accurate_66(v1, v27);
-  }
-  f32 v37; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v37) : "d"(v36));
-  return v37;
 }
 
 TRUEPOW_RARE f64 correct_powi_f32_i64_accurate_133(f64 v1, u64 v2, f64 v3) {
@@ -11541,9 +11108,9 @@ TRUEPOW_LAZY f32 correct_powi_f32_i64(f32 v1, u64 v2) {
   u32 v60 = v59 - 0x100000u;
   bool v61 = v60 < 0x7fe00000u;
   u64 v62 = bits(v38) & 0x7fffffffffffffffull;
-  bool v63 = as_f64(v62) < as_f64(0x408fec0000000000);
+  bool v63 = fabs(v38) < as_f64(0x408fec0000000000);
   u64 v64 = bits(v4) & 0x7fffffffffffffffull;
-  bool v65 = as_f64(v64) < as_f64(0x4340000000000000);
+  bool v65 = fabs(v4) < as_f64(0x4340000000000000);
   bool v66 = v63 & v65;
   bool v67 = v66 & v61;
   bool v68 = v67 ^ true;
@@ -11552,7 +11119,7 @@ TRUEPOW_LAZY f32 correct_powi_f32_i64(f32 v1, u64 v2) {
     v69 = faithful_powi_f64_i64_pow_edge_115(v3, v2, v37, v38, as_f64(v45.word[0]), v50, v53);
   }
   u64 v70 = bits(v69) & 0x7fffffffffffffffull;
-  bool v71 = as_f64(v70) < as_f64(0x3810000000000000);
+  bool v71 = fabs(v69) < as_f64(0x3810000000000000);
   f64 v72 = v71 ? as_f64(0x3810000000000000) : as_f64(0x0);
   f64 v73 = __dadd_rn(as_f64(v70), v72);
   u32 v74 = u32(i64(bits(v73)));
@@ -11567,6 +11134,249 @@ TRUEPOW_LAZY f32 correct_powi_f32_i64(f32 v1, u64 v2) {
   return v79;
 }
 
+TRUEPOW_RARE f64 correct_powi_f32_i64_to_1_accurate_19(f64 v1) {
+  u64 v2 = bits(v1) & 0x7ff0000000000000ull;
+  u64 v3 = v2 >> 0x34ull;
+  bool v4 = v3 == 0x0ull;
+  u64 v5 = bits(v1) & 0xfffffffffffffull;
+  u64 v6 = v5 | 0x3ff0000000000000ull;
+  f64 v7 = __dsub_rn(as_f64(v6), as_f64(0x3ff0000000000000));
+  u64 v8 = v4 ? bits(v7) : bits(v1);
+  u64 v9 = v8 & 0x7ff0000000000000ull;
+  u64 v10 = v9 >> 0x34ull;
+  u64 v11 = v10 - 0x3ffull;
+  u64 v12 = v8 & 0xfffffffffffffull;
+  u64 v13 = v12 | 0x3ff0000000000000ull;
+  u64 v14 = v11 + 0xfffffffffffffc02ull;
+  u64 v15 = v4 ? v14 : v11;
+  u64 v16 = v13 - 0x3fe6a09e667f3bcdull;
+  u64 v17 = v16 & 0xfffffffffffffull;
+  u64 v18 = v17 + 0x3fe6a09e667f3bcdull;
+  u64 v19 = i64(v16) >> 0x34ull;
+  u64 v20 = v15 + v19;
+  f64 v21 = __dsub_rn(as_f64(v18), as_f64(0x3ff0000000000000));
+  f64 v22 = __dadd_rn(as_f64(v18), as_f64(0x3ff0000000000000));
+  f64 v23; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v23) : "d"(v22));
+  f64 v24 = -v22;
+  f64 v25 = __fma_rn(v24, v23, as_f64(0x3ff0000000000000));
+  f64 v26 = __fma_rn(v25, v25, v25);
+  f64 v27 = __fma_rn(v23, v26, v23);
+  f64 v28 = __dmul_rn(v21, v27);
+  f64 v29 = -v28;
+  f64 v30 = __fma_rn(v28, as_f64(0xc000000000000000), v21);
+  f64 v31 = __fma_rn(v29, v21, v30);
+  f64 v32 = __dmul_rn(v31, v27);
+  f64 v33 = __dmul_rn(v28, v28);
+  f64 v34 = -v33;
+  f64 v35 = __fma_rn(v28, v28, v34);
+  f64 v36 = __fma_rn(v28, v32, v35);
+  f64 v37 = __fma_rn(v28, v32, v36);
+  f64 v38 = __fma_rn(as_f64(0x3fbf8bf2af9138d6), v33, as_f64(0x3fbab69c513638b3));
+  f64 v39 = __fma_rn(v38, v33, as_f64(0x3fbd961d421cd5d7));
+  f64 v40 = __fma_rn(v39, v33, as_f64(0x3fc00e97e72aabbf));
+  f64 v41 = __fma_rn(v40, v33, as_f64(0x3fc196504e234aa7));
+  f64 v42 = __fma_rn(v41, v33, as_f64(0x3fc3703c174e4c47));
+  f64 v43 = __dsub_rn(as_f64(0x3fc3703c174e4c47), v42);
+  f64 v44 = __fma_rn(v41, v33, v43);
+  f64 v45 = __dadd_rn(v44, as_f64(0x3c6f81143d3581fe));
+  f64 v46 = __fma_rn(v41, v37, v45);
+  f64 v47 = __fma_rn(v42, v33, as_f64(0x3fc5b9ac9b9293c4));
+  f64 v48 = __dsub_rn(as_f64(0x3fc5b9ac9b9293c4), v47);
+  f64 v49 = __fma_rn(v42, v33, v48);
+  f64 v50 = __dadd_rn(v49, as_f64(0x3c6416fa5c350ed4));
+  f64 v51 = __fma_rn(v42, v37, v50);
+  f64 v52 = __fma_rn(v33, v46, v51);
+  f64 v53 = __fma_rn(v47, v33, as_f64(0x3fc89f3b16947ca7));
+  f64 v54 = __dsub_rn(as_f64(0x3fc89f3b16947ca7), v53);
+  f64 v55 = __fma_rn(v47, v33, v54);
+  f64 v56 = __dadd_rn(v55, as_f64(0x3c64a4837023d262));
+  f64 v57 = __fma_rn(v47, v37, v56);
+  f64 v58 = __fma_rn(v33, v52, v57);
+  f64 v59 = __fma_rn(v53, v33, as_f64(0x3fcc68f568d31804));
+  f64 v60 = __dsub_rn(as_f64(0x3fcc68f568d31804), v59);
+  f64 v61 = __fma_rn(v53, v33, v60);
+  f64 v62 = __dadd_rn(v61, as_f64(0xbc2f4505491ee580));
+  f64 v63 = __fma_rn(v53, v37, v62);
+  f64 v64 = __fma_rn(v33, v58, v63);
+  f64 v65 = __fma_rn(v59, v33, as_f64(0x3fd0c9a84994022d));
+  f64 v66 = __dsub_rn(as_f64(0x3fd0c9a84994022d), v65);
+  f64 v67 = __fma_rn(v59, v33, v66);
+  f64 v68 = __dadd_rn(v67, as_f64(0xbc720a847b94a0a6));
+  f64 v69 = __fma_rn(v59, v37, v68);
+  f64 v70 = __fma_rn(v33, v64, v69);
+  f64 v71 = __fma_rn(v65, v33, as_f64(0x3fd484b13d7c02a9));
+  f64 v72 = __dsub_rn(as_f64(0x3fd484b13d7c02a9), v71);
+  f64 v73 = __fma_rn(v65, v33, v72);
+  f64 v74 = __dadd_rn(v73, as_f64(0xbc3cb7604fcc2120));
+  f64 v75 = __fma_rn(v65, v37, v74);
+  f64 v76 = __fma_rn(v33, v70, v75);
+  f64 v77 = __fma_rn(v71, v33, as_f64(0x3fda61762a7aded9));
+  f64 v78 = __dsub_rn(as_f64(0x3fda61762a7aded9), v77);
+  f64 v79 = __fma_rn(v71, v33, v78);
+  f64 v80 = __dadd_rn(v79, as_f64(0x3c6fb2103dd05dc4));
+  f64 v81 = __fma_rn(v71, v37, v80);
+  f64 v82 = __fma_rn(v33, v76, v81);
+  f64 v83 = __fma_rn(v77, v33, as_f64(0x3fe2776c50ef9bfe));
+  f64 v84 = __dsub_rn(as_f64(0x3fe2776c50ef9bfe), v83);
+  f64 v85 = __fma_rn(v77, v33, v84);
+  f64 v86 = __dadd_rn(v85, as_f64(0x3c8e4b29cf3be624));
+  f64 v87 = __fma_rn(v77, v37, v86);
+  f64 v88 = __fma_rn(v33, v82, v87);
+  f64 v89 = __fma_rn(v83, v33, as_f64(0x3feec709dc3a03fd));
+  f64 v90 = __dsub_rn(as_f64(0x3feec709dc3a03fd), v89);
+  f64 v91 = __fma_rn(v83, v33, v90);
+  f64 v92 = __dadd_rn(v91, as_f64(0x3c8d27f055484ebc));
+  f64 v93 = __fma_rn(v83, v37, v92);
+  f64 v94 = __fma_rn(v33, v88, v93);
+  f64 v95 = __fma_rn(v89, v33, as_f64(0x40071547652b82fe));
+  f64 v96 = __dsub_rn(as_f64(0x40071547652b82fe), v95);
+  f64 v97 = __fma_rn(v89, v33, v96);
+  f64 v98 = __dadd_rn(v97, as_f64(0x3c8777d0ffda0d28));
+  f64 v99 = __fma_rn(v89, v37, v98);
+  f64 v100 = __fma_rn(v33, v94, v99);
+  u32 v101 = u32(i64(v20));
+  f64 v102 = f64(i32(v101));
+  f64 v103 = __fma_rn(v95, v28, v102);
+  f64 v104 = __dsub_rn(v102, v103);
+  f64 v105 = __fma_rn(v95, v28, v104);
+  f64 v106 = __fma_rn(v95, v32, v105);
+  f64 v107 = __fma_rn(v28, v100, v106);
+  f64 v108 = __dmul_rn(v103, as_f64(0x3ff0000000000000));
+  f64 v109 = -v108;
+  f64 v110 = __fma_rn(v103, as_f64(0x3ff0000000000000), v109);
+  f64 v111 = __fma_rn(as_f64(0x3ff0000000000000), v107, v110);
+  f64 v112 = __dadd_rn(v108, as_f64(0x4338000000000000));
+  f64 v113 = __dsub_rn(v112, as_f64(0x4338000000000000));
+  f64 v114 = __dsub_rn(v108, v113);
+  f64 v115 = __dadd_rn(v114, v111);
+  f64 v116 = __dsub_rn(v114, v115);
+  f64 v117 = __dadd_rn(v116, v111);
+  f64 v118 = __fma_rn(as_f64(0x3bc254caeaf322ce), v115, as_f64(0x3c0f7e1967b98112));
+  f64 v119 = __fma_rn(v118, v115, as_f64(0x3c59844a389c17f0));
+  f64 v120 = __fma_rn(v119, v115, as_f64(0x3ca38e8804b98066));
+  f64 v121 = __fma_rn(v120, v115, as_f64(0x3cec36e84225f4e4));
+  f64 v122 = __fma_rn(v121, v115, as_f64(0x3d3314964d965e50));
+  f64 v123 = __fma_rn(v122, v115, as_f64(0x3d78161931670913));
+  f64 v124 = __dsub_rn(as_f64(0x3d78161931670913), v123);
+  f64 v125 = __fma_rn(v122, v115, v124);
+  f64 v126 = __dadd_rn(v125, as_f64(0xba02b2161c6eeefc));
+  f64 v127 = __fma_rn(v122, v117, v126);
+  f64 v128 = __fma_rn(v123, v115, as_f64(0x3dbc3bd650fc1eaf));
+  f64 v129 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v128);
+  f64 v130 = __fma_rn(v123, v115, v129);
+  f64 v131 = __dadd_rn(v130, as_f64(0x3a2a9f0fc7cdd300));
+  f64 v132 = __fma_rn(v123, v117, v131);
+  f64 v133 = __fma_rn(v115, v127, v132);
+  f64 v134 = __fma_rn(v128, v115, as_f64(0x3dfe8cac7351bb1c));
+  f64 v135 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v134);
+  f64 v136 = __fma_rn(v128, v115, v135);
+  f64 v137 = __dadd_rn(v136, as_f64(0xba9d50799161ddd0));
+  f64 v138 = __fma_rn(v128, v117, v137);
+  f64 v139 = __fma_rn(v115, v133, v138);
+  f64 v140 = __fma_rn(v134, v115, as_f64(0x3e3e4cf5158b8ecb));
+  f64 v141 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v140);
+  f64 v142 = __fma_rn(v134, v115, v141);
+  f64 v143 = __dadd_rn(v142, as_f64(0x3ac11a63165b78b4));
+  f64 v144 = __fma_rn(v134, v117, v143);
+  f64 v145 = __fma_rn(v115, v139, v144);
+  f64 v146 = __fma_rn(v140, v115, as_f64(0x3e7b5253d395e7c4));
+  f64 v147 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v146);
+  f64 v148 = __fma_rn(v140, v115, v147);
+  f64 v149 = __dadd_rn(v148, as_f64(0xbb026812a796421c));
+  f64 v150 = __fma_rn(v140, v117, v149);
+  f64 v151 = __fma_rn(v115, v145, v150);
+  f64 v152 = __fma_rn(v146, v115, as_f64(0x3eb62c0223a5c824));
+  f64 v153 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v152);
+  f64 v154 = __fma_rn(v146, v115, v153);
+  f64 v155 = __dadd_rn(v154, as_f64(0xbb041be28277a7c0));
+  f64 v156 = __fma_rn(v146, v117, v155);
+  f64 v157 = __fma_rn(v115, v151, v156);
+  f64 v158 = __fma_rn(v152, v115, as_f64(0x3eeffcbfc588b0c7));
+  f64 v159 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v158);
+  f64 v160 = __fma_rn(v152, v115, v159);
+  f64 v161 = __dadd_rn(v160, as_f64(0xbb8e53b1f7c676aa));
+  f64 v162 = __fma_rn(v152, v117, v161);
+  f64 v163 = __fma_rn(v115, v157, v162);
+  f64 v164 = __fma_rn(v158, v115, as_f64(0x3f2430912f86c787));
+  f64 v165 = __dsub_rn(as_f64(0x3f2430912f86c787), v164);
+  f64 v166 = __fma_rn(v158, v115, v165);
+  f64 v167 = __dadd_rn(v166, as_f64(0x3bcbd2c2fe2f5a54));
+  f64 v168 = __fma_rn(v158, v117, v167);
+  f64 v169 = __fma_rn(v115, v163, v168);
+  f64 v170 = __fma_rn(v164, v115, as_f64(0x3f55d87fe78a6731));
+  f64 v171 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v170);
+  f64 v172 = __fma_rn(v164, v115, v171);
+  f64 v173 = __dadd_rn(v172, as_f64(0x3bd0717f6b265c20));
+  f64 v174 = __fma_rn(v164, v117, v173);
+  f64 v175 = __fma_rn(v115, v169, v174);
+  f64 v176 = __fma_rn(v170, v115, as_f64(0x3f83b2ab6fba4e77));
+  f64 v177 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v176);
+  f64 v178 = __fma_rn(v170, v115, v177);
+  f64 v179 = __dadd_rn(v178, as_f64(0x3c14e65df04d5cb0));
+  f64 v180 = __fma_rn(v170, v117, v179);
+  f64 v181 = __fma_rn(v115, v175, v180);
+  f64 v182 = __fma_rn(v176, v115, as_f64(0x3fac6b08d704a0c0));
+  f64 v183 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v182);
+  f64 v184 = __fma_rn(v176, v115, v183);
+  f64 v185 = __dadd_rn(v184, as_f64(0xbc4d331627513cd6));
+  f64 v186 = __fma_rn(v176, v117, v185);
+  f64 v187 = __fma_rn(v115, v181, v186);
+  f64 v188 = __fma_rn(v182, v115, as_f64(0x3fcebfbdff82c58f));
+  f64 v189 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v188);
+  f64 v190 = __fma_rn(v182, v115, v189);
+  f64 v191 = __dadd_rn(v190, as_f64(0xbc65e43a53e44cfa));
+  f64 v192 = __fma_rn(v182, v117, v191);
+  f64 v193 = __fma_rn(v115, v187, v192);
+  f64 v194 = __fma_rn(v188, v115, as_f64(0x3fe62e42fefa39ef));
+  f64 v195 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v194);
+  f64 v196 = __fma_rn(v188, v115, v195);
+  f64 v197 = __dadd_rn(v196, as_f64(0x3c7abc9e3b398040));
+  f64 v198 = __fma_rn(v188, v117, v197);
+  f64 v199 = __fma_rn(v115, v193, v198);
+  f64 v200 = __fma_rn(v194, v115, as_f64(0x3ff0000000000000));
+  f64 v201 = __dsub_rn(as_f64(0x3ff0000000000000), v200);
+  f64 v202 = __fma_rn(v194, v115, v201);
+  f64 v203 = __fma_rn(v194, v117, v202);
+  f64 v204 = __fma_rn(v115, v199, v203);
+  u64 v205 = bits(v112) - 0x4338000000000000ull;
+  u64 v206 = bits(v200) + 0x8000000ull;
+  u64 v207 = v206 & 0xfffffffff0000000ull;
+  f64 v208 = __dsub_rn(v200, as_f64(v207));
+  f64 v209 = __dadd_rn(v208, v204);
+  f64 v210 = __dmul_rn(v200, as_f64(0x3a20000000000000));
+  bool v211 = v210 < v209;
+  u64 v212 = v207 + 0x1ull;
+  u64 v213 = v211 ? v212 : v207;
+  f64 v214 = -v210;
+  bool v215 = v209 < v214;
+  u64 v216 = v207 - 0x1ull;
+  u64 v217 = v215 ? v216 : v213;
+  u64 v218 = v205 << 0x34ull;
+  u64 v219 = v217 + v218;
+  u64 v220 = bits(v1) & 0x8000000000000000ull;
+  u64 v221 = v219 | v220;
+  return as_f64(v221);
+}
+
+// f64 and a rounding test, correctly rounded
+TRUEPOW_LAZY f32 correct_powi_f32_i64_to_1(f32 v1) {
+  f64 v2; asm("cvt.f64.f32 %0, %1;" : "=d"(v2) : "f"(v1));
+  u64 v3 = bits(v2) & 0x7fffffffffffffffull;
+  bool v4 = fabs(v2) < as_f64(0x3810000000000000);
+  f64 v5 = v4 ? as_f64(0x3810000000000000) : as_f64(0x0);
+  f64 v6 = __dadd_rn(as_f64(v3), v5);
+  u32 v7 = u32(i64(bits(v6)));
+  u32 v8 = v7 - 0xffffffeu;
+  u32 v9 = v8 & 0x1fffffffu;
+  bool v10 = v9 < 0x5u;
+  f64 v11 = v2;
+  if (__builtin_expect(v10, 0)) {
+    v11 = correct_powi_f32_i64_to_1_accurate_19(v2);
+  }
+  f32 v12; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v12) : "d"(v11));
+  return v12;
+}
+
 // bits, correctly rounded
 TRUEPOW_LAZY f32 correct_powi_f32_i64_of_2(u64 v1) {
   u64 v2 = i64(v1) > i64(0xfffffffffffffbcdull) ? v1 : 0xfffffffffffffbcdull;
@@ -11578,182 +11388,6 @@ TRUEPOW_LAZY f32 correct_powi_f32_i64_of_2(u64 v1) {
   u64 v8 = v6 >> v7;
   f32 v9; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v9) : "d"(as_f64(v8)));
   return v9;
-}
-
-TRUEPOW_RARE f64 correct_powi_f32_i64_of_10_accurate_71(u64 v1, f64 v2) {
-  u64 v3 = v1 & 0xfffffffffffff800ull;
-  f64 v4 = f64(i64(v3));
-  u64 v5 = v1 & 0x7ffull;
-  u32 v6 = u32(i64(v5));
-  f64 v7 = f64(i32(v6));
-  f64 v8 = __dadd_rn(v4, v7);
-  f64 v9 = __dsub_rn(v4, v8);
-  f64 v10 = __dadd_rn(v9, v7);
-  f64 v11 = __dmul_rn(as_f64(0x400a934f0979a371), v8);
-  f64 v12 = -v11;
-  f64 v13 = __fma_rn(as_f64(0x400a934f0979a371), v8, v12);
-  f64 v14 = __fma_rn(as_f64(0x400a934f0979a371), v10, v13);
-  f64 v15 = __fma_rn(v8, as_f64(0x3ca7f2495fb7fa6d), v14);
-  f64 v16 = __dadd_rn(v11, as_f64(0x4338000000000000));
-  f64 v17 = __dsub_rn(v16, as_f64(0x4338000000000000));
-  f64 v18 = __dsub_rn(v11, v17);
-  f64 v19 = __dadd_rn(v18, v15);
-  f64 v20 = __dsub_rn(v18, v19);
-  f64 v21 = __dadd_rn(v20, v15);
-  f64 v22 = __fma_rn(as_f64(0x3bc254caeaf322ce), v19, as_f64(0x3c0f7e1967b98112));
-  f64 v23 = __fma_rn(v22, v19, as_f64(0x3c59844a389c17f0));
-  f64 v24 = __fma_rn(v23, v19, as_f64(0x3ca38e8804b98066));
-  f64 v25 = __fma_rn(v24, v19, as_f64(0x3cec36e84225f4e4));
-  f64 v26 = __fma_rn(v25, v19, as_f64(0x3d3314964d965e50));
-  f64 v27 = __fma_rn(v26, v19, as_f64(0x3d78161931670913));
-  f64 v28 = __dsub_rn(as_f64(0x3d78161931670913), v27);
-  f64 v29 = __fma_rn(v26, v19, v28);
-  f64 v30 = __dadd_rn(v29, as_f64(0xba02b2161c6eeefc));
-  f64 v31 = __fma_rn(v26, v21, v30);
-  f64 v32 = __fma_rn(v27, v19, as_f64(0x3dbc3bd650fc1eaf));
-  f64 v33 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v32);
-  f64 v34 = __fma_rn(v27, v19, v33);
-  f64 v35 = __dadd_rn(v34, as_f64(0x3a2a9f0fc7cdd300));
-  f64 v36 = __fma_rn(v27, v21, v35);
-  f64 v37 = __fma_rn(v19, v31, v36);
-  f64 v38 = __fma_rn(v32, v19, as_f64(0x3dfe8cac7351bb1c));
-  f64 v39 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v38);
-  f64 v40 = __fma_rn(v32, v19, v39);
-  f64 v41 = __dadd_rn(v40, as_f64(0xba9d50799161ddd0));
-  f64 v42 = __fma_rn(v32, v21, v41);
-  f64 v43 = __fma_rn(v19, v37, v42);
-  f64 v44 = __fma_rn(v38, v19, as_f64(0x3e3e4cf5158b8ecb));
-  f64 v45 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v44);
-  f64 v46 = __fma_rn(v38, v19, v45);
-  f64 v47 = __dadd_rn(v46, as_f64(0x3ac11a63165b78b4));
-  f64 v48 = __fma_rn(v38, v21, v47);
-  f64 v49 = __fma_rn(v19, v43, v48);
-  f64 v50 = __fma_rn(v44, v19, as_f64(0x3e7b5253d395e7c4));
-  f64 v51 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v50);
-  f64 v52 = __fma_rn(v44, v19, v51);
-  f64 v53 = __dadd_rn(v52, as_f64(0xbb026812a796421c));
-  f64 v54 = __fma_rn(v44, v21, v53);
-  f64 v55 = __fma_rn(v19, v49, v54);
-  f64 v56 = __fma_rn(v50, v19, as_f64(0x3eb62c0223a5c824));
-  f64 v57 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v56);
-  f64 v58 = __fma_rn(v50, v19, v57);
-  f64 v59 = __dadd_rn(v58, as_f64(0xbb041be28277a7c0));
-  f64 v60 = __fma_rn(v50, v21, v59);
-  f64 v61 = __fma_rn(v19, v55, v60);
-  f64 v62 = __fma_rn(v56, v19, as_f64(0x3eeffcbfc588b0c7));
-  f64 v63 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v62);
-  f64 v64 = __fma_rn(v56, v19, v63);
-  f64 v65 = __dadd_rn(v64, as_f64(0xbb8e53b1f7c676aa));
-  f64 v66 = __fma_rn(v56, v21, v65);
-  f64 v67 = __fma_rn(v19, v61, v66);
-  f64 v68 = __fma_rn(v62, v19, as_f64(0x3f2430912f86c787));
-  f64 v69 = __dsub_rn(as_f64(0x3f2430912f86c787), v68);
-  f64 v70 = __fma_rn(v62, v19, v69);
-  f64 v71 = __dadd_rn(v70, as_f64(0x3bcbd2c2fe2f5a54));
-  f64 v72 = __fma_rn(v62, v21, v71);
-  f64 v73 = __fma_rn(v19, v67, v72);
-  f64 v74 = __fma_rn(v68, v19, as_f64(0x3f55d87fe78a6731));
-  f64 v75 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v74);
-  f64 v76 = __fma_rn(v68, v19, v75);
-  f64 v77 = __dadd_rn(v76, as_f64(0x3bd0717f6b265c20));
-  f64 v78 = __fma_rn(v68, v21, v77);
-  f64 v79 = __fma_rn(v19, v73, v78);
-  f64 v80 = __fma_rn(v74, v19, as_f64(0x3f83b2ab6fba4e77));
-  f64 v81 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v80);
-  f64 v82 = __fma_rn(v74, v19, v81);
-  f64 v83 = __dadd_rn(v82, as_f64(0x3c14e65df04d5cb0));
-  f64 v84 = __fma_rn(v74, v21, v83);
-  f64 v85 = __fma_rn(v19, v79, v84);
-  f64 v86 = __fma_rn(v80, v19, as_f64(0x3fac6b08d704a0c0));
-  f64 v87 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v86);
-  f64 v88 = __fma_rn(v80, v19, v87);
-  f64 v89 = __dadd_rn(v88, as_f64(0xbc4d331627513cd6));
-  f64 v90 = __fma_rn(v80, v21, v89);
-  f64 v91 = __fma_rn(v19, v85, v90);
-  f64 v92 = __fma_rn(v86, v19, as_f64(0x3fcebfbdff82c58f));
-  f64 v93 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v92);
-  f64 v94 = __fma_rn(v86, v19, v93);
-  f64 v95 = __dadd_rn(v94, as_f64(0xbc65e43a53e44cfa));
-  f64 v96 = __fma_rn(v86, v21, v95);
-  f64 v97 = __fma_rn(v19, v91, v96);
-  f64 v98 = __fma_rn(v92, v19, as_f64(0x3fe62e42fefa39ef));
-  f64 v99 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v98);
-  f64 v100 = __fma_rn(v92, v19, v99);
-  f64 v101 = __dadd_rn(v100, as_f64(0x3c7abc9e3b398040));
-  f64 v102 = __fma_rn(v92, v21, v101);
-  f64 v103 = __fma_rn(v19, v97, v102);
-  f64 v104 = __fma_rn(v98, v19, as_f64(0x3ff0000000000000));
-  f64 v105 = __dsub_rn(as_f64(0x3ff0000000000000), v104);
-  f64 v106 = __fma_rn(v98, v19, v105);
-  f64 v107 = __fma_rn(v98, v21, v106);
-  f64 v108 = __fma_rn(v19, v103, v107);
-  u64 v109 = bits(v16) - 0x4338000000000000ull;
-  u64 v110 = bits(v104) + 0x8000000ull;
-  u64 v111 = v110 & 0xfffffffff0000000ull;
-  f64 v112 = __dsub_rn(v104, as_f64(v111));
-  f64 v113 = __dadd_rn(v112, v108);
-  f64 v114 = __dmul_rn(v104, as_f64(0x3a20000000000000));
-  bool v115 = v114 < v113;
-  u64 v116 = v111 + 0x1ull;
-  u64 v117 = v115 ? v116 : v111;
-  f64 v118 = -v114;
-  bool v119 = v113 < v118;
-  u64 v120 = v111 - 0x1ull;
-  u64 v121 = v119 ? v120 : v117;
-  u64 v122 = v109 << 0x34ull;
-  u64 v123 = v121 + v122;
-  u64 v124 = bits(v2) & 0x8000000000000000ull;
-  u64 v125 = v123 | v124;
-  return as_f64(v125);
-}
-
-// f64 and a rounding test, correctly rounded
-TRUEPOW_LAZY f32 correct_powi_f32_i64_of_10(u64 v1) {
-  f64 v2 = f64(i64(v1));
-  f64 v3 = __fma_rn(v2, as_f64(0x400a934f0979a372), as_f64(0x42c8000000000000));
-  f64 v4 = __dsub_rn(v3, as_f64(0x42c8000000000000));
-  f64 v5 = -v4;
-  f64 v6 = __fma_rn(v2, as_f64(0x400a934f0979a372), v5);
-  f64 v7 = __fma_rn(v2, as_f64(0xbcb406db4d700000), v6);
-  u32 v8 = u32(i64(bits(v3)));
-  u32 v9 = v8 & 0x7fu;
-  u64 v10 = v9;
-  auto v11 = exp2_table_f64(v10);
-  f64 v12 = __fma_rn(as_f64(0x3f55d7348e5f0498), v7, as_f64(0x3f83b2abd64456b3));
-  f64 v13 = __fma_rn(v12, v7, as_f64(0x3fac6b08d711c90b));
-  f64 v14 = __fma_rn(v13, v7, as_f64(0x3fcebfbdff82c3ee));
-  f64 v15 = __fma_rn(v14, v7, as_f64(0x3fe62e42fefa39ef));
-  f64 v16 = __fma_rn(v15, v7, as_f64(v11.word[1]));
-  u64 v17 = bits(v3) << 0x2dull;
-  u64 v18 = bits(as_f64(v11.word[0])) + v17;
-  f64 v19 = __fma_rn(as_f64(v18), v16, as_f64(v18));
-  u64 v20 = v1 << 0x3full;
-  u64 v21 = v20 & 0x4024000000000000ull;
-  u64 v22 = bits(v19) | v21;
-  u64 v23 = bits(v4) & 0x7fffffffffffffffull;
-  bool v24 = as_f64(v23) < as_f64(0x408fec0000000000);
-  u64 v25 = bits(v2) & 0x7fffffffffffffffull;
-  bool v26 = as_f64(v25) < as_f64(0x4340000000000000);
-  bool v27 = v24 & v26;
-  bool v28 = v27 ^ true;
-  f64 v29 = as_f64(v22);
-  if (__builtin_expect(v28, 0)) {
-    v29 = faithful_powi_f64_i64_of_10_pow_edge_54(v1, v3, v4, as_f64(v11.word[0]), v16, v19);
-  }
-  u64 v30 = bits(v29) & 0x7fffffffffffffffull;
-  bool v31 = as_f64(v30) < as_f64(0x3810000000000000);
-  f64 v32 = v31 ? as_f64(0x3810000000000000) : as_f64(0x0);
-  f64 v33 = __dadd_rn(as_f64(v30), v32);
-  u32 v34 = u32(i64(bits(v33)));
-  u32 v35 = v34 - 0xffffffeu;
-  u32 v36 = v35 & 0x1fffffffu;
-  bool v37 = v36 < 0x5u;
-  f64 v38 = v29;
-  if (__builtin_expect(v37, 0)) {
-    v38 = correct_powi_f32_i64_of_10_accurate_71(v1, v29);
-  }
-  f32 v39; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v39) : "d"(v38));
-  return v39;
 }
 
 TRUEPOW_RARE f64 correct_exp2_f16_accurate_54(f64 v1, f64 v2) {
@@ -11889,18 +11523,18 @@ TRUEPOW_LAZY u16 correct_exp2_f16(u16 v1) {
   f64 v13 = __fma_rn(v12, v6, as_f64(0x3fcebfbdff82c3ee));
   f64 v14 = __fma_rn(v13, v6, as_f64(0x3fe62e42fefa39ef));
   f64 v15 = __fma_rn(v14, v6, as_f64(v10.word[1]));
-  u64 v16 = bits(v4) << 0x2dull;
-  u64 v17 = bits(as_f64(v10.word[0])) + v16;
-  f64 v18 = __fma_rn(as_f64(v17), v15, as_f64(v17));
-  u64 v19 = bits(v5) & 0x7fffffffffffffffull;
-  bool v20 = as_f64(v19) < as_f64(0x408fec0000000000);
-  bool v21 = v20 ^ true;
-  f64 v22 = v18;
+  u64 v16 = bits(v5) & 0x7fffffffffffffffull;
+  bool v17 = fabs(v5) < as_f64(0x408fec0000000000);
+  u64 v18 = bits(v4) << 0x2dull;
+  u64 v19 = bits(as_f64(v10.word[0])) + v18;
+  f64 v20 = __fma_rn(as_f64(v19), v15, as_f64(v19));
+  bool v21 = v17 ^ true;
+  f64 v22 = v20;
   if (__builtin_expect(v21, 0)) {
     v22 = faithful_exp2_f64_exp_edge_36(v4, v5, as_f64(v10.word[0]), v15);
   }
   u64 v23 = bits(v22) & 0x7fffffffffffffffull;
-  bool v24 = as_f64(v23) < as_f64(0x3f10000000000000);
+  bool v24 = fabs(v22) < as_f64(0x3f10000000000000);
   f64 v25 = v24 ? as_f64(0x3f10000000000000) : as_f64(0x0);
   f64 v26 = __dadd_rn(as_f64(v23), v25);
   u64 v27 = bits(v26) - 0x1fffffffffeull;
@@ -12079,18 +11713,18 @@ TRUEPOW_LAZY u16 correct_exp_f16(u16 v1) {
   f64 v15 = __fma_rn(v14, v8, as_f64(0x3fcebfbdff82c3ee));
   f64 v16 = __fma_rn(v15, v8, as_f64(0x3fe62e42fefa39ef));
   f64 v17 = __fma_rn(v16, v8, as_f64(v12.word[1]));
-  u64 v18 = bits(v4) << 0x2dull;
-  u64 v19 = bits(as_f64(v12.word[0])) + v18;
-  f64 v20 = __fma_rn(as_f64(v19), v17, as_f64(v19));
-  u64 v21 = bits(v5) & 0x7fffffffffffffffull;
-  bool v22 = as_f64(v21) < as_f64(0x408fec0000000000);
-  bool v23 = v22 ^ true;
-  f64 v24 = v20;
+  u64 v18 = bits(v5) & 0x7fffffffffffffffull;
+  bool v19 = fabs(v5) < as_f64(0x408fec0000000000);
+  u64 v20 = bits(v4) << 0x2dull;
+  u64 v21 = bits(as_f64(v12.word[0])) + v20;
+  f64 v22 = __fma_rn(as_f64(v21), v17, as_f64(v21));
+  bool v23 = v19 ^ true;
+  f64 v24 = v22;
   if (__builtin_expect(v23, 0)) {
     v24 = faithful_exp2_f64_exp_edge_36(v4, v5, as_f64(v12.word[0]), v17);
   }
   u64 v25 = bits(v24) & 0x7fffffffffffffffull;
-  bool v26 = as_f64(v25) < as_f64(0x3f10000000000000);
+  bool v26 = fabs(v24) < as_f64(0x3f10000000000000);
   f64 v27 = v26 ? as_f64(0x3f10000000000000) : as_f64(0x0);
   f64 v28 = __dadd_rn(as_f64(v25), v27);
   u64 v29 = bits(v28) - 0x1fffffffffeull;
@@ -12269,18 +11903,18 @@ TRUEPOW_LAZY u16 correct_exp10_f16(u16 v1) {
   f64 v15 = __fma_rn(v14, v8, as_f64(0x3fcebfbdff82c3ee));
   f64 v16 = __fma_rn(v15, v8, as_f64(0x3fe62e42fefa39ef));
   f64 v17 = __fma_rn(v16, v8, as_f64(v12.word[1]));
-  u64 v18 = bits(v4) << 0x2dull;
-  u64 v19 = bits(as_f64(v12.word[0])) + v18;
-  f64 v20 = __fma_rn(as_f64(v19), v17, as_f64(v19));
-  u64 v21 = bits(v5) & 0x7fffffffffffffffull;
-  bool v22 = as_f64(v21) < as_f64(0x408fec0000000000);
-  bool v23 = v22 ^ true;
-  f64 v24 = v20;
+  u64 v18 = bits(v5) & 0x7fffffffffffffffull;
+  bool v19 = fabs(v5) < as_f64(0x408fec0000000000);
+  u64 v20 = bits(v4) << 0x2dull;
+  u64 v21 = bits(as_f64(v12.word[0])) + v20;
+  f64 v22 = __fma_rn(as_f64(v21), v17, as_f64(v21));
+  bool v23 = v19 ^ true;
+  f64 v24 = v22;
   if (__builtin_expect(v23, 0)) {
     v24 = faithful_exp2_f64_exp_edge_36(v4, v5, as_f64(v12.word[0]), v17);
   }
   u64 v25 = bits(v24) & 0x7fffffffffffffffull;
-  bool v26 = as_f64(v25) < as_f64(0x3f10000000000000);
+  bool v26 = fabs(v24) < as_f64(0x3f10000000000000);
   f64 v27 = v26 ? as_f64(0x3f10000000000000) : as_f64(0x0);
   f64 v28 = __dadd_rn(as_f64(v25), v27);
   u64 v29 = bits(v28) - 0x1fffffffffeull;
@@ -12605,7 +12239,7 @@ TRUEPOW_LAZY u16 correct_pow_f16_f16(u16 v1, u16 v2) {
   u32 v56 = v8 - 0x100000u;
   bool v57 = v56 < 0x7fe00000u;
   u64 v58 = bits(v40) & 0x7fffffffffffffffull;
-  bool v59 = as_f64(v58) < as_f64(0x408fec0000000000);
+  bool v59 = fabs(v40) < as_f64(0x408fec0000000000);
   bool v60 = v59 & v57;
   bool v61 = v60 ^ true;
   f64 v62 = v55;
@@ -12613,7 +12247,7 @@ TRUEPOW_LAZY u16 correct_pow_f16_f16(u16 v1, u16 v2) {
     v62 = faithful_pow_f64_f64_pow_edge_98(v4, v6, v39, v40, as_f64(v47.word[0]), v52, v55);
   }
   u64 v63 = bits(v62) & 0x7fffffffffffffffull;
-  bool v64 = as_f64(v63) < as_f64(0x3f10000000000000);
+  bool v64 = fabs(v62) < as_f64(0x3f10000000000000);
   f64 v65 = v64 ? as_f64(0x3f10000000000000) : as_f64(0x0);
   f64 v66 = __dadd_rn(as_f64(v63), v65);
   u64 v67 = bits(v66) - 0x1fffffffffeull;
@@ -12945,7 +12579,7 @@ TRUEPOW_LAZY u16 correct_powi_f16_i32(u16 v1, u32 v2) {
   u32 v62 = v61 - 0x100000u;
   bool v63 = v62 < 0x7fe00000u;
   u64 v64 = bits(v39) & 0x7fffffffffffffffull;
-  bool v65 = as_f64(v64) < as_f64(0x408fec0000000000);
+  bool v65 = fabs(v39) < as_f64(0x408fec0000000000);
   bool v66 = v65 & v63;
   bool v67 = v66 ^ true;
   f64 v68 = as_f64(v58);
@@ -12953,7 +12587,7 @@ TRUEPOW_LAZY u16 correct_powi_f16_i32(u16 v1, u32 v2) {
     v68 = faithful_powi_f64_i32_pow_edge_110(v4, v2, v38, v39, as_f64(v46.word[0]), v51, v54);
   }
   u64 v69 = bits(v68) & 0x7fffffffffffffffull;
-  bool v70 = as_f64(v69) < as_f64(0x3f10000000000000);
+  bool v70 = fabs(v68) < as_f64(0x3f10000000000000);
   f64 v71 = v70 ? as_f64(0x3f10000000000000) : as_f64(0x0);
   f64 v72 = __dadd_rn(as_f64(v69), v71);
   u64 v73 = bits(v72) - 0x1fffffffffeull;
@@ -13130,18 +12764,18 @@ TRUEPOW_LAZY u16 correct_exp2_bf16(u16 v1) {
   f64 v14 = __fma_rn(v13, v7, as_f64(0x3fcebfbdff82c3ee));
   f64 v15 = __fma_rn(v14, v7, as_f64(0x3fe62e42fefa39ef));
   f64 v16 = __fma_rn(v15, v7, as_f64(v11.word[1]));
-  u64 v17 = bits(v5) << 0x2dull;
-  u64 v18 = bits(as_f64(v11.word[0])) + v17;
-  f64 v19 = __fma_rn(as_f64(v18), v16, as_f64(v18));
-  u64 v20 = bits(v6) & 0x7fffffffffffffffull;
-  bool v21 = as_f64(v20) < as_f64(0x408fec0000000000);
-  bool v22 = v21 ^ true;
-  f64 v23 = v19;
+  u64 v17 = bits(v6) & 0x7fffffffffffffffull;
+  bool v18 = fabs(v6) < as_f64(0x408fec0000000000);
+  u64 v19 = bits(v5) << 0x2dull;
+  u64 v20 = bits(as_f64(v11.word[0])) + v19;
+  f64 v21 = __fma_rn(as_f64(v20), v16, as_f64(v20));
+  bool v22 = v18 ^ true;
+  f64 v23 = v21;
   if (__builtin_expect(v22, 0)) {
     v23 = faithful_exp2_f64_exp_edge_36(v5, v6, as_f64(v11.word[0]), v16);
   }
   u64 v24 = bits(v23) & 0x7fffffffffffffffull;
-  bool v25 = as_f64(v24) < as_f64(0x3810000000000000);
+  bool v25 = fabs(v23) < as_f64(0x3810000000000000);
   f64 v26 = v25 ? as_f64(0x3810000000000000) : as_f64(0x0);
   f64 v27 = __dadd_rn(as_f64(v24), v26);
   u64 v28 = bits(v27) - 0xffffffffffeull;
@@ -13321,18 +12955,18 @@ TRUEPOW_LAZY u16 correct_exp_bf16(u16 v1) {
   f64 v16 = __fma_rn(v15, v9, as_f64(0x3fcebfbdff82c3ee));
   f64 v17 = __fma_rn(v16, v9, as_f64(0x3fe62e42fefa39ef));
   f64 v18 = __fma_rn(v17, v9, as_f64(v13.word[1]));
-  u64 v19 = bits(v5) << 0x2dull;
-  u64 v20 = bits(as_f64(v13.word[0])) + v19;
-  f64 v21 = __fma_rn(as_f64(v20), v18, as_f64(v20));
-  u64 v22 = bits(v6) & 0x7fffffffffffffffull;
-  bool v23 = as_f64(v22) < as_f64(0x408fec0000000000);
-  bool v24 = v23 ^ true;
-  f64 v25 = v21;
+  u64 v19 = bits(v6) & 0x7fffffffffffffffull;
+  bool v20 = fabs(v6) < as_f64(0x408fec0000000000);
+  u64 v21 = bits(v5) << 0x2dull;
+  u64 v22 = bits(as_f64(v13.word[0])) + v21;
+  f64 v23 = __fma_rn(as_f64(v22), v18, as_f64(v22));
+  bool v24 = v20 ^ true;
+  f64 v25 = v23;
   if (__builtin_expect(v24, 0)) {
     v25 = faithful_exp2_f64_exp_edge_36(v5, v6, as_f64(v13.word[0]), v18);
   }
   u64 v26 = bits(v25) & 0x7fffffffffffffffull;
-  bool v27 = as_f64(v26) < as_f64(0x3810000000000000);
+  bool v27 = fabs(v25) < as_f64(0x3810000000000000);
   f64 v28 = v27 ? as_f64(0x3810000000000000) : as_f64(0x0);
   f64 v29 = __dadd_rn(as_f64(v26), v28);
   u64 v30 = bits(v29) - 0xffffffffffeull;
@@ -13512,18 +13146,18 @@ TRUEPOW_LAZY u16 correct_exp10_bf16(u16 v1) {
   f64 v16 = __fma_rn(v15, v9, as_f64(0x3fcebfbdff82c3ee));
   f64 v17 = __fma_rn(v16, v9, as_f64(0x3fe62e42fefa39ef));
   f64 v18 = __fma_rn(v17, v9, as_f64(v13.word[1]));
-  u64 v19 = bits(v5) << 0x2dull;
-  u64 v20 = bits(as_f64(v13.word[0])) + v19;
-  f64 v21 = __fma_rn(as_f64(v20), v18, as_f64(v20));
-  u64 v22 = bits(v6) & 0x7fffffffffffffffull;
-  bool v23 = as_f64(v22) < as_f64(0x408fec0000000000);
-  bool v24 = v23 ^ true;
-  f64 v25 = v21;
+  u64 v19 = bits(v6) & 0x7fffffffffffffffull;
+  bool v20 = fabs(v6) < as_f64(0x408fec0000000000);
+  u64 v21 = bits(v5) << 0x2dull;
+  u64 v22 = bits(as_f64(v13.word[0])) + v21;
+  f64 v23 = __fma_rn(as_f64(v22), v18, as_f64(v22));
+  bool v24 = v20 ^ true;
+  f64 v25 = v23;
   if (__builtin_expect(v24, 0)) {
     v25 = faithful_exp2_f64_exp_edge_36(v5, v6, as_f64(v13.word[0]), v18);
   }
   u64 v26 = bits(v25) & 0x7fffffffffffffffull;
-  bool v27 = as_f64(v26) < as_f64(0x3810000000000000);
+  bool v27 = fabs(v25) < as_f64(0x3810000000000000);
   f64 v28 = v27 ? as_f64(0x3810000000000000) : as_f64(0x0);
   f64 v29 = __dadd_rn(as_f64(v26), v28);
   u64 v30 = bits(v29) - 0xffffffffffeull;
@@ -13850,7 +13484,7 @@ TRUEPOW_LAZY u16 correct_pow_bf16_bf16(u16 v1, u16 v2) {
   u32 v58 = v10 - 0x100000u;
   bool v59 = v58 < 0x7fe00000u;
   u64 v60 = bits(v42) & 0x7fffffffffffffffull;
-  bool v61 = as_f64(v60) < as_f64(0x408fec0000000000);
+  bool v61 = fabs(v42) < as_f64(0x408fec0000000000);
   bool v62 = v61 & v59;
   bool v63 = v62 ^ true;
   f64 v64 = v57;
@@ -13858,7 +13492,7 @@ TRUEPOW_LAZY u16 correct_pow_bf16_bf16(u16 v1, u16 v2) {
     v64 = faithful_pow_f64_f64_pow_edge_98(v5, v8, v41, v42, as_f64(v49.word[0]), v54, v57);
   }
   u64 v65 = bits(v64) & 0x7fffffffffffffffull;
-  bool v66 = as_f64(v65) < as_f64(0x3810000000000000);
+  bool v66 = fabs(v64) < as_f64(0x3810000000000000);
   f64 v67 = v66 ? as_f64(0x3810000000000000) : as_f64(0x0);
   f64 v68 = __dadd_rn(as_f64(v65), v67);
   u64 v69 = bits(v68) - 0xffffffffffeull;
@@ -14191,7 +13825,7 @@ TRUEPOW_LAZY u16 correct_powi_bf16_i32(u16 v1, u32 v2) {
   u32 v63 = v62 - 0x100000u;
   bool v64 = v63 < 0x7fe00000u;
   u64 v65 = bits(v40) & 0x7fffffffffffffffull;
-  bool v66 = as_f64(v65) < as_f64(0x408fec0000000000);
+  bool v66 = fabs(v40) < as_f64(0x408fec0000000000);
   bool v67 = v66 & v64;
   bool v68 = v67 ^ true;
   f64 v69 = as_f64(v59);
@@ -14199,7 +13833,7 @@ TRUEPOW_LAZY u16 correct_powi_bf16_i32(u16 v1, u32 v2) {
     v69 = faithful_powi_f64_i32_pow_edge_110(v5, v2, v39, v40, as_f64(v47.word[0]), v52, v55);
   }
   u64 v70 = bits(v69) & 0x7fffffffffffffffull;
-  bool v71 = as_f64(v70) < as_f64(0x3810000000000000);
+  bool v71 = fabs(v69) < as_f64(0x3810000000000000);
   f64 v72 = v71 ? as_f64(0x3810000000000000) : as_f64(0x0);
   f64 v73 = __dadd_rn(as_f64(v70), v72);
   u64 v74 = bits(v73) - 0xffffffffffeull;
@@ -14244,6 +13878,7 @@ TRUEPOW_LAZY u16 correct_powi_bf16_i32(u16 v1, u32 v2) {
 
 TRUEPOW_LAZY f32 faithful_pow_f32_f32_hinted(f32 x, f32 y, bool test_x, bool test_y) {
   if (test_y && (bits(y) & 0x3fffff) == 0) switch (bits(y)) {
+    case 0x3f800000: return faithful_pow_f32_f32_to_1(x);
     case 0x40000000: return faithful_pow_f32_f32_to_2(x);
     case 0x40400000: return faithful_pow_f32_f32_to_3(x);
     case 0x40800000: return faithful_pow_f32_f32_to_4(x);
@@ -14253,45 +13888,47 @@ TRUEPOW_LAZY f32 faithful_pow_f32_f32_hinted(f32 x, f32 y, bool test_x, bool tes
     case 0xbf000000: return faithful_pow_f32_f32_to_minus0_5(x);
     case 0x3fc00000: return faithful_pow_f32_f32_to_1_5(x);
   }
-  if (test_x && (bits(x) & 0x5fffff) == 0) switch (bits(x)) {
+  if (test_x && (bits(x) & 0x43bfff) == 0) switch (bits(x)) {
     case 0x40000000: return faithful_pow_f32_f32_of_2(y);
     case 0x41200000: return faithful_pow_f32_f32_of_10(y);
+    case 0x461c4000: return faithful_pow_f32_f32_of_10000(y);
   }
   return faithful_pow_f32_f32(x, y);
 }
 
 TRUEPOW_LAZY f32 faithful_powi_f32_i32_hinted(f32 x, u32 y, bool test_x, bool test_y) {
   if (test_y) switch (y) {
+    case 0x1: return faithful_pow_f32_f32_to_1(x);
     case 0x2: return faithful_pow_f32_f32_to_2(x);
     case 0x3: return faithful_pow_f32_f32_to_3(x);
     case 0x4: return faithful_pow_f32_f32_to_4(x);
     case 0xffffffff: return faithful_pow_f32_f32_to_minus1(x);
     case 0xfffffffe: return faithful_pow_f32_f32_to_minus2(x);
   }
-  if (test_x && (bits(x) & 0x5fffff) == 0) switch (bits(x)) {
+  if (test_x && (bits(x) & 0x7fffff) == 0) switch (bits(x)) {
     case 0x40000000: return faithful_powi_f32_i32_of_2(y);
-    case 0x41200000: return faithful_powi_f32_i32_of_10(y);
   }
   return faithful_powi_f32_i32(x, y);
 }
 
 TRUEPOW_LAZY f32 faithful_powi_f32_i64_hinted(f32 x, u64 y, bool test_x, bool test_y) {
   if (test_y) switch (y) {
+    case 0x1: return faithful_pow_f32_f32_to_1(x);
     case 0x2: return faithful_pow_f32_f32_to_2(x);
     case 0x3: return faithful_pow_f32_f32_to_3(x);
     case 0x4: return faithful_pow_f32_f32_to_4(x);
     case 0xffffffffffffffff: return faithful_pow_f32_f32_to_minus1(x);
     case 0xfffffffffffffffe: return faithful_pow_f32_f32_to_minus2(x);
   }
-  if (test_x && (bits(x) & 0x5fffff) == 0) switch (bits(x)) {
+  if (test_x && (bits(x) & 0x7fffff) == 0) switch (bits(x)) {
     case 0x40000000: return faithful_powi_f32_i64_of_2(y);
-    case 0x41200000: return faithful_powi_f32_i64_of_10(y);
   }
   return faithful_powi_f32_i64(x, y);
 }
 
 TRUEPOW_LAZY f64 faithful_pow_f64_f64_hinted(f64 x, f64 y, bool test_x, bool test_y) {
   if (test_y && (bits(y) & 0x7ffffffffffff) == 0) switch (bits(y)) {
+    case 0x3ff0000000000000: return faithful_pow_f64_f64_to_1(x);
     case 0x4000000000000000: return faithful_pow_f64_f64_to_2(x);
     case 0x4008000000000000: return faithful_pow_f64_f64_to_3(x);
     case 0x4010000000000000: return faithful_pow_f64_f64_to_4(x);
@@ -14301,45 +13938,47 @@ TRUEPOW_LAZY f64 faithful_pow_f64_f64_hinted(f64 x, f64 y, bool test_x, bool tes
     case 0xbfe0000000000000: return faithful_pow_f64_f64_to_minus0_5(x);
     case 0x3ff8000000000000: return faithful_pow_f64_f64_to_1_5(x);
   }
-  if (test_x && (bits(x) & 0xbffffffffffff) == 0) switch (bits(x)) {
+  if (test_x && (bits(x) & 0x877ffffffffff) == 0) switch (bits(x)) {
     case 0x4000000000000000: return faithful_pow_f64_f64_of_2(y);
     case 0x4024000000000000: return faithful_pow_f64_f64_of_10(y);
+    case 0x40c3880000000000: return faithful_pow_f64_f64_of_10000(y);
   }
   return faithful_pow_f64_f64(x, y);
 }
 
 TRUEPOW_LAZY f64 faithful_powi_f64_i32_hinted(f64 x, u32 y, bool test_x, bool test_y) {
   if (test_y) switch (y) {
+    case 0x1: return faithful_pow_f64_f64_to_1(x);
     case 0x2: return faithful_pow_f64_f64_to_2(x);
     case 0x3: return faithful_pow_f64_f64_to_3(x);
     case 0x4: return faithful_pow_f64_f64_to_4(x);
     case 0xffffffff: return faithful_pow_f64_f64_to_minus1(x);
     case 0xfffffffe: return faithful_pow_f64_f64_to_minus2(x);
   }
-  if (test_x && (bits(x) & 0xbffffffffffff) == 0) switch (bits(x)) {
+  if (test_x && (bits(x) & 0xfffffffffffff) == 0) switch (bits(x)) {
     case 0x4000000000000000: return faithful_powi_f64_i32_of_2(y);
-    case 0x4024000000000000: return faithful_powi_f64_i32_of_10(y);
   }
   return faithful_powi_f64_i32(x, y);
 }
 
 TRUEPOW_LAZY f64 faithful_powi_f64_i64_hinted(f64 x, u64 y, bool test_x, bool test_y) {
   if (test_y) switch (y) {
+    case 0x1: return faithful_pow_f64_f64_to_1(x);
     case 0x2: return faithful_pow_f64_f64_to_2(x);
     case 0x3: return faithful_pow_f64_f64_to_3(x);
     case 0x4: return faithful_pow_f64_f64_to_4(x);
     case 0xffffffffffffffff: return faithful_pow_f64_f64_to_minus1(x);
     case 0xfffffffffffffffe: return faithful_pow_f64_f64_to_minus2(x);
   }
-  if (test_x && (bits(x) & 0xbffffffffffff) == 0) switch (bits(x)) {
+  if (test_x && (bits(x) & 0xfffffffffffff) == 0) switch (bits(x)) {
     case 0x4000000000000000: return faithful_powi_f64_i64_of_2(y);
-    case 0x4024000000000000: return faithful_powi_f64_i64_of_10(y);
   }
   return faithful_powi_f64_i64(x, y);
 }
 
 TRUEPOW_LAZY f32 fast_pow_f32_f32_hinted(f32 x, f32 y, bool test_x, bool test_y) {
   if (test_y && (bits(y) & 0x3fffff) == 0) switch (bits(y)) {
+    case 0x3f800000: return faithful_pow_f32_f32_to_1(x);
     case 0x40000000: return faithful_pow_f32_f32_to_2(x);
     case 0x40400000: return faithful_pow_f32_f32_to_3(x);
     case 0x40800000: return faithful_pow_f32_f32_to_4(x);
@@ -14349,45 +13988,47 @@ TRUEPOW_LAZY f32 fast_pow_f32_f32_hinted(f32 x, f32 y, bool test_x, bool test_y)
     case 0xbf000000: return faithful_pow_f32_f32_to_minus0_5(x);
     case 0x3fc00000: return faithful_pow_f32_f32_to_1_5(x);
   }
-  if (test_x && (bits(x) & 0x5fffff) == 0) switch (bits(x)) {
+  if (test_x && (bits(x) & 0x43bfff) == 0) switch (bits(x)) {
     case 0x40000000: return fast_exp2_f32(y);
     case 0x41200000: return fast_pow_f32_f32_of_10(y);
+    case 0x461c4000: return fast_pow_f32_f32_of_10000(y);
   }
   return fast_pow_f32_f32(x, y);
 }
 
 TRUEPOW_LAZY f32 fast_powi_f32_i32_hinted(f32 x, u32 y, bool test_x, bool test_y) {
   if (test_y) switch (y) {
+    case 0x1: return faithful_pow_f32_f32_to_1(x);
     case 0x2: return faithful_pow_f32_f32_to_2(x);
     case 0x3: return faithful_pow_f32_f32_to_3(x);
     case 0x4: return faithful_pow_f32_f32_to_4(x);
     case 0xffffffff: return faithful_pow_f32_f32_to_minus1(x);
     case 0xfffffffe: return faithful_pow_f32_f32_to_minus2(x);
   }
-  if (test_x && (bits(x) & 0x5fffff) == 0) switch (bits(x)) {
+  if (test_x && (bits(x) & 0x7fffff) == 0) switch (bits(x)) {
     case 0x40000000: return faithful_powi_f32_i32_of_2(y);
-    case 0x41200000: return fast_powi_f32_i32_of_10(y);
   }
   return fast_powi_f32_i32(x, y);
 }
 
 TRUEPOW_LAZY f32 fast_powi_f32_i64_hinted(f32 x, u64 y, bool test_x, bool test_y) {
   if (test_y) switch (y) {
+    case 0x1: return faithful_pow_f32_f32_to_1(x);
     case 0x2: return faithful_pow_f32_f32_to_2(x);
     case 0x3: return faithful_pow_f32_f32_to_3(x);
     case 0x4: return faithful_pow_f32_f32_to_4(x);
     case 0xffffffffffffffff: return faithful_pow_f32_f32_to_minus1(x);
     case 0xfffffffffffffffe: return faithful_pow_f32_f32_to_minus2(x);
   }
-  if (test_x && (bits(x) & 0x5fffff) == 0) switch (bits(x)) {
+  if (test_x && (bits(x) & 0x7fffff) == 0) switch (bits(x)) {
     case 0x40000000: return faithful_powi_f32_i64_of_2(y);
-    case 0x41200000: return fast_powi_f32_i64_of_10(y);
   }
   return fast_powi_f32_i64(x, y);
 }
 
 TRUEPOW_LAZY f64 fast_pow_f64_f64_hinted(f64 x, f64 y, bool test_x, bool test_y) {
   if (test_y && (bits(y) & 0x7ffffffffffff) == 0) switch (bits(y)) {
+    case 0x3ff0000000000000: return faithful_pow_f64_f64_to_1(x);
     case 0x4000000000000000: return faithful_pow_f64_f64_to_2(x);
     case 0x4008000000000000: return faithful_pow_f64_f64_to_3(x);
     case 0x4010000000000000: return faithful_pow_f64_f64_to_4(x);
@@ -14397,45 +14038,47 @@ TRUEPOW_LAZY f64 fast_pow_f64_f64_hinted(f64 x, f64 y, bool test_x, bool test_y)
     case 0xbfe0000000000000: return faithful_pow_f64_f64_to_minus0_5(x);
     case 0x3ff8000000000000: return faithful_pow_f64_f64_to_1_5(x);
   }
-  if (test_x && (bits(x) & 0xbffffffffffff) == 0) switch (bits(x)) {
+  if (test_x && (bits(x) & 0x877ffffffffff) == 0) switch (bits(x)) {
     case 0x4000000000000000: return faithful_pow_f64_f64_of_2(y);
     case 0x4024000000000000: return faithful_pow_f64_f64_of_10(y);
+    case 0x40c3880000000000: return faithful_pow_f64_f64_of_10000(y);
   }
   return faithful_pow_f64_f64(x, y);
 }
 
 TRUEPOW_LAZY f64 fast_powi_f64_i32_hinted(f64 x, u32 y, bool test_x, bool test_y) {
   if (test_y) switch (y) {
+    case 0x1: return faithful_pow_f64_f64_to_1(x);
     case 0x2: return faithful_pow_f64_f64_to_2(x);
     case 0x3: return faithful_pow_f64_f64_to_3(x);
     case 0x4: return faithful_pow_f64_f64_to_4(x);
     case 0xffffffff: return faithful_pow_f64_f64_to_minus1(x);
     case 0xfffffffe: return faithful_pow_f64_f64_to_minus2(x);
   }
-  if (test_x && (bits(x) & 0xbffffffffffff) == 0) switch (bits(x)) {
+  if (test_x && (bits(x) & 0xfffffffffffff) == 0) switch (bits(x)) {
     case 0x4000000000000000: return faithful_powi_f64_i32_of_2(y);
-    case 0x4024000000000000: return faithful_powi_f64_i32_of_10(y);
   }
   return faithful_powi_f64_i32(x, y);
 }
 
 TRUEPOW_LAZY f64 fast_powi_f64_i64_hinted(f64 x, u64 y, bool test_x, bool test_y) {
   if (test_y) switch (y) {
+    case 0x1: return faithful_pow_f64_f64_to_1(x);
     case 0x2: return faithful_pow_f64_f64_to_2(x);
     case 0x3: return faithful_pow_f64_f64_to_3(x);
     case 0x4: return faithful_pow_f64_f64_to_4(x);
     case 0xffffffffffffffff: return faithful_pow_f64_f64_to_minus1(x);
     case 0xfffffffffffffffe: return faithful_pow_f64_f64_to_minus2(x);
   }
-  if (test_x && (bits(x) & 0xbffffffffffff) == 0) switch (bits(x)) {
+  if (test_x && (bits(x) & 0xfffffffffffff) == 0) switch (bits(x)) {
     case 0x4000000000000000: return faithful_powi_f64_i64_of_2(y);
-    case 0x4024000000000000: return faithful_powi_f64_i64_of_10(y);
   }
   return faithful_powi_f64_i64(x, y);
 }
 
 TRUEPOW_LAZY f32 correct_pow_f32_f32_hinted(f32 x, f32 y, bool test_x, bool test_y) {
   if (test_y && (bits(y) & 0x3fffff) == 0) switch (bits(y)) {
+    case 0x3f800000: return correct_pow_f32_f32_to_1(x);
     case 0x40000000: return correct_pow_f32_f32_to_2(x);
     case 0x40400000: return correct_pow_f32_f32_to_3(x);
     case 0x40800000: return correct_pow_f32_f32_to_4(x);
@@ -14445,39 +14088,40 @@ TRUEPOW_LAZY f32 correct_pow_f32_f32_hinted(f32 x, f32 y, bool test_x, bool test
     case 0xbf000000: return correct_pow_f32_f32_to_minus0_5(x);
     case 0x3fc00000: return correct_pow_f32_f32_to_1_5(x);
   }
-  if (test_x && (bits(x) & 0x5fffff) == 0) switch (bits(x)) {
+  if (test_x && (bits(x) & 0x43bfff) == 0) switch (bits(x)) {
     case 0x40000000: return correct_pow_f32_f32_of_2(y);
     case 0x41200000: return correct_pow_f32_f32_of_10(y);
+    case 0x461c4000: return correct_pow_f32_f32_of_10000(y);
   }
   return correct_pow_f32_f32(x, y);
 }
 
 TRUEPOW_LAZY f32 correct_powi_f32_i32_hinted(f32 x, u32 y, bool test_x, bool test_y) {
   if (test_y) switch (y) {
+    case 0x1: return correct_powi_f32_i32_to_1(x);
     case 0x2: return correct_pow_f32_f32_to_2(x);
     case 0x3: return correct_powi_f32_i32_to_3(x);
     case 0x4: return correct_powi_f32_i32_to_4(x);
     case 0xffffffff: return correct_powi_f32_i32_to_minus1(x);
     case 0xfffffffe: return correct_powi_f32_i32_to_minus2(x);
   }
-  if (test_x && (bits(x) & 0x5fffff) == 0) switch (bits(x)) {
+  if (test_x && (bits(x) & 0x7fffff) == 0) switch (bits(x)) {
     case 0x40000000: return correct_powi_f32_i32_of_2(y);
-    case 0x41200000: return correct_powi_f32_i32_of_10(y);
   }
   return correct_powi_f32_i32(x, y);
 }
 
 TRUEPOW_LAZY f32 correct_powi_f32_i64_hinted(f32 x, u64 y, bool test_x, bool test_y) {
   if (test_y) switch (y) {
+    case 0x1: return correct_powi_f32_i64_to_1(x);
     case 0x2: return correct_pow_f32_f32_to_2(x);
     case 0x3: return correct_powi_f32_i32_to_3(x);
     case 0x4: return correct_powi_f32_i32_to_4(x);
     case 0xffffffffffffffff: return correct_powi_f32_i32_to_minus1(x);
     case 0xfffffffffffffffe: return correct_powi_f32_i32_to_minus2(x);
   }
-  if (test_x && (bits(x) & 0x5fffff) == 0) switch (bits(x)) {
+  if (test_x && (bits(x) & 0x7fffff) == 0) switch (bits(x)) {
     case 0x40000000: return correct_powi_f32_i64_of_2(y);
-    case 0x41200000: return correct_powi_f32_i64_of_10(y);
   }
   return correct_powi_f32_i64(x, y);
 }

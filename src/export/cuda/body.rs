@@ -4,7 +4,7 @@
 //! approximates. Integers are unsigned, so that they wrap, and narrow floats are held as their bits.
 
 use crate::{
-    export::{conversion, symbols::Symbols},
+    export::{compared_magnitude, conversion, symbols::Symbols},
     format::Format,
     graph::{Graph, Node, Op, Ptx, Relation, Type},
 };
@@ -46,9 +46,13 @@ struct Body<'s> {
 impl Body<'_> {
     fn graph(&mut self, graph: &Graph, inputs: &[String]) -> Vec<String> {
         let (mut values, mut rows) = (Vec::<String>::new(), FxHashMap::default());
-        let pinned = if self.is_outlined { Vec::new() } else { graph.constants_to_pin() };
-        for (id, node) in graph.nodes.iter().enumerate() {
-            let operands: Vec<_> = node.operands.iter().map(|&operand| values[operand].clone()).collect();
+        for node in &graph.nodes {
+            let value_of = |&operand: &usize| match compared_magnitude(graph, node, operand) {
+                Some(x) if graph.nodes[x].ty.bits() == 32 => format!("fabsf({})", values[x]),
+                Some(x) => format!("fabs({})", values[x]),
+                None => values[operand].clone(),
+            };
+            let operands: Vec<_> = node.operands.iter().map(value_of).collect();
             let [a, b, c] = [0, 1, 2].map(|index| operands.get(index).map_or("", String::as_str));
             let (ty, source) =
                 (node.ty, node.operands.first().map_or(node.ty, |&operand| graph.nodes[operand].ty));
@@ -57,7 +61,6 @@ impl Body<'_> {
             let compare = |sign: &str| format!("{} {sign} {}", signed(a, source), signed(b, source));
             let value = match &node.op {
                 Op::Input(index) => inputs[*index].clone(),
-                Op::Constant(bits) if pinned.contains(&id) => format!("as_f32({bits:#x} + hidden_zero())"),
                 Op::Constant(bits) => constant(*bits, ty),
                 Op::Add if is_float => self.assign(ty, rounded("add")),
                 Op::Sub if is_float => self.assign(ty, rounded("sub")),

@@ -52,9 +52,6 @@ TRUEPOW_INLINE u64 bits(f64 x) { return __double_as_longlong(x); }
 TRUEPOW_INLINE f32 as_f32(u32 bits) { return __uint_as_float(bits); }
 TRUEPOW_INLINE f64 as_f64(u64 bits) { return __longlong_as_double(bits); }
 
-// With this added, ptxas keeps an address or a constant in a register, and does not make it anew.
-TRUEPOW_INLINE u32 hidden_zero() { return (gridDim.x - blockIdx.x) >> 31; }
-
 template <class To, class From> TRUEPOW_INLINE To bit_cast(From from) {
   To to;
   memcpy(static_cast<void*>(&to), &from, sizeof to);

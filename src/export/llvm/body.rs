@@ -4,13 +4,11 @@
 //! and products are inline assembly that names its rounding, which ptxas does not fuse either.
 
 use crate::{
-    export::{conversion, symbols::Symbols},
+    export::{compared_magnitude, conversion, symbols::Symbols},
     format::Format,
     graph::{Graph, Op, Ptx, Relation, Table, Type},
 };
 use rustc_hash::FxHashMap;
-
-const HIDDEN_ZERO: &str = "call i32 @hidden_zero()";
 
 /// The LLVM type that holds a value. Narrow floats are held as their bits.
 pub fn storage(ty: Type) -> String {
@@ -65,7 +63,14 @@ impl Body<'_> {
         let (mut values, mut rows) = (Vec::<String>::new(), FxHashMap::default());
         let pinned = if self.is_outlined { Vec::new() } else { graph.constants_to_pin() };
         for (id, node) in graph.nodes.iter().enumerate() {
-            let operands: Vec<_> = node.operands.iter().map(|&operand| values[operand].clone()).collect();
+            let value_of = |&operand: &usize| match compared_magnitude(graph, node, operand) {
+                Some(x) => {
+                    let ty = graph.nodes[x].ty;
+                    self.assign(assembly(&Ptx::Abs.assembly(ty), ty, &[ty], &values[x..=x]))
+                }
+                None => values[operand].clone(),
+            };
+            let operands: Vec<_> = node.operands.iter().map(value_of).collect();
             let types: Vec<_> = node.operands.iter().map(|&operand| graph.nodes[operand].ty).collect();
             let [a, b] = [0, 1].map(|index| operands.get(index).map_or("", String::as_str));
             let (ty, source) = (node.ty, types.first().copied().unwrap_or(node.ty));
@@ -74,10 +79,7 @@ impl Body<'_> {
 
             let binary = |name: &str| format!("{name} {from} {a}, {b}");
             let cast = |name: &str| format!("{name} {from} {a} to {to}");
-            let assembly = |text: &str| {
-                let inputs = format!(",{}", Ptx::constraint(source)).repeat(operands.len());
-                format!("call {to} asm \"{text}\", \"={}{inputs}\"({all}) #0", Ptx::constraint(ty))
-            };
+            let assembly = |text: &str| assembly(text, ty, &types, &operands);
             let rounded = |name: &str| assembly(&format!("{name}.rn.{ty} $0, $1, $2;"));
             let instruction = match &node.op {
                 Op::Input(index) => {
@@ -85,7 +87,7 @@ impl Body<'_> {
                     continue;
                 }
                 Op::Constant(bits) if pinned.contains(&id) => {
-                    let zero = self.assign(HIDDEN_ZERO.into());
+                    let zero = self.assign("call i32 @hidden_zero()".into());
                     format!(
                         "bitcast i32 {} to float",
                         self.assign(format!("add i32 {zero}, {}", *bits as i32))
@@ -139,9 +141,9 @@ impl Body<'_> {
         let (row, size) = (row_type(table), table.columns * Type::Float(table.format).bytes());
         let (array, name) =
             (format!("[{} x {row}]", table.entries.len() / table.columns), Symbols::table(table));
-        let zero = self.assign(HIDDEN_ZERO.into());
         let start =
-            self.assign(format!("getelementptr {array}, {array} addrspace(1)* @{name}, i32 0, i32 {zero}"));
+            self.assign(format!("call i64 @pinned(i64 ptrtoint ({array} addrspace(1)* @{name} to i64))"));
+        let start = self.assign(format!("inttoptr i64 {start} to {row} addrspace(1)*"));
         let address = self.assign(format!("getelementptr {row}, {row} addrspace(1)* {start}, i64 {index}"));
         self.assign(format!("load {row}, {row} addrspace(1)* {address}, align {size}, !invariant.load !{{}}"))
     }
@@ -197,6 +199,12 @@ impl Body<'_> {
         self.count += 1;
         format!("v{}", self.count)
     }
+}
+
+fn assembly(text: &str, result: Type, types: &[Type], operands: &[String]) -> String {
+    let inputs: String = types.iter().flat_map(|&ty| [',', Ptx::constraint(ty)]).collect();
+    let constraints = format!("={}{inputs}", Ptx::constraint(result));
+    format!("call {} asm \"{text}\", \"{constraints}\"({}) #0", storage(result), typed(types, operands))
 }
 
 fn typed(types: &[Type], values: &[String]) -> String {

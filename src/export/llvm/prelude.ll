@@ -20,3 +20,11 @@ define internal i32 @hidden_zero() alwaysinline #0 {
   %zero = lshr i32 %rest, 31
   ret i32 %zero
 }
+
+; libNVVM would move a plain sum's zero into the index.
+define internal i64 @pinned(i64 %address) alwaysinline #0 {
+  %zero = call i32 @hidden_zero()
+  %offset = zext i32 %zero to i64
+  %sum = call i64 asm "add.u64 $0, $1, $2;", "=l,l,l"(i64 %address, i64 %offset) #0
+  ret i64 %sum
+}

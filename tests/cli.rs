@@ -153,6 +153,20 @@ fn broken_input_is_refused() {
 }
 
 #[test]
+fn a_crowd_of_powers_shares_one_copy() {
+    let steps: String =
+        (0..300).map(|step| format!("%v{} = math.powf %v{step}, %y : f32\n", step + 1)).collect();
+    let text = format!("func.func @f(%v0: f32, %y: f32) -> f32 {{ {steps} return %v300 : f32 }}");
+    let rewritten = String::from_utf8(output(&mut opt("--truepow"), &*text)).unwrap();
+    assert_eq!(rewritten.matches("llvm.call @__truepow_sequence_f32(").count(), 300);
+    assert!(
+        output(&mut truepow("run - --entry f --device cpu -- -0x1p-127 -1"), &*text)
+            .ends_with(b"0x80400000\n")
+    );
+    assert!(output(&mut truepow("compile --emit cubin"), text).starts_with(b"\x7fELF"));
+}
+
+#[test]
 fn nesting_has_a_limit() {
     for mut command in both() {
         output(&mut command, nested(500));

@@ -2,7 +2,12 @@
 
 mod common;
 
-use truepow::{Options, cases::Case, literal};
+use truepow::{
+    Options,
+    cases::Case,
+    graph::{Approximation, Form, Machine},
+    literal,
+};
 
 /// Checks a case's result on every target, in plain and in flushing code.
 fn check(rows: &[(&str, &str, &str)]) {
@@ -55,6 +60,33 @@ fn representable_results_are_exact() {
         ("f32:pow", "9 0.5", "3"),
         ("f32:exp2", "13", "8192"),
     ]);
+}
+
+/// Next to sqrt(2), the logarithm's exponent and its series nearly cancel.
+#[test]
+fn bases_beside_the_root_of_two() {
+    let case: Case = "f32:pow".parse().unwrap();
+    let bases: Vec<_> = [0x3fb5_04f3, 0x3f35_04f3].into_iter().flat_map(|root| root - 3..=root + 3).collect();
+    let exponents = vec![u64::from(250f32.to_bits()); bases.len()];
+    for approximation in [Approximation::Low, Approximation::Nearest, Approximation::High] {
+        let machine = Machine { flushes: false, approximation };
+        let results = common::interpret(
+            &case,
+            &Options::default(),
+            common::HOPPER,
+            Form::TableFree,
+            machine,
+            &[&bases, &exponents],
+        );
+        for (&base, bits) in bases.iter().zip(results) {
+            let (result, exact) =
+                (f32::from_bits(bits as u32), f64::from(f32::from_bits(base as u32)).powi(250));
+            assert!(
+                f64::from(result.next_down()) < exact && exact < f64::from(result.next_up()),
+                "{base:#x}"
+            );
+        }
+    }
 }
 
 #[test]

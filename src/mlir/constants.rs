@@ -78,7 +78,9 @@ fn has_plain_size(ty: graph::Type) -> bool {
 
 /// A value whose elements are the only ones that this one has.
 fn same_elements(value: Value) -> Option<Value> {
-    if let Ok(argument) = BlockArgument::try_from(value) {
+    // A failed conversion would print the value, and with it number its whole function.
+    if value.is_block_argument() {
+        let argument = BlockArgument::try_from(value).ok()?;
         // SAFETY: the block is alive.
         let block = unsafe { melior::ir::BlockRef::from_raw(argument.owner().to_raw()) };
         let op: Op = block.parent_operation().filter(|&op| ir::dialect(op) == "linalg")?;

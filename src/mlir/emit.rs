@@ -20,6 +20,8 @@ pub struct Emitter<'c, 'v, 's> {
     pub placement: Placement<'c>,
     /// Present unless the form is general.
     pub symbols: Option<&'s mut Symbols<'c, 'v>>,
+    /// The whole sequence, if it is to be called and not repeated.
+    pub callee: Option<Arc<Region>>,
 }
 
 /// A place in the IR, and the shape of the values there.
@@ -51,7 +53,10 @@ impl<'c, 'v> Emitter<'c, 'v, '_> {
                     .zip(&graph.inputs)
                     .map(|(&operand, &ty)| site.adapt(operand, ty))
                     .collect();
-                let output = self.graph(site, graph, &inputs)[0];
+                let output = match self.callee.clone() {
+                    Some(callee) => self.call(site, &callee, &inputs),
+                    None => self.graph(site, graph, &inputs)[0],
+                };
                 if output.r#type() == ty {
                     output
                 } else {
@@ -212,21 +217,11 @@ impl<'c, 'v> Emitter<'c, 'v, '_> {
         let seldom = cursor.op("llvm.intr.expect", &[any, cursor.number(0, "i1")]).value(any.r#type());
         let branch = cursor.op("scf.if", &[seldom]).region(&[]).region(&[]).finish(&[ty]);
         let [taken, skipped] = [0, 1].map(|region| Cursor::inside(branch, region, cursor.vocabulary));
+        let inner = Site { cursor: taken, ..site };
         let mut value = if site.is_outlined {
-            self.graph(Site { cursor: taken, ..site }, &region.graph, inputs)[0]
+            self.graph(inner, &region.graph, inputs)[0]
         } else {
-            let parameters: Vec<_> = inputs.iter().map(ValueLike::r#type).collect();
-            let (helper, body) =
-                self.symbols.as_mut().expect("the form has helpers").helper(region, &parameters, ty);
-            if let Some(body) = body {
-                let output = self.graph(
-                    Site { cursor: body, is_outlined: true, ..site },
-                    &region.graph,
-                    &body.arguments(),
-                );
-                body.op("llvm.return", &output).finish(&[]);
-            }
-            taken.op("llvm.call", inputs).with("callee", helper).without_bundles(inputs.len()).value(ty)
+            self.call(inner, region, inputs)
         };
         if site.shape.is_shaped() {
             value = taken.op("arith.select", &[*condition, value, *ordinary]).value(ty);
@@ -234,6 +229,22 @@ impl<'c, 'v> Emitter<'c, 'v, '_> {
         taken.op("scf.yield", &[value]).finish(&[]);
         skipped.op("scf.yield", &[*ordinary]).finish(&[]);
         ir::result(branch)
+    }
+
+    fn call(&mut self, site: Site<'c, 'v>, region: &Arc<Region>, inputs: &[Value<'c>]) -> Value<'c> {
+        let (parameters, ty): (Vec<_>, _) =
+            (inputs.iter().map(ValueLike::r#type).collect(), site.ty(region.graph.result()));
+        let (helper, body) =
+            self.symbols.as_mut().expect("the form has helpers").helper(region, &parameters, ty);
+        if let Some(body) = body {
+            let output = self.graph(
+                Site { cursor: body, is_outlined: true, ..site },
+                &region.graph,
+                &body.arguments(),
+            );
+            body.op("llvm.return", &output).finish(&[]);
+        }
+        site.cursor.op("llvm.call", inputs).with("callee", helper).without_bundles(inputs.len()).value(ty)
     }
 
     fn repeat(&mut self, site: Site<'c, 'v>, body: &Graph, start: &[Value<'c>]) -> Value<'c> {

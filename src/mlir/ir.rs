@@ -8,7 +8,7 @@ use melior::{
     ir::{
         Attribute, AttributeLike, Block, BlockLike, BlockRef, Identifier, Location, Module, Operation,
         OperationRef, Region, RegionLike, Type, ValueLike,
-        operation::{OperationBuilder, OperationLike, OperationResult},
+        operation::{OperationBuilder, OperationLike},
     },
 };
 use rustc_hash::FxHashMap;
@@ -90,9 +90,9 @@ pub fn result(op: Op) -> Value {
 
 pub fn defining_op(value: Value) -> Option<Op> {
     // SAFETY: the value is a result, and its op is alive.
-    OperationResult::try_from(value)
-        .ok()
-        .map(|result| unsafe { Op::from_raw(mlir_sys::mlirOpResultGetOwner(result.to_raw())) })
+    value
+        .is_operation_result()
+        .then(|| unsafe { Op::from_raw(mlir_sys::mlirOpResultGetOwner(value.to_raw())) })
 }
 
 /// The op and those around it, innermost first.

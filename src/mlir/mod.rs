@@ -1,5 +1,6 @@
 //! The pass, on melior.
 
+mod apply;
 mod constants;
 mod emit;
 pub(crate) mod ir;

@@ -1,14 +1,13 @@
 //! The pass: decides every rewrite first, and changes the IR only if none of them failed.
 
 use super::{
-    constants::{self, Constants, Elements},
-    emit::Emitter,
-    ir::{self, Cursor, Op, Value, Vocabulary},
+    apply::{Replacement, Rewrite, apply},
+    constants::Constants,
+    ir::{self, Op, Value, Vocabulary},
     matching::{Match, format_of, recognise},
     placement::{Placement, Surroundings},
     shape::{Kind, Shape},
     shim,
-    symbols::{Symbols, erase_unused_declarations},
 };
 use crate::{
     error::Severity,
@@ -19,7 +18,7 @@ use crate::{
     plan::{self, Argument, Operation, Plan, Request},
 };
 use melior::ir::{ValueLike, operation::OperationLike};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
 /// The most ops that one run may create, which keeps it under 2 GB.
@@ -52,18 +51,6 @@ pub fn run(anchor: Op, options: &Options, casts: Casts) -> bool {
         Ok(()) => {}
     }
     !survey.has_failed
-}
-
-struct Rewrite<'c> {
-    op: Op<'c>,
-    operands: Vec<Value<'c>>,
-    placement: Placement<'c>,
-    replacement: Replacement,
-}
-
-enum Replacement {
-    Constant(Elements, Type),
-    Sequence(Rc<Plan>),
 }
 
 struct Survey<'c> {
@@ -272,56 +259,4 @@ fn size(graph: &graph::Graph, kind: Kind) -> usize {
         .filter(|node| matches!(node.op, graph::Op::Ptx(_) | graph::Op::Lookup(..)))
         .count();
     rows.saturating_mul(graph.nodes.len() + 6 * by_lane * lanes)
-}
-
-fn apply<'c>(rewrites: Vec<Rewrite<'c>>, vocabulary: &Vocabulary<'c>) {
-    let mut modules = FxHashMap::default();
-    let replace = |Rewrite { op, operands, placement, replacement }: &Rewrite<'c>| {
-        let (cursor, ty) = (Cursor::before(*op, vocabulary), ir::result(*op).r#type());
-        match replacement {
-            Replacement::Constant(elements, scalar) => constants::emit(cursor, elements, *scalar, ty),
-            Replacement::Sequence(plan) => {
-                let module = placement.module.filter(|_| placement.form != Form::General);
-                let symbols = module.map(|module| {
-                    modules.entry(module.to_raw().ptr).or_insert_with(|| Symbols::new(module, vocabulary))
-                });
-                Emitter { placement: *placement, symbols }.emit(cursor, &plan.graph, operands, ty)
-            }
-        }
-    };
-    // Sequences use the results of ops that are themselves replaced, so all are emitted first.
-    let replacements: Vec<_> = rewrites.iter().map(replace).collect();
-    let mut forwarded = FxHashMap::default();
-    for (rewrite, new) in rewrites.iter().zip(replacements) {
-        // x^1 is replaced by its own operand, which may be gone by now.
-        let new = *forwarded.get(&new.to_raw().ptr).unwrap_or(&new);
-        forwarded.insert(ir::result(rewrite.op).to_raw().ptr, new);
-        ir::replace_uses(ir::result(rewrite.op), new);
-    }
-    tidy(&rewrites);
-}
-
-/// Erases the replaced ops, and what served only them.
-fn tidy(rewrites: &[Rewrite]) {
-    let (mut named, mut callees) = (FxHashMap::default(), FxHashMap::default());
-    for Rewrite { op, placement, .. } in rewrites {
-        // A named op such as linalg.exp does not print its body, so the new one would be lost.
-        let has_hidden_body = |&parent: &Op| {
-            ir::dialect(parent) == "linalg"
-                && !matches!(ir::name(parent), "linalg.generic" | "linalg.map" | "linalg.reduce")
-        };
-        named.extend(
-            op.parent_operation().filter(has_hidden_body).map(|parent| (parent.to_raw().ptr, parent)),
-        );
-        if let Some((module, callee)) = placement.module.zip(ir::text(*op, "callee")) {
-            callees.entry(module.to_raw().ptr).or_insert((module, FxHashSet::default())).1.insert(callee);
-        }
-        if !ir::is_used(ir::result(*op)) {
-            // SAFETY: its result is unused, and each op has one rewrite, which is now done with.
-            unsafe { ir::erase(*op) };
-        }
-    }
-    // SAFETY: each op is there once, and no other handle is used after this.
-    named.into_values().for_each(|op| unsafe { shim::generalize(op) });
-    callees.values().for_each(|(module, callees)| erase_unused_declarations(*module, callees));
 }

@@ -107,5 +107,8 @@ fn from_series<'g>(m: Float<'g>, e: Int<'g>, coefficients: &[Double<'g>]) -> Dou
     // m + 1 = 2 + numerator, exactly.
     let remainder = (-quotient).fma(numerator, quotient.fma(-2.0, numerator));
     let s = Double::new(quotient, remainder * inverse);
-    horner_double(s.times(s), coefficients).mul_add(s, e.resize(32).to_float(m.format()).into())
+    let (p, e) = (horner_double(s.times(s), coefficients), e.resize(32).to_float(m.format()));
+    // Not `mul_add`: the product can exceed half of e, and then only a sum of two floats leaves e - hi exact.
+    let hi = e + p.hi * s.hi;
+    Double::new(hi, p.add_cross_terms(s, p.hi.fma(s.hi, e - hi)))
 }

@@ -95,7 +95,10 @@ impl HostFunction {
         // LLVM's own bf16 arithmetic would call a library that may be missing, or flush.
         llvm::rewrite(&listener, &mut module, options, 16)?;
         let lowering = "convert-vector-to-llvm,convert-math-to-llvm,convert-math-to-libm,convert-to-llvm,reconcile-unrealized-casts";
-        listener.run(&mut module, &format!("{},{lowering}", llvm::STRUCTURED_LOWERING))?;
+        listener.run(
+            &mut module,
+            &format!("{},{},{lowering}", llvm::STRUCTURED_LOWERING, llvm::BRANCH_LOWERING),
+        )?;
 
         let context = Box::new(Context::create());
         // SAFETY: the box keeps the context in place, and `Code` drops it last.

@@ -22,7 +22,10 @@ use strum::VariantArray;
 
 /// Lowers what neither back end's own passes take.
 pub const STRUCTURED_LOWERING: &str =
-    "convert-vector-to-scf{full-unroll},expand-strided-metadata,lower-affine,convert-scf-to-cf";
+    "convert-vector-to-scf{full-unroll},expand-strided-metadata,lower-affine";
+
+/// With rollback, MLIR would log a move of every later op for each branch in a block.
+pub const BRANCH_LOWERING: &str = "convert-scf-to-cf{allow-pattern-rollback=false}";
 
 /// Runs truepow, on casts that stock passes cannot lower too. Other arithmetic on a format of up
 /// to `emulated_bits` bits is first moved to f32, which leaves more casts.

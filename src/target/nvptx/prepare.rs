@@ -67,8 +67,8 @@ pub fn lower<'c>(
     let root = ir::root(module);
     // These passes fold the whole module as they go, which takes longer than all the rest.
     let structured = match llvm::uses(root, &["vector", "memref", "affine"]) {
-        true => format!("{},convert-vector-to-llvm", llvm::STRUCTURED_LOWERING),
-        false => "convert-scf-to-cf".to_owned(),
+        true => format!("{},{},convert-vector-to-llvm", llvm::STRUCTURED_LOWERING, llvm::BRANCH_LOWERING),
+        false => llvm::BRANCH_LOWERING.to_owned(),
     };
     let depth = gpu_modules(root).map(|op| ir::ancestry(op).count() - 2).max().unwrap_or(0);
     let nested = (0..=depth).map(|depth| {

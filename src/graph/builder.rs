@@ -100,6 +100,14 @@ impl Builder {
         })
     }
 
+    /// The same value, but not known to be constant, so that regions for different constants are equal.
+    pub fn as_variable<'g>(&'g self, value: Value<'g>) -> Value<'g> {
+        if value.constant().is_none() {
+            return value;
+        }
+        self.share(Node { op: Op::Bitcast, ty: value.ty, operands: vec![value.id] })
+    }
+
     /// `ordinary`, unless the condition holds: then what `region` builds.
     ///
     /// The region may use any value from outside, and none of its own may escape. In the general

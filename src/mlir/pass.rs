@@ -18,8 +18,8 @@ use crate::{
     plan::{self, Argument, Operation, Plan, Request},
 };
 use melior::ir::{ValueLike, operation::OperationLike};
-use rustc_hash::FxHashMap;
-use std::rc::Rc;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::{rc::Rc, sync::Arc};
 
 /// The most ops that one run may create, which keeps it under 2 GB.
 const MAX_NEW_OPS: usize = 6_000_000;
@@ -39,6 +39,7 @@ pub fn run(anchor: Op, options: &Options, casts: Casts) -> bool {
         casts,
         constants: Constants::default(),
         plans: FxHashMap::default(),
+        regions: FxHashSet::default(),
         rewrites: Vec::new(),
         new_ops: 0,
         has_failed: false,
@@ -57,6 +58,7 @@ struct Survey<'c> {
     casts: Casts,
     constants: Constants,
     plans: FxHashMap<Request, Rc<Plan>>,
+    regions: FxHashSet<Arc<graph::Region>>,
     rewrites: Vec<Rewrite<'c>>,
     new_ops: usize,
     has_failed: bool,
@@ -232,7 +234,9 @@ impl<'c> Survey<'c> {
             return Ok((Replacement::Constant(elements, request.result), "folded to a constant".into()));
         }
         if !self.plans.contains_key(request) {
-            self.plans.insert(request.clone(), Rc::new(plan::plan(request)?));
+            let plan = plan::plan(request)?;
+            self.new_ops = self.helpers_size(&plan.graph, kind).saturating_add(self.new_ops);
+            self.plans.insert(request.clone(), Rc::new(plan));
         }
         let plan = self.plans[request].clone();
         self.new_ops = self.new_ops.saturating_add(size(&plan.graph, kind));
@@ -242,6 +246,21 @@ impl<'c> Survey<'c> {
         };
         let remark = format!("{} ({}, {form}), {}", plan.sequence, request.accuracy, plan.bound);
         Ok((Replacement::Sequence(plan), remark))
+    }
+
+    /// About how many ops the rare regions that have not been seen before become.
+    fn helpers_size(&mut self, graph: &graph::Graph, kind: Kind) -> usize {
+        let mut total = 0;
+        for node in &graph.nodes {
+            if let graph::Op::Rare(region) = &node.op
+                && self.regions.insert(region.clone())
+            {
+                total = size(&region.graph, kind)
+                    .saturating_add(self.helpers_size(&region.graph, kind))
+                    .saturating_add(total);
+            }
+        }
+        total
     }
 
     fn report(&mut self, op: Op, severity: Severity, message: &str) {

@@ -35,6 +35,14 @@ impl<'g> Exponent<'g> {
         }
     }
 
+    /// y, but not known to be constant.
+    pub fn as_variable(self) -> Self {
+        match self {
+            Self::Real(y) => Self::Real(Float(y.builder().as_variable(y.0))),
+            Self::Integer(n, format) => Self::Integer(Int(n.builder().as_variable(n.0)), format),
+        }
+    }
+
     /// Whether one float is known to hold y.
     pub fn fits(self) -> Bool<'g> {
         match self {

@@ -25,7 +25,10 @@ pub fn pow<'g>(x: Float<'g>, y: Exponent<'g>, approximate: bool) -> Float<'g> {
     let raise = if approximate { Power::of_product_approximately } else { Power::of_product };
     let power = raise(y.rounded().into(), log2_normal(x));
     let normal = power.normal();
+    // All constant exponents share one helper.
+    let variable = y.as_variable();
     let edge = || {
+        let y = variable;
         let is_zero = x.bits().eq(0) & y.rounded().gt(least_normal(x));
         builder.rare("pow_sign", !is_zero, x.like(0.0), || {
             let (parity, is_usable) = (y.parity(), is_normal(x) & y.fits());

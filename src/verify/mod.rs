@@ -22,6 +22,8 @@ mod judge;
 
 mod samples;
 
+mod flushing;
+
 mod subject;
 
 mod profile;

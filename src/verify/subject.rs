@@ -1,5 +1,6 @@
 //! The code under test: compiled for a device, or an NVPTX sequence on the interpreter.
 
+use super::flushing::flushing;
 use crate::{
     Arch, Source,
     cases::Case,
@@ -69,17 +70,17 @@ enum Code {
 }
 
 impl Subject {
-    /// The case compiled for a device, once for each way of flushing.
+    /// The case compiled for a device, once for each of `surroundings`, which say whether they flush.
     pub fn compiled(
         case: &Case,
         device: &Device,
         shape: Shape,
-        flushing: &[bool],
+        surroundings: &[bool],
         options: &Options,
     ) -> anyhow::Result<Vec<Self>> {
         let route = if matches!(device, Device::Cpu) { Route::Cpu } else { Route::Cuda };
         let mut subjects: Vec<Self> = Vec::new();
-        for &flushes in flushing {
+        for &flushes in surroundings {
             let code = match subjects.first() {
                 // A CPU flushes by a flag of the thread, and a GPU by the instructions that it is given.
                 Some(plain) if route == Route::Cpu => plain.code.clone(),
@@ -93,12 +94,12 @@ impl Subject {
         Ok(subjects)
     }
 
-    /// The case's NVPTX sequence, once for each way of flushing and each of these approximations.
+    /// The case's NVPTX sequence, once for each of `surroundings` and each of these approximations.
     pub fn modelled(
         case: &Case,
         arch: Arch,
         shape: Shape,
-        flushing: &[bool],
+        surroundings: &[bool],
         approximations: &[Approximation],
         options: &Options,
     ) -> anyhow::Result<Vec<Self>> {
@@ -121,7 +122,10 @@ impl Subject {
             approximation,
             code: Code::Graph(graph.clone()),
         };
-        Ok(flushing.iter().flat_map(|&flushes| ends.iter().map(move |&end| subject(flushes, end))).collect())
+        Ok(surroundings
+            .iter()
+            .flat_map(|&flushes| ends.iter().map(move |&end| subject(flushes, end)))
+            .collect())
     }
 
     /// Whether its approximate instructions are as bad as the manual allows.
@@ -186,53 +190,25 @@ fn approximates(graph: &Graph) -> bool {
     })
 }
 
-/// Runs compiled code with the thread set to flush subnormal operands and results.
-fn flushing<T>(call: impl FnOnce() -> T) -> T {
-    let before = control::read();
-    // SAFETY: until the flags are restored, only the compiled code does float arithmetic.
-    unsafe { control::write(before | control::FLUSH) };
-    let result = call();
-    // SAFETY: these are the flags that Rust assumes.
-    unsafe { control::write(before) };
-    result
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{CompileOptions, target::compile_elementwise};
 
-#[cfg(target_arch = "x86_64")]
-mod control {
-    use std::arch::asm;
-
-    /// FTZ and DAZ in MXCSR.
-    pub const FLUSH: u32 = 0x8040;
-
-    pub fn read() -> u32 {
-        let mut flags = 0;
-        // SAFETY: the instruction writes four bytes to the variable.
-        unsafe { asm!("stmxcsr [{}]", in(reg) &raw mut flags) };
-        flags
-    }
-
-    pub unsafe fn write(flags: u32) {
-        // SAFETY: the instruction reads the variable, and the caller answers for the flags.
-        unsafe { asm!("ldmxcsr [{}]", in(reg) &raw const flags) };
-    }
-}
-
-#[cfg(target_arch = "aarch64")]
-mod control {
-    use std::arch::asm;
-
-    /// FZ in FPCR.
-    pub const FLUSH: u64 = 1 << 24;
-
-    pub fn read() -> u64 {
-        let flags;
-        // SAFETY: the instruction only reads a register.
-        unsafe { asm!("mrs {}, fpcr", out(reg) flags) };
-        flags
-    }
-
-    pub unsafe fn write(flags: u64) {
-        // SAFETY: the caller answers for the flags.
-        unsafe { asm!("msr fpcr, {}", in(reg) flags) };
+    /// As much of `--device cuda` as runs without a GPU.
+    #[test]
+    fn a_gpu_gets_the_form_and_the_flushing_that_were_asked_for() {
+        let case = "f32:pow".parse().unwrap();
+        for shape in [Shape::Scalar, Shape::Vector, Shape::General] {
+            for is_marked in [false, true] {
+                let source = source(&case, Route::Cuda, shape, is_marked, &Options::default()).unwrap();
+                let (compiled, _) =
+                    compile_elementwise(&source, "apply", &CompileOptions::default()).unwrap();
+                let ptx = String::from_utf8(compiled.output).unwrap();
+                assert_eq!(ptx.contains("log2_table"), shape != Shape::General, "{shape}");
+                assert_eq!(ptx.contains("fma.rn.ftz.f32"), is_marked, "{shape}");
+                assert!(ptx.contains("rcp.approx"), "{shape} is not an NVPTX sequence");
+            }
+        }
     }
 }

@@ -52,7 +52,7 @@ impl Judge {
         }
     }
 
-    /// The greatest error that the contract allows. Tiny formats are held to one tier's bits, so only that is judged.
+    /// The greatest error that the contract allows. A power in 8 bits or fewer has no reference here that could set one.
     pub fn limit(case: &Case, subject: Subject) -> Option<f32> {
         let limit = match subject.accuracy()? {
             _ if !is_inexact(case) => return Some(0.0),

@@ -14,6 +14,7 @@ use std::{fmt, ops::Range, str::FromStr};
 const CHUNK: u64 = 1 << 12;
 /// Enough rows to hide the cost of a launch.
 const GPU_CHUNK: u64 = 1 << 18;
+const NARROW_STRIPE: u64 = 1 << 6;
 
 /// The rows of a sweep.
 pub enum Inputs {
@@ -62,7 +63,8 @@ impl Shard {
     /// The ranges of rows that it takes. They do not depend on the device, so shards can run on any.
     fn chunks(self, rows: u64, chunk: u64) -> impl IndexedParallelIterator<Item = Range<u64>> {
         let (number, total) = (u64::from(self.number), u64::from(self.total));
-        let stripe = if rows >= GPU_CHUNK * total << 4 || total == 1 { GPU_CHUNK } else { CHUNK / 64 };
+        // Shards take stripes in turn. Wide ones suit a GPU, but only narrow ones share a short sweep evenly.
+        let stripe = if total == 1 || rows >= 16 * total * GPU_CHUNK { GPU_CHUNK } else { NARROW_STRIPE };
         let chunk = chunk.min(stripe);
         let stripes = rows.div_ceil(stripe).saturating_sub(number - 1).div_ceil(total);
         let chunks = (stripes * stripe).min(rows).div_ceil(chunk);

@@ -17,7 +17,7 @@ sweeps: sweeps-sampled sweeps-faithful sweeps-exact sweeps-correct sweeps-fast
 sweeps-sampled: build
 	$(call sweep,--samples 1000000 --accuracy faithful)
 	$(call sweep,--samples 1000000 --accuracy correct '*:exp*' '*:pow*' '*^x' '*:x^*')
-	$(call sweep,--samples 1000000 --accuracy fast 'f32:exp*' 'f32:pow*' 'f32:*^x' f32:x^2.2 'f64:exp*' f64:pow)
+	$(call sweep,--samples 1000000 --accuracy fast 'f32:exp*' 'f32:pow*' 'f32:*^x' f32:x^2.2 'f64:exp*' 'f64:pow*' 'f64:*^x' f64:x^2.2)
 	target/release/truepow verify f32:exp2 f32:pow --device model --shape scalar --samples 1000000 --plot docs/accuracy-f32.svg
 
 sweeps-faithful sweeps-correct: sweeps-%: build
@@ -26,6 +26,6 @@ sweeps-faithful sweeps-correct: sweeps-%: build
 sweeps-exact: build
 	$(call sweep,--exhaustive $(SWEPT_EXACT))
 
-# The other cases have the same sequences as in the faithful tier.
+# The other f32 and 16-bit cases have the same sequences as in the faithful tier.
 sweeps-fast: build
 	$(call sweep,--exhaustive --accuracy fast 'f32:exp*' 'f32:*^x' f32:x^2.2)

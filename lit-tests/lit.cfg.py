@@ -16,13 +16,14 @@ settings.test_exec_root = str(root / "target/lit")
 settings.environment["PATH"] = os.pathsep.join([str(llvm / "bin"), os.environ["PATH"]])
 
 TO_LOOPS = (
-    "--convert-elementwise-to-linalg --one-shot-bufferize=bufferize-function-boundaries --convert-linalg-to-loops "
-    "--convert-vector-to-scf --expand-strided-metadata --lower-affine"
+    "--convert-elementwise-to-linalg --one-shot-bufferize=bufferize-function-boundaries "
+    "--convert-linalg-to-loops --convert-vector-to-scf --expand-strided-metadata --lower-affine"
 )
 TO_LLVM = "--convert-scf-to-cf --convert-vector-to-llvm --convert-to-llvm --reconcile-unrealized-casts"
+PRINTING = llvm / "lib/libmlir_c_runner_utils.so"
 settings.substitutions += [
     ("%root", str(root)),
     ("%llvm", str(llvm)),
     ("%lower", f"mlir-opt {TO_LOOPS} {TO_LLVM}"),
-    ("%execute", f"mlir-runner -O3 -e main -entry-point-result=void -shared-libs={llvm}/lib/libmlir_c_runner_utils.so"),
+    ("%execute", f"mlir-runner -O3 -entry-point-result=void -shared-libs={PRINTING}"),
 ]

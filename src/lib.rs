@@ -11,6 +11,10 @@
 //! Those, and the types that they name, are the stable API. The hidden modules serve truepow's own tools.
 #![warn(missing_docs)]
 
+#[cfg(all(doctest, feature = "llvm"))]
+#[doc = include_str!("../docs/embedding.md")]
+struct EmbeddingExamples;
+
 // Each module imports only from those above it.
 mod format;
 mod options;

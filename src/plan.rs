@@ -396,9 +396,7 @@ impl<'g> Planner<'g> {
 
     fn estimate(&self, power: Power<'g>, format: Format) -> Chosen<Float<'g>> {
         let (uses_hardware, loose) = (self.uses_hardware(format), self.bound(format, 4.0));
-        // On a GPU the faithful f64 sequences are the shortest.
-        let approximates =
-            self.may_approximate(format) && !(format == Format::F64 && self.builder.is_nvptx());
+        let approximates = self.may_approximate(format);
         match power {
             Power::OfConstant(BaseLog::TWO, x) if uses_hardware => {
                 (hardware::exp2(x, format), "ex2.approx", self.bound(format, 2.5))

@@ -16,6 +16,7 @@ use truepow::{
         pass::PassManager,
         utility::register_all_dialects,
     },
+    verify::{Route, Settings, Verifier},
 };
 
 /// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` ask for more cases, or for others.
@@ -133,6 +134,26 @@ proptest! {
         let interpreted = common::interpret(&case, &options, Target::Portable, form, Machine::default(), &inputs);
         for (row, (compiled, interpreted)) in common::jit(&function, "apply", &options).call(&inputs).into_iter().zip(interpreted).enumerate() {
             prop_assert!(common::same(compiled, interpreted, &case), "{}, row {row}: {compiled:#x} and {interpreted:#x}", case.name);
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(60))]
+
+    #[test]
+    fn any_constant_keeps_the_contract(
+        format in select(&Format::VARIANTS[..4]),
+        constant in prop_oneof![constant(), (-45.0..38.0).prop_map(|power: f64| format!("{:e}", 10f64.powf(power))), (-1e-6..1e-6).prop_map(|step: f64| (1.0 + step).to_string())],
+        is_base in any::<bool>(),
+        accuracy in select(vec!["fast", "faithful", "faithful", "correct"]),
+    ) {
+        let case = if is_base { format!("{format}:{constant}^x") } else { format!("{format}:x^{constant}") }.parse::<Case>();
+        let options = format!("accuracy={accuracy}").parse().unwrap();
+        prop_assume!(case.as_ref().is_ok_and(|case| !is_refused(case, &options)));
+        let settings = Settings { devices: vec![Route::Cpu, Route::Model], samples: 2000, options, ..Settings::default() };
+        for report in Verifier::new(settings).unwrap().verify(&case.unwrap()).unwrap() {
+            prop_assert!(report.inputs > 0 && report.breaches == 0, "{}", report.cells().join("  "));
         }
     }
 }

@@ -39,6 +39,11 @@ pub fn polynomial_for<'g>(name: &str, like: Float<'g>) -> Vec<Double<'g>> {
     polynomial(&format!("{name}.{}", like.format()), like)
 }
 
+/// An f64 cut to the 21 bits that fit in a GPU instruction. Any other takes two more instructions.
+pub fn immediate(value: f64) -> f64 {
+    f64::from_bits(value.to_bits() >> 32 << 32)
+}
+
 /// Row j: t near 2^(j/128), and 2^(j/128) / t - 1.
 ///
 /// j is subtracted from the top of t's fraction, so that one addition of 128 k + j there scales t by 2^k.

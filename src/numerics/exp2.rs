@@ -4,7 +4,7 @@
 //! 2^f, and [`Power`] applies the whole part of n.
 
 use super::{
-    coefficients::{EXP2_STEP_BITS, exp2_table, polynomial, polynomial_for},
+    coefficients::{EXP2_STEP_BITS, exp2_table, immediate, polynomial, polynomial_for},
     double::{Double, horner, horner_double},
     scaling::{scale, scale_large},
 };
@@ -66,7 +66,7 @@ impl<'g> Power<'g> {
     pub fn of(x: Float<'g>) -> Self {
         if x.format() == Format::F64 && x.builder().form == Form::Tuned {
             let nearest = Nearest::new(x, None, EXP2_STEP_BITS);
-            return Self::from_table(nearest, x - nearest.value);
+            return Self::from_table(nearest, x - nearest.value, &polynomial_for("exp2_step", x));
         }
         let nearest = Nearest::new(x, None, 0);
         let f = x - nearest.value;
@@ -82,7 +82,7 @@ impl<'g> Power<'g> {
     pub fn of_product(a: Double<'g>, b: Double<'g>) -> Self {
         if a.hi.builder().form == Form::Tuned {
             let (nearest, f) = reduce(a, b, EXP2_STEP_BITS);
-            return Self::from_table(nearest, f);
+            return Self::from_table(nearest, f, &polynomial_for("exp2_step", f));
         }
         let z = a.times(b);
         let nearest = Nearest::new(z.hi, None, 0);
@@ -96,7 +96,13 @@ impl<'g> Power<'g> {
     pub fn of_product_approximately(a: Double<'g>, b: Double<'g>) -> Self {
         let (builder, format) = (a.hi.builder(), a.hi.format());
         if format == Format::F64 && builder.form == Form::Tuned {
-            return Self::of_product(a, b);
+            let (nearest, f) = reduce(a, b, EXP2_STEP_BITS);
+            let mut coefficients = polynomial_for("exp2_step", f);
+            // The terms from f^4 on are below 2^-38, so this adds 2^-58 at most.
+            for coefficient in &mut coefficients[3..] {
+                coefficient.hi = f.like(immediate(coefficient.hi.constant().expect("a constant")));
+            }
+            return Self::from_table(nearest, f, &coefficients);
         }
         let (nearest, f) = reduce(a, b, 0);
         let is_built_in = builder.is_nvptx() && format == Format::F32;
@@ -105,10 +111,10 @@ impl<'g> Power<'g> {
         Self { nearest, mantissa: Mantissa::Plain(mantissa) }
     }
 
-    fn from_table(nearest: Nearest<'g>, f: Float<'g>) -> Self {
+    fn from_table(nearest: Nearest<'g>, f: Float<'g>, coefficients: &[Double<'g>]) -> Self {
         let index = nearest.shifted.bits().resize(32) & ((1 << EXP2_STEP_BITS) - 1);
         let [row, tail] = index.resize_unsigned(64).row_of(exp2_table(f.format()));
-        let excess = horner(f, &polynomial_for("exp2_step", f)).fma(f, tail);
+        let excess = horner(f, coefficients).fma(f, tail);
         Self { nearest, mantissa: Mantissa::Table { row, excess } }
     }
 

@@ -7,7 +7,11 @@ use crate::{
     format::Format,
     graph::{Bool, Builder, Float, Form},
     numerics::{
-        coefficients::polynomial_for, convert::widen, double::Double, exp2::Power, log2::log2_accurate,
+        coefficients::{immediate, polynomial_for},
+        convert::widen,
+        double::Double,
+        exp2::Power,
+        log2::log2_accurate,
     },
 };
 
@@ -40,7 +44,7 @@ impl BaseLog {
 
     /// The logarithm with a second word of 21 bits, which is enough for a faithful result and fits in an instruction.
     fn shortened(self) -> Self {
-        Self { lo: f64::from_bits(self.lo.to_bits() >> 32 << 32), ..self }
+        Self { lo: immediate(self.lo), ..self }
     }
 
     /// The logarithm as two f32 of one sign, so that an infinite factor gives no NaN.
@@ -78,9 +82,8 @@ pub fn exp_approximately(x: Float, base: BaseLog) -> Float {
     } else {
         Power::of_product_approximately(x.into(), base.shortened().words(x))
     };
-    finish(power.is_normal() | power.vanishes(), power.normal().unless(power.vanishes(), 0.0), || {
-        power.anywhere()
-    })
+    let is_masked = if x.builder().is_nvptx() { x.builder().int(1, 0) } else { power.vanishes() };
+    finish(power.is_normal() | is_masked, power.normal().unless(is_masked, 0.0), || power.anywhere())
 }
 
 /// 2^x in f32 or f64, but zero where `underflows`, which must hold for every subnormal result.

@@ -52,7 +52,7 @@ def generated_source(monkeypatch):
     """The Triton that Inductor writes for `power`. Its Triton back end for CPUs writes it with no GPU."""
     from torch._inductor.async_compile import AsyncCompile
 
-    def capture(self, name, source, device_str):
+    def capture(self, name, source, device_str=None):
         raise Captured(name, source)
 
     monkeypatch.setattr(AsyncCompile, "triton", capture)

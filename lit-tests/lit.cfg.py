@@ -23,6 +23,7 @@ TO_LLVM = "--convert-scf-to-cf --convert-vector-to-llvm --convert-to-llvm --reco
 PRINTING = llvm / "lib/libmlir_c_runner_utils.so"
 settings.substitutions += [
     ("%root", str(root)),
+    ("%nvdisasm", str(next(root.glob("target/venv/lib/*/site-packages/nvidia/cu13/bin/nvdisasm")))),
     ("%llvm", str(llvm)),
     ("%lower", f"mlir-opt {TO_LOOPS} {TO_LLVM}"),
     ("%execute", f"mlir-runner -O3 -entry-point-result=void -shared-libs={PRINTING}"),

@@ -282,7 +282,9 @@ impl<'c> Site<'c, '_> {
     /// Whether a condition holds in any lane.
     fn any(self, condition: Value<'c>, placement: Placement) -> Value<'c> {
         // A GPU keeps each lane in a predicate of its own, and LLVM would pack them to reduce them.
-        if !self.shape.is_shaped() || placement.target != Target::Portable {
+        if !self.shape.is_shaped()
+            || placement.is_gpu && matches!(self.shape.kind(), Kind::Vector { is_scalable: false, .. })
+        {
             let either = |a: Value<'c>, b| self.cursor.op("arith.ori", &[a, b]).value(a.r#type());
             return self.split(condition).into_iter().reduce(either).expect("a lane");
         }

@@ -2,6 +2,7 @@
 
 mod libdevice;
 mod prepare;
+mod stores;
 
 use super::{
     Arch,
@@ -153,7 +154,8 @@ impl Job {
             let buffer = machine
                 .write_to_memory_buffer(&code, FileType::Assembly)
                 .map_err(|message| Error::at(None, message.to_string()))?;
-            buffer.as_slice().strip_suffix(b"\0").unwrap_or(buffer.as_slice()).to_vec()
+            stores::narrow_explicitly(String::from_utf8_lossy(buffer.as_slice()).trim_end_matches('\0'))
+                .into_bytes()
         };
         if let Some(reason) = errors.first() {
             return Err(Error::at(None, reason));

@@ -14,6 +14,7 @@ use inkwell::{
     targets::TargetMachine,
     values::GlobalValue,
 };
+use melior::ir::attribute::StringAttribute;
 use std::collections::HashSet;
 
 /// Leaves device code alone, all of it in `gpu.module`s that target the architecture.
@@ -87,14 +88,21 @@ pub fn lower<'c>(
 }
 
 /// Translates and links every `gpu.module`. Gives a warning for each public name that had to change.
-pub fn link<'l>(
-    listener: &Listener,
-    module: &melior::ir::Module,
+pub fn link<'c, 'l>(
+    listener: &Listener<'c>,
+    module: &melior::ir::Module<'c>,
     context: &'l Context,
     machine: &TargetMachine,
 ) -> Result<(Module<'l>, Vec<String>), Error> {
     let (mut whole, mut warnings, mut taken) = (None::<Module>, Vec::new(), HashSet::new());
+    let layout = StringAttribute::new(
+        listener.context,
+        &machine.get_target_data().get_data_layout().as_str().to_string_lossy(),
+    )
+    .into();
     for op in gpu_modules(ir::root(module)) {
+        // Loads and stores that state no alignment take the layout's. LLVM's default would split an i64.
+        ir::set_attribute(op, "llvm.data_layout", layout);
         let part = llvm::translate(listener, op, context)?;
         llvm::set_target(&part, machine);
         for symbol in

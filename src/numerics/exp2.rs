@@ -170,7 +170,7 @@ impl<'g> Power<'g> {
     }
 }
 
-/// 2^z as a mantissa of two f64 words, within 2^-101, and an exponent. |z| is below 1000.
+/// 2^z as a mantissa of two f64 words, within 2^-103, and an exponent. |z| is below 1000.
 pub fn exp2_accurate(z: Double) -> (Double, Int) {
     let nearest = Nearest::new(z.hi, None, 0);
     let f = z.hi - nearest.value;

@@ -25,7 +25,7 @@ pub fn log2_anywhere(x: Float) -> Double {
     normalised_series(x, &polynomial_for("log2", x))
 }
 
-/// log2|x| within 2^-101, for any finite f64 but zero.
+/// log2|x| within 2^-99, for any finite f64 but zero.
 pub fn log2_accurate(x: Float) -> Double {
     normalised_series(x, &polynomial("log2.accurate", x))
 }

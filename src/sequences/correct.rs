@@ -2,7 +2,7 @@
 //!
 //! The first is the faithful f64 sequence. Its result rounds as the true value does unless it is
 //! within an ulp of the midpoint between two results. Then the second stage computes the power within
-//! 2^-94, and takes anything within 2^-93 of the midpoint to be that midpoint. docs/accuracy.md has
+//! 2^-91, and takes anything within 2^-88 of the midpoint to be that midpoint. docs/proofs.md has
 //! the argument.
 
 use crate::{
@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// A relative distance, as a power of two.
-pub const TIE_EXPONENT: f64 = -93.0;
+pub const TIE_EXPONENT: f64 = -88.0;
 
 /// An f64 that rounds to `format` as the true value does.
 ///

@@ -1,7 +1,7 @@
 //! x^y = 2^(y log2|x|), for a real or an integer y.
 //!
 //! A relative error e in the logarithm costs |y log2 x| ln(2) e of the result, which is largest near
-//! overflow and underflow. docs/accuracy.md composes the bound from the two cores.
+//! overflow and underflow. docs/proofs.md composes the bound from the two cores.
 //!
 //! The rare region has tiers, so that everyday operands leave early: zero goes first, a negative base
 //! reuses the ordinary result, a result out of range rescales it, and only a subnormal base starts again.

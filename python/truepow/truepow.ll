@@ -301,36 +301,36 @@ entry:
   %v7 = fsub float -0.0, %v6
   %v8 = call float @llvm.fma.f32(float %v1, float %v4, float %v7)
   %v9 = call float @llvm.fma.f32(float %v1, float 0x3E54AE0C00000000, float %v8)
-  %v10 = bitcast float %v5 to i32
-  %v11 = and i32 %v10, 127
-  %v12 = zext i32 %v11 to i64
-  %v13 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v14 = inttoptr i64 %v13 to <2 x i32> addrspace(1)*
-  %v15 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v14, i64 %v12
-  %v16 = load <2 x i32>, <2 x i32> addrspace(1)* %v15, align 8, !invariant.load !{}
-  %v17 = extractelement <2 x i32> %v16, i32 0
-  %v18 = bitcast i32 %v17 to float
-  %v19 = extractelement <2 x i32> %v16, i32 1
-  %v20 = bitcast i32 %v19 to float
-  %v21 = call i32 @hidden_zero()
-  %v22 = add i32 %v21, 1047920122
+  %v10 = call i32 @hidden_zero()
+  %v11 = add i32 %v10, 1047920122
+  %v12 = bitcast i32 %v11 to float
+  %v13 = bitcast float %v5 to i32
+  %v14 = and i32 %v13, 127
+  %v15 = zext i32 %v14 to i64
+  %v16 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v17 = inttoptr i64 %v16 to <2 x i32> addrspace(1)*
+  %v18 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v17, i64 %v15
+  %v19 = load <2 x i32>, <2 x i32> addrspace(1)* %v18, align 8, !invariant.load !{}
+  %v20 = extractelement <2 x i32> %v19, i32 0
+  %v21 = bitcast i32 %v20 to float
+  %v22 = extractelement <2 x i32> %v19, i32 1
   %v23 = bitcast i32 %v22 to float
-  %v24 = call float @llvm.fma.f32(float %v23, float %v9, float 0x3FE62E43E0000000)
-  %v25 = call float @llvm.fma.f32(float %v24, float %v9, float %v20)
+  %v24 = call float @llvm.fma.f32(float %v12, float %v9, float 0x3FE62E43E0000000)
+  %v25 = call float @llvm.fma.f32(float %v24, float %v9, float %v23)
   %v26 = bitcast float %v6 to i32
   %v27 = and i32 %v26, 2147483647
   %v28 = bitcast i32 %v27 to float
   %v29 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v6) #0
   %v30 = fcmp olt float %v29, 0x405F600000000000
-  %v31 = shl i32 %v10, 16
-  %v32 = bitcast float %v18 to i32
+  %v31 = shl i32 %v13, 16
+  %v32 = bitcast float %v21 to i32
   %v33 = add i32 %v32, %v31
   %v34 = bitcast i32 %v33 to float
   %v35 = call float @llvm.fma.f32(float %v34, float %v25, float %v34)
   %v36 = xor i1 %v30, true
   br i1 %v36, label %v37, label %v38, !prof !{!"branch_weights", i32 1, i32 2000}
 v37:
-  %v39 = call float @faithful_exp_f32_exp_edge_33(float %v5, float %v6, float %v18, float %v25)
+  %v39 = call float @faithful_exp_f32_exp_edge_33(float %v5, float %v6, float %v21, float %v25)
   br label %v38
 v38:
   %v40 = phi float [%v35, %entry], [%v39, %v37]
@@ -348,36 +348,36 @@ entry:
   %v7 = fsub float -0.0, %v6
   %v8 = call float @llvm.fma.f32(float %v1, float %v4, float %v7)
   %v9 = call float @llvm.fma.f32(float %v1, float 0x3E72F346E0000000, float %v8)
-  %v10 = bitcast float %v5 to i32
-  %v11 = and i32 %v10, 127
-  %v12 = zext i32 %v11 to i64
-  %v13 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v14 = inttoptr i64 %v13 to <2 x i32> addrspace(1)*
-  %v15 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v14, i64 %v12
-  %v16 = load <2 x i32>, <2 x i32> addrspace(1)* %v15, align 8, !invariant.load !{}
-  %v17 = extractelement <2 x i32> %v16, i32 0
-  %v18 = bitcast i32 %v17 to float
-  %v19 = extractelement <2 x i32> %v16, i32 1
-  %v20 = bitcast i32 %v19 to float
-  %v21 = call i32 @hidden_zero()
-  %v22 = add i32 %v21, 1047920122
+  %v10 = call i32 @hidden_zero()
+  %v11 = add i32 %v10, 1047920122
+  %v12 = bitcast i32 %v11 to float
+  %v13 = bitcast float %v5 to i32
+  %v14 = and i32 %v13, 127
+  %v15 = zext i32 %v14 to i64
+  %v16 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v17 = inttoptr i64 %v16 to <2 x i32> addrspace(1)*
+  %v18 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v17, i64 %v15
+  %v19 = load <2 x i32>, <2 x i32> addrspace(1)* %v18, align 8, !invariant.load !{}
+  %v20 = extractelement <2 x i32> %v19, i32 0
+  %v21 = bitcast i32 %v20 to float
+  %v22 = extractelement <2 x i32> %v19, i32 1
   %v23 = bitcast i32 %v22 to float
-  %v24 = call float @llvm.fma.f32(float %v23, float %v9, float 0x3FE62E43E0000000)
-  %v25 = call float @llvm.fma.f32(float %v24, float %v9, float %v20)
+  %v24 = call float @llvm.fma.f32(float %v12, float %v9, float 0x3FE62E43E0000000)
+  %v25 = call float @llvm.fma.f32(float %v24, float %v9, float %v23)
   %v26 = bitcast float %v6 to i32
   %v27 = and i32 %v26, 2147483647
   %v28 = bitcast i32 %v27 to float
   %v29 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v6) #0
   %v30 = fcmp olt float %v29, 0x405F600000000000
-  %v31 = shl i32 %v10, 16
-  %v32 = bitcast float %v18 to i32
+  %v31 = shl i32 %v13, 16
+  %v32 = bitcast float %v21 to i32
   %v33 = add i32 %v32, %v31
   %v34 = bitcast i32 %v33 to float
   %v35 = call float @llvm.fma.f32(float %v34, float %v25, float %v34)
   %v36 = xor i1 %v30, true
   br i1 %v36, label %v37, label %v38, !prof !{!"branch_weights", i32 1, i32 2000}
 v37:
-  %v39 = call float @faithful_exp_f32_exp_edge_33(float %v5, float %v6, float %v18, float %v25)
+  %v39 = call float @faithful_exp_f32_exp_edge_33(float %v5, float %v6, float %v21, float %v25)
   br label %v38
 v38:
   %v40 = phi float [%v35, %entry], [%v39, %v37]
@@ -883,152 +883,153 @@ v193:
   %v242 = call float @llvm.fma.f32(float %v233, float %v230, float %v241)
   %v243 = call float @llvm.fma.f32(float %v226, float %v237, float %v242)
   %v244 = sitofp i32 %v217 to float
-  %v245 = call float @llvm.fma.f32(float %v238, float %v221, float %v244)
-  %v246 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v244, float %v245) #0
-  %v247 = call float @llvm.fma.f32(float %v238, float %v221, float %v246)
-  %v248 = call float @llvm.fma.f32(float %v238, float %v225, float %v247)
-  %v249 = call float @llvm.fma.f32(float %v221, float %v243, float %v248)
-  %v250 = call float @llvm.fma.f32(float %v2, float %v245, float 0x40F8000000000000)
-  %v251 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v250, float 0x40F8000000000000) #0
-  %v252 = fsub float -0.0, %v251
-  %v253 = call float @llvm.fma.f32(float %v2, float %v245, float %v252)
-  %v254 = call float @llvm.fma.f32(float %v2, float %v249, float %v253)
-  %v255 = bitcast float %v250 to i32
-  %v256 = and i32 %v255, 127
-  %v257 = zext i32 %v256 to i64
-  %v258 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v259 = inttoptr i64 %v258 to <2 x i32> addrspace(1)*
-  %v260 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v259, i64 %v257
-  %v261 = load <2 x i32>, <2 x i32> addrspace(1)* %v260, align 8, !invariant.load !{}
-  %v262 = extractelement <2 x i32> %v261, i32 0
-  %v263 = bitcast i32 %v262 to float
-  %v264 = extractelement <2 x i32> %v261, i32 1
-  %v265 = bitcast i32 %v264 to float
-  %v266 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v254, float 0x3FE62E43E0000000)
-  %v267 = call float @llvm.fma.f32(float %v266, float %v254, float %v265)
-  %v268 = shl i32 %v255, 16
-  %v269 = and i32 %v268, 8388607
-  %v270 = bitcast float %v263 to i32
-  %v271 = add i32 %v270, %v269
-  %v272 = bitcast i32 %v271 to float
-  %v273 = call float @llvm.fma.f32(float %v272, float %v267, float %v272)
-  %v274 = sub i32 %v255, 1203765248
-  %v275 = ashr i32 %v274, 7
-  %v276 = bitcast float %v273 to i32
-  %v277 = lshr i32 %v276, 23
-  %v278 = add i32 %v277, %v275
-  %v279 = icmp sgt i32 %v278, -25
-  %v280 = select i1 %v279, i32 %v278, i32 -25
-  %v281 = icmp slt i32 %v280, 255
-  %v282 = select i1 %v281, i32 %v280, i32 255
-  %v283 = shl i32 %v282, 23
-  %v284 = and i32 %v276, 8388607
-  %v285 = add i32 %v283, %v284
-  %v286 = add i32 %v285, 1056964608
-  %v287 = bitcast i32 %v286 to float
-  %v288 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v287, float 0x3FF0000000000000) #0
-  %v289 = icmp slt i32 %v285, 8388608
-  %v290 = icmp slt i32 %v285, 2139095040
-  %v291 = select i1 %v290, i32 %v285, i32 2139095040
-  %v292 = bitcast float %v288 to i32
-  %v293 = sub i32 %v292, 1065353216
-  %v294 = select i1 %v289, i32 %v293, i32 %v291
-  %v295 = bitcast i32 %v294 to float
-  %v296 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v251, float 0x7FF0000000000000) #0
-  %v297 = fcmp olt float %v251, 0x0000000000000000
-  %v298 = select i1 %v297, float 0x0000000000000000, float %v296
-  %v299 = bitcast float %v251 to i32
-  %v300 = and i32 %v299, 2147483647
-  %v301 = bitcast i32 %v300 to float
-  %v302 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v251) #0
-  %v303 = fcmp olt float %v302, 0x407FC00000000000
-  %v304 = select i1 %v303, float %v295, float %v298
-  %v305 = bitcast float %v2 to i32
-  %v306 = and i32 %v305, 8388607
-  %v307 = add i32 %v306, 8388607
-  %v308 = and i32 %v307, 8388608
-  %v309 = and i32 %v305, 2147483647
-  %v310 = bitcast i32 %v309 to float
-  %v311 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v2) #0
-  %v312 = fcmp olt float %v311, 0x3810000000000000
-  %v313 = or i32 %v305, %v308
-  %v314 = bitcast i32 %v313 to float
-  %v315 = select i1 %v312, float %v314, float %v2
-  %v316 = bitcast float %v315 to i32
-  %v317 = and i32 %v316, 2147483647
-  %v318 = bitcast i32 %v317 to float
-  %v319 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v315) #0
-  %v320 = fcmp olt float %v319, 0x4160000000000000
-  %v321 = select i1 %v320, float 0x4160000000000000, float 0x0000000000000000
-  %v322 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v318, float %v321) #0
-  %v323 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v322, float %v321) #0
-  %v324 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v315) #0
-  %v325 = fcmp oeq float %v323, %v324
-  %v326 = bitcast float %v322 to i32
-  %v327 = shl i32 %v326, 31
-  %v328 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v315) #0
-  %v329 = fcmp olt float %v328, 0x4170000000000000
-  %v330 = and i1 %v325, %v329
-  %v331 = xor i1 %v330, true
-  %v332 = select i1 %v331, i32 0, i32 %v327
-  %v333 = add i32 %v199, 8388607
-  %v334 = and i32 %v333, 8388608
-  %v335 = and i32 %v195, 2147483647
-  %v336 = bitcast i32 %v335 to float
-  %v337 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
-  %v338 = fcmp olt float %v337, 0x3810000000000000
-  %v339 = or i32 %v195, %v334
-  %v340 = bitcast i32 %v339 to float
-  %v341 = select i1 %v338, float %v340, float %v1
-  %v342 = bitcast float %v341 to i32
-  %v343 = and i32 %v342, 2147483647
-  %v344 = bitcast i32 %v343 to float
-  %v345 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v315) #0
-  %v346 = fcmp oeq float %v345, 0x7FF0000000000000
-  %v347 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v341) #0
-  %v348 = fcmp olt float 0x3FF0000000000000, %v347
-  %v349 = fcmp olt float %v315, 0x0000000000000000
-  %v350 = xor i1 %v348, %v349
-  %v351 = select i1 %v350, float 0x7FF0000000000000, float 0x0000000000000000
-  %v352 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v341) #0
-  %v353 = fcmp oeq float %v352, 0x0000000000000000
-  %v354 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v341) #0
-  %v355 = fcmp oeq float %v354, 0x7FF0000000000000
-  %v356 = or i1 %v353, %v355
-  %v357 = or i1 %v356, %v346
-  %v358 = select i1 %v357, float %v351, float %v304
-  %v359 = fcmp uno float %v341, %v315
-  %v360 = fcmp olt float %v341, 0x0000000000000000
-  %v361 = or i1 %v356, %v325
-  %v362 = xor i1 %v361, true
-  %v363 = and i1 %v360, %v362
-  %v364 = or i1 %v359, %v363
-  %v365 = select i1 %v364, float 0x7FF8000000000000, float %v358
-  %v366 = fcmp oeq float %v315, 0x0000000000000000
-  %v367 = fcmp oeq float %v341, 0x3FF0000000000000
-  %v368 = or i1 %v366, %v367
-  %v369 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v341) #0
-  %v370 = fcmp oeq float %v369, 0x3FF0000000000000
-  %v371 = and i1 %v370, %v346
-  %v372 = or i1 %v368, %v371
-  %v373 = select i1 %v372, float 0x3FF0000000000000, float %v365
-  %v374 = and i32 %v332, %v342
-  %v375 = bitcast float %v373 to i32
-  %v376 = or i32 %v375, %v374
-  %v377 = bitcast i32 %v376 to float
+  %v245 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v238, float %v221) #0
+  %v246 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v244, float %v245) #0
+  %v247 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v244, float %v246) #0
+  %v248 = call float @llvm.fma.f32(float %v238, float %v221, float %v247)
+  %v249 = call float @llvm.fma.f32(float %v238, float %v225, float %v248)
+  %v250 = call float @llvm.fma.f32(float %v221, float %v243, float %v249)
+  %v251 = call float @llvm.fma.f32(float %v2, float %v246, float 0x40F8000000000000)
+  %v252 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v251, float 0x40F8000000000000) #0
+  %v253 = fsub float -0.0, %v252
+  %v254 = call float @llvm.fma.f32(float %v2, float %v246, float %v253)
+  %v255 = call float @llvm.fma.f32(float %v2, float %v250, float %v254)
+  %v256 = bitcast float %v251 to i32
+  %v257 = and i32 %v256, 127
+  %v258 = zext i32 %v257 to i64
+  %v259 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v260 = inttoptr i64 %v259 to <2 x i32> addrspace(1)*
+  %v261 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v260, i64 %v258
+  %v262 = load <2 x i32>, <2 x i32> addrspace(1)* %v261, align 8, !invariant.load !{}
+  %v263 = extractelement <2 x i32> %v262, i32 0
+  %v264 = bitcast i32 %v263 to float
+  %v265 = extractelement <2 x i32> %v262, i32 1
+  %v266 = bitcast i32 %v265 to float
+  %v267 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v255, float 0x3FE62E43E0000000)
+  %v268 = call float @llvm.fma.f32(float %v267, float %v255, float %v266)
+  %v269 = shl i32 %v256, 16
+  %v270 = and i32 %v269, 8388607
+  %v271 = bitcast float %v264 to i32
+  %v272 = add i32 %v271, %v270
+  %v273 = bitcast i32 %v272 to float
+  %v274 = call float @llvm.fma.f32(float %v273, float %v268, float %v273)
+  %v275 = sub i32 %v256, 1203765248
+  %v276 = ashr i32 %v275, 7
+  %v277 = bitcast float %v274 to i32
+  %v278 = lshr i32 %v277, 23
+  %v279 = add i32 %v278, %v276
+  %v280 = icmp sgt i32 %v279, -25
+  %v281 = select i1 %v280, i32 %v279, i32 -25
+  %v282 = icmp slt i32 %v281, 255
+  %v283 = select i1 %v282, i32 %v281, i32 255
+  %v284 = shl i32 %v283, 23
+  %v285 = and i32 %v277, 8388607
+  %v286 = add i32 %v284, %v285
+  %v287 = add i32 %v286, 1056964608
+  %v288 = bitcast i32 %v287 to float
+  %v289 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v288, float 0x3FF0000000000000) #0
+  %v290 = icmp slt i32 %v286, 8388608
+  %v291 = icmp slt i32 %v286, 2139095040
+  %v292 = select i1 %v291, i32 %v286, i32 2139095040
+  %v293 = bitcast float %v289 to i32
+  %v294 = sub i32 %v293, 1065353216
+  %v295 = select i1 %v290, i32 %v294, i32 %v292
+  %v296 = bitcast i32 %v295 to float
+  %v297 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v252, float 0x7FF0000000000000) #0
+  %v298 = fcmp olt float %v252, 0x0000000000000000
+  %v299 = select i1 %v298, float 0x0000000000000000, float %v297
+  %v300 = bitcast float %v252 to i32
+  %v301 = and i32 %v300, 2147483647
+  %v302 = bitcast i32 %v301 to float
+  %v303 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v252) #0
+  %v304 = fcmp olt float %v303, 0x407FC00000000000
+  %v305 = select i1 %v304, float %v296, float %v299
+  %v306 = bitcast float %v2 to i32
+  %v307 = and i32 %v306, 8388607
+  %v308 = add i32 %v307, 8388607
+  %v309 = and i32 %v308, 8388608
+  %v310 = and i32 %v306, 2147483647
+  %v311 = bitcast i32 %v310 to float
+  %v312 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v2) #0
+  %v313 = fcmp olt float %v312, 0x3810000000000000
+  %v314 = or i32 %v306, %v309
+  %v315 = bitcast i32 %v314 to float
+  %v316 = select i1 %v313, float %v315, float %v2
+  %v317 = bitcast float %v316 to i32
+  %v318 = and i32 %v317, 2147483647
+  %v319 = bitcast i32 %v318 to float
+  %v320 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v316) #0
+  %v321 = fcmp olt float %v320, 0x4160000000000000
+  %v322 = select i1 %v321, float 0x4160000000000000, float 0x0000000000000000
+  %v323 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v319, float %v322) #0
+  %v324 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v323, float %v322) #0
+  %v325 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v316) #0
+  %v326 = fcmp oeq float %v324, %v325
+  %v327 = bitcast float %v323 to i32
+  %v328 = shl i32 %v327, 31
+  %v329 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v316) #0
+  %v330 = fcmp olt float %v329, 0x4170000000000000
+  %v331 = and i1 %v326, %v330
+  %v332 = xor i1 %v331, true
+  %v333 = select i1 %v332, i32 0, i32 %v328
+  %v334 = add i32 %v199, 8388607
+  %v335 = and i32 %v334, 8388608
+  %v336 = and i32 %v195, 2147483647
+  %v337 = bitcast i32 %v336 to float
+  %v338 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v339 = fcmp olt float %v338, 0x3810000000000000
+  %v340 = or i32 %v195, %v335
+  %v341 = bitcast i32 %v340 to float
+  %v342 = select i1 %v339, float %v341, float %v1
+  %v343 = bitcast float %v342 to i32
+  %v344 = and i32 %v343, 2147483647
+  %v345 = bitcast i32 %v344 to float
+  %v346 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v316) #0
+  %v347 = fcmp oeq float %v346, 0x7FF0000000000000
+  %v348 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v342) #0
+  %v349 = fcmp olt float 0x3FF0000000000000, %v348
+  %v350 = fcmp olt float %v316, 0x0000000000000000
+  %v351 = xor i1 %v349, %v350
+  %v352 = select i1 %v351, float 0x7FF0000000000000, float 0x0000000000000000
+  %v353 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v342) #0
+  %v354 = fcmp oeq float %v353, 0x0000000000000000
+  %v355 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v342) #0
+  %v356 = fcmp oeq float %v355, 0x7FF0000000000000
+  %v357 = or i1 %v354, %v356
+  %v358 = or i1 %v357, %v347
+  %v359 = select i1 %v358, float %v352, float %v305
+  %v360 = fcmp uno float %v342, %v316
+  %v361 = fcmp olt float %v342, 0x0000000000000000
+  %v362 = or i1 %v357, %v326
+  %v363 = xor i1 %v362, true
+  %v364 = and i1 %v361, %v363
+  %v365 = or i1 %v360, %v364
+  %v366 = select i1 %v365, float 0x7FF8000000000000, float %v359
+  %v367 = fcmp oeq float %v316, 0x0000000000000000
+  %v368 = fcmp oeq float %v342, 0x3FF0000000000000
+  %v369 = or i1 %v367, %v368
+  %v370 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v342) #0
+  %v371 = fcmp oeq float %v370, 0x3FF0000000000000
+  %v372 = and i1 %v371, %v347
+  %v373 = or i1 %v369, %v372
+  %v374 = select i1 %v373, float 0x3FF0000000000000, float %v366
+  %v375 = and i32 %v333, %v343
+  %v376 = bitcast float %v374 to i32
+  %v377 = or i32 %v376, %v375
+  %v378 = bitcast i32 %v377 to float
   br label %v194
 v194:
-  %v378 = phi float [%v192, %v115], [%v377, %v193]
+  %v379 = phi float [%v192, %v115], [%v378, %v193]
   br label %v116
 v116:
-  %v379 = phi float [%v110, %v62], [%v378, %v194]
+  %v380 = phi float [%v110, %v62], [%v379, %v194]
   br label %v63
 v63:
-  %v380 = phi float [%v61, %v13], [%v379, %v116]
+  %v381 = phi float [%v61, %v13], [%v380, %v116]
   br label %v14
 v14:
-  %v381 = phi float [0x0000000000000000, %entry], [%v380, %v63]
-  ret float %v381
+  %v382 = phi float [0x0000000000000000, %entry], [%v381, %v63]
+  ret float %v382
 }
 
 ; log2 and exp2, error below 1 ulp
@@ -1073,24 +1074,24 @@ entry:
   %v39 = fsub float -0.0, %v38
   %v40 = call float @llvm.fma.f32(float %v2, float %v33, float %v39)
   %v41 = call float @llvm.fma.f32(float %v2, float %v36, float %v40)
-  %v42 = bitcast float %v37 to i32
-  %v43 = and i32 %v42, 127
-  %v44 = zext i32 %v43 to i64
-  %v45 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v46 = inttoptr i64 %v45 to <2 x i32> addrspace(1)*
-  %v47 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v46, i64 %v44
-  %v48 = load <2 x i32>, <2 x i32> addrspace(1)* %v47, align 8, !invariant.load !{}
-  %v49 = extractelement <2 x i32> %v48, i32 0
-  %v50 = bitcast i32 %v49 to float
-  %v51 = extractelement <2 x i32> %v48, i32 1
-  %v52 = bitcast i32 %v51 to float
-  %v53 = call i32 @hidden_zero()
-  %v54 = add i32 %v53, 1047920122
+  %v42 = call i32 @hidden_zero()
+  %v43 = add i32 %v42, 1047920122
+  %v44 = bitcast i32 %v43 to float
+  %v45 = bitcast float %v37 to i32
+  %v46 = and i32 %v45, 127
+  %v47 = zext i32 %v46 to i64
+  %v48 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v49 = inttoptr i64 %v48 to <2 x i32> addrspace(1)*
+  %v50 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v49, i64 %v47
+  %v51 = load <2 x i32>, <2 x i32> addrspace(1)* %v50, align 8, !invariant.load !{}
+  %v52 = extractelement <2 x i32> %v51, i32 0
+  %v53 = bitcast i32 %v52 to float
+  %v54 = extractelement <2 x i32> %v51, i32 1
   %v55 = bitcast i32 %v54 to float
-  %v56 = call float @llvm.fma.f32(float %v55, float %v41, float 0x3FE62E43E0000000)
-  %v57 = call float @llvm.fma.f32(float %v56, float %v41, float %v52)
-  %v58 = shl i32 %v42, 16
-  %v59 = bitcast float %v50 to i32
+  %v56 = call float @llvm.fma.f32(float %v44, float %v41, float 0x3FE62E43E0000000)
+  %v57 = call float @llvm.fma.f32(float %v56, float %v41, float %v55)
+  %v58 = shl i32 %v45, 16
+  %v59 = bitcast float %v53 to i32
   %v60 = add i32 %v59, %v58
   %v61 = bitcast i32 %v60 to float
   %v62 = call float @llvm.fma.f32(float %v61, float %v57, float %v61)
@@ -1105,7 +1106,7 @@ entry:
   %v71 = xor i1 %v70, true
   br i1 %v71, label %v72, label %v73, !prof !{!"branch_weights", i32 1, i32 2000}
 v72:
-  %v74 = call float @faithful_pow_f32_f32_pow_edge_73(float %v1, float %v2, float %v37, float %v38, float %v50, float %v57, float %v62)
+  %v74 = call float @faithful_pow_f32_f32_pow_edge_73(float %v1, float %v2, float %v37, float %v38, float %v53, float %v57, float %v62)
   br label %v73
 v73:
   %v75 = phi float [%v62, %entry], [%v74, %v72]
@@ -1819,36 +1820,36 @@ entry:
   %v7 = fsub float -0.0, %v6
   %v8 = call float @llvm.fma.f32(float %v1, float %v4, float %v7)
   %v9 = call float @llvm.fma.f32(float %v1, float 0x3E72F346E0000000, float %v8)
-  %v10 = bitcast float %v5 to i32
-  %v11 = and i32 %v10, 127
-  %v12 = zext i32 %v11 to i64
-  %v13 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v14 = inttoptr i64 %v13 to <2 x i32> addrspace(1)*
-  %v15 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v14, i64 %v12
-  %v16 = load <2 x i32>, <2 x i32> addrspace(1)* %v15, align 8, !invariant.load !{}
-  %v17 = extractelement <2 x i32> %v16, i32 0
-  %v18 = bitcast i32 %v17 to float
-  %v19 = extractelement <2 x i32> %v16, i32 1
-  %v20 = bitcast i32 %v19 to float
-  %v21 = call i32 @hidden_zero()
-  %v22 = add i32 %v21, 1047920122
+  %v10 = call i32 @hidden_zero()
+  %v11 = add i32 %v10, 1047920122
+  %v12 = bitcast i32 %v11 to float
+  %v13 = bitcast float %v5 to i32
+  %v14 = and i32 %v13, 127
+  %v15 = zext i32 %v14 to i64
+  %v16 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v17 = inttoptr i64 %v16 to <2 x i32> addrspace(1)*
+  %v18 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v17, i64 %v15
+  %v19 = load <2 x i32>, <2 x i32> addrspace(1)* %v18, align 8, !invariant.load !{}
+  %v20 = extractelement <2 x i32> %v19, i32 0
+  %v21 = bitcast i32 %v20 to float
+  %v22 = extractelement <2 x i32> %v19, i32 1
   %v23 = bitcast i32 %v22 to float
-  %v24 = call float @llvm.fma.f32(float %v23, float %v9, float 0x3FE62E43E0000000)
-  %v25 = call float @llvm.fma.f32(float %v24, float %v9, float %v20)
+  %v24 = call float @llvm.fma.f32(float %v12, float %v9, float 0x3FE62E43E0000000)
+  %v25 = call float @llvm.fma.f32(float %v24, float %v9, float %v23)
   %v26 = bitcast float %v6 to i32
   %v27 = and i32 %v26, 2147483647
   %v28 = bitcast i32 %v27 to float
   %v29 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v6) #0
   %v30 = fcmp olt float %v29, 0x405F600000000000
-  %v31 = shl i32 %v10, 16
-  %v32 = bitcast float %v18 to i32
+  %v31 = shl i32 %v13, 16
+  %v32 = bitcast float %v21 to i32
   %v33 = add i32 %v32, %v31
   %v34 = bitcast i32 %v33 to float
   %v35 = call float @llvm.fma.f32(float %v34, float %v25, float %v34)
   %v36 = xor i1 %v30, true
   br i1 %v36, label %v37, label %v38, !prof !{!"branch_weights", i32 1, i32 2000}
 v37:
-  %v39 = call float @faithful_exp_f32_exp_edge_33(float %v5, float %v6, float %v18, float %v25)
+  %v39 = call float @faithful_exp_f32_exp_edge_33(float %v5, float %v6, float %v21, float %v25)
   br label %v38
 v38:
   %v40 = phi float [%v35, %entry], [%v39, %v37]
@@ -1866,36 +1867,36 @@ entry:
   %v7 = fsub float -0.0, %v6
   %v8 = call float @llvm.fma.f32(float %v1, float %v4, float %v7)
   %v9 = call float @llvm.fma.f32(float %v1, float 0x3E92F346E0000000, float %v8)
-  %v10 = bitcast float %v5 to i32
-  %v11 = and i32 %v10, 127
-  %v12 = zext i32 %v11 to i64
-  %v13 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v14 = inttoptr i64 %v13 to <2 x i32> addrspace(1)*
-  %v15 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v14, i64 %v12
-  %v16 = load <2 x i32>, <2 x i32> addrspace(1)* %v15, align 8, !invariant.load !{}
-  %v17 = extractelement <2 x i32> %v16, i32 0
-  %v18 = bitcast i32 %v17 to float
-  %v19 = extractelement <2 x i32> %v16, i32 1
-  %v20 = bitcast i32 %v19 to float
-  %v21 = call i32 @hidden_zero()
-  %v22 = add i32 %v21, 1047920122
+  %v10 = call i32 @hidden_zero()
+  %v11 = add i32 %v10, 1047920122
+  %v12 = bitcast i32 %v11 to float
+  %v13 = bitcast float %v5 to i32
+  %v14 = and i32 %v13, 127
+  %v15 = zext i32 %v14 to i64
+  %v16 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v17 = inttoptr i64 %v16 to <2 x i32> addrspace(1)*
+  %v18 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v17, i64 %v15
+  %v19 = load <2 x i32>, <2 x i32> addrspace(1)* %v18, align 8, !invariant.load !{}
+  %v20 = extractelement <2 x i32> %v19, i32 0
+  %v21 = bitcast i32 %v20 to float
+  %v22 = extractelement <2 x i32> %v19, i32 1
   %v23 = bitcast i32 %v22 to float
-  %v24 = call float @llvm.fma.f32(float %v23, float %v9, float 0x3FE62E43E0000000)
-  %v25 = call float @llvm.fma.f32(float %v24, float %v9, float %v20)
+  %v24 = call float @llvm.fma.f32(float %v12, float %v9, float 0x3FE62E43E0000000)
+  %v25 = call float @llvm.fma.f32(float %v24, float %v9, float %v23)
   %v26 = bitcast float %v6 to i32
   %v27 = and i32 %v26, 2147483647
   %v28 = bitcast i32 %v27 to float
   %v29 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v6) #0
   %v30 = fcmp olt float %v29, 0x405F600000000000
-  %v31 = shl i32 %v10, 16
-  %v32 = bitcast float %v18 to i32
+  %v31 = shl i32 %v13, 16
+  %v32 = bitcast float %v21 to i32
   %v33 = add i32 %v32, %v31
   %v34 = bitcast i32 %v33 to float
   %v35 = call float @llvm.fma.f32(float %v34, float %v25, float %v34)
   %v36 = xor i1 %v30, true
   br i1 %v36, label %v37, label %v38, !prof !{!"branch_weights", i32 1, i32 2000}
 v37:
-  %v39 = call float @faithful_exp_f32_exp_edge_33(float %v5, float %v6, float %v18, float %v25)
+  %v39 = call float @faithful_exp_f32_exp_edge_33(float %v5, float %v6, float %v21, float %v25)
   br label %v38
 v38:
   %v40 = phi float [%v35, %entry], [%v39, %v37]
@@ -2107,132 +2108,133 @@ v148:
   %v208 = call float @llvm.fma.f32(float %v199, float %v196, float %v207)
   %v209 = call float @llvm.fma.f32(float %v192, float %v203, float %v208)
   %v210 = sitofp i32 %v183 to float
-  %v211 = call float @llvm.fma.f32(float %v204, float %v187, float %v210)
-  %v212 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v210, float %v211) #0
-  %v213 = call float @llvm.fma.f32(float %v204, float %v187, float %v212)
-  %v214 = call float @llvm.fma.f32(float %v204, float %v191, float %v213)
-  %v215 = call float @llvm.fma.f32(float %v187, float %v209, float %v214)
-  %v216 = call float @llvm.fma.f32(float %v158, float %v211, float 0x40F8000000000000)
-  %v217 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v216, float 0x40F8000000000000) #0
-  %v218 = fsub float -0.0, %v217
-  %v219 = call float @llvm.fma.f32(float %v158, float %v211, float %v218)
-  %v220 = call float @llvm.fma.f32(float %v158, float %v215, float %v219)
-  %v221 = call float @llvm.fma.f32(float %v211, float %v160, float %v220)
-  %v222 = bitcast float %v216 to i32
-  %v223 = and i32 %v222, 127
-  %v224 = zext i32 %v223 to i64
-  %v225 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v226 = inttoptr i64 %v225 to <2 x i32> addrspace(1)*
-  %v227 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v226, i64 %v224
-  %v228 = load <2 x i32>, <2 x i32> addrspace(1)* %v227, align 8, !invariant.load !{}
-  %v229 = extractelement <2 x i32> %v228, i32 0
-  %v230 = bitcast i32 %v229 to float
-  %v231 = extractelement <2 x i32> %v228, i32 1
-  %v232 = bitcast i32 %v231 to float
-  %v233 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v221, float 0x3FE62E43E0000000)
-  %v234 = call float @llvm.fma.f32(float %v233, float %v221, float %v232)
-  %v235 = shl i32 %v222, 16
-  %v236 = and i32 %v235, 8388607
-  %v237 = bitcast float %v230 to i32
-  %v238 = add i32 %v237, %v236
-  %v239 = bitcast i32 %v238 to float
-  %v240 = call float @llvm.fma.f32(float %v239, float %v234, float %v239)
-  %v241 = sub i32 %v222, 1203765248
-  %v242 = ashr i32 %v241, 7
-  %v243 = bitcast float %v240 to i32
-  %v244 = lshr i32 %v243, 23
-  %v245 = add i32 %v244, %v242
-  %v246 = icmp sgt i32 %v245, -25
-  %v247 = select i1 %v246, i32 %v245, i32 -25
-  %v248 = icmp slt i32 %v247, 255
-  %v249 = select i1 %v248, i32 %v247, i32 255
-  %v250 = shl i32 %v249, 23
-  %v251 = and i32 %v243, 8388607
-  %v252 = add i32 %v250, %v251
-  %v253 = add i32 %v252, 1056964608
-  %v254 = bitcast i32 %v253 to float
-  %v255 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v254, float 0x3FF0000000000000) #0
-  %v256 = icmp slt i32 %v252, 8388608
-  %v257 = icmp slt i32 %v252, 2139095040
-  %v258 = select i1 %v257, i32 %v252, i32 2139095040
-  %v259 = bitcast float %v255 to i32
-  %v260 = sub i32 %v259, 1065353216
-  %v261 = select i1 %v256, i32 %v260, i32 %v258
-  %v262 = bitcast i32 %v261 to float
-  %v263 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v217, float 0x7FF0000000000000) #0
-  %v264 = fcmp olt float %v217, 0x0000000000000000
-  %v265 = select i1 %v264, float 0x0000000000000000, float %v263
-  %v266 = bitcast float %v217 to i32
-  %v267 = and i32 %v266, 2147483647
-  %v268 = bitcast i32 %v267 to float
-  %v269 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v217) #0
-  %v270 = fcmp olt float %v269, 0x407FC00000000000
-  %v271 = select i1 %v270, float %v262, float %v265
-  %v272 = shl i32 %v2, 31
-  %v273 = add i32 %v165, 8388607
-  %v274 = and i32 %v273, 8388608
-  %v275 = and i32 %v161, 2147483647
-  %v276 = bitcast i32 %v275 to float
-  %v277 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
-  %v278 = fcmp olt float %v277, 0x3810000000000000
-  %v279 = or i32 %v161, %v274
-  %v280 = bitcast i32 %v279 to float
-  %v281 = select i1 %v278, float %v280, float %v1
-  %v282 = and i32 %v151, 8388607
-  %v283 = add i32 %v282, 8388607
-  %v284 = and i32 %v283, 8388608
-  %v285 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v150) #0
-  %v286 = fcmp olt float %v285, 0x3810000000000000
-  %v287 = or i32 %v151, %v284
-  %v288 = bitcast i32 %v287 to float
-  %v289 = select i1 %v286, float %v288, float %v150
-  %v290 = bitcast float %v281 to i32
-  %v291 = and i32 %v290, 2147483647
-  %v292 = bitcast i32 %v291 to float
-  %v293 = bitcast float %v289 to i32
-  %v294 = and i32 %v293, 2147483647
-  %v295 = bitcast i32 %v294 to float
-  %v296 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v289) #0
-  %v297 = fcmp oeq float %v296, 0x7FF0000000000000
-  %v298 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v281) #0
-  %v299 = fcmp olt float 0x3FF0000000000000, %v298
-  %v300 = fcmp olt float %v289, 0x0000000000000000
-  %v301 = xor i1 %v299, %v300
-  %v302 = select i1 %v301, float 0x7FF0000000000000, float 0x0000000000000000
-  %v303 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v281) #0
-  %v304 = fcmp oeq float %v303, 0x0000000000000000
-  %v305 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v281) #0
-  %v306 = fcmp oeq float %v305, 0x7FF0000000000000
-  %v307 = or i1 %v304, %v306
-  %v308 = or i1 %v307, %v297
-  %v309 = select i1 %v308, float %v302, float %v271
-  %v310 = fcmp uno float %v281, %v289
-  %v311 = select i1 %v310, float 0x7FF8000000000000, float %v309
-  %v312 = fcmp oeq float %v289, 0x0000000000000000
-  %v313 = fcmp oeq float %v281, 0x3FF0000000000000
-  %v314 = or i1 %v312, %v313
-  %v315 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v281) #0
-  %v316 = fcmp oeq float %v315, 0x3FF0000000000000
-  %v317 = and i1 %v316, %v297
-  %v318 = or i1 %v314, %v317
-  %v319 = select i1 %v318, float 0x3FF0000000000000, float %v311
-  %v320 = and i32 %v272, %v290
-  %v321 = bitcast float %v319 to i32
-  %v322 = or i32 %v321, %v320
-  %v323 = bitcast i32 %v322 to float
+  %v211 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v204, float %v187) #0
+  %v212 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v210, float %v211) #0
+  %v213 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v210, float %v212) #0
+  %v214 = call float @llvm.fma.f32(float %v204, float %v187, float %v213)
+  %v215 = call float @llvm.fma.f32(float %v204, float %v191, float %v214)
+  %v216 = call float @llvm.fma.f32(float %v187, float %v209, float %v215)
+  %v217 = call float @llvm.fma.f32(float %v158, float %v212, float 0x40F8000000000000)
+  %v218 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v217, float 0x40F8000000000000) #0
+  %v219 = fsub float -0.0, %v218
+  %v220 = call float @llvm.fma.f32(float %v158, float %v212, float %v219)
+  %v221 = call float @llvm.fma.f32(float %v158, float %v216, float %v220)
+  %v222 = call float @llvm.fma.f32(float %v212, float %v160, float %v221)
+  %v223 = bitcast float %v217 to i32
+  %v224 = and i32 %v223, 127
+  %v225 = zext i32 %v224 to i64
+  %v226 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v227 = inttoptr i64 %v226 to <2 x i32> addrspace(1)*
+  %v228 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v227, i64 %v225
+  %v229 = load <2 x i32>, <2 x i32> addrspace(1)* %v228, align 8, !invariant.load !{}
+  %v230 = extractelement <2 x i32> %v229, i32 0
+  %v231 = bitcast i32 %v230 to float
+  %v232 = extractelement <2 x i32> %v229, i32 1
+  %v233 = bitcast i32 %v232 to float
+  %v234 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v222, float 0x3FE62E43E0000000)
+  %v235 = call float @llvm.fma.f32(float %v234, float %v222, float %v233)
+  %v236 = shl i32 %v223, 16
+  %v237 = and i32 %v236, 8388607
+  %v238 = bitcast float %v231 to i32
+  %v239 = add i32 %v238, %v237
+  %v240 = bitcast i32 %v239 to float
+  %v241 = call float @llvm.fma.f32(float %v240, float %v235, float %v240)
+  %v242 = sub i32 %v223, 1203765248
+  %v243 = ashr i32 %v242, 7
+  %v244 = bitcast float %v241 to i32
+  %v245 = lshr i32 %v244, 23
+  %v246 = add i32 %v245, %v243
+  %v247 = icmp sgt i32 %v246, -25
+  %v248 = select i1 %v247, i32 %v246, i32 -25
+  %v249 = icmp slt i32 %v248, 255
+  %v250 = select i1 %v249, i32 %v248, i32 255
+  %v251 = shl i32 %v250, 23
+  %v252 = and i32 %v244, 8388607
+  %v253 = add i32 %v251, %v252
+  %v254 = add i32 %v253, 1056964608
+  %v255 = bitcast i32 %v254 to float
+  %v256 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v255, float 0x3FF0000000000000) #0
+  %v257 = icmp slt i32 %v253, 8388608
+  %v258 = icmp slt i32 %v253, 2139095040
+  %v259 = select i1 %v258, i32 %v253, i32 2139095040
+  %v260 = bitcast float %v256 to i32
+  %v261 = sub i32 %v260, 1065353216
+  %v262 = select i1 %v257, i32 %v261, i32 %v259
+  %v263 = bitcast i32 %v262 to float
+  %v264 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v218, float 0x7FF0000000000000) #0
+  %v265 = fcmp olt float %v218, 0x0000000000000000
+  %v266 = select i1 %v265, float 0x0000000000000000, float %v264
+  %v267 = bitcast float %v218 to i32
+  %v268 = and i32 %v267, 2147483647
+  %v269 = bitcast i32 %v268 to float
+  %v270 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v218) #0
+  %v271 = fcmp olt float %v270, 0x407FC00000000000
+  %v272 = select i1 %v271, float %v263, float %v266
+  %v273 = shl i32 %v2, 31
+  %v274 = add i32 %v165, 8388607
+  %v275 = and i32 %v274, 8388608
+  %v276 = and i32 %v161, 2147483647
+  %v277 = bitcast i32 %v276 to float
+  %v278 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v279 = fcmp olt float %v278, 0x3810000000000000
+  %v280 = or i32 %v161, %v275
+  %v281 = bitcast i32 %v280 to float
+  %v282 = select i1 %v279, float %v281, float %v1
+  %v283 = and i32 %v151, 8388607
+  %v284 = add i32 %v283, 8388607
+  %v285 = and i32 %v284, 8388608
+  %v286 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v150) #0
+  %v287 = fcmp olt float %v286, 0x3810000000000000
+  %v288 = or i32 %v151, %v285
+  %v289 = bitcast i32 %v288 to float
+  %v290 = select i1 %v287, float %v289, float %v150
+  %v291 = bitcast float %v282 to i32
+  %v292 = and i32 %v291, 2147483647
+  %v293 = bitcast i32 %v292 to float
+  %v294 = bitcast float %v290 to i32
+  %v295 = and i32 %v294, 2147483647
+  %v296 = bitcast i32 %v295 to float
+  %v297 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v290) #0
+  %v298 = fcmp oeq float %v297, 0x7FF0000000000000
+  %v299 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v282) #0
+  %v300 = fcmp olt float 0x3FF0000000000000, %v299
+  %v301 = fcmp olt float %v290, 0x0000000000000000
+  %v302 = xor i1 %v300, %v301
+  %v303 = select i1 %v302, float 0x7FF0000000000000, float 0x0000000000000000
+  %v304 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v282) #0
+  %v305 = fcmp oeq float %v304, 0x0000000000000000
+  %v306 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v282) #0
+  %v307 = fcmp oeq float %v306, 0x7FF0000000000000
+  %v308 = or i1 %v305, %v307
+  %v309 = or i1 %v308, %v298
+  %v310 = select i1 %v309, float %v303, float %v272
+  %v311 = fcmp uno float %v282, %v290
+  %v312 = select i1 %v311, float 0x7FF8000000000000, float %v310
+  %v313 = fcmp oeq float %v290, 0x0000000000000000
+  %v314 = fcmp oeq float %v282, 0x3FF0000000000000
+  %v315 = or i1 %v313, %v314
+  %v316 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v282) #0
+  %v317 = fcmp oeq float %v316, 0x3FF0000000000000
+  %v318 = and i1 %v317, %v298
+  %v319 = or i1 %v315, %v318
+  %v320 = select i1 %v319, float 0x3FF0000000000000, float %v312
+  %v321 = and i32 %v273, %v291
+  %v322 = bitcast float %v320 to i32
+  %v323 = or i32 %v322, %v321
+  %v324 = bitcast i32 %v323 to float
   br label %v149
 v149:
-  %v324 = phi float [%v143, %v88], [%v323, %v148]
+  %v325 = phi float [%v143, %v88], [%v324, %v148]
   br label %v89
 v89:
-  %v325 = phi float [%v83, %v39], [%v324, %v149]
+  %v326 = phi float [%v83, %v39], [%v325, %v149]
   br label %v40
 v40:
-  %v326 = phi float [%v38, %v14], [%v325, %v89]
+  %v327 = phi float [%v38, %v14], [%v326, %v89]
   br label %v15
 v15:
-  %v327 = phi float [0x0000000000000000, %entry], [%v326, %v40]
-  ret float %v327
+  %v328 = phi float [0x0000000000000000, %entry], [%v327, %v40]
+  ret float %v328
 }
 
 ; log2 and exp2, error below 1 ulp
@@ -2279,24 +2281,24 @@ entry:
   %v41 = fsub float -0.0, %v40
   %v42 = call float @llvm.fma.f32(float %v5, float %v35, float %v41)
   %v43 = call float @llvm.fma.f32(float %v5, float %v38, float %v42)
-  %v44 = bitcast float %v39 to i32
-  %v45 = and i32 %v44, 127
-  %v46 = zext i32 %v45 to i64
-  %v47 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v48 = inttoptr i64 %v47 to <2 x i32> addrspace(1)*
-  %v49 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v48, i64 %v46
-  %v50 = load <2 x i32>, <2 x i32> addrspace(1)* %v49, align 8, !invariant.load !{}
-  %v51 = extractelement <2 x i32> %v50, i32 0
-  %v52 = bitcast i32 %v51 to float
-  %v53 = extractelement <2 x i32> %v50, i32 1
-  %v54 = bitcast i32 %v53 to float
-  %v55 = call i32 @hidden_zero()
-  %v56 = add i32 %v55, 1047920122
+  %v44 = call i32 @hidden_zero()
+  %v45 = add i32 %v44, 1047920122
+  %v46 = bitcast i32 %v45 to float
+  %v47 = bitcast float %v39 to i32
+  %v48 = and i32 %v47, 127
+  %v49 = zext i32 %v48 to i64
+  %v50 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v51 = inttoptr i64 %v50 to <2 x i32> addrspace(1)*
+  %v52 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v51, i64 %v49
+  %v53 = load <2 x i32>, <2 x i32> addrspace(1)* %v52, align 8, !invariant.load !{}
+  %v54 = extractelement <2 x i32> %v53, i32 0
+  %v55 = bitcast i32 %v54 to float
+  %v56 = extractelement <2 x i32> %v53, i32 1
   %v57 = bitcast i32 %v56 to float
-  %v58 = call float @llvm.fma.f32(float %v57, float %v43, float 0x3FE62E43E0000000)
-  %v59 = call float @llvm.fma.f32(float %v58, float %v43, float %v54)
-  %v60 = shl i32 %v44, 16
-  %v61 = bitcast float %v52 to i32
+  %v58 = call float @llvm.fma.f32(float %v46, float %v43, float 0x3FE62E43E0000000)
+  %v59 = call float @llvm.fma.f32(float %v58, float %v43, float %v57)
+  %v60 = shl i32 %v47, 16
+  %v61 = bitcast float %v55 to i32
   %v62 = add i32 %v61, %v60
   %v63 = bitcast i32 %v62 to float
   %v64 = call float @llvm.fma.f32(float %v63, float %v59, float %v63)
@@ -2322,7 +2324,7 @@ entry:
   %v84 = xor i1 %v83, true
   br i1 %v84, label %v85, label %v86, !prof !{!"branch_weights", i32 1, i32 2000}
 v85:
-  %v87 = call float @faithful_powi_f32_i32_pow_edge_87(float %v1, i32 %v2, float %v39, float %v40, float %v52, float %v59, float %v64)
+  %v87 = call float @faithful_powi_f32_i32_pow_edge_87(float %v1, i32 %v2, float %v39, float %v40, float %v55, float %v59, float %v64)
   br label %v86
 v86:
   %v88 = phi float [%v69, %entry], [%v87, %v85]
@@ -2643,133 +2645,134 @@ v165:
   %v230 = call float @llvm.fma.f32(float %v221, float %v218, float %v229)
   %v231 = call float @llvm.fma.f32(float %v214, float %v225, float %v230)
   %v232 = sitofp i32 %v205 to float
-  %v233 = call float @llvm.fma.f32(float %v226, float %v209, float %v232)
-  %v234 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v232, float %v233) #0
-  %v235 = call float @llvm.fma.f32(float %v226, float %v209, float %v234)
-  %v236 = call float @llvm.fma.f32(float %v226, float %v213, float %v235)
-  %v237 = call float @llvm.fma.f32(float %v209, float %v231, float %v236)
-  %v238 = call float @llvm.fma.f32(float %v180, float %v233, float 0x40F8000000000000)
-  %v239 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v238, float 0x40F8000000000000) #0
-  %v240 = fsub float -0.0, %v239
-  %v241 = call float @llvm.fma.f32(float %v180, float %v233, float %v240)
-  %v242 = call float @llvm.fma.f32(float %v180, float %v237, float %v241)
-  %v243 = call float @llvm.fma.f32(float %v233, float %v182, float %v242)
-  %v244 = bitcast float %v238 to i32
-  %v245 = and i32 %v244, 127
-  %v246 = zext i32 %v245 to i64
-  %v247 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v248 = inttoptr i64 %v247 to <2 x i32> addrspace(1)*
-  %v249 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v248, i64 %v246
-  %v250 = load <2 x i32>, <2 x i32> addrspace(1)* %v249, align 8, !invariant.load !{}
-  %v251 = extractelement <2 x i32> %v250, i32 0
-  %v252 = bitcast i32 %v251 to float
-  %v253 = extractelement <2 x i32> %v250, i32 1
-  %v254 = bitcast i32 %v253 to float
-  %v255 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v243, float 0x3FE62E43E0000000)
-  %v256 = call float @llvm.fma.f32(float %v255, float %v243, float %v254)
-  %v257 = shl i32 %v244, 16
-  %v258 = and i32 %v257, 8388607
-  %v259 = bitcast float %v252 to i32
-  %v260 = add i32 %v259, %v258
-  %v261 = bitcast i32 %v260 to float
-  %v262 = call float @llvm.fma.f32(float %v261, float %v256, float %v261)
-  %v263 = sub i32 %v244, 1203765248
-  %v264 = ashr i32 %v263, 7
-  %v265 = bitcast float %v262 to i32
-  %v266 = lshr i32 %v265, 23
-  %v267 = add i32 %v266, %v264
-  %v268 = icmp sgt i32 %v267, -25
-  %v269 = select i1 %v268, i32 %v267, i32 -25
-  %v270 = icmp slt i32 %v269, 255
-  %v271 = select i1 %v270, i32 %v269, i32 255
-  %v272 = shl i32 %v271, 23
-  %v273 = and i32 %v265, 8388607
-  %v274 = add i32 %v272, %v273
-  %v275 = add i32 %v274, 1056964608
-  %v276 = bitcast i32 %v275 to float
-  %v277 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v276, float 0x3FF0000000000000) #0
-  %v278 = icmp slt i32 %v274, 8388608
-  %v279 = icmp slt i32 %v274, 2139095040
-  %v280 = select i1 %v279, i32 %v274, i32 2139095040
-  %v281 = bitcast float %v277 to i32
-  %v282 = sub i32 %v281, 1065353216
-  %v283 = select i1 %v278, i32 %v282, i32 %v280
-  %v284 = bitcast i32 %v283 to float
-  %v285 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v239, float 0x7FF0000000000000) #0
-  %v286 = fcmp olt float %v239, 0x0000000000000000
-  %v287 = select i1 %v286, float 0x0000000000000000, float %v285
-  %v288 = bitcast float %v239 to i32
-  %v289 = and i32 %v288, 2147483647
-  %v290 = bitcast i32 %v289 to float
-  %v291 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v239) #0
-  %v292 = fcmp olt float %v291, 0x407FC00000000000
-  %v293 = select i1 %v292, float %v284, float %v287
-  %v294 = trunc i64 %v2 to i32
-  %v295 = shl i32 %v294, 31
-  %v296 = add i32 %v187, 8388607
-  %v297 = and i32 %v296, 8388608
-  %v298 = and i32 %v183, 2147483647
-  %v299 = bitcast i32 %v298 to float
-  %v300 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
-  %v301 = fcmp olt float %v300, 0x3810000000000000
-  %v302 = or i32 %v183, %v297
-  %v303 = bitcast i32 %v302 to float
-  %v304 = select i1 %v301, float %v303, float %v1
-  %v305 = and i32 %v173, 8388607
-  %v306 = add i32 %v305, 8388607
-  %v307 = and i32 %v306, 8388608
-  %v308 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v172) #0
-  %v309 = fcmp olt float %v308, 0x3810000000000000
-  %v310 = or i32 %v173, %v307
-  %v311 = bitcast i32 %v310 to float
-  %v312 = select i1 %v309, float %v311, float %v172
-  %v313 = bitcast float %v304 to i32
-  %v314 = and i32 %v313, 2147483647
-  %v315 = bitcast i32 %v314 to float
-  %v316 = bitcast float %v312 to i32
-  %v317 = and i32 %v316, 2147483647
-  %v318 = bitcast i32 %v317 to float
-  %v319 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v312) #0
-  %v320 = fcmp oeq float %v319, 0x7FF0000000000000
-  %v321 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v304) #0
-  %v322 = fcmp olt float 0x3FF0000000000000, %v321
-  %v323 = fcmp olt float %v312, 0x0000000000000000
-  %v324 = xor i1 %v322, %v323
-  %v325 = select i1 %v324, float 0x7FF0000000000000, float 0x0000000000000000
-  %v326 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v304) #0
-  %v327 = fcmp oeq float %v326, 0x0000000000000000
-  %v328 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v304) #0
-  %v329 = fcmp oeq float %v328, 0x7FF0000000000000
-  %v330 = or i1 %v327, %v329
-  %v331 = or i1 %v330, %v320
-  %v332 = select i1 %v331, float %v325, float %v293
-  %v333 = fcmp uno float %v304, %v312
-  %v334 = select i1 %v333, float 0x7FF8000000000000, float %v332
-  %v335 = fcmp oeq float %v312, 0x0000000000000000
-  %v336 = fcmp oeq float %v304, 0x3FF0000000000000
-  %v337 = or i1 %v335, %v336
-  %v338 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v304) #0
-  %v339 = fcmp oeq float %v338, 0x3FF0000000000000
-  %v340 = and i1 %v339, %v320
-  %v341 = or i1 %v337, %v340
-  %v342 = select i1 %v341, float 0x3FF0000000000000, float %v334
-  %v343 = and i32 %v295, %v313
-  %v344 = bitcast float %v342 to i32
-  %v345 = or i32 %v344, %v343
-  %v346 = bitcast i32 %v345 to float
+  %v233 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v226, float %v209) #0
+  %v234 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v232, float %v233) #0
+  %v235 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v232, float %v234) #0
+  %v236 = call float @llvm.fma.f32(float %v226, float %v209, float %v235)
+  %v237 = call float @llvm.fma.f32(float %v226, float %v213, float %v236)
+  %v238 = call float @llvm.fma.f32(float %v209, float %v231, float %v237)
+  %v239 = call float @llvm.fma.f32(float %v180, float %v234, float 0x40F8000000000000)
+  %v240 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v239, float 0x40F8000000000000) #0
+  %v241 = fsub float -0.0, %v240
+  %v242 = call float @llvm.fma.f32(float %v180, float %v234, float %v241)
+  %v243 = call float @llvm.fma.f32(float %v180, float %v238, float %v242)
+  %v244 = call float @llvm.fma.f32(float %v234, float %v182, float %v243)
+  %v245 = bitcast float %v239 to i32
+  %v246 = and i32 %v245, 127
+  %v247 = zext i32 %v246 to i64
+  %v248 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v249 = inttoptr i64 %v248 to <2 x i32> addrspace(1)*
+  %v250 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v249, i64 %v247
+  %v251 = load <2 x i32>, <2 x i32> addrspace(1)* %v250, align 8, !invariant.load !{}
+  %v252 = extractelement <2 x i32> %v251, i32 0
+  %v253 = bitcast i32 %v252 to float
+  %v254 = extractelement <2 x i32> %v251, i32 1
+  %v255 = bitcast i32 %v254 to float
+  %v256 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v244, float 0x3FE62E43E0000000)
+  %v257 = call float @llvm.fma.f32(float %v256, float %v244, float %v255)
+  %v258 = shl i32 %v245, 16
+  %v259 = and i32 %v258, 8388607
+  %v260 = bitcast float %v253 to i32
+  %v261 = add i32 %v260, %v259
+  %v262 = bitcast i32 %v261 to float
+  %v263 = call float @llvm.fma.f32(float %v262, float %v257, float %v262)
+  %v264 = sub i32 %v245, 1203765248
+  %v265 = ashr i32 %v264, 7
+  %v266 = bitcast float %v263 to i32
+  %v267 = lshr i32 %v266, 23
+  %v268 = add i32 %v267, %v265
+  %v269 = icmp sgt i32 %v268, -25
+  %v270 = select i1 %v269, i32 %v268, i32 -25
+  %v271 = icmp slt i32 %v270, 255
+  %v272 = select i1 %v271, i32 %v270, i32 255
+  %v273 = shl i32 %v272, 23
+  %v274 = and i32 %v266, 8388607
+  %v275 = add i32 %v273, %v274
+  %v276 = add i32 %v275, 1056964608
+  %v277 = bitcast i32 %v276 to float
+  %v278 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v277, float 0x3FF0000000000000) #0
+  %v279 = icmp slt i32 %v275, 8388608
+  %v280 = icmp slt i32 %v275, 2139095040
+  %v281 = select i1 %v280, i32 %v275, i32 2139095040
+  %v282 = bitcast float %v278 to i32
+  %v283 = sub i32 %v282, 1065353216
+  %v284 = select i1 %v279, i32 %v283, i32 %v281
+  %v285 = bitcast i32 %v284 to float
+  %v286 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v240, float 0x7FF0000000000000) #0
+  %v287 = fcmp olt float %v240, 0x0000000000000000
+  %v288 = select i1 %v287, float 0x0000000000000000, float %v286
+  %v289 = bitcast float %v240 to i32
+  %v290 = and i32 %v289, 2147483647
+  %v291 = bitcast i32 %v290 to float
+  %v292 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v240) #0
+  %v293 = fcmp olt float %v292, 0x407FC00000000000
+  %v294 = select i1 %v293, float %v285, float %v288
+  %v295 = trunc i64 %v2 to i32
+  %v296 = shl i32 %v295, 31
+  %v297 = add i32 %v187, 8388607
+  %v298 = and i32 %v297, 8388608
+  %v299 = and i32 %v183, 2147483647
+  %v300 = bitcast i32 %v299 to float
+  %v301 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v302 = fcmp olt float %v301, 0x3810000000000000
+  %v303 = or i32 %v183, %v298
+  %v304 = bitcast i32 %v303 to float
+  %v305 = select i1 %v302, float %v304, float %v1
+  %v306 = and i32 %v173, 8388607
+  %v307 = add i32 %v306, 8388607
+  %v308 = and i32 %v307, 8388608
+  %v309 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v172) #0
+  %v310 = fcmp olt float %v309, 0x3810000000000000
+  %v311 = or i32 %v173, %v308
+  %v312 = bitcast i32 %v311 to float
+  %v313 = select i1 %v310, float %v312, float %v172
+  %v314 = bitcast float %v305 to i32
+  %v315 = and i32 %v314, 2147483647
+  %v316 = bitcast i32 %v315 to float
+  %v317 = bitcast float %v313 to i32
+  %v318 = and i32 %v317, 2147483647
+  %v319 = bitcast i32 %v318 to float
+  %v320 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v313) #0
+  %v321 = fcmp oeq float %v320, 0x7FF0000000000000
+  %v322 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v305) #0
+  %v323 = fcmp olt float 0x3FF0000000000000, %v322
+  %v324 = fcmp olt float %v313, 0x0000000000000000
+  %v325 = xor i1 %v323, %v324
+  %v326 = select i1 %v325, float 0x7FF0000000000000, float 0x0000000000000000
+  %v327 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v305) #0
+  %v328 = fcmp oeq float %v327, 0x0000000000000000
+  %v329 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v305) #0
+  %v330 = fcmp oeq float %v329, 0x7FF0000000000000
+  %v331 = or i1 %v328, %v330
+  %v332 = or i1 %v331, %v321
+  %v333 = select i1 %v332, float %v326, float %v294
+  %v334 = fcmp uno float %v305, %v313
+  %v335 = select i1 %v334, float 0x7FF8000000000000, float %v333
+  %v336 = fcmp oeq float %v313, 0x0000000000000000
+  %v337 = fcmp oeq float %v305, 0x3FF0000000000000
+  %v338 = or i1 %v336, %v337
+  %v339 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v305) #0
+  %v340 = fcmp oeq float %v339, 0x3FF0000000000000
+  %v341 = and i1 %v340, %v321
+  %v342 = or i1 %v338, %v341
+  %v343 = select i1 %v342, float 0x3FF0000000000000, float %v335
+  %v344 = and i32 %v296, %v314
+  %v345 = bitcast float %v343 to i32
+  %v346 = or i32 %v345, %v344
+  %v347 = bitcast i32 %v346 to float
   br label %v166
 v166:
-  %v347 = phi float [%v160, %v99], [%v346, %v165]
+  %v348 = phi float [%v160, %v99], [%v347, %v165]
   br label %v100
 v100:
-  %v348 = phi float [%v94, %v50], [%v347, %v166]
+  %v349 = phi float [%v94, %v50], [%v348, %v166]
   br label %v51
 v51:
-  %v349 = phi float [%v49, %v19], [%v348, %v100]
+  %v350 = phi float [%v49, %v19], [%v349, %v100]
   br label %v20
 v20:
-  %v350 = phi float [0x0000000000000000, %entry], [%v349, %v51]
-  ret float %v350
+  %v351 = phi float [0x0000000000000000, %entry], [%v350, %v51]
+  ret float %v351
 }
 
 ; log2 and exp2, error below 1 ulp
@@ -2821,24 +2824,24 @@ entry:
   %v46 = fsub float -0.0, %v45
   %v47 = call float @llvm.fma.f32(float %v10, float %v40, float %v46)
   %v48 = call float @llvm.fma.f32(float %v10, float %v43, float %v47)
-  %v49 = bitcast float %v44 to i32
-  %v50 = and i32 %v49, 127
-  %v51 = zext i32 %v50 to i64
-  %v52 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v53 = inttoptr i64 %v52 to <2 x i32> addrspace(1)*
-  %v54 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v53, i64 %v51
-  %v55 = load <2 x i32>, <2 x i32> addrspace(1)* %v54, align 8, !invariant.load !{}
-  %v56 = extractelement <2 x i32> %v55, i32 0
-  %v57 = bitcast i32 %v56 to float
-  %v58 = extractelement <2 x i32> %v55, i32 1
-  %v59 = bitcast i32 %v58 to float
-  %v60 = call i32 @hidden_zero()
-  %v61 = add i32 %v60, 1047920122
+  %v49 = call i32 @hidden_zero()
+  %v50 = add i32 %v49, 1047920122
+  %v51 = bitcast i32 %v50 to float
+  %v52 = bitcast float %v44 to i32
+  %v53 = and i32 %v52, 127
+  %v54 = zext i32 %v53 to i64
+  %v55 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v56 = inttoptr i64 %v55 to <2 x i32> addrspace(1)*
+  %v57 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v56, i64 %v54
+  %v58 = load <2 x i32>, <2 x i32> addrspace(1)* %v57, align 8, !invariant.load !{}
+  %v59 = extractelement <2 x i32> %v58, i32 0
+  %v60 = bitcast i32 %v59 to float
+  %v61 = extractelement <2 x i32> %v58, i32 1
   %v62 = bitcast i32 %v61 to float
-  %v63 = call float @llvm.fma.f32(float %v62, float %v48, float 0x3FE62E43E0000000)
-  %v64 = call float @llvm.fma.f32(float %v63, float %v48, float %v59)
-  %v65 = shl i32 %v49, 16
-  %v66 = bitcast float %v57 to i32
+  %v63 = call float @llvm.fma.f32(float %v51, float %v48, float 0x3FE62E43E0000000)
+  %v64 = call float @llvm.fma.f32(float %v63, float %v48, float %v62)
+  %v65 = shl i32 %v52, 16
+  %v66 = bitcast float %v60 to i32
   %v67 = add i32 %v66, %v65
   %v68 = bitcast i32 %v67 to float
   %v69 = call float @llvm.fma.f32(float %v68, float %v64, float %v68)
@@ -2865,7 +2868,7 @@ entry:
   %v90 = xor i1 %v89, true
   br i1 %v90, label %v91, label %v92, !prof !{!"branch_weights", i32 1, i32 2000}
 v91:
-  %v93 = call float @faithful_powi_f32_i64_pow_edge_93(float %v1, i64 %v2, float %v44, float %v45, float %v57, float %v64, float %v69)
+  %v93 = call float @faithful_powi_f32_i64_pow_edge_93(float %v1, i64 %v2, float %v44, float %v45, float %v60, float %v64, float %v69)
   br label %v92
 v92:
   %v94 = phi float [%v75, %entry], [%v93, %v91]
@@ -3712,156 +3715,157 @@ v195:
   %v258 = call double @llvm.fma.f64(double %v232, double %v252, double %v257)
   %v259 = trunc i64 %v219 to i32
   %v260 = sitofp i32 %v259 to double
-  %v261 = call double @llvm.fma.f64(double %v253, double %v227, double %v260)
-  %v262 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v260, double %v261) #0
-  %v263 = call double @llvm.fma.f64(double %v253, double %v227, double %v262)
-  %v264 = call double @llvm.fma.f64(double %v253, double %v231, double %v263)
-  %v265 = call double @llvm.fma.f64(double %v227, double %v258, double %v264)
-  %v266 = call double @llvm.fma.f64(double %v2, double %v261, double 0x42C8000000000000)
-  %v267 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v266, double 0x42C8000000000000) #0
-  %v268 = fsub double -0.0, %v267
-  %v269 = call double @llvm.fma.f64(double %v2, double %v261, double %v268)
-  %v270 = call double @llvm.fma.f64(double %v2, double %v265, double %v269)
-  %v271 = bitcast double %v266 to i64
-  %v272 = trunc i64 %v271 to i32
-  %v273 = and i32 %v272, 127
-  %v274 = zext i32 %v273 to i64
-  %v275 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v276 = inttoptr i64 %v275 to <2 x i64> addrspace(1)*
-  %v277 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v276, i64 %v274
-  %v278 = load <2 x i64>, <2 x i64> addrspace(1)* %v277, align 16, !invariant.load !{}
-  %v279 = extractelement <2 x i64> %v278, i32 0
-  %v280 = bitcast i64 %v279 to double
-  %v281 = extractelement <2 x i64> %v278, i32 1
-  %v282 = bitcast i64 %v281 to double
-  %v283 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v270, double 0x3F83B2ABD64456B3)
-  %v284 = call double @llvm.fma.f64(double %v283, double %v270, double 0x3FAC6B08D711C90B)
-  %v285 = call double @llvm.fma.f64(double %v284, double %v270, double 0x3FCEBFBDFF82C3EE)
-  %v286 = call double @llvm.fma.f64(double %v285, double %v270, double 0x3FE62E42FEFA39EF)
-  %v287 = call double @llvm.fma.f64(double %v286, double %v270, double %v282)
-  %v288 = shl i64 %v271, 45
-  %v289 = and i64 %v288, 4503599627370495
-  %v290 = bitcast double %v280 to i64
-  %v291 = add i64 %v290, %v289
-  %v292 = bitcast i64 %v291 to double
-  %v293 = call double @llvm.fma.f64(double %v292, double %v287, double %v292)
-  %v294 = sub i64 %v271, 4812096201845374976
-  %v295 = ashr i64 %v294, 7
-  %v296 = bitcast double %v293 to i64
-  %v297 = lshr i64 %v296, 52
-  %v298 = add i64 %v297, %v295
-  %v299 = icmp sgt i64 %v298, -54
-  %v300 = select i1 %v299, i64 %v298, i64 -54
-  %v301 = icmp slt i64 %v300, 2047
-  %v302 = select i1 %v301, i64 %v300, i64 2047
-  %v303 = shl i64 %v302, 52
-  %v304 = and i64 %v296, 4503599627370495
-  %v305 = add i64 %v303, %v304
-  %v306 = add i64 %v305, 4602678819172646912
-  %v307 = bitcast i64 %v306 to double
-  %v308 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v307, double 0x3FF0000000000000) #0
-  %v309 = icmp slt i64 %v305, 4503599627370496
-  %v310 = icmp slt i64 %v305, 9218868437227405312
-  %v311 = select i1 %v310, i64 %v305, i64 9218868437227405312
-  %v312 = bitcast double %v308 to i64
-  %v313 = sub i64 %v312, 4607182418800017408
-  %v314 = select i1 %v309, i64 %v313, i64 %v311
-  %v315 = bitcast i64 %v314 to double
-  %v316 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v267, double 0x7FF0000000000000) #0
-  %v317 = fcmp olt double %v267, 0x0000000000000000
-  %v318 = select i1 %v317, double 0x0000000000000000, double %v316
-  %v319 = bitcast double %v267 to i64
-  %v320 = and i64 %v319, 9223372036854775807
-  %v321 = bitcast i64 %v320 to double
-  %v322 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v267) #0
-  %v323 = fcmp olt double %v322, 0x40AFF80000000000
-  %v324 = select i1 %v323, double %v315, double %v318
-  %v325 = bitcast double %v2 to i64
-  %v326 = and i64 %v325, 4503599627370495
-  %v327 = add i64 %v326, 4503599627370495
-  %v328 = and i64 %v327, 4503599627370496
-  %v329 = and i64 %v325, 9223372036854775807
-  %v330 = bitcast i64 %v329 to double
-  %v331 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
-  %v332 = fcmp olt double %v331, 0x0010000000000000
-  %v333 = or i64 %v325, %v328
-  %v334 = bitcast i64 %v333 to double
-  %v335 = select i1 %v332, double %v334, double %v2
-  %v336 = bitcast double %v335 to i64
-  %v337 = and i64 %v336, 9223372036854775807
-  %v338 = bitcast i64 %v337 to double
-  %v339 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v335) #0
-  %v340 = fcmp olt double %v339, 0x4330000000000000
-  %v341 = select i1 %v340, double 0x4330000000000000, double 0x0000000000000000
-  %v342 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v338, double %v341) #0
-  %v343 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v342, double %v341) #0
-  %v344 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v335) #0
-  %v345 = fcmp oeq double %v343, %v344
-  %v346 = bitcast double %v342 to i64
-  %v347 = shl i64 %v346, 63
-  %v348 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v335) #0
-  %v349 = fcmp olt double %v348, 0x4340000000000000
-  %v350 = and i1 %v345, %v349
-  %v351 = xor i1 %v350, true
-  %v352 = select i1 %v351, i64 0, i64 %v347
-  %v353 = add i64 %v201, 4503599627370495
-  %v354 = and i64 %v353, 4503599627370496
-  %v355 = and i64 %v197, 9223372036854775807
-  %v356 = bitcast i64 %v355 to double
-  %v357 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
-  %v358 = fcmp olt double %v357, 0x0010000000000000
-  %v359 = or i64 %v197, %v354
-  %v360 = bitcast i64 %v359 to double
-  %v361 = select i1 %v358, double %v360, double %v1
-  %v362 = bitcast double %v361 to i64
-  %v363 = and i64 %v362, 9223372036854775807
-  %v364 = bitcast i64 %v363 to double
-  %v365 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v335) #0
-  %v366 = fcmp oeq double %v365, 0x7FF0000000000000
-  %v367 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v361) #0
-  %v368 = fcmp olt double 0x3FF0000000000000, %v367
-  %v369 = fcmp olt double %v335, 0x0000000000000000
-  %v370 = xor i1 %v368, %v369
-  %v371 = select i1 %v370, double 0x7FF0000000000000, double 0x0000000000000000
-  %v372 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v361) #0
-  %v373 = fcmp oeq double %v372, 0x0000000000000000
-  %v374 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v361) #0
-  %v375 = fcmp oeq double %v374, 0x7FF0000000000000
-  %v376 = or i1 %v373, %v375
-  %v377 = or i1 %v376, %v366
-  %v378 = select i1 %v377, double %v371, double %v324
-  %v379 = fcmp uno double %v361, %v335
-  %v380 = fcmp olt double %v361, 0x0000000000000000
-  %v381 = or i1 %v376, %v345
-  %v382 = xor i1 %v381, true
-  %v383 = and i1 %v380, %v382
-  %v384 = or i1 %v379, %v383
-  %v385 = select i1 %v384, double 0x7FF8000000000000, double %v378
-  %v386 = fcmp oeq double %v335, 0x0000000000000000
-  %v387 = fcmp oeq double %v361, 0x3FF0000000000000
-  %v388 = or i1 %v386, %v387
-  %v389 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v361) #0
-  %v390 = fcmp oeq double %v389, 0x3FF0000000000000
-  %v391 = and i1 %v390, %v366
-  %v392 = or i1 %v388, %v391
-  %v393 = select i1 %v392, double 0x3FF0000000000000, double %v385
-  %v394 = and i64 %v352, %v362
-  %v395 = bitcast double %v393 to i64
-  %v396 = or i64 %v395, %v394
-  %v397 = bitcast i64 %v396 to double
+  %v261 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v253, double %v227) #0
+  %v262 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v260, double %v261) #0
+  %v263 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v260, double %v262) #0
+  %v264 = call double @llvm.fma.f64(double %v253, double %v227, double %v263)
+  %v265 = call double @llvm.fma.f64(double %v253, double %v231, double %v264)
+  %v266 = call double @llvm.fma.f64(double %v227, double %v258, double %v265)
+  %v267 = call double @llvm.fma.f64(double %v2, double %v262, double 0x42C8000000000000)
+  %v268 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v267, double 0x42C8000000000000) #0
+  %v269 = fsub double -0.0, %v268
+  %v270 = call double @llvm.fma.f64(double %v2, double %v262, double %v269)
+  %v271 = call double @llvm.fma.f64(double %v2, double %v266, double %v270)
+  %v272 = bitcast double %v267 to i64
+  %v273 = trunc i64 %v272 to i32
+  %v274 = and i32 %v273, 127
+  %v275 = zext i32 %v274 to i64
+  %v276 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v277 = inttoptr i64 %v276 to <2 x i64> addrspace(1)*
+  %v278 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v277, i64 %v275
+  %v279 = load <2 x i64>, <2 x i64> addrspace(1)* %v278, align 16, !invariant.load !{}
+  %v280 = extractelement <2 x i64> %v279, i32 0
+  %v281 = bitcast i64 %v280 to double
+  %v282 = extractelement <2 x i64> %v279, i32 1
+  %v283 = bitcast i64 %v282 to double
+  %v284 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v271, double 0x3F83B2ABD64456B3)
+  %v285 = call double @llvm.fma.f64(double %v284, double %v271, double 0x3FAC6B08D711C90B)
+  %v286 = call double @llvm.fma.f64(double %v285, double %v271, double 0x3FCEBFBDFF82C3EE)
+  %v287 = call double @llvm.fma.f64(double %v286, double %v271, double 0x3FE62E42FEFA39EF)
+  %v288 = call double @llvm.fma.f64(double %v287, double %v271, double %v283)
+  %v289 = shl i64 %v272, 45
+  %v290 = and i64 %v289, 4503599627370495
+  %v291 = bitcast double %v281 to i64
+  %v292 = add i64 %v291, %v290
+  %v293 = bitcast i64 %v292 to double
+  %v294 = call double @llvm.fma.f64(double %v293, double %v288, double %v293)
+  %v295 = sub i64 %v272, 4812096201845374976
+  %v296 = ashr i64 %v295, 7
+  %v297 = bitcast double %v294 to i64
+  %v298 = lshr i64 %v297, 52
+  %v299 = add i64 %v298, %v296
+  %v300 = icmp sgt i64 %v299, -54
+  %v301 = select i1 %v300, i64 %v299, i64 -54
+  %v302 = icmp slt i64 %v301, 2047
+  %v303 = select i1 %v302, i64 %v301, i64 2047
+  %v304 = shl i64 %v303, 52
+  %v305 = and i64 %v297, 4503599627370495
+  %v306 = add i64 %v304, %v305
+  %v307 = add i64 %v306, 4602678819172646912
+  %v308 = bitcast i64 %v307 to double
+  %v309 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v308, double 0x3FF0000000000000) #0
+  %v310 = icmp slt i64 %v306, 4503599627370496
+  %v311 = icmp slt i64 %v306, 9218868437227405312
+  %v312 = select i1 %v311, i64 %v306, i64 9218868437227405312
+  %v313 = bitcast double %v309 to i64
+  %v314 = sub i64 %v313, 4607182418800017408
+  %v315 = select i1 %v310, i64 %v314, i64 %v312
+  %v316 = bitcast i64 %v315 to double
+  %v317 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v268, double 0x7FF0000000000000) #0
+  %v318 = fcmp olt double %v268, 0x0000000000000000
+  %v319 = select i1 %v318, double 0x0000000000000000, double %v317
+  %v320 = bitcast double %v268 to i64
+  %v321 = and i64 %v320, 9223372036854775807
+  %v322 = bitcast i64 %v321 to double
+  %v323 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v268) #0
+  %v324 = fcmp olt double %v323, 0x40AFF80000000000
+  %v325 = select i1 %v324, double %v316, double %v319
+  %v326 = bitcast double %v2 to i64
+  %v327 = and i64 %v326, 4503599627370495
+  %v328 = add i64 %v327, 4503599627370495
+  %v329 = and i64 %v328, 4503599627370496
+  %v330 = and i64 %v326, 9223372036854775807
+  %v331 = bitcast i64 %v330 to double
+  %v332 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v333 = fcmp olt double %v332, 0x0010000000000000
+  %v334 = or i64 %v326, %v329
+  %v335 = bitcast i64 %v334 to double
+  %v336 = select i1 %v333, double %v335, double %v2
+  %v337 = bitcast double %v336 to i64
+  %v338 = and i64 %v337, 9223372036854775807
+  %v339 = bitcast i64 %v338 to double
+  %v340 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v336) #0
+  %v341 = fcmp olt double %v340, 0x4330000000000000
+  %v342 = select i1 %v341, double 0x4330000000000000, double 0x0000000000000000
+  %v343 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v339, double %v342) #0
+  %v344 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v343, double %v342) #0
+  %v345 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v336) #0
+  %v346 = fcmp oeq double %v344, %v345
+  %v347 = bitcast double %v343 to i64
+  %v348 = shl i64 %v347, 63
+  %v349 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v336) #0
+  %v350 = fcmp olt double %v349, 0x4340000000000000
+  %v351 = and i1 %v346, %v350
+  %v352 = xor i1 %v351, true
+  %v353 = select i1 %v352, i64 0, i64 %v348
+  %v354 = add i64 %v201, 4503599627370495
+  %v355 = and i64 %v354, 4503599627370496
+  %v356 = and i64 %v197, 9223372036854775807
+  %v357 = bitcast i64 %v356 to double
+  %v358 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v359 = fcmp olt double %v358, 0x0010000000000000
+  %v360 = or i64 %v197, %v355
+  %v361 = bitcast i64 %v360 to double
+  %v362 = select i1 %v359, double %v361, double %v1
+  %v363 = bitcast double %v362 to i64
+  %v364 = and i64 %v363, 9223372036854775807
+  %v365 = bitcast i64 %v364 to double
+  %v366 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v336) #0
+  %v367 = fcmp oeq double %v366, 0x7FF0000000000000
+  %v368 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v362) #0
+  %v369 = fcmp olt double 0x3FF0000000000000, %v368
+  %v370 = fcmp olt double %v336, 0x0000000000000000
+  %v371 = xor i1 %v369, %v370
+  %v372 = select i1 %v371, double 0x7FF0000000000000, double 0x0000000000000000
+  %v373 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v362) #0
+  %v374 = fcmp oeq double %v373, 0x0000000000000000
+  %v375 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v362) #0
+  %v376 = fcmp oeq double %v375, 0x7FF0000000000000
+  %v377 = or i1 %v374, %v376
+  %v378 = or i1 %v377, %v367
+  %v379 = select i1 %v378, double %v372, double %v325
+  %v380 = fcmp uno double %v362, %v336
+  %v381 = fcmp olt double %v362, 0x0000000000000000
+  %v382 = or i1 %v377, %v346
+  %v383 = xor i1 %v382, true
+  %v384 = and i1 %v381, %v383
+  %v385 = or i1 %v380, %v384
+  %v386 = select i1 %v385, double 0x7FF8000000000000, double %v379
+  %v387 = fcmp oeq double %v336, 0x0000000000000000
+  %v388 = fcmp oeq double %v362, 0x3FF0000000000000
+  %v389 = or i1 %v387, %v388
+  %v390 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v362) #0
+  %v391 = fcmp oeq double %v390, 0x3FF0000000000000
+  %v392 = and i1 %v391, %v367
+  %v393 = or i1 %v389, %v392
+  %v394 = select i1 %v393, double 0x3FF0000000000000, double %v386
+  %v395 = and i64 %v353, %v363
+  %v396 = bitcast double %v394 to i64
+  %v397 = or i64 %v396, %v395
+  %v398 = bitcast i64 %v397 to double
   br label %v196
 v196:
-  %v398 = phi double [%v194, %v117], [%v397, %v195]
+  %v399 = phi double [%v194, %v117], [%v398, %v195]
   br label %v118
 v118:
-  %v399 = phi double [%v112, %v64], [%v398, %v196]
+  %v400 = phi double [%v112, %v64], [%v399, %v196]
   br label %v65
 v65:
-  %v400 = phi double [%v63, %v13], [%v399, %v118]
+  %v401 = phi double [%v63, %v13], [%v400, %v118]
   br label %v14
 v14:
-  %v401 = phi double [0x0000000000000000, %entry], [%v400, %v65]
-  ret double %v401
+  %v402 = phi double [0x0000000000000000, %entry], [%v401, %v65]
+  ret double %v402
 }
 
 ; log2 and exp2, error below 1 ulp
@@ -5007,139 +5011,140 @@ v141:
   %v205 = call double @llvm.fma.f64(double %v179, double %v199, double %v204)
   %v206 = trunc i64 %v166 to i32
   %v207 = sitofp i32 %v206 to double
-  %v208 = call double @llvm.fma.f64(double %v200, double %v174, double %v207)
-  %v209 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v207, double %v208) #0
-  %v210 = call double @llvm.fma.f64(double %v200, double %v174, double %v209)
-  %v211 = call double @llvm.fma.f64(double %v200, double %v178, double %v210)
-  %v212 = call double @llvm.fma.f64(double %v174, double %v205, double %v211)
-  %v213 = call double @llvm.fma.f64(double %v143, double %v208, double 0x42C8000000000000)
-  %v214 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v213, double 0x42C8000000000000) #0
-  %v215 = fsub double -0.0, %v214
-  %v216 = call double @llvm.fma.f64(double %v143, double %v208, double %v215)
-  %v217 = call double @llvm.fma.f64(double %v143, double %v212, double %v216)
-  %v218 = bitcast double %v213 to i64
-  %v219 = trunc i64 %v218 to i32
-  %v220 = and i32 %v219, 127
-  %v221 = zext i32 %v220 to i64
-  %v222 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v223 = inttoptr i64 %v222 to <2 x i64> addrspace(1)*
-  %v224 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v223, i64 %v221
-  %v225 = load <2 x i64>, <2 x i64> addrspace(1)* %v224, align 16, !invariant.load !{}
-  %v226 = extractelement <2 x i64> %v225, i32 0
-  %v227 = bitcast i64 %v226 to double
-  %v228 = extractelement <2 x i64> %v225, i32 1
-  %v229 = bitcast i64 %v228 to double
-  %v230 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v217, double 0x3F83B2ABD64456B3)
-  %v231 = call double @llvm.fma.f64(double %v230, double %v217, double 0x3FAC6B08D711C90B)
-  %v232 = call double @llvm.fma.f64(double %v231, double %v217, double 0x3FCEBFBDFF82C3EE)
-  %v233 = call double @llvm.fma.f64(double %v232, double %v217, double 0x3FE62E42FEFA39EF)
-  %v234 = call double @llvm.fma.f64(double %v233, double %v217, double %v229)
-  %v235 = shl i64 %v218, 45
-  %v236 = and i64 %v235, 4503599627370495
-  %v237 = bitcast double %v227 to i64
-  %v238 = add i64 %v237, %v236
-  %v239 = bitcast i64 %v238 to double
-  %v240 = call double @llvm.fma.f64(double %v239, double %v234, double %v239)
-  %v241 = sub i64 %v218, 4812096201845374976
-  %v242 = ashr i64 %v241, 7
-  %v243 = bitcast double %v240 to i64
-  %v244 = lshr i64 %v243, 52
-  %v245 = add i64 %v244, %v242
-  %v246 = icmp sgt i64 %v245, -54
-  %v247 = select i1 %v246, i64 %v245, i64 -54
-  %v248 = icmp slt i64 %v247, 2047
-  %v249 = select i1 %v248, i64 %v247, i64 2047
-  %v250 = shl i64 %v249, 52
-  %v251 = and i64 %v243, 4503599627370495
-  %v252 = add i64 %v250, %v251
-  %v253 = add i64 %v252, 4602678819172646912
-  %v254 = bitcast i64 %v253 to double
-  %v255 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v254, double 0x3FF0000000000000) #0
-  %v256 = icmp slt i64 %v252, 4503599627370496
-  %v257 = icmp slt i64 %v252, 9218868437227405312
-  %v258 = select i1 %v257, i64 %v252, i64 9218868437227405312
-  %v259 = bitcast double %v255 to i64
-  %v260 = sub i64 %v259, 4607182418800017408
-  %v261 = select i1 %v256, i64 %v260, i64 %v258
-  %v262 = bitcast i64 %v261 to double
-  %v263 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v214, double 0x7FF0000000000000) #0
-  %v264 = fcmp olt double %v214, 0x0000000000000000
-  %v265 = select i1 %v264, double 0x0000000000000000, double %v263
-  %v266 = bitcast double %v214 to i64
-  %v267 = and i64 %v266, 9223372036854775807
-  %v268 = bitcast i64 %v267 to double
-  %v269 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v214) #0
-  %v270 = fcmp olt double %v269, 0x40AFF80000000000
-  %v271 = select i1 %v270, double %v262, double %v265
-  %v272 = sext i32 %v2 to i64
-  %v273 = shl i64 %v272, 63
-  %v274 = add i64 %v148, 4503599627370495
-  %v275 = and i64 %v274, 4503599627370496
-  %v276 = and i64 %v144, 9223372036854775807
-  %v277 = bitcast i64 %v276 to double
-  %v278 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
-  %v279 = fcmp olt double %v278, 0x0010000000000000
-  %v280 = or i64 %v144, %v275
-  %v281 = bitcast i64 %v280 to double
-  %v282 = select i1 %v279, double %v281, double %v1
-  %v283 = bitcast double %v143 to i64
-  %v284 = and i64 %v283, 4503599627370495
-  %v285 = add i64 %v284, 4503599627370495
-  %v286 = and i64 %v285, 4503599627370496
-  %v287 = and i64 %v283, 9223372036854775807
-  %v288 = bitcast i64 %v287 to double
-  %v289 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v143) #0
-  %v290 = fcmp olt double %v289, 0x0010000000000000
-  %v291 = or i64 %v283, %v286
-  %v292 = bitcast i64 %v291 to double
-  %v293 = select i1 %v290, double %v292, double %v143
-  %v294 = bitcast double %v282 to i64
-  %v295 = and i64 %v294, 9223372036854775807
-  %v296 = bitcast i64 %v295 to double
-  %v297 = bitcast double %v293 to i64
-  %v298 = and i64 %v297, 9223372036854775807
-  %v299 = bitcast i64 %v298 to double
-  %v300 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v293) #0
-  %v301 = fcmp oeq double %v300, 0x7FF0000000000000
-  %v302 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v282) #0
-  %v303 = fcmp olt double 0x3FF0000000000000, %v302
-  %v304 = fcmp olt double %v293, 0x0000000000000000
-  %v305 = xor i1 %v303, %v304
-  %v306 = select i1 %v305, double 0x7FF0000000000000, double 0x0000000000000000
-  %v307 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v282) #0
-  %v308 = fcmp oeq double %v307, 0x0000000000000000
-  %v309 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v282) #0
-  %v310 = fcmp oeq double %v309, 0x7FF0000000000000
-  %v311 = or i1 %v308, %v310
-  %v312 = or i1 %v311, %v301
-  %v313 = select i1 %v312, double %v306, double %v271
-  %v314 = fcmp uno double %v282, %v293
-  %v315 = select i1 %v314, double 0x7FF8000000000000, double %v313
-  %v316 = fcmp oeq double %v293, 0x0000000000000000
-  %v317 = fcmp oeq double %v282, 0x3FF0000000000000
-  %v318 = or i1 %v316, %v317
-  %v319 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v282) #0
-  %v320 = fcmp oeq double %v319, 0x3FF0000000000000
-  %v321 = and i1 %v320, %v301
-  %v322 = or i1 %v318, %v321
-  %v323 = select i1 %v322, double 0x3FF0000000000000, double %v315
-  %v324 = and i64 %v273, %v294
-  %v325 = bitcast double %v323 to i64
-  %v326 = or i64 %v325, %v324
-  %v327 = bitcast i64 %v326 to double
+  %v208 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v200, double %v174) #0
+  %v209 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v207, double %v208) #0
+  %v210 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v207, double %v209) #0
+  %v211 = call double @llvm.fma.f64(double %v200, double %v174, double %v210)
+  %v212 = call double @llvm.fma.f64(double %v200, double %v178, double %v211)
+  %v213 = call double @llvm.fma.f64(double %v174, double %v205, double %v212)
+  %v214 = call double @llvm.fma.f64(double %v143, double %v209, double 0x42C8000000000000)
+  %v215 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v214, double 0x42C8000000000000) #0
+  %v216 = fsub double -0.0, %v215
+  %v217 = call double @llvm.fma.f64(double %v143, double %v209, double %v216)
+  %v218 = call double @llvm.fma.f64(double %v143, double %v213, double %v217)
+  %v219 = bitcast double %v214 to i64
+  %v220 = trunc i64 %v219 to i32
+  %v221 = and i32 %v220, 127
+  %v222 = zext i32 %v221 to i64
+  %v223 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v224 = inttoptr i64 %v223 to <2 x i64> addrspace(1)*
+  %v225 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v224, i64 %v222
+  %v226 = load <2 x i64>, <2 x i64> addrspace(1)* %v225, align 16, !invariant.load !{}
+  %v227 = extractelement <2 x i64> %v226, i32 0
+  %v228 = bitcast i64 %v227 to double
+  %v229 = extractelement <2 x i64> %v226, i32 1
+  %v230 = bitcast i64 %v229 to double
+  %v231 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v218, double 0x3F83B2ABD64456B3)
+  %v232 = call double @llvm.fma.f64(double %v231, double %v218, double 0x3FAC6B08D711C90B)
+  %v233 = call double @llvm.fma.f64(double %v232, double %v218, double 0x3FCEBFBDFF82C3EE)
+  %v234 = call double @llvm.fma.f64(double %v233, double %v218, double 0x3FE62E42FEFA39EF)
+  %v235 = call double @llvm.fma.f64(double %v234, double %v218, double %v230)
+  %v236 = shl i64 %v219, 45
+  %v237 = and i64 %v236, 4503599627370495
+  %v238 = bitcast double %v228 to i64
+  %v239 = add i64 %v238, %v237
+  %v240 = bitcast i64 %v239 to double
+  %v241 = call double @llvm.fma.f64(double %v240, double %v235, double %v240)
+  %v242 = sub i64 %v219, 4812096201845374976
+  %v243 = ashr i64 %v242, 7
+  %v244 = bitcast double %v241 to i64
+  %v245 = lshr i64 %v244, 52
+  %v246 = add i64 %v245, %v243
+  %v247 = icmp sgt i64 %v246, -54
+  %v248 = select i1 %v247, i64 %v246, i64 -54
+  %v249 = icmp slt i64 %v248, 2047
+  %v250 = select i1 %v249, i64 %v248, i64 2047
+  %v251 = shl i64 %v250, 52
+  %v252 = and i64 %v244, 4503599627370495
+  %v253 = add i64 %v251, %v252
+  %v254 = add i64 %v253, 4602678819172646912
+  %v255 = bitcast i64 %v254 to double
+  %v256 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v255, double 0x3FF0000000000000) #0
+  %v257 = icmp slt i64 %v253, 4503599627370496
+  %v258 = icmp slt i64 %v253, 9218868437227405312
+  %v259 = select i1 %v258, i64 %v253, i64 9218868437227405312
+  %v260 = bitcast double %v256 to i64
+  %v261 = sub i64 %v260, 4607182418800017408
+  %v262 = select i1 %v257, i64 %v261, i64 %v259
+  %v263 = bitcast i64 %v262 to double
+  %v264 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v215, double 0x7FF0000000000000) #0
+  %v265 = fcmp olt double %v215, 0x0000000000000000
+  %v266 = select i1 %v265, double 0x0000000000000000, double %v264
+  %v267 = bitcast double %v215 to i64
+  %v268 = and i64 %v267, 9223372036854775807
+  %v269 = bitcast i64 %v268 to double
+  %v270 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v215) #0
+  %v271 = fcmp olt double %v270, 0x40AFF80000000000
+  %v272 = select i1 %v271, double %v263, double %v266
+  %v273 = sext i32 %v2 to i64
+  %v274 = shl i64 %v273, 63
+  %v275 = add i64 %v148, 4503599627370495
+  %v276 = and i64 %v275, 4503599627370496
+  %v277 = and i64 %v144, 9223372036854775807
+  %v278 = bitcast i64 %v277 to double
+  %v279 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v280 = fcmp olt double %v279, 0x0010000000000000
+  %v281 = or i64 %v144, %v276
+  %v282 = bitcast i64 %v281 to double
+  %v283 = select i1 %v280, double %v282, double %v1
+  %v284 = bitcast double %v143 to i64
+  %v285 = and i64 %v284, 4503599627370495
+  %v286 = add i64 %v285, 4503599627370495
+  %v287 = and i64 %v286, 4503599627370496
+  %v288 = and i64 %v284, 9223372036854775807
+  %v289 = bitcast i64 %v288 to double
+  %v290 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v143) #0
+  %v291 = fcmp olt double %v290, 0x0010000000000000
+  %v292 = or i64 %v284, %v287
+  %v293 = bitcast i64 %v292 to double
+  %v294 = select i1 %v291, double %v293, double %v143
+  %v295 = bitcast double %v283 to i64
+  %v296 = and i64 %v295, 9223372036854775807
+  %v297 = bitcast i64 %v296 to double
+  %v298 = bitcast double %v294 to i64
+  %v299 = and i64 %v298, 9223372036854775807
+  %v300 = bitcast i64 %v299 to double
+  %v301 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v294) #0
+  %v302 = fcmp oeq double %v301, 0x7FF0000000000000
+  %v303 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v283) #0
+  %v304 = fcmp olt double 0x3FF0000000000000, %v303
+  %v305 = fcmp olt double %v294, 0x0000000000000000
+  %v306 = xor i1 %v304, %v305
+  %v307 = select i1 %v306, double 0x7FF0000000000000, double 0x0000000000000000
+  %v308 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v283) #0
+  %v309 = fcmp oeq double %v308, 0x0000000000000000
+  %v310 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v283) #0
+  %v311 = fcmp oeq double %v310, 0x7FF0000000000000
+  %v312 = or i1 %v309, %v311
+  %v313 = or i1 %v312, %v302
+  %v314 = select i1 %v313, double %v307, double %v272
+  %v315 = fcmp uno double %v283, %v294
+  %v316 = select i1 %v315, double 0x7FF8000000000000, double %v314
+  %v317 = fcmp oeq double %v294, 0x0000000000000000
+  %v318 = fcmp oeq double %v283, 0x3FF0000000000000
+  %v319 = or i1 %v317, %v318
+  %v320 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v283) #0
+  %v321 = fcmp oeq double %v320, 0x3FF0000000000000
+  %v322 = and i1 %v321, %v302
+  %v323 = or i1 %v319, %v322
+  %v324 = select i1 %v323, double 0x3FF0000000000000, double %v316
+  %v325 = and i64 %v274, %v295
+  %v326 = bitcast double %v324 to i64
+  %v327 = or i64 %v326, %v325
+  %v328 = bitcast i64 %v327 to double
   br label %v142
 v142:
-  %v328 = phi double [%v140, %v84], [%v327, %v141]
+  %v329 = phi double [%v140, %v84], [%v328, %v141]
   br label %v85
 v85:
-  %v329 = phi double [%v79, %v35], [%v328, %v142]
+  %v330 = phi double [%v79, %v35], [%v329, %v142]
   br label %v36
 v36:
-  %v330 = phi double [%v34, %v14], [%v329, %v85]
+  %v331 = phi double [%v34, %v14], [%v330, %v85]
   br label %v15
 v15:
-  %v331 = phi double [0x0000000000000000, %entry], [%v330, %v36]
-  ret double %v331
+  %v332 = phi double [0x0000000000000000, %entry], [%v331, %v36]
+  ret double %v332
 }
 
 ; log2 and exp2, error below 1 ulp
@@ -5558,136 +5563,137 @@ v150:
   %v225 = call double @llvm.fma.f64(double %v199, double %v219, double %v224)
   %v226 = trunc i64 %v186 to i32
   %v227 = sitofp i32 %v226 to double
-  %v228 = call double @llvm.fma.f64(double %v220, double %v194, double %v227)
-  %v229 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v227, double %v228) #0
-  %v230 = call double @llvm.fma.f64(double %v220, double %v194, double %v229)
-  %v231 = call double @llvm.fma.f64(double %v220, double %v198, double %v230)
-  %v232 = call double @llvm.fma.f64(double %v194, double %v225, double %v231)
-  %v233 = call double @llvm.fma.f64(double %v161, double %v228, double 0x42C8000000000000)
-  %v234 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v233, double 0x42C8000000000000) #0
-  %v235 = fsub double -0.0, %v234
-  %v236 = call double @llvm.fma.f64(double %v161, double %v228, double %v235)
-  %v237 = call double @llvm.fma.f64(double %v161, double %v232, double %v236)
-  %v238 = call double @llvm.fma.f64(double %v228, double %v163, double %v237)
-  %v239 = bitcast double %v233 to i64
-  %v240 = trunc i64 %v239 to i32
-  %v241 = and i32 %v240, 127
-  %v242 = zext i32 %v241 to i64
-  %v243 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v244 = inttoptr i64 %v243 to <2 x i64> addrspace(1)*
-  %v245 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v244, i64 %v242
-  %v246 = load <2 x i64>, <2 x i64> addrspace(1)* %v245, align 16, !invariant.load !{}
-  %v247 = extractelement <2 x i64> %v246, i32 0
-  %v248 = bitcast i64 %v247 to double
-  %v249 = extractelement <2 x i64> %v246, i32 1
-  %v250 = bitcast i64 %v249 to double
-  %v251 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v238, double 0x3F83B2ABD64456B3)
-  %v252 = call double @llvm.fma.f64(double %v251, double %v238, double 0x3FAC6B08D711C90B)
-  %v253 = call double @llvm.fma.f64(double %v252, double %v238, double 0x3FCEBFBDFF82C3EE)
-  %v254 = call double @llvm.fma.f64(double %v253, double %v238, double 0x3FE62E42FEFA39EF)
-  %v255 = call double @llvm.fma.f64(double %v254, double %v238, double %v250)
-  %v256 = shl i64 %v239, 45
-  %v257 = and i64 %v256, 4503599627370495
-  %v258 = bitcast double %v248 to i64
-  %v259 = add i64 %v258, %v257
-  %v260 = bitcast i64 %v259 to double
-  %v261 = call double @llvm.fma.f64(double %v260, double %v255, double %v260)
-  %v262 = sub i64 %v239, 4812096201845374976
-  %v263 = ashr i64 %v262, 7
-  %v264 = bitcast double %v261 to i64
-  %v265 = lshr i64 %v264, 52
-  %v266 = add i64 %v265, %v263
-  %v267 = icmp sgt i64 %v266, -54
-  %v268 = select i1 %v267, i64 %v266, i64 -54
-  %v269 = icmp slt i64 %v268, 2047
-  %v270 = select i1 %v269, i64 %v268, i64 2047
-  %v271 = shl i64 %v270, 52
-  %v272 = and i64 %v264, 4503599627370495
-  %v273 = add i64 %v271, %v272
-  %v274 = add i64 %v273, 4602678819172646912
-  %v275 = bitcast i64 %v274 to double
-  %v276 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v275, double 0x3FF0000000000000) #0
-  %v277 = icmp slt i64 %v273, 4503599627370496
-  %v278 = icmp slt i64 %v273, 9218868437227405312
-  %v279 = select i1 %v278, i64 %v273, i64 9218868437227405312
-  %v280 = bitcast double %v276 to i64
-  %v281 = sub i64 %v280, 4607182418800017408
-  %v282 = select i1 %v277, i64 %v281, i64 %v279
-  %v283 = bitcast i64 %v282 to double
-  %v284 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v234, double 0x7FF0000000000000) #0
-  %v285 = fcmp olt double %v234, 0x0000000000000000
-  %v286 = select i1 %v285, double 0x0000000000000000, double %v284
-  %v287 = bitcast double %v234 to i64
-  %v288 = and i64 %v287, 9223372036854775807
-  %v289 = bitcast i64 %v288 to double
-  %v290 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v234) #0
-  %v291 = fcmp olt double %v290, 0x40AFF80000000000
-  %v292 = select i1 %v291, double %v283, double %v286
-  %v293 = shl i64 %v2, 63
-  %v294 = add i64 %v168, 4503599627370495
-  %v295 = and i64 %v294, 4503599627370496
-  %v296 = and i64 %v164, 9223372036854775807
-  %v297 = bitcast i64 %v296 to double
-  %v298 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
-  %v299 = fcmp olt double %v298, 0x0010000000000000
-  %v300 = or i64 %v164, %v295
-  %v301 = bitcast i64 %v300 to double
-  %v302 = select i1 %v299, double %v301, double %v1
-  %v303 = and i64 %v153, 4503599627370495
-  %v304 = add i64 %v303, 4503599627370495
-  %v305 = and i64 %v304, 4503599627370496
-  %v306 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v152) #0
-  %v307 = fcmp olt double %v306, 0x0010000000000000
-  %v308 = or i64 %v153, %v305
-  %v309 = bitcast i64 %v308 to double
-  %v310 = select i1 %v307, double %v309, double %v152
-  %v311 = bitcast double %v302 to i64
-  %v312 = and i64 %v311, 9223372036854775807
-  %v313 = bitcast i64 %v312 to double
-  %v314 = bitcast double %v310 to i64
-  %v315 = and i64 %v314, 9223372036854775807
-  %v316 = bitcast i64 %v315 to double
-  %v317 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v310) #0
-  %v318 = fcmp oeq double %v317, 0x7FF0000000000000
-  %v319 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v302) #0
-  %v320 = fcmp olt double 0x3FF0000000000000, %v319
-  %v321 = fcmp olt double %v310, 0x0000000000000000
-  %v322 = xor i1 %v320, %v321
-  %v323 = select i1 %v322, double 0x7FF0000000000000, double 0x0000000000000000
-  %v324 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v302) #0
-  %v325 = fcmp oeq double %v324, 0x0000000000000000
-  %v326 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v302) #0
-  %v327 = fcmp oeq double %v326, 0x7FF0000000000000
-  %v328 = or i1 %v325, %v327
-  %v329 = or i1 %v328, %v318
-  %v330 = select i1 %v329, double %v323, double %v292
-  %v331 = fcmp uno double %v302, %v310
-  %v332 = select i1 %v331, double 0x7FF8000000000000, double %v330
-  %v333 = fcmp oeq double %v310, 0x0000000000000000
-  %v334 = fcmp oeq double %v302, 0x3FF0000000000000
-  %v335 = or i1 %v333, %v334
-  %v336 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v302) #0
-  %v337 = fcmp oeq double %v336, 0x3FF0000000000000
-  %v338 = and i1 %v337, %v318
-  %v339 = or i1 %v335, %v338
-  %v340 = select i1 %v339, double 0x3FF0000000000000, double %v332
-  %v341 = and i64 %v293, %v311
-  %v342 = bitcast double %v340 to i64
-  %v343 = or i64 %v342, %v341
-  %v344 = bitcast i64 %v343 to double
+  %v228 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v220, double %v194) #0
+  %v229 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v227, double %v228) #0
+  %v230 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v227, double %v229) #0
+  %v231 = call double @llvm.fma.f64(double %v220, double %v194, double %v230)
+  %v232 = call double @llvm.fma.f64(double %v220, double %v198, double %v231)
+  %v233 = call double @llvm.fma.f64(double %v194, double %v225, double %v232)
+  %v234 = call double @llvm.fma.f64(double %v161, double %v229, double 0x42C8000000000000)
+  %v235 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v234, double 0x42C8000000000000) #0
+  %v236 = fsub double -0.0, %v235
+  %v237 = call double @llvm.fma.f64(double %v161, double %v229, double %v236)
+  %v238 = call double @llvm.fma.f64(double %v161, double %v233, double %v237)
+  %v239 = call double @llvm.fma.f64(double %v229, double %v163, double %v238)
+  %v240 = bitcast double %v234 to i64
+  %v241 = trunc i64 %v240 to i32
+  %v242 = and i32 %v241, 127
+  %v243 = zext i32 %v242 to i64
+  %v244 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v245 = inttoptr i64 %v244 to <2 x i64> addrspace(1)*
+  %v246 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v245, i64 %v243
+  %v247 = load <2 x i64>, <2 x i64> addrspace(1)* %v246, align 16, !invariant.load !{}
+  %v248 = extractelement <2 x i64> %v247, i32 0
+  %v249 = bitcast i64 %v248 to double
+  %v250 = extractelement <2 x i64> %v247, i32 1
+  %v251 = bitcast i64 %v250 to double
+  %v252 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v239, double 0x3F83B2ABD64456B3)
+  %v253 = call double @llvm.fma.f64(double %v252, double %v239, double 0x3FAC6B08D711C90B)
+  %v254 = call double @llvm.fma.f64(double %v253, double %v239, double 0x3FCEBFBDFF82C3EE)
+  %v255 = call double @llvm.fma.f64(double %v254, double %v239, double 0x3FE62E42FEFA39EF)
+  %v256 = call double @llvm.fma.f64(double %v255, double %v239, double %v251)
+  %v257 = shl i64 %v240, 45
+  %v258 = and i64 %v257, 4503599627370495
+  %v259 = bitcast double %v249 to i64
+  %v260 = add i64 %v259, %v258
+  %v261 = bitcast i64 %v260 to double
+  %v262 = call double @llvm.fma.f64(double %v261, double %v256, double %v261)
+  %v263 = sub i64 %v240, 4812096201845374976
+  %v264 = ashr i64 %v263, 7
+  %v265 = bitcast double %v262 to i64
+  %v266 = lshr i64 %v265, 52
+  %v267 = add i64 %v266, %v264
+  %v268 = icmp sgt i64 %v267, -54
+  %v269 = select i1 %v268, i64 %v267, i64 -54
+  %v270 = icmp slt i64 %v269, 2047
+  %v271 = select i1 %v270, i64 %v269, i64 2047
+  %v272 = shl i64 %v271, 52
+  %v273 = and i64 %v265, 4503599627370495
+  %v274 = add i64 %v272, %v273
+  %v275 = add i64 %v274, 4602678819172646912
+  %v276 = bitcast i64 %v275 to double
+  %v277 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v276, double 0x3FF0000000000000) #0
+  %v278 = icmp slt i64 %v274, 4503599627370496
+  %v279 = icmp slt i64 %v274, 9218868437227405312
+  %v280 = select i1 %v279, i64 %v274, i64 9218868437227405312
+  %v281 = bitcast double %v277 to i64
+  %v282 = sub i64 %v281, 4607182418800017408
+  %v283 = select i1 %v278, i64 %v282, i64 %v280
+  %v284 = bitcast i64 %v283 to double
+  %v285 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v235, double 0x7FF0000000000000) #0
+  %v286 = fcmp olt double %v235, 0x0000000000000000
+  %v287 = select i1 %v286, double 0x0000000000000000, double %v285
+  %v288 = bitcast double %v235 to i64
+  %v289 = and i64 %v288, 9223372036854775807
+  %v290 = bitcast i64 %v289 to double
+  %v291 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v235) #0
+  %v292 = fcmp olt double %v291, 0x40AFF80000000000
+  %v293 = select i1 %v292, double %v284, double %v287
+  %v294 = shl i64 %v2, 63
+  %v295 = add i64 %v168, 4503599627370495
+  %v296 = and i64 %v295, 4503599627370496
+  %v297 = and i64 %v164, 9223372036854775807
+  %v298 = bitcast i64 %v297 to double
+  %v299 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v300 = fcmp olt double %v299, 0x0010000000000000
+  %v301 = or i64 %v164, %v296
+  %v302 = bitcast i64 %v301 to double
+  %v303 = select i1 %v300, double %v302, double %v1
+  %v304 = and i64 %v153, 4503599627370495
+  %v305 = add i64 %v304, 4503599627370495
+  %v306 = and i64 %v305, 4503599627370496
+  %v307 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v152) #0
+  %v308 = fcmp olt double %v307, 0x0010000000000000
+  %v309 = or i64 %v153, %v306
+  %v310 = bitcast i64 %v309 to double
+  %v311 = select i1 %v308, double %v310, double %v152
+  %v312 = bitcast double %v303 to i64
+  %v313 = and i64 %v312, 9223372036854775807
+  %v314 = bitcast i64 %v313 to double
+  %v315 = bitcast double %v311 to i64
+  %v316 = and i64 %v315, 9223372036854775807
+  %v317 = bitcast i64 %v316 to double
+  %v318 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v311) #0
+  %v319 = fcmp oeq double %v318, 0x7FF0000000000000
+  %v320 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v303) #0
+  %v321 = fcmp olt double 0x3FF0000000000000, %v320
+  %v322 = fcmp olt double %v311, 0x0000000000000000
+  %v323 = xor i1 %v321, %v322
+  %v324 = select i1 %v323, double 0x7FF0000000000000, double 0x0000000000000000
+  %v325 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v303) #0
+  %v326 = fcmp oeq double %v325, 0x0000000000000000
+  %v327 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v303) #0
+  %v328 = fcmp oeq double %v327, 0x7FF0000000000000
+  %v329 = or i1 %v326, %v328
+  %v330 = or i1 %v329, %v319
+  %v331 = select i1 %v330, double %v324, double %v293
+  %v332 = fcmp uno double %v303, %v311
+  %v333 = select i1 %v332, double 0x7FF8000000000000, double %v331
+  %v334 = fcmp oeq double %v311, 0x0000000000000000
+  %v335 = fcmp oeq double %v303, 0x3FF0000000000000
+  %v336 = or i1 %v334, %v335
+  %v337 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v303) #0
+  %v338 = fcmp oeq double %v337, 0x3FF0000000000000
+  %v339 = and i1 %v338, %v319
+  %v340 = or i1 %v336, %v339
+  %v341 = select i1 %v340, double 0x3FF0000000000000, double %v333
+  %v342 = and i64 %v294, %v312
+  %v343 = bitcast double %v341 to i64
+  %v344 = or i64 %v343, %v342
+  %v345 = bitcast i64 %v344 to double
   br label %v151
 v151:
-  %v345 = phi double [%v145, %v90], [%v344, %v150]
+  %v346 = phi double [%v145, %v90], [%v345, %v150]
   br label %v91
 v91:
-  %v346 = phi double [%v85, %v41], [%v345, %v151]
+  %v347 = phi double [%v85, %v41], [%v346, %v151]
   br label %v42
 v42:
-  %v347 = phi double [%v40, %v14], [%v346, %v91]
+  %v348 = phi double [%v40, %v14], [%v347, %v91]
   br label %v15
 v15:
-  %v348 = phi double [0x0000000000000000, %entry], [%v347, %v42]
-  ret double %v348
+  %v349 = phi double [0x0000000000000000, %entry], [%v348, %v42]
+  ret double %v349
 }
 
 ; log2 and exp2, error below 1 ulp
@@ -6156,152 +6162,153 @@ v187:
   %v236 = call float @llvm.fma.f32(float %v227, float %v224, float %v235)
   %v237 = call float @llvm.fma.f32(float %v220, float %v231, float %v236)
   %v238 = sitofp i32 %v211 to float
-  %v239 = call float @llvm.fma.f32(float %v232, float %v215, float %v238)
-  %v240 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v238, float %v239) #0
-  %v241 = call float @llvm.fma.f32(float %v232, float %v215, float %v240)
-  %v242 = call float @llvm.fma.f32(float %v232, float %v219, float %v241)
-  %v243 = call float @llvm.fma.f32(float %v215, float %v237, float %v242)
-  %v244 = call float @llvm.fma.f32(float %v2, float %v239, float 0x40F8000000000000)
-  %v245 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v244, float 0x40F8000000000000) #0
-  %v246 = fsub float -0.0, %v245
-  %v247 = call float @llvm.fma.f32(float %v2, float %v239, float %v246)
-  %v248 = call float @llvm.fma.f32(float %v2, float %v243, float %v247)
-  %v249 = bitcast float %v244 to i32
-  %v250 = and i32 %v249, 127
-  %v251 = zext i32 %v250 to i64
-  %v252 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v253 = inttoptr i64 %v252 to <2 x i32> addrspace(1)*
-  %v254 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v253, i64 %v251
-  %v255 = load <2 x i32>, <2 x i32> addrspace(1)* %v254, align 8, !invariant.load !{}
-  %v256 = extractelement <2 x i32> %v255, i32 0
-  %v257 = bitcast i32 %v256 to float
-  %v258 = extractelement <2 x i32> %v255, i32 1
-  %v259 = bitcast i32 %v258 to float
-  %v260 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v248, float 0x3FE62E43E0000000)
-  %v261 = call float @llvm.fma.f32(float %v260, float %v248, float %v259)
-  %v262 = shl i32 %v249, 16
-  %v263 = and i32 %v262, 8388607
-  %v264 = bitcast float %v257 to i32
-  %v265 = add i32 %v264, %v263
-  %v266 = bitcast i32 %v265 to float
-  %v267 = call float @llvm.fma.f32(float %v266, float %v261, float %v266)
-  %v268 = sub i32 %v249, 1203765248
-  %v269 = ashr i32 %v268, 7
-  %v270 = bitcast float %v267 to i32
-  %v271 = lshr i32 %v270, 23
-  %v272 = add i32 %v271, %v269
-  %v273 = icmp sgt i32 %v272, -25
-  %v274 = select i1 %v273, i32 %v272, i32 -25
-  %v275 = icmp slt i32 %v274, 255
-  %v276 = select i1 %v275, i32 %v274, i32 255
-  %v277 = shl i32 %v276, 23
-  %v278 = and i32 %v270, 8388607
-  %v279 = add i32 %v277, %v278
-  %v280 = add i32 %v279, 1056964608
-  %v281 = bitcast i32 %v280 to float
-  %v282 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v281, float 0x3FF0000000000000) #0
-  %v283 = icmp slt i32 %v279, 8388608
-  %v284 = icmp slt i32 %v279, 2139095040
-  %v285 = select i1 %v284, i32 %v279, i32 2139095040
-  %v286 = bitcast float %v282 to i32
-  %v287 = sub i32 %v286, 1065353216
-  %v288 = select i1 %v283, i32 %v287, i32 %v285
-  %v289 = bitcast i32 %v288 to float
-  %v290 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v245, float 0x7FF0000000000000) #0
-  %v291 = fcmp olt float %v245, 0x0000000000000000
-  %v292 = select i1 %v291, float 0x0000000000000000, float %v290
-  %v293 = bitcast float %v245 to i32
-  %v294 = and i32 %v293, 2147483647
-  %v295 = bitcast i32 %v294 to float
-  %v296 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v245) #0
-  %v297 = fcmp olt float %v296, 0x407FC00000000000
-  %v298 = select i1 %v297, float %v289, float %v292
-  %v299 = bitcast float %v2 to i32
-  %v300 = and i32 %v299, 8388607
-  %v301 = add i32 %v300, 8388607
-  %v302 = and i32 %v301, 8388608
-  %v303 = and i32 %v299, 2147483647
-  %v304 = bitcast i32 %v303 to float
-  %v305 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v2) #0
-  %v306 = fcmp olt float %v305, 0x3810000000000000
-  %v307 = or i32 %v299, %v302
-  %v308 = bitcast i32 %v307 to float
-  %v309 = select i1 %v306, float %v308, float %v2
-  %v310 = bitcast float %v309 to i32
-  %v311 = and i32 %v310, 2147483647
-  %v312 = bitcast i32 %v311 to float
-  %v313 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v309) #0
-  %v314 = fcmp olt float %v313, 0x4160000000000000
-  %v315 = select i1 %v314, float 0x4160000000000000, float 0x0000000000000000
-  %v316 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v312, float %v315) #0
-  %v317 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v316, float %v315) #0
-  %v318 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v309) #0
-  %v319 = fcmp oeq float %v317, %v318
-  %v320 = bitcast float %v316 to i32
-  %v321 = shl i32 %v320, 31
-  %v322 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v309) #0
-  %v323 = fcmp olt float %v322, 0x4170000000000000
-  %v324 = and i1 %v319, %v323
-  %v325 = xor i1 %v324, true
-  %v326 = select i1 %v325, i32 0, i32 %v321
-  %v327 = add i32 %v193, 8388607
-  %v328 = and i32 %v327, 8388608
-  %v329 = and i32 %v189, 2147483647
-  %v330 = bitcast i32 %v329 to float
-  %v331 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
-  %v332 = fcmp olt float %v331, 0x3810000000000000
-  %v333 = or i32 %v189, %v328
-  %v334 = bitcast i32 %v333 to float
-  %v335 = select i1 %v332, float %v334, float %v1
-  %v336 = bitcast float %v335 to i32
-  %v337 = and i32 %v336, 2147483647
-  %v338 = bitcast i32 %v337 to float
-  %v339 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v309) #0
-  %v340 = fcmp oeq float %v339, 0x7FF0000000000000
-  %v341 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v335) #0
-  %v342 = fcmp olt float 0x3FF0000000000000, %v341
-  %v343 = fcmp olt float %v309, 0x0000000000000000
-  %v344 = xor i1 %v342, %v343
-  %v345 = select i1 %v344, float 0x7FF0000000000000, float 0x0000000000000000
-  %v346 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v335) #0
-  %v347 = fcmp oeq float %v346, 0x0000000000000000
-  %v348 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v335) #0
-  %v349 = fcmp oeq float %v348, 0x7FF0000000000000
-  %v350 = or i1 %v347, %v349
-  %v351 = or i1 %v350, %v340
-  %v352 = select i1 %v351, float %v345, float %v298
-  %v353 = fcmp uno float %v335, %v309
-  %v354 = fcmp olt float %v335, 0x0000000000000000
-  %v355 = or i1 %v350, %v319
-  %v356 = xor i1 %v355, true
-  %v357 = and i1 %v354, %v356
-  %v358 = or i1 %v353, %v357
-  %v359 = select i1 %v358, float 0x7FF8000000000000, float %v352
-  %v360 = fcmp oeq float %v309, 0x0000000000000000
-  %v361 = fcmp oeq float %v335, 0x3FF0000000000000
-  %v362 = or i1 %v360, %v361
-  %v363 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v335) #0
-  %v364 = fcmp oeq float %v363, 0x3FF0000000000000
-  %v365 = and i1 %v364, %v340
-  %v366 = or i1 %v362, %v365
-  %v367 = select i1 %v366, float 0x3FF0000000000000, float %v359
-  %v368 = and i32 %v326, %v336
-  %v369 = bitcast float %v367 to i32
-  %v370 = or i32 %v369, %v368
-  %v371 = bitcast i32 %v370 to float
+  %v239 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v232, float %v215) #0
+  %v240 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v238, float %v239) #0
+  %v241 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v238, float %v240) #0
+  %v242 = call float @llvm.fma.f32(float %v232, float %v215, float %v241)
+  %v243 = call float @llvm.fma.f32(float %v232, float %v219, float %v242)
+  %v244 = call float @llvm.fma.f32(float %v215, float %v237, float %v243)
+  %v245 = call float @llvm.fma.f32(float %v2, float %v240, float 0x40F8000000000000)
+  %v246 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v245, float 0x40F8000000000000) #0
+  %v247 = fsub float -0.0, %v246
+  %v248 = call float @llvm.fma.f32(float %v2, float %v240, float %v247)
+  %v249 = call float @llvm.fma.f32(float %v2, float %v244, float %v248)
+  %v250 = bitcast float %v245 to i32
+  %v251 = and i32 %v250, 127
+  %v252 = zext i32 %v251 to i64
+  %v253 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v254 = inttoptr i64 %v253 to <2 x i32> addrspace(1)*
+  %v255 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v254, i64 %v252
+  %v256 = load <2 x i32>, <2 x i32> addrspace(1)* %v255, align 8, !invariant.load !{}
+  %v257 = extractelement <2 x i32> %v256, i32 0
+  %v258 = bitcast i32 %v257 to float
+  %v259 = extractelement <2 x i32> %v256, i32 1
+  %v260 = bitcast i32 %v259 to float
+  %v261 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v249, float 0x3FE62E43E0000000)
+  %v262 = call float @llvm.fma.f32(float %v261, float %v249, float %v260)
+  %v263 = shl i32 %v250, 16
+  %v264 = and i32 %v263, 8388607
+  %v265 = bitcast float %v258 to i32
+  %v266 = add i32 %v265, %v264
+  %v267 = bitcast i32 %v266 to float
+  %v268 = call float @llvm.fma.f32(float %v267, float %v262, float %v267)
+  %v269 = sub i32 %v250, 1203765248
+  %v270 = ashr i32 %v269, 7
+  %v271 = bitcast float %v268 to i32
+  %v272 = lshr i32 %v271, 23
+  %v273 = add i32 %v272, %v270
+  %v274 = icmp sgt i32 %v273, -25
+  %v275 = select i1 %v274, i32 %v273, i32 -25
+  %v276 = icmp slt i32 %v275, 255
+  %v277 = select i1 %v276, i32 %v275, i32 255
+  %v278 = shl i32 %v277, 23
+  %v279 = and i32 %v271, 8388607
+  %v280 = add i32 %v278, %v279
+  %v281 = add i32 %v280, 1056964608
+  %v282 = bitcast i32 %v281 to float
+  %v283 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v282, float 0x3FF0000000000000) #0
+  %v284 = icmp slt i32 %v280, 8388608
+  %v285 = icmp slt i32 %v280, 2139095040
+  %v286 = select i1 %v285, i32 %v280, i32 2139095040
+  %v287 = bitcast float %v283 to i32
+  %v288 = sub i32 %v287, 1065353216
+  %v289 = select i1 %v284, i32 %v288, i32 %v286
+  %v290 = bitcast i32 %v289 to float
+  %v291 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v246, float 0x7FF0000000000000) #0
+  %v292 = fcmp olt float %v246, 0x0000000000000000
+  %v293 = select i1 %v292, float 0x0000000000000000, float %v291
+  %v294 = bitcast float %v246 to i32
+  %v295 = and i32 %v294, 2147483647
+  %v296 = bitcast i32 %v295 to float
+  %v297 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v246) #0
+  %v298 = fcmp olt float %v297, 0x407FC00000000000
+  %v299 = select i1 %v298, float %v290, float %v293
+  %v300 = bitcast float %v2 to i32
+  %v301 = and i32 %v300, 8388607
+  %v302 = add i32 %v301, 8388607
+  %v303 = and i32 %v302, 8388608
+  %v304 = and i32 %v300, 2147483647
+  %v305 = bitcast i32 %v304 to float
+  %v306 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v2) #0
+  %v307 = fcmp olt float %v306, 0x3810000000000000
+  %v308 = or i32 %v300, %v303
+  %v309 = bitcast i32 %v308 to float
+  %v310 = select i1 %v307, float %v309, float %v2
+  %v311 = bitcast float %v310 to i32
+  %v312 = and i32 %v311, 2147483647
+  %v313 = bitcast i32 %v312 to float
+  %v314 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v310) #0
+  %v315 = fcmp olt float %v314, 0x4160000000000000
+  %v316 = select i1 %v315, float 0x4160000000000000, float 0x0000000000000000
+  %v317 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v313, float %v316) #0
+  %v318 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v317, float %v316) #0
+  %v319 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v310) #0
+  %v320 = fcmp oeq float %v318, %v319
+  %v321 = bitcast float %v317 to i32
+  %v322 = shl i32 %v321, 31
+  %v323 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v310) #0
+  %v324 = fcmp olt float %v323, 0x4170000000000000
+  %v325 = and i1 %v320, %v324
+  %v326 = xor i1 %v325, true
+  %v327 = select i1 %v326, i32 0, i32 %v322
+  %v328 = add i32 %v193, 8388607
+  %v329 = and i32 %v328, 8388608
+  %v330 = and i32 %v189, 2147483647
+  %v331 = bitcast i32 %v330 to float
+  %v332 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v333 = fcmp olt float %v332, 0x3810000000000000
+  %v334 = or i32 %v189, %v329
+  %v335 = bitcast i32 %v334 to float
+  %v336 = select i1 %v333, float %v335, float %v1
+  %v337 = bitcast float %v336 to i32
+  %v338 = and i32 %v337, 2147483647
+  %v339 = bitcast i32 %v338 to float
+  %v340 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v310) #0
+  %v341 = fcmp oeq float %v340, 0x7FF0000000000000
+  %v342 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v336) #0
+  %v343 = fcmp olt float 0x3FF0000000000000, %v342
+  %v344 = fcmp olt float %v310, 0x0000000000000000
+  %v345 = xor i1 %v343, %v344
+  %v346 = select i1 %v345, float 0x7FF0000000000000, float 0x0000000000000000
+  %v347 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v336) #0
+  %v348 = fcmp oeq float %v347, 0x0000000000000000
+  %v349 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v336) #0
+  %v350 = fcmp oeq float %v349, 0x7FF0000000000000
+  %v351 = or i1 %v348, %v350
+  %v352 = or i1 %v351, %v341
+  %v353 = select i1 %v352, float %v346, float %v299
+  %v354 = fcmp uno float %v336, %v310
+  %v355 = fcmp olt float %v336, 0x0000000000000000
+  %v356 = or i1 %v351, %v320
+  %v357 = xor i1 %v356, true
+  %v358 = and i1 %v355, %v357
+  %v359 = or i1 %v354, %v358
+  %v360 = select i1 %v359, float 0x7FF8000000000000, float %v353
+  %v361 = fcmp oeq float %v310, 0x0000000000000000
+  %v362 = fcmp oeq float %v336, 0x3FF0000000000000
+  %v363 = or i1 %v361, %v362
+  %v364 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v336) #0
+  %v365 = fcmp oeq float %v364, 0x3FF0000000000000
+  %v366 = and i1 %v365, %v341
+  %v367 = or i1 %v363, %v366
+  %v368 = select i1 %v367, float 0x3FF0000000000000, float %v360
+  %v369 = and i32 %v327, %v337
+  %v370 = bitcast float %v368 to i32
+  %v371 = or i32 %v370, %v369
+  %v372 = bitcast i32 %v371 to float
   br label %v188
 v188:
-  %v372 = phi float [%v186, %v109], [%v371, %v187]
+  %v373 = phi float [%v186, %v109], [%v372, %v187]
   br label %v110
 v110:
-  %v373 = phi float [%v104, %v60], [%v372, %v188]
+  %v374 = phi float [%v104, %v60], [%v373, %v188]
   br label %v61
 v61:
-  %v374 = phi float [%v59, %v12], [%v373, %v110]
+  %v375 = phi float [%v59, %v12], [%v374, %v110]
   br label %v13
 v13:
-  %v375 = phi float [0x0000000000000000, %entry], [%v374, %v61]
-  ret float %v375
+  %v376 = phi float [0x0000000000000000, %entry], [%v375, %v61]
+  ret float %v376
 }
 
 ; log2 and exp2, error below 4 ulp
@@ -6602,132 +6609,133 @@ v142:
   %v202 = call float @llvm.fma.f32(float %v193, float %v190, float %v201)
   %v203 = call float @llvm.fma.f32(float %v186, float %v197, float %v202)
   %v204 = sitofp i32 %v177 to float
-  %v205 = call float @llvm.fma.f32(float %v198, float %v181, float %v204)
-  %v206 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v204, float %v205) #0
-  %v207 = call float @llvm.fma.f32(float %v198, float %v181, float %v206)
-  %v208 = call float @llvm.fma.f32(float %v198, float %v185, float %v207)
-  %v209 = call float @llvm.fma.f32(float %v181, float %v203, float %v208)
-  %v210 = call float @llvm.fma.f32(float %v152, float %v205, float 0x40F8000000000000)
-  %v211 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v210, float 0x40F8000000000000) #0
-  %v212 = fsub float -0.0, %v211
-  %v213 = call float @llvm.fma.f32(float %v152, float %v205, float %v212)
-  %v214 = call float @llvm.fma.f32(float %v152, float %v209, float %v213)
-  %v215 = call float @llvm.fma.f32(float %v205, float %v154, float %v214)
-  %v216 = bitcast float %v210 to i32
-  %v217 = and i32 %v216, 127
-  %v218 = zext i32 %v217 to i64
-  %v219 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v220 = inttoptr i64 %v219 to <2 x i32> addrspace(1)*
-  %v221 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v220, i64 %v218
-  %v222 = load <2 x i32>, <2 x i32> addrspace(1)* %v221, align 8, !invariant.load !{}
-  %v223 = extractelement <2 x i32> %v222, i32 0
-  %v224 = bitcast i32 %v223 to float
-  %v225 = extractelement <2 x i32> %v222, i32 1
-  %v226 = bitcast i32 %v225 to float
-  %v227 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v215, float 0x3FE62E43E0000000)
-  %v228 = call float @llvm.fma.f32(float %v227, float %v215, float %v226)
-  %v229 = shl i32 %v216, 16
-  %v230 = and i32 %v229, 8388607
-  %v231 = bitcast float %v224 to i32
-  %v232 = add i32 %v231, %v230
-  %v233 = bitcast i32 %v232 to float
-  %v234 = call float @llvm.fma.f32(float %v233, float %v228, float %v233)
-  %v235 = sub i32 %v216, 1203765248
-  %v236 = ashr i32 %v235, 7
-  %v237 = bitcast float %v234 to i32
-  %v238 = lshr i32 %v237, 23
-  %v239 = add i32 %v238, %v236
-  %v240 = icmp sgt i32 %v239, -25
-  %v241 = select i1 %v240, i32 %v239, i32 -25
-  %v242 = icmp slt i32 %v241, 255
-  %v243 = select i1 %v242, i32 %v241, i32 255
-  %v244 = shl i32 %v243, 23
-  %v245 = and i32 %v237, 8388607
-  %v246 = add i32 %v244, %v245
-  %v247 = add i32 %v246, 1056964608
-  %v248 = bitcast i32 %v247 to float
-  %v249 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v248, float 0x3FF0000000000000) #0
-  %v250 = icmp slt i32 %v246, 8388608
-  %v251 = icmp slt i32 %v246, 2139095040
-  %v252 = select i1 %v251, i32 %v246, i32 2139095040
-  %v253 = bitcast float %v249 to i32
-  %v254 = sub i32 %v253, 1065353216
-  %v255 = select i1 %v250, i32 %v254, i32 %v252
-  %v256 = bitcast i32 %v255 to float
-  %v257 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v211, float 0x7FF0000000000000) #0
-  %v258 = fcmp olt float %v211, 0x0000000000000000
-  %v259 = select i1 %v258, float 0x0000000000000000, float %v257
-  %v260 = bitcast float %v211 to i32
-  %v261 = and i32 %v260, 2147483647
-  %v262 = bitcast i32 %v261 to float
-  %v263 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v211) #0
-  %v264 = fcmp olt float %v263, 0x407FC00000000000
-  %v265 = select i1 %v264, float %v256, float %v259
-  %v266 = shl i32 %v2, 31
-  %v267 = add i32 %v159, 8388607
-  %v268 = and i32 %v267, 8388608
-  %v269 = and i32 %v155, 2147483647
-  %v270 = bitcast i32 %v269 to float
-  %v271 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
-  %v272 = fcmp olt float %v271, 0x3810000000000000
-  %v273 = or i32 %v155, %v268
-  %v274 = bitcast i32 %v273 to float
-  %v275 = select i1 %v272, float %v274, float %v1
-  %v276 = and i32 %v145, 8388607
-  %v277 = add i32 %v276, 8388607
-  %v278 = and i32 %v277, 8388608
-  %v279 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v144) #0
-  %v280 = fcmp olt float %v279, 0x3810000000000000
-  %v281 = or i32 %v145, %v278
-  %v282 = bitcast i32 %v281 to float
-  %v283 = select i1 %v280, float %v282, float %v144
-  %v284 = bitcast float %v275 to i32
-  %v285 = and i32 %v284, 2147483647
-  %v286 = bitcast i32 %v285 to float
-  %v287 = bitcast float %v283 to i32
-  %v288 = and i32 %v287, 2147483647
-  %v289 = bitcast i32 %v288 to float
-  %v290 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v283) #0
-  %v291 = fcmp oeq float %v290, 0x7FF0000000000000
-  %v292 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v275) #0
-  %v293 = fcmp olt float 0x3FF0000000000000, %v292
-  %v294 = fcmp olt float %v283, 0x0000000000000000
-  %v295 = xor i1 %v293, %v294
-  %v296 = select i1 %v295, float 0x7FF0000000000000, float 0x0000000000000000
-  %v297 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v275) #0
-  %v298 = fcmp oeq float %v297, 0x0000000000000000
-  %v299 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v275) #0
-  %v300 = fcmp oeq float %v299, 0x7FF0000000000000
-  %v301 = or i1 %v298, %v300
-  %v302 = or i1 %v301, %v291
-  %v303 = select i1 %v302, float %v296, float %v265
-  %v304 = fcmp uno float %v275, %v283
-  %v305 = select i1 %v304, float 0x7FF8000000000000, float %v303
-  %v306 = fcmp oeq float %v283, 0x0000000000000000
-  %v307 = fcmp oeq float %v275, 0x3FF0000000000000
-  %v308 = or i1 %v306, %v307
-  %v309 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v275) #0
-  %v310 = fcmp oeq float %v309, 0x3FF0000000000000
-  %v311 = and i1 %v310, %v291
-  %v312 = or i1 %v308, %v311
-  %v313 = select i1 %v312, float 0x3FF0000000000000, float %v305
-  %v314 = and i32 %v266, %v284
-  %v315 = bitcast float %v313 to i32
-  %v316 = or i32 %v315, %v314
-  %v317 = bitcast i32 %v316 to float
+  %v205 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v198, float %v181) #0
+  %v206 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v204, float %v205) #0
+  %v207 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v204, float %v206) #0
+  %v208 = call float @llvm.fma.f32(float %v198, float %v181, float %v207)
+  %v209 = call float @llvm.fma.f32(float %v198, float %v185, float %v208)
+  %v210 = call float @llvm.fma.f32(float %v181, float %v203, float %v209)
+  %v211 = call float @llvm.fma.f32(float %v152, float %v206, float 0x40F8000000000000)
+  %v212 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v211, float 0x40F8000000000000) #0
+  %v213 = fsub float -0.0, %v212
+  %v214 = call float @llvm.fma.f32(float %v152, float %v206, float %v213)
+  %v215 = call float @llvm.fma.f32(float %v152, float %v210, float %v214)
+  %v216 = call float @llvm.fma.f32(float %v206, float %v154, float %v215)
+  %v217 = bitcast float %v211 to i32
+  %v218 = and i32 %v217, 127
+  %v219 = zext i32 %v218 to i64
+  %v220 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v221 = inttoptr i64 %v220 to <2 x i32> addrspace(1)*
+  %v222 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v221, i64 %v219
+  %v223 = load <2 x i32>, <2 x i32> addrspace(1)* %v222, align 8, !invariant.load !{}
+  %v224 = extractelement <2 x i32> %v223, i32 0
+  %v225 = bitcast i32 %v224 to float
+  %v226 = extractelement <2 x i32> %v223, i32 1
+  %v227 = bitcast i32 %v226 to float
+  %v228 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v216, float 0x3FE62E43E0000000)
+  %v229 = call float @llvm.fma.f32(float %v228, float %v216, float %v227)
+  %v230 = shl i32 %v217, 16
+  %v231 = and i32 %v230, 8388607
+  %v232 = bitcast float %v225 to i32
+  %v233 = add i32 %v232, %v231
+  %v234 = bitcast i32 %v233 to float
+  %v235 = call float @llvm.fma.f32(float %v234, float %v229, float %v234)
+  %v236 = sub i32 %v217, 1203765248
+  %v237 = ashr i32 %v236, 7
+  %v238 = bitcast float %v235 to i32
+  %v239 = lshr i32 %v238, 23
+  %v240 = add i32 %v239, %v237
+  %v241 = icmp sgt i32 %v240, -25
+  %v242 = select i1 %v241, i32 %v240, i32 -25
+  %v243 = icmp slt i32 %v242, 255
+  %v244 = select i1 %v243, i32 %v242, i32 255
+  %v245 = shl i32 %v244, 23
+  %v246 = and i32 %v238, 8388607
+  %v247 = add i32 %v245, %v246
+  %v248 = add i32 %v247, 1056964608
+  %v249 = bitcast i32 %v248 to float
+  %v250 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v249, float 0x3FF0000000000000) #0
+  %v251 = icmp slt i32 %v247, 8388608
+  %v252 = icmp slt i32 %v247, 2139095040
+  %v253 = select i1 %v252, i32 %v247, i32 2139095040
+  %v254 = bitcast float %v250 to i32
+  %v255 = sub i32 %v254, 1065353216
+  %v256 = select i1 %v251, i32 %v255, i32 %v253
+  %v257 = bitcast i32 %v256 to float
+  %v258 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v212, float 0x7FF0000000000000) #0
+  %v259 = fcmp olt float %v212, 0x0000000000000000
+  %v260 = select i1 %v259, float 0x0000000000000000, float %v258
+  %v261 = bitcast float %v212 to i32
+  %v262 = and i32 %v261, 2147483647
+  %v263 = bitcast i32 %v262 to float
+  %v264 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v212) #0
+  %v265 = fcmp olt float %v264, 0x407FC00000000000
+  %v266 = select i1 %v265, float %v257, float %v260
+  %v267 = shl i32 %v2, 31
+  %v268 = add i32 %v159, 8388607
+  %v269 = and i32 %v268, 8388608
+  %v270 = and i32 %v155, 2147483647
+  %v271 = bitcast i32 %v270 to float
+  %v272 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v273 = fcmp olt float %v272, 0x3810000000000000
+  %v274 = or i32 %v155, %v269
+  %v275 = bitcast i32 %v274 to float
+  %v276 = select i1 %v273, float %v275, float %v1
+  %v277 = and i32 %v145, 8388607
+  %v278 = add i32 %v277, 8388607
+  %v279 = and i32 %v278, 8388608
+  %v280 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v144) #0
+  %v281 = fcmp olt float %v280, 0x3810000000000000
+  %v282 = or i32 %v145, %v279
+  %v283 = bitcast i32 %v282 to float
+  %v284 = select i1 %v281, float %v283, float %v144
+  %v285 = bitcast float %v276 to i32
+  %v286 = and i32 %v285, 2147483647
+  %v287 = bitcast i32 %v286 to float
+  %v288 = bitcast float %v284 to i32
+  %v289 = and i32 %v288, 2147483647
+  %v290 = bitcast i32 %v289 to float
+  %v291 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v284) #0
+  %v292 = fcmp oeq float %v291, 0x7FF0000000000000
+  %v293 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v276) #0
+  %v294 = fcmp olt float 0x3FF0000000000000, %v293
+  %v295 = fcmp olt float %v284, 0x0000000000000000
+  %v296 = xor i1 %v294, %v295
+  %v297 = select i1 %v296, float 0x7FF0000000000000, float 0x0000000000000000
+  %v298 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v276) #0
+  %v299 = fcmp oeq float %v298, 0x0000000000000000
+  %v300 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v276) #0
+  %v301 = fcmp oeq float %v300, 0x7FF0000000000000
+  %v302 = or i1 %v299, %v301
+  %v303 = or i1 %v302, %v292
+  %v304 = select i1 %v303, float %v297, float %v266
+  %v305 = fcmp uno float %v276, %v284
+  %v306 = select i1 %v305, float 0x7FF8000000000000, float %v304
+  %v307 = fcmp oeq float %v284, 0x0000000000000000
+  %v308 = fcmp oeq float %v276, 0x3FF0000000000000
+  %v309 = or i1 %v307, %v308
+  %v310 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v276) #0
+  %v311 = fcmp oeq float %v310, 0x3FF0000000000000
+  %v312 = and i1 %v311, %v292
+  %v313 = or i1 %v309, %v312
+  %v314 = select i1 %v313, float 0x3FF0000000000000, float %v306
+  %v315 = and i32 %v267, %v285
+  %v316 = bitcast float %v314 to i32
+  %v317 = or i32 %v316, %v315
+  %v318 = bitcast i32 %v317 to float
   br label %v143
 v143:
-  %v318 = phi float [%v137, %v82], [%v317, %v142]
+  %v319 = phi float [%v137, %v82], [%v318, %v142]
   br label %v83
 v83:
-  %v319 = phi float [%v77, %v37], [%v318, %v143]
+  %v320 = phi float [%v77, %v37], [%v319, %v143]
   br label %v38
 v38:
-  %v320 = phi float [%v36, %v13], [%v319, %v83]
+  %v321 = phi float [%v36, %v13], [%v320, %v83]
   br label %v14
 v14:
-  %v321 = phi float [0x0000000000000000, %entry], [%v320, %v38]
-  ret float %v321
+  %v322 = phi float [0x0000000000000000, %entry], [%v321, %v38]
+  ret float %v322
 }
 
 ; log2 and exp2, error below 4 ulp
@@ -7029,133 +7037,134 @@ v159:
   %v224 = call float @llvm.fma.f32(float %v215, float %v212, float %v223)
   %v225 = call float @llvm.fma.f32(float %v208, float %v219, float %v224)
   %v226 = sitofp i32 %v199 to float
-  %v227 = call float @llvm.fma.f32(float %v220, float %v203, float %v226)
-  %v228 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v226, float %v227) #0
-  %v229 = call float @llvm.fma.f32(float %v220, float %v203, float %v228)
-  %v230 = call float @llvm.fma.f32(float %v220, float %v207, float %v229)
-  %v231 = call float @llvm.fma.f32(float %v203, float %v225, float %v230)
-  %v232 = call float @llvm.fma.f32(float %v174, float %v227, float 0x40F8000000000000)
-  %v233 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v232, float 0x40F8000000000000) #0
-  %v234 = fsub float -0.0, %v233
-  %v235 = call float @llvm.fma.f32(float %v174, float %v227, float %v234)
-  %v236 = call float @llvm.fma.f32(float %v174, float %v231, float %v235)
-  %v237 = call float @llvm.fma.f32(float %v227, float %v176, float %v236)
-  %v238 = bitcast float %v232 to i32
-  %v239 = and i32 %v238, 127
-  %v240 = zext i32 %v239 to i64
-  %v241 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v242 = inttoptr i64 %v241 to <2 x i32> addrspace(1)*
-  %v243 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v242, i64 %v240
-  %v244 = load <2 x i32>, <2 x i32> addrspace(1)* %v243, align 8, !invariant.load !{}
-  %v245 = extractelement <2 x i32> %v244, i32 0
-  %v246 = bitcast i32 %v245 to float
-  %v247 = extractelement <2 x i32> %v244, i32 1
-  %v248 = bitcast i32 %v247 to float
-  %v249 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v237, float 0x3FE62E43E0000000)
-  %v250 = call float @llvm.fma.f32(float %v249, float %v237, float %v248)
-  %v251 = shl i32 %v238, 16
-  %v252 = and i32 %v251, 8388607
-  %v253 = bitcast float %v246 to i32
-  %v254 = add i32 %v253, %v252
-  %v255 = bitcast i32 %v254 to float
-  %v256 = call float @llvm.fma.f32(float %v255, float %v250, float %v255)
-  %v257 = sub i32 %v238, 1203765248
-  %v258 = ashr i32 %v257, 7
-  %v259 = bitcast float %v256 to i32
-  %v260 = lshr i32 %v259, 23
-  %v261 = add i32 %v260, %v258
-  %v262 = icmp sgt i32 %v261, -25
-  %v263 = select i1 %v262, i32 %v261, i32 -25
-  %v264 = icmp slt i32 %v263, 255
-  %v265 = select i1 %v264, i32 %v263, i32 255
-  %v266 = shl i32 %v265, 23
-  %v267 = and i32 %v259, 8388607
-  %v268 = add i32 %v266, %v267
-  %v269 = add i32 %v268, 1056964608
-  %v270 = bitcast i32 %v269 to float
-  %v271 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v270, float 0x3FF0000000000000) #0
-  %v272 = icmp slt i32 %v268, 8388608
-  %v273 = icmp slt i32 %v268, 2139095040
-  %v274 = select i1 %v273, i32 %v268, i32 2139095040
-  %v275 = bitcast float %v271 to i32
-  %v276 = sub i32 %v275, 1065353216
-  %v277 = select i1 %v272, i32 %v276, i32 %v274
-  %v278 = bitcast i32 %v277 to float
-  %v279 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v233, float 0x7FF0000000000000) #0
-  %v280 = fcmp olt float %v233, 0x0000000000000000
-  %v281 = select i1 %v280, float 0x0000000000000000, float %v279
-  %v282 = bitcast float %v233 to i32
-  %v283 = and i32 %v282, 2147483647
-  %v284 = bitcast i32 %v283 to float
-  %v285 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v233) #0
-  %v286 = fcmp olt float %v285, 0x407FC00000000000
-  %v287 = select i1 %v286, float %v278, float %v281
-  %v288 = trunc i64 %v2 to i32
-  %v289 = shl i32 %v288, 31
-  %v290 = add i32 %v181, 8388607
-  %v291 = and i32 %v290, 8388608
-  %v292 = and i32 %v177, 2147483647
-  %v293 = bitcast i32 %v292 to float
-  %v294 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
-  %v295 = fcmp olt float %v294, 0x3810000000000000
-  %v296 = or i32 %v177, %v291
-  %v297 = bitcast i32 %v296 to float
-  %v298 = select i1 %v295, float %v297, float %v1
-  %v299 = and i32 %v167, 8388607
-  %v300 = add i32 %v299, 8388607
-  %v301 = and i32 %v300, 8388608
-  %v302 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v166) #0
-  %v303 = fcmp olt float %v302, 0x3810000000000000
-  %v304 = or i32 %v167, %v301
-  %v305 = bitcast i32 %v304 to float
-  %v306 = select i1 %v303, float %v305, float %v166
-  %v307 = bitcast float %v298 to i32
-  %v308 = and i32 %v307, 2147483647
-  %v309 = bitcast i32 %v308 to float
-  %v310 = bitcast float %v306 to i32
-  %v311 = and i32 %v310, 2147483647
-  %v312 = bitcast i32 %v311 to float
-  %v313 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v306) #0
-  %v314 = fcmp oeq float %v313, 0x7FF0000000000000
-  %v315 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v298) #0
-  %v316 = fcmp olt float 0x3FF0000000000000, %v315
-  %v317 = fcmp olt float %v306, 0x0000000000000000
-  %v318 = xor i1 %v316, %v317
-  %v319 = select i1 %v318, float 0x7FF0000000000000, float 0x0000000000000000
-  %v320 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v298) #0
-  %v321 = fcmp oeq float %v320, 0x0000000000000000
-  %v322 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v298) #0
-  %v323 = fcmp oeq float %v322, 0x7FF0000000000000
-  %v324 = or i1 %v321, %v323
-  %v325 = or i1 %v324, %v314
-  %v326 = select i1 %v325, float %v319, float %v287
-  %v327 = fcmp uno float %v298, %v306
-  %v328 = select i1 %v327, float 0x7FF8000000000000, float %v326
-  %v329 = fcmp oeq float %v306, 0x0000000000000000
-  %v330 = fcmp oeq float %v298, 0x3FF0000000000000
-  %v331 = or i1 %v329, %v330
-  %v332 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v298) #0
-  %v333 = fcmp oeq float %v332, 0x3FF0000000000000
-  %v334 = and i1 %v333, %v314
-  %v335 = or i1 %v331, %v334
-  %v336 = select i1 %v335, float 0x3FF0000000000000, float %v328
-  %v337 = and i32 %v289, %v307
-  %v338 = bitcast float %v336 to i32
-  %v339 = or i32 %v338, %v337
-  %v340 = bitcast i32 %v339 to float
+  %v227 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v220, float %v203) #0
+  %v228 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v226, float %v227) #0
+  %v229 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v226, float %v228) #0
+  %v230 = call float @llvm.fma.f32(float %v220, float %v203, float %v229)
+  %v231 = call float @llvm.fma.f32(float %v220, float %v207, float %v230)
+  %v232 = call float @llvm.fma.f32(float %v203, float %v225, float %v231)
+  %v233 = call float @llvm.fma.f32(float %v174, float %v228, float 0x40F8000000000000)
+  %v234 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v233, float 0x40F8000000000000) #0
+  %v235 = fsub float -0.0, %v234
+  %v236 = call float @llvm.fma.f32(float %v174, float %v228, float %v235)
+  %v237 = call float @llvm.fma.f32(float %v174, float %v232, float %v236)
+  %v238 = call float @llvm.fma.f32(float %v228, float %v176, float %v237)
+  %v239 = bitcast float %v233 to i32
+  %v240 = and i32 %v239, 127
+  %v241 = zext i32 %v240 to i64
+  %v242 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v243 = inttoptr i64 %v242 to <2 x i32> addrspace(1)*
+  %v244 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v243, i64 %v241
+  %v245 = load <2 x i32>, <2 x i32> addrspace(1)* %v244, align 8, !invariant.load !{}
+  %v246 = extractelement <2 x i32> %v245, i32 0
+  %v247 = bitcast i32 %v246 to float
+  %v248 = extractelement <2 x i32> %v245, i32 1
+  %v249 = bitcast i32 %v248 to float
+  %v250 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v238, float 0x3FE62E43E0000000)
+  %v251 = call float @llvm.fma.f32(float %v250, float %v238, float %v249)
+  %v252 = shl i32 %v239, 16
+  %v253 = and i32 %v252, 8388607
+  %v254 = bitcast float %v247 to i32
+  %v255 = add i32 %v254, %v253
+  %v256 = bitcast i32 %v255 to float
+  %v257 = call float @llvm.fma.f32(float %v256, float %v251, float %v256)
+  %v258 = sub i32 %v239, 1203765248
+  %v259 = ashr i32 %v258, 7
+  %v260 = bitcast float %v257 to i32
+  %v261 = lshr i32 %v260, 23
+  %v262 = add i32 %v261, %v259
+  %v263 = icmp sgt i32 %v262, -25
+  %v264 = select i1 %v263, i32 %v262, i32 -25
+  %v265 = icmp slt i32 %v264, 255
+  %v266 = select i1 %v265, i32 %v264, i32 255
+  %v267 = shl i32 %v266, 23
+  %v268 = and i32 %v260, 8388607
+  %v269 = add i32 %v267, %v268
+  %v270 = add i32 %v269, 1056964608
+  %v271 = bitcast i32 %v270 to float
+  %v272 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v271, float 0x3FF0000000000000) #0
+  %v273 = icmp slt i32 %v269, 8388608
+  %v274 = icmp slt i32 %v269, 2139095040
+  %v275 = select i1 %v274, i32 %v269, i32 2139095040
+  %v276 = bitcast float %v272 to i32
+  %v277 = sub i32 %v276, 1065353216
+  %v278 = select i1 %v273, i32 %v277, i32 %v275
+  %v279 = bitcast i32 %v278 to float
+  %v280 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v234, float 0x7FF0000000000000) #0
+  %v281 = fcmp olt float %v234, 0x0000000000000000
+  %v282 = select i1 %v281, float 0x0000000000000000, float %v280
+  %v283 = bitcast float %v234 to i32
+  %v284 = and i32 %v283, 2147483647
+  %v285 = bitcast i32 %v284 to float
+  %v286 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v234) #0
+  %v287 = fcmp olt float %v286, 0x407FC00000000000
+  %v288 = select i1 %v287, float %v279, float %v282
+  %v289 = trunc i64 %v2 to i32
+  %v290 = shl i32 %v289, 31
+  %v291 = add i32 %v181, 8388607
+  %v292 = and i32 %v291, 8388608
+  %v293 = and i32 %v177, 2147483647
+  %v294 = bitcast i32 %v293 to float
+  %v295 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v296 = fcmp olt float %v295, 0x3810000000000000
+  %v297 = or i32 %v177, %v292
+  %v298 = bitcast i32 %v297 to float
+  %v299 = select i1 %v296, float %v298, float %v1
+  %v300 = and i32 %v167, 8388607
+  %v301 = add i32 %v300, 8388607
+  %v302 = and i32 %v301, 8388608
+  %v303 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v166) #0
+  %v304 = fcmp olt float %v303, 0x3810000000000000
+  %v305 = or i32 %v167, %v302
+  %v306 = bitcast i32 %v305 to float
+  %v307 = select i1 %v304, float %v306, float %v166
+  %v308 = bitcast float %v299 to i32
+  %v309 = and i32 %v308, 2147483647
+  %v310 = bitcast i32 %v309 to float
+  %v311 = bitcast float %v307 to i32
+  %v312 = and i32 %v311, 2147483647
+  %v313 = bitcast i32 %v312 to float
+  %v314 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v307) #0
+  %v315 = fcmp oeq float %v314, 0x7FF0000000000000
+  %v316 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v299) #0
+  %v317 = fcmp olt float 0x3FF0000000000000, %v316
+  %v318 = fcmp olt float %v307, 0x0000000000000000
+  %v319 = xor i1 %v317, %v318
+  %v320 = select i1 %v319, float 0x7FF0000000000000, float 0x0000000000000000
+  %v321 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v299) #0
+  %v322 = fcmp oeq float %v321, 0x0000000000000000
+  %v323 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v299) #0
+  %v324 = fcmp oeq float %v323, 0x7FF0000000000000
+  %v325 = or i1 %v322, %v324
+  %v326 = or i1 %v325, %v315
+  %v327 = select i1 %v326, float %v320, float %v288
+  %v328 = fcmp uno float %v299, %v307
+  %v329 = select i1 %v328, float 0x7FF8000000000000, float %v327
+  %v330 = fcmp oeq float %v307, 0x0000000000000000
+  %v331 = fcmp oeq float %v299, 0x3FF0000000000000
+  %v332 = or i1 %v330, %v331
+  %v333 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v299) #0
+  %v334 = fcmp oeq float %v333, 0x3FF0000000000000
+  %v335 = and i1 %v334, %v315
+  %v336 = or i1 %v332, %v335
+  %v337 = select i1 %v336, float 0x3FF0000000000000, float %v329
+  %v338 = and i32 %v290, %v308
+  %v339 = bitcast float %v337 to i32
+  %v340 = or i32 %v339, %v338
+  %v341 = bitcast i32 %v340 to float
   br label %v160
 v160:
-  %v341 = phi float [%v154, %v93], [%v340, %v159]
+  %v342 = phi float [%v154, %v93], [%v341, %v159]
   br label %v94
 v94:
-  %v342 = phi float [%v88, %v48], [%v341, %v160]
+  %v343 = phi float [%v88, %v48], [%v342, %v160]
   br label %v49
 v49:
-  %v343 = phi float [%v47, %v18], [%v342, %v94]
+  %v344 = phi float [%v47, %v18], [%v343, %v94]
   br label %v19
 v19:
-  %v344 = phi float [0x0000000000000000, %entry], [%v343, %v49]
-  ret float %v344
+  %v345 = phi float [0x0000000000000000, %entry], [%v344, %v49]
+  ret float %v345
 }
 
 ; log2 and exp2, error below 4 ulp
@@ -7239,6 +7248,493 @@ v74:
 v75:
   %v77 = phi float [%v58, %entry], [%v76, %v74]
   ret float %v77
+}
+
+; constant base, error below 4 ulp
+define internal double @fast_exp_f64(double %v1) alwaysinline #0 {
+entry:
+  %v2 = call double @llvm.fma.f64(double %v1, double 0x3FF71547652B82FE, double 0x42C8000000000000)
+  %v3 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
+  %v4 = fsub double -0.0, %v3
+  %v5 = call double @llvm.fma.f64(double %v1, double 0x3FF71547652B82FE, double %v4)
+  %v6 = call double @llvm.fma.f64(double %v1, double 0x3C7777D000000000, double %v5)
+  %v7 = bitcast double %v2 to i64
+  %v8 = trunc i64 %v7 to i32
+  %v9 = and i32 %v8, 127
+  %v10 = zext i32 %v9 to i64
+  %v11 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v12 = inttoptr i64 %v11 to <2 x i64> addrspace(1)*
+  %v13 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v12, i64 %v10
+  %v14 = load <2 x i64>, <2 x i64> addrspace(1)* %v13, align 16, !invariant.load !{}
+  %v15 = extractelement <2 x i64> %v14, i32 0
+  %v16 = bitcast i64 %v15 to double
+  %v17 = extractelement <2 x i64> %v14, i32 1
+  %v18 = bitcast i64 %v17 to double
+  %v19 = call double @llvm.fma.f64(double 0x3F55D73400000000, double %v6, double 0x3F83B2AB00000000)
+  %v20 = call double @llvm.fma.f64(double %v19, double %v6, double 0x3FAC6B08D711C90B)
+  %v21 = call double @llvm.fma.f64(double %v20, double %v6, double 0x3FCEBFBDFF82C3EE)
+  %v22 = call double @llvm.fma.f64(double %v21, double %v6, double 0x3FE62E42FEFA39EF)
+  %v23 = call double @llvm.fma.f64(double %v22, double %v6, double %v18)
+  %v24 = bitcast double %v3 to i64
+  %v25 = and i64 %v24, 9223372036854775807
+  %v26 = bitcast i64 %v25 to double
+  %v27 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
+  %v28 = fcmp olt double %v27, 0x408FEC0000000000
+  %v29 = shl i64 %v7, 45
+  %v30 = bitcast double %v16 to i64
+  %v31 = add i64 %v30, %v29
+  %v32 = bitcast i64 %v31 to double
+  %v33 = call double @llvm.fma.f64(double %v32, double %v23, double %v32)
+  %v34 = xor i1 %v28, true
+  br i1 %v34, label %v35, label %v36, !prof !{!"branch_weights", i32 1, i32 2000}
+v35:
+  %v37 = call double @faithful_exp2_f64_exp_edge_36(double %v2, double %v3, double %v16, double %v23)
+  br label %v36
+v36:
+  %v38 = phi double [%v33, %entry], [%v37, %v35]
+  ret double %v38
+}
+
+; constant base, error below 4 ulp
+define internal double @fast_exp10_f64(double %v1) alwaysinline #0 {
+entry:
+  %v2 = call double @llvm.fma.f64(double %v1, double 0x400A934F0979A371, double 0x42C8000000000000)
+  %v3 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
+  %v4 = fsub double -0.0, %v3
+  %v5 = call double @llvm.fma.f64(double %v1, double 0x400A934F0979A371, double %v4)
+  %v6 = call double @llvm.fma.f64(double %v1, double 0x3CA7F24900000000, double %v5)
+  %v7 = bitcast double %v2 to i64
+  %v8 = trunc i64 %v7 to i32
+  %v9 = and i32 %v8, 127
+  %v10 = zext i32 %v9 to i64
+  %v11 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v12 = inttoptr i64 %v11 to <2 x i64> addrspace(1)*
+  %v13 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v12, i64 %v10
+  %v14 = load <2 x i64>, <2 x i64> addrspace(1)* %v13, align 16, !invariant.load !{}
+  %v15 = extractelement <2 x i64> %v14, i32 0
+  %v16 = bitcast i64 %v15 to double
+  %v17 = extractelement <2 x i64> %v14, i32 1
+  %v18 = bitcast i64 %v17 to double
+  %v19 = call double @llvm.fma.f64(double 0x3F55D73400000000, double %v6, double 0x3F83B2AB00000000)
+  %v20 = call double @llvm.fma.f64(double %v19, double %v6, double 0x3FAC6B08D711C90B)
+  %v21 = call double @llvm.fma.f64(double %v20, double %v6, double 0x3FCEBFBDFF82C3EE)
+  %v22 = call double @llvm.fma.f64(double %v21, double %v6, double 0x3FE62E42FEFA39EF)
+  %v23 = call double @llvm.fma.f64(double %v22, double %v6, double %v18)
+  %v24 = bitcast double %v3 to i64
+  %v25 = and i64 %v24, 9223372036854775807
+  %v26 = bitcast i64 %v25 to double
+  %v27 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
+  %v28 = fcmp olt double %v27, 0x408FEC0000000000
+  %v29 = shl i64 %v7, 45
+  %v30 = bitcast double %v16 to i64
+  %v31 = add i64 %v30, %v29
+  %v32 = bitcast i64 %v31 to double
+  %v33 = call double @llvm.fma.f64(double %v32, double %v23, double %v32)
+  %v34 = xor i1 %v28, true
+  br i1 %v34, label %v35, label %v36, !prof !{!"branch_weights", i32 1, i32 2000}
+v35:
+  %v37 = call double @faithful_exp2_f64_exp_edge_36(double %v2, double %v3, double %v16, double %v23)
+  br label %v36
+v36:
+  %v38 = phi double [%v33, %entry], [%v37, %v35]
+  ret double %v38
+}
+
+; log2 and exp2, error below 4 ulp
+define internal double @fast_pow_f64_f64(double %v1, double %v2) alwaysinline #0 {
+entry:
+  %v3 = bitcast double %v1 to i64
+  %v4 = and i64 %v3, 4503599627370495
+  %v5 = lshr i64 %v3, 32
+  %v6 = trunc i64 %v5 to i32
+  %v7 = or i64 %v4, 4607182418800017408
+  %v8 = bitcast i64 %v7 to double
+  %v9 = and i32 %v6, 2146435072
+  %v10 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v8, double 0x42B0000000000000) #0
+  %v11 = bitcast double %v10 to i64
+  %v12 = trunc i64 %v11 to i32
+  %v13 = and i32 %v12, 1023
+  %v14 = zext i32 %v13 to i64
+  %v15 = sub i64 %v14, 256
+  %v16 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i64>] addrspace(1)* @log2_table_f64 to i64))
+  %v17 = inttoptr i64 %v16 to <4 x i64> addrspace(1)*
+  %v18 = getelementptr <4 x i64>, <4 x i64> addrspace(1)* %v17, i64 %v15
+  %v19 = load <4 x i64>, <4 x i64> addrspace(1)* %v18, align 32, !invariant.load !{}
+  %v20 = extractelement <4 x i64> %v19, i32 0
+  %v21 = bitcast i64 %v20 to double
+  %v22 = extractelement <4 x i64> %v19, i32 1
+  %v23 = bitcast i64 %v22 to double
+  %v24 = extractelement <4 x i64> %v19, i32 2
+  %v25 = bitcast i64 %v24 to double
+  %v26 = extractelement <4 x i64> %v19, i32 3
+  %v27 = bitcast i64 %v26 to double
+  %v28 = call double @llvm.fma.f64(double %v8, double %v21, double 0xBFF0000000000000)
+  %v29 = sitofp i32 %v9 to double
+  %v30 = call double @llvm.fma.f64(double %v29, double 0x3EB0000000000000, double %v23)
+  %v31 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v28, double 0xBFE0000000000000) #0
+  %v32 = call double @llvm.fma.f64(double %v31, double %v28, double %v28)
+  %v33 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v28, double %v32) #0
+  %v34 = call double @llvm.fma.f64(double %v31, double %v28, double %v33)
+  %v35 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v28, double %v28) #0
+  %v36 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v35, double %v28) #0
+  %v37 = call double @llvm.fma.f64(double %v27, double %v28, double 0xBFC55560955AA819)
+  %v38 = call double @llvm.fma.f64(double %v37, double %v28, double 0x3FC99999999BCF39)
+  %v39 = call double @llvm.fma.f64(double %v38, double %v28, double 0xBFCFFFFFFFFE6AFF)
+  %v40 = call double @llvm.fma.f64(double %v39, double %v28, double 0x3FD5555555555555)
+  %v41 = call double @llvm.fma.f64(double %v36, double %v40, double %v34)
+  %v42 = call double @llvm.fma.f64(double %v32, double 0x3C7777D0FFDA0D24, double %v25)
+  %v43 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v41, double %v42)
+  %v44 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double %v43) #0
+  %v45 = call double @llvm.fma.f64(double %v32, double 0x3FF71547652B82FE, double %v44)
+  %v46 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double %v45) #0
+  %v47 = call double @llvm.fma.f64(double %v32, double 0x3FF71547652B82FE, double %v46)
+  %v48 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v47, double %v43) #0
+  %v49 = call double @llvm.fma.f64(double %v2, double %v45, double 0x42C8000000000000)
+  %v50 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v49, double 0x42C8000000000000) #0
+  %v51 = fsub double -0.0, %v50
+  %v52 = call double @llvm.fma.f64(double %v2, double %v45, double %v51)
+  %v53 = call double @llvm.fma.f64(double %v2, double %v48, double %v52)
+  %v54 = bitcast double %v49 to i64
+  %v55 = trunc i64 %v54 to i32
+  %v56 = and i32 %v55, 127
+  %v57 = zext i32 %v56 to i64
+  %v58 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v59 = inttoptr i64 %v58 to <2 x i64> addrspace(1)*
+  %v60 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v59, i64 %v57
+  %v61 = load <2 x i64>, <2 x i64> addrspace(1)* %v60, align 16, !invariant.load !{}
+  %v62 = extractelement <2 x i64> %v61, i32 0
+  %v63 = bitcast i64 %v62 to double
+  %v64 = extractelement <2 x i64> %v61, i32 1
+  %v65 = bitcast i64 %v64 to double
+  %v66 = call double @llvm.fma.f64(double 0x3F55D73400000000, double %v53, double 0x3F83B2AB00000000)
+  %v67 = call double @llvm.fma.f64(double %v66, double %v53, double 0x3FAC6B08D711C90B)
+  %v68 = call double @llvm.fma.f64(double %v67, double %v53, double 0x3FCEBFBDFF82C3EE)
+  %v69 = call double @llvm.fma.f64(double %v68, double %v53, double 0x3FE62E42FEFA39EF)
+  %v70 = call double @llvm.fma.f64(double %v69, double %v53, double %v65)
+  %v71 = shl i64 %v54, 45
+  %v72 = bitcast double %v63 to i64
+  %v73 = add i64 %v72, %v71
+  %v74 = bitcast i64 %v73 to double
+  %v75 = call double @llvm.fma.f64(double %v74, double %v70, double %v74)
+  %v76 = sub i32 %v6, 1048576
+  %v77 = icmp ult i32 %v76, 2145386496
+  %v78 = bitcast double %v50 to i64
+  %v79 = and i64 %v78, 9223372036854775807
+  %v80 = bitcast i64 %v79 to double
+  %v81 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v50) #0
+  %v82 = fcmp olt double %v81, 0x408FEC0000000000
+  %v83 = and i1 %v82, %v77
+  %v84 = xor i1 %v83, true
+  br i1 %v84, label %v85, label %v86, !prof !{!"branch_weights", i32 1, i32 2000}
+v85:
+  %v87 = call double @faithful_pow_f64_f64_pow_edge_98(double %v1, double %v2, double %v49, double %v50, double %v63, double %v70, double %v75)
+  br label %v86
+v86:
+  %v88 = phi double [%v75, %entry], [%v87, %v85]
+  ret double %v88
+}
+
+; constant base, error below 4 ulp
+define internal double @fast_pow_f64_f64_of_10(double %v1) alwaysinline #0 {
+entry:
+  %v2 = call double @llvm.fma.f64(double %v1, double 0x400A934F0979A371, double 0x42C8000000000000)
+  %v3 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
+  %v4 = fsub double -0.0, %v3
+  %v5 = call double @llvm.fma.f64(double %v1, double 0x400A934F0979A371, double %v4)
+  %v6 = call double @llvm.fma.f64(double %v1, double 0x3CA7F24900000000, double %v5)
+  %v7 = bitcast double %v2 to i64
+  %v8 = trunc i64 %v7 to i32
+  %v9 = and i32 %v8, 127
+  %v10 = zext i32 %v9 to i64
+  %v11 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v12 = inttoptr i64 %v11 to <2 x i64> addrspace(1)*
+  %v13 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v12, i64 %v10
+  %v14 = load <2 x i64>, <2 x i64> addrspace(1)* %v13, align 16, !invariant.load !{}
+  %v15 = extractelement <2 x i64> %v14, i32 0
+  %v16 = bitcast i64 %v15 to double
+  %v17 = extractelement <2 x i64> %v14, i32 1
+  %v18 = bitcast i64 %v17 to double
+  %v19 = call double @llvm.fma.f64(double 0x3F55D73400000000, double %v6, double 0x3F83B2AB00000000)
+  %v20 = call double @llvm.fma.f64(double %v19, double %v6, double 0x3FAC6B08D711C90B)
+  %v21 = call double @llvm.fma.f64(double %v20, double %v6, double 0x3FCEBFBDFF82C3EE)
+  %v22 = call double @llvm.fma.f64(double %v21, double %v6, double 0x3FE62E42FEFA39EF)
+  %v23 = call double @llvm.fma.f64(double %v22, double %v6, double %v18)
+  %v24 = bitcast double %v3 to i64
+  %v25 = and i64 %v24, 9223372036854775807
+  %v26 = bitcast i64 %v25 to double
+  %v27 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
+  %v28 = fcmp olt double %v27, 0x408FEC0000000000
+  %v29 = shl i64 %v7, 45
+  %v30 = bitcast double %v16 to i64
+  %v31 = add i64 %v30, %v29
+  %v32 = bitcast i64 %v31 to double
+  %v33 = call double @llvm.fma.f64(double %v32, double %v23, double %v32)
+  %v34 = xor i1 %v28, true
+  br i1 %v34, label %v35, label %v36, !prof !{!"branch_weights", i32 1, i32 2000}
+v35:
+  %v37 = call double @faithful_exp2_f64_exp_edge_36(double %v2, double %v3, double %v16, double %v23)
+  br label %v36
+v36:
+  %v38 = phi double [%v33, %entry], [%v37, %v35]
+  ret double %v38
+}
+
+; constant base, error below 4 ulp
+define internal double @fast_pow_f64_f64_of_10000(double %v1) alwaysinline #0 {
+entry:
+  %v2 = call double @llvm.fma.f64(double %v1, double 0x402A934F0979A371, double 0x42C8000000000000)
+  %v3 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
+  %v4 = fsub double -0.0, %v3
+  %v5 = call double @llvm.fma.f64(double %v1, double 0x402A934F0979A371, double %v4)
+  %v6 = call double @llvm.fma.f64(double %v1, double 0x3CC7F24900000000, double %v5)
+  %v7 = bitcast double %v2 to i64
+  %v8 = trunc i64 %v7 to i32
+  %v9 = and i32 %v8, 127
+  %v10 = zext i32 %v9 to i64
+  %v11 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v12 = inttoptr i64 %v11 to <2 x i64> addrspace(1)*
+  %v13 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v12, i64 %v10
+  %v14 = load <2 x i64>, <2 x i64> addrspace(1)* %v13, align 16, !invariant.load !{}
+  %v15 = extractelement <2 x i64> %v14, i32 0
+  %v16 = bitcast i64 %v15 to double
+  %v17 = extractelement <2 x i64> %v14, i32 1
+  %v18 = bitcast i64 %v17 to double
+  %v19 = call double @llvm.fma.f64(double 0x3F55D73400000000, double %v6, double 0x3F83B2AB00000000)
+  %v20 = call double @llvm.fma.f64(double %v19, double %v6, double 0x3FAC6B08D711C90B)
+  %v21 = call double @llvm.fma.f64(double %v20, double %v6, double 0x3FCEBFBDFF82C3EE)
+  %v22 = call double @llvm.fma.f64(double %v21, double %v6, double 0x3FE62E42FEFA39EF)
+  %v23 = call double @llvm.fma.f64(double %v22, double %v6, double %v18)
+  %v24 = bitcast double %v3 to i64
+  %v25 = and i64 %v24, 9223372036854775807
+  %v26 = bitcast i64 %v25 to double
+  %v27 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
+  %v28 = fcmp olt double %v27, 0x408FEC0000000000
+  %v29 = shl i64 %v7, 45
+  %v30 = bitcast double %v16 to i64
+  %v31 = add i64 %v30, %v29
+  %v32 = bitcast i64 %v31 to double
+  %v33 = call double @llvm.fma.f64(double %v32, double %v23, double %v32)
+  %v34 = xor i1 %v28, true
+  br i1 %v34, label %v35, label %v36, !prof !{!"branch_weights", i32 1, i32 2000}
+v35:
+  %v37 = call double @faithful_exp2_f64_exp_edge_36(double %v2, double %v3, double %v16, double %v23)
+  br label %v36
+v36:
+  %v38 = phi double [%v33, %entry], [%v37, %v35]
+  ret double %v38
+}
+
+; log2 and exp2, error below 4 ulp
+define internal double @fast_powi_f64_i32(double %v1, i32 %v2) alwaysinline #0 {
+entry:
+  %v3 = bitcast double %v1 to i64
+  %v4 = and i64 %v3, 9218868437227405312
+  %v5 = and i64 %v3, 4503599627370495
+  %v6 = sitofp i32 %v2 to double
+  %v7 = lshr i64 %v3, 32
+  %v8 = trunc i64 %v7 to i32
+  %v9 = or i64 %v5, 4607182418800017408
+  %v10 = bitcast i64 %v9 to double
+  %v11 = and i32 %v8, 2146435072
+  %v12 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v10, double 0x42B0000000000000) #0
+  %v13 = bitcast double %v12 to i64
+  %v14 = trunc i64 %v13 to i32
+  %v15 = and i32 %v14, 1023
+  %v16 = zext i32 %v15 to i64
+  %v17 = sub i64 %v16, 256
+  %v18 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i64>] addrspace(1)* @log2_table_f64 to i64))
+  %v19 = inttoptr i64 %v18 to <4 x i64> addrspace(1)*
+  %v20 = getelementptr <4 x i64>, <4 x i64> addrspace(1)* %v19, i64 %v17
+  %v21 = load <4 x i64>, <4 x i64> addrspace(1)* %v20, align 32, !invariant.load !{}
+  %v22 = extractelement <4 x i64> %v21, i32 0
+  %v23 = bitcast i64 %v22 to double
+  %v24 = extractelement <4 x i64> %v21, i32 1
+  %v25 = bitcast i64 %v24 to double
+  %v26 = extractelement <4 x i64> %v21, i32 2
+  %v27 = bitcast i64 %v26 to double
+  %v28 = extractelement <4 x i64> %v21, i32 3
+  %v29 = bitcast i64 %v28 to double
+  %v30 = call double @llvm.fma.f64(double %v10, double %v23, double 0xBFF0000000000000)
+  %v31 = sitofp i32 %v11 to double
+  %v32 = call double @llvm.fma.f64(double %v31, double 0x3EB0000000000000, double %v25)
+  %v33 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double 0xBFE0000000000000) #0
+  %v34 = call double @llvm.fma.f64(double %v33, double %v30, double %v30)
+  %v35 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double %v34) #0
+  %v36 = call double @llvm.fma.f64(double %v33, double %v30, double %v35)
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double %v30) #0
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v37, double %v30) #0
+  %v39 = call double @llvm.fma.f64(double %v29, double %v30, double 0xBFC55560955AA819)
+  %v40 = call double @llvm.fma.f64(double %v39, double %v30, double 0x3FC99999999BCF39)
+  %v41 = call double @llvm.fma.f64(double %v40, double %v30, double 0xBFCFFFFFFFFE6AFF)
+  %v42 = call double @llvm.fma.f64(double %v41, double %v30, double 0x3FD5555555555555)
+  %v43 = call double @llvm.fma.f64(double %v38, double %v42, double %v36)
+  %v44 = call double @llvm.fma.f64(double %v34, double 0x3C7777D0FFDA0D24, double %v27)
+  %v45 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v43, double %v44)
+  %v46 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v32, double %v45) #0
+  %v47 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v46)
+  %v48 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v32, double %v47) #0
+  %v49 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v48)
+  %v50 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v49, double %v45) #0
+  %v51 = call double @llvm.fma.f64(double %v6, double %v47, double 0x42C8000000000000)
+  %v52 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v51, double 0x42C8000000000000) #0
+  %v53 = fsub double -0.0, %v52
+  %v54 = call double @llvm.fma.f64(double %v6, double %v47, double %v53)
+  %v55 = call double @llvm.fma.f64(double %v6, double %v50, double %v54)
+  %v56 = bitcast double %v51 to i64
+  %v57 = trunc i64 %v56 to i32
+  %v58 = and i32 %v57, 127
+  %v59 = zext i32 %v58 to i64
+  %v60 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v61 = inttoptr i64 %v60 to <2 x i64> addrspace(1)*
+  %v62 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v61, i64 %v59
+  %v63 = load <2 x i64>, <2 x i64> addrspace(1)* %v62, align 16, !invariant.load !{}
+  %v64 = extractelement <2 x i64> %v63, i32 0
+  %v65 = bitcast i64 %v64 to double
+  %v66 = extractelement <2 x i64> %v63, i32 1
+  %v67 = bitcast i64 %v66 to double
+  %v68 = call double @llvm.fma.f64(double 0x3F55D73400000000, double %v55, double 0x3F83B2AB00000000)
+  %v69 = call double @llvm.fma.f64(double %v68, double %v55, double 0x3FAC6B08D711C90B)
+  %v70 = call double @llvm.fma.f64(double %v69, double %v55, double 0x3FCEBFBDFF82C3EE)
+  %v71 = call double @llvm.fma.f64(double %v70, double %v55, double 0x3FE62E42FEFA39EF)
+  %v72 = call double @llvm.fma.f64(double %v71, double %v55, double %v67)
+  %v73 = shl i64 %v56, 45
+  %v74 = bitcast double %v65 to i64
+  %v75 = add i64 %v74, %v73
+  %v76 = bitcast i64 %v75 to double
+  %v77 = call double @llvm.fma.f64(double %v76, double %v72, double %v76)
+  %v78 = sext i32 %v2 to i64
+  %v79 = shl i64 %v78, 63
+  %v80 = and i64 %v79, %v3
+  %v81 = bitcast double %v77 to i64
+  %v82 = or i64 %v81, %v80
+  %v83 = bitcast i64 %v82 to double
+  %v84 = lshr i64 %v4, 32
+  %v85 = trunc i64 %v84 to i32
+  %v86 = sub i32 %v85, 1048576
+  %v87 = icmp ult i32 %v86, 2145386496
+  %v88 = bitcast double %v52 to i64
+  %v89 = and i64 %v88, 9223372036854775807
+  %v90 = bitcast i64 %v89 to double
+  %v91 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v52) #0
+  %v92 = fcmp olt double %v91, 0x408FEC0000000000
+  %v93 = and i1 %v92, %v87
+  %v94 = xor i1 %v93, true
+  br i1 %v94, label %v95, label %v96, !prof !{!"branch_weights", i32 1, i32 2000}
+v95:
+  %v97 = call double @faithful_powi_f64_i32_pow_edge_110(double %v1, i32 %v2, double %v51, double %v52, double %v65, double %v72, double %v77)
+  br label %v96
+v96:
+  %v98 = phi double [%v83, %entry], [%v97, %v95]
+  ret double %v98
+}
+
+; log2 and exp2, error below 4 ulp
+define internal double @fast_powi_f64_i64(double %v1, i64 %v2) alwaysinline #0 {
+entry:
+  %v3 = bitcast double %v1 to i64
+  %v4 = and i64 %v3, 9218868437227405312
+  %v5 = and i64 %v3, 4503599627370495
+  %v6 = sitofp i64 %v2 to double
+  %v7 = lshr i64 %v3, 32
+  %v8 = trunc i64 %v7 to i32
+  %v9 = or i64 %v5, 4607182418800017408
+  %v10 = bitcast i64 %v9 to double
+  %v11 = and i32 %v8, 2146435072
+  %v12 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v10, double 0x42B0000000000000) #0
+  %v13 = bitcast double %v12 to i64
+  %v14 = trunc i64 %v13 to i32
+  %v15 = and i32 %v14, 1023
+  %v16 = zext i32 %v15 to i64
+  %v17 = sub i64 %v16, 256
+  %v18 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i64>] addrspace(1)* @log2_table_f64 to i64))
+  %v19 = inttoptr i64 %v18 to <4 x i64> addrspace(1)*
+  %v20 = getelementptr <4 x i64>, <4 x i64> addrspace(1)* %v19, i64 %v17
+  %v21 = load <4 x i64>, <4 x i64> addrspace(1)* %v20, align 32, !invariant.load !{}
+  %v22 = extractelement <4 x i64> %v21, i32 0
+  %v23 = bitcast i64 %v22 to double
+  %v24 = extractelement <4 x i64> %v21, i32 1
+  %v25 = bitcast i64 %v24 to double
+  %v26 = extractelement <4 x i64> %v21, i32 2
+  %v27 = bitcast i64 %v26 to double
+  %v28 = extractelement <4 x i64> %v21, i32 3
+  %v29 = bitcast i64 %v28 to double
+  %v30 = call double @llvm.fma.f64(double %v10, double %v23, double 0xBFF0000000000000)
+  %v31 = sitofp i32 %v11 to double
+  %v32 = call double @llvm.fma.f64(double %v31, double 0x3EB0000000000000, double %v25)
+  %v33 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double 0xBFE0000000000000) #0
+  %v34 = call double @llvm.fma.f64(double %v33, double %v30, double %v30)
+  %v35 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double %v34) #0
+  %v36 = call double @llvm.fma.f64(double %v33, double %v30, double %v35)
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double %v30) #0
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v37, double %v30) #0
+  %v39 = call double @llvm.fma.f64(double %v29, double %v30, double 0xBFC55560955AA819)
+  %v40 = call double @llvm.fma.f64(double %v39, double %v30, double 0x3FC99999999BCF39)
+  %v41 = call double @llvm.fma.f64(double %v40, double %v30, double 0xBFCFFFFFFFFE6AFF)
+  %v42 = call double @llvm.fma.f64(double %v41, double %v30, double 0x3FD5555555555555)
+  %v43 = call double @llvm.fma.f64(double %v38, double %v42, double %v36)
+  %v44 = call double @llvm.fma.f64(double %v34, double 0x3C7777D0FFDA0D24, double %v27)
+  %v45 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v43, double %v44)
+  %v46 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v32, double %v45) #0
+  %v47 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v46)
+  %v48 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v32, double %v47) #0
+  %v49 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v48)
+  %v50 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v49, double %v45) #0
+  %v51 = call double @llvm.fma.f64(double %v6, double %v47, double 0x42C8000000000000)
+  %v52 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v51, double 0x42C8000000000000) #0
+  %v53 = fsub double -0.0, %v52
+  %v54 = call double @llvm.fma.f64(double %v6, double %v47, double %v53)
+  %v55 = call double @llvm.fma.f64(double %v6, double %v50, double %v54)
+  %v56 = bitcast double %v51 to i64
+  %v57 = trunc i64 %v56 to i32
+  %v58 = and i32 %v57, 127
+  %v59 = zext i32 %v58 to i64
+  %v60 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
+  %v61 = inttoptr i64 %v60 to <2 x i64> addrspace(1)*
+  %v62 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v61, i64 %v59
+  %v63 = load <2 x i64>, <2 x i64> addrspace(1)* %v62, align 16, !invariant.load !{}
+  %v64 = extractelement <2 x i64> %v63, i32 0
+  %v65 = bitcast i64 %v64 to double
+  %v66 = extractelement <2 x i64> %v63, i32 1
+  %v67 = bitcast i64 %v66 to double
+  %v68 = call double @llvm.fma.f64(double 0x3F55D73400000000, double %v55, double 0x3F83B2AB00000000)
+  %v69 = call double @llvm.fma.f64(double %v68, double %v55, double 0x3FAC6B08D711C90B)
+  %v70 = call double @llvm.fma.f64(double %v69, double %v55, double 0x3FCEBFBDFF82C3EE)
+  %v71 = call double @llvm.fma.f64(double %v70, double %v55, double 0x3FE62E42FEFA39EF)
+  %v72 = call double @llvm.fma.f64(double %v71, double %v55, double %v67)
+  %v73 = shl i64 %v56, 45
+  %v74 = bitcast double %v65 to i64
+  %v75 = add i64 %v74, %v73
+  %v76 = bitcast i64 %v75 to double
+  %v77 = call double @llvm.fma.f64(double %v76, double %v72, double %v76)
+  %v78 = shl i64 %v2, 63
+  %v79 = and i64 %v78, %v3
+  %v80 = bitcast double %v77 to i64
+  %v81 = or i64 %v80, %v79
+  %v82 = bitcast i64 %v81 to double
+  %v83 = lshr i64 %v4, 32
+  %v84 = trunc i64 %v83 to i32
+  %v85 = sub i32 %v84, 1048576
+  %v86 = icmp ult i32 %v85, 2145386496
+  %v87 = bitcast double %v52 to i64
+  %v88 = and i64 %v87, 9223372036854775807
+  %v89 = bitcast i64 %v88 to double
+  %v90 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v52) #0
+  %v91 = fcmp olt double %v90, 0x408FEC0000000000
+  %v92 = bitcast double %v6 to i64
+  %v93 = and i64 %v92, 9223372036854775807
+  %v94 = bitcast i64 %v93 to double
+  %v95 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v6) #0
+  %v96 = fcmp olt double %v95, 0x4340000000000000
+  %v97 = and i1 %v91, %v96
+  %v98 = and i1 %v97, %v86
+  %v99 = xor i1 %v98, true
+  br i1 %v99, label %v100, label %v101, !prof !{!"branch_weights", i32 1, i32 2000}
+v100:
+  %v102 = call double @faithful_powi_f64_i64_pow_edge_115(double %v1, i64 %v2, double %v51, double %v52, double %v65, double %v72, double %v77)
+  br label %v101
+v101:
+  %v103 = phi double [%v82, %entry], [%v102, %v100]
+  ret double %v103
 }
 
 define internal double @correct_exp2_f32_accurate_54(double %v1, double %v2) noinline #0 {
@@ -7912,131 +8408,132 @@ entry:
   %v106 = call double @llvm.fma.f64(double %v39, double %v100, double %v105)
   %v107 = trunc i64 %v26 to i32
   %v108 = sitofp i32 %v107 to double
-  %v109 = call double @llvm.fma.f64(double %v101, double %v34, double %v108)
-  %v110 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double %v109) #0
-  %v111 = call double @llvm.fma.f64(double %v101, double %v34, double %v110)
-  %v112 = call double @llvm.fma.f64(double %v101, double %v38, double %v111)
-  %v113 = call double @llvm.fma.f64(double %v34, double %v106, double %v112)
-  %v114 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v109, double %v2) #0
-  %v115 = fsub double -0.0, %v114
-  %v116 = call double @llvm.fma.f64(double %v109, double %v2, double %v115)
-  %v117 = call double @llvm.fma.f64(double %v2, double %v113, double %v116)
-  %v118 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double 0x4338000000000000) #0
-  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double 0x4338000000000000) #0
-  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double %v119) #0
-  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v117) #0
-  %v122 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v121) #0
-  %v123 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v122, double %v117) #0
-  %v124 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v121, double 0x3C0F7E1967B98112)
-  %v125 = call double @llvm.fma.f64(double %v124, double %v121, double 0x3C59844A389C17F0)
-  %v126 = call double @llvm.fma.f64(double %v125, double %v121, double 0x3CA38E8804B98066)
-  %v127 = call double @llvm.fma.f64(double %v126, double %v121, double 0x3CEC36E84225F4E4)
-  %v128 = call double @llvm.fma.f64(double %v127, double %v121, double 0x3D3314964D965E50)
-  %v129 = call double @llvm.fma.f64(double %v128, double %v121, double 0x3D78161931670913)
-  %v130 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
-  %v131 = call double @llvm.fma.f64(double %v128, double %v121, double %v130)
-  %v132 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
-  %v133 = call double @llvm.fma.f64(double %v128, double %v123, double %v132)
-  %v134 = call double @llvm.fma.f64(double %v129, double %v121, double 0x3DBC3BD650FC1EAF)
-  %v135 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
-  %v136 = call double @llvm.fma.f64(double %v129, double %v121, double %v135)
-  %v137 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
-  %v138 = call double @llvm.fma.f64(double %v129, double %v123, double %v137)
-  %v139 = call double @llvm.fma.f64(double %v121, double %v133, double %v138)
-  %v140 = call double @llvm.fma.f64(double %v134, double %v121, double 0x3DFE8CAC7351BB1C)
-  %v141 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
-  %v142 = call double @llvm.fma.f64(double %v134, double %v121, double %v141)
-  %v143 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
-  %v144 = call double @llvm.fma.f64(double %v134, double %v123, double %v143)
-  %v145 = call double @llvm.fma.f64(double %v121, double %v139, double %v144)
-  %v146 = call double @llvm.fma.f64(double %v140, double %v121, double 0x3E3E4CF5158B8ECB)
-  %v147 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
-  %v148 = call double @llvm.fma.f64(double %v140, double %v121, double %v147)
-  %v149 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
-  %v150 = call double @llvm.fma.f64(double %v140, double %v123, double %v149)
-  %v151 = call double @llvm.fma.f64(double %v121, double %v145, double %v150)
-  %v152 = call double @llvm.fma.f64(double %v146, double %v121, double 0x3E7B5253D395E7C4)
-  %v153 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
-  %v154 = call double @llvm.fma.f64(double %v146, double %v121, double %v153)
-  %v155 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
-  %v156 = call double @llvm.fma.f64(double %v146, double %v123, double %v155)
-  %v157 = call double @llvm.fma.f64(double %v121, double %v151, double %v156)
-  %v158 = call double @llvm.fma.f64(double %v152, double %v121, double 0x3EB62C0223A5C824)
-  %v159 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
-  %v160 = call double @llvm.fma.f64(double %v152, double %v121, double %v159)
-  %v161 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
-  %v162 = call double @llvm.fma.f64(double %v152, double %v123, double %v161)
-  %v163 = call double @llvm.fma.f64(double %v121, double %v157, double %v162)
-  %v164 = call double @llvm.fma.f64(double %v158, double %v121, double 0x3EEFFCBFC588B0C7)
-  %v165 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
-  %v166 = call double @llvm.fma.f64(double %v158, double %v121, double %v165)
-  %v167 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
-  %v168 = call double @llvm.fma.f64(double %v158, double %v123, double %v167)
-  %v169 = call double @llvm.fma.f64(double %v121, double %v163, double %v168)
-  %v170 = call double @llvm.fma.f64(double %v164, double %v121, double 0x3F2430912F86C787)
-  %v171 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
-  %v172 = call double @llvm.fma.f64(double %v164, double %v121, double %v171)
-  %v173 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
-  %v174 = call double @llvm.fma.f64(double %v164, double %v123, double %v173)
-  %v175 = call double @llvm.fma.f64(double %v121, double %v169, double %v174)
-  %v176 = call double @llvm.fma.f64(double %v170, double %v121, double 0x3F55D87FE78A6731)
-  %v177 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
-  %v178 = call double @llvm.fma.f64(double %v170, double %v121, double %v177)
-  %v179 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
-  %v180 = call double @llvm.fma.f64(double %v170, double %v123, double %v179)
-  %v181 = call double @llvm.fma.f64(double %v121, double %v175, double %v180)
-  %v182 = call double @llvm.fma.f64(double %v176, double %v121, double 0x3F83B2AB6FBA4E77)
-  %v183 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
-  %v184 = call double @llvm.fma.f64(double %v176, double %v121, double %v183)
-  %v185 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
-  %v186 = call double @llvm.fma.f64(double %v176, double %v123, double %v185)
-  %v187 = call double @llvm.fma.f64(double %v121, double %v181, double %v186)
-  %v188 = call double @llvm.fma.f64(double %v182, double %v121, double 0x3FAC6B08D704A0C0)
-  %v189 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
-  %v190 = call double @llvm.fma.f64(double %v182, double %v121, double %v189)
-  %v191 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
-  %v192 = call double @llvm.fma.f64(double %v182, double %v123, double %v191)
-  %v193 = call double @llvm.fma.f64(double %v121, double %v187, double %v192)
-  %v194 = call double @llvm.fma.f64(double %v188, double %v121, double 0x3FCEBFBDFF82C58F)
-  %v195 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
-  %v196 = call double @llvm.fma.f64(double %v188, double %v121, double %v195)
-  %v197 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
-  %v198 = call double @llvm.fma.f64(double %v188, double %v123, double %v197)
-  %v199 = call double @llvm.fma.f64(double %v121, double %v193, double %v198)
-  %v200 = call double @llvm.fma.f64(double %v194, double %v121, double 0x3FE62E42FEFA39EF)
-  %v201 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
-  %v202 = call double @llvm.fma.f64(double %v194, double %v121, double %v201)
-  %v203 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
-  %v204 = call double @llvm.fma.f64(double %v194, double %v123, double %v203)
-  %v205 = call double @llvm.fma.f64(double %v121, double %v199, double %v204)
-  %v206 = call double @llvm.fma.f64(double %v200, double %v121, double 0x3FF0000000000000)
-  %v207 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
-  %v208 = call double @llvm.fma.f64(double %v200, double %v121, double %v207)
-  %v209 = call double @llvm.fma.f64(double %v200, double %v123, double %v208)
-  %v210 = call double @llvm.fma.f64(double %v121, double %v205, double %v209)
-  %v211 = bitcast double %v118 to i64
-  %v212 = sub i64 %v211, 4843621399236968448
-  %v213 = bitcast double %v206 to i64
-  %v214 = add i64 %v213, 134217728
-  %v215 = and i64 %v214, -268435456
-  %v216 = bitcast i64 %v215 to double
-  %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
-  %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
-  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A20000000000000) #0
-  %v220 = fcmp olt double %v219, %v218
-  %v221 = add i64 %v215, 1
-  %v222 = select i1 %v220, i64 %v221, i64 %v215
-  %v223 = fsub double -0.0, %v219
-  %v224 = fcmp olt double %v218, %v223
-  %v225 = sub i64 %v215, 1
-  %v226 = select i1 %v224, i64 %v225, i64 %v222
-  %v227 = shl i64 %v212, 52
-  %v228 = add i64 %v226, %v227
-  %v229 = bitcast double %v3 to i64
-  %v230 = and i64 %v229, -9223372036854775808
-  %v231 = or i64 %v228, %v230
-  %v232 = bitcast i64 %v231 to double
-  ret double %v232
+  %v109 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v101, double %v34) #0
+  %v110 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double %v109) #0
+  %v111 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double %v110) #0
+  %v112 = call double @llvm.fma.f64(double %v101, double %v34, double %v111)
+  %v113 = call double @llvm.fma.f64(double %v101, double %v38, double %v112)
+  %v114 = call double @llvm.fma.f64(double %v34, double %v106, double %v113)
+  %v115 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v110, double %v2) #0
+  %v116 = fsub double -0.0, %v115
+  %v117 = call double @llvm.fma.f64(double %v110, double %v2, double %v116)
+  %v118 = call double @llvm.fma.f64(double %v2, double %v114, double %v117)
+  %v119 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v115, double 0x4338000000000000) #0
+  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double 0x4338000000000000) #0
+  %v121 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v115, double %v120) #0
+  %v122 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v121, double %v118) #0
+  %v123 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v121, double %v122) #0
+  %v124 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v123, double %v118) #0
+  %v125 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v122, double 0x3C0F7E1967B98112)
+  %v126 = call double @llvm.fma.f64(double %v125, double %v122, double 0x3C59844A389C17F0)
+  %v127 = call double @llvm.fma.f64(double %v126, double %v122, double 0x3CA38E8804B98066)
+  %v128 = call double @llvm.fma.f64(double %v127, double %v122, double 0x3CEC36E84225F4E4)
+  %v129 = call double @llvm.fma.f64(double %v128, double %v122, double 0x3D3314964D965E50)
+  %v130 = call double @llvm.fma.f64(double %v129, double %v122, double 0x3D78161931670913)
+  %v131 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v130) #0
+  %v132 = call double @llvm.fma.f64(double %v129, double %v122, double %v131)
+  %v133 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v132, double 0xBA02B2161C6EEEFC) #0
+  %v134 = call double @llvm.fma.f64(double %v129, double %v124, double %v133)
+  %v135 = call double @llvm.fma.f64(double %v130, double %v122, double 0x3DBC3BD650FC1EAF)
+  %v136 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v135) #0
+  %v137 = call double @llvm.fma.f64(double %v130, double %v122, double %v136)
+  %v138 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v137, double 0x3A2A9F0FC7CDD300) #0
+  %v139 = call double @llvm.fma.f64(double %v130, double %v124, double %v138)
+  %v140 = call double @llvm.fma.f64(double %v122, double %v134, double %v139)
+  %v141 = call double @llvm.fma.f64(double %v135, double %v122, double 0x3DFE8CAC7351BB1C)
+  %v142 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v141) #0
+  %v143 = call double @llvm.fma.f64(double %v135, double %v122, double %v142)
+  %v144 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v143, double 0xBA9D50799161DDD0) #0
+  %v145 = call double @llvm.fma.f64(double %v135, double %v124, double %v144)
+  %v146 = call double @llvm.fma.f64(double %v122, double %v140, double %v145)
+  %v147 = call double @llvm.fma.f64(double %v141, double %v122, double 0x3E3E4CF5158B8ECB)
+  %v148 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v147) #0
+  %v149 = call double @llvm.fma.f64(double %v141, double %v122, double %v148)
+  %v150 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v149, double 0x3AC11A63165B78B4) #0
+  %v151 = call double @llvm.fma.f64(double %v141, double %v124, double %v150)
+  %v152 = call double @llvm.fma.f64(double %v122, double %v146, double %v151)
+  %v153 = call double @llvm.fma.f64(double %v147, double %v122, double 0x3E7B5253D395E7C4)
+  %v154 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v153) #0
+  %v155 = call double @llvm.fma.f64(double %v147, double %v122, double %v154)
+  %v156 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v155, double 0xBB026812A796421C) #0
+  %v157 = call double @llvm.fma.f64(double %v147, double %v124, double %v156)
+  %v158 = call double @llvm.fma.f64(double %v122, double %v152, double %v157)
+  %v159 = call double @llvm.fma.f64(double %v153, double %v122, double 0x3EB62C0223A5C824)
+  %v160 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v159) #0
+  %v161 = call double @llvm.fma.f64(double %v153, double %v122, double %v160)
+  %v162 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v161, double 0xBB041BE28277A7C0) #0
+  %v163 = call double @llvm.fma.f64(double %v153, double %v124, double %v162)
+  %v164 = call double @llvm.fma.f64(double %v122, double %v158, double %v163)
+  %v165 = call double @llvm.fma.f64(double %v159, double %v122, double 0x3EEFFCBFC588B0C7)
+  %v166 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v165) #0
+  %v167 = call double @llvm.fma.f64(double %v159, double %v122, double %v166)
+  %v168 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v167, double 0xBB8E53B1F7C676AA) #0
+  %v169 = call double @llvm.fma.f64(double %v159, double %v124, double %v168)
+  %v170 = call double @llvm.fma.f64(double %v122, double %v164, double %v169)
+  %v171 = call double @llvm.fma.f64(double %v165, double %v122, double 0x3F2430912F86C787)
+  %v172 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v171) #0
+  %v173 = call double @llvm.fma.f64(double %v165, double %v122, double %v172)
+  %v174 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v173, double 0x3BCBD2C2FE2F5A54) #0
+  %v175 = call double @llvm.fma.f64(double %v165, double %v124, double %v174)
+  %v176 = call double @llvm.fma.f64(double %v122, double %v170, double %v175)
+  %v177 = call double @llvm.fma.f64(double %v171, double %v122, double 0x3F55D87FE78A6731)
+  %v178 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v177) #0
+  %v179 = call double @llvm.fma.f64(double %v171, double %v122, double %v178)
+  %v180 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v179, double 0x3BD0717F6B265C20) #0
+  %v181 = call double @llvm.fma.f64(double %v171, double %v124, double %v180)
+  %v182 = call double @llvm.fma.f64(double %v122, double %v176, double %v181)
+  %v183 = call double @llvm.fma.f64(double %v177, double %v122, double 0x3F83B2AB6FBA4E77)
+  %v184 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v183) #0
+  %v185 = call double @llvm.fma.f64(double %v177, double %v122, double %v184)
+  %v186 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v185, double 0x3C14E65DF04D5CB0) #0
+  %v187 = call double @llvm.fma.f64(double %v177, double %v124, double %v186)
+  %v188 = call double @llvm.fma.f64(double %v122, double %v182, double %v187)
+  %v189 = call double @llvm.fma.f64(double %v183, double %v122, double 0x3FAC6B08D704A0C0)
+  %v190 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v189) #0
+  %v191 = call double @llvm.fma.f64(double %v183, double %v122, double %v190)
+  %v192 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v191, double 0xBC4D331627513CD6) #0
+  %v193 = call double @llvm.fma.f64(double %v183, double %v124, double %v192)
+  %v194 = call double @llvm.fma.f64(double %v122, double %v188, double %v193)
+  %v195 = call double @llvm.fma.f64(double %v189, double %v122, double 0x3FCEBFBDFF82C58F)
+  %v196 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v195) #0
+  %v197 = call double @llvm.fma.f64(double %v189, double %v122, double %v196)
+  %v198 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v197, double 0xBC65E43A53E44CFA) #0
+  %v199 = call double @llvm.fma.f64(double %v189, double %v124, double %v198)
+  %v200 = call double @llvm.fma.f64(double %v122, double %v194, double %v199)
+  %v201 = call double @llvm.fma.f64(double %v195, double %v122, double 0x3FE62E42FEFA39EF)
+  %v202 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v201) #0
+  %v203 = call double @llvm.fma.f64(double %v195, double %v122, double %v202)
+  %v204 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v203, double 0x3C7ABC9E3B398040) #0
+  %v205 = call double @llvm.fma.f64(double %v195, double %v124, double %v204)
+  %v206 = call double @llvm.fma.f64(double %v122, double %v200, double %v205)
+  %v207 = call double @llvm.fma.f64(double %v201, double %v122, double 0x3FF0000000000000)
+  %v208 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v207) #0
+  %v209 = call double @llvm.fma.f64(double %v201, double %v122, double %v208)
+  %v210 = call double @llvm.fma.f64(double %v201, double %v124, double %v209)
+  %v211 = call double @llvm.fma.f64(double %v122, double %v206, double %v210)
+  %v212 = bitcast double %v119 to i64
+  %v213 = sub i64 %v212, 4843621399236968448
+  %v214 = bitcast double %v207 to i64
+  %v215 = add i64 %v214, 134217728
+  %v216 = and i64 %v215, -268435456
+  %v217 = bitcast i64 %v216 to double
+  %v218 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v207, double %v217) #0
+  %v219 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v218, double %v211) #0
+  %v220 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v207, double 0x3A20000000000000) #0
+  %v221 = fcmp olt double %v220, %v219
+  %v222 = add i64 %v216, 1
+  %v223 = select i1 %v221, i64 %v222, i64 %v216
+  %v224 = fsub double -0.0, %v220
+  %v225 = fcmp olt double %v219, %v224
+  %v226 = sub i64 %v216, 1
+  %v227 = select i1 %v225, i64 %v226, i64 %v223
+  %v228 = shl i64 %v213, 52
+  %v229 = add i64 %v227, %v228
+  %v230 = bitcast double %v3 to i64
+  %v231 = and i64 %v230, -9223372036854775808
+  %v232 = or i64 %v229, %v231
+  %v233 = bitcast i64 %v232 to double
+  ret double %v233
 }
 
 ; f64 and a rounding test, correctly rounded
@@ -8261,130 +8758,131 @@ entry:
   %v104 = call double @llvm.fma.f64(double %v37, double %v98, double %v103)
   %v105 = trunc i64 %v24 to i32
   %v106 = sitofp i32 %v105 to double
-  %v107 = call double @llvm.fma.f64(double %v99, double %v32, double %v106)
-  %v108 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v106, double %v107) #0
-  %v109 = call double @llvm.fma.f64(double %v99, double %v32, double %v108)
-  %v110 = call double @llvm.fma.f64(double %v99, double %v36, double %v109)
-  %v111 = call double @llvm.fma.f64(double %v32, double %v104, double %v110)
-  %v112 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double 0x3FF0000000000000) #0
-  %v113 = fsub double -0.0, %v112
-  %v114 = call double @llvm.fma.f64(double %v107, double 0x3FF0000000000000, double %v113)
-  %v115 = call double @llvm.fma.f64(double 0x3FF0000000000000, double %v111, double %v114)
-  %v116 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v112, double 0x4338000000000000) #0
-  %v117 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v116, double 0x4338000000000000) #0
-  %v118 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v112, double %v117) #0
-  %v119 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double %v115) #0
-  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double %v119) #0
-  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v115) #0
-  %v122 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v119, double 0x3C0F7E1967B98112)
-  %v123 = call double @llvm.fma.f64(double %v122, double %v119, double 0x3C59844A389C17F0)
-  %v124 = call double @llvm.fma.f64(double %v123, double %v119, double 0x3CA38E8804B98066)
-  %v125 = call double @llvm.fma.f64(double %v124, double %v119, double 0x3CEC36E84225F4E4)
-  %v126 = call double @llvm.fma.f64(double %v125, double %v119, double 0x3D3314964D965E50)
-  %v127 = call double @llvm.fma.f64(double %v126, double %v119, double 0x3D78161931670913)
-  %v128 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v127) #0
-  %v129 = call double @llvm.fma.f64(double %v126, double %v119, double %v128)
-  %v130 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v129, double 0xBA02B2161C6EEEFC) #0
-  %v131 = call double @llvm.fma.f64(double %v126, double %v121, double %v130)
-  %v132 = call double @llvm.fma.f64(double %v127, double %v119, double 0x3DBC3BD650FC1EAF)
-  %v133 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v132) #0
-  %v134 = call double @llvm.fma.f64(double %v127, double %v119, double %v133)
-  %v135 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v134, double 0x3A2A9F0FC7CDD300) #0
-  %v136 = call double @llvm.fma.f64(double %v127, double %v121, double %v135)
-  %v137 = call double @llvm.fma.f64(double %v119, double %v131, double %v136)
-  %v138 = call double @llvm.fma.f64(double %v132, double %v119, double 0x3DFE8CAC7351BB1C)
-  %v139 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v138) #0
-  %v140 = call double @llvm.fma.f64(double %v132, double %v119, double %v139)
-  %v141 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v140, double 0xBA9D50799161DDD0) #0
-  %v142 = call double @llvm.fma.f64(double %v132, double %v121, double %v141)
-  %v143 = call double @llvm.fma.f64(double %v119, double %v137, double %v142)
-  %v144 = call double @llvm.fma.f64(double %v138, double %v119, double 0x3E3E4CF5158B8ECB)
-  %v145 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v144) #0
-  %v146 = call double @llvm.fma.f64(double %v138, double %v119, double %v145)
-  %v147 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v146, double 0x3AC11A63165B78B4) #0
-  %v148 = call double @llvm.fma.f64(double %v138, double %v121, double %v147)
-  %v149 = call double @llvm.fma.f64(double %v119, double %v143, double %v148)
-  %v150 = call double @llvm.fma.f64(double %v144, double %v119, double 0x3E7B5253D395E7C4)
-  %v151 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v150) #0
-  %v152 = call double @llvm.fma.f64(double %v144, double %v119, double %v151)
-  %v153 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v152, double 0xBB026812A796421C) #0
-  %v154 = call double @llvm.fma.f64(double %v144, double %v121, double %v153)
-  %v155 = call double @llvm.fma.f64(double %v119, double %v149, double %v154)
-  %v156 = call double @llvm.fma.f64(double %v150, double %v119, double 0x3EB62C0223A5C824)
-  %v157 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v156) #0
-  %v158 = call double @llvm.fma.f64(double %v150, double %v119, double %v157)
-  %v159 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v158, double 0xBB041BE28277A7C0) #0
-  %v160 = call double @llvm.fma.f64(double %v150, double %v121, double %v159)
-  %v161 = call double @llvm.fma.f64(double %v119, double %v155, double %v160)
-  %v162 = call double @llvm.fma.f64(double %v156, double %v119, double 0x3EEFFCBFC588B0C7)
-  %v163 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v162) #0
-  %v164 = call double @llvm.fma.f64(double %v156, double %v119, double %v163)
-  %v165 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v164, double 0xBB8E53B1F7C676AA) #0
-  %v166 = call double @llvm.fma.f64(double %v156, double %v121, double %v165)
-  %v167 = call double @llvm.fma.f64(double %v119, double %v161, double %v166)
-  %v168 = call double @llvm.fma.f64(double %v162, double %v119, double 0x3F2430912F86C787)
-  %v169 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v168) #0
-  %v170 = call double @llvm.fma.f64(double %v162, double %v119, double %v169)
-  %v171 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v170, double 0x3BCBD2C2FE2F5A54) #0
-  %v172 = call double @llvm.fma.f64(double %v162, double %v121, double %v171)
-  %v173 = call double @llvm.fma.f64(double %v119, double %v167, double %v172)
-  %v174 = call double @llvm.fma.f64(double %v168, double %v119, double 0x3F55D87FE78A6731)
-  %v175 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v174) #0
-  %v176 = call double @llvm.fma.f64(double %v168, double %v119, double %v175)
-  %v177 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v176, double 0x3BD0717F6B265C20) #0
-  %v178 = call double @llvm.fma.f64(double %v168, double %v121, double %v177)
-  %v179 = call double @llvm.fma.f64(double %v119, double %v173, double %v178)
-  %v180 = call double @llvm.fma.f64(double %v174, double %v119, double 0x3F83B2AB6FBA4E77)
-  %v181 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v180) #0
-  %v182 = call double @llvm.fma.f64(double %v174, double %v119, double %v181)
-  %v183 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v182, double 0x3C14E65DF04D5CB0) #0
-  %v184 = call double @llvm.fma.f64(double %v174, double %v121, double %v183)
-  %v185 = call double @llvm.fma.f64(double %v119, double %v179, double %v184)
-  %v186 = call double @llvm.fma.f64(double %v180, double %v119, double 0x3FAC6B08D704A0C0)
-  %v187 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v186) #0
-  %v188 = call double @llvm.fma.f64(double %v180, double %v119, double %v187)
-  %v189 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v188, double 0xBC4D331627513CD6) #0
-  %v190 = call double @llvm.fma.f64(double %v180, double %v121, double %v189)
-  %v191 = call double @llvm.fma.f64(double %v119, double %v185, double %v190)
-  %v192 = call double @llvm.fma.f64(double %v186, double %v119, double 0x3FCEBFBDFF82C58F)
-  %v193 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v192) #0
-  %v194 = call double @llvm.fma.f64(double %v186, double %v119, double %v193)
-  %v195 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v194, double 0xBC65E43A53E44CFA) #0
-  %v196 = call double @llvm.fma.f64(double %v186, double %v121, double %v195)
-  %v197 = call double @llvm.fma.f64(double %v119, double %v191, double %v196)
-  %v198 = call double @llvm.fma.f64(double %v192, double %v119, double 0x3FE62E42FEFA39EF)
-  %v199 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v198) #0
-  %v200 = call double @llvm.fma.f64(double %v192, double %v119, double %v199)
-  %v201 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v200, double 0x3C7ABC9E3B398040) #0
-  %v202 = call double @llvm.fma.f64(double %v192, double %v121, double %v201)
-  %v203 = call double @llvm.fma.f64(double %v119, double %v197, double %v202)
-  %v204 = call double @llvm.fma.f64(double %v198, double %v119, double 0x3FF0000000000000)
-  %v205 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v204) #0
-  %v206 = call double @llvm.fma.f64(double %v198, double %v119, double %v205)
-  %v207 = call double @llvm.fma.f64(double %v198, double %v121, double %v206)
-  %v208 = call double @llvm.fma.f64(double %v119, double %v203, double %v207)
-  %v209 = bitcast double %v116 to i64
-  %v210 = sub i64 %v209, 4843621399236968448
-  %v211 = bitcast double %v204 to i64
-  %v212 = add i64 %v211, 134217728
-  %v213 = and i64 %v212, -268435456
-  %v214 = bitcast i64 %v213 to double
-  %v215 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v204, double %v214) #0
-  %v216 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v215, double %v208) #0
-  %v217 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v204, double 0x3A20000000000000) #0
-  %v218 = fcmp olt double %v217, %v216
-  %v219 = add i64 %v213, 1
-  %v220 = select i1 %v218, i64 %v219, i64 %v213
-  %v221 = fsub double -0.0, %v217
-  %v222 = fcmp olt double %v216, %v221
-  %v223 = sub i64 %v213, 1
-  %v224 = select i1 %v222, i64 %v223, i64 %v220
-  %v225 = shl i64 %v210, 52
-  %v226 = add i64 %v224, %v225
-  %v227 = and i64 %v2, -9223372036854775808
-  %v228 = or i64 %v226, %v227
-  %v229 = bitcast i64 %v228 to double
-  ret double %v229
+  %v107 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v99, double %v32) #0
+  %v108 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v106, double %v107) #0
+  %v109 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v106, double %v108) #0
+  %v110 = call double @llvm.fma.f64(double %v99, double %v32, double %v109)
+  %v111 = call double @llvm.fma.f64(double %v99, double %v36, double %v110)
+  %v112 = call double @llvm.fma.f64(double %v32, double %v104, double %v111)
+  %v113 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double 0x3FF0000000000000) #0
+  %v114 = fsub double -0.0, %v113
+  %v115 = call double @llvm.fma.f64(double %v108, double 0x3FF0000000000000, double %v114)
+  %v116 = call double @llvm.fma.f64(double 0x3FF0000000000000, double %v112, double %v115)
+  %v117 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double 0x4338000000000000) #0
+  %v118 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v117, double 0x4338000000000000) #0
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double %v118) #0
+  %v120 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v116) #0
+  %v121 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v120) #0
+  %v122 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v121, double %v116) #0
+  %v123 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v120, double 0x3C0F7E1967B98112)
+  %v124 = call double @llvm.fma.f64(double %v123, double %v120, double 0x3C59844A389C17F0)
+  %v125 = call double @llvm.fma.f64(double %v124, double %v120, double 0x3CA38E8804B98066)
+  %v126 = call double @llvm.fma.f64(double %v125, double %v120, double 0x3CEC36E84225F4E4)
+  %v127 = call double @llvm.fma.f64(double %v126, double %v120, double 0x3D3314964D965E50)
+  %v128 = call double @llvm.fma.f64(double %v127, double %v120, double 0x3D78161931670913)
+  %v129 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v128) #0
+  %v130 = call double @llvm.fma.f64(double %v127, double %v120, double %v129)
+  %v131 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v130, double 0xBA02B2161C6EEEFC) #0
+  %v132 = call double @llvm.fma.f64(double %v127, double %v122, double %v131)
+  %v133 = call double @llvm.fma.f64(double %v128, double %v120, double 0x3DBC3BD650FC1EAF)
+  %v134 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v133) #0
+  %v135 = call double @llvm.fma.f64(double %v128, double %v120, double %v134)
+  %v136 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v135, double 0x3A2A9F0FC7CDD300) #0
+  %v137 = call double @llvm.fma.f64(double %v128, double %v122, double %v136)
+  %v138 = call double @llvm.fma.f64(double %v120, double %v132, double %v137)
+  %v139 = call double @llvm.fma.f64(double %v133, double %v120, double 0x3DFE8CAC7351BB1C)
+  %v140 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v139) #0
+  %v141 = call double @llvm.fma.f64(double %v133, double %v120, double %v140)
+  %v142 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v141, double 0xBA9D50799161DDD0) #0
+  %v143 = call double @llvm.fma.f64(double %v133, double %v122, double %v142)
+  %v144 = call double @llvm.fma.f64(double %v120, double %v138, double %v143)
+  %v145 = call double @llvm.fma.f64(double %v139, double %v120, double 0x3E3E4CF5158B8ECB)
+  %v146 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v145) #0
+  %v147 = call double @llvm.fma.f64(double %v139, double %v120, double %v146)
+  %v148 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v147, double 0x3AC11A63165B78B4) #0
+  %v149 = call double @llvm.fma.f64(double %v139, double %v122, double %v148)
+  %v150 = call double @llvm.fma.f64(double %v120, double %v144, double %v149)
+  %v151 = call double @llvm.fma.f64(double %v145, double %v120, double 0x3E7B5253D395E7C4)
+  %v152 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v151) #0
+  %v153 = call double @llvm.fma.f64(double %v145, double %v120, double %v152)
+  %v154 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v153, double 0xBB026812A796421C) #0
+  %v155 = call double @llvm.fma.f64(double %v145, double %v122, double %v154)
+  %v156 = call double @llvm.fma.f64(double %v120, double %v150, double %v155)
+  %v157 = call double @llvm.fma.f64(double %v151, double %v120, double 0x3EB62C0223A5C824)
+  %v158 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v157) #0
+  %v159 = call double @llvm.fma.f64(double %v151, double %v120, double %v158)
+  %v160 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v159, double 0xBB041BE28277A7C0) #0
+  %v161 = call double @llvm.fma.f64(double %v151, double %v122, double %v160)
+  %v162 = call double @llvm.fma.f64(double %v120, double %v156, double %v161)
+  %v163 = call double @llvm.fma.f64(double %v157, double %v120, double 0x3EEFFCBFC588B0C7)
+  %v164 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v163) #0
+  %v165 = call double @llvm.fma.f64(double %v157, double %v120, double %v164)
+  %v166 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v165, double 0xBB8E53B1F7C676AA) #0
+  %v167 = call double @llvm.fma.f64(double %v157, double %v122, double %v166)
+  %v168 = call double @llvm.fma.f64(double %v120, double %v162, double %v167)
+  %v169 = call double @llvm.fma.f64(double %v163, double %v120, double 0x3F2430912F86C787)
+  %v170 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v169) #0
+  %v171 = call double @llvm.fma.f64(double %v163, double %v120, double %v170)
+  %v172 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v171, double 0x3BCBD2C2FE2F5A54) #0
+  %v173 = call double @llvm.fma.f64(double %v163, double %v122, double %v172)
+  %v174 = call double @llvm.fma.f64(double %v120, double %v168, double %v173)
+  %v175 = call double @llvm.fma.f64(double %v169, double %v120, double 0x3F55D87FE78A6731)
+  %v176 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v175) #0
+  %v177 = call double @llvm.fma.f64(double %v169, double %v120, double %v176)
+  %v178 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v177, double 0x3BD0717F6B265C20) #0
+  %v179 = call double @llvm.fma.f64(double %v169, double %v122, double %v178)
+  %v180 = call double @llvm.fma.f64(double %v120, double %v174, double %v179)
+  %v181 = call double @llvm.fma.f64(double %v175, double %v120, double 0x3F83B2AB6FBA4E77)
+  %v182 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v181) #0
+  %v183 = call double @llvm.fma.f64(double %v175, double %v120, double %v182)
+  %v184 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v183, double 0x3C14E65DF04D5CB0) #0
+  %v185 = call double @llvm.fma.f64(double %v175, double %v122, double %v184)
+  %v186 = call double @llvm.fma.f64(double %v120, double %v180, double %v185)
+  %v187 = call double @llvm.fma.f64(double %v181, double %v120, double 0x3FAC6B08D704A0C0)
+  %v188 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v187) #0
+  %v189 = call double @llvm.fma.f64(double %v181, double %v120, double %v188)
+  %v190 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v189, double 0xBC4D331627513CD6) #0
+  %v191 = call double @llvm.fma.f64(double %v181, double %v122, double %v190)
+  %v192 = call double @llvm.fma.f64(double %v120, double %v186, double %v191)
+  %v193 = call double @llvm.fma.f64(double %v187, double %v120, double 0x3FCEBFBDFF82C58F)
+  %v194 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v193) #0
+  %v195 = call double @llvm.fma.f64(double %v187, double %v120, double %v194)
+  %v196 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v195, double 0xBC65E43A53E44CFA) #0
+  %v197 = call double @llvm.fma.f64(double %v187, double %v122, double %v196)
+  %v198 = call double @llvm.fma.f64(double %v120, double %v192, double %v197)
+  %v199 = call double @llvm.fma.f64(double %v193, double %v120, double 0x3FE62E42FEFA39EF)
+  %v200 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v199) #0
+  %v201 = call double @llvm.fma.f64(double %v193, double %v120, double %v200)
+  %v202 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v201, double 0x3C7ABC9E3B398040) #0
+  %v203 = call double @llvm.fma.f64(double %v193, double %v122, double %v202)
+  %v204 = call double @llvm.fma.f64(double %v120, double %v198, double %v203)
+  %v205 = call double @llvm.fma.f64(double %v199, double %v120, double 0x3FF0000000000000)
+  %v206 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v205) #0
+  %v207 = call double @llvm.fma.f64(double %v199, double %v120, double %v206)
+  %v208 = call double @llvm.fma.f64(double %v199, double %v122, double %v207)
+  %v209 = call double @llvm.fma.f64(double %v120, double %v204, double %v208)
+  %v210 = bitcast double %v117 to i64
+  %v211 = sub i64 %v210, 4843621399236968448
+  %v212 = bitcast double %v205 to i64
+  %v213 = add i64 %v212, 134217728
+  %v214 = and i64 %v213, -268435456
+  %v215 = bitcast i64 %v214 to double
+  %v216 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double %v215) #0
+  %v217 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v216, double %v209) #0
+  %v218 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double 0x3A20000000000000) #0
+  %v219 = fcmp olt double %v218, %v217
+  %v220 = add i64 %v214, 1
+  %v221 = select i1 %v219, i64 %v220, i64 %v214
+  %v222 = fsub double -0.0, %v218
+  %v223 = fcmp olt double %v217, %v222
+  %v224 = sub i64 %v214, 1
+  %v225 = select i1 %v223, i64 %v224, i64 %v221
+  %v226 = shl i64 %v211, 52
+  %v227 = add i64 %v225, %v226
+  %v228 = and i64 %v2, -9223372036854775808
+  %v229 = or i64 %v227, %v228
+  %v230 = bitcast i64 %v229 to double
+  ret double %v230
 }
 
 ; f64 and a rounding test, correctly rounded
@@ -8529,131 +9027,132 @@ entry:
   %v105 = call double @llvm.fma.f64(double %v38, double %v99, double %v104)
   %v106 = trunc i64 %v25 to i32
   %v107 = sitofp i32 %v106 to double
-  %v108 = call double @llvm.fma.f64(double %v100, double %v33, double %v107)
-  %v109 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
-  %v110 = call double @llvm.fma.f64(double %v100, double %v33, double %v109)
-  %v111 = call double @llvm.fma.f64(double %v100, double %v37, double %v110)
-  %v112 = call double @llvm.fma.f64(double %v33, double %v105, double %v111)
-  %v113 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double 0x4008000000000000) #0
-  %v114 = fsub double -0.0, %v113
-  %v115 = call double @llvm.fma.f64(double %v108, double 0x4008000000000000, double %v114)
-  %v116 = call double @llvm.fma.f64(double 0x4008000000000000, double %v112, double %v115)
-  %v117 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double 0x4338000000000000) #0
-  %v118 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v117, double 0x4338000000000000) #0
-  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double %v118) #0
-  %v120 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v116) #0
-  %v121 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v120) #0
-  %v122 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v121, double %v116) #0
-  %v123 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v120, double 0x3C0F7E1967B98112)
-  %v124 = call double @llvm.fma.f64(double %v123, double %v120, double 0x3C59844A389C17F0)
-  %v125 = call double @llvm.fma.f64(double %v124, double %v120, double 0x3CA38E8804B98066)
-  %v126 = call double @llvm.fma.f64(double %v125, double %v120, double 0x3CEC36E84225F4E4)
-  %v127 = call double @llvm.fma.f64(double %v126, double %v120, double 0x3D3314964D965E50)
-  %v128 = call double @llvm.fma.f64(double %v127, double %v120, double 0x3D78161931670913)
-  %v129 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v128) #0
-  %v130 = call double @llvm.fma.f64(double %v127, double %v120, double %v129)
-  %v131 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v130, double 0xBA02B2161C6EEEFC) #0
-  %v132 = call double @llvm.fma.f64(double %v127, double %v122, double %v131)
-  %v133 = call double @llvm.fma.f64(double %v128, double %v120, double 0x3DBC3BD650FC1EAF)
-  %v134 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v133) #0
-  %v135 = call double @llvm.fma.f64(double %v128, double %v120, double %v134)
-  %v136 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v135, double 0x3A2A9F0FC7CDD300) #0
-  %v137 = call double @llvm.fma.f64(double %v128, double %v122, double %v136)
-  %v138 = call double @llvm.fma.f64(double %v120, double %v132, double %v137)
-  %v139 = call double @llvm.fma.f64(double %v133, double %v120, double 0x3DFE8CAC7351BB1C)
-  %v140 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v139) #0
-  %v141 = call double @llvm.fma.f64(double %v133, double %v120, double %v140)
-  %v142 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v141, double 0xBA9D50799161DDD0) #0
-  %v143 = call double @llvm.fma.f64(double %v133, double %v122, double %v142)
-  %v144 = call double @llvm.fma.f64(double %v120, double %v138, double %v143)
-  %v145 = call double @llvm.fma.f64(double %v139, double %v120, double 0x3E3E4CF5158B8ECB)
-  %v146 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v145) #0
-  %v147 = call double @llvm.fma.f64(double %v139, double %v120, double %v146)
-  %v148 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v147, double 0x3AC11A63165B78B4) #0
-  %v149 = call double @llvm.fma.f64(double %v139, double %v122, double %v148)
-  %v150 = call double @llvm.fma.f64(double %v120, double %v144, double %v149)
-  %v151 = call double @llvm.fma.f64(double %v145, double %v120, double 0x3E7B5253D395E7C4)
-  %v152 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v151) #0
-  %v153 = call double @llvm.fma.f64(double %v145, double %v120, double %v152)
-  %v154 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v153, double 0xBB026812A796421C) #0
-  %v155 = call double @llvm.fma.f64(double %v145, double %v122, double %v154)
-  %v156 = call double @llvm.fma.f64(double %v120, double %v150, double %v155)
-  %v157 = call double @llvm.fma.f64(double %v151, double %v120, double 0x3EB62C0223A5C824)
-  %v158 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v157) #0
-  %v159 = call double @llvm.fma.f64(double %v151, double %v120, double %v158)
-  %v160 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v159, double 0xBB041BE28277A7C0) #0
-  %v161 = call double @llvm.fma.f64(double %v151, double %v122, double %v160)
-  %v162 = call double @llvm.fma.f64(double %v120, double %v156, double %v161)
-  %v163 = call double @llvm.fma.f64(double %v157, double %v120, double 0x3EEFFCBFC588B0C7)
-  %v164 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v163) #0
-  %v165 = call double @llvm.fma.f64(double %v157, double %v120, double %v164)
-  %v166 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v165, double 0xBB8E53B1F7C676AA) #0
-  %v167 = call double @llvm.fma.f64(double %v157, double %v122, double %v166)
-  %v168 = call double @llvm.fma.f64(double %v120, double %v162, double %v167)
-  %v169 = call double @llvm.fma.f64(double %v163, double %v120, double 0x3F2430912F86C787)
-  %v170 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v169) #0
-  %v171 = call double @llvm.fma.f64(double %v163, double %v120, double %v170)
-  %v172 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v171, double 0x3BCBD2C2FE2F5A54) #0
-  %v173 = call double @llvm.fma.f64(double %v163, double %v122, double %v172)
-  %v174 = call double @llvm.fma.f64(double %v120, double %v168, double %v173)
-  %v175 = call double @llvm.fma.f64(double %v169, double %v120, double 0x3F55D87FE78A6731)
-  %v176 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v175) #0
-  %v177 = call double @llvm.fma.f64(double %v169, double %v120, double %v176)
-  %v178 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v177, double 0x3BD0717F6B265C20) #0
-  %v179 = call double @llvm.fma.f64(double %v169, double %v122, double %v178)
-  %v180 = call double @llvm.fma.f64(double %v120, double %v174, double %v179)
-  %v181 = call double @llvm.fma.f64(double %v175, double %v120, double 0x3F83B2AB6FBA4E77)
-  %v182 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v181) #0
-  %v183 = call double @llvm.fma.f64(double %v175, double %v120, double %v182)
-  %v184 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v183, double 0x3C14E65DF04D5CB0) #0
-  %v185 = call double @llvm.fma.f64(double %v175, double %v122, double %v184)
-  %v186 = call double @llvm.fma.f64(double %v120, double %v180, double %v185)
-  %v187 = call double @llvm.fma.f64(double %v181, double %v120, double 0x3FAC6B08D704A0C0)
-  %v188 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v187) #0
-  %v189 = call double @llvm.fma.f64(double %v181, double %v120, double %v188)
-  %v190 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v189, double 0xBC4D331627513CD6) #0
-  %v191 = call double @llvm.fma.f64(double %v181, double %v122, double %v190)
-  %v192 = call double @llvm.fma.f64(double %v120, double %v186, double %v191)
-  %v193 = call double @llvm.fma.f64(double %v187, double %v120, double 0x3FCEBFBDFF82C58F)
-  %v194 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v193) #0
-  %v195 = call double @llvm.fma.f64(double %v187, double %v120, double %v194)
-  %v196 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v195, double 0xBC65E43A53E44CFA) #0
-  %v197 = call double @llvm.fma.f64(double %v187, double %v122, double %v196)
-  %v198 = call double @llvm.fma.f64(double %v120, double %v192, double %v197)
-  %v199 = call double @llvm.fma.f64(double %v193, double %v120, double 0x3FE62E42FEFA39EF)
-  %v200 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v199) #0
-  %v201 = call double @llvm.fma.f64(double %v193, double %v120, double %v200)
-  %v202 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v201, double 0x3C7ABC9E3B398040) #0
-  %v203 = call double @llvm.fma.f64(double %v193, double %v122, double %v202)
-  %v204 = call double @llvm.fma.f64(double %v120, double %v198, double %v203)
-  %v205 = call double @llvm.fma.f64(double %v199, double %v120, double 0x3FF0000000000000)
-  %v206 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v205) #0
-  %v207 = call double @llvm.fma.f64(double %v199, double %v120, double %v206)
-  %v208 = call double @llvm.fma.f64(double %v199, double %v122, double %v207)
-  %v209 = call double @llvm.fma.f64(double %v120, double %v204, double %v208)
-  %v210 = bitcast double %v117 to i64
-  %v211 = sub i64 %v210, 4843621399236968448
-  %v212 = bitcast double %v205 to i64
-  %v213 = add i64 %v212, 134217728
-  %v214 = and i64 %v213, -268435456
-  %v215 = bitcast i64 %v214 to double
-  %v216 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double %v215) #0
-  %v217 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v216, double %v209) #0
-  %v218 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double 0x3A20000000000000) #0
-  %v219 = fcmp olt double %v218, %v217
-  %v220 = add i64 %v214, 1
-  %v221 = select i1 %v219, i64 %v220, i64 %v214
-  %v222 = fsub double -0.0, %v218
-  %v223 = fcmp olt double %v217, %v222
-  %v224 = sub i64 %v214, 1
-  %v225 = select i1 %v223, i64 %v224, i64 %v221
-  %v226 = shl i64 %v211, 52
-  %v227 = add i64 %v225, %v226
-  %v228 = bitcast double %v2 to i64
-  %v229 = and i64 %v228, -9223372036854775808
-  %v230 = or i64 %v227, %v229
-  %v231 = bitcast i64 %v230 to double
-  ret double %v231
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v100, double %v33) #0
+  %v109 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
+  %v110 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v109) #0
+  %v111 = call double @llvm.fma.f64(double %v100, double %v33, double %v110)
+  %v112 = call double @llvm.fma.f64(double %v100, double %v37, double %v111)
+  %v113 = call double @llvm.fma.f64(double %v33, double %v105, double %v112)
+  %v114 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v109, double 0x4008000000000000) #0
+  %v115 = fsub double -0.0, %v114
+  %v116 = call double @llvm.fma.f64(double %v109, double 0x4008000000000000, double %v115)
+  %v117 = call double @llvm.fma.f64(double 0x4008000000000000, double %v113, double %v116)
+  %v118 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double 0x4338000000000000) #0
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double 0x4338000000000000) #0
+  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double %v119) #0
+  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v117) #0
+  %v122 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v121) #0
+  %v123 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v122, double %v117) #0
+  %v124 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v121, double 0x3C0F7E1967B98112)
+  %v125 = call double @llvm.fma.f64(double %v124, double %v121, double 0x3C59844A389C17F0)
+  %v126 = call double @llvm.fma.f64(double %v125, double %v121, double 0x3CA38E8804B98066)
+  %v127 = call double @llvm.fma.f64(double %v126, double %v121, double 0x3CEC36E84225F4E4)
+  %v128 = call double @llvm.fma.f64(double %v127, double %v121, double 0x3D3314964D965E50)
+  %v129 = call double @llvm.fma.f64(double %v128, double %v121, double 0x3D78161931670913)
+  %v130 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
+  %v131 = call double @llvm.fma.f64(double %v128, double %v121, double %v130)
+  %v132 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
+  %v133 = call double @llvm.fma.f64(double %v128, double %v123, double %v132)
+  %v134 = call double @llvm.fma.f64(double %v129, double %v121, double 0x3DBC3BD650FC1EAF)
+  %v135 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
+  %v136 = call double @llvm.fma.f64(double %v129, double %v121, double %v135)
+  %v137 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
+  %v138 = call double @llvm.fma.f64(double %v129, double %v123, double %v137)
+  %v139 = call double @llvm.fma.f64(double %v121, double %v133, double %v138)
+  %v140 = call double @llvm.fma.f64(double %v134, double %v121, double 0x3DFE8CAC7351BB1C)
+  %v141 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
+  %v142 = call double @llvm.fma.f64(double %v134, double %v121, double %v141)
+  %v143 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
+  %v144 = call double @llvm.fma.f64(double %v134, double %v123, double %v143)
+  %v145 = call double @llvm.fma.f64(double %v121, double %v139, double %v144)
+  %v146 = call double @llvm.fma.f64(double %v140, double %v121, double 0x3E3E4CF5158B8ECB)
+  %v147 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
+  %v148 = call double @llvm.fma.f64(double %v140, double %v121, double %v147)
+  %v149 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
+  %v150 = call double @llvm.fma.f64(double %v140, double %v123, double %v149)
+  %v151 = call double @llvm.fma.f64(double %v121, double %v145, double %v150)
+  %v152 = call double @llvm.fma.f64(double %v146, double %v121, double 0x3E7B5253D395E7C4)
+  %v153 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
+  %v154 = call double @llvm.fma.f64(double %v146, double %v121, double %v153)
+  %v155 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
+  %v156 = call double @llvm.fma.f64(double %v146, double %v123, double %v155)
+  %v157 = call double @llvm.fma.f64(double %v121, double %v151, double %v156)
+  %v158 = call double @llvm.fma.f64(double %v152, double %v121, double 0x3EB62C0223A5C824)
+  %v159 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
+  %v160 = call double @llvm.fma.f64(double %v152, double %v121, double %v159)
+  %v161 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
+  %v162 = call double @llvm.fma.f64(double %v152, double %v123, double %v161)
+  %v163 = call double @llvm.fma.f64(double %v121, double %v157, double %v162)
+  %v164 = call double @llvm.fma.f64(double %v158, double %v121, double 0x3EEFFCBFC588B0C7)
+  %v165 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
+  %v166 = call double @llvm.fma.f64(double %v158, double %v121, double %v165)
+  %v167 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
+  %v168 = call double @llvm.fma.f64(double %v158, double %v123, double %v167)
+  %v169 = call double @llvm.fma.f64(double %v121, double %v163, double %v168)
+  %v170 = call double @llvm.fma.f64(double %v164, double %v121, double 0x3F2430912F86C787)
+  %v171 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
+  %v172 = call double @llvm.fma.f64(double %v164, double %v121, double %v171)
+  %v173 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
+  %v174 = call double @llvm.fma.f64(double %v164, double %v123, double %v173)
+  %v175 = call double @llvm.fma.f64(double %v121, double %v169, double %v174)
+  %v176 = call double @llvm.fma.f64(double %v170, double %v121, double 0x3F55D87FE78A6731)
+  %v177 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
+  %v178 = call double @llvm.fma.f64(double %v170, double %v121, double %v177)
+  %v179 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
+  %v180 = call double @llvm.fma.f64(double %v170, double %v123, double %v179)
+  %v181 = call double @llvm.fma.f64(double %v121, double %v175, double %v180)
+  %v182 = call double @llvm.fma.f64(double %v176, double %v121, double 0x3F83B2AB6FBA4E77)
+  %v183 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
+  %v184 = call double @llvm.fma.f64(double %v176, double %v121, double %v183)
+  %v185 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
+  %v186 = call double @llvm.fma.f64(double %v176, double %v123, double %v185)
+  %v187 = call double @llvm.fma.f64(double %v121, double %v181, double %v186)
+  %v188 = call double @llvm.fma.f64(double %v182, double %v121, double 0x3FAC6B08D704A0C0)
+  %v189 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
+  %v190 = call double @llvm.fma.f64(double %v182, double %v121, double %v189)
+  %v191 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
+  %v192 = call double @llvm.fma.f64(double %v182, double %v123, double %v191)
+  %v193 = call double @llvm.fma.f64(double %v121, double %v187, double %v192)
+  %v194 = call double @llvm.fma.f64(double %v188, double %v121, double 0x3FCEBFBDFF82C58F)
+  %v195 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
+  %v196 = call double @llvm.fma.f64(double %v188, double %v121, double %v195)
+  %v197 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
+  %v198 = call double @llvm.fma.f64(double %v188, double %v123, double %v197)
+  %v199 = call double @llvm.fma.f64(double %v121, double %v193, double %v198)
+  %v200 = call double @llvm.fma.f64(double %v194, double %v121, double 0x3FE62E42FEFA39EF)
+  %v201 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
+  %v202 = call double @llvm.fma.f64(double %v194, double %v121, double %v201)
+  %v203 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
+  %v204 = call double @llvm.fma.f64(double %v194, double %v123, double %v203)
+  %v205 = call double @llvm.fma.f64(double %v121, double %v199, double %v204)
+  %v206 = call double @llvm.fma.f64(double %v200, double %v121, double 0x3FF0000000000000)
+  %v207 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
+  %v208 = call double @llvm.fma.f64(double %v200, double %v121, double %v207)
+  %v209 = call double @llvm.fma.f64(double %v200, double %v123, double %v208)
+  %v210 = call double @llvm.fma.f64(double %v121, double %v205, double %v209)
+  %v211 = bitcast double %v118 to i64
+  %v212 = sub i64 %v211, 4843621399236968448
+  %v213 = bitcast double %v206 to i64
+  %v214 = add i64 %v213, 134217728
+  %v215 = and i64 %v214, -268435456
+  %v216 = bitcast i64 %v215 to double
+  %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
+  %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A20000000000000) #0
+  %v220 = fcmp olt double %v219, %v218
+  %v221 = add i64 %v215, 1
+  %v222 = select i1 %v220, i64 %v221, i64 %v215
+  %v223 = fsub double -0.0, %v219
+  %v224 = fcmp olt double %v218, %v223
+  %v225 = sub i64 %v215, 1
+  %v226 = select i1 %v224, i64 %v225, i64 %v222
+  %v227 = shl i64 %v212, 52
+  %v228 = add i64 %v226, %v227
+  %v229 = bitcast double %v2 to i64
+  %v230 = and i64 %v229, -9223372036854775808
+  %v231 = or i64 %v228, %v230
+  %v232 = bitcast i64 %v231 to double
+  ret double %v232
 }
 
 ; f64 and a rounding test, correctly rounded
@@ -8795,131 +9294,132 @@ entry:
   %v105 = call double @llvm.fma.f64(double %v38, double %v99, double %v104)
   %v106 = trunc i64 %v25 to i32
   %v107 = sitofp i32 %v106 to double
-  %v108 = call double @llvm.fma.f64(double %v100, double %v33, double %v107)
-  %v109 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
-  %v110 = call double @llvm.fma.f64(double %v100, double %v33, double %v109)
-  %v111 = call double @llvm.fma.f64(double %v100, double %v37, double %v110)
-  %v112 = call double @llvm.fma.f64(double %v33, double %v105, double %v111)
-  %v113 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double 0x4010000000000000) #0
-  %v114 = fsub double -0.0, %v113
-  %v115 = call double @llvm.fma.f64(double %v108, double 0x4010000000000000, double %v114)
-  %v116 = call double @llvm.fma.f64(double 0x4010000000000000, double %v112, double %v115)
-  %v117 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double 0x4338000000000000) #0
-  %v118 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v117, double 0x4338000000000000) #0
-  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double %v118) #0
-  %v120 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v116) #0
-  %v121 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v120) #0
-  %v122 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v121, double %v116) #0
-  %v123 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v120, double 0x3C0F7E1967B98112)
-  %v124 = call double @llvm.fma.f64(double %v123, double %v120, double 0x3C59844A389C17F0)
-  %v125 = call double @llvm.fma.f64(double %v124, double %v120, double 0x3CA38E8804B98066)
-  %v126 = call double @llvm.fma.f64(double %v125, double %v120, double 0x3CEC36E84225F4E4)
-  %v127 = call double @llvm.fma.f64(double %v126, double %v120, double 0x3D3314964D965E50)
-  %v128 = call double @llvm.fma.f64(double %v127, double %v120, double 0x3D78161931670913)
-  %v129 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v128) #0
-  %v130 = call double @llvm.fma.f64(double %v127, double %v120, double %v129)
-  %v131 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v130, double 0xBA02B2161C6EEEFC) #0
-  %v132 = call double @llvm.fma.f64(double %v127, double %v122, double %v131)
-  %v133 = call double @llvm.fma.f64(double %v128, double %v120, double 0x3DBC3BD650FC1EAF)
-  %v134 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v133) #0
-  %v135 = call double @llvm.fma.f64(double %v128, double %v120, double %v134)
-  %v136 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v135, double 0x3A2A9F0FC7CDD300) #0
-  %v137 = call double @llvm.fma.f64(double %v128, double %v122, double %v136)
-  %v138 = call double @llvm.fma.f64(double %v120, double %v132, double %v137)
-  %v139 = call double @llvm.fma.f64(double %v133, double %v120, double 0x3DFE8CAC7351BB1C)
-  %v140 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v139) #0
-  %v141 = call double @llvm.fma.f64(double %v133, double %v120, double %v140)
-  %v142 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v141, double 0xBA9D50799161DDD0) #0
-  %v143 = call double @llvm.fma.f64(double %v133, double %v122, double %v142)
-  %v144 = call double @llvm.fma.f64(double %v120, double %v138, double %v143)
-  %v145 = call double @llvm.fma.f64(double %v139, double %v120, double 0x3E3E4CF5158B8ECB)
-  %v146 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v145) #0
-  %v147 = call double @llvm.fma.f64(double %v139, double %v120, double %v146)
-  %v148 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v147, double 0x3AC11A63165B78B4) #0
-  %v149 = call double @llvm.fma.f64(double %v139, double %v122, double %v148)
-  %v150 = call double @llvm.fma.f64(double %v120, double %v144, double %v149)
-  %v151 = call double @llvm.fma.f64(double %v145, double %v120, double 0x3E7B5253D395E7C4)
-  %v152 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v151) #0
-  %v153 = call double @llvm.fma.f64(double %v145, double %v120, double %v152)
-  %v154 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v153, double 0xBB026812A796421C) #0
-  %v155 = call double @llvm.fma.f64(double %v145, double %v122, double %v154)
-  %v156 = call double @llvm.fma.f64(double %v120, double %v150, double %v155)
-  %v157 = call double @llvm.fma.f64(double %v151, double %v120, double 0x3EB62C0223A5C824)
-  %v158 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v157) #0
-  %v159 = call double @llvm.fma.f64(double %v151, double %v120, double %v158)
-  %v160 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v159, double 0xBB041BE28277A7C0) #0
-  %v161 = call double @llvm.fma.f64(double %v151, double %v122, double %v160)
-  %v162 = call double @llvm.fma.f64(double %v120, double %v156, double %v161)
-  %v163 = call double @llvm.fma.f64(double %v157, double %v120, double 0x3EEFFCBFC588B0C7)
-  %v164 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v163) #0
-  %v165 = call double @llvm.fma.f64(double %v157, double %v120, double %v164)
-  %v166 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v165, double 0xBB8E53B1F7C676AA) #0
-  %v167 = call double @llvm.fma.f64(double %v157, double %v122, double %v166)
-  %v168 = call double @llvm.fma.f64(double %v120, double %v162, double %v167)
-  %v169 = call double @llvm.fma.f64(double %v163, double %v120, double 0x3F2430912F86C787)
-  %v170 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v169) #0
-  %v171 = call double @llvm.fma.f64(double %v163, double %v120, double %v170)
-  %v172 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v171, double 0x3BCBD2C2FE2F5A54) #0
-  %v173 = call double @llvm.fma.f64(double %v163, double %v122, double %v172)
-  %v174 = call double @llvm.fma.f64(double %v120, double %v168, double %v173)
-  %v175 = call double @llvm.fma.f64(double %v169, double %v120, double 0x3F55D87FE78A6731)
-  %v176 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v175) #0
-  %v177 = call double @llvm.fma.f64(double %v169, double %v120, double %v176)
-  %v178 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v177, double 0x3BD0717F6B265C20) #0
-  %v179 = call double @llvm.fma.f64(double %v169, double %v122, double %v178)
-  %v180 = call double @llvm.fma.f64(double %v120, double %v174, double %v179)
-  %v181 = call double @llvm.fma.f64(double %v175, double %v120, double 0x3F83B2AB6FBA4E77)
-  %v182 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v181) #0
-  %v183 = call double @llvm.fma.f64(double %v175, double %v120, double %v182)
-  %v184 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v183, double 0x3C14E65DF04D5CB0) #0
-  %v185 = call double @llvm.fma.f64(double %v175, double %v122, double %v184)
-  %v186 = call double @llvm.fma.f64(double %v120, double %v180, double %v185)
-  %v187 = call double @llvm.fma.f64(double %v181, double %v120, double 0x3FAC6B08D704A0C0)
-  %v188 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v187) #0
-  %v189 = call double @llvm.fma.f64(double %v181, double %v120, double %v188)
-  %v190 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v189, double 0xBC4D331627513CD6) #0
-  %v191 = call double @llvm.fma.f64(double %v181, double %v122, double %v190)
-  %v192 = call double @llvm.fma.f64(double %v120, double %v186, double %v191)
-  %v193 = call double @llvm.fma.f64(double %v187, double %v120, double 0x3FCEBFBDFF82C58F)
-  %v194 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v193) #0
-  %v195 = call double @llvm.fma.f64(double %v187, double %v120, double %v194)
-  %v196 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v195, double 0xBC65E43A53E44CFA) #0
-  %v197 = call double @llvm.fma.f64(double %v187, double %v122, double %v196)
-  %v198 = call double @llvm.fma.f64(double %v120, double %v192, double %v197)
-  %v199 = call double @llvm.fma.f64(double %v193, double %v120, double 0x3FE62E42FEFA39EF)
-  %v200 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v199) #0
-  %v201 = call double @llvm.fma.f64(double %v193, double %v120, double %v200)
-  %v202 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v201, double 0x3C7ABC9E3B398040) #0
-  %v203 = call double @llvm.fma.f64(double %v193, double %v122, double %v202)
-  %v204 = call double @llvm.fma.f64(double %v120, double %v198, double %v203)
-  %v205 = call double @llvm.fma.f64(double %v199, double %v120, double 0x3FF0000000000000)
-  %v206 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v205) #0
-  %v207 = call double @llvm.fma.f64(double %v199, double %v120, double %v206)
-  %v208 = call double @llvm.fma.f64(double %v199, double %v122, double %v207)
-  %v209 = call double @llvm.fma.f64(double %v120, double %v204, double %v208)
-  %v210 = bitcast double %v117 to i64
-  %v211 = sub i64 %v210, 4843621399236968448
-  %v212 = bitcast double %v205 to i64
-  %v213 = add i64 %v212, 134217728
-  %v214 = and i64 %v213, -268435456
-  %v215 = bitcast i64 %v214 to double
-  %v216 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double %v215) #0
-  %v217 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v216, double %v209) #0
-  %v218 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double 0x3A20000000000000) #0
-  %v219 = fcmp olt double %v218, %v217
-  %v220 = add i64 %v214, 1
-  %v221 = select i1 %v219, i64 %v220, i64 %v214
-  %v222 = fsub double -0.0, %v218
-  %v223 = fcmp olt double %v217, %v222
-  %v224 = sub i64 %v214, 1
-  %v225 = select i1 %v223, i64 %v224, i64 %v221
-  %v226 = shl i64 %v211, 52
-  %v227 = add i64 %v225, %v226
-  %v228 = bitcast double %v2 to i64
-  %v229 = and i64 %v228, -9223372036854775808
-  %v230 = or i64 %v227, %v229
-  %v231 = bitcast i64 %v230 to double
-  ret double %v231
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v100, double %v33) #0
+  %v109 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
+  %v110 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v109) #0
+  %v111 = call double @llvm.fma.f64(double %v100, double %v33, double %v110)
+  %v112 = call double @llvm.fma.f64(double %v100, double %v37, double %v111)
+  %v113 = call double @llvm.fma.f64(double %v33, double %v105, double %v112)
+  %v114 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v109, double 0x4010000000000000) #0
+  %v115 = fsub double -0.0, %v114
+  %v116 = call double @llvm.fma.f64(double %v109, double 0x4010000000000000, double %v115)
+  %v117 = call double @llvm.fma.f64(double 0x4010000000000000, double %v113, double %v116)
+  %v118 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double 0x4338000000000000) #0
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double 0x4338000000000000) #0
+  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double %v119) #0
+  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v117) #0
+  %v122 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v121) #0
+  %v123 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v122, double %v117) #0
+  %v124 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v121, double 0x3C0F7E1967B98112)
+  %v125 = call double @llvm.fma.f64(double %v124, double %v121, double 0x3C59844A389C17F0)
+  %v126 = call double @llvm.fma.f64(double %v125, double %v121, double 0x3CA38E8804B98066)
+  %v127 = call double @llvm.fma.f64(double %v126, double %v121, double 0x3CEC36E84225F4E4)
+  %v128 = call double @llvm.fma.f64(double %v127, double %v121, double 0x3D3314964D965E50)
+  %v129 = call double @llvm.fma.f64(double %v128, double %v121, double 0x3D78161931670913)
+  %v130 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
+  %v131 = call double @llvm.fma.f64(double %v128, double %v121, double %v130)
+  %v132 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
+  %v133 = call double @llvm.fma.f64(double %v128, double %v123, double %v132)
+  %v134 = call double @llvm.fma.f64(double %v129, double %v121, double 0x3DBC3BD650FC1EAF)
+  %v135 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
+  %v136 = call double @llvm.fma.f64(double %v129, double %v121, double %v135)
+  %v137 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
+  %v138 = call double @llvm.fma.f64(double %v129, double %v123, double %v137)
+  %v139 = call double @llvm.fma.f64(double %v121, double %v133, double %v138)
+  %v140 = call double @llvm.fma.f64(double %v134, double %v121, double 0x3DFE8CAC7351BB1C)
+  %v141 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
+  %v142 = call double @llvm.fma.f64(double %v134, double %v121, double %v141)
+  %v143 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
+  %v144 = call double @llvm.fma.f64(double %v134, double %v123, double %v143)
+  %v145 = call double @llvm.fma.f64(double %v121, double %v139, double %v144)
+  %v146 = call double @llvm.fma.f64(double %v140, double %v121, double 0x3E3E4CF5158B8ECB)
+  %v147 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
+  %v148 = call double @llvm.fma.f64(double %v140, double %v121, double %v147)
+  %v149 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
+  %v150 = call double @llvm.fma.f64(double %v140, double %v123, double %v149)
+  %v151 = call double @llvm.fma.f64(double %v121, double %v145, double %v150)
+  %v152 = call double @llvm.fma.f64(double %v146, double %v121, double 0x3E7B5253D395E7C4)
+  %v153 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
+  %v154 = call double @llvm.fma.f64(double %v146, double %v121, double %v153)
+  %v155 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
+  %v156 = call double @llvm.fma.f64(double %v146, double %v123, double %v155)
+  %v157 = call double @llvm.fma.f64(double %v121, double %v151, double %v156)
+  %v158 = call double @llvm.fma.f64(double %v152, double %v121, double 0x3EB62C0223A5C824)
+  %v159 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
+  %v160 = call double @llvm.fma.f64(double %v152, double %v121, double %v159)
+  %v161 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
+  %v162 = call double @llvm.fma.f64(double %v152, double %v123, double %v161)
+  %v163 = call double @llvm.fma.f64(double %v121, double %v157, double %v162)
+  %v164 = call double @llvm.fma.f64(double %v158, double %v121, double 0x3EEFFCBFC588B0C7)
+  %v165 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
+  %v166 = call double @llvm.fma.f64(double %v158, double %v121, double %v165)
+  %v167 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
+  %v168 = call double @llvm.fma.f64(double %v158, double %v123, double %v167)
+  %v169 = call double @llvm.fma.f64(double %v121, double %v163, double %v168)
+  %v170 = call double @llvm.fma.f64(double %v164, double %v121, double 0x3F2430912F86C787)
+  %v171 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
+  %v172 = call double @llvm.fma.f64(double %v164, double %v121, double %v171)
+  %v173 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
+  %v174 = call double @llvm.fma.f64(double %v164, double %v123, double %v173)
+  %v175 = call double @llvm.fma.f64(double %v121, double %v169, double %v174)
+  %v176 = call double @llvm.fma.f64(double %v170, double %v121, double 0x3F55D87FE78A6731)
+  %v177 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
+  %v178 = call double @llvm.fma.f64(double %v170, double %v121, double %v177)
+  %v179 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
+  %v180 = call double @llvm.fma.f64(double %v170, double %v123, double %v179)
+  %v181 = call double @llvm.fma.f64(double %v121, double %v175, double %v180)
+  %v182 = call double @llvm.fma.f64(double %v176, double %v121, double 0x3F83B2AB6FBA4E77)
+  %v183 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
+  %v184 = call double @llvm.fma.f64(double %v176, double %v121, double %v183)
+  %v185 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
+  %v186 = call double @llvm.fma.f64(double %v176, double %v123, double %v185)
+  %v187 = call double @llvm.fma.f64(double %v121, double %v181, double %v186)
+  %v188 = call double @llvm.fma.f64(double %v182, double %v121, double 0x3FAC6B08D704A0C0)
+  %v189 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
+  %v190 = call double @llvm.fma.f64(double %v182, double %v121, double %v189)
+  %v191 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
+  %v192 = call double @llvm.fma.f64(double %v182, double %v123, double %v191)
+  %v193 = call double @llvm.fma.f64(double %v121, double %v187, double %v192)
+  %v194 = call double @llvm.fma.f64(double %v188, double %v121, double 0x3FCEBFBDFF82C58F)
+  %v195 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
+  %v196 = call double @llvm.fma.f64(double %v188, double %v121, double %v195)
+  %v197 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
+  %v198 = call double @llvm.fma.f64(double %v188, double %v123, double %v197)
+  %v199 = call double @llvm.fma.f64(double %v121, double %v193, double %v198)
+  %v200 = call double @llvm.fma.f64(double %v194, double %v121, double 0x3FE62E42FEFA39EF)
+  %v201 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
+  %v202 = call double @llvm.fma.f64(double %v194, double %v121, double %v201)
+  %v203 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
+  %v204 = call double @llvm.fma.f64(double %v194, double %v123, double %v203)
+  %v205 = call double @llvm.fma.f64(double %v121, double %v199, double %v204)
+  %v206 = call double @llvm.fma.f64(double %v200, double %v121, double 0x3FF0000000000000)
+  %v207 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
+  %v208 = call double @llvm.fma.f64(double %v200, double %v121, double %v207)
+  %v209 = call double @llvm.fma.f64(double %v200, double %v123, double %v208)
+  %v210 = call double @llvm.fma.f64(double %v121, double %v205, double %v209)
+  %v211 = bitcast double %v118 to i64
+  %v212 = sub i64 %v211, 4843621399236968448
+  %v213 = bitcast double %v206 to i64
+  %v214 = add i64 %v213, 134217728
+  %v215 = and i64 %v214, -268435456
+  %v216 = bitcast i64 %v215 to double
+  %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
+  %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A20000000000000) #0
+  %v220 = fcmp olt double %v219, %v218
+  %v221 = add i64 %v215, 1
+  %v222 = select i1 %v220, i64 %v221, i64 %v215
+  %v223 = fsub double -0.0, %v219
+  %v224 = fcmp olt double %v218, %v223
+  %v225 = sub i64 %v215, 1
+  %v226 = select i1 %v224, i64 %v225, i64 %v222
+  %v227 = shl i64 %v212, 52
+  %v228 = add i64 %v226, %v227
+  %v229 = bitcast double %v2 to i64
+  %v230 = and i64 %v229, -9223372036854775808
+  %v231 = or i64 %v228, %v230
+  %v232 = bitcast i64 %v231 to double
+  ret double %v232
 }
 
 ; f64 and a rounding test, correctly rounded
@@ -9078,131 +9578,132 @@ entry:
   %v105 = call double @llvm.fma.f64(double %v38, double %v99, double %v104)
   %v106 = trunc i64 %v25 to i32
   %v107 = sitofp i32 %v106 to double
-  %v108 = call double @llvm.fma.f64(double %v100, double %v33, double %v107)
-  %v109 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
-  %v110 = call double @llvm.fma.f64(double %v100, double %v33, double %v109)
-  %v111 = call double @llvm.fma.f64(double %v100, double %v37, double %v110)
-  %v112 = call double @llvm.fma.f64(double %v33, double %v105, double %v111)
-  %v113 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double 0xBFF0000000000000) #0
-  %v114 = fsub double -0.0, %v113
-  %v115 = call double @llvm.fma.f64(double %v108, double 0xBFF0000000000000, double %v114)
-  %v116 = call double @llvm.fma.f64(double 0xBFF0000000000000, double %v112, double %v115)
-  %v117 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double 0x4338000000000000) #0
-  %v118 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v117, double 0x4338000000000000) #0
-  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double %v118) #0
-  %v120 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v116) #0
-  %v121 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v120) #0
-  %v122 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v121, double %v116) #0
-  %v123 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v120, double 0x3C0F7E1967B98112)
-  %v124 = call double @llvm.fma.f64(double %v123, double %v120, double 0x3C59844A389C17F0)
-  %v125 = call double @llvm.fma.f64(double %v124, double %v120, double 0x3CA38E8804B98066)
-  %v126 = call double @llvm.fma.f64(double %v125, double %v120, double 0x3CEC36E84225F4E4)
-  %v127 = call double @llvm.fma.f64(double %v126, double %v120, double 0x3D3314964D965E50)
-  %v128 = call double @llvm.fma.f64(double %v127, double %v120, double 0x3D78161931670913)
-  %v129 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v128) #0
-  %v130 = call double @llvm.fma.f64(double %v127, double %v120, double %v129)
-  %v131 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v130, double 0xBA02B2161C6EEEFC) #0
-  %v132 = call double @llvm.fma.f64(double %v127, double %v122, double %v131)
-  %v133 = call double @llvm.fma.f64(double %v128, double %v120, double 0x3DBC3BD650FC1EAF)
-  %v134 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v133) #0
-  %v135 = call double @llvm.fma.f64(double %v128, double %v120, double %v134)
-  %v136 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v135, double 0x3A2A9F0FC7CDD300) #0
-  %v137 = call double @llvm.fma.f64(double %v128, double %v122, double %v136)
-  %v138 = call double @llvm.fma.f64(double %v120, double %v132, double %v137)
-  %v139 = call double @llvm.fma.f64(double %v133, double %v120, double 0x3DFE8CAC7351BB1C)
-  %v140 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v139) #0
-  %v141 = call double @llvm.fma.f64(double %v133, double %v120, double %v140)
-  %v142 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v141, double 0xBA9D50799161DDD0) #0
-  %v143 = call double @llvm.fma.f64(double %v133, double %v122, double %v142)
-  %v144 = call double @llvm.fma.f64(double %v120, double %v138, double %v143)
-  %v145 = call double @llvm.fma.f64(double %v139, double %v120, double 0x3E3E4CF5158B8ECB)
-  %v146 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v145) #0
-  %v147 = call double @llvm.fma.f64(double %v139, double %v120, double %v146)
-  %v148 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v147, double 0x3AC11A63165B78B4) #0
-  %v149 = call double @llvm.fma.f64(double %v139, double %v122, double %v148)
-  %v150 = call double @llvm.fma.f64(double %v120, double %v144, double %v149)
-  %v151 = call double @llvm.fma.f64(double %v145, double %v120, double 0x3E7B5253D395E7C4)
-  %v152 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v151) #0
-  %v153 = call double @llvm.fma.f64(double %v145, double %v120, double %v152)
-  %v154 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v153, double 0xBB026812A796421C) #0
-  %v155 = call double @llvm.fma.f64(double %v145, double %v122, double %v154)
-  %v156 = call double @llvm.fma.f64(double %v120, double %v150, double %v155)
-  %v157 = call double @llvm.fma.f64(double %v151, double %v120, double 0x3EB62C0223A5C824)
-  %v158 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v157) #0
-  %v159 = call double @llvm.fma.f64(double %v151, double %v120, double %v158)
-  %v160 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v159, double 0xBB041BE28277A7C0) #0
-  %v161 = call double @llvm.fma.f64(double %v151, double %v122, double %v160)
-  %v162 = call double @llvm.fma.f64(double %v120, double %v156, double %v161)
-  %v163 = call double @llvm.fma.f64(double %v157, double %v120, double 0x3EEFFCBFC588B0C7)
-  %v164 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v163) #0
-  %v165 = call double @llvm.fma.f64(double %v157, double %v120, double %v164)
-  %v166 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v165, double 0xBB8E53B1F7C676AA) #0
-  %v167 = call double @llvm.fma.f64(double %v157, double %v122, double %v166)
-  %v168 = call double @llvm.fma.f64(double %v120, double %v162, double %v167)
-  %v169 = call double @llvm.fma.f64(double %v163, double %v120, double 0x3F2430912F86C787)
-  %v170 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v169) #0
-  %v171 = call double @llvm.fma.f64(double %v163, double %v120, double %v170)
-  %v172 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v171, double 0x3BCBD2C2FE2F5A54) #0
-  %v173 = call double @llvm.fma.f64(double %v163, double %v122, double %v172)
-  %v174 = call double @llvm.fma.f64(double %v120, double %v168, double %v173)
-  %v175 = call double @llvm.fma.f64(double %v169, double %v120, double 0x3F55D87FE78A6731)
-  %v176 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v175) #0
-  %v177 = call double @llvm.fma.f64(double %v169, double %v120, double %v176)
-  %v178 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v177, double 0x3BD0717F6B265C20) #0
-  %v179 = call double @llvm.fma.f64(double %v169, double %v122, double %v178)
-  %v180 = call double @llvm.fma.f64(double %v120, double %v174, double %v179)
-  %v181 = call double @llvm.fma.f64(double %v175, double %v120, double 0x3F83B2AB6FBA4E77)
-  %v182 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v181) #0
-  %v183 = call double @llvm.fma.f64(double %v175, double %v120, double %v182)
-  %v184 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v183, double 0x3C14E65DF04D5CB0) #0
-  %v185 = call double @llvm.fma.f64(double %v175, double %v122, double %v184)
-  %v186 = call double @llvm.fma.f64(double %v120, double %v180, double %v185)
-  %v187 = call double @llvm.fma.f64(double %v181, double %v120, double 0x3FAC6B08D704A0C0)
-  %v188 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v187) #0
-  %v189 = call double @llvm.fma.f64(double %v181, double %v120, double %v188)
-  %v190 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v189, double 0xBC4D331627513CD6) #0
-  %v191 = call double @llvm.fma.f64(double %v181, double %v122, double %v190)
-  %v192 = call double @llvm.fma.f64(double %v120, double %v186, double %v191)
-  %v193 = call double @llvm.fma.f64(double %v187, double %v120, double 0x3FCEBFBDFF82C58F)
-  %v194 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v193) #0
-  %v195 = call double @llvm.fma.f64(double %v187, double %v120, double %v194)
-  %v196 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v195, double 0xBC65E43A53E44CFA) #0
-  %v197 = call double @llvm.fma.f64(double %v187, double %v122, double %v196)
-  %v198 = call double @llvm.fma.f64(double %v120, double %v192, double %v197)
-  %v199 = call double @llvm.fma.f64(double %v193, double %v120, double 0x3FE62E42FEFA39EF)
-  %v200 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v199) #0
-  %v201 = call double @llvm.fma.f64(double %v193, double %v120, double %v200)
-  %v202 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v201, double 0x3C7ABC9E3B398040) #0
-  %v203 = call double @llvm.fma.f64(double %v193, double %v122, double %v202)
-  %v204 = call double @llvm.fma.f64(double %v120, double %v198, double %v203)
-  %v205 = call double @llvm.fma.f64(double %v199, double %v120, double 0x3FF0000000000000)
-  %v206 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v205) #0
-  %v207 = call double @llvm.fma.f64(double %v199, double %v120, double %v206)
-  %v208 = call double @llvm.fma.f64(double %v199, double %v122, double %v207)
-  %v209 = call double @llvm.fma.f64(double %v120, double %v204, double %v208)
-  %v210 = bitcast double %v117 to i64
-  %v211 = sub i64 %v210, 4843621399236968448
-  %v212 = bitcast double %v205 to i64
-  %v213 = add i64 %v212, 134217728
-  %v214 = and i64 %v213, -268435456
-  %v215 = bitcast i64 %v214 to double
-  %v216 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double %v215) #0
-  %v217 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v216, double %v209) #0
-  %v218 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double 0x3A20000000000000) #0
-  %v219 = fcmp olt double %v218, %v217
-  %v220 = add i64 %v214, 1
-  %v221 = select i1 %v219, i64 %v220, i64 %v214
-  %v222 = fsub double -0.0, %v218
-  %v223 = fcmp olt double %v217, %v222
-  %v224 = sub i64 %v214, 1
-  %v225 = select i1 %v223, i64 %v224, i64 %v221
-  %v226 = shl i64 %v211, 52
-  %v227 = add i64 %v225, %v226
-  %v228 = bitcast double %v2 to i64
-  %v229 = and i64 %v228, -9223372036854775808
-  %v230 = or i64 %v227, %v229
-  %v231 = bitcast i64 %v230 to double
-  ret double %v231
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v100, double %v33) #0
+  %v109 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
+  %v110 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v109) #0
+  %v111 = call double @llvm.fma.f64(double %v100, double %v33, double %v110)
+  %v112 = call double @llvm.fma.f64(double %v100, double %v37, double %v111)
+  %v113 = call double @llvm.fma.f64(double %v33, double %v105, double %v112)
+  %v114 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v109, double 0xBFF0000000000000) #0
+  %v115 = fsub double -0.0, %v114
+  %v116 = call double @llvm.fma.f64(double %v109, double 0xBFF0000000000000, double %v115)
+  %v117 = call double @llvm.fma.f64(double 0xBFF0000000000000, double %v113, double %v116)
+  %v118 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double 0x4338000000000000) #0
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double 0x4338000000000000) #0
+  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double %v119) #0
+  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v117) #0
+  %v122 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v121) #0
+  %v123 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v122, double %v117) #0
+  %v124 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v121, double 0x3C0F7E1967B98112)
+  %v125 = call double @llvm.fma.f64(double %v124, double %v121, double 0x3C59844A389C17F0)
+  %v126 = call double @llvm.fma.f64(double %v125, double %v121, double 0x3CA38E8804B98066)
+  %v127 = call double @llvm.fma.f64(double %v126, double %v121, double 0x3CEC36E84225F4E4)
+  %v128 = call double @llvm.fma.f64(double %v127, double %v121, double 0x3D3314964D965E50)
+  %v129 = call double @llvm.fma.f64(double %v128, double %v121, double 0x3D78161931670913)
+  %v130 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
+  %v131 = call double @llvm.fma.f64(double %v128, double %v121, double %v130)
+  %v132 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
+  %v133 = call double @llvm.fma.f64(double %v128, double %v123, double %v132)
+  %v134 = call double @llvm.fma.f64(double %v129, double %v121, double 0x3DBC3BD650FC1EAF)
+  %v135 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
+  %v136 = call double @llvm.fma.f64(double %v129, double %v121, double %v135)
+  %v137 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
+  %v138 = call double @llvm.fma.f64(double %v129, double %v123, double %v137)
+  %v139 = call double @llvm.fma.f64(double %v121, double %v133, double %v138)
+  %v140 = call double @llvm.fma.f64(double %v134, double %v121, double 0x3DFE8CAC7351BB1C)
+  %v141 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
+  %v142 = call double @llvm.fma.f64(double %v134, double %v121, double %v141)
+  %v143 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
+  %v144 = call double @llvm.fma.f64(double %v134, double %v123, double %v143)
+  %v145 = call double @llvm.fma.f64(double %v121, double %v139, double %v144)
+  %v146 = call double @llvm.fma.f64(double %v140, double %v121, double 0x3E3E4CF5158B8ECB)
+  %v147 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
+  %v148 = call double @llvm.fma.f64(double %v140, double %v121, double %v147)
+  %v149 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
+  %v150 = call double @llvm.fma.f64(double %v140, double %v123, double %v149)
+  %v151 = call double @llvm.fma.f64(double %v121, double %v145, double %v150)
+  %v152 = call double @llvm.fma.f64(double %v146, double %v121, double 0x3E7B5253D395E7C4)
+  %v153 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
+  %v154 = call double @llvm.fma.f64(double %v146, double %v121, double %v153)
+  %v155 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
+  %v156 = call double @llvm.fma.f64(double %v146, double %v123, double %v155)
+  %v157 = call double @llvm.fma.f64(double %v121, double %v151, double %v156)
+  %v158 = call double @llvm.fma.f64(double %v152, double %v121, double 0x3EB62C0223A5C824)
+  %v159 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
+  %v160 = call double @llvm.fma.f64(double %v152, double %v121, double %v159)
+  %v161 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
+  %v162 = call double @llvm.fma.f64(double %v152, double %v123, double %v161)
+  %v163 = call double @llvm.fma.f64(double %v121, double %v157, double %v162)
+  %v164 = call double @llvm.fma.f64(double %v158, double %v121, double 0x3EEFFCBFC588B0C7)
+  %v165 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
+  %v166 = call double @llvm.fma.f64(double %v158, double %v121, double %v165)
+  %v167 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
+  %v168 = call double @llvm.fma.f64(double %v158, double %v123, double %v167)
+  %v169 = call double @llvm.fma.f64(double %v121, double %v163, double %v168)
+  %v170 = call double @llvm.fma.f64(double %v164, double %v121, double 0x3F2430912F86C787)
+  %v171 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
+  %v172 = call double @llvm.fma.f64(double %v164, double %v121, double %v171)
+  %v173 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
+  %v174 = call double @llvm.fma.f64(double %v164, double %v123, double %v173)
+  %v175 = call double @llvm.fma.f64(double %v121, double %v169, double %v174)
+  %v176 = call double @llvm.fma.f64(double %v170, double %v121, double 0x3F55D87FE78A6731)
+  %v177 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
+  %v178 = call double @llvm.fma.f64(double %v170, double %v121, double %v177)
+  %v179 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
+  %v180 = call double @llvm.fma.f64(double %v170, double %v123, double %v179)
+  %v181 = call double @llvm.fma.f64(double %v121, double %v175, double %v180)
+  %v182 = call double @llvm.fma.f64(double %v176, double %v121, double 0x3F83B2AB6FBA4E77)
+  %v183 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
+  %v184 = call double @llvm.fma.f64(double %v176, double %v121, double %v183)
+  %v185 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
+  %v186 = call double @llvm.fma.f64(double %v176, double %v123, double %v185)
+  %v187 = call double @llvm.fma.f64(double %v121, double %v181, double %v186)
+  %v188 = call double @llvm.fma.f64(double %v182, double %v121, double 0x3FAC6B08D704A0C0)
+  %v189 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
+  %v190 = call double @llvm.fma.f64(double %v182, double %v121, double %v189)
+  %v191 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
+  %v192 = call double @llvm.fma.f64(double %v182, double %v123, double %v191)
+  %v193 = call double @llvm.fma.f64(double %v121, double %v187, double %v192)
+  %v194 = call double @llvm.fma.f64(double %v188, double %v121, double 0x3FCEBFBDFF82C58F)
+  %v195 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
+  %v196 = call double @llvm.fma.f64(double %v188, double %v121, double %v195)
+  %v197 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
+  %v198 = call double @llvm.fma.f64(double %v188, double %v123, double %v197)
+  %v199 = call double @llvm.fma.f64(double %v121, double %v193, double %v198)
+  %v200 = call double @llvm.fma.f64(double %v194, double %v121, double 0x3FE62E42FEFA39EF)
+  %v201 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
+  %v202 = call double @llvm.fma.f64(double %v194, double %v121, double %v201)
+  %v203 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
+  %v204 = call double @llvm.fma.f64(double %v194, double %v123, double %v203)
+  %v205 = call double @llvm.fma.f64(double %v121, double %v199, double %v204)
+  %v206 = call double @llvm.fma.f64(double %v200, double %v121, double 0x3FF0000000000000)
+  %v207 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
+  %v208 = call double @llvm.fma.f64(double %v200, double %v121, double %v207)
+  %v209 = call double @llvm.fma.f64(double %v200, double %v123, double %v208)
+  %v210 = call double @llvm.fma.f64(double %v121, double %v205, double %v209)
+  %v211 = bitcast double %v118 to i64
+  %v212 = sub i64 %v211, 4843621399236968448
+  %v213 = bitcast double %v206 to i64
+  %v214 = add i64 %v213, 134217728
+  %v215 = and i64 %v214, -268435456
+  %v216 = bitcast i64 %v215 to double
+  %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
+  %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A20000000000000) #0
+  %v220 = fcmp olt double %v219, %v218
+  %v221 = add i64 %v215, 1
+  %v222 = select i1 %v220, i64 %v221, i64 %v215
+  %v223 = fsub double -0.0, %v219
+  %v224 = fcmp olt double %v218, %v223
+  %v225 = sub i64 %v215, 1
+  %v226 = select i1 %v224, i64 %v225, i64 %v222
+  %v227 = shl i64 %v212, 52
+  %v228 = add i64 %v226, %v227
+  %v229 = bitcast double %v2 to i64
+  %v230 = and i64 %v229, -9223372036854775808
+  %v231 = or i64 %v228, %v230
+  %v232 = bitcast i64 %v231 to double
+  ret double %v232
 }
 
 ; f64 and a rounding test, correctly rounded
@@ -9361,131 +9862,132 @@ entry:
   %v105 = call double @llvm.fma.f64(double %v38, double %v99, double %v104)
   %v106 = trunc i64 %v25 to i32
   %v107 = sitofp i32 %v106 to double
-  %v108 = call double @llvm.fma.f64(double %v100, double %v33, double %v107)
-  %v109 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
-  %v110 = call double @llvm.fma.f64(double %v100, double %v33, double %v109)
-  %v111 = call double @llvm.fma.f64(double %v100, double %v37, double %v110)
-  %v112 = call double @llvm.fma.f64(double %v33, double %v105, double %v111)
-  %v113 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double 0xC000000000000000) #0
-  %v114 = fsub double -0.0, %v113
-  %v115 = call double @llvm.fma.f64(double %v108, double 0xC000000000000000, double %v114)
-  %v116 = call double @llvm.fma.f64(double 0xC000000000000000, double %v112, double %v115)
-  %v117 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double 0x4338000000000000) #0
-  %v118 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v117, double 0x4338000000000000) #0
-  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double %v118) #0
-  %v120 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v116) #0
-  %v121 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v120) #0
-  %v122 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v121, double %v116) #0
-  %v123 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v120, double 0x3C0F7E1967B98112)
-  %v124 = call double @llvm.fma.f64(double %v123, double %v120, double 0x3C59844A389C17F0)
-  %v125 = call double @llvm.fma.f64(double %v124, double %v120, double 0x3CA38E8804B98066)
-  %v126 = call double @llvm.fma.f64(double %v125, double %v120, double 0x3CEC36E84225F4E4)
-  %v127 = call double @llvm.fma.f64(double %v126, double %v120, double 0x3D3314964D965E50)
-  %v128 = call double @llvm.fma.f64(double %v127, double %v120, double 0x3D78161931670913)
-  %v129 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v128) #0
-  %v130 = call double @llvm.fma.f64(double %v127, double %v120, double %v129)
-  %v131 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v130, double 0xBA02B2161C6EEEFC) #0
-  %v132 = call double @llvm.fma.f64(double %v127, double %v122, double %v131)
-  %v133 = call double @llvm.fma.f64(double %v128, double %v120, double 0x3DBC3BD650FC1EAF)
-  %v134 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v133) #0
-  %v135 = call double @llvm.fma.f64(double %v128, double %v120, double %v134)
-  %v136 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v135, double 0x3A2A9F0FC7CDD300) #0
-  %v137 = call double @llvm.fma.f64(double %v128, double %v122, double %v136)
-  %v138 = call double @llvm.fma.f64(double %v120, double %v132, double %v137)
-  %v139 = call double @llvm.fma.f64(double %v133, double %v120, double 0x3DFE8CAC7351BB1C)
-  %v140 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v139) #0
-  %v141 = call double @llvm.fma.f64(double %v133, double %v120, double %v140)
-  %v142 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v141, double 0xBA9D50799161DDD0) #0
-  %v143 = call double @llvm.fma.f64(double %v133, double %v122, double %v142)
-  %v144 = call double @llvm.fma.f64(double %v120, double %v138, double %v143)
-  %v145 = call double @llvm.fma.f64(double %v139, double %v120, double 0x3E3E4CF5158B8ECB)
-  %v146 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v145) #0
-  %v147 = call double @llvm.fma.f64(double %v139, double %v120, double %v146)
-  %v148 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v147, double 0x3AC11A63165B78B4) #0
-  %v149 = call double @llvm.fma.f64(double %v139, double %v122, double %v148)
-  %v150 = call double @llvm.fma.f64(double %v120, double %v144, double %v149)
-  %v151 = call double @llvm.fma.f64(double %v145, double %v120, double 0x3E7B5253D395E7C4)
-  %v152 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v151) #0
-  %v153 = call double @llvm.fma.f64(double %v145, double %v120, double %v152)
-  %v154 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v153, double 0xBB026812A796421C) #0
-  %v155 = call double @llvm.fma.f64(double %v145, double %v122, double %v154)
-  %v156 = call double @llvm.fma.f64(double %v120, double %v150, double %v155)
-  %v157 = call double @llvm.fma.f64(double %v151, double %v120, double 0x3EB62C0223A5C824)
-  %v158 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v157) #0
-  %v159 = call double @llvm.fma.f64(double %v151, double %v120, double %v158)
-  %v160 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v159, double 0xBB041BE28277A7C0) #0
-  %v161 = call double @llvm.fma.f64(double %v151, double %v122, double %v160)
-  %v162 = call double @llvm.fma.f64(double %v120, double %v156, double %v161)
-  %v163 = call double @llvm.fma.f64(double %v157, double %v120, double 0x3EEFFCBFC588B0C7)
-  %v164 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v163) #0
-  %v165 = call double @llvm.fma.f64(double %v157, double %v120, double %v164)
-  %v166 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v165, double 0xBB8E53B1F7C676AA) #0
-  %v167 = call double @llvm.fma.f64(double %v157, double %v122, double %v166)
-  %v168 = call double @llvm.fma.f64(double %v120, double %v162, double %v167)
-  %v169 = call double @llvm.fma.f64(double %v163, double %v120, double 0x3F2430912F86C787)
-  %v170 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v169) #0
-  %v171 = call double @llvm.fma.f64(double %v163, double %v120, double %v170)
-  %v172 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v171, double 0x3BCBD2C2FE2F5A54) #0
-  %v173 = call double @llvm.fma.f64(double %v163, double %v122, double %v172)
-  %v174 = call double @llvm.fma.f64(double %v120, double %v168, double %v173)
-  %v175 = call double @llvm.fma.f64(double %v169, double %v120, double 0x3F55D87FE78A6731)
-  %v176 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v175) #0
-  %v177 = call double @llvm.fma.f64(double %v169, double %v120, double %v176)
-  %v178 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v177, double 0x3BD0717F6B265C20) #0
-  %v179 = call double @llvm.fma.f64(double %v169, double %v122, double %v178)
-  %v180 = call double @llvm.fma.f64(double %v120, double %v174, double %v179)
-  %v181 = call double @llvm.fma.f64(double %v175, double %v120, double 0x3F83B2AB6FBA4E77)
-  %v182 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v181) #0
-  %v183 = call double @llvm.fma.f64(double %v175, double %v120, double %v182)
-  %v184 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v183, double 0x3C14E65DF04D5CB0) #0
-  %v185 = call double @llvm.fma.f64(double %v175, double %v122, double %v184)
-  %v186 = call double @llvm.fma.f64(double %v120, double %v180, double %v185)
-  %v187 = call double @llvm.fma.f64(double %v181, double %v120, double 0x3FAC6B08D704A0C0)
-  %v188 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v187) #0
-  %v189 = call double @llvm.fma.f64(double %v181, double %v120, double %v188)
-  %v190 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v189, double 0xBC4D331627513CD6) #0
-  %v191 = call double @llvm.fma.f64(double %v181, double %v122, double %v190)
-  %v192 = call double @llvm.fma.f64(double %v120, double %v186, double %v191)
-  %v193 = call double @llvm.fma.f64(double %v187, double %v120, double 0x3FCEBFBDFF82C58F)
-  %v194 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v193) #0
-  %v195 = call double @llvm.fma.f64(double %v187, double %v120, double %v194)
-  %v196 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v195, double 0xBC65E43A53E44CFA) #0
-  %v197 = call double @llvm.fma.f64(double %v187, double %v122, double %v196)
-  %v198 = call double @llvm.fma.f64(double %v120, double %v192, double %v197)
-  %v199 = call double @llvm.fma.f64(double %v193, double %v120, double 0x3FE62E42FEFA39EF)
-  %v200 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v199) #0
-  %v201 = call double @llvm.fma.f64(double %v193, double %v120, double %v200)
-  %v202 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v201, double 0x3C7ABC9E3B398040) #0
-  %v203 = call double @llvm.fma.f64(double %v193, double %v122, double %v202)
-  %v204 = call double @llvm.fma.f64(double %v120, double %v198, double %v203)
-  %v205 = call double @llvm.fma.f64(double %v199, double %v120, double 0x3FF0000000000000)
-  %v206 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v205) #0
-  %v207 = call double @llvm.fma.f64(double %v199, double %v120, double %v206)
-  %v208 = call double @llvm.fma.f64(double %v199, double %v122, double %v207)
-  %v209 = call double @llvm.fma.f64(double %v120, double %v204, double %v208)
-  %v210 = bitcast double %v117 to i64
-  %v211 = sub i64 %v210, 4843621399236968448
-  %v212 = bitcast double %v205 to i64
-  %v213 = add i64 %v212, 134217728
-  %v214 = and i64 %v213, -268435456
-  %v215 = bitcast i64 %v214 to double
-  %v216 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double %v215) #0
-  %v217 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v216, double %v209) #0
-  %v218 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double 0x3A20000000000000) #0
-  %v219 = fcmp olt double %v218, %v217
-  %v220 = add i64 %v214, 1
-  %v221 = select i1 %v219, i64 %v220, i64 %v214
-  %v222 = fsub double -0.0, %v218
-  %v223 = fcmp olt double %v217, %v222
-  %v224 = sub i64 %v214, 1
-  %v225 = select i1 %v223, i64 %v224, i64 %v221
-  %v226 = shl i64 %v211, 52
-  %v227 = add i64 %v225, %v226
-  %v228 = bitcast double %v2 to i64
-  %v229 = and i64 %v228, -9223372036854775808
-  %v230 = or i64 %v227, %v229
-  %v231 = bitcast i64 %v230 to double
-  ret double %v231
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v100, double %v33) #0
+  %v109 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
+  %v110 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v109) #0
+  %v111 = call double @llvm.fma.f64(double %v100, double %v33, double %v110)
+  %v112 = call double @llvm.fma.f64(double %v100, double %v37, double %v111)
+  %v113 = call double @llvm.fma.f64(double %v33, double %v105, double %v112)
+  %v114 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v109, double 0xC000000000000000) #0
+  %v115 = fsub double -0.0, %v114
+  %v116 = call double @llvm.fma.f64(double %v109, double 0xC000000000000000, double %v115)
+  %v117 = call double @llvm.fma.f64(double 0xC000000000000000, double %v113, double %v116)
+  %v118 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double 0x4338000000000000) #0
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double 0x4338000000000000) #0
+  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double %v119) #0
+  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v117) #0
+  %v122 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v121) #0
+  %v123 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v122, double %v117) #0
+  %v124 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v121, double 0x3C0F7E1967B98112)
+  %v125 = call double @llvm.fma.f64(double %v124, double %v121, double 0x3C59844A389C17F0)
+  %v126 = call double @llvm.fma.f64(double %v125, double %v121, double 0x3CA38E8804B98066)
+  %v127 = call double @llvm.fma.f64(double %v126, double %v121, double 0x3CEC36E84225F4E4)
+  %v128 = call double @llvm.fma.f64(double %v127, double %v121, double 0x3D3314964D965E50)
+  %v129 = call double @llvm.fma.f64(double %v128, double %v121, double 0x3D78161931670913)
+  %v130 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
+  %v131 = call double @llvm.fma.f64(double %v128, double %v121, double %v130)
+  %v132 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
+  %v133 = call double @llvm.fma.f64(double %v128, double %v123, double %v132)
+  %v134 = call double @llvm.fma.f64(double %v129, double %v121, double 0x3DBC3BD650FC1EAF)
+  %v135 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
+  %v136 = call double @llvm.fma.f64(double %v129, double %v121, double %v135)
+  %v137 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
+  %v138 = call double @llvm.fma.f64(double %v129, double %v123, double %v137)
+  %v139 = call double @llvm.fma.f64(double %v121, double %v133, double %v138)
+  %v140 = call double @llvm.fma.f64(double %v134, double %v121, double 0x3DFE8CAC7351BB1C)
+  %v141 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
+  %v142 = call double @llvm.fma.f64(double %v134, double %v121, double %v141)
+  %v143 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
+  %v144 = call double @llvm.fma.f64(double %v134, double %v123, double %v143)
+  %v145 = call double @llvm.fma.f64(double %v121, double %v139, double %v144)
+  %v146 = call double @llvm.fma.f64(double %v140, double %v121, double 0x3E3E4CF5158B8ECB)
+  %v147 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
+  %v148 = call double @llvm.fma.f64(double %v140, double %v121, double %v147)
+  %v149 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
+  %v150 = call double @llvm.fma.f64(double %v140, double %v123, double %v149)
+  %v151 = call double @llvm.fma.f64(double %v121, double %v145, double %v150)
+  %v152 = call double @llvm.fma.f64(double %v146, double %v121, double 0x3E7B5253D395E7C4)
+  %v153 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
+  %v154 = call double @llvm.fma.f64(double %v146, double %v121, double %v153)
+  %v155 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
+  %v156 = call double @llvm.fma.f64(double %v146, double %v123, double %v155)
+  %v157 = call double @llvm.fma.f64(double %v121, double %v151, double %v156)
+  %v158 = call double @llvm.fma.f64(double %v152, double %v121, double 0x3EB62C0223A5C824)
+  %v159 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
+  %v160 = call double @llvm.fma.f64(double %v152, double %v121, double %v159)
+  %v161 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
+  %v162 = call double @llvm.fma.f64(double %v152, double %v123, double %v161)
+  %v163 = call double @llvm.fma.f64(double %v121, double %v157, double %v162)
+  %v164 = call double @llvm.fma.f64(double %v158, double %v121, double 0x3EEFFCBFC588B0C7)
+  %v165 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
+  %v166 = call double @llvm.fma.f64(double %v158, double %v121, double %v165)
+  %v167 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
+  %v168 = call double @llvm.fma.f64(double %v158, double %v123, double %v167)
+  %v169 = call double @llvm.fma.f64(double %v121, double %v163, double %v168)
+  %v170 = call double @llvm.fma.f64(double %v164, double %v121, double 0x3F2430912F86C787)
+  %v171 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
+  %v172 = call double @llvm.fma.f64(double %v164, double %v121, double %v171)
+  %v173 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
+  %v174 = call double @llvm.fma.f64(double %v164, double %v123, double %v173)
+  %v175 = call double @llvm.fma.f64(double %v121, double %v169, double %v174)
+  %v176 = call double @llvm.fma.f64(double %v170, double %v121, double 0x3F55D87FE78A6731)
+  %v177 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
+  %v178 = call double @llvm.fma.f64(double %v170, double %v121, double %v177)
+  %v179 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
+  %v180 = call double @llvm.fma.f64(double %v170, double %v123, double %v179)
+  %v181 = call double @llvm.fma.f64(double %v121, double %v175, double %v180)
+  %v182 = call double @llvm.fma.f64(double %v176, double %v121, double 0x3F83B2AB6FBA4E77)
+  %v183 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
+  %v184 = call double @llvm.fma.f64(double %v176, double %v121, double %v183)
+  %v185 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
+  %v186 = call double @llvm.fma.f64(double %v176, double %v123, double %v185)
+  %v187 = call double @llvm.fma.f64(double %v121, double %v181, double %v186)
+  %v188 = call double @llvm.fma.f64(double %v182, double %v121, double 0x3FAC6B08D704A0C0)
+  %v189 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
+  %v190 = call double @llvm.fma.f64(double %v182, double %v121, double %v189)
+  %v191 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
+  %v192 = call double @llvm.fma.f64(double %v182, double %v123, double %v191)
+  %v193 = call double @llvm.fma.f64(double %v121, double %v187, double %v192)
+  %v194 = call double @llvm.fma.f64(double %v188, double %v121, double 0x3FCEBFBDFF82C58F)
+  %v195 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
+  %v196 = call double @llvm.fma.f64(double %v188, double %v121, double %v195)
+  %v197 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
+  %v198 = call double @llvm.fma.f64(double %v188, double %v123, double %v197)
+  %v199 = call double @llvm.fma.f64(double %v121, double %v193, double %v198)
+  %v200 = call double @llvm.fma.f64(double %v194, double %v121, double 0x3FE62E42FEFA39EF)
+  %v201 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
+  %v202 = call double @llvm.fma.f64(double %v194, double %v121, double %v201)
+  %v203 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
+  %v204 = call double @llvm.fma.f64(double %v194, double %v123, double %v203)
+  %v205 = call double @llvm.fma.f64(double %v121, double %v199, double %v204)
+  %v206 = call double @llvm.fma.f64(double %v200, double %v121, double 0x3FF0000000000000)
+  %v207 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
+  %v208 = call double @llvm.fma.f64(double %v200, double %v121, double %v207)
+  %v209 = call double @llvm.fma.f64(double %v200, double %v123, double %v208)
+  %v210 = call double @llvm.fma.f64(double %v121, double %v205, double %v209)
+  %v211 = bitcast double %v118 to i64
+  %v212 = sub i64 %v211, 4843621399236968448
+  %v213 = bitcast double %v206 to i64
+  %v214 = add i64 %v213, 134217728
+  %v215 = and i64 %v214, -268435456
+  %v216 = bitcast i64 %v215 to double
+  %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
+  %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A20000000000000) #0
+  %v220 = fcmp olt double %v219, %v218
+  %v221 = add i64 %v215, 1
+  %v222 = select i1 %v220, i64 %v221, i64 %v215
+  %v223 = fsub double -0.0, %v219
+  %v224 = fcmp olt double %v218, %v223
+  %v225 = sub i64 %v215, 1
+  %v226 = select i1 %v224, i64 %v225, i64 %v222
+  %v227 = shl i64 %v212, 52
+  %v228 = add i64 %v226, %v227
+  %v229 = bitcast double %v2 to i64
+  %v230 = and i64 %v229, -9223372036854775808
+  %v231 = or i64 %v228, %v230
+  %v232 = bitcast i64 %v231 to double
+  ret double %v232
 }
 
 ; f64 and a rounding test, correctly rounded
@@ -9647,131 +10149,132 @@ entry:
   %v105 = call double @llvm.fma.f64(double %v38, double %v99, double %v104)
   %v106 = trunc i64 %v25 to i32
   %v107 = sitofp i32 %v106 to double
-  %v108 = call double @llvm.fma.f64(double %v100, double %v33, double %v107)
-  %v109 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
-  %v110 = call double @llvm.fma.f64(double %v100, double %v33, double %v109)
-  %v111 = call double @llvm.fma.f64(double %v100, double %v37, double %v110)
-  %v112 = call double @llvm.fma.f64(double %v33, double %v105, double %v111)
-  %v113 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double 0x3FE0000000000000) #0
-  %v114 = fsub double -0.0, %v113
-  %v115 = call double @llvm.fma.f64(double %v108, double 0x3FE0000000000000, double %v114)
-  %v116 = call double @llvm.fma.f64(double 0x3FE0000000000000, double %v112, double %v115)
-  %v117 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double 0x4338000000000000) #0
-  %v118 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v117, double 0x4338000000000000) #0
-  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double %v118) #0
-  %v120 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v116) #0
-  %v121 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v120) #0
-  %v122 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v121, double %v116) #0
-  %v123 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v120, double 0x3C0F7E1967B98112)
-  %v124 = call double @llvm.fma.f64(double %v123, double %v120, double 0x3C59844A389C17F0)
-  %v125 = call double @llvm.fma.f64(double %v124, double %v120, double 0x3CA38E8804B98066)
-  %v126 = call double @llvm.fma.f64(double %v125, double %v120, double 0x3CEC36E84225F4E4)
-  %v127 = call double @llvm.fma.f64(double %v126, double %v120, double 0x3D3314964D965E50)
-  %v128 = call double @llvm.fma.f64(double %v127, double %v120, double 0x3D78161931670913)
-  %v129 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v128) #0
-  %v130 = call double @llvm.fma.f64(double %v127, double %v120, double %v129)
-  %v131 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v130, double 0xBA02B2161C6EEEFC) #0
-  %v132 = call double @llvm.fma.f64(double %v127, double %v122, double %v131)
-  %v133 = call double @llvm.fma.f64(double %v128, double %v120, double 0x3DBC3BD650FC1EAF)
-  %v134 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v133) #0
-  %v135 = call double @llvm.fma.f64(double %v128, double %v120, double %v134)
-  %v136 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v135, double 0x3A2A9F0FC7CDD300) #0
-  %v137 = call double @llvm.fma.f64(double %v128, double %v122, double %v136)
-  %v138 = call double @llvm.fma.f64(double %v120, double %v132, double %v137)
-  %v139 = call double @llvm.fma.f64(double %v133, double %v120, double 0x3DFE8CAC7351BB1C)
-  %v140 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v139) #0
-  %v141 = call double @llvm.fma.f64(double %v133, double %v120, double %v140)
-  %v142 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v141, double 0xBA9D50799161DDD0) #0
-  %v143 = call double @llvm.fma.f64(double %v133, double %v122, double %v142)
-  %v144 = call double @llvm.fma.f64(double %v120, double %v138, double %v143)
-  %v145 = call double @llvm.fma.f64(double %v139, double %v120, double 0x3E3E4CF5158B8ECB)
-  %v146 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v145) #0
-  %v147 = call double @llvm.fma.f64(double %v139, double %v120, double %v146)
-  %v148 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v147, double 0x3AC11A63165B78B4) #0
-  %v149 = call double @llvm.fma.f64(double %v139, double %v122, double %v148)
-  %v150 = call double @llvm.fma.f64(double %v120, double %v144, double %v149)
-  %v151 = call double @llvm.fma.f64(double %v145, double %v120, double 0x3E7B5253D395E7C4)
-  %v152 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v151) #0
-  %v153 = call double @llvm.fma.f64(double %v145, double %v120, double %v152)
-  %v154 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v153, double 0xBB026812A796421C) #0
-  %v155 = call double @llvm.fma.f64(double %v145, double %v122, double %v154)
-  %v156 = call double @llvm.fma.f64(double %v120, double %v150, double %v155)
-  %v157 = call double @llvm.fma.f64(double %v151, double %v120, double 0x3EB62C0223A5C824)
-  %v158 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v157) #0
-  %v159 = call double @llvm.fma.f64(double %v151, double %v120, double %v158)
-  %v160 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v159, double 0xBB041BE28277A7C0) #0
-  %v161 = call double @llvm.fma.f64(double %v151, double %v122, double %v160)
-  %v162 = call double @llvm.fma.f64(double %v120, double %v156, double %v161)
-  %v163 = call double @llvm.fma.f64(double %v157, double %v120, double 0x3EEFFCBFC588B0C7)
-  %v164 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v163) #0
-  %v165 = call double @llvm.fma.f64(double %v157, double %v120, double %v164)
-  %v166 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v165, double 0xBB8E53B1F7C676AA) #0
-  %v167 = call double @llvm.fma.f64(double %v157, double %v122, double %v166)
-  %v168 = call double @llvm.fma.f64(double %v120, double %v162, double %v167)
-  %v169 = call double @llvm.fma.f64(double %v163, double %v120, double 0x3F2430912F86C787)
-  %v170 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v169) #0
-  %v171 = call double @llvm.fma.f64(double %v163, double %v120, double %v170)
-  %v172 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v171, double 0x3BCBD2C2FE2F5A54) #0
-  %v173 = call double @llvm.fma.f64(double %v163, double %v122, double %v172)
-  %v174 = call double @llvm.fma.f64(double %v120, double %v168, double %v173)
-  %v175 = call double @llvm.fma.f64(double %v169, double %v120, double 0x3F55D87FE78A6731)
-  %v176 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v175) #0
-  %v177 = call double @llvm.fma.f64(double %v169, double %v120, double %v176)
-  %v178 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v177, double 0x3BD0717F6B265C20) #0
-  %v179 = call double @llvm.fma.f64(double %v169, double %v122, double %v178)
-  %v180 = call double @llvm.fma.f64(double %v120, double %v174, double %v179)
-  %v181 = call double @llvm.fma.f64(double %v175, double %v120, double 0x3F83B2AB6FBA4E77)
-  %v182 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v181) #0
-  %v183 = call double @llvm.fma.f64(double %v175, double %v120, double %v182)
-  %v184 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v183, double 0x3C14E65DF04D5CB0) #0
-  %v185 = call double @llvm.fma.f64(double %v175, double %v122, double %v184)
-  %v186 = call double @llvm.fma.f64(double %v120, double %v180, double %v185)
-  %v187 = call double @llvm.fma.f64(double %v181, double %v120, double 0x3FAC6B08D704A0C0)
-  %v188 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v187) #0
-  %v189 = call double @llvm.fma.f64(double %v181, double %v120, double %v188)
-  %v190 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v189, double 0xBC4D331627513CD6) #0
-  %v191 = call double @llvm.fma.f64(double %v181, double %v122, double %v190)
-  %v192 = call double @llvm.fma.f64(double %v120, double %v186, double %v191)
-  %v193 = call double @llvm.fma.f64(double %v187, double %v120, double 0x3FCEBFBDFF82C58F)
-  %v194 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v193) #0
-  %v195 = call double @llvm.fma.f64(double %v187, double %v120, double %v194)
-  %v196 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v195, double 0xBC65E43A53E44CFA) #0
-  %v197 = call double @llvm.fma.f64(double %v187, double %v122, double %v196)
-  %v198 = call double @llvm.fma.f64(double %v120, double %v192, double %v197)
-  %v199 = call double @llvm.fma.f64(double %v193, double %v120, double 0x3FE62E42FEFA39EF)
-  %v200 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v199) #0
-  %v201 = call double @llvm.fma.f64(double %v193, double %v120, double %v200)
-  %v202 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v201, double 0x3C7ABC9E3B398040) #0
-  %v203 = call double @llvm.fma.f64(double %v193, double %v122, double %v202)
-  %v204 = call double @llvm.fma.f64(double %v120, double %v198, double %v203)
-  %v205 = call double @llvm.fma.f64(double %v199, double %v120, double 0x3FF0000000000000)
-  %v206 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v205) #0
-  %v207 = call double @llvm.fma.f64(double %v199, double %v120, double %v206)
-  %v208 = call double @llvm.fma.f64(double %v199, double %v122, double %v207)
-  %v209 = call double @llvm.fma.f64(double %v120, double %v204, double %v208)
-  %v210 = bitcast double %v117 to i64
-  %v211 = sub i64 %v210, 4843621399236968448
-  %v212 = bitcast double %v205 to i64
-  %v213 = add i64 %v212, 134217728
-  %v214 = and i64 %v213, -268435456
-  %v215 = bitcast i64 %v214 to double
-  %v216 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double %v215) #0
-  %v217 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v216, double %v209) #0
-  %v218 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double 0x3A20000000000000) #0
-  %v219 = fcmp olt double %v218, %v217
-  %v220 = add i64 %v214, 1
-  %v221 = select i1 %v219, i64 %v220, i64 %v214
-  %v222 = fsub double -0.0, %v218
-  %v223 = fcmp olt double %v217, %v222
-  %v224 = sub i64 %v214, 1
-  %v225 = select i1 %v223, i64 %v224, i64 %v221
-  %v226 = shl i64 %v211, 52
-  %v227 = add i64 %v225, %v226
-  %v228 = bitcast double %v2 to i64
-  %v229 = and i64 %v228, -9223372036854775808
-  %v230 = or i64 %v227, %v229
-  %v231 = bitcast i64 %v230 to double
-  ret double %v231
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v100, double %v33) #0
+  %v109 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
+  %v110 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v109) #0
+  %v111 = call double @llvm.fma.f64(double %v100, double %v33, double %v110)
+  %v112 = call double @llvm.fma.f64(double %v100, double %v37, double %v111)
+  %v113 = call double @llvm.fma.f64(double %v33, double %v105, double %v112)
+  %v114 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v109, double 0x3FE0000000000000) #0
+  %v115 = fsub double -0.0, %v114
+  %v116 = call double @llvm.fma.f64(double %v109, double 0x3FE0000000000000, double %v115)
+  %v117 = call double @llvm.fma.f64(double 0x3FE0000000000000, double %v113, double %v116)
+  %v118 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double 0x4338000000000000) #0
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double 0x4338000000000000) #0
+  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double %v119) #0
+  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v117) #0
+  %v122 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v121) #0
+  %v123 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v122, double %v117) #0
+  %v124 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v121, double 0x3C0F7E1967B98112)
+  %v125 = call double @llvm.fma.f64(double %v124, double %v121, double 0x3C59844A389C17F0)
+  %v126 = call double @llvm.fma.f64(double %v125, double %v121, double 0x3CA38E8804B98066)
+  %v127 = call double @llvm.fma.f64(double %v126, double %v121, double 0x3CEC36E84225F4E4)
+  %v128 = call double @llvm.fma.f64(double %v127, double %v121, double 0x3D3314964D965E50)
+  %v129 = call double @llvm.fma.f64(double %v128, double %v121, double 0x3D78161931670913)
+  %v130 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
+  %v131 = call double @llvm.fma.f64(double %v128, double %v121, double %v130)
+  %v132 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
+  %v133 = call double @llvm.fma.f64(double %v128, double %v123, double %v132)
+  %v134 = call double @llvm.fma.f64(double %v129, double %v121, double 0x3DBC3BD650FC1EAF)
+  %v135 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
+  %v136 = call double @llvm.fma.f64(double %v129, double %v121, double %v135)
+  %v137 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
+  %v138 = call double @llvm.fma.f64(double %v129, double %v123, double %v137)
+  %v139 = call double @llvm.fma.f64(double %v121, double %v133, double %v138)
+  %v140 = call double @llvm.fma.f64(double %v134, double %v121, double 0x3DFE8CAC7351BB1C)
+  %v141 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
+  %v142 = call double @llvm.fma.f64(double %v134, double %v121, double %v141)
+  %v143 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
+  %v144 = call double @llvm.fma.f64(double %v134, double %v123, double %v143)
+  %v145 = call double @llvm.fma.f64(double %v121, double %v139, double %v144)
+  %v146 = call double @llvm.fma.f64(double %v140, double %v121, double 0x3E3E4CF5158B8ECB)
+  %v147 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
+  %v148 = call double @llvm.fma.f64(double %v140, double %v121, double %v147)
+  %v149 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
+  %v150 = call double @llvm.fma.f64(double %v140, double %v123, double %v149)
+  %v151 = call double @llvm.fma.f64(double %v121, double %v145, double %v150)
+  %v152 = call double @llvm.fma.f64(double %v146, double %v121, double 0x3E7B5253D395E7C4)
+  %v153 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
+  %v154 = call double @llvm.fma.f64(double %v146, double %v121, double %v153)
+  %v155 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
+  %v156 = call double @llvm.fma.f64(double %v146, double %v123, double %v155)
+  %v157 = call double @llvm.fma.f64(double %v121, double %v151, double %v156)
+  %v158 = call double @llvm.fma.f64(double %v152, double %v121, double 0x3EB62C0223A5C824)
+  %v159 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
+  %v160 = call double @llvm.fma.f64(double %v152, double %v121, double %v159)
+  %v161 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
+  %v162 = call double @llvm.fma.f64(double %v152, double %v123, double %v161)
+  %v163 = call double @llvm.fma.f64(double %v121, double %v157, double %v162)
+  %v164 = call double @llvm.fma.f64(double %v158, double %v121, double 0x3EEFFCBFC588B0C7)
+  %v165 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
+  %v166 = call double @llvm.fma.f64(double %v158, double %v121, double %v165)
+  %v167 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
+  %v168 = call double @llvm.fma.f64(double %v158, double %v123, double %v167)
+  %v169 = call double @llvm.fma.f64(double %v121, double %v163, double %v168)
+  %v170 = call double @llvm.fma.f64(double %v164, double %v121, double 0x3F2430912F86C787)
+  %v171 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
+  %v172 = call double @llvm.fma.f64(double %v164, double %v121, double %v171)
+  %v173 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
+  %v174 = call double @llvm.fma.f64(double %v164, double %v123, double %v173)
+  %v175 = call double @llvm.fma.f64(double %v121, double %v169, double %v174)
+  %v176 = call double @llvm.fma.f64(double %v170, double %v121, double 0x3F55D87FE78A6731)
+  %v177 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
+  %v178 = call double @llvm.fma.f64(double %v170, double %v121, double %v177)
+  %v179 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
+  %v180 = call double @llvm.fma.f64(double %v170, double %v123, double %v179)
+  %v181 = call double @llvm.fma.f64(double %v121, double %v175, double %v180)
+  %v182 = call double @llvm.fma.f64(double %v176, double %v121, double 0x3F83B2AB6FBA4E77)
+  %v183 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
+  %v184 = call double @llvm.fma.f64(double %v176, double %v121, double %v183)
+  %v185 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
+  %v186 = call double @llvm.fma.f64(double %v176, double %v123, double %v185)
+  %v187 = call double @llvm.fma.f64(double %v121, double %v181, double %v186)
+  %v188 = call double @llvm.fma.f64(double %v182, double %v121, double 0x3FAC6B08D704A0C0)
+  %v189 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
+  %v190 = call double @llvm.fma.f64(double %v182, double %v121, double %v189)
+  %v191 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
+  %v192 = call double @llvm.fma.f64(double %v182, double %v123, double %v191)
+  %v193 = call double @llvm.fma.f64(double %v121, double %v187, double %v192)
+  %v194 = call double @llvm.fma.f64(double %v188, double %v121, double 0x3FCEBFBDFF82C58F)
+  %v195 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
+  %v196 = call double @llvm.fma.f64(double %v188, double %v121, double %v195)
+  %v197 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
+  %v198 = call double @llvm.fma.f64(double %v188, double %v123, double %v197)
+  %v199 = call double @llvm.fma.f64(double %v121, double %v193, double %v198)
+  %v200 = call double @llvm.fma.f64(double %v194, double %v121, double 0x3FE62E42FEFA39EF)
+  %v201 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
+  %v202 = call double @llvm.fma.f64(double %v194, double %v121, double %v201)
+  %v203 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
+  %v204 = call double @llvm.fma.f64(double %v194, double %v123, double %v203)
+  %v205 = call double @llvm.fma.f64(double %v121, double %v199, double %v204)
+  %v206 = call double @llvm.fma.f64(double %v200, double %v121, double 0x3FF0000000000000)
+  %v207 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
+  %v208 = call double @llvm.fma.f64(double %v200, double %v121, double %v207)
+  %v209 = call double @llvm.fma.f64(double %v200, double %v123, double %v208)
+  %v210 = call double @llvm.fma.f64(double %v121, double %v205, double %v209)
+  %v211 = bitcast double %v118 to i64
+  %v212 = sub i64 %v211, 4843621399236968448
+  %v213 = bitcast double %v206 to i64
+  %v214 = add i64 %v213, 134217728
+  %v215 = and i64 %v214, -268435456
+  %v216 = bitcast i64 %v215 to double
+  %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
+  %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A20000000000000) #0
+  %v220 = fcmp olt double %v219, %v218
+  %v221 = add i64 %v215, 1
+  %v222 = select i1 %v220, i64 %v221, i64 %v215
+  %v223 = fsub double -0.0, %v219
+  %v224 = fcmp olt double %v218, %v223
+  %v225 = sub i64 %v215, 1
+  %v226 = select i1 %v224, i64 %v225, i64 %v222
+  %v227 = shl i64 %v212, 52
+  %v228 = add i64 %v226, %v227
+  %v229 = bitcast double %v2 to i64
+  %v230 = and i64 %v229, -9223372036854775808
+  %v231 = or i64 %v228, %v230
+  %v232 = bitcast i64 %v231 to double
+  ret double %v232
 }
 
 ; f64 and a rounding test, correctly rounded
@@ -9929,131 +10432,132 @@ entry:
   %v105 = call double @llvm.fma.f64(double %v38, double %v99, double %v104)
   %v106 = trunc i64 %v25 to i32
   %v107 = sitofp i32 %v106 to double
-  %v108 = call double @llvm.fma.f64(double %v100, double %v33, double %v107)
-  %v109 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
-  %v110 = call double @llvm.fma.f64(double %v100, double %v33, double %v109)
-  %v111 = call double @llvm.fma.f64(double %v100, double %v37, double %v110)
-  %v112 = call double @llvm.fma.f64(double %v33, double %v105, double %v111)
-  %v113 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double 0xBFE0000000000000) #0
-  %v114 = fsub double -0.0, %v113
-  %v115 = call double @llvm.fma.f64(double %v108, double 0xBFE0000000000000, double %v114)
-  %v116 = call double @llvm.fma.f64(double 0xBFE0000000000000, double %v112, double %v115)
-  %v117 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double 0x4338000000000000) #0
-  %v118 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v117, double 0x4338000000000000) #0
-  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double %v118) #0
-  %v120 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v116) #0
-  %v121 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v120) #0
-  %v122 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v121, double %v116) #0
-  %v123 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v120, double 0x3C0F7E1967B98112)
-  %v124 = call double @llvm.fma.f64(double %v123, double %v120, double 0x3C59844A389C17F0)
-  %v125 = call double @llvm.fma.f64(double %v124, double %v120, double 0x3CA38E8804B98066)
-  %v126 = call double @llvm.fma.f64(double %v125, double %v120, double 0x3CEC36E84225F4E4)
-  %v127 = call double @llvm.fma.f64(double %v126, double %v120, double 0x3D3314964D965E50)
-  %v128 = call double @llvm.fma.f64(double %v127, double %v120, double 0x3D78161931670913)
-  %v129 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v128) #0
-  %v130 = call double @llvm.fma.f64(double %v127, double %v120, double %v129)
-  %v131 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v130, double 0xBA02B2161C6EEEFC) #0
-  %v132 = call double @llvm.fma.f64(double %v127, double %v122, double %v131)
-  %v133 = call double @llvm.fma.f64(double %v128, double %v120, double 0x3DBC3BD650FC1EAF)
-  %v134 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v133) #0
-  %v135 = call double @llvm.fma.f64(double %v128, double %v120, double %v134)
-  %v136 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v135, double 0x3A2A9F0FC7CDD300) #0
-  %v137 = call double @llvm.fma.f64(double %v128, double %v122, double %v136)
-  %v138 = call double @llvm.fma.f64(double %v120, double %v132, double %v137)
-  %v139 = call double @llvm.fma.f64(double %v133, double %v120, double 0x3DFE8CAC7351BB1C)
-  %v140 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v139) #0
-  %v141 = call double @llvm.fma.f64(double %v133, double %v120, double %v140)
-  %v142 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v141, double 0xBA9D50799161DDD0) #0
-  %v143 = call double @llvm.fma.f64(double %v133, double %v122, double %v142)
-  %v144 = call double @llvm.fma.f64(double %v120, double %v138, double %v143)
-  %v145 = call double @llvm.fma.f64(double %v139, double %v120, double 0x3E3E4CF5158B8ECB)
-  %v146 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v145) #0
-  %v147 = call double @llvm.fma.f64(double %v139, double %v120, double %v146)
-  %v148 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v147, double 0x3AC11A63165B78B4) #0
-  %v149 = call double @llvm.fma.f64(double %v139, double %v122, double %v148)
-  %v150 = call double @llvm.fma.f64(double %v120, double %v144, double %v149)
-  %v151 = call double @llvm.fma.f64(double %v145, double %v120, double 0x3E7B5253D395E7C4)
-  %v152 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v151) #0
-  %v153 = call double @llvm.fma.f64(double %v145, double %v120, double %v152)
-  %v154 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v153, double 0xBB026812A796421C) #0
-  %v155 = call double @llvm.fma.f64(double %v145, double %v122, double %v154)
-  %v156 = call double @llvm.fma.f64(double %v120, double %v150, double %v155)
-  %v157 = call double @llvm.fma.f64(double %v151, double %v120, double 0x3EB62C0223A5C824)
-  %v158 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v157) #0
-  %v159 = call double @llvm.fma.f64(double %v151, double %v120, double %v158)
-  %v160 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v159, double 0xBB041BE28277A7C0) #0
-  %v161 = call double @llvm.fma.f64(double %v151, double %v122, double %v160)
-  %v162 = call double @llvm.fma.f64(double %v120, double %v156, double %v161)
-  %v163 = call double @llvm.fma.f64(double %v157, double %v120, double 0x3EEFFCBFC588B0C7)
-  %v164 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v163) #0
-  %v165 = call double @llvm.fma.f64(double %v157, double %v120, double %v164)
-  %v166 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v165, double 0xBB8E53B1F7C676AA) #0
-  %v167 = call double @llvm.fma.f64(double %v157, double %v122, double %v166)
-  %v168 = call double @llvm.fma.f64(double %v120, double %v162, double %v167)
-  %v169 = call double @llvm.fma.f64(double %v163, double %v120, double 0x3F2430912F86C787)
-  %v170 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v169) #0
-  %v171 = call double @llvm.fma.f64(double %v163, double %v120, double %v170)
-  %v172 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v171, double 0x3BCBD2C2FE2F5A54) #0
-  %v173 = call double @llvm.fma.f64(double %v163, double %v122, double %v172)
-  %v174 = call double @llvm.fma.f64(double %v120, double %v168, double %v173)
-  %v175 = call double @llvm.fma.f64(double %v169, double %v120, double 0x3F55D87FE78A6731)
-  %v176 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v175) #0
-  %v177 = call double @llvm.fma.f64(double %v169, double %v120, double %v176)
-  %v178 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v177, double 0x3BD0717F6B265C20) #0
-  %v179 = call double @llvm.fma.f64(double %v169, double %v122, double %v178)
-  %v180 = call double @llvm.fma.f64(double %v120, double %v174, double %v179)
-  %v181 = call double @llvm.fma.f64(double %v175, double %v120, double 0x3F83B2AB6FBA4E77)
-  %v182 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v181) #0
-  %v183 = call double @llvm.fma.f64(double %v175, double %v120, double %v182)
-  %v184 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v183, double 0x3C14E65DF04D5CB0) #0
-  %v185 = call double @llvm.fma.f64(double %v175, double %v122, double %v184)
-  %v186 = call double @llvm.fma.f64(double %v120, double %v180, double %v185)
-  %v187 = call double @llvm.fma.f64(double %v181, double %v120, double 0x3FAC6B08D704A0C0)
-  %v188 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v187) #0
-  %v189 = call double @llvm.fma.f64(double %v181, double %v120, double %v188)
-  %v190 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v189, double 0xBC4D331627513CD6) #0
-  %v191 = call double @llvm.fma.f64(double %v181, double %v122, double %v190)
-  %v192 = call double @llvm.fma.f64(double %v120, double %v186, double %v191)
-  %v193 = call double @llvm.fma.f64(double %v187, double %v120, double 0x3FCEBFBDFF82C58F)
-  %v194 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v193) #0
-  %v195 = call double @llvm.fma.f64(double %v187, double %v120, double %v194)
-  %v196 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v195, double 0xBC65E43A53E44CFA) #0
-  %v197 = call double @llvm.fma.f64(double %v187, double %v122, double %v196)
-  %v198 = call double @llvm.fma.f64(double %v120, double %v192, double %v197)
-  %v199 = call double @llvm.fma.f64(double %v193, double %v120, double 0x3FE62E42FEFA39EF)
-  %v200 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v199) #0
-  %v201 = call double @llvm.fma.f64(double %v193, double %v120, double %v200)
-  %v202 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v201, double 0x3C7ABC9E3B398040) #0
-  %v203 = call double @llvm.fma.f64(double %v193, double %v122, double %v202)
-  %v204 = call double @llvm.fma.f64(double %v120, double %v198, double %v203)
-  %v205 = call double @llvm.fma.f64(double %v199, double %v120, double 0x3FF0000000000000)
-  %v206 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v205) #0
-  %v207 = call double @llvm.fma.f64(double %v199, double %v120, double %v206)
-  %v208 = call double @llvm.fma.f64(double %v199, double %v122, double %v207)
-  %v209 = call double @llvm.fma.f64(double %v120, double %v204, double %v208)
-  %v210 = bitcast double %v117 to i64
-  %v211 = sub i64 %v210, 4843621399236968448
-  %v212 = bitcast double %v205 to i64
-  %v213 = add i64 %v212, 134217728
-  %v214 = and i64 %v213, -268435456
-  %v215 = bitcast i64 %v214 to double
-  %v216 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double %v215) #0
-  %v217 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v216, double %v209) #0
-  %v218 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double 0x3A20000000000000) #0
-  %v219 = fcmp olt double %v218, %v217
-  %v220 = add i64 %v214, 1
-  %v221 = select i1 %v219, i64 %v220, i64 %v214
-  %v222 = fsub double -0.0, %v218
-  %v223 = fcmp olt double %v217, %v222
-  %v224 = sub i64 %v214, 1
-  %v225 = select i1 %v223, i64 %v224, i64 %v221
-  %v226 = shl i64 %v211, 52
-  %v227 = add i64 %v225, %v226
-  %v228 = bitcast double %v2 to i64
-  %v229 = and i64 %v228, -9223372036854775808
-  %v230 = or i64 %v227, %v229
-  %v231 = bitcast i64 %v230 to double
-  ret double %v231
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v100, double %v33) #0
+  %v109 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
+  %v110 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v109) #0
+  %v111 = call double @llvm.fma.f64(double %v100, double %v33, double %v110)
+  %v112 = call double @llvm.fma.f64(double %v100, double %v37, double %v111)
+  %v113 = call double @llvm.fma.f64(double %v33, double %v105, double %v112)
+  %v114 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v109, double 0xBFE0000000000000) #0
+  %v115 = fsub double -0.0, %v114
+  %v116 = call double @llvm.fma.f64(double %v109, double 0xBFE0000000000000, double %v115)
+  %v117 = call double @llvm.fma.f64(double 0xBFE0000000000000, double %v113, double %v116)
+  %v118 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double 0x4338000000000000) #0
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double 0x4338000000000000) #0
+  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double %v119) #0
+  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v117) #0
+  %v122 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v121) #0
+  %v123 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v122, double %v117) #0
+  %v124 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v121, double 0x3C0F7E1967B98112)
+  %v125 = call double @llvm.fma.f64(double %v124, double %v121, double 0x3C59844A389C17F0)
+  %v126 = call double @llvm.fma.f64(double %v125, double %v121, double 0x3CA38E8804B98066)
+  %v127 = call double @llvm.fma.f64(double %v126, double %v121, double 0x3CEC36E84225F4E4)
+  %v128 = call double @llvm.fma.f64(double %v127, double %v121, double 0x3D3314964D965E50)
+  %v129 = call double @llvm.fma.f64(double %v128, double %v121, double 0x3D78161931670913)
+  %v130 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
+  %v131 = call double @llvm.fma.f64(double %v128, double %v121, double %v130)
+  %v132 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
+  %v133 = call double @llvm.fma.f64(double %v128, double %v123, double %v132)
+  %v134 = call double @llvm.fma.f64(double %v129, double %v121, double 0x3DBC3BD650FC1EAF)
+  %v135 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
+  %v136 = call double @llvm.fma.f64(double %v129, double %v121, double %v135)
+  %v137 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
+  %v138 = call double @llvm.fma.f64(double %v129, double %v123, double %v137)
+  %v139 = call double @llvm.fma.f64(double %v121, double %v133, double %v138)
+  %v140 = call double @llvm.fma.f64(double %v134, double %v121, double 0x3DFE8CAC7351BB1C)
+  %v141 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
+  %v142 = call double @llvm.fma.f64(double %v134, double %v121, double %v141)
+  %v143 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
+  %v144 = call double @llvm.fma.f64(double %v134, double %v123, double %v143)
+  %v145 = call double @llvm.fma.f64(double %v121, double %v139, double %v144)
+  %v146 = call double @llvm.fma.f64(double %v140, double %v121, double 0x3E3E4CF5158B8ECB)
+  %v147 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
+  %v148 = call double @llvm.fma.f64(double %v140, double %v121, double %v147)
+  %v149 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
+  %v150 = call double @llvm.fma.f64(double %v140, double %v123, double %v149)
+  %v151 = call double @llvm.fma.f64(double %v121, double %v145, double %v150)
+  %v152 = call double @llvm.fma.f64(double %v146, double %v121, double 0x3E7B5253D395E7C4)
+  %v153 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
+  %v154 = call double @llvm.fma.f64(double %v146, double %v121, double %v153)
+  %v155 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
+  %v156 = call double @llvm.fma.f64(double %v146, double %v123, double %v155)
+  %v157 = call double @llvm.fma.f64(double %v121, double %v151, double %v156)
+  %v158 = call double @llvm.fma.f64(double %v152, double %v121, double 0x3EB62C0223A5C824)
+  %v159 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
+  %v160 = call double @llvm.fma.f64(double %v152, double %v121, double %v159)
+  %v161 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
+  %v162 = call double @llvm.fma.f64(double %v152, double %v123, double %v161)
+  %v163 = call double @llvm.fma.f64(double %v121, double %v157, double %v162)
+  %v164 = call double @llvm.fma.f64(double %v158, double %v121, double 0x3EEFFCBFC588B0C7)
+  %v165 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
+  %v166 = call double @llvm.fma.f64(double %v158, double %v121, double %v165)
+  %v167 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
+  %v168 = call double @llvm.fma.f64(double %v158, double %v123, double %v167)
+  %v169 = call double @llvm.fma.f64(double %v121, double %v163, double %v168)
+  %v170 = call double @llvm.fma.f64(double %v164, double %v121, double 0x3F2430912F86C787)
+  %v171 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
+  %v172 = call double @llvm.fma.f64(double %v164, double %v121, double %v171)
+  %v173 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
+  %v174 = call double @llvm.fma.f64(double %v164, double %v123, double %v173)
+  %v175 = call double @llvm.fma.f64(double %v121, double %v169, double %v174)
+  %v176 = call double @llvm.fma.f64(double %v170, double %v121, double 0x3F55D87FE78A6731)
+  %v177 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
+  %v178 = call double @llvm.fma.f64(double %v170, double %v121, double %v177)
+  %v179 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
+  %v180 = call double @llvm.fma.f64(double %v170, double %v123, double %v179)
+  %v181 = call double @llvm.fma.f64(double %v121, double %v175, double %v180)
+  %v182 = call double @llvm.fma.f64(double %v176, double %v121, double 0x3F83B2AB6FBA4E77)
+  %v183 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
+  %v184 = call double @llvm.fma.f64(double %v176, double %v121, double %v183)
+  %v185 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
+  %v186 = call double @llvm.fma.f64(double %v176, double %v123, double %v185)
+  %v187 = call double @llvm.fma.f64(double %v121, double %v181, double %v186)
+  %v188 = call double @llvm.fma.f64(double %v182, double %v121, double 0x3FAC6B08D704A0C0)
+  %v189 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
+  %v190 = call double @llvm.fma.f64(double %v182, double %v121, double %v189)
+  %v191 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
+  %v192 = call double @llvm.fma.f64(double %v182, double %v123, double %v191)
+  %v193 = call double @llvm.fma.f64(double %v121, double %v187, double %v192)
+  %v194 = call double @llvm.fma.f64(double %v188, double %v121, double 0x3FCEBFBDFF82C58F)
+  %v195 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
+  %v196 = call double @llvm.fma.f64(double %v188, double %v121, double %v195)
+  %v197 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
+  %v198 = call double @llvm.fma.f64(double %v188, double %v123, double %v197)
+  %v199 = call double @llvm.fma.f64(double %v121, double %v193, double %v198)
+  %v200 = call double @llvm.fma.f64(double %v194, double %v121, double 0x3FE62E42FEFA39EF)
+  %v201 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
+  %v202 = call double @llvm.fma.f64(double %v194, double %v121, double %v201)
+  %v203 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
+  %v204 = call double @llvm.fma.f64(double %v194, double %v123, double %v203)
+  %v205 = call double @llvm.fma.f64(double %v121, double %v199, double %v204)
+  %v206 = call double @llvm.fma.f64(double %v200, double %v121, double 0x3FF0000000000000)
+  %v207 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
+  %v208 = call double @llvm.fma.f64(double %v200, double %v121, double %v207)
+  %v209 = call double @llvm.fma.f64(double %v200, double %v123, double %v208)
+  %v210 = call double @llvm.fma.f64(double %v121, double %v205, double %v209)
+  %v211 = bitcast double %v118 to i64
+  %v212 = sub i64 %v211, 4843621399236968448
+  %v213 = bitcast double %v206 to i64
+  %v214 = add i64 %v213, 134217728
+  %v215 = and i64 %v214, -268435456
+  %v216 = bitcast i64 %v215 to double
+  %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
+  %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A20000000000000) #0
+  %v220 = fcmp olt double %v219, %v218
+  %v221 = add i64 %v215, 1
+  %v222 = select i1 %v220, i64 %v221, i64 %v215
+  %v223 = fsub double -0.0, %v219
+  %v224 = fcmp olt double %v218, %v223
+  %v225 = sub i64 %v215, 1
+  %v226 = select i1 %v224, i64 %v225, i64 %v222
+  %v227 = shl i64 %v212, 52
+  %v228 = add i64 %v226, %v227
+  %v229 = bitcast double %v2 to i64
+  %v230 = and i64 %v229, -9223372036854775808
+  %v231 = or i64 %v228, %v230
+  %v232 = bitcast i64 %v231 to double
+  ret double %v232
 }
 
 ; f64 and a rounding test, correctly rounded
@@ -10214,131 +10718,132 @@ entry:
   %v105 = call double @llvm.fma.f64(double %v38, double %v99, double %v104)
   %v106 = trunc i64 %v25 to i32
   %v107 = sitofp i32 %v106 to double
-  %v108 = call double @llvm.fma.f64(double %v100, double %v33, double %v107)
-  %v109 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
-  %v110 = call double @llvm.fma.f64(double %v100, double %v33, double %v109)
-  %v111 = call double @llvm.fma.f64(double %v100, double %v37, double %v110)
-  %v112 = call double @llvm.fma.f64(double %v33, double %v105, double %v111)
-  %v113 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double 0x3FF8000000000000) #0
-  %v114 = fsub double -0.0, %v113
-  %v115 = call double @llvm.fma.f64(double %v108, double 0x3FF8000000000000, double %v114)
-  %v116 = call double @llvm.fma.f64(double 0x3FF8000000000000, double %v112, double %v115)
-  %v117 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double 0x4338000000000000) #0
-  %v118 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v117, double 0x4338000000000000) #0
-  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double %v118) #0
-  %v120 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v116) #0
-  %v121 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v120) #0
-  %v122 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v121, double %v116) #0
-  %v123 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v120, double 0x3C0F7E1967B98112)
-  %v124 = call double @llvm.fma.f64(double %v123, double %v120, double 0x3C59844A389C17F0)
-  %v125 = call double @llvm.fma.f64(double %v124, double %v120, double 0x3CA38E8804B98066)
-  %v126 = call double @llvm.fma.f64(double %v125, double %v120, double 0x3CEC36E84225F4E4)
-  %v127 = call double @llvm.fma.f64(double %v126, double %v120, double 0x3D3314964D965E50)
-  %v128 = call double @llvm.fma.f64(double %v127, double %v120, double 0x3D78161931670913)
-  %v129 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v128) #0
-  %v130 = call double @llvm.fma.f64(double %v127, double %v120, double %v129)
-  %v131 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v130, double 0xBA02B2161C6EEEFC) #0
-  %v132 = call double @llvm.fma.f64(double %v127, double %v122, double %v131)
-  %v133 = call double @llvm.fma.f64(double %v128, double %v120, double 0x3DBC3BD650FC1EAF)
-  %v134 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v133) #0
-  %v135 = call double @llvm.fma.f64(double %v128, double %v120, double %v134)
-  %v136 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v135, double 0x3A2A9F0FC7CDD300) #0
-  %v137 = call double @llvm.fma.f64(double %v128, double %v122, double %v136)
-  %v138 = call double @llvm.fma.f64(double %v120, double %v132, double %v137)
-  %v139 = call double @llvm.fma.f64(double %v133, double %v120, double 0x3DFE8CAC7351BB1C)
-  %v140 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v139) #0
-  %v141 = call double @llvm.fma.f64(double %v133, double %v120, double %v140)
-  %v142 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v141, double 0xBA9D50799161DDD0) #0
-  %v143 = call double @llvm.fma.f64(double %v133, double %v122, double %v142)
-  %v144 = call double @llvm.fma.f64(double %v120, double %v138, double %v143)
-  %v145 = call double @llvm.fma.f64(double %v139, double %v120, double 0x3E3E4CF5158B8ECB)
-  %v146 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v145) #0
-  %v147 = call double @llvm.fma.f64(double %v139, double %v120, double %v146)
-  %v148 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v147, double 0x3AC11A63165B78B4) #0
-  %v149 = call double @llvm.fma.f64(double %v139, double %v122, double %v148)
-  %v150 = call double @llvm.fma.f64(double %v120, double %v144, double %v149)
-  %v151 = call double @llvm.fma.f64(double %v145, double %v120, double 0x3E7B5253D395E7C4)
-  %v152 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v151) #0
-  %v153 = call double @llvm.fma.f64(double %v145, double %v120, double %v152)
-  %v154 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v153, double 0xBB026812A796421C) #0
-  %v155 = call double @llvm.fma.f64(double %v145, double %v122, double %v154)
-  %v156 = call double @llvm.fma.f64(double %v120, double %v150, double %v155)
-  %v157 = call double @llvm.fma.f64(double %v151, double %v120, double 0x3EB62C0223A5C824)
-  %v158 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v157) #0
-  %v159 = call double @llvm.fma.f64(double %v151, double %v120, double %v158)
-  %v160 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v159, double 0xBB041BE28277A7C0) #0
-  %v161 = call double @llvm.fma.f64(double %v151, double %v122, double %v160)
-  %v162 = call double @llvm.fma.f64(double %v120, double %v156, double %v161)
-  %v163 = call double @llvm.fma.f64(double %v157, double %v120, double 0x3EEFFCBFC588B0C7)
-  %v164 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v163) #0
-  %v165 = call double @llvm.fma.f64(double %v157, double %v120, double %v164)
-  %v166 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v165, double 0xBB8E53B1F7C676AA) #0
-  %v167 = call double @llvm.fma.f64(double %v157, double %v122, double %v166)
-  %v168 = call double @llvm.fma.f64(double %v120, double %v162, double %v167)
-  %v169 = call double @llvm.fma.f64(double %v163, double %v120, double 0x3F2430912F86C787)
-  %v170 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v169) #0
-  %v171 = call double @llvm.fma.f64(double %v163, double %v120, double %v170)
-  %v172 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v171, double 0x3BCBD2C2FE2F5A54) #0
-  %v173 = call double @llvm.fma.f64(double %v163, double %v122, double %v172)
-  %v174 = call double @llvm.fma.f64(double %v120, double %v168, double %v173)
-  %v175 = call double @llvm.fma.f64(double %v169, double %v120, double 0x3F55D87FE78A6731)
-  %v176 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v175) #0
-  %v177 = call double @llvm.fma.f64(double %v169, double %v120, double %v176)
-  %v178 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v177, double 0x3BD0717F6B265C20) #0
-  %v179 = call double @llvm.fma.f64(double %v169, double %v122, double %v178)
-  %v180 = call double @llvm.fma.f64(double %v120, double %v174, double %v179)
-  %v181 = call double @llvm.fma.f64(double %v175, double %v120, double 0x3F83B2AB6FBA4E77)
-  %v182 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v181) #0
-  %v183 = call double @llvm.fma.f64(double %v175, double %v120, double %v182)
-  %v184 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v183, double 0x3C14E65DF04D5CB0) #0
-  %v185 = call double @llvm.fma.f64(double %v175, double %v122, double %v184)
-  %v186 = call double @llvm.fma.f64(double %v120, double %v180, double %v185)
-  %v187 = call double @llvm.fma.f64(double %v181, double %v120, double 0x3FAC6B08D704A0C0)
-  %v188 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v187) #0
-  %v189 = call double @llvm.fma.f64(double %v181, double %v120, double %v188)
-  %v190 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v189, double 0xBC4D331627513CD6) #0
-  %v191 = call double @llvm.fma.f64(double %v181, double %v122, double %v190)
-  %v192 = call double @llvm.fma.f64(double %v120, double %v186, double %v191)
-  %v193 = call double @llvm.fma.f64(double %v187, double %v120, double 0x3FCEBFBDFF82C58F)
-  %v194 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v193) #0
-  %v195 = call double @llvm.fma.f64(double %v187, double %v120, double %v194)
-  %v196 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v195, double 0xBC65E43A53E44CFA) #0
-  %v197 = call double @llvm.fma.f64(double %v187, double %v122, double %v196)
-  %v198 = call double @llvm.fma.f64(double %v120, double %v192, double %v197)
-  %v199 = call double @llvm.fma.f64(double %v193, double %v120, double 0x3FE62E42FEFA39EF)
-  %v200 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v199) #0
-  %v201 = call double @llvm.fma.f64(double %v193, double %v120, double %v200)
-  %v202 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v201, double 0x3C7ABC9E3B398040) #0
-  %v203 = call double @llvm.fma.f64(double %v193, double %v122, double %v202)
-  %v204 = call double @llvm.fma.f64(double %v120, double %v198, double %v203)
-  %v205 = call double @llvm.fma.f64(double %v199, double %v120, double 0x3FF0000000000000)
-  %v206 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v205) #0
-  %v207 = call double @llvm.fma.f64(double %v199, double %v120, double %v206)
-  %v208 = call double @llvm.fma.f64(double %v199, double %v122, double %v207)
-  %v209 = call double @llvm.fma.f64(double %v120, double %v204, double %v208)
-  %v210 = bitcast double %v117 to i64
-  %v211 = sub i64 %v210, 4843621399236968448
-  %v212 = bitcast double %v205 to i64
-  %v213 = add i64 %v212, 134217728
-  %v214 = and i64 %v213, -268435456
-  %v215 = bitcast i64 %v214 to double
-  %v216 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double %v215) #0
-  %v217 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v216, double %v209) #0
-  %v218 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double 0x3A20000000000000) #0
-  %v219 = fcmp olt double %v218, %v217
-  %v220 = add i64 %v214, 1
-  %v221 = select i1 %v219, i64 %v220, i64 %v214
-  %v222 = fsub double -0.0, %v218
-  %v223 = fcmp olt double %v217, %v222
-  %v224 = sub i64 %v214, 1
-  %v225 = select i1 %v223, i64 %v224, i64 %v221
-  %v226 = shl i64 %v211, 52
-  %v227 = add i64 %v225, %v226
-  %v228 = bitcast double %v2 to i64
-  %v229 = and i64 %v228, -9223372036854775808
-  %v230 = or i64 %v227, %v229
-  %v231 = bitcast i64 %v230 to double
-  ret double %v231
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v100, double %v33) #0
+  %v109 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
+  %v110 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v109) #0
+  %v111 = call double @llvm.fma.f64(double %v100, double %v33, double %v110)
+  %v112 = call double @llvm.fma.f64(double %v100, double %v37, double %v111)
+  %v113 = call double @llvm.fma.f64(double %v33, double %v105, double %v112)
+  %v114 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v109, double 0x3FF8000000000000) #0
+  %v115 = fsub double -0.0, %v114
+  %v116 = call double @llvm.fma.f64(double %v109, double 0x3FF8000000000000, double %v115)
+  %v117 = call double @llvm.fma.f64(double 0x3FF8000000000000, double %v113, double %v116)
+  %v118 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double 0x4338000000000000) #0
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double 0x4338000000000000) #0
+  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double %v119) #0
+  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v117) #0
+  %v122 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v121) #0
+  %v123 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v122, double %v117) #0
+  %v124 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v121, double 0x3C0F7E1967B98112)
+  %v125 = call double @llvm.fma.f64(double %v124, double %v121, double 0x3C59844A389C17F0)
+  %v126 = call double @llvm.fma.f64(double %v125, double %v121, double 0x3CA38E8804B98066)
+  %v127 = call double @llvm.fma.f64(double %v126, double %v121, double 0x3CEC36E84225F4E4)
+  %v128 = call double @llvm.fma.f64(double %v127, double %v121, double 0x3D3314964D965E50)
+  %v129 = call double @llvm.fma.f64(double %v128, double %v121, double 0x3D78161931670913)
+  %v130 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
+  %v131 = call double @llvm.fma.f64(double %v128, double %v121, double %v130)
+  %v132 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
+  %v133 = call double @llvm.fma.f64(double %v128, double %v123, double %v132)
+  %v134 = call double @llvm.fma.f64(double %v129, double %v121, double 0x3DBC3BD650FC1EAF)
+  %v135 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
+  %v136 = call double @llvm.fma.f64(double %v129, double %v121, double %v135)
+  %v137 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
+  %v138 = call double @llvm.fma.f64(double %v129, double %v123, double %v137)
+  %v139 = call double @llvm.fma.f64(double %v121, double %v133, double %v138)
+  %v140 = call double @llvm.fma.f64(double %v134, double %v121, double 0x3DFE8CAC7351BB1C)
+  %v141 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
+  %v142 = call double @llvm.fma.f64(double %v134, double %v121, double %v141)
+  %v143 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
+  %v144 = call double @llvm.fma.f64(double %v134, double %v123, double %v143)
+  %v145 = call double @llvm.fma.f64(double %v121, double %v139, double %v144)
+  %v146 = call double @llvm.fma.f64(double %v140, double %v121, double 0x3E3E4CF5158B8ECB)
+  %v147 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
+  %v148 = call double @llvm.fma.f64(double %v140, double %v121, double %v147)
+  %v149 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
+  %v150 = call double @llvm.fma.f64(double %v140, double %v123, double %v149)
+  %v151 = call double @llvm.fma.f64(double %v121, double %v145, double %v150)
+  %v152 = call double @llvm.fma.f64(double %v146, double %v121, double 0x3E7B5253D395E7C4)
+  %v153 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
+  %v154 = call double @llvm.fma.f64(double %v146, double %v121, double %v153)
+  %v155 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
+  %v156 = call double @llvm.fma.f64(double %v146, double %v123, double %v155)
+  %v157 = call double @llvm.fma.f64(double %v121, double %v151, double %v156)
+  %v158 = call double @llvm.fma.f64(double %v152, double %v121, double 0x3EB62C0223A5C824)
+  %v159 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
+  %v160 = call double @llvm.fma.f64(double %v152, double %v121, double %v159)
+  %v161 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
+  %v162 = call double @llvm.fma.f64(double %v152, double %v123, double %v161)
+  %v163 = call double @llvm.fma.f64(double %v121, double %v157, double %v162)
+  %v164 = call double @llvm.fma.f64(double %v158, double %v121, double 0x3EEFFCBFC588B0C7)
+  %v165 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
+  %v166 = call double @llvm.fma.f64(double %v158, double %v121, double %v165)
+  %v167 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
+  %v168 = call double @llvm.fma.f64(double %v158, double %v123, double %v167)
+  %v169 = call double @llvm.fma.f64(double %v121, double %v163, double %v168)
+  %v170 = call double @llvm.fma.f64(double %v164, double %v121, double 0x3F2430912F86C787)
+  %v171 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
+  %v172 = call double @llvm.fma.f64(double %v164, double %v121, double %v171)
+  %v173 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
+  %v174 = call double @llvm.fma.f64(double %v164, double %v123, double %v173)
+  %v175 = call double @llvm.fma.f64(double %v121, double %v169, double %v174)
+  %v176 = call double @llvm.fma.f64(double %v170, double %v121, double 0x3F55D87FE78A6731)
+  %v177 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
+  %v178 = call double @llvm.fma.f64(double %v170, double %v121, double %v177)
+  %v179 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
+  %v180 = call double @llvm.fma.f64(double %v170, double %v123, double %v179)
+  %v181 = call double @llvm.fma.f64(double %v121, double %v175, double %v180)
+  %v182 = call double @llvm.fma.f64(double %v176, double %v121, double 0x3F83B2AB6FBA4E77)
+  %v183 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
+  %v184 = call double @llvm.fma.f64(double %v176, double %v121, double %v183)
+  %v185 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
+  %v186 = call double @llvm.fma.f64(double %v176, double %v123, double %v185)
+  %v187 = call double @llvm.fma.f64(double %v121, double %v181, double %v186)
+  %v188 = call double @llvm.fma.f64(double %v182, double %v121, double 0x3FAC6B08D704A0C0)
+  %v189 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
+  %v190 = call double @llvm.fma.f64(double %v182, double %v121, double %v189)
+  %v191 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
+  %v192 = call double @llvm.fma.f64(double %v182, double %v123, double %v191)
+  %v193 = call double @llvm.fma.f64(double %v121, double %v187, double %v192)
+  %v194 = call double @llvm.fma.f64(double %v188, double %v121, double 0x3FCEBFBDFF82C58F)
+  %v195 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
+  %v196 = call double @llvm.fma.f64(double %v188, double %v121, double %v195)
+  %v197 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
+  %v198 = call double @llvm.fma.f64(double %v188, double %v123, double %v197)
+  %v199 = call double @llvm.fma.f64(double %v121, double %v193, double %v198)
+  %v200 = call double @llvm.fma.f64(double %v194, double %v121, double 0x3FE62E42FEFA39EF)
+  %v201 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
+  %v202 = call double @llvm.fma.f64(double %v194, double %v121, double %v201)
+  %v203 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
+  %v204 = call double @llvm.fma.f64(double %v194, double %v123, double %v203)
+  %v205 = call double @llvm.fma.f64(double %v121, double %v199, double %v204)
+  %v206 = call double @llvm.fma.f64(double %v200, double %v121, double 0x3FF0000000000000)
+  %v207 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
+  %v208 = call double @llvm.fma.f64(double %v200, double %v121, double %v207)
+  %v209 = call double @llvm.fma.f64(double %v200, double %v123, double %v208)
+  %v210 = call double @llvm.fma.f64(double %v121, double %v205, double %v209)
+  %v211 = bitcast double %v118 to i64
+  %v212 = sub i64 %v211, 4843621399236968448
+  %v213 = bitcast double %v206 to i64
+  %v214 = add i64 %v213, 134217728
+  %v215 = and i64 %v214, -268435456
+  %v216 = bitcast i64 %v215 to double
+  %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
+  %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A20000000000000) #0
+  %v220 = fcmp olt double %v219, %v218
+  %v221 = add i64 %v215, 1
+  %v222 = select i1 %v220, i64 %v221, i64 %v215
+  %v223 = fsub double -0.0, %v219
+  %v224 = fcmp olt double %v218, %v223
+  %v225 = sub i64 %v215, 1
+  %v226 = select i1 %v224, i64 %v225, i64 %v222
+  %v227 = shl i64 %v212, 52
+  %v228 = add i64 %v226, %v227
+  %v229 = bitcast double %v2 to i64
+  %v230 = and i64 %v229, -9223372036854775808
+  %v231 = or i64 %v228, %v230
+  %v232 = bitcast i64 %v231 to double
+  ret double %v232
 }
 
 ; f64 and a rounding test, correctly rounded
@@ -10815,132 +11320,133 @@ entry:
   %v106 = call double @llvm.fma.f64(double %v39, double %v100, double %v105)
   %v107 = trunc i64 %v26 to i32
   %v108 = sitofp i32 %v107 to double
-  %v109 = call double @llvm.fma.f64(double %v101, double %v34, double %v108)
-  %v110 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double %v109) #0
-  %v111 = call double @llvm.fma.f64(double %v101, double %v34, double %v110)
-  %v112 = call double @llvm.fma.f64(double %v101, double %v38, double %v111)
-  %v113 = call double @llvm.fma.f64(double %v34, double %v106, double %v112)
-  %v114 = sitofp i32 %v2 to double
-  %v115 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v109, double %v114) #0
-  %v116 = fsub double -0.0, %v115
-  %v117 = call double @llvm.fma.f64(double %v109, double %v114, double %v116)
-  %v118 = call double @llvm.fma.f64(double %v114, double %v113, double %v117)
-  %v119 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v115, double 0x4338000000000000) #0
-  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double 0x4338000000000000) #0
-  %v121 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v115, double %v120) #0
-  %v122 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v121, double %v118) #0
-  %v123 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v121, double %v122) #0
-  %v124 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v123, double %v118) #0
-  %v125 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v122, double 0x3C0F7E1967B98112)
-  %v126 = call double @llvm.fma.f64(double %v125, double %v122, double 0x3C59844A389C17F0)
-  %v127 = call double @llvm.fma.f64(double %v126, double %v122, double 0x3CA38E8804B98066)
-  %v128 = call double @llvm.fma.f64(double %v127, double %v122, double 0x3CEC36E84225F4E4)
-  %v129 = call double @llvm.fma.f64(double %v128, double %v122, double 0x3D3314964D965E50)
-  %v130 = call double @llvm.fma.f64(double %v129, double %v122, double 0x3D78161931670913)
-  %v131 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v130) #0
-  %v132 = call double @llvm.fma.f64(double %v129, double %v122, double %v131)
-  %v133 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v132, double 0xBA02B2161C6EEEFC) #0
-  %v134 = call double @llvm.fma.f64(double %v129, double %v124, double %v133)
-  %v135 = call double @llvm.fma.f64(double %v130, double %v122, double 0x3DBC3BD650FC1EAF)
-  %v136 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v135) #0
-  %v137 = call double @llvm.fma.f64(double %v130, double %v122, double %v136)
-  %v138 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v137, double 0x3A2A9F0FC7CDD300) #0
-  %v139 = call double @llvm.fma.f64(double %v130, double %v124, double %v138)
-  %v140 = call double @llvm.fma.f64(double %v122, double %v134, double %v139)
-  %v141 = call double @llvm.fma.f64(double %v135, double %v122, double 0x3DFE8CAC7351BB1C)
-  %v142 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v141) #0
-  %v143 = call double @llvm.fma.f64(double %v135, double %v122, double %v142)
-  %v144 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v143, double 0xBA9D50799161DDD0) #0
-  %v145 = call double @llvm.fma.f64(double %v135, double %v124, double %v144)
-  %v146 = call double @llvm.fma.f64(double %v122, double %v140, double %v145)
-  %v147 = call double @llvm.fma.f64(double %v141, double %v122, double 0x3E3E4CF5158B8ECB)
-  %v148 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v147) #0
-  %v149 = call double @llvm.fma.f64(double %v141, double %v122, double %v148)
-  %v150 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v149, double 0x3AC11A63165B78B4) #0
-  %v151 = call double @llvm.fma.f64(double %v141, double %v124, double %v150)
-  %v152 = call double @llvm.fma.f64(double %v122, double %v146, double %v151)
-  %v153 = call double @llvm.fma.f64(double %v147, double %v122, double 0x3E7B5253D395E7C4)
-  %v154 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v153) #0
-  %v155 = call double @llvm.fma.f64(double %v147, double %v122, double %v154)
-  %v156 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v155, double 0xBB026812A796421C) #0
-  %v157 = call double @llvm.fma.f64(double %v147, double %v124, double %v156)
-  %v158 = call double @llvm.fma.f64(double %v122, double %v152, double %v157)
-  %v159 = call double @llvm.fma.f64(double %v153, double %v122, double 0x3EB62C0223A5C824)
-  %v160 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v159) #0
-  %v161 = call double @llvm.fma.f64(double %v153, double %v122, double %v160)
-  %v162 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v161, double 0xBB041BE28277A7C0) #0
-  %v163 = call double @llvm.fma.f64(double %v153, double %v124, double %v162)
-  %v164 = call double @llvm.fma.f64(double %v122, double %v158, double %v163)
-  %v165 = call double @llvm.fma.f64(double %v159, double %v122, double 0x3EEFFCBFC588B0C7)
-  %v166 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v165) #0
-  %v167 = call double @llvm.fma.f64(double %v159, double %v122, double %v166)
-  %v168 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v167, double 0xBB8E53B1F7C676AA) #0
-  %v169 = call double @llvm.fma.f64(double %v159, double %v124, double %v168)
-  %v170 = call double @llvm.fma.f64(double %v122, double %v164, double %v169)
-  %v171 = call double @llvm.fma.f64(double %v165, double %v122, double 0x3F2430912F86C787)
-  %v172 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v171) #0
-  %v173 = call double @llvm.fma.f64(double %v165, double %v122, double %v172)
-  %v174 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v173, double 0x3BCBD2C2FE2F5A54) #0
-  %v175 = call double @llvm.fma.f64(double %v165, double %v124, double %v174)
-  %v176 = call double @llvm.fma.f64(double %v122, double %v170, double %v175)
-  %v177 = call double @llvm.fma.f64(double %v171, double %v122, double 0x3F55D87FE78A6731)
-  %v178 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v177) #0
-  %v179 = call double @llvm.fma.f64(double %v171, double %v122, double %v178)
-  %v180 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v179, double 0x3BD0717F6B265C20) #0
-  %v181 = call double @llvm.fma.f64(double %v171, double %v124, double %v180)
-  %v182 = call double @llvm.fma.f64(double %v122, double %v176, double %v181)
-  %v183 = call double @llvm.fma.f64(double %v177, double %v122, double 0x3F83B2AB6FBA4E77)
-  %v184 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v183) #0
-  %v185 = call double @llvm.fma.f64(double %v177, double %v122, double %v184)
-  %v186 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v185, double 0x3C14E65DF04D5CB0) #0
-  %v187 = call double @llvm.fma.f64(double %v177, double %v124, double %v186)
-  %v188 = call double @llvm.fma.f64(double %v122, double %v182, double %v187)
-  %v189 = call double @llvm.fma.f64(double %v183, double %v122, double 0x3FAC6B08D704A0C0)
-  %v190 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v189) #0
-  %v191 = call double @llvm.fma.f64(double %v183, double %v122, double %v190)
-  %v192 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v191, double 0xBC4D331627513CD6) #0
-  %v193 = call double @llvm.fma.f64(double %v183, double %v124, double %v192)
-  %v194 = call double @llvm.fma.f64(double %v122, double %v188, double %v193)
-  %v195 = call double @llvm.fma.f64(double %v189, double %v122, double 0x3FCEBFBDFF82C58F)
-  %v196 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v195) #0
-  %v197 = call double @llvm.fma.f64(double %v189, double %v122, double %v196)
-  %v198 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v197, double 0xBC65E43A53E44CFA) #0
-  %v199 = call double @llvm.fma.f64(double %v189, double %v124, double %v198)
-  %v200 = call double @llvm.fma.f64(double %v122, double %v194, double %v199)
-  %v201 = call double @llvm.fma.f64(double %v195, double %v122, double 0x3FE62E42FEFA39EF)
-  %v202 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v201) #0
-  %v203 = call double @llvm.fma.f64(double %v195, double %v122, double %v202)
-  %v204 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v203, double 0x3C7ABC9E3B398040) #0
-  %v205 = call double @llvm.fma.f64(double %v195, double %v124, double %v204)
-  %v206 = call double @llvm.fma.f64(double %v122, double %v200, double %v205)
-  %v207 = call double @llvm.fma.f64(double %v201, double %v122, double 0x3FF0000000000000)
-  %v208 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v207) #0
-  %v209 = call double @llvm.fma.f64(double %v201, double %v122, double %v208)
-  %v210 = call double @llvm.fma.f64(double %v201, double %v124, double %v209)
-  %v211 = call double @llvm.fma.f64(double %v122, double %v206, double %v210)
-  %v212 = bitcast double %v119 to i64
-  %v213 = sub i64 %v212, 4843621399236968448
-  %v214 = bitcast double %v207 to i64
-  %v215 = add i64 %v214, 134217728
-  %v216 = and i64 %v215, -268435456
-  %v217 = bitcast i64 %v216 to double
-  %v218 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v207, double %v217) #0
-  %v219 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v218, double %v211) #0
-  %v220 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v207, double 0x3A20000000000000) #0
-  %v221 = fcmp olt double %v220, %v219
-  %v222 = add i64 %v216, 1
-  %v223 = select i1 %v221, i64 %v222, i64 %v216
-  %v224 = fsub double -0.0, %v220
-  %v225 = fcmp olt double %v219, %v224
-  %v226 = sub i64 %v216, 1
-  %v227 = select i1 %v225, i64 %v226, i64 %v223
-  %v228 = shl i64 %v213, 52
-  %v229 = add i64 %v227, %v228
-  %v230 = bitcast double %v3 to i64
-  %v231 = and i64 %v230, -9223372036854775808
-  %v232 = or i64 %v229, %v231
-  %v233 = bitcast i64 %v232 to double
-  ret double %v233
+  %v109 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v101, double %v34) #0
+  %v110 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double %v109) #0
+  %v111 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double %v110) #0
+  %v112 = call double @llvm.fma.f64(double %v101, double %v34, double %v111)
+  %v113 = call double @llvm.fma.f64(double %v101, double %v38, double %v112)
+  %v114 = call double @llvm.fma.f64(double %v34, double %v106, double %v113)
+  %v115 = sitofp i32 %v2 to double
+  %v116 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v110, double %v115) #0
+  %v117 = fsub double -0.0, %v116
+  %v118 = call double @llvm.fma.f64(double %v110, double %v115, double %v117)
+  %v119 = call double @llvm.fma.f64(double %v115, double %v114, double %v118)
+  %v120 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v116, double 0x4338000000000000) #0
+  %v121 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double 0x4338000000000000) #0
+  %v122 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v116, double %v121) #0
+  %v123 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v122, double %v119) #0
+  %v124 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v122, double %v123) #0
+  %v125 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v124, double %v119) #0
+  %v126 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v123, double 0x3C0F7E1967B98112)
+  %v127 = call double @llvm.fma.f64(double %v126, double %v123, double 0x3C59844A389C17F0)
+  %v128 = call double @llvm.fma.f64(double %v127, double %v123, double 0x3CA38E8804B98066)
+  %v129 = call double @llvm.fma.f64(double %v128, double %v123, double 0x3CEC36E84225F4E4)
+  %v130 = call double @llvm.fma.f64(double %v129, double %v123, double 0x3D3314964D965E50)
+  %v131 = call double @llvm.fma.f64(double %v130, double %v123, double 0x3D78161931670913)
+  %v132 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v131) #0
+  %v133 = call double @llvm.fma.f64(double %v130, double %v123, double %v132)
+  %v134 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v133, double 0xBA02B2161C6EEEFC) #0
+  %v135 = call double @llvm.fma.f64(double %v130, double %v125, double %v134)
+  %v136 = call double @llvm.fma.f64(double %v131, double %v123, double 0x3DBC3BD650FC1EAF)
+  %v137 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v136) #0
+  %v138 = call double @llvm.fma.f64(double %v131, double %v123, double %v137)
+  %v139 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v138, double 0x3A2A9F0FC7CDD300) #0
+  %v140 = call double @llvm.fma.f64(double %v131, double %v125, double %v139)
+  %v141 = call double @llvm.fma.f64(double %v123, double %v135, double %v140)
+  %v142 = call double @llvm.fma.f64(double %v136, double %v123, double 0x3DFE8CAC7351BB1C)
+  %v143 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v142) #0
+  %v144 = call double @llvm.fma.f64(double %v136, double %v123, double %v143)
+  %v145 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v144, double 0xBA9D50799161DDD0) #0
+  %v146 = call double @llvm.fma.f64(double %v136, double %v125, double %v145)
+  %v147 = call double @llvm.fma.f64(double %v123, double %v141, double %v146)
+  %v148 = call double @llvm.fma.f64(double %v142, double %v123, double 0x3E3E4CF5158B8ECB)
+  %v149 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v148) #0
+  %v150 = call double @llvm.fma.f64(double %v142, double %v123, double %v149)
+  %v151 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v150, double 0x3AC11A63165B78B4) #0
+  %v152 = call double @llvm.fma.f64(double %v142, double %v125, double %v151)
+  %v153 = call double @llvm.fma.f64(double %v123, double %v147, double %v152)
+  %v154 = call double @llvm.fma.f64(double %v148, double %v123, double 0x3E7B5253D395E7C4)
+  %v155 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v154) #0
+  %v156 = call double @llvm.fma.f64(double %v148, double %v123, double %v155)
+  %v157 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v156, double 0xBB026812A796421C) #0
+  %v158 = call double @llvm.fma.f64(double %v148, double %v125, double %v157)
+  %v159 = call double @llvm.fma.f64(double %v123, double %v153, double %v158)
+  %v160 = call double @llvm.fma.f64(double %v154, double %v123, double 0x3EB62C0223A5C824)
+  %v161 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v160) #0
+  %v162 = call double @llvm.fma.f64(double %v154, double %v123, double %v161)
+  %v163 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v162, double 0xBB041BE28277A7C0) #0
+  %v164 = call double @llvm.fma.f64(double %v154, double %v125, double %v163)
+  %v165 = call double @llvm.fma.f64(double %v123, double %v159, double %v164)
+  %v166 = call double @llvm.fma.f64(double %v160, double %v123, double 0x3EEFFCBFC588B0C7)
+  %v167 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v166) #0
+  %v168 = call double @llvm.fma.f64(double %v160, double %v123, double %v167)
+  %v169 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v168, double 0xBB8E53B1F7C676AA) #0
+  %v170 = call double @llvm.fma.f64(double %v160, double %v125, double %v169)
+  %v171 = call double @llvm.fma.f64(double %v123, double %v165, double %v170)
+  %v172 = call double @llvm.fma.f64(double %v166, double %v123, double 0x3F2430912F86C787)
+  %v173 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v172) #0
+  %v174 = call double @llvm.fma.f64(double %v166, double %v123, double %v173)
+  %v175 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v174, double 0x3BCBD2C2FE2F5A54) #0
+  %v176 = call double @llvm.fma.f64(double %v166, double %v125, double %v175)
+  %v177 = call double @llvm.fma.f64(double %v123, double %v171, double %v176)
+  %v178 = call double @llvm.fma.f64(double %v172, double %v123, double 0x3F55D87FE78A6731)
+  %v179 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v178) #0
+  %v180 = call double @llvm.fma.f64(double %v172, double %v123, double %v179)
+  %v181 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v180, double 0x3BD0717F6B265C20) #0
+  %v182 = call double @llvm.fma.f64(double %v172, double %v125, double %v181)
+  %v183 = call double @llvm.fma.f64(double %v123, double %v177, double %v182)
+  %v184 = call double @llvm.fma.f64(double %v178, double %v123, double 0x3F83B2AB6FBA4E77)
+  %v185 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v184) #0
+  %v186 = call double @llvm.fma.f64(double %v178, double %v123, double %v185)
+  %v187 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v186, double 0x3C14E65DF04D5CB0) #0
+  %v188 = call double @llvm.fma.f64(double %v178, double %v125, double %v187)
+  %v189 = call double @llvm.fma.f64(double %v123, double %v183, double %v188)
+  %v190 = call double @llvm.fma.f64(double %v184, double %v123, double 0x3FAC6B08D704A0C0)
+  %v191 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v190) #0
+  %v192 = call double @llvm.fma.f64(double %v184, double %v123, double %v191)
+  %v193 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v192, double 0xBC4D331627513CD6) #0
+  %v194 = call double @llvm.fma.f64(double %v184, double %v125, double %v193)
+  %v195 = call double @llvm.fma.f64(double %v123, double %v189, double %v194)
+  %v196 = call double @llvm.fma.f64(double %v190, double %v123, double 0x3FCEBFBDFF82C58F)
+  %v197 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v196) #0
+  %v198 = call double @llvm.fma.f64(double %v190, double %v123, double %v197)
+  %v199 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v198, double 0xBC65E43A53E44CFA) #0
+  %v200 = call double @llvm.fma.f64(double %v190, double %v125, double %v199)
+  %v201 = call double @llvm.fma.f64(double %v123, double %v195, double %v200)
+  %v202 = call double @llvm.fma.f64(double %v196, double %v123, double 0x3FE62E42FEFA39EF)
+  %v203 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v202) #0
+  %v204 = call double @llvm.fma.f64(double %v196, double %v123, double %v203)
+  %v205 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v204, double 0x3C7ABC9E3B398040) #0
+  %v206 = call double @llvm.fma.f64(double %v196, double %v125, double %v205)
+  %v207 = call double @llvm.fma.f64(double %v123, double %v201, double %v206)
+  %v208 = call double @llvm.fma.f64(double %v202, double %v123, double 0x3FF0000000000000)
+  %v209 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v208) #0
+  %v210 = call double @llvm.fma.f64(double %v202, double %v123, double %v209)
+  %v211 = call double @llvm.fma.f64(double %v202, double %v125, double %v210)
+  %v212 = call double @llvm.fma.f64(double %v123, double %v207, double %v211)
+  %v213 = bitcast double %v120 to i64
+  %v214 = sub i64 %v213, 4843621399236968448
+  %v215 = bitcast double %v208 to i64
+  %v216 = add i64 %v215, 134217728
+  %v217 = and i64 %v216, -268435456
+  %v218 = bitcast i64 %v217 to double
+  %v219 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v208, double %v218) #0
+  %v220 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v219, double %v212) #0
+  %v221 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v208, double 0x3A20000000000000) #0
+  %v222 = fcmp olt double %v221, %v220
+  %v223 = add i64 %v217, 1
+  %v224 = select i1 %v222, i64 %v223, i64 %v217
+  %v225 = fsub double -0.0, %v221
+  %v226 = fcmp olt double %v220, %v225
+  %v227 = sub i64 %v217, 1
+  %v228 = select i1 %v226, i64 %v227, i64 %v224
+  %v229 = shl i64 %v214, 52
+  %v230 = add i64 %v228, %v229
+  %v231 = bitcast double %v3 to i64
+  %v232 = and i64 %v231, -9223372036854775808
+  %v233 = or i64 %v230, %v232
+  %v234 = bitcast i64 %v233 to double
+  ret double %v234
 }
 
 ; f64 and a rounding test, correctly rounded
@@ -11174,130 +11680,131 @@ entry:
   %v104 = call double @llvm.fma.f64(double %v37, double %v98, double %v103)
   %v105 = trunc i64 %v24 to i32
   %v106 = sitofp i32 %v105 to double
-  %v107 = call double @llvm.fma.f64(double %v99, double %v32, double %v106)
-  %v108 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v106, double %v107) #0
-  %v109 = call double @llvm.fma.f64(double %v99, double %v32, double %v108)
-  %v110 = call double @llvm.fma.f64(double %v99, double %v36, double %v109)
-  %v111 = call double @llvm.fma.f64(double %v32, double %v104, double %v110)
-  %v112 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double 0x3FF0000000000000) #0
-  %v113 = fsub double -0.0, %v112
-  %v114 = call double @llvm.fma.f64(double %v107, double 0x3FF0000000000000, double %v113)
-  %v115 = call double @llvm.fma.f64(double 0x3FF0000000000000, double %v111, double %v114)
-  %v116 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v112, double 0x4338000000000000) #0
-  %v117 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v116, double 0x4338000000000000) #0
-  %v118 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v112, double %v117) #0
-  %v119 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double %v115) #0
-  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double %v119) #0
-  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v115) #0
-  %v122 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v119, double 0x3C0F7E1967B98112)
-  %v123 = call double @llvm.fma.f64(double %v122, double %v119, double 0x3C59844A389C17F0)
-  %v124 = call double @llvm.fma.f64(double %v123, double %v119, double 0x3CA38E8804B98066)
-  %v125 = call double @llvm.fma.f64(double %v124, double %v119, double 0x3CEC36E84225F4E4)
-  %v126 = call double @llvm.fma.f64(double %v125, double %v119, double 0x3D3314964D965E50)
-  %v127 = call double @llvm.fma.f64(double %v126, double %v119, double 0x3D78161931670913)
-  %v128 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v127) #0
-  %v129 = call double @llvm.fma.f64(double %v126, double %v119, double %v128)
-  %v130 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v129, double 0xBA02B2161C6EEEFC) #0
-  %v131 = call double @llvm.fma.f64(double %v126, double %v121, double %v130)
-  %v132 = call double @llvm.fma.f64(double %v127, double %v119, double 0x3DBC3BD650FC1EAF)
-  %v133 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v132) #0
-  %v134 = call double @llvm.fma.f64(double %v127, double %v119, double %v133)
-  %v135 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v134, double 0x3A2A9F0FC7CDD300) #0
-  %v136 = call double @llvm.fma.f64(double %v127, double %v121, double %v135)
-  %v137 = call double @llvm.fma.f64(double %v119, double %v131, double %v136)
-  %v138 = call double @llvm.fma.f64(double %v132, double %v119, double 0x3DFE8CAC7351BB1C)
-  %v139 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v138) #0
-  %v140 = call double @llvm.fma.f64(double %v132, double %v119, double %v139)
-  %v141 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v140, double 0xBA9D50799161DDD0) #0
-  %v142 = call double @llvm.fma.f64(double %v132, double %v121, double %v141)
-  %v143 = call double @llvm.fma.f64(double %v119, double %v137, double %v142)
-  %v144 = call double @llvm.fma.f64(double %v138, double %v119, double 0x3E3E4CF5158B8ECB)
-  %v145 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v144) #0
-  %v146 = call double @llvm.fma.f64(double %v138, double %v119, double %v145)
-  %v147 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v146, double 0x3AC11A63165B78B4) #0
-  %v148 = call double @llvm.fma.f64(double %v138, double %v121, double %v147)
-  %v149 = call double @llvm.fma.f64(double %v119, double %v143, double %v148)
-  %v150 = call double @llvm.fma.f64(double %v144, double %v119, double 0x3E7B5253D395E7C4)
-  %v151 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v150) #0
-  %v152 = call double @llvm.fma.f64(double %v144, double %v119, double %v151)
-  %v153 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v152, double 0xBB026812A796421C) #0
-  %v154 = call double @llvm.fma.f64(double %v144, double %v121, double %v153)
-  %v155 = call double @llvm.fma.f64(double %v119, double %v149, double %v154)
-  %v156 = call double @llvm.fma.f64(double %v150, double %v119, double 0x3EB62C0223A5C824)
-  %v157 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v156) #0
-  %v158 = call double @llvm.fma.f64(double %v150, double %v119, double %v157)
-  %v159 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v158, double 0xBB041BE28277A7C0) #0
-  %v160 = call double @llvm.fma.f64(double %v150, double %v121, double %v159)
-  %v161 = call double @llvm.fma.f64(double %v119, double %v155, double %v160)
-  %v162 = call double @llvm.fma.f64(double %v156, double %v119, double 0x3EEFFCBFC588B0C7)
-  %v163 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v162) #0
-  %v164 = call double @llvm.fma.f64(double %v156, double %v119, double %v163)
-  %v165 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v164, double 0xBB8E53B1F7C676AA) #0
-  %v166 = call double @llvm.fma.f64(double %v156, double %v121, double %v165)
-  %v167 = call double @llvm.fma.f64(double %v119, double %v161, double %v166)
-  %v168 = call double @llvm.fma.f64(double %v162, double %v119, double 0x3F2430912F86C787)
-  %v169 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v168) #0
-  %v170 = call double @llvm.fma.f64(double %v162, double %v119, double %v169)
-  %v171 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v170, double 0x3BCBD2C2FE2F5A54) #0
-  %v172 = call double @llvm.fma.f64(double %v162, double %v121, double %v171)
-  %v173 = call double @llvm.fma.f64(double %v119, double %v167, double %v172)
-  %v174 = call double @llvm.fma.f64(double %v168, double %v119, double 0x3F55D87FE78A6731)
-  %v175 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v174) #0
-  %v176 = call double @llvm.fma.f64(double %v168, double %v119, double %v175)
-  %v177 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v176, double 0x3BD0717F6B265C20) #0
-  %v178 = call double @llvm.fma.f64(double %v168, double %v121, double %v177)
-  %v179 = call double @llvm.fma.f64(double %v119, double %v173, double %v178)
-  %v180 = call double @llvm.fma.f64(double %v174, double %v119, double 0x3F83B2AB6FBA4E77)
-  %v181 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v180) #0
-  %v182 = call double @llvm.fma.f64(double %v174, double %v119, double %v181)
-  %v183 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v182, double 0x3C14E65DF04D5CB0) #0
-  %v184 = call double @llvm.fma.f64(double %v174, double %v121, double %v183)
-  %v185 = call double @llvm.fma.f64(double %v119, double %v179, double %v184)
-  %v186 = call double @llvm.fma.f64(double %v180, double %v119, double 0x3FAC6B08D704A0C0)
-  %v187 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v186) #0
-  %v188 = call double @llvm.fma.f64(double %v180, double %v119, double %v187)
-  %v189 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v188, double 0xBC4D331627513CD6) #0
-  %v190 = call double @llvm.fma.f64(double %v180, double %v121, double %v189)
-  %v191 = call double @llvm.fma.f64(double %v119, double %v185, double %v190)
-  %v192 = call double @llvm.fma.f64(double %v186, double %v119, double 0x3FCEBFBDFF82C58F)
-  %v193 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v192) #0
-  %v194 = call double @llvm.fma.f64(double %v186, double %v119, double %v193)
-  %v195 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v194, double 0xBC65E43A53E44CFA) #0
-  %v196 = call double @llvm.fma.f64(double %v186, double %v121, double %v195)
-  %v197 = call double @llvm.fma.f64(double %v119, double %v191, double %v196)
-  %v198 = call double @llvm.fma.f64(double %v192, double %v119, double 0x3FE62E42FEFA39EF)
-  %v199 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v198) #0
-  %v200 = call double @llvm.fma.f64(double %v192, double %v119, double %v199)
-  %v201 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v200, double 0x3C7ABC9E3B398040) #0
-  %v202 = call double @llvm.fma.f64(double %v192, double %v121, double %v201)
-  %v203 = call double @llvm.fma.f64(double %v119, double %v197, double %v202)
-  %v204 = call double @llvm.fma.f64(double %v198, double %v119, double 0x3FF0000000000000)
-  %v205 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v204) #0
-  %v206 = call double @llvm.fma.f64(double %v198, double %v119, double %v205)
-  %v207 = call double @llvm.fma.f64(double %v198, double %v121, double %v206)
-  %v208 = call double @llvm.fma.f64(double %v119, double %v203, double %v207)
-  %v209 = bitcast double %v116 to i64
-  %v210 = sub i64 %v209, 4843621399236968448
-  %v211 = bitcast double %v204 to i64
-  %v212 = add i64 %v211, 134217728
-  %v213 = and i64 %v212, -268435456
-  %v214 = bitcast i64 %v213 to double
-  %v215 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v204, double %v214) #0
-  %v216 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v215, double %v208) #0
-  %v217 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v204, double 0x3A20000000000000) #0
-  %v218 = fcmp olt double %v217, %v216
-  %v219 = add i64 %v213, 1
-  %v220 = select i1 %v218, i64 %v219, i64 %v213
-  %v221 = fsub double -0.0, %v217
-  %v222 = fcmp olt double %v216, %v221
-  %v223 = sub i64 %v213, 1
-  %v224 = select i1 %v222, i64 %v223, i64 %v220
-  %v225 = shl i64 %v210, 52
-  %v226 = add i64 %v224, %v225
-  %v227 = and i64 %v2, -9223372036854775808
-  %v228 = or i64 %v226, %v227
-  %v229 = bitcast i64 %v228 to double
-  ret double %v229
+  %v107 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v99, double %v32) #0
+  %v108 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v106, double %v107) #0
+  %v109 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v106, double %v108) #0
+  %v110 = call double @llvm.fma.f64(double %v99, double %v32, double %v109)
+  %v111 = call double @llvm.fma.f64(double %v99, double %v36, double %v110)
+  %v112 = call double @llvm.fma.f64(double %v32, double %v104, double %v111)
+  %v113 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double 0x3FF0000000000000) #0
+  %v114 = fsub double -0.0, %v113
+  %v115 = call double @llvm.fma.f64(double %v108, double 0x3FF0000000000000, double %v114)
+  %v116 = call double @llvm.fma.f64(double 0x3FF0000000000000, double %v112, double %v115)
+  %v117 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double 0x4338000000000000) #0
+  %v118 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v117, double 0x4338000000000000) #0
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double %v118) #0
+  %v120 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v116) #0
+  %v121 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v120) #0
+  %v122 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v121, double %v116) #0
+  %v123 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v120, double 0x3C0F7E1967B98112)
+  %v124 = call double @llvm.fma.f64(double %v123, double %v120, double 0x3C59844A389C17F0)
+  %v125 = call double @llvm.fma.f64(double %v124, double %v120, double 0x3CA38E8804B98066)
+  %v126 = call double @llvm.fma.f64(double %v125, double %v120, double 0x3CEC36E84225F4E4)
+  %v127 = call double @llvm.fma.f64(double %v126, double %v120, double 0x3D3314964D965E50)
+  %v128 = call double @llvm.fma.f64(double %v127, double %v120, double 0x3D78161931670913)
+  %v129 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v128) #0
+  %v130 = call double @llvm.fma.f64(double %v127, double %v120, double %v129)
+  %v131 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v130, double 0xBA02B2161C6EEEFC) #0
+  %v132 = call double @llvm.fma.f64(double %v127, double %v122, double %v131)
+  %v133 = call double @llvm.fma.f64(double %v128, double %v120, double 0x3DBC3BD650FC1EAF)
+  %v134 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v133) #0
+  %v135 = call double @llvm.fma.f64(double %v128, double %v120, double %v134)
+  %v136 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v135, double 0x3A2A9F0FC7CDD300) #0
+  %v137 = call double @llvm.fma.f64(double %v128, double %v122, double %v136)
+  %v138 = call double @llvm.fma.f64(double %v120, double %v132, double %v137)
+  %v139 = call double @llvm.fma.f64(double %v133, double %v120, double 0x3DFE8CAC7351BB1C)
+  %v140 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v139) #0
+  %v141 = call double @llvm.fma.f64(double %v133, double %v120, double %v140)
+  %v142 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v141, double 0xBA9D50799161DDD0) #0
+  %v143 = call double @llvm.fma.f64(double %v133, double %v122, double %v142)
+  %v144 = call double @llvm.fma.f64(double %v120, double %v138, double %v143)
+  %v145 = call double @llvm.fma.f64(double %v139, double %v120, double 0x3E3E4CF5158B8ECB)
+  %v146 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v145) #0
+  %v147 = call double @llvm.fma.f64(double %v139, double %v120, double %v146)
+  %v148 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v147, double 0x3AC11A63165B78B4) #0
+  %v149 = call double @llvm.fma.f64(double %v139, double %v122, double %v148)
+  %v150 = call double @llvm.fma.f64(double %v120, double %v144, double %v149)
+  %v151 = call double @llvm.fma.f64(double %v145, double %v120, double 0x3E7B5253D395E7C4)
+  %v152 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v151) #0
+  %v153 = call double @llvm.fma.f64(double %v145, double %v120, double %v152)
+  %v154 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v153, double 0xBB026812A796421C) #0
+  %v155 = call double @llvm.fma.f64(double %v145, double %v122, double %v154)
+  %v156 = call double @llvm.fma.f64(double %v120, double %v150, double %v155)
+  %v157 = call double @llvm.fma.f64(double %v151, double %v120, double 0x3EB62C0223A5C824)
+  %v158 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v157) #0
+  %v159 = call double @llvm.fma.f64(double %v151, double %v120, double %v158)
+  %v160 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v159, double 0xBB041BE28277A7C0) #0
+  %v161 = call double @llvm.fma.f64(double %v151, double %v122, double %v160)
+  %v162 = call double @llvm.fma.f64(double %v120, double %v156, double %v161)
+  %v163 = call double @llvm.fma.f64(double %v157, double %v120, double 0x3EEFFCBFC588B0C7)
+  %v164 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v163) #0
+  %v165 = call double @llvm.fma.f64(double %v157, double %v120, double %v164)
+  %v166 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v165, double 0xBB8E53B1F7C676AA) #0
+  %v167 = call double @llvm.fma.f64(double %v157, double %v122, double %v166)
+  %v168 = call double @llvm.fma.f64(double %v120, double %v162, double %v167)
+  %v169 = call double @llvm.fma.f64(double %v163, double %v120, double 0x3F2430912F86C787)
+  %v170 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v169) #0
+  %v171 = call double @llvm.fma.f64(double %v163, double %v120, double %v170)
+  %v172 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v171, double 0x3BCBD2C2FE2F5A54) #0
+  %v173 = call double @llvm.fma.f64(double %v163, double %v122, double %v172)
+  %v174 = call double @llvm.fma.f64(double %v120, double %v168, double %v173)
+  %v175 = call double @llvm.fma.f64(double %v169, double %v120, double 0x3F55D87FE78A6731)
+  %v176 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v175) #0
+  %v177 = call double @llvm.fma.f64(double %v169, double %v120, double %v176)
+  %v178 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v177, double 0x3BD0717F6B265C20) #0
+  %v179 = call double @llvm.fma.f64(double %v169, double %v122, double %v178)
+  %v180 = call double @llvm.fma.f64(double %v120, double %v174, double %v179)
+  %v181 = call double @llvm.fma.f64(double %v175, double %v120, double 0x3F83B2AB6FBA4E77)
+  %v182 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v181) #0
+  %v183 = call double @llvm.fma.f64(double %v175, double %v120, double %v182)
+  %v184 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v183, double 0x3C14E65DF04D5CB0) #0
+  %v185 = call double @llvm.fma.f64(double %v175, double %v122, double %v184)
+  %v186 = call double @llvm.fma.f64(double %v120, double %v180, double %v185)
+  %v187 = call double @llvm.fma.f64(double %v181, double %v120, double 0x3FAC6B08D704A0C0)
+  %v188 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v187) #0
+  %v189 = call double @llvm.fma.f64(double %v181, double %v120, double %v188)
+  %v190 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v189, double 0xBC4D331627513CD6) #0
+  %v191 = call double @llvm.fma.f64(double %v181, double %v122, double %v190)
+  %v192 = call double @llvm.fma.f64(double %v120, double %v186, double %v191)
+  %v193 = call double @llvm.fma.f64(double %v187, double %v120, double 0x3FCEBFBDFF82C58F)
+  %v194 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v193) #0
+  %v195 = call double @llvm.fma.f64(double %v187, double %v120, double %v194)
+  %v196 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v195, double 0xBC65E43A53E44CFA) #0
+  %v197 = call double @llvm.fma.f64(double %v187, double %v122, double %v196)
+  %v198 = call double @llvm.fma.f64(double %v120, double %v192, double %v197)
+  %v199 = call double @llvm.fma.f64(double %v193, double %v120, double 0x3FE62E42FEFA39EF)
+  %v200 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v199) #0
+  %v201 = call double @llvm.fma.f64(double %v193, double %v120, double %v200)
+  %v202 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v201, double 0x3C7ABC9E3B398040) #0
+  %v203 = call double @llvm.fma.f64(double %v193, double %v122, double %v202)
+  %v204 = call double @llvm.fma.f64(double %v120, double %v198, double %v203)
+  %v205 = call double @llvm.fma.f64(double %v199, double %v120, double 0x3FF0000000000000)
+  %v206 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v205) #0
+  %v207 = call double @llvm.fma.f64(double %v199, double %v120, double %v206)
+  %v208 = call double @llvm.fma.f64(double %v199, double %v122, double %v207)
+  %v209 = call double @llvm.fma.f64(double %v120, double %v204, double %v208)
+  %v210 = bitcast double %v117 to i64
+  %v211 = sub i64 %v210, 4843621399236968448
+  %v212 = bitcast double %v205 to i64
+  %v213 = add i64 %v212, 134217728
+  %v214 = and i64 %v213, -268435456
+  %v215 = bitcast i64 %v214 to double
+  %v216 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double %v215) #0
+  %v217 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v216, double %v209) #0
+  %v218 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double 0x3A20000000000000) #0
+  %v219 = fcmp olt double %v218, %v217
+  %v220 = add i64 %v214, 1
+  %v221 = select i1 %v219, i64 %v220, i64 %v214
+  %v222 = fsub double -0.0, %v218
+  %v223 = fcmp olt double %v217, %v222
+  %v224 = sub i64 %v214, 1
+  %v225 = select i1 %v223, i64 %v224, i64 %v221
+  %v226 = shl i64 %v211, 52
+  %v227 = add i64 %v225, %v226
+  %v228 = and i64 %v2, -9223372036854775808
+  %v229 = or i64 %v227, %v228
+  %v230 = bitcast i64 %v229 to double
+  ret double %v230
 }
 
 ; f64 and a rounding test, correctly rounded
@@ -11433,131 +11940,132 @@ entry:
   %v105 = call double @llvm.fma.f64(double %v38, double %v99, double %v104)
   %v106 = trunc i64 %v25 to i32
   %v107 = sitofp i32 %v106 to double
-  %v108 = call double @llvm.fma.f64(double %v100, double %v33, double %v107)
-  %v109 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
-  %v110 = call double @llvm.fma.f64(double %v100, double %v33, double %v109)
-  %v111 = call double @llvm.fma.f64(double %v100, double %v37, double %v110)
-  %v112 = call double @llvm.fma.f64(double %v33, double %v105, double %v111)
-  %v113 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double 0x4008000000000000) #0
-  %v114 = fsub double -0.0, %v113
-  %v115 = call double @llvm.fma.f64(double %v108, double 0x4008000000000000, double %v114)
-  %v116 = call double @llvm.fma.f64(double 0x4008000000000000, double %v112, double %v115)
-  %v117 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double 0x4338000000000000) #0
-  %v118 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v117, double 0x4338000000000000) #0
-  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double %v118) #0
-  %v120 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v116) #0
-  %v121 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v120) #0
-  %v122 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v121, double %v116) #0
-  %v123 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v120, double 0x3C0F7E1967B98112)
-  %v124 = call double @llvm.fma.f64(double %v123, double %v120, double 0x3C59844A389C17F0)
-  %v125 = call double @llvm.fma.f64(double %v124, double %v120, double 0x3CA38E8804B98066)
-  %v126 = call double @llvm.fma.f64(double %v125, double %v120, double 0x3CEC36E84225F4E4)
-  %v127 = call double @llvm.fma.f64(double %v126, double %v120, double 0x3D3314964D965E50)
-  %v128 = call double @llvm.fma.f64(double %v127, double %v120, double 0x3D78161931670913)
-  %v129 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v128) #0
-  %v130 = call double @llvm.fma.f64(double %v127, double %v120, double %v129)
-  %v131 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v130, double 0xBA02B2161C6EEEFC) #0
-  %v132 = call double @llvm.fma.f64(double %v127, double %v122, double %v131)
-  %v133 = call double @llvm.fma.f64(double %v128, double %v120, double 0x3DBC3BD650FC1EAF)
-  %v134 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v133) #0
-  %v135 = call double @llvm.fma.f64(double %v128, double %v120, double %v134)
-  %v136 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v135, double 0x3A2A9F0FC7CDD300) #0
-  %v137 = call double @llvm.fma.f64(double %v128, double %v122, double %v136)
-  %v138 = call double @llvm.fma.f64(double %v120, double %v132, double %v137)
-  %v139 = call double @llvm.fma.f64(double %v133, double %v120, double 0x3DFE8CAC7351BB1C)
-  %v140 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v139) #0
-  %v141 = call double @llvm.fma.f64(double %v133, double %v120, double %v140)
-  %v142 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v141, double 0xBA9D50799161DDD0) #0
-  %v143 = call double @llvm.fma.f64(double %v133, double %v122, double %v142)
-  %v144 = call double @llvm.fma.f64(double %v120, double %v138, double %v143)
-  %v145 = call double @llvm.fma.f64(double %v139, double %v120, double 0x3E3E4CF5158B8ECB)
-  %v146 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v145) #0
-  %v147 = call double @llvm.fma.f64(double %v139, double %v120, double %v146)
-  %v148 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v147, double 0x3AC11A63165B78B4) #0
-  %v149 = call double @llvm.fma.f64(double %v139, double %v122, double %v148)
-  %v150 = call double @llvm.fma.f64(double %v120, double %v144, double %v149)
-  %v151 = call double @llvm.fma.f64(double %v145, double %v120, double 0x3E7B5253D395E7C4)
-  %v152 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v151) #0
-  %v153 = call double @llvm.fma.f64(double %v145, double %v120, double %v152)
-  %v154 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v153, double 0xBB026812A796421C) #0
-  %v155 = call double @llvm.fma.f64(double %v145, double %v122, double %v154)
-  %v156 = call double @llvm.fma.f64(double %v120, double %v150, double %v155)
-  %v157 = call double @llvm.fma.f64(double %v151, double %v120, double 0x3EB62C0223A5C824)
-  %v158 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v157) #0
-  %v159 = call double @llvm.fma.f64(double %v151, double %v120, double %v158)
-  %v160 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v159, double 0xBB041BE28277A7C0) #0
-  %v161 = call double @llvm.fma.f64(double %v151, double %v122, double %v160)
-  %v162 = call double @llvm.fma.f64(double %v120, double %v156, double %v161)
-  %v163 = call double @llvm.fma.f64(double %v157, double %v120, double 0x3EEFFCBFC588B0C7)
-  %v164 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v163) #0
-  %v165 = call double @llvm.fma.f64(double %v157, double %v120, double %v164)
-  %v166 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v165, double 0xBB8E53B1F7C676AA) #0
-  %v167 = call double @llvm.fma.f64(double %v157, double %v122, double %v166)
-  %v168 = call double @llvm.fma.f64(double %v120, double %v162, double %v167)
-  %v169 = call double @llvm.fma.f64(double %v163, double %v120, double 0x3F2430912F86C787)
-  %v170 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v169) #0
-  %v171 = call double @llvm.fma.f64(double %v163, double %v120, double %v170)
-  %v172 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v171, double 0x3BCBD2C2FE2F5A54) #0
-  %v173 = call double @llvm.fma.f64(double %v163, double %v122, double %v172)
-  %v174 = call double @llvm.fma.f64(double %v120, double %v168, double %v173)
-  %v175 = call double @llvm.fma.f64(double %v169, double %v120, double 0x3F55D87FE78A6731)
-  %v176 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v175) #0
-  %v177 = call double @llvm.fma.f64(double %v169, double %v120, double %v176)
-  %v178 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v177, double 0x3BD0717F6B265C20) #0
-  %v179 = call double @llvm.fma.f64(double %v169, double %v122, double %v178)
-  %v180 = call double @llvm.fma.f64(double %v120, double %v174, double %v179)
-  %v181 = call double @llvm.fma.f64(double %v175, double %v120, double 0x3F83B2AB6FBA4E77)
-  %v182 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v181) #0
-  %v183 = call double @llvm.fma.f64(double %v175, double %v120, double %v182)
-  %v184 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v183, double 0x3C14E65DF04D5CB0) #0
-  %v185 = call double @llvm.fma.f64(double %v175, double %v122, double %v184)
-  %v186 = call double @llvm.fma.f64(double %v120, double %v180, double %v185)
-  %v187 = call double @llvm.fma.f64(double %v181, double %v120, double 0x3FAC6B08D704A0C0)
-  %v188 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v187) #0
-  %v189 = call double @llvm.fma.f64(double %v181, double %v120, double %v188)
-  %v190 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v189, double 0xBC4D331627513CD6) #0
-  %v191 = call double @llvm.fma.f64(double %v181, double %v122, double %v190)
-  %v192 = call double @llvm.fma.f64(double %v120, double %v186, double %v191)
-  %v193 = call double @llvm.fma.f64(double %v187, double %v120, double 0x3FCEBFBDFF82C58F)
-  %v194 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v193) #0
-  %v195 = call double @llvm.fma.f64(double %v187, double %v120, double %v194)
-  %v196 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v195, double 0xBC65E43A53E44CFA) #0
-  %v197 = call double @llvm.fma.f64(double %v187, double %v122, double %v196)
-  %v198 = call double @llvm.fma.f64(double %v120, double %v192, double %v197)
-  %v199 = call double @llvm.fma.f64(double %v193, double %v120, double 0x3FE62E42FEFA39EF)
-  %v200 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v199) #0
-  %v201 = call double @llvm.fma.f64(double %v193, double %v120, double %v200)
-  %v202 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v201, double 0x3C7ABC9E3B398040) #0
-  %v203 = call double @llvm.fma.f64(double %v193, double %v122, double %v202)
-  %v204 = call double @llvm.fma.f64(double %v120, double %v198, double %v203)
-  %v205 = call double @llvm.fma.f64(double %v199, double %v120, double 0x3FF0000000000000)
-  %v206 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v205) #0
-  %v207 = call double @llvm.fma.f64(double %v199, double %v120, double %v206)
-  %v208 = call double @llvm.fma.f64(double %v199, double %v122, double %v207)
-  %v209 = call double @llvm.fma.f64(double %v120, double %v204, double %v208)
-  %v210 = bitcast double %v117 to i64
-  %v211 = sub i64 %v210, 4843621399236968448
-  %v212 = bitcast double %v205 to i64
-  %v213 = add i64 %v212, 134217728
-  %v214 = and i64 %v213, -268435456
-  %v215 = bitcast i64 %v214 to double
-  %v216 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double %v215) #0
-  %v217 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v216, double %v209) #0
-  %v218 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double 0x3A20000000000000) #0
-  %v219 = fcmp olt double %v218, %v217
-  %v220 = add i64 %v214, 1
-  %v221 = select i1 %v219, i64 %v220, i64 %v214
-  %v222 = fsub double -0.0, %v218
-  %v223 = fcmp olt double %v217, %v222
-  %v224 = sub i64 %v214, 1
-  %v225 = select i1 %v223, i64 %v224, i64 %v221
-  %v226 = shl i64 %v211, 52
-  %v227 = add i64 %v225, %v226
-  %v228 = bitcast double %v2 to i64
-  %v229 = and i64 %v228, -9223372036854775808
-  %v230 = or i64 %v227, %v229
-  %v231 = bitcast i64 %v230 to double
-  ret double %v231
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v100, double %v33) #0
+  %v109 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
+  %v110 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v109) #0
+  %v111 = call double @llvm.fma.f64(double %v100, double %v33, double %v110)
+  %v112 = call double @llvm.fma.f64(double %v100, double %v37, double %v111)
+  %v113 = call double @llvm.fma.f64(double %v33, double %v105, double %v112)
+  %v114 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v109, double 0x4008000000000000) #0
+  %v115 = fsub double -0.0, %v114
+  %v116 = call double @llvm.fma.f64(double %v109, double 0x4008000000000000, double %v115)
+  %v117 = call double @llvm.fma.f64(double 0x4008000000000000, double %v113, double %v116)
+  %v118 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double 0x4338000000000000) #0
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double 0x4338000000000000) #0
+  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double %v119) #0
+  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v117) #0
+  %v122 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v121) #0
+  %v123 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v122, double %v117) #0
+  %v124 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v121, double 0x3C0F7E1967B98112)
+  %v125 = call double @llvm.fma.f64(double %v124, double %v121, double 0x3C59844A389C17F0)
+  %v126 = call double @llvm.fma.f64(double %v125, double %v121, double 0x3CA38E8804B98066)
+  %v127 = call double @llvm.fma.f64(double %v126, double %v121, double 0x3CEC36E84225F4E4)
+  %v128 = call double @llvm.fma.f64(double %v127, double %v121, double 0x3D3314964D965E50)
+  %v129 = call double @llvm.fma.f64(double %v128, double %v121, double 0x3D78161931670913)
+  %v130 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
+  %v131 = call double @llvm.fma.f64(double %v128, double %v121, double %v130)
+  %v132 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
+  %v133 = call double @llvm.fma.f64(double %v128, double %v123, double %v132)
+  %v134 = call double @llvm.fma.f64(double %v129, double %v121, double 0x3DBC3BD650FC1EAF)
+  %v135 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
+  %v136 = call double @llvm.fma.f64(double %v129, double %v121, double %v135)
+  %v137 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
+  %v138 = call double @llvm.fma.f64(double %v129, double %v123, double %v137)
+  %v139 = call double @llvm.fma.f64(double %v121, double %v133, double %v138)
+  %v140 = call double @llvm.fma.f64(double %v134, double %v121, double 0x3DFE8CAC7351BB1C)
+  %v141 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
+  %v142 = call double @llvm.fma.f64(double %v134, double %v121, double %v141)
+  %v143 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
+  %v144 = call double @llvm.fma.f64(double %v134, double %v123, double %v143)
+  %v145 = call double @llvm.fma.f64(double %v121, double %v139, double %v144)
+  %v146 = call double @llvm.fma.f64(double %v140, double %v121, double 0x3E3E4CF5158B8ECB)
+  %v147 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
+  %v148 = call double @llvm.fma.f64(double %v140, double %v121, double %v147)
+  %v149 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
+  %v150 = call double @llvm.fma.f64(double %v140, double %v123, double %v149)
+  %v151 = call double @llvm.fma.f64(double %v121, double %v145, double %v150)
+  %v152 = call double @llvm.fma.f64(double %v146, double %v121, double 0x3E7B5253D395E7C4)
+  %v153 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
+  %v154 = call double @llvm.fma.f64(double %v146, double %v121, double %v153)
+  %v155 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
+  %v156 = call double @llvm.fma.f64(double %v146, double %v123, double %v155)
+  %v157 = call double @llvm.fma.f64(double %v121, double %v151, double %v156)
+  %v158 = call double @llvm.fma.f64(double %v152, double %v121, double 0x3EB62C0223A5C824)
+  %v159 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
+  %v160 = call double @llvm.fma.f64(double %v152, double %v121, double %v159)
+  %v161 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
+  %v162 = call double @llvm.fma.f64(double %v152, double %v123, double %v161)
+  %v163 = call double @llvm.fma.f64(double %v121, double %v157, double %v162)
+  %v164 = call double @llvm.fma.f64(double %v158, double %v121, double 0x3EEFFCBFC588B0C7)
+  %v165 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
+  %v166 = call double @llvm.fma.f64(double %v158, double %v121, double %v165)
+  %v167 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
+  %v168 = call double @llvm.fma.f64(double %v158, double %v123, double %v167)
+  %v169 = call double @llvm.fma.f64(double %v121, double %v163, double %v168)
+  %v170 = call double @llvm.fma.f64(double %v164, double %v121, double 0x3F2430912F86C787)
+  %v171 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
+  %v172 = call double @llvm.fma.f64(double %v164, double %v121, double %v171)
+  %v173 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
+  %v174 = call double @llvm.fma.f64(double %v164, double %v123, double %v173)
+  %v175 = call double @llvm.fma.f64(double %v121, double %v169, double %v174)
+  %v176 = call double @llvm.fma.f64(double %v170, double %v121, double 0x3F55D87FE78A6731)
+  %v177 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
+  %v178 = call double @llvm.fma.f64(double %v170, double %v121, double %v177)
+  %v179 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
+  %v180 = call double @llvm.fma.f64(double %v170, double %v123, double %v179)
+  %v181 = call double @llvm.fma.f64(double %v121, double %v175, double %v180)
+  %v182 = call double @llvm.fma.f64(double %v176, double %v121, double 0x3F83B2AB6FBA4E77)
+  %v183 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
+  %v184 = call double @llvm.fma.f64(double %v176, double %v121, double %v183)
+  %v185 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
+  %v186 = call double @llvm.fma.f64(double %v176, double %v123, double %v185)
+  %v187 = call double @llvm.fma.f64(double %v121, double %v181, double %v186)
+  %v188 = call double @llvm.fma.f64(double %v182, double %v121, double 0x3FAC6B08D704A0C0)
+  %v189 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
+  %v190 = call double @llvm.fma.f64(double %v182, double %v121, double %v189)
+  %v191 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
+  %v192 = call double @llvm.fma.f64(double %v182, double %v123, double %v191)
+  %v193 = call double @llvm.fma.f64(double %v121, double %v187, double %v192)
+  %v194 = call double @llvm.fma.f64(double %v188, double %v121, double 0x3FCEBFBDFF82C58F)
+  %v195 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
+  %v196 = call double @llvm.fma.f64(double %v188, double %v121, double %v195)
+  %v197 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
+  %v198 = call double @llvm.fma.f64(double %v188, double %v123, double %v197)
+  %v199 = call double @llvm.fma.f64(double %v121, double %v193, double %v198)
+  %v200 = call double @llvm.fma.f64(double %v194, double %v121, double 0x3FE62E42FEFA39EF)
+  %v201 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
+  %v202 = call double @llvm.fma.f64(double %v194, double %v121, double %v201)
+  %v203 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
+  %v204 = call double @llvm.fma.f64(double %v194, double %v123, double %v203)
+  %v205 = call double @llvm.fma.f64(double %v121, double %v199, double %v204)
+  %v206 = call double @llvm.fma.f64(double %v200, double %v121, double 0x3FF0000000000000)
+  %v207 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
+  %v208 = call double @llvm.fma.f64(double %v200, double %v121, double %v207)
+  %v209 = call double @llvm.fma.f64(double %v200, double %v123, double %v208)
+  %v210 = call double @llvm.fma.f64(double %v121, double %v205, double %v209)
+  %v211 = bitcast double %v118 to i64
+  %v212 = sub i64 %v211, 4843621399236968448
+  %v213 = bitcast double %v206 to i64
+  %v214 = add i64 %v213, 134217728
+  %v215 = and i64 %v214, -268435456
+  %v216 = bitcast i64 %v215 to double
+  %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
+  %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A20000000000000) #0
+  %v220 = fcmp olt double %v219, %v218
+  %v221 = add i64 %v215, 1
+  %v222 = select i1 %v220, i64 %v221, i64 %v215
+  %v223 = fsub double -0.0, %v219
+  %v224 = fcmp olt double %v218, %v223
+  %v225 = sub i64 %v215, 1
+  %v226 = select i1 %v224, i64 %v225, i64 %v222
+  %v227 = shl i64 %v212, 52
+  %v228 = add i64 %v226, %v227
+  %v229 = bitcast double %v2 to i64
+  %v230 = and i64 %v229, -9223372036854775808
+  %v231 = or i64 %v228, %v230
+  %v232 = bitcast i64 %v231 to double
+  ret double %v232
 }
 
 ; f64 and a rounding test, correctly rounded
@@ -11699,131 +12207,132 @@ entry:
   %v105 = call double @llvm.fma.f64(double %v38, double %v99, double %v104)
   %v106 = trunc i64 %v25 to i32
   %v107 = sitofp i32 %v106 to double
-  %v108 = call double @llvm.fma.f64(double %v100, double %v33, double %v107)
-  %v109 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
-  %v110 = call double @llvm.fma.f64(double %v100, double %v33, double %v109)
-  %v111 = call double @llvm.fma.f64(double %v100, double %v37, double %v110)
-  %v112 = call double @llvm.fma.f64(double %v33, double %v105, double %v111)
-  %v113 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double 0x4010000000000000) #0
-  %v114 = fsub double -0.0, %v113
-  %v115 = call double @llvm.fma.f64(double %v108, double 0x4010000000000000, double %v114)
-  %v116 = call double @llvm.fma.f64(double 0x4010000000000000, double %v112, double %v115)
-  %v117 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double 0x4338000000000000) #0
-  %v118 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v117, double 0x4338000000000000) #0
-  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double %v118) #0
-  %v120 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v116) #0
-  %v121 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v120) #0
-  %v122 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v121, double %v116) #0
-  %v123 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v120, double 0x3C0F7E1967B98112)
-  %v124 = call double @llvm.fma.f64(double %v123, double %v120, double 0x3C59844A389C17F0)
-  %v125 = call double @llvm.fma.f64(double %v124, double %v120, double 0x3CA38E8804B98066)
-  %v126 = call double @llvm.fma.f64(double %v125, double %v120, double 0x3CEC36E84225F4E4)
-  %v127 = call double @llvm.fma.f64(double %v126, double %v120, double 0x3D3314964D965E50)
-  %v128 = call double @llvm.fma.f64(double %v127, double %v120, double 0x3D78161931670913)
-  %v129 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v128) #0
-  %v130 = call double @llvm.fma.f64(double %v127, double %v120, double %v129)
-  %v131 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v130, double 0xBA02B2161C6EEEFC) #0
-  %v132 = call double @llvm.fma.f64(double %v127, double %v122, double %v131)
-  %v133 = call double @llvm.fma.f64(double %v128, double %v120, double 0x3DBC3BD650FC1EAF)
-  %v134 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v133) #0
-  %v135 = call double @llvm.fma.f64(double %v128, double %v120, double %v134)
-  %v136 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v135, double 0x3A2A9F0FC7CDD300) #0
-  %v137 = call double @llvm.fma.f64(double %v128, double %v122, double %v136)
-  %v138 = call double @llvm.fma.f64(double %v120, double %v132, double %v137)
-  %v139 = call double @llvm.fma.f64(double %v133, double %v120, double 0x3DFE8CAC7351BB1C)
-  %v140 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v139) #0
-  %v141 = call double @llvm.fma.f64(double %v133, double %v120, double %v140)
-  %v142 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v141, double 0xBA9D50799161DDD0) #0
-  %v143 = call double @llvm.fma.f64(double %v133, double %v122, double %v142)
-  %v144 = call double @llvm.fma.f64(double %v120, double %v138, double %v143)
-  %v145 = call double @llvm.fma.f64(double %v139, double %v120, double 0x3E3E4CF5158B8ECB)
-  %v146 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v145) #0
-  %v147 = call double @llvm.fma.f64(double %v139, double %v120, double %v146)
-  %v148 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v147, double 0x3AC11A63165B78B4) #0
-  %v149 = call double @llvm.fma.f64(double %v139, double %v122, double %v148)
-  %v150 = call double @llvm.fma.f64(double %v120, double %v144, double %v149)
-  %v151 = call double @llvm.fma.f64(double %v145, double %v120, double 0x3E7B5253D395E7C4)
-  %v152 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v151) #0
-  %v153 = call double @llvm.fma.f64(double %v145, double %v120, double %v152)
-  %v154 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v153, double 0xBB026812A796421C) #0
-  %v155 = call double @llvm.fma.f64(double %v145, double %v122, double %v154)
-  %v156 = call double @llvm.fma.f64(double %v120, double %v150, double %v155)
-  %v157 = call double @llvm.fma.f64(double %v151, double %v120, double 0x3EB62C0223A5C824)
-  %v158 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v157) #0
-  %v159 = call double @llvm.fma.f64(double %v151, double %v120, double %v158)
-  %v160 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v159, double 0xBB041BE28277A7C0) #0
-  %v161 = call double @llvm.fma.f64(double %v151, double %v122, double %v160)
-  %v162 = call double @llvm.fma.f64(double %v120, double %v156, double %v161)
-  %v163 = call double @llvm.fma.f64(double %v157, double %v120, double 0x3EEFFCBFC588B0C7)
-  %v164 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v163) #0
-  %v165 = call double @llvm.fma.f64(double %v157, double %v120, double %v164)
-  %v166 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v165, double 0xBB8E53B1F7C676AA) #0
-  %v167 = call double @llvm.fma.f64(double %v157, double %v122, double %v166)
-  %v168 = call double @llvm.fma.f64(double %v120, double %v162, double %v167)
-  %v169 = call double @llvm.fma.f64(double %v163, double %v120, double 0x3F2430912F86C787)
-  %v170 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v169) #0
-  %v171 = call double @llvm.fma.f64(double %v163, double %v120, double %v170)
-  %v172 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v171, double 0x3BCBD2C2FE2F5A54) #0
-  %v173 = call double @llvm.fma.f64(double %v163, double %v122, double %v172)
-  %v174 = call double @llvm.fma.f64(double %v120, double %v168, double %v173)
-  %v175 = call double @llvm.fma.f64(double %v169, double %v120, double 0x3F55D87FE78A6731)
-  %v176 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v175) #0
-  %v177 = call double @llvm.fma.f64(double %v169, double %v120, double %v176)
-  %v178 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v177, double 0x3BD0717F6B265C20) #0
-  %v179 = call double @llvm.fma.f64(double %v169, double %v122, double %v178)
-  %v180 = call double @llvm.fma.f64(double %v120, double %v174, double %v179)
-  %v181 = call double @llvm.fma.f64(double %v175, double %v120, double 0x3F83B2AB6FBA4E77)
-  %v182 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v181) #0
-  %v183 = call double @llvm.fma.f64(double %v175, double %v120, double %v182)
-  %v184 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v183, double 0x3C14E65DF04D5CB0) #0
-  %v185 = call double @llvm.fma.f64(double %v175, double %v122, double %v184)
-  %v186 = call double @llvm.fma.f64(double %v120, double %v180, double %v185)
-  %v187 = call double @llvm.fma.f64(double %v181, double %v120, double 0x3FAC6B08D704A0C0)
-  %v188 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v187) #0
-  %v189 = call double @llvm.fma.f64(double %v181, double %v120, double %v188)
-  %v190 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v189, double 0xBC4D331627513CD6) #0
-  %v191 = call double @llvm.fma.f64(double %v181, double %v122, double %v190)
-  %v192 = call double @llvm.fma.f64(double %v120, double %v186, double %v191)
-  %v193 = call double @llvm.fma.f64(double %v187, double %v120, double 0x3FCEBFBDFF82C58F)
-  %v194 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v193) #0
-  %v195 = call double @llvm.fma.f64(double %v187, double %v120, double %v194)
-  %v196 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v195, double 0xBC65E43A53E44CFA) #0
-  %v197 = call double @llvm.fma.f64(double %v187, double %v122, double %v196)
-  %v198 = call double @llvm.fma.f64(double %v120, double %v192, double %v197)
-  %v199 = call double @llvm.fma.f64(double %v193, double %v120, double 0x3FE62E42FEFA39EF)
-  %v200 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v199) #0
-  %v201 = call double @llvm.fma.f64(double %v193, double %v120, double %v200)
-  %v202 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v201, double 0x3C7ABC9E3B398040) #0
-  %v203 = call double @llvm.fma.f64(double %v193, double %v122, double %v202)
-  %v204 = call double @llvm.fma.f64(double %v120, double %v198, double %v203)
-  %v205 = call double @llvm.fma.f64(double %v199, double %v120, double 0x3FF0000000000000)
-  %v206 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v205) #0
-  %v207 = call double @llvm.fma.f64(double %v199, double %v120, double %v206)
-  %v208 = call double @llvm.fma.f64(double %v199, double %v122, double %v207)
-  %v209 = call double @llvm.fma.f64(double %v120, double %v204, double %v208)
-  %v210 = bitcast double %v117 to i64
-  %v211 = sub i64 %v210, 4843621399236968448
-  %v212 = bitcast double %v205 to i64
-  %v213 = add i64 %v212, 134217728
-  %v214 = and i64 %v213, -268435456
-  %v215 = bitcast i64 %v214 to double
-  %v216 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double %v215) #0
-  %v217 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v216, double %v209) #0
-  %v218 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double 0x3A20000000000000) #0
-  %v219 = fcmp olt double %v218, %v217
-  %v220 = add i64 %v214, 1
-  %v221 = select i1 %v219, i64 %v220, i64 %v214
-  %v222 = fsub double -0.0, %v218
-  %v223 = fcmp olt double %v217, %v222
-  %v224 = sub i64 %v214, 1
-  %v225 = select i1 %v223, i64 %v224, i64 %v221
-  %v226 = shl i64 %v211, 52
-  %v227 = add i64 %v225, %v226
-  %v228 = bitcast double %v2 to i64
-  %v229 = and i64 %v228, -9223372036854775808
-  %v230 = or i64 %v227, %v229
-  %v231 = bitcast i64 %v230 to double
-  ret double %v231
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v100, double %v33) #0
+  %v109 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
+  %v110 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v109) #0
+  %v111 = call double @llvm.fma.f64(double %v100, double %v33, double %v110)
+  %v112 = call double @llvm.fma.f64(double %v100, double %v37, double %v111)
+  %v113 = call double @llvm.fma.f64(double %v33, double %v105, double %v112)
+  %v114 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v109, double 0x4010000000000000) #0
+  %v115 = fsub double -0.0, %v114
+  %v116 = call double @llvm.fma.f64(double %v109, double 0x4010000000000000, double %v115)
+  %v117 = call double @llvm.fma.f64(double 0x4010000000000000, double %v113, double %v116)
+  %v118 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double 0x4338000000000000) #0
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double 0x4338000000000000) #0
+  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double %v119) #0
+  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v117) #0
+  %v122 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v121) #0
+  %v123 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v122, double %v117) #0
+  %v124 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v121, double 0x3C0F7E1967B98112)
+  %v125 = call double @llvm.fma.f64(double %v124, double %v121, double 0x3C59844A389C17F0)
+  %v126 = call double @llvm.fma.f64(double %v125, double %v121, double 0x3CA38E8804B98066)
+  %v127 = call double @llvm.fma.f64(double %v126, double %v121, double 0x3CEC36E84225F4E4)
+  %v128 = call double @llvm.fma.f64(double %v127, double %v121, double 0x3D3314964D965E50)
+  %v129 = call double @llvm.fma.f64(double %v128, double %v121, double 0x3D78161931670913)
+  %v130 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
+  %v131 = call double @llvm.fma.f64(double %v128, double %v121, double %v130)
+  %v132 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
+  %v133 = call double @llvm.fma.f64(double %v128, double %v123, double %v132)
+  %v134 = call double @llvm.fma.f64(double %v129, double %v121, double 0x3DBC3BD650FC1EAF)
+  %v135 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
+  %v136 = call double @llvm.fma.f64(double %v129, double %v121, double %v135)
+  %v137 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
+  %v138 = call double @llvm.fma.f64(double %v129, double %v123, double %v137)
+  %v139 = call double @llvm.fma.f64(double %v121, double %v133, double %v138)
+  %v140 = call double @llvm.fma.f64(double %v134, double %v121, double 0x3DFE8CAC7351BB1C)
+  %v141 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
+  %v142 = call double @llvm.fma.f64(double %v134, double %v121, double %v141)
+  %v143 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
+  %v144 = call double @llvm.fma.f64(double %v134, double %v123, double %v143)
+  %v145 = call double @llvm.fma.f64(double %v121, double %v139, double %v144)
+  %v146 = call double @llvm.fma.f64(double %v140, double %v121, double 0x3E3E4CF5158B8ECB)
+  %v147 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
+  %v148 = call double @llvm.fma.f64(double %v140, double %v121, double %v147)
+  %v149 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
+  %v150 = call double @llvm.fma.f64(double %v140, double %v123, double %v149)
+  %v151 = call double @llvm.fma.f64(double %v121, double %v145, double %v150)
+  %v152 = call double @llvm.fma.f64(double %v146, double %v121, double 0x3E7B5253D395E7C4)
+  %v153 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
+  %v154 = call double @llvm.fma.f64(double %v146, double %v121, double %v153)
+  %v155 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
+  %v156 = call double @llvm.fma.f64(double %v146, double %v123, double %v155)
+  %v157 = call double @llvm.fma.f64(double %v121, double %v151, double %v156)
+  %v158 = call double @llvm.fma.f64(double %v152, double %v121, double 0x3EB62C0223A5C824)
+  %v159 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
+  %v160 = call double @llvm.fma.f64(double %v152, double %v121, double %v159)
+  %v161 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
+  %v162 = call double @llvm.fma.f64(double %v152, double %v123, double %v161)
+  %v163 = call double @llvm.fma.f64(double %v121, double %v157, double %v162)
+  %v164 = call double @llvm.fma.f64(double %v158, double %v121, double 0x3EEFFCBFC588B0C7)
+  %v165 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
+  %v166 = call double @llvm.fma.f64(double %v158, double %v121, double %v165)
+  %v167 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
+  %v168 = call double @llvm.fma.f64(double %v158, double %v123, double %v167)
+  %v169 = call double @llvm.fma.f64(double %v121, double %v163, double %v168)
+  %v170 = call double @llvm.fma.f64(double %v164, double %v121, double 0x3F2430912F86C787)
+  %v171 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
+  %v172 = call double @llvm.fma.f64(double %v164, double %v121, double %v171)
+  %v173 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
+  %v174 = call double @llvm.fma.f64(double %v164, double %v123, double %v173)
+  %v175 = call double @llvm.fma.f64(double %v121, double %v169, double %v174)
+  %v176 = call double @llvm.fma.f64(double %v170, double %v121, double 0x3F55D87FE78A6731)
+  %v177 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
+  %v178 = call double @llvm.fma.f64(double %v170, double %v121, double %v177)
+  %v179 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
+  %v180 = call double @llvm.fma.f64(double %v170, double %v123, double %v179)
+  %v181 = call double @llvm.fma.f64(double %v121, double %v175, double %v180)
+  %v182 = call double @llvm.fma.f64(double %v176, double %v121, double 0x3F83B2AB6FBA4E77)
+  %v183 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
+  %v184 = call double @llvm.fma.f64(double %v176, double %v121, double %v183)
+  %v185 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
+  %v186 = call double @llvm.fma.f64(double %v176, double %v123, double %v185)
+  %v187 = call double @llvm.fma.f64(double %v121, double %v181, double %v186)
+  %v188 = call double @llvm.fma.f64(double %v182, double %v121, double 0x3FAC6B08D704A0C0)
+  %v189 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
+  %v190 = call double @llvm.fma.f64(double %v182, double %v121, double %v189)
+  %v191 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
+  %v192 = call double @llvm.fma.f64(double %v182, double %v123, double %v191)
+  %v193 = call double @llvm.fma.f64(double %v121, double %v187, double %v192)
+  %v194 = call double @llvm.fma.f64(double %v188, double %v121, double 0x3FCEBFBDFF82C58F)
+  %v195 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
+  %v196 = call double @llvm.fma.f64(double %v188, double %v121, double %v195)
+  %v197 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
+  %v198 = call double @llvm.fma.f64(double %v188, double %v123, double %v197)
+  %v199 = call double @llvm.fma.f64(double %v121, double %v193, double %v198)
+  %v200 = call double @llvm.fma.f64(double %v194, double %v121, double 0x3FE62E42FEFA39EF)
+  %v201 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
+  %v202 = call double @llvm.fma.f64(double %v194, double %v121, double %v201)
+  %v203 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
+  %v204 = call double @llvm.fma.f64(double %v194, double %v123, double %v203)
+  %v205 = call double @llvm.fma.f64(double %v121, double %v199, double %v204)
+  %v206 = call double @llvm.fma.f64(double %v200, double %v121, double 0x3FF0000000000000)
+  %v207 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
+  %v208 = call double @llvm.fma.f64(double %v200, double %v121, double %v207)
+  %v209 = call double @llvm.fma.f64(double %v200, double %v123, double %v208)
+  %v210 = call double @llvm.fma.f64(double %v121, double %v205, double %v209)
+  %v211 = bitcast double %v118 to i64
+  %v212 = sub i64 %v211, 4843621399236968448
+  %v213 = bitcast double %v206 to i64
+  %v214 = add i64 %v213, 134217728
+  %v215 = and i64 %v214, -268435456
+  %v216 = bitcast i64 %v215 to double
+  %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
+  %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A20000000000000) #0
+  %v220 = fcmp olt double %v219, %v218
+  %v221 = add i64 %v215, 1
+  %v222 = select i1 %v220, i64 %v221, i64 %v215
+  %v223 = fsub double -0.0, %v219
+  %v224 = fcmp olt double %v218, %v223
+  %v225 = sub i64 %v215, 1
+  %v226 = select i1 %v224, i64 %v225, i64 %v222
+  %v227 = shl i64 %v212, 52
+  %v228 = add i64 %v226, %v227
+  %v229 = bitcast double %v2 to i64
+  %v230 = and i64 %v229, -9223372036854775808
+  %v231 = or i64 %v228, %v230
+  %v232 = bitcast i64 %v231 to double
+  ret double %v232
 }
 
 ; f64 and a rounding test, correctly rounded
@@ -11982,131 +12491,132 @@ entry:
   %v105 = call double @llvm.fma.f64(double %v38, double %v99, double %v104)
   %v106 = trunc i64 %v25 to i32
   %v107 = sitofp i32 %v106 to double
-  %v108 = call double @llvm.fma.f64(double %v100, double %v33, double %v107)
-  %v109 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
-  %v110 = call double @llvm.fma.f64(double %v100, double %v33, double %v109)
-  %v111 = call double @llvm.fma.f64(double %v100, double %v37, double %v110)
-  %v112 = call double @llvm.fma.f64(double %v33, double %v105, double %v111)
-  %v113 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double 0xBFF0000000000000) #0
-  %v114 = fsub double -0.0, %v113
-  %v115 = call double @llvm.fma.f64(double %v108, double 0xBFF0000000000000, double %v114)
-  %v116 = call double @llvm.fma.f64(double 0xBFF0000000000000, double %v112, double %v115)
-  %v117 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double 0x4338000000000000) #0
-  %v118 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v117, double 0x4338000000000000) #0
-  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double %v118) #0
-  %v120 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v116) #0
-  %v121 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v120) #0
-  %v122 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v121, double %v116) #0
-  %v123 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v120, double 0x3C0F7E1967B98112)
-  %v124 = call double @llvm.fma.f64(double %v123, double %v120, double 0x3C59844A389C17F0)
-  %v125 = call double @llvm.fma.f64(double %v124, double %v120, double 0x3CA38E8804B98066)
-  %v126 = call double @llvm.fma.f64(double %v125, double %v120, double 0x3CEC36E84225F4E4)
-  %v127 = call double @llvm.fma.f64(double %v126, double %v120, double 0x3D3314964D965E50)
-  %v128 = call double @llvm.fma.f64(double %v127, double %v120, double 0x3D78161931670913)
-  %v129 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v128) #0
-  %v130 = call double @llvm.fma.f64(double %v127, double %v120, double %v129)
-  %v131 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v130, double 0xBA02B2161C6EEEFC) #0
-  %v132 = call double @llvm.fma.f64(double %v127, double %v122, double %v131)
-  %v133 = call double @llvm.fma.f64(double %v128, double %v120, double 0x3DBC3BD650FC1EAF)
-  %v134 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v133) #0
-  %v135 = call double @llvm.fma.f64(double %v128, double %v120, double %v134)
-  %v136 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v135, double 0x3A2A9F0FC7CDD300) #0
-  %v137 = call double @llvm.fma.f64(double %v128, double %v122, double %v136)
-  %v138 = call double @llvm.fma.f64(double %v120, double %v132, double %v137)
-  %v139 = call double @llvm.fma.f64(double %v133, double %v120, double 0x3DFE8CAC7351BB1C)
-  %v140 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v139) #0
-  %v141 = call double @llvm.fma.f64(double %v133, double %v120, double %v140)
-  %v142 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v141, double 0xBA9D50799161DDD0) #0
-  %v143 = call double @llvm.fma.f64(double %v133, double %v122, double %v142)
-  %v144 = call double @llvm.fma.f64(double %v120, double %v138, double %v143)
-  %v145 = call double @llvm.fma.f64(double %v139, double %v120, double 0x3E3E4CF5158B8ECB)
-  %v146 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v145) #0
-  %v147 = call double @llvm.fma.f64(double %v139, double %v120, double %v146)
-  %v148 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v147, double 0x3AC11A63165B78B4) #0
-  %v149 = call double @llvm.fma.f64(double %v139, double %v122, double %v148)
-  %v150 = call double @llvm.fma.f64(double %v120, double %v144, double %v149)
-  %v151 = call double @llvm.fma.f64(double %v145, double %v120, double 0x3E7B5253D395E7C4)
-  %v152 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v151) #0
-  %v153 = call double @llvm.fma.f64(double %v145, double %v120, double %v152)
-  %v154 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v153, double 0xBB026812A796421C) #0
-  %v155 = call double @llvm.fma.f64(double %v145, double %v122, double %v154)
-  %v156 = call double @llvm.fma.f64(double %v120, double %v150, double %v155)
-  %v157 = call double @llvm.fma.f64(double %v151, double %v120, double 0x3EB62C0223A5C824)
-  %v158 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v157) #0
-  %v159 = call double @llvm.fma.f64(double %v151, double %v120, double %v158)
-  %v160 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v159, double 0xBB041BE28277A7C0) #0
-  %v161 = call double @llvm.fma.f64(double %v151, double %v122, double %v160)
-  %v162 = call double @llvm.fma.f64(double %v120, double %v156, double %v161)
-  %v163 = call double @llvm.fma.f64(double %v157, double %v120, double 0x3EEFFCBFC588B0C7)
-  %v164 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v163) #0
-  %v165 = call double @llvm.fma.f64(double %v157, double %v120, double %v164)
-  %v166 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v165, double 0xBB8E53B1F7C676AA) #0
-  %v167 = call double @llvm.fma.f64(double %v157, double %v122, double %v166)
-  %v168 = call double @llvm.fma.f64(double %v120, double %v162, double %v167)
-  %v169 = call double @llvm.fma.f64(double %v163, double %v120, double 0x3F2430912F86C787)
-  %v170 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v169) #0
-  %v171 = call double @llvm.fma.f64(double %v163, double %v120, double %v170)
-  %v172 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v171, double 0x3BCBD2C2FE2F5A54) #0
-  %v173 = call double @llvm.fma.f64(double %v163, double %v122, double %v172)
-  %v174 = call double @llvm.fma.f64(double %v120, double %v168, double %v173)
-  %v175 = call double @llvm.fma.f64(double %v169, double %v120, double 0x3F55D87FE78A6731)
-  %v176 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v175) #0
-  %v177 = call double @llvm.fma.f64(double %v169, double %v120, double %v176)
-  %v178 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v177, double 0x3BD0717F6B265C20) #0
-  %v179 = call double @llvm.fma.f64(double %v169, double %v122, double %v178)
-  %v180 = call double @llvm.fma.f64(double %v120, double %v174, double %v179)
-  %v181 = call double @llvm.fma.f64(double %v175, double %v120, double 0x3F83B2AB6FBA4E77)
-  %v182 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v181) #0
-  %v183 = call double @llvm.fma.f64(double %v175, double %v120, double %v182)
-  %v184 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v183, double 0x3C14E65DF04D5CB0) #0
-  %v185 = call double @llvm.fma.f64(double %v175, double %v122, double %v184)
-  %v186 = call double @llvm.fma.f64(double %v120, double %v180, double %v185)
-  %v187 = call double @llvm.fma.f64(double %v181, double %v120, double 0x3FAC6B08D704A0C0)
-  %v188 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v187) #0
-  %v189 = call double @llvm.fma.f64(double %v181, double %v120, double %v188)
-  %v190 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v189, double 0xBC4D331627513CD6) #0
-  %v191 = call double @llvm.fma.f64(double %v181, double %v122, double %v190)
-  %v192 = call double @llvm.fma.f64(double %v120, double %v186, double %v191)
-  %v193 = call double @llvm.fma.f64(double %v187, double %v120, double 0x3FCEBFBDFF82C58F)
-  %v194 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v193) #0
-  %v195 = call double @llvm.fma.f64(double %v187, double %v120, double %v194)
-  %v196 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v195, double 0xBC65E43A53E44CFA) #0
-  %v197 = call double @llvm.fma.f64(double %v187, double %v122, double %v196)
-  %v198 = call double @llvm.fma.f64(double %v120, double %v192, double %v197)
-  %v199 = call double @llvm.fma.f64(double %v193, double %v120, double 0x3FE62E42FEFA39EF)
-  %v200 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v199) #0
-  %v201 = call double @llvm.fma.f64(double %v193, double %v120, double %v200)
-  %v202 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v201, double 0x3C7ABC9E3B398040) #0
-  %v203 = call double @llvm.fma.f64(double %v193, double %v122, double %v202)
-  %v204 = call double @llvm.fma.f64(double %v120, double %v198, double %v203)
-  %v205 = call double @llvm.fma.f64(double %v199, double %v120, double 0x3FF0000000000000)
-  %v206 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v205) #0
-  %v207 = call double @llvm.fma.f64(double %v199, double %v120, double %v206)
-  %v208 = call double @llvm.fma.f64(double %v199, double %v122, double %v207)
-  %v209 = call double @llvm.fma.f64(double %v120, double %v204, double %v208)
-  %v210 = bitcast double %v117 to i64
-  %v211 = sub i64 %v210, 4843621399236968448
-  %v212 = bitcast double %v205 to i64
-  %v213 = add i64 %v212, 134217728
-  %v214 = and i64 %v213, -268435456
-  %v215 = bitcast i64 %v214 to double
-  %v216 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double %v215) #0
-  %v217 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v216, double %v209) #0
-  %v218 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double 0x3A20000000000000) #0
-  %v219 = fcmp olt double %v218, %v217
-  %v220 = add i64 %v214, 1
-  %v221 = select i1 %v219, i64 %v220, i64 %v214
-  %v222 = fsub double -0.0, %v218
-  %v223 = fcmp olt double %v217, %v222
-  %v224 = sub i64 %v214, 1
-  %v225 = select i1 %v223, i64 %v224, i64 %v221
-  %v226 = shl i64 %v211, 52
-  %v227 = add i64 %v225, %v226
-  %v228 = bitcast double %v2 to i64
-  %v229 = and i64 %v228, -9223372036854775808
-  %v230 = or i64 %v227, %v229
-  %v231 = bitcast i64 %v230 to double
-  ret double %v231
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v100, double %v33) #0
+  %v109 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
+  %v110 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v109) #0
+  %v111 = call double @llvm.fma.f64(double %v100, double %v33, double %v110)
+  %v112 = call double @llvm.fma.f64(double %v100, double %v37, double %v111)
+  %v113 = call double @llvm.fma.f64(double %v33, double %v105, double %v112)
+  %v114 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v109, double 0xBFF0000000000000) #0
+  %v115 = fsub double -0.0, %v114
+  %v116 = call double @llvm.fma.f64(double %v109, double 0xBFF0000000000000, double %v115)
+  %v117 = call double @llvm.fma.f64(double 0xBFF0000000000000, double %v113, double %v116)
+  %v118 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double 0x4338000000000000) #0
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double 0x4338000000000000) #0
+  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double %v119) #0
+  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v117) #0
+  %v122 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v121) #0
+  %v123 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v122, double %v117) #0
+  %v124 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v121, double 0x3C0F7E1967B98112)
+  %v125 = call double @llvm.fma.f64(double %v124, double %v121, double 0x3C59844A389C17F0)
+  %v126 = call double @llvm.fma.f64(double %v125, double %v121, double 0x3CA38E8804B98066)
+  %v127 = call double @llvm.fma.f64(double %v126, double %v121, double 0x3CEC36E84225F4E4)
+  %v128 = call double @llvm.fma.f64(double %v127, double %v121, double 0x3D3314964D965E50)
+  %v129 = call double @llvm.fma.f64(double %v128, double %v121, double 0x3D78161931670913)
+  %v130 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
+  %v131 = call double @llvm.fma.f64(double %v128, double %v121, double %v130)
+  %v132 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
+  %v133 = call double @llvm.fma.f64(double %v128, double %v123, double %v132)
+  %v134 = call double @llvm.fma.f64(double %v129, double %v121, double 0x3DBC3BD650FC1EAF)
+  %v135 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
+  %v136 = call double @llvm.fma.f64(double %v129, double %v121, double %v135)
+  %v137 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
+  %v138 = call double @llvm.fma.f64(double %v129, double %v123, double %v137)
+  %v139 = call double @llvm.fma.f64(double %v121, double %v133, double %v138)
+  %v140 = call double @llvm.fma.f64(double %v134, double %v121, double 0x3DFE8CAC7351BB1C)
+  %v141 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
+  %v142 = call double @llvm.fma.f64(double %v134, double %v121, double %v141)
+  %v143 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
+  %v144 = call double @llvm.fma.f64(double %v134, double %v123, double %v143)
+  %v145 = call double @llvm.fma.f64(double %v121, double %v139, double %v144)
+  %v146 = call double @llvm.fma.f64(double %v140, double %v121, double 0x3E3E4CF5158B8ECB)
+  %v147 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
+  %v148 = call double @llvm.fma.f64(double %v140, double %v121, double %v147)
+  %v149 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
+  %v150 = call double @llvm.fma.f64(double %v140, double %v123, double %v149)
+  %v151 = call double @llvm.fma.f64(double %v121, double %v145, double %v150)
+  %v152 = call double @llvm.fma.f64(double %v146, double %v121, double 0x3E7B5253D395E7C4)
+  %v153 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
+  %v154 = call double @llvm.fma.f64(double %v146, double %v121, double %v153)
+  %v155 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
+  %v156 = call double @llvm.fma.f64(double %v146, double %v123, double %v155)
+  %v157 = call double @llvm.fma.f64(double %v121, double %v151, double %v156)
+  %v158 = call double @llvm.fma.f64(double %v152, double %v121, double 0x3EB62C0223A5C824)
+  %v159 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
+  %v160 = call double @llvm.fma.f64(double %v152, double %v121, double %v159)
+  %v161 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
+  %v162 = call double @llvm.fma.f64(double %v152, double %v123, double %v161)
+  %v163 = call double @llvm.fma.f64(double %v121, double %v157, double %v162)
+  %v164 = call double @llvm.fma.f64(double %v158, double %v121, double 0x3EEFFCBFC588B0C7)
+  %v165 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
+  %v166 = call double @llvm.fma.f64(double %v158, double %v121, double %v165)
+  %v167 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
+  %v168 = call double @llvm.fma.f64(double %v158, double %v123, double %v167)
+  %v169 = call double @llvm.fma.f64(double %v121, double %v163, double %v168)
+  %v170 = call double @llvm.fma.f64(double %v164, double %v121, double 0x3F2430912F86C787)
+  %v171 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
+  %v172 = call double @llvm.fma.f64(double %v164, double %v121, double %v171)
+  %v173 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
+  %v174 = call double @llvm.fma.f64(double %v164, double %v123, double %v173)
+  %v175 = call double @llvm.fma.f64(double %v121, double %v169, double %v174)
+  %v176 = call double @llvm.fma.f64(double %v170, double %v121, double 0x3F55D87FE78A6731)
+  %v177 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
+  %v178 = call double @llvm.fma.f64(double %v170, double %v121, double %v177)
+  %v179 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
+  %v180 = call double @llvm.fma.f64(double %v170, double %v123, double %v179)
+  %v181 = call double @llvm.fma.f64(double %v121, double %v175, double %v180)
+  %v182 = call double @llvm.fma.f64(double %v176, double %v121, double 0x3F83B2AB6FBA4E77)
+  %v183 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
+  %v184 = call double @llvm.fma.f64(double %v176, double %v121, double %v183)
+  %v185 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
+  %v186 = call double @llvm.fma.f64(double %v176, double %v123, double %v185)
+  %v187 = call double @llvm.fma.f64(double %v121, double %v181, double %v186)
+  %v188 = call double @llvm.fma.f64(double %v182, double %v121, double 0x3FAC6B08D704A0C0)
+  %v189 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
+  %v190 = call double @llvm.fma.f64(double %v182, double %v121, double %v189)
+  %v191 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
+  %v192 = call double @llvm.fma.f64(double %v182, double %v123, double %v191)
+  %v193 = call double @llvm.fma.f64(double %v121, double %v187, double %v192)
+  %v194 = call double @llvm.fma.f64(double %v188, double %v121, double 0x3FCEBFBDFF82C58F)
+  %v195 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
+  %v196 = call double @llvm.fma.f64(double %v188, double %v121, double %v195)
+  %v197 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
+  %v198 = call double @llvm.fma.f64(double %v188, double %v123, double %v197)
+  %v199 = call double @llvm.fma.f64(double %v121, double %v193, double %v198)
+  %v200 = call double @llvm.fma.f64(double %v194, double %v121, double 0x3FE62E42FEFA39EF)
+  %v201 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
+  %v202 = call double @llvm.fma.f64(double %v194, double %v121, double %v201)
+  %v203 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
+  %v204 = call double @llvm.fma.f64(double %v194, double %v123, double %v203)
+  %v205 = call double @llvm.fma.f64(double %v121, double %v199, double %v204)
+  %v206 = call double @llvm.fma.f64(double %v200, double %v121, double 0x3FF0000000000000)
+  %v207 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
+  %v208 = call double @llvm.fma.f64(double %v200, double %v121, double %v207)
+  %v209 = call double @llvm.fma.f64(double %v200, double %v123, double %v208)
+  %v210 = call double @llvm.fma.f64(double %v121, double %v205, double %v209)
+  %v211 = bitcast double %v118 to i64
+  %v212 = sub i64 %v211, 4843621399236968448
+  %v213 = bitcast double %v206 to i64
+  %v214 = add i64 %v213, 134217728
+  %v215 = and i64 %v214, -268435456
+  %v216 = bitcast i64 %v215 to double
+  %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
+  %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A20000000000000) #0
+  %v220 = fcmp olt double %v219, %v218
+  %v221 = add i64 %v215, 1
+  %v222 = select i1 %v220, i64 %v221, i64 %v215
+  %v223 = fsub double -0.0, %v219
+  %v224 = fcmp olt double %v218, %v223
+  %v225 = sub i64 %v215, 1
+  %v226 = select i1 %v224, i64 %v225, i64 %v222
+  %v227 = shl i64 %v212, 52
+  %v228 = add i64 %v226, %v227
+  %v229 = bitcast double %v2 to i64
+  %v230 = and i64 %v229, -9223372036854775808
+  %v231 = or i64 %v228, %v230
+  %v232 = bitcast i64 %v231 to double
+  ret double %v232
 }
 
 ; f64 and a rounding test, correctly rounded
@@ -12265,131 +12775,132 @@ entry:
   %v105 = call double @llvm.fma.f64(double %v38, double %v99, double %v104)
   %v106 = trunc i64 %v25 to i32
   %v107 = sitofp i32 %v106 to double
-  %v108 = call double @llvm.fma.f64(double %v100, double %v33, double %v107)
-  %v109 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
-  %v110 = call double @llvm.fma.f64(double %v100, double %v33, double %v109)
-  %v111 = call double @llvm.fma.f64(double %v100, double %v37, double %v110)
-  %v112 = call double @llvm.fma.f64(double %v33, double %v105, double %v111)
-  %v113 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double 0xC000000000000000) #0
-  %v114 = fsub double -0.0, %v113
-  %v115 = call double @llvm.fma.f64(double %v108, double 0xC000000000000000, double %v114)
-  %v116 = call double @llvm.fma.f64(double 0xC000000000000000, double %v112, double %v115)
-  %v117 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double 0x4338000000000000) #0
-  %v118 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v117, double 0x4338000000000000) #0
-  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double %v118) #0
-  %v120 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v116) #0
-  %v121 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v120) #0
-  %v122 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v121, double %v116) #0
-  %v123 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v120, double 0x3C0F7E1967B98112)
-  %v124 = call double @llvm.fma.f64(double %v123, double %v120, double 0x3C59844A389C17F0)
-  %v125 = call double @llvm.fma.f64(double %v124, double %v120, double 0x3CA38E8804B98066)
-  %v126 = call double @llvm.fma.f64(double %v125, double %v120, double 0x3CEC36E84225F4E4)
-  %v127 = call double @llvm.fma.f64(double %v126, double %v120, double 0x3D3314964D965E50)
-  %v128 = call double @llvm.fma.f64(double %v127, double %v120, double 0x3D78161931670913)
-  %v129 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v128) #0
-  %v130 = call double @llvm.fma.f64(double %v127, double %v120, double %v129)
-  %v131 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v130, double 0xBA02B2161C6EEEFC) #0
-  %v132 = call double @llvm.fma.f64(double %v127, double %v122, double %v131)
-  %v133 = call double @llvm.fma.f64(double %v128, double %v120, double 0x3DBC3BD650FC1EAF)
-  %v134 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v133) #0
-  %v135 = call double @llvm.fma.f64(double %v128, double %v120, double %v134)
-  %v136 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v135, double 0x3A2A9F0FC7CDD300) #0
-  %v137 = call double @llvm.fma.f64(double %v128, double %v122, double %v136)
-  %v138 = call double @llvm.fma.f64(double %v120, double %v132, double %v137)
-  %v139 = call double @llvm.fma.f64(double %v133, double %v120, double 0x3DFE8CAC7351BB1C)
-  %v140 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v139) #0
-  %v141 = call double @llvm.fma.f64(double %v133, double %v120, double %v140)
-  %v142 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v141, double 0xBA9D50799161DDD0) #0
-  %v143 = call double @llvm.fma.f64(double %v133, double %v122, double %v142)
-  %v144 = call double @llvm.fma.f64(double %v120, double %v138, double %v143)
-  %v145 = call double @llvm.fma.f64(double %v139, double %v120, double 0x3E3E4CF5158B8ECB)
-  %v146 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v145) #0
-  %v147 = call double @llvm.fma.f64(double %v139, double %v120, double %v146)
-  %v148 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v147, double 0x3AC11A63165B78B4) #0
-  %v149 = call double @llvm.fma.f64(double %v139, double %v122, double %v148)
-  %v150 = call double @llvm.fma.f64(double %v120, double %v144, double %v149)
-  %v151 = call double @llvm.fma.f64(double %v145, double %v120, double 0x3E7B5253D395E7C4)
-  %v152 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v151) #0
-  %v153 = call double @llvm.fma.f64(double %v145, double %v120, double %v152)
-  %v154 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v153, double 0xBB026812A796421C) #0
-  %v155 = call double @llvm.fma.f64(double %v145, double %v122, double %v154)
-  %v156 = call double @llvm.fma.f64(double %v120, double %v150, double %v155)
-  %v157 = call double @llvm.fma.f64(double %v151, double %v120, double 0x3EB62C0223A5C824)
-  %v158 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v157) #0
-  %v159 = call double @llvm.fma.f64(double %v151, double %v120, double %v158)
-  %v160 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v159, double 0xBB041BE28277A7C0) #0
-  %v161 = call double @llvm.fma.f64(double %v151, double %v122, double %v160)
-  %v162 = call double @llvm.fma.f64(double %v120, double %v156, double %v161)
-  %v163 = call double @llvm.fma.f64(double %v157, double %v120, double 0x3EEFFCBFC588B0C7)
-  %v164 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v163) #0
-  %v165 = call double @llvm.fma.f64(double %v157, double %v120, double %v164)
-  %v166 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v165, double 0xBB8E53B1F7C676AA) #0
-  %v167 = call double @llvm.fma.f64(double %v157, double %v122, double %v166)
-  %v168 = call double @llvm.fma.f64(double %v120, double %v162, double %v167)
-  %v169 = call double @llvm.fma.f64(double %v163, double %v120, double 0x3F2430912F86C787)
-  %v170 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v169) #0
-  %v171 = call double @llvm.fma.f64(double %v163, double %v120, double %v170)
-  %v172 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v171, double 0x3BCBD2C2FE2F5A54) #0
-  %v173 = call double @llvm.fma.f64(double %v163, double %v122, double %v172)
-  %v174 = call double @llvm.fma.f64(double %v120, double %v168, double %v173)
-  %v175 = call double @llvm.fma.f64(double %v169, double %v120, double 0x3F55D87FE78A6731)
-  %v176 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v175) #0
-  %v177 = call double @llvm.fma.f64(double %v169, double %v120, double %v176)
-  %v178 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v177, double 0x3BD0717F6B265C20) #0
-  %v179 = call double @llvm.fma.f64(double %v169, double %v122, double %v178)
-  %v180 = call double @llvm.fma.f64(double %v120, double %v174, double %v179)
-  %v181 = call double @llvm.fma.f64(double %v175, double %v120, double 0x3F83B2AB6FBA4E77)
-  %v182 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v181) #0
-  %v183 = call double @llvm.fma.f64(double %v175, double %v120, double %v182)
-  %v184 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v183, double 0x3C14E65DF04D5CB0) #0
-  %v185 = call double @llvm.fma.f64(double %v175, double %v122, double %v184)
-  %v186 = call double @llvm.fma.f64(double %v120, double %v180, double %v185)
-  %v187 = call double @llvm.fma.f64(double %v181, double %v120, double 0x3FAC6B08D704A0C0)
-  %v188 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v187) #0
-  %v189 = call double @llvm.fma.f64(double %v181, double %v120, double %v188)
-  %v190 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v189, double 0xBC4D331627513CD6) #0
-  %v191 = call double @llvm.fma.f64(double %v181, double %v122, double %v190)
-  %v192 = call double @llvm.fma.f64(double %v120, double %v186, double %v191)
-  %v193 = call double @llvm.fma.f64(double %v187, double %v120, double 0x3FCEBFBDFF82C58F)
-  %v194 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v193) #0
-  %v195 = call double @llvm.fma.f64(double %v187, double %v120, double %v194)
-  %v196 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v195, double 0xBC65E43A53E44CFA) #0
-  %v197 = call double @llvm.fma.f64(double %v187, double %v122, double %v196)
-  %v198 = call double @llvm.fma.f64(double %v120, double %v192, double %v197)
-  %v199 = call double @llvm.fma.f64(double %v193, double %v120, double 0x3FE62E42FEFA39EF)
-  %v200 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v199) #0
-  %v201 = call double @llvm.fma.f64(double %v193, double %v120, double %v200)
-  %v202 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v201, double 0x3C7ABC9E3B398040) #0
-  %v203 = call double @llvm.fma.f64(double %v193, double %v122, double %v202)
-  %v204 = call double @llvm.fma.f64(double %v120, double %v198, double %v203)
-  %v205 = call double @llvm.fma.f64(double %v199, double %v120, double 0x3FF0000000000000)
-  %v206 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v205) #0
-  %v207 = call double @llvm.fma.f64(double %v199, double %v120, double %v206)
-  %v208 = call double @llvm.fma.f64(double %v199, double %v122, double %v207)
-  %v209 = call double @llvm.fma.f64(double %v120, double %v204, double %v208)
-  %v210 = bitcast double %v117 to i64
-  %v211 = sub i64 %v210, 4843621399236968448
-  %v212 = bitcast double %v205 to i64
-  %v213 = add i64 %v212, 134217728
-  %v214 = and i64 %v213, -268435456
-  %v215 = bitcast i64 %v214 to double
-  %v216 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double %v215) #0
-  %v217 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v216, double %v209) #0
-  %v218 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double 0x3A20000000000000) #0
-  %v219 = fcmp olt double %v218, %v217
-  %v220 = add i64 %v214, 1
-  %v221 = select i1 %v219, i64 %v220, i64 %v214
-  %v222 = fsub double -0.0, %v218
-  %v223 = fcmp olt double %v217, %v222
-  %v224 = sub i64 %v214, 1
-  %v225 = select i1 %v223, i64 %v224, i64 %v221
-  %v226 = shl i64 %v211, 52
-  %v227 = add i64 %v225, %v226
-  %v228 = bitcast double %v2 to i64
-  %v229 = and i64 %v228, -9223372036854775808
-  %v230 = or i64 %v227, %v229
-  %v231 = bitcast i64 %v230 to double
-  ret double %v231
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v100, double %v33) #0
+  %v109 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
+  %v110 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v109) #0
+  %v111 = call double @llvm.fma.f64(double %v100, double %v33, double %v110)
+  %v112 = call double @llvm.fma.f64(double %v100, double %v37, double %v111)
+  %v113 = call double @llvm.fma.f64(double %v33, double %v105, double %v112)
+  %v114 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v109, double 0xC000000000000000) #0
+  %v115 = fsub double -0.0, %v114
+  %v116 = call double @llvm.fma.f64(double %v109, double 0xC000000000000000, double %v115)
+  %v117 = call double @llvm.fma.f64(double 0xC000000000000000, double %v113, double %v116)
+  %v118 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double 0x4338000000000000) #0
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double 0x4338000000000000) #0
+  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double %v119) #0
+  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v117) #0
+  %v122 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v121) #0
+  %v123 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v122, double %v117) #0
+  %v124 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v121, double 0x3C0F7E1967B98112)
+  %v125 = call double @llvm.fma.f64(double %v124, double %v121, double 0x3C59844A389C17F0)
+  %v126 = call double @llvm.fma.f64(double %v125, double %v121, double 0x3CA38E8804B98066)
+  %v127 = call double @llvm.fma.f64(double %v126, double %v121, double 0x3CEC36E84225F4E4)
+  %v128 = call double @llvm.fma.f64(double %v127, double %v121, double 0x3D3314964D965E50)
+  %v129 = call double @llvm.fma.f64(double %v128, double %v121, double 0x3D78161931670913)
+  %v130 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
+  %v131 = call double @llvm.fma.f64(double %v128, double %v121, double %v130)
+  %v132 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
+  %v133 = call double @llvm.fma.f64(double %v128, double %v123, double %v132)
+  %v134 = call double @llvm.fma.f64(double %v129, double %v121, double 0x3DBC3BD650FC1EAF)
+  %v135 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
+  %v136 = call double @llvm.fma.f64(double %v129, double %v121, double %v135)
+  %v137 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
+  %v138 = call double @llvm.fma.f64(double %v129, double %v123, double %v137)
+  %v139 = call double @llvm.fma.f64(double %v121, double %v133, double %v138)
+  %v140 = call double @llvm.fma.f64(double %v134, double %v121, double 0x3DFE8CAC7351BB1C)
+  %v141 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
+  %v142 = call double @llvm.fma.f64(double %v134, double %v121, double %v141)
+  %v143 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
+  %v144 = call double @llvm.fma.f64(double %v134, double %v123, double %v143)
+  %v145 = call double @llvm.fma.f64(double %v121, double %v139, double %v144)
+  %v146 = call double @llvm.fma.f64(double %v140, double %v121, double 0x3E3E4CF5158B8ECB)
+  %v147 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
+  %v148 = call double @llvm.fma.f64(double %v140, double %v121, double %v147)
+  %v149 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
+  %v150 = call double @llvm.fma.f64(double %v140, double %v123, double %v149)
+  %v151 = call double @llvm.fma.f64(double %v121, double %v145, double %v150)
+  %v152 = call double @llvm.fma.f64(double %v146, double %v121, double 0x3E7B5253D395E7C4)
+  %v153 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
+  %v154 = call double @llvm.fma.f64(double %v146, double %v121, double %v153)
+  %v155 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
+  %v156 = call double @llvm.fma.f64(double %v146, double %v123, double %v155)
+  %v157 = call double @llvm.fma.f64(double %v121, double %v151, double %v156)
+  %v158 = call double @llvm.fma.f64(double %v152, double %v121, double 0x3EB62C0223A5C824)
+  %v159 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
+  %v160 = call double @llvm.fma.f64(double %v152, double %v121, double %v159)
+  %v161 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
+  %v162 = call double @llvm.fma.f64(double %v152, double %v123, double %v161)
+  %v163 = call double @llvm.fma.f64(double %v121, double %v157, double %v162)
+  %v164 = call double @llvm.fma.f64(double %v158, double %v121, double 0x3EEFFCBFC588B0C7)
+  %v165 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
+  %v166 = call double @llvm.fma.f64(double %v158, double %v121, double %v165)
+  %v167 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
+  %v168 = call double @llvm.fma.f64(double %v158, double %v123, double %v167)
+  %v169 = call double @llvm.fma.f64(double %v121, double %v163, double %v168)
+  %v170 = call double @llvm.fma.f64(double %v164, double %v121, double 0x3F2430912F86C787)
+  %v171 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
+  %v172 = call double @llvm.fma.f64(double %v164, double %v121, double %v171)
+  %v173 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
+  %v174 = call double @llvm.fma.f64(double %v164, double %v123, double %v173)
+  %v175 = call double @llvm.fma.f64(double %v121, double %v169, double %v174)
+  %v176 = call double @llvm.fma.f64(double %v170, double %v121, double 0x3F55D87FE78A6731)
+  %v177 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
+  %v178 = call double @llvm.fma.f64(double %v170, double %v121, double %v177)
+  %v179 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
+  %v180 = call double @llvm.fma.f64(double %v170, double %v123, double %v179)
+  %v181 = call double @llvm.fma.f64(double %v121, double %v175, double %v180)
+  %v182 = call double @llvm.fma.f64(double %v176, double %v121, double 0x3F83B2AB6FBA4E77)
+  %v183 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
+  %v184 = call double @llvm.fma.f64(double %v176, double %v121, double %v183)
+  %v185 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
+  %v186 = call double @llvm.fma.f64(double %v176, double %v123, double %v185)
+  %v187 = call double @llvm.fma.f64(double %v121, double %v181, double %v186)
+  %v188 = call double @llvm.fma.f64(double %v182, double %v121, double 0x3FAC6B08D704A0C0)
+  %v189 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
+  %v190 = call double @llvm.fma.f64(double %v182, double %v121, double %v189)
+  %v191 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
+  %v192 = call double @llvm.fma.f64(double %v182, double %v123, double %v191)
+  %v193 = call double @llvm.fma.f64(double %v121, double %v187, double %v192)
+  %v194 = call double @llvm.fma.f64(double %v188, double %v121, double 0x3FCEBFBDFF82C58F)
+  %v195 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
+  %v196 = call double @llvm.fma.f64(double %v188, double %v121, double %v195)
+  %v197 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
+  %v198 = call double @llvm.fma.f64(double %v188, double %v123, double %v197)
+  %v199 = call double @llvm.fma.f64(double %v121, double %v193, double %v198)
+  %v200 = call double @llvm.fma.f64(double %v194, double %v121, double 0x3FE62E42FEFA39EF)
+  %v201 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
+  %v202 = call double @llvm.fma.f64(double %v194, double %v121, double %v201)
+  %v203 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
+  %v204 = call double @llvm.fma.f64(double %v194, double %v123, double %v203)
+  %v205 = call double @llvm.fma.f64(double %v121, double %v199, double %v204)
+  %v206 = call double @llvm.fma.f64(double %v200, double %v121, double 0x3FF0000000000000)
+  %v207 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
+  %v208 = call double @llvm.fma.f64(double %v200, double %v121, double %v207)
+  %v209 = call double @llvm.fma.f64(double %v200, double %v123, double %v208)
+  %v210 = call double @llvm.fma.f64(double %v121, double %v205, double %v209)
+  %v211 = bitcast double %v118 to i64
+  %v212 = sub i64 %v211, 4843621399236968448
+  %v213 = bitcast double %v206 to i64
+  %v214 = add i64 %v213, 134217728
+  %v215 = and i64 %v214, -268435456
+  %v216 = bitcast i64 %v215 to double
+  %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
+  %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A20000000000000) #0
+  %v220 = fcmp olt double %v219, %v218
+  %v221 = add i64 %v215, 1
+  %v222 = select i1 %v220, i64 %v221, i64 %v215
+  %v223 = fsub double -0.0, %v219
+  %v224 = fcmp olt double %v218, %v223
+  %v225 = sub i64 %v215, 1
+  %v226 = select i1 %v224, i64 %v225, i64 %v222
+  %v227 = shl i64 %v212, 52
+  %v228 = add i64 %v226, %v227
+  %v229 = bitcast double %v2 to i64
+  %v230 = and i64 %v229, -9223372036854775808
+  %v231 = or i64 %v228, %v230
+  %v232 = bitcast i64 %v231 to double
+  ret double %v232
 }
 
 ; f64 and a rounding test, correctly rounded
@@ -12570,140 +13081,141 @@ entry:
   %v106 = call double @llvm.fma.f64(double %v39, double %v100, double %v105)
   %v107 = trunc i64 %v26 to i32
   %v108 = sitofp i32 %v107 to double
-  %v109 = call double @llvm.fma.f64(double %v101, double %v34, double %v108)
-  %v110 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double %v109) #0
-  %v111 = call double @llvm.fma.f64(double %v101, double %v34, double %v110)
-  %v112 = call double @llvm.fma.f64(double %v101, double %v38, double %v111)
-  %v113 = call double @llvm.fma.f64(double %v34, double %v106, double %v112)
-  %v114 = and i64 %v2, -2048
-  %v115 = sitofp i64 %v114 to double
-  %v116 = and i64 %v2, 2047
-  %v117 = trunc i64 %v116 to i32
-  %v118 = sitofp i32 %v117 to double
-  %v119 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v115, double %v118) #0
-  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v115, double %v119) #0
-  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v118) #0
-  %v122 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v109, double %v119) #0
-  %v123 = fsub double -0.0, %v122
-  %v124 = call double @llvm.fma.f64(double %v109, double %v119, double %v123)
-  %v125 = call double @llvm.fma.f64(double %v109, double %v121, double %v124)
-  %v126 = call double @llvm.fma.f64(double %v119, double %v113, double %v125)
-  %v127 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v122, double 0x4338000000000000) #0
-  %v128 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v127, double 0x4338000000000000) #0
-  %v129 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v122, double %v128) #0
-  %v130 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v129, double %v126) #0
-  %v131 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v129, double %v130) #0
-  %v132 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v131, double %v126) #0
-  %v133 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v130, double 0x3C0F7E1967B98112)
-  %v134 = call double @llvm.fma.f64(double %v133, double %v130, double 0x3C59844A389C17F0)
-  %v135 = call double @llvm.fma.f64(double %v134, double %v130, double 0x3CA38E8804B98066)
-  %v136 = call double @llvm.fma.f64(double %v135, double %v130, double 0x3CEC36E84225F4E4)
-  %v137 = call double @llvm.fma.f64(double %v136, double %v130, double 0x3D3314964D965E50)
-  %v138 = call double @llvm.fma.f64(double %v137, double %v130, double 0x3D78161931670913)
-  %v139 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v138) #0
-  %v140 = call double @llvm.fma.f64(double %v137, double %v130, double %v139)
-  %v141 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v140, double 0xBA02B2161C6EEEFC) #0
-  %v142 = call double @llvm.fma.f64(double %v137, double %v132, double %v141)
-  %v143 = call double @llvm.fma.f64(double %v138, double %v130, double 0x3DBC3BD650FC1EAF)
-  %v144 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v143) #0
-  %v145 = call double @llvm.fma.f64(double %v138, double %v130, double %v144)
-  %v146 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v145, double 0x3A2A9F0FC7CDD300) #0
-  %v147 = call double @llvm.fma.f64(double %v138, double %v132, double %v146)
-  %v148 = call double @llvm.fma.f64(double %v130, double %v142, double %v147)
-  %v149 = call double @llvm.fma.f64(double %v143, double %v130, double 0x3DFE8CAC7351BB1C)
-  %v150 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v149) #0
-  %v151 = call double @llvm.fma.f64(double %v143, double %v130, double %v150)
-  %v152 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v151, double 0xBA9D50799161DDD0) #0
-  %v153 = call double @llvm.fma.f64(double %v143, double %v132, double %v152)
-  %v154 = call double @llvm.fma.f64(double %v130, double %v148, double %v153)
-  %v155 = call double @llvm.fma.f64(double %v149, double %v130, double 0x3E3E4CF5158B8ECB)
-  %v156 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v155) #0
-  %v157 = call double @llvm.fma.f64(double %v149, double %v130, double %v156)
-  %v158 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v157, double 0x3AC11A63165B78B4) #0
-  %v159 = call double @llvm.fma.f64(double %v149, double %v132, double %v158)
-  %v160 = call double @llvm.fma.f64(double %v130, double %v154, double %v159)
-  %v161 = call double @llvm.fma.f64(double %v155, double %v130, double 0x3E7B5253D395E7C4)
-  %v162 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v161) #0
-  %v163 = call double @llvm.fma.f64(double %v155, double %v130, double %v162)
-  %v164 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v163, double 0xBB026812A796421C) #0
-  %v165 = call double @llvm.fma.f64(double %v155, double %v132, double %v164)
-  %v166 = call double @llvm.fma.f64(double %v130, double %v160, double %v165)
-  %v167 = call double @llvm.fma.f64(double %v161, double %v130, double 0x3EB62C0223A5C824)
-  %v168 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v167) #0
-  %v169 = call double @llvm.fma.f64(double %v161, double %v130, double %v168)
-  %v170 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v169, double 0xBB041BE28277A7C0) #0
-  %v171 = call double @llvm.fma.f64(double %v161, double %v132, double %v170)
-  %v172 = call double @llvm.fma.f64(double %v130, double %v166, double %v171)
-  %v173 = call double @llvm.fma.f64(double %v167, double %v130, double 0x3EEFFCBFC588B0C7)
-  %v174 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v173) #0
-  %v175 = call double @llvm.fma.f64(double %v167, double %v130, double %v174)
-  %v176 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v175, double 0xBB8E53B1F7C676AA) #0
-  %v177 = call double @llvm.fma.f64(double %v167, double %v132, double %v176)
-  %v178 = call double @llvm.fma.f64(double %v130, double %v172, double %v177)
-  %v179 = call double @llvm.fma.f64(double %v173, double %v130, double 0x3F2430912F86C787)
-  %v180 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v179) #0
-  %v181 = call double @llvm.fma.f64(double %v173, double %v130, double %v180)
-  %v182 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v181, double 0x3BCBD2C2FE2F5A54) #0
-  %v183 = call double @llvm.fma.f64(double %v173, double %v132, double %v182)
-  %v184 = call double @llvm.fma.f64(double %v130, double %v178, double %v183)
-  %v185 = call double @llvm.fma.f64(double %v179, double %v130, double 0x3F55D87FE78A6731)
-  %v186 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v185) #0
-  %v187 = call double @llvm.fma.f64(double %v179, double %v130, double %v186)
-  %v188 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v187, double 0x3BD0717F6B265C20) #0
-  %v189 = call double @llvm.fma.f64(double %v179, double %v132, double %v188)
-  %v190 = call double @llvm.fma.f64(double %v130, double %v184, double %v189)
-  %v191 = call double @llvm.fma.f64(double %v185, double %v130, double 0x3F83B2AB6FBA4E77)
-  %v192 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v191) #0
-  %v193 = call double @llvm.fma.f64(double %v185, double %v130, double %v192)
-  %v194 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v193, double 0x3C14E65DF04D5CB0) #0
-  %v195 = call double @llvm.fma.f64(double %v185, double %v132, double %v194)
-  %v196 = call double @llvm.fma.f64(double %v130, double %v190, double %v195)
-  %v197 = call double @llvm.fma.f64(double %v191, double %v130, double 0x3FAC6B08D704A0C0)
-  %v198 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v197) #0
-  %v199 = call double @llvm.fma.f64(double %v191, double %v130, double %v198)
-  %v200 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v199, double 0xBC4D331627513CD6) #0
-  %v201 = call double @llvm.fma.f64(double %v191, double %v132, double %v200)
-  %v202 = call double @llvm.fma.f64(double %v130, double %v196, double %v201)
-  %v203 = call double @llvm.fma.f64(double %v197, double %v130, double 0x3FCEBFBDFF82C58F)
-  %v204 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v203) #0
-  %v205 = call double @llvm.fma.f64(double %v197, double %v130, double %v204)
-  %v206 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double 0xBC65E43A53E44CFA) #0
-  %v207 = call double @llvm.fma.f64(double %v197, double %v132, double %v206)
-  %v208 = call double @llvm.fma.f64(double %v130, double %v202, double %v207)
-  %v209 = call double @llvm.fma.f64(double %v203, double %v130, double 0x3FE62E42FEFA39EF)
-  %v210 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v209) #0
-  %v211 = call double @llvm.fma.f64(double %v203, double %v130, double %v210)
-  %v212 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v211, double 0x3C7ABC9E3B398040) #0
-  %v213 = call double @llvm.fma.f64(double %v203, double %v132, double %v212)
-  %v214 = call double @llvm.fma.f64(double %v130, double %v208, double %v213)
-  %v215 = call double @llvm.fma.f64(double %v209, double %v130, double 0x3FF0000000000000)
-  %v216 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v215) #0
-  %v217 = call double @llvm.fma.f64(double %v209, double %v130, double %v216)
-  %v218 = call double @llvm.fma.f64(double %v209, double %v132, double %v217)
-  %v219 = call double @llvm.fma.f64(double %v130, double %v214, double %v218)
-  %v220 = bitcast double %v127 to i64
-  %v221 = sub i64 %v220, 4843621399236968448
-  %v222 = bitcast double %v215 to i64
-  %v223 = add i64 %v222, 134217728
-  %v224 = and i64 %v223, -268435456
-  %v225 = bitcast i64 %v224 to double
-  %v226 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v215, double %v225) #0
-  %v227 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v226, double %v219) #0
-  %v228 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v215, double 0x3A20000000000000) #0
-  %v229 = fcmp olt double %v228, %v227
-  %v230 = add i64 %v224, 1
-  %v231 = select i1 %v229, i64 %v230, i64 %v224
-  %v232 = fsub double -0.0, %v228
-  %v233 = fcmp olt double %v227, %v232
-  %v234 = sub i64 %v224, 1
-  %v235 = select i1 %v233, i64 %v234, i64 %v231
-  %v236 = shl i64 %v221, 52
-  %v237 = add i64 %v235, %v236
-  %v238 = bitcast double %v3 to i64
-  %v239 = and i64 %v238, -9223372036854775808
-  %v240 = or i64 %v237, %v239
-  %v241 = bitcast i64 %v240 to double
-  ret double %v241
+  %v109 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v101, double %v34) #0
+  %v110 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double %v109) #0
+  %v111 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double %v110) #0
+  %v112 = call double @llvm.fma.f64(double %v101, double %v34, double %v111)
+  %v113 = call double @llvm.fma.f64(double %v101, double %v38, double %v112)
+  %v114 = call double @llvm.fma.f64(double %v34, double %v106, double %v113)
+  %v115 = and i64 %v2, -2048
+  %v116 = sitofp i64 %v115 to double
+  %v117 = and i64 %v2, 2047
+  %v118 = trunc i64 %v117 to i32
+  %v119 = sitofp i32 %v118 to double
+  %v120 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v116, double %v119) #0
+  %v121 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v116, double %v120) #0
+  %v122 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v121, double %v119) #0
+  %v123 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v110, double %v120) #0
+  %v124 = fsub double -0.0, %v123
+  %v125 = call double @llvm.fma.f64(double %v110, double %v120, double %v124)
+  %v126 = call double @llvm.fma.f64(double %v110, double %v122, double %v125)
+  %v127 = call double @llvm.fma.f64(double %v120, double %v114, double %v126)
+  %v128 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v123, double 0x4338000000000000) #0
+  %v129 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v128, double 0x4338000000000000) #0
+  %v130 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v123, double %v129) #0
+  %v131 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v130, double %v127) #0
+  %v132 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v130, double %v131) #0
+  %v133 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v132, double %v127) #0
+  %v134 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v131, double 0x3C0F7E1967B98112)
+  %v135 = call double @llvm.fma.f64(double %v134, double %v131, double 0x3C59844A389C17F0)
+  %v136 = call double @llvm.fma.f64(double %v135, double %v131, double 0x3CA38E8804B98066)
+  %v137 = call double @llvm.fma.f64(double %v136, double %v131, double 0x3CEC36E84225F4E4)
+  %v138 = call double @llvm.fma.f64(double %v137, double %v131, double 0x3D3314964D965E50)
+  %v139 = call double @llvm.fma.f64(double %v138, double %v131, double 0x3D78161931670913)
+  %v140 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v139) #0
+  %v141 = call double @llvm.fma.f64(double %v138, double %v131, double %v140)
+  %v142 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v141, double 0xBA02B2161C6EEEFC) #0
+  %v143 = call double @llvm.fma.f64(double %v138, double %v133, double %v142)
+  %v144 = call double @llvm.fma.f64(double %v139, double %v131, double 0x3DBC3BD650FC1EAF)
+  %v145 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v144) #0
+  %v146 = call double @llvm.fma.f64(double %v139, double %v131, double %v145)
+  %v147 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v146, double 0x3A2A9F0FC7CDD300) #0
+  %v148 = call double @llvm.fma.f64(double %v139, double %v133, double %v147)
+  %v149 = call double @llvm.fma.f64(double %v131, double %v143, double %v148)
+  %v150 = call double @llvm.fma.f64(double %v144, double %v131, double 0x3DFE8CAC7351BB1C)
+  %v151 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v150) #0
+  %v152 = call double @llvm.fma.f64(double %v144, double %v131, double %v151)
+  %v153 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v152, double 0xBA9D50799161DDD0) #0
+  %v154 = call double @llvm.fma.f64(double %v144, double %v133, double %v153)
+  %v155 = call double @llvm.fma.f64(double %v131, double %v149, double %v154)
+  %v156 = call double @llvm.fma.f64(double %v150, double %v131, double 0x3E3E4CF5158B8ECB)
+  %v157 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v156) #0
+  %v158 = call double @llvm.fma.f64(double %v150, double %v131, double %v157)
+  %v159 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v158, double 0x3AC11A63165B78B4) #0
+  %v160 = call double @llvm.fma.f64(double %v150, double %v133, double %v159)
+  %v161 = call double @llvm.fma.f64(double %v131, double %v155, double %v160)
+  %v162 = call double @llvm.fma.f64(double %v156, double %v131, double 0x3E7B5253D395E7C4)
+  %v163 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v162) #0
+  %v164 = call double @llvm.fma.f64(double %v156, double %v131, double %v163)
+  %v165 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v164, double 0xBB026812A796421C) #0
+  %v166 = call double @llvm.fma.f64(double %v156, double %v133, double %v165)
+  %v167 = call double @llvm.fma.f64(double %v131, double %v161, double %v166)
+  %v168 = call double @llvm.fma.f64(double %v162, double %v131, double 0x3EB62C0223A5C824)
+  %v169 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v168) #0
+  %v170 = call double @llvm.fma.f64(double %v162, double %v131, double %v169)
+  %v171 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v170, double 0xBB041BE28277A7C0) #0
+  %v172 = call double @llvm.fma.f64(double %v162, double %v133, double %v171)
+  %v173 = call double @llvm.fma.f64(double %v131, double %v167, double %v172)
+  %v174 = call double @llvm.fma.f64(double %v168, double %v131, double 0x3EEFFCBFC588B0C7)
+  %v175 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v174) #0
+  %v176 = call double @llvm.fma.f64(double %v168, double %v131, double %v175)
+  %v177 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v176, double 0xBB8E53B1F7C676AA) #0
+  %v178 = call double @llvm.fma.f64(double %v168, double %v133, double %v177)
+  %v179 = call double @llvm.fma.f64(double %v131, double %v173, double %v178)
+  %v180 = call double @llvm.fma.f64(double %v174, double %v131, double 0x3F2430912F86C787)
+  %v181 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v180) #0
+  %v182 = call double @llvm.fma.f64(double %v174, double %v131, double %v181)
+  %v183 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v182, double 0x3BCBD2C2FE2F5A54) #0
+  %v184 = call double @llvm.fma.f64(double %v174, double %v133, double %v183)
+  %v185 = call double @llvm.fma.f64(double %v131, double %v179, double %v184)
+  %v186 = call double @llvm.fma.f64(double %v180, double %v131, double 0x3F55D87FE78A6731)
+  %v187 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v186) #0
+  %v188 = call double @llvm.fma.f64(double %v180, double %v131, double %v187)
+  %v189 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v188, double 0x3BD0717F6B265C20) #0
+  %v190 = call double @llvm.fma.f64(double %v180, double %v133, double %v189)
+  %v191 = call double @llvm.fma.f64(double %v131, double %v185, double %v190)
+  %v192 = call double @llvm.fma.f64(double %v186, double %v131, double 0x3F83B2AB6FBA4E77)
+  %v193 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v192) #0
+  %v194 = call double @llvm.fma.f64(double %v186, double %v131, double %v193)
+  %v195 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v194, double 0x3C14E65DF04D5CB0) #0
+  %v196 = call double @llvm.fma.f64(double %v186, double %v133, double %v195)
+  %v197 = call double @llvm.fma.f64(double %v131, double %v191, double %v196)
+  %v198 = call double @llvm.fma.f64(double %v192, double %v131, double 0x3FAC6B08D704A0C0)
+  %v199 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v198) #0
+  %v200 = call double @llvm.fma.f64(double %v192, double %v131, double %v199)
+  %v201 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v200, double 0xBC4D331627513CD6) #0
+  %v202 = call double @llvm.fma.f64(double %v192, double %v133, double %v201)
+  %v203 = call double @llvm.fma.f64(double %v131, double %v197, double %v202)
+  %v204 = call double @llvm.fma.f64(double %v198, double %v131, double 0x3FCEBFBDFF82C58F)
+  %v205 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v204) #0
+  %v206 = call double @llvm.fma.f64(double %v198, double %v131, double %v205)
+  %v207 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0xBC65E43A53E44CFA) #0
+  %v208 = call double @llvm.fma.f64(double %v198, double %v133, double %v207)
+  %v209 = call double @llvm.fma.f64(double %v131, double %v203, double %v208)
+  %v210 = call double @llvm.fma.f64(double %v204, double %v131, double 0x3FE62E42FEFA39EF)
+  %v211 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v210) #0
+  %v212 = call double @llvm.fma.f64(double %v204, double %v131, double %v211)
+  %v213 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v212, double 0x3C7ABC9E3B398040) #0
+  %v214 = call double @llvm.fma.f64(double %v204, double %v133, double %v213)
+  %v215 = call double @llvm.fma.f64(double %v131, double %v209, double %v214)
+  %v216 = call double @llvm.fma.f64(double %v210, double %v131, double 0x3FF0000000000000)
+  %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v216) #0
+  %v218 = call double @llvm.fma.f64(double %v210, double %v131, double %v217)
+  %v219 = call double @llvm.fma.f64(double %v210, double %v133, double %v218)
+  %v220 = call double @llvm.fma.f64(double %v131, double %v215, double %v219)
+  %v221 = bitcast double %v128 to i64
+  %v222 = sub i64 %v221, 4843621399236968448
+  %v223 = bitcast double %v216 to i64
+  %v224 = add i64 %v223, 134217728
+  %v225 = and i64 %v224, -268435456
+  %v226 = bitcast i64 %v225 to double
+  %v227 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v216, double %v226) #0
+  %v228 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v227, double %v220) #0
+  %v229 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v216, double 0x3A20000000000000) #0
+  %v230 = fcmp olt double %v229, %v228
+  %v231 = add i64 %v225, 1
+  %v232 = select i1 %v230, i64 %v231, i64 %v225
+  %v233 = fsub double -0.0, %v229
+  %v234 = fcmp olt double %v228, %v233
+  %v235 = sub i64 %v225, 1
+  %v236 = select i1 %v234, i64 %v235, i64 %v232
+  %v237 = shl i64 %v222, 52
+  %v238 = add i64 %v236, %v237
+  %v239 = bitcast double %v3 to i64
+  %v240 = and i64 %v239, -9223372036854775808
+  %v241 = or i64 %v238, %v240
+  %v242 = bitcast i64 %v241 to double
+  ret double %v242
 }
 
 ; f64 and a rounding test, correctly rounded
@@ -12942,130 +13454,131 @@ entry:
   %v104 = call double @llvm.fma.f64(double %v37, double %v98, double %v103)
   %v105 = trunc i64 %v24 to i32
   %v106 = sitofp i32 %v105 to double
-  %v107 = call double @llvm.fma.f64(double %v99, double %v32, double %v106)
-  %v108 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v106, double %v107) #0
-  %v109 = call double @llvm.fma.f64(double %v99, double %v32, double %v108)
-  %v110 = call double @llvm.fma.f64(double %v99, double %v36, double %v109)
-  %v111 = call double @llvm.fma.f64(double %v32, double %v104, double %v110)
-  %v112 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double 0x3FF0000000000000) #0
-  %v113 = fsub double -0.0, %v112
-  %v114 = call double @llvm.fma.f64(double %v107, double 0x3FF0000000000000, double %v113)
-  %v115 = call double @llvm.fma.f64(double 0x3FF0000000000000, double %v111, double %v114)
-  %v116 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v112, double 0x4338000000000000) #0
-  %v117 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v116, double 0x4338000000000000) #0
-  %v118 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v112, double %v117) #0
-  %v119 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double %v115) #0
-  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double %v119) #0
-  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v115) #0
-  %v122 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v119, double 0x3C0F7E1967B98112)
-  %v123 = call double @llvm.fma.f64(double %v122, double %v119, double 0x3C59844A389C17F0)
-  %v124 = call double @llvm.fma.f64(double %v123, double %v119, double 0x3CA38E8804B98066)
-  %v125 = call double @llvm.fma.f64(double %v124, double %v119, double 0x3CEC36E84225F4E4)
-  %v126 = call double @llvm.fma.f64(double %v125, double %v119, double 0x3D3314964D965E50)
-  %v127 = call double @llvm.fma.f64(double %v126, double %v119, double 0x3D78161931670913)
-  %v128 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v127) #0
-  %v129 = call double @llvm.fma.f64(double %v126, double %v119, double %v128)
-  %v130 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v129, double 0xBA02B2161C6EEEFC) #0
-  %v131 = call double @llvm.fma.f64(double %v126, double %v121, double %v130)
-  %v132 = call double @llvm.fma.f64(double %v127, double %v119, double 0x3DBC3BD650FC1EAF)
-  %v133 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v132) #0
-  %v134 = call double @llvm.fma.f64(double %v127, double %v119, double %v133)
-  %v135 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v134, double 0x3A2A9F0FC7CDD300) #0
-  %v136 = call double @llvm.fma.f64(double %v127, double %v121, double %v135)
-  %v137 = call double @llvm.fma.f64(double %v119, double %v131, double %v136)
-  %v138 = call double @llvm.fma.f64(double %v132, double %v119, double 0x3DFE8CAC7351BB1C)
-  %v139 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v138) #0
-  %v140 = call double @llvm.fma.f64(double %v132, double %v119, double %v139)
-  %v141 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v140, double 0xBA9D50799161DDD0) #0
-  %v142 = call double @llvm.fma.f64(double %v132, double %v121, double %v141)
-  %v143 = call double @llvm.fma.f64(double %v119, double %v137, double %v142)
-  %v144 = call double @llvm.fma.f64(double %v138, double %v119, double 0x3E3E4CF5158B8ECB)
-  %v145 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v144) #0
-  %v146 = call double @llvm.fma.f64(double %v138, double %v119, double %v145)
-  %v147 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v146, double 0x3AC11A63165B78B4) #0
-  %v148 = call double @llvm.fma.f64(double %v138, double %v121, double %v147)
-  %v149 = call double @llvm.fma.f64(double %v119, double %v143, double %v148)
-  %v150 = call double @llvm.fma.f64(double %v144, double %v119, double 0x3E7B5253D395E7C4)
-  %v151 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v150) #0
-  %v152 = call double @llvm.fma.f64(double %v144, double %v119, double %v151)
-  %v153 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v152, double 0xBB026812A796421C) #0
-  %v154 = call double @llvm.fma.f64(double %v144, double %v121, double %v153)
-  %v155 = call double @llvm.fma.f64(double %v119, double %v149, double %v154)
-  %v156 = call double @llvm.fma.f64(double %v150, double %v119, double 0x3EB62C0223A5C824)
-  %v157 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v156) #0
-  %v158 = call double @llvm.fma.f64(double %v150, double %v119, double %v157)
-  %v159 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v158, double 0xBB041BE28277A7C0) #0
-  %v160 = call double @llvm.fma.f64(double %v150, double %v121, double %v159)
-  %v161 = call double @llvm.fma.f64(double %v119, double %v155, double %v160)
-  %v162 = call double @llvm.fma.f64(double %v156, double %v119, double 0x3EEFFCBFC588B0C7)
-  %v163 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v162) #0
-  %v164 = call double @llvm.fma.f64(double %v156, double %v119, double %v163)
-  %v165 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v164, double 0xBB8E53B1F7C676AA) #0
-  %v166 = call double @llvm.fma.f64(double %v156, double %v121, double %v165)
-  %v167 = call double @llvm.fma.f64(double %v119, double %v161, double %v166)
-  %v168 = call double @llvm.fma.f64(double %v162, double %v119, double 0x3F2430912F86C787)
-  %v169 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v168) #0
-  %v170 = call double @llvm.fma.f64(double %v162, double %v119, double %v169)
-  %v171 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v170, double 0x3BCBD2C2FE2F5A54) #0
-  %v172 = call double @llvm.fma.f64(double %v162, double %v121, double %v171)
-  %v173 = call double @llvm.fma.f64(double %v119, double %v167, double %v172)
-  %v174 = call double @llvm.fma.f64(double %v168, double %v119, double 0x3F55D87FE78A6731)
-  %v175 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v174) #0
-  %v176 = call double @llvm.fma.f64(double %v168, double %v119, double %v175)
-  %v177 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v176, double 0x3BD0717F6B265C20) #0
-  %v178 = call double @llvm.fma.f64(double %v168, double %v121, double %v177)
-  %v179 = call double @llvm.fma.f64(double %v119, double %v173, double %v178)
-  %v180 = call double @llvm.fma.f64(double %v174, double %v119, double 0x3F83B2AB6FBA4E77)
-  %v181 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v180) #0
-  %v182 = call double @llvm.fma.f64(double %v174, double %v119, double %v181)
-  %v183 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v182, double 0x3C14E65DF04D5CB0) #0
-  %v184 = call double @llvm.fma.f64(double %v174, double %v121, double %v183)
-  %v185 = call double @llvm.fma.f64(double %v119, double %v179, double %v184)
-  %v186 = call double @llvm.fma.f64(double %v180, double %v119, double 0x3FAC6B08D704A0C0)
-  %v187 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v186) #0
-  %v188 = call double @llvm.fma.f64(double %v180, double %v119, double %v187)
-  %v189 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v188, double 0xBC4D331627513CD6) #0
-  %v190 = call double @llvm.fma.f64(double %v180, double %v121, double %v189)
-  %v191 = call double @llvm.fma.f64(double %v119, double %v185, double %v190)
-  %v192 = call double @llvm.fma.f64(double %v186, double %v119, double 0x3FCEBFBDFF82C58F)
-  %v193 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v192) #0
-  %v194 = call double @llvm.fma.f64(double %v186, double %v119, double %v193)
-  %v195 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v194, double 0xBC65E43A53E44CFA) #0
-  %v196 = call double @llvm.fma.f64(double %v186, double %v121, double %v195)
-  %v197 = call double @llvm.fma.f64(double %v119, double %v191, double %v196)
-  %v198 = call double @llvm.fma.f64(double %v192, double %v119, double 0x3FE62E42FEFA39EF)
-  %v199 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v198) #0
-  %v200 = call double @llvm.fma.f64(double %v192, double %v119, double %v199)
-  %v201 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v200, double 0x3C7ABC9E3B398040) #0
-  %v202 = call double @llvm.fma.f64(double %v192, double %v121, double %v201)
-  %v203 = call double @llvm.fma.f64(double %v119, double %v197, double %v202)
-  %v204 = call double @llvm.fma.f64(double %v198, double %v119, double 0x3FF0000000000000)
-  %v205 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v204) #0
-  %v206 = call double @llvm.fma.f64(double %v198, double %v119, double %v205)
-  %v207 = call double @llvm.fma.f64(double %v198, double %v121, double %v206)
-  %v208 = call double @llvm.fma.f64(double %v119, double %v203, double %v207)
-  %v209 = bitcast double %v116 to i64
-  %v210 = sub i64 %v209, 4843621399236968448
-  %v211 = bitcast double %v204 to i64
-  %v212 = add i64 %v211, 134217728
-  %v213 = and i64 %v212, -268435456
-  %v214 = bitcast i64 %v213 to double
-  %v215 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v204, double %v214) #0
-  %v216 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v215, double %v208) #0
-  %v217 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v204, double 0x3A20000000000000) #0
-  %v218 = fcmp olt double %v217, %v216
-  %v219 = add i64 %v213, 1
-  %v220 = select i1 %v218, i64 %v219, i64 %v213
-  %v221 = fsub double -0.0, %v217
-  %v222 = fcmp olt double %v216, %v221
-  %v223 = sub i64 %v213, 1
-  %v224 = select i1 %v222, i64 %v223, i64 %v220
-  %v225 = shl i64 %v210, 52
-  %v226 = add i64 %v224, %v225
-  %v227 = and i64 %v2, -9223372036854775808
-  %v228 = or i64 %v226, %v227
-  %v229 = bitcast i64 %v228 to double
-  ret double %v229
+  %v107 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v99, double %v32) #0
+  %v108 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v106, double %v107) #0
+  %v109 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v106, double %v108) #0
+  %v110 = call double @llvm.fma.f64(double %v99, double %v32, double %v109)
+  %v111 = call double @llvm.fma.f64(double %v99, double %v36, double %v110)
+  %v112 = call double @llvm.fma.f64(double %v32, double %v104, double %v111)
+  %v113 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double 0x3FF0000000000000) #0
+  %v114 = fsub double -0.0, %v113
+  %v115 = call double @llvm.fma.f64(double %v108, double 0x3FF0000000000000, double %v114)
+  %v116 = call double @llvm.fma.f64(double 0x3FF0000000000000, double %v112, double %v115)
+  %v117 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double 0x4338000000000000) #0
+  %v118 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v117, double 0x4338000000000000) #0
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double %v118) #0
+  %v120 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v116) #0
+  %v121 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v120) #0
+  %v122 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v121, double %v116) #0
+  %v123 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v120, double 0x3C0F7E1967B98112)
+  %v124 = call double @llvm.fma.f64(double %v123, double %v120, double 0x3C59844A389C17F0)
+  %v125 = call double @llvm.fma.f64(double %v124, double %v120, double 0x3CA38E8804B98066)
+  %v126 = call double @llvm.fma.f64(double %v125, double %v120, double 0x3CEC36E84225F4E4)
+  %v127 = call double @llvm.fma.f64(double %v126, double %v120, double 0x3D3314964D965E50)
+  %v128 = call double @llvm.fma.f64(double %v127, double %v120, double 0x3D78161931670913)
+  %v129 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v128) #0
+  %v130 = call double @llvm.fma.f64(double %v127, double %v120, double %v129)
+  %v131 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v130, double 0xBA02B2161C6EEEFC) #0
+  %v132 = call double @llvm.fma.f64(double %v127, double %v122, double %v131)
+  %v133 = call double @llvm.fma.f64(double %v128, double %v120, double 0x3DBC3BD650FC1EAF)
+  %v134 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v133) #0
+  %v135 = call double @llvm.fma.f64(double %v128, double %v120, double %v134)
+  %v136 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v135, double 0x3A2A9F0FC7CDD300) #0
+  %v137 = call double @llvm.fma.f64(double %v128, double %v122, double %v136)
+  %v138 = call double @llvm.fma.f64(double %v120, double %v132, double %v137)
+  %v139 = call double @llvm.fma.f64(double %v133, double %v120, double 0x3DFE8CAC7351BB1C)
+  %v140 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v139) #0
+  %v141 = call double @llvm.fma.f64(double %v133, double %v120, double %v140)
+  %v142 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v141, double 0xBA9D50799161DDD0) #0
+  %v143 = call double @llvm.fma.f64(double %v133, double %v122, double %v142)
+  %v144 = call double @llvm.fma.f64(double %v120, double %v138, double %v143)
+  %v145 = call double @llvm.fma.f64(double %v139, double %v120, double 0x3E3E4CF5158B8ECB)
+  %v146 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v145) #0
+  %v147 = call double @llvm.fma.f64(double %v139, double %v120, double %v146)
+  %v148 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v147, double 0x3AC11A63165B78B4) #0
+  %v149 = call double @llvm.fma.f64(double %v139, double %v122, double %v148)
+  %v150 = call double @llvm.fma.f64(double %v120, double %v144, double %v149)
+  %v151 = call double @llvm.fma.f64(double %v145, double %v120, double 0x3E7B5253D395E7C4)
+  %v152 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v151) #0
+  %v153 = call double @llvm.fma.f64(double %v145, double %v120, double %v152)
+  %v154 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v153, double 0xBB026812A796421C) #0
+  %v155 = call double @llvm.fma.f64(double %v145, double %v122, double %v154)
+  %v156 = call double @llvm.fma.f64(double %v120, double %v150, double %v155)
+  %v157 = call double @llvm.fma.f64(double %v151, double %v120, double 0x3EB62C0223A5C824)
+  %v158 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v157) #0
+  %v159 = call double @llvm.fma.f64(double %v151, double %v120, double %v158)
+  %v160 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v159, double 0xBB041BE28277A7C0) #0
+  %v161 = call double @llvm.fma.f64(double %v151, double %v122, double %v160)
+  %v162 = call double @llvm.fma.f64(double %v120, double %v156, double %v161)
+  %v163 = call double @llvm.fma.f64(double %v157, double %v120, double 0x3EEFFCBFC588B0C7)
+  %v164 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v163) #0
+  %v165 = call double @llvm.fma.f64(double %v157, double %v120, double %v164)
+  %v166 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v165, double 0xBB8E53B1F7C676AA) #0
+  %v167 = call double @llvm.fma.f64(double %v157, double %v122, double %v166)
+  %v168 = call double @llvm.fma.f64(double %v120, double %v162, double %v167)
+  %v169 = call double @llvm.fma.f64(double %v163, double %v120, double 0x3F2430912F86C787)
+  %v170 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v169) #0
+  %v171 = call double @llvm.fma.f64(double %v163, double %v120, double %v170)
+  %v172 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v171, double 0x3BCBD2C2FE2F5A54) #0
+  %v173 = call double @llvm.fma.f64(double %v163, double %v122, double %v172)
+  %v174 = call double @llvm.fma.f64(double %v120, double %v168, double %v173)
+  %v175 = call double @llvm.fma.f64(double %v169, double %v120, double 0x3F55D87FE78A6731)
+  %v176 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v175) #0
+  %v177 = call double @llvm.fma.f64(double %v169, double %v120, double %v176)
+  %v178 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v177, double 0x3BD0717F6B265C20) #0
+  %v179 = call double @llvm.fma.f64(double %v169, double %v122, double %v178)
+  %v180 = call double @llvm.fma.f64(double %v120, double %v174, double %v179)
+  %v181 = call double @llvm.fma.f64(double %v175, double %v120, double 0x3F83B2AB6FBA4E77)
+  %v182 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v181) #0
+  %v183 = call double @llvm.fma.f64(double %v175, double %v120, double %v182)
+  %v184 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v183, double 0x3C14E65DF04D5CB0) #0
+  %v185 = call double @llvm.fma.f64(double %v175, double %v122, double %v184)
+  %v186 = call double @llvm.fma.f64(double %v120, double %v180, double %v185)
+  %v187 = call double @llvm.fma.f64(double %v181, double %v120, double 0x3FAC6B08D704A0C0)
+  %v188 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v187) #0
+  %v189 = call double @llvm.fma.f64(double %v181, double %v120, double %v188)
+  %v190 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v189, double 0xBC4D331627513CD6) #0
+  %v191 = call double @llvm.fma.f64(double %v181, double %v122, double %v190)
+  %v192 = call double @llvm.fma.f64(double %v120, double %v186, double %v191)
+  %v193 = call double @llvm.fma.f64(double %v187, double %v120, double 0x3FCEBFBDFF82C58F)
+  %v194 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v193) #0
+  %v195 = call double @llvm.fma.f64(double %v187, double %v120, double %v194)
+  %v196 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v195, double 0xBC65E43A53E44CFA) #0
+  %v197 = call double @llvm.fma.f64(double %v187, double %v122, double %v196)
+  %v198 = call double @llvm.fma.f64(double %v120, double %v192, double %v197)
+  %v199 = call double @llvm.fma.f64(double %v193, double %v120, double 0x3FE62E42FEFA39EF)
+  %v200 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v199) #0
+  %v201 = call double @llvm.fma.f64(double %v193, double %v120, double %v200)
+  %v202 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v201, double 0x3C7ABC9E3B398040) #0
+  %v203 = call double @llvm.fma.f64(double %v193, double %v122, double %v202)
+  %v204 = call double @llvm.fma.f64(double %v120, double %v198, double %v203)
+  %v205 = call double @llvm.fma.f64(double %v199, double %v120, double 0x3FF0000000000000)
+  %v206 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v205) #0
+  %v207 = call double @llvm.fma.f64(double %v199, double %v120, double %v206)
+  %v208 = call double @llvm.fma.f64(double %v199, double %v122, double %v207)
+  %v209 = call double @llvm.fma.f64(double %v120, double %v204, double %v208)
+  %v210 = bitcast double %v117 to i64
+  %v211 = sub i64 %v210, 4843621399236968448
+  %v212 = bitcast double %v205 to i64
+  %v213 = add i64 %v212, 134217728
+  %v214 = and i64 %v213, -268435456
+  %v215 = bitcast i64 %v214 to double
+  %v216 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double %v215) #0
+  %v217 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v216, double %v209) #0
+  %v218 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double 0x3A20000000000000) #0
+  %v219 = fcmp olt double %v218, %v217
+  %v220 = add i64 %v214, 1
+  %v221 = select i1 %v219, i64 %v220, i64 %v214
+  %v222 = fsub double -0.0, %v218
+  %v223 = fcmp olt double %v217, %v222
+  %v224 = sub i64 %v214, 1
+  %v225 = select i1 %v223, i64 %v224, i64 %v221
+  %v226 = shl i64 %v211, 52
+  %v227 = add i64 %v225, %v226
+  %v228 = and i64 %v2, -9223372036854775808
+  %v229 = or i64 %v227, %v228
+  %v230 = bitcast i64 %v229 to double
+  ret double %v230
 }
 
 ; f64 and a rounding test, correctly rounded
@@ -13881,7 +14394,7 @@ define double @truepow_fast_exp2(double %x) alwaysinline nounwind {
 }
 
 define double @truepow_fast_exp(double %x) alwaysinline nounwind {
-  %r = call double @faithful_exp_f64(double %x)
+  %r = call double @fast_exp_f64(double %x)
   ret double %r
 }
 
@@ -13896,7 +14409,7 @@ define double @__nv_exp(double %x) alwaysinline nounwind {
 }
 
 define double @truepow_fast_exp10(double %x) alwaysinline nounwind {
-  %r = call double @faithful_exp10_f64(double %x)
+  %r = call double @fast_exp10_f64(double %x)
   ret double %r
 }
 
@@ -13955,13 +14468,13 @@ case0.0:
   %r0.0 = call double @faithful_pow_f64_f64_of_2(double %y)
   ret double %r0.0
 case0.1:
-  %r0.1 = call double @faithful_pow_f64_f64_of_10(double %y)
+  %r0.1 = call double @fast_pow_f64_f64_of_10(double %y)
   ret double %r0.1
 case0.2:
-  %r0.2 = call double @faithful_pow_f64_f64_of_10000(double %y)
+  %r0.2 = call double @fast_pow_f64_f64_of_10000(double %y)
   ret double %r0.2
 other0:
-  %r = call double @faithful_pow_f64_f64(double %x, double %y)
+  %r = call double @fast_pow_f64_f64(double %x, double %y)
   ret double %r
 }
 
@@ -14013,7 +14526,7 @@ case0.0:
   %r0.0 = call double @faithful_powi_f64_i32_of_2(i32 %y)
   ret double %r0.0
 other0:
-  %r = call double @faithful_powi_f64_i32(double %x, i32 %y)
+  %r = call double @fast_powi_f64_i32(double %x, i32 %y)
   ret double %r
 }
 
@@ -14075,7 +14588,7 @@ case0.0:
   %r0.0 = call double @faithful_powi_f64_i64_of_2(i64 %y)
   ret double %r0.0
 other0:
-  %r = call double @faithful_powi_f64_i64(double %x, i64 %y)
+  %r = call double @fast_powi_f64_i64(double %x, i64 %y)
   ret double %r
 }
 

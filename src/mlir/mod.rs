@@ -11,6 +11,7 @@ mod placement;
 pub(crate) mod session;
 pub(crate) mod shape;
 mod shim;
+mod site;
 mod symbols;
 
 use crate::{

@@ -72,12 +72,11 @@ impl<'c> Shape<'c> {
     }
 
     pub fn element(self) -> Type<'c> {
-        // SAFETY: the type is shaped.
-        if self.is_shaped() {
-            unsafe { Type::from_raw(c::mlirShapedTypeGetElementType(self.0.to_raw())) }
-        } else {
-            self.0
+        if !self.is_shaped() {
+            return self.0;
         }
+        // SAFETY: the type is shaped.
+        unsafe { Type::from_raw(c::mlirShapedTypeGetElementType(self.0.to_raw())) }
     }
 
     /// The element type, if graphs have it. An `index` is computed as an i64.

@@ -11,8 +11,11 @@ use std::{
 /// Only the pages that are touched cost memory.
 const STACK_BYTES: usize = 512 << 20;
 
+/// Tells the waiting thread the reason for a fatal error.
+type Alarm = Box<dyn FnOnce(String)>;
+
 thread_local! {
-    static ON_FATAL: RefCell<Option<Box<dyn FnOnce(String)>>> = const { RefCell::new(None) };
+    static ON_FATAL: RefCell<Option<Alarm>> = const { RefCell::new(None) };
 }
 
 /// Runs a job on a thread of its own, and turns a fatal error in LLVM into an ordinary one.

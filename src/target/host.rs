@@ -102,7 +102,8 @@ impl HostFunction {
 
         let context = Box::new(Context::create());
         // SAFETY: the box keeps the context in place, and `Code` drops it last.
-        let code = llvm::translate(&listener, ir::root(&module), unsafe { &*(&raw const *context) })?;
+        let lasting = unsafe { std::mem::transmute::<&Context, &'static Context>(&context) };
+        let code = llvm::translate(&listener, ir::root(&module), lasting)?;
         optimise(&code)?;
         let failed = |message: String| Error::at(None, format!("cannot compile for this machine: {message}"));
         let engine = code

@@ -26,7 +26,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let manager = PassManager::new(&context);
     manager.add_pass(truepow::create_pass(&Options::default()));
-    manager.add_pass(transform::create_cse_pass());
+    manager.add_pass(transform::create_cse());
     manager.run(&mut module)?;
     println!("{}", module.as_operation());
 

@@ -7843,7 +7843,7 @@ entry:
   %v104 = bitcast i64 %v103 to double
   %v105 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v94, double %v104) #0
   %v106 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v105, double %v98) #0
-  %v107 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v94, double 0x3A20000000000000) #0
+  %v107 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v94, double 0x3A70000000000000) #0
   %v108 = fcmp olt double %v107, %v106
   %v109 = add i64 %v103, 1
   %v110 = select i1 %v108, i64 %v109, i64 %v103
@@ -8030,7 +8030,7 @@ entry:
   %v105 = bitcast i64 %v104 to double
   %v106 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v95, double %v105) #0
   %v107 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v106, double %v99) #0
-  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v95, double 0x3A20000000000000) #0
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v95, double 0x3A70000000000000) #0
   %v109 = fcmp olt double %v108, %v107
   %v110 = add i64 %v104, 1
   %v111 = select i1 %v109, i64 %v110, i64 %v104
@@ -8219,7 +8219,7 @@ entry:
   %v105 = bitcast i64 %v104 to double
   %v106 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v95, double %v105) #0
   %v107 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v106, double %v99) #0
-  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v95, double 0x3A20000000000000) #0
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v95, double 0x3A70000000000000) #0
   %v109 = fcmp olt double %v108, %v107
   %v110 = add i64 %v104, 1
   %v111 = select i1 %v109, i64 %v110, i64 %v104
@@ -8519,7 +8519,7 @@ entry:
   %v217 = bitcast i64 %v216 to double
   %v218 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v207, double %v217) #0
   %v219 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v218, double %v211) #0
-  %v220 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v207, double 0x3A20000000000000) #0
+  %v220 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v207, double 0x3A70000000000000) #0
   %v221 = fcmp olt double %v220, %v219
   %v222 = add i64 %v216, 1
   %v223 = select i1 %v221, i64 %v222, i64 %v216
@@ -8869,7 +8869,7 @@ entry:
   %v215 = bitcast i64 %v214 to double
   %v216 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double %v215) #0
   %v217 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v216, double %v209) #0
-  %v218 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double 0x3A20000000000000) #0
+  %v218 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double 0x3A70000000000000) #0
   %v219 = fcmp olt double %v218, %v217
   %v220 = add i64 %v214, 1
   %v221 = select i1 %v219, i64 %v220, i64 %v214
@@ -9138,7 +9138,7 @@ entry:
   %v216 = bitcast i64 %v215 to double
   %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
   %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
-  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A20000000000000) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
   %v220 = fcmp olt double %v219, %v218
   %v221 = add i64 %v215, 1
   %v222 = select i1 %v220, i64 %v221, i64 %v215
@@ -9405,7 +9405,7 @@ entry:
   %v216 = bitcast i64 %v215 to double
   %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
   %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
-  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A20000000000000) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
   %v220 = fcmp olt double %v219, %v218
   %v221 = add i64 %v215, 1
   %v222 = select i1 %v220, i64 %v221, i64 %v215
@@ -9689,7 +9689,7 @@ entry:
   %v216 = bitcast i64 %v215 to double
   %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
   %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
-  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A20000000000000) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
   %v220 = fcmp olt double %v219, %v218
   %v221 = add i64 %v215, 1
   %v222 = select i1 %v220, i64 %v221, i64 %v215
@@ -9973,7 +9973,7 @@ entry:
   %v216 = bitcast i64 %v215 to double
   %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
   %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
-  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A20000000000000) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
   %v220 = fcmp olt double %v219, %v218
   %v221 = add i64 %v215, 1
   %v222 = select i1 %v220, i64 %v221, i64 %v215
@@ -10260,7 +10260,7 @@ entry:
   %v216 = bitcast i64 %v215 to double
   %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
   %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
-  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A20000000000000) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
   %v220 = fcmp olt double %v219, %v218
   %v221 = add i64 %v215, 1
   %v222 = select i1 %v220, i64 %v221, i64 %v215
@@ -10543,7 +10543,7 @@ entry:
   %v216 = bitcast i64 %v215 to double
   %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
   %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
-  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A20000000000000) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
   %v220 = fcmp olt double %v219, %v218
   %v221 = add i64 %v215, 1
   %v222 = select i1 %v220, i64 %v221, i64 %v215
@@ -10829,7 +10829,7 @@ entry:
   %v216 = bitcast i64 %v215 to double
   %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
   %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
-  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A20000000000000) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
   %v220 = fcmp olt double %v219, %v218
   %v221 = add i64 %v215, 1
   %v222 = select i1 %v220, i64 %v221, i64 %v215
@@ -11131,7 +11131,7 @@ entry:
   %v105 = bitcast i64 %v104 to double
   %v106 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v95, double %v105) #0
   %v107 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v106, double %v99) #0
-  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v95, double 0x3A20000000000000) #0
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v95, double 0x3A70000000000000) #0
   %v109 = fcmp olt double %v108, %v107
   %v110 = add i64 %v104, 1
   %v111 = select i1 %v109, i64 %v110, i64 %v104
@@ -11432,7 +11432,7 @@ entry:
   %v218 = bitcast i64 %v217 to double
   %v219 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v208, double %v218) #0
   %v220 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v219, double %v212) #0
-  %v221 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v208, double 0x3A20000000000000) #0
+  %v221 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v208, double 0x3A70000000000000) #0
   %v222 = fcmp olt double %v221, %v220
   %v223 = add i64 %v217, 1
   %v224 = select i1 %v222, i64 %v223, i64 %v217
@@ -11791,7 +11791,7 @@ entry:
   %v215 = bitcast i64 %v214 to double
   %v216 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double %v215) #0
   %v217 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v216, double %v209) #0
-  %v218 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double 0x3A20000000000000) #0
+  %v218 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double 0x3A70000000000000) #0
   %v219 = fcmp olt double %v218, %v217
   %v220 = add i64 %v214, 1
   %v221 = select i1 %v219, i64 %v220, i64 %v214
@@ -12051,7 +12051,7 @@ entry:
   %v216 = bitcast i64 %v215 to double
   %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
   %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
-  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A20000000000000) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
   %v220 = fcmp olt double %v219, %v218
   %v221 = add i64 %v215, 1
   %v222 = select i1 %v220, i64 %v221, i64 %v215
@@ -12318,7 +12318,7 @@ entry:
   %v216 = bitcast i64 %v215 to double
   %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
   %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
-  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A20000000000000) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
   %v220 = fcmp olt double %v219, %v218
   %v221 = add i64 %v215, 1
   %v222 = select i1 %v220, i64 %v221, i64 %v215
@@ -12602,7 +12602,7 @@ entry:
   %v216 = bitcast i64 %v215 to double
   %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
   %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
-  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A20000000000000) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
   %v220 = fcmp olt double %v219, %v218
   %v221 = add i64 %v215, 1
   %v222 = select i1 %v220, i64 %v221, i64 %v215
@@ -12886,7 +12886,7 @@ entry:
   %v216 = bitcast i64 %v215 to double
   %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
   %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
-  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A20000000000000) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
   %v220 = fcmp olt double %v219, %v218
   %v221 = add i64 %v215, 1
   %v222 = select i1 %v220, i64 %v221, i64 %v215
@@ -13201,7 +13201,7 @@ entry:
   %v226 = bitcast i64 %v225 to double
   %v227 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v216, double %v226) #0
   %v228 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v227, double %v220) #0
-  %v229 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v216, double 0x3A20000000000000) #0
+  %v229 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v216, double 0x3A70000000000000) #0
   %v230 = fcmp olt double %v229, %v228
   %v231 = add i64 %v225, 1
   %v232 = select i1 %v230, i64 %v231, i64 %v225
@@ -13565,7 +13565,7 @@ entry:
   %v215 = bitcast i64 %v214 to double
   %v216 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double %v215) #0
   %v217 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v216, double %v209) #0
-  %v218 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double 0x3A20000000000000) #0
+  %v218 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double 0x3A70000000000000) #0
   %v219 = fcmp olt double %v218, %v217
   %v220 = add i64 %v214, 1
   %v221 = select i1 %v219, i64 %v220, i64 %v214

@@ -3,7 +3,6 @@
 mod catalogue;
 mod cuda;
 mod llvm;
-mod pinning;
 mod symbols;
 
 use crate::{

@@ -3,6 +3,7 @@
 mod builder;
 mod handles;
 mod interpreter;
+mod pinning;
 mod ptx;
 
 pub use builder::{Builder, Form, Target};

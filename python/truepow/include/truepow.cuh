@@ -6543,7 +6543,7 @@ TRUEPOW_RARE f64 correct_exp2_f32_accurate_54(f64 v1, f64 v2) {
   u64 v101 = v100 & 0xfffffffff0000000ull;
   f64 v102 = __dsub_rn(v94, as_f64(v101));
   f64 v103 = __dadd_rn(v102, v98);
-  f64 v104 = __dmul_rn(v94, as_f64(0x3a20000000000000));
+  f64 v104 = __dmul_rn(v94, as_f64(0x3a70000000000000));
   bool v105 = v104 < v103;
   u64 v106 = v101 + 0x1ull;
   u64 v107 = v105 ? v106 : v101;
@@ -6702,7 +6702,7 @@ TRUEPOW_RARE f64 correct_exp_f32_accurate_58(f64 v1, f64 v2) {
   u64 v102 = v101 & 0xfffffffff0000000ull;
   f64 v103 = __dsub_rn(v95, as_f64(v102));
   f64 v104 = __dadd_rn(v103, v99);
-  f64 v105 = __dmul_rn(v95, as_f64(0x3a20000000000000));
+  f64 v105 = __dmul_rn(v95, as_f64(0x3a70000000000000));
   bool v106 = v105 < v104;
   u64 v107 = v102 + 0x1ull;
   u64 v108 = v106 ? v107 : v102;
@@ -6863,7 +6863,7 @@ TRUEPOW_RARE f64 correct_exp10_f32_accurate_58(f64 v1, f64 v2) {
   u64 v102 = v101 & 0xfffffffff0000000ull;
   f64 v103 = __dsub_rn(v95, as_f64(v102));
   f64 v104 = __dadd_rn(v103, v99);
-  f64 v105 = __dmul_rn(v95, as_f64(0x3a20000000000000));
+  f64 v105 = __dmul_rn(v95, as_f64(0x3a70000000000000));
   bool v106 = v105 < v104;
   u64 v107 = v102 + 0x1ull;
   u64 v108 = v106 ? v107 : v102;
@@ -7131,7 +7131,7 @@ TRUEPOW_RARE f64 correct_pow_f32_f32_accurate_117(f64 v1, f64 v2, f64 v3) {
   u64 v210 = v209 & 0xfffffffff0000000ull;
   f64 v211 = __dsub_rn(v203, as_f64(v210));
   f64 v212 = __dadd_rn(v211, v207);
-  f64 v213 = __dmul_rn(v203, as_f64(0x3a20000000000000));
+  f64 v213 = __dmul_rn(v203, as_f64(0x3a70000000000000));
   bool v214 = v213 < v212;
   u64 v215 = v210 + 0x1ull;
   u64 v216 = v214 ? v215 : v210;
@@ -7435,7 +7435,7 @@ TRUEPOW_RARE f64 correct_pow_f32_f32_to_1_accurate_19(f64 v1) {
   u64 v208 = v207 & 0xfffffffff0000000ull;
   f64 v209 = __dsub_rn(v201, as_f64(v208));
   f64 v210 = __dadd_rn(v209, v205);
-  f64 v211 = __dmul_rn(v201, as_f64(0x3a20000000000000));
+  f64 v211 = __dmul_rn(v201, as_f64(0x3a70000000000000));
   bool v212 = v211 < v210;
   u64 v213 = v208 + 0x1ull;
   u64 v214 = v212 ? v213 : v208;
@@ -7687,7 +7687,7 @@ TRUEPOW_RARE f64 correct_pow_f32_f32_to_3_accurate_26(f64 v1, f64 v2) {
   u64 v209 = v208 & 0xfffffffff0000000ull;
   f64 v210 = __dsub_rn(v202, as_f64(v209));
   f64 v211 = __dadd_rn(v210, v206);
-  f64 v212 = __dmul_rn(v202, as_f64(0x3a20000000000000));
+  f64 v212 = __dmul_rn(v202, as_f64(0x3a70000000000000));
   bool v213 = v212 < v211;
   u64 v214 = v209 + 0x1ull;
   u64 v215 = v213 ? v214 : v209;
@@ -7937,7 +7937,7 @@ TRUEPOW_RARE f64 correct_pow_f32_f32_to_4_accurate_40(f64 v1, f64 v2) {
   u64 v209 = v208 & 0xfffffffff0000000ull;
   f64 v210 = __dsub_rn(v202, as_f64(v209));
   f64 v211 = __dadd_rn(v210, v206);
-  f64 v212 = __dmul_rn(v202, as_f64(0x3a20000000000000));
+  f64 v212 = __dmul_rn(v202, as_f64(0x3a70000000000000));
   bool v213 = v212 < v211;
   u64 v214 = v209 + 0x1ull;
   u64 v215 = v213 ? v214 : v209;
@@ -8199,7 +8199,7 @@ TRUEPOW_RARE f64 correct_pow_f32_f32_to_minus1_accurate_39(f64 v1, f64 v2) {
   u64 v209 = v208 & 0xfffffffff0000000ull;
   f64 v210 = __dsub_rn(v202, as_f64(v209));
   f64 v211 = __dadd_rn(v210, v206);
-  f64 v212 = __dmul_rn(v202, as_f64(0x3a20000000000000));
+  f64 v212 = __dmul_rn(v202, as_f64(0x3a70000000000000));
   bool v213 = v212 < v211;
   u64 v214 = v209 + 0x1ull;
   u64 v215 = v213 ? v214 : v209;
@@ -8460,7 +8460,7 @@ TRUEPOW_RARE f64 correct_pow_f32_f32_to_minus2_accurate_42(f64 v1, f64 v2) {
   u64 v209 = v208 & 0xfffffffff0000000ull;
   f64 v210 = __dsub_rn(v202, as_f64(v209));
   f64 v211 = __dadd_rn(v210, v206);
-  f64 v212 = __dmul_rn(v202, as_f64(0x3a20000000000000));
+  f64 v212 = __dmul_rn(v202, as_f64(0x3a70000000000000));
   bool v213 = v212 < v211;
   u64 v214 = v209 + 0x1ull;
   u64 v215 = v213 ? v214 : v209;
@@ -8724,7 +8724,7 @@ TRUEPOW_RARE f64 correct_pow_f32_f32_to_0_5_accurate_42(f64 v1, f64 v2) {
   u64 v209 = v208 & 0xfffffffff0000000ull;
   f64 v210 = __dsub_rn(v202, as_f64(v209));
   f64 v211 = __dadd_rn(v210, v206);
-  f64 v212 = __dmul_rn(v202, as_f64(0x3a20000000000000));
+  f64 v212 = __dmul_rn(v202, as_f64(0x3a70000000000000));
   bool v213 = v212 < v211;
   u64 v214 = v209 + 0x1ull;
   u64 v215 = v213 ? v214 : v209;
@@ -8988,7 +8988,7 @@ TRUEPOW_RARE f64 correct_pow_f32_f32_to_minus0_5_accurate_45(f64 v1, f64 v2) {
   u64 v209 = v208 & 0xfffffffff0000000ull;
   f64 v210 = __dsub_rn(v202, as_f64(v209));
   f64 v211 = __dadd_rn(v210, v206);
-  f64 v212 = __dmul_rn(v202, as_f64(0x3a20000000000000));
+  f64 v212 = __dmul_rn(v202, as_f64(0x3a70000000000000));
   bool v213 = v212 < v211;
   u64 v214 = v209 + 0x1ull;
   u64 v215 = v213 ? v214 : v209;
@@ -9255,7 +9255,7 @@ TRUEPOW_RARE f64 correct_pow_f32_f32_to_1_5_accurate_44(f64 v1, f64 v2) {
   u64 v209 = v208 & 0xfffffffff0000000ull;
   f64 v210 = __dsub_rn(v202, as_f64(v209));
   f64 v211 = __dadd_rn(v210, v206);
-  f64 v212 = __dmul_rn(v202, as_f64(0x3a20000000000000));
+  f64 v212 = __dmul_rn(v202, as_f64(0x3a70000000000000));
   bool v213 = v212 < v211;
   u64 v214 = v209 + 0x1ull;
   u64 v215 = v213 ? v214 : v209;
@@ -9498,7 +9498,7 @@ TRUEPOW_RARE f64 correct_pow_f32_f32_of_10000_accurate_58(f64 v1, f64 v2) {
   u64 v102 = v101 & 0xfffffffff0000000ull;
   f64 v103 = __dsub_rn(v95, as_f64(v102));
   f64 v104 = __dadd_rn(v103, v99);
-  f64 v105 = __dmul_rn(v95, as_f64(0x3a20000000000000));
+  f64 v105 = __dmul_rn(v95, as_f64(0x3a70000000000000));
   bool v106 = v105 < v104;
   u64 v107 = v102 + 0x1ull;
   u64 v108 = v106 ? v107 : v102;
@@ -9767,7 +9767,7 @@ TRUEPOW_RARE f64 correct_powi_f32_i32_accurate_128(f64 v1, u32 v2, f64 v3) {
   u64 v211 = v210 & 0xfffffffff0000000ull;
   f64 v212 = __dsub_rn(v204, as_f64(v211));
   f64 v213 = __dadd_rn(v212, v208);
-  f64 v214 = __dmul_rn(v204, as_f64(0x3a20000000000000));
+  f64 v214 = __dmul_rn(v204, as_f64(0x3a70000000000000));
   bool v215 = v214 < v213;
   u64 v216 = v211 + 0x1ull;
   u64 v217 = v215 ? v216 : v211;
@@ -10078,7 +10078,7 @@ TRUEPOW_RARE f64 correct_powi_f32_i32_to_1_accurate_19(f64 v1) {
   u64 v208 = v207 & 0xfffffffff0000000ull;
   f64 v209 = __dsub_rn(v201, as_f64(v208));
   f64 v210 = __dadd_rn(v209, v205);
-  f64 v211 = __dmul_rn(v201, as_f64(0x3a20000000000000));
+  f64 v211 = __dmul_rn(v201, as_f64(0x3a70000000000000));
   bool v212 = v211 < v210;
   u64 v213 = v208 + 0x1ull;
   u64 v214 = v212 ? v213 : v208;
@@ -10322,7 +10322,7 @@ TRUEPOW_RARE f64 correct_powi_f32_i32_to_3_accurate_26(f64 v1, f64 v2) {
   u64 v209 = v208 & 0xfffffffff0000000ull;
   f64 v210 = __dsub_rn(v202, as_f64(v209));
   f64 v211 = __dadd_rn(v210, v206);
-  f64 v212 = __dmul_rn(v202, as_f64(0x3a20000000000000));
+  f64 v212 = __dmul_rn(v202, as_f64(0x3a70000000000000));
   bool v213 = v212 < v211;
   u64 v214 = v209 + 0x1ull;
   u64 v215 = v213 ? v214 : v209;
@@ -10572,7 +10572,7 @@ TRUEPOW_RARE f64 correct_powi_f32_i32_to_4_accurate_40(f64 v1, f64 v2) {
   u64 v209 = v208 & 0xfffffffff0000000ull;
   f64 v210 = __dsub_rn(v202, as_f64(v209));
   f64 v211 = __dadd_rn(v210, v206);
-  f64 v212 = __dmul_rn(v202, as_f64(0x3a20000000000000));
+  f64 v212 = __dmul_rn(v202, as_f64(0x3a70000000000000));
   bool v213 = v212 < v211;
   u64 v214 = v209 + 0x1ull;
   u64 v215 = v213 ? v214 : v209;
@@ -10834,7 +10834,7 @@ TRUEPOW_RARE f64 correct_powi_f32_i32_to_minus1_accurate_39(f64 v1, f64 v2) {
   u64 v209 = v208 & 0xfffffffff0000000ull;
   f64 v210 = __dsub_rn(v202, as_f64(v209));
   f64 v211 = __dadd_rn(v210, v206);
-  f64 v212 = __dmul_rn(v202, as_f64(0x3a20000000000000));
+  f64 v212 = __dmul_rn(v202, as_f64(0x3a70000000000000));
   bool v213 = v212 < v211;
   u64 v214 = v209 + 0x1ull;
   u64 v215 = v213 ? v214 : v209;
@@ -11095,7 +11095,7 @@ TRUEPOW_RARE f64 correct_powi_f32_i32_to_minus2_accurate_42(f64 v1, f64 v2) {
   u64 v209 = v208 & 0xfffffffff0000000ull;
   f64 v210 = __dsub_rn(v202, as_f64(v209));
   f64 v211 = __dadd_rn(v210, v206);
-  f64 v212 = __dmul_rn(v202, as_f64(0x3a20000000000000));
+  f64 v212 = __dmul_rn(v202, as_f64(0x3a70000000000000));
   bool v213 = v212 < v211;
   u64 v214 = v209 + 0x1ull;
   u64 v215 = v213 ? v214 : v209;
@@ -11382,7 +11382,7 @@ TRUEPOW_RARE f64 correct_powi_f32_i64_accurate_133(f64 v1, u64 v2, f64 v3) {
   u64 v219 = v218 & 0xfffffffff0000000ull;
   f64 v220 = __dsub_rn(v212, as_f64(v219));
   f64 v221 = __dadd_rn(v220, v216);
-  f64 v222 = __dmul_rn(v212, as_f64(0x3a20000000000000));
+  f64 v222 = __dmul_rn(v212, as_f64(0x3a70000000000000));
   bool v223 = v222 < v221;
   u64 v224 = v219 + 0x1ull;
   u64 v225 = v223 ? v224 : v219;
@@ -11695,7 +11695,7 @@ TRUEPOW_RARE f64 correct_powi_f32_i64_to_1_accurate_19(f64 v1) {
   u64 v208 = v207 & 0xfffffffff0000000ull;
   f64 v209 = __dsub_rn(v201, as_f64(v208));
   f64 v210 = __dadd_rn(v209, v205);
-  f64 v211 = __dmul_rn(v201, as_f64(0x3a20000000000000));
+  f64 v211 = __dmul_rn(v201, as_f64(0x3a70000000000000));
   bool v212 = v211 < v210;
   u64 v213 = v208 + 0x1ull;
   u64 v214 = v212 ? v213 : v208;
@@ -11844,7 +11844,7 @@ TRUEPOW_RARE f64 correct_exp2_f16_accurate_54(f64 v1, f64 v2) {
   u64 v101 = v100 & 0xfffffe0000000000ull;
   f64 v102 = __dsub_rn(v94, as_f64(v101));
   f64 v103 = __dadd_rn(v102, v98);
-  f64 v104 = __dmul_rn(v94, as_f64(0x3a20000000000000));
+  f64 v104 = __dmul_rn(v94, as_f64(0x3a70000000000000));
   bool v105 = v104 < v103;
   u64 v106 = v101 + 0x1ull;
   u64 v107 = v105 ? v106 : v101;
@@ -12032,7 +12032,7 @@ TRUEPOW_RARE f64 correct_exp_f16_accurate_58(f64 v1, f64 v2) {
   u64 v102 = v101 & 0xfffffe0000000000ull;
   f64 v103 = __dsub_rn(v95, as_f64(v102));
   f64 v104 = __dadd_rn(v103, v99);
-  f64 v105 = __dmul_rn(v95, as_f64(0x3a20000000000000));
+  f64 v105 = __dmul_rn(v95, as_f64(0x3a70000000000000));
   bool v106 = v105 < v104;
   u64 v107 = v102 + 0x1ull;
   u64 v108 = v106 ? v107 : v102;
@@ -12222,7 +12222,7 @@ TRUEPOW_RARE f64 correct_exp10_f16_accurate_62(f64 v1, f64 v2) {
   u64 v102 = v101 & 0xfffffe0000000000ull;
   f64 v103 = __dsub_rn(v95, as_f64(v102));
   f64 v104 = __dadd_rn(v103, v99);
-  f64 v105 = __dmul_rn(v95, as_f64(0x3a20000000000000));
+  f64 v105 = __dmul_rn(v95, as_f64(0x3a70000000000000));
   bool v106 = v105 < v104;
   u64 v107 = v102 + 0x1ull;
   u64 v108 = v106 ? v107 : v102;
@@ -12519,7 +12519,7 @@ TRUEPOW_RARE f64 correct_pow_f16_f16_accurate_119(f64 v1, f64 v2, f64 v3) {
   u64 v210 = v209 & 0xfffffe0000000000ull;
   f64 v211 = __dsub_rn(v203, as_f64(v210));
   f64 v212 = __dadd_rn(v211, v207);
-  f64 v213 = __dmul_rn(v203, as_f64(0x3a20000000000000));
+  f64 v213 = __dmul_rn(v203, as_f64(0x3a70000000000000));
   bool v214 = v213 < v212;
   u64 v215 = v210 + 0x1ull;
   u64 v216 = v214 ? v215 : v210;
@@ -12854,7 +12854,7 @@ TRUEPOW_RARE f64 correct_powi_f16_i32_accurate_128(f64 v1, u32 v2, f64 v3) {
   u64 v211 = v210 & 0xfffffe0000000000ull;
   f64 v212 = __dsub_rn(v204, as_f64(v211));
   f64 v213 = __dadd_rn(v212, v208);
-  f64 v214 = __dmul_rn(v204, as_f64(0x3a20000000000000));
+  f64 v214 = __dmul_rn(v204, as_f64(0x3a70000000000000));
   bool v215 = v214 < v213;
   u64 v216 = v211 + 0x1ull;
   u64 v217 = v215 ? v216 : v211;
@@ -13086,7 +13086,7 @@ TRUEPOW_RARE f64 correct_exp2_bf16_accurate_58(f64 v1, f64 v2) {
   u64 v101 = v100 & 0xfffff00000000000ull;
   f64 v102 = __dsub_rn(v94, as_f64(v101));
   f64 v103 = __dadd_rn(v102, v98);
-  f64 v104 = __dmul_rn(v94, as_f64(0x3a20000000000000));
+  f64 v104 = __dmul_rn(v94, as_f64(0x3a70000000000000));
   bool v105 = v104 < v103;
   u64 v106 = v101 + 0x1ull;
   u64 v107 = v105 ? v106 : v101;
@@ -13275,7 +13275,7 @@ TRUEPOW_RARE f64 correct_exp_bf16_accurate_62(f64 v1, f64 v2) {
   u64 v102 = v101 & 0xfffff00000000000ull;
   f64 v103 = __dsub_rn(v95, as_f64(v102));
   f64 v104 = __dadd_rn(v103, v99);
-  f64 v105 = __dmul_rn(v95, as_f64(0x3a20000000000000));
+  f64 v105 = __dmul_rn(v95, as_f64(0x3a70000000000000));
   bool v106 = v105 < v104;
   u64 v107 = v102 + 0x1ull;
   u64 v108 = v106 ? v107 : v102;
@@ -13466,7 +13466,7 @@ TRUEPOW_RARE f64 correct_exp10_bf16_accurate_66(f64 v1, f64 v2) {
   u64 v102 = v101 & 0xfffff00000000000ull;
   f64 v103 = __dsub_rn(v95, as_f64(v102));
   f64 v104 = __dadd_rn(v103, v99);
-  f64 v105 = __dmul_rn(v95, as_f64(0x3a20000000000000));
+  f64 v105 = __dmul_rn(v95, as_f64(0x3a70000000000000));
   bool v106 = v105 < v104;
   u64 v107 = v102 + 0x1ull;
   u64 v108 = v106 ? v107 : v102;
@@ -13764,7 +13764,7 @@ TRUEPOW_RARE f64 correct_pow_bf16_bf16_accurate_126(f64 v1, f64 v2, f64 v3) {
   u64 v210 = v209 & 0xfffff00000000000ull;
   f64 v211 = __dsub_rn(v203, as_f64(v210));
   f64 v212 = __dadd_rn(v211, v207);
-  f64 v213 = __dmul_rn(v203, as_f64(0x3a20000000000000));
+  f64 v213 = __dmul_rn(v203, as_f64(0x3a70000000000000));
   bool v214 = v213 < v212;
   u64 v215 = v210 + 0x1ull;
   u64 v216 = v214 ? v215 : v210;
@@ -14101,7 +14101,7 @@ TRUEPOW_RARE f64 correct_powi_bf16_i32_accurate_132(f64 v1, u32 v2, f64 v3) {
   u64 v211 = v210 & 0xfffff00000000000ull;
   f64 v212 = __dsub_rn(v204, as_f64(v211));
   f64 v213 = __dadd_rn(v212, v208);
-  f64 v214 = __dmul_rn(v204, as_f64(0x3a20000000000000));
+  f64 v214 = __dmul_rn(v204, as_f64(0x3a70000000000000));
   bool v215 = v214 < v213;
   u64 v216 = v211 + 0x1ull;
   u64 v217 = v215 ? v216 : v211;

@@ -2,10 +2,8 @@
 //!
 //! A back end adds a zero to them that no compiler can see: the sign of the grid's size less the block's index.
 
-use crate::{
-    format::Format,
-    graph::{Graph, Op, Type},
-};
+use super::{Graph, Op, Type};
+use crate::format::Format;
 
 impl Graph {
     /// A GPU's fma takes only one constant for free. Pinning the other pays where a table needs the hidden zero anyway.

@@ -64,7 +64,7 @@ impl Source {
         if self.is_bytecode() {
             return None;
         }
-        let mut open = Vec::new();
+        let (mut open, mut chained) = (Vec::new(), 0);
         for (number, line) in (1..).zip(self.bytes.split(|&byte| byte == b'\n')) {
             let (mut rest, mut in_string) = (line, false);
             loop {
@@ -75,13 +75,16 @@ impl Source {
                     [b'\\', _, ..] | [b'-', b'>', ..] => length = 2,
                     _ if in_string => {}
                     [b'/', b'/', ..] => break,
+                    [b'+' | b'-' | b'*', ..] => chained += 1,
+                    [b',' | b':' | b'=', ..] => chained = 0,
                     [b'(' | b'[' | b'{' | b'<', ..] => open.push(rest[0]),
                     // In an affine set, < and > are comparisons that match nothing.
                     [b'>', ..] => drop(open.pop_if(|last| *last == b'<')),
                     [b')' | b']' | b'}', ..] => while open.pop() == Some(b'<') {},
                     _ => {}
                 }
-                if open.len() > MAX_DEPTH {
+                // The parser also recurses on each operator of an affine expression, in far smaller frames.
+                if open.len() + chained / 100 > MAX_DEPTH {
                     return Some(number);
                 }
                 rest = &rest[length..];

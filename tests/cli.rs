@@ -172,6 +172,11 @@ fn nesting_has_a_limit() {
         output(&mut command, nested(500));
         refuses(
             &mut command,
+            format!("#m = affine_map<(d) -> ({}d)>", "-".repeat(3_000_000)),
+            "the limit of 1000",
+        );
+        refuses(
+            &mut command,
             nested(100_000),
             "<stdin>:1001: error: the input nests deeper than the limit of 1000",
         );

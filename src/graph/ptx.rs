@@ -118,7 +118,7 @@ impl Ptx {
         };
         let value = match self {
             Self::Exp2 if flush(a) == 0.0 => 1.0,
-            Self::Exp2 => flush(side.steps_from(a.exp2() as f32, 2).into()),
+            Self::Exp2 => flush(side.steps_from(a.exp2(), 2).into()),
             Self::Log2 { flushes } => {
                 let exact = if flushes { flush(a) } else { a }.log2();
                 side.within(exact, 2f64.powi(-22) * exact.abs().max(1.0), format)
@@ -163,8 +163,14 @@ impl Approximation {
         if (f64::MIN_POSITIVE..f64::INFINITY).contains(&exact.abs()) { moved } else { exact }
     }
 
-    /// Some steps to this side of a positive value, but never to or from zero or infinity.
-    fn steps_from(self, rounded: f32, steps: u32) -> f32 {
+    /// Some steps to this side of a positive value once it is rounded, but never to or from zero or infinity.
+    fn steps_from(self, value: f64, steps: u32) -> f32 {
+        // An f64 that looks like a tie may be on either side of it, so the steps start from the far neighbour.
+        let rounded = match self {
+            Self::Nearest => value,
+            Self::High => value * (1.0 - f64::EPSILON),
+            Self::Low => value * (1.0 + f64::EPSILON),
+        } as f32;
         match self {
             _ if rounded == 0.0 || !rounded.is_finite() => rounded,
             Self::Nearest => rounded,

@@ -49,4 +49,4 @@ coefficients: packages
 	sollya recipes/coefficients.sollya > target/coefficients.txt
 	mv target/coefficients.txt src/numerics/coefficients.txt
 
--include python/python.mk proofs/proofs.mk
+-include python/python.mk proofs/proofs.mk src/verify/sweeps.mk

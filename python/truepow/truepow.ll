@@ -1471,67 +1471,69 @@ entry:
   %v16 = or i32 %v15, 1065353216
   %v17 = add i32 %v14, -126
   %v18 = select i1 %v5, i32 %v17, i32 %v14
-  %v19 = and i32 %v18, 1
-  %v20 = shl i32 %v19, 23
-  %v21 = add i32 %v16, %v20
-  %v22 = bitcast i32 %v21 to float
-  %v23 = call float asm "rsqrt.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v22) #0
-  %v24 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v22, float %v23) #0
-  %v25 = fsub float -0.0, %v24
-  %v26 = call float @llvm.fma.f32(float %v25, float %v24, float %v22)
-  %v27 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v23, float 0x3FE0000000000000) #0
-  %v28 = call float @llvm.fma.f32(float %v26, float %v27, float %v24)
-  %v29 = ashr i32 %v18, 1
-  %v30 = bitcast float %v28 to i32
-  %v31 = lshr i32 %v30, 23
-  %v32 = add i32 %v31, %v29
-  %v33 = icmp sgt i32 %v32, -25
-  %v34 = select i1 %v33, i32 %v32, i32 -25
-  %v35 = icmp slt i32 %v34, 255
-  %v36 = select i1 %v35, i32 %v34, i32 255
-  %v37 = shl i32 %v36, 23
-  %v38 = and i32 %v30, 8388607
-  %v39 = add i32 %v37, %v38
-  %v40 = add i32 %v39, 1056964608
-  %v41 = bitcast i32 %v40 to float
-  %v42 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v41, float 0x3FF0000000000000) #0
-  %v43 = icmp slt i32 %v39, 8388608
-  %v44 = icmp slt i32 %v39, 2139095040
-  %v45 = select i1 %v44, i32 %v39, i32 2139095040
-  %v46 = bitcast float %v42 to i32
-  %v47 = sub i32 %v46, 1065353216
-  %v48 = select i1 %v43, i32 %v47, i32 %v45
-  %v49 = bitcast i32 %v48 to float
-  %v50 = add i32 %v6, 8388607
-  %v51 = and i32 %v50, 8388608
-  %v52 = and i32 %v2, 2147483647
-  %v53 = bitcast i32 %v52 to float
-  %v54 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
-  %v55 = fcmp olt float %v54, 0x3810000000000000
-  %v56 = or i32 %v2, %v51
-  %v57 = bitcast i32 %v56 to float
-  %v58 = select i1 %v55, float %v57, float %v1
-  %v59 = bitcast float %v58 to i32
-  %v60 = and i32 %v59, 2147483647
-  %v61 = bitcast i32 %v60 to float
-  %v62 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v58) #0
-  %v63 = fcmp olt float 0x3FF0000000000000, %v62
-  %v64 = select i1 %v63, float 0x7FF0000000000000, float 0x0000000000000000
-  %v65 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v58) #0
-  %v66 = fcmp oeq float %v65, 0x0000000000000000
-  %v67 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v58) #0
-  %v68 = fcmp oeq float %v67, 0x7FF0000000000000
-  %v69 = or i1 %v66, %v68
-  %v70 = select i1 %v69, float %v64, float %v49
-  %v71 = fcmp uno float %v58, 0x3FE0000000000000
-  %v72 = fcmp olt float %v58, 0x0000000000000000
-  %v73 = xor i1 %v69, true
-  %v74 = and i1 %v72, %v73
-  %v75 = or i1 %v71, %v74
-  %v76 = select i1 %v75, float 0x7FF8000000000000, float %v70
-  %v77 = fcmp oeq float %v58, 0x3FF0000000000000
-  %v78 = select i1 %v77, float 0x3FF0000000000000, float %v76
-  ret float %v78
+  %v19 = icmp slt i32 %v18, 127
+  %v20 = select i1 %v19, i32 %v18, i32 127
+  %v21 = and i32 %v20, 1
+  %v22 = shl i32 %v21, 23
+  %v23 = add i32 %v16, %v22
+  %v24 = bitcast i32 %v23 to float
+  %v25 = call float asm "rsqrt.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v24) #0
+  %v26 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v24, float %v25) #0
+  %v27 = fsub float -0.0, %v26
+  %v28 = call float @llvm.fma.f32(float %v27, float %v26, float %v24)
+  %v29 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v25, float 0x3FE0000000000000) #0
+  %v30 = call float @llvm.fma.f32(float %v28, float %v29, float %v26)
+  %v31 = ashr i32 %v20, 1
+  %v32 = bitcast float %v30 to i32
+  %v33 = lshr i32 %v32, 23
+  %v34 = add i32 %v33, %v31
+  %v35 = icmp sgt i32 %v34, -25
+  %v36 = select i1 %v35, i32 %v34, i32 -25
+  %v37 = icmp slt i32 %v36, 255
+  %v38 = select i1 %v37, i32 %v36, i32 255
+  %v39 = shl i32 %v38, 23
+  %v40 = and i32 %v32, 8388607
+  %v41 = add i32 %v39, %v40
+  %v42 = add i32 %v41, 1056964608
+  %v43 = bitcast i32 %v42 to float
+  %v44 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v43, float 0x3FF0000000000000) #0
+  %v45 = icmp slt i32 %v41, 8388608
+  %v46 = icmp slt i32 %v41, 2139095040
+  %v47 = select i1 %v46, i32 %v41, i32 2139095040
+  %v48 = bitcast float %v44 to i32
+  %v49 = sub i32 %v48, 1065353216
+  %v50 = select i1 %v45, i32 %v49, i32 %v47
+  %v51 = bitcast i32 %v50 to float
+  %v52 = add i32 %v6, 8388607
+  %v53 = and i32 %v52, 8388608
+  %v54 = and i32 %v2, 2147483647
+  %v55 = bitcast i32 %v54 to float
+  %v56 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v57 = fcmp olt float %v56, 0x3810000000000000
+  %v58 = or i32 %v2, %v53
+  %v59 = bitcast i32 %v58 to float
+  %v60 = select i1 %v57, float %v59, float %v1
+  %v61 = bitcast float %v60 to i32
+  %v62 = and i32 %v61, 2147483647
+  %v63 = bitcast i32 %v62 to float
+  %v64 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v60) #0
+  %v65 = fcmp olt float 0x3FF0000000000000, %v64
+  %v66 = select i1 %v65, float 0x7FF0000000000000, float 0x0000000000000000
+  %v67 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v60) #0
+  %v68 = fcmp oeq float %v67, 0x0000000000000000
+  %v69 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v60) #0
+  %v70 = fcmp oeq float %v69, 0x7FF0000000000000
+  %v71 = or i1 %v68, %v70
+  %v72 = select i1 %v71, float %v66, float %v51
+  %v73 = fcmp uno float %v60, 0x3FE0000000000000
+  %v74 = fcmp olt float %v60, 0x0000000000000000
+  %v75 = xor i1 %v71, true
+  %v76 = and i1 %v74, %v75
+  %v77 = or i1 %v73, %v76
+  %v78 = select i1 %v77, float 0x7FF8000000000000, float %v72
+  %v79 = fcmp oeq float %v60, 0x3FF0000000000000
+  %v80 = select i1 %v79, float 0x3FF0000000000000, float %v78
+  ret float %v80
 }
 
 ; constant exponent, error below 1 ulp
@@ -1575,72 +1577,74 @@ entry:
   %v16 = or i32 %v15, 1065353216
   %v17 = add i32 %v14, -126
   %v18 = select i1 %v5, i32 %v17, i32 %v14
-  %v19 = and i32 %v18, 1
-  %v20 = shl i32 %v19, 23
-  %v21 = add i32 %v16, %v20
-  %v22 = bitcast i32 %v21 to float
-  %v23 = call float asm "rsqrt.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v22) #0
-  %v24 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v22, float %v23) #0
-  %v25 = fsub float -0.0, %v24
-  %v26 = call float @llvm.fma.f32(float %v22, float %v23, float %v25)
-  %v27 = fsub float -0.0, %v23
-  %v28 = call float @llvm.fma.f32(float %v24, float %v27, float 0x3FF0000000000000)
-  %v29 = call float @llvm.fma.f32(float %v27, float %v26, float %v28)
-  %v30 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v23, float 0x3FE0000000000000) #0
-  %v31 = call float @llvm.fma.f32(float %v30, float %v29, float %v23)
-  %v32 = ashr i32 %v18, 1
-  %v33 = mul i32 %v32, -1
-  %v34 = bitcast float %v31 to i32
-  %v35 = lshr i32 %v34, 23
-  %v36 = add i32 %v35, %v33
-  %v37 = icmp sgt i32 %v36, -25
-  %v38 = select i1 %v37, i32 %v36, i32 -25
-  %v39 = icmp slt i32 %v38, 255
-  %v40 = select i1 %v39, i32 %v38, i32 255
-  %v41 = shl i32 %v40, 23
-  %v42 = and i32 %v34, 8388607
-  %v43 = add i32 %v41, %v42
-  %v44 = add i32 %v43, 1056964608
-  %v45 = bitcast i32 %v44 to float
-  %v46 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v45, float 0x3FF0000000000000) #0
-  %v47 = icmp slt i32 %v43, 8388608
-  %v48 = icmp slt i32 %v43, 2139095040
-  %v49 = select i1 %v48, i32 %v43, i32 2139095040
-  %v50 = bitcast float %v46 to i32
-  %v51 = sub i32 %v50, 1065353216
-  %v52 = select i1 %v47, i32 %v51, i32 %v49
-  %v53 = bitcast i32 %v52 to float
-  %v54 = add i32 %v6, 8388607
-  %v55 = and i32 %v54, 8388608
-  %v56 = and i32 %v2, 2147483647
-  %v57 = bitcast i32 %v56 to float
-  %v58 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
-  %v59 = fcmp olt float %v58, 0x3810000000000000
-  %v60 = or i32 %v2, %v55
-  %v61 = bitcast i32 %v60 to float
-  %v62 = select i1 %v59, float %v61, float %v1
-  %v63 = bitcast float %v62 to i32
-  %v64 = and i32 %v63, 2147483647
-  %v65 = bitcast i32 %v64 to float
-  %v66 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v62) #0
-  %v67 = fcmp olt float 0x3FF0000000000000, %v66
-  %v68 = xor i1 %v67, true
-  %v69 = select i1 %v68, float 0x7FF0000000000000, float 0x0000000000000000
-  %v70 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v62) #0
-  %v71 = fcmp oeq float %v70, 0x0000000000000000
-  %v72 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v62) #0
-  %v73 = fcmp oeq float %v72, 0x7FF0000000000000
-  %v74 = or i1 %v71, %v73
-  %v75 = select i1 %v74, float %v69, float %v53
-  %v76 = fcmp uno float %v62, 0xBFE0000000000000
-  %v77 = fcmp olt float %v62, 0x0000000000000000
-  %v78 = xor i1 %v74, true
-  %v79 = and i1 %v77, %v78
-  %v80 = or i1 %v76, %v79
-  %v81 = select i1 %v80, float 0x7FF8000000000000, float %v75
-  %v82 = fcmp oeq float %v62, 0x3FF0000000000000
-  %v83 = select i1 %v82, float 0x3FF0000000000000, float %v81
-  ret float %v83
+  %v19 = icmp slt i32 %v18, 127
+  %v20 = select i1 %v19, i32 %v18, i32 127
+  %v21 = and i32 %v20, 1
+  %v22 = shl i32 %v21, 23
+  %v23 = add i32 %v16, %v22
+  %v24 = bitcast i32 %v23 to float
+  %v25 = call float asm "rsqrt.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v24) #0
+  %v26 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v24, float %v25) #0
+  %v27 = fsub float -0.0, %v26
+  %v28 = call float @llvm.fma.f32(float %v24, float %v25, float %v27)
+  %v29 = fsub float -0.0, %v25
+  %v30 = call float @llvm.fma.f32(float %v26, float %v29, float 0x3FF0000000000000)
+  %v31 = call float @llvm.fma.f32(float %v29, float %v28, float %v30)
+  %v32 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v25, float 0x3FE0000000000000) #0
+  %v33 = call float @llvm.fma.f32(float %v32, float %v31, float %v25)
+  %v34 = ashr i32 %v20, 1
+  %v35 = mul i32 %v34, -1
+  %v36 = bitcast float %v33 to i32
+  %v37 = lshr i32 %v36, 23
+  %v38 = add i32 %v37, %v35
+  %v39 = icmp sgt i32 %v38, -25
+  %v40 = select i1 %v39, i32 %v38, i32 -25
+  %v41 = icmp slt i32 %v40, 255
+  %v42 = select i1 %v41, i32 %v40, i32 255
+  %v43 = shl i32 %v42, 23
+  %v44 = and i32 %v36, 8388607
+  %v45 = add i32 %v43, %v44
+  %v46 = add i32 %v45, 1056964608
+  %v47 = bitcast i32 %v46 to float
+  %v48 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v47, float 0x3FF0000000000000) #0
+  %v49 = icmp slt i32 %v45, 8388608
+  %v50 = icmp slt i32 %v45, 2139095040
+  %v51 = select i1 %v50, i32 %v45, i32 2139095040
+  %v52 = bitcast float %v48 to i32
+  %v53 = sub i32 %v52, 1065353216
+  %v54 = select i1 %v49, i32 %v53, i32 %v51
+  %v55 = bitcast i32 %v54 to float
+  %v56 = add i32 %v6, 8388607
+  %v57 = and i32 %v56, 8388608
+  %v58 = and i32 %v2, 2147483647
+  %v59 = bitcast i32 %v58 to float
+  %v60 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v61 = fcmp olt float %v60, 0x3810000000000000
+  %v62 = or i32 %v2, %v57
+  %v63 = bitcast i32 %v62 to float
+  %v64 = select i1 %v61, float %v63, float %v1
+  %v65 = bitcast float %v64 to i32
+  %v66 = and i32 %v65, 2147483647
+  %v67 = bitcast i32 %v66 to float
+  %v68 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v64) #0
+  %v69 = fcmp olt float 0x3FF0000000000000, %v68
+  %v70 = xor i1 %v69, true
+  %v71 = select i1 %v70, float 0x7FF0000000000000, float 0x0000000000000000
+  %v72 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v64) #0
+  %v73 = fcmp oeq float %v72, 0x0000000000000000
+  %v74 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v64) #0
+  %v75 = fcmp oeq float %v74, 0x7FF0000000000000
+  %v76 = or i1 %v73, %v75
+  %v77 = select i1 %v76, float %v71, float %v55
+  %v78 = fcmp uno float %v64, 0xBFE0000000000000
+  %v79 = fcmp olt float %v64, 0x0000000000000000
+  %v80 = xor i1 %v76, true
+  %v81 = and i1 %v79, %v80
+  %v82 = or i1 %v78, %v81
+  %v83 = select i1 %v82, float 0x7FF8000000000000, float %v77
+  %v84 = fcmp oeq float %v64, 0x3FF0000000000000
+  %v85 = select i1 %v84, float 0x3FF0000000000000, float %v83
+  ret float %v85
 }
 
 ; constant exponent, error below 1 ulp
@@ -1687,70 +1691,72 @@ entry:
   %v16 = or i32 %v15, 1065353216
   %v17 = add i32 %v14, -126
   %v18 = select i1 %v5, i32 %v17, i32 %v14
-  %v19 = and i32 %v18, 1
-  %v20 = shl i32 %v19, 23
-  %v21 = add i32 %v16, %v20
-  %v22 = bitcast i32 %v21 to float
-  %v23 = call float asm "rsqrt.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v22) #0
-  %v24 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v22, float %v23) #0
-  %v25 = fsub float -0.0, %v24
-  %v26 = call float @llvm.fma.f32(float %v25, float %v24, float %v22)
-  %v27 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v23, float 0x3FE0000000000000) #0
-  %v28 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v26, float %v27) #0
-  %v29 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v22, float %v28) #0
-  %v30 = call float @llvm.fma.f32(float %v22, float %v24, float %v29)
-  %v31 = ashr i32 %v18, 1
-  %v32 = mul i32 %v31, 3
-  %v33 = bitcast float %v30 to i32
-  %v34 = lshr i32 %v33, 23
-  %v35 = add i32 %v34, %v32
-  %v36 = icmp sgt i32 %v35, -25
-  %v37 = select i1 %v36, i32 %v35, i32 -25
-  %v38 = icmp slt i32 %v37, 255
-  %v39 = select i1 %v38, i32 %v37, i32 255
-  %v40 = shl i32 %v39, 23
-  %v41 = and i32 %v33, 8388607
-  %v42 = add i32 %v40, %v41
-  %v43 = add i32 %v42, 1056964608
-  %v44 = bitcast i32 %v43 to float
-  %v45 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v44, float 0x3FF0000000000000) #0
-  %v46 = icmp slt i32 %v42, 8388608
-  %v47 = icmp slt i32 %v42, 2139095040
-  %v48 = select i1 %v47, i32 %v42, i32 2139095040
-  %v49 = bitcast float %v45 to i32
-  %v50 = sub i32 %v49, 1065353216
-  %v51 = select i1 %v46, i32 %v50, i32 %v48
-  %v52 = bitcast i32 %v51 to float
-  %v53 = add i32 %v6, 8388607
-  %v54 = and i32 %v53, 8388608
-  %v55 = and i32 %v2, 2147483647
-  %v56 = bitcast i32 %v55 to float
-  %v57 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
-  %v58 = fcmp olt float %v57, 0x3810000000000000
-  %v59 = or i32 %v2, %v54
-  %v60 = bitcast i32 %v59 to float
-  %v61 = select i1 %v58, float %v60, float %v1
-  %v62 = bitcast float %v61 to i32
-  %v63 = and i32 %v62, 2147483647
-  %v64 = bitcast i32 %v63 to float
-  %v65 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v61) #0
-  %v66 = fcmp olt float 0x3FF0000000000000, %v65
-  %v67 = select i1 %v66, float 0x7FF0000000000000, float 0x0000000000000000
-  %v68 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v61) #0
-  %v69 = fcmp oeq float %v68, 0x0000000000000000
-  %v70 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v61) #0
-  %v71 = fcmp oeq float %v70, 0x7FF0000000000000
-  %v72 = or i1 %v69, %v71
-  %v73 = select i1 %v72, float %v67, float %v52
-  %v74 = fcmp uno float %v61, 0x3FF8000000000000
-  %v75 = fcmp olt float %v61, 0x0000000000000000
-  %v76 = xor i1 %v72, true
-  %v77 = and i1 %v75, %v76
-  %v78 = or i1 %v74, %v77
-  %v79 = select i1 %v78, float 0x7FF8000000000000, float %v73
-  %v80 = fcmp oeq float %v61, 0x3FF0000000000000
-  %v81 = select i1 %v80, float 0x3FF0000000000000, float %v79
-  ret float %v81
+  %v19 = icmp slt i32 %v18, 127
+  %v20 = select i1 %v19, i32 %v18, i32 127
+  %v21 = and i32 %v20, 1
+  %v22 = shl i32 %v21, 23
+  %v23 = add i32 %v16, %v22
+  %v24 = bitcast i32 %v23 to float
+  %v25 = call float asm "rsqrt.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v24) #0
+  %v26 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v24, float %v25) #0
+  %v27 = fsub float -0.0, %v26
+  %v28 = call float @llvm.fma.f32(float %v27, float %v26, float %v24)
+  %v29 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v25, float 0x3FE0000000000000) #0
+  %v30 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v28, float %v29) #0
+  %v31 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v24, float %v30) #0
+  %v32 = call float @llvm.fma.f32(float %v24, float %v26, float %v31)
+  %v33 = ashr i32 %v20, 1
+  %v34 = mul i32 %v33, 3
+  %v35 = bitcast float %v32 to i32
+  %v36 = lshr i32 %v35, 23
+  %v37 = add i32 %v36, %v34
+  %v38 = icmp sgt i32 %v37, -25
+  %v39 = select i1 %v38, i32 %v37, i32 -25
+  %v40 = icmp slt i32 %v39, 255
+  %v41 = select i1 %v40, i32 %v39, i32 255
+  %v42 = shl i32 %v41, 23
+  %v43 = and i32 %v35, 8388607
+  %v44 = add i32 %v42, %v43
+  %v45 = add i32 %v44, 1056964608
+  %v46 = bitcast i32 %v45 to float
+  %v47 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v46, float 0x3FF0000000000000) #0
+  %v48 = icmp slt i32 %v44, 8388608
+  %v49 = icmp slt i32 %v44, 2139095040
+  %v50 = select i1 %v49, i32 %v44, i32 2139095040
+  %v51 = bitcast float %v47 to i32
+  %v52 = sub i32 %v51, 1065353216
+  %v53 = select i1 %v48, i32 %v52, i32 %v50
+  %v54 = bitcast i32 %v53 to float
+  %v55 = add i32 %v6, 8388607
+  %v56 = and i32 %v55, 8388608
+  %v57 = and i32 %v2, 2147483647
+  %v58 = bitcast i32 %v57 to float
+  %v59 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v60 = fcmp olt float %v59, 0x3810000000000000
+  %v61 = or i32 %v2, %v56
+  %v62 = bitcast i32 %v61 to float
+  %v63 = select i1 %v60, float %v62, float %v1
+  %v64 = bitcast float %v63 to i32
+  %v65 = and i32 %v64, 2147483647
+  %v66 = bitcast i32 %v65 to float
+  %v67 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v63) #0
+  %v68 = fcmp olt float 0x3FF0000000000000, %v67
+  %v69 = select i1 %v68, float 0x7FF0000000000000, float 0x0000000000000000
+  %v70 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v63) #0
+  %v71 = fcmp oeq float %v70, 0x0000000000000000
+  %v72 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v63) #0
+  %v73 = fcmp oeq float %v72, 0x7FF0000000000000
+  %v74 = or i1 %v71, %v73
+  %v75 = select i1 %v74, float %v69, float %v54
+  %v76 = fcmp uno float %v63, 0x3FF8000000000000
+  %v77 = fcmp olt float %v63, 0x0000000000000000
+  %v78 = xor i1 %v74, true
+  %v79 = and i1 %v77, %v78
+  %v80 = or i1 %v76, %v79
+  %v81 = select i1 %v80, float 0x7FF8000000000000, float %v75
+  %v82 = fcmp oeq float %v63, 0x3FF0000000000000
+  %v83 = select i1 %v82, float 0x3FF0000000000000, float %v81
+  ret float %v83
 }
 
 ; constant exponent, error below 1 ulp
@@ -4334,73 +4340,75 @@ entry:
   %v16 = or i64 %v15, 4607182418800017408
   %v17 = add i64 %v14, -1022
   %v18 = select i1 %v5, i64 %v17, i64 %v14
-  %v19 = and i64 %v18, 1
-  %v20 = shl i64 %v19, 52
-  %v21 = add i64 %v16, %v20
-  %v22 = bitcast i64 %v21 to double
-  %v23 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v22) #0
-  %v24 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v22, double %v23) #0
-  %v25 = fsub double -0.0, %v24
-  %v26 = call double @llvm.fma.f64(double %v25, double %v23, double 0x3FF0000000000000)
-  %v27 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v23, double %v26) #0
-  %v28 = call double @llvm.fma.f64(double %v26, double 0x3FD8000000000000, double 0x3FE0000000000000)
-  %v29 = call double @llvm.fma.f64(double %v27, double %v28, double %v23)
-  %v30 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v22, double %v29) #0
-  %v31 = fsub double -0.0, %v30
-  %v32 = call double @llvm.fma.f64(double %v31, double %v30, double %v22)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v29, double 0x3FE0000000000000) #0
-  %v34 = call double @llvm.fma.f64(double %v32, double %v33, double %v30)
-  %v35 = ashr i64 %v18, 1
-  %v36 = bitcast double %v34 to i64
-  %v37 = lshr i64 %v36, 52
-  %v38 = add i64 %v37, %v35
-  %v39 = icmp sgt i64 %v38, -54
-  %v40 = select i1 %v39, i64 %v38, i64 -54
-  %v41 = icmp slt i64 %v40, 2047
-  %v42 = select i1 %v41, i64 %v40, i64 2047
-  %v43 = shl i64 %v42, 52
-  %v44 = and i64 %v36, 4503599627370495
-  %v45 = add i64 %v43, %v44
-  %v46 = add i64 %v45, 4602678819172646912
-  %v47 = bitcast i64 %v46 to double
-  %v48 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v47, double 0x3FF0000000000000) #0
-  %v49 = icmp slt i64 %v45, 4503599627370496
-  %v50 = icmp slt i64 %v45, 9218868437227405312
-  %v51 = select i1 %v50, i64 %v45, i64 9218868437227405312
-  %v52 = bitcast double %v48 to i64
-  %v53 = sub i64 %v52, 4607182418800017408
-  %v54 = select i1 %v49, i64 %v53, i64 %v51
-  %v55 = bitcast i64 %v54 to double
-  %v56 = add i64 %v6, 4503599627370495
-  %v57 = and i64 %v56, 4503599627370496
-  %v58 = and i64 %v2, 9223372036854775807
-  %v59 = bitcast i64 %v58 to double
-  %v60 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
-  %v61 = fcmp olt double %v60, 0x0010000000000000
-  %v62 = or i64 %v2, %v57
-  %v63 = bitcast i64 %v62 to double
-  %v64 = select i1 %v61, double %v63, double %v1
-  %v65 = bitcast double %v64 to i64
-  %v66 = and i64 %v65, 9223372036854775807
-  %v67 = bitcast i64 %v66 to double
-  %v68 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v64) #0
-  %v69 = fcmp olt double 0x3FF0000000000000, %v68
-  %v70 = select i1 %v69, double 0x7FF0000000000000, double 0x0000000000000000
-  %v71 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v64) #0
-  %v72 = fcmp oeq double %v71, 0x0000000000000000
-  %v73 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v64) #0
-  %v74 = fcmp oeq double %v73, 0x7FF0000000000000
-  %v75 = or i1 %v72, %v74
-  %v76 = select i1 %v75, double %v70, double %v55
-  %v77 = fcmp uno double %v64, 0x3FE0000000000000
-  %v78 = fcmp olt double %v64, 0x0000000000000000
-  %v79 = xor i1 %v75, true
-  %v80 = and i1 %v78, %v79
-  %v81 = or i1 %v77, %v80
-  %v82 = select i1 %v81, double 0x7FF8000000000000, double %v76
-  %v83 = fcmp oeq double %v64, 0x3FF0000000000000
-  %v84 = select i1 %v83, double 0x3FF0000000000000, double %v82
-  ret double %v84
+  %v19 = icmp slt i64 %v18, 1023
+  %v20 = select i1 %v19, i64 %v18, i64 1023
+  %v21 = and i64 %v20, 1
+  %v22 = shl i64 %v21, 52
+  %v23 = add i64 %v16, %v22
+  %v24 = bitcast i64 %v23 to double
+  %v25 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v24) #0
+  %v26 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v24, double %v25) #0
+  %v27 = fsub double -0.0, %v26
+  %v28 = call double @llvm.fma.f64(double %v27, double %v25, double 0x3FF0000000000000)
+  %v29 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v25, double %v28) #0
+  %v30 = call double @llvm.fma.f64(double %v28, double 0x3FD8000000000000, double 0x3FE0000000000000)
+  %v31 = call double @llvm.fma.f64(double %v29, double %v30, double %v25)
+  %v32 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v24, double %v31) #0
+  %v33 = fsub double -0.0, %v32
+  %v34 = call double @llvm.fma.f64(double %v33, double %v32, double %v24)
+  %v35 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v31, double 0x3FE0000000000000) #0
+  %v36 = call double @llvm.fma.f64(double %v34, double %v35, double %v32)
+  %v37 = ashr i64 %v20, 1
+  %v38 = bitcast double %v36 to i64
+  %v39 = lshr i64 %v38, 52
+  %v40 = add i64 %v39, %v37
+  %v41 = icmp sgt i64 %v40, -54
+  %v42 = select i1 %v41, i64 %v40, i64 -54
+  %v43 = icmp slt i64 %v42, 2047
+  %v44 = select i1 %v43, i64 %v42, i64 2047
+  %v45 = shl i64 %v44, 52
+  %v46 = and i64 %v38, 4503599627370495
+  %v47 = add i64 %v45, %v46
+  %v48 = add i64 %v47, 4602678819172646912
+  %v49 = bitcast i64 %v48 to double
+  %v50 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v49, double 0x3FF0000000000000) #0
+  %v51 = icmp slt i64 %v47, 4503599627370496
+  %v52 = icmp slt i64 %v47, 9218868437227405312
+  %v53 = select i1 %v52, i64 %v47, i64 9218868437227405312
+  %v54 = bitcast double %v50 to i64
+  %v55 = sub i64 %v54, 4607182418800017408
+  %v56 = select i1 %v51, i64 %v55, i64 %v53
+  %v57 = bitcast i64 %v56 to double
+  %v58 = add i64 %v6, 4503599627370495
+  %v59 = and i64 %v58, 4503599627370496
+  %v60 = and i64 %v2, 9223372036854775807
+  %v61 = bitcast i64 %v60 to double
+  %v62 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v63 = fcmp olt double %v62, 0x0010000000000000
+  %v64 = or i64 %v2, %v59
+  %v65 = bitcast i64 %v64 to double
+  %v66 = select i1 %v63, double %v65, double %v1
+  %v67 = bitcast double %v66 to i64
+  %v68 = and i64 %v67, 9223372036854775807
+  %v69 = bitcast i64 %v68 to double
+  %v70 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v66) #0
+  %v71 = fcmp olt double 0x3FF0000000000000, %v70
+  %v72 = select i1 %v71, double 0x7FF0000000000000, double 0x0000000000000000
+  %v73 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v66) #0
+  %v74 = fcmp oeq double %v73, 0x0000000000000000
+  %v75 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v66) #0
+  %v76 = fcmp oeq double %v75, 0x7FF0000000000000
+  %v77 = or i1 %v74, %v76
+  %v78 = select i1 %v77, double %v72, double %v57
+  %v79 = fcmp uno double %v66, 0x3FE0000000000000
+  %v80 = fcmp olt double %v66, 0x0000000000000000
+  %v81 = xor i1 %v77, true
+  %v82 = and i1 %v80, %v81
+  %v83 = or i1 %v79, %v82
+  %v84 = select i1 %v83, double 0x7FF8000000000000, double %v78
+  %v85 = fcmp oeq double %v66, 0x3FF0000000000000
+  %v86 = select i1 %v85, double 0x3FF0000000000000, double %v84
+  ret double %v86
 }
 
 ; constant exponent, error below 1 ulp
@@ -4450,78 +4458,80 @@ entry:
   %v16 = or i64 %v15, 4607182418800017408
   %v17 = add i64 %v14, -1022
   %v18 = select i1 %v5, i64 %v17, i64 %v14
-  %v19 = and i64 %v18, 1
-  %v20 = shl i64 %v19, 52
-  %v21 = add i64 %v16, %v20
-  %v22 = bitcast i64 %v21 to double
-  %v23 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v22) #0
-  %v24 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v22, double %v23) #0
-  %v25 = fsub double -0.0, %v24
-  %v26 = call double @llvm.fma.f64(double %v25, double %v23, double 0x3FF0000000000000)
-  %v27 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v23, double %v26) #0
-  %v28 = call double @llvm.fma.f64(double %v26, double 0x3FD8000000000000, double 0x3FE0000000000000)
-  %v29 = call double @llvm.fma.f64(double %v27, double %v28, double %v23)
-  %v30 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v22, double %v29) #0
-  %v31 = fsub double -0.0, %v30
-  %v32 = call double @llvm.fma.f64(double %v22, double %v29, double %v31)
-  %v33 = fsub double -0.0, %v29
-  %v34 = call double @llvm.fma.f64(double %v30, double %v33, double 0x3FF0000000000000)
-  %v35 = call double @llvm.fma.f64(double %v33, double %v32, double %v34)
-  %v36 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v29, double 0x3FE0000000000000) #0
-  %v37 = call double @llvm.fma.f64(double %v36, double %v35, double %v29)
-  %v38 = ashr i64 %v18, 1
-  %v39 = mul i64 %v38, -1
-  %v40 = bitcast double %v37 to i64
-  %v41 = lshr i64 %v40, 52
-  %v42 = add i64 %v41, %v39
-  %v43 = icmp sgt i64 %v42, -54
-  %v44 = select i1 %v43, i64 %v42, i64 -54
-  %v45 = icmp slt i64 %v44, 2047
-  %v46 = select i1 %v45, i64 %v44, i64 2047
-  %v47 = shl i64 %v46, 52
-  %v48 = and i64 %v40, 4503599627370495
-  %v49 = add i64 %v47, %v48
-  %v50 = add i64 %v49, 4602678819172646912
-  %v51 = bitcast i64 %v50 to double
-  %v52 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v51, double 0x3FF0000000000000) #0
-  %v53 = icmp slt i64 %v49, 4503599627370496
-  %v54 = icmp slt i64 %v49, 9218868437227405312
-  %v55 = select i1 %v54, i64 %v49, i64 9218868437227405312
-  %v56 = bitcast double %v52 to i64
-  %v57 = sub i64 %v56, 4607182418800017408
-  %v58 = select i1 %v53, i64 %v57, i64 %v55
-  %v59 = bitcast i64 %v58 to double
-  %v60 = add i64 %v6, 4503599627370495
-  %v61 = and i64 %v60, 4503599627370496
-  %v62 = and i64 %v2, 9223372036854775807
-  %v63 = bitcast i64 %v62 to double
-  %v64 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
-  %v65 = fcmp olt double %v64, 0x0010000000000000
-  %v66 = or i64 %v2, %v61
-  %v67 = bitcast i64 %v66 to double
-  %v68 = select i1 %v65, double %v67, double %v1
-  %v69 = bitcast double %v68 to i64
-  %v70 = and i64 %v69, 9223372036854775807
-  %v71 = bitcast i64 %v70 to double
-  %v72 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v68) #0
-  %v73 = fcmp olt double 0x3FF0000000000000, %v72
-  %v74 = xor i1 %v73, true
-  %v75 = select i1 %v74, double 0x7FF0000000000000, double 0x0000000000000000
-  %v76 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v68) #0
-  %v77 = fcmp oeq double %v76, 0x0000000000000000
-  %v78 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v68) #0
-  %v79 = fcmp oeq double %v78, 0x7FF0000000000000
-  %v80 = or i1 %v77, %v79
-  %v81 = select i1 %v80, double %v75, double %v59
-  %v82 = fcmp uno double %v68, 0xBFE0000000000000
-  %v83 = fcmp olt double %v68, 0x0000000000000000
-  %v84 = xor i1 %v80, true
-  %v85 = and i1 %v83, %v84
-  %v86 = or i1 %v82, %v85
-  %v87 = select i1 %v86, double 0x7FF8000000000000, double %v81
-  %v88 = fcmp oeq double %v68, 0x3FF0000000000000
-  %v89 = select i1 %v88, double 0x3FF0000000000000, double %v87
-  ret double %v89
+  %v19 = icmp slt i64 %v18, 1023
+  %v20 = select i1 %v19, i64 %v18, i64 1023
+  %v21 = and i64 %v20, 1
+  %v22 = shl i64 %v21, 52
+  %v23 = add i64 %v16, %v22
+  %v24 = bitcast i64 %v23 to double
+  %v25 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v24) #0
+  %v26 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v24, double %v25) #0
+  %v27 = fsub double -0.0, %v26
+  %v28 = call double @llvm.fma.f64(double %v27, double %v25, double 0x3FF0000000000000)
+  %v29 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v25, double %v28) #0
+  %v30 = call double @llvm.fma.f64(double %v28, double 0x3FD8000000000000, double 0x3FE0000000000000)
+  %v31 = call double @llvm.fma.f64(double %v29, double %v30, double %v25)
+  %v32 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v24, double %v31) #0
+  %v33 = fsub double -0.0, %v32
+  %v34 = call double @llvm.fma.f64(double %v24, double %v31, double %v33)
+  %v35 = fsub double -0.0, %v31
+  %v36 = call double @llvm.fma.f64(double %v32, double %v35, double 0x3FF0000000000000)
+  %v37 = call double @llvm.fma.f64(double %v35, double %v34, double %v36)
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v31, double 0x3FE0000000000000) #0
+  %v39 = call double @llvm.fma.f64(double %v38, double %v37, double %v31)
+  %v40 = ashr i64 %v20, 1
+  %v41 = mul i64 %v40, -1
+  %v42 = bitcast double %v39 to i64
+  %v43 = lshr i64 %v42, 52
+  %v44 = add i64 %v43, %v41
+  %v45 = icmp sgt i64 %v44, -54
+  %v46 = select i1 %v45, i64 %v44, i64 -54
+  %v47 = icmp slt i64 %v46, 2047
+  %v48 = select i1 %v47, i64 %v46, i64 2047
+  %v49 = shl i64 %v48, 52
+  %v50 = and i64 %v42, 4503599627370495
+  %v51 = add i64 %v49, %v50
+  %v52 = add i64 %v51, 4602678819172646912
+  %v53 = bitcast i64 %v52 to double
+  %v54 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v53, double 0x3FF0000000000000) #0
+  %v55 = icmp slt i64 %v51, 4503599627370496
+  %v56 = icmp slt i64 %v51, 9218868437227405312
+  %v57 = select i1 %v56, i64 %v51, i64 9218868437227405312
+  %v58 = bitcast double %v54 to i64
+  %v59 = sub i64 %v58, 4607182418800017408
+  %v60 = select i1 %v55, i64 %v59, i64 %v57
+  %v61 = bitcast i64 %v60 to double
+  %v62 = add i64 %v6, 4503599627370495
+  %v63 = and i64 %v62, 4503599627370496
+  %v64 = and i64 %v2, 9223372036854775807
+  %v65 = bitcast i64 %v64 to double
+  %v66 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v67 = fcmp olt double %v66, 0x0010000000000000
+  %v68 = or i64 %v2, %v63
+  %v69 = bitcast i64 %v68 to double
+  %v70 = select i1 %v67, double %v69, double %v1
+  %v71 = bitcast double %v70 to i64
+  %v72 = and i64 %v71, 9223372036854775807
+  %v73 = bitcast i64 %v72 to double
+  %v74 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v70) #0
+  %v75 = fcmp olt double 0x3FF0000000000000, %v74
+  %v76 = xor i1 %v75, true
+  %v77 = select i1 %v76, double 0x7FF0000000000000, double 0x0000000000000000
+  %v78 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v70) #0
+  %v79 = fcmp oeq double %v78, 0x0000000000000000
+  %v80 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v70) #0
+  %v81 = fcmp oeq double %v80, 0x7FF0000000000000
+  %v82 = or i1 %v79, %v81
+  %v83 = select i1 %v82, double %v77, double %v61
+  %v84 = fcmp uno double %v70, 0xBFE0000000000000
+  %v85 = fcmp olt double %v70, 0x0000000000000000
+  %v86 = xor i1 %v82, true
+  %v87 = and i1 %v85, %v86
+  %v88 = or i1 %v84, %v87
+  %v89 = select i1 %v88, double 0x7FF8000000000000, double %v83
+  %v90 = fcmp oeq double %v70, 0x3FF0000000000000
+  %v91 = select i1 %v90, double 0x3FF0000000000000, double %v89
+  ret double %v91
 }
 
 ; constant exponent, error below 1 ulp
@@ -4574,76 +4584,78 @@ entry:
   %v16 = or i64 %v15, 4607182418800017408
   %v17 = add i64 %v14, -1022
   %v18 = select i1 %v5, i64 %v17, i64 %v14
-  %v19 = and i64 %v18, 1
-  %v20 = shl i64 %v19, 52
-  %v21 = add i64 %v16, %v20
-  %v22 = bitcast i64 %v21 to double
-  %v23 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v22) #0
-  %v24 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v22, double %v23) #0
-  %v25 = fsub double -0.0, %v24
-  %v26 = call double @llvm.fma.f64(double %v25, double %v23, double 0x3FF0000000000000)
-  %v27 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v23, double %v26) #0
-  %v28 = call double @llvm.fma.f64(double %v26, double 0x3FD8000000000000, double 0x3FE0000000000000)
-  %v29 = call double @llvm.fma.f64(double %v27, double %v28, double %v23)
-  %v30 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v22, double %v29) #0
-  %v31 = fsub double -0.0, %v30
-  %v32 = call double @llvm.fma.f64(double %v31, double %v30, double %v22)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v29, double 0x3FE0000000000000) #0
-  %v34 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v32, double %v33) #0
-  %v35 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v22, double %v34) #0
-  %v36 = call double @llvm.fma.f64(double %v22, double %v30, double %v35)
-  %v37 = ashr i64 %v18, 1
-  %v38 = mul i64 %v37, 3
-  %v39 = bitcast double %v36 to i64
-  %v40 = lshr i64 %v39, 52
-  %v41 = add i64 %v40, %v38
-  %v42 = icmp sgt i64 %v41, -54
-  %v43 = select i1 %v42, i64 %v41, i64 -54
-  %v44 = icmp slt i64 %v43, 2047
-  %v45 = select i1 %v44, i64 %v43, i64 2047
-  %v46 = shl i64 %v45, 52
-  %v47 = and i64 %v39, 4503599627370495
-  %v48 = add i64 %v46, %v47
-  %v49 = add i64 %v48, 4602678819172646912
-  %v50 = bitcast i64 %v49 to double
-  %v51 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v50, double 0x3FF0000000000000) #0
-  %v52 = icmp slt i64 %v48, 4503599627370496
-  %v53 = icmp slt i64 %v48, 9218868437227405312
-  %v54 = select i1 %v53, i64 %v48, i64 9218868437227405312
-  %v55 = bitcast double %v51 to i64
-  %v56 = sub i64 %v55, 4607182418800017408
-  %v57 = select i1 %v52, i64 %v56, i64 %v54
-  %v58 = bitcast i64 %v57 to double
-  %v59 = add i64 %v6, 4503599627370495
-  %v60 = and i64 %v59, 4503599627370496
-  %v61 = and i64 %v2, 9223372036854775807
-  %v62 = bitcast i64 %v61 to double
-  %v63 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
-  %v64 = fcmp olt double %v63, 0x0010000000000000
-  %v65 = or i64 %v2, %v60
-  %v66 = bitcast i64 %v65 to double
-  %v67 = select i1 %v64, double %v66, double %v1
-  %v68 = bitcast double %v67 to i64
-  %v69 = and i64 %v68, 9223372036854775807
-  %v70 = bitcast i64 %v69 to double
-  %v71 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v67) #0
-  %v72 = fcmp olt double 0x3FF0000000000000, %v71
-  %v73 = select i1 %v72, double 0x7FF0000000000000, double 0x0000000000000000
-  %v74 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v67) #0
-  %v75 = fcmp oeq double %v74, 0x0000000000000000
-  %v76 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v67) #0
-  %v77 = fcmp oeq double %v76, 0x7FF0000000000000
-  %v78 = or i1 %v75, %v77
-  %v79 = select i1 %v78, double %v73, double %v58
-  %v80 = fcmp uno double %v67, 0x3FF8000000000000
-  %v81 = fcmp olt double %v67, 0x0000000000000000
-  %v82 = xor i1 %v78, true
-  %v83 = and i1 %v81, %v82
-  %v84 = or i1 %v80, %v83
-  %v85 = select i1 %v84, double 0x7FF8000000000000, double %v79
-  %v86 = fcmp oeq double %v67, 0x3FF0000000000000
-  %v87 = select i1 %v86, double 0x3FF0000000000000, double %v85
-  ret double %v87
+  %v19 = icmp slt i64 %v18, 1023
+  %v20 = select i1 %v19, i64 %v18, i64 1023
+  %v21 = and i64 %v20, 1
+  %v22 = shl i64 %v21, 52
+  %v23 = add i64 %v16, %v22
+  %v24 = bitcast i64 %v23 to double
+  %v25 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v24) #0
+  %v26 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v24, double %v25) #0
+  %v27 = fsub double -0.0, %v26
+  %v28 = call double @llvm.fma.f64(double %v27, double %v25, double 0x3FF0000000000000)
+  %v29 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v25, double %v28) #0
+  %v30 = call double @llvm.fma.f64(double %v28, double 0x3FD8000000000000, double 0x3FE0000000000000)
+  %v31 = call double @llvm.fma.f64(double %v29, double %v30, double %v25)
+  %v32 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v24, double %v31) #0
+  %v33 = fsub double -0.0, %v32
+  %v34 = call double @llvm.fma.f64(double %v33, double %v32, double %v24)
+  %v35 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v31, double 0x3FE0000000000000) #0
+  %v36 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v34, double %v35) #0
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v24, double %v36) #0
+  %v38 = call double @llvm.fma.f64(double %v24, double %v32, double %v37)
+  %v39 = ashr i64 %v20, 1
+  %v40 = mul i64 %v39, 3
+  %v41 = bitcast double %v38 to i64
+  %v42 = lshr i64 %v41, 52
+  %v43 = add i64 %v42, %v40
+  %v44 = icmp sgt i64 %v43, -54
+  %v45 = select i1 %v44, i64 %v43, i64 -54
+  %v46 = icmp slt i64 %v45, 2047
+  %v47 = select i1 %v46, i64 %v45, i64 2047
+  %v48 = shl i64 %v47, 52
+  %v49 = and i64 %v41, 4503599627370495
+  %v50 = add i64 %v48, %v49
+  %v51 = add i64 %v50, 4602678819172646912
+  %v52 = bitcast i64 %v51 to double
+  %v53 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v52, double 0x3FF0000000000000) #0
+  %v54 = icmp slt i64 %v50, 4503599627370496
+  %v55 = icmp slt i64 %v50, 9218868437227405312
+  %v56 = select i1 %v55, i64 %v50, i64 9218868437227405312
+  %v57 = bitcast double %v53 to i64
+  %v58 = sub i64 %v57, 4607182418800017408
+  %v59 = select i1 %v54, i64 %v58, i64 %v56
+  %v60 = bitcast i64 %v59 to double
+  %v61 = add i64 %v6, 4503599627370495
+  %v62 = and i64 %v61, 4503599627370496
+  %v63 = and i64 %v2, 9223372036854775807
+  %v64 = bitcast i64 %v63 to double
+  %v65 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v66 = fcmp olt double %v65, 0x0010000000000000
+  %v67 = or i64 %v2, %v62
+  %v68 = bitcast i64 %v67 to double
+  %v69 = select i1 %v66, double %v68, double %v1
+  %v70 = bitcast double %v69 to i64
+  %v71 = and i64 %v70, 9223372036854775807
+  %v72 = bitcast i64 %v71 to double
+  %v73 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v69) #0
+  %v74 = fcmp olt double 0x3FF0000000000000, %v73
+  %v75 = select i1 %v74, double 0x7FF0000000000000, double 0x0000000000000000
+  %v76 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v69) #0
+  %v77 = fcmp oeq double %v76, 0x0000000000000000
+  %v78 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v69) #0
+  %v79 = fcmp oeq double %v78, 0x7FF0000000000000
+  %v80 = or i1 %v77, %v79
+  %v81 = select i1 %v80, double %v75, double %v60
+  %v82 = fcmp uno double %v69, 0x3FF8000000000000
+  %v83 = fcmp olt double %v69, 0x0000000000000000
+  %v84 = xor i1 %v80, true
+  %v85 = and i1 %v83, %v84
+  %v86 = or i1 %v82, %v85
+  %v87 = select i1 %v86, double 0x7FF8000000000000, double %v81
+  %v88 = fcmp oeq double %v69, 0x3FF0000000000000
+  %v89 = select i1 %v88, double 0x3FF0000000000000, double %v87
+  ret double %v89
 }
 
 ; constant exponent, error below 1 ulp

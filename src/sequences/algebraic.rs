@@ -67,7 +67,9 @@ fn general(x: Float, y: f64) -> Float {
     let magnitude = if y.fract() == 0.0 {
         scale(chain(mantissa, y), exponent * y as i64)
     } else {
-        // A root needs an even exponent.
+        // A root needs an even exponent. The limit touches only infinity and NaN, and keeps LLVM from
+        // halving a vector's exponents as 16-bit averages, which costs a GPU more to pack than it saves.
+        let exponent = exponent.min(x.format().max_exponent());
         let doubled = mantissa.bits() + ((exponent & 1) << x.format().fraction_bits());
         scale(chain(doubled.as_float(x.format()), y), exponent.shr_signed(1) * (2.0 * y) as i64)
     };

@@ -35,10 +35,10 @@ pub fn reciprocal_error(format: Format) -> f64 {
     known.bound([stage.unrounded(stage.last_rounding()) * stage.value(0) - 1.0])[0] + precision(format)
 }
 
-/// The relative error of `reciprocal_root`. The portable form has two roundings.
+/// The relative error of `reciprocal_root`. The portable form has two roundings, or in f32 two approximations.
 fn root_error(format: Format) -> f64 {
     if format == Format::F32 {
-        return (-22.9f64).exp2();
+        return 2.001 * f64::from(f32::EPSILON);
     }
     let stage = Stage::new(format, Target::ANY_NVPTX, Form::General, |[w, ..]| vec![reciprocal_root(w * w)]);
     let (known, w) =

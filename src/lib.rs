@@ -34,6 +34,12 @@ pub mod plan;
 pub mod literal;
 
 #[doc(hidden)]
+pub mod names;
+
+#[doc(hidden)]
+pub mod policy;
+
+#[doc(hidden)]
 pub mod cases;
 
 #[doc(hidden)]

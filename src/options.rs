@@ -15,7 +15,7 @@ pub struct Options {
     /// Denormal modes by type, as in bf16:preserve-sign,f32:ieee [default: ieee]
     #[arg(long, default_value = "", hide_default_value = true, value_name = "TYPE:MODE,...")]
     pub denormals: Denormals,
-    /// The operations to rewrite [default: all]
+    /// The operations to rewrite [default: those that a host gets wrong; all, where there is no host]
     #[arg(long, value_delimiter = ',')]
     pub ops: Option<Vec<Family>>,
     /// Which instructions the rewritten code may use
@@ -24,17 +24,24 @@ pub struct Options {
     /// Whether sequences may read tables [default: on a GPU, and on a CPU for scalars and up to four f64]
     #[arg(long, value_name = "BOOL")]
     pub tables: Option<bool>,
+    /// Whether sequences may use an fma. Say false for a host that splits one in two [default: true, but for SPIR-V]
+    #[arg(long, value_name = "BOOL")]
+    pub fma: Option<bool>,
     /// How a narrowing to E8M0 rounds when the op names no mode [default: toward-zero]
     #[arg(long, value_name = "MODE")]
     pub e8m0_rounding: Option<Rounding>,
     /// What a narrowing to E8M0 gives for infinity and overflow
     #[arg(long, value_enum, default_value_t)]
     pub e8m0_overflow: ScaleOverflow,
+    /// Only fold the ops whose operands are all constant, for a run ahead of canonicalisation
+    #[arg(long, num_args = 0..=1, require_equals = true, default_value = "false", default_missing_value = "true")]
+    #[arg(action = clap::ArgAction::Set, hide_possible_values = true, hide_default_value = true, value_name = "BOOL")]
+    pub fold_only: bool,
     /// Make it an error to leave an op in scope alone
     #[arg(long, num_args = 0..=1, require_equals = true, default_value = "false", default_missing_value = "true")]
     #[arg(action = clap::ArgAction::Set, hide_possible_values = true, hide_default_value = true, value_name = "BOOL")]
     pub strict: bool,
-    /// Emit a remark for each rewritten op, with its sequence and error bound
+    /// Emit a remark for each op: its sequence and error bound, or that it was left to the host
     #[arg(long, num_args = 0..=1, require_equals = true, default_value = "false", default_missing_value = "true")]
     #[arg(action = clap::ArgAction::Set, hide_possible_values = true, hide_default_value = true, value_name = "BOOL")]
     pub report: bool,
@@ -48,12 +55,12 @@ pub enum Accuracy {
     Fast,
     /// Below 1 ulp
     Faithful,
-    /// Rounded to nearest; f32 and narrower
+    /// Rounded to nearest; f64 is faithful, with the same bits everywhere
     Correct,
 }
 
 /// A group of ops that `ops=` selects.
-#[derive(Clone, Copy, Debug, Display, Eq, Hash, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, Debug, Display, Eq, Hash, strum::IntoStaticStr, PartialEq, ValueEnum)]
 #[strum(serialize_all = "lowercase")]
 #[allow(missing_docs)]
 pub enum Family {
@@ -119,12 +126,17 @@ pub struct Denormals(BTreeMap<Format, DenormalMode>);
 /// An option or attribute that cannot be understood.
 #[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
 #[error("{0}")]
-pub struct OptionError(String);
+pub struct OptionError(pub(crate) String);
 
 impl Options {
     /// Whether `ops=` selects the family.
     pub fn selects(&self, family: Family) -> bool {
         self.ops.as_ref().is_none_or(|ops| ops.contains(&family) || ops.contains(&Family::All))
+    }
+
+    /// These options where there is no host, so that every operation is taken unless `ops=` says otherwise.
+    pub fn without_host(&self) -> Self {
+        Self { ops: self.ops.clone().or(Some(vec![Family::All])), fold_only: false, ..self.clone() }
     }
 
     /// The name and the help line of each option.
@@ -138,12 +150,11 @@ impl Options {
     pub(crate) fn spell_out(text: &str) -> Result<Vec<String>, OptionError> {
         let names: Vec<_> = Self::descriptions().into_iter().map(|(name, _)| name).collect();
         let text = text.replace(['{', '}', '"', '\''], "").replace(", ", ",");
-        let pairs = text.split_whitespace().map(|word| word.split_once('=').unwrap_or((word, "true")));
         let check = |(name, value)| match names.iter().any(|known| known == name) {
             true => Ok(format!("{name}={value}")),
             false => Err(unknown("option", name, &names)),
         };
-        pairs.filter(|(_, value)| !value.is_empty()).map(check).collect()
+        pairs(&text).filter(|(_, value)| !value.is_empty()).map(check).collect()
     }
 
     fn command() -> Command {
@@ -173,6 +184,11 @@ impl Denormals {
         self.0.get(&format).copied().unwrap_or_default()
     }
 
+    /// Whether a mode is given for the format, even `ieee`.
+    pub fn names(&self, format: Format) -> bool {
+        self.0.contains_key(&format)
+    }
+
     /// Takes over the modes of the formats that `inner` names.
     pub fn override_with(&mut self, inner: Self) {
         self.0.extend(inner.0);
@@ -196,6 +212,16 @@ impl FromStr for Denormals {
         };
         text.split_terminator(',').map(entry).collect::<Result<_, _>>().map(Self)
     }
+}
+
+/// The names and values in the options of a pipeline. Quotes or braces keep a value with spaces together.
+pub(crate) fn pairs(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    let mut is_enclosed = false;
+    let words = text.split(move |letter: char| {
+        is_enclosed ^= matches!(letter, '"' | '\'' | '{' | '}');
+        letter.is_whitespace() && !is_enclosed
+    });
+    words.filter(|word| !word.is_empty()).map(|word| word.split_once('=').unwrap_or((word, "true")))
 }
 
 /// Reads one of the values of an option.
@@ -233,11 +259,13 @@ impl fmt::Display for Options {
             ),
             ("target", (self.target != default.target).then(|| word(&self.target))),
             ("tables", self.tables.map(|tables| tables.to_string())),
+            ("fma", self.fma.map(|fma| fma.to_string())),
             ("e8m0-rounding", self.e8m0_rounding.as_ref().map(word)),
             (
                 "e8m0-overflow",
                 (self.e8m0_overflow != default.e8m0_overflow).then(|| word(&self.e8m0_overflow)),
             ),
+            ("fold-only", self.fold_only.then(|| true.to_string())),
             ("strict", self.strict.then(|| true.to_string())),
             ("report", self.report.then(|| true.to_string())),
         ];

@@ -40,12 +40,9 @@ fn changed_by(options: &str, target: Target) -> Vec<Case> {
     let graphs = |case: &Case, options: &str| {
         let request = case.request(&options.parse::<Options>().unwrap());
         [Form::Tuned, Form::TableFree, Form::General]
-            .map(|form| plan(&Request { target, form, ..request.clone() }).ok().map(|plan| plan.graph))
+            .map(|form| plan(&Request { target, form, ..request.clone() }).graph)
     };
-    let changes = |case: &Case| {
-        let changed = graphs(case, options);
-        changed[0].is_some() && changed != graphs(case, "accuracy=faithful")
-    };
+    let changes = |case: &Case| graphs(case, options) != graphs(case, "accuracy=faithful");
     Case::all().into_iter().filter(changes).collect()
 }
 
@@ -105,6 +102,12 @@ fn without_tables_on_nvptx() {
         check(&cases, settings(Route::Model, &format!("tables=false accuracy={tier}")));
     }
     check(&named("f64:exp2 f64:10^x f64:pow f64:powi-i64"), settings(Route::Model, "tables=false"));
+}
+
+#[test]
+fn without_fma_on_the_cpu() {
+    let settings = Settings { shapes: vec![Shape::Scalar], ..settings(Route::Cpu, "fma=false") };
+    check(&Case::select(&["f32:*", "f64:pow", "f64:exp", "f16:pow", "bf16:pow"]).unwrap(), settings);
 }
 
 #[test]

@@ -158,12 +158,79 @@ fn a_crowd_of_powers_shares_one_copy() {
         (0..300).map(|step| format!("%v{} = math.powf %v{step}, %y : f32\n", step + 1)).collect();
     let text = format!("func.func @f(%v0: f32, %y: f32) -> f32 {{ {steps} return %v300 : f32 }}");
     let rewritten = String::from_utf8(output(&mut opt("--truepow"), &*text)).unwrap();
-    assert_eq!(rewritten.matches("llvm.call @__truepow_sequence_f32(").count(), 300);
+    assert_eq!(rewritten.matches("llvm.call @__truepow_pow_f32(").count(), 300);
     assert!(
         output(&mut truepow("run - --entry f --device cpu -- -0x1p-127 -1"), &*text)
             .ends_with(b"0x80400000\n")
     );
     assert!(output(&mut truepow("compile --emit cubin"), text).starts_with(b"\x7fELF"));
+}
+
+#[test]
+fn distinct_constants_share_one_function() {
+    let step = |step: usize| {
+        let exponent = 1.001 + step as f64 / 4096.0;
+        format!(
+            "%c{step} = arith.constant {exponent} : f32  %v{} = math.powf %v{step}, %c{step} : f32\n",
+            step + 1
+        )
+    };
+    let module = |count| {
+        let steps: String = (0..count).map(step).collect();
+        format!("func.func @f(%v0: f32) -> f32 {{ {steps} return %v{count} : f32 }}")
+    };
+    let rewritten = String::from_utf8(output(&mut opt("--truepow"), module(1000))).unwrap();
+    assert!(rewritten.matches("llvm.func").count() <= 4 && rewritten.lines().count() < 4000);
+    // Each call has its own exponent.
+    let [first, second] = [1.001f32, (1.001f64 + 1.0 / 4096.0) as f32].map(f64::from);
+    let printed =
+        String::from_utf8(output(&mut truepow("run - --entry f --device cpu -- 1e20"), module(2))).unwrap();
+    let power: f64 = printed.split_whitespace().nth(1).unwrap().parse().unwrap();
+    assert!((power / 1e20f64.powf(first * second) - 1.0).abs() < 1e-6, "{printed}");
+}
+
+#[test]
+fn modules_that_compile_together_share_their_functions_and_tables() {
+    let module = |index| {
+        format!(
+            "gpu.module @m{index} {{ func.func @f{index}(%x: f32, %y: f32) -> f32 {{ %r = math.powf %x, %y : f32  return %r : f32 }} }}"
+        )
+    };
+    let ptx =
+        String::from_utf8(output(&mut truepow("compile"), (0..20).map(module).collect::<String>())).unwrap();
+    assert_eq!([".visible .func", ".global .align"].map(|text| ptx.matches(text).count()), [20, 2]);
+    assert!(!ptx.contains(".extern") && !ptx.contains("pow_edge_f32_1"));
+}
+
+#[test]
+fn large_vectors_fit_and_endless_growth_is_refused() {
+    let chain = |count: usize, ty: &str| {
+        let steps: String =
+            (0..count).map(|step| format!("%v{} = math.powf %v{step}, %v0 : {ty}\n", step + 1)).collect();
+        format!("func.func @f(%v0: {ty}) -> {ty} {{ {steps} return %v{count} : {ty} }}")
+    };
+    output(&mut opt("--truepow=target=nvptx"), chain(100, "vector<64x64xf32>"));
+    refuses(&mut opt("--truepow"), chain(28_000, "tensor<64xf32>"), "would exceed the limit");
+}
+
+#[test]
+fn a_crash_of_the_function_is_a_message() {
+    let division = |op| {
+        format!("func.func @f(%x: i32, %y: i32) -> i32 {{ %r = arith.{op} %x, %y : i32  return %r : i32 }}")
+    };
+    for (op, operands) in [("divsi", "1 0"), ("remui", "7,1 2,0"), ("divsi", "-2147483648 -1")] {
+        refuses(
+            &mut truepow(&format!("run - --entry f --device cpu -- {operands}")),
+            division(op),
+            "divided an integer",
+        );
+    }
+    let load = "func.func @f(%x: i64) -> i32 { %p = llvm.inttoptr %x : i64 to !llvm.ptr
+                %r = llvm.load %p : !llvm.ptr -> i32  return %r : i32 }";
+    refuses(&mut truepow("run - --entry f --device cpu -- 8"), load, "memory that is not its own");
+    // The lanes that pad a vector must not divide by zero.
+    let lanes = division("divsi").replace("i32", "vector<4xi32>");
+    assert!(output(&mut truepow("run - --entry f --device cpu -- 6 3"), lanes).starts_with(b"6  3  2"));
 }
 
 #[test]
@@ -200,7 +267,7 @@ fn bad_arguments_name_their_cause() {
         ("compile - --speed 1", "unexpected argument '--speed'"),
         ("compile - --denormals f32", "expected TYPE:MODE"),
         (
-            "compile - --accuracy correct",
+            "compile - --accuracy correct --strict",
             "<stdin>:9:8: error: truepow cannot rewrite math.powf: accuracy=correct is not available for f64",
         ),
         (&format!("{run} absent -- 1"), "no func.func is named 'absent'; the module has [two_to_the, power]"),

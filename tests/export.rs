@@ -60,6 +60,7 @@ fn bad_input_is_one_error_and_leaves_no_file() {
         ("--format c", "[possible values: cuda, llvm]"),
         ("--format cuda --accuracy exact", "[possible values: fast, faithful, correct]"),
         ("--format cuda --target portable", "cannot have target=portable"),
+        ("--format cuda --fma false", "cannot have fma=false"),
         ("--format llvm --report", "no ops to report on"),
     ] {
         export(arguments).arg("-o").arg(folder.path().join("out")).assert().code(1).stderr(contains(cause));
@@ -110,9 +111,7 @@ fn the_callers_product_is_not_fused_into_a_sequence() {
 }
 
 #[test]
-fn f64_at_the_correct_tier_is_an_error() {
-    let options = "--ops pow --accuracy correct";
-    llc(options, &calling("__nv_powf", "float", "%x", "%y")).assert().success();
-    let mut double = llc(options, &calling("__nv_pow", "double", "%x", "%y"));
-    double.assert().failure().stderr(contains("accuracy=correct is not available for f64"));
+fn f64_at_the_correct_tier_has_no_table_and_no_approximation() {
+    let ptx = text(&mut llc("--ops pow --accuracy correct", &calling("__nv_pow", "double", "%x", "%y")));
+    assert!(ptx.contains("div.rn.f64") && !ptx.contains("_table") && !ptx.contains(".approx"));
 }

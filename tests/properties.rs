@@ -61,12 +61,14 @@ fn options() -> impl Strategy<Value = Options> {
         "",
         "denormals=f32:preserve-sign,bf16:positive-zero/ieee,f16:ieee/preserve-sign,f64:preserve-sign",
     ]);
-    let more = select(vec!["", "tables=false", "tables=true", "e8m0-rounding=upward e8m0-overflow=saturate"]);
+    let more = select(vec![
+        "",
+        "tables=false",
+        "tables=true",
+        "fma=false",
+        "e8m0-rounding=upward e8m0-overflow=saturate",
+    ]);
     (accuracy, denormals, more).prop_map(|(a, b, c)| format!("{a} {b} {c}").parse().unwrap())
-}
-
-fn is_refused(case: &Case, options: &Options) -> bool {
-    truepow::plan::plan(&case.request(options)).is_err()
 }
 
 /// The case on another shape. The LLVM dialect has only scalars and vectors of one dimension.
@@ -103,8 +105,9 @@ proptest! {
         options in options(),
         is_nvptx in any::<bool>(),
     ) {
-        let options: Options = format!("{options} strict target={}", if is_nvptx { "nvptx" } else { "portable" }).parse().unwrap();
-        let parts = parts.iter().filter(|(case, _)| !is_refused(case, &options));
+        let options: Options = format!("{options} ops=all strict target={}", if is_nvptx { "nvptx" } else { "portable" }).parse().unwrap();
+        // `strict` refuses an f64 at `correct`.
+        let parts = parts.iter().filter(|(case, _)| !case.request(&options).is_only_reproducible());
         let text = format!("module {{ {} }}", parts.map(|(case, shape)| format!("module {{ {} }}", reshaped(case, shape))).collect::<String>());
         let once = rewritten(&text, &options, true);
         prop_assert!(!["math.exp", "math.pow", "math.fpowi", "math.ipowi", "intr.exp10", "intr.ldexp", "arith.scaling"].iter().any(|name| once.contains(name)));
@@ -118,7 +121,6 @@ proptest! {
 
     #[test]
     fn the_jit_agrees_with_the_interpreter(case in case(), options in options(), lanes in select(vec![1, 3, 8]), rows in prop::collection::vec(any::<(u64, u64, u8)>(), 256)) {
-        prop_assume!(!is_refused(&case, &options));
         let options = Options { tables: Some(options.tables == Some(true)), ..options };
         // Half of the floats are near 1, and half of the integers small.
         let value = |bits: u64, ty: Type, tame: bool| ty.mask() & match ty {
@@ -130,7 +132,7 @@ proptest! {
         let columns: Vec<Vec<_>> = case.inputs().into_iter().enumerate().map(column).collect();
         let inputs: Vec<_> = columns.iter().map(Vec::as_slice).collect();
         let function = case.function(lanes);
-        let form = if function.contains("bf16") { Form::General } else if options.tables == Some(true) { Form::Tuned } else { Form::TableFree };
+        let form = if function.contains("bf16") && lanes == 1 || options.fma == Some(false) { Form::General } else if options.tables == Some(true) { Form::Tuned } else { Form::TableFree };
         let interpreted = common::interpret(&case, &options, Target::Portable, form, Machine::default(), &inputs);
         for (row, (compiled, interpreted)) in common::jit(&function, "apply", &options).call(&inputs).into_iter().zip(interpreted).enumerate() {
             prop_assert!(common::same(compiled, interpreted, &case), "{}, row {row}: {compiled:#x} and {interpreted:#x}", case.name);
@@ -150,7 +152,7 @@ proptest! {
     ) {
         let case = if is_base { format!("{format}:{constant}^x") } else { format!("{format}:x^{constant}") }.parse::<Case>();
         let options = format!("accuracy={accuracy}").parse().unwrap();
-        prop_assume!(case.as_ref().is_ok_and(|case| !is_refused(case, &options)));
+        prop_assume!(case.is_ok());
         let settings = Settings { devices: vec![Route::Cpu, Route::Model], samples: 2000, options, ..Settings::default() };
         for report in Verifier::new(settings).unwrap().verify(&case.unwrap()).unwrap() {
             prop_assert!(report.inputs > 0 && report.breaches == 0, "{}", report.cells().join("  "));

@@ -89,6 +89,38 @@ fn bases_beside_the_root_of_two() {
     }
 }
 
+/// The tier cannot round an f64 correctly, but keeps its promise of one result.
+#[test]
+fn f64_at_the_correct_tier_has_the_same_bits_everywhere() {
+    let options = "accuracy=correct".parse().unwrap();
+    let spread =
+        |step: f64| (0..3000).map(|row| ((f64::from(row) * step).sin() * 9.0).powi(3).to_bits()).collect();
+    let (bases, exponents): (Vec<_>, Vec<_>) = (spread(1.0), spread(0.37));
+    let agree = |name: &str, inputs: &[&[u64]], expected: Option<&[u64]>| {
+        let case: Case = name.parse().unwrap();
+        let runs = common::run_everywhere(&case, &options, inputs);
+        for (place, results) in &runs {
+            let mut pairs = results.iter().zip(expected.unwrap_or(&runs[0].1));
+            assert!(pairs.all(|(&a, &b)| common::same(a, b, &case)), "{place}");
+        }
+        runs[0].1.clone()
+    };
+    for name in ["f64:exp2", "f64:exp", "f64:exp10"] {
+        agree(name, &[&exponents], None);
+    }
+    agree("f64:pow", &[&bases, &exponents], None);
+    // Whether a compiler sees an operand's value makes no difference.
+    for constant in [3.0f64, 0.5, -1.0, 2.2, 10.0] {
+        let column = vec![constant.to_bits(); bases.len()];
+        agree(&format!("f64:x^{constant}"), &[&bases], Some(&agree("f64:pow", &[&bases, &column], None)));
+        agree(
+            &format!("f64:{constant}^x"),
+            &[&exponents],
+            Some(&agree("f64:pow", &[&column, &exponents], None)),
+        );
+    }
+}
+
 #[test]
 fn integer_powers() {
     check(&[

@@ -123,10 +123,10 @@ fn records_each_device_in_its_own_column_of_a_page() {
 }
 
 #[test]
-fn a_pattern_leaves_out_what_the_tier_refuses() {
-    let run = verify("f??:x^2 --accuracy correct --device model --shape scalar --samples 100 --json");
-    let found = reports(run.success().stderr(contains("accuracy=correct is not available for f64")));
-    assert_eq!(Vec::from_iter(found.iter().map(|report| &report["case"])), ["f32:x^2", "f16:x^2"]);
+fn f64_is_held_to_faithful_at_the_correct_tier() {
+    let run = verify("f64:pow --accuracy correct --device model --shape scalar --samples 20000 --json");
+    let worst = reports(run.success())[0]["worst"]["ulp"].as_f64().unwrap();
+    assert!(0.5 < worst && worst < 1.0, "{worst}");
 }
 
 #[test]
@@ -134,12 +134,11 @@ fn bad_arguments_get_one_clear_error() {
     let rows = [
         ("f32:sin", "unknown case 'f32:sin'"),
         ("f33:*", "unknown case 'f33:*'"),
-        ("f64:pow --accuracy correct", "accuracy=correct is not available for f64"),
         ("f8E8M0FNU:pow", "f8E8M0FNU:pow has no oracle"),
         ("--shard 0/2", "expected I/N, with I from 1 to N"),
         ("--shard 3/2", "expected I/N, with I from 1 to N"),
         ("--samples 4000000000", "is not in"),
-        ("--device model --ops none", "takes neither --ops nor --target portable"),
+        ("--device model --ops none", "takes no --ops, --target portable or --fma false"),
         ("--device cpu --target nvptx f32:exp2", "target=nvptx cannot run on the CPU"),
         ("f16:exp2 --device model --plot /missing/errors.svg", "cannot write /missing/errors.svg"),
         ("f16:exp2 --device model --record /missing/page.md", "cannot read /missing/page.md"),

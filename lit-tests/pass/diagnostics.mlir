@@ -8,8 +8,8 @@ func.func @left_alone(%q: f128, %u: tensor<*xf32>, %x: f32) {
   // expected-warning @+1 {{truepow left math.exp2 alone: f128 is not supported}}
   %0 = math.exp2 %q : f128
   // expected-warning @+1 {{its tensors have no rank}}
-  %1 = math.exp %u : tensor<*xf32>
-  // expected-warning @+1 {{its operands and result are not those of powf}}
+  %1 = math.exp2 %u : tensor<*xf32>
+  // expected-warning @+1 {{its operands and result are not those of __nv_powf}}
   %2 = llvm.call @__nv_powf(%x) : (f32) -> f32
   // expected-warning @+1 {{truepow.triton.enable() from the Python package}}
   %3 = "tt.extern_elementwise"(%x) <{symbol = "__nv_exp2f"}> : (f32) -> f32
@@ -19,8 +19,8 @@ func.func @left_alone(%q: f128, %u: tensor<*xf32>, %x: f32) {
 
 // -----
 
-func.func @no_downgrade(%x: f64) attributes {truepow.accuracy = "correct"} {
-  // expected-error @+1 {{accuracy=correct is not available for f64}}
+// CHECK: error: truepow cannot rewrite math.powf: accuracy=correct is not available for f64
+func.func @only_strict_refuses(%x: f64) attributes {truepow.accuracy = "correct"} {
   %0 = math.powf %x, %x : f64
   return
 }

@@ -1,9 +1,9 @@
 // Every spelling of every operation is rewritten, and a second run changes nothing.
-// RUN: truepow-opt --truepow=strict %s -o %t
+// RUN: truepow-opt --truepow="strict ops=all" %s -o %t
 // RUN: FileCheck %s --implicit-check-not=math. --implicit-check-not=__nv_ --implicit-check-not=llvm.intr.exp2 \
 // RUN:   --implicit-check-not=llvm.intr.exp10 --implicit-check-not=llvm.intr.pow --implicit-check-not=llvm.intr.ldexp \
 // RUN:   --implicit-check-not=llvm.exp2 --implicit-check-not=arith.scaling --implicit-check-not=arith.divf{{.*}}bf16 < %t
-// RUN: truepow-opt --truepow=strict %t | diff %t -
+// RUN: truepow-opt --truepow="strict ops=all" %t | diff %t -
 // RUN: %lower %t | mlir-translate --mlir-to-llvmir | opt -O2 | llc -mcpu=haswell -filetype=obj | llvm-nm --undefined-only - | count 0
 
 // CHECK-LABEL: @floats

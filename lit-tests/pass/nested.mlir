@@ -1,10 +1,10 @@
 // On a function the pass may not add symbols, so it uses the general form.
-// RUN: truepow-opt --pass-pipeline="builtin.module(func.func(truepow), gpu.module(truepow))" %s -o %t
+// RUN: truepow-opt --pass-pipeline="builtin.module(func.func(truepow), gpu.module(truepow{ops=all}))" %s -o %t
 // RUN: FileCheck %s --implicit-check-not=math. < %t
-// RUN: truepow-opt --pass-pipeline="builtin.module(func.func(truepow), gpu.module(truepow))" --mlir-disable-threading %s | diff %t -
+// RUN: truepow-opt --pass-pipeline="builtin.module(func.func(truepow), gpu.module(truepow{ops=all}))" --mlir-disable-threading %s | diff %t -
 
 // CHECK-LABEL: @first
-// CHECK-NOT: {{llvm.call|scf.if|addressof}}
+// CHECK-NOT: {{llvm.call|addressof}}
 func.func @first(%x: f32) -> f32 {
   %0 = math.powf %x, %x : f32
   return %0 : f32

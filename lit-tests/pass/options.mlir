@@ -1,9 +1,9 @@
-// RUN: truepow-opt --truepow=report %s -o /dev/null 2>&1 | FileCheck %s --check-prefixes=CHECK,DEFAULT
+// RUN: truepow-opt --truepow="report ops=all" %s -o /dev/null 2>&1 | FileCheck %s --check-prefixes=CHECK,DEFAULT
 // RUN: truepow-opt --truepow="accuracy=faithful report=true" %s -o /dev/null 2>&1 | FileCheck %s --check-prefixes=CHECK,NAMED
 // RUN: truepow-opt --pass-pipeline="builtin.module(truepow{ops=exp,pow})" %s | FileCheck %s --check-prefix=OPS
-// RUN: truepow-opt --truepow="ops=exp strict" --dump-pass-pipeline %s -o /dev/null 2>&1 | FileCheck %s --check-prefix=DUMP
+// RUN: truepow-opt --truepow="ops=pow strict" --dump-pass-pipeline %s -o /dev/null 2>&1 | FileCheck %s --check-prefix=DUMP
 // RUN: truepow-opt --help | FileCheck %s --check-prefix=HELP
-// DUMP: truepow{{.*}} ops=exp {{.*}}strict=true
+// DUMP: truepow{{.*}} ops=pow {{.*}}strict=true
 // HELP: --truepow
 // HELP-NEXT: --accuracy
 
@@ -37,6 +37,9 @@ module attributes {truepow.accuracy = "correct"} {
     %0 = math.exp %x : f32
     // CHECK: remark: {{.*}}(fast,
     %1 = math.exp2 %0 {truepow.accuracy = "fast"} : f32
+    // CHECK: remark: {{.*}} on f64: {{.*}} so it is faithful, with the same bits on every target
+    %wide = arith.extf %1 : f32 to f64
+    %2 = math.exp %wide : f64
     return %1 : f32
   }
 

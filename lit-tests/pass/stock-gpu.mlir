@@ -1,7 +1,7 @@
 // Both targets go through the stock NVVM pipeline, with no libdevice.
 // DEFINE: %{stock} = mlir-opt --convert-scf-to-cf --convert-gpu-to-nvvm --reconcile-unrealized-casts --nvvm-attach-target=chip=sm_80 --gpu-module-to-binary=format=isa
-// RUN: truepow-opt --truepow=target=portable %s | %{stock} | FileCheck %s --implicit-check-not=__nv_ --implicit-check-not=approx
-// RUN: truepow-opt --truepow=target=nvptx %s | %{stock} | FileCheck %s --implicit-check-not=__nv_
+// RUN: truepow-opt --truepow="target=portable ops=all" %s | %{stock} | FileCheck %s --implicit-check-not=__nv_ --implicit-check-not=approx
+// RUN: truepow-opt --truepow="target=nvptx ops=all" %s | %{stock} | FileCheck %s --implicit-check-not=__nv_
 
 // CHECK: .entry k
 gpu.module @m {

@@ -33,6 +33,7 @@ def kernel(expression, ty="float", name="kernel"):
 def every_function(tier):
     """Kernels that call each overload."""
     narrow = ["exp2(x)", "exp(x)", "exp10(x)", "pow(x, y)", "powi(x, n)", "ldexp(x, n)"]
+    narrow += ["pow(x, n)", "pow(x, big)", "pow(x, code)", "powi(x, 7u)", "ldexp(x, big)"]
     wide = [*narrow, "powi(x, big)", "powi(x, 3)", "pow(x, 2)", "pow(2, y)", "pow(x * y, x + y)"]
     scales = [
         "e8m0_decode(code)",
@@ -41,9 +42,8 @@ def every_function(tier):
         "e8m0_multiply(x, code)",
     ]
     scales += [f"e8m0_encode{mode}(x)" for mode in ("", "_nearest", "_upward", "_upward_saturating")]
-    groups = {"__half": narrow, "__nv_bfloat16": narrow, "float": wide + scales}
+    groups = {"__half": narrow, "__nv_bfloat16": narrow, "float": wide + scales, "double": wide}
     groups |= {"int": ["ipow(x, y)"], "long": ["ipow(x, y)"], "long long": ["ipow(x, y)"]}
-    groups["double"] = ["ldexp(x, n)"] if "correct" in tier else wide
     calls = [(ty, call) for ty, group in groups.items() for call in group]
     return "".join(kernel(f"{tier}::{call}", ty, f"kernel{index}") for index, (ty, call) in enumerate(calls))
 
@@ -135,9 +135,9 @@ def test_a_row_is_one_read_only_load():
 
 
 @pytest.mark.parametrize("call", ["exp2(x)", "pow(x, y)", "pow(x, 2.0)", "powi(x, n)"])
-def test_f64_at_the_correct_tier_is_an_error(call):
-    with pytest.raises(RuntimeError, match="accuracy=correct is not available for f64"):
-        with_nvrtc(kernel(f"truepow::correct::{call}", "double"))
+def test_f64_at_the_correct_tier_depends_on_no_approximation(call):
+    ptx = with_nvrtc(kernel(f"truepow::correct::{call}", "double"))
+    assert float_arithmetic(ptx) and ".approx" not in ptx and not instructions(ptx, r"ld\.global.*")
 
 
 @pytest.mark.parametrize("options", [[], ["-rdc=true"]])

@@ -104,10 +104,10 @@ def test_fastmath_is_fast_unless_a_tier_is_named():
     assert "correct_pow_f32" in ptx(POWERS[0], float32, float32, fastmath=True)
 
 
-def test_f64_at_the_correct_tier_is_an_error():
+def test_f64_at_the_correct_tier_depends_on_no_approximation():
     truepow.numba.enable("correct")
-    with pytest.raises(truepow.UnsupportedError, match="accuracy=correct is not available for f64"):
-        ptx(POWERS[0], float64, float64)
+    double = ptx(POWERS[0], float64, float64)
+    assert "correct_pow_f64" in double and ".approx" not in double
     assert not float_arithmetic(ptx(POWERS[1], int64, int64))
 
 

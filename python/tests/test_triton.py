@@ -105,10 +105,10 @@ def test_tl_exp2_is_fast_unless_a_tier_is_named():
 
 
 @pytest.mark.parametrize("call", ["tl.exp2", "pow"])
-def test_f64_at_the_correct_tier_is_an_error(call):
+def test_f64_at_the_correct_tier_depends_on_no_approximation(call):
     truepow.triton.enable("correct")
-    with pytest.raises(truepow.UnsupportedError, match="accuracy=correct is not available for f64"):
-        ptx(call, "fp64")
+    double = ptx(call, "fp64")
+    assert "// truepow" in double and ".approx" not in double and "_table" not in double
 
 
 def test_the_rest_of_libdevice_stays():

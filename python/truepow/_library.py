@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import get_args
 
-from truepow import Accuracy, UnsupportedError
+from truepow import Accuracy
 
 DEFAULT = "default"
 """The setting in which each function has its own usual tier. The others are the tiers, and OFF."""
@@ -44,14 +44,11 @@ def digest() -> str:
 def extract(symbols: Iterable[str], present: Iterable[str] = ()) -> str:
     """The definitions of these symbols, and of all that they need but for those already present."""
     needed = {"": _definitions()[""]} | dict.fromkeys(present, "")
-    for root in sorted(symbols):
-        pending = [root]
-        while pending:
-            if (name := pending.pop()) not in needed:
-                needed[name] = _definitions()[name]
-                pending += _SYMBOL.findall(needed[name])
-                if refusal := re.search(r'"dontcall-error"="(.*)"', needed[name]):
-                    raise UnsupportedError(f"{refusal[1]} (the kernel needs {root})")
+    pending = sorted(symbols)
+    while pending:
+        if (name := pending.pop()) not in needed:
+            needed[name] = _definitions()[name]
+            pending += _SYMBOL.findall(needed[name])
     return "\n\n".join(needed.values()) + "\n"
 
 

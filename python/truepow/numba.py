@@ -135,8 +135,6 @@ def _call(
     symbol = _library.symbol(
         name + "f" * (result == types.float32), usual if _setting == DEFAULT else _setting
     )
-    # This raises now, while Numba can still name the line.
-    _library.extract([symbol])
     if hints:
         symbol, args = f"{symbol}_hinted", [*args, *hints]
     prototype = ir.FunctionType(args[0].type, [value.type for value in args])

@@ -43,8 +43,6 @@ declare i1 @llvm.is.constant.i32(i32)
 
 declare i1 @llvm.is.constant.i64(i64)
 
-declare void @truepow_accuracy_correct_is_not_available_for_f64() "dontcall-error"="accuracy=correct is not available for f64; use the faithful tier"
-
 define internal float @faithful_exp2_f32_exp_edge_32(float %v1, float %v2, float %v3) noinline #0 {
 entry:
   %v4 = bitcast float %v1 to i32
@@ -64,7 +62,7 @@ entry:
   %v18 = add i32 %v16, %v17
   %v19 = add i32 %v18, 1056964608
   %v20 = bitcast i32 %v19 to float
-  %v21 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v20, float 0x3FF0000000000000) #0
+  %v21 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v20, float 0x3FF0000000000000) #0
   %v22 = icmp slt i32 %v18, 8388608
   %v23 = icmp slt i32 %v18, 2139095040
   %v24 = select i1 %v23, i32 %v18, i32 2139095040
@@ -72,7 +70,7 @@ entry:
   %v26 = sub i32 %v25, 1065353216
   %v27 = select i1 %v22, i32 %v26, i32 %v24
   %v28 = bitcast i32 %v27 to float
-  %v29 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v2, float 0x7FF0000000000000) #0
+  %v29 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v2, float 0x7FF0000000000000) #0
   %v30 = fcmp olt float %v2, 0x0000000000000000
   %v31 = select i1 %v30, float 0x0000000000000000, float %v29
   %v32 = bitcast float %v2 to i32
@@ -87,9 +85,9 @@ entry:
 ; exp2, error below 1 ulp
 define internal float @faithful_exp2_f32(float %v1) alwaysinline #0 {
 entry:
-  %v2 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v1, float 0x4168000000000000) #0
-  %v3 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v2, float 0x4168000000000000) #0
-  %v4 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v1, float %v3) #0
+  %v2 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v1, float 0x4168000000000000) #0
+  %v3 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v2, float 0x4168000000000000) #0
+  %v4 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v1, float %v3) #0
   %v5 = call float @llvm.fma.f32(float 0x3F23FADA40000000, float %v4, float 0x3F55F0CB40000000)
   %v6 = call float @llvm.fma.f32(float %v5, float %v4, float 0x3F83B30960000000)
   %v7 = call float @llvm.fma.f32(float %v6, float %v4, float 0x3FAC6AF740000000)
@@ -247,7 +245,7 @@ v23:
   <2 x i32> <i32 1065328145, i32 851048508>
 ], align 8
 
-define internal float @faithful_exp_f32_exp_edge_33(float %v1, float %v2, float %v3, float %v4) noinline #0 {
+define internal float @faithful_exp_f32_exp_edge_35(float %v1, float %v2, float %v3, float %v4) noinline #0 {
 entry:
   %v5 = bitcast float %v1 to i32
   %v6 = shl i32 %v5, 16
@@ -270,7 +268,7 @@ entry:
   %v23 = add i32 %v21, %v22
   %v24 = add i32 %v23, 1056964608
   %v25 = bitcast i32 %v24 to float
-  %v26 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v25, float 0x3FF0000000000000) #0
+  %v26 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v25, float 0x3FF0000000000000) #0
   %v27 = icmp slt i32 %v23, 8388608
   %v28 = icmp slt i32 %v23, 2139095040
   %v29 = select i1 %v28, i32 %v23, i32 2139095040
@@ -278,7 +276,7 @@ entry:
   %v31 = sub i32 %v30, 1065353216
   %v32 = select i1 %v27, i32 %v31, i32 %v29
   %v33 = bitcast i32 %v32 to float
-  %v34 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v2, float 0x7FF0000000000000) #0
+  %v34 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v2, float 0x7FF0000000000000) #0
   %v35 = fcmp olt float %v2, 0x0000000000000000
   %v36 = select i1 %v35, float 0x0000000000000000, float %v34
   %v37 = bitcast float %v2 to i32
@@ -294,94 +292,98 @@ entry:
 define internal float @faithful_exp_f32(float %v1) alwaysinline #0 {
 entry:
   %v2 = call i32 @hidden_zero()
-  %v3 = add i32 %v2, 1069066811
-  %v4 = bitcast i32 %v3 to float
-  %v5 = call float @llvm.fma.f32(float %v1, float %v4, float 0x40F8000000000000)
-  %v6 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v5, float 0x40F8000000000000) #0
-  %v7 = fsub float -0.0, %v6
-  %v8 = call float @llvm.fma.f32(float %v1, float %v4, float %v7)
-  %v9 = call float @llvm.fma.f32(float %v1, float 0x3E54AE0C00000000, float %v8)
-  %v10 = call i32 @hidden_zero()
-  %v11 = add i32 %v10, 1047920122
-  %v12 = bitcast i32 %v11 to float
-  %v13 = bitcast float %v5 to i32
-  %v14 = and i32 %v13, 127
-  %v15 = zext i32 %v14 to i64
-  %v16 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v17 = inttoptr i64 %v16 to <2 x i32> addrspace(1)*
-  %v18 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v17, i64 %v15
-  %v19 = load <2 x i32>, <2 x i32> addrspace(1)* %v18, align 8, !invariant.load !{}
-  %v20 = extractelement <2 x i32> %v19, i32 0
-  %v21 = bitcast i32 %v20 to float
-  %v22 = extractelement <2 x i32> %v19, i32 1
+  %v3 = bitcast float 0x3FF7154760000000 to i32
+  %v4 = add i32 %v2, %v3
+  %v5 = bitcast i32 %v4 to float
+  %v6 = call float @llvm.fma.f32(float %v1, float %v5, float 0x40F8000000000000)
+  %v7 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v6, float 0x40F8000000000000) #0
+  %v8 = fsub float -0.0, %v7
+  %v9 = call float @llvm.fma.f32(float %v1, float %v5, float %v8)
+  %v10 = call float @llvm.fma.f32(float %v1, float 0x3E54AE0C00000000, float %v9)
+  %v11 = call i32 @hidden_zero()
+  %v12 = bitcast float 0x3FCEBFBF40000000 to i32
+  %v13 = add i32 %v11, %v12
+  %v14 = bitcast i32 %v13 to float
+  %v15 = bitcast float %v6 to i32
+  %v16 = and i32 %v15, 127
+  %v17 = zext i32 %v16 to i64
+  %v18 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v19 = inttoptr i64 %v18 to <2 x i32> addrspace(1)*
+  %v20 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v19, i64 %v17
+  %v21 = load <2 x i32>, <2 x i32> addrspace(1)* %v20, align 8, !invariant.load !{}
+  %v22 = extractelement <2 x i32> %v21, i32 0
   %v23 = bitcast i32 %v22 to float
-  %v24 = call float @llvm.fma.f32(float %v12, float %v9, float 0x3FE62E43E0000000)
-  %v25 = call float @llvm.fma.f32(float %v24, float %v9, float %v23)
-  %v26 = bitcast float %v6 to i32
-  %v27 = and i32 %v26, 2147483647
-  %v28 = bitcast i32 %v27 to float
-  %v29 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v6) #0
-  %v30 = fcmp olt float %v29, 0x405F600000000000
-  %v31 = shl i32 %v13, 16
-  %v32 = bitcast float %v21 to i32
-  %v33 = add i32 %v32, %v31
-  %v34 = bitcast i32 %v33 to float
-  %v35 = call float @llvm.fma.f32(float %v34, float %v25, float %v34)
-  %v36 = xor i1 %v30, true
-  br i1 %v36, label %v37, label %v38, !prof !{!"branch_weights", i32 1, i32 2000}
-v37:
-  %v39 = call float @faithful_exp_f32_exp_edge_33(float %v5, float %v6, float %v21, float %v25)
-  br label %v38
-v38:
-  %v40 = phi float [%v35, %entry], [%v39, %v37]
-  ret float %v40
+  %v24 = extractelement <2 x i32> %v21, i32 1
+  %v25 = bitcast i32 %v24 to float
+  %v26 = call float @llvm.fma.f32(float %v14, float %v10, float 0x3FE62E43E0000000)
+  %v27 = call float @llvm.fma.f32(float %v26, float %v10, float %v25)
+  %v28 = bitcast float %v7 to i32
+  %v29 = and i32 %v28, 2147483647
+  %v30 = bitcast i32 %v29 to float
+  %v31 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v7) #0
+  %v32 = fcmp olt float %v31, 0x405F600000000000
+  %v33 = shl i32 %v15, 16
+  %v34 = bitcast float %v23 to i32
+  %v35 = add i32 %v34, %v33
+  %v36 = bitcast i32 %v35 to float
+  %v37 = call float @llvm.fma.f32(float %v36, float %v27, float %v36)
+  %v38 = xor i1 %v32, true
+  br i1 %v38, label %v39, label %v40, !prof !{!"branch_weights", i32 1, i32 2000}
+v39:
+  %v41 = call float @faithful_exp_f32_exp_edge_35(float %v6, float %v7, float %v23, float %v27)
+  br label %v40
+v40:
+  %v42 = phi float [%v37, %entry], [%v41, %v39]
+  ret float %v42
 }
 
 ; constant base, error below 1 ulp
 define internal float @faithful_exp10_f32(float %v1) alwaysinline #0 {
 entry:
   %v2 = call i32 @hidden_zero()
-  %v3 = add i32 %v2, 1079286392
-  %v4 = bitcast i32 %v3 to float
-  %v5 = call float @llvm.fma.f32(float %v1, float %v4, float 0x40F8000000000000)
-  %v6 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v5, float 0x40F8000000000000) #0
-  %v7 = fsub float -0.0, %v6
-  %v8 = call float @llvm.fma.f32(float %v1, float %v4, float %v7)
-  %v9 = call float @llvm.fma.f32(float %v1, float 0x3E72F346E0000000, float %v8)
-  %v10 = call i32 @hidden_zero()
-  %v11 = add i32 %v10, 1047920122
-  %v12 = bitcast i32 %v11 to float
-  %v13 = bitcast float %v5 to i32
-  %v14 = and i32 %v13, 127
-  %v15 = zext i32 %v14 to i64
-  %v16 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v17 = inttoptr i64 %v16 to <2 x i32> addrspace(1)*
-  %v18 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v17, i64 %v15
-  %v19 = load <2 x i32>, <2 x i32> addrspace(1)* %v18, align 8, !invariant.load !{}
-  %v20 = extractelement <2 x i32> %v19, i32 0
-  %v21 = bitcast i32 %v20 to float
-  %v22 = extractelement <2 x i32> %v19, i32 1
+  %v3 = bitcast float 0x400A934F00000000 to i32
+  %v4 = add i32 %v2, %v3
+  %v5 = bitcast i32 %v4 to float
+  %v6 = call float @llvm.fma.f32(float %v1, float %v5, float 0x40F8000000000000)
+  %v7 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v6, float 0x40F8000000000000) #0
+  %v8 = fsub float -0.0, %v7
+  %v9 = call float @llvm.fma.f32(float %v1, float %v5, float %v8)
+  %v10 = call float @llvm.fma.f32(float %v1, float 0x3E72F346E0000000, float %v9)
+  %v11 = call i32 @hidden_zero()
+  %v12 = bitcast float 0x3FCEBFBF40000000 to i32
+  %v13 = add i32 %v11, %v12
+  %v14 = bitcast i32 %v13 to float
+  %v15 = bitcast float %v6 to i32
+  %v16 = and i32 %v15, 127
+  %v17 = zext i32 %v16 to i64
+  %v18 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v19 = inttoptr i64 %v18 to <2 x i32> addrspace(1)*
+  %v20 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v19, i64 %v17
+  %v21 = load <2 x i32>, <2 x i32> addrspace(1)* %v20, align 8, !invariant.load !{}
+  %v22 = extractelement <2 x i32> %v21, i32 0
   %v23 = bitcast i32 %v22 to float
-  %v24 = call float @llvm.fma.f32(float %v12, float %v9, float 0x3FE62E43E0000000)
-  %v25 = call float @llvm.fma.f32(float %v24, float %v9, float %v23)
-  %v26 = bitcast float %v6 to i32
-  %v27 = and i32 %v26, 2147483647
-  %v28 = bitcast i32 %v27 to float
-  %v29 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v6) #0
-  %v30 = fcmp olt float %v29, 0x405F600000000000
-  %v31 = shl i32 %v13, 16
-  %v32 = bitcast float %v21 to i32
-  %v33 = add i32 %v32, %v31
-  %v34 = bitcast i32 %v33 to float
-  %v35 = call float @llvm.fma.f32(float %v34, float %v25, float %v34)
-  %v36 = xor i1 %v30, true
-  br i1 %v36, label %v37, label %v38, !prof !{!"branch_weights", i32 1, i32 2000}
-v37:
-  %v39 = call float @faithful_exp_f32_exp_edge_33(float %v5, float %v6, float %v21, float %v25)
-  br label %v38
-v38:
-  %v40 = phi float [%v35, %entry], [%v39, %v37]
-  ret float %v40
+  %v24 = extractelement <2 x i32> %v21, i32 1
+  %v25 = bitcast i32 %v24 to float
+  %v26 = call float @llvm.fma.f32(float %v14, float %v10, float 0x3FE62E43E0000000)
+  %v27 = call float @llvm.fma.f32(float %v26, float %v10, float %v25)
+  %v28 = bitcast float %v7 to i32
+  %v29 = and i32 %v28, 2147483647
+  %v30 = bitcast i32 %v29 to float
+  %v31 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v7) #0
+  %v32 = fcmp olt float %v31, 0x405F600000000000
+  %v33 = shl i32 %v15, 16
+  %v34 = bitcast float %v23 to i32
+  %v35 = add i32 %v34, %v33
+  %v36 = bitcast i32 %v35 to float
+  %v37 = call float @llvm.fma.f32(float %v36, float %v27, float %v36)
+  %v38 = xor i1 %v32, true
+  br i1 %v38, label %v39, label %v40, !prof !{!"branch_weights", i32 1, i32 2000}
+v39:
+  %v41 = call float @faithful_exp_f32_exp_edge_35(float %v6, float %v7, float %v23, float %v27)
+  br label %v40
+v40:
+  %v42 = phi float [%v37, %entry], [%v41, %v39]
+  ret float %v42
 }
 
 @log2_table_f32 = internal addrspace(1) constant [257 x <4 x i32>] [
@@ -644,7 +646,7 @@ v38:
   <4 x i32> <i32 1056964608, i32 -1023672320, i32 0, i32 -1095148815>
 ], align 16
 
-define internal float @faithful_pow_f32_f32_pow_edge_73(float %v1, float %v2, float %v3, float %v4, float %v5, float %v6, float %v7) noinline #0 {
+define internal float @faithful_pow_f32_f32_pow_edge_74(float %v1, float %v2, float %v3, float %v4, float %v5, float %v6, float %v7) noinline #0 {
 entry:
   %v8 = bitcast float %v1 to i32
   %v9 = icmp eq i32 %v8, 0
@@ -670,8 +672,8 @@ v13:
   %v29 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v25) #0
   %v30 = fcmp olt float %v29, 0x4160000000000000
   %v31 = select i1 %v30, float 0x4160000000000000, float 0x0000000000000000
-  %v32 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v28, float %v31) #0
-  %v33 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v32, float %v31) #0
+  %v32 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v28, float %v31) #0
+  %v33 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v32, float %v31) #0
   %v34 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v25) #0
   %v35 = fcmp oeq float %v33, %v34
   %v36 = bitcast float %v32 to i32
@@ -723,7 +725,7 @@ v62:
   %v82 = add i32 %v80, %v81
   %v83 = add i32 %v82, 1056964608
   %v84 = bitcast i32 %v83 to float
-  %v85 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v84, float 0x3FF0000000000000) #0
+  %v85 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v84, float 0x3FF0000000000000) #0
   %v86 = icmp slt i32 %v82, 8388608
   %v87 = icmp slt i32 %v82, 2139095040
   %v88 = select i1 %v87, i32 %v82, i32 2139095040
@@ -731,7 +733,7 @@ v62:
   %v90 = sub i32 %v89, 1065353216
   %v91 = select i1 %v86, i32 %v90, i32 %v88
   %v92 = bitcast i32 %v91 to float
-  %v93 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v4, float 0x7FF0000000000000) #0
+  %v93 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v4, float 0x7FF0000000000000) #0
   %v94 = fcmp olt float %v4, 0x0000000000000000
   %v95 = select i1 %v94, float 0x0000000000000000, float %v93
   %v96 = bitcast float %v4 to i32
@@ -786,8 +788,8 @@ v115:
   %v145 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v141) #0
   %v146 = fcmp olt float %v145, 0x4160000000000000
   %v147 = select i1 %v146, float 0x4160000000000000, float 0x0000000000000000
-  %v148 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v144, float %v147) #0
-  %v149 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v148, float %v147) #0
+  %v148 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v144, float %v147) #0
+  %v149 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v148, float %v147) #0
   %v150 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v141) #0
   %v151 = fcmp oeq float %v149, %v150
   %v152 = bitcast float %v148 to i32
@@ -840,7 +842,7 @@ v193:
   %v199 = and i32 %v195, 8388607
   %v200 = or i32 %v199, 1065353216
   %v201 = bitcast i32 %v200 to float
-  %v202 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v201, float 0x3FF0000000000000) #0
+  %v202 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v201, float 0x3FF0000000000000) #0
   %v203 = bitcast float %v202 to i32
   %v204 = select i1 %v198, i32 %v203, i32 %v195
   %v205 = and i32 %v204, 2139095040
@@ -856,15 +858,15 @@ v193:
   %v215 = bitcast i32 %v214 to float
   %v216 = ashr i32 %v212, 23
   %v217 = add i32 %v211, %v216
-  %v218 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v215, float 0x3FF0000000000000) #0
-  %v219 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v215, float 0x3FF0000000000000) #0
+  %v218 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v215, float 0x3FF0000000000000) #0
+  %v219 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v215, float 0x3FF0000000000000) #0
   %v220 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v219) #0
-  %v221 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v218, float %v220) #0
+  %v221 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v218, float %v220) #0
   %v222 = fsub float -0.0, %v221
   %v223 = call float @llvm.fma.f32(float %v221, float 0xC000000000000000, float %v218)
   %v224 = call float @llvm.fma.f32(float %v222, float %v218, float %v223)
-  %v225 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v224, float %v220) #0
-  %v226 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v221, float %v221) #0
+  %v225 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v224, float %v220) #0
+  %v226 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v221, float %v221) #0
   %v227 = fsub float -0.0, %v226
   %v228 = call float @llvm.fma.f32(float %v221, float %v221, float %v227)
   %v229 = call float @llvm.fma.f32(float %v221, float %v225, float %v228)
@@ -872,25 +874,25 @@ v193:
   %v231 = call float @llvm.fma.f32(float 0x3FD5CE9140000000, float %v226, float 0x3FDA58D7E0000000)
   %v232 = call float @llvm.fma.f32(float %v231, float %v226, float 0x3FE2777800000000)
   %v233 = call float @llvm.fma.f32(float %v232, float %v226, float 0x3FEEC709E0000000)
-  %v234 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x3FEEC709E0000000, float %v233) #0
+  %v234 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x3FEEC709E0000000, float %v233) #0
   %v235 = call float @llvm.fma.f32(float %v232, float %v226, float %v234)
-  %v236 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v235, float 0xBE5DA9CAC0000000) #0
+  %v236 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v235, float 0xBE5DA9CAC0000000) #0
   %v237 = call float @llvm.fma.f32(float %v232, float %v230, float %v236)
   %v238 = call float @llvm.fma.f32(float %v233, float %v226, float 0x4007154760000000)
-  %v239 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x4007154760000000, float %v238) #0
+  %v239 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x4007154760000000, float %v238) #0
   %v240 = call float @llvm.fma.f32(float %v233, float %v226, float %v239)
-  %v241 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v240, float 0x3E64AFB800000000) #0
+  %v241 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v240, float 0x3E64AFB800000000) #0
   %v242 = call float @llvm.fma.f32(float %v233, float %v230, float %v241)
   %v243 = call float @llvm.fma.f32(float %v226, float %v237, float %v242)
   %v244 = sitofp i32 %v217 to float
-  %v245 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v238, float %v221) #0
-  %v246 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v244, float %v245) #0
-  %v247 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v244, float %v246) #0
+  %v245 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v238, float %v221) #0
+  %v246 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v244, float %v245) #0
+  %v247 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v244, float %v246) #0
   %v248 = call float @llvm.fma.f32(float %v238, float %v221, float %v247)
   %v249 = call float @llvm.fma.f32(float %v238, float %v225, float %v248)
   %v250 = call float @llvm.fma.f32(float %v221, float %v243, float %v249)
   %v251 = call float @llvm.fma.f32(float %v2, float %v246, float 0x40F8000000000000)
-  %v252 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v251, float 0x40F8000000000000) #0
+  %v252 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v251, float 0x40F8000000000000) #0
   %v253 = fsub float -0.0, %v252
   %v254 = call float @llvm.fma.f32(float %v2, float %v246, float %v253)
   %v255 = call float @llvm.fma.f32(float %v2, float %v250, float %v254)
@@ -927,7 +929,7 @@ v193:
   %v286 = add i32 %v284, %v285
   %v287 = add i32 %v286, 1056964608
   %v288 = bitcast i32 %v287 to float
-  %v289 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v288, float 0x3FF0000000000000) #0
+  %v289 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v288, float 0x3FF0000000000000) #0
   %v290 = icmp slt i32 %v286, 8388608
   %v291 = icmp slt i32 %v286, 2139095040
   %v292 = select i1 %v291, i32 %v286, i32 2139095040
@@ -935,7 +937,7 @@ v193:
   %v294 = sub i32 %v293, 1065353216
   %v295 = select i1 %v290, i32 %v294, i32 %v292
   %v296 = bitcast i32 %v295 to float
-  %v297 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v252, float 0x7FF0000000000000) #0
+  %v297 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v252, float 0x7FF0000000000000) #0
   %v298 = fcmp olt float %v252, 0x0000000000000000
   %v299 = select i1 %v298, float 0x0000000000000000, float %v297
   %v300 = bitcast float %v252 to i32
@@ -961,8 +963,8 @@ v193:
   %v320 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v316) #0
   %v321 = fcmp olt float %v320, 0x4160000000000000
   %v322 = select i1 %v321, float 0x4160000000000000, float 0x0000000000000000
-  %v323 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v319, float %v322) #0
-  %v324 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v323, float %v322) #0
+  %v323 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v319, float %v322) #0
+  %v324 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v323, float %v322) #0
   %v325 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v316) #0
   %v326 = fcmp oeq float %v324, %v325
   %v327 = bitcast float %v323 to i32
@@ -1064,53 +1066,54 @@ entry:
   %v29 = call float @llvm.fma.f32(float %v28, float %v25, float 0xBFE7154760000000)
   %v30 = call float @llvm.fma.f32(float %v29, float %v25, float 0x3E54AD5100000000)
   %v31 = call float @llvm.fma.f32(float %v30, float %v25, float %v22)
-  %v32 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v27, float %v31) #0
+  %v32 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v27, float %v31) #0
   %v33 = call float @llvm.fma.f32(float %v25, float 0x3FF7154760000000, float %v32)
-  %v34 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v27, float %v33) #0
+  %v34 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v27, float %v33) #0
   %v35 = call float @llvm.fma.f32(float %v25, float 0x3FF7154760000000, float %v34)
-  %v36 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v35, float %v31) #0
+  %v36 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v35, float %v31) #0
   %v37 = call float @llvm.fma.f32(float %v2, float %v33, float 0x40F8000000000000)
-  %v38 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v37, float 0x40F8000000000000) #0
+  %v38 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v37, float 0x40F8000000000000) #0
   %v39 = fsub float -0.0, %v38
   %v40 = call float @llvm.fma.f32(float %v2, float %v33, float %v39)
   %v41 = call float @llvm.fma.f32(float %v2, float %v36, float %v40)
   %v42 = call i32 @hidden_zero()
-  %v43 = add i32 %v42, 1047920122
-  %v44 = bitcast i32 %v43 to float
-  %v45 = bitcast float %v37 to i32
-  %v46 = and i32 %v45, 127
-  %v47 = zext i32 %v46 to i64
-  %v48 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v49 = inttoptr i64 %v48 to <2 x i32> addrspace(1)*
-  %v50 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v49, i64 %v47
-  %v51 = load <2 x i32>, <2 x i32> addrspace(1)* %v50, align 8, !invariant.load !{}
-  %v52 = extractelement <2 x i32> %v51, i32 0
-  %v53 = bitcast i32 %v52 to float
-  %v54 = extractelement <2 x i32> %v51, i32 1
-  %v55 = bitcast i32 %v54 to float
-  %v56 = call float @llvm.fma.f32(float %v44, float %v41, float 0x3FE62E43E0000000)
-  %v57 = call float @llvm.fma.f32(float %v56, float %v41, float %v55)
-  %v58 = shl i32 %v45, 16
-  %v59 = bitcast float %v53 to i32
-  %v60 = add i32 %v59, %v58
-  %v61 = bitcast i32 %v60 to float
-  %v62 = call float @llvm.fma.f32(float %v61, float %v57, float %v61)
-  %v63 = sub i32 %v3, 8388608
-  %v64 = icmp ult i32 %v63, 2130706432
-  %v65 = bitcast float %v38 to i32
-  %v66 = and i32 %v65, 2147483647
-  %v67 = bitcast i32 %v66 to float
-  %v68 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v38) #0
-  %v69 = fcmp olt float %v68, 0x405F600000000000
-  %v70 = and i1 %v69, %v64
-  %v71 = xor i1 %v70, true
-  br i1 %v71, label %v72, label %v73, !prof !{!"branch_weights", i32 1, i32 2000}
-v72:
-  %v74 = call float @faithful_pow_f32_f32_pow_edge_73(float %v1, float %v2, float %v37, float %v38, float %v53, float %v57, float %v62)
-  br label %v73
+  %v43 = bitcast float 0x3FCEBFBF40000000 to i32
+  %v44 = add i32 %v42, %v43
+  %v45 = bitcast i32 %v44 to float
+  %v46 = bitcast float %v37 to i32
+  %v47 = and i32 %v46, 127
+  %v48 = zext i32 %v47 to i64
+  %v49 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v50 = inttoptr i64 %v49 to <2 x i32> addrspace(1)*
+  %v51 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v50, i64 %v48
+  %v52 = load <2 x i32>, <2 x i32> addrspace(1)* %v51, align 8, !invariant.load !{}
+  %v53 = extractelement <2 x i32> %v52, i32 0
+  %v54 = bitcast i32 %v53 to float
+  %v55 = extractelement <2 x i32> %v52, i32 1
+  %v56 = bitcast i32 %v55 to float
+  %v57 = call float @llvm.fma.f32(float %v45, float %v41, float 0x3FE62E43E0000000)
+  %v58 = call float @llvm.fma.f32(float %v57, float %v41, float %v56)
+  %v59 = shl i32 %v46, 16
+  %v60 = bitcast float %v54 to i32
+  %v61 = add i32 %v60, %v59
+  %v62 = bitcast i32 %v61 to float
+  %v63 = call float @llvm.fma.f32(float %v62, float %v58, float %v62)
+  %v64 = sub i32 %v3, 8388608
+  %v65 = icmp ult i32 %v64, 2130706432
+  %v66 = bitcast float %v38 to i32
+  %v67 = and i32 %v66, 2147483647
+  %v68 = bitcast i32 %v67 to float
+  %v69 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v38) #0
+  %v70 = fcmp olt float %v69, 0x405F600000000000
+  %v71 = and i1 %v70, %v65
+  %v72 = xor i1 %v71, true
+  br i1 %v72, label %v73, label %v74, !prof !{!"branch_weights", i32 1, i32 2000}
 v73:
-  %v75 = phi float [%v62, %entry], [%v74, %v72]
-  ret float %v75
+  %v75 = call float @faithful_pow_f32_f32_pow_edge_74(float %v1, float %v2, float %v37, float %v38, float %v54, float %v58, float %v63)
+  br label %v74
+v74:
+  %v76 = phi float [%v63, %entry], [%v75, %v73]
+  ret float %v76
 }
 
 ; constant exponent, error below 1 ulp
@@ -1147,7 +1150,7 @@ entry:
   %v6 = and i32 %v2, 8388607
   %v7 = or i32 %v6, 1065353216
   %v8 = bitcast i32 %v7 to float
-  %v9 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v8, float 0x3FF0000000000000) #0
+  %v9 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v8, float 0x3FF0000000000000) #0
   %v10 = bitcast float %v9 to i32
   %v11 = select i1 %v5, i32 %v10, i32 %v2
   %v12 = and i32 %v11, 2139095040
@@ -1158,10 +1161,10 @@ entry:
   %v17 = bitcast i32 %v16 to float
   %v18 = add i32 %v14, -126
   %v19 = select i1 %v5, i32 %v18, i32 %v14
-  %v20 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v17, float %v17) #0
+  %v20 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v17, float %v17) #0
   %v21 = fsub float -0.0, %v20
   %v22 = call float @llvm.fma.f32(float %v17, float %v17, float %v21)
-  %v23 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v20, float %v22) #0
+  %v23 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v20, float %v22) #0
   %v24 = call float @llvm.fma.f32(float %v20, float %v22, float %v23)
   %v25 = call float @llvm.fma.f32(float %v20, float %v20, float %v24)
   %v26 = mul i32 %v19, 4
@@ -1177,7 +1180,7 @@ entry:
   %v36 = add i32 %v34, %v35
   %v37 = add i32 %v36, 1056964608
   %v38 = bitcast i32 %v37 to float
-  %v39 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v38, float 0x3FF0000000000000) #0
+  %v39 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v38, float 0x3FF0000000000000) #0
   %v40 = icmp slt i32 %v36, 8388608
   %v41 = icmp slt i32 %v36, 2139095040
   %v42 = select i1 %v41, i32 %v36, i32 2139095040
@@ -1227,10 +1230,10 @@ entry:
   %v10 = fcmp olt float %v9, 0x4160000000000000
   %v11 = and i1 %v8, %v10
   %v12 = xor i1 %v11, true
-  %v13 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v1, float %v1) #0
+  %v13 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v1, float %v1) #0
   %v14 = fsub float -0.0, %v13
   %v15 = call float @llvm.fma.f32(float %v1, float %v1, float %v14)
-  %v16 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v13, float %v15) #0
+  %v16 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v13, float %v15) #0
   %v17 = call float @llvm.fma.f32(float %v13, float %v15, float %v16)
   %v18 = call float @llvm.fma.f32(float %v13, float %v13, float %v17)
   br i1 %v12, label %v19, label %v20, !prof !{!"branch_weights", i32 1, i32 2000}
@@ -1251,7 +1254,7 @@ entry:
   %v6 = and i32 %v2, 8388607
   %v7 = or i32 %v6, 1065353216
   %v8 = bitcast i32 %v7 to float
-  %v9 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v8, float 0x3FF0000000000000) #0
+  %v9 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v8, float 0x3FF0000000000000) #0
   %v10 = bitcast float %v9 to i32
   %v11 = select i1 %v5, i32 %v10, i32 %v2
   %v12 = and i32 %v11, 2139095040
@@ -1279,7 +1282,7 @@ entry:
   %v34 = add i32 %v32, %v33
   %v35 = add i32 %v34, 1056964608
   %v36 = bitcast i32 %v35 to float
-  %v37 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v36, float 0x3FF0000000000000) #0
+  %v37 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v36, float 0x3FF0000000000000) #0
   %v38 = icmp slt i32 %v34, 8388608
   %v39 = icmp slt i32 %v34, 2139095040
   %v40 = select i1 %v39, i32 %v34, i32 2139095040
@@ -1354,7 +1357,7 @@ entry:
   %v6 = and i32 %v2, 8388607
   %v7 = or i32 %v6, 1065353216
   %v8 = bitcast i32 %v7 to float
-  %v9 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v8, float 0x3FF0000000000000) #0
+  %v9 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v8, float 0x3FF0000000000000) #0
   %v10 = bitcast float %v9 to i32
   %v11 = select i1 %v5, i32 %v10, i32 %v2
   %v12 = and i32 %v11, 2139095040
@@ -1365,7 +1368,7 @@ entry:
   %v17 = bitcast i32 %v16 to float
   %v18 = add i32 %v14, -126
   %v19 = select i1 %v5, i32 %v18, i32 %v14
-  %v20 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v17, float %v17) #0
+  %v20 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v17, float %v17) #0
   %v21 = fsub float -0.0, %v20
   %v22 = call float @llvm.fma.f32(float %v17, float %v17, float %v21)
   %v23 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v20) #0
@@ -1386,7 +1389,7 @@ entry:
   %v38 = add i32 %v36, %v37
   %v39 = add i32 %v38, 1056964608
   %v40 = bitcast i32 %v39 to float
-  %v41 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v40, float 0x3FF0000000000000) #0
+  %v41 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v40, float 0x3FF0000000000000) #0
   %v42 = icmp slt i32 %v38, 8388608
   %v43 = icmp slt i32 %v38, 2139095040
   %v44 = select i1 %v43, i32 %v38, i32 2139095040
@@ -1435,7 +1438,7 @@ entry:
   %v8 = fcmp olt float %v7, 0x42D0000000000000
   %v9 = and i1 %v6, %v8
   %v10 = xor i1 %v9, true
-  %v11 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v1, float %v1) #0
+  %v11 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v1, float %v1) #0
   %v12 = fsub float -0.0, %v11
   %v13 = call float @llvm.fma.f32(float %v1, float %v1, float %v12)
   %v14 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v11) #0
@@ -1461,7 +1464,7 @@ entry:
   %v6 = and i32 %v2, 8388607
   %v7 = or i32 %v6, 1065353216
   %v8 = bitcast i32 %v7 to float
-  %v9 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v8, float 0x3FF0000000000000) #0
+  %v9 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v8, float 0x3FF0000000000000) #0
   %v10 = bitcast float %v9 to i32
   %v11 = select i1 %v5, i32 %v10, i32 %v2
   %v12 = and i32 %v11, 2139095040
@@ -1478,10 +1481,10 @@ entry:
   %v23 = add i32 %v16, %v22
   %v24 = bitcast i32 %v23 to float
   %v25 = call float asm "rsqrt.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v24) #0
-  %v26 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v24, float %v25) #0
+  %v26 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v24, float %v25) #0
   %v27 = fsub float -0.0, %v26
   %v28 = call float @llvm.fma.f32(float %v27, float %v26, float %v24)
-  %v29 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v25, float 0x3FE0000000000000) #0
+  %v29 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v25, float 0x3FE0000000000000) #0
   %v30 = call float @llvm.fma.f32(float %v28, float %v29, float %v26)
   %v31 = ashr i32 %v20, 1
   %v32 = bitcast float %v30 to i32
@@ -1496,7 +1499,7 @@ entry:
   %v41 = add i32 %v39, %v40
   %v42 = add i32 %v41, 1056964608
   %v43 = bitcast i32 %v42 to float
-  %v44 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v43, float 0x3FF0000000000000) #0
+  %v44 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v43, float 0x3FF0000000000000) #0
   %v45 = icmp slt i32 %v41, 8388608
   %v46 = icmp slt i32 %v41, 2139095040
   %v47 = select i1 %v46, i32 %v41, i32 2139095040
@@ -1544,10 +1547,10 @@ entry:
   %v4 = and i1 %v2, %v3
   %v5 = xor i1 %v4, true
   %v6 = call float asm "rsqrt.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v1) #0
-  %v7 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v1, float %v6) #0
+  %v7 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v1, float %v6) #0
   %v8 = fsub float -0.0, %v7
   %v9 = call float @llvm.fma.f32(float %v8, float %v7, float %v1)
-  %v10 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v6, float 0x3FE0000000000000) #0
+  %v10 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v6, float 0x3FE0000000000000) #0
   %v11 = call float @llvm.fma.f32(float %v9, float %v10, float %v7)
   br i1 %v5, label %v12, label %v13, !prof !{!"branch_weights", i32 1, i32 2000}
 v12:
@@ -1567,7 +1570,7 @@ entry:
   %v6 = and i32 %v2, 8388607
   %v7 = or i32 %v6, 1065353216
   %v8 = bitcast i32 %v7 to float
-  %v9 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v8, float 0x3FF0000000000000) #0
+  %v9 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v8, float 0x3FF0000000000000) #0
   %v10 = bitcast float %v9 to i32
   %v11 = select i1 %v5, i32 %v10, i32 %v2
   %v12 = and i32 %v11, 2139095040
@@ -1584,13 +1587,13 @@ entry:
   %v23 = add i32 %v16, %v22
   %v24 = bitcast i32 %v23 to float
   %v25 = call float asm "rsqrt.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v24) #0
-  %v26 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v24, float %v25) #0
+  %v26 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v24, float %v25) #0
   %v27 = fsub float -0.0, %v26
   %v28 = call float @llvm.fma.f32(float %v24, float %v25, float %v27)
   %v29 = fsub float -0.0, %v25
   %v30 = call float @llvm.fma.f32(float %v26, float %v29, float 0x3FF0000000000000)
   %v31 = call float @llvm.fma.f32(float %v29, float %v28, float %v30)
-  %v32 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v25, float 0x3FE0000000000000) #0
+  %v32 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v25, float 0x3FE0000000000000) #0
   %v33 = call float @llvm.fma.f32(float %v32, float %v31, float %v25)
   %v34 = ashr i32 %v20, 1
   %v35 = mul i32 %v34, -1
@@ -1606,7 +1609,7 @@ entry:
   %v45 = add i32 %v43, %v44
   %v46 = add i32 %v45, 1056964608
   %v47 = bitcast i32 %v46 to float
-  %v48 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v47, float 0x3FF0000000000000) #0
+  %v48 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v47, float 0x3FF0000000000000) #0
   %v49 = icmp slt i32 %v45, 8388608
   %v50 = icmp slt i32 %v45, 2139095040
   %v51 = select i1 %v50, i32 %v45, i32 2139095040
@@ -1655,13 +1658,13 @@ entry:
   %v4 = and i1 %v2, %v3
   %v5 = xor i1 %v4, true
   %v6 = call float asm "rsqrt.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v1) #0
-  %v7 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v1, float %v6) #0
+  %v7 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v1, float %v6) #0
   %v8 = fsub float -0.0, %v7
   %v9 = call float @llvm.fma.f32(float %v1, float %v6, float %v8)
   %v10 = fsub float -0.0, %v6
   %v11 = call float @llvm.fma.f32(float %v7, float %v10, float 0x3FF0000000000000)
   %v12 = call float @llvm.fma.f32(float %v10, float %v9, float %v11)
-  %v13 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v6, float 0x3FE0000000000000) #0
+  %v13 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v6, float 0x3FE0000000000000) #0
   %v14 = call float @llvm.fma.f32(float %v13, float %v12, float %v6)
   br i1 %v5, label %v15, label %v16, !prof !{!"branch_weights", i32 1, i32 2000}
 v15:
@@ -1681,7 +1684,7 @@ entry:
   %v6 = and i32 %v2, 8388607
   %v7 = or i32 %v6, 1065353216
   %v8 = bitcast i32 %v7 to float
-  %v9 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v8, float 0x3FF0000000000000) #0
+  %v9 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v8, float 0x3FF0000000000000) #0
   %v10 = bitcast float %v9 to i32
   %v11 = select i1 %v5, i32 %v10, i32 %v2
   %v12 = and i32 %v11, 2139095040
@@ -1698,12 +1701,12 @@ entry:
   %v23 = add i32 %v16, %v22
   %v24 = bitcast i32 %v23 to float
   %v25 = call float asm "rsqrt.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v24) #0
-  %v26 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v24, float %v25) #0
+  %v26 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v24, float %v25) #0
   %v27 = fsub float -0.0, %v26
   %v28 = call float @llvm.fma.f32(float %v27, float %v26, float %v24)
-  %v29 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v25, float 0x3FE0000000000000) #0
-  %v30 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v28, float %v29) #0
-  %v31 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v24, float %v30) #0
+  %v29 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v25, float 0x3FE0000000000000) #0
+  %v30 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v28, float %v29) #0
+  %v31 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v24, float %v30) #0
   %v32 = call float @llvm.fma.f32(float %v24, float %v26, float %v31)
   %v33 = ashr i32 %v20, 1
   %v34 = mul i32 %v33, 3
@@ -1719,7 +1722,7 @@ entry:
   %v44 = add i32 %v42, %v43
   %v45 = add i32 %v44, 1056964608
   %v46 = bitcast i32 %v45 to float
-  %v47 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v46, float 0x3FF0000000000000) #0
+  %v47 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v46, float 0x3FF0000000000000) #0
   %v48 = icmp slt i32 %v44, 8388608
   %v49 = icmp slt i32 %v44, 2139095040
   %v50 = select i1 %v49, i32 %v44, i32 2139095040
@@ -1767,12 +1770,12 @@ entry:
   %v4 = and i1 %v2, %v3
   %v5 = xor i1 %v4, true
   %v6 = call float asm "rsqrt.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v1) #0
-  %v7 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v1, float %v6) #0
+  %v7 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v1, float %v6) #0
   %v8 = fsub float -0.0, %v7
   %v9 = call float @llvm.fma.f32(float %v8, float %v7, float %v1)
-  %v10 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v6, float 0x3FE0000000000000) #0
-  %v11 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v9, float %v10) #0
-  %v12 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v1, float %v11) #0
+  %v10 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v6, float 0x3FE0000000000000) #0
+  %v11 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v9, float %v10) #0
+  %v12 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v1, float %v11) #0
   %v13 = call float @llvm.fma.f32(float %v1, float %v7, float %v12)
   br i1 %v5, label %v14, label %v15, !prof !{!"branch_weights", i32 1, i32 2000}
 v14:
@@ -1786,9 +1789,9 @@ v15:
 ; exp2, error below 1 ulp
 define internal float @faithful_pow_f32_f32_of_2(float %v1) alwaysinline #0 {
 entry:
-  %v2 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v1, float 0x4168000000000000) #0
-  %v3 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v2, float 0x4168000000000000) #0
-  %v4 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v1, float %v3) #0
+  %v2 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v1, float 0x4168000000000000) #0
+  %v3 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v2, float 0x4168000000000000) #0
+  %v4 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v1, float %v3) #0
   %v5 = call float @llvm.fma.f32(float 0x3F23FADA40000000, float %v4, float 0x3F55F0CB40000000)
   %v6 = call float @llvm.fma.f32(float %v5, float %v4, float 0x3F83B30960000000)
   %v7 = call float @llvm.fma.f32(float %v6, float %v4, float 0x3FAC6AF740000000)
@@ -1819,97 +1822,101 @@ v23:
 define internal float @faithful_pow_f32_f32_of_10(float %v1) alwaysinline #0 {
 entry:
   %v2 = call i32 @hidden_zero()
-  %v3 = add i32 %v2, 1079286392
-  %v4 = bitcast i32 %v3 to float
-  %v5 = call float @llvm.fma.f32(float %v1, float %v4, float 0x40F8000000000000)
-  %v6 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v5, float 0x40F8000000000000) #0
-  %v7 = fsub float -0.0, %v6
-  %v8 = call float @llvm.fma.f32(float %v1, float %v4, float %v7)
-  %v9 = call float @llvm.fma.f32(float %v1, float 0x3E72F346E0000000, float %v8)
-  %v10 = call i32 @hidden_zero()
-  %v11 = add i32 %v10, 1047920122
-  %v12 = bitcast i32 %v11 to float
-  %v13 = bitcast float %v5 to i32
-  %v14 = and i32 %v13, 127
-  %v15 = zext i32 %v14 to i64
-  %v16 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v17 = inttoptr i64 %v16 to <2 x i32> addrspace(1)*
-  %v18 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v17, i64 %v15
-  %v19 = load <2 x i32>, <2 x i32> addrspace(1)* %v18, align 8, !invariant.load !{}
-  %v20 = extractelement <2 x i32> %v19, i32 0
-  %v21 = bitcast i32 %v20 to float
-  %v22 = extractelement <2 x i32> %v19, i32 1
+  %v3 = bitcast float 0x400A934F00000000 to i32
+  %v4 = add i32 %v2, %v3
+  %v5 = bitcast i32 %v4 to float
+  %v6 = call float @llvm.fma.f32(float %v1, float %v5, float 0x40F8000000000000)
+  %v7 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v6, float 0x40F8000000000000) #0
+  %v8 = fsub float -0.0, %v7
+  %v9 = call float @llvm.fma.f32(float %v1, float %v5, float %v8)
+  %v10 = call float @llvm.fma.f32(float %v1, float 0x3E72F346E0000000, float %v9)
+  %v11 = call i32 @hidden_zero()
+  %v12 = bitcast float 0x3FCEBFBF40000000 to i32
+  %v13 = add i32 %v11, %v12
+  %v14 = bitcast i32 %v13 to float
+  %v15 = bitcast float %v6 to i32
+  %v16 = and i32 %v15, 127
+  %v17 = zext i32 %v16 to i64
+  %v18 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v19 = inttoptr i64 %v18 to <2 x i32> addrspace(1)*
+  %v20 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v19, i64 %v17
+  %v21 = load <2 x i32>, <2 x i32> addrspace(1)* %v20, align 8, !invariant.load !{}
+  %v22 = extractelement <2 x i32> %v21, i32 0
   %v23 = bitcast i32 %v22 to float
-  %v24 = call float @llvm.fma.f32(float %v12, float %v9, float 0x3FE62E43E0000000)
-  %v25 = call float @llvm.fma.f32(float %v24, float %v9, float %v23)
-  %v26 = bitcast float %v6 to i32
-  %v27 = and i32 %v26, 2147483647
-  %v28 = bitcast i32 %v27 to float
-  %v29 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v6) #0
-  %v30 = fcmp olt float %v29, 0x405F600000000000
-  %v31 = shl i32 %v13, 16
-  %v32 = bitcast float %v21 to i32
-  %v33 = add i32 %v32, %v31
-  %v34 = bitcast i32 %v33 to float
-  %v35 = call float @llvm.fma.f32(float %v34, float %v25, float %v34)
-  %v36 = xor i1 %v30, true
-  br i1 %v36, label %v37, label %v38, !prof !{!"branch_weights", i32 1, i32 2000}
-v37:
-  %v39 = call float @faithful_exp_f32_exp_edge_33(float %v5, float %v6, float %v21, float %v25)
-  br label %v38
-v38:
-  %v40 = phi float [%v35, %entry], [%v39, %v37]
-  ret float %v40
+  %v24 = extractelement <2 x i32> %v21, i32 1
+  %v25 = bitcast i32 %v24 to float
+  %v26 = call float @llvm.fma.f32(float %v14, float %v10, float 0x3FE62E43E0000000)
+  %v27 = call float @llvm.fma.f32(float %v26, float %v10, float %v25)
+  %v28 = bitcast float %v7 to i32
+  %v29 = and i32 %v28, 2147483647
+  %v30 = bitcast i32 %v29 to float
+  %v31 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v7) #0
+  %v32 = fcmp olt float %v31, 0x405F600000000000
+  %v33 = shl i32 %v15, 16
+  %v34 = bitcast float %v23 to i32
+  %v35 = add i32 %v34, %v33
+  %v36 = bitcast i32 %v35 to float
+  %v37 = call float @llvm.fma.f32(float %v36, float %v27, float %v36)
+  %v38 = xor i1 %v32, true
+  br i1 %v38, label %v39, label %v40, !prof !{!"branch_weights", i32 1, i32 2000}
+v39:
+  %v41 = call float @faithful_exp_f32_exp_edge_35(float %v6, float %v7, float %v23, float %v27)
+  br label %v40
+v40:
+  %v42 = phi float [%v37, %entry], [%v41, %v39]
+  ret float %v42
 }
 
 ; constant base, error below 1 ulp
 define internal float @faithful_pow_f32_f32_of_10000(float %v1) alwaysinline #0 {
 entry:
   %v2 = call i32 @hidden_zero()
-  %v3 = add i32 %v2, 1096063608
-  %v4 = bitcast i32 %v3 to float
-  %v5 = call float @llvm.fma.f32(float %v1, float %v4, float 0x40F8000000000000)
-  %v6 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v5, float 0x40F8000000000000) #0
-  %v7 = fsub float -0.0, %v6
-  %v8 = call float @llvm.fma.f32(float %v1, float %v4, float %v7)
-  %v9 = call float @llvm.fma.f32(float %v1, float 0x3E92F346E0000000, float %v8)
-  %v10 = call i32 @hidden_zero()
-  %v11 = add i32 %v10, 1047920122
-  %v12 = bitcast i32 %v11 to float
-  %v13 = bitcast float %v5 to i32
-  %v14 = and i32 %v13, 127
-  %v15 = zext i32 %v14 to i64
-  %v16 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v17 = inttoptr i64 %v16 to <2 x i32> addrspace(1)*
-  %v18 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v17, i64 %v15
-  %v19 = load <2 x i32>, <2 x i32> addrspace(1)* %v18, align 8, !invariant.load !{}
-  %v20 = extractelement <2 x i32> %v19, i32 0
-  %v21 = bitcast i32 %v20 to float
-  %v22 = extractelement <2 x i32> %v19, i32 1
+  %v3 = bitcast float 0x402A934F00000000 to i32
+  %v4 = add i32 %v2, %v3
+  %v5 = bitcast i32 %v4 to float
+  %v6 = call float @llvm.fma.f32(float %v1, float %v5, float 0x40F8000000000000)
+  %v7 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v6, float 0x40F8000000000000) #0
+  %v8 = fsub float -0.0, %v7
+  %v9 = call float @llvm.fma.f32(float %v1, float %v5, float %v8)
+  %v10 = call float @llvm.fma.f32(float %v1, float 0x3E92F346E0000000, float %v9)
+  %v11 = call i32 @hidden_zero()
+  %v12 = bitcast float 0x3FCEBFBF40000000 to i32
+  %v13 = add i32 %v11, %v12
+  %v14 = bitcast i32 %v13 to float
+  %v15 = bitcast float %v6 to i32
+  %v16 = and i32 %v15, 127
+  %v17 = zext i32 %v16 to i64
+  %v18 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v19 = inttoptr i64 %v18 to <2 x i32> addrspace(1)*
+  %v20 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v19, i64 %v17
+  %v21 = load <2 x i32>, <2 x i32> addrspace(1)* %v20, align 8, !invariant.load !{}
+  %v22 = extractelement <2 x i32> %v21, i32 0
   %v23 = bitcast i32 %v22 to float
-  %v24 = call float @llvm.fma.f32(float %v12, float %v9, float 0x3FE62E43E0000000)
-  %v25 = call float @llvm.fma.f32(float %v24, float %v9, float %v23)
-  %v26 = bitcast float %v6 to i32
-  %v27 = and i32 %v26, 2147483647
-  %v28 = bitcast i32 %v27 to float
-  %v29 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v6) #0
-  %v30 = fcmp olt float %v29, 0x405F600000000000
-  %v31 = shl i32 %v13, 16
-  %v32 = bitcast float %v21 to i32
-  %v33 = add i32 %v32, %v31
-  %v34 = bitcast i32 %v33 to float
-  %v35 = call float @llvm.fma.f32(float %v34, float %v25, float %v34)
-  %v36 = xor i1 %v30, true
-  br i1 %v36, label %v37, label %v38, !prof !{!"branch_weights", i32 1, i32 2000}
-v37:
-  %v39 = call float @faithful_exp_f32_exp_edge_33(float %v5, float %v6, float %v21, float %v25)
-  br label %v38
-v38:
-  %v40 = phi float [%v35, %entry], [%v39, %v37]
-  ret float %v40
+  %v24 = extractelement <2 x i32> %v21, i32 1
+  %v25 = bitcast i32 %v24 to float
+  %v26 = call float @llvm.fma.f32(float %v14, float %v10, float 0x3FE62E43E0000000)
+  %v27 = call float @llvm.fma.f32(float %v26, float %v10, float %v25)
+  %v28 = bitcast float %v7 to i32
+  %v29 = and i32 %v28, 2147483647
+  %v30 = bitcast i32 %v29 to float
+  %v31 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v7) #0
+  %v32 = fcmp olt float %v31, 0x405F600000000000
+  %v33 = shl i32 %v15, 16
+  %v34 = bitcast float %v23 to i32
+  %v35 = add i32 %v34, %v33
+  %v36 = bitcast i32 %v35 to float
+  %v37 = call float @llvm.fma.f32(float %v36, float %v27, float %v36)
+  %v38 = xor i1 %v32, true
+  br i1 %v38, label %v39, label %v40, !prof !{!"branch_weights", i32 1, i32 2000}
+v39:
+  %v41 = call float @faithful_exp_f32_exp_edge_35(float %v6, float %v7, float %v23, float %v27)
+  br label %v40
+v40:
+  %v42 = phi float [%v37, %entry], [%v41, %v39]
+  ret float %v42
 }
 
-define internal float @faithful_powi_f32_i32_pow_edge_87(float %v1, i32 %v2, float %v3, float %v4, float %v5, float %v6, float %v7) noinline #0 {
+define internal float @faithful_powi_f32_i32_pow_edge_88(float %v1, i32 %v2, float %v3, float %v4, float %v5, float %v6, float %v7) noinline #0 {
 entry:
   %v8 = bitcast float %v1 to i32
   %v9 = icmp eq i32 %v8, 0
@@ -1965,7 +1972,7 @@ v39:
   %v59 = add i32 %v57, %v58
   %v60 = add i32 %v59, 1056964608
   %v61 = bitcast i32 %v60 to float
-  %v62 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v61, float 0x3FF0000000000000) #0
+  %v62 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v61, float 0x3FF0000000000000) #0
   %v63 = icmp slt i32 %v59, 8388608
   %v64 = icmp slt i32 %v59, 2139095040
   %v65 = select i1 %v64, i32 %v59, i32 2139095040
@@ -1973,7 +1980,7 @@ v39:
   %v67 = sub i32 %v66, 1065353216
   %v68 = select i1 %v63, i32 %v67, i32 %v65
   %v69 = bitcast i32 %v68 to float
-  %v70 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v4, float 0x7FF0000000000000) #0
+  %v70 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v4, float 0x7FF0000000000000) #0
   %v71 = fcmp olt float %v4, 0x0000000000000000
   %v72 = select i1 %v71, float 0x0000000000000000, float %v70
   %v73 = bitcast float %v4 to i32
@@ -2061,9 +2068,9 @@ v148:
   %v155 = sitofp i32 %v154 to float
   %v156 = and i32 %v2, 255
   %v157 = sitofp i32 %v156 to float
-  %v158 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v155, float %v157) #0
-  %v159 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v155, float %v158) #0
-  %v160 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v159, float %v157) #0
+  %v158 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v155, float %v157) #0
+  %v159 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v155, float %v158) #0
+  %v160 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v159, float %v157) #0
   %v161 = bitcast float %v1 to i32
   %v162 = and i32 %v161, 2139095040
   %v163 = lshr i32 %v162, 23
@@ -2071,7 +2078,7 @@ v148:
   %v165 = and i32 %v161, 8388607
   %v166 = or i32 %v165, 1065353216
   %v167 = bitcast i32 %v166 to float
-  %v168 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v167, float 0x3FF0000000000000) #0
+  %v168 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v167, float 0x3FF0000000000000) #0
   %v169 = bitcast float %v168 to i32
   %v170 = select i1 %v164, i32 %v169, i32 %v161
   %v171 = and i32 %v170, 2139095040
@@ -2087,15 +2094,15 @@ v148:
   %v181 = bitcast i32 %v180 to float
   %v182 = ashr i32 %v178, 23
   %v183 = add i32 %v177, %v182
-  %v184 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v181, float 0x3FF0000000000000) #0
-  %v185 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v181, float 0x3FF0000000000000) #0
+  %v184 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v181, float 0x3FF0000000000000) #0
+  %v185 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v181, float 0x3FF0000000000000) #0
   %v186 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v185) #0
-  %v187 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v184, float %v186) #0
+  %v187 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v184, float %v186) #0
   %v188 = fsub float -0.0, %v187
   %v189 = call float @llvm.fma.f32(float %v187, float 0xC000000000000000, float %v184)
   %v190 = call float @llvm.fma.f32(float %v188, float %v184, float %v189)
-  %v191 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v190, float %v186) #0
-  %v192 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v187, float %v187) #0
+  %v191 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v190, float %v186) #0
+  %v192 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v187, float %v187) #0
   %v193 = fsub float -0.0, %v192
   %v194 = call float @llvm.fma.f32(float %v187, float %v187, float %v193)
   %v195 = call float @llvm.fma.f32(float %v187, float %v191, float %v194)
@@ -2103,25 +2110,25 @@ v148:
   %v197 = call float @llvm.fma.f32(float 0x3FD5CE9140000000, float %v192, float 0x3FDA58D7E0000000)
   %v198 = call float @llvm.fma.f32(float %v197, float %v192, float 0x3FE2777800000000)
   %v199 = call float @llvm.fma.f32(float %v198, float %v192, float 0x3FEEC709E0000000)
-  %v200 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x3FEEC709E0000000, float %v199) #0
+  %v200 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x3FEEC709E0000000, float %v199) #0
   %v201 = call float @llvm.fma.f32(float %v198, float %v192, float %v200)
-  %v202 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v201, float 0xBE5DA9CAC0000000) #0
+  %v202 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v201, float 0xBE5DA9CAC0000000) #0
   %v203 = call float @llvm.fma.f32(float %v198, float %v196, float %v202)
   %v204 = call float @llvm.fma.f32(float %v199, float %v192, float 0x4007154760000000)
-  %v205 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x4007154760000000, float %v204) #0
+  %v205 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x4007154760000000, float %v204) #0
   %v206 = call float @llvm.fma.f32(float %v199, float %v192, float %v205)
-  %v207 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v206, float 0x3E64AFB800000000) #0
+  %v207 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v206, float 0x3E64AFB800000000) #0
   %v208 = call float @llvm.fma.f32(float %v199, float %v196, float %v207)
   %v209 = call float @llvm.fma.f32(float %v192, float %v203, float %v208)
   %v210 = sitofp i32 %v183 to float
-  %v211 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v204, float %v187) #0
-  %v212 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v210, float %v211) #0
-  %v213 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v210, float %v212) #0
+  %v211 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v204, float %v187) #0
+  %v212 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v210, float %v211) #0
+  %v213 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v210, float %v212) #0
   %v214 = call float @llvm.fma.f32(float %v204, float %v187, float %v213)
   %v215 = call float @llvm.fma.f32(float %v204, float %v191, float %v214)
   %v216 = call float @llvm.fma.f32(float %v187, float %v209, float %v215)
   %v217 = call float @llvm.fma.f32(float %v158, float %v212, float 0x40F8000000000000)
-  %v218 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v217, float 0x40F8000000000000) #0
+  %v218 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v217, float 0x40F8000000000000) #0
   %v219 = fsub float -0.0, %v218
   %v220 = call float @llvm.fma.f32(float %v158, float %v212, float %v219)
   %v221 = call float @llvm.fma.f32(float %v158, float %v216, float %v220)
@@ -2159,7 +2166,7 @@ v148:
   %v253 = add i32 %v251, %v252
   %v254 = add i32 %v253, 1056964608
   %v255 = bitcast i32 %v254 to float
-  %v256 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v255, float 0x3FF0000000000000) #0
+  %v256 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v255, float 0x3FF0000000000000) #0
   %v257 = icmp slt i32 %v253, 8388608
   %v258 = icmp slt i32 %v253, 2139095040
   %v259 = select i1 %v258, i32 %v253, i32 2139095040
@@ -2167,7 +2174,7 @@ v148:
   %v261 = sub i32 %v260, 1065353216
   %v262 = select i1 %v257, i32 %v261, i32 %v259
   %v263 = bitcast i32 %v262 to float
-  %v264 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v218, float 0x7FF0000000000000) #0
+  %v264 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v218, float 0x7FF0000000000000) #0
   %v265 = fcmp olt float %v218, 0x0000000000000000
   %v266 = select i1 %v265, float 0x0000000000000000, float %v264
   %v267 = bitcast float %v218 to i32
@@ -2277,64 +2284,65 @@ entry:
   %v31 = call float @llvm.fma.f32(float %v30, float %v27, float 0xBFE7154760000000)
   %v32 = call float @llvm.fma.f32(float %v31, float %v27, float 0x3E54AD5100000000)
   %v33 = call float @llvm.fma.f32(float %v32, float %v27, float %v24)
-  %v34 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v29, float %v33) #0
+  %v34 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v29, float %v33) #0
   %v35 = call float @llvm.fma.f32(float %v27, float 0x3FF7154760000000, float %v34)
-  %v36 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v29, float %v35) #0
+  %v36 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v29, float %v35) #0
   %v37 = call float @llvm.fma.f32(float %v27, float 0x3FF7154760000000, float %v36)
-  %v38 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v37, float %v33) #0
+  %v38 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v37, float %v33) #0
   %v39 = call float @llvm.fma.f32(float %v5, float %v35, float 0x40F8000000000000)
-  %v40 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v39, float 0x40F8000000000000) #0
+  %v40 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v39, float 0x40F8000000000000) #0
   %v41 = fsub float -0.0, %v40
   %v42 = call float @llvm.fma.f32(float %v5, float %v35, float %v41)
   %v43 = call float @llvm.fma.f32(float %v5, float %v38, float %v42)
   %v44 = call i32 @hidden_zero()
-  %v45 = add i32 %v44, 1047920122
-  %v46 = bitcast i32 %v45 to float
-  %v47 = bitcast float %v39 to i32
-  %v48 = and i32 %v47, 127
-  %v49 = zext i32 %v48 to i64
-  %v50 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v51 = inttoptr i64 %v50 to <2 x i32> addrspace(1)*
-  %v52 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v51, i64 %v49
-  %v53 = load <2 x i32>, <2 x i32> addrspace(1)* %v52, align 8, !invariant.load !{}
-  %v54 = extractelement <2 x i32> %v53, i32 0
-  %v55 = bitcast i32 %v54 to float
-  %v56 = extractelement <2 x i32> %v53, i32 1
-  %v57 = bitcast i32 %v56 to float
-  %v58 = call float @llvm.fma.f32(float %v46, float %v43, float 0x3FE62E43E0000000)
-  %v59 = call float @llvm.fma.f32(float %v58, float %v43, float %v57)
-  %v60 = shl i32 %v47, 16
-  %v61 = bitcast float %v55 to i32
-  %v62 = add i32 %v61, %v60
-  %v63 = bitcast i32 %v62 to float
-  %v64 = call float @llvm.fma.f32(float %v63, float %v59, float %v63)
-  %v65 = shl i32 %v2, 31
-  %v66 = and i32 %v65, %v3
-  %v67 = bitcast float %v64 to i32
-  %v68 = or i32 %v67, %v66
-  %v69 = bitcast i32 %v68 to float
-  %v70 = sub i32 %v4, 8388608
-  %v71 = icmp ult i32 %v70, 2130706432
-  %v72 = bitcast float %v40 to i32
-  %v73 = and i32 %v72, 2147483647
-  %v74 = bitcast i32 %v73 to float
-  %v75 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v40) #0
-  %v76 = fcmp olt float %v75, 0x405F600000000000
-  %v77 = bitcast float %v5 to i32
-  %v78 = and i32 %v77, 2147483647
-  %v79 = bitcast i32 %v78 to float
-  %v80 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v5) #0
-  %v81 = fcmp olt float %v80, 0x4170000000000000
-  %v82 = and i1 %v76, %v81
-  %v83 = and i1 %v82, %v71
-  %v84 = xor i1 %v83, true
-  br i1 %v84, label %v85, label %v86, !prof !{!"branch_weights", i32 1, i32 2000}
-v85:
-  %v87 = call float @faithful_powi_f32_i32_pow_edge_87(float %v1, i32 %v2, float %v39, float %v40, float %v55, float %v59, float %v64)
-  br label %v86
+  %v45 = bitcast float 0x3FCEBFBF40000000 to i32
+  %v46 = add i32 %v44, %v45
+  %v47 = bitcast i32 %v46 to float
+  %v48 = bitcast float %v39 to i32
+  %v49 = and i32 %v48, 127
+  %v50 = zext i32 %v49 to i64
+  %v51 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v52 = inttoptr i64 %v51 to <2 x i32> addrspace(1)*
+  %v53 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v52, i64 %v50
+  %v54 = load <2 x i32>, <2 x i32> addrspace(1)* %v53, align 8, !invariant.load !{}
+  %v55 = extractelement <2 x i32> %v54, i32 0
+  %v56 = bitcast i32 %v55 to float
+  %v57 = extractelement <2 x i32> %v54, i32 1
+  %v58 = bitcast i32 %v57 to float
+  %v59 = call float @llvm.fma.f32(float %v47, float %v43, float 0x3FE62E43E0000000)
+  %v60 = call float @llvm.fma.f32(float %v59, float %v43, float %v58)
+  %v61 = shl i32 %v48, 16
+  %v62 = bitcast float %v56 to i32
+  %v63 = add i32 %v62, %v61
+  %v64 = bitcast i32 %v63 to float
+  %v65 = call float @llvm.fma.f32(float %v64, float %v60, float %v64)
+  %v66 = shl i32 %v2, 31
+  %v67 = and i32 %v66, %v3
+  %v68 = bitcast float %v65 to i32
+  %v69 = or i32 %v68, %v67
+  %v70 = bitcast i32 %v69 to float
+  %v71 = sub i32 %v4, 8388608
+  %v72 = icmp ult i32 %v71, 2130706432
+  %v73 = bitcast float %v40 to i32
+  %v74 = and i32 %v73, 2147483647
+  %v75 = bitcast i32 %v74 to float
+  %v76 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v40) #0
+  %v77 = fcmp olt float %v76, 0x405F600000000000
+  %v78 = bitcast float %v5 to i32
+  %v79 = and i32 %v78, 2147483647
+  %v80 = bitcast i32 %v79 to float
+  %v81 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v5) #0
+  %v82 = fcmp olt float %v81, 0x4170000000000000
+  %v83 = and i1 %v77, %v82
+  %v84 = and i1 %v83, %v72
+  %v85 = xor i1 %v84, true
+  br i1 %v85, label %v86, label %v87, !prof !{!"branch_weights", i32 1, i32 2000}
 v86:
-  %v88 = phi float [%v69, %entry], [%v87, %v85]
-  ret float %v88
+  %v88 = call float @faithful_powi_f32_i32_pow_edge_88(float %v1, i32 %v2, float %v39, float %v40, float %v56, float %v60, float %v65)
+  br label %v87
+v87:
+  %v89 = phi float [%v70, %entry], [%v88, %v86]
+  ret float %v89
 }
 
 ; bits, correctly rounded
@@ -2363,7 +2371,7 @@ entry:
   %v7 = and i32 %v3, 8388607
   %v8 = or i32 %v7, 1065353216
   %v9 = bitcast i32 %v8 to float
-  %v10 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v9, float 0x3FF0000000000000) #0
+  %v10 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v9, float 0x3FF0000000000000) #0
   %v11 = bitcast float %v10 to i32
   %v12 = select i1 %v6, i32 %v11, i32 %v3
   %v13 = and i32 %v12, 2139095040
@@ -2391,7 +2399,7 @@ entry:
   %v35 = add i32 %v33, %v34
   %v36 = add i32 %v35, 1056964608
   %v37 = bitcast i32 %v36 to float
-  %v38 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v37, float 0x3FF0000000000000) #0
+  %v38 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v37, float 0x3FF0000000000000) #0
   %v39 = icmp slt i32 %v35, 8388608
   %v40 = icmp slt i32 %v35, 2139095040
   %v41 = select i1 %v40, i32 %v35, i32 2139095040
@@ -2424,7 +2432,7 @@ v11:
   ret float %v13
 }
 
-define internal float @faithful_powi_f32_i64_pow_edge_93(float %v1, i64 %v2, float %v3, float %v4, float %v5, float %v6, float %v7) noinline #0 {
+define internal float @faithful_powi_f32_i64_pow_edge_94(float %v1, i64 %v2, float %v3, float %v4, float %v5, float %v6, float %v7) noinline #0 {
 entry:
   %v8 = bitcast float %v1 to i32
   %v9 = icmp eq i32 %v8, 0
@@ -2491,7 +2499,7 @@ v50:
   %v70 = add i32 %v68, %v69
   %v71 = add i32 %v70, 1056964608
   %v72 = bitcast i32 %v71 to float
-  %v73 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v72, float 0x3FF0000000000000) #0
+  %v73 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v72, float 0x3FF0000000000000) #0
   %v74 = icmp slt i32 %v70, 8388608
   %v75 = icmp slt i32 %v70, 2139095040
   %v76 = select i1 %v75, i32 %v70, i32 2139095040
@@ -2499,7 +2507,7 @@ v50:
   %v78 = sub i32 %v77, 1065353216
   %v79 = select i1 %v74, i32 %v78, i32 %v76
   %v80 = bitcast i32 %v79 to float
-  %v81 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v4, float 0x7FF0000000000000) #0
+  %v81 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v4, float 0x7FF0000000000000) #0
   %v82 = fcmp olt float %v4, 0x0000000000000000
   %v83 = select i1 %v82, float 0x0000000000000000, float %v81
   %v84 = bitcast float %v4 to i32
@@ -2598,9 +2606,9 @@ v165:
   %v177 = sitofp i32 %v176 to float
   %v178 = and i32 %v171, 255
   %v179 = sitofp i32 %v178 to float
-  %v180 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v177, float %v179) #0
-  %v181 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v177, float %v180) #0
-  %v182 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v181, float %v179) #0
+  %v180 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v177, float %v179) #0
+  %v181 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v177, float %v180) #0
+  %v182 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v181, float %v179) #0
   %v183 = bitcast float %v1 to i32
   %v184 = and i32 %v183, 2139095040
   %v185 = lshr i32 %v184, 23
@@ -2608,7 +2616,7 @@ v165:
   %v187 = and i32 %v183, 8388607
   %v188 = or i32 %v187, 1065353216
   %v189 = bitcast i32 %v188 to float
-  %v190 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v189, float 0x3FF0000000000000) #0
+  %v190 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v189, float 0x3FF0000000000000) #0
   %v191 = bitcast float %v190 to i32
   %v192 = select i1 %v186, i32 %v191, i32 %v183
   %v193 = and i32 %v192, 2139095040
@@ -2624,15 +2632,15 @@ v165:
   %v203 = bitcast i32 %v202 to float
   %v204 = ashr i32 %v200, 23
   %v205 = add i32 %v199, %v204
-  %v206 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v203, float 0x3FF0000000000000) #0
-  %v207 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v203, float 0x3FF0000000000000) #0
+  %v206 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v203, float 0x3FF0000000000000) #0
+  %v207 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v203, float 0x3FF0000000000000) #0
   %v208 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v207) #0
-  %v209 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v206, float %v208) #0
+  %v209 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v206, float %v208) #0
   %v210 = fsub float -0.0, %v209
   %v211 = call float @llvm.fma.f32(float %v209, float 0xC000000000000000, float %v206)
   %v212 = call float @llvm.fma.f32(float %v210, float %v206, float %v211)
-  %v213 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v212, float %v208) #0
-  %v214 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v209, float %v209) #0
+  %v213 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v212, float %v208) #0
+  %v214 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v209, float %v209) #0
   %v215 = fsub float -0.0, %v214
   %v216 = call float @llvm.fma.f32(float %v209, float %v209, float %v215)
   %v217 = call float @llvm.fma.f32(float %v209, float %v213, float %v216)
@@ -2640,25 +2648,25 @@ v165:
   %v219 = call float @llvm.fma.f32(float 0x3FD5CE9140000000, float %v214, float 0x3FDA58D7E0000000)
   %v220 = call float @llvm.fma.f32(float %v219, float %v214, float 0x3FE2777800000000)
   %v221 = call float @llvm.fma.f32(float %v220, float %v214, float 0x3FEEC709E0000000)
-  %v222 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x3FEEC709E0000000, float %v221) #0
+  %v222 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x3FEEC709E0000000, float %v221) #0
   %v223 = call float @llvm.fma.f32(float %v220, float %v214, float %v222)
-  %v224 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v223, float 0xBE5DA9CAC0000000) #0
+  %v224 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v223, float 0xBE5DA9CAC0000000) #0
   %v225 = call float @llvm.fma.f32(float %v220, float %v218, float %v224)
   %v226 = call float @llvm.fma.f32(float %v221, float %v214, float 0x4007154760000000)
-  %v227 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x4007154760000000, float %v226) #0
+  %v227 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x4007154760000000, float %v226) #0
   %v228 = call float @llvm.fma.f32(float %v221, float %v214, float %v227)
-  %v229 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v228, float 0x3E64AFB800000000) #0
+  %v229 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v228, float 0x3E64AFB800000000) #0
   %v230 = call float @llvm.fma.f32(float %v221, float %v218, float %v229)
   %v231 = call float @llvm.fma.f32(float %v214, float %v225, float %v230)
   %v232 = sitofp i32 %v205 to float
-  %v233 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v226, float %v209) #0
-  %v234 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v232, float %v233) #0
-  %v235 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v232, float %v234) #0
+  %v233 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v226, float %v209) #0
+  %v234 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v232, float %v233) #0
+  %v235 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v232, float %v234) #0
   %v236 = call float @llvm.fma.f32(float %v226, float %v209, float %v235)
   %v237 = call float @llvm.fma.f32(float %v226, float %v213, float %v236)
   %v238 = call float @llvm.fma.f32(float %v209, float %v231, float %v237)
   %v239 = call float @llvm.fma.f32(float %v180, float %v234, float 0x40F8000000000000)
-  %v240 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v239, float 0x40F8000000000000) #0
+  %v240 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v239, float 0x40F8000000000000) #0
   %v241 = fsub float -0.0, %v240
   %v242 = call float @llvm.fma.f32(float %v180, float %v234, float %v241)
   %v243 = call float @llvm.fma.f32(float %v180, float %v238, float %v242)
@@ -2696,7 +2704,7 @@ v165:
   %v275 = add i32 %v273, %v274
   %v276 = add i32 %v275, 1056964608
   %v277 = bitcast i32 %v276 to float
-  %v278 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v277, float 0x3FF0000000000000) #0
+  %v278 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v277, float 0x3FF0000000000000) #0
   %v279 = icmp slt i32 %v275, 8388608
   %v280 = icmp slt i32 %v275, 2139095040
   %v281 = select i1 %v280, i32 %v275, i32 2139095040
@@ -2704,7 +2712,7 @@ v165:
   %v283 = sub i32 %v282, 1065353216
   %v284 = select i1 %v279, i32 %v283, i32 %v281
   %v285 = bitcast i32 %v284 to float
-  %v286 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v240, float 0x7FF0000000000000) #0
+  %v286 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v240, float 0x7FF0000000000000) #0
   %v287 = fcmp olt float %v240, 0x0000000000000000
   %v288 = select i1 %v287, float 0x0000000000000000, float %v286
   %v289 = bitcast float %v240 to i32
@@ -2820,65 +2828,66 @@ entry:
   %v36 = call float @llvm.fma.f32(float %v35, float %v32, float 0xBFE7154760000000)
   %v37 = call float @llvm.fma.f32(float %v36, float %v32, float 0x3E54AD5100000000)
   %v38 = call float @llvm.fma.f32(float %v37, float %v32, float %v29)
-  %v39 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v34, float %v38) #0
+  %v39 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v34, float %v38) #0
   %v40 = call float @llvm.fma.f32(float %v32, float 0x3FF7154760000000, float %v39)
-  %v41 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v34, float %v40) #0
+  %v41 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v34, float %v40) #0
   %v42 = call float @llvm.fma.f32(float %v32, float 0x3FF7154760000000, float %v41)
-  %v43 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v42, float %v38) #0
+  %v43 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v42, float %v38) #0
   %v44 = call float @llvm.fma.f32(float %v10, float %v40, float 0x40F8000000000000)
-  %v45 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v44, float 0x40F8000000000000) #0
+  %v45 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v44, float 0x40F8000000000000) #0
   %v46 = fsub float -0.0, %v45
   %v47 = call float @llvm.fma.f32(float %v10, float %v40, float %v46)
   %v48 = call float @llvm.fma.f32(float %v10, float %v43, float %v47)
   %v49 = call i32 @hidden_zero()
-  %v50 = add i32 %v49, 1047920122
-  %v51 = bitcast i32 %v50 to float
-  %v52 = bitcast float %v44 to i32
-  %v53 = and i32 %v52, 127
-  %v54 = zext i32 %v53 to i64
-  %v55 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v56 = inttoptr i64 %v55 to <2 x i32> addrspace(1)*
-  %v57 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v56, i64 %v54
-  %v58 = load <2 x i32>, <2 x i32> addrspace(1)* %v57, align 8, !invariant.load !{}
-  %v59 = extractelement <2 x i32> %v58, i32 0
-  %v60 = bitcast i32 %v59 to float
-  %v61 = extractelement <2 x i32> %v58, i32 1
-  %v62 = bitcast i32 %v61 to float
-  %v63 = call float @llvm.fma.f32(float %v51, float %v48, float 0x3FE62E43E0000000)
-  %v64 = call float @llvm.fma.f32(float %v63, float %v48, float %v62)
-  %v65 = shl i32 %v52, 16
-  %v66 = bitcast float %v60 to i32
-  %v67 = add i32 %v66, %v65
-  %v68 = bitcast i32 %v67 to float
-  %v69 = call float @llvm.fma.f32(float %v68, float %v64, float %v68)
-  %v70 = trunc i64 %v2 to i32
-  %v71 = shl i32 %v70, 31
-  %v72 = and i32 %v71, %v3
-  %v73 = bitcast float %v69 to i32
-  %v74 = or i32 %v73, %v72
-  %v75 = bitcast i32 %v74 to float
-  %v76 = sub i32 %v4, 8388608
-  %v77 = icmp ult i32 %v76, 2130706432
-  %v78 = bitcast float %v45 to i32
-  %v79 = and i32 %v78, 2147483647
-  %v80 = bitcast i32 %v79 to float
-  %v81 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v45) #0
-  %v82 = fcmp olt float %v81, 0x405F600000000000
-  %v83 = bitcast float %v10 to i32
-  %v84 = and i32 %v83, 2147483647
-  %v85 = bitcast i32 %v84 to float
-  %v86 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v10) #0
-  %v87 = fcmp olt float %v86, 0x4170000000000000
-  %v88 = and i1 %v82, %v87
-  %v89 = and i1 %v88, %v77
-  %v90 = xor i1 %v89, true
-  br i1 %v90, label %v91, label %v92, !prof !{!"branch_weights", i32 1, i32 2000}
-v91:
-  %v93 = call float @faithful_powi_f32_i64_pow_edge_93(float %v1, i64 %v2, float %v44, float %v45, float %v60, float %v64, float %v69)
-  br label %v92
+  %v50 = bitcast float 0x3FCEBFBF40000000 to i32
+  %v51 = add i32 %v49, %v50
+  %v52 = bitcast i32 %v51 to float
+  %v53 = bitcast float %v44 to i32
+  %v54 = and i32 %v53, 127
+  %v55 = zext i32 %v54 to i64
+  %v56 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
+  %v57 = inttoptr i64 %v56 to <2 x i32> addrspace(1)*
+  %v58 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v57, i64 %v55
+  %v59 = load <2 x i32>, <2 x i32> addrspace(1)* %v58, align 8, !invariant.load !{}
+  %v60 = extractelement <2 x i32> %v59, i32 0
+  %v61 = bitcast i32 %v60 to float
+  %v62 = extractelement <2 x i32> %v59, i32 1
+  %v63 = bitcast i32 %v62 to float
+  %v64 = call float @llvm.fma.f32(float %v52, float %v48, float 0x3FE62E43E0000000)
+  %v65 = call float @llvm.fma.f32(float %v64, float %v48, float %v63)
+  %v66 = shl i32 %v53, 16
+  %v67 = bitcast float %v61 to i32
+  %v68 = add i32 %v67, %v66
+  %v69 = bitcast i32 %v68 to float
+  %v70 = call float @llvm.fma.f32(float %v69, float %v65, float %v69)
+  %v71 = trunc i64 %v2 to i32
+  %v72 = shl i32 %v71, 31
+  %v73 = and i32 %v72, %v3
+  %v74 = bitcast float %v70 to i32
+  %v75 = or i32 %v74, %v73
+  %v76 = bitcast i32 %v75 to float
+  %v77 = sub i32 %v4, 8388608
+  %v78 = icmp ult i32 %v77, 2130706432
+  %v79 = bitcast float %v45 to i32
+  %v80 = and i32 %v79, 2147483647
+  %v81 = bitcast i32 %v80 to float
+  %v82 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v45) #0
+  %v83 = fcmp olt float %v82, 0x405F600000000000
+  %v84 = bitcast float %v10 to i32
+  %v85 = and i32 %v84, 2147483647
+  %v86 = bitcast i32 %v85 to float
+  %v87 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v10) #0
+  %v88 = fcmp olt float %v87, 0x4170000000000000
+  %v89 = and i1 %v83, %v88
+  %v90 = and i1 %v89, %v78
+  %v91 = xor i1 %v90, true
+  br i1 %v91, label %v92, label %v93, !prof !{!"branch_weights", i32 1, i32 2000}
 v92:
-  %v94 = phi float [%v75, %entry], [%v93, %v91]
-  ret float %v94
+  %v94 = call float @faithful_powi_f32_i64_pow_edge_94(float %v1, i64 %v2, float %v44, float %v45, float %v61, float %v65, float %v70)
+  br label %v93
+v93:
+  %v95 = phi float [%v76, %entry], [%v94, %v92]
+  ret float %v95
 }
 
 ; bits, correctly rounded
@@ -3053,7 +3062,7 @@ entry:
   %v23 = add i64 %v21, %v22
   %v24 = add i64 %v23, 4602678819172646912
   %v25 = bitcast i64 %v24 to double
-  %v26 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v25, double 0x3FF0000000000000) #0
+  %v26 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double 0x3FF0000000000000) #0
   %v27 = icmp slt i64 %v23, 4503599627370496
   %v28 = icmp slt i64 %v23, 9218868437227405312
   %v29 = select i1 %v28, i64 %v23, i64 9218868437227405312
@@ -3061,7 +3070,7 @@ entry:
   %v31 = sub i64 %v30, 4607182418800017408
   %v32 = select i1 %v27, i64 %v31, i64 %v29
   %v33 = bitcast i64 %v32 to double
-  %v34 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double 0x7FF0000000000000) #0
+  %v34 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x7FF0000000000000) #0
   %v35 = fcmp olt double %v2, 0x0000000000000000
   %v36 = select i1 %v35, double 0x0000000000000000, double %v34
   %v37 = bitcast double %v2 to i64
@@ -3076,9 +3085,9 @@ entry:
 ; exp2, error below 1 ulp
 define internal double @faithful_exp2_f64(double %v1) alwaysinline #0 {
 entry:
-  %v2 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v1, double 0x42C8000000000000) #0
-  %v3 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
-  %v4 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v1, double %v3) #0
+  %v2 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double 0x42C8000000000000) #0
+  %v3 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
+  %v4 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double %v3) #0
   %v5 = bitcast double %v2 to i64
   %v6 = trunc i64 %v5 to i32
   %v7 = and i32 %v6, 127
@@ -3120,7 +3129,7 @@ v34:
 define internal double @faithful_exp_f64(double %v1) alwaysinline #0 {
 entry:
   %v2 = call double @llvm.fma.f64(double %v1, double 0x3FF71547652B82FE, double 0x42C8000000000000)
-  %v3 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
+  %v3 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
   %v4 = fsub double -0.0, %v3
   %v5 = call double @llvm.fma.f64(double %v1, double 0x3FF71547652B82FE, double %v4)
   %v6 = call double @llvm.fma.f64(double %v1, double 0x3C7777D000000000, double %v5)
@@ -3165,7 +3174,7 @@ v36:
 define internal double @faithful_exp10_f64(double %v1) alwaysinline #0 {
 entry:
   %v2 = call double @llvm.fma.f64(double %v1, double 0x400A934F0979A371, double 0x42C8000000000000)
-  %v3 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
+  %v3 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
   %v4 = fsub double -0.0, %v3
   %v5 = call double @llvm.fma.f64(double %v1, double 0x400A934F0979A371, double %v4)
   %v6 = call double @llvm.fma.f64(double %v1, double 0x3CA7F24900000000, double %v5)
@@ -3492,8 +3501,8 @@ v13:
   %v29 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v25) #0
   %v30 = fcmp olt double %v29, 0x4330000000000000
   %v31 = select i1 %v30, double 0x4330000000000000, double 0x0000000000000000
-  %v32 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v28, double %v31) #0
-  %v33 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v32, double %v31) #0
+  %v32 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v28, double %v31) #0
+  %v33 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v31) #0
   %v34 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v25) #0
   %v35 = fcmp oeq double %v33, %v34
   %v36 = bitcast double %v32 to i64
@@ -3547,7 +3556,7 @@ v64:
   %v84 = add i64 %v82, %v83
   %v85 = add i64 %v84, 4602678819172646912
   %v86 = bitcast i64 %v85 to double
-  %v87 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v86, double 0x3FF0000000000000) #0
+  %v87 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v86, double 0x3FF0000000000000) #0
   %v88 = icmp slt i64 %v84, 4503599627370496
   %v89 = icmp slt i64 %v84, 9218868437227405312
   %v90 = select i1 %v89, i64 %v84, i64 9218868437227405312
@@ -3555,7 +3564,7 @@ v64:
   %v92 = sub i64 %v91, 4607182418800017408
   %v93 = select i1 %v88, i64 %v92, i64 %v90
   %v94 = bitcast i64 %v93 to double
-  %v95 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v4, double 0x7FF0000000000000) #0
+  %v95 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v4, double 0x7FF0000000000000) #0
   %v96 = fcmp olt double %v4, 0x0000000000000000
   %v97 = select i1 %v96, double 0x0000000000000000, double %v95
   %v98 = bitcast double %v4 to i64
@@ -3610,8 +3619,8 @@ v117:
   %v147 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v143) #0
   %v148 = fcmp olt double %v147, 0x4330000000000000
   %v149 = select i1 %v148, double 0x4330000000000000, double 0x0000000000000000
-  %v150 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v146, double %v149) #0
-  %v151 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v150, double %v149) #0
+  %v150 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v146, double %v149) #0
+  %v151 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v150, double %v149) #0
   %v152 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v143) #0
   %v153 = fcmp oeq double %v151, %v152
   %v154 = bitcast double %v150 to i64
@@ -3664,7 +3673,7 @@ v195:
   %v201 = and i64 %v197, 4503599627370495
   %v202 = or i64 %v201, 4607182418800017408
   %v203 = bitcast i64 %v202 to double
-  %v204 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v203, double 0x3FF0000000000000) #0
+  %v204 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v203, double 0x3FF0000000000000) #0
   %v205 = bitcast double %v204 to i64
   %v206 = select i1 %v200, i64 %v205, i64 %v197
   %v207 = and i64 %v206, 9218868437227405312
@@ -3680,19 +3689,19 @@ v195:
   %v217 = bitcast i64 %v216 to double
   %v218 = ashr i64 %v214, 52
   %v219 = add i64 %v213, %v218
-  %v220 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double 0x3FF0000000000000) #0
-  %v221 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double 0x3FF0000000000000) #0
+  %v220 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v217, double 0x3FF0000000000000) #0
+  %v221 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v217, double 0x3FF0000000000000) #0
   %v222 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v221) #0
   %v223 = fsub double -0.0, %v221
   %v224 = call double @llvm.fma.f64(double %v223, double %v222, double 0x3FF0000000000000)
   %v225 = call double @llvm.fma.f64(double %v224, double %v224, double %v224)
   %v226 = call double @llvm.fma.f64(double %v222, double %v225, double %v222)
-  %v227 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v220, double %v226) #0
+  %v227 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v220, double %v226) #0
   %v228 = fsub double -0.0, %v227
   %v229 = call double @llvm.fma.f64(double %v227, double 0xC000000000000000, double %v220)
   %v230 = call double @llvm.fma.f64(double %v228, double %v220, double %v229)
-  %v231 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v230, double %v226) #0
-  %v232 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v227, double %v227) #0
+  %v231 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v230, double %v226) #0
+  %v232 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v227, double %v227) #0
   %v233 = fsub double -0.0, %v232
   %v234 = call double @llvm.fma.f64(double %v227, double %v227, double %v233)
   %v235 = call double @llvm.fma.f64(double %v227, double %v231, double %v234)
@@ -3703,32 +3712,32 @@ v195:
   %v240 = call double @llvm.fma.f64(double %v239, double %v232, double 0x3FD484B14491464F)
   %v241 = call double @llvm.fma.f64(double %v240, double %v232, double 0x3FDA61762A707295)
   %v242 = call double @llvm.fma.f64(double %v241, double %v232, double 0x3FE2776C50EF9FD5)
-  %v243 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v242) #0
+  %v243 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v242) #0
   %v244 = call double @llvm.fma.f64(double %v241, double %v232, double %v243)
-  %v245 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v244, double 0x3C7D69CC6230D63C) #0
+  %v245 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v244, double 0x3C7D69CC6230D63C) #0
   %v246 = call double @llvm.fma.f64(double %v241, double %v236, double %v245)
   %v247 = call double @llvm.fma.f64(double %v242, double %v232, double 0x3FEEC709DC3A03FC)
-  %v248 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v247) #0
+  %v248 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v247) #0
   %v249 = call double @llvm.fma.f64(double %v242, double %v232, double %v248)
-  %v250 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v249, double 0x3C8780C71BFF5532) #0
+  %v250 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v249, double 0x3C8780C71BFF5532) #0
   %v251 = call double @llvm.fma.f64(double %v242, double %v236, double %v250)
   %v252 = call double @llvm.fma.f64(double %v232, double %v246, double %v251)
   %v253 = call double @llvm.fma.f64(double %v247, double %v232, double 0x40071547652B82FE)
-  %v254 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x40071547652B82FE, double %v253) #0
+  %v254 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v253) #0
   %v255 = call double @llvm.fma.f64(double %v247, double %v232, double %v254)
-  %v256 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v255, double 0x3C877B1107852000) #0
+  %v256 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v255, double 0x3C877B1107852000) #0
   %v257 = call double @llvm.fma.f64(double %v247, double %v236, double %v256)
   %v258 = call double @llvm.fma.f64(double %v232, double %v252, double %v257)
   %v259 = trunc i64 %v219 to i32
   %v260 = sitofp i32 %v259 to double
-  %v261 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v253, double %v227) #0
-  %v262 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v260, double %v261) #0
-  %v263 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v260, double %v262) #0
+  %v261 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v253, double %v227) #0
+  %v262 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v260, double %v261) #0
+  %v263 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v260, double %v262) #0
   %v264 = call double @llvm.fma.f64(double %v253, double %v227, double %v263)
   %v265 = call double @llvm.fma.f64(double %v253, double %v231, double %v264)
   %v266 = call double @llvm.fma.f64(double %v227, double %v258, double %v265)
   %v267 = call double @llvm.fma.f64(double %v2, double %v262, double 0x42C8000000000000)
-  %v268 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v267, double 0x42C8000000000000) #0
+  %v268 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v267, double 0x42C8000000000000) #0
   %v269 = fsub double -0.0, %v268
   %v270 = call double @llvm.fma.f64(double %v2, double %v262, double %v269)
   %v271 = call double @llvm.fma.f64(double %v2, double %v266, double %v270)
@@ -3769,7 +3778,7 @@ v195:
   %v306 = add i64 %v304, %v305
   %v307 = add i64 %v306, 4602678819172646912
   %v308 = bitcast i64 %v307 to double
-  %v309 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v308, double 0x3FF0000000000000) #0
+  %v309 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v308, double 0x3FF0000000000000) #0
   %v310 = icmp slt i64 %v306, 4503599627370496
   %v311 = icmp slt i64 %v306, 9218868437227405312
   %v312 = select i1 %v311, i64 %v306, i64 9218868437227405312
@@ -3777,7 +3786,7 @@ v195:
   %v314 = sub i64 %v313, 4607182418800017408
   %v315 = select i1 %v310, i64 %v314, i64 %v312
   %v316 = bitcast i64 %v315 to double
-  %v317 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v268, double 0x7FF0000000000000) #0
+  %v317 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v268, double 0x7FF0000000000000) #0
   %v318 = fcmp olt double %v268, 0x0000000000000000
   %v319 = select i1 %v318, double 0x0000000000000000, double %v317
   %v320 = bitcast double %v268 to i64
@@ -3803,8 +3812,8 @@ v195:
   %v340 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v336) #0
   %v341 = fcmp olt double %v340, 0x4330000000000000
   %v342 = select i1 %v341, double 0x4330000000000000, double 0x0000000000000000
-  %v343 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v339, double %v342) #0
-  %v344 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v343, double %v342) #0
+  %v343 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v339, double %v342) #0
+  %v344 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v343, double %v342) #0
   %v345 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v336) #0
   %v346 = fcmp oeq double %v344, %v345
   %v347 = bitcast double %v343 to i64
@@ -3884,7 +3893,7 @@ entry:
   %v7 = or i64 %v4, 4607182418800017408
   %v8 = bitcast i64 %v7 to double
   %v9 = and i32 %v6, 2146435072
-  %v10 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v8, double 0x42B0000000000000) #0
+  %v10 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x42B0000000000000) #0
   %v11 = bitcast double %v10 to i64
   %v12 = trunc i64 %v11 to i32
   %v13 = and i32 %v12, 1023
@@ -3905,12 +3914,12 @@ entry:
   %v28 = call double @llvm.fma.f64(double %v8, double %v21, double 0xBFF0000000000000)
   %v29 = sitofp i32 %v9 to double
   %v30 = call double @llvm.fma.f64(double %v29, double 0x3EB0000000000000, double %v23)
-  %v31 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v28, double 0xBFE0000000000000) #0
+  %v31 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v28, double 0xBFE0000000000000) #0
   %v32 = call double @llvm.fma.f64(double %v31, double %v28, double %v28)
-  %v33 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v28, double %v32) #0
+  %v33 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v28, double %v32) #0
   %v34 = call double @llvm.fma.f64(double %v31, double %v28, double %v33)
-  %v35 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v28, double %v28) #0
-  %v36 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v35, double %v28) #0
+  %v35 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v28, double %v28) #0
+  %v36 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v35, double %v28) #0
   %v37 = call double @llvm.fma.f64(double %v27, double %v28, double 0xBFC55560955AA819)
   %v38 = call double @llvm.fma.f64(double %v37, double %v28, double 0x3FC99999999BCF39)
   %v39 = call double @llvm.fma.f64(double %v38, double %v28, double 0xBFCFFFFFFFFE6AFF)
@@ -3918,13 +3927,13 @@ entry:
   %v41 = call double @llvm.fma.f64(double %v36, double %v40, double %v34)
   %v42 = call double @llvm.fma.f64(double %v32, double 0x3C7777D0FFDA0D24, double %v25)
   %v43 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v41, double %v42)
-  %v44 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double %v43) #0
+  %v44 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v43) #0
   %v45 = call double @llvm.fma.f64(double %v32, double 0x3FF71547652B82FE, double %v44)
-  %v46 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double %v45) #0
+  %v46 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v45) #0
   %v47 = call double @llvm.fma.f64(double %v32, double 0x3FF71547652B82FE, double %v46)
-  %v48 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v47, double %v43) #0
+  %v48 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v47, double %v43) #0
   %v49 = call double @llvm.fma.f64(double %v2, double %v45, double 0x42C8000000000000)
-  %v50 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v49, double 0x42C8000000000000) #0
+  %v50 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double 0x42C8000000000000) #0
   %v51 = fsub double -0.0, %v50
   %v52 = call double @llvm.fma.f64(double %v2, double %v45, double %v51)
   %v53 = call double @llvm.fma.f64(double %v2, double %v48, double %v52)
@@ -4002,7 +4011,7 @@ entry:
   %v6 = and i64 %v2, 4503599627370495
   %v7 = or i64 %v6, 4607182418800017408
   %v8 = bitcast i64 %v7 to double
-  %v9 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
+  %v9 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
   %v10 = bitcast double %v9 to i64
   %v11 = select i1 %v5, i64 %v10, i64 %v2
   %v12 = and i64 %v11, 9218868437227405312
@@ -4013,10 +4022,10 @@ entry:
   %v17 = bitcast i64 %v16 to double
   %v18 = add i64 %v14, -1022
   %v19 = select i1 %v5, i64 %v18, i64 %v14
-  %v20 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v17, double %v17) #0
+  %v20 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v17, double %v17) #0
   %v21 = fsub double -0.0, %v20
   %v22 = call double @llvm.fma.f64(double %v17, double %v17, double %v21)
-  %v23 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v20, double %v22) #0
+  %v23 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v20, double %v22) #0
   %v24 = call double @llvm.fma.f64(double %v20, double %v22, double %v23)
   %v25 = call double @llvm.fma.f64(double %v20, double %v20, double %v24)
   %v26 = mul i64 %v19, 4
@@ -4032,7 +4041,7 @@ entry:
   %v36 = add i64 %v34, %v35
   %v37 = add i64 %v36, 4602678819172646912
   %v38 = bitcast i64 %v37 to double
-  %v39 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v38, double 0x3FF0000000000000) #0
+  %v39 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v38, double 0x3FF0000000000000) #0
   %v40 = icmp slt i64 %v36, 4503599627370496
   %v41 = icmp slt i64 %v36, 9218868437227405312
   %v42 = select i1 %v41, i64 %v36, i64 9218868437227405312
@@ -4082,10 +4091,10 @@ entry:
   %v10 = fcmp olt double %v9, 0x4EF0000000000000
   %v11 = and i1 %v8, %v10
   %v12 = xor i1 %v11, true
-  %v13 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v1, double %v1) #0
+  %v13 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double %v1) #0
   %v14 = fsub double -0.0, %v13
   %v15 = call double @llvm.fma.f64(double %v1, double %v1, double %v14)
-  %v16 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v13, double %v15) #0
+  %v16 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v13, double %v15) #0
   %v17 = call double @llvm.fma.f64(double %v13, double %v15, double %v16)
   %v18 = call double @llvm.fma.f64(double %v13, double %v13, double %v17)
   br i1 %v12, label %v19, label %v20, !prof !{!"branch_weights", i32 1, i32 2000}
@@ -4106,7 +4115,7 @@ entry:
   %v6 = and i64 %v2, 4503599627370495
   %v7 = or i64 %v6, 4607182418800017408
   %v8 = bitcast i64 %v7 to double
-  %v9 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
+  %v9 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
   %v10 = bitcast double %v9 to i64
   %v11 = select i1 %v5, i64 %v10, i64 %v2
   %v12 = and i64 %v11, 9218868437227405312
@@ -4138,7 +4147,7 @@ entry:
   %v38 = add i64 %v36, %v37
   %v39 = add i64 %v38, 4602678819172646912
   %v40 = bitcast i64 %v39 to double
-  %v41 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v40, double 0x3FF0000000000000) #0
+  %v41 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v40, double 0x3FF0000000000000) #0
   %v42 = icmp slt i64 %v38, 4503599627370496
   %v43 = icmp slt i64 %v38, 9218868437227405312
   %v44 = select i1 %v43, i64 %v38, i64 9218868437227405312
@@ -4217,7 +4226,7 @@ entry:
   %v6 = and i64 %v2, 4503599627370495
   %v7 = or i64 %v6, 4607182418800017408
   %v8 = bitcast i64 %v7 to double
-  %v9 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
+  %v9 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
   %v10 = bitcast double %v9 to i64
   %v11 = select i1 %v5, i64 %v10, i64 %v2
   %v12 = and i64 %v11, 9218868437227405312
@@ -4228,7 +4237,7 @@ entry:
   %v17 = bitcast i64 %v16 to double
   %v18 = add i64 %v14, -1022
   %v19 = select i1 %v5, i64 %v18, i64 %v14
-  %v20 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v17, double %v17) #0
+  %v20 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v17, double %v17) #0
   %v21 = fsub double -0.0, %v20
   %v22 = call double @llvm.fma.f64(double %v17, double %v17, double %v21)
   %v23 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v20) #0
@@ -4252,7 +4261,7 @@ entry:
   %v41 = add i64 %v39, %v40
   %v42 = add i64 %v41, 4602678819172646912
   %v43 = bitcast i64 %v42 to double
-  %v44 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v43, double 0x3FF0000000000000) #0
+  %v44 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v43, double 0x3FF0000000000000) #0
   %v45 = icmp slt i64 %v41, 4503599627370496
   %v46 = icmp slt i64 %v41, 9218868437227405312
   %v47 = select i1 %v46, i64 %v41, i64 9218868437227405312
@@ -4301,7 +4310,7 @@ entry:
   %v8 = fcmp olt double %v7, 0x5DF0000000000000
   %v9 = and i1 %v6, %v8
   %v10 = xor i1 %v9, true
-  %v11 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v1, double %v1) #0
+  %v11 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double %v1) #0
   %v12 = fsub double -0.0, %v11
   %v13 = call double @llvm.fma.f64(double %v1, double %v1, double %v12)
   %v14 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v11) #0
@@ -4330,7 +4339,7 @@ entry:
   %v6 = and i64 %v2, 4503599627370495
   %v7 = or i64 %v6, 4607182418800017408
   %v8 = bitcast i64 %v7 to double
-  %v9 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
+  %v9 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
   %v10 = bitcast double %v9 to i64
   %v11 = select i1 %v5, i64 %v10, i64 %v2
   %v12 = and i64 %v11, 9218868437227405312
@@ -4347,16 +4356,16 @@ entry:
   %v23 = add i64 %v16, %v22
   %v24 = bitcast i64 %v23 to double
   %v25 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v24) #0
-  %v26 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v24, double %v25) #0
+  %v26 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v24, double %v25) #0
   %v27 = fsub double -0.0, %v26
   %v28 = call double @llvm.fma.f64(double %v27, double %v25, double 0x3FF0000000000000)
-  %v29 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v25, double %v28) #0
+  %v29 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double %v28) #0
   %v30 = call double @llvm.fma.f64(double %v28, double 0x3FD8000000000000, double 0x3FE0000000000000)
   %v31 = call double @llvm.fma.f64(double %v29, double %v30, double %v25)
-  %v32 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v24, double %v31) #0
+  %v32 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v24, double %v31) #0
   %v33 = fsub double -0.0, %v32
   %v34 = call double @llvm.fma.f64(double %v33, double %v32, double %v24)
-  %v35 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v31, double 0x3FE0000000000000) #0
+  %v35 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double 0x3FE0000000000000) #0
   %v36 = call double @llvm.fma.f64(double %v34, double %v35, double %v32)
   %v37 = ashr i64 %v20, 1
   %v38 = bitcast double %v36 to i64
@@ -4371,7 +4380,7 @@ entry:
   %v47 = add i64 %v45, %v46
   %v48 = add i64 %v47, 4602678819172646912
   %v49 = bitcast i64 %v48 to double
-  %v50 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v49, double 0x3FF0000000000000) #0
+  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double 0x3FF0000000000000) #0
   %v51 = icmp slt i64 %v47, 4503599627370496
   %v52 = icmp slt i64 %v47, 9218868437227405312
   %v53 = select i1 %v52, i64 %v47, i64 9218868437227405312
@@ -4419,16 +4428,16 @@ entry:
   %v4 = and i1 %v2, %v3
   %v5 = xor i1 %v4, true
   %v6 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v1) #0
-  %v7 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v1, double %v6) #0
+  %v7 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double %v6) #0
   %v8 = fsub double -0.0, %v7
   %v9 = call double @llvm.fma.f64(double %v8, double %v6, double 0x3FF0000000000000)
-  %v10 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v6, double %v9) #0
+  %v10 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v6, double %v9) #0
   %v11 = call double @llvm.fma.f64(double %v9, double 0x3FD8000000000000, double 0x3FE0000000000000)
   %v12 = call double @llvm.fma.f64(double %v10, double %v11, double %v6)
-  %v13 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v1, double %v12) #0
+  %v13 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double %v12) #0
   %v14 = fsub double -0.0, %v13
   %v15 = call double @llvm.fma.f64(double %v14, double %v13, double %v1)
-  %v16 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v12, double 0x3FE0000000000000) #0
+  %v16 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v12, double 0x3FE0000000000000) #0
   %v17 = call double @llvm.fma.f64(double %v15, double %v16, double %v13)
   br i1 %v5, label %v18, label %v19, !prof !{!"branch_weights", i32 1, i32 2000}
 v18:
@@ -4448,7 +4457,7 @@ entry:
   %v6 = and i64 %v2, 4503599627370495
   %v7 = or i64 %v6, 4607182418800017408
   %v8 = bitcast i64 %v7 to double
-  %v9 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
+  %v9 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
   %v10 = bitcast double %v9 to i64
   %v11 = select i1 %v5, i64 %v10, i64 %v2
   %v12 = and i64 %v11, 9218868437227405312
@@ -4465,19 +4474,19 @@ entry:
   %v23 = add i64 %v16, %v22
   %v24 = bitcast i64 %v23 to double
   %v25 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v24) #0
-  %v26 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v24, double %v25) #0
+  %v26 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v24, double %v25) #0
   %v27 = fsub double -0.0, %v26
   %v28 = call double @llvm.fma.f64(double %v27, double %v25, double 0x3FF0000000000000)
-  %v29 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v25, double %v28) #0
+  %v29 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double %v28) #0
   %v30 = call double @llvm.fma.f64(double %v28, double 0x3FD8000000000000, double 0x3FE0000000000000)
   %v31 = call double @llvm.fma.f64(double %v29, double %v30, double %v25)
-  %v32 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v24, double %v31) #0
+  %v32 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v24, double %v31) #0
   %v33 = fsub double -0.0, %v32
   %v34 = call double @llvm.fma.f64(double %v24, double %v31, double %v33)
   %v35 = fsub double -0.0, %v31
   %v36 = call double @llvm.fma.f64(double %v32, double %v35, double 0x3FF0000000000000)
   %v37 = call double @llvm.fma.f64(double %v35, double %v34, double %v36)
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v31, double 0x3FE0000000000000) #0
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double 0x3FE0000000000000) #0
   %v39 = call double @llvm.fma.f64(double %v38, double %v37, double %v31)
   %v40 = ashr i64 %v20, 1
   %v41 = mul i64 %v40, -1
@@ -4493,7 +4502,7 @@ entry:
   %v51 = add i64 %v49, %v50
   %v52 = add i64 %v51, 4602678819172646912
   %v53 = bitcast i64 %v52 to double
-  %v54 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v53, double 0x3FF0000000000000) #0
+  %v54 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v53, double 0x3FF0000000000000) #0
   %v55 = icmp slt i64 %v51, 4503599627370496
   %v56 = icmp slt i64 %v51, 9218868437227405312
   %v57 = select i1 %v56, i64 %v51, i64 9218868437227405312
@@ -4542,19 +4551,19 @@ entry:
   %v4 = and i1 %v2, %v3
   %v5 = xor i1 %v4, true
   %v6 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v1) #0
-  %v7 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v1, double %v6) #0
+  %v7 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double %v6) #0
   %v8 = fsub double -0.0, %v7
   %v9 = call double @llvm.fma.f64(double %v8, double %v6, double 0x3FF0000000000000)
-  %v10 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v6, double %v9) #0
+  %v10 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v6, double %v9) #0
   %v11 = call double @llvm.fma.f64(double %v9, double 0x3FD8000000000000, double 0x3FE0000000000000)
   %v12 = call double @llvm.fma.f64(double %v10, double %v11, double %v6)
-  %v13 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v1, double %v12) #0
+  %v13 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double %v12) #0
   %v14 = fsub double -0.0, %v13
   %v15 = call double @llvm.fma.f64(double %v1, double %v12, double %v14)
   %v16 = fsub double -0.0, %v12
   %v17 = call double @llvm.fma.f64(double %v13, double %v16, double 0x3FF0000000000000)
   %v18 = call double @llvm.fma.f64(double %v16, double %v15, double %v17)
-  %v19 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v12, double 0x3FE0000000000000) #0
+  %v19 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v12, double 0x3FE0000000000000) #0
   %v20 = call double @llvm.fma.f64(double %v19, double %v18, double %v12)
   br i1 %v5, label %v21, label %v22, !prof !{!"branch_weights", i32 1, i32 2000}
 v21:
@@ -4574,7 +4583,7 @@ entry:
   %v6 = and i64 %v2, 4503599627370495
   %v7 = or i64 %v6, 4607182418800017408
   %v8 = bitcast i64 %v7 to double
-  %v9 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
+  %v9 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
   %v10 = bitcast double %v9 to i64
   %v11 = select i1 %v5, i64 %v10, i64 %v2
   %v12 = and i64 %v11, 9218868437227405312
@@ -4591,18 +4600,18 @@ entry:
   %v23 = add i64 %v16, %v22
   %v24 = bitcast i64 %v23 to double
   %v25 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v24) #0
-  %v26 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v24, double %v25) #0
+  %v26 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v24, double %v25) #0
   %v27 = fsub double -0.0, %v26
   %v28 = call double @llvm.fma.f64(double %v27, double %v25, double 0x3FF0000000000000)
-  %v29 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v25, double %v28) #0
+  %v29 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double %v28) #0
   %v30 = call double @llvm.fma.f64(double %v28, double 0x3FD8000000000000, double 0x3FE0000000000000)
   %v31 = call double @llvm.fma.f64(double %v29, double %v30, double %v25)
-  %v32 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v24, double %v31) #0
+  %v32 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v24, double %v31) #0
   %v33 = fsub double -0.0, %v32
   %v34 = call double @llvm.fma.f64(double %v33, double %v32, double %v24)
-  %v35 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v31, double 0x3FE0000000000000) #0
-  %v36 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v34, double %v35) #0
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v24, double %v36) #0
+  %v35 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double 0x3FE0000000000000) #0
+  %v36 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v34, double %v35) #0
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v24, double %v36) #0
   %v38 = call double @llvm.fma.f64(double %v24, double %v32, double %v37)
   %v39 = ashr i64 %v20, 1
   %v40 = mul i64 %v39, 3
@@ -4618,7 +4627,7 @@ entry:
   %v50 = add i64 %v48, %v49
   %v51 = add i64 %v50, 4602678819172646912
   %v52 = bitcast i64 %v51 to double
-  %v53 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v52, double 0x3FF0000000000000) #0
+  %v53 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v52, double 0x3FF0000000000000) #0
   %v54 = icmp slt i64 %v50, 4503599627370496
   %v55 = icmp slt i64 %v50, 9218868437227405312
   %v56 = select i1 %v55, i64 %v50, i64 9218868437227405312
@@ -4666,18 +4675,18 @@ entry:
   %v4 = and i1 %v2, %v3
   %v5 = xor i1 %v4, true
   %v6 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v1) #0
-  %v7 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v1, double %v6) #0
+  %v7 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double %v6) #0
   %v8 = fsub double -0.0, %v7
   %v9 = call double @llvm.fma.f64(double %v8, double %v6, double 0x3FF0000000000000)
-  %v10 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v6, double %v9) #0
+  %v10 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v6, double %v9) #0
   %v11 = call double @llvm.fma.f64(double %v9, double 0x3FD8000000000000, double 0x3FE0000000000000)
   %v12 = call double @llvm.fma.f64(double %v10, double %v11, double %v6)
-  %v13 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v1, double %v12) #0
+  %v13 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double %v12) #0
   %v14 = fsub double -0.0, %v13
   %v15 = call double @llvm.fma.f64(double %v14, double %v13, double %v1)
-  %v16 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v12, double 0x3FE0000000000000) #0
-  %v17 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v15, double %v16) #0
-  %v18 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v1, double %v17) #0
+  %v16 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v12, double 0x3FE0000000000000) #0
+  %v17 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v15, double %v16) #0
+  %v18 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double %v17) #0
   %v19 = call double @llvm.fma.f64(double %v1, double %v13, double %v18)
   br i1 %v5, label %v20, label %v21, !prof !{!"branch_weights", i32 1, i32 2000}
 v20:
@@ -4691,9 +4700,9 @@ v21:
 ; exp2, error below 1 ulp
 define internal double @faithful_pow_f64_f64_of_2(double %v1) alwaysinline #0 {
 entry:
-  %v2 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v1, double 0x42C8000000000000) #0
-  %v3 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
-  %v4 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v1, double %v3) #0
+  %v2 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double 0x42C8000000000000) #0
+  %v3 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
+  %v4 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double %v3) #0
   %v5 = bitcast double %v2 to i64
   %v6 = trunc i64 %v5 to i32
   %v7 = and i32 %v6, 127
@@ -4735,7 +4744,7 @@ v34:
 define internal double @faithful_pow_f64_f64_of_10(double %v1) alwaysinline #0 {
 entry:
   %v2 = call double @llvm.fma.f64(double %v1, double 0x400A934F0979A371, double 0x42C8000000000000)
-  %v3 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
+  %v3 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
   %v4 = fsub double -0.0, %v3
   %v5 = call double @llvm.fma.f64(double %v1, double 0x400A934F0979A371, double %v4)
   %v6 = call double @llvm.fma.f64(double %v1, double 0x3CA7F24900000000, double %v5)
@@ -4780,7 +4789,7 @@ v36:
 define internal double @faithful_pow_f64_f64_of_10000(double %v1) alwaysinline #0 {
 entry:
   %v2 = call double @llvm.fma.f64(double %v1, double 0x402A934F0979A371, double 0x42C8000000000000)
-  %v3 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
+  %v3 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
   %v4 = fsub double -0.0, %v3
   %v5 = call double @llvm.fma.f64(double %v1, double 0x402A934F0979A371, double %v4)
   %v6 = call double @llvm.fma.f64(double %v1, double 0x3CC7F24900000000, double %v5)
@@ -4873,7 +4882,7 @@ v35:
   %v55 = add i64 %v53, %v54
   %v56 = add i64 %v55, 4602678819172646912
   %v57 = bitcast i64 %v56 to double
-  %v58 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v57, double 0x3FF0000000000000) #0
+  %v58 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v57, double 0x3FF0000000000000) #0
   %v59 = icmp slt i64 %v55, 4503599627370496
   %v60 = icmp slt i64 %v55, 9218868437227405312
   %v61 = select i1 %v60, i64 %v55, i64 9218868437227405312
@@ -4881,7 +4890,7 @@ v35:
   %v63 = sub i64 %v62, 4607182418800017408
   %v64 = select i1 %v59, i64 %v63, i64 %v61
   %v65 = bitcast i64 %v64 to double
-  %v66 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v4, double 0x7FF0000000000000) #0
+  %v66 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v4, double 0x7FF0000000000000) #0
   %v67 = fcmp olt double %v4, 0x0000000000000000
   %v68 = select i1 %v67, double 0x0000000000000000, double %v66
   %v69 = bitcast double %v4 to i64
@@ -4966,7 +4975,7 @@ v141:
   %v148 = and i64 %v144, 4503599627370495
   %v149 = or i64 %v148, 4607182418800017408
   %v150 = bitcast i64 %v149 to double
-  %v151 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v150, double 0x3FF0000000000000) #0
+  %v151 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v150, double 0x3FF0000000000000) #0
   %v152 = bitcast double %v151 to i64
   %v153 = select i1 %v147, i64 %v152, i64 %v144
   %v154 = and i64 %v153, 9218868437227405312
@@ -4982,19 +4991,19 @@ v141:
   %v164 = bitcast i64 %v163 to double
   %v165 = ashr i64 %v161, 52
   %v166 = add i64 %v160, %v165
-  %v167 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v164, double 0x3FF0000000000000) #0
-  %v168 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v164, double 0x3FF0000000000000) #0
+  %v167 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v164, double 0x3FF0000000000000) #0
+  %v168 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v164, double 0x3FF0000000000000) #0
   %v169 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v168) #0
   %v170 = fsub double -0.0, %v168
   %v171 = call double @llvm.fma.f64(double %v170, double %v169, double 0x3FF0000000000000)
   %v172 = call double @llvm.fma.f64(double %v171, double %v171, double %v171)
   %v173 = call double @llvm.fma.f64(double %v169, double %v172, double %v169)
-  %v174 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v167, double %v173) #0
+  %v174 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v167, double %v173) #0
   %v175 = fsub double -0.0, %v174
   %v176 = call double @llvm.fma.f64(double %v174, double 0xC000000000000000, double %v167)
   %v177 = call double @llvm.fma.f64(double %v175, double %v167, double %v176)
-  %v178 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v177, double %v173) #0
-  %v179 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v174, double %v174) #0
+  %v178 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v177, double %v173) #0
+  %v179 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v174, double %v174) #0
   %v180 = fsub double -0.0, %v179
   %v181 = call double @llvm.fma.f64(double %v174, double %v174, double %v180)
   %v182 = call double @llvm.fma.f64(double %v174, double %v178, double %v181)
@@ -5005,32 +5014,32 @@ v141:
   %v187 = call double @llvm.fma.f64(double %v186, double %v179, double 0x3FD484B14491464F)
   %v188 = call double @llvm.fma.f64(double %v187, double %v179, double 0x3FDA61762A707295)
   %v189 = call double @llvm.fma.f64(double %v188, double %v179, double 0x3FE2776C50EF9FD5)
-  %v190 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v189) #0
+  %v190 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v189) #0
   %v191 = call double @llvm.fma.f64(double %v188, double %v179, double %v190)
-  %v192 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v191, double 0x3C7D69CC6230D63C) #0
+  %v192 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v191, double 0x3C7D69CC6230D63C) #0
   %v193 = call double @llvm.fma.f64(double %v188, double %v183, double %v192)
   %v194 = call double @llvm.fma.f64(double %v189, double %v179, double 0x3FEEC709DC3A03FC)
-  %v195 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v194) #0
+  %v195 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v194) #0
   %v196 = call double @llvm.fma.f64(double %v189, double %v179, double %v195)
-  %v197 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v196, double 0x3C8780C71BFF5532) #0
+  %v197 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v196, double 0x3C8780C71BFF5532) #0
   %v198 = call double @llvm.fma.f64(double %v189, double %v183, double %v197)
   %v199 = call double @llvm.fma.f64(double %v179, double %v193, double %v198)
   %v200 = call double @llvm.fma.f64(double %v194, double %v179, double 0x40071547652B82FE)
-  %v201 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x40071547652B82FE, double %v200) #0
+  %v201 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v200) #0
   %v202 = call double @llvm.fma.f64(double %v194, double %v179, double %v201)
-  %v203 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v202, double 0x3C877B1107852000) #0
+  %v203 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v202, double 0x3C877B1107852000) #0
   %v204 = call double @llvm.fma.f64(double %v194, double %v183, double %v203)
   %v205 = call double @llvm.fma.f64(double %v179, double %v199, double %v204)
   %v206 = trunc i64 %v166 to i32
   %v207 = sitofp i32 %v206 to double
-  %v208 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v200, double %v174) #0
-  %v209 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v207, double %v208) #0
-  %v210 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v207, double %v209) #0
+  %v208 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v200, double %v174) #0
+  %v209 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v207, double %v208) #0
+  %v210 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v207, double %v209) #0
   %v211 = call double @llvm.fma.f64(double %v200, double %v174, double %v210)
   %v212 = call double @llvm.fma.f64(double %v200, double %v178, double %v211)
   %v213 = call double @llvm.fma.f64(double %v174, double %v205, double %v212)
   %v214 = call double @llvm.fma.f64(double %v143, double %v209, double 0x42C8000000000000)
-  %v215 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v214, double 0x42C8000000000000) #0
+  %v215 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v214, double 0x42C8000000000000) #0
   %v216 = fsub double -0.0, %v215
   %v217 = call double @llvm.fma.f64(double %v143, double %v209, double %v216)
   %v218 = call double @llvm.fma.f64(double %v143, double %v213, double %v217)
@@ -5071,7 +5080,7 @@ v141:
   %v253 = add i64 %v251, %v252
   %v254 = add i64 %v253, 4602678819172646912
   %v255 = bitcast i64 %v254 to double
-  %v256 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v255, double 0x3FF0000000000000) #0
+  %v256 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v255, double 0x3FF0000000000000) #0
   %v257 = icmp slt i64 %v253, 4503599627370496
   %v258 = icmp slt i64 %v253, 9218868437227405312
   %v259 = select i1 %v258, i64 %v253, i64 9218868437227405312
@@ -5079,7 +5088,7 @@ v141:
   %v261 = sub i64 %v260, 4607182418800017408
   %v262 = select i1 %v257, i64 %v261, i64 %v259
   %v263 = bitcast i64 %v262 to double
-  %v264 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v215, double 0x7FF0000000000000) #0
+  %v264 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v215, double 0x7FF0000000000000) #0
   %v265 = fcmp olt double %v215, 0x0000000000000000
   %v266 = select i1 %v265, double 0x0000000000000000, double %v264
   %v267 = bitcast double %v215 to i64
@@ -5171,7 +5180,7 @@ entry:
   %v9 = or i64 %v5, 4607182418800017408
   %v10 = bitcast i64 %v9 to double
   %v11 = and i32 %v8, 2146435072
-  %v12 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v10, double 0x42B0000000000000) #0
+  %v12 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double 0x42B0000000000000) #0
   %v13 = bitcast double %v12 to i64
   %v14 = trunc i64 %v13 to i32
   %v15 = and i32 %v14, 1023
@@ -5192,12 +5201,12 @@ entry:
   %v30 = call double @llvm.fma.f64(double %v10, double %v23, double 0xBFF0000000000000)
   %v31 = sitofp i32 %v11 to double
   %v32 = call double @llvm.fma.f64(double %v31, double 0x3EB0000000000000, double %v25)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double 0xBFE0000000000000) #0
+  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double 0xBFE0000000000000) #0
   %v34 = call double @llvm.fma.f64(double %v33, double %v30, double %v30)
-  %v35 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double %v34) #0
+  %v35 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v34) #0
   %v36 = call double @llvm.fma.f64(double %v33, double %v30, double %v35)
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double %v30) #0
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v37, double %v30) #0
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v30) #0
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v37, double %v30) #0
   %v39 = call double @llvm.fma.f64(double %v29, double %v30, double 0xBFC55560955AA819)
   %v40 = call double @llvm.fma.f64(double %v39, double %v30, double 0x3FC99999999BCF39)
   %v41 = call double @llvm.fma.f64(double %v40, double %v30, double 0xBFCFFFFFFFFE6AFF)
@@ -5205,13 +5214,13 @@ entry:
   %v43 = call double @llvm.fma.f64(double %v38, double %v42, double %v36)
   %v44 = call double @llvm.fma.f64(double %v34, double 0x3C7777D0FFDA0D24, double %v27)
   %v45 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v43, double %v44)
-  %v46 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v32, double %v45) #0
+  %v46 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v45) #0
   %v47 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v46)
-  %v48 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v32, double %v47) #0
+  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v47) #0
   %v49 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v48)
-  %v50 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v49, double %v45) #0
+  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double %v45) #0
   %v51 = call double @llvm.fma.f64(double %v6, double %v47, double 0x42C8000000000000)
-  %v52 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v51, double 0x42C8000000000000) #0
+  %v52 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v51, double 0x42C8000000000000) #0
   %v53 = fsub double -0.0, %v52
   %v54 = call double @llvm.fma.f64(double %v6, double %v47, double %v53)
   %v55 = call double @llvm.fma.f64(double %v6, double %v50, double %v54)
@@ -5290,7 +5299,7 @@ entry:
   %v7 = and i64 %v3, 4503599627370495
   %v8 = or i64 %v7, 4607182418800017408
   %v9 = bitcast i64 %v8 to double
-  %v10 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
+  %v10 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
   %v11 = bitcast double %v10 to i64
   %v12 = select i1 %v6, i64 %v11, i64 %v3
   %v13 = and i64 %v12, 9218868437227405312
@@ -5319,7 +5328,7 @@ entry:
   %v36 = add i64 %v34, %v35
   %v37 = add i64 %v36, 4602678819172646912
   %v38 = bitcast i64 %v37 to double
-  %v39 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v38, double 0x3FF0000000000000) #0
+  %v39 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v38, double 0x3FF0000000000000) #0
   %v40 = icmp slt i64 %v36, 4503599627370496
   %v41 = icmp slt i64 %v36, 9218868437227405312
   %v42 = select i1 %v41, i64 %v36, i64 9218868437227405312
@@ -5411,7 +5420,7 @@ v41:
   %v61 = add i64 %v59, %v60
   %v62 = add i64 %v61, 4602678819172646912
   %v63 = bitcast i64 %v62 to double
-  %v64 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v63, double 0x3FF0000000000000) #0
+  %v64 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v63, double 0x3FF0000000000000) #0
   %v65 = icmp slt i64 %v61, 4503599627370496
   %v66 = icmp slt i64 %v61, 9218868437227405312
   %v67 = select i1 %v66, i64 %v61, i64 9218868437227405312
@@ -5419,7 +5428,7 @@ v41:
   %v69 = sub i64 %v68, 4607182418800017408
   %v70 = select i1 %v65, i64 %v69, i64 %v67
   %v71 = bitcast i64 %v70 to double
-  %v72 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v4, double 0x7FF0000000000000) #0
+  %v72 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v4, double 0x7FF0000000000000) #0
   %v73 = fcmp olt double %v4, 0x0000000000000000
   %v74 = select i1 %v73, double 0x0000000000000000, double %v72
   %v75 = bitcast double %v4 to i64
@@ -5508,9 +5517,9 @@ v150:
   %v158 = and i64 %v2, 2047
   %v159 = trunc i64 %v158 to i32
   %v160 = sitofp i32 %v159 to double
-  %v161 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v157, double %v160) #0
-  %v162 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v157, double %v161) #0
-  %v163 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v162, double %v160) #0
+  %v161 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v157, double %v160) #0
+  %v162 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v157, double %v161) #0
+  %v163 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v162, double %v160) #0
   %v164 = bitcast double %v1 to i64
   %v165 = and i64 %v164, 9218868437227405312
   %v166 = lshr i64 %v165, 52
@@ -5518,7 +5527,7 @@ v150:
   %v168 = and i64 %v164, 4503599627370495
   %v169 = or i64 %v168, 4607182418800017408
   %v170 = bitcast i64 %v169 to double
-  %v171 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v170, double 0x3FF0000000000000) #0
+  %v171 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v170, double 0x3FF0000000000000) #0
   %v172 = bitcast double %v171 to i64
   %v173 = select i1 %v167, i64 %v172, i64 %v164
   %v174 = and i64 %v173, 9218868437227405312
@@ -5534,19 +5543,19 @@ v150:
   %v184 = bitcast i64 %v183 to double
   %v185 = ashr i64 %v181, 52
   %v186 = add i64 %v180, %v185
-  %v187 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v184, double 0x3FF0000000000000) #0
-  %v188 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v184, double 0x3FF0000000000000) #0
+  %v187 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v184, double 0x3FF0000000000000) #0
+  %v188 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v184, double 0x3FF0000000000000) #0
   %v189 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v188) #0
   %v190 = fsub double -0.0, %v188
   %v191 = call double @llvm.fma.f64(double %v190, double %v189, double 0x3FF0000000000000)
   %v192 = call double @llvm.fma.f64(double %v191, double %v191, double %v191)
   %v193 = call double @llvm.fma.f64(double %v189, double %v192, double %v189)
-  %v194 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v187, double %v193) #0
+  %v194 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v187, double %v193) #0
   %v195 = fsub double -0.0, %v194
   %v196 = call double @llvm.fma.f64(double %v194, double 0xC000000000000000, double %v187)
   %v197 = call double @llvm.fma.f64(double %v195, double %v187, double %v196)
-  %v198 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v197, double %v193) #0
-  %v199 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v194, double %v194) #0
+  %v198 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v197, double %v193) #0
+  %v199 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v194, double %v194) #0
   %v200 = fsub double -0.0, %v199
   %v201 = call double @llvm.fma.f64(double %v194, double %v194, double %v200)
   %v202 = call double @llvm.fma.f64(double %v194, double %v198, double %v201)
@@ -5557,32 +5566,32 @@ v150:
   %v207 = call double @llvm.fma.f64(double %v206, double %v199, double 0x3FD484B14491464F)
   %v208 = call double @llvm.fma.f64(double %v207, double %v199, double 0x3FDA61762A707295)
   %v209 = call double @llvm.fma.f64(double %v208, double %v199, double 0x3FE2776C50EF9FD5)
-  %v210 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v209) #0
+  %v210 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v209) #0
   %v211 = call double @llvm.fma.f64(double %v208, double %v199, double %v210)
-  %v212 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v211, double 0x3C7D69CC6230D63C) #0
+  %v212 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v211, double 0x3C7D69CC6230D63C) #0
   %v213 = call double @llvm.fma.f64(double %v208, double %v203, double %v212)
   %v214 = call double @llvm.fma.f64(double %v209, double %v199, double 0x3FEEC709DC3A03FC)
-  %v215 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v214) #0
+  %v215 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v214) #0
   %v216 = call double @llvm.fma.f64(double %v209, double %v199, double %v215)
-  %v217 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v216, double 0x3C8780C71BFF5532) #0
+  %v217 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v216, double 0x3C8780C71BFF5532) #0
   %v218 = call double @llvm.fma.f64(double %v209, double %v203, double %v217)
   %v219 = call double @llvm.fma.f64(double %v199, double %v213, double %v218)
   %v220 = call double @llvm.fma.f64(double %v214, double %v199, double 0x40071547652B82FE)
-  %v221 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x40071547652B82FE, double %v220) #0
+  %v221 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v220) #0
   %v222 = call double @llvm.fma.f64(double %v214, double %v199, double %v221)
-  %v223 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v222, double 0x3C877B1107852000) #0
+  %v223 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v222, double 0x3C877B1107852000) #0
   %v224 = call double @llvm.fma.f64(double %v214, double %v203, double %v223)
   %v225 = call double @llvm.fma.f64(double %v199, double %v219, double %v224)
   %v226 = trunc i64 %v186 to i32
   %v227 = sitofp i32 %v226 to double
-  %v228 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v220, double %v194) #0
-  %v229 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v227, double %v228) #0
-  %v230 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v227, double %v229) #0
+  %v228 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v220, double %v194) #0
+  %v229 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v227, double %v228) #0
+  %v230 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v227, double %v229) #0
   %v231 = call double @llvm.fma.f64(double %v220, double %v194, double %v230)
   %v232 = call double @llvm.fma.f64(double %v220, double %v198, double %v231)
   %v233 = call double @llvm.fma.f64(double %v194, double %v225, double %v232)
   %v234 = call double @llvm.fma.f64(double %v161, double %v229, double 0x42C8000000000000)
-  %v235 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v234, double 0x42C8000000000000) #0
+  %v235 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v234, double 0x42C8000000000000) #0
   %v236 = fsub double -0.0, %v235
   %v237 = call double @llvm.fma.f64(double %v161, double %v229, double %v236)
   %v238 = call double @llvm.fma.f64(double %v161, double %v233, double %v237)
@@ -5624,7 +5633,7 @@ v150:
   %v274 = add i64 %v272, %v273
   %v275 = add i64 %v274, 4602678819172646912
   %v276 = bitcast i64 %v275 to double
-  %v277 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v276, double 0x3FF0000000000000) #0
+  %v277 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v276, double 0x3FF0000000000000) #0
   %v278 = icmp slt i64 %v274, 4503599627370496
   %v279 = icmp slt i64 %v274, 9218868437227405312
   %v280 = select i1 %v279, i64 %v274, i64 9218868437227405312
@@ -5632,7 +5641,7 @@ v150:
   %v282 = sub i64 %v281, 4607182418800017408
   %v283 = select i1 %v278, i64 %v282, i64 %v280
   %v284 = bitcast i64 %v283 to double
-  %v285 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v235, double 0x7FF0000000000000) #0
+  %v285 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v235, double 0x7FF0000000000000) #0
   %v286 = fcmp olt double %v235, 0x0000000000000000
   %v287 = select i1 %v286, double 0x0000000000000000, double %v285
   %v288 = bitcast double %v235 to i64
@@ -5720,7 +5729,7 @@ entry:
   %v9 = or i64 %v5, 4607182418800017408
   %v10 = bitcast i64 %v9 to double
   %v11 = and i32 %v8, 2146435072
-  %v12 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v10, double 0x42B0000000000000) #0
+  %v12 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double 0x42B0000000000000) #0
   %v13 = bitcast double %v12 to i64
   %v14 = trunc i64 %v13 to i32
   %v15 = and i32 %v14, 1023
@@ -5741,12 +5750,12 @@ entry:
   %v30 = call double @llvm.fma.f64(double %v10, double %v23, double 0xBFF0000000000000)
   %v31 = sitofp i32 %v11 to double
   %v32 = call double @llvm.fma.f64(double %v31, double 0x3EB0000000000000, double %v25)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double 0xBFE0000000000000) #0
+  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double 0xBFE0000000000000) #0
   %v34 = call double @llvm.fma.f64(double %v33, double %v30, double %v30)
-  %v35 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double %v34) #0
+  %v35 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v34) #0
   %v36 = call double @llvm.fma.f64(double %v33, double %v30, double %v35)
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double %v30) #0
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v37, double %v30) #0
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v30) #0
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v37, double %v30) #0
   %v39 = call double @llvm.fma.f64(double %v29, double %v30, double 0xBFC55560955AA819)
   %v40 = call double @llvm.fma.f64(double %v39, double %v30, double 0x3FC99999999BCF39)
   %v41 = call double @llvm.fma.f64(double %v40, double %v30, double 0xBFCFFFFFFFFE6AFF)
@@ -5754,13 +5763,13 @@ entry:
   %v43 = call double @llvm.fma.f64(double %v38, double %v42, double %v36)
   %v44 = call double @llvm.fma.f64(double %v34, double 0x3C7777D0FFDA0D24, double %v27)
   %v45 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v43, double %v44)
-  %v46 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v32, double %v45) #0
+  %v46 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v45) #0
   %v47 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v46)
-  %v48 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v32, double %v47) #0
+  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v47) #0
   %v49 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v48)
-  %v50 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v49, double %v45) #0
+  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double %v45) #0
   %v51 = call double @llvm.fma.f64(double %v6, double %v47, double 0x42C8000000000000)
-  %v52 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v51, double 0x42C8000000000000) #0
+  %v52 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v51, double 0x42C8000000000000) #0
   %v53 = fsub double -0.0, %v52
   %v54 = call double @llvm.fma.f64(double %v6, double %v47, double %v53)
   %v55 = call double @llvm.fma.f64(double %v6, double %v50, double %v54)
@@ -5900,7 +5909,7 @@ v13:
 define internal float @fast_exp2_f32(float %v1) alwaysinline #0 {
 entry:
   %v2 = fcmp olt float %v1, 0xC05F400000000000
-  %v3 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v1, float 0x4040000000000000) #0
+  %v3 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v1, float 0x4040000000000000) #0
   %v4 = select i1 %v2, float %v3, float %v1
   %v5 = call float asm "ex2.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v4) #0
   %v6 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v5, float 0x3DF0000000000000) #0
@@ -5913,7 +5922,7 @@ define internal float @fast_exp_f32(float %v1) alwaysinline #0 {
 entry:
   %v2 = call float asm "fma.rn.sat.f32 $0, $1, $2, $3; // truepow", "=f,f,f,f"(float %v1, float 0x3F775B5960000000, float 0x3FDFDF9EE0000000) #0
   %v3 = call float @llvm.fma.f32(float %v2, float 0x406FA00000000000, float 0x4168000020000000)
-  %v4 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x4168000FE0000000, float %v3) #0
+  %v4 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x4168000FE0000000, float %v3) #0
   %v5 = call float @llvm.fma.f32(float %v1, float 0x3FF7154760000000, float %v4)
   %v6 = call float @llvm.fma.f32(float %v1, float 0x3E54AE0C00000000, float %v5)
   %v7 = call float asm "ex2.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v6) #0
@@ -5929,7 +5938,7 @@ define internal float @fast_exp10_f32(float %v1) alwaysinline #0 {
 entry:
   %v2 = call float asm "fma.rn.sat.f32 $0, $1, $2, $3; // truepow", "=f,f,f,f"(float %v1, float 0x3F8AE3FB00000000, float 0x3FDFDF9EE0000000) #0
   %v3 = call float @llvm.fma.f32(float %v2, float 0x406FA00000000000, float 0x4168000020000000)
-  %v4 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x4168000FE0000000, float %v3) #0
+  %v4 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x4168000FE0000000, float %v3) #0
   %v5 = call float @llvm.fma.f32(float %v1, float 0x400A934F00000000, float %v4)
   %v6 = call float @llvm.fma.f32(float %v1, float 0x3E72F346E0000000, float %v5)
   %v7 = call float asm "ex2.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v6) #0
@@ -5966,8 +5975,8 @@ v12:
   %v28 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v24) #0
   %v29 = fcmp olt float %v28, 0x4160000000000000
   %v30 = select i1 %v29, float 0x4160000000000000, float 0x0000000000000000
-  %v31 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v27, float %v30) #0
-  %v32 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v31, float %v30) #0
+  %v31 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v27, float %v30) #0
+  %v32 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v31, float %v30) #0
   %v33 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v24) #0
   %v34 = fcmp oeq float %v32, %v33
   %v35 = bitcast float %v31 to i32
@@ -6014,7 +6023,7 @@ v60:
   %v76 = add i32 %v74, %v75
   %v77 = add i32 %v76, 1056964608
   %v78 = bitcast i32 %v77 to float
-  %v79 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v78, float 0x3FF0000000000000) #0
+  %v79 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v78, float 0x3FF0000000000000) #0
   %v80 = icmp slt i32 %v76, 8388608
   %v81 = icmp slt i32 %v76, 2139095040
   %v82 = select i1 %v81, i32 %v76, i32 2139095040
@@ -6022,7 +6031,7 @@ v60:
   %v84 = sub i32 %v83, 1065353216
   %v85 = select i1 %v80, i32 %v84, i32 %v82
   %v86 = bitcast i32 %v85 to float
-  %v87 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v4, float 0x7FF0000000000000) #0
+  %v87 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v4, float 0x7FF0000000000000) #0
   %v88 = fcmp olt float %v4, 0x0000000000000000
   %v89 = select i1 %v88, float 0x0000000000000000, float %v87
   %v90 = bitcast float %v4 to i32
@@ -6077,8 +6086,8 @@ v109:
   %v139 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v135) #0
   %v140 = fcmp olt float %v139, 0x4160000000000000
   %v141 = select i1 %v140, float 0x4160000000000000, float 0x0000000000000000
-  %v142 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v138, float %v141) #0
-  %v143 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v142, float %v141) #0
+  %v142 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v138, float %v141) #0
+  %v143 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v142, float %v141) #0
   %v144 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v135) #0
   %v145 = fcmp oeq float %v143, %v144
   %v146 = bitcast float %v142 to i32
@@ -6131,7 +6140,7 @@ v187:
   %v193 = and i32 %v189, 8388607
   %v194 = or i32 %v193, 1065353216
   %v195 = bitcast i32 %v194 to float
-  %v196 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v195, float 0x3FF0000000000000) #0
+  %v196 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v195, float 0x3FF0000000000000) #0
   %v197 = bitcast float %v196 to i32
   %v198 = select i1 %v192, i32 %v197, i32 %v189
   %v199 = and i32 %v198, 2139095040
@@ -6147,15 +6156,15 @@ v187:
   %v209 = bitcast i32 %v208 to float
   %v210 = ashr i32 %v206, 23
   %v211 = add i32 %v205, %v210
-  %v212 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v209, float 0x3FF0000000000000) #0
-  %v213 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v209, float 0x3FF0000000000000) #0
+  %v212 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v209, float 0x3FF0000000000000) #0
+  %v213 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v209, float 0x3FF0000000000000) #0
   %v214 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v213) #0
-  %v215 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v212, float %v214) #0
+  %v215 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v212, float %v214) #0
   %v216 = fsub float -0.0, %v215
   %v217 = call float @llvm.fma.f32(float %v215, float 0xC000000000000000, float %v212)
   %v218 = call float @llvm.fma.f32(float %v216, float %v212, float %v217)
-  %v219 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v218, float %v214) #0
-  %v220 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v215, float %v215) #0
+  %v219 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v218, float %v214) #0
+  %v220 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v215, float %v215) #0
   %v221 = fsub float -0.0, %v220
   %v222 = call float @llvm.fma.f32(float %v215, float %v215, float %v221)
   %v223 = call float @llvm.fma.f32(float %v215, float %v219, float %v222)
@@ -6163,25 +6172,25 @@ v187:
   %v225 = call float @llvm.fma.f32(float 0x3FD5CE9140000000, float %v220, float 0x3FDA58D7E0000000)
   %v226 = call float @llvm.fma.f32(float %v225, float %v220, float 0x3FE2777800000000)
   %v227 = call float @llvm.fma.f32(float %v226, float %v220, float 0x3FEEC709E0000000)
-  %v228 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x3FEEC709E0000000, float %v227) #0
+  %v228 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x3FEEC709E0000000, float %v227) #0
   %v229 = call float @llvm.fma.f32(float %v226, float %v220, float %v228)
-  %v230 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v229, float 0xBE5DA9CAC0000000) #0
+  %v230 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v229, float 0xBE5DA9CAC0000000) #0
   %v231 = call float @llvm.fma.f32(float %v226, float %v224, float %v230)
   %v232 = call float @llvm.fma.f32(float %v227, float %v220, float 0x4007154760000000)
-  %v233 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x4007154760000000, float %v232) #0
+  %v233 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x4007154760000000, float %v232) #0
   %v234 = call float @llvm.fma.f32(float %v227, float %v220, float %v233)
-  %v235 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v234, float 0x3E64AFB800000000) #0
+  %v235 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v234, float 0x3E64AFB800000000) #0
   %v236 = call float @llvm.fma.f32(float %v227, float %v224, float %v235)
   %v237 = call float @llvm.fma.f32(float %v220, float %v231, float %v236)
   %v238 = sitofp i32 %v211 to float
-  %v239 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v232, float %v215) #0
-  %v240 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v238, float %v239) #0
-  %v241 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v238, float %v240) #0
+  %v239 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v232, float %v215) #0
+  %v240 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v238, float %v239) #0
+  %v241 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v238, float %v240) #0
   %v242 = call float @llvm.fma.f32(float %v232, float %v215, float %v241)
   %v243 = call float @llvm.fma.f32(float %v232, float %v219, float %v242)
   %v244 = call float @llvm.fma.f32(float %v215, float %v237, float %v243)
   %v245 = call float @llvm.fma.f32(float %v2, float %v240, float 0x40F8000000000000)
-  %v246 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v245, float 0x40F8000000000000) #0
+  %v246 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v245, float 0x40F8000000000000) #0
   %v247 = fsub float -0.0, %v246
   %v248 = call float @llvm.fma.f32(float %v2, float %v240, float %v247)
   %v249 = call float @llvm.fma.f32(float %v2, float %v244, float %v248)
@@ -6218,7 +6227,7 @@ v187:
   %v280 = add i32 %v278, %v279
   %v281 = add i32 %v280, 1056964608
   %v282 = bitcast i32 %v281 to float
-  %v283 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v282, float 0x3FF0000000000000) #0
+  %v283 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v282, float 0x3FF0000000000000) #0
   %v284 = icmp slt i32 %v280, 8388608
   %v285 = icmp slt i32 %v280, 2139095040
   %v286 = select i1 %v285, i32 %v280, i32 2139095040
@@ -6226,7 +6235,7 @@ v187:
   %v288 = sub i32 %v287, 1065353216
   %v289 = select i1 %v284, i32 %v288, i32 %v286
   %v290 = bitcast i32 %v289 to float
-  %v291 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v246, float 0x7FF0000000000000) #0
+  %v291 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v246, float 0x7FF0000000000000) #0
   %v292 = fcmp olt float %v246, 0x0000000000000000
   %v293 = select i1 %v292, float 0x0000000000000000, float %v291
   %v294 = bitcast float %v246 to i32
@@ -6252,8 +6261,8 @@ v187:
   %v314 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v310) #0
   %v315 = fcmp olt float %v314, 0x4160000000000000
   %v316 = select i1 %v315, float 0x4160000000000000, float 0x0000000000000000
-  %v317 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v313, float %v316) #0
-  %v318 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v317, float %v316) #0
+  %v317 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v313, float %v316) #0
+  %v318 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v317, float %v316) #0
   %v319 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v310) #0
   %v320 = fcmp oeq float %v318, %v319
   %v321 = bitcast float %v317 to i32
@@ -6355,13 +6364,13 @@ entry:
   %v29 = call float @llvm.fma.f32(float %v28, float %v25, float 0xBFE7154760000000)
   %v30 = call float @llvm.fma.f32(float %v29, float %v25, float 0x3E54AD5100000000)
   %v31 = call float @llvm.fma.f32(float %v30, float %v25, float %v22)
-  %v32 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v27, float %v31) #0
+  %v32 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v27, float %v31) #0
   %v33 = call float @llvm.fma.f32(float %v25, float 0x3FF7154760000000, float %v32)
-  %v34 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v27, float %v33) #0
+  %v34 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v27, float %v33) #0
   %v35 = call float @llvm.fma.f32(float %v25, float 0x3FF7154760000000, float %v34)
-  %v36 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v35, float %v31) #0
+  %v36 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v35, float %v31) #0
   %v37 = call float @llvm.fma.f32(float %v2, float %v33, float 0x4168000000000000)
-  %v38 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v37, float 0x4168000000000000) #0
+  %v38 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v37, float 0x4168000000000000) #0
   %v39 = fsub float -0.0, %v38
   %v40 = call float @llvm.fma.f32(float %v2, float %v33, float %v39)
   %v41 = call float @llvm.fma.f32(float %v2, float %v36, float %v40)
@@ -6394,7 +6403,7 @@ define internal float @fast_pow_f32_f32_of_10(float %v1) alwaysinline #0 {
 entry:
   %v2 = call float asm "fma.rn.sat.f32 $0, $1, $2, $3; // truepow", "=f,f,f,f"(float %v1, float 0x3F8AE3FB00000000, float 0x3FDFDF9EE0000000) #0
   %v3 = call float @llvm.fma.f32(float %v2, float 0x406FA00000000000, float 0x4168000020000000)
-  %v4 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x4168000FE0000000, float %v3) #0
+  %v4 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x4168000FE0000000, float %v3) #0
   %v5 = call float @llvm.fma.f32(float %v1, float 0x400A934F00000000, float %v4)
   %v6 = call float @llvm.fma.f32(float %v1, float 0x3E72F346E0000000, float %v5)
   %v7 = call float asm "ex2.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v6) #0
@@ -6410,7 +6419,7 @@ define internal float @fast_pow_f32_f32_of_10000(float %v1) alwaysinline #0 {
 entry:
   %v2 = call float asm "fma.rn.sat.f32 $0, $1, $2, $3; // truepow", "=f,f,f,f"(float %v1, float 0x3FAAE3FB00000000, float 0x3FDFDF9EE0000000) #0
   %v3 = call float @llvm.fma.f32(float %v2, float 0x406FA00000000000, float 0x4168000020000000)
-  %v4 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x4168000FE0000000, float %v3) #0
+  %v4 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x4168000FE0000000, float %v3) #0
   %v5 = call float @llvm.fma.f32(float %v1, float 0x402A934F00000000, float %v4)
   %v6 = call float @llvm.fma.f32(float %v1, float 0x3E92F346E0000000, float %v5)
   %v7 = call float asm "ex2.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v6) #0
@@ -6472,7 +6481,7 @@ v37:
   %v53 = add i32 %v51, %v52
   %v54 = add i32 %v53, 1056964608
   %v55 = bitcast i32 %v54 to float
-  %v56 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v55, float 0x3FF0000000000000) #0
+  %v56 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v55, float 0x3FF0000000000000) #0
   %v57 = icmp slt i32 %v53, 8388608
   %v58 = icmp slt i32 %v53, 2139095040
   %v59 = select i1 %v58, i32 %v53, i32 2139095040
@@ -6480,7 +6489,7 @@ v37:
   %v61 = sub i32 %v60, 1065353216
   %v62 = select i1 %v57, i32 %v61, i32 %v59
   %v63 = bitcast i32 %v62 to float
-  %v64 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v4, float 0x7FF0000000000000) #0
+  %v64 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v4, float 0x7FF0000000000000) #0
   %v65 = fcmp olt float %v4, 0x0000000000000000
   %v66 = select i1 %v65, float 0x0000000000000000, float %v64
   %v67 = bitcast float %v4 to i32
@@ -6568,9 +6577,9 @@ v142:
   %v149 = sitofp i32 %v148 to float
   %v150 = and i32 %v2, 255
   %v151 = sitofp i32 %v150 to float
-  %v152 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v149, float %v151) #0
-  %v153 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v149, float %v152) #0
-  %v154 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v153, float %v151) #0
+  %v152 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v149, float %v151) #0
+  %v153 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v149, float %v152) #0
+  %v154 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v153, float %v151) #0
   %v155 = bitcast float %v1 to i32
   %v156 = and i32 %v155, 2139095040
   %v157 = lshr i32 %v156, 23
@@ -6578,7 +6587,7 @@ v142:
   %v159 = and i32 %v155, 8388607
   %v160 = or i32 %v159, 1065353216
   %v161 = bitcast i32 %v160 to float
-  %v162 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v161, float 0x3FF0000000000000) #0
+  %v162 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v161, float 0x3FF0000000000000) #0
   %v163 = bitcast float %v162 to i32
   %v164 = select i1 %v158, i32 %v163, i32 %v155
   %v165 = and i32 %v164, 2139095040
@@ -6594,15 +6603,15 @@ v142:
   %v175 = bitcast i32 %v174 to float
   %v176 = ashr i32 %v172, 23
   %v177 = add i32 %v171, %v176
-  %v178 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v175, float 0x3FF0000000000000) #0
-  %v179 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v175, float 0x3FF0000000000000) #0
+  %v178 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v175, float 0x3FF0000000000000) #0
+  %v179 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v175, float 0x3FF0000000000000) #0
   %v180 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v179) #0
-  %v181 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v178, float %v180) #0
+  %v181 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v178, float %v180) #0
   %v182 = fsub float -0.0, %v181
   %v183 = call float @llvm.fma.f32(float %v181, float 0xC000000000000000, float %v178)
   %v184 = call float @llvm.fma.f32(float %v182, float %v178, float %v183)
-  %v185 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v184, float %v180) #0
-  %v186 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v181, float %v181) #0
+  %v185 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v184, float %v180) #0
+  %v186 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v181, float %v181) #0
   %v187 = fsub float -0.0, %v186
   %v188 = call float @llvm.fma.f32(float %v181, float %v181, float %v187)
   %v189 = call float @llvm.fma.f32(float %v181, float %v185, float %v188)
@@ -6610,25 +6619,25 @@ v142:
   %v191 = call float @llvm.fma.f32(float 0x3FD5CE9140000000, float %v186, float 0x3FDA58D7E0000000)
   %v192 = call float @llvm.fma.f32(float %v191, float %v186, float 0x3FE2777800000000)
   %v193 = call float @llvm.fma.f32(float %v192, float %v186, float 0x3FEEC709E0000000)
-  %v194 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x3FEEC709E0000000, float %v193) #0
+  %v194 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x3FEEC709E0000000, float %v193) #0
   %v195 = call float @llvm.fma.f32(float %v192, float %v186, float %v194)
-  %v196 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v195, float 0xBE5DA9CAC0000000) #0
+  %v196 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v195, float 0xBE5DA9CAC0000000) #0
   %v197 = call float @llvm.fma.f32(float %v192, float %v190, float %v196)
   %v198 = call float @llvm.fma.f32(float %v193, float %v186, float 0x4007154760000000)
-  %v199 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x4007154760000000, float %v198) #0
+  %v199 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x4007154760000000, float %v198) #0
   %v200 = call float @llvm.fma.f32(float %v193, float %v186, float %v199)
-  %v201 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v200, float 0x3E64AFB800000000) #0
+  %v201 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v200, float 0x3E64AFB800000000) #0
   %v202 = call float @llvm.fma.f32(float %v193, float %v190, float %v201)
   %v203 = call float @llvm.fma.f32(float %v186, float %v197, float %v202)
   %v204 = sitofp i32 %v177 to float
-  %v205 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v198, float %v181) #0
-  %v206 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v204, float %v205) #0
-  %v207 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v204, float %v206) #0
+  %v205 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v198, float %v181) #0
+  %v206 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v204, float %v205) #0
+  %v207 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v204, float %v206) #0
   %v208 = call float @llvm.fma.f32(float %v198, float %v181, float %v207)
   %v209 = call float @llvm.fma.f32(float %v198, float %v185, float %v208)
   %v210 = call float @llvm.fma.f32(float %v181, float %v203, float %v209)
   %v211 = call float @llvm.fma.f32(float %v152, float %v206, float 0x40F8000000000000)
-  %v212 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v211, float 0x40F8000000000000) #0
+  %v212 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v211, float 0x40F8000000000000) #0
   %v213 = fsub float -0.0, %v212
   %v214 = call float @llvm.fma.f32(float %v152, float %v206, float %v213)
   %v215 = call float @llvm.fma.f32(float %v152, float %v210, float %v214)
@@ -6666,7 +6675,7 @@ v142:
   %v247 = add i32 %v245, %v246
   %v248 = add i32 %v247, 1056964608
   %v249 = bitcast i32 %v248 to float
-  %v250 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v249, float 0x3FF0000000000000) #0
+  %v250 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v249, float 0x3FF0000000000000) #0
   %v251 = icmp slt i32 %v247, 8388608
   %v252 = icmp slt i32 %v247, 2139095040
   %v253 = select i1 %v252, i32 %v247, i32 2139095040
@@ -6674,7 +6683,7 @@ v142:
   %v255 = sub i32 %v254, 1065353216
   %v256 = select i1 %v251, i32 %v255, i32 %v253
   %v257 = bitcast i32 %v256 to float
-  %v258 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v212, float 0x7FF0000000000000) #0
+  %v258 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v212, float 0x7FF0000000000000) #0
   %v259 = fcmp olt float %v212, 0x0000000000000000
   %v260 = select i1 %v259, float 0x0000000000000000, float %v258
   %v261 = bitcast float %v212 to i32
@@ -6784,13 +6793,13 @@ entry:
   %v31 = call float @llvm.fma.f32(float %v30, float %v27, float 0xBFE7154760000000)
   %v32 = call float @llvm.fma.f32(float %v31, float %v27, float 0x3E54AD5100000000)
   %v33 = call float @llvm.fma.f32(float %v32, float %v27, float %v24)
-  %v34 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v29, float %v33) #0
+  %v34 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v29, float %v33) #0
   %v35 = call float @llvm.fma.f32(float %v27, float 0x3FF7154760000000, float %v34)
-  %v36 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v29, float %v35) #0
+  %v36 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v29, float %v35) #0
   %v37 = call float @llvm.fma.f32(float %v27, float 0x3FF7154760000000, float %v36)
-  %v38 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v37, float %v33) #0
+  %v38 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v37, float %v33) #0
   %v39 = call float @llvm.fma.f32(float %v5, float %v35, float 0x4168000000000000)
-  %v40 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v39, float 0x4168000000000000) #0
+  %v40 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v39, float 0x4168000000000000) #0
   %v41 = fsub float -0.0, %v40
   %v42 = call float @llvm.fma.f32(float %v5, float %v35, float %v41)
   %v43 = call float @llvm.fma.f32(float %v5, float %v38, float %v42)
@@ -6889,7 +6898,7 @@ v48:
   %v64 = add i32 %v62, %v63
   %v65 = add i32 %v64, 1056964608
   %v66 = bitcast i32 %v65 to float
-  %v67 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v66, float 0x3FF0000000000000) #0
+  %v67 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v66, float 0x3FF0000000000000) #0
   %v68 = icmp slt i32 %v64, 8388608
   %v69 = icmp slt i32 %v64, 2139095040
   %v70 = select i1 %v69, i32 %v64, i32 2139095040
@@ -6897,7 +6906,7 @@ v48:
   %v72 = sub i32 %v71, 1065353216
   %v73 = select i1 %v68, i32 %v72, i32 %v70
   %v74 = bitcast i32 %v73 to float
-  %v75 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v4, float 0x7FF0000000000000) #0
+  %v75 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v4, float 0x7FF0000000000000) #0
   %v76 = fcmp olt float %v4, 0x0000000000000000
   %v77 = select i1 %v76, float 0x0000000000000000, float %v75
   %v78 = bitcast float %v4 to i32
@@ -6996,9 +7005,9 @@ v159:
   %v171 = sitofp i32 %v170 to float
   %v172 = and i32 %v165, 255
   %v173 = sitofp i32 %v172 to float
-  %v174 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v171, float %v173) #0
-  %v175 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v171, float %v174) #0
-  %v176 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v175, float %v173) #0
+  %v174 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v171, float %v173) #0
+  %v175 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v171, float %v174) #0
+  %v176 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v175, float %v173) #0
   %v177 = bitcast float %v1 to i32
   %v178 = and i32 %v177, 2139095040
   %v179 = lshr i32 %v178, 23
@@ -7006,7 +7015,7 @@ v159:
   %v181 = and i32 %v177, 8388607
   %v182 = or i32 %v181, 1065353216
   %v183 = bitcast i32 %v182 to float
-  %v184 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v183, float 0x3FF0000000000000) #0
+  %v184 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v183, float 0x3FF0000000000000) #0
   %v185 = bitcast float %v184 to i32
   %v186 = select i1 %v180, i32 %v185, i32 %v177
   %v187 = and i32 %v186, 2139095040
@@ -7022,15 +7031,15 @@ v159:
   %v197 = bitcast i32 %v196 to float
   %v198 = ashr i32 %v194, 23
   %v199 = add i32 %v193, %v198
-  %v200 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v197, float 0x3FF0000000000000) #0
-  %v201 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v197, float 0x3FF0000000000000) #0
+  %v200 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v197, float 0x3FF0000000000000) #0
+  %v201 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v197, float 0x3FF0000000000000) #0
   %v202 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v201) #0
-  %v203 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v200, float %v202) #0
+  %v203 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v200, float %v202) #0
   %v204 = fsub float -0.0, %v203
   %v205 = call float @llvm.fma.f32(float %v203, float 0xC000000000000000, float %v200)
   %v206 = call float @llvm.fma.f32(float %v204, float %v200, float %v205)
-  %v207 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v206, float %v202) #0
-  %v208 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v203, float %v203) #0
+  %v207 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v206, float %v202) #0
+  %v208 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v203, float %v203) #0
   %v209 = fsub float -0.0, %v208
   %v210 = call float @llvm.fma.f32(float %v203, float %v203, float %v209)
   %v211 = call float @llvm.fma.f32(float %v203, float %v207, float %v210)
@@ -7038,25 +7047,25 @@ v159:
   %v213 = call float @llvm.fma.f32(float 0x3FD5CE9140000000, float %v208, float 0x3FDA58D7E0000000)
   %v214 = call float @llvm.fma.f32(float %v213, float %v208, float 0x3FE2777800000000)
   %v215 = call float @llvm.fma.f32(float %v214, float %v208, float 0x3FEEC709E0000000)
-  %v216 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x3FEEC709E0000000, float %v215) #0
+  %v216 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x3FEEC709E0000000, float %v215) #0
   %v217 = call float @llvm.fma.f32(float %v214, float %v208, float %v216)
-  %v218 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v217, float 0xBE5DA9CAC0000000) #0
+  %v218 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v217, float 0xBE5DA9CAC0000000) #0
   %v219 = call float @llvm.fma.f32(float %v214, float %v212, float %v218)
   %v220 = call float @llvm.fma.f32(float %v215, float %v208, float 0x4007154760000000)
-  %v221 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float 0x4007154760000000, float %v220) #0
+  %v221 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x4007154760000000, float %v220) #0
   %v222 = call float @llvm.fma.f32(float %v215, float %v208, float %v221)
-  %v223 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v222, float 0x3E64AFB800000000) #0
+  %v223 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v222, float 0x3E64AFB800000000) #0
   %v224 = call float @llvm.fma.f32(float %v215, float %v212, float %v223)
   %v225 = call float @llvm.fma.f32(float %v208, float %v219, float %v224)
   %v226 = sitofp i32 %v199 to float
-  %v227 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v220, float %v203) #0
-  %v228 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v226, float %v227) #0
-  %v229 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v226, float %v228) #0
+  %v227 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v220, float %v203) #0
+  %v228 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v226, float %v227) #0
+  %v229 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v226, float %v228) #0
   %v230 = call float @llvm.fma.f32(float %v220, float %v203, float %v229)
   %v231 = call float @llvm.fma.f32(float %v220, float %v207, float %v230)
   %v232 = call float @llvm.fma.f32(float %v203, float %v225, float %v231)
   %v233 = call float @llvm.fma.f32(float %v174, float %v228, float 0x40F8000000000000)
-  %v234 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v233, float 0x40F8000000000000) #0
+  %v234 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v233, float 0x40F8000000000000) #0
   %v235 = fsub float -0.0, %v234
   %v236 = call float @llvm.fma.f32(float %v174, float %v228, float %v235)
   %v237 = call float @llvm.fma.f32(float %v174, float %v232, float %v236)
@@ -7094,7 +7103,7 @@ v159:
   %v269 = add i32 %v267, %v268
   %v270 = add i32 %v269, 1056964608
   %v271 = bitcast i32 %v270 to float
-  %v272 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v271, float 0x3FF0000000000000) #0
+  %v272 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v271, float 0x3FF0000000000000) #0
   %v273 = icmp slt i32 %v269, 8388608
   %v274 = icmp slt i32 %v269, 2139095040
   %v275 = select i1 %v274, i32 %v269, i32 2139095040
@@ -7102,7 +7111,7 @@ v159:
   %v277 = sub i32 %v276, 1065353216
   %v278 = select i1 %v273, i32 %v277, i32 %v275
   %v279 = bitcast i32 %v278 to float
-  %v280 = call float asm "mul.rn.f32 $0, $1, $2;", "=f,f,f"(float %v234, float 0x7FF0000000000000) #0
+  %v280 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v234, float 0x7FF0000000000000) #0
   %v281 = fcmp olt float %v234, 0x0000000000000000
   %v282 = select i1 %v281, float 0x0000000000000000, float %v280
   %v283 = bitcast float %v234 to i32
@@ -7218,13 +7227,13 @@ entry:
   %v36 = call float @llvm.fma.f32(float %v35, float %v32, float 0xBFE7154760000000)
   %v37 = call float @llvm.fma.f32(float %v36, float %v32, float 0x3E54AD5100000000)
   %v38 = call float @llvm.fma.f32(float %v37, float %v32, float %v29)
-  %v39 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v34, float %v38) #0
+  %v39 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v34, float %v38) #0
   %v40 = call float @llvm.fma.f32(float %v32, float 0x3FF7154760000000, float %v39)
-  %v41 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v34, float %v40) #0
+  %v41 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v34, float %v40) #0
   %v42 = call float @llvm.fma.f32(float %v32, float 0x3FF7154760000000, float %v41)
-  %v43 = call float asm "add.rn.f32 $0, $1, $2;", "=f,f,f"(float %v42, float %v38) #0
+  %v43 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v42, float %v38) #0
   %v44 = call float @llvm.fma.f32(float %v10, float %v40, float 0x4168000000000000)
-  %v45 = call float asm "sub.rn.f32 $0, $1, $2;", "=f,f,f"(float %v44, float 0x4168000000000000) #0
+  %v45 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v44, float 0x4168000000000000) #0
   %v46 = fsub float -0.0, %v45
   %v47 = call float @llvm.fma.f32(float %v10, float %v40, float %v46)
   %v48 = call float @llvm.fma.f32(float %v10, float %v43, float %v47)
@@ -7266,7 +7275,7 @@ v75:
 define internal double @fast_exp_f64(double %v1) alwaysinline #0 {
 entry:
   %v2 = call double @llvm.fma.f64(double %v1, double 0x3FF71547652B82FE, double 0x42C8000000000000)
-  %v3 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
+  %v3 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
   %v4 = fsub double -0.0, %v3
   %v5 = call double @llvm.fma.f64(double %v1, double 0x3FF71547652B82FE, double %v4)
   %v6 = call double @llvm.fma.f64(double %v1, double 0x3C7777D000000000, double %v5)
@@ -7311,7 +7320,7 @@ v36:
 define internal double @fast_exp10_f64(double %v1) alwaysinline #0 {
 entry:
   %v2 = call double @llvm.fma.f64(double %v1, double 0x400A934F0979A371, double 0x42C8000000000000)
-  %v3 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
+  %v3 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
   %v4 = fsub double -0.0, %v3
   %v5 = call double @llvm.fma.f64(double %v1, double 0x400A934F0979A371, double %v4)
   %v6 = call double @llvm.fma.f64(double %v1, double 0x3CA7F24900000000, double %v5)
@@ -7362,7 +7371,7 @@ entry:
   %v7 = or i64 %v4, 4607182418800017408
   %v8 = bitcast i64 %v7 to double
   %v9 = and i32 %v6, 2146435072
-  %v10 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v8, double 0x42B0000000000000) #0
+  %v10 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x42B0000000000000) #0
   %v11 = bitcast double %v10 to i64
   %v12 = trunc i64 %v11 to i32
   %v13 = and i32 %v12, 1023
@@ -7383,12 +7392,12 @@ entry:
   %v28 = call double @llvm.fma.f64(double %v8, double %v21, double 0xBFF0000000000000)
   %v29 = sitofp i32 %v9 to double
   %v30 = call double @llvm.fma.f64(double %v29, double 0x3EB0000000000000, double %v23)
-  %v31 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v28, double 0xBFE0000000000000) #0
+  %v31 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v28, double 0xBFE0000000000000) #0
   %v32 = call double @llvm.fma.f64(double %v31, double %v28, double %v28)
-  %v33 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v28, double %v32) #0
+  %v33 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v28, double %v32) #0
   %v34 = call double @llvm.fma.f64(double %v31, double %v28, double %v33)
-  %v35 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v28, double %v28) #0
-  %v36 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v35, double %v28) #0
+  %v35 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v28, double %v28) #0
+  %v36 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v35, double %v28) #0
   %v37 = call double @llvm.fma.f64(double %v27, double %v28, double 0xBFC55560955AA819)
   %v38 = call double @llvm.fma.f64(double %v37, double %v28, double 0x3FC99999999BCF39)
   %v39 = call double @llvm.fma.f64(double %v38, double %v28, double 0xBFCFFFFFFFFE6AFF)
@@ -7396,13 +7405,13 @@ entry:
   %v41 = call double @llvm.fma.f64(double %v36, double %v40, double %v34)
   %v42 = call double @llvm.fma.f64(double %v32, double 0x3C7777D0FFDA0D24, double %v25)
   %v43 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v41, double %v42)
-  %v44 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double %v43) #0
+  %v44 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v43) #0
   %v45 = call double @llvm.fma.f64(double %v32, double 0x3FF71547652B82FE, double %v44)
-  %v46 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double %v45) #0
+  %v46 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v45) #0
   %v47 = call double @llvm.fma.f64(double %v32, double 0x3FF71547652B82FE, double %v46)
-  %v48 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v47, double %v43) #0
+  %v48 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v47, double %v43) #0
   %v49 = call double @llvm.fma.f64(double %v2, double %v45, double 0x42C8000000000000)
-  %v50 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v49, double 0x42C8000000000000) #0
+  %v50 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double 0x42C8000000000000) #0
   %v51 = fsub double -0.0, %v50
   %v52 = call double @llvm.fma.f64(double %v2, double %v45, double %v51)
   %v53 = call double @llvm.fma.f64(double %v2, double %v48, double %v52)
@@ -7450,7 +7459,7 @@ v86:
 define internal double @fast_pow_f64_f64_of_10(double %v1) alwaysinline #0 {
 entry:
   %v2 = call double @llvm.fma.f64(double %v1, double 0x400A934F0979A371, double 0x42C8000000000000)
-  %v3 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
+  %v3 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
   %v4 = fsub double -0.0, %v3
   %v5 = call double @llvm.fma.f64(double %v1, double 0x400A934F0979A371, double %v4)
   %v6 = call double @llvm.fma.f64(double %v1, double 0x3CA7F24900000000, double %v5)
@@ -7495,7 +7504,7 @@ v36:
 define internal double @fast_pow_f64_f64_of_10000(double %v1) alwaysinline #0 {
 entry:
   %v2 = call double @llvm.fma.f64(double %v1, double 0x402A934F0979A371, double 0x42C8000000000000)
-  %v3 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
+  %v3 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
   %v4 = fsub double -0.0, %v3
   %v5 = call double @llvm.fma.f64(double %v1, double 0x402A934F0979A371, double %v4)
   %v6 = call double @llvm.fma.f64(double %v1, double 0x3CC7F24900000000, double %v5)
@@ -7548,7 +7557,7 @@ entry:
   %v9 = or i64 %v5, 4607182418800017408
   %v10 = bitcast i64 %v9 to double
   %v11 = and i32 %v8, 2146435072
-  %v12 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v10, double 0x42B0000000000000) #0
+  %v12 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double 0x42B0000000000000) #0
   %v13 = bitcast double %v12 to i64
   %v14 = trunc i64 %v13 to i32
   %v15 = and i32 %v14, 1023
@@ -7569,12 +7578,12 @@ entry:
   %v30 = call double @llvm.fma.f64(double %v10, double %v23, double 0xBFF0000000000000)
   %v31 = sitofp i32 %v11 to double
   %v32 = call double @llvm.fma.f64(double %v31, double 0x3EB0000000000000, double %v25)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double 0xBFE0000000000000) #0
+  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double 0xBFE0000000000000) #0
   %v34 = call double @llvm.fma.f64(double %v33, double %v30, double %v30)
-  %v35 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double %v34) #0
+  %v35 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v34) #0
   %v36 = call double @llvm.fma.f64(double %v33, double %v30, double %v35)
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double %v30) #0
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v37, double %v30) #0
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v30) #0
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v37, double %v30) #0
   %v39 = call double @llvm.fma.f64(double %v29, double %v30, double 0xBFC55560955AA819)
   %v40 = call double @llvm.fma.f64(double %v39, double %v30, double 0x3FC99999999BCF39)
   %v41 = call double @llvm.fma.f64(double %v40, double %v30, double 0xBFCFFFFFFFFE6AFF)
@@ -7582,13 +7591,13 @@ entry:
   %v43 = call double @llvm.fma.f64(double %v38, double %v42, double %v36)
   %v44 = call double @llvm.fma.f64(double %v34, double 0x3C7777D0FFDA0D24, double %v27)
   %v45 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v43, double %v44)
-  %v46 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v32, double %v45) #0
+  %v46 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v45) #0
   %v47 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v46)
-  %v48 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v32, double %v47) #0
+  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v47) #0
   %v49 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v48)
-  %v50 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v49, double %v45) #0
+  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double %v45) #0
   %v51 = call double @llvm.fma.f64(double %v6, double %v47, double 0x42C8000000000000)
-  %v52 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v51, double 0x42C8000000000000) #0
+  %v52 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v51, double 0x42C8000000000000) #0
   %v53 = fsub double -0.0, %v52
   %v54 = call double @llvm.fma.f64(double %v6, double %v47, double %v53)
   %v55 = call double @llvm.fma.f64(double %v6, double %v50, double %v54)
@@ -7652,7 +7661,7 @@ entry:
   %v9 = or i64 %v5, 4607182418800017408
   %v10 = bitcast i64 %v9 to double
   %v11 = and i32 %v8, 2146435072
-  %v12 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v10, double 0x42B0000000000000) #0
+  %v12 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double 0x42B0000000000000) #0
   %v13 = bitcast double %v12 to i64
   %v14 = trunc i64 %v13 to i32
   %v15 = and i32 %v14, 1023
@@ -7673,12 +7682,12 @@ entry:
   %v30 = call double @llvm.fma.f64(double %v10, double %v23, double 0xBFF0000000000000)
   %v31 = sitofp i32 %v11 to double
   %v32 = call double @llvm.fma.f64(double %v31, double 0x3EB0000000000000, double %v25)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double 0xBFE0000000000000) #0
+  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double 0xBFE0000000000000) #0
   %v34 = call double @llvm.fma.f64(double %v33, double %v30, double %v30)
-  %v35 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double %v34) #0
+  %v35 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v34) #0
   %v36 = call double @llvm.fma.f64(double %v33, double %v30, double %v35)
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double %v30) #0
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v37, double %v30) #0
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v30) #0
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v37, double %v30) #0
   %v39 = call double @llvm.fma.f64(double %v29, double %v30, double 0xBFC55560955AA819)
   %v40 = call double @llvm.fma.f64(double %v39, double %v30, double 0x3FC99999999BCF39)
   %v41 = call double @llvm.fma.f64(double %v40, double %v30, double 0xBFCFFFFFFFFE6AFF)
@@ -7686,13 +7695,13 @@ entry:
   %v43 = call double @llvm.fma.f64(double %v38, double %v42, double %v36)
   %v44 = call double @llvm.fma.f64(double %v34, double 0x3C7777D0FFDA0D24, double %v27)
   %v45 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v43, double %v44)
-  %v46 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v32, double %v45) #0
+  %v46 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v45) #0
   %v47 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v46)
-  %v48 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v32, double %v47) #0
+  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v47) #0
   %v49 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v48)
-  %v50 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v49, double %v45) #0
+  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double %v45) #0
   %v51 = call double @llvm.fma.f64(double %v6, double %v47, double 0x42C8000000000000)
-  %v52 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v51, double 0x42C8000000000000) #0
+  %v52 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v51, double 0x42C8000000000000) #0
   %v53 = fsub double -0.0, %v52
   %v54 = call double @llvm.fma.f64(double %v6, double %v47, double %v53)
   %v55 = call double @llvm.fma.f64(double %v6, double %v50, double %v54)
@@ -7751,99 +7760,99 @@ v101:
 
 define internal double @correct_exp2_f32_accurate_54(double %v1, double %v2) noinline #0 {
 entry:
-  %v3 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v1) #0
+  %v3 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v1) #0
   %v4 = fsub double -0.0, %v3
-  %v5 = call double @llvm.fma.f64(double 0x3FF0000000000000, double %v1, double %v4)
-  %v6 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v3, double 0x4338000000000000) #0
-  %v7 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v6, double 0x4338000000000000) #0
-  %v8 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v3, double %v7) #0
-  %v9 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v8, double %v5) #0
-  %v10 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v8, double %v9) #0
-  %v11 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v10, double %v5) #0
+  %v5 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v4, double %v1) #0
+  %v6 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v3, double 0x4338000000000000) #0
+  %v7 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v6, double 0x4338000000000000) #0
+  %v8 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v3, double %v7) #0
+  %v9 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double %v5) #0
+  %v10 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double %v9) #0
+  %v11 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double %v5) #0
   %v12 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v9, double 0x3C0F7E1967B98112)
   %v13 = call double @llvm.fma.f64(double %v12, double %v9, double 0x3C59844A389C17F0)
   %v14 = call double @llvm.fma.f64(double %v13, double %v9, double 0x3CA38E8804B98066)
   %v15 = call double @llvm.fma.f64(double %v14, double %v9, double 0x3CEC36E84225F4E4)
   %v16 = call double @llvm.fma.f64(double %v15, double %v9, double 0x3D3314964D965E50)
   %v17 = call double @llvm.fma.f64(double %v16, double %v9, double 0x3D78161931670913)
-  %v18 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v17) #0
+  %v18 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v17) #0
   %v19 = call double @llvm.fma.f64(double %v16, double %v9, double %v18)
-  %v20 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v19, double 0xBA02B2161C6EEEFC) #0
+  %v20 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v19, double 0xBA02B2161C6EEEFC) #0
   %v21 = call double @llvm.fma.f64(double %v16, double %v11, double %v20)
   %v22 = call double @llvm.fma.f64(double %v17, double %v9, double 0x3DBC3BD650FC1EAF)
-  %v23 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v22) #0
+  %v23 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v22) #0
   %v24 = call double @llvm.fma.f64(double %v17, double %v9, double %v23)
-  %v25 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v24, double 0x3A2A9F0FC7CDD300) #0
+  %v25 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v24, double 0x3A2A9F0FC7CDD300) #0
   %v26 = call double @llvm.fma.f64(double %v17, double %v11, double %v25)
   %v27 = call double @llvm.fma.f64(double %v9, double %v21, double %v26)
   %v28 = call double @llvm.fma.f64(double %v22, double %v9, double 0x3DFE8CAC7351BB1C)
-  %v29 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v28) #0
+  %v29 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v28) #0
   %v30 = call double @llvm.fma.f64(double %v22, double %v9, double %v29)
-  %v31 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double 0xBA9D50799161DDD0) #0
+  %v31 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double 0xBA9D50799161DDD0) #0
   %v32 = call double @llvm.fma.f64(double %v22, double %v11, double %v31)
   %v33 = call double @llvm.fma.f64(double %v9, double %v27, double %v32)
   %v34 = call double @llvm.fma.f64(double %v28, double %v9, double 0x3E3E4CF5158B8ECB)
-  %v35 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v34) #0
+  %v35 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v34) #0
   %v36 = call double @llvm.fma.f64(double %v28, double %v9, double %v35)
-  %v37 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v36, double 0x3AC11A63165B78B4) #0
+  %v37 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v36, double 0x3AC11A63165B78B4) #0
   %v38 = call double @llvm.fma.f64(double %v28, double %v11, double %v37)
   %v39 = call double @llvm.fma.f64(double %v9, double %v33, double %v38)
   %v40 = call double @llvm.fma.f64(double %v34, double %v9, double 0x3E7B5253D395E7C4)
-  %v41 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v40) #0
+  %v41 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v40) #0
   %v42 = call double @llvm.fma.f64(double %v34, double %v9, double %v41)
-  %v43 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v42, double 0xBB026812A796421C) #0
+  %v43 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v42, double 0xBB026812A796421C) #0
   %v44 = call double @llvm.fma.f64(double %v34, double %v11, double %v43)
   %v45 = call double @llvm.fma.f64(double %v9, double %v39, double %v44)
   %v46 = call double @llvm.fma.f64(double %v40, double %v9, double 0x3EB62C0223A5C824)
-  %v47 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v46) #0
+  %v47 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v46) #0
   %v48 = call double @llvm.fma.f64(double %v40, double %v9, double %v47)
-  %v49 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v48, double 0xBB041BE28277A7C0) #0
+  %v49 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v48, double 0xBB041BE28277A7C0) #0
   %v50 = call double @llvm.fma.f64(double %v40, double %v11, double %v49)
   %v51 = call double @llvm.fma.f64(double %v9, double %v45, double %v50)
   %v52 = call double @llvm.fma.f64(double %v46, double %v9, double 0x3EEFFCBFC588B0C7)
-  %v53 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v52) #0
+  %v53 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v52) #0
   %v54 = call double @llvm.fma.f64(double %v46, double %v9, double %v53)
-  %v55 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v54, double 0xBB8E53B1F7C676AA) #0
+  %v55 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v54, double 0xBB8E53B1F7C676AA) #0
   %v56 = call double @llvm.fma.f64(double %v46, double %v11, double %v55)
   %v57 = call double @llvm.fma.f64(double %v9, double %v51, double %v56)
   %v58 = call double @llvm.fma.f64(double %v52, double %v9, double 0x3F2430912F86C787)
-  %v59 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v58) #0
+  %v59 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v58) #0
   %v60 = call double @llvm.fma.f64(double %v52, double %v9, double %v59)
-  %v61 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v60, double 0x3BCBD2C2FE2F5A54) #0
+  %v61 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v60, double 0x3BCBD2C2FE2F5A54) #0
   %v62 = call double @llvm.fma.f64(double %v52, double %v11, double %v61)
   %v63 = call double @llvm.fma.f64(double %v9, double %v57, double %v62)
   %v64 = call double @llvm.fma.f64(double %v58, double %v9, double 0x3F55D87FE78A6731)
-  %v65 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v64) #0
+  %v65 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v64) #0
   %v66 = call double @llvm.fma.f64(double %v58, double %v9, double %v65)
-  %v67 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v66, double 0x3BD0717F6B265C20) #0
+  %v67 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v66, double 0x3BD0717F6B265C20) #0
   %v68 = call double @llvm.fma.f64(double %v58, double %v11, double %v67)
   %v69 = call double @llvm.fma.f64(double %v9, double %v63, double %v68)
   %v70 = call double @llvm.fma.f64(double %v64, double %v9, double 0x3F83B2AB6FBA4E77)
-  %v71 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v70) #0
+  %v71 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v70) #0
   %v72 = call double @llvm.fma.f64(double %v64, double %v9, double %v71)
-  %v73 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v72, double 0x3C14E65DF04D5CB0) #0
+  %v73 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v72, double 0x3C14E65DF04D5CB0) #0
   %v74 = call double @llvm.fma.f64(double %v64, double %v11, double %v73)
   %v75 = call double @llvm.fma.f64(double %v9, double %v69, double %v74)
   %v76 = call double @llvm.fma.f64(double %v70, double %v9, double 0x3FAC6B08D704A0C0)
-  %v77 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v76) #0
+  %v77 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v76) #0
   %v78 = call double @llvm.fma.f64(double %v70, double %v9, double %v77)
-  %v79 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v78, double 0xBC4D331627513CD6) #0
+  %v79 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v78, double 0xBC4D331627513CD6) #0
   %v80 = call double @llvm.fma.f64(double %v70, double %v11, double %v79)
   %v81 = call double @llvm.fma.f64(double %v9, double %v75, double %v80)
   %v82 = call double @llvm.fma.f64(double %v76, double %v9, double 0x3FCEBFBDFF82C58F)
-  %v83 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v82) #0
+  %v83 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v82) #0
   %v84 = call double @llvm.fma.f64(double %v76, double %v9, double %v83)
-  %v85 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v84, double 0xBC65E43A53E44CFA) #0
+  %v85 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v84, double 0xBC65E43A53E44CFA) #0
   %v86 = call double @llvm.fma.f64(double %v76, double %v11, double %v85)
   %v87 = call double @llvm.fma.f64(double %v9, double %v81, double %v86)
   %v88 = call double @llvm.fma.f64(double %v82, double %v9, double 0x3FE62E42FEFA39EF)
-  %v89 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v88) #0
+  %v89 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v88) #0
   %v90 = call double @llvm.fma.f64(double %v82, double %v9, double %v89)
-  %v91 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v90, double 0x3C7ABC9E3B398040) #0
+  %v91 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v90, double 0x3C7ABC9E3B398040) #0
   %v92 = call double @llvm.fma.f64(double %v82, double %v11, double %v91)
   %v93 = call double @llvm.fma.f64(double %v9, double %v87, double %v92)
   %v94 = call double @llvm.fma.f64(double %v88, double %v9, double 0x3FF0000000000000)
-  %v95 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v94) #0
+  %v95 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v94) #0
   %v96 = call double @llvm.fma.f64(double %v88, double %v9, double %v95)
   %v97 = call double @llvm.fma.f64(double %v88, double %v11, double %v96)
   %v98 = call double @llvm.fma.f64(double %v9, double %v93, double %v97)
@@ -7853,9 +7862,9 @@ entry:
   %v102 = add i64 %v101, 134217728
   %v103 = and i64 %v102, -268435456
   %v104 = bitcast i64 %v103 to double
-  %v105 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v94, double %v104) #0
-  %v106 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v105, double %v98) #0
-  %v107 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v94, double 0x3A70000000000000) #0
+  %v105 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v94, double %v104) #0
+  %v106 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v105, double %v98) #0
+  %v107 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v94, double 0x3A70000000000000) #0
   %v108 = fcmp olt double %v107, %v106
   %v109 = add i64 %v103, 1
   %v110 = select i1 %v108, i64 %v109, i64 %v103
@@ -7876,9 +7885,9 @@ entry:
 define internal float @correct_exp2_f32(float %v1) alwaysinline #0 {
 entry:
   %v2 = call double asm "cvt.f64.f32 $0, $1; // truepow", "=d,f"(float %v1) #0
-  %v3 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
-  %v4 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v3, double 0x42C8000000000000) #0
-  %v5 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double %v4) #0
+  %v3 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
+  %v4 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v3, double 0x42C8000000000000) #0
+  %v5 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double %v4) #0
   %v6 = bitcast double %v3 to i64
   %v7 = trunc i64 %v6 to i32
   %v8 = and i32 %v7, 127
@@ -7919,7 +7928,7 @@ v35:
   %v41 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v37) #0
   %v42 = fcmp olt double %v41, 0x3810000000000000
   %v43 = select i1 %v42, double 0x3810000000000000, double 0x0000000000000000
-  %v44 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v40, double %v43) #0
+  %v44 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v40, double %v43) #0
   %v45 = bitcast double %v44 to i64
   %v46 = trunc i64 %v45 to i32
   %v47 = sub i32 %v46, 268435454
@@ -7937,100 +7946,100 @@ v51:
 
 define internal double @correct_exp_f32_accurate_58(double %v1, double %v2) noinline #0 {
 entry:
-  %v3 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF71547652B82FE, double %v1) #0
+  %v3 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF71547652B82FE, double %v1) #0
   %v4 = fsub double -0.0, %v3
   %v5 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v1, double %v4)
   %v6 = call double @llvm.fma.f64(double %v1, double 0x3C7777D0FFDA0D24, double %v5)
-  %v7 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v3, double 0x4338000000000000) #0
-  %v8 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v7, double 0x4338000000000000) #0
-  %v9 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v3, double %v8) #0
-  %v10 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v9, double %v6) #0
-  %v11 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v9, double %v10) #0
-  %v12 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v11, double %v6) #0
+  %v7 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v3, double 0x4338000000000000) #0
+  %v8 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v7, double 0x4338000000000000) #0
+  %v9 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v3, double %v8) #0
+  %v10 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v9, double %v6) #0
+  %v11 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v9, double %v10) #0
+  %v12 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v11, double %v6) #0
   %v13 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v10, double 0x3C0F7E1967B98112)
   %v14 = call double @llvm.fma.f64(double %v13, double %v10, double 0x3C59844A389C17F0)
   %v15 = call double @llvm.fma.f64(double %v14, double %v10, double 0x3CA38E8804B98066)
   %v16 = call double @llvm.fma.f64(double %v15, double %v10, double 0x3CEC36E84225F4E4)
   %v17 = call double @llvm.fma.f64(double %v16, double %v10, double 0x3D3314964D965E50)
   %v18 = call double @llvm.fma.f64(double %v17, double %v10, double 0x3D78161931670913)
-  %v19 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v18) #0
+  %v19 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v18) #0
   %v20 = call double @llvm.fma.f64(double %v17, double %v10, double %v19)
-  %v21 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v20, double 0xBA02B2161C6EEEFC) #0
+  %v21 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v20, double 0xBA02B2161C6EEEFC) #0
   %v22 = call double @llvm.fma.f64(double %v17, double %v12, double %v21)
   %v23 = call double @llvm.fma.f64(double %v18, double %v10, double 0x3DBC3BD650FC1EAF)
-  %v24 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v23) #0
+  %v24 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v23) #0
   %v25 = call double @llvm.fma.f64(double %v18, double %v10, double %v24)
-  %v26 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v25, double 0x3A2A9F0FC7CDD300) #0
+  %v26 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double 0x3A2A9F0FC7CDD300) #0
   %v27 = call double @llvm.fma.f64(double %v18, double %v12, double %v26)
   %v28 = call double @llvm.fma.f64(double %v10, double %v22, double %v27)
   %v29 = call double @llvm.fma.f64(double %v23, double %v10, double 0x3DFE8CAC7351BB1C)
-  %v30 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v29) #0
+  %v30 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v29) #0
   %v31 = call double @llvm.fma.f64(double %v23, double %v10, double %v30)
-  %v32 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v31, double 0xBA9D50799161DDD0) #0
+  %v32 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double 0xBA9D50799161DDD0) #0
   %v33 = call double @llvm.fma.f64(double %v23, double %v12, double %v32)
   %v34 = call double @llvm.fma.f64(double %v10, double %v28, double %v33)
   %v35 = call double @llvm.fma.f64(double %v29, double %v10, double 0x3E3E4CF5158B8ECB)
-  %v36 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v35) #0
+  %v36 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v35) #0
   %v37 = call double @llvm.fma.f64(double %v29, double %v10, double %v36)
-  %v38 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v37, double 0x3AC11A63165B78B4) #0
+  %v38 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v37, double 0x3AC11A63165B78B4) #0
   %v39 = call double @llvm.fma.f64(double %v29, double %v12, double %v38)
   %v40 = call double @llvm.fma.f64(double %v10, double %v34, double %v39)
   %v41 = call double @llvm.fma.f64(double %v35, double %v10, double 0x3E7B5253D395E7C4)
-  %v42 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v41) #0
+  %v42 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v41) #0
   %v43 = call double @llvm.fma.f64(double %v35, double %v10, double %v42)
-  %v44 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v43, double 0xBB026812A796421C) #0
+  %v44 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v43, double 0xBB026812A796421C) #0
   %v45 = call double @llvm.fma.f64(double %v35, double %v12, double %v44)
   %v46 = call double @llvm.fma.f64(double %v10, double %v40, double %v45)
   %v47 = call double @llvm.fma.f64(double %v41, double %v10, double 0x3EB62C0223A5C824)
-  %v48 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v47) #0
+  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v47) #0
   %v49 = call double @llvm.fma.f64(double %v41, double %v10, double %v48)
-  %v50 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v49, double 0xBB041BE28277A7C0) #0
+  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double 0xBB041BE28277A7C0) #0
   %v51 = call double @llvm.fma.f64(double %v41, double %v12, double %v50)
   %v52 = call double @llvm.fma.f64(double %v10, double %v46, double %v51)
   %v53 = call double @llvm.fma.f64(double %v47, double %v10, double 0x3EEFFCBFC588B0C7)
-  %v54 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v53) #0
+  %v54 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v53) #0
   %v55 = call double @llvm.fma.f64(double %v47, double %v10, double %v54)
-  %v56 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v55, double 0xBB8E53B1F7C676AA) #0
+  %v56 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v55, double 0xBB8E53B1F7C676AA) #0
   %v57 = call double @llvm.fma.f64(double %v47, double %v12, double %v56)
   %v58 = call double @llvm.fma.f64(double %v10, double %v52, double %v57)
   %v59 = call double @llvm.fma.f64(double %v53, double %v10, double 0x3F2430912F86C787)
-  %v60 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v59) #0
+  %v60 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v59) #0
   %v61 = call double @llvm.fma.f64(double %v53, double %v10, double %v60)
-  %v62 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v61, double 0x3BCBD2C2FE2F5A54) #0
+  %v62 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v61, double 0x3BCBD2C2FE2F5A54) #0
   %v63 = call double @llvm.fma.f64(double %v53, double %v12, double %v62)
   %v64 = call double @llvm.fma.f64(double %v10, double %v58, double %v63)
   %v65 = call double @llvm.fma.f64(double %v59, double %v10, double 0x3F55D87FE78A6731)
-  %v66 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v65) #0
+  %v66 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v65) #0
   %v67 = call double @llvm.fma.f64(double %v59, double %v10, double %v66)
-  %v68 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v67, double 0x3BD0717F6B265C20) #0
+  %v68 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v67, double 0x3BD0717F6B265C20) #0
   %v69 = call double @llvm.fma.f64(double %v59, double %v12, double %v68)
   %v70 = call double @llvm.fma.f64(double %v10, double %v64, double %v69)
   %v71 = call double @llvm.fma.f64(double %v65, double %v10, double 0x3F83B2AB6FBA4E77)
-  %v72 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v71) #0
+  %v72 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v71) #0
   %v73 = call double @llvm.fma.f64(double %v65, double %v10, double %v72)
-  %v74 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v73, double 0x3C14E65DF04D5CB0) #0
+  %v74 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v73, double 0x3C14E65DF04D5CB0) #0
   %v75 = call double @llvm.fma.f64(double %v65, double %v12, double %v74)
   %v76 = call double @llvm.fma.f64(double %v10, double %v70, double %v75)
   %v77 = call double @llvm.fma.f64(double %v71, double %v10, double 0x3FAC6B08D704A0C0)
-  %v78 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v77) #0
+  %v78 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v77) #0
   %v79 = call double @llvm.fma.f64(double %v71, double %v10, double %v78)
-  %v80 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v79, double 0xBC4D331627513CD6) #0
+  %v80 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v79, double 0xBC4D331627513CD6) #0
   %v81 = call double @llvm.fma.f64(double %v71, double %v12, double %v80)
   %v82 = call double @llvm.fma.f64(double %v10, double %v76, double %v81)
   %v83 = call double @llvm.fma.f64(double %v77, double %v10, double 0x3FCEBFBDFF82C58F)
-  %v84 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v83) #0
+  %v84 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v83) #0
   %v85 = call double @llvm.fma.f64(double %v77, double %v10, double %v84)
-  %v86 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v85, double 0xBC65E43A53E44CFA) #0
+  %v86 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v85, double 0xBC65E43A53E44CFA) #0
   %v87 = call double @llvm.fma.f64(double %v77, double %v12, double %v86)
   %v88 = call double @llvm.fma.f64(double %v10, double %v82, double %v87)
   %v89 = call double @llvm.fma.f64(double %v83, double %v10, double 0x3FE62E42FEFA39EF)
-  %v90 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v89) #0
+  %v90 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v89) #0
   %v91 = call double @llvm.fma.f64(double %v83, double %v10, double %v90)
-  %v92 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v91, double 0x3C7ABC9E3B398040) #0
+  %v92 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v91, double 0x3C7ABC9E3B398040) #0
   %v93 = call double @llvm.fma.f64(double %v83, double %v12, double %v92)
   %v94 = call double @llvm.fma.f64(double %v10, double %v88, double %v93)
   %v95 = call double @llvm.fma.f64(double %v89, double %v10, double 0x3FF0000000000000)
-  %v96 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v95) #0
+  %v96 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v95) #0
   %v97 = call double @llvm.fma.f64(double %v89, double %v10, double %v96)
   %v98 = call double @llvm.fma.f64(double %v89, double %v12, double %v97)
   %v99 = call double @llvm.fma.f64(double %v10, double %v94, double %v98)
@@ -8040,9 +8049,9 @@ entry:
   %v103 = add i64 %v102, 134217728
   %v104 = and i64 %v103, -268435456
   %v105 = bitcast i64 %v104 to double
-  %v106 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v95, double %v105) #0
-  %v107 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v106, double %v99) #0
-  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v95, double 0x3A70000000000000) #0
+  %v106 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v95, double %v105) #0
+  %v107 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v106, double %v99) #0
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v95, double 0x3A70000000000000) #0
   %v109 = fcmp olt double %v108, %v107
   %v110 = add i64 %v104, 1
   %v111 = select i1 %v109, i64 %v110, i64 %v104
@@ -8064,7 +8073,7 @@ define internal float @correct_exp_f32(float %v1) alwaysinline #0 {
 entry:
   %v2 = call double asm "cvt.f64.f32 $0, $1; // truepow", "=d,f"(float %v1) #0
   %v3 = call double @llvm.fma.f64(double %v2, double 0x3FF71547652B82FE, double 0x42C8000000000000)
-  %v4 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v3, double 0x42C8000000000000) #0
+  %v4 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v3, double 0x42C8000000000000) #0
   %v5 = fsub double -0.0, %v4
   %v6 = call double @llvm.fma.f64(double %v2, double 0x3FF71547652B82FE, double %v5)
   %v7 = call double @llvm.fma.f64(double %v2, double 0x3C7777D000000000, double %v6)
@@ -8108,7 +8117,7 @@ v37:
   %v43 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v39) #0
   %v44 = fcmp olt double %v43, 0x3810000000000000
   %v45 = select i1 %v44, double 0x3810000000000000, double 0x0000000000000000
-  %v46 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v42, double %v45) #0
+  %v46 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v42, double %v45) #0
   %v47 = bitcast double %v46 to i64
   %v48 = trunc i64 %v47 to i32
   %v49 = sub i32 %v48, 268435454
@@ -8126,100 +8135,100 @@ v53:
 
 define internal double @correct_exp10_f32_accurate_58(double %v1, double %v2) noinline #0 {
 entry:
-  %v3 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x400A934F0979A371, double %v1) #0
+  %v3 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x400A934F0979A371, double %v1) #0
   %v4 = fsub double -0.0, %v3
   %v5 = call double @llvm.fma.f64(double 0x400A934F0979A371, double %v1, double %v4)
   %v6 = call double @llvm.fma.f64(double %v1, double 0x3CA7F2495FB7FA6D, double %v5)
-  %v7 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v3, double 0x4338000000000000) #0
-  %v8 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v7, double 0x4338000000000000) #0
-  %v9 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v3, double %v8) #0
-  %v10 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v9, double %v6) #0
-  %v11 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v9, double %v10) #0
-  %v12 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v11, double %v6) #0
+  %v7 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v3, double 0x4338000000000000) #0
+  %v8 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v7, double 0x4338000000000000) #0
+  %v9 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v3, double %v8) #0
+  %v10 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v9, double %v6) #0
+  %v11 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v9, double %v10) #0
+  %v12 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v11, double %v6) #0
   %v13 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v10, double 0x3C0F7E1967B98112)
   %v14 = call double @llvm.fma.f64(double %v13, double %v10, double 0x3C59844A389C17F0)
   %v15 = call double @llvm.fma.f64(double %v14, double %v10, double 0x3CA38E8804B98066)
   %v16 = call double @llvm.fma.f64(double %v15, double %v10, double 0x3CEC36E84225F4E4)
   %v17 = call double @llvm.fma.f64(double %v16, double %v10, double 0x3D3314964D965E50)
   %v18 = call double @llvm.fma.f64(double %v17, double %v10, double 0x3D78161931670913)
-  %v19 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v18) #0
+  %v19 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v18) #0
   %v20 = call double @llvm.fma.f64(double %v17, double %v10, double %v19)
-  %v21 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v20, double 0xBA02B2161C6EEEFC) #0
+  %v21 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v20, double 0xBA02B2161C6EEEFC) #0
   %v22 = call double @llvm.fma.f64(double %v17, double %v12, double %v21)
   %v23 = call double @llvm.fma.f64(double %v18, double %v10, double 0x3DBC3BD650FC1EAF)
-  %v24 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v23) #0
+  %v24 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v23) #0
   %v25 = call double @llvm.fma.f64(double %v18, double %v10, double %v24)
-  %v26 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v25, double 0x3A2A9F0FC7CDD300) #0
+  %v26 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double 0x3A2A9F0FC7CDD300) #0
   %v27 = call double @llvm.fma.f64(double %v18, double %v12, double %v26)
   %v28 = call double @llvm.fma.f64(double %v10, double %v22, double %v27)
   %v29 = call double @llvm.fma.f64(double %v23, double %v10, double 0x3DFE8CAC7351BB1C)
-  %v30 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v29) #0
+  %v30 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v29) #0
   %v31 = call double @llvm.fma.f64(double %v23, double %v10, double %v30)
-  %v32 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v31, double 0xBA9D50799161DDD0) #0
+  %v32 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double 0xBA9D50799161DDD0) #0
   %v33 = call double @llvm.fma.f64(double %v23, double %v12, double %v32)
   %v34 = call double @llvm.fma.f64(double %v10, double %v28, double %v33)
   %v35 = call double @llvm.fma.f64(double %v29, double %v10, double 0x3E3E4CF5158B8ECB)
-  %v36 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v35) #0
+  %v36 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v35) #0
   %v37 = call double @llvm.fma.f64(double %v29, double %v10, double %v36)
-  %v38 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v37, double 0x3AC11A63165B78B4) #0
+  %v38 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v37, double 0x3AC11A63165B78B4) #0
   %v39 = call double @llvm.fma.f64(double %v29, double %v12, double %v38)
   %v40 = call double @llvm.fma.f64(double %v10, double %v34, double %v39)
   %v41 = call double @llvm.fma.f64(double %v35, double %v10, double 0x3E7B5253D395E7C4)
-  %v42 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v41) #0
+  %v42 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v41) #0
   %v43 = call double @llvm.fma.f64(double %v35, double %v10, double %v42)
-  %v44 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v43, double 0xBB026812A796421C) #0
+  %v44 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v43, double 0xBB026812A796421C) #0
   %v45 = call double @llvm.fma.f64(double %v35, double %v12, double %v44)
   %v46 = call double @llvm.fma.f64(double %v10, double %v40, double %v45)
   %v47 = call double @llvm.fma.f64(double %v41, double %v10, double 0x3EB62C0223A5C824)
-  %v48 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v47) #0
+  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v47) #0
   %v49 = call double @llvm.fma.f64(double %v41, double %v10, double %v48)
-  %v50 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v49, double 0xBB041BE28277A7C0) #0
+  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double 0xBB041BE28277A7C0) #0
   %v51 = call double @llvm.fma.f64(double %v41, double %v12, double %v50)
   %v52 = call double @llvm.fma.f64(double %v10, double %v46, double %v51)
   %v53 = call double @llvm.fma.f64(double %v47, double %v10, double 0x3EEFFCBFC588B0C7)
-  %v54 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v53) #0
+  %v54 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v53) #0
   %v55 = call double @llvm.fma.f64(double %v47, double %v10, double %v54)
-  %v56 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v55, double 0xBB8E53B1F7C676AA) #0
+  %v56 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v55, double 0xBB8E53B1F7C676AA) #0
   %v57 = call double @llvm.fma.f64(double %v47, double %v12, double %v56)
   %v58 = call double @llvm.fma.f64(double %v10, double %v52, double %v57)
   %v59 = call double @llvm.fma.f64(double %v53, double %v10, double 0x3F2430912F86C787)
-  %v60 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v59) #0
+  %v60 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v59) #0
   %v61 = call double @llvm.fma.f64(double %v53, double %v10, double %v60)
-  %v62 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v61, double 0x3BCBD2C2FE2F5A54) #0
+  %v62 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v61, double 0x3BCBD2C2FE2F5A54) #0
   %v63 = call double @llvm.fma.f64(double %v53, double %v12, double %v62)
   %v64 = call double @llvm.fma.f64(double %v10, double %v58, double %v63)
   %v65 = call double @llvm.fma.f64(double %v59, double %v10, double 0x3F55D87FE78A6731)
-  %v66 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v65) #0
+  %v66 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v65) #0
   %v67 = call double @llvm.fma.f64(double %v59, double %v10, double %v66)
-  %v68 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v67, double 0x3BD0717F6B265C20) #0
+  %v68 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v67, double 0x3BD0717F6B265C20) #0
   %v69 = call double @llvm.fma.f64(double %v59, double %v12, double %v68)
   %v70 = call double @llvm.fma.f64(double %v10, double %v64, double %v69)
   %v71 = call double @llvm.fma.f64(double %v65, double %v10, double 0x3F83B2AB6FBA4E77)
-  %v72 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v71) #0
+  %v72 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v71) #0
   %v73 = call double @llvm.fma.f64(double %v65, double %v10, double %v72)
-  %v74 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v73, double 0x3C14E65DF04D5CB0) #0
+  %v74 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v73, double 0x3C14E65DF04D5CB0) #0
   %v75 = call double @llvm.fma.f64(double %v65, double %v12, double %v74)
   %v76 = call double @llvm.fma.f64(double %v10, double %v70, double %v75)
   %v77 = call double @llvm.fma.f64(double %v71, double %v10, double 0x3FAC6B08D704A0C0)
-  %v78 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v77) #0
+  %v78 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v77) #0
   %v79 = call double @llvm.fma.f64(double %v71, double %v10, double %v78)
-  %v80 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v79, double 0xBC4D331627513CD6) #0
+  %v80 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v79, double 0xBC4D331627513CD6) #0
   %v81 = call double @llvm.fma.f64(double %v71, double %v12, double %v80)
   %v82 = call double @llvm.fma.f64(double %v10, double %v76, double %v81)
   %v83 = call double @llvm.fma.f64(double %v77, double %v10, double 0x3FCEBFBDFF82C58F)
-  %v84 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v83) #0
+  %v84 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v83) #0
   %v85 = call double @llvm.fma.f64(double %v77, double %v10, double %v84)
-  %v86 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v85, double 0xBC65E43A53E44CFA) #0
+  %v86 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v85, double 0xBC65E43A53E44CFA) #0
   %v87 = call double @llvm.fma.f64(double %v77, double %v12, double %v86)
   %v88 = call double @llvm.fma.f64(double %v10, double %v82, double %v87)
   %v89 = call double @llvm.fma.f64(double %v83, double %v10, double 0x3FE62E42FEFA39EF)
-  %v90 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v89) #0
+  %v90 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v89) #0
   %v91 = call double @llvm.fma.f64(double %v83, double %v10, double %v90)
-  %v92 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v91, double 0x3C7ABC9E3B398040) #0
+  %v92 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v91, double 0x3C7ABC9E3B398040) #0
   %v93 = call double @llvm.fma.f64(double %v83, double %v12, double %v92)
   %v94 = call double @llvm.fma.f64(double %v10, double %v88, double %v93)
   %v95 = call double @llvm.fma.f64(double %v89, double %v10, double 0x3FF0000000000000)
-  %v96 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v95) #0
+  %v96 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v95) #0
   %v97 = call double @llvm.fma.f64(double %v89, double %v10, double %v96)
   %v98 = call double @llvm.fma.f64(double %v89, double %v12, double %v97)
   %v99 = call double @llvm.fma.f64(double %v10, double %v94, double %v98)
@@ -8229,9 +8238,9 @@ entry:
   %v103 = add i64 %v102, 134217728
   %v104 = and i64 %v103, -268435456
   %v105 = bitcast i64 %v104 to double
-  %v106 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v95, double %v105) #0
-  %v107 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v106, double %v99) #0
-  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v95, double 0x3A70000000000000) #0
+  %v106 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v95, double %v105) #0
+  %v107 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v106, double %v99) #0
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v95, double 0x3A70000000000000) #0
   %v109 = fcmp olt double %v108, %v107
   %v110 = add i64 %v104, 1
   %v111 = select i1 %v109, i64 %v110, i64 %v104
@@ -8253,7 +8262,7 @@ define internal float @correct_exp10_f32(float %v1) alwaysinline #0 {
 entry:
   %v2 = call double asm "cvt.f64.f32 $0, $1; // truepow", "=d,f"(float %v1) #0
   %v3 = call double @llvm.fma.f64(double %v2, double 0x400A934F0979A371, double 0x42C8000000000000)
-  %v4 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v3, double 0x42C8000000000000) #0
+  %v4 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v3, double 0x42C8000000000000) #0
   %v5 = fsub double -0.0, %v4
   %v6 = call double @llvm.fma.f64(double %v2, double 0x400A934F0979A371, double %v5)
   %v7 = call double @llvm.fma.f64(double %v2, double 0x3CA7F24900000000, double %v6)
@@ -8297,7 +8306,7 @@ v37:
   %v43 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v39) #0
   %v44 = fcmp olt double %v43, 0x3810000000000000
   %v45 = select i1 %v44, double 0x3810000000000000, double 0x0000000000000000
-  %v46 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v42, double %v45) #0
+  %v46 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v42, double %v45) #0
   %v47 = bitcast double %v46 to i64
   %v48 = trunc i64 %v47 to i32
   %v49 = sub i32 %v48, 268435454
@@ -8322,7 +8331,7 @@ entry:
   %v8 = and i64 %v4, 4503599627370495
   %v9 = or i64 %v8, 4607182418800017408
   %v10 = bitcast i64 %v9 to double
-  %v11 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v10, double 0x3FF0000000000000) #0
+  %v11 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double 0x3FF0000000000000) #0
   %v12 = bitcast double %v11 to i64
   %v13 = select i1 %v7, i64 %v12, i64 %v4
   %v14 = and i64 %v13, 9218868437227405312
@@ -8338,19 +8347,19 @@ entry:
   %v24 = bitcast i64 %v23 to double
   %v25 = ashr i64 %v21, 52
   %v26 = add i64 %v20, %v25
-  %v27 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v24, double 0x3FF0000000000000) #0
-  %v28 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v24, double 0x3FF0000000000000) #0
+  %v27 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v24, double 0x3FF0000000000000) #0
+  %v28 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v24, double 0x3FF0000000000000) #0
   %v29 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v28) #0
   %v30 = fsub double -0.0, %v28
   %v31 = call double @llvm.fma.f64(double %v30, double %v29, double 0x3FF0000000000000)
   %v32 = call double @llvm.fma.f64(double %v31, double %v31, double %v31)
   %v33 = call double @llvm.fma.f64(double %v29, double %v32, double %v29)
-  %v34 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v27, double %v33) #0
+  %v34 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v27, double %v33) #0
   %v35 = fsub double -0.0, %v34
   %v36 = call double @llvm.fma.f64(double %v34, double 0xC000000000000000, double %v27)
   %v37 = call double @llvm.fma.f64(double %v35, double %v27, double %v36)
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v37, double %v33) #0
-  %v39 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v34, double %v34) #0
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v37, double %v33) #0
+  %v39 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v34, double %v34) #0
   %v40 = fsub double -0.0, %v39
   %v41 = call double @llvm.fma.f64(double %v34, double %v34, double %v40)
   %v42 = call double @llvm.fma.f64(double %v34, double %v38, double %v41)
@@ -8360,166 +8369,166 @@ entry:
   %v46 = call double @llvm.fma.f64(double %v45, double %v39, double 0x3FC00E97E72AABBF)
   %v47 = call double @llvm.fma.f64(double %v46, double %v39, double 0x3FC196504E234AA7)
   %v48 = call double @llvm.fma.f64(double %v47, double %v39, double 0x3FC3703C174E4C47)
-  %v49 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC3703C174E4C47, double %v48) #0
+  %v49 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC3703C174E4C47, double %v48) #0
   %v50 = call double @llvm.fma.f64(double %v47, double %v39, double %v49)
-  %v51 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v50, double 0x3C6F81143D3581FE) #0
+  %v51 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v50, double 0x3C6F81143D3581FE) #0
   %v52 = call double @llvm.fma.f64(double %v47, double %v43, double %v51)
   %v53 = call double @llvm.fma.f64(double %v48, double %v39, double 0x3FC5B9AC9B9293C4)
-  %v54 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v53) #0
+  %v54 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v53) #0
   %v55 = call double @llvm.fma.f64(double %v48, double %v39, double %v54)
-  %v56 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v55, double 0x3C6416FA5C350ED4) #0
+  %v56 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v55, double 0x3C6416FA5C350ED4) #0
   %v57 = call double @llvm.fma.f64(double %v48, double %v43, double %v56)
   %v58 = call double @llvm.fma.f64(double %v39, double %v52, double %v57)
   %v59 = call double @llvm.fma.f64(double %v53, double %v39, double 0x3FC89F3B16947CA7)
-  %v60 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v59) #0
+  %v60 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v59) #0
   %v61 = call double @llvm.fma.f64(double %v53, double %v39, double %v60)
-  %v62 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v61, double 0x3C64A4837023D262) #0
+  %v62 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v61, double 0x3C64A4837023D262) #0
   %v63 = call double @llvm.fma.f64(double %v53, double %v43, double %v62)
   %v64 = call double @llvm.fma.f64(double %v39, double %v58, double %v63)
   %v65 = call double @llvm.fma.f64(double %v59, double %v39, double 0x3FCC68F568D31804)
-  %v66 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCC68F568D31804, double %v65) #0
+  %v66 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCC68F568D31804, double %v65) #0
   %v67 = call double @llvm.fma.f64(double %v59, double %v39, double %v66)
-  %v68 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v67, double 0xBC2F4505491EE580) #0
+  %v68 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v67, double 0xBC2F4505491EE580) #0
   %v69 = call double @llvm.fma.f64(double %v59, double %v43, double %v68)
   %v70 = call double @llvm.fma.f64(double %v39, double %v64, double %v69)
   %v71 = call double @llvm.fma.f64(double %v65, double %v39, double 0x3FD0C9A84994022D)
-  %v72 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD0C9A84994022D, double %v71) #0
+  %v72 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD0C9A84994022D, double %v71) #0
   %v73 = call double @llvm.fma.f64(double %v65, double %v39, double %v72)
-  %v74 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v73, double 0xBC720A847B94A0A6) #0
+  %v74 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v73, double 0xBC720A847B94A0A6) #0
   %v75 = call double @llvm.fma.f64(double %v65, double %v43, double %v74)
   %v76 = call double @llvm.fma.f64(double %v39, double %v70, double %v75)
   %v77 = call double @llvm.fma.f64(double %v71, double %v39, double 0x3FD484B13D7C02A9)
-  %v78 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v77) #0
+  %v78 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v77) #0
   %v79 = call double @llvm.fma.f64(double %v71, double %v39, double %v78)
-  %v80 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v79, double 0xBC3CB7604FCC2120) #0
+  %v80 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v79, double 0xBC3CB7604FCC2120) #0
   %v81 = call double @llvm.fma.f64(double %v71, double %v43, double %v80)
   %v82 = call double @llvm.fma.f64(double %v39, double %v76, double %v81)
   %v83 = call double @llvm.fma.f64(double %v77, double %v39, double 0x3FDA61762A7ADED9)
-  %v84 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v83) #0
+  %v84 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v83) #0
   %v85 = call double @llvm.fma.f64(double %v77, double %v39, double %v84)
-  %v86 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v85, double 0x3C6FB2103DD05DC4) #0
+  %v86 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v85, double 0x3C6FB2103DD05DC4) #0
   %v87 = call double @llvm.fma.f64(double %v77, double %v43, double %v86)
   %v88 = call double @llvm.fma.f64(double %v39, double %v82, double %v87)
   %v89 = call double @llvm.fma.f64(double %v83, double %v39, double 0x3FE2776C50EF9BFE)
-  %v90 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v89) #0
+  %v90 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v89) #0
   %v91 = call double @llvm.fma.f64(double %v83, double %v39, double %v90)
-  %v92 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v91, double 0x3C8E4B29CF3BE624) #0
+  %v92 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v91, double 0x3C8E4B29CF3BE624) #0
   %v93 = call double @llvm.fma.f64(double %v83, double %v43, double %v92)
   %v94 = call double @llvm.fma.f64(double %v39, double %v88, double %v93)
   %v95 = call double @llvm.fma.f64(double %v89, double %v39, double 0x3FEEC709DC3A03FD)
-  %v96 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v95) #0
+  %v96 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v95) #0
   %v97 = call double @llvm.fma.f64(double %v89, double %v39, double %v96)
-  %v98 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v97, double 0x3C8D27F055484EBC) #0
+  %v98 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v97, double 0x3C8D27F055484EBC) #0
   %v99 = call double @llvm.fma.f64(double %v89, double %v43, double %v98)
   %v100 = call double @llvm.fma.f64(double %v39, double %v94, double %v99)
   %v101 = call double @llvm.fma.f64(double %v95, double %v39, double 0x40071547652B82FE)
-  %v102 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x40071547652B82FE, double %v101) #0
+  %v102 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v101) #0
   %v103 = call double @llvm.fma.f64(double %v95, double %v39, double %v102)
-  %v104 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v103, double 0x3C8777D0FFDA0D28) #0
+  %v104 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v103, double 0x3C8777D0FFDA0D28) #0
   %v105 = call double @llvm.fma.f64(double %v95, double %v43, double %v104)
   %v106 = call double @llvm.fma.f64(double %v39, double %v100, double %v105)
   %v107 = trunc i64 %v26 to i32
   %v108 = sitofp i32 %v107 to double
-  %v109 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v101, double %v34) #0
-  %v110 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double %v109) #0
-  %v111 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double %v110) #0
+  %v109 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v101, double %v34) #0
+  %v110 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v108, double %v109) #0
+  %v111 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v108, double %v110) #0
   %v112 = call double @llvm.fma.f64(double %v101, double %v34, double %v111)
   %v113 = call double @llvm.fma.f64(double %v101, double %v38, double %v112)
   %v114 = call double @llvm.fma.f64(double %v34, double %v106, double %v113)
-  %v115 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v110, double %v2) #0
+  %v115 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v110, double %v2) #0
   %v116 = fsub double -0.0, %v115
   %v117 = call double @llvm.fma.f64(double %v110, double %v2, double %v116)
   %v118 = call double @llvm.fma.f64(double %v2, double %v114, double %v117)
-  %v119 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v115, double 0x4338000000000000) #0
-  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double 0x4338000000000000) #0
-  %v121 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v115, double %v120) #0
-  %v122 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v121, double %v118) #0
-  %v123 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v121, double %v122) #0
-  %v124 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v123, double %v118) #0
+  %v119 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v115, double 0x4338000000000000) #0
+  %v120 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v119, double 0x4338000000000000) #0
+  %v121 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v115, double %v120) #0
+  %v122 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v121, double %v118) #0
+  %v123 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v121, double %v122) #0
+  %v124 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v123, double %v118) #0
   %v125 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v122, double 0x3C0F7E1967B98112)
   %v126 = call double @llvm.fma.f64(double %v125, double %v122, double 0x3C59844A389C17F0)
   %v127 = call double @llvm.fma.f64(double %v126, double %v122, double 0x3CA38E8804B98066)
   %v128 = call double @llvm.fma.f64(double %v127, double %v122, double 0x3CEC36E84225F4E4)
   %v129 = call double @llvm.fma.f64(double %v128, double %v122, double 0x3D3314964D965E50)
   %v130 = call double @llvm.fma.f64(double %v129, double %v122, double 0x3D78161931670913)
-  %v131 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v130) #0
+  %v131 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v130) #0
   %v132 = call double @llvm.fma.f64(double %v129, double %v122, double %v131)
-  %v133 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v132, double 0xBA02B2161C6EEEFC) #0
+  %v133 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v132, double 0xBA02B2161C6EEEFC) #0
   %v134 = call double @llvm.fma.f64(double %v129, double %v124, double %v133)
   %v135 = call double @llvm.fma.f64(double %v130, double %v122, double 0x3DBC3BD650FC1EAF)
-  %v136 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v135) #0
+  %v136 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v135) #0
   %v137 = call double @llvm.fma.f64(double %v130, double %v122, double %v136)
-  %v138 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v137, double 0x3A2A9F0FC7CDD300) #0
+  %v138 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v137, double 0x3A2A9F0FC7CDD300) #0
   %v139 = call double @llvm.fma.f64(double %v130, double %v124, double %v138)
   %v140 = call double @llvm.fma.f64(double %v122, double %v134, double %v139)
   %v141 = call double @llvm.fma.f64(double %v135, double %v122, double 0x3DFE8CAC7351BB1C)
-  %v142 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v141) #0
+  %v142 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v141) #0
   %v143 = call double @llvm.fma.f64(double %v135, double %v122, double %v142)
-  %v144 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v143, double 0xBA9D50799161DDD0) #0
+  %v144 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v143, double 0xBA9D50799161DDD0) #0
   %v145 = call double @llvm.fma.f64(double %v135, double %v124, double %v144)
   %v146 = call double @llvm.fma.f64(double %v122, double %v140, double %v145)
   %v147 = call double @llvm.fma.f64(double %v141, double %v122, double 0x3E3E4CF5158B8ECB)
-  %v148 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v147) #0
+  %v148 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v147) #0
   %v149 = call double @llvm.fma.f64(double %v141, double %v122, double %v148)
-  %v150 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v149, double 0x3AC11A63165B78B4) #0
+  %v150 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v149, double 0x3AC11A63165B78B4) #0
   %v151 = call double @llvm.fma.f64(double %v141, double %v124, double %v150)
   %v152 = call double @llvm.fma.f64(double %v122, double %v146, double %v151)
   %v153 = call double @llvm.fma.f64(double %v147, double %v122, double 0x3E7B5253D395E7C4)
-  %v154 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v153) #0
+  %v154 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v153) #0
   %v155 = call double @llvm.fma.f64(double %v147, double %v122, double %v154)
-  %v156 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v155, double 0xBB026812A796421C) #0
+  %v156 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v155, double 0xBB026812A796421C) #0
   %v157 = call double @llvm.fma.f64(double %v147, double %v124, double %v156)
   %v158 = call double @llvm.fma.f64(double %v122, double %v152, double %v157)
   %v159 = call double @llvm.fma.f64(double %v153, double %v122, double 0x3EB62C0223A5C824)
-  %v160 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v159) #0
+  %v160 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v159) #0
   %v161 = call double @llvm.fma.f64(double %v153, double %v122, double %v160)
-  %v162 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v161, double 0xBB041BE28277A7C0) #0
+  %v162 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v161, double 0xBB041BE28277A7C0) #0
   %v163 = call double @llvm.fma.f64(double %v153, double %v124, double %v162)
   %v164 = call double @llvm.fma.f64(double %v122, double %v158, double %v163)
   %v165 = call double @llvm.fma.f64(double %v159, double %v122, double 0x3EEFFCBFC588B0C7)
-  %v166 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v165) #0
+  %v166 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v165) #0
   %v167 = call double @llvm.fma.f64(double %v159, double %v122, double %v166)
-  %v168 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v167, double 0xBB8E53B1F7C676AA) #0
+  %v168 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v167, double 0xBB8E53B1F7C676AA) #0
   %v169 = call double @llvm.fma.f64(double %v159, double %v124, double %v168)
   %v170 = call double @llvm.fma.f64(double %v122, double %v164, double %v169)
   %v171 = call double @llvm.fma.f64(double %v165, double %v122, double 0x3F2430912F86C787)
-  %v172 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v171) #0
+  %v172 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v171) #0
   %v173 = call double @llvm.fma.f64(double %v165, double %v122, double %v172)
-  %v174 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v173, double 0x3BCBD2C2FE2F5A54) #0
+  %v174 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v173, double 0x3BCBD2C2FE2F5A54) #0
   %v175 = call double @llvm.fma.f64(double %v165, double %v124, double %v174)
   %v176 = call double @llvm.fma.f64(double %v122, double %v170, double %v175)
   %v177 = call double @llvm.fma.f64(double %v171, double %v122, double 0x3F55D87FE78A6731)
-  %v178 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v177) #0
+  %v178 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v177) #0
   %v179 = call double @llvm.fma.f64(double %v171, double %v122, double %v178)
-  %v180 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v179, double 0x3BD0717F6B265C20) #0
+  %v180 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v179, double 0x3BD0717F6B265C20) #0
   %v181 = call double @llvm.fma.f64(double %v171, double %v124, double %v180)
   %v182 = call double @llvm.fma.f64(double %v122, double %v176, double %v181)
   %v183 = call double @llvm.fma.f64(double %v177, double %v122, double 0x3F83B2AB6FBA4E77)
-  %v184 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v183) #0
+  %v184 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v183) #0
   %v185 = call double @llvm.fma.f64(double %v177, double %v122, double %v184)
-  %v186 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v185, double 0x3C14E65DF04D5CB0) #0
+  %v186 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v185, double 0x3C14E65DF04D5CB0) #0
   %v187 = call double @llvm.fma.f64(double %v177, double %v124, double %v186)
   %v188 = call double @llvm.fma.f64(double %v122, double %v182, double %v187)
   %v189 = call double @llvm.fma.f64(double %v183, double %v122, double 0x3FAC6B08D704A0C0)
-  %v190 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v189) #0
+  %v190 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v189) #0
   %v191 = call double @llvm.fma.f64(double %v183, double %v122, double %v190)
-  %v192 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v191, double 0xBC4D331627513CD6) #0
+  %v192 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v191, double 0xBC4D331627513CD6) #0
   %v193 = call double @llvm.fma.f64(double %v183, double %v124, double %v192)
   %v194 = call double @llvm.fma.f64(double %v122, double %v188, double %v193)
   %v195 = call double @llvm.fma.f64(double %v189, double %v122, double 0x3FCEBFBDFF82C58F)
-  %v196 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v195) #0
+  %v196 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v195) #0
   %v197 = call double @llvm.fma.f64(double %v189, double %v122, double %v196)
-  %v198 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v197, double 0xBC65E43A53E44CFA) #0
+  %v198 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v197, double 0xBC65E43A53E44CFA) #0
   %v199 = call double @llvm.fma.f64(double %v189, double %v124, double %v198)
   %v200 = call double @llvm.fma.f64(double %v122, double %v194, double %v199)
   %v201 = call double @llvm.fma.f64(double %v195, double %v122, double 0x3FE62E42FEFA39EF)
-  %v202 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v201) #0
+  %v202 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v201) #0
   %v203 = call double @llvm.fma.f64(double %v195, double %v122, double %v202)
-  %v204 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v203, double 0x3C7ABC9E3B398040) #0
+  %v204 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v203, double 0x3C7ABC9E3B398040) #0
   %v205 = call double @llvm.fma.f64(double %v195, double %v124, double %v204)
   %v206 = call double @llvm.fma.f64(double %v122, double %v200, double %v205)
   %v207 = call double @llvm.fma.f64(double %v201, double %v122, double 0x3FF0000000000000)
-  %v208 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v207) #0
+  %v208 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v207) #0
   %v209 = call double @llvm.fma.f64(double %v201, double %v122, double %v208)
   %v210 = call double @llvm.fma.f64(double %v201, double %v124, double %v209)
   %v211 = call double @llvm.fma.f64(double %v122, double %v206, double %v210)
@@ -8529,9 +8538,9 @@ entry:
   %v215 = add i64 %v214, 134217728
   %v216 = and i64 %v215, -268435456
   %v217 = bitcast i64 %v216 to double
-  %v218 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v207, double %v217) #0
-  %v219 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v218, double %v211) #0
-  %v220 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v207, double 0x3A70000000000000) #0
+  %v218 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v207, double %v217) #0
+  %v219 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v218, double %v211) #0
+  %v220 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v207, double 0x3A70000000000000) #0
   %v221 = fcmp olt double %v220, %v219
   %v222 = add i64 %v216, 1
   %v223 = select i1 %v221, i64 %v222, i64 %v216
@@ -8560,7 +8569,7 @@ entry:
   %v9 = or i64 %v8, 4607182418800017408
   %v10 = bitcast i64 %v9 to double
   %v11 = and i32 %v7, 2146435072
-  %v12 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v10, double 0x42B0000000000000) #0
+  %v12 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double 0x42B0000000000000) #0
   %v13 = bitcast double %v12 to i64
   %v14 = trunc i64 %v13 to i32
   %v15 = and i32 %v14, 1023
@@ -8581,12 +8590,12 @@ entry:
   %v30 = call double @llvm.fma.f64(double %v10, double %v23, double 0xBFF0000000000000)
   %v31 = sitofp i32 %v11 to double
   %v32 = call double @llvm.fma.f64(double %v31, double 0x3EB0000000000000, double %v25)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double 0xBFE0000000000000) #0
+  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double 0xBFE0000000000000) #0
   %v34 = call double @llvm.fma.f64(double %v33, double %v30, double %v30)
-  %v35 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double %v34) #0
+  %v35 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v34) #0
   %v36 = call double @llvm.fma.f64(double %v33, double %v30, double %v35)
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double %v30) #0
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v37, double %v30) #0
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v30) #0
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v37, double %v30) #0
   %v39 = call double @llvm.fma.f64(double %v29, double %v30, double 0xBFC55560955AA819)
   %v40 = call double @llvm.fma.f64(double %v39, double %v30, double 0x3FC99999999BCF39)
   %v41 = call double @llvm.fma.f64(double %v40, double %v30, double 0xBFCFFFFFFFFE6AFF)
@@ -8594,13 +8603,13 @@ entry:
   %v43 = call double @llvm.fma.f64(double %v38, double %v42, double %v36)
   %v44 = call double @llvm.fma.f64(double %v34, double 0x3C7777D0FFDA0D24, double %v27)
   %v45 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v43, double %v44)
-  %v46 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v32, double %v45) #0
+  %v46 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v45) #0
   %v47 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v46)
-  %v48 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v32, double %v47) #0
+  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v47) #0
   %v49 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v48)
-  %v50 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v49, double %v45) #0
+  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double %v45) #0
   %v51 = call double @llvm.fma.f64(double %v4, double %v47, double 0x42C8000000000000)
-  %v52 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v51, double 0x42C8000000000000) #0
+  %v52 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v51, double 0x42C8000000000000) #0
   %v53 = fsub double -0.0, %v52
   %v54 = call double @llvm.fma.f64(double %v4, double %v47, double %v53)
   %v55 = call double @llvm.fma.f64(double %v4, double %v50, double %v54)
@@ -8647,7 +8656,7 @@ v88:
   %v94 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v90) #0
   %v95 = fcmp olt double %v94, 0x3810000000000000
   %v96 = select i1 %v95, double 0x3810000000000000, double 0x0000000000000000
-  %v97 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v93, double %v96) #0
+  %v97 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v93, double %v96) #0
   %v98 = bitcast double %v97 to i64
   %v99 = trunc i64 %v98 to i32
   %v100 = sub i32 %v99, 268435454
@@ -8672,7 +8681,7 @@ entry:
   %v6 = and i64 %v2, 4503599627370495
   %v7 = or i64 %v6, 4607182418800017408
   %v8 = bitcast i64 %v7 to double
-  %v9 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
+  %v9 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
   %v10 = bitcast double %v9 to i64
   %v11 = select i1 %v5, i64 %v10, i64 %v2
   %v12 = and i64 %v11, 9218868437227405312
@@ -8688,19 +8697,19 @@ entry:
   %v22 = bitcast i64 %v21 to double
   %v23 = ashr i64 %v19, 52
   %v24 = add i64 %v18, %v23
-  %v25 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v22, double 0x3FF0000000000000) #0
-  %v26 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v22, double 0x3FF0000000000000) #0
+  %v25 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v22, double 0x3FF0000000000000) #0
+  %v26 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v22, double 0x3FF0000000000000) #0
   %v27 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v26) #0
   %v28 = fsub double -0.0, %v26
   %v29 = call double @llvm.fma.f64(double %v28, double %v27, double 0x3FF0000000000000)
   %v30 = call double @llvm.fma.f64(double %v29, double %v29, double %v29)
   %v31 = call double @llvm.fma.f64(double %v27, double %v30, double %v27)
-  %v32 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v25, double %v31) #0
+  %v32 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double %v31) #0
   %v33 = fsub double -0.0, %v32
   %v34 = call double @llvm.fma.f64(double %v32, double 0xC000000000000000, double %v25)
   %v35 = call double @llvm.fma.f64(double %v33, double %v25, double %v34)
-  %v36 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v35, double %v31) #0
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v32, double %v32) #0
+  %v36 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v35, double %v31) #0
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v32) #0
   %v38 = fsub double -0.0, %v37
   %v39 = call double @llvm.fma.f64(double %v32, double %v32, double %v38)
   %v40 = call double @llvm.fma.f64(double %v32, double %v36, double %v39)
@@ -8710,166 +8719,166 @@ entry:
   %v44 = call double @llvm.fma.f64(double %v43, double %v37, double 0x3FC00E97E72AABBF)
   %v45 = call double @llvm.fma.f64(double %v44, double %v37, double 0x3FC196504E234AA7)
   %v46 = call double @llvm.fma.f64(double %v45, double %v37, double 0x3FC3703C174E4C47)
-  %v47 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC3703C174E4C47, double %v46) #0
+  %v47 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC3703C174E4C47, double %v46) #0
   %v48 = call double @llvm.fma.f64(double %v45, double %v37, double %v47)
-  %v49 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v48, double 0x3C6F81143D3581FE) #0
+  %v49 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v48, double 0x3C6F81143D3581FE) #0
   %v50 = call double @llvm.fma.f64(double %v45, double %v41, double %v49)
   %v51 = call double @llvm.fma.f64(double %v46, double %v37, double 0x3FC5B9AC9B9293C4)
-  %v52 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v51) #0
+  %v52 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v51) #0
   %v53 = call double @llvm.fma.f64(double %v46, double %v37, double %v52)
-  %v54 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v53, double 0x3C6416FA5C350ED4) #0
+  %v54 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v53, double 0x3C6416FA5C350ED4) #0
   %v55 = call double @llvm.fma.f64(double %v46, double %v41, double %v54)
   %v56 = call double @llvm.fma.f64(double %v37, double %v50, double %v55)
   %v57 = call double @llvm.fma.f64(double %v51, double %v37, double 0x3FC89F3B16947CA7)
-  %v58 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v57) #0
+  %v58 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v57) #0
   %v59 = call double @llvm.fma.f64(double %v51, double %v37, double %v58)
-  %v60 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v59, double 0x3C64A4837023D262) #0
+  %v60 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v59, double 0x3C64A4837023D262) #0
   %v61 = call double @llvm.fma.f64(double %v51, double %v41, double %v60)
   %v62 = call double @llvm.fma.f64(double %v37, double %v56, double %v61)
   %v63 = call double @llvm.fma.f64(double %v57, double %v37, double 0x3FCC68F568D31804)
-  %v64 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCC68F568D31804, double %v63) #0
+  %v64 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCC68F568D31804, double %v63) #0
   %v65 = call double @llvm.fma.f64(double %v57, double %v37, double %v64)
-  %v66 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v65, double 0xBC2F4505491EE580) #0
+  %v66 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v65, double 0xBC2F4505491EE580) #0
   %v67 = call double @llvm.fma.f64(double %v57, double %v41, double %v66)
   %v68 = call double @llvm.fma.f64(double %v37, double %v62, double %v67)
   %v69 = call double @llvm.fma.f64(double %v63, double %v37, double 0x3FD0C9A84994022D)
-  %v70 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD0C9A84994022D, double %v69) #0
+  %v70 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD0C9A84994022D, double %v69) #0
   %v71 = call double @llvm.fma.f64(double %v63, double %v37, double %v70)
-  %v72 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v71, double 0xBC720A847B94A0A6) #0
+  %v72 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v71, double 0xBC720A847B94A0A6) #0
   %v73 = call double @llvm.fma.f64(double %v63, double %v41, double %v72)
   %v74 = call double @llvm.fma.f64(double %v37, double %v68, double %v73)
   %v75 = call double @llvm.fma.f64(double %v69, double %v37, double 0x3FD484B13D7C02A9)
-  %v76 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v75) #0
+  %v76 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v75) #0
   %v77 = call double @llvm.fma.f64(double %v69, double %v37, double %v76)
-  %v78 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v77, double 0xBC3CB7604FCC2120) #0
+  %v78 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v77, double 0xBC3CB7604FCC2120) #0
   %v79 = call double @llvm.fma.f64(double %v69, double %v41, double %v78)
   %v80 = call double @llvm.fma.f64(double %v37, double %v74, double %v79)
   %v81 = call double @llvm.fma.f64(double %v75, double %v37, double 0x3FDA61762A7ADED9)
-  %v82 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v81) #0
+  %v82 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v81) #0
   %v83 = call double @llvm.fma.f64(double %v75, double %v37, double %v82)
-  %v84 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v83, double 0x3C6FB2103DD05DC4) #0
+  %v84 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v83, double 0x3C6FB2103DD05DC4) #0
   %v85 = call double @llvm.fma.f64(double %v75, double %v41, double %v84)
   %v86 = call double @llvm.fma.f64(double %v37, double %v80, double %v85)
   %v87 = call double @llvm.fma.f64(double %v81, double %v37, double 0x3FE2776C50EF9BFE)
-  %v88 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v87) #0
+  %v88 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v87) #0
   %v89 = call double @llvm.fma.f64(double %v81, double %v37, double %v88)
-  %v90 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v89, double 0x3C8E4B29CF3BE624) #0
+  %v90 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v89, double 0x3C8E4B29CF3BE624) #0
   %v91 = call double @llvm.fma.f64(double %v81, double %v41, double %v90)
   %v92 = call double @llvm.fma.f64(double %v37, double %v86, double %v91)
   %v93 = call double @llvm.fma.f64(double %v87, double %v37, double 0x3FEEC709DC3A03FD)
-  %v94 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v93) #0
+  %v94 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v93) #0
   %v95 = call double @llvm.fma.f64(double %v87, double %v37, double %v94)
-  %v96 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v95, double 0x3C8D27F055484EBC) #0
+  %v96 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v95, double 0x3C8D27F055484EBC) #0
   %v97 = call double @llvm.fma.f64(double %v87, double %v41, double %v96)
   %v98 = call double @llvm.fma.f64(double %v37, double %v92, double %v97)
   %v99 = call double @llvm.fma.f64(double %v93, double %v37, double 0x40071547652B82FE)
-  %v100 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x40071547652B82FE, double %v99) #0
+  %v100 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v99) #0
   %v101 = call double @llvm.fma.f64(double %v93, double %v37, double %v100)
-  %v102 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v101, double 0x3C8777D0FFDA0D28) #0
+  %v102 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v101, double 0x3C8777D0FFDA0D28) #0
   %v103 = call double @llvm.fma.f64(double %v93, double %v41, double %v102)
   %v104 = call double @llvm.fma.f64(double %v37, double %v98, double %v103)
   %v105 = trunc i64 %v24 to i32
   %v106 = sitofp i32 %v105 to double
-  %v107 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v99, double %v32) #0
-  %v108 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v106, double %v107) #0
-  %v109 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v106, double %v108) #0
+  %v107 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v99, double %v32) #0
+  %v108 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v106, double %v107) #0
+  %v109 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v106, double %v108) #0
   %v110 = call double @llvm.fma.f64(double %v99, double %v32, double %v109)
   %v111 = call double @llvm.fma.f64(double %v99, double %v36, double %v110)
   %v112 = call double @llvm.fma.f64(double %v32, double %v104, double %v111)
-  %v113 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double 0x3FF0000000000000) #0
+  %v113 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v108, double 0x3FF0000000000000) #0
   %v114 = fsub double -0.0, %v113
-  %v115 = call double @llvm.fma.f64(double %v108, double 0x3FF0000000000000, double %v114)
-  %v116 = call double @llvm.fma.f64(double 0x3FF0000000000000, double %v112, double %v115)
-  %v117 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double 0x4338000000000000) #0
-  %v118 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v117, double 0x4338000000000000) #0
-  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double %v118) #0
-  %v120 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v116) #0
-  %v121 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v120) #0
-  %v122 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v121, double %v116) #0
+  %v115 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double %v108) #0
+  %v116 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v115, double %v112) #0
+  %v117 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v113, double 0x4338000000000000) #0
+  %v118 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v117, double 0x4338000000000000) #0
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v113, double %v118) #0
+  %v120 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v119, double %v116) #0
+  %v121 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v119, double %v120) #0
+  %v122 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v121, double %v116) #0
   %v123 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v120, double 0x3C0F7E1967B98112)
   %v124 = call double @llvm.fma.f64(double %v123, double %v120, double 0x3C59844A389C17F0)
   %v125 = call double @llvm.fma.f64(double %v124, double %v120, double 0x3CA38E8804B98066)
   %v126 = call double @llvm.fma.f64(double %v125, double %v120, double 0x3CEC36E84225F4E4)
   %v127 = call double @llvm.fma.f64(double %v126, double %v120, double 0x3D3314964D965E50)
   %v128 = call double @llvm.fma.f64(double %v127, double %v120, double 0x3D78161931670913)
-  %v129 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v128) #0
+  %v129 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v128) #0
   %v130 = call double @llvm.fma.f64(double %v127, double %v120, double %v129)
-  %v131 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v130, double 0xBA02B2161C6EEEFC) #0
+  %v131 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v130, double 0xBA02B2161C6EEEFC) #0
   %v132 = call double @llvm.fma.f64(double %v127, double %v122, double %v131)
   %v133 = call double @llvm.fma.f64(double %v128, double %v120, double 0x3DBC3BD650FC1EAF)
-  %v134 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v133) #0
+  %v134 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v133) #0
   %v135 = call double @llvm.fma.f64(double %v128, double %v120, double %v134)
-  %v136 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v135, double 0x3A2A9F0FC7CDD300) #0
+  %v136 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v135, double 0x3A2A9F0FC7CDD300) #0
   %v137 = call double @llvm.fma.f64(double %v128, double %v122, double %v136)
   %v138 = call double @llvm.fma.f64(double %v120, double %v132, double %v137)
   %v139 = call double @llvm.fma.f64(double %v133, double %v120, double 0x3DFE8CAC7351BB1C)
-  %v140 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v139) #0
+  %v140 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v139) #0
   %v141 = call double @llvm.fma.f64(double %v133, double %v120, double %v140)
-  %v142 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v141, double 0xBA9D50799161DDD0) #0
+  %v142 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v141, double 0xBA9D50799161DDD0) #0
   %v143 = call double @llvm.fma.f64(double %v133, double %v122, double %v142)
   %v144 = call double @llvm.fma.f64(double %v120, double %v138, double %v143)
   %v145 = call double @llvm.fma.f64(double %v139, double %v120, double 0x3E3E4CF5158B8ECB)
-  %v146 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v145) #0
+  %v146 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v145) #0
   %v147 = call double @llvm.fma.f64(double %v139, double %v120, double %v146)
-  %v148 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v147, double 0x3AC11A63165B78B4) #0
+  %v148 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v147, double 0x3AC11A63165B78B4) #0
   %v149 = call double @llvm.fma.f64(double %v139, double %v122, double %v148)
   %v150 = call double @llvm.fma.f64(double %v120, double %v144, double %v149)
   %v151 = call double @llvm.fma.f64(double %v145, double %v120, double 0x3E7B5253D395E7C4)
-  %v152 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v151) #0
+  %v152 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v151) #0
   %v153 = call double @llvm.fma.f64(double %v145, double %v120, double %v152)
-  %v154 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v153, double 0xBB026812A796421C) #0
+  %v154 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v153, double 0xBB026812A796421C) #0
   %v155 = call double @llvm.fma.f64(double %v145, double %v122, double %v154)
   %v156 = call double @llvm.fma.f64(double %v120, double %v150, double %v155)
   %v157 = call double @llvm.fma.f64(double %v151, double %v120, double 0x3EB62C0223A5C824)
-  %v158 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v157) #0
+  %v158 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v157) #0
   %v159 = call double @llvm.fma.f64(double %v151, double %v120, double %v158)
-  %v160 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v159, double 0xBB041BE28277A7C0) #0
+  %v160 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v159, double 0xBB041BE28277A7C0) #0
   %v161 = call double @llvm.fma.f64(double %v151, double %v122, double %v160)
   %v162 = call double @llvm.fma.f64(double %v120, double %v156, double %v161)
   %v163 = call double @llvm.fma.f64(double %v157, double %v120, double 0x3EEFFCBFC588B0C7)
-  %v164 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v163) #0
+  %v164 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v163) #0
   %v165 = call double @llvm.fma.f64(double %v157, double %v120, double %v164)
-  %v166 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v165, double 0xBB8E53B1F7C676AA) #0
+  %v166 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v165, double 0xBB8E53B1F7C676AA) #0
   %v167 = call double @llvm.fma.f64(double %v157, double %v122, double %v166)
   %v168 = call double @llvm.fma.f64(double %v120, double %v162, double %v167)
   %v169 = call double @llvm.fma.f64(double %v163, double %v120, double 0x3F2430912F86C787)
-  %v170 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v169) #0
+  %v170 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v169) #0
   %v171 = call double @llvm.fma.f64(double %v163, double %v120, double %v170)
-  %v172 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v171, double 0x3BCBD2C2FE2F5A54) #0
+  %v172 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v171, double 0x3BCBD2C2FE2F5A54) #0
   %v173 = call double @llvm.fma.f64(double %v163, double %v122, double %v172)
   %v174 = call double @llvm.fma.f64(double %v120, double %v168, double %v173)
   %v175 = call double @llvm.fma.f64(double %v169, double %v120, double 0x3F55D87FE78A6731)
-  %v176 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v175) #0
+  %v176 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v175) #0
   %v177 = call double @llvm.fma.f64(double %v169, double %v120, double %v176)
-  %v178 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v177, double 0x3BD0717F6B265C20) #0
+  %v178 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v177, double 0x3BD0717F6B265C20) #0
   %v179 = call double @llvm.fma.f64(double %v169, double %v122, double %v178)
   %v180 = call double @llvm.fma.f64(double %v120, double %v174, double %v179)
   %v181 = call double @llvm.fma.f64(double %v175, double %v120, double 0x3F83B2AB6FBA4E77)
-  %v182 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v181) #0
+  %v182 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v181) #0
   %v183 = call double @llvm.fma.f64(double %v175, double %v120, double %v182)
-  %v184 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v183, double 0x3C14E65DF04D5CB0) #0
+  %v184 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v183, double 0x3C14E65DF04D5CB0) #0
   %v185 = call double @llvm.fma.f64(double %v175, double %v122, double %v184)
   %v186 = call double @llvm.fma.f64(double %v120, double %v180, double %v185)
   %v187 = call double @llvm.fma.f64(double %v181, double %v120, double 0x3FAC6B08D704A0C0)
-  %v188 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v187) #0
+  %v188 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v187) #0
   %v189 = call double @llvm.fma.f64(double %v181, double %v120, double %v188)
-  %v190 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v189, double 0xBC4D331627513CD6) #0
+  %v190 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v189, double 0xBC4D331627513CD6) #0
   %v191 = call double @llvm.fma.f64(double %v181, double %v122, double %v190)
   %v192 = call double @llvm.fma.f64(double %v120, double %v186, double %v191)
   %v193 = call double @llvm.fma.f64(double %v187, double %v120, double 0x3FCEBFBDFF82C58F)
-  %v194 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v193) #0
+  %v194 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v193) #0
   %v195 = call double @llvm.fma.f64(double %v187, double %v120, double %v194)
-  %v196 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v195, double 0xBC65E43A53E44CFA) #0
+  %v196 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v195, double 0xBC65E43A53E44CFA) #0
   %v197 = call double @llvm.fma.f64(double %v187, double %v122, double %v196)
   %v198 = call double @llvm.fma.f64(double %v120, double %v192, double %v197)
   %v199 = call double @llvm.fma.f64(double %v193, double %v120, double 0x3FE62E42FEFA39EF)
-  %v200 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v199) #0
+  %v200 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v199) #0
   %v201 = call double @llvm.fma.f64(double %v193, double %v120, double %v200)
-  %v202 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v201, double 0x3C7ABC9E3B398040) #0
+  %v202 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v201, double 0x3C7ABC9E3B398040) #0
   %v203 = call double @llvm.fma.f64(double %v193, double %v122, double %v202)
   %v204 = call double @llvm.fma.f64(double %v120, double %v198, double %v203)
   %v205 = call double @llvm.fma.f64(double %v199, double %v120, double 0x3FF0000000000000)
-  %v206 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v205) #0
+  %v206 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v205) #0
   %v207 = call double @llvm.fma.f64(double %v199, double %v120, double %v206)
   %v208 = call double @llvm.fma.f64(double %v199, double %v122, double %v207)
   %v209 = call double @llvm.fma.f64(double %v120, double %v204, double %v208)
@@ -8879,9 +8888,9 @@ entry:
   %v213 = add i64 %v212, 134217728
   %v214 = and i64 %v213, -268435456
   %v215 = bitcast i64 %v214 to double
-  %v216 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double %v215) #0
-  %v217 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v216, double %v209) #0
-  %v218 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double 0x3A70000000000000) #0
+  %v216 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v205, double %v215) #0
+  %v217 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v216, double %v209) #0
+  %v218 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v205, double 0x3A70000000000000) #0
   %v219 = fcmp olt double %v218, %v217
   %v220 = add i64 %v214, 1
   %v221 = select i1 %v219, i64 %v220, i64 %v214
@@ -8907,7 +8916,7 @@ entry:
   %v6 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
   %v7 = fcmp olt double %v6, 0x3810000000000000
   %v8 = select i1 %v7, double 0x3810000000000000, double 0x0000000000000000
-  %v9 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v5, double %v8) #0
+  %v9 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v5, double %v8) #0
   %v10 = bitcast double %v9 to i64
   %v11 = trunc i64 %v10 to i32
   %v12 = sub i32 %v11, 268435454
@@ -8927,7 +8936,7 @@ v16:
 define internal float @correct_pow_f32_f32_to_2(float %v1) alwaysinline #0 {
 entry:
   %v2 = call double asm "cvt.f64.f32 $0, $1; // truepow", "=d,f"(float %v1) #0
-  %v3 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double %v2) #0
+  %v3 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double %v2) #0
   %v4 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v3) #0
   ret float %v4
 }
@@ -8941,7 +8950,7 @@ entry:
   %v7 = and i64 %v3, 4503599627370495
   %v8 = or i64 %v7, 4607182418800017408
   %v9 = bitcast i64 %v8 to double
-  %v10 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
+  %v10 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
   %v11 = bitcast double %v10 to i64
   %v12 = select i1 %v6, i64 %v11, i64 %v3
   %v13 = and i64 %v12, 9218868437227405312
@@ -8957,19 +8966,19 @@ entry:
   %v23 = bitcast i64 %v22 to double
   %v24 = ashr i64 %v20, 52
   %v25 = add i64 %v19, %v24
-  %v26 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
-  %v27 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
+  %v26 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
+  %v27 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
   %v28 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v27) #0
   %v29 = fsub double -0.0, %v27
   %v30 = call double @llvm.fma.f64(double %v29, double %v28, double 0x3FF0000000000000)
   %v31 = call double @llvm.fma.f64(double %v30, double %v30, double %v30)
   %v32 = call double @llvm.fma.f64(double %v28, double %v31, double %v28)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v26, double %v32) #0
+  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v26, double %v32) #0
   %v34 = fsub double -0.0, %v33
   %v35 = call double @llvm.fma.f64(double %v33, double 0xC000000000000000, double %v26)
   %v36 = call double @llvm.fma.f64(double %v34, double %v26, double %v35)
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v36, double %v32) #0
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v33, double %v33) #0
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v36, double %v32) #0
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v33) #0
   %v39 = fsub double -0.0, %v38
   %v40 = call double @llvm.fma.f64(double %v33, double %v33, double %v39)
   %v41 = call double @llvm.fma.f64(double %v33, double %v37, double %v40)
@@ -8979,166 +8988,166 @@ entry:
   %v45 = call double @llvm.fma.f64(double %v44, double %v38, double 0x3FC00E97E72AABBF)
   %v46 = call double @llvm.fma.f64(double %v45, double %v38, double 0x3FC196504E234AA7)
   %v47 = call double @llvm.fma.f64(double %v46, double %v38, double 0x3FC3703C174E4C47)
-  %v48 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC3703C174E4C47, double %v47) #0
+  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC3703C174E4C47, double %v47) #0
   %v49 = call double @llvm.fma.f64(double %v46, double %v38, double %v48)
-  %v50 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v49, double 0x3C6F81143D3581FE) #0
+  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double 0x3C6F81143D3581FE) #0
   %v51 = call double @llvm.fma.f64(double %v46, double %v42, double %v50)
   %v52 = call double @llvm.fma.f64(double %v47, double %v38, double 0x3FC5B9AC9B9293C4)
-  %v53 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v52) #0
+  %v53 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v52) #0
   %v54 = call double @llvm.fma.f64(double %v47, double %v38, double %v53)
-  %v55 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v54, double 0x3C6416FA5C350ED4) #0
+  %v55 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v54, double 0x3C6416FA5C350ED4) #0
   %v56 = call double @llvm.fma.f64(double %v47, double %v42, double %v55)
   %v57 = call double @llvm.fma.f64(double %v38, double %v51, double %v56)
   %v58 = call double @llvm.fma.f64(double %v52, double %v38, double 0x3FC89F3B16947CA7)
-  %v59 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v58) #0
+  %v59 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v58) #0
   %v60 = call double @llvm.fma.f64(double %v52, double %v38, double %v59)
-  %v61 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v60, double 0x3C64A4837023D262) #0
+  %v61 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v60, double 0x3C64A4837023D262) #0
   %v62 = call double @llvm.fma.f64(double %v52, double %v42, double %v61)
   %v63 = call double @llvm.fma.f64(double %v38, double %v57, double %v62)
   %v64 = call double @llvm.fma.f64(double %v58, double %v38, double 0x3FCC68F568D31804)
-  %v65 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCC68F568D31804, double %v64) #0
+  %v65 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCC68F568D31804, double %v64) #0
   %v66 = call double @llvm.fma.f64(double %v58, double %v38, double %v65)
-  %v67 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v66, double 0xBC2F4505491EE580) #0
+  %v67 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v66, double 0xBC2F4505491EE580) #0
   %v68 = call double @llvm.fma.f64(double %v58, double %v42, double %v67)
   %v69 = call double @llvm.fma.f64(double %v38, double %v63, double %v68)
   %v70 = call double @llvm.fma.f64(double %v64, double %v38, double 0x3FD0C9A84994022D)
-  %v71 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD0C9A84994022D, double %v70) #0
+  %v71 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD0C9A84994022D, double %v70) #0
   %v72 = call double @llvm.fma.f64(double %v64, double %v38, double %v71)
-  %v73 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v72, double 0xBC720A847B94A0A6) #0
+  %v73 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v72, double 0xBC720A847B94A0A6) #0
   %v74 = call double @llvm.fma.f64(double %v64, double %v42, double %v73)
   %v75 = call double @llvm.fma.f64(double %v38, double %v69, double %v74)
   %v76 = call double @llvm.fma.f64(double %v70, double %v38, double 0x3FD484B13D7C02A9)
-  %v77 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v76) #0
+  %v77 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v76) #0
   %v78 = call double @llvm.fma.f64(double %v70, double %v38, double %v77)
-  %v79 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v78, double 0xBC3CB7604FCC2120) #0
+  %v79 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v78, double 0xBC3CB7604FCC2120) #0
   %v80 = call double @llvm.fma.f64(double %v70, double %v42, double %v79)
   %v81 = call double @llvm.fma.f64(double %v38, double %v75, double %v80)
   %v82 = call double @llvm.fma.f64(double %v76, double %v38, double 0x3FDA61762A7ADED9)
-  %v83 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v82) #0
+  %v83 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v82) #0
   %v84 = call double @llvm.fma.f64(double %v76, double %v38, double %v83)
-  %v85 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v84, double 0x3C6FB2103DD05DC4) #0
+  %v85 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v84, double 0x3C6FB2103DD05DC4) #0
   %v86 = call double @llvm.fma.f64(double %v76, double %v42, double %v85)
   %v87 = call double @llvm.fma.f64(double %v38, double %v81, double %v86)
   %v88 = call double @llvm.fma.f64(double %v82, double %v38, double 0x3FE2776C50EF9BFE)
-  %v89 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v88) #0
+  %v89 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v88) #0
   %v90 = call double @llvm.fma.f64(double %v82, double %v38, double %v89)
-  %v91 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v90, double 0x3C8E4B29CF3BE624) #0
+  %v91 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v90, double 0x3C8E4B29CF3BE624) #0
   %v92 = call double @llvm.fma.f64(double %v82, double %v42, double %v91)
   %v93 = call double @llvm.fma.f64(double %v38, double %v87, double %v92)
   %v94 = call double @llvm.fma.f64(double %v88, double %v38, double 0x3FEEC709DC3A03FD)
-  %v95 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v94) #0
+  %v95 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v94) #0
   %v96 = call double @llvm.fma.f64(double %v88, double %v38, double %v95)
-  %v97 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v96, double 0x3C8D27F055484EBC) #0
+  %v97 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v96, double 0x3C8D27F055484EBC) #0
   %v98 = call double @llvm.fma.f64(double %v88, double %v42, double %v97)
   %v99 = call double @llvm.fma.f64(double %v38, double %v93, double %v98)
   %v100 = call double @llvm.fma.f64(double %v94, double %v38, double 0x40071547652B82FE)
-  %v101 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x40071547652B82FE, double %v100) #0
+  %v101 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v100) #0
   %v102 = call double @llvm.fma.f64(double %v94, double %v38, double %v101)
-  %v103 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v102, double 0x3C8777D0FFDA0D28) #0
+  %v103 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v102, double 0x3C8777D0FFDA0D28) #0
   %v104 = call double @llvm.fma.f64(double %v94, double %v42, double %v103)
   %v105 = call double @llvm.fma.f64(double %v38, double %v99, double %v104)
   %v106 = trunc i64 %v25 to i32
   %v107 = sitofp i32 %v106 to double
-  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v100, double %v33) #0
-  %v109 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
-  %v110 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v109) #0
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v100, double %v33) #0
+  %v109 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v107, double %v108) #0
+  %v110 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v107, double %v109) #0
   %v111 = call double @llvm.fma.f64(double %v100, double %v33, double %v110)
   %v112 = call double @llvm.fma.f64(double %v100, double %v37, double %v111)
   %v113 = call double @llvm.fma.f64(double %v33, double %v105, double %v112)
-  %v114 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v109, double 0x4008000000000000) #0
+  %v114 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v109, double 0x4008000000000000) #0
   %v115 = fsub double -0.0, %v114
   %v116 = call double @llvm.fma.f64(double %v109, double 0x4008000000000000, double %v115)
   %v117 = call double @llvm.fma.f64(double 0x4008000000000000, double %v113, double %v116)
-  %v118 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double 0x4338000000000000) #0
-  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double 0x4338000000000000) #0
-  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double %v119) #0
-  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v117) #0
-  %v122 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v121) #0
-  %v123 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v122, double %v117) #0
+  %v118 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double 0x4338000000000000) #0
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v118, double 0x4338000000000000) #0
+  %v120 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double %v119) #0
+  %v121 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v120, double %v117) #0
+  %v122 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v120, double %v121) #0
+  %v123 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v122, double %v117) #0
   %v124 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v121, double 0x3C0F7E1967B98112)
   %v125 = call double @llvm.fma.f64(double %v124, double %v121, double 0x3C59844A389C17F0)
   %v126 = call double @llvm.fma.f64(double %v125, double %v121, double 0x3CA38E8804B98066)
   %v127 = call double @llvm.fma.f64(double %v126, double %v121, double 0x3CEC36E84225F4E4)
   %v128 = call double @llvm.fma.f64(double %v127, double %v121, double 0x3D3314964D965E50)
   %v129 = call double @llvm.fma.f64(double %v128, double %v121, double 0x3D78161931670913)
-  %v130 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
+  %v130 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
   %v131 = call double @llvm.fma.f64(double %v128, double %v121, double %v130)
-  %v132 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
+  %v132 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
   %v133 = call double @llvm.fma.f64(double %v128, double %v123, double %v132)
   %v134 = call double @llvm.fma.f64(double %v129, double %v121, double 0x3DBC3BD650FC1EAF)
-  %v135 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
+  %v135 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
   %v136 = call double @llvm.fma.f64(double %v129, double %v121, double %v135)
-  %v137 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
+  %v137 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
   %v138 = call double @llvm.fma.f64(double %v129, double %v123, double %v137)
   %v139 = call double @llvm.fma.f64(double %v121, double %v133, double %v138)
   %v140 = call double @llvm.fma.f64(double %v134, double %v121, double 0x3DFE8CAC7351BB1C)
-  %v141 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
+  %v141 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
   %v142 = call double @llvm.fma.f64(double %v134, double %v121, double %v141)
-  %v143 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
+  %v143 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
   %v144 = call double @llvm.fma.f64(double %v134, double %v123, double %v143)
   %v145 = call double @llvm.fma.f64(double %v121, double %v139, double %v144)
   %v146 = call double @llvm.fma.f64(double %v140, double %v121, double 0x3E3E4CF5158B8ECB)
-  %v147 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
+  %v147 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
   %v148 = call double @llvm.fma.f64(double %v140, double %v121, double %v147)
-  %v149 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
+  %v149 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
   %v150 = call double @llvm.fma.f64(double %v140, double %v123, double %v149)
   %v151 = call double @llvm.fma.f64(double %v121, double %v145, double %v150)
   %v152 = call double @llvm.fma.f64(double %v146, double %v121, double 0x3E7B5253D395E7C4)
-  %v153 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
+  %v153 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
   %v154 = call double @llvm.fma.f64(double %v146, double %v121, double %v153)
-  %v155 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
+  %v155 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
   %v156 = call double @llvm.fma.f64(double %v146, double %v123, double %v155)
   %v157 = call double @llvm.fma.f64(double %v121, double %v151, double %v156)
   %v158 = call double @llvm.fma.f64(double %v152, double %v121, double 0x3EB62C0223A5C824)
-  %v159 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
+  %v159 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
   %v160 = call double @llvm.fma.f64(double %v152, double %v121, double %v159)
-  %v161 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
+  %v161 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
   %v162 = call double @llvm.fma.f64(double %v152, double %v123, double %v161)
   %v163 = call double @llvm.fma.f64(double %v121, double %v157, double %v162)
   %v164 = call double @llvm.fma.f64(double %v158, double %v121, double 0x3EEFFCBFC588B0C7)
-  %v165 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
+  %v165 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
   %v166 = call double @llvm.fma.f64(double %v158, double %v121, double %v165)
-  %v167 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
+  %v167 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
   %v168 = call double @llvm.fma.f64(double %v158, double %v123, double %v167)
   %v169 = call double @llvm.fma.f64(double %v121, double %v163, double %v168)
   %v170 = call double @llvm.fma.f64(double %v164, double %v121, double 0x3F2430912F86C787)
-  %v171 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
+  %v171 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
   %v172 = call double @llvm.fma.f64(double %v164, double %v121, double %v171)
-  %v173 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
+  %v173 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
   %v174 = call double @llvm.fma.f64(double %v164, double %v123, double %v173)
   %v175 = call double @llvm.fma.f64(double %v121, double %v169, double %v174)
   %v176 = call double @llvm.fma.f64(double %v170, double %v121, double 0x3F55D87FE78A6731)
-  %v177 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
+  %v177 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
   %v178 = call double @llvm.fma.f64(double %v170, double %v121, double %v177)
-  %v179 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
+  %v179 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
   %v180 = call double @llvm.fma.f64(double %v170, double %v123, double %v179)
   %v181 = call double @llvm.fma.f64(double %v121, double %v175, double %v180)
   %v182 = call double @llvm.fma.f64(double %v176, double %v121, double 0x3F83B2AB6FBA4E77)
-  %v183 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
+  %v183 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
   %v184 = call double @llvm.fma.f64(double %v176, double %v121, double %v183)
-  %v185 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
+  %v185 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
   %v186 = call double @llvm.fma.f64(double %v176, double %v123, double %v185)
   %v187 = call double @llvm.fma.f64(double %v121, double %v181, double %v186)
   %v188 = call double @llvm.fma.f64(double %v182, double %v121, double 0x3FAC6B08D704A0C0)
-  %v189 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
+  %v189 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
   %v190 = call double @llvm.fma.f64(double %v182, double %v121, double %v189)
-  %v191 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
+  %v191 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
   %v192 = call double @llvm.fma.f64(double %v182, double %v123, double %v191)
   %v193 = call double @llvm.fma.f64(double %v121, double %v187, double %v192)
   %v194 = call double @llvm.fma.f64(double %v188, double %v121, double 0x3FCEBFBDFF82C58F)
-  %v195 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
+  %v195 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
   %v196 = call double @llvm.fma.f64(double %v188, double %v121, double %v195)
-  %v197 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
+  %v197 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
   %v198 = call double @llvm.fma.f64(double %v188, double %v123, double %v197)
   %v199 = call double @llvm.fma.f64(double %v121, double %v193, double %v198)
   %v200 = call double @llvm.fma.f64(double %v194, double %v121, double 0x3FE62E42FEFA39EF)
-  %v201 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
+  %v201 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
   %v202 = call double @llvm.fma.f64(double %v194, double %v121, double %v201)
-  %v203 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
+  %v203 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
   %v204 = call double @llvm.fma.f64(double %v194, double %v123, double %v203)
   %v205 = call double @llvm.fma.f64(double %v121, double %v199, double %v204)
   %v206 = call double @llvm.fma.f64(double %v200, double %v121, double 0x3FF0000000000000)
-  %v207 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
+  %v207 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
   %v208 = call double @llvm.fma.f64(double %v200, double %v121, double %v207)
   %v209 = call double @llvm.fma.f64(double %v200, double %v123, double %v208)
   %v210 = call double @llvm.fma.f64(double %v121, double %v205, double %v209)
@@ -9148,9 +9157,9 @@ entry:
   %v214 = add i64 %v213, 134217728
   %v215 = and i64 %v214, -268435456
   %v216 = bitcast i64 %v215 to double
-  %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
-  %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
-  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
+  %v217 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v206, double %v216) #0
+  %v218 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v217, double %v210) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
   %v220 = fcmp olt double %v219, %v218
   %v221 = add i64 %v215, 1
   %v222 = select i1 %v220, i64 %v221, i64 %v215
@@ -9183,7 +9192,7 @@ entry:
   %v12 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v8) #0
   %v13 = fcmp olt double %v12, 0x3810000000000000
   %v14 = select i1 %v13, double 0x3810000000000000, double 0x0000000000000000
-  %v15 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v11, double %v14) #0
+  %v15 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v11, double %v14) #0
   %v16 = bitcast double %v15 to i64
   %v17 = trunc i64 %v16 to i32
   %v18 = sub i32 %v17, 268435454
@@ -9208,7 +9217,7 @@ entry:
   %v7 = and i64 %v3, 4503599627370495
   %v8 = or i64 %v7, 4607182418800017408
   %v9 = bitcast i64 %v8 to double
-  %v10 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
+  %v10 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
   %v11 = bitcast double %v10 to i64
   %v12 = select i1 %v6, i64 %v11, i64 %v3
   %v13 = and i64 %v12, 9218868437227405312
@@ -9224,19 +9233,19 @@ entry:
   %v23 = bitcast i64 %v22 to double
   %v24 = ashr i64 %v20, 52
   %v25 = add i64 %v19, %v24
-  %v26 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
-  %v27 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
+  %v26 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
+  %v27 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
   %v28 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v27) #0
   %v29 = fsub double -0.0, %v27
   %v30 = call double @llvm.fma.f64(double %v29, double %v28, double 0x3FF0000000000000)
   %v31 = call double @llvm.fma.f64(double %v30, double %v30, double %v30)
   %v32 = call double @llvm.fma.f64(double %v28, double %v31, double %v28)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v26, double %v32) #0
+  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v26, double %v32) #0
   %v34 = fsub double -0.0, %v33
   %v35 = call double @llvm.fma.f64(double %v33, double 0xC000000000000000, double %v26)
   %v36 = call double @llvm.fma.f64(double %v34, double %v26, double %v35)
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v36, double %v32) #0
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v33, double %v33) #0
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v36, double %v32) #0
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v33) #0
   %v39 = fsub double -0.0, %v38
   %v40 = call double @llvm.fma.f64(double %v33, double %v33, double %v39)
   %v41 = call double @llvm.fma.f64(double %v33, double %v37, double %v40)
@@ -9246,166 +9255,166 @@ entry:
   %v45 = call double @llvm.fma.f64(double %v44, double %v38, double 0x3FC00E97E72AABBF)
   %v46 = call double @llvm.fma.f64(double %v45, double %v38, double 0x3FC196504E234AA7)
   %v47 = call double @llvm.fma.f64(double %v46, double %v38, double 0x3FC3703C174E4C47)
-  %v48 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC3703C174E4C47, double %v47) #0
+  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC3703C174E4C47, double %v47) #0
   %v49 = call double @llvm.fma.f64(double %v46, double %v38, double %v48)
-  %v50 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v49, double 0x3C6F81143D3581FE) #0
+  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double 0x3C6F81143D3581FE) #0
   %v51 = call double @llvm.fma.f64(double %v46, double %v42, double %v50)
   %v52 = call double @llvm.fma.f64(double %v47, double %v38, double 0x3FC5B9AC9B9293C4)
-  %v53 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v52) #0
+  %v53 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v52) #0
   %v54 = call double @llvm.fma.f64(double %v47, double %v38, double %v53)
-  %v55 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v54, double 0x3C6416FA5C350ED4) #0
+  %v55 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v54, double 0x3C6416FA5C350ED4) #0
   %v56 = call double @llvm.fma.f64(double %v47, double %v42, double %v55)
   %v57 = call double @llvm.fma.f64(double %v38, double %v51, double %v56)
   %v58 = call double @llvm.fma.f64(double %v52, double %v38, double 0x3FC89F3B16947CA7)
-  %v59 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v58) #0
+  %v59 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v58) #0
   %v60 = call double @llvm.fma.f64(double %v52, double %v38, double %v59)
-  %v61 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v60, double 0x3C64A4837023D262) #0
+  %v61 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v60, double 0x3C64A4837023D262) #0
   %v62 = call double @llvm.fma.f64(double %v52, double %v42, double %v61)
   %v63 = call double @llvm.fma.f64(double %v38, double %v57, double %v62)
   %v64 = call double @llvm.fma.f64(double %v58, double %v38, double 0x3FCC68F568D31804)
-  %v65 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCC68F568D31804, double %v64) #0
+  %v65 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCC68F568D31804, double %v64) #0
   %v66 = call double @llvm.fma.f64(double %v58, double %v38, double %v65)
-  %v67 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v66, double 0xBC2F4505491EE580) #0
+  %v67 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v66, double 0xBC2F4505491EE580) #0
   %v68 = call double @llvm.fma.f64(double %v58, double %v42, double %v67)
   %v69 = call double @llvm.fma.f64(double %v38, double %v63, double %v68)
   %v70 = call double @llvm.fma.f64(double %v64, double %v38, double 0x3FD0C9A84994022D)
-  %v71 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD0C9A84994022D, double %v70) #0
+  %v71 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD0C9A84994022D, double %v70) #0
   %v72 = call double @llvm.fma.f64(double %v64, double %v38, double %v71)
-  %v73 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v72, double 0xBC720A847B94A0A6) #0
+  %v73 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v72, double 0xBC720A847B94A0A6) #0
   %v74 = call double @llvm.fma.f64(double %v64, double %v42, double %v73)
   %v75 = call double @llvm.fma.f64(double %v38, double %v69, double %v74)
   %v76 = call double @llvm.fma.f64(double %v70, double %v38, double 0x3FD484B13D7C02A9)
-  %v77 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v76) #0
+  %v77 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v76) #0
   %v78 = call double @llvm.fma.f64(double %v70, double %v38, double %v77)
-  %v79 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v78, double 0xBC3CB7604FCC2120) #0
+  %v79 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v78, double 0xBC3CB7604FCC2120) #0
   %v80 = call double @llvm.fma.f64(double %v70, double %v42, double %v79)
   %v81 = call double @llvm.fma.f64(double %v38, double %v75, double %v80)
   %v82 = call double @llvm.fma.f64(double %v76, double %v38, double 0x3FDA61762A7ADED9)
-  %v83 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v82) #0
+  %v83 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v82) #0
   %v84 = call double @llvm.fma.f64(double %v76, double %v38, double %v83)
-  %v85 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v84, double 0x3C6FB2103DD05DC4) #0
+  %v85 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v84, double 0x3C6FB2103DD05DC4) #0
   %v86 = call double @llvm.fma.f64(double %v76, double %v42, double %v85)
   %v87 = call double @llvm.fma.f64(double %v38, double %v81, double %v86)
   %v88 = call double @llvm.fma.f64(double %v82, double %v38, double 0x3FE2776C50EF9BFE)
-  %v89 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v88) #0
+  %v89 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v88) #0
   %v90 = call double @llvm.fma.f64(double %v82, double %v38, double %v89)
-  %v91 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v90, double 0x3C8E4B29CF3BE624) #0
+  %v91 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v90, double 0x3C8E4B29CF3BE624) #0
   %v92 = call double @llvm.fma.f64(double %v82, double %v42, double %v91)
   %v93 = call double @llvm.fma.f64(double %v38, double %v87, double %v92)
   %v94 = call double @llvm.fma.f64(double %v88, double %v38, double 0x3FEEC709DC3A03FD)
-  %v95 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v94) #0
+  %v95 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v94) #0
   %v96 = call double @llvm.fma.f64(double %v88, double %v38, double %v95)
-  %v97 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v96, double 0x3C8D27F055484EBC) #0
+  %v97 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v96, double 0x3C8D27F055484EBC) #0
   %v98 = call double @llvm.fma.f64(double %v88, double %v42, double %v97)
   %v99 = call double @llvm.fma.f64(double %v38, double %v93, double %v98)
   %v100 = call double @llvm.fma.f64(double %v94, double %v38, double 0x40071547652B82FE)
-  %v101 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x40071547652B82FE, double %v100) #0
+  %v101 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v100) #0
   %v102 = call double @llvm.fma.f64(double %v94, double %v38, double %v101)
-  %v103 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v102, double 0x3C8777D0FFDA0D28) #0
+  %v103 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v102, double 0x3C8777D0FFDA0D28) #0
   %v104 = call double @llvm.fma.f64(double %v94, double %v42, double %v103)
   %v105 = call double @llvm.fma.f64(double %v38, double %v99, double %v104)
   %v106 = trunc i64 %v25 to i32
   %v107 = sitofp i32 %v106 to double
-  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v100, double %v33) #0
-  %v109 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
-  %v110 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v109) #0
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v100, double %v33) #0
+  %v109 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v107, double %v108) #0
+  %v110 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v107, double %v109) #0
   %v111 = call double @llvm.fma.f64(double %v100, double %v33, double %v110)
   %v112 = call double @llvm.fma.f64(double %v100, double %v37, double %v111)
   %v113 = call double @llvm.fma.f64(double %v33, double %v105, double %v112)
-  %v114 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v109, double 0x4010000000000000) #0
+  %v114 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v109, double 0x4010000000000000) #0
   %v115 = fsub double -0.0, %v114
   %v116 = call double @llvm.fma.f64(double %v109, double 0x4010000000000000, double %v115)
   %v117 = call double @llvm.fma.f64(double 0x4010000000000000, double %v113, double %v116)
-  %v118 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double 0x4338000000000000) #0
-  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double 0x4338000000000000) #0
-  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double %v119) #0
-  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v117) #0
-  %v122 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v121) #0
-  %v123 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v122, double %v117) #0
+  %v118 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double 0x4338000000000000) #0
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v118, double 0x4338000000000000) #0
+  %v120 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double %v119) #0
+  %v121 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v120, double %v117) #0
+  %v122 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v120, double %v121) #0
+  %v123 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v122, double %v117) #0
   %v124 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v121, double 0x3C0F7E1967B98112)
   %v125 = call double @llvm.fma.f64(double %v124, double %v121, double 0x3C59844A389C17F0)
   %v126 = call double @llvm.fma.f64(double %v125, double %v121, double 0x3CA38E8804B98066)
   %v127 = call double @llvm.fma.f64(double %v126, double %v121, double 0x3CEC36E84225F4E4)
   %v128 = call double @llvm.fma.f64(double %v127, double %v121, double 0x3D3314964D965E50)
   %v129 = call double @llvm.fma.f64(double %v128, double %v121, double 0x3D78161931670913)
-  %v130 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
+  %v130 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
   %v131 = call double @llvm.fma.f64(double %v128, double %v121, double %v130)
-  %v132 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
+  %v132 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
   %v133 = call double @llvm.fma.f64(double %v128, double %v123, double %v132)
   %v134 = call double @llvm.fma.f64(double %v129, double %v121, double 0x3DBC3BD650FC1EAF)
-  %v135 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
+  %v135 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
   %v136 = call double @llvm.fma.f64(double %v129, double %v121, double %v135)
-  %v137 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
+  %v137 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
   %v138 = call double @llvm.fma.f64(double %v129, double %v123, double %v137)
   %v139 = call double @llvm.fma.f64(double %v121, double %v133, double %v138)
   %v140 = call double @llvm.fma.f64(double %v134, double %v121, double 0x3DFE8CAC7351BB1C)
-  %v141 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
+  %v141 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
   %v142 = call double @llvm.fma.f64(double %v134, double %v121, double %v141)
-  %v143 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
+  %v143 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
   %v144 = call double @llvm.fma.f64(double %v134, double %v123, double %v143)
   %v145 = call double @llvm.fma.f64(double %v121, double %v139, double %v144)
   %v146 = call double @llvm.fma.f64(double %v140, double %v121, double 0x3E3E4CF5158B8ECB)
-  %v147 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
+  %v147 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
   %v148 = call double @llvm.fma.f64(double %v140, double %v121, double %v147)
-  %v149 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
+  %v149 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
   %v150 = call double @llvm.fma.f64(double %v140, double %v123, double %v149)
   %v151 = call double @llvm.fma.f64(double %v121, double %v145, double %v150)
   %v152 = call double @llvm.fma.f64(double %v146, double %v121, double 0x3E7B5253D395E7C4)
-  %v153 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
+  %v153 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
   %v154 = call double @llvm.fma.f64(double %v146, double %v121, double %v153)
-  %v155 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
+  %v155 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
   %v156 = call double @llvm.fma.f64(double %v146, double %v123, double %v155)
   %v157 = call double @llvm.fma.f64(double %v121, double %v151, double %v156)
   %v158 = call double @llvm.fma.f64(double %v152, double %v121, double 0x3EB62C0223A5C824)
-  %v159 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
+  %v159 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
   %v160 = call double @llvm.fma.f64(double %v152, double %v121, double %v159)
-  %v161 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
+  %v161 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
   %v162 = call double @llvm.fma.f64(double %v152, double %v123, double %v161)
   %v163 = call double @llvm.fma.f64(double %v121, double %v157, double %v162)
   %v164 = call double @llvm.fma.f64(double %v158, double %v121, double 0x3EEFFCBFC588B0C7)
-  %v165 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
+  %v165 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
   %v166 = call double @llvm.fma.f64(double %v158, double %v121, double %v165)
-  %v167 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
+  %v167 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
   %v168 = call double @llvm.fma.f64(double %v158, double %v123, double %v167)
   %v169 = call double @llvm.fma.f64(double %v121, double %v163, double %v168)
   %v170 = call double @llvm.fma.f64(double %v164, double %v121, double 0x3F2430912F86C787)
-  %v171 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
+  %v171 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
   %v172 = call double @llvm.fma.f64(double %v164, double %v121, double %v171)
-  %v173 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
+  %v173 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
   %v174 = call double @llvm.fma.f64(double %v164, double %v123, double %v173)
   %v175 = call double @llvm.fma.f64(double %v121, double %v169, double %v174)
   %v176 = call double @llvm.fma.f64(double %v170, double %v121, double 0x3F55D87FE78A6731)
-  %v177 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
+  %v177 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
   %v178 = call double @llvm.fma.f64(double %v170, double %v121, double %v177)
-  %v179 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
+  %v179 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
   %v180 = call double @llvm.fma.f64(double %v170, double %v123, double %v179)
   %v181 = call double @llvm.fma.f64(double %v121, double %v175, double %v180)
   %v182 = call double @llvm.fma.f64(double %v176, double %v121, double 0x3F83B2AB6FBA4E77)
-  %v183 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
+  %v183 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
   %v184 = call double @llvm.fma.f64(double %v176, double %v121, double %v183)
-  %v185 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
+  %v185 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
   %v186 = call double @llvm.fma.f64(double %v176, double %v123, double %v185)
   %v187 = call double @llvm.fma.f64(double %v121, double %v181, double %v186)
   %v188 = call double @llvm.fma.f64(double %v182, double %v121, double 0x3FAC6B08D704A0C0)
-  %v189 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
+  %v189 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
   %v190 = call double @llvm.fma.f64(double %v182, double %v121, double %v189)
-  %v191 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
+  %v191 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
   %v192 = call double @llvm.fma.f64(double %v182, double %v123, double %v191)
   %v193 = call double @llvm.fma.f64(double %v121, double %v187, double %v192)
   %v194 = call double @llvm.fma.f64(double %v188, double %v121, double 0x3FCEBFBDFF82C58F)
-  %v195 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
+  %v195 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
   %v196 = call double @llvm.fma.f64(double %v188, double %v121, double %v195)
-  %v197 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
+  %v197 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
   %v198 = call double @llvm.fma.f64(double %v188, double %v123, double %v197)
   %v199 = call double @llvm.fma.f64(double %v121, double %v193, double %v198)
   %v200 = call double @llvm.fma.f64(double %v194, double %v121, double 0x3FE62E42FEFA39EF)
-  %v201 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
+  %v201 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
   %v202 = call double @llvm.fma.f64(double %v194, double %v121, double %v201)
-  %v203 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
+  %v203 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
   %v204 = call double @llvm.fma.f64(double %v194, double %v123, double %v203)
   %v205 = call double @llvm.fma.f64(double %v121, double %v199, double %v204)
   %v206 = call double @llvm.fma.f64(double %v200, double %v121, double 0x3FF0000000000000)
-  %v207 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
+  %v207 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
   %v208 = call double @llvm.fma.f64(double %v200, double %v121, double %v207)
   %v209 = call double @llvm.fma.f64(double %v200, double %v123, double %v208)
   %v210 = call double @llvm.fma.f64(double %v121, double %v205, double %v209)
@@ -9415,9 +9424,9 @@ entry:
   %v214 = add i64 %v213, 134217728
   %v215 = and i64 %v214, -268435456
   %v216 = bitcast i64 %v215 to double
-  %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
-  %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
-  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
+  %v217 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v206, double %v216) #0
+  %v218 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v217, double %v210) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
   %v220 = fcmp olt double %v219, %v218
   %v221 = add i64 %v215, 1
   %v222 = select i1 %v220, i64 %v221, i64 %v215
@@ -9449,10 +9458,10 @@ entry:
   %v11 = fcmp olt double %v10, 0x4EF0000000000000
   %v12 = and i1 %v9, %v11
   %v13 = xor i1 %v12, true
-  %v14 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double %v2) #0
+  %v14 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double %v2) #0
   %v15 = fsub double -0.0, %v14
   %v16 = call double @llvm.fma.f64(double %v2, double %v2, double %v15)
-  %v17 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v14, double %v16) #0
+  %v17 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v14, double %v16) #0
   %v18 = call double @llvm.fma.f64(double %v14, double %v16, double %v17)
   %v19 = call double @llvm.fma.f64(double %v14, double %v14, double %v18)
   br i1 %v13, label %v20, label %v21, !prof !{!"branch_weights", i32 1, i32 2000}
@@ -9467,7 +9476,7 @@ v21:
   %v27 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v23) #0
   %v28 = fcmp olt double %v27, 0x3810000000000000
   %v29 = select i1 %v28, double 0x3810000000000000, double 0x0000000000000000
-  %v30 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v26, double %v29) #0
+  %v30 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v26, double %v29) #0
   %v31 = bitcast double %v30 to i64
   %v32 = trunc i64 %v31 to i32
   %v33 = sub i32 %v32, 268435454
@@ -9492,7 +9501,7 @@ entry:
   %v7 = and i64 %v3, 4503599627370495
   %v8 = or i64 %v7, 4607182418800017408
   %v9 = bitcast i64 %v8 to double
-  %v10 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
+  %v10 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
   %v11 = bitcast double %v10 to i64
   %v12 = select i1 %v6, i64 %v11, i64 %v3
   %v13 = and i64 %v12, 9218868437227405312
@@ -9508,19 +9517,19 @@ entry:
   %v23 = bitcast i64 %v22 to double
   %v24 = ashr i64 %v20, 52
   %v25 = add i64 %v19, %v24
-  %v26 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
-  %v27 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
+  %v26 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
+  %v27 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
   %v28 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v27) #0
   %v29 = fsub double -0.0, %v27
   %v30 = call double @llvm.fma.f64(double %v29, double %v28, double 0x3FF0000000000000)
   %v31 = call double @llvm.fma.f64(double %v30, double %v30, double %v30)
   %v32 = call double @llvm.fma.f64(double %v28, double %v31, double %v28)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v26, double %v32) #0
+  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v26, double %v32) #0
   %v34 = fsub double -0.0, %v33
   %v35 = call double @llvm.fma.f64(double %v33, double 0xC000000000000000, double %v26)
   %v36 = call double @llvm.fma.f64(double %v34, double %v26, double %v35)
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v36, double %v32) #0
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v33, double %v33) #0
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v36, double %v32) #0
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v33) #0
   %v39 = fsub double -0.0, %v38
   %v40 = call double @llvm.fma.f64(double %v33, double %v33, double %v39)
   %v41 = call double @llvm.fma.f64(double %v33, double %v37, double %v40)
@@ -9530,166 +9539,166 @@ entry:
   %v45 = call double @llvm.fma.f64(double %v44, double %v38, double 0x3FC00E97E72AABBF)
   %v46 = call double @llvm.fma.f64(double %v45, double %v38, double 0x3FC196504E234AA7)
   %v47 = call double @llvm.fma.f64(double %v46, double %v38, double 0x3FC3703C174E4C47)
-  %v48 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC3703C174E4C47, double %v47) #0
+  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC3703C174E4C47, double %v47) #0
   %v49 = call double @llvm.fma.f64(double %v46, double %v38, double %v48)
-  %v50 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v49, double 0x3C6F81143D3581FE) #0
+  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double 0x3C6F81143D3581FE) #0
   %v51 = call double @llvm.fma.f64(double %v46, double %v42, double %v50)
   %v52 = call double @llvm.fma.f64(double %v47, double %v38, double 0x3FC5B9AC9B9293C4)
-  %v53 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v52) #0
+  %v53 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v52) #0
   %v54 = call double @llvm.fma.f64(double %v47, double %v38, double %v53)
-  %v55 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v54, double 0x3C6416FA5C350ED4) #0
+  %v55 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v54, double 0x3C6416FA5C350ED4) #0
   %v56 = call double @llvm.fma.f64(double %v47, double %v42, double %v55)
   %v57 = call double @llvm.fma.f64(double %v38, double %v51, double %v56)
   %v58 = call double @llvm.fma.f64(double %v52, double %v38, double 0x3FC89F3B16947CA7)
-  %v59 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v58) #0
+  %v59 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v58) #0
   %v60 = call double @llvm.fma.f64(double %v52, double %v38, double %v59)
-  %v61 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v60, double 0x3C64A4837023D262) #0
+  %v61 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v60, double 0x3C64A4837023D262) #0
   %v62 = call double @llvm.fma.f64(double %v52, double %v42, double %v61)
   %v63 = call double @llvm.fma.f64(double %v38, double %v57, double %v62)
   %v64 = call double @llvm.fma.f64(double %v58, double %v38, double 0x3FCC68F568D31804)
-  %v65 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCC68F568D31804, double %v64) #0
+  %v65 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCC68F568D31804, double %v64) #0
   %v66 = call double @llvm.fma.f64(double %v58, double %v38, double %v65)
-  %v67 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v66, double 0xBC2F4505491EE580) #0
+  %v67 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v66, double 0xBC2F4505491EE580) #0
   %v68 = call double @llvm.fma.f64(double %v58, double %v42, double %v67)
   %v69 = call double @llvm.fma.f64(double %v38, double %v63, double %v68)
   %v70 = call double @llvm.fma.f64(double %v64, double %v38, double 0x3FD0C9A84994022D)
-  %v71 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD0C9A84994022D, double %v70) #0
+  %v71 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD0C9A84994022D, double %v70) #0
   %v72 = call double @llvm.fma.f64(double %v64, double %v38, double %v71)
-  %v73 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v72, double 0xBC720A847B94A0A6) #0
+  %v73 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v72, double 0xBC720A847B94A0A6) #0
   %v74 = call double @llvm.fma.f64(double %v64, double %v42, double %v73)
   %v75 = call double @llvm.fma.f64(double %v38, double %v69, double %v74)
   %v76 = call double @llvm.fma.f64(double %v70, double %v38, double 0x3FD484B13D7C02A9)
-  %v77 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v76) #0
+  %v77 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v76) #0
   %v78 = call double @llvm.fma.f64(double %v70, double %v38, double %v77)
-  %v79 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v78, double 0xBC3CB7604FCC2120) #0
+  %v79 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v78, double 0xBC3CB7604FCC2120) #0
   %v80 = call double @llvm.fma.f64(double %v70, double %v42, double %v79)
   %v81 = call double @llvm.fma.f64(double %v38, double %v75, double %v80)
   %v82 = call double @llvm.fma.f64(double %v76, double %v38, double 0x3FDA61762A7ADED9)
-  %v83 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v82) #0
+  %v83 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v82) #0
   %v84 = call double @llvm.fma.f64(double %v76, double %v38, double %v83)
-  %v85 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v84, double 0x3C6FB2103DD05DC4) #0
+  %v85 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v84, double 0x3C6FB2103DD05DC4) #0
   %v86 = call double @llvm.fma.f64(double %v76, double %v42, double %v85)
   %v87 = call double @llvm.fma.f64(double %v38, double %v81, double %v86)
   %v88 = call double @llvm.fma.f64(double %v82, double %v38, double 0x3FE2776C50EF9BFE)
-  %v89 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v88) #0
+  %v89 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v88) #0
   %v90 = call double @llvm.fma.f64(double %v82, double %v38, double %v89)
-  %v91 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v90, double 0x3C8E4B29CF3BE624) #0
+  %v91 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v90, double 0x3C8E4B29CF3BE624) #0
   %v92 = call double @llvm.fma.f64(double %v82, double %v42, double %v91)
   %v93 = call double @llvm.fma.f64(double %v38, double %v87, double %v92)
   %v94 = call double @llvm.fma.f64(double %v88, double %v38, double 0x3FEEC709DC3A03FD)
-  %v95 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v94) #0
+  %v95 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v94) #0
   %v96 = call double @llvm.fma.f64(double %v88, double %v38, double %v95)
-  %v97 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v96, double 0x3C8D27F055484EBC) #0
+  %v97 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v96, double 0x3C8D27F055484EBC) #0
   %v98 = call double @llvm.fma.f64(double %v88, double %v42, double %v97)
   %v99 = call double @llvm.fma.f64(double %v38, double %v93, double %v98)
   %v100 = call double @llvm.fma.f64(double %v94, double %v38, double 0x40071547652B82FE)
-  %v101 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x40071547652B82FE, double %v100) #0
+  %v101 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v100) #0
   %v102 = call double @llvm.fma.f64(double %v94, double %v38, double %v101)
-  %v103 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v102, double 0x3C8777D0FFDA0D28) #0
+  %v103 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v102, double 0x3C8777D0FFDA0D28) #0
   %v104 = call double @llvm.fma.f64(double %v94, double %v42, double %v103)
   %v105 = call double @llvm.fma.f64(double %v38, double %v99, double %v104)
   %v106 = trunc i64 %v25 to i32
   %v107 = sitofp i32 %v106 to double
-  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v100, double %v33) #0
-  %v109 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
-  %v110 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v109) #0
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v100, double %v33) #0
+  %v109 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v107, double %v108) #0
+  %v110 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v107, double %v109) #0
   %v111 = call double @llvm.fma.f64(double %v100, double %v33, double %v110)
   %v112 = call double @llvm.fma.f64(double %v100, double %v37, double %v111)
   %v113 = call double @llvm.fma.f64(double %v33, double %v105, double %v112)
-  %v114 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v109, double 0xBFF0000000000000) #0
+  %v114 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v109, double 0xBFF0000000000000) #0
   %v115 = fsub double -0.0, %v114
-  %v116 = call double @llvm.fma.f64(double %v109, double 0xBFF0000000000000, double %v115)
-  %v117 = call double @llvm.fma.f64(double 0xBFF0000000000000, double %v113, double %v116)
-  %v118 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double 0x4338000000000000) #0
-  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double 0x4338000000000000) #0
-  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double %v119) #0
-  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v117) #0
-  %v122 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v121) #0
-  %v123 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v122, double %v117) #0
+  %v116 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v115, double %v109) #0
+  %v117 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v116, double %v113) #0
+  %v118 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double 0x4338000000000000) #0
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v118, double 0x4338000000000000) #0
+  %v120 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double %v119) #0
+  %v121 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v120, double %v117) #0
+  %v122 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v120, double %v121) #0
+  %v123 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v122, double %v117) #0
   %v124 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v121, double 0x3C0F7E1967B98112)
   %v125 = call double @llvm.fma.f64(double %v124, double %v121, double 0x3C59844A389C17F0)
   %v126 = call double @llvm.fma.f64(double %v125, double %v121, double 0x3CA38E8804B98066)
   %v127 = call double @llvm.fma.f64(double %v126, double %v121, double 0x3CEC36E84225F4E4)
   %v128 = call double @llvm.fma.f64(double %v127, double %v121, double 0x3D3314964D965E50)
   %v129 = call double @llvm.fma.f64(double %v128, double %v121, double 0x3D78161931670913)
-  %v130 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
+  %v130 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
   %v131 = call double @llvm.fma.f64(double %v128, double %v121, double %v130)
-  %v132 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
+  %v132 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
   %v133 = call double @llvm.fma.f64(double %v128, double %v123, double %v132)
   %v134 = call double @llvm.fma.f64(double %v129, double %v121, double 0x3DBC3BD650FC1EAF)
-  %v135 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
+  %v135 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
   %v136 = call double @llvm.fma.f64(double %v129, double %v121, double %v135)
-  %v137 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
+  %v137 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
   %v138 = call double @llvm.fma.f64(double %v129, double %v123, double %v137)
   %v139 = call double @llvm.fma.f64(double %v121, double %v133, double %v138)
   %v140 = call double @llvm.fma.f64(double %v134, double %v121, double 0x3DFE8CAC7351BB1C)
-  %v141 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
+  %v141 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
   %v142 = call double @llvm.fma.f64(double %v134, double %v121, double %v141)
-  %v143 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
+  %v143 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
   %v144 = call double @llvm.fma.f64(double %v134, double %v123, double %v143)
   %v145 = call double @llvm.fma.f64(double %v121, double %v139, double %v144)
   %v146 = call double @llvm.fma.f64(double %v140, double %v121, double 0x3E3E4CF5158B8ECB)
-  %v147 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
+  %v147 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
   %v148 = call double @llvm.fma.f64(double %v140, double %v121, double %v147)
-  %v149 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
+  %v149 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
   %v150 = call double @llvm.fma.f64(double %v140, double %v123, double %v149)
   %v151 = call double @llvm.fma.f64(double %v121, double %v145, double %v150)
   %v152 = call double @llvm.fma.f64(double %v146, double %v121, double 0x3E7B5253D395E7C4)
-  %v153 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
+  %v153 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
   %v154 = call double @llvm.fma.f64(double %v146, double %v121, double %v153)
-  %v155 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
+  %v155 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
   %v156 = call double @llvm.fma.f64(double %v146, double %v123, double %v155)
   %v157 = call double @llvm.fma.f64(double %v121, double %v151, double %v156)
   %v158 = call double @llvm.fma.f64(double %v152, double %v121, double 0x3EB62C0223A5C824)
-  %v159 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
+  %v159 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
   %v160 = call double @llvm.fma.f64(double %v152, double %v121, double %v159)
-  %v161 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
+  %v161 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
   %v162 = call double @llvm.fma.f64(double %v152, double %v123, double %v161)
   %v163 = call double @llvm.fma.f64(double %v121, double %v157, double %v162)
   %v164 = call double @llvm.fma.f64(double %v158, double %v121, double 0x3EEFFCBFC588B0C7)
-  %v165 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
+  %v165 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
   %v166 = call double @llvm.fma.f64(double %v158, double %v121, double %v165)
-  %v167 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
+  %v167 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
   %v168 = call double @llvm.fma.f64(double %v158, double %v123, double %v167)
   %v169 = call double @llvm.fma.f64(double %v121, double %v163, double %v168)
   %v170 = call double @llvm.fma.f64(double %v164, double %v121, double 0x3F2430912F86C787)
-  %v171 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
+  %v171 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
   %v172 = call double @llvm.fma.f64(double %v164, double %v121, double %v171)
-  %v173 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
+  %v173 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
   %v174 = call double @llvm.fma.f64(double %v164, double %v123, double %v173)
   %v175 = call double @llvm.fma.f64(double %v121, double %v169, double %v174)
   %v176 = call double @llvm.fma.f64(double %v170, double %v121, double 0x3F55D87FE78A6731)
-  %v177 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
+  %v177 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
   %v178 = call double @llvm.fma.f64(double %v170, double %v121, double %v177)
-  %v179 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
+  %v179 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
   %v180 = call double @llvm.fma.f64(double %v170, double %v123, double %v179)
   %v181 = call double @llvm.fma.f64(double %v121, double %v175, double %v180)
   %v182 = call double @llvm.fma.f64(double %v176, double %v121, double 0x3F83B2AB6FBA4E77)
-  %v183 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
+  %v183 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
   %v184 = call double @llvm.fma.f64(double %v176, double %v121, double %v183)
-  %v185 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
+  %v185 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
   %v186 = call double @llvm.fma.f64(double %v176, double %v123, double %v185)
   %v187 = call double @llvm.fma.f64(double %v121, double %v181, double %v186)
   %v188 = call double @llvm.fma.f64(double %v182, double %v121, double 0x3FAC6B08D704A0C0)
-  %v189 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
+  %v189 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
   %v190 = call double @llvm.fma.f64(double %v182, double %v121, double %v189)
-  %v191 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
+  %v191 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
   %v192 = call double @llvm.fma.f64(double %v182, double %v123, double %v191)
   %v193 = call double @llvm.fma.f64(double %v121, double %v187, double %v192)
   %v194 = call double @llvm.fma.f64(double %v188, double %v121, double 0x3FCEBFBDFF82C58F)
-  %v195 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
+  %v195 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
   %v196 = call double @llvm.fma.f64(double %v188, double %v121, double %v195)
-  %v197 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
+  %v197 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
   %v198 = call double @llvm.fma.f64(double %v188, double %v123, double %v197)
   %v199 = call double @llvm.fma.f64(double %v121, double %v193, double %v198)
   %v200 = call double @llvm.fma.f64(double %v194, double %v121, double 0x3FE62E42FEFA39EF)
-  %v201 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
+  %v201 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
   %v202 = call double @llvm.fma.f64(double %v194, double %v121, double %v201)
-  %v203 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
+  %v203 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
   %v204 = call double @llvm.fma.f64(double %v194, double %v123, double %v203)
   %v205 = call double @llvm.fma.f64(double %v121, double %v199, double %v204)
   %v206 = call double @llvm.fma.f64(double %v200, double %v121, double 0x3FF0000000000000)
-  %v207 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
+  %v207 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
   %v208 = call double @llvm.fma.f64(double %v200, double %v121, double %v207)
   %v209 = call double @llvm.fma.f64(double %v200, double %v123, double %v208)
   %v210 = call double @llvm.fma.f64(double %v121, double %v205, double %v209)
@@ -9699,9 +9708,9 @@ entry:
   %v214 = add i64 %v213, 134217728
   %v215 = and i64 %v214, -268435456
   %v216 = bitcast i64 %v215 to double
-  %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
-  %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
-  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
+  %v217 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v206, double %v216) #0
+  %v218 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v217, double %v210) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
   %v220 = fcmp olt double %v219, %v218
   %v221 = add i64 %v215, 1
   %v222 = select i1 %v220, i64 %v221, i64 %v215
@@ -9751,7 +9760,7 @@ v21:
   %v27 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v23) #0
   %v28 = fcmp olt double %v27, 0x3810000000000000
   %v29 = select i1 %v28, double 0x3810000000000000, double 0x0000000000000000
-  %v30 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v26, double %v29) #0
+  %v30 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v26, double %v29) #0
   %v31 = bitcast double %v30 to i64
   %v32 = trunc i64 %v31 to i32
   %v33 = sub i32 %v32, 268435454
@@ -9776,7 +9785,7 @@ entry:
   %v7 = and i64 %v3, 4503599627370495
   %v8 = or i64 %v7, 4607182418800017408
   %v9 = bitcast i64 %v8 to double
-  %v10 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
+  %v10 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
   %v11 = bitcast double %v10 to i64
   %v12 = select i1 %v6, i64 %v11, i64 %v3
   %v13 = and i64 %v12, 9218868437227405312
@@ -9792,19 +9801,19 @@ entry:
   %v23 = bitcast i64 %v22 to double
   %v24 = ashr i64 %v20, 52
   %v25 = add i64 %v19, %v24
-  %v26 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
-  %v27 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
+  %v26 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
+  %v27 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
   %v28 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v27) #0
   %v29 = fsub double -0.0, %v27
   %v30 = call double @llvm.fma.f64(double %v29, double %v28, double 0x3FF0000000000000)
   %v31 = call double @llvm.fma.f64(double %v30, double %v30, double %v30)
   %v32 = call double @llvm.fma.f64(double %v28, double %v31, double %v28)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v26, double %v32) #0
+  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v26, double %v32) #0
   %v34 = fsub double -0.0, %v33
   %v35 = call double @llvm.fma.f64(double %v33, double 0xC000000000000000, double %v26)
   %v36 = call double @llvm.fma.f64(double %v34, double %v26, double %v35)
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v36, double %v32) #0
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v33, double %v33) #0
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v36, double %v32) #0
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v33) #0
   %v39 = fsub double -0.0, %v38
   %v40 = call double @llvm.fma.f64(double %v33, double %v33, double %v39)
   %v41 = call double @llvm.fma.f64(double %v33, double %v37, double %v40)
@@ -9814,166 +9823,166 @@ entry:
   %v45 = call double @llvm.fma.f64(double %v44, double %v38, double 0x3FC00E97E72AABBF)
   %v46 = call double @llvm.fma.f64(double %v45, double %v38, double 0x3FC196504E234AA7)
   %v47 = call double @llvm.fma.f64(double %v46, double %v38, double 0x3FC3703C174E4C47)
-  %v48 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC3703C174E4C47, double %v47) #0
+  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC3703C174E4C47, double %v47) #0
   %v49 = call double @llvm.fma.f64(double %v46, double %v38, double %v48)
-  %v50 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v49, double 0x3C6F81143D3581FE) #0
+  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double 0x3C6F81143D3581FE) #0
   %v51 = call double @llvm.fma.f64(double %v46, double %v42, double %v50)
   %v52 = call double @llvm.fma.f64(double %v47, double %v38, double 0x3FC5B9AC9B9293C4)
-  %v53 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v52) #0
+  %v53 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v52) #0
   %v54 = call double @llvm.fma.f64(double %v47, double %v38, double %v53)
-  %v55 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v54, double 0x3C6416FA5C350ED4) #0
+  %v55 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v54, double 0x3C6416FA5C350ED4) #0
   %v56 = call double @llvm.fma.f64(double %v47, double %v42, double %v55)
   %v57 = call double @llvm.fma.f64(double %v38, double %v51, double %v56)
   %v58 = call double @llvm.fma.f64(double %v52, double %v38, double 0x3FC89F3B16947CA7)
-  %v59 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v58) #0
+  %v59 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v58) #0
   %v60 = call double @llvm.fma.f64(double %v52, double %v38, double %v59)
-  %v61 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v60, double 0x3C64A4837023D262) #0
+  %v61 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v60, double 0x3C64A4837023D262) #0
   %v62 = call double @llvm.fma.f64(double %v52, double %v42, double %v61)
   %v63 = call double @llvm.fma.f64(double %v38, double %v57, double %v62)
   %v64 = call double @llvm.fma.f64(double %v58, double %v38, double 0x3FCC68F568D31804)
-  %v65 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCC68F568D31804, double %v64) #0
+  %v65 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCC68F568D31804, double %v64) #0
   %v66 = call double @llvm.fma.f64(double %v58, double %v38, double %v65)
-  %v67 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v66, double 0xBC2F4505491EE580) #0
+  %v67 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v66, double 0xBC2F4505491EE580) #0
   %v68 = call double @llvm.fma.f64(double %v58, double %v42, double %v67)
   %v69 = call double @llvm.fma.f64(double %v38, double %v63, double %v68)
   %v70 = call double @llvm.fma.f64(double %v64, double %v38, double 0x3FD0C9A84994022D)
-  %v71 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD0C9A84994022D, double %v70) #0
+  %v71 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD0C9A84994022D, double %v70) #0
   %v72 = call double @llvm.fma.f64(double %v64, double %v38, double %v71)
-  %v73 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v72, double 0xBC720A847B94A0A6) #0
+  %v73 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v72, double 0xBC720A847B94A0A6) #0
   %v74 = call double @llvm.fma.f64(double %v64, double %v42, double %v73)
   %v75 = call double @llvm.fma.f64(double %v38, double %v69, double %v74)
   %v76 = call double @llvm.fma.f64(double %v70, double %v38, double 0x3FD484B13D7C02A9)
-  %v77 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v76) #0
+  %v77 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v76) #0
   %v78 = call double @llvm.fma.f64(double %v70, double %v38, double %v77)
-  %v79 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v78, double 0xBC3CB7604FCC2120) #0
+  %v79 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v78, double 0xBC3CB7604FCC2120) #0
   %v80 = call double @llvm.fma.f64(double %v70, double %v42, double %v79)
   %v81 = call double @llvm.fma.f64(double %v38, double %v75, double %v80)
   %v82 = call double @llvm.fma.f64(double %v76, double %v38, double 0x3FDA61762A7ADED9)
-  %v83 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v82) #0
+  %v83 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v82) #0
   %v84 = call double @llvm.fma.f64(double %v76, double %v38, double %v83)
-  %v85 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v84, double 0x3C6FB2103DD05DC4) #0
+  %v85 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v84, double 0x3C6FB2103DD05DC4) #0
   %v86 = call double @llvm.fma.f64(double %v76, double %v42, double %v85)
   %v87 = call double @llvm.fma.f64(double %v38, double %v81, double %v86)
   %v88 = call double @llvm.fma.f64(double %v82, double %v38, double 0x3FE2776C50EF9BFE)
-  %v89 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v88) #0
+  %v89 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v88) #0
   %v90 = call double @llvm.fma.f64(double %v82, double %v38, double %v89)
-  %v91 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v90, double 0x3C8E4B29CF3BE624) #0
+  %v91 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v90, double 0x3C8E4B29CF3BE624) #0
   %v92 = call double @llvm.fma.f64(double %v82, double %v42, double %v91)
   %v93 = call double @llvm.fma.f64(double %v38, double %v87, double %v92)
   %v94 = call double @llvm.fma.f64(double %v88, double %v38, double 0x3FEEC709DC3A03FD)
-  %v95 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v94) #0
+  %v95 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v94) #0
   %v96 = call double @llvm.fma.f64(double %v88, double %v38, double %v95)
-  %v97 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v96, double 0x3C8D27F055484EBC) #0
+  %v97 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v96, double 0x3C8D27F055484EBC) #0
   %v98 = call double @llvm.fma.f64(double %v88, double %v42, double %v97)
   %v99 = call double @llvm.fma.f64(double %v38, double %v93, double %v98)
   %v100 = call double @llvm.fma.f64(double %v94, double %v38, double 0x40071547652B82FE)
-  %v101 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x40071547652B82FE, double %v100) #0
+  %v101 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v100) #0
   %v102 = call double @llvm.fma.f64(double %v94, double %v38, double %v101)
-  %v103 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v102, double 0x3C8777D0FFDA0D28) #0
+  %v103 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v102, double 0x3C8777D0FFDA0D28) #0
   %v104 = call double @llvm.fma.f64(double %v94, double %v42, double %v103)
   %v105 = call double @llvm.fma.f64(double %v38, double %v99, double %v104)
   %v106 = trunc i64 %v25 to i32
   %v107 = sitofp i32 %v106 to double
-  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v100, double %v33) #0
-  %v109 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
-  %v110 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v109) #0
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v100, double %v33) #0
+  %v109 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v107, double %v108) #0
+  %v110 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v107, double %v109) #0
   %v111 = call double @llvm.fma.f64(double %v100, double %v33, double %v110)
   %v112 = call double @llvm.fma.f64(double %v100, double %v37, double %v111)
   %v113 = call double @llvm.fma.f64(double %v33, double %v105, double %v112)
-  %v114 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v109, double 0xC000000000000000) #0
+  %v114 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v109, double 0xC000000000000000) #0
   %v115 = fsub double -0.0, %v114
   %v116 = call double @llvm.fma.f64(double %v109, double 0xC000000000000000, double %v115)
   %v117 = call double @llvm.fma.f64(double 0xC000000000000000, double %v113, double %v116)
-  %v118 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double 0x4338000000000000) #0
-  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double 0x4338000000000000) #0
-  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double %v119) #0
-  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v117) #0
-  %v122 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v121) #0
-  %v123 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v122, double %v117) #0
+  %v118 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double 0x4338000000000000) #0
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v118, double 0x4338000000000000) #0
+  %v120 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double %v119) #0
+  %v121 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v120, double %v117) #0
+  %v122 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v120, double %v121) #0
+  %v123 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v122, double %v117) #0
   %v124 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v121, double 0x3C0F7E1967B98112)
   %v125 = call double @llvm.fma.f64(double %v124, double %v121, double 0x3C59844A389C17F0)
   %v126 = call double @llvm.fma.f64(double %v125, double %v121, double 0x3CA38E8804B98066)
   %v127 = call double @llvm.fma.f64(double %v126, double %v121, double 0x3CEC36E84225F4E4)
   %v128 = call double @llvm.fma.f64(double %v127, double %v121, double 0x3D3314964D965E50)
   %v129 = call double @llvm.fma.f64(double %v128, double %v121, double 0x3D78161931670913)
-  %v130 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
+  %v130 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
   %v131 = call double @llvm.fma.f64(double %v128, double %v121, double %v130)
-  %v132 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
+  %v132 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
   %v133 = call double @llvm.fma.f64(double %v128, double %v123, double %v132)
   %v134 = call double @llvm.fma.f64(double %v129, double %v121, double 0x3DBC3BD650FC1EAF)
-  %v135 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
+  %v135 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
   %v136 = call double @llvm.fma.f64(double %v129, double %v121, double %v135)
-  %v137 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
+  %v137 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
   %v138 = call double @llvm.fma.f64(double %v129, double %v123, double %v137)
   %v139 = call double @llvm.fma.f64(double %v121, double %v133, double %v138)
   %v140 = call double @llvm.fma.f64(double %v134, double %v121, double 0x3DFE8CAC7351BB1C)
-  %v141 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
+  %v141 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
   %v142 = call double @llvm.fma.f64(double %v134, double %v121, double %v141)
-  %v143 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
+  %v143 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
   %v144 = call double @llvm.fma.f64(double %v134, double %v123, double %v143)
   %v145 = call double @llvm.fma.f64(double %v121, double %v139, double %v144)
   %v146 = call double @llvm.fma.f64(double %v140, double %v121, double 0x3E3E4CF5158B8ECB)
-  %v147 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
+  %v147 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
   %v148 = call double @llvm.fma.f64(double %v140, double %v121, double %v147)
-  %v149 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
+  %v149 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
   %v150 = call double @llvm.fma.f64(double %v140, double %v123, double %v149)
   %v151 = call double @llvm.fma.f64(double %v121, double %v145, double %v150)
   %v152 = call double @llvm.fma.f64(double %v146, double %v121, double 0x3E7B5253D395E7C4)
-  %v153 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
+  %v153 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
   %v154 = call double @llvm.fma.f64(double %v146, double %v121, double %v153)
-  %v155 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
+  %v155 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
   %v156 = call double @llvm.fma.f64(double %v146, double %v123, double %v155)
   %v157 = call double @llvm.fma.f64(double %v121, double %v151, double %v156)
   %v158 = call double @llvm.fma.f64(double %v152, double %v121, double 0x3EB62C0223A5C824)
-  %v159 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
+  %v159 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
   %v160 = call double @llvm.fma.f64(double %v152, double %v121, double %v159)
-  %v161 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
+  %v161 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
   %v162 = call double @llvm.fma.f64(double %v152, double %v123, double %v161)
   %v163 = call double @llvm.fma.f64(double %v121, double %v157, double %v162)
   %v164 = call double @llvm.fma.f64(double %v158, double %v121, double 0x3EEFFCBFC588B0C7)
-  %v165 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
+  %v165 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
   %v166 = call double @llvm.fma.f64(double %v158, double %v121, double %v165)
-  %v167 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
+  %v167 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
   %v168 = call double @llvm.fma.f64(double %v158, double %v123, double %v167)
   %v169 = call double @llvm.fma.f64(double %v121, double %v163, double %v168)
   %v170 = call double @llvm.fma.f64(double %v164, double %v121, double 0x3F2430912F86C787)
-  %v171 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
+  %v171 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
   %v172 = call double @llvm.fma.f64(double %v164, double %v121, double %v171)
-  %v173 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
+  %v173 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
   %v174 = call double @llvm.fma.f64(double %v164, double %v123, double %v173)
   %v175 = call double @llvm.fma.f64(double %v121, double %v169, double %v174)
   %v176 = call double @llvm.fma.f64(double %v170, double %v121, double 0x3F55D87FE78A6731)
-  %v177 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
+  %v177 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
   %v178 = call double @llvm.fma.f64(double %v170, double %v121, double %v177)
-  %v179 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
+  %v179 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
   %v180 = call double @llvm.fma.f64(double %v170, double %v123, double %v179)
   %v181 = call double @llvm.fma.f64(double %v121, double %v175, double %v180)
   %v182 = call double @llvm.fma.f64(double %v176, double %v121, double 0x3F83B2AB6FBA4E77)
-  %v183 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
+  %v183 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
   %v184 = call double @llvm.fma.f64(double %v176, double %v121, double %v183)
-  %v185 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
+  %v185 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
   %v186 = call double @llvm.fma.f64(double %v176, double %v123, double %v185)
   %v187 = call double @llvm.fma.f64(double %v121, double %v181, double %v186)
   %v188 = call double @llvm.fma.f64(double %v182, double %v121, double 0x3FAC6B08D704A0C0)
-  %v189 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
+  %v189 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
   %v190 = call double @llvm.fma.f64(double %v182, double %v121, double %v189)
-  %v191 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
+  %v191 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
   %v192 = call double @llvm.fma.f64(double %v182, double %v123, double %v191)
   %v193 = call double @llvm.fma.f64(double %v121, double %v187, double %v192)
   %v194 = call double @llvm.fma.f64(double %v188, double %v121, double 0x3FCEBFBDFF82C58F)
-  %v195 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
+  %v195 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
   %v196 = call double @llvm.fma.f64(double %v188, double %v121, double %v195)
-  %v197 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
+  %v197 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
   %v198 = call double @llvm.fma.f64(double %v188, double %v123, double %v197)
   %v199 = call double @llvm.fma.f64(double %v121, double %v193, double %v198)
   %v200 = call double @llvm.fma.f64(double %v194, double %v121, double 0x3FE62E42FEFA39EF)
-  %v201 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
+  %v201 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
   %v202 = call double @llvm.fma.f64(double %v194, double %v121, double %v201)
-  %v203 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
+  %v203 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
   %v204 = call double @llvm.fma.f64(double %v194, double %v123, double %v203)
   %v205 = call double @llvm.fma.f64(double %v121, double %v199, double %v204)
   %v206 = call double @llvm.fma.f64(double %v200, double %v121, double 0x3FF0000000000000)
-  %v207 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
+  %v207 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
   %v208 = call double @llvm.fma.f64(double %v200, double %v121, double %v207)
   %v209 = call double @llvm.fma.f64(double %v200, double %v123, double %v208)
   %v210 = call double @llvm.fma.f64(double %v121, double %v205, double %v209)
@@ -9983,9 +9992,9 @@ entry:
   %v214 = add i64 %v213, 134217728
   %v215 = and i64 %v214, -268435456
   %v216 = bitcast i64 %v215 to double
-  %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
-  %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
-  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
+  %v217 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v206, double %v216) #0
+  %v218 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v217, double %v210) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
   %v220 = fcmp olt double %v219, %v218
   %v221 = add i64 %v215, 1
   %v222 = select i1 %v220, i64 %v221, i64 %v215
@@ -10015,7 +10024,7 @@ entry:
   %v9 = fcmp olt double %v8, 0x5DF0000000000000
   %v10 = and i1 %v7, %v9
   %v11 = xor i1 %v10, true
-  %v12 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double %v2) #0
+  %v12 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double %v2) #0
   %v13 = fsub double -0.0, %v12
   %v14 = call double @llvm.fma.f64(double %v2, double %v2, double %v13)
   %v15 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v12) #0
@@ -10038,7 +10047,7 @@ v24:
   %v30 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v26) #0
   %v31 = fcmp olt double %v30, 0x3810000000000000
   %v32 = select i1 %v31, double 0x3810000000000000, double 0x0000000000000000
-  %v33 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v29, double %v32) #0
+  %v33 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v29, double %v32) #0
   %v34 = bitcast double %v33 to i64
   %v35 = trunc i64 %v34 to i32
   %v36 = sub i32 %v35, 268435454
@@ -10063,7 +10072,7 @@ entry:
   %v7 = and i64 %v3, 4503599627370495
   %v8 = or i64 %v7, 4607182418800017408
   %v9 = bitcast i64 %v8 to double
-  %v10 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
+  %v10 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
   %v11 = bitcast double %v10 to i64
   %v12 = select i1 %v6, i64 %v11, i64 %v3
   %v13 = and i64 %v12, 9218868437227405312
@@ -10079,19 +10088,19 @@ entry:
   %v23 = bitcast i64 %v22 to double
   %v24 = ashr i64 %v20, 52
   %v25 = add i64 %v19, %v24
-  %v26 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
-  %v27 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
+  %v26 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
+  %v27 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
   %v28 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v27) #0
   %v29 = fsub double -0.0, %v27
   %v30 = call double @llvm.fma.f64(double %v29, double %v28, double 0x3FF0000000000000)
   %v31 = call double @llvm.fma.f64(double %v30, double %v30, double %v30)
   %v32 = call double @llvm.fma.f64(double %v28, double %v31, double %v28)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v26, double %v32) #0
+  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v26, double %v32) #0
   %v34 = fsub double -0.0, %v33
   %v35 = call double @llvm.fma.f64(double %v33, double 0xC000000000000000, double %v26)
   %v36 = call double @llvm.fma.f64(double %v34, double %v26, double %v35)
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v36, double %v32) #0
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v33, double %v33) #0
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v36, double %v32) #0
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v33) #0
   %v39 = fsub double -0.0, %v38
   %v40 = call double @llvm.fma.f64(double %v33, double %v33, double %v39)
   %v41 = call double @llvm.fma.f64(double %v33, double %v37, double %v40)
@@ -10101,166 +10110,166 @@ entry:
   %v45 = call double @llvm.fma.f64(double %v44, double %v38, double 0x3FC00E97E72AABBF)
   %v46 = call double @llvm.fma.f64(double %v45, double %v38, double 0x3FC196504E234AA7)
   %v47 = call double @llvm.fma.f64(double %v46, double %v38, double 0x3FC3703C174E4C47)
-  %v48 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC3703C174E4C47, double %v47) #0
+  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC3703C174E4C47, double %v47) #0
   %v49 = call double @llvm.fma.f64(double %v46, double %v38, double %v48)
-  %v50 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v49, double 0x3C6F81143D3581FE) #0
+  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double 0x3C6F81143D3581FE) #0
   %v51 = call double @llvm.fma.f64(double %v46, double %v42, double %v50)
   %v52 = call double @llvm.fma.f64(double %v47, double %v38, double 0x3FC5B9AC9B9293C4)
-  %v53 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v52) #0
+  %v53 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v52) #0
   %v54 = call double @llvm.fma.f64(double %v47, double %v38, double %v53)
-  %v55 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v54, double 0x3C6416FA5C350ED4) #0
+  %v55 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v54, double 0x3C6416FA5C350ED4) #0
   %v56 = call double @llvm.fma.f64(double %v47, double %v42, double %v55)
   %v57 = call double @llvm.fma.f64(double %v38, double %v51, double %v56)
   %v58 = call double @llvm.fma.f64(double %v52, double %v38, double 0x3FC89F3B16947CA7)
-  %v59 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v58) #0
+  %v59 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v58) #0
   %v60 = call double @llvm.fma.f64(double %v52, double %v38, double %v59)
-  %v61 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v60, double 0x3C64A4837023D262) #0
+  %v61 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v60, double 0x3C64A4837023D262) #0
   %v62 = call double @llvm.fma.f64(double %v52, double %v42, double %v61)
   %v63 = call double @llvm.fma.f64(double %v38, double %v57, double %v62)
   %v64 = call double @llvm.fma.f64(double %v58, double %v38, double 0x3FCC68F568D31804)
-  %v65 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCC68F568D31804, double %v64) #0
+  %v65 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCC68F568D31804, double %v64) #0
   %v66 = call double @llvm.fma.f64(double %v58, double %v38, double %v65)
-  %v67 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v66, double 0xBC2F4505491EE580) #0
+  %v67 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v66, double 0xBC2F4505491EE580) #0
   %v68 = call double @llvm.fma.f64(double %v58, double %v42, double %v67)
   %v69 = call double @llvm.fma.f64(double %v38, double %v63, double %v68)
   %v70 = call double @llvm.fma.f64(double %v64, double %v38, double 0x3FD0C9A84994022D)
-  %v71 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD0C9A84994022D, double %v70) #0
+  %v71 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD0C9A84994022D, double %v70) #0
   %v72 = call double @llvm.fma.f64(double %v64, double %v38, double %v71)
-  %v73 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v72, double 0xBC720A847B94A0A6) #0
+  %v73 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v72, double 0xBC720A847B94A0A6) #0
   %v74 = call double @llvm.fma.f64(double %v64, double %v42, double %v73)
   %v75 = call double @llvm.fma.f64(double %v38, double %v69, double %v74)
   %v76 = call double @llvm.fma.f64(double %v70, double %v38, double 0x3FD484B13D7C02A9)
-  %v77 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v76) #0
+  %v77 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v76) #0
   %v78 = call double @llvm.fma.f64(double %v70, double %v38, double %v77)
-  %v79 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v78, double 0xBC3CB7604FCC2120) #0
+  %v79 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v78, double 0xBC3CB7604FCC2120) #0
   %v80 = call double @llvm.fma.f64(double %v70, double %v42, double %v79)
   %v81 = call double @llvm.fma.f64(double %v38, double %v75, double %v80)
   %v82 = call double @llvm.fma.f64(double %v76, double %v38, double 0x3FDA61762A7ADED9)
-  %v83 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v82) #0
+  %v83 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v82) #0
   %v84 = call double @llvm.fma.f64(double %v76, double %v38, double %v83)
-  %v85 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v84, double 0x3C6FB2103DD05DC4) #0
+  %v85 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v84, double 0x3C6FB2103DD05DC4) #0
   %v86 = call double @llvm.fma.f64(double %v76, double %v42, double %v85)
   %v87 = call double @llvm.fma.f64(double %v38, double %v81, double %v86)
   %v88 = call double @llvm.fma.f64(double %v82, double %v38, double 0x3FE2776C50EF9BFE)
-  %v89 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v88) #0
+  %v89 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v88) #0
   %v90 = call double @llvm.fma.f64(double %v82, double %v38, double %v89)
-  %v91 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v90, double 0x3C8E4B29CF3BE624) #0
+  %v91 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v90, double 0x3C8E4B29CF3BE624) #0
   %v92 = call double @llvm.fma.f64(double %v82, double %v42, double %v91)
   %v93 = call double @llvm.fma.f64(double %v38, double %v87, double %v92)
   %v94 = call double @llvm.fma.f64(double %v88, double %v38, double 0x3FEEC709DC3A03FD)
-  %v95 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v94) #0
+  %v95 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v94) #0
   %v96 = call double @llvm.fma.f64(double %v88, double %v38, double %v95)
-  %v97 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v96, double 0x3C8D27F055484EBC) #0
+  %v97 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v96, double 0x3C8D27F055484EBC) #0
   %v98 = call double @llvm.fma.f64(double %v88, double %v42, double %v97)
   %v99 = call double @llvm.fma.f64(double %v38, double %v93, double %v98)
   %v100 = call double @llvm.fma.f64(double %v94, double %v38, double 0x40071547652B82FE)
-  %v101 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x40071547652B82FE, double %v100) #0
+  %v101 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v100) #0
   %v102 = call double @llvm.fma.f64(double %v94, double %v38, double %v101)
-  %v103 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v102, double 0x3C8777D0FFDA0D28) #0
+  %v103 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v102, double 0x3C8777D0FFDA0D28) #0
   %v104 = call double @llvm.fma.f64(double %v94, double %v42, double %v103)
   %v105 = call double @llvm.fma.f64(double %v38, double %v99, double %v104)
   %v106 = trunc i64 %v25 to i32
   %v107 = sitofp i32 %v106 to double
-  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v100, double %v33) #0
-  %v109 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
-  %v110 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v109) #0
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v100, double %v33) #0
+  %v109 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v107, double %v108) #0
+  %v110 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v107, double %v109) #0
   %v111 = call double @llvm.fma.f64(double %v100, double %v33, double %v110)
   %v112 = call double @llvm.fma.f64(double %v100, double %v37, double %v111)
   %v113 = call double @llvm.fma.f64(double %v33, double %v105, double %v112)
-  %v114 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v109, double 0x3FE0000000000000) #0
+  %v114 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v109, double 0x3FE0000000000000) #0
   %v115 = fsub double -0.0, %v114
   %v116 = call double @llvm.fma.f64(double %v109, double 0x3FE0000000000000, double %v115)
   %v117 = call double @llvm.fma.f64(double 0x3FE0000000000000, double %v113, double %v116)
-  %v118 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double 0x4338000000000000) #0
-  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double 0x4338000000000000) #0
-  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double %v119) #0
-  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v117) #0
-  %v122 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v121) #0
-  %v123 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v122, double %v117) #0
+  %v118 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double 0x4338000000000000) #0
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v118, double 0x4338000000000000) #0
+  %v120 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double %v119) #0
+  %v121 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v120, double %v117) #0
+  %v122 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v120, double %v121) #0
+  %v123 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v122, double %v117) #0
   %v124 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v121, double 0x3C0F7E1967B98112)
   %v125 = call double @llvm.fma.f64(double %v124, double %v121, double 0x3C59844A389C17F0)
   %v126 = call double @llvm.fma.f64(double %v125, double %v121, double 0x3CA38E8804B98066)
   %v127 = call double @llvm.fma.f64(double %v126, double %v121, double 0x3CEC36E84225F4E4)
   %v128 = call double @llvm.fma.f64(double %v127, double %v121, double 0x3D3314964D965E50)
   %v129 = call double @llvm.fma.f64(double %v128, double %v121, double 0x3D78161931670913)
-  %v130 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
+  %v130 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
   %v131 = call double @llvm.fma.f64(double %v128, double %v121, double %v130)
-  %v132 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
+  %v132 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
   %v133 = call double @llvm.fma.f64(double %v128, double %v123, double %v132)
   %v134 = call double @llvm.fma.f64(double %v129, double %v121, double 0x3DBC3BD650FC1EAF)
-  %v135 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
+  %v135 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
   %v136 = call double @llvm.fma.f64(double %v129, double %v121, double %v135)
-  %v137 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
+  %v137 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
   %v138 = call double @llvm.fma.f64(double %v129, double %v123, double %v137)
   %v139 = call double @llvm.fma.f64(double %v121, double %v133, double %v138)
   %v140 = call double @llvm.fma.f64(double %v134, double %v121, double 0x3DFE8CAC7351BB1C)
-  %v141 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
+  %v141 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
   %v142 = call double @llvm.fma.f64(double %v134, double %v121, double %v141)
-  %v143 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
+  %v143 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
   %v144 = call double @llvm.fma.f64(double %v134, double %v123, double %v143)
   %v145 = call double @llvm.fma.f64(double %v121, double %v139, double %v144)
   %v146 = call double @llvm.fma.f64(double %v140, double %v121, double 0x3E3E4CF5158B8ECB)
-  %v147 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
+  %v147 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
   %v148 = call double @llvm.fma.f64(double %v140, double %v121, double %v147)
-  %v149 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
+  %v149 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
   %v150 = call double @llvm.fma.f64(double %v140, double %v123, double %v149)
   %v151 = call double @llvm.fma.f64(double %v121, double %v145, double %v150)
   %v152 = call double @llvm.fma.f64(double %v146, double %v121, double 0x3E7B5253D395E7C4)
-  %v153 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
+  %v153 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
   %v154 = call double @llvm.fma.f64(double %v146, double %v121, double %v153)
-  %v155 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
+  %v155 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
   %v156 = call double @llvm.fma.f64(double %v146, double %v123, double %v155)
   %v157 = call double @llvm.fma.f64(double %v121, double %v151, double %v156)
   %v158 = call double @llvm.fma.f64(double %v152, double %v121, double 0x3EB62C0223A5C824)
-  %v159 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
+  %v159 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
   %v160 = call double @llvm.fma.f64(double %v152, double %v121, double %v159)
-  %v161 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
+  %v161 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
   %v162 = call double @llvm.fma.f64(double %v152, double %v123, double %v161)
   %v163 = call double @llvm.fma.f64(double %v121, double %v157, double %v162)
   %v164 = call double @llvm.fma.f64(double %v158, double %v121, double 0x3EEFFCBFC588B0C7)
-  %v165 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
+  %v165 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
   %v166 = call double @llvm.fma.f64(double %v158, double %v121, double %v165)
-  %v167 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
+  %v167 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
   %v168 = call double @llvm.fma.f64(double %v158, double %v123, double %v167)
   %v169 = call double @llvm.fma.f64(double %v121, double %v163, double %v168)
   %v170 = call double @llvm.fma.f64(double %v164, double %v121, double 0x3F2430912F86C787)
-  %v171 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
+  %v171 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
   %v172 = call double @llvm.fma.f64(double %v164, double %v121, double %v171)
-  %v173 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
+  %v173 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
   %v174 = call double @llvm.fma.f64(double %v164, double %v123, double %v173)
   %v175 = call double @llvm.fma.f64(double %v121, double %v169, double %v174)
   %v176 = call double @llvm.fma.f64(double %v170, double %v121, double 0x3F55D87FE78A6731)
-  %v177 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
+  %v177 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
   %v178 = call double @llvm.fma.f64(double %v170, double %v121, double %v177)
-  %v179 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
+  %v179 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
   %v180 = call double @llvm.fma.f64(double %v170, double %v123, double %v179)
   %v181 = call double @llvm.fma.f64(double %v121, double %v175, double %v180)
   %v182 = call double @llvm.fma.f64(double %v176, double %v121, double 0x3F83B2AB6FBA4E77)
-  %v183 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
+  %v183 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
   %v184 = call double @llvm.fma.f64(double %v176, double %v121, double %v183)
-  %v185 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
+  %v185 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
   %v186 = call double @llvm.fma.f64(double %v176, double %v123, double %v185)
   %v187 = call double @llvm.fma.f64(double %v121, double %v181, double %v186)
   %v188 = call double @llvm.fma.f64(double %v182, double %v121, double 0x3FAC6B08D704A0C0)
-  %v189 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
+  %v189 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
   %v190 = call double @llvm.fma.f64(double %v182, double %v121, double %v189)
-  %v191 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
+  %v191 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
   %v192 = call double @llvm.fma.f64(double %v182, double %v123, double %v191)
   %v193 = call double @llvm.fma.f64(double %v121, double %v187, double %v192)
   %v194 = call double @llvm.fma.f64(double %v188, double %v121, double 0x3FCEBFBDFF82C58F)
-  %v195 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
+  %v195 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
   %v196 = call double @llvm.fma.f64(double %v188, double %v121, double %v195)
-  %v197 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
+  %v197 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
   %v198 = call double @llvm.fma.f64(double %v188, double %v123, double %v197)
   %v199 = call double @llvm.fma.f64(double %v121, double %v193, double %v198)
   %v200 = call double @llvm.fma.f64(double %v194, double %v121, double 0x3FE62E42FEFA39EF)
-  %v201 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
+  %v201 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
   %v202 = call double @llvm.fma.f64(double %v194, double %v121, double %v201)
-  %v203 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
+  %v203 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
   %v204 = call double @llvm.fma.f64(double %v194, double %v123, double %v203)
   %v205 = call double @llvm.fma.f64(double %v121, double %v199, double %v204)
   %v206 = call double @llvm.fma.f64(double %v200, double %v121, double 0x3FF0000000000000)
-  %v207 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
+  %v207 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
   %v208 = call double @llvm.fma.f64(double %v200, double %v121, double %v207)
   %v209 = call double @llvm.fma.f64(double %v200, double %v123, double %v208)
   %v210 = call double @llvm.fma.f64(double %v121, double %v205, double %v209)
@@ -10270,9 +10279,9 @@ entry:
   %v214 = add i64 %v213, 134217728
   %v215 = and i64 %v214, -268435456
   %v216 = bitcast i64 %v215 to double
-  %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
-  %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
-  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
+  %v217 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v206, double %v216) #0
+  %v218 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v217, double %v210) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
   %v220 = fcmp olt double %v219, %v218
   %v221 = add i64 %v215, 1
   %v222 = select i1 %v220, i64 %v221, i64 %v215
@@ -10298,16 +10307,16 @@ entry:
   %v5 = and i1 %v3, %v4
   %v6 = xor i1 %v5, true
   %v7 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v2) #0
-  %v8 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double %v7) #0
+  %v8 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double %v7) #0
   %v9 = fsub double -0.0, %v8
   %v10 = call double @llvm.fma.f64(double %v9, double %v7, double 0x3FF0000000000000)
-  %v11 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v7, double %v10) #0
+  %v11 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v7, double %v10) #0
   %v12 = call double @llvm.fma.f64(double %v10, double 0x3FD8000000000000, double 0x3FE0000000000000)
   %v13 = call double @llvm.fma.f64(double %v11, double %v12, double %v7)
-  %v14 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double %v13) #0
+  %v14 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double %v13) #0
   %v15 = fsub double -0.0, %v14
   %v16 = call double @llvm.fma.f64(double %v15, double %v14, double %v2)
-  %v17 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v13, double 0x3FE0000000000000) #0
+  %v17 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v13, double 0x3FE0000000000000) #0
   %v18 = call double @llvm.fma.f64(double %v16, double %v17, double %v14)
   br i1 %v6, label %v19, label %v20, !prof !{!"branch_weights", i32 1, i32 2000}
 v19:
@@ -10321,7 +10330,7 @@ v20:
   %v26 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v22) #0
   %v27 = fcmp olt double %v26, 0x3810000000000000
   %v28 = select i1 %v27, double 0x3810000000000000, double 0x0000000000000000
-  %v29 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v25, double %v28) #0
+  %v29 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double %v28) #0
   %v30 = bitcast double %v29 to i64
   %v31 = trunc i64 %v30 to i32
   %v32 = sub i32 %v31, 268435454
@@ -10346,7 +10355,7 @@ entry:
   %v7 = and i64 %v3, 4503599627370495
   %v8 = or i64 %v7, 4607182418800017408
   %v9 = bitcast i64 %v8 to double
-  %v10 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
+  %v10 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
   %v11 = bitcast double %v10 to i64
   %v12 = select i1 %v6, i64 %v11, i64 %v3
   %v13 = and i64 %v12, 9218868437227405312
@@ -10362,19 +10371,19 @@ entry:
   %v23 = bitcast i64 %v22 to double
   %v24 = ashr i64 %v20, 52
   %v25 = add i64 %v19, %v24
-  %v26 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
-  %v27 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
+  %v26 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
+  %v27 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
   %v28 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v27) #0
   %v29 = fsub double -0.0, %v27
   %v30 = call double @llvm.fma.f64(double %v29, double %v28, double 0x3FF0000000000000)
   %v31 = call double @llvm.fma.f64(double %v30, double %v30, double %v30)
   %v32 = call double @llvm.fma.f64(double %v28, double %v31, double %v28)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v26, double %v32) #0
+  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v26, double %v32) #0
   %v34 = fsub double -0.0, %v33
   %v35 = call double @llvm.fma.f64(double %v33, double 0xC000000000000000, double %v26)
   %v36 = call double @llvm.fma.f64(double %v34, double %v26, double %v35)
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v36, double %v32) #0
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v33, double %v33) #0
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v36, double %v32) #0
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v33) #0
   %v39 = fsub double -0.0, %v38
   %v40 = call double @llvm.fma.f64(double %v33, double %v33, double %v39)
   %v41 = call double @llvm.fma.f64(double %v33, double %v37, double %v40)
@@ -10384,166 +10393,166 @@ entry:
   %v45 = call double @llvm.fma.f64(double %v44, double %v38, double 0x3FC00E97E72AABBF)
   %v46 = call double @llvm.fma.f64(double %v45, double %v38, double 0x3FC196504E234AA7)
   %v47 = call double @llvm.fma.f64(double %v46, double %v38, double 0x3FC3703C174E4C47)
-  %v48 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC3703C174E4C47, double %v47) #0
+  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC3703C174E4C47, double %v47) #0
   %v49 = call double @llvm.fma.f64(double %v46, double %v38, double %v48)
-  %v50 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v49, double 0x3C6F81143D3581FE) #0
+  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double 0x3C6F81143D3581FE) #0
   %v51 = call double @llvm.fma.f64(double %v46, double %v42, double %v50)
   %v52 = call double @llvm.fma.f64(double %v47, double %v38, double 0x3FC5B9AC9B9293C4)
-  %v53 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v52) #0
+  %v53 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v52) #0
   %v54 = call double @llvm.fma.f64(double %v47, double %v38, double %v53)
-  %v55 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v54, double 0x3C6416FA5C350ED4) #0
+  %v55 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v54, double 0x3C6416FA5C350ED4) #0
   %v56 = call double @llvm.fma.f64(double %v47, double %v42, double %v55)
   %v57 = call double @llvm.fma.f64(double %v38, double %v51, double %v56)
   %v58 = call double @llvm.fma.f64(double %v52, double %v38, double 0x3FC89F3B16947CA7)
-  %v59 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v58) #0
+  %v59 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v58) #0
   %v60 = call double @llvm.fma.f64(double %v52, double %v38, double %v59)
-  %v61 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v60, double 0x3C64A4837023D262) #0
+  %v61 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v60, double 0x3C64A4837023D262) #0
   %v62 = call double @llvm.fma.f64(double %v52, double %v42, double %v61)
   %v63 = call double @llvm.fma.f64(double %v38, double %v57, double %v62)
   %v64 = call double @llvm.fma.f64(double %v58, double %v38, double 0x3FCC68F568D31804)
-  %v65 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCC68F568D31804, double %v64) #0
+  %v65 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCC68F568D31804, double %v64) #0
   %v66 = call double @llvm.fma.f64(double %v58, double %v38, double %v65)
-  %v67 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v66, double 0xBC2F4505491EE580) #0
+  %v67 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v66, double 0xBC2F4505491EE580) #0
   %v68 = call double @llvm.fma.f64(double %v58, double %v42, double %v67)
   %v69 = call double @llvm.fma.f64(double %v38, double %v63, double %v68)
   %v70 = call double @llvm.fma.f64(double %v64, double %v38, double 0x3FD0C9A84994022D)
-  %v71 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD0C9A84994022D, double %v70) #0
+  %v71 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD0C9A84994022D, double %v70) #0
   %v72 = call double @llvm.fma.f64(double %v64, double %v38, double %v71)
-  %v73 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v72, double 0xBC720A847B94A0A6) #0
+  %v73 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v72, double 0xBC720A847B94A0A6) #0
   %v74 = call double @llvm.fma.f64(double %v64, double %v42, double %v73)
   %v75 = call double @llvm.fma.f64(double %v38, double %v69, double %v74)
   %v76 = call double @llvm.fma.f64(double %v70, double %v38, double 0x3FD484B13D7C02A9)
-  %v77 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v76) #0
+  %v77 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v76) #0
   %v78 = call double @llvm.fma.f64(double %v70, double %v38, double %v77)
-  %v79 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v78, double 0xBC3CB7604FCC2120) #0
+  %v79 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v78, double 0xBC3CB7604FCC2120) #0
   %v80 = call double @llvm.fma.f64(double %v70, double %v42, double %v79)
   %v81 = call double @llvm.fma.f64(double %v38, double %v75, double %v80)
   %v82 = call double @llvm.fma.f64(double %v76, double %v38, double 0x3FDA61762A7ADED9)
-  %v83 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v82) #0
+  %v83 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v82) #0
   %v84 = call double @llvm.fma.f64(double %v76, double %v38, double %v83)
-  %v85 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v84, double 0x3C6FB2103DD05DC4) #0
+  %v85 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v84, double 0x3C6FB2103DD05DC4) #0
   %v86 = call double @llvm.fma.f64(double %v76, double %v42, double %v85)
   %v87 = call double @llvm.fma.f64(double %v38, double %v81, double %v86)
   %v88 = call double @llvm.fma.f64(double %v82, double %v38, double 0x3FE2776C50EF9BFE)
-  %v89 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v88) #0
+  %v89 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v88) #0
   %v90 = call double @llvm.fma.f64(double %v82, double %v38, double %v89)
-  %v91 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v90, double 0x3C8E4B29CF3BE624) #0
+  %v91 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v90, double 0x3C8E4B29CF3BE624) #0
   %v92 = call double @llvm.fma.f64(double %v82, double %v42, double %v91)
   %v93 = call double @llvm.fma.f64(double %v38, double %v87, double %v92)
   %v94 = call double @llvm.fma.f64(double %v88, double %v38, double 0x3FEEC709DC3A03FD)
-  %v95 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v94) #0
+  %v95 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v94) #0
   %v96 = call double @llvm.fma.f64(double %v88, double %v38, double %v95)
-  %v97 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v96, double 0x3C8D27F055484EBC) #0
+  %v97 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v96, double 0x3C8D27F055484EBC) #0
   %v98 = call double @llvm.fma.f64(double %v88, double %v42, double %v97)
   %v99 = call double @llvm.fma.f64(double %v38, double %v93, double %v98)
   %v100 = call double @llvm.fma.f64(double %v94, double %v38, double 0x40071547652B82FE)
-  %v101 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x40071547652B82FE, double %v100) #0
+  %v101 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v100) #0
   %v102 = call double @llvm.fma.f64(double %v94, double %v38, double %v101)
-  %v103 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v102, double 0x3C8777D0FFDA0D28) #0
+  %v103 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v102, double 0x3C8777D0FFDA0D28) #0
   %v104 = call double @llvm.fma.f64(double %v94, double %v42, double %v103)
   %v105 = call double @llvm.fma.f64(double %v38, double %v99, double %v104)
   %v106 = trunc i64 %v25 to i32
   %v107 = sitofp i32 %v106 to double
-  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v100, double %v33) #0
-  %v109 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
-  %v110 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v109) #0
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v100, double %v33) #0
+  %v109 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v107, double %v108) #0
+  %v110 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v107, double %v109) #0
   %v111 = call double @llvm.fma.f64(double %v100, double %v33, double %v110)
   %v112 = call double @llvm.fma.f64(double %v100, double %v37, double %v111)
   %v113 = call double @llvm.fma.f64(double %v33, double %v105, double %v112)
-  %v114 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v109, double 0xBFE0000000000000) #0
+  %v114 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v109, double 0xBFE0000000000000) #0
   %v115 = fsub double -0.0, %v114
   %v116 = call double @llvm.fma.f64(double %v109, double 0xBFE0000000000000, double %v115)
   %v117 = call double @llvm.fma.f64(double 0xBFE0000000000000, double %v113, double %v116)
-  %v118 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double 0x4338000000000000) #0
-  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double 0x4338000000000000) #0
-  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double %v119) #0
-  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v117) #0
-  %v122 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v121) #0
-  %v123 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v122, double %v117) #0
+  %v118 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double 0x4338000000000000) #0
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v118, double 0x4338000000000000) #0
+  %v120 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double %v119) #0
+  %v121 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v120, double %v117) #0
+  %v122 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v120, double %v121) #0
+  %v123 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v122, double %v117) #0
   %v124 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v121, double 0x3C0F7E1967B98112)
   %v125 = call double @llvm.fma.f64(double %v124, double %v121, double 0x3C59844A389C17F0)
   %v126 = call double @llvm.fma.f64(double %v125, double %v121, double 0x3CA38E8804B98066)
   %v127 = call double @llvm.fma.f64(double %v126, double %v121, double 0x3CEC36E84225F4E4)
   %v128 = call double @llvm.fma.f64(double %v127, double %v121, double 0x3D3314964D965E50)
   %v129 = call double @llvm.fma.f64(double %v128, double %v121, double 0x3D78161931670913)
-  %v130 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
+  %v130 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
   %v131 = call double @llvm.fma.f64(double %v128, double %v121, double %v130)
-  %v132 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
+  %v132 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
   %v133 = call double @llvm.fma.f64(double %v128, double %v123, double %v132)
   %v134 = call double @llvm.fma.f64(double %v129, double %v121, double 0x3DBC3BD650FC1EAF)
-  %v135 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
+  %v135 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
   %v136 = call double @llvm.fma.f64(double %v129, double %v121, double %v135)
-  %v137 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
+  %v137 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
   %v138 = call double @llvm.fma.f64(double %v129, double %v123, double %v137)
   %v139 = call double @llvm.fma.f64(double %v121, double %v133, double %v138)
   %v140 = call double @llvm.fma.f64(double %v134, double %v121, double 0x3DFE8CAC7351BB1C)
-  %v141 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
+  %v141 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
   %v142 = call double @llvm.fma.f64(double %v134, double %v121, double %v141)
-  %v143 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
+  %v143 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
   %v144 = call double @llvm.fma.f64(double %v134, double %v123, double %v143)
   %v145 = call double @llvm.fma.f64(double %v121, double %v139, double %v144)
   %v146 = call double @llvm.fma.f64(double %v140, double %v121, double 0x3E3E4CF5158B8ECB)
-  %v147 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
+  %v147 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
   %v148 = call double @llvm.fma.f64(double %v140, double %v121, double %v147)
-  %v149 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
+  %v149 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
   %v150 = call double @llvm.fma.f64(double %v140, double %v123, double %v149)
   %v151 = call double @llvm.fma.f64(double %v121, double %v145, double %v150)
   %v152 = call double @llvm.fma.f64(double %v146, double %v121, double 0x3E7B5253D395E7C4)
-  %v153 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
+  %v153 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
   %v154 = call double @llvm.fma.f64(double %v146, double %v121, double %v153)
-  %v155 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
+  %v155 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
   %v156 = call double @llvm.fma.f64(double %v146, double %v123, double %v155)
   %v157 = call double @llvm.fma.f64(double %v121, double %v151, double %v156)
   %v158 = call double @llvm.fma.f64(double %v152, double %v121, double 0x3EB62C0223A5C824)
-  %v159 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
+  %v159 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
   %v160 = call double @llvm.fma.f64(double %v152, double %v121, double %v159)
-  %v161 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
+  %v161 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
   %v162 = call double @llvm.fma.f64(double %v152, double %v123, double %v161)
   %v163 = call double @llvm.fma.f64(double %v121, double %v157, double %v162)
   %v164 = call double @llvm.fma.f64(double %v158, double %v121, double 0x3EEFFCBFC588B0C7)
-  %v165 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
+  %v165 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
   %v166 = call double @llvm.fma.f64(double %v158, double %v121, double %v165)
-  %v167 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
+  %v167 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
   %v168 = call double @llvm.fma.f64(double %v158, double %v123, double %v167)
   %v169 = call double @llvm.fma.f64(double %v121, double %v163, double %v168)
   %v170 = call double @llvm.fma.f64(double %v164, double %v121, double 0x3F2430912F86C787)
-  %v171 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
+  %v171 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
   %v172 = call double @llvm.fma.f64(double %v164, double %v121, double %v171)
-  %v173 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
+  %v173 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
   %v174 = call double @llvm.fma.f64(double %v164, double %v123, double %v173)
   %v175 = call double @llvm.fma.f64(double %v121, double %v169, double %v174)
   %v176 = call double @llvm.fma.f64(double %v170, double %v121, double 0x3F55D87FE78A6731)
-  %v177 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
+  %v177 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
   %v178 = call double @llvm.fma.f64(double %v170, double %v121, double %v177)
-  %v179 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
+  %v179 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
   %v180 = call double @llvm.fma.f64(double %v170, double %v123, double %v179)
   %v181 = call double @llvm.fma.f64(double %v121, double %v175, double %v180)
   %v182 = call double @llvm.fma.f64(double %v176, double %v121, double 0x3F83B2AB6FBA4E77)
-  %v183 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
+  %v183 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
   %v184 = call double @llvm.fma.f64(double %v176, double %v121, double %v183)
-  %v185 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
+  %v185 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
   %v186 = call double @llvm.fma.f64(double %v176, double %v123, double %v185)
   %v187 = call double @llvm.fma.f64(double %v121, double %v181, double %v186)
   %v188 = call double @llvm.fma.f64(double %v182, double %v121, double 0x3FAC6B08D704A0C0)
-  %v189 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
+  %v189 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
   %v190 = call double @llvm.fma.f64(double %v182, double %v121, double %v189)
-  %v191 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
+  %v191 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
   %v192 = call double @llvm.fma.f64(double %v182, double %v123, double %v191)
   %v193 = call double @llvm.fma.f64(double %v121, double %v187, double %v192)
   %v194 = call double @llvm.fma.f64(double %v188, double %v121, double 0x3FCEBFBDFF82C58F)
-  %v195 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
+  %v195 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
   %v196 = call double @llvm.fma.f64(double %v188, double %v121, double %v195)
-  %v197 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
+  %v197 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
   %v198 = call double @llvm.fma.f64(double %v188, double %v123, double %v197)
   %v199 = call double @llvm.fma.f64(double %v121, double %v193, double %v198)
   %v200 = call double @llvm.fma.f64(double %v194, double %v121, double 0x3FE62E42FEFA39EF)
-  %v201 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
+  %v201 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
   %v202 = call double @llvm.fma.f64(double %v194, double %v121, double %v201)
-  %v203 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
+  %v203 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
   %v204 = call double @llvm.fma.f64(double %v194, double %v123, double %v203)
   %v205 = call double @llvm.fma.f64(double %v121, double %v199, double %v204)
   %v206 = call double @llvm.fma.f64(double %v200, double %v121, double 0x3FF0000000000000)
-  %v207 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
+  %v207 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
   %v208 = call double @llvm.fma.f64(double %v200, double %v121, double %v207)
   %v209 = call double @llvm.fma.f64(double %v200, double %v123, double %v208)
   %v210 = call double @llvm.fma.f64(double %v121, double %v205, double %v209)
@@ -10553,9 +10562,9 @@ entry:
   %v214 = add i64 %v213, 134217728
   %v215 = and i64 %v214, -268435456
   %v216 = bitcast i64 %v215 to double
-  %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
-  %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
-  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
+  %v217 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v206, double %v216) #0
+  %v218 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v217, double %v210) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
   %v220 = fcmp olt double %v219, %v218
   %v221 = add i64 %v215, 1
   %v222 = select i1 %v220, i64 %v221, i64 %v215
@@ -10581,19 +10590,19 @@ entry:
   %v5 = and i1 %v3, %v4
   %v6 = xor i1 %v5, true
   %v7 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v2) #0
-  %v8 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double %v7) #0
+  %v8 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double %v7) #0
   %v9 = fsub double -0.0, %v8
   %v10 = call double @llvm.fma.f64(double %v9, double %v7, double 0x3FF0000000000000)
-  %v11 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v7, double %v10) #0
+  %v11 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v7, double %v10) #0
   %v12 = call double @llvm.fma.f64(double %v10, double 0x3FD8000000000000, double 0x3FE0000000000000)
   %v13 = call double @llvm.fma.f64(double %v11, double %v12, double %v7)
-  %v14 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double %v13) #0
+  %v14 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double %v13) #0
   %v15 = fsub double -0.0, %v14
   %v16 = call double @llvm.fma.f64(double %v2, double %v13, double %v15)
   %v17 = fsub double -0.0, %v13
   %v18 = call double @llvm.fma.f64(double %v14, double %v17, double 0x3FF0000000000000)
   %v19 = call double @llvm.fma.f64(double %v17, double %v16, double %v18)
-  %v20 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v13, double 0x3FE0000000000000) #0
+  %v20 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v13, double 0x3FE0000000000000) #0
   %v21 = call double @llvm.fma.f64(double %v20, double %v19, double %v13)
   br i1 %v6, label %v22, label %v23, !prof !{!"branch_weights", i32 1, i32 2000}
 v22:
@@ -10607,7 +10616,7 @@ v23:
   %v29 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v25) #0
   %v30 = fcmp olt double %v29, 0x3810000000000000
   %v31 = select i1 %v30, double 0x3810000000000000, double 0x0000000000000000
-  %v32 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v28, double %v31) #0
+  %v32 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v28, double %v31) #0
   %v33 = bitcast double %v32 to i64
   %v34 = trunc i64 %v33 to i32
   %v35 = sub i32 %v34, 268435454
@@ -10632,7 +10641,7 @@ entry:
   %v7 = and i64 %v3, 4503599627370495
   %v8 = or i64 %v7, 4607182418800017408
   %v9 = bitcast i64 %v8 to double
-  %v10 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
+  %v10 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
   %v11 = bitcast double %v10 to i64
   %v12 = select i1 %v6, i64 %v11, i64 %v3
   %v13 = and i64 %v12, 9218868437227405312
@@ -10648,19 +10657,19 @@ entry:
   %v23 = bitcast i64 %v22 to double
   %v24 = ashr i64 %v20, 52
   %v25 = add i64 %v19, %v24
-  %v26 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
-  %v27 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
+  %v26 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
+  %v27 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
   %v28 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v27) #0
   %v29 = fsub double -0.0, %v27
   %v30 = call double @llvm.fma.f64(double %v29, double %v28, double 0x3FF0000000000000)
   %v31 = call double @llvm.fma.f64(double %v30, double %v30, double %v30)
   %v32 = call double @llvm.fma.f64(double %v28, double %v31, double %v28)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v26, double %v32) #0
+  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v26, double %v32) #0
   %v34 = fsub double -0.0, %v33
   %v35 = call double @llvm.fma.f64(double %v33, double 0xC000000000000000, double %v26)
   %v36 = call double @llvm.fma.f64(double %v34, double %v26, double %v35)
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v36, double %v32) #0
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v33, double %v33) #0
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v36, double %v32) #0
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v33) #0
   %v39 = fsub double -0.0, %v38
   %v40 = call double @llvm.fma.f64(double %v33, double %v33, double %v39)
   %v41 = call double @llvm.fma.f64(double %v33, double %v37, double %v40)
@@ -10670,166 +10679,166 @@ entry:
   %v45 = call double @llvm.fma.f64(double %v44, double %v38, double 0x3FC00E97E72AABBF)
   %v46 = call double @llvm.fma.f64(double %v45, double %v38, double 0x3FC196504E234AA7)
   %v47 = call double @llvm.fma.f64(double %v46, double %v38, double 0x3FC3703C174E4C47)
-  %v48 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC3703C174E4C47, double %v47) #0
+  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC3703C174E4C47, double %v47) #0
   %v49 = call double @llvm.fma.f64(double %v46, double %v38, double %v48)
-  %v50 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v49, double 0x3C6F81143D3581FE) #0
+  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double 0x3C6F81143D3581FE) #0
   %v51 = call double @llvm.fma.f64(double %v46, double %v42, double %v50)
   %v52 = call double @llvm.fma.f64(double %v47, double %v38, double 0x3FC5B9AC9B9293C4)
-  %v53 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v52) #0
+  %v53 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v52) #0
   %v54 = call double @llvm.fma.f64(double %v47, double %v38, double %v53)
-  %v55 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v54, double 0x3C6416FA5C350ED4) #0
+  %v55 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v54, double 0x3C6416FA5C350ED4) #0
   %v56 = call double @llvm.fma.f64(double %v47, double %v42, double %v55)
   %v57 = call double @llvm.fma.f64(double %v38, double %v51, double %v56)
   %v58 = call double @llvm.fma.f64(double %v52, double %v38, double 0x3FC89F3B16947CA7)
-  %v59 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v58) #0
+  %v59 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v58) #0
   %v60 = call double @llvm.fma.f64(double %v52, double %v38, double %v59)
-  %v61 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v60, double 0x3C64A4837023D262) #0
+  %v61 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v60, double 0x3C64A4837023D262) #0
   %v62 = call double @llvm.fma.f64(double %v52, double %v42, double %v61)
   %v63 = call double @llvm.fma.f64(double %v38, double %v57, double %v62)
   %v64 = call double @llvm.fma.f64(double %v58, double %v38, double 0x3FCC68F568D31804)
-  %v65 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCC68F568D31804, double %v64) #0
+  %v65 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCC68F568D31804, double %v64) #0
   %v66 = call double @llvm.fma.f64(double %v58, double %v38, double %v65)
-  %v67 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v66, double 0xBC2F4505491EE580) #0
+  %v67 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v66, double 0xBC2F4505491EE580) #0
   %v68 = call double @llvm.fma.f64(double %v58, double %v42, double %v67)
   %v69 = call double @llvm.fma.f64(double %v38, double %v63, double %v68)
   %v70 = call double @llvm.fma.f64(double %v64, double %v38, double 0x3FD0C9A84994022D)
-  %v71 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD0C9A84994022D, double %v70) #0
+  %v71 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD0C9A84994022D, double %v70) #0
   %v72 = call double @llvm.fma.f64(double %v64, double %v38, double %v71)
-  %v73 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v72, double 0xBC720A847B94A0A6) #0
+  %v73 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v72, double 0xBC720A847B94A0A6) #0
   %v74 = call double @llvm.fma.f64(double %v64, double %v42, double %v73)
   %v75 = call double @llvm.fma.f64(double %v38, double %v69, double %v74)
   %v76 = call double @llvm.fma.f64(double %v70, double %v38, double 0x3FD484B13D7C02A9)
-  %v77 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v76) #0
+  %v77 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v76) #0
   %v78 = call double @llvm.fma.f64(double %v70, double %v38, double %v77)
-  %v79 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v78, double 0xBC3CB7604FCC2120) #0
+  %v79 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v78, double 0xBC3CB7604FCC2120) #0
   %v80 = call double @llvm.fma.f64(double %v70, double %v42, double %v79)
   %v81 = call double @llvm.fma.f64(double %v38, double %v75, double %v80)
   %v82 = call double @llvm.fma.f64(double %v76, double %v38, double 0x3FDA61762A7ADED9)
-  %v83 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v82) #0
+  %v83 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v82) #0
   %v84 = call double @llvm.fma.f64(double %v76, double %v38, double %v83)
-  %v85 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v84, double 0x3C6FB2103DD05DC4) #0
+  %v85 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v84, double 0x3C6FB2103DD05DC4) #0
   %v86 = call double @llvm.fma.f64(double %v76, double %v42, double %v85)
   %v87 = call double @llvm.fma.f64(double %v38, double %v81, double %v86)
   %v88 = call double @llvm.fma.f64(double %v82, double %v38, double 0x3FE2776C50EF9BFE)
-  %v89 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v88) #0
+  %v89 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v88) #0
   %v90 = call double @llvm.fma.f64(double %v82, double %v38, double %v89)
-  %v91 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v90, double 0x3C8E4B29CF3BE624) #0
+  %v91 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v90, double 0x3C8E4B29CF3BE624) #0
   %v92 = call double @llvm.fma.f64(double %v82, double %v42, double %v91)
   %v93 = call double @llvm.fma.f64(double %v38, double %v87, double %v92)
   %v94 = call double @llvm.fma.f64(double %v88, double %v38, double 0x3FEEC709DC3A03FD)
-  %v95 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v94) #0
+  %v95 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v94) #0
   %v96 = call double @llvm.fma.f64(double %v88, double %v38, double %v95)
-  %v97 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v96, double 0x3C8D27F055484EBC) #0
+  %v97 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v96, double 0x3C8D27F055484EBC) #0
   %v98 = call double @llvm.fma.f64(double %v88, double %v42, double %v97)
   %v99 = call double @llvm.fma.f64(double %v38, double %v93, double %v98)
   %v100 = call double @llvm.fma.f64(double %v94, double %v38, double 0x40071547652B82FE)
-  %v101 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x40071547652B82FE, double %v100) #0
+  %v101 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v100) #0
   %v102 = call double @llvm.fma.f64(double %v94, double %v38, double %v101)
-  %v103 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v102, double 0x3C8777D0FFDA0D28) #0
+  %v103 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v102, double 0x3C8777D0FFDA0D28) #0
   %v104 = call double @llvm.fma.f64(double %v94, double %v42, double %v103)
   %v105 = call double @llvm.fma.f64(double %v38, double %v99, double %v104)
   %v106 = trunc i64 %v25 to i32
   %v107 = sitofp i32 %v106 to double
-  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v100, double %v33) #0
-  %v109 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
-  %v110 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v109) #0
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v100, double %v33) #0
+  %v109 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v107, double %v108) #0
+  %v110 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v107, double %v109) #0
   %v111 = call double @llvm.fma.f64(double %v100, double %v33, double %v110)
   %v112 = call double @llvm.fma.f64(double %v100, double %v37, double %v111)
   %v113 = call double @llvm.fma.f64(double %v33, double %v105, double %v112)
-  %v114 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v109, double 0x3FF8000000000000) #0
+  %v114 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v109, double 0x3FF8000000000000) #0
   %v115 = fsub double -0.0, %v114
   %v116 = call double @llvm.fma.f64(double %v109, double 0x3FF8000000000000, double %v115)
   %v117 = call double @llvm.fma.f64(double 0x3FF8000000000000, double %v113, double %v116)
-  %v118 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double 0x4338000000000000) #0
-  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double 0x4338000000000000) #0
-  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double %v119) #0
-  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v117) #0
-  %v122 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v121) #0
-  %v123 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v122, double %v117) #0
+  %v118 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double 0x4338000000000000) #0
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v118, double 0x4338000000000000) #0
+  %v120 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double %v119) #0
+  %v121 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v120, double %v117) #0
+  %v122 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v120, double %v121) #0
+  %v123 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v122, double %v117) #0
   %v124 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v121, double 0x3C0F7E1967B98112)
   %v125 = call double @llvm.fma.f64(double %v124, double %v121, double 0x3C59844A389C17F0)
   %v126 = call double @llvm.fma.f64(double %v125, double %v121, double 0x3CA38E8804B98066)
   %v127 = call double @llvm.fma.f64(double %v126, double %v121, double 0x3CEC36E84225F4E4)
   %v128 = call double @llvm.fma.f64(double %v127, double %v121, double 0x3D3314964D965E50)
   %v129 = call double @llvm.fma.f64(double %v128, double %v121, double 0x3D78161931670913)
-  %v130 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
+  %v130 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
   %v131 = call double @llvm.fma.f64(double %v128, double %v121, double %v130)
-  %v132 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
+  %v132 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
   %v133 = call double @llvm.fma.f64(double %v128, double %v123, double %v132)
   %v134 = call double @llvm.fma.f64(double %v129, double %v121, double 0x3DBC3BD650FC1EAF)
-  %v135 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
+  %v135 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
   %v136 = call double @llvm.fma.f64(double %v129, double %v121, double %v135)
-  %v137 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
+  %v137 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
   %v138 = call double @llvm.fma.f64(double %v129, double %v123, double %v137)
   %v139 = call double @llvm.fma.f64(double %v121, double %v133, double %v138)
   %v140 = call double @llvm.fma.f64(double %v134, double %v121, double 0x3DFE8CAC7351BB1C)
-  %v141 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
+  %v141 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
   %v142 = call double @llvm.fma.f64(double %v134, double %v121, double %v141)
-  %v143 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
+  %v143 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
   %v144 = call double @llvm.fma.f64(double %v134, double %v123, double %v143)
   %v145 = call double @llvm.fma.f64(double %v121, double %v139, double %v144)
   %v146 = call double @llvm.fma.f64(double %v140, double %v121, double 0x3E3E4CF5158B8ECB)
-  %v147 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
+  %v147 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
   %v148 = call double @llvm.fma.f64(double %v140, double %v121, double %v147)
-  %v149 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
+  %v149 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
   %v150 = call double @llvm.fma.f64(double %v140, double %v123, double %v149)
   %v151 = call double @llvm.fma.f64(double %v121, double %v145, double %v150)
   %v152 = call double @llvm.fma.f64(double %v146, double %v121, double 0x3E7B5253D395E7C4)
-  %v153 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
+  %v153 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
   %v154 = call double @llvm.fma.f64(double %v146, double %v121, double %v153)
-  %v155 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
+  %v155 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
   %v156 = call double @llvm.fma.f64(double %v146, double %v123, double %v155)
   %v157 = call double @llvm.fma.f64(double %v121, double %v151, double %v156)
   %v158 = call double @llvm.fma.f64(double %v152, double %v121, double 0x3EB62C0223A5C824)
-  %v159 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
+  %v159 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
   %v160 = call double @llvm.fma.f64(double %v152, double %v121, double %v159)
-  %v161 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
+  %v161 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
   %v162 = call double @llvm.fma.f64(double %v152, double %v123, double %v161)
   %v163 = call double @llvm.fma.f64(double %v121, double %v157, double %v162)
   %v164 = call double @llvm.fma.f64(double %v158, double %v121, double 0x3EEFFCBFC588B0C7)
-  %v165 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
+  %v165 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
   %v166 = call double @llvm.fma.f64(double %v158, double %v121, double %v165)
-  %v167 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
+  %v167 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
   %v168 = call double @llvm.fma.f64(double %v158, double %v123, double %v167)
   %v169 = call double @llvm.fma.f64(double %v121, double %v163, double %v168)
   %v170 = call double @llvm.fma.f64(double %v164, double %v121, double 0x3F2430912F86C787)
-  %v171 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
+  %v171 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
   %v172 = call double @llvm.fma.f64(double %v164, double %v121, double %v171)
-  %v173 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
+  %v173 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
   %v174 = call double @llvm.fma.f64(double %v164, double %v123, double %v173)
   %v175 = call double @llvm.fma.f64(double %v121, double %v169, double %v174)
   %v176 = call double @llvm.fma.f64(double %v170, double %v121, double 0x3F55D87FE78A6731)
-  %v177 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
+  %v177 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
   %v178 = call double @llvm.fma.f64(double %v170, double %v121, double %v177)
-  %v179 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
+  %v179 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
   %v180 = call double @llvm.fma.f64(double %v170, double %v123, double %v179)
   %v181 = call double @llvm.fma.f64(double %v121, double %v175, double %v180)
   %v182 = call double @llvm.fma.f64(double %v176, double %v121, double 0x3F83B2AB6FBA4E77)
-  %v183 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
+  %v183 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
   %v184 = call double @llvm.fma.f64(double %v176, double %v121, double %v183)
-  %v185 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
+  %v185 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
   %v186 = call double @llvm.fma.f64(double %v176, double %v123, double %v185)
   %v187 = call double @llvm.fma.f64(double %v121, double %v181, double %v186)
   %v188 = call double @llvm.fma.f64(double %v182, double %v121, double 0x3FAC6B08D704A0C0)
-  %v189 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
+  %v189 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
   %v190 = call double @llvm.fma.f64(double %v182, double %v121, double %v189)
-  %v191 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
+  %v191 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
   %v192 = call double @llvm.fma.f64(double %v182, double %v123, double %v191)
   %v193 = call double @llvm.fma.f64(double %v121, double %v187, double %v192)
   %v194 = call double @llvm.fma.f64(double %v188, double %v121, double 0x3FCEBFBDFF82C58F)
-  %v195 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
+  %v195 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
   %v196 = call double @llvm.fma.f64(double %v188, double %v121, double %v195)
-  %v197 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
+  %v197 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
   %v198 = call double @llvm.fma.f64(double %v188, double %v123, double %v197)
   %v199 = call double @llvm.fma.f64(double %v121, double %v193, double %v198)
   %v200 = call double @llvm.fma.f64(double %v194, double %v121, double 0x3FE62E42FEFA39EF)
-  %v201 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
+  %v201 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
   %v202 = call double @llvm.fma.f64(double %v194, double %v121, double %v201)
-  %v203 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
+  %v203 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
   %v204 = call double @llvm.fma.f64(double %v194, double %v123, double %v203)
   %v205 = call double @llvm.fma.f64(double %v121, double %v199, double %v204)
   %v206 = call double @llvm.fma.f64(double %v200, double %v121, double 0x3FF0000000000000)
-  %v207 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
+  %v207 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
   %v208 = call double @llvm.fma.f64(double %v200, double %v121, double %v207)
   %v209 = call double @llvm.fma.f64(double %v200, double %v123, double %v208)
   %v210 = call double @llvm.fma.f64(double %v121, double %v205, double %v209)
@@ -10839,9 +10848,9 @@ entry:
   %v214 = add i64 %v213, 134217728
   %v215 = and i64 %v214, -268435456
   %v216 = bitcast i64 %v215 to double
-  %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
-  %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
-  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
+  %v217 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v206, double %v216) #0
+  %v218 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v217, double %v210) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
   %v220 = fcmp olt double %v219, %v218
   %v221 = add i64 %v215, 1
   %v222 = select i1 %v220, i64 %v221, i64 %v215
@@ -10867,18 +10876,18 @@ entry:
   %v5 = and i1 %v3, %v4
   %v6 = xor i1 %v5, true
   %v7 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v2) #0
-  %v8 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double %v7) #0
+  %v8 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double %v7) #0
   %v9 = fsub double -0.0, %v8
   %v10 = call double @llvm.fma.f64(double %v9, double %v7, double 0x3FF0000000000000)
-  %v11 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v7, double %v10) #0
+  %v11 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v7, double %v10) #0
   %v12 = call double @llvm.fma.f64(double %v10, double 0x3FD8000000000000, double 0x3FE0000000000000)
   %v13 = call double @llvm.fma.f64(double %v11, double %v12, double %v7)
-  %v14 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double %v13) #0
+  %v14 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double %v13) #0
   %v15 = fsub double -0.0, %v14
   %v16 = call double @llvm.fma.f64(double %v15, double %v14, double %v2)
-  %v17 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v13, double 0x3FE0000000000000) #0
-  %v18 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v16, double %v17) #0
-  %v19 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double %v18) #0
+  %v17 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v13, double 0x3FE0000000000000) #0
+  %v18 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v16, double %v17) #0
+  %v19 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double %v18) #0
   %v20 = call double @llvm.fma.f64(double %v2, double %v14, double %v19)
   br i1 %v6, label %v21, label %v22, !prof !{!"branch_weights", i32 1, i32 2000}
 v21:
@@ -10892,7 +10901,7 @@ v22:
   %v28 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v24) #0
   %v29 = fcmp olt double %v28, 0x3810000000000000
   %v30 = select i1 %v29, double 0x3810000000000000, double 0x0000000000000000
-  %v31 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v27, double %v30) #0
+  %v31 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v27, double %v30) #0
   %v32 = bitcast double %v31 to i64
   %v33 = trunc i64 %v32 to i32
   %v34 = sub i32 %v33, 268435454
@@ -10912,9 +10921,9 @@ v38:
 define internal float @correct_pow_f32_f32_of_2(float %v1) alwaysinline #0 {
 entry:
   %v2 = call double asm "cvt.f64.f32 $0, $1; // truepow", "=d,f"(float %v1) #0
-  %v3 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
-  %v4 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v3, double 0x42C8000000000000) #0
-  %v5 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double %v4) #0
+  %v3 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
+  %v4 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v3, double 0x42C8000000000000) #0
+  %v5 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double %v4) #0
   %v6 = bitcast double %v3 to i64
   %v7 = trunc i64 %v6 to i32
   %v8 = and i32 %v7, 127
@@ -10955,7 +10964,7 @@ v35:
   %v41 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v37) #0
   %v42 = fcmp olt double %v41, 0x3810000000000000
   %v43 = select i1 %v42, double 0x3810000000000000, double 0x0000000000000000
-  %v44 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v40, double %v43) #0
+  %v44 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v40, double %v43) #0
   %v45 = bitcast double %v44 to i64
   %v46 = trunc i64 %v45 to i32
   %v47 = sub i32 %v46, 268435454
@@ -10976,7 +10985,7 @@ define internal float @correct_pow_f32_f32_of_10(float %v1) alwaysinline #0 {
 entry:
   %v2 = call double asm "cvt.f64.f32 $0, $1; // truepow", "=d,f"(float %v1) #0
   %v3 = call double @llvm.fma.f64(double %v2, double 0x400A934F0979A371, double 0x42C8000000000000)
-  %v4 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v3, double 0x42C8000000000000) #0
+  %v4 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v3, double 0x42C8000000000000) #0
   %v5 = fsub double -0.0, %v4
   %v6 = call double @llvm.fma.f64(double %v2, double 0x400A934F0979A371, double %v5)
   %v7 = call double @llvm.fma.f64(double %v2, double 0x3CA7F24900000000, double %v6)
@@ -11020,7 +11029,7 @@ v37:
   %v43 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v39) #0
   %v44 = fcmp olt double %v43, 0x3810000000000000
   %v45 = select i1 %v44, double 0x3810000000000000, double 0x0000000000000000
-  %v46 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v42, double %v45) #0
+  %v46 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v42, double %v45) #0
   %v47 = bitcast double %v46 to i64
   %v48 = trunc i64 %v47 to i32
   %v49 = sub i32 %v48, 268435454
@@ -11038,100 +11047,100 @@ v53:
 
 define internal double @correct_pow_f32_f32_of_10000_accurate_58(double %v1, double %v2) noinline #0 {
 entry:
-  %v3 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x402A934F0979A371, double %v1) #0
+  %v3 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x402A934F0979A371, double %v1) #0
   %v4 = fsub double -0.0, %v3
   %v5 = call double @llvm.fma.f64(double 0x402A934F0979A371, double %v1, double %v4)
   %v6 = call double @llvm.fma.f64(double %v1, double 0x3CC7F2495FB7FA6E, double %v5)
-  %v7 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v3, double 0x4338000000000000) #0
-  %v8 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v7, double 0x4338000000000000) #0
-  %v9 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v3, double %v8) #0
-  %v10 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v9, double %v6) #0
-  %v11 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v9, double %v10) #0
-  %v12 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v11, double %v6) #0
+  %v7 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v3, double 0x4338000000000000) #0
+  %v8 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v7, double 0x4338000000000000) #0
+  %v9 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v3, double %v8) #0
+  %v10 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v9, double %v6) #0
+  %v11 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v9, double %v10) #0
+  %v12 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v11, double %v6) #0
   %v13 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v10, double 0x3C0F7E1967B98112)
   %v14 = call double @llvm.fma.f64(double %v13, double %v10, double 0x3C59844A389C17F0)
   %v15 = call double @llvm.fma.f64(double %v14, double %v10, double 0x3CA38E8804B98066)
   %v16 = call double @llvm.fma.f64(double %v15, double %v10, double 0x3CEC36E84225F4E4)
   %v17 = call double @llvm.fma.f64(double %v16, double %v10, double 0x3D3314964D965E50)
   %v18 = call double @llvm.fma.f64(double %v17, double %v10, double 0x3D78161931670913)
-  %v19 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v18) #0
+  %v19 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v18) #0
   %v20 = call double @llvm.fma.f64(double %v17, double %v10, double %v19)
-  %v21 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v20, double 0xBA02B2161C6EEEFC) #0
+  %v21 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v20, double 0xBA02B2161C6EEEFC) #0
   %v22 = call double @llvm.fma.f64(double %v17, double %v12, double %v21)
   %v23 = call double @llvm.fma.f64(double %v18, double %v10, double 0x3DBC3BD650FC1EAF)
-  %v24 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v23) #0
+  %v24 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v23) #0
   %v25 = call double @llvm.fma.f64(double %v18, double %v10, double %v24)
-  %v26 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v25, double 0x3A2A9F0FC7CDD300) #0
+  %v26 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double 0x3A2A9F0FC7CDD300) #0
   %v27 = call double @llvm.fma.f64(double %v18, double %v12, double %v26)
   %v28 = call double @llvm.fma.f64(double %v10, double %v22, double %v27)
   %v29 = call double @llvm.fma.f64(double %v23, double %v10, double 0x3DFE8CAC7351BB1C)
-  %v30 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v29) #0
+  %v30 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v29) #0
   %v31 = call double @llvm.fma.f64(double %v23, double %v10, double %v30)
-  %v32 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v31, double 0xBA9D50799161DDD0) #0
+  %v32 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double 0xBA9D50799161DDD0) #0
   %v33 = call double @llvm.fma.f64(double %v23, double %v12, double %v32)
   %v34 = call double @llvm.fma.f64(double %v10, double %v28, double %v33)
   %v35 = call double @llvm.fma.f64(double %v29, double %v10, double 0x3E3E4CF5158B8ECB)
-  %v36 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v35) #0
+  %v36 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v35) #0
   %v37 = call double @llvm.fma.f64(double %v29, double %v10, double %v36)
-  %v38 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v37, double 0x3AC11A63165B78B4) #0
+  %v38 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v37, double 0x3AC11A63165B78B4) #0
   %v39 = call double @llvm.fma.f64(double %v29, double %v12, double %v38)
   %v40 = call double @llvm.fma.f64(double %v10, double %v34, double %v39)
   %v41 = call double @llvm.fma.f64(double %v35, double %v10, double 0x3E7B5253D395E7C4)
-  %v42 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v41) #0
+  %v42 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v41) #0
   %v43 = call double @llvm.fma.f64(double %v35, double %v10, double %v42)
-  %v44 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v43, double 0xBB026812A796421C) #0
+  %v44 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v43, double 0xBB026812A796421C) #0
   %v45 = call double @llvm.fma.f64(double %v35, double %v12, double %v44)
   %v46 = call double @llvm.fma.f64(double %v10, double %v40, double %v45)
   %v47 = call double @llvm.fma.f64(double %v41, double %v10, double 0x3EB62C0223A5C824)
-  %v48 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v47) #0
+  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v47) #0
   %v49 = call double @llvm.fma.f64(double %v41, double %v10, double %v48)
-  %v50 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v49, double 0xBB041BE28277A7C0) #0
+  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double 0xBB041BE28277A7C0) #0
   %v51 = call double @llvm.fma.f64(double %v41, double %v12, double %v50)
   %v52 = call double @llvm.fma.f64(double %v10, double %v46, double %v51)
   %v53 = call double @llvm.fma.f64(double %v47, double %v10, double 0x3EEFFCBFC588B0C7)
-  %v54 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v53) #0
+  %v54 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v53) #0
   %v55 = call double @llvm.fma.f64(double %v47, double %v10, double %v54)
-  %v56 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v55, double 0xBB8E53B1F7C676AA) #0
+  %v56 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v55, double 0xBB8E53B1F7C676AA) #0
   %v57 = call double @llvm.fma.f64(double %v47, double %v12, double %v56)
   %v58 = call double @llvm.fma.f64(double %v10, double %v52, double %v57)
   %v59 = call double @llvm.fma.f64(double %v53, double %v10, double 0x3F2430912F86C787)
-  %v60 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v59) #0
+  %v60 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v59) #0
   %v61 = call double @llvm.fma.f64(double %v53, double %v10, double %v60)
-  %v62 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v61, double 0x3BCBD2C2FE2F5A54) #0
+  %v62 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v61, double 0x3BCBD2C2FE2F5A54) #0
   %v63 = call double @llvm.fma.f64(double %v53, double %v12, double %v62)
   %v64 = call double @llvm.fma.f64(double %v10, double %v58, double %v63)
   %v65 = call double @llvm.fma.f64(double %v59, double %v10, double 0x3F55D87FE78A6731)
-  %v66 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v65) #0
+  %v66 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v65) #0
   %v67 = call double @llvm.fma.f64(double %v59, double %v10, double %v66)
-  %v68 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v67, double 0x3BD0717F6B265C20) #0
+  %v68 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v67, double 0x3BD0717F6B265C20) #0
   %v69 = call double @llvm.fma.f64(double %v59, double %v12, double %v68)
   %v70 = call double @llvm.fma.f64(double %v10, double %v64, double %v69)
   %v71 = call double @llvm.fma.f64(double %v65, double %v10, double 0x3F83B2AB6FBA4E77)
-  %v72 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v71) #0
+  %v72 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v71) #0
   %v73 = call double @llvm.fma.f64(double %v65, double %v10, double %v72)
-  %v74 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v73, double 0x3C14E65DF04D5CB0) #0
+  %v74 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v73, double 0x3C14E65DF04D5CB0) #0
   %v75 = call double @llvm.fma.f64(double %v65, double %v12, double %v74)
   %v76 = call double @llvm.fma.f64(double %v10, double %v70, double %v75)
   %v77 = call double @llvm.fma.f64(double %v71, double %v10, double 0x3FAC6B08D704A0C0)
-  %v78 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v77) #0
+  %v78 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v77) #0
   %v79 = call double @llvm.fma.f64(double %v71, double %v10, double %v78)
-  %v80 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v79, double 0xBC4D331627513CD6) #0
+  %v80 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v79, double 0xBC4D331627513CD6) #0
   %v81 = call double @llvm.fma.f64(double %v71, double %v12, double %v80)
   %v82 = call double @llvm.fma.f64(double %v10, double %v76, double %v81)
   %v83 = call double @llvm.fma.f64(double %v77, double %v10, double 0x3FCEBFBDFF82C58F)
-  %v84 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v83) #0
+  %v84 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v83) #0
   %v85 = call double @llvm.fma.f64(double %v77, double %v10, double %v84)
-  %v86 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v85, double 0xBC65E43A53E44CFA) #0
+  %v86 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v85, double 0xBC65E43A53E44CFA) #0
   %v87 = call double @llvm.fma.f64(double %v77, double %v12, double %v86)
   %v88 = call double @llvm.fma.f64(double %v10, double %v82, double %v87)
   %v89 = call double @llvm.fma.f64(double %v83, double %v10, double 0x3FE62E42FEFA39EF)
-  %v90 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v89) #0
+  %v90 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v89) #0
   %v91 = call double @llvm.fma.f64(double %v83, double %v10, double %v90)
-  %v92 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v91, double 0x3C7ABC9E3B398040) #0
+  %v92 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v91, double 0x3C7ABC9E3B398040) #0
   %v93 = call double @llvm.fma.f64(double %v83, double %v12, double %v92)
   %v94 = call double @llvm.fma.f64(double %v10, double %v88, double %v93)
   %v95 = call double @llvm.fma.f64(double %v89, double %v10, double 0x3FF0000000000000)
-  %v96 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v95) #0
+  %v96 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v95) #0
   %v97 = call double @llvm.fma.f64(double %v89, double %v10, double %v96)
   %v98 = call double @llvm.fma.f64(double %v89, double %v12, double %v97)
   %v99 = call double @llvm.fma.f64(double %v10, double %v94, double %v98)
@@ -11141,9 +11150,9 @@ entry:
   %v103 = add i64 %v102, 134217728
   %v104 = and i64 %v103, -268435456
   %v105 = bitcast i64 %v104 to double
-  %v106 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v95, double %v105) #0
-  %v107 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v106, double %v99) #0
-  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v95, double 0x3A70000000000000) #0
+  %v106 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v95, double %v105) #0
+  %v107 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v106, double %v99) #0
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v95, double 0x3A70000000000000) #0
   %v109 = fcmp olt double %v108, %v107
   %v110 = add i64 %v104, 1
   %v111 = select i1 %v109, i64 %v110, i64 %v104
@@ -11165,7 +11174,7 @@ define internal float @correct_pow_f32_f32_of_10000(float %v1) alwaysinline #0 {
 entry:
   %v2 = call double asm "cvt.f64.f32 $0, $1; // truepow", "=d,f"(float %v1) #0
   %v3 = call double @llvm.fma.f64(double %v2, double 0x402A934F0979A371, double 0x42C8000000000000)
-  %v4 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v3, double 0x42C8000000000000) #0
+  %v4 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v3, double 0x42C8000000000000) #0
   %v5 = fsub double -0.0, %v4
   %v6 = call double @llvm.fma.f64(double %v2, double 0x402A934F0979A371, double %v5)
   %v7 = call double @llvm.fma.f64(double %v2, double 0x3CC7F24900000000, double %v6)
@@ -11209,7 +11218,7 @@ v37:
   %v43 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v39) #0
   %v44 = fcmp olt double %v43, 0x3810000000000000
   %v45 = select i1 %v44, double 0x3810000000000000, double 0x0000000000000000
-  %v46 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v42, double %v45) #0
+  %v46 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v42, double %v45) #0
   %v47 = bitcast double %v46 to i64
   %v48 = trunc i64 %v47 to i32
   %v49 = sub i32 %v48, 268435454
@@ -11234,7 +11243,7 @@ entry:
   %v8 = and i64 %v4, 4503599627370495
   %v9 = or i64 %v8, 4607182418800017408
   %v10 = bitcast i64 %v9 to double
-  %v11 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v10, double 0x3FF0000000000000) #0
+  %v11 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double 0x3FF0000000000000) #0
   %v12 = bitcast double %v11 to i64
   %v13 = select i1 %v7, i64 %v12, i64 %v4
   %v14 = and i64 %v13, 9218868437227405312
@@ -11250,19 +11259,19 @@ entry:
   %v24 = bitcast i64 %v23 to double
   %v25 = ashr i64 %v21, 52
   %v26 = add i64 %v20, %v25
-  %v27 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v24, double 0x3FF0000000000000) #0
-  %v28 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v24, double 0x3FF0000000000000) #0
+  %v27 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v24, double 0x3FF0000000000000) #0
+  %v28 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v24, double 0x3FF0000000000000) #0
   %v29 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v28) #0
   %v30 = fsub double -0.0, %v28
   %v31 = call double @llvm.fma.f64(double %v30, double %v29, double 0x3FF0000000000000)
   %v32 = call double @llvm.fma.f64(double %v31, double %v31, double %v31)
   %v33 = call double @llvm.fma.f64(double %v29, double %v32, double %v29)
-  %v34 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v27, double %v33) #0
+  %v34 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v27, double %v33) #0
   %v35 = fsub double -0.0, %v34
   %v36 = call double @llvm.fma.f64(double %v34, double 0xC000000000000000, double %v27)
   %v37 = call double @llvm.fma.f64(double %v35, double %v27, double %v36)
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v37, double %v33) #0
-  %v39 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v34, double %v34) #0
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v37, double %v33) #0
+  %v39 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v34, double %v34) #0
   %v40 = fsub double -0.0, %v39
   %v41 = call double @llvm.fma.f64(double %v34, double %v34, double %v40)
   %v42 = call double @llvm.fma.f64(double %v34, double %v38, double %v41)
@@ -11272,167 +11281,167 @@ entry:
   %v46 = call double @llvm.fma.f64(double %v45, double %v39, double 0x3FC00E97E72AABBF)
   %v47 = call double @llvm.fma.f64(double %v46, double %v39, double 0x3FC196504E234AA7)
   %v48 = call double @llvm.fma.f64(double %v47, double %v39, double 0x3FC3703C174E4C47)
-  %v49 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC3703C174E4C47, double %v48) #0
+  %v49 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC3703C174E4C47, double %v48) #0
   %v50 = call double @llvm.fma.f64(double %v47, double %v39, double %v49)
-  %v51 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v50, double 0x3C6F81143D3581FE) #0
+  %v51 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v50, double 0x3C6F81143D3581FE) #0
   %v52 = call double @llvm.fma.f64(double %v47, double %v43, double %v51)
   %v53 = call double @llvm.fma.f64(double %v48, double %v39, double 0x3FC5B9AC9B9293C4)
-  %v54 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v53) #0
+  %v54 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v53) #0
   %v55 = call double @llvm.fma.f64(double %v48, double %v39, double %v54)
-  %v56 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v55, double 0x3C6416FA5C350ED4) #0
+  %v56 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v55, double 0x3C6416FA5C350ED4) #0
   %v57 = call double @llvm.fma.f64(double %v48, double %v43, double %v56)
   %v58 = call double @llvm.fma.f64(double %v39, double %v52, double %v57)
   %v59 = call double @llvm.fma.f64(double %v53, double %v39, double 0x3FC89F3B16947CA7)
-  %v60 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v59) #0
+  %v60 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v59) #0
   %v61 = call double @llvm.fma.f64(double %v53, double %v39, double %v60)
-  %v62 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v61, double 0x3C64A4837023D262) #0
+  %v62 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v61, double 0x3C64A4837023D262) #0
   %v63 = call double @llvm.fma.f64(double %v53, double %v43, double %v62)
   %v64 = call double @llvm.fma.f64(double %v39, double %v58, double %v63)
   %v65 = call double @llvm.fma.f64(double %v59, double %v39, double 0x3FCC68F568D31804)
-  %v66 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCC68F568D31804, double %v65) #0
+  %v66 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCC68F568D31804, double %v65) #0
   %v67 = call double @llvm.fma.f64(double %v59, double %v39, double %v66)
-  %v68 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v67, double 0xBC2F4505491EE580) #0
+  %v68 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v67, double 0xBC2F4505491EE580) #0
   %v69 = call double @llvm.fma.f64(double %v59, double %v43, double %v68)
   %v70 = call double @llvm.fma.f64(double %v39, double %v64, double %v69)
   %v71 = call double @llvm.fma.f64(double %v65, double %v39, double 0x3FD0C9A84994022D)
-  %v72 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD0C9A84994022D, double %v71) #0
+  %v72 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD0C9A84994022D, double %v71) #0
   %v73 = call double @llvm.fma.f64(double %v65, double %v39, double %v72)
-  %v74 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v73, double 0xBC720A847B94A0A6) #0
+  %v74 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v73, double 0xBC720A847B94A0A6) #0
   %v75 = call double @llvm.fma.f64(double %v65, double %v43, double %v74)
   %v76 = call double @llvm.fma.f64(double %v39, double %v70, double %v75)
   %v77 = call double @llvm.fma.f64(double %v71, double %v39, double 0x3FD484B13D7C02A9)
-  %v78 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v77) #0
+  %v78 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v77) #0
   %v79 = call double @llvm.fma.f64(double %v71, double %v39, double %v78)
-  %v80 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v79, double 0xBC3CB7604FCC2120) #0
+  %v80 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v79, double 0xBC3CB7604FCC2120) #0
   %v81 = call double @llvm.fma.f64(double %v71, double %v43, double %v80)
   %v82 = call double @llvm.fma.f64(double %v39, double %v76, double %v81)
   %v83 = call double @llvm.fma.f64(double %v77, double %v39, double 0x3FDA61762A7ADED9)
-  %v84 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v83) #0
+  %v84 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v83) #0
   %v85 = call double @llvm.fma.f64(double %v77, double %v39, double %v84)
-  %v86 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v85, double 0x3C6FB2103DD05DC4) #0
+  %v86 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v85, double 0x3C6FB2103DD05DC4) #0
   %v87 = call double @llvm.fma.f64(double %v77, double %v43, double %v86)
   %v88 = call double @llvm.fma.f64(double %v39, double %v82, double %v87)
   %v89 = call double @llvm.fma.f64(double %v83, double %v39, double 0x3FE2776C50EF9BFE)
-  %v90 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v89) #0
+  %v90 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v89) #0
   %v91 = call double @llvm.fma.f64(double %v83, double %v39, double %v90)
-  %v92 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v91, double 0x3C8E4B29CF3BE624) #0
+  %v92 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v91, double 0x3C8E4B29CF3BE624) #0
   %v93 = call double @llvm.fma.f64(double %v83, double %v43, double %v92)
   %v94 = call double @llvm.fma.f64(double %v39, double %v88, double %v93)
   %v95 = call double @llvm.fma.f64(double %v89, double %v39, double 0x3FEEC709DC3A03FD)
-  %v96 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v95) #0
+  %v96 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v95) #0
   %v97 = call double @llvm.fma.f64(double %v89, double %v39, double %v96)
-  %v98 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v97, double 0x3C8D27F055484EBC) #0
+  %v98 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v97, double 0x3C8D27F055484EBC) #0
   %v99 = call double @llvm.fma.f64(double %v89, double %v43, double %v98)
   %v100 = call double @llvm.fma.f64(double %v39, double %v94, double %v99)
   %v101 = call double @llvm.fma.f64(double %v95, double %v39, double 0x40071547652B82FE)
-  %v102 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x40071547652B82FE, double %v101) #0
+  %v102 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v101) #0
   %v103 = call double @llvm.fma.f64(double %v95, double %v39, double %v102)
-  %v104 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v103, double 0x3C8777D0FFDA0D28) #0
+  %v104 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v103, double 0x3C8777D0FFDA0D28) #0
   %v105 = call double @llvm.fma.f64(double %v95, double %v43, double %v104)
   %v106 = call double @llvm.fma.f64(double %v39, double %v100, double %v105)
   %v107 = trunc i64 %v26 to i32
   %v108 = sitofp i32 %v107 to double
-  %v109 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v101, double %v34) #0
-  %v110 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double %v109) #0
-  %v111 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double %v110) #0
+  %v109 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v101, double %v34) #0
+  %v110 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v108, double %v109) #0
+  %v111 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v108, double %v110) #0
   %v112 = call double @llvm.fma.f64(double %v101, double %v34, double %v111)
   %v113 = call double @llvm.fma.f64(double %v101, double %v38, double %v112)
   %v114 = call double @llvm.fma.f64(double %v34, double %v106, double %v113)
   %v115 = sitofp i32 %v2 to double
-  %v116 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v110, double %v115) #0
+  %v116 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v110, double %v115) #0
   %v117 = fsub double -0.0, %v116
   %v118 = call double @llvm.fma.f64(double %v110, double %v115, double %v117)
   %v119 = call double @llvm.fma.f64(double %v115, double %v114, double %v118)
-  %v120 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v116, double 0x4338000000000000) #0
-  %v121 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double 0x4338000000000000) #0
-  %v122 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v116, double %v121) #0
-  %v123 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v122, double %v119) #0
-  %v124 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v122, double %v123) #0
-  %v125 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v124, double %v119) #0
+  %v120 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v116, double 0x4338000000000000) #0
+  %v121 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v120, double 0x4338000000000000) #0
+  %v122 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v116, double %v121) #0
+  %v123 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v122, double %v119) #0
+  %v124 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v122, double %v123) #0
+  %v125 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v124, double %v119) #0
   %v126 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v123, double 0x3C0F7E1967B98112)
   %v127 = call double @llvm.fma.f64(double %v126, double %v123, double 0x3C59844A389C17F0)
   %v128 = call double @llvm.fma.f64(double %v127, double %v123, double 0x3CA38E8804B98066)
   %v129 = call double @llvm.fma.f64(double %v128, double %v123, double 0x3CEC36E84225F4E4)
   %v130 = call double @llvm.fma.f64(double %v129, double %v123, double 0x3D3314964D965E50)
   %v131 = call double @llvm.fma.f64(double %v130, double %v123, double 0x3D78161931670913)
-  %v132 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v131) #0
+  %v132 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v131) #0
   %v133 = call double @llvm.fma.f64(double %v130, double %v123, double %v132)
-  %v134 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v133, double 0xBA02B2161C6EEEFC) #0
+  %v134 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v133, double 0xBA02B2161C6EEEFC) #0
   %v135 = call double @llvm.fma.f64(double %v130, double %v125, double %v134)
   %v136 = call double @llvm.fma.f64(double %v131, double %v123, double 0x3DBC3BD650FC1EAF)
-  %v137 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v136) #0
+  %v137 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v136) #0
   %v138 = call double @llvm.fma.f64(double %v131, double %v123, double %v137)
-  %v139 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v138, double 0x3A2A9F0FC7CDD300) #0
+  %v139 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v138, double 0x3A2A9F0FC7CDD300) #0
   %v140 = call double @llvm.fma.f64(double %v131, double %v125, double %v139)
   %v141 = call double @llvm.fma.f64(double %v123, double %v135, double %v140)
   %v142 = call double @llvm.fma.f64(double %v136, double %v123, double 0x3DFE8CAC7351BB1C)
-  %v143 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v142) #0
+  %v143 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v142) #0
   %v144 = call double @llvm.fma.f64(double %v136, double %v123, double %v143)
-  %v145 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v144, double 0xBA9D50799161DDD0) #0
+  %v145 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v144, double 0xBA9D50799161DDD0) #0
   %v146 = call double @llvm.fma.f64(double %v136, double %v125, double %v145)
   %v147 = call double @llvm.fma.f64(double %v123, double %v141, double %v146)
   %v148 = call double @llvm.fma.f64(double %v142, double %v123, double 0x3E3E4CF5158B8ECB)
-  %v149 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v148) #0
+  %v149 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v148) #0
   %v150 = call double @llvm.fma.f64(double %v142, double %v123, double %v149)
-  %v151 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v150, double 0x3AC11A63165B78B4) #0
+  %v151 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v150, double 0x3AC11A63165B78B4) #0
   %v152 = call double @llvm.fma.f64(double %v142, double %v125, double %v151)
   %v153 = call double @llvm.fma.f64(double %v123, double %v147, double %v152)
   %v154 = call double @llvm.fma.f64(double %v148, double %v123, double 0x3E7B5253D395E7C4)
-  %v155 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v154) #0
+  %v155 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v154) #0
   %v156 = call double @llvm.fma.f64(double %v148, double %v123, double %v155)
-  %v157 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v156, double 0xBB026812A796421C) #0
+  %v157 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v156, double 0xBB026812A796421C) #0
   %v158 = call double @llvm.fma.f64(double %v148, double %v125, double %v157)
   %v159 = call double @llvm.fma.f64(double %v123, double %v153, double %v158)
   %v160 = call double @llvm.fma.f64(double %v154, double %v123, double 0x3EB62C0223A5C824)
-  %v161 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v160) #0
+  %v161 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v160) #0
   %v162 = call double @llvm.fma.f64(double %v154, double %v123, double %v161)
-  %v163 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v162, double 0xBB041BE28277A7C0) #0
+  %v163 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v162, double 0xBB041BE28277A7C0) #0
   %v164 = call double @llvm.fma.f64(double %v154, double %v125, double %v163)
   %v165 = call double @llvm.fma.f64(double %v123, double %v159, double %v164)
   %v166 = call double @llvm.fma.f64(double %v160, double %v123, double 0x3EEFFCBFC588B0C7)
-  %v167 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v166) #0
+  %v167 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v166) #0
   %v168 = call double @llvm.fma.f64(double %v160, double %v123, double %v167)
-  %v169 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v168, double 0xBB8E53B1F7C676AA) #0
+  %v169 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v168, double 0xBB8E53B1F7C676AA) #0
   %v170 = call double @llvm.fma.f64(double %v160, double %v125, double %v169)
   %v171 = call double @llvm.fma.f64(double %v123, double %v165, double %v170)
   %v172 = call double @llvm.fma.f64(double %v166, double %v123, double 0x3F2430912F86C787)
-  %v173 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v172) #0
+  %v173 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v172) #0
   %v174 = call double @llvm.fma.f64(double %v166, double %v123, double %v173)
-  %v175 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v174, double 0x3BCBD2C2FE2F5A54) #0
+  %v175 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v174, double 0x3BCBD2C2FE2F5A54) #0
   %v176 = call double @llvm.fma.f64(double %v166, double %v125, double %v175)
   %v177 = call double @llvm.fma.f64(double %v123, double %v171, double %v176)
   %v178 = call double @llvm.fma.f64(double %v172, double %v123, double 0x3F55D87FE78A6731)
-  %v179 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v178) #0
+  %v179 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v178) #0
   %v180 = call double @llvm.fma.f64(double %v172, double %v123, double %v179)
-  %v181 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v180, double 0x3BD0717F6B265C20) #0
+  %v181 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v180, double 0x3BD0717F6B265C20) #0
   %v182 = call double @llvm.fma.f64(double %v172, double %v125, double %v181)
   %v183 = call double @llvm.fma.f64(double %v123, double %v177, double %v182)
   %v184 = call double @llvm.fma.f64(double %v178, double %v123, double 0x3F83B2AB6FBA4E77)
-  %v185 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v184) #0
+  %v185 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v184) #0
   %v186 = call double @llvm.fma.f64(double %v178, double %v123, double %v185)
-  %v187 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v186, double 0x3C14E65DF04D5CB0) #0
+  %v187 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v186, double 0x3C14E65DF04D5CB0) #0
   %v188 = call double @llvm.fma.f64(double %v178, double %v125, double %v187)
   %v189 = call double @llvm.fma.f64(double %v123, double %v183, double %v188)
   %v190 = call double @llvm.fma.f64(double %v184, double %v123, double 0x3FAC6B08D704A0C0)
-  %v191 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v190) #0
+  %v191 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v190) #0
   %v192 = call double @llvm.fma.f64(double %v184, double %v123, double %v191)
-  %v193 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v192, double 0xBC4D331627513CD6) #0
+  %v193 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v192, double 0xBC4D331627513CD6) #0
   %v194 = call double @llvm.fma.f64(double %v184, double %v125, double %v193)
   %v195 = call double @llvm.fma.f64(double %v123, double %v189, double %v194)
   %v196 = call double @llvm.fma.f64(double %v190, double %v123, double 0x3FCEBFBDFF82C58F)
-  %v197 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v196) #0
+  %v197 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v196) #0
   %v198 = call double @llvm.fma.f64(double %v190, double %v123, double %v197)
-  %v199 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v198, double 0xBC65E43A53E44CFA) #0
+  %v199 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v198, double 0xBC65E43A53E44CFA) #0
   %v200 = call double @llvm.fma.f64(double %v190, double %v125, double %v199)
   %v201 = call double @llvm.fma.f64(double %v123, double %v195, double %v200)
   %v202 = call double @llvm.fma.f64(double %v196, double %v123, double 0x3FE62E42FEFA39EF)
-  %v203 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v202) #0
+  %v203 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v202) #0
   %v204 = call double @llvm.fma.f64(double %v196, double %v123, double %v203)
-  %v205 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v204, double 0x3C7ABC9E3B398040) #0
+  %v205 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v204, double 0x3C7ABC9E3B398040) #0
   %v206 = call double @llvm.fma.f64(double %v196, double %v125, double %v205)
   %v207 = call double @llvm.fma.f64(double %v123, double %v201, double %v206)
   %v208 = call double @llvm.fma.f64(double %v202, double %v123, double 0x3FF0000000000000)
-  %v209 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v208) #0
+  %v209 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v208) #0
   %v210 = call double @llvm.fma.f64(double %v202, double %v123, double %v209)
   %v211 = call double @llvm.fma.f64(double %v202, double %v125, double %v210)
   %v212 = call double @llvm.fma.f64(double %v123, double %v207, double %v211)
@@ -11442,9 +11451,9 @@ entry:
   %v216 = add i64 %v215, 134217728
   %v217 = and i64 %v216, -268435456
   %v218 = bitcast i64 %v217 to double
-  %v219 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v208, double %v218) #0
-  %v220 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v219, double %v212) #0
-  %v221 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v208, double 0x3A70000000000000) #0
+  %v219 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v208, double %v218) #0
+  %v220 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v219, double %v212) #0
+  %v221 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v208, double 0x3A70000000000000) #0
   %v222 = fcmp olt double %v221, %v220
   %v223 = add i64 %v217, 1
   %v224 = select i1 %v222, i64 %v223, i64 %v217
@@ -11473,7 +11482,7 @@ entry:
   %v9 = or i64 %v8, 4607182418800017408
   %v10 = bitcast i64 %v9 to double
   %v11 = and i32 %v7, 2146435072
-  %v12 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v10, double 0x42B0000000000000) #0
+  %v12 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double 0x42B0000000000000) #0
   %v13 = bitcast double %v12 to i64
   %v14 = trunc i64 %v13 to i32
   %v15 = and i32 %v14, 1023
@@ -11494,12 +11503,12 @@ entry:
   %v30 = call double @llvm.fma.f64(double %v10, double %v23, double 0xBFF0000000000000)
   %v31 = sitofp i32 %v11 to double
   %v32 = call double @llvm.fma.f64(double %v31, double 0x3EB0000000000000, double %v25)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double 0xBFE0000000000000) #0
+  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double 0xBFE0000000000000) #0
   %v34 = call double @llvm.fma.f64(double %v33, double %v30, double %v30)
-  %v35 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double %v34) #0
+  %v35 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v34) #0
   %v36 = call double @llvm.fma.f64(double %v33, double %v30, double %v35)
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double %v30) #0
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v37, double %v30) #0
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v30) #0
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v37, double %v30) #0
   %v39 = call double @llvm.fma.f64(double %v29, double %v30, double 0xBFC55560955AA819)
   %v40 = call double @llvm.fma.f64(double %v39, double %v30, double 0x3FC99999999BCF39)
   %v41 = call double @llvm.fma.f64(double %v40, double %v30, double 0xBFCFFFFFFFFE6AFF)
@@ -11507,13 +11516,13 @@ entry:
   %v43 = call double @llvm.fma.f64(double %v38, double %v42, double %v36)
   %v44 = call double @llvm.fma.f64(double %v34, double 0x3C7777D0FFDA0D24, double %v27)
   %v45 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v43, double %v44)
-  %v46 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v32, double %v45) #0
+  %v46 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v45) #0
   %v47 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v46)
-  %v48 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v32, double %v47) #0
+  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v47) #0
   %v49 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v48)
-  %v50 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v49, double %v45) #0
+  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double %v45) #0
   %v51 = call double @llvm.fma.f64(double %v4, double %v47, double 0x42C8000000000000)
-  %v52 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v51, double 0x42C8000000000000) #0
+  %v52 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v51, double 0x42C8000000000000) #0
   %v53 = fsub double -0.0, %v52
   %v54 = call double @llvm.fma.f64(double %v4, double %v47, double %v53)
   %v55 = call double @llvm.fma.f64(double %v4, double %v50, double %v54)
@@ -11569,7 +11578,7 @@ v97:
   %v103 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v99) #0
   %v104 = fcmp olt double %v103, 0x3810000000000000
   %v105 = select i1 %v104, double 0x3810000000000000, double 0x0000000000000000
-  %v106 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v102, double %v105) #0
+  %v106 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v102, double %v105) #0
   %v107 = bitcast double %v106 to i64
   %v108 = trunc i64 %v107 to i32
   %v109 = sub i32 %v108, 268435454
@@ -11594,7 +11603,7 @@ entry:
   %v6 = and i64 %v2, 4503599627370495
   %v7 = or i64 %v6, 4607182418800017408
   %v8 = bitcast i64 %v7 to double
-  %v9 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
+  %v9 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
   %v10 = bitcast double %v9 to i64
   %v11 = select i1 %v5, i64 %v10, i64 %v2
   %v12 = and i64 %v11, 9218868437227405312
@@ -11610,19 +11619,19 @@ entry:
   %v22 = bitcast i64 %v21 to double
   %v23 = ashr i64 %v19, 52
   %v24 = add i64 %v18, %v23
-  %v25 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v22, double 0x3FF0000000000000) #0
-  %v26 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v22, double 0x3FF0000000000000) #0
+  %v25 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v22, double 0x3FF0000000000000) #0
+  %v26 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v22, double 0x3FF0000000000000) #0
   %v27 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v26) #0
   %v28 = fsub double -0.0, %v26
   %v29 = call double @llvm.fma.f64(double %v28, double %v27, double 0x3FF0000000000000)
   %v30 = call double @llvm.fma.f64(double %v29, double %v29, double %v29)
   %v31 = call double @llvm.fma.f64(double %v27, double %v30, double %v27)
-  %v32 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v25, double %v31) #0
+  %v32 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double %v31) #0
   %v33 = fsub double -0.0, %v32
   %v34 = call double @llvm.fma.f64(double %v32, double 0xC000000000000000, double %v25)
   %v35 = call double @llvm.fma.f64(double %v33, double %v25, double %v34)
-  %v36 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v35, double %v31) #0
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v32, double %v32) #0
+  %v36 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v35, double %v31) #0
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v32) #0
   %v38 = fsub double -0.0, %v37
   %v39 = call double @llvm.fma.f64(double %v32, double %v32, double %v38)
   %v40 = call double @llvm.fma.f64(double %v32, double %v36, double %v39)
@@ -11632,166 +11641,166 @@ entry:
   %v44 = call double @llvm.fma.f64(double %v43, double %v37, double 0x3FC00E97E72AABBF)
   %v45 = call double @llvm.fma.f64(double %v44, double %v37, double 0x3FC196504E234AA7)
   %v46 = call double @llvm.fma.f64(double %v45, double %v37, double 0x3FC3703C174E4C47)
-  %v47 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC3703C174E4C47, double %v46) #0
+  %v47 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC3703C174E4C47, double %v46) #0
   %v48 = call double @llvm.fma.f64(double %v45, double %v37, double %v47)
-  %v49 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v48, double 0x3C6F81143D3581FE) #0
+  %v49 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v48, double 0x3C6F81143D3581FE) #0
   %v50 = call double @llvm.fma.f64(double %v45, double %v41, double %v49)
   %v51 = call double @llvm.fma.f64(double %v46, double %v37, double 0x3FC5B9AC9B9293C4)
-  %v52 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v51) #0
+  %v52 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v51) #0
   %v53 = call double @llvm.fma.f64(double %v46, double %v37, double %v52)
-  %v54 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v53, double 0x3C6416FA5C350ED4) #0
+  %v54 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v53, double 0x3C6416FA5C350ED4) #0
   %v55 = call double @llvm.fma.f64(double %v46, double %v41, double %v54)
   %v56 = call double @llvm.fma.f64(double %v37, double %v50, double %v55)
   %v57 = call double @llvm.fma.f64(double %v51, double %v37, double 0x3FC89F3B16947CA7)
-  %v58 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v57) #0
+  %v58 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v57) #0
   %v59 = call double @llvm.fma.f64(double %v51, double %v37, double %v58)
-  %v60 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v59, double 0x3C64A4837023D262) #0
+  %v60 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v59, double 0x3C64A4837023D262) #0
   %v61 = call double @llvm.fma.f64(double %v51, double %v41, double %v60)
   %v62 = call double @llvm.fma.f64(double %v37, double %v56, double %v61)
   %v63 = call double @llvm.fma.f64(double %v57, double %v37, double 0x3FCC68F568D31804)
-  %v64 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCC68F568D31804, double %v63) #0
+  %v64 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCC68F568D31804, double %v63) #0
   %v65 = call double @llvm.fma.f64(double %v57, double %v37, double %v64)
-  %v66 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v65, double 0xBC2F4505491EE580) #0
+  %v66 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v65, double 0xBC2F4505491EE580) #0
   %v67 = call double @llvm.fma.f64(double %v57, double %v41, double %v66)
   %v68 = call double @llvm.fma.f64(double %v37, double %v62, double %v67)
   %v69 = call double @llvm.fma.f64(double %v63, double %v37, double 0x3FD0C9A84994022D)
-  %v70 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD0C9A84994022D, double %v69) #0
+  %v70 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD0C9A84994022D, double %v69) #0
   %v71 = call double @llvm.fma.f64(double %v63, double %v37, double %v70)
-  %v72 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v71, double 0xBC720A847B94A0A6) #0
+  %v72 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v71, double 0xBC720A847B94A0A6) #0
   %v73 = call double @llvm.fma.f64(double %v63, double %v41, double %v72)
   %v74 = call double @llvm.fma.f64(double %v37, double %v68, double %v73)
   %v75 = call double @llvm.fma.f64(double %v69, double %v37, double 0x3FD484B13D7C02A9)
-  %v76 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v75) #0
+  %v76 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v75) #0
   %v77 = call double @llvm.fma.f64(double %v69, double %v37, double %v76)
-  %v78 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v77, double 0xBC3CB7604FCC2120) #0
+  %v78 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v77, double 0xBC3CB7604FCC2120) #0
   %v79 = call double @llvm.fma.f64(double %v69, double %v41, double %v78)
   %v80 = call double @llvm.fma.f64(double %v37, double %v74, double %v79)
   %v81 = call double @llvm.fma.f64(double %v75, double %v37, double 0x3FDA61762A7ADED9)
-  %v82 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v81) #0
+  %v82 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v81) #0
   %v83 = call double @llvm.fma.f64(double %v75, double %v37, double %v82)
-  %v84 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v83, double 0x3C6FB2103DD05DC4) #0
+  %v84 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v83, double 0x3C6FB2103DD05DC4) #0
   %v85 = call double @llvm.fma.f64(double %v75, double %v41, double %v84)
   %v86 = call double @llvm.fma.f64(double %v37, double %v80, double %v85)
   %v87 = call double @llvm.fma.f64(double %v81, double %v37, double 0x3FE2776C50EF9BFE)
-  %v88 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v87) #0
+  %v88 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v87) #0
   %v89 = call double @llvm.fma.f64(double %v81, double %v37, double %v88)
-  %v90 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v89, double 0x3C8E4B29CF3BE624) #0
+  %v90 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v89, double 0x3C8E4B29CF3BE624) #0
   %v91 = call double @llvm.fma.f64(double %v81, double %v41, double %v90)
   %v92 = call double @llvm.fma.f64(double %v37, double %v86, double %v91)
   %v93 = call double @llvm.fma.f64(double %v87, double %v37, double 0x3FEEC709DC3A03FD)
-  %v94 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v93) #0
+  %v94 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v93) #0
   %v95 = call double @llvm.fma.f64(double %v87, double %v37, double %v94)
-  %v96 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v95, double 0x3C8D27F055484EBC) #0
+  %v96 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v95, double 0x3C8D27F055484EBC) #0
   %v97 = call double @llvm.fma.f64(double %v87, double %v41, double %v96)
   %v98 = call double @llvm.fma.f64(double %v37, double %v92, double %v97)
   %v99 = call double @llvm.fma.f64(double %v93, double %v37, double 0x40071547652B82FE)
-  %v100 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x40071547652B82FE, double %v99) #0
+  %v100 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v99) #0
   %v101 = call double @llvm.fma.f64(double %v93, double %v37, double %v100)
-  %v102 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v101, double 0x3C8777D0FFDA0D28) #0
+  %v102 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v101, double 0x3C8777D0FFDA0D28) #0
   %v103 = call double @llvm.fma.f64(double %v93, double %v41, double %v102)
   %v104 = call double @llvm.fma.f64(double %v37, double %v98, double %v103)
   %v105 = trunc i64 %v24 to i32
   %v106 = sitofp i32 %v105 to double
-  %v107 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v99, double %v32) #0
-  %v108 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v106, double %v107) #0
-  %v109 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v106, double %v108) #0
+  %v107 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v99, double %v32) #0
+  %v108 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v106, double %v107) #0
+  %v109 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v106, double %v108) #0
   %v110 = call double @llvm.fma.f64(double %v99, double %v32, double %v109)
   %v111 = call double @llvm.fma.f64(double %v99, double %v36, double %v110)
   %v112 = call double @llvm.fma.f64(double %v32, double %v104, double %v111)
-  %v113 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double 0x3FF0000000000000) #0
+  %v113 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v108, double 0x3FF0000000000000) #0
   %v114 = fsub double -0.0, %v113
-  %v115 = call double @llvm.fma.f64(double %v108, double 0x3FF0000000000000, double %v114)
-  %v116 = call double @llvm.fma.f64(double 0x3FF0000000000000, double %v112, double %v115)
-  %v117 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double 0x4338000000000000) #0
-  %v118 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v117, double 0x4338000000000000) #0
-  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double %v118) #0
-  %v120 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v116) #0
-  %v121 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v120) #0
-  %v122 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v121, double %v116) #0
+  %v115 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double %v108) #0
+  %v116 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v115, double %v112) #0
+  %v117 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v113, double 0x4338000000000000) #0
+  %v118 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v117, double 0x4338000000000000) #0
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v113, double %v118) #0
+  %v120 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v119, double %v116) #0
+  %v121 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v119, double %v120) #0
+  %v122 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v121, double %v116) #0
   %v123 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v120, double 0x3C0F7E1967B98112)
   %v124 = call double @llvm.fma.f64(double %v123, double %v120, double 0x3C59844A389C17F0)
   %v125 = call double @llvm.fma.f64(double %v124, double %v120, double 0x3CA38E8804B98066)
   %v126 = call double @llvm.fma.f64(double %v125, double %v120, double 0x3CEC36E84225F4E4)
   %v127 = call double @llvm.fma.f64(double %v126, double %v120, double 0x3D3314964D965E50)
   %v128 = call double @llvm.fma.f64(double %v127, double %v120, double 0x3D78161931670913)
-  %v129 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v128) #0
+  %v129 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v128) #0
   %v130 = call double @llvm.fma.f64(double %v127, double %v120, double %v129)
-  %v131 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v130, double 0xBA02B2161C6EEEFC) #0
+  %v131 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v130, double 0xBA02B2161C6EEEFC) #0
   %v132 = call double @llvm.fma.f64(double %v127, double %v122, double %v131)
   %v133 = call double @llvm.fma.f64(double %v128, double %v120, double 0x3DBC3BD650FC1EAF)
-  %v134 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v133) #0
+  %v134 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v133) #0
   %v135 = call double @llvm.fma.f64(double %v128, double %v120, double %v134)
-  %v136 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v135, double 0x3A2A9F0FC7CDD300) #0
+  %v136 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v135, double 0x3A2A9F0FC7CDD300) #0
   %v137 = call double @llvm.fma.f64(double %v128, double %v122, double %v136)
   %v138 = call double @llvm.fma.f64(double %v120, double %v132, double %v137)
   %v139 = call double @llvm.fma.f64(double %v133, double %v120, double 0x3DFE8CAC7351BB1C)
-  %v140 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v139) #0
+  %v140 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v139) #0
   %v141 = call double @llvm.fma.f64(double %v133, double %v120, double %v140)
-  %v142 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v141, double 0xBA9D50799161DDD0) #0
+  %v142 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v141, double 0xBA9D50799161DDD0) #0
   %v143 = call double @llvm.fma.f64(double %v133, double %v122, double %v142)
   %v144 = call double @llvm.fma.f64(double %v120, double %v138, double %v143)
   %v145 = call double @llvm.fma.f64(double %v139, double %v120, double 0x3E3E4CF5158B8ECB)
-  %v146 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v145) #0
+  %v146 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v145) #0
   %v147 = call double @llvm.fma.f64(double %v139, double %v120, double %v146)
-  %v148 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v147, double 0x3AC11A63165B78B4) #0
+  %v148 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v147, double 0x3AC11A63165B78B4) #0
   %v149 = call double @llvm.fma.f64(double %v139, double %v122, double %v148)
   %v150 = call double @llvm.fma.f64(double %v120, double %v144, double %v149)
   %v151 = call double @llvm.fma.f64(double %v145, double %v120, double 0x3E7B5253D395E7C4)
-  %v152 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v151) #0
+  %v152 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v151) #0
   %v153 = call double @llvm.fma.f64(double %v145, double %v120, double %v152)
-  %v154 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v153, double 0xBB026812A796421C) #0
+  %v154 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v153, double 0xBB026812A796421C) #0
   %v155 = call double @llvm.fma.f64(double %v145, double %v122, double %v154)
   %v156 = call double @llvm.fma.f64(double %v120, double %v150, double %v155)
   %v157 = call double @llvm.fma.f64(double %v151, double %v120, double 0x3EB62C0223A5C824)
-  %v158 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v157) #0
+  %v158 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v157) #0
   %v159 = call double @llvm.fma.f64(double %v151, double %v120, double %v158)
-  %v160 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v159, double 0xBB041BE28277A7C0) #0
+  %v160 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v159, double 0xBB041BE28277A7C0) #0
   %v161 = call double @llvm.fma.f64(double %v151, double %v122, double %v160)
   %v162 = call double @llvm.fma.f64(double %v120, double %v156, double %v161)
   %v163 = call double @llvm.fma.f64(double %v157, double %v120, double 0x3EEFFCBFC588B0C7)
-  %v164 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v163) #0
+  %v164 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v163) #0
   %v165 = call double @llvm.fma.f64(double %v157, double %v120, double %v164)
-  %v166 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v165, double 0xBB8E53B1F7C676AA) #0
+  %v166 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v165, double 0xBB8E53B1F7C676AA) #0
   %v167 = call double @llvm.fma.f64(double %v157, double %v122, double %v166)
   %v168 = call double @llvm.fma.f64(double %v120, double %v162, double %v167)
   %v169 = call double @llvm.fma.f64(double %v163, double %v120, double 0x3F2430912F86C787)
-  %v170 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v169) #0
+  %v170 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v169) #0
   %v171 = call double @llvm.fma.f64(double %v163, double %v120, double %v170)
-  %v172 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v171, double 0x3BCBD2C2FE2F5A54) #0
+  %v172 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v171, double 0x3BCBD2C2FE2F5A54) #0
   %v173 = call double @llvm.fma.f64(double %v163, double %v122, double %v172)
   %v174 = call double @llvm.fma.f64(double %v120, double %v168, double %v173)
   %v175 = call double @llvm.fma.f64(double %v169, double %v120, double 0x3F55D87FE78A6731)
-  %v176 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v175) #0
+  %v176 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v175) #0
   %v177 = call double @llvm.fma.f64(double %v169, double %v120, double %v176)
-  %v178 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v177, double 0x3BD0717F6B265C20) #0
+  %v178 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v177, double 0x3BD0717F6B265C20) #0
   %v179 = call double @llvm.fma.f64(double %v169, double %v122, double %v178)
   %v180 = call double @llvm.fma.f64(double %v120, double %v174, double %v179)
   %v181 = call double @llvm.fma.f64(double %v175, double %v120, double 0x3F83B2AB6FBA4E77)
-  %v182 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v181) #0
+  %v182 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v181) #0
   %v183 = call double @llvm.fma.f64(double %v175, double %v120, double %v182)
-  %v184 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v183, double 0x3C14E65DF04D5CB0) #0
+  %v184 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v183, double 0x3C14E65DF04D5CB0) #0
   %v185 = call double @llvm.fma.f64(double %v175, double %v122, double %v184)
   %v186 = call double @llvm.fma.f64(double %v120, double %v180, double %v185)
   %v187 = call double @llvm.fma.f64(double %v181, double %v120, double 0x3FAC6B08D704A0C0)
-  %v188 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v187) #0
+  %v188 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v187) #0
   %v189 = call double @llvm.fma.f64(double %v181, double %v120, double %v188)
-  %v190 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v189, double 0xBC4D331627513CD6) #0
+  %v190 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v189, double 0xBC4D331627513CD6) #0
   %v191 = call double @llvm.fma.f64(double %v181, double %v122, double %v190)
   %v192 = call double @llvm.fma.f64(double %v120, double %v186, double %v191)
   %v193 = call double @llvm.fma.f64(double %v187, double %v120, double 0x3FCEBFBDFF82C58F)
-  %v194 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v193) #0
+  %v194 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v193) #0
   %v195 = call double @llvm.fma.f64(double %v187, double %v120, double %v194)
-  %v196 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v195, double 0xBC65E43A53E44CFA) #0
+  %v196 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v195, double 0xBC65E43A53E44CFA) #0
   %v197 = call double @llvm.fma.f64(double %v187, double %v122, double %v196)
   %v198 = call double @llvm.fma.f64(double %v120, double %v192, double %v197)
   %v199 = call double @llvm.fma.f64(double %v193, double %v120, double 0x3FE62E42FEFA39EF)
-  %v200 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v199) #0
+  %v200 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v199) #0
   %v201 = call double @llvm.fma.f64(double %v193, double %v120, double %v200)
-  %v202 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v201, double 0x3C7ABC9E3B398040) #0
+  %v202 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v201, double 0x3C7ABC9E3B398040) #0
   %v203 = call double @llvm.fma.f64(double %v193, double %v122, double %v202)
   %v204 = call double @llvm.fma.f64(double %v120, double %v198, double %v203)
   %v205 = call double @llvm.fma.f64(double %v199, double %v120, double 0x3FF0000000000000)
-  %v206 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v205) #0
+  %v206 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v205) #0
   %v207 = call double @llvm.fma.f64(double %v199, double %v120, double %v206)
   %v208 = call double @llvm.fma.f64(double %v199, double %v122, double %v207)
   %v209 = call double @llvm.fma.f64(double %v120, double %v204, double %v208)
@@ -11801,9 +11810,9 @@ entry:
   %v213 = add i64 %v212, 134217728
   %v214 = and i64 %v213, -268435456
   %v215 = bitcast i64 %v214 to double
-  %v216 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double %v215) #0
-  %v217 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v216, double %v209) #0
-  %v218 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double 0x3A70000000000000) #0
+  %v216 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v205, double %v215) #0
+  %v217 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v216, double %v209) #0
+  %v218 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v205, double 0x3A70000000000000) #0
   %v219 = fcmp olt double %v218, %v217
   %v220 = add i64 %v214, 1
   %v221 = select i1 %v219, i64 %v220, i64 %v214
@@ -11829,7 +11838,7 @@ entry:
   %v6 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
   %v7 = fcmp olt double %v6, 0x3810000000000000
   %v8 = select i1 %v7, double 0x3810000000000000, double 0x0000000000000000
-  %v9 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v5, double %v8) #0
+  %v9 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v5, double %v8) #0
   %v10 = bitcast double %v9 to i64
   %v11 = trunc i64 %v10 to i32
   %v12 = sub i32 %v11, 268435454
@@ -11854,7 +11863,7 @@ entry:
   %v7 = and i64 %v3, 4503599627370495
   %v8 = or i64 %v7, 4607182418800017408
   %v9 = bitcast i64 %v8 to double
-  %v10 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
+  %v10 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
   %v11 = bitcast double %v10 to i64
   %v12 = select i1 %v6, i64 %v11, i64 %v3
   %v13 = and i64 %v12, 9218868437227405312
@@ -11870,19 +11879,19 @@ entry:
   %v23 = bitcast i64 %v22 to double
   %v24 = ashr i64 %v20, 52
   %v25 = add i64 %v19, %v24
-  %v26 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
-  %v27 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
+  %v26 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
+  %v27 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
   %v28 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v27) #0
   %v29 = fsub double -0.0, %v27
   %v30 = call double @llvm.fma.f64(double %v29, double %v28, double 0x3FF0000000000000)
   %v31 = call double @llvm.fma.f64(double %v30, double %v30, double %v30)
   %v32 = call double @llvm.fma.f64(double %v28, double %v31, double %v28)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v26, double %v32) #0
+  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v26, double %v32) #0
   %v34 = fsub double -0.0, %v33
   %v35 = call double @llvm.fma.f64(double %v33, double 0xC000000000000000, double %v26)
   %v36 = call double @llvm.fma.f64(double %v34, double %v26, double %v35)
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v36, double %v32) #0
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v33, double %v33) #0
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v36, double %v32) #0
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v33) #0
   %v39 = fsub double -0.0, %v38
   %v40 = call double @llvm.fma.f64(double %v33, double %v33, double %v39)
   %v41 = call double @llvm.fma.f64(double %v33, double %v37, double %v40)
@@ -11892,166 +11901,166 @@ entry:
   %v45 = call double @llvm.fma.f64(double %v44, double %v38, double 0x3FC00E97E72AABBF)
   %v46 = call double @llvm.fma.f64(double %v45, double %v38, double 0x3FC196504E234AA7)
   %v47 = call double @llvm.fma.f64(double %v46, double %v38, double 0x3FC3703C174E4C47)
-  %v48 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC3703C174E4C47, double %v47) #0
+  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC3703C174E4C47, double %v47) #0
   %v49 = call double @llvm.fma.f64(double %v46, double %v38, double %v48)
-  %v50 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v49, double 0x3C6F81143D3581FE) #0
+  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double 0x3C6F81143D3581FE) #0
   %v51 = call double @llvm.fma.f64(double %v46, double %v42, double %v50)
   %v52 = call double @llvm.fma.f64(double %v47, double %v38, double 0x3FC5B9AC9B9293C4)
-  %v53 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v52) #0
+  %v53 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v52) #0
   %v54 = call double @llvm.fma.f64(double %v47, double %v38, double %v53)
-  %v55 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v54, double 0x3C6416FA5C350ED4) #0
+  %v55 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v54, double 0x3C6416FA5C350ED4) #0
   %v56 = call double @llvm.fma.f64(double %v47, double %v42, double %v55)
   %v57 = call double @llvm.fma.f64(double %v38, double %v51, double %v56)
   %v58 = call double @llvm.fma.f64(double %v52, double %v38, double 0x3FC89F3B16947CA7)
-  %v59 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v58) #0
+  %v59 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v58) #0
   %v60 = call double @llvm.fma.f64(double %v52, double %v38, double %v59)
-  %v61 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v60, double 0x3C64A4837023D262) #0
+  %v61 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v60, double 0x3C64A4837023D262) #0
   %v62 = call double @llvm.fma.f64(double %v52, double %v42, double %v61)
   %v63 = call double @llvm.fma.f64(double %v38, double %v57, double %v62)
   %v64 = call double @llvm.fma.f64(double %v58, double %v38, double 0x3FCC68F568D31804)
-  %v65 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCC68F568D31804, double %v64) #0
+  %v65 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCC68F568D31804, double %v64) #0
   %v66 = call double @llvm.fma.f64(double %v58, double %v38, double %v65)
-  %v67 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v66, double 0xBC2F4505491EE580) #0
+  %v67 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v66, double 0xBC2F4505491EE580) #0
   %v68 = call double @llvm.fma.f64(double %v58, double %v42, double %v67)
   %v69 = call double @llvm.fma.f64(double %v38, double %v63, double %v68)
   %v70 = call double @llvm.fma.f64(double %v64, double %v38, double 0x3FD0C9A84994022D)
-  %v71 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD0C9A84994022D, double %v70) #0
+  %v71 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD0C9A84994022D, double %v70) #0
   %v72 = call double @llvm.fma.f64(double %v64, double %v38, double %v71)
-  %v73 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v72, double 0xBC720A847B94A0A6) #0
+  %v73 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v72, double 0xBC720A847B94A0A6) #0
   %v74 = call double @llvm.fma.f64(double %v64, double %v42, double %v73)
   %v75 = call double @llvm.fma.f64(double %v38, double %v69, double %v74)
   %v76 = call double @llvm.fma.f64(double %v70, double %v38, double 0x3FD484B13D7C02A9)
-  %v77 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v76) #0
+  %v77 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v76) #0
   %v78 = call double @llvm.fma.f64(double %v70, double %v38, double %v77)
-  %v79 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v78, double 0xBC3CB7604FCC2120) #0
+  %v79 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v78, double 0xBC3CB7604FCC2120) #0
   %v80 = call double @llvm.fma.f64(double %v70, double %v42, double %v79)
   %v81 = call double @llvm.fma.f64(double %v38, double %v75, double %v80)
   %v82 = call double @llvm.fma.f64(double %v76, double %v38, double 0x3FDA61762A7ADED9)
-  %v83 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v82) #0
+  %v83 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v82) #0
   %v84 = call double @llvm.fma.f64(double %v76, double %v38, double %v83)
-  %v85 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v84, double 0x3C6FB2103DD05DC4) #0
+  %v85 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v84, double 0x3C6FB2103DD05DC4) #0
   %v86 = call double @llvm.fma.f64(double %v76, double %v42, double %v85)
   %v87 = call double @llvm.fma.f64(double %v38, double %v81, double %v86)
   %v88 = call double @llvm.fma.f64(double %v82, double %v38, double 0x3FE2776C50EF9BFE)
-  %v89 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v88) #0
+  %v89 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v88) #0
   %v90 = call double @llvm.fma.f64(double %v82, double %v38, double %v89)
-  %v91 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v90, double 0x3C8E4B29CF3BE624) #0
+  %v91 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v90, double 0x3C8E4B29CF3BE624) #0
   %v92 = call double @llvm.fma.f64(double %v82, double %v42, double %v91)
   %v93 = call double @llvm.fma.f64(double %v38, double %v87, double %v92)
   %v94 = call double @llvm.fma.f64(double %v88, double %v38, double 0x3FEEC709DC3A03FD)
-  %v95 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v94) #0
+  %v95 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v94) #0
   %v96 = call double @llvm.fma.f64(double %v88, double %v38, double %v95)
-  %v97 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v96, double 0x3C8D27F055484EBC) #0
+  %v97 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v96, double 0x3C8D27F055484EBC) #0
   %v98 = call double @llvm.fma.f64(double %v88, double %v42, double %v97)
   %v99 = call double @llvm.fma.f64(double %v38, double %v93, double %v98)
   %v100 = call double @llvm.fma.f64(double %v94, double %v38, double 0x40071547652B82FE)
-  %v101 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x40071547652B82FE, double %v100) #0
+  %v101 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v100) #0
   %v102 = call double @llvm.fma.f64(double %v94, double %v38, double %v101)
-  %v103 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v102, double 0x3C8777D0FFDA0D28) #0
+  %v103 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v102, double 0x3C8777D0FFDA0D28) #0
   %v104 = call double @llvm.fma.f64(double %v94, double %v42, double %v103)
   %v105 = call double @llvm.fma.f64(double %v38, double %v99, double %v104)
   %v106 = trunc i64 %v25 to i32
   %v107 = sitofp i32 %v106 to double
-  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v100, double %v33) #0
-  %v109 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
-  %v110 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v109) #0
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v100, double %v33) #0
+  %v109 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v107, double %v108) #0
+  %v110 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v107, double %v109) #0
   %v111 = call double @llvm.fma.f64(double %v100, double %v33, double %v110)
   %v112 = call double @llvm.fma.f64(double %v100, double %v37, double %v111)
   %v113 = call double @llvm.fma.f64(double %v33, double %v105, double %v112)
-  %v114 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v109, double 0x4008000000000000) #0
+  %v114 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v109, double 0x4008000000000000) #0
   %v115 = fsub double -0.0, %v114
   %v116 = call double @llvm.fma.f64(double %v109, double 0x4008000000000000, double %v115)
   %v117 = call double @llvm.fma.f64(double 0x4008000000000000, double %v113, double %v116)
-  %v118 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double 0x4338000000000000) #0
-  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double 0x4338000000000000) #0
-  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double %v119) #0
-  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v117) #0
-  %v122 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v121) #0
-  %v123 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v122, double %v117) #0
+  %v118 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double 0x4338000000000000) #0
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v118, double 0x4338000000000000) #0
+  %v120 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double %v119) #0
+  %v121 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v120, double %v117) #0
+  %v122 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v120, double %v121) #0
+  %v123 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v122, double %v117) #0
   %v124 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v121, double 0x3C0F7E1967B98112)
   %v125 = call double @llvm.fma.f64(double %v124, double %v121, double 0x3C59844A389C17F0)
   %v126 = call double @llvm.fma.f64(double %v125, double %v121, double 0x3CA38E8804B98066)
   %v127 = call double @llvm.fma.f64(double %v126, double %v121, double 0x3CEC36E84225F4E4)
   %v128 = call double @llvm.fma.f64(double %v127, double %v121, double 0x3D3314964D965E50)
   %v129 = call double @llvm.fma.f64(double %v128, double %v121, double 0x3D78161931670913)
-  %v130 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
+  %v130 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
   %v131 = call double @llvm.fma.f64(double %v128, double %v121, double %v130)
-  %v132 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
+  %v132 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
   %v133 = call double @llvm.fma.f64(double %v128, double %v123, double %v132)
   %v134 = call double @llvm.fma.f64(double %v129, double %v121, double 0x3DBC3BD650FC1EAF)
-  %v135 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
+  %v135 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
   %v136 = call double @llvm.fma.f64(double %v129, double %v121, double %v135)
-  %v137 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
+  %v137 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
   %v138 = call double @llvm.fma.f64(double %v129, double %v123, double %v137)
   %v139 = call double @llvm.fma.f64(double %v121, double %v133, double %v138)
   %v140 = call double @llvm.fma.f64(double %v134, double %v121, double 0x3DFE8CAC7351BB1C)
-  %v141 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
+  %v141 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
   %v142 = call double @llvm.fma.f64(double %v134, double %v121, double %v141)
-  %v143 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
+  %v143 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
   %v144 = call double @llvm.fma.f64(double %v134, double %v123, double %v143)
   %v145 = call double @llvm.fma.f64(double %v121, double %v139, double %v144)
   %v146 = call double @llvm.fma.f64(double %v140, double %v121, double 0x3E3E4CF5158B8ECB)
-  %v147 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
+  %v147 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
   %v148 = call double @llvm.fma.f64(double %v140, double %v121, double %v147)
-  %v149 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
+  %v149 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
   %v150 = call double @llvm.fma.f64(double %v140, double %v123, double %v149)
   %v151 = call double @llvm.fma.f64(double %v121, double %v145, double %v150)
   %v152 = call double @llvm.fma.f64(double %v146, double %v121, double 0x3E7B5253D395E7C4)
-  %v153 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
+  %v153 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
   %v154 = call double @llvm.fma.f64(double %v146, double %v121, double %v153)
-  %v155 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
+  %v155 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
   %v156 = call double @llvm.fma.f64(double %v146, double %v123, double %v155)
   %v157 = call double @llvm.fma.f64(double %v121, double %v151, double %v156)
   %v158 = call double @llvm.fma.f64(double %v152, double %v121, double 0x3EB62C0223A5C824)
-  %v159 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
+  %v159 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
   %v160 = call double @llvm.fma.f64(double %v152, double %v121, double %v159)
-  %v161 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
+  %v161 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
   %v162 = call double @llvm.fma.f64(double %v152, double %v123, double %v161)
   %v163 = call double @llvm.fma.f64(double %v121, double %v157, double %v162)
   %v164 = call double @llvm.fma.f64(double %v158, double %v121, double 0x3EEFFCBFC588B0C7)
-  %v165 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
+  %v165 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
   %v166 = call double @llvm.fma.f64(double %v158, double %v121, double %v165)
-  %v167 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
+  %v167 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
   %v168 = call double @llvm.fma.f64(double %v158, double %v123, double %v167)
   %v169 = call double @llvm.fma.f64(double %v121, double %v163, double %v168)
   %v170 = call double @llvm.fma.f64(double %v164, double %v121, double 0x3F2430912F86C787)
-  %v171 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
+  %v171 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
   %v172 = call double @llvm.fma.f64(double %v164, double %v121, double %v171)
-  %v173 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
+  %v173 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
   %v174 = call double @llvm.fma.f64(double %v164, double %v123, double %v173)
   %v175 = call double @llvm.fma.f64(double %v121, double %v169, double %v174)
   %v176 = call double @llvm.fma.f64(double %v170, double %v121, double 0x3F55D87FE78A6731)
-  %v177 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
+  %v177 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
   %v178 = call double @llvm.fma.f64(double %v170, double %v121, double %v177)
-  %v179 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
+  %v179 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
   %v180 = call double @llvm.fma.f64(double %v170, double %v123, double %v179)
   %v181 = call double @llvm.fma.f64(double %v121, double %v175, double %v180)
   %v182 = call double @llvm.fma.f64(double %v176, double %v121, double 0x3F83B2AB6FBA4E77)
-  %v183 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
+  %v183 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
   %v184 = call double @llvm.fma.f64(double %v176, double %v121, double %v183)
-  %v185 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
+  %v185 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
   %v186 = call double @llvm.fma.f64(double %v176, double %v123, double %v185)
   %v187 = call double @llvm.fma.f64(double %v121, double %v181, double %v186)
   %v188 = call double @llvm.fma.f64(double %v182, double %v121, double 0x3FAC6B08D704A0C0)
-  %v189 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
+  %v189 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
   %v190 = call double @llvm.fma.f64(double %v182, double %v121, double %v189)
-  %v191 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
+  %v191 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
   %v192 = call double @llvm.fma.f64(double %v182, double %v123, double %v191)
   %v193 = call double @llvm.fma.f64(double %v121, double %v187, double %v192)
   %v194 = call double @llvm.fma.f64(double %v188, double %v121, double 0x3FCEBFBDFF82C58F)
-  %v195 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
+  %v195 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
   %v196 = call double @llvm.fma.f64(double %v188, double %v121, double %v195)
-  %v197 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
+  %v197 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
   %v198 = call double @llvm.fma.f64(double %v188, double %v123, double %v197)
   %v199 = call double @llvm.fma.f64(double %v121, double %v193, double %v198)
   %v200 = call double @llvm.fma.f64(double %v194, double %v121, double 0x3FE62E42FEFA39EF)
-  %v201 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
+  %v201 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
   %v202 = call double @llvm.fma.f64(double %v194, double %v121, double %v201)
-  %v203 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
+  %v203 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
   %v204 = call double @llvm.fma.f64(double %v194, double %v123, double %v203)
   %v205 = call double @llvm.fma.f64(double %v121, double %v199, double %v204)
   %v206 = call double @llvm.fma.f64(double %v200, double %v121, double 0x3FF0000000000000)
-  %v207 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
+  %v207 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
   %v208 = call double @llvm.fma.f64(double %v200, double %v121, double %v207)
   %v209 = call double @llvm.fma.f64(double %v200, double %v123, double %v208)
   %v210 = call double @llvm.fma.f64(double %v121, double %v205, double %v209)
@@ -12061,9 +12070,9 @@ entry:
   %v214 = add i64 %v213, 134217728
   %v215 = and i64 %v214, -268435456
   %v216 = bitcast i64 %v215 to double
-  %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
-  %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
-  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
+  %v217 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v206, double %v216) #0
+  %v218 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v217, double %v210) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
   %v220 = fcmp olt double %v219, %v218
   %v221 = add i64 %v215, 1
   %v222 = select i1 %v220, i64 %v221, i64 %v215
@@ -12096,7 +12105,7 @@ entry:
   %v12 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v8) #0
   %v13 = fcmp olt double %v12, 0x3810000000000000
   %v14 = select i1 %v13, double 0x3810000000000000, double 0x0000000000000000
-  %v15 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v11, double %v14) #0
+  %v15 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v11, double %v14) #0
   %v16 = bitcast double %v15 to i64
   %v17 = trunc i64 %v16 to i32
   %v18 = sub i32 %v17, 268435454
@@ -12121,7 +12130,7 @@ entry:
   %v7 = and i64 %v3, 4503599627370495
   %v8 = or i64 %v7, 4607182418800017408
   %v9 = bitcast i64 %v8 to double
-  %v10 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
+  %v10 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
   %v11 = bitcast double %v10 to i64
   %v12 = select i1 %v6, i64 %v11, i64 %v3
   %v13 = and i64 %v12, 9218868437227405312
@@ -12137,19 +12146,19 @@ entry:
   %v23 = bitcast i64 %v22 to double
   %v24 = ashr i64 %v20, 52
   %v25 = add i64 %v19, %v24
-  %v26 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
-  %v27 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
+  %v26 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
+  %v27 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
   %v28 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v27) #0
   %v29 = fsub double -0.0, %v27
   %v30 = call double @llvm.fma.f64(double %v29, double %v28, double 0x3FF0000000000000)
   %v31 = call double @llvm.fma.f64(double %v30, double %v30, double %v30)
   %v32 = call double @llvm.fma.f64(double %v28, double %v31, double %v28)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v26, double %v32) #0
+  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v26, double %v32) #0
   %v34 = fsub double -0.0, %v33
   %v35 = call double @llvm.fma.f64(double %v33, double 0xC000000000000000, double %v26)
   %v36 = call double @llvm.fma.f64(double %v34, double %v26, double %v35)
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v36, double %v32) #0
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v33, double %v33) #0
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v36, double %v32) #0
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v33) #0
   %v39 = fsub double -0.0, %v38
   %v40 = call double @llvm.fma.f64(double %v33, double %v33, double %v39)
   %v41 = call double @llvm.fma.f64(double %v33, double %v37, double %v40)
@@ -12159,166 +12168,166 @@ entry:
   %v45 = call double @llvm.fma.f64(double %v44, double %v38, double 0x3FC00E97E72AABBF)
   %v46 = call double @llvm.fma.f64(double %v45, double %v38, double 0x3FC196504E234AA7)
   %v47 = call double @llvm.fma.f64(double %v46, double %v38, double 0x3FC3703C174E4C47)
-  %v48 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC3703C174E4C47, double %v47) #0
+  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC3703C174E4C47, double %v47) #0
   %v49 = call double @llvm.fma.f64(double %v46, double %v38, double %v48)
-  %v50 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v49, double 0x3C6F81143D3581FE) #0
+  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double 0x3C6F81143D3581FE) #0
   %v51 = call double @llvm.fma.f64(double %v46, double %v42, double %v50)
   %v52 = call double @llvm.fma.f64(double %v47, double %v38, double 0x3FC5B9AC9B9293C4)
-  %v53 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v52) #0
+  %v53 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v52) #0
   %v54 = call double @llvm.fma.f64(double %v47, double %v38, double %v53)
-  %v55 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v54, double 0x3C6416FA5C350ED4) #0
+  %v55 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v54, double 0x3C6416FA5C350ED4) #0
   %v56 = call double @llvm.fma.f64(double %v47, double %v42, double %v55)
   %v57 = call double @llvm.fma.f64(double %v38, double %v51, double %v56)
   %v58 = call double @llvm.fma.f64(double %v52, double %v38, double 0x3FC89F3B16947CA7)
-  %v59 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v58) #0
+  %v59 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v58) #0
   %v60 = call double @llvm.fma.f64(double %v52, double %v38, double %v59)
-  %v61 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v60, double 0x3C64A4837023D262) #0
+  %v61 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v60, double 0x3C64A4837023D262) #0
   %v62 = call double @llvm.fma.f64(double %v52, double %v42, double %v61)
   %v63 = call double @llvm.fma.f64(double %v38, double %v57, double %v62)
   %v64 = call double @llvm.fma.f64(double %v58, double %v38, double 0x3FCC68F568D31804)
-  %v65 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCC68F568D31804, double %v64) #0
+  %v65 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCC68F568D31804, double %v64) #0
   %v66 = call double @llvm.fma.f64(double %v58, double %v38, double %v65)
-  %v67 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v66, double 0xBC2F4505491EE580) #0
+  %v67 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v66, double 0xBC2F4505491EE580) #0
   %v68 = call double @llvm.fma.f64(double %v58, double %v42, double %v67)
   %v69 = call double @llvm.fma.f64(double %v38, double %v63, double %v68)
   %v70 = call double @llvm.fma.f64(double %v64, double %v38, double 0x3FD0C9A84994022D)
-  %v71 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD0C9A84994022D, double %v70) #0
+  %v71 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD0C9A84994022D, double %v70) #0
   %v72 = call double @llvm.fma.f64(double %v64, double %v38, double %v71)
-  %v73 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v72, double 0xBC720A847B94A0A6) #0
+  %v73 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v72, double 0xBC720A847B94A0A6) #0
   %v74 = call double @llvm.fma.f64(double %v64, double %v42, double %v73)
   %v75 = call double @llvm.fma.f64(double %v38, double %v69, double %v74)
   %v76 = call double @llvm.fma.f64(double %v70, double %v38, double 0x3FD484B13D7C02A9)
-  %v77 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v76) #0
+  %v77 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v76) #0
   %v78 = call double @llvm.fma.f64(double %v70, double %v38, double %v77)
-  %v79 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v78, double 0xBC3CB7604FCC2120) #0
+  %v79 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v78, double 0xBC3CB7604FCC2120) #0
   %v80 = call double @llvm.fma.f64(double %v70, double %v42, double %v79)
   %v81 = call double @llvm.fma.f64(double %v38, double %v75, double %v80)
   %v82 = call double @llvm.fma.f64(double %v76, double %v38, double 0x3FDA61762A7ADED9)
-  %v83 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v82) #0
+  %v83 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v82) #0
   %v84 = call double @llvm.fma.f64(double %v76, double %v38, double %v83)
-  %v85 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v84, double 0x3C6FB2103DD05DC4) #0
+  %v85 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v84, double 0x3C6FB2103DD05DC4) #0
   %v86 = call double @llvm.fma.f64(double %v76, double %v42, double %v85)
   %v87 = call double @llvm.fma.f64(double %v38, double %v81, double %v86)
   %v88 = call double @llvm.fma.f64(double %v82, double %v38, double 0x3FE2776C50EF9BFE)
-  %v89 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v88) #0
+  %v89 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v88) #0
   %v90 = call double @llvm.fma.f64(double %v82, double %v38, double %v89)
-  %v91 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v90, double 0x3C8E4B29CF3BE624) #0
+  %v91 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v90, double 0x3C8E4B29CF3BE624) #0
   %v92 = call double @llvm.fma.f64(double %v82, double %v42, double %v91)
   %v93 = call double @llvm.fma.f64(double %v38, double %v87, double %v92)
   %v94 = call double @llvm.fma.f64(double %v88, double %v38, double 0x3FEEC709DC3A03FD)
-  %v95 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v94) #0
+  %v95 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v94) #0
   %v96 = call double @llvm.fma.f64(double %v88, double %v38, double %v95)
-  %v97 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v96, double 0x3C8D27F055484EBC) #0
+  %v97 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v96, double 0x3C8D27F055484EBC) #0
   %v98 = call double @llvm.fma.f64(double %v88, double %v42, double %v97)
   %v99 = call double @llvm.fma.f64(double %v38, double %v93, double %v98)
   %v100 = call double @llvm.fma.f64(double %v94, double %v38, double 0x40071547652B82FE)
-  %v101 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x40071547652B82FE, double %v100) #0
+  %v101 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v100) #0
   %v102 = call double @llvm.fma.f64(double %v94, double %v38, double %v101)
-  %v103 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v102, double 0x3C8777D0FFDA0D28) #0
+  %v103 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v102, double 0x3C8777D0FFDA0D28) #0
   %v104 = call double @llvm.fma.f64(double %v94, double %v42, double %v103)
   %v105 = call double @llvm.fma.f64(double %v38, double %v99, double %v104)
   %v106 = trunc i64 %v25 to i32
   %v107 = sitofp i32 %v106 to double
-  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v100, double %v33) #0
-  %v109 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
-  %v110 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v109) #0
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v100, double %v33) #0
+  %v109 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v107, double %v108) #0
+  %v110 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v107, double %v109) #0
   %v111 = call double @llvm.fma.f64(double %v100, double %v33, double %v110)
   %v112 = call double @llvm.fma.f64(double %v100, double %v37, double %v111)
   %v113 = call double @llvm.fma.f64(double %v33, double %v105, double %v112)
-  %v114 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v109, double 0x4010000000000000) #0
+  %v114 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v109, double 0x4010000000000000) #0
   %v115 = fsub double -0.0, %v114
   %v116 = call double @llvm.fma.f64(double %v109, double 0x4010000000000000, double %v115)
   %v117 = call double @llvm.fma.f64(double 0x4010000000000000, double %v113, double %v116)
-  %v118 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double 0x4338000000000000) #0
-  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double 0x4338000000000000) #0
-  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double %v119) #0
-  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v117) #0
-  %v122 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v121) #0
-  %v123 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v122, double %v117) #0
+  %v118 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double 0x4338000000000000) #0
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v118, double 0x4338000000000000) #0
+  %v120 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double %v119) #0
+  %v121 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v120, double %v117) #0
+  %v122 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v120, double %v121) #0
+  %v123 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v122, double %v117) #0
   %v124 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v121, double 0x3C0F7E1967B98112)
   %v125 = call double @llvm.fma.f64(double %v124, double %v121, double 0x3C59844A389C17F0)
   %v126 = call double @llvm.fma.f64(double %v125, double %v121, double 0x3CA38E8804B98066)
   %v127 = call double @llvm.fma.f64(double %v126, double %v121, double 0x3CEC36E84225F4E4)
   %v128 = call double @llvm.fma.f64(double %v127, double %v121, double 0x3D3314964D965E50)
   %v129 = call double @llvm.fma.f64(double %v128, double %v121, double 0x3D78161931670913)
-  %v130 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
+  %v130 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
   %v131 = call double @llvm.fma.f64(double %v128, double %v121, double %v130)
-  %v132 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
+  %v132 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
   %v133 = call double @llvm.fma.f64(double %v128, double %v123, double %v132)
   %v134 = call double @llvm.fma.f64(double %v129, double %v121, double 0x3DBC3BD650FC1EAF)
-  %v135 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
+  %v135 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
   %v136 = call double @llvm.fma.f64(double %v129, double %v121, double %v135)
-  %v137 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
+  %v137 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
   %v138 = call double @llvm.fma.f64(double %v129, double %v123, double %v137)
   %v139 = call double @llvm.fma.f64(double %v121, double %v133, double %v138)
   %v140 = call double @llvm.fma.f64(double %v134, double %v121, double 0x3DFE8CAC7351BB1C)
-  %v141 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
+  %v141 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
   %v142 = call double @llvm.fma.f64(double %v134, double %v121, double %v141)
-  %v143 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
+  %v143 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
   %v144 = call double @llvm.fma.f64(double %v134, double %v123, double %v143)
   %v145 = call double @llvm.fma.f64(double %v121, double %v139, double %v144)
   %v146 = call double @llvm.fma.f64(double %v140, double %v121, double 0x3E3E4CF5158B8ECB)
-  %v147 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
+  %v147 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
   %v148 = call double @llvm.fma.f64(double %v140, double %v121, double %v147)
-  %v149 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
+  %v149 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
   %v150 = call double @llvm.fma.f64(double %v140, double %v123, double %v149)
   %v151 = call double @llvm.fma.f64(double %v121, double %v145, double %v150)
   %v152 = call double @llvm.fma.f64(double %v146, double %v121, double 0x3E7B5253D395E7C4)
-  %v153 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
+  %v153 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
   %v154 = call double @llvm.fma.f64(double %v146, double %v121, double %v153)
-  %v155 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
+  %v155 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
   %v156 = call double @llvm.fma.f64(double %v146, double %v123, double %v155)
   %v157 = call double @llvm.fma.f64(double %v121, double %v151, double %v156)
   %v158 = call double @llvm.fma.f64(double %v152, double %v121, double 0x3EB62C0223A5C824)
-  %v159 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
+  %v159 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
   %v160 = call double @llvm.fma.f64(double %v152, double %v121, double %v159)
-  %v161 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
+  %v161 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
   %v162 = call double @llvm.fma.f64(double %v152, double %v123, double %v161)
   %v163 = call double @llvm.fma.f64(double %v121, double %v157, double %v162)
   %v164 = call double @llvm.fma.f64(double %v158, double %v121, double 0x3EEFFCBFC588B0C7)
-  %v165 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
+  %v165 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
   %v166 = call double @llvm.fma.f64(double %v158, double %v121, double %v165)
-  %v167 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
+  %v167 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
   %v168 = call double @llvm.fma.f64(double %v158, double %v123, double %v167)
   %v169 = call double @llvm.fma.f64(double %v121, double %v163, double %v168)
   %v170 = call double @llvm.fma.f64(double %v164, double %v121, double 0x3F2430912F86C787)
-  %v171 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
+  %v171 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
   %v172 = call double @llvm.fma.f64(double %v164, double %v121, double %v171)
-  %v173 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
+  %v173 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
   %v174 = call double @llvm.fma.f64(double %v164, double %v123, double %v173)
   %v175 = call double @llvm.fma.f64(double %v121, double %v169, double %v174)
   %v176 = call double @llvm.fma.f64(double %v170, double %v121, double 0x3F55D87FE78A6731)
-  %v177 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
+  %v177 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
   %v178 = call double @llvm.fma.f64(double %v170, double %v121, double %v177)
-  %v179 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
+  %v179 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
   %v180 = call double @llvm.fma.f64(double %v170, double %v123, double %v179)
   %v181 = call double @llvm.fma.f64(double %v121, double %v175, double %v180)
   %v182 = call double @llvm.fma.f64(double %v176, double %v121, double 0x3F83B2AB6FBA4E77)
-  %v183 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
+  %v183 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
   %v184 = call double @llvm.fma.f64(double %v176, double %v121, double %v183)
-  %v185 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
+  %v185 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
   %v186 = call double @llvm.fma.f64(double %v176, double %v123, double %v185)
   %v187 = call double @llvm.fma.f64(double %v121, double %v181, double %v186)
   %v188 = call double @llvm.fma.f64(double %v182, double %v121, double 0x3FAC6B08D704A0C0)
-  %v189 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
+  %v189 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
   %v190 = call double @llvm.fma.f64(double %v182, double %v121, double %v189)
-  %v191 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
+  %v191 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
   %v192 = call double @llvm.fma.f64(double %v182, double %v123, double %v191)
   %v193 = call double @llvm.fma.f64(double %v121, double %v187, double %v192)
   %v194 = call double @llvm.fma.f64(double %v188, double %v121, double 0x3FCEBFBDFF82C58F)
-  %v195 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
+  %v195 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
   %v196 = call double @llvm.fma.f64(double %v188, double %v121, double %v195)
-  %v197 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
+  %v197 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
   %v198 = call double @llvm.fma.f64(double %v188, double %v123, double %v197)
   %v199 = call double @llvm.fma.f64(double %v121, double %v193, double %v198)
   %v200 = call double @llvm.fma.f64(double %v194, double %v121, double 0x3FE62E42FEFA39EF)
-  %v201 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
+  %v201 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
   %v202 = call double @llvm.fma.f64(double %v194, double %v121, double %v201)
-  %v203 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
+  %v203 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
   %v204 = call double @llvm.fma.f64(double %v194, double %v123, double %v203)
   %v205 = call double @llvm.fma.f64(double %v121, double %v199, double %v204)
   %v206 = call double @llvm.fma.f64(double %v200, double %v121, double 0x3FF0000000000000)
-  %v207 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
+  %v207 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
   %v208 = call double @llvm.fma.f64(double %v200, double %v121, double %v207)
   %v209 = call double @llvm.fma.f64(double %v200, double %v123, double %v208)
   %v210 = call double @llvm.fma.f64(double %v121, double %v205, double %v209)
@@ -12328,9 +12337,9 @@ entry:
   %v214 = add i64 %v213, 134217728
   %v215 = and i64 %v214, -268435456
   %v216 = bitcast i64 %v215 to double
-  %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
-  %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
-  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
+  %v217 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v206, double %v216) #0
+  %v218 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v217, double %v210) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
   %v220 = fcmp olt double %v219, %v218
   %v221 = add i64 %v215, 1
   %v222 = select i1 %v220, i64 %v221, i64 %v215
@@ -12362,10 +12371,10 @@ entry:
   %v11 = fcmp olt double %v10, 0x4EF0000000000000
   %v12 = and i1 %v9, %v11
   %v13 = xor i1 %v12, true
-  %v14 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double %v2) #0
+  %v14 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double %v2) #0
   %v15 = fsub double -0.0, %v14
   %v16 = call double @llvm.fma.f64(double %v2, double %v2, double %v15)
-  %v17 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v14, double %v16) #0
+  %v17 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v14, double %v16) #0
   %v18 = call double @llvm.fma.f64(double %v14, double %v16, double %v17)
   %v19 = call double @llvm.fma.f64(double %v14, double %v14, double %v18)
   br i1 %v13, label %v20, label %v21, !prof !{!"branch_weights", i32 1, i32 2000}
@@ -12380,7 +12389,7 @@ v21:
   %v27 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v23) #0
   %v28 = fcmp olt double %v27, 0x3810000000000000
   %v29 = select i1 %v28, double 0x3810000000000000, double 0x0000000000000000
-  %v30 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v26, double %v29) #0
+  %v30 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v26, double %v29) #0
   %v31 = bitcast double %v30 to i64
   %v32 = trunc i64 %v31 to i32
   %v33 = sub i32 %v32, 268435454
@@ -12405,7 +12414,7 @@ entry:
   %v7 = and i64 %v3, 4503599627370495
   %v8 = or i64 %v7, 4607182418800017408
   %v9 = bitcast i64 %v8 to double
-  %v10 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
+  %v10 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
   %v11 = bitcast double %v10 to i64
   %v12 = select i1 %v6, i64 %v11, i64 %v3
   %v13 = and i64 %v12, 9218868437227405312
@@ -12421,19 +12430,19 @@ entry:
   %v23 = bitcast i64 %v22 to double
   %v24 = ashr i64 %v20, 52
   %v25 = add i64 %v19, %v24
-  %v26 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
-  %v27 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
+  %v26 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
+  %v27 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
   %v28 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v27) #0
   %v29 = fsub double -0.0, %v27
   %v30 = call double @llvm.fma.f64(double %v29, double %v28, double 0x3FF0000000000000)
   %v31 = call double @llvm.fma.f64(double %v30, double %v30, double %v30)
   %v32 = call double @llvm.fma.f64(double %v28, double %v31, double %v28)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v26, double %v32) #0
+  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v26, double %v32) #0
   %v34 = fsub double -0.0, %v33
   %v35 = call double @llvm.fma.f64(double %v33, double 0xC000000000000000, double %v26)
   %v36 = call double @llvm.fma.f64(double %v34, double %v26, double %v35)
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v36, double %v32) #0
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v33, double %v33) #0
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v36, double %v32) #0
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v33) #0
   %v39 = fsub double -0.0, %v38
   %v40 = call double @llvm.fma.f64(double %v33, double %v33, double %v39)
   %v41 = call double @llvm.fma.f64(double %v33, double %v37, double %v40)
@@ -12443,166 +12452,166 @@ entry:
   %v45 = call double @llvm.fma.f64(double %v44, double %v38, double 0x3FC00E97E72AABBF)
   %v46 = call double @llvm.fma.f64(double %v45, double %v38, double 0x3FC196504E234AA7)
   %v47 = call double @llvm.fma.f64(double %v46, double %v38, double 0x3FC3703C174E4C47)
-  %v48 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC3703C174E4C47, double %v47) #0
+  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC3703C174E4C47, double %v47) #0
   %v49 = call double @llvm.fma.f64(double %v46, double %v38, double %v48)
-  %v50 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v49, double 0x3C6F81143D3581FE) #0
+  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double 0x3C6F81143D3581FE) #0
   %v51 = call double @llvm.fma.f64(double %v46, double %v42, double %v50)
   %v52 = call double @llvm.fma.f64(double %v47, double %v38, double 0x3FC5B9AC9B9293C4)
-  %v53 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v52) #0
+  %v53 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v52) #0
   %v54 = call double @llvm.fma.f64(double %v47, double %v38, double %v53)
-  %v55 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v54, double 0x3C6416FA5C350ED4) #0
+  %v55 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v54, double 0x3C6416FA5C350ED4) #0
   %v56 = call double @llvm.fma.f64(double %v47, double %v42, double %v55)
   %v57 = call double @llvm.fma.f64(double %v38, double %v51, double %v56)
   %v58 = call double @llvm.fma.f64(double %v52, double %v38, double 0x3FC89F3B16947CA7)
-  %v59 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v58) #0
+  %v59 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v58) #0
   %v60 = call double @llvm.fma.f64(double %v52, double %v38, double %v59)
-  %v61 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v60, double 0x3C64A4837023D262) #0
+  %v61 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v60, double 0x3C64A4837023D262) #0
   %v62 = call double @llvm.fma.f64(double %v52, double %v42, double %v61)
   %v63 = call double @llvm.fma.f64(double %v38, double %v57, double %v62)
   %v64 = call double @llvm.fma.f64(double %v58, double %v38, double 0x3FCC68F568D31804)
-  %v65 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCC68F568D31804, double %v64) #0
+  %v65 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCC68F568D31804, double %v64) #0
   %v66 = call double @llvm.fma.f64(double %v58, double %v38, double %v65)
-  %v67 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v66, double 0xBC2F4505491EE580) #0
+  %v67 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v66, double 0xBC2F4505491EE580) #0
   %v68 = call double @llvm.fma.f64(double %v58, double %v42, double %v67)
   %v69 = call double @llvm.fma.f64(double %v38, double %v63, double %v68)
   %v70 = call double @llvm.fma.f64(double %v64, double %v38, double 0x3FD0C9A84994022D)
-  %v71 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD0C9A84994022D, double %v70) #0
+  %v71 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD0C9A84994022D, double %v70) #0
   %v72 = call double @llvm.fma.f64(double %v64, double %v38, double %v71)
-  %v73 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v72, double 0xBC720A847B94A0A6) #0
+  %v73 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v72, double 0xBC720A847B94A0A6) #0
   %v74 = call double @llvm.fma.f64(double %v64, double %v42, double %v73)
   %v75 = call double @llvm.fma.f64(double %v38, double %v69, double %v74)
   %v76 = call double @llvm.fma.f64(double %v70, double %v38, double 0x3FD484B13D7C02A9)
-  %v77 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v76) #0
+  %v77 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v76) #0
   %v78 = call double @llvm.fma.f64(double %v70, double %v38, double %v77)
-  %v79 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v78, double 0xBC3CB7604FCC2120) #0
+  %v79 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v78, double 0xBC3CB7604FCC2120) #0
   %v80 = call double @llvm.fma.f64(double %v70, double %v42, double %v79)
   %v81 = call double @llvm.fma.f64(double %v38, double %v75, double %v80)
   %v82 = call double @llvm.fma.f64(double %v76, double %v38, double 0x3FDA61762A7ADED9)
-  %v83 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v82) #0
+  %v83 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v82) #0
   %v84 = call double @llvm.fma.f64(double %v76, double %v38, double %v83)
-  %v85 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v84, double 0x3C6FB2103DD05DC4) #0
+  %v85 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v84, double 0x3C6FB2103DD05DC4) #0
   %v86 = call double @llvm.fma.f64(double %v76, double %v42, double %v85)
   %v87 = call double @llvm.fma.f64(double %v38, double %v81, double %v86)
   %v88 = call double @llvm.fma.f64(double %v82, double %v38, double 0x3FE2776C50EF9BFE)
-  %v89 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v88) #0
+  %v89 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v88) #0
   %v90 = call double @llvm.fma.f64(double %v82, double %v38, double %v89)
-  %v91 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v90, double 0x3C8E4B29CF3BE624) #0
+  %v91 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v90, double 0x3C8E4B29CF3BE624) #0
   %v92 = call double @llvm.fma.f64(double %v82, double %v42, double %v91)
   %v93 = call double @llvm.fma.f64(double %v38, double %v87, double %v92)
   %v94 = call double @llvm.fma.f64(double %v88, double %v38, double 0x3FEEC709DC3A03FD)
-  %v95 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v94) #0
+  %v95 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v94) #0
   %v96 = call double @llvm.fma.f64(double %v88, double %v38, double %v95)
-  %v97 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v96, double 0x3C8D27F055484EBC) #0
+  %v97 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v96, double 0x3C8D27F055484EBC) #0
   %v98 = call double @llvm.fma.f64(double %v88, double %v42, double %v97)
   %v99 = call double @llvm.fma.f64(double %v38, double %v93, double %v98)
   %v100 = call double @llvm.fma.f64(double %v94, double %v38, double 0x40071547652B82FE)
-  %v101 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x40071547652B82FE, double %v100) #0
+  %v101 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v100) #0
   %v102 = call double @llvm.fma.f64(double %v94, double %v38, double %v101)
-  %v103 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v102, double 0x3C8777D0FFDA0D28) #0
+  %v103 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v102, double 0x3C8777D0FFDA0D28) #0
   %v104 = call double @llvm.fma.f64(double %v94, double %v42, double %v103)
   %v105 = call double @llvm.fma.f64(double %v38, double %v99, double %v104)
   %v106 = trunc i64 %v25 to i32
   %v107 = sitofp i32 %v106 to double
-  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v100, double %v33) #0
-  %v109 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
-  %v110 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v109) #0
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v100, double %v33) #0
+  %v109 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v107, double %v108) #0
+  %v110 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v107, double %v109) #0
   %v111 = call double @llvm.fma.f64(double %v100, double %v33, double %v110)
   %v112 = call double @llvm.fma.f64(double %v100, double %v37, double %v111)
   %v113 = call double @llvm.fma.f64(double %v33, double %v105, double %v112)
-  %v114 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v109, double 0xBFF0000000000000) #0
+  %v114 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v109, double 0xBFF0000000000000) #0
   %v115 = fsub double -0.0, %v114
-  %v116 = call double @llvm.fma.f64(double %v109, double 0xBFF0000000000000, double %v115)
-  %v117 = call double @llvm.fma.f64(double 0xBFF0000000000000, double %v113, double %v116)
-  %v118 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double 0x4338000000000000) #0
-  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double 0x4338000000000000) #0
-  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double %v119) #0
-  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v117) #0
-  %v122 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v121) #0
-  %v123 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v122, double %v117) #0
+  %v116 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v115, double %v109) #0
+  %v117 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v116, double %v113) #0
+  %v118 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double 0x4338000000000000) #0
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v118, double 0x4338000000000000) #0
+  %v120 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double %v119) #0
+  %v121 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v120, double %v117) #0
+  %v122 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v120, double %v121) #0
+  %v123 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v122, double %v117) #0
   %v124 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v121, double 0x3C0F7E1967B98112)
   %v125 = call double @llvm.fma.f64(double %v124, double %v121, double 0x3C59844A389C17F0)
   %v126 = call double @llvm.fma.f64(double %v125, double %v121, double 0x3CA38E8804B98066)
   %v127 = call double @llvm.fma.f64(double %v126, double %v121, double 0x3CEC36E84225F4E4)
   %v128 = call double @llvm.fma.f64(double %v127, double %v121, double 0x3D3314964D965E50)
   %v129 = call double @llvm.fma.f64(double %v128, double %v121, double 0x3D78161931670913)
-  %v130 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
+  %v130 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
   %v131 = call double @llvm.fma.f64(double %v128, double %v121, double %v130)
-  %v132 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
+  %v132 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
   %v133 = call double @llvm.fma.f64(double %v128, double %v123, double %v132)
   %v134 = call double @llvm.fma.f64(double %v129, double %v121, double 0x3DBC3BD650FC1EAF)
-  %v135 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
+  %v135 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
   %v136 = call double @llvm.fma.f64(double %v129, double %v121, double %v135)
-  %v137 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
+  %v137 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
   %v138 = call double @llvm.fma.f64(double %v129, double %v123, double %v137)
   %v139 = call double @llvm.fma.f64(double %v121, double %v133, double %v138)
   %v140 = call double @llvm.fma.f64(double %v134, double %v121, double 0x3DFE8CAC7351BB1C)
-  %v141 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
+  %v141 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
   %v142 = call double @llvm.fma.f64(double %v134, double %v121, double %v141)
-  %v143 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
+  %v143 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
   %v144 = call double @llvm.fma.f64(double %v134, double %v123, double %v143)
   %v145 = call double @llvm.fma.f64(double %v121, double %v139, double %v144)
   %v146 = call double @llvm.fma.f64(double %v140, double %v121, double 0x3E3E4CF5158B8ECB)
-  %v147 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
+  %v147 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
   %v148 = call double @llvm.fma.f64(double %v140, double %v121, double %v147)
-  %v149 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
+  %v149 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
   %v150 = call double @llvm.fma.f64(double %v140, double %v123, double %v149)
   %v151 = call double @llvm.fma.f64(double %v121, double %v145, double %v150)
   %v152 = call double @llvm.fma.f64(double %v146, double %v121, double 0x3E7B5253D395E7C4)
-  %v153 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
+  %v153 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
   %v154 = call double @llvm.fma.f64(double %v146, double %v121, double %v153)
-  %v155 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
+  %v155 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
   %v156 = call double @llvm.fma.f64(double %v146, double %v123, double %v155)
   %v157 = call double @llvm.fma.f64(double %v121, double %v151, double %v156)
   %v158 = call double @llvm.fma.f64(double %v152, double %v121, double 0x3EB62C0223A5C824)
-  %v159 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
+  %v159 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
   %v160 = call double @llvm.fma.f64(double %v152, double %v121, double %v159)
-  %v161 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
+  %v161 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
   %v162 = call double @llvm.fma.f64(double %v152, double %v123, double %v161)
   %v163 = call double @llvm.fma.f64(double %v121, double %v157, double %v162)
   %v164 = call double @llvm.fma.f64(double %v158, double %v121, double 0x3EEFFCBFC588B0C7)
-  %v165 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
+  %v165 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
   %v166 = call double @llvm.fma.f64(double %v158, double %v121, double %v165)
-  %v167 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
+  %v167 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
   %v168 = call double @llvm.fma.f64(double %v158, double %v123, double %v167)
   %v169 = call double @llvm.fma.f64(double %v121, double %v163, double %v168)
   %v170 = call double @llvm.fma.f64(double %v164, double %v121, double 0x3F2430912F86C787)
-  %v171 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
+  %v171 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
   %v172 = call double @llvm.fma.f64(double %v164, double %v121, double %v171)
-  %v173 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
+  %v173 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
   %v174 = call double @llvm.fma.f64(double %v164, double %v123, double %v173)
   %v175 = call double @llvm.fma.f64(double %v121, double %v169, double %v174)
   %v176 = call double @llvm.fma.f64(double %v170, double %v121, double 0x3F55D87FE78A6731)
-  %v177 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
+  %v177 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
   %v178 = call double @llvm.fma.f64(double %v170, double %v121, double %v177)
-  %v179 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
+  %v179 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
   %v180 = call double @llvm.fma.f64(double %v170, double %v123, double %v179)
   %v181 = call double @llvm.fma.f64(double %v121, double %v175, double %v180)
   %v182 = call double @llvm.fma.f64(double %v176, double %v121, double 0x3F83B2AB6FBA4E77)
-  %v183 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
+  %v183 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
   %v184 = call double @llvm.fma.f64(double %v176, double %v121, double %v183)
-  %v185 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
+  %v185 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
   %v186 = call double @llvm.fma.f64(double %v176, double %v123, double %v185)
   %v187 = call double @llvm.fma.f64(double %v121, double %v181, double %v186)
   %v188 = call double @llvm.fma.f64(double %v182, double %v121, double 0x3FAC6B08D704A0C0)
-  %v189 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
+  %v189 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
   %v190 = call double @llvm.fma.f64(double %v182, double %v121, double %v189)
-  %v191 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
+  %v191 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
   %v192 = call double @llvm.fma.f64(double %v182, double %v123, double %v191)
   %v193 = call double @llvm.fma.f64(double %v121, double %v187, double %v192)
   %v194 = call double @llvm.fma.f64(double %v188, double %v121, double 0x3FCEBFBDFF82C58F)
-  %v195 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
+  %v195 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
   %v196 = call double @llvm.fma.f64(double %v188, double %v121, double %v195)
-  %v197 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
+  %v197 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
   %v198 = call double @llvm.fma.f64(double %v188, double %v123, double %v197)
   %v199 = call double @llvm.fma.f64(double %v121, double %v193, double %v198)
   %v200 = call double @llvm.fma.f64(double %v194, double %v121, double 0x3FE62E42FEFA39EF)
-  %v201 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
+  %v201 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
   %v202 = call double @llvm.fma.f64(double %v194, double %v121, double %v201)
-  %v203 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
+  %v203 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
   %v204 = call double @llvm.fma.f64(double %v194, double %v123, double %v203)
   %v205 = call double @llvm.fma.f64(double %v121, double %v199, double %v204)
   %v206 = call double @llvm.fma.f64(double %v200, double %v121, double 0x3FF0000000000000)
-  %v207 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
+  %v207 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
   %v208 = call double @llvm.fma.f64(double %v200, double %v121, double %v207)
   %v209 = call double @llvm.fma.f64(double %v200, double %v123, double %v208)
   %v210 = call double @llvm.fma.f64(double %v121, double %v205, double %v209)
@@ -12612,9 +12621,9 @@ entry:
   %v214 = add i64 %v213, 134217728
   %v215 = and i64 %v214, -268435456
   %v216 = bitcast i64 %v215 to double
-  %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
-  %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
-  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
+  %v217 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v206, double %v216) #0
+  %v218 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v217, double %v210) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
   %v220 = fcmp olt double %v219, %v218
   %v221 = add i64 %v215, 1
   %v222 = select i1 %v220, i64 %v221, i64 %v215
@@ -12664,7 +12673,7 @@ v21:
   %v27 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v23) #0
   %v28 = fcmp olt double %v27, 0x3810000000000000
   %v29 = select i1 %v28, double 0x3810000000000000, double 0x0000000000000000
-  %v30 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v26, double %v29) #0
+  %v30 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v26, double %v29) #0
   %v31 = bitcast double %v30 to i64
   %v32 = trunc i64 %v31 to i32
   %v33 = sub i32 %v32, 268435454
@@ -12689,7 +12698,7 @@ entry:
   %v7 = and i64 %v3, 4503599627370495
   %v8 = or i64 %v7, 4607182418800017408
   %v9 = bitcast i64 %v8 to double
-  %v10 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
+  %v10 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
   %v11 = bitcast double %v10 to i64
   %v12 = select i1 %v6, i64 %v11, i64 %v3
   %v13 = and i64 %v12, 9218868437227405312
@@ -12705,19 +12714,19 @@ entry:
   %v23 = bitcast i64 %v22 to double
   %v24 = ashr i64 %v20, 52
   %v25 = add i64 %v19, %v24
-  %v26 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
-  %v27 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
+  %v26 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
+  %v27 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v23, double 0x3FF0000000000000) #0
   %v28 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v27) #0
   %v29 = fsub double -0.0, %v27
   %v30 = call double @llvm.fma.f64(double %v29, double %v28, double 0x3FF0000000000000)
   %v31 = call double @llvm.fma.f64(double %v30, double %v30, double %v30)
   %v32 = call double @llvm.fma.f64(double %v28, double %v31, double %v28)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v26, double %v32) #0
+  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v26, double %v32) #0
   %v34 = fsub double -0.0, %v33
   %v35 = call double @llvm.fma.f64(double %v33, double 0xC000000000000000, double %v26)
   %v36 = call double @llvm.fma.f64(double %v34, double %v26, double %v35)
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v36, double %v32) #0
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v33, double %v33) #0
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v36, double %v32) #0
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v33) #0
   %v39 = fsub double -0.0, %v38
   %v40 = call double @llvm.fma.f64(double %v33, double %v33, double %v39)
   %v41 = call double @llvm.fma.f64(double %v33, double %v37, double %v40)
@@ -12727,166 +12736,166 @@ entry:
   %v45 = call double @llvm.fma.f64(double %v44, double %v38, double 0x3FC00E97E72AABBF)
   %v46 = call double @llvm.fma.f64(double %v45, double %v38, double 0x3FC196504E234AA7)
   %v47 = call double @llvm.fma.f64(double %v46, double %v38, double 0x3FC3703C174E4C47)
-  %v48 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC3703C174E4C47, double %v47) #0
+  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC3703C174E4C47, double %v47) #0
   %v49 = call double @llvm.fma.f64(double %v46, double %v38, double %v48)
-  %v50 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v49, double 0x3C6F81143D3581FE) #0
+  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double 0x3C6F81143D3581FE) #0
   %v51 = call double @llvm.fma.f64(double %v46, double %v42, double %v50)
   %v52 = call double @llvm.fma.f64(double %v47, double %v38, double 0x3FC5B9AC9B9293C4)
-  %v53 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v52) #0
+  %v53 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v52) #0
   %v54 = call double @llvm.fma.f64(double %v47, double %v38, double %v53)
-  %v55 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v54, double 0x3C6416FA5C350ED4) #0
+  %v55 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v54, double 0x3C6416FA5C350ED4) #0
   %v56 = call double @llvm.fma.f64(double %v47, double %v42, double %v55)
   %v57 = call double @llvm.fma.f64(double %v38, double %v51, double %v56)
   %v58 = call double @llvm.fma.f64(double %v52, double %v38, double 0x3FC89F3B16947CA7)
-  %v59 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v58) #0
+  %v59 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v58) #0
   %v60 = call double @llvm.fma.f64(double %v52, double %v38, double %v59)
-  %v61 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v60, double 0x3C64A4837023D262) #0
+  %v61 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v60, double 0x3C64A4837023D262) #0
   %v62 = call double @llvm.fma.f64(double %v52, double %v42, double %v61)
   %v63 = call double @llvm.fma.f64(double %v38, double %v57, double %v62)
   %v64 = call double @llvm.fma.f64(double %v58, double %v38, double 0x3FCC68F568D31804)
-  %v65 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCC68F568D31804, double %v64) #0
+  %v65 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCC68F568D31804, double %v64) #0
   %v66 = call double @llvm.fma.f64(double %v58, double %v38, double %v65)
-  %v67 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v66, double 0xBC2F4505491EE580) #0
+  %v67 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v66, double 0xBC2F4505491EE580) #0
   %v68 = call double @llvm.fma.f64(double %v58, double %v42, double %v67)
   %v69 = call double @llvm.fma.f64(double %v38, double %v63, double %v68)
   %v70 = call double @llvm.fma.f64(double %v64, double %v38, double 0x3FD0C9A84994022D)
-  %v71 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD0C9A84994022D, double %v70) #0
+  %v71 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD0C9A84994022D, double %v70) #0
   %v72 = call double @llvm.fma.f64(double %v64, double %v38, double %v71)
-  %v73 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v72, double 0xBC720A847B94A0A6) #0
+  %v73 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v72, double 0xBC720A847B94A0A6) #0
   %v74 = call double @llvm.fma.f64(double %v64, double %v42, double %v73)
   %v75 = call double @llvm.fma.f64(double %v38, double %v69, double %v74)
   %v76 = call double @llvm.fma.f64(double %v70, double %v38, double 0x3FD484B13D7C02A9)
-  %v77 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v76) #0
+  %v77 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v76) #0
   %v78 = call double @llvm.fma.f64(double %v70, double %v38, double %v77)
-  %v79 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v78, double 0xBC3CB7604FCC2120) #0
+  %v79 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v78, double 0xBC3CB7604FCC2120) #0
   %v80 = call double @llvm.fma.f64(double %v70, double %v42, double %v79)
   %v81 = call double @llvm.fma.f64(double %v38, double %v75, double %v80)
   %v82 = call double @llvm.fma.f64(double %v76, double %v38, double 0x3FDA61762A7ADED9)
-  %v83 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v82) #0
+  %v83 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v82) #0
   %v84 = call double @llvm.fma.f64(double %v76, double %v38, double %v83)
-  %v85 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v84, double 0x3C6FB2103DD05DC4) #0
+  %v85 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v84, double 0x3C6FB2103DD05DC4) #0
   %v86 = call double @llvm.fma.f64(double %v76, double %v42, double %v85)
   %v87 = call double @llvm.fma.f64(double %v38, double %v81, double %v86)
   %v88 = call double @llvm.fma.f64(double %v82, double %v38, double 0x3FE2776C50EF9BFE)
-  %v89 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v88) #0
+  %v89 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v88) #0
   %v90 = call double @llvm.fma.f64(double %v82, double %v38, double %v89)
-  %v91 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v90, double 0x3C8E4B29CF3BE624) #0
+  %v91 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v90, double 0x3C8E4B29CF3BE624) #0
   %v92 = call double @llvm.fma.f64(double %v82, double %v42, double %v91)
   %v93 = call double @llvm.fma.f64(double %v38, double %v87, double %v92)
   %v94 = call double @llvm.fma.f64(double %v88, double %v38, double 0x3FEEC709DC3A03FD)
-  %v95 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v94) #0
+  %v95 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v94) #0
   %v96 = call double @llvm.fma.f64(double %v88, double %v38, double %v95)
-  %v97 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v96, double 0x3C8D27F055484EBC) #0
+  %v97 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v96, double 0x3C8D27F055484EBC) #0
   %v98 = call double @llvm.fma.f64(double %v88, double %v42, double %v97)
   %v99 = call double @llvm.fma.f64(double %v38, double %v93, double %v98)
   %v100 = call double @llvm.fma.f64(double %v94, double %v38, double 0x40071547652B82FE)
-  %v101 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x40071547652B82FE, double %v100) #0
+  %v101 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v100) #0
   %v102 = call double @llvm.fma.f64(double %v94, double %v38, double %v101)
-  %v103 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v102, double 0x3C8777D0FFDA0D28) #0
+  %v103 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v102, double 0x3C8777D0FFDA0D28) #0
   %v104 = call double @llvm.fma.f64(double %v94, double %v42, double %v103)
   %v105 = call double @llvm.fma.f64(double %v38, double %v99, double %v104)
   %v106 = trunc i64 %v25 to i32
   %v107 = sitofp i32 %v106 to double
-  %v108 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v100, double %v33) #0
-  %v109 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v108) #0
-  %v110 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v109) #0
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v100, double %v33) #0
+  %v109 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v107, double %v108) #0
+  %v110 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v107, double %v109) #0
   %v111 = call double @llvm.fma.f64(double %v100, double %v33, double %v110)
   %v112 = call double @llvm.fma.f64(double %v100, double %v37, double %v111)
   %v113 = call double @llvm.fma.f64(double %v33, double %v105, double %v112)
-  %v114 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v109, double 0xC000000000000000) #0
+  %v114 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v109, double 0xC000000000000000) #0
   %v115 = fsub double -0.0, %v114
   %v116 = call double @llvm.fma.f64(double %v109, double 0xC000000000000000, double %v115)
   %v117 = call double @llvm.fma.f64(double 0xC000000000000000, double %v113, double %v116)
-  %v118 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double 0x4338000000000000) #0
-  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v118, double 0x4338000000000000) #0
-  %v120 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v114, double %v119) #0
-  %v121 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v117) #0
-  %v122 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v120, double %v121) #0
-  %v123 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v122, double %v117) #0
+  %v118 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double 0x4338000000000000) #0
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v118, double 0x4338000000000000) #0
+  %v120 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double %v119) #0
+  %v121 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v120, double %v117) #0
+  %v122 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v120, double %v121) #0
+  %v123 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v122, double %v117) #0
   %v124 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v121, double 0x3C0F7E1967B98112)
   %v125 = call double @llvm.fma.f64(double %v124, double %v121, double 0x3C59844A389C17F0)
   %v126 = call double @llvm.fma.f64(double %v125, double %v121, double 0x3CA38E8804B98066)
   %v127 = call double @llvm.fma.f64(double %v126, double %v121, double 0x3CEC36E84225F4E4)
   %v128 = call double @llvm.fma.f64(double %v127, double %v121, double 0x3D3314964D965E50)
   %v129 = call double @llvm.fma.f64(double %v128, double %v121, double 0x3D78161931670913)
-  %v130 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
+  %v130 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v129) #0
   %v131 = call double @llvm.fma.f64(double %v128, double %v121, double %v130)
-  %v132 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
+  %v132 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v131, double 0xBA02B2161C6EEEFC) #0
   %v133 = call double @llvm.fma.f64(double %v128, double %v123, double %v132)
   %v134 = call double @llvm.fma.f64(double %v129, double %v121, double 0x3DBC3BD650FC1EAF)
-  %v135 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
+  %v135 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v134) #0
   %v136 = call double @llvm.fma.f64(double %v129, double %v121, double %v135)
-  %v137 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
+  %v137 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v136, double 0x3A2A9F0FC7CDD300) #0
   %v138 = call double @llvm.fma.f64(double %v129, double %v123, double %v137)
   %v139 = call double @llvm.fma.f64(double %v121, double %v133, double %v138)
   %v140 = call double @llvm.fma.f64(double %v134, double %v121, double 0x3DFE8CAC7351BB1C)
-  %v141 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
+  %v141 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v140) #0
   %v142 = call double @llvm.fma.f64(double %v134, double %v121, double %v141)
-  %v143 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
+  %v143 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v142, double 0xBA9D50799161DDD0) #0
   %v144 = call double @llvm.fma.f64(double %v134, double %v123, double %v143)
   %v145 = call double @llvm.fma.f64(double %v121, double %v139, double %v144)
   %v146 = call double @llvm.fma.f64(double %v140, double %v121, double 0x3E3E4CF5158B8ECB)
-  %v147 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
+  %v147 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v146) #0
   %v148 = call double @llvm.fma.f64(double %v140, double %v121, double %v147)
-  %v149 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
+  %v149 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v148, double 0x3AC11A63165B78B4) #0
   %v150 = call double @llvm.fma.f64(double %v140, double %v123, double %v149)
   %v151 = call double @llvm.fma.f64(double %v121, double %v145, double %v150)
   %v152 = call double @llvm.fma.f64(double %v146, double %v121, double 0x3E7B5253D395E7C4)
-  %v153 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
+  %v153 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v152) #0
   %v154 = call double @llvm.fma.f64(double %v146, double %v121, double %v153)
-  %v155 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
+  %v155 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v154, double 0xBB026812A796421C) #0
   %v156 = call double @llvm.fma.f64(double %v146, double %v123, double %v155)
   %v157 = call double @llvm.fma.f64(double %v121, double %v151, double %v156)
   %v158 = call double @llvm.fma.f64(double %v152, double %v121, double 0x3EB62C0223A5C824)
-  %v159 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
+  %v159 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v158) #0
   %v160 = call double @llvm.fma.f64(double %v152, double %v121, double %v159)
-  %v161 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
+  %v161 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v160, double 0xBB041BE28277A7C0) #0
   %v162 = call double @llvm.fma.f64(double %v152, double %v123, double %v161)
   %v163 = call double @llvm.fma.f64(double %v121, double %v157, double %v162)
   %v164 = call double @llvm.fma.f64(double %v158, double %v121, double 0x3EEFFCBFC588B0C7)
-  %v165 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
+  %v165 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v164) #0
   %v166 = call double @llvm.fma.f64(double %v158, double %v121, double %v165)
-  %v167 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
+  %v167 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v166, double 0xBB8E53B1F7C676AA) #0
   %v168 = call double @llvm.fma.f64(double %v158, double %v123, double %v167)
   %v169 = call double @llvm.fma.f64(double %v121, double %v163, double %v168)
   %v170 = call double @llvm.fma.f64(double %v164, double %v121, double 0x3F2430912F86C787)
-  %v171 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
+  %v171 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v170) #0
   %v172 = call double @llvm.fma.f64(double %v164, double %v121, double %v171)
-  %v173 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
+  %v173 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v172, double 0x3BCBD2C2FE2F5A54) #0
   %v174 = call double @llvm.fma.f64(double %v164, double %v123, double %v173)
   %v175 = call double @llvm.fma.f64(double %v121, double %v169, double %v174)
   %v176 = call double @llvm.fma.f64(double %v170, double %v121, double 0x3F55D87FE78A6731)
-  %v177 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
+  %v177 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v176) #0
   %v178 = call double @llvm.fma.f64(double %v170, double %v121, double %v177)
-  %v179 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
+  %v179 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v178, double 0x3BD0717F6B265C20) #0
   %v180 = call double @llvm.fma.f64(double %v170, double %v123, double %v179)
   %v181 = call double @llvm.fma.f64(double %v121, double %v175, double %v180)
   %v182 = call double @llvm.fma.f64(double %v176, double %v121, double 0x3F83B2AB6FBA4E77)
-  %v183 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
+  %v183 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v182) #0
   %v184 = call double @llvm.fma.f64(double %v176, double %v121, double %v183)
-  %v185 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
+  %v185 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v184, double 0x3C14E65DF04D5CB0) #0
   %v186 = call double @llvm.fma.f64(double %v176, double %v123, double %v185)
   %v187 = call double @llvm.fma.f64(double %v121, double %v181, double %v186)
   %v188 = call double @llvm.fma.f64(double %v182, double %v121, double 0x3FAC6B08D704A0C0)
-  %v189 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
+  %v189 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v188) #0
   %v190 = call double @llvm.fma.f64(double %v182, double %v121, double %v189)
-  %v191 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
+  %v191 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v190, double 0xBC4D331627513CD6) #0
   %v192 = call double @llvm.fma.f64(double %v182, double %v123, double %v191)
   %v193 = call double @llvm.fma.f64(double %v121, double %v187, double %v192)
   %v194 = call double @llvm.fma.f64(double %v188, double %v121, double 0x3FCEBFBDFF82C58F)
-  %v195 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
+  %v195 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v194) #0
   %v196 = call double @llvm.fma.f64(double %v188, double %v121, double %v195)
-  %v197 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
+  %v197 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v196, double 0xBC65E43A53E44CFA) #0
   %v198 = call double @llvm.fma.f64(double %v188, double %v123, double %v197)
   %v199 = call double @llvm.fma.f64(double %v121, double %v193, double %v198)
   %v200 = call double @llvm.fma.f64(double %v194, double %v121, double 0x3FE62E42FEFA39EF)
-  %v201 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
+  %v201 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v200) #0
   %v202 = call double @llvm.fma.f64(double %v194, double %v121, double %v201)
-  %v203 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
+  %v203 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v202, double 0x3C7ABC9E3B398040) #0
   %v204 = call double @llvm.fma.f64(double %v194, double %v123, double %v203)
   %v205 = call double @llvm.fma.f64(double %v121, double %v199, double %v204)
   %v206 = call double @llvm.fma.f64(double %v200, double %v121, double 0x3FF0000000000000)
-  %v207 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
+  %v207 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v206) #0
   %v208 = call double @llvm.fma.f64(double %v200, double %v121, double %v207)
   %v209 = call double @llvm.fma.f64(double %v200, double %v123, double %v208)
   %v210 = call double @llvm.fma.f64(double %v121, double %v205, double %v209)
@@ -12896,9 +12905,9 @@ entry:
   %v214 = add i64 %v213, 134217728
   %v215 = and i64 %v214, -268435456
   %v216 = bitcast i64 %v215 to double
-  %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double %v216) #0
-  %v218 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v217, double %v210) #0
-  %v219 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
+  %v217 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v206, double %v216) #0
+  %v218 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v217, double %v210) #0
+  %v219 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v206, double 0x3A70000000000000) #0
   %v220 = fcmp olt double %v219, %v218
   %v221 = add i64 %v215, 1
   %v222 = select i1 %v220, i64 %v221, i64 %v215
@@ -12928,7 +12937,7 @@ entry:
   %v9 = fcmp olt double %v8, 0x5DF0000000000000
   %v10 = and i1 %v7, %v9
   %v11 = xor i1 %v10, true
-  %v12 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v2, double %v2) #0
+  %v12 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double %v2) #0
   %v13 = fsub double -0.0, %v12
   %v14 = call double @llvm.fma.f64(double %v2, double %v2, double %v13)
   %v15 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v12) #0
@@ -12951,7 +12960,7 @@ v24:
   %v30 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v26) #0
   %v31 = fcmp olt double %v30, 0x3810000000000000
   %v32 = select i1 %v31, double 0x3810000000000000, double 0x0000000000000000
-  %v33 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v29, double %v32) #0
+  %v33 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v29, double %v32) #0
   %v34 = bitcast double %v33 to i64
   %v35 = trunc i64 %v34 to i32
   %v36 = sub i32 %v35, 268435454
@@ -12995,7 +13004,7 @@ entry:
   %v8 = and i64 %v4, 4503599627370495
   %v9 = or i64 %v8, 4607182418800017408
   %v10 = bitcast i64 %v9 to double
-  %v11 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v10, double 0x3FF0000000000000) #0
+  %v11 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double 0x3FF0000000000000) #0
   %v12 = bitcast double %v11 to i64
   %v13 = select i1 %v7, i64 %v12, i64 %v4
   %v14 = and i64 %v13, 9218868437227405312
@@ -13011,19 +13020,19 @@ entry:
   %v24 = bitcast i64 %v23 to double
   %v25 = ashr i64 %v21, 52
   %v26 = add i64 %v20, %v25
-  %v27 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v24, double 0x3FF0000000000000) #0
-  %v28 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v24, double 0x3FF0000000000000) #0
+  %v27 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v24, double 0x3FF0000000000000) #0
+  %v28 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v24, double 0x3FF0000000000000) #0
   %v29 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v28) #0
   %v30 = fsub double -0.0, %v28
   %v31 = call double @llvm.fma.f64(double %v30, double %v29, double 0x3FF0000000000000)
   %v32 = call double @llvm.fma.f64(double %v31, double %v31, double %v31)
   %v33 = call double @llvm.fma.f64(double %v29, double %v32, double %v29)
-  %v34 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v27, double %v33) #0
+  %v34 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v27, double %v33) #0
   %v35 = fsub double -0.0, %v34
   %v36 = call double @llvm.fma.f64(double %v34, double 0xC000000000000000, double %v27)
   %v37 = call double @llvm.fma.f64(double %v35, double %v27, double %v36)
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v37, double %v33) #0
-  %v39 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v34, double %v34) #0
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v37, double %v33) #0
+  %v39 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v34, double %v34) #0
   %v40 = fsub double -0.0, %v39
   %v41 = call double @llvm.fma.f64(double %v34, double %v34, double %v40)
   %v42 = call double @llvm.fma.f64(double %v34, double %v38, double %v41)
@@ -13033,69 +13042,69 @@ entry:
   %v46 = call double @llvm.fma.f64(double %v45, double %v39, double 0x3FC00E97E72AABBF)
   %v47 = call double @llvm.fma.f64(double %v46, double %v39, double 0x3FC196504E234AA7)
   %v48 = call double @llvm.fma.f64(double %v47, double %v39, double 0x3FC3703C174E4C47)
-  %v49 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC3703C174E4C47, double %v48) #0
+  %v49 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC3703C174E4C47, double %v48) #0
   %v50 = call double @llvm.fma.f64(double %v47, double %v39, double %v49)
-  %v51 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v50, double 0x3C6F81143D3581FE) #0
+  %v51 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v50, double 0x3C6F81143D3581FE) #0
   %v52 = call double @llvm.fma.f64(double %v47, double %v43, double %v51)
   %v53 = call double @llvm.fma.f64(double %v48, double %v39, double 0x3FC5B9AC9B9293C4)
-  %v54 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v53) #0
+  %v54 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v53) #0
   %v55 = call double @llvm.fma.f64(double %v48, double %v39, double %v54)
-  %v56 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v55, double 0x3C6416FA5C350ED4) #0
+  %v56 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v55, double 0x3C6416FA5C350ED4) #0
   %v57 = call double @llvm.fma.f64(double %v48, double %v43, double %v56)
   %v58 = call double @llvm.fma.f64(double %v39, double %v52, double %v57)
   %v59 = call double @llvm.fma.f64(double %v53, double %v39, double 0x3FC89F3B16947CA7)
-  %v60 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v59) #0
+  %v60 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v59) #0
   %v61 = call double @llvm.fma.f64(double %v53, double %v39, double %v60)
-  %v62 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v61, double 0x3C64A4837023D262) #0
+  %v62 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v61, double 0x3C64A4837023D262) #0
   %v63 = call double @llvm.fma.f64(double %v53, double %v43, double %v62)
   %v64 = call double @llvm.fma.f64(double %v39, double %v58, double %v63)
   %v65 = call double @llvm.fma.f64(double %v59, double %v39, double 0x3FCC68F568D31804)
-  %v66 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCC68F568D31804, double %v65) #0
+  %v66 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCC68F568D31804, double %v65) #0
   %v67 = call double @llvm.fma.f64(double %v59, double %v39, double %v66)
-  %v68 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v67, double 0xBC2F4505491EE580) #0
+  %v68 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v67, double 0xBC2F4505491EE580) #0
   %v69 = call double @llvm.fma.f64(double %v59, double %v43, double %v68)
   %v70 = call double @llvm.fma.f64(double %v39, double %v64, double %v69)
   %v71 = call double @llvm.fma.f64(double %v65, double %v39, double 0x3FD0C9A84994022D)
-  %v72 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD0C9A84994022D, double %v71) #0
+  %v72 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD0C9A84994022D, double %v71) #0
   %v73 = call double @llvm.fma.f64(double %v65, double %v39, double %v72)
-  %v74 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v73, double 0xBC720A847B94A0A6) #0
+  %v74 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v73, double 0xBC720A847B94A0A6) #0
   %v75 = call double @llvm.fma.f64(double %v65, double %v43, double %v74)
   %v76 = call double @llvm.fma.f64(double %v39, double %v70, double %v75)
   %v77 = call double @llvm.fma.f64(double %v71, double %v39, double 0x3FD484B13D7C02A9)
-  %v78 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v77) #0
+  %v78 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v77) #0
   %v79 = call double @llvm.fma.f64(double %v71, double %v39, double %v78)
-  %v80 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v79, double 0xBC3CB7604FCC2120) #0
+  %v80 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v79, double 0xBC3CB7604FCC2120) #0
   %v81 = call double @llvm.fma.f64(double %v71, double %v43, double %v80)
   %v82 = call double @llvm.fma.f64(double %v39, double %v76, double %v81)
   %v83 = call double @llvm.fma.f64(double %v77, double %v39, double 0x3FDA61762A7ADED9)
-  %v84 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v83) #0
+  %v84 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v83) #0
   %v85 = call double @llvm.fma.f64(double %v77, double %v39, double %v84)
-  %v86 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v85, double 0x3C6FB2103DD05DC4) #0
+  %v86 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v85, double 0x3C6FB2103DD05DC4) #0
   %v87 = call double @llvm.fma.f64(double %v77, double %v43, double %v86)
   %v88 = call double @llvm.fma.f64(double %v39, double %v82, double %v87)
   %v89 = call double @llvm.fma.f64(double %v83, double %v39, double 0x3FE2776C50EF9BFE)
-  %v90 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v89) #0
+  %v90 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v89) #0
   %v91 = call double @llvm.fma.f64(double %v83, double %v39, double %v90)
-  %v92 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v91, double 0x3C8E4B29CF3BE624) #0
+  %v92 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v91, double 0x3C8E4B29CF3BE624) #0
   %v93 = call double @llvm.fma.f64(double %v83, double %v43, double %v92)
   %v94 = call double @llvm.fma.f64(double %v39, double %v88, double %v93)
   %v95 = call double @llvm.fma.f64(double %v89, double %v39, double 0x3FEEC709DC3A03FD)
-  %v96 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v95) #0
+  %v96 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v95) #0
   %v97 = call double @llvm.fma.f64(double %v89, double %v39, double %v96)
-  %v98 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v97, double 0x3C8D27F055484EBC) #0
+  %v98 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v97, double 0x3C8D27F055484EBC) #0
   %v99 = call double @llvm.fma.f64(double %v89, double %v43, double %v98)
   %v100 = call double @llvm.fma.f64(double %v39, double %v94, double %v99)
   %v101 = call double @llvm.fma.f64(double %v95, double %v39, double 0x40071547652B82FE)
-  %v102 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x40071547652B82FE, double %v101) #0
+  %v102 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v101) #0
   %v103 = call double @llvm.fma.f64(double %v95, double %v39, double %v102)
-  %v104 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v103, double 0x3C8777D0FFDA0D28) #0
+  %v104 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v103, double 0x3C8777D0FFDA0D28) #0
   %v105 = call double @llvm.fma.f64(double %v95, double %v43, double %v104)
   %v106 = call double @llvm.fma.f64(double %v39, double %v100, double %v105)
   %v107 = trunc i64 %v26 to i32
   %v108 = sitofp i32 %v107 to double
-  %v109 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v101, double %v34) #0
-  %v110 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double %v109) #0
-  %v111 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double %v110) #0
+  %v109 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v101, double %v34) #0
+  %v110 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v108, double %v109) #0
+  %v111 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v108, double %v110) #0
   %v112 = call double @llvm.fma.f64(double %v101, double %v34, double %v111)
   %v113 = call double @llvm.fma.f64(double %v101, double %v38, double %v112)
   %v114 = call double @llvm.fma.f64(double %v34, double %v106, double %v113)
@@ -13104,104 +13113,104 @@ entry:
   %v117 = and i64 %v2, 2047
   %v118 = trunc i64 %v117 to i32
   %v119 = sitofp i32 %v118 to double
-  %v120 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v116, double %v119) #0
-  %v121 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v116, double %v120) #0
-  %v122 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v121, double %v119) #0
-  %v123 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v110, double %v120) #0
+  %v120 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v116, double %v119) #0
+  %v121 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v116, double %v120) #0
+  %v122 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v121, double %v119) #0
+  %v123 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v110, double %v120) #0
   %v124 = fsub double -0.0, %v123
   %v125 = call double @llvm.fma.f64(double %v110, double %v120, double %v124)
   %v126 = call double @llvm.fma.f64(double %v110, double %v122, double %v125)
   %v127 = call double @llvm.fma.f64(double %v120, double %v114, double %v126)
-  %v128 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v123, double 0x4338000000000000) #0
-  %v129 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v128, double 0x4338000000000000) #0
-  %v130 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v123, double %v129) #0
-  %v131 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v130, double %v127) #0
-  %v132 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v130, double %v131) #0
-  %v133 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v132, double %v127) #0
+  %v128 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v123, double 0x4338000000000000) #0
+  %v129 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v128, double 0x4338000000000000) #0
+  %v130 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v123, double %v129) #0
+  %v131 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v130, double %v127) #0
+  %v132 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v130, double %v131) #0
+  %v133 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v132, double %v127) #0
   %v134 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v131, double 0x3C0F7E1967B98112)
   %v135 = call double @llvm.fma.f64(double %v134, double %v131, double 0x3C59844A389C17F0)
   %v136 = call double @llvm.fma.f64(double %v135, double %v131, double 0x3CA38E8804B98066)
   %v137 = call double @llvm.fma.f64(double %v136, double %v131, double 0x3CEC36E84225F4E4)
   %v138 = call double @llvm.fma.f64(double %v137, double %v131, double 0x3D3314964D965E50)
   %v139 = call double @llvm.fma.f64(double %v138, double %v131, double 0x3D78161931670913)
-  %v140 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v139) #0
+  %v140 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v139) #0
   %v141 = call double @llvm.fma.f64(double %v138, double %v131, double %v140)
-  %v142 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v141, double 0xBA02B2161C6EEEFC) #0
+  %v142 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v141, double 0xBA02B2161C6EEEFC) #0
   %v143 = call double @llvm.fma.f64(double %v138, double %v133, double %v142)
   %v144 = call double @llvm.fma.f64(double %v139, double %v131, double 0x3DBC3BD650FC1EAF)
-  %v145 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v144) #0
+  %v145 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v144) #0
   %v146 = call double @llvm.fma.f64(double %v139, double %v131, double %v145)
-  %v147 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v146, double 0x3A2A9F0FC7CDD300) #0
+  %v147 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v146, double 0x3A2A9F0FC7CDD300) #0
   %v148 = call double @llvm.fma.f64(double %v139, double %v133, double %v147)
   %v149 = call double @llvm.fma.f64(double %v131, double %v143, double %v148)
   %v150 = call double @llvm.fma.f64(double %v144, double %v131, double 0x3DFE8CAC7351BB1C)
-  %v151 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v150) #0
+  %v151 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v150) #0
   %v152 = call double @llvm.fma.f64(double %v144, double %v131, double %v151)
-  %v153 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v152, double 0xBA9D50799161DDD0) #0
+  %v153 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v152, double 0xBA9D50799161DDD0) #0
   %v154 = call double @llvm.fma.f64(double %v144, double %v133, double %v153)
   %v155 = call double @llvm.fma.f64(double %v131, double %v149, double %v154)
   %v156 = call double @llvm.fma.f64(double %v150, double %v131, double 0x3E3E4CF5158B8ECB)
-  %v157 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v156) #0
+  %v157 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v156) #0
   %v158 = call double @llvm.fma.f64(double %v150, double %v131, double %v157)
-  %v159 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v158, double 0x3AC11A63165B78B4) #0
+  %v159 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v158, double 0x3AC11A63165B78B4) #0
   %v160 = call double @llvm.fma.f64(double %v150, double %v133, double %v159)
   %v161 = call double @llvm.fma.f64(double %v131, double %v155, double %v160)
   %v162 = call double @llvm.fma.f64(double %v156, double %v131, double 0x3E7B5253D395E7C4)
-  %v163 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v162) #0
+  %v163 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v162) #0
   %v164 = call double @llvm.fma.f64(double %v156, double %v131, double %v163)
-  %v165 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v164, double 0xBB026812A796421C) #0
+  %v165 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v164, double 0xBB026812A796421C) #0
   %v166 = call double @llvm.fma.f64(double %v156, double %v133, double %v165)
   %v167 = call double @llvm.fma.f64(double %v131, double %v161, double %v166)
   %v168 = call double @llvm.fma.f64(double %v162, double %v131, double 0x3EB62C0223A5C824)
-  %v169 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v168) #0
+  %v169 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v168) #0
   %v170 = call double @llvm.fma.f64(double %v162, double %v131, double %v169)
-  %v171 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v170, double 0xBB041BE28277A7C0) #0
+  %v171 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v170, double 0xBB041BE28277A7C0) #0
   %v172 = call double @llvm.fma.f64(double %v162, double %v133, double %v171)
   %v173 = call double @llvm.fma.f64(double %v131, double %v167, double %v172)
   %v174 = call double @llvm.fma.f64(double %v168, double %v131, double 0x3EEFFCBFC588B0C7)
-  %v175 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v174) #0
+  %v175 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v174) #0
   %v176 = call double @llvm.fma.f64(double %v168, double %v131, double %v175)
-  %v177 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v176, double 0xBB8E53B1F7C676AA) #0
+  %v177 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v176, double 0xBB8E53B1F7C676AA) #0
   %v178 = call double @llvm.fma.f64(double %v168, double %v133, double %v177)
   %v179 = call double @llvm.fma.f64(double %v131, double %v173, double %v178)
   %v180 = call double @llvm.fma.f64(double %v174, double %v131, double 0x3F2430912F86C787)
-  %v181 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v180) #0
+  %v181 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v180) #0
   %v182 = call double @llvm.fma.f64(double %v174, double %v131, double %v181)
-  %v183 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v182, double 0x3BCBD2C2FE2F5A54) #0
+  %v183 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v182, double 0x3BCBD2C2FE2F5A54) #0
   %v184 = call double @llvm.fma.f64(double %v174, double %v133, double %v183)
   %v185 = call double @llvm.fma.f64(double %v131, double %v179, double %v184)
   %v186 = call double @llvm.fma.f64(double %v180, double %v131, double 0x3F55D87FE78A6731)
-  %v187 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v186) #0
+  %v187 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v186) #0
   %v188 = call double @llvm.fma.f64(double %v180, double %v131, double %v187)
-  %v189 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v188, double 0x3BD0717F6B265C20) #0
+  %v189 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v188, double 0x3BD0717F6B265C20) #0
   %v190 = call double @llvm.fma.f64(double %v180, double %v133, double %v189)
   %v191 = call double @llvm.fma.f64(double %v131, double %v185, double %v190)
   %v192 = call double @llvm.fma.f64(double %v186, double %v131, double 0x3F83B2AB6FBA4E77)
-  %v193 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v192) #0
+  %v193 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v192) #0
   %v194 = call double @llvm.fma.f64(double %v186, double %v131, double %v193)
-  %v195 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v194, double 0x3C14E65DF04D5CB0) #0
+  %v195 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v194, double 0x3C14E65DF04D5CB0) #0
   %v196 = call double @llvm.fma.f64(double %v186, double %v133, double %v195)
   %v197 = call double @llvm.fma.f64(double %v131, double %v191, double %v196)
   %v198 = call double @llvm.fma.f64(double %v192, double %v131, double 0x3FAC6B08D704A0C0)
-  %v199 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v198) #0
+  %v199 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v198) #0
   %v200 = call double @llvm.fma.f64(double %v192, double %v131, double %v199)
-  %v201 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v200, double 0xBC4D331627513CD6) #0
+  %v201 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v200, double 0xBC4D331627513CD6) #0
   %v202 = call double @llvm.fma.f64(double %v192, double %v133, double %v201)
   %v203 = call double @llvm.fma.f64(double %v131, double %v197, double %v202)
   %v204 = call double @llvm.fma.f64(double %v198, double %v131, double 0x3FCEBFBDFF82C58F)
-  %v205 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v204) #0
+  %v205 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v204) #0
   %v206 = call double @llvm.fma.f64(double %v198, double %v131, double %v205)
-  %v207 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v206, double 0xBC65E43A53E44CFA) #0
+  %v207 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v206, double 0xBC65E43A53E44CFA) #0
   %v208 = call double @llvm.fma.f64(double %v198, double %v133, double %v207)
   %v209 = call double @llvm.fma.f64(double %v131, double %v203, double %v208)
   %v210 = call double @llvm.fma.f64(double %v204, double %v131, double 0x3FE62E42FEFA39EF)
-  %v211 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v210) #0
+  %v211 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v210) #0
   %v212 = call double @llvm.fma.f64(double %v204, double %v131, double %v211)
-  %v213 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v212, double 0x3C7ABC9E3B398040) #0
+  %v213 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v212, double 0x3C7ABC9E3B398040) #0
   %v214 = call double @llvm.fma.f64(double %v204, double %v133, double %v213)
   %v215 = call double @llvm.fma.f64(double %v131, double %v209, double %v214)
   %v216 = call double @llvm.fma.f64(double %v210, double %v131, double 0x3FF0000000000000)
-  %v217 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v216) #0
+  %v217 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v216) #0
   %v218 = call double @llvm.fma.f64(double %v210, double %v131, double %v217)
   %v219 = call double @llvm.fma.f64(double %v210, double %v133, double %v218)
   %v220 = call double @llvm.fma.f64(double %v131, double %v215, double %v219)
@@ -13211,9 +13220,9 @@ entry:
   %v224 = add i64 %v223, 134217728
   %v225 = and i64 %v224, -268435456
   %v226 = bitcast i64 %v225 to double
-  %v227 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v216, double %v226) #0
-  %v228 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v227, double %v220) #0
-  %v229 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v216, double 0x3A70000000000000) #0
+  %v227 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v216, double %v226) #0
+  %v228 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v227, double %v220) #0
+  %v229 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v216, double 0x3A70000000000000) #0
   %v230 = fcmp olt double %v229, %v228
   %v231 = add i64 %v225, 1
   %v232 = select i1 %v230, i64 %v231, i64 %v225
@@ -13242,7 +13251,7 @@ entry:
   %v9 = or i64 %v8, 4607182418800017408
   %v10 = bitcast i64 %v9 to double
   %v11 = and i32 %v7, 2146435072
-  %v12 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v10, double 0x42B0000000000000) #0
+  %v12 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double 0x42B0000000000000) #0
   %v13 = bitcast double %v12 to i64
   %v14 = trunc i64 %v13 to i32
   %v15 = and i32 %v14, 1023
@@ -13263,12 +13272,12 @@ entry:
   %v30 = call double @llvm.fma.f64(double %v10, double %v23, double 0xBFF0000000000000)
   %v31 = sitofp i32 %v11 to double
   %v32 = call double @llvm.fma.f64(double %v31, double 0x3EB0000000000000, double %v25)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double 0xBFE0000000000000) #0
+  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double 0xBFE0000000000000) #0
   %v34 = call double @llvm.fma.f64(double %v33, double %v30, double %v30)
-  %v35 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double %v34) #0
+  %v35 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v34) #0
   %v36 = call double @llvm.fma.f64(double %v33, double %v30, double %v35)
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v30, double %v30) #0
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v37, double %v30) #0
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v30) #0
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v37, double %v30) #0
   %v39 = call double @llvm.fma.f64(double %v29, double %v30, double 0xBFC55560955AA819)
   %v40 = call double @llvm.fma.f64(double %v39, double %v30, double 0x3FC99999999BCF39)
   %v41 = call double @llvm.fma.f64(double %v40, double %v30, double 0xBFCFFFFFFFFE6AFF)
@@ -13276,13 +13285,13 @@ entry:
   %v43 = call double @llvm.fma.f64(double %v38, double %v42, double %v36)
   %v44 = call double @llvm.fma.f64(double %v34, double 0x3C7777D0FFDA0D24, double %v27)
   %v45 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v43, double %v44)
-  %v46 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v32, double %v45) #0
+  %v46 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v45) #0
   %v47 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v46)
-  %v48 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v32, double %v47) #0
+  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v47) #0
   %v49 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v48)
-  %v50 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v49, double %v45) #0
+  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double %v45) #0
   %v51 = call double @llvm.fma.f64(double %v4, double %v47, double 0x42C8000000000000)
-  %v52 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v51, double 0x42C8000000000000) #0
+  %v52 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v51, double 0x42C8000000000000) #0
   %v53 = fsub double -0.0, %v52
   %v54 = call double @llvm.fma.f64(double %v4, double %v47, double %v53)
   %v55 = call double @llvm.fma.f64(double %v4, double %v50, double %v54)
@@ -13343,7 +13352,7 @@ v102:
   %v108 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v104) #0
   %v109 = fcmp olt double %v108, 0x3810000000000000
   %v110 = select i1 %v109, double 0x3810000000000000, double 0x0000000000000000
-  %v111 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v107, double %v110) #0
+  %v111 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v107, double %v110) #0
   %v112 = bitcast double %v111 to i64
   %v113 = trunc i64 %v112 to i32
   %v114 = sub i32 %v113, 268435454
@@ -13368,7 +13377,7 @@ entry:
   %v6 = and i64 %v2, 4503599627370495
   %v7 = or i64 %v6, 4607182418800017408
   %v8 = bitcast i64 %v7 to double
-  %v9 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
+  %v9 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
   %v10 = bitcast double %v9 to i64
   %v11 = select i1 %v5, i64 %v10, i64 %v2
   %v12 = and i64 %v11, 9218868437227405312
@@ -13384,19 +13393,19 @@ entry:
   %v22 = bitcast i64 %v21 to double
   %v23 = ashr i64 %v19, 52
   %v24 = add i64 %v18, %v23
-  %v25 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v22, double 0x3FF0000000000000) #0
-  %v26 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v22, double 0x3FF0000000000000) #0
+  %v25 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v22, double 0x3FF0000000000000) #0
+  %v26 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v22, double 0x3FF0000000000000) #0
   %v27 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v26) #0
   %v28 = fsub double -0.0, %v26
   %v29 = call double @llvm.fma.f64(double %v28, double %v27, double 0x3FF0000000000000)
   %v30 = call double @llvm.fma.f64(double %v29, double %v29, double %v29)
   %v31 = call double @llvm.fma.f64(double %v27, double %v30, double %v27)
-  %v32 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v25, double %v31) #0
+  %v32 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double %v31) #0
   %v33 = fsub double -0.0, %v32
   %v34 = call double @llvm.fma.f64(double %v32, double 0xC000000000000000, double %v25)
   %v35 = call double @llvm.fma.f64(double %v33, double %v25, double %v34)
-  %v36 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v35, double %v31) #0
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v32, double %v32) #0
+  %v36 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v35, double %v31) #0
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v32) #0
   %v38 = fsub double -0.0, %v37
   %v39 = call double @llvm.fma.f64(double %v32, double %v32, double %v38)
   %v40 = call double @llvm.fma.f64(double %v32, double %v36, double %v39)
@@ -13406,166 +13415,166 @@ entry:
   %v44 = call double @llvm.fma.f64(double %v43, double %v37, double 0x3FC00E97E72AABBF)
   %v45 = call double @llvm.fma.f64(double %v44, double %v37, double 0x3FC196504E234AA7)
   %v46 = call double @llvm.fma.f64(double %v45, double %v37, double 0x3FC3703C174E4C47)
-  %v47 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC3703C174E4C47, double %v46) #0
+  %v47 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC3703C174E4C47, double %v46) #0
   %v48 = call double @llvm.fma.f64(double %v45, double %v37, double %v47)
-  %v49 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v48, double 0x3C6F81143D3581FE) #0
+  %v49 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v48, double 0x3C6F81143D3581FE) #0
   %v50 = call double @llvm.fma.f64(double %v45, double %v41, double %v49)
   %v51 = call double @llvm.fma.f64(double %v46, double %v37, double 0x3FC5B9AC9B9293C4)
-  %v52 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v51) #0
+  %v52 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v51) #0
   %v53 = call double @llvm.fma.f64(double %v46, double %v37, double %v52)
-  %v54 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v53, double 0x3C6416FA5C350ED4) #0
+  %v54 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v53, double 0x3C6416FA5C350ED4) #0
   %v55 = call double @llvm.fma.f64(double %v46, double %v41, double %v54)
   %v56 = call double @llvm.fma.f64(double %v37, double %v50, double %v55)
   %v57 = call double @llvm.fma.f64(double %v51, double %v37, double 0x3FC89F3B16947CA7)
-  %v58 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v57) #0
+  %v58 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v57) #0
   %v59 = call double @llvm.fma.f64(double %v51, double %v37, double %v58)
-  %v60 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v59, double 0x3C64A4837023D262) #0
+  %v60 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v59, double 0x3C64A4837023D262) #0
   %v61 = call double @llvm.fma.f64(double %v51, double %v41, double %v60)
   %v62 = call double @llvm.fma.f64(double %v37, double %v56, double %v61)
   %v63 = call double @llvm.fma.f64(double %v57, double %v37, double 0x3FCC68F568D31804)
-  %v64 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCC68F568D31804, double %v63) #0
+  %v64 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCC68F568D31804, double %v63) #0
   %v65 = call double @llvm.fma.f64(double %v57, double %v37, double %v64)
-  %v66 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v65, double 0xBC2F4505491EE580) #0
+  %v66 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v65, double 0xBC2F4505491EE580) #0
   %v67 = call double @llvm.fma.f64(double %v57, double %v41, double %v66)
   %v68 = call double @llvm.fma.f64(double %v37, double %v62, double %v67)
   %v69 = call double @llvm.fma.f64(double %v63, double %v37, double 0x3FD0C9A84994022D)
-  %v70 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD0C9A84994022D, double %v69) #0
+  %v70 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD0C9A84994022D, double %v69) #0
   %v71 = call double @llvm.fma.f64(double %v63, double %v37, double %v70)
-  %v72 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v71, double 0xBC720A847B94A0A6) #0
+  %v72 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v71, double 0xBC720A847B94A0A6) #0
   %v73 = call double @llvm.fma.f64(double %v63, double %v41, double %v72)
   %v74 = call double @llvm.fma.f64(double %v37, double %v68, double %v73)
   %v75 = call double @llvm.fma.f64(double %v69, double %v37, double 0x3FD484B13D7C02A9)
-  %v76 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v75) #0
+  %v76 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v75) #0
   %v77 = call double @llvm.fma.f64(double %v69, double %v37, double %v76)
-  %v78 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v77, double 0xBC3CB7604FCC2120) #0
+  %v78 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v77, double 0xBC3CB7604FCC2120) #0
   %v79 = call double @llvm.fma.f64(double %v69, double %v41, double %v78)
   %v80 = call double @llvm.fma.f64(double %v37, double %v74, double %v79)
   %v81 = call double @llvm.fma.f64(double %v75, double %v37, double 0x3FDA61762A7ADED9)
-  %v82 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v81) #0
+  %v82 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v81) #0
   %v83 = call double @llvm.fma.f64(double %v75, double %v37, double %v82)
-  %v84 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v83, double 0x3C6FB2103DD05DC4) #0
+  %v84 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v83, double 0x3C6FB2103DD05DC4) #0
   %v85 = call double @llvm.fma.f64(double %v75, double %v41, double %v84)
   %v86 = call double @llvm.fma.f64(double %v37, double %v80, double %v85)
   %v87 = call double @llvm.fma.f64(double %v81, double %v37, double 0x3FE2776C50EF9BFE)
-  %v88 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v87) #0
+  %v88 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v87) #0
   %v89 = call double @llvm.fma.f64(double %v81, double %v37, double %v88)
-  %v90 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v89, double 0x3C8E4B29CF3BE624) #0
+  %v90 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v89, double 0x3C8E4B29CF3BE624) #0
   %v91 = call double @llvm.fma.f64(double %v81, double %v41, double %v90)
   %v92 = call double @llvm.fma.f64(double %v37, double %v86, double %v91)
   %v93 = call double @llvm.fma.f64(double %v87, double %v37, double 0x3FEEC709DC3A03FD)
-  %v94 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v93) #0
+  %v94 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v93) #0
   %v95 = call double @llvm.fma.f64(double %v87, double %v37, double %v94)
-  %v96 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v95, double 0x3C8D27F055484EBC) #0
+  %v96 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v95, double 0x3C8D27F055484EBC) #0
   %v97 = call double @llvm.fma.f64(double %v87, double %v41, double %v96)
   %v98 = call double @llvm.fma.f64(double %v37, double %v92, double %v97)
   %v99 = call double @llvm.fma.f64(double %v93, double %v37, double 0x40071547652B82FE)
-  %v100 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x40071547652B82FE, double %v99) #0
+  %v100 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v99) #0
   %v101 = call double @llvm.fma.f64(double %v93, double %v37, double %v100)
-  %v102 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v101, double 0x3C8777D0FFDA0D28) #0
+  %v102 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v101, double 0x3C8777D0FFDA0D28) #0
   %v103 = call double @llvm.fma.f64(double %v93, double %v41, double %v102)
   %v104 = call double @llvm.fma.f64(double %v37, double %v98, double %v103)
   %v105 = trunc i64 %v24 to i32
   %v106 = sitofp i32 %v105 to double
-  %v107 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v99, double %v32) #0
-  %v108 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v106, double %v107) #0
-  %v109 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v106, double %v108) #0
+  %v107 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v99, double %v32) #0
+  %v108 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v106, double %v107) #0
+  %v109 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v106, double %v108) #0
   %v110 = call double @llvm.fma.f64(double %v99, double %v32, double %v109)
   %v111 = call double @llvm.fma.f64(double %v99, double %v36, double %v110)
   %v112 = call double @llvm.fma.f64(double %v32, double %v104, double %v111)
-  %v113 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v108, double 0x3FF0000000000000) #0
+  %v113 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v108, double 0x3FF0000000000000) #0
   %v114 = fsub double -0.0, %v113
-  %v115 = call double @llvm.fma.f64(double %v108, double 0x3FF0000000000000, double %v114)
-  %v116 = call double @llvm.fma.f64(double 0x3FF0000000000000, double %v112, double %v115)
-  %v117 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double 0x4338000000000000) #0
-  %v118 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v117, double 0x4338000000000000) #0
-  %v119 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v113, double %v118) #0
-  %v120 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v116) #0
-  %v121 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v119, double %v120) #0
-  %v122 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v121, double %v116) #0
+  %v115 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double %v108) #0
+  %v116 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v115, double %v112) #0
+  %v117 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v113, double 0x4338000000000000) #0
+  %v118 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v117, double 0x4338000000000000) #0
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v113, double %v118) #0
+  %v120 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v119, double %v116) #0
+  %v121 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v119, double %v120) #0
+  %v122 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v121, double %v116) #0
   %v123 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v120, double 0x3C0F7E1967B98112)
   %v124 = call double @llvm.fma.f64(double %v123, double %v120, double 0x3C59844A389C17F0)
   %v125 = call double @llvm.fma.f64(double %v124, double %v120, double 0x3CA38E8804B98066)
   %v126 = call double @llvm.fma.f64(double %v125, double %v120, double 0x3CEC36E84225F4E4)
   %v127 = call double @llvm.fma.f64(double %v126, double %v120, double 0x3D3314964D965E50)
   %v128 = call double @llvm.fma.f64(double %v127, double %v120, double 0x3D78161931670913)
-  %v129 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3D78161931670913, double %v128) #0
+  %v129 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v128) #0
   %v130 = call double @llvm.fma.f64(double %v127, double %v120, double %v129)
-  %v131 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v130, double 0xBA02B2161C6EEEFC) #0
+  %v131 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v130, double 0xBA02B2161C6EEEFC) #0
   %v132 = call double @llvm.fma.f64(double %v127, double %v122, double %v131)
   %v133 = call double @llvm.fma.f64(double %v128, double %v120, double 0x3DBC3BD650FC1EAF)
-  %v134 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v133) #0
+  %v134 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v133) #0
   %v135 = call double @llvm.fma.f64(double %v128, double %v120, double %v134)
-  %v136 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v135, double 0x3A2A9F0FC7CDD300) #0
+  %v136 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v135, double 0x3A2A9F0FC7CDD300) #0
   %v137 = call double @llvm.fma.f64(double %v128, double %v122, double %v136)
   %v138 = call double @llvm.fma.f64(double %v120, double %v132, double %v137)
   %v139 = call double @llvm.fma.f64(double %v133, double %v120, double 0x3DFE8CAC7351BB1C)
-  %v140 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v139) #0
+  %v140 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v139) #0
   %v141 = call double @llvm.fma.f64(double %v133, double %v120, double %v140)
-  %v142 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v141, double 0xBA9D50799161DDD0) #0
+  %v142 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v141, double 0xBA9D50799161DDD0) #0
   %v143 = call double @llvm.fma.f64(double %v133, double %v122, double %v142)
   %v144 = call double @llvm.fma.f64(double %v120, double %v138, double %v143)
   %v145 = call double @llvm.fma.f64(double %v139, double %v120, double 0x3E3E4CF5158B8ECB)
-  %v146 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v145) #0
+  %v146 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v145) #0
   %v147 = call double @llvm.fma.f64(double %v139, double %v120, double %v146)
-  %v148 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v147, double 0x3AC11A63165B78B4) #0
+  %v148 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v147, double 0x3AC11A63165B78B4) #0
   %v149 = call double @llvm.fma.f64(double %v139, double %v122, double %v148)
   %v150 = call double @llvm.fma.f64(double %v120, double %v144, double %v149)
   %v151 = call double @llvm.fma.f64(double %v145, double %v120, double 0x3E7B5253D395E7C4)
-  %v152 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v151) #0
+  %v152 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v151) #0
   %v153 = call double @llvm.fma.f64(double %v145, double %v120, double %v152)
-  %v154 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v153, double 0xBB026812A796421C) #0
+  %v154 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v153, double 0xBB026812A796421C) #0
   %v155 = call double @llvm.fma.f64(double %v145, double %v122, double %v154)
   %v156 = call double @llvm.fma.f64(double %v120, double %v150, double %v155)
   %v157 = call double @llvm.fma.f64(double %v151, double %v120, double 0x3EB62C0223A5C824)
-  %v158 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EB62C0223A5C824, double %v157) #0
+  %v158 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v157) #0
   %v159 = call double @llvm.fma.f64(double %v151, double %v120, double %v158)
-  %v160 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v159, double 0xBB041BE28277A7C0) #0
+  %v160 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v159, double 0xBB041BE28277A7C0) #0
   %v161 = call double @llvm.fma.f64(double %v151, double %v122, double %v160)
   %v162 = call double @llvm.fma.f64(double %v120, double %v156, double %v161)
   %v163 = call double @llvm.fma.f64(double %v157, double %v120, double 0x3EEFFCBFC588B0C7)
-  %v164 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v163) #0
+  %v164 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v163) #0
   %v165 = call double @llvm.fma.f64(double %v157, double %v120, double %v164)
-  %v166 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v165, double 0xBB8E53B1F7C676AA) #0
+  %v166 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v165, double 0xBB8E53B1F7C676AA) #0
   %v167 = call double @llvm.fma.f64(double %v157, double %v122, double %v166)
   %v168 = call double @llvm.fma.f64(double %v120, double %v162, double %v167)
   %v169 = call double @llvm.fma.f64(double %v163, double %v120, double 0x3F2430912F86C787)
-  %v170 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F2430912F86C787, double %v169) #0
+  %v170 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v169) #0
   %v171 = call double @llvm.fma.f64(double %v163, double %v120, double %v170)
-  %v172 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v171, double 0x3BCBD2C2FE2F5A54) #0
+  %v172 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v171, double 0x3BCBD2C2FE2F5A54) #0
   %v173 = call double @llvm.fma.f64(double %v163, double %v122, double %v172)
   %v174 = call double @llvm.fma.f64(double %v120, double %v168, double %v173)
   %v175 = call double @llvm.fma.f64(double %v169, double %v120, double 0x3F55D87FE78A6731)
-  %v176 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F55D87FE78A6731, double %v175) #0
+  %v176 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v175) #0
   %v177 = call double @llvm.fma.f64(double %v169, double %v120, double %v176)
-  %v178 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v177, double 0x3BD0717F6B265C20) #0
+  %v178 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v177, double 0x3BD0717F6B265C20) #0
   %v179 = call double @llvm.fma.f64(double %v169, double %v122, double %v178)
   %v180 = call double @llvm.fma.f64(double %v120, double %v174, double %v179)
   %v181 = call double @llvm.fma.f64(double %v175, double %v120, double 0x3F83B2AB6FBA4E77)
-  %v182 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v181) #0
+  %v182 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v181) #0
   %v183 = call double @llvm.fma.f64(double %v175, double %v120, double %v182)
-  %v184 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v183, double 0x3C14E65DF04D5CB0) #0
+  %v184 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v183, double 0x3C14E65DF04D5CB0) #0
   %v185 = call double @llvm.fma.f64(double %v175, double %v122, double %v184)
   %v186 = call double @llvm.fma.f64(double %v120, double %v180, double %v185)
   %v187 = call double @llvm.fma.f64(double %v181, double %v120, double 0x3FAC6B08D704A0C0)
-  %v188 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v187) #0
+  %v188 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v187) #0
   %v189 = call double @llvm.fma.f64(double %v181, double %v120, double %v188)
-  %v190 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v189, double 0xBC4D331627513CD6) #0
+  %v190 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v189, double 0xBC4D331627513CD6) #0
   %v191 = call double @llvm.fma.f64(double %v181, double %v122, double %v190)
   %v192 = call double @llvm.fma.f64(double %v120, double %v186, double %v191)
   %v193 = call double @llvm.fma.f64(double %v187, double %v120, double 0x3FCEBFBDFF82C58F)
-  %v194 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v193) #0
+  %v194 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v193) #0
   %v195 = call double @llvm.fma.f64(double %v187, double %v120, double %v194)
-  %v196 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v195, double 0xBC65E43A53E44CFA) #0
+  %v196 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v195, double 0xBC65E43A53E44CFA) #0
   %v197 = call double @llvm.fma.f64(double %v187, double %v122, double %v196)
   %v198 = call double @llvm.fma.f64(double %v120, double %v192, double %v197)
   %v199 = call double @llvm.fma.f64(double %v193, double %v120, double 0x3FE62E42FEFA39EF)
-  %v200 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v199) #0
+  %v200 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v199) #0
   %v201 = call double @llvm.fma.f64(double %v193, double %v120, double %v200)
-  %v202 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v201, double 0x3C7ABC9E3B398040) #0
+  %v202 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v201, double 0x3C7ABC9E3B398040) #0
   %v203 = call double @llvm.fma.f64(double %v193, double %v122, double %v202)
   %v204 = call double @llvm.fma.f64(double %v120, double %v198, double %v203)
   %v205 = call double @llvm.fma.f64(double %v199, double %v120, double 0x3FF0000000000000)
-  %v206 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v205) #0
+  %v206 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v205) #0
   %v207 = call double @llvm.fma.f64(double %v199, double %v120, double %v206)
   %v208 = call double @llvm.fma.f64(double %v199, double %v122, double %v207)
   %v209 = call double @llvm.fma.f64(double %v120, double %v204, double %v208)
@@ -13575,9 +13584,9 @@ entry:
   %v213 = add i64 %v212, 134217728
   %v214 = and i64 %v213, -268435456
   %v215 = bitcast i64 %v214 to double
-  %v216 = call double asm "sub.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double %v215) #0
-  %v217 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v216, double %v209) #0
-  %v218 = call double asm "mul.rn.f64 $0, $1, $2;", "=d,d,d"(double %v205, double 0x3A70000000000000) #0
+  %v216 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v205, double %v215) #0
+  %v217 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v216, double %v209) #0
+  %v218 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v205, double 0x3A70000000000000) #0
   %v219 = fcmp olt double %v218, %v217
   %v220 = add i64 %v214, 1
   %v221 = select i1 %v219, i64 %v220, i64 %v214
@@ -13603,7 +13612,7 @@ entry:
   %v6 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
   %v7 = fcmp olt double %v6, 0x3810000000000000
   %v8 = select i1 %v7, double 0x3810000000000000, double 0x0000000000000000
-  %v9 = call double asm "add.rn.f64 $0, $1, $2;", "=d,d,d"(double %v5, double %v8) #0
+  %v9 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v5, double %v8) #0
   %v10 = bitcast double %v9 to i64
   %v11 = trunc i64 %v10 to i32
   %v12 = sub i32 %v11, 268435454
@@ -13635,6 +13644,1583 @@ entry:
   %v12 = bitcast i64 %v11 to double
   %v13 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v12) #0
   ret float %v13
+}
+
+define internal double @correct_exp2_f64_exp_edge_47(double %v1, double %v2, double %v3) noinline #0 {
+entry:
+  %v4 = bitcast double %v1 to i64
+  %v5 = shl i64 %v4, 52
+  %v6 = and i64 %v5, 4503599627370495
+  %v7 = bitcast double %v3 to i64
+  %v8 = add i64 %v7, %v6
+  %v9 = sub i64 %v4, 4843621399236968448
+  %v10 = lshr i64 %v8, 52
+  %v11 = add i64 %v10, %v9
+  %v12 = icmp sgt i64 %v11, -54
+  %v13 = select i1 %v12, i64 %v11, i64 -54
+  %v14 = icmp slt i64 %v13, 2047
+  %v15 = select i1 %v14, i64 %v13, i64 2047
+  %v16 = shl i64 %v15, 52
+  %v17 = and i64 %v8, 4503599627370495
+  %v18 = add i64 %v16, %v17
+  %v19 = add i64 %v18, 4602678819172646912
+  %v20 = bitcast i64 %v19 to double
+  %v21 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v20, double 0x3FF0000000000000) #0
+  %v22 = icmp slt i64 %v18, 4503599627370496
+  %v23 = icmp slt i64 %v18, 9218868437227405312
+  %v24 = select i1 %v23, i64 %v18, i64 9218868437227405312
+  %v25 = bitcast double %v21 to i64
+  %v26 = sub i64 %v25, 4607182418800017408
+  %v27 = select i1 %v22, i64 %v26, i64 %v24
+  %v28 = bitcast i64 %v27 to double
+  %v29 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x7FF0000000000000) #0
+  %v30 = fcmp olt double %v2, 0x0000000000000000
+  %v31 = select i1 %v30, double 0x0000000000000000, double %v29
+  %v32 = bitcast double %v2 to i64
+  %v33 = and i64 %v32, 9223372036854775807
+  %v34 = bitcast i64 %v33 to double
+  %v35 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v36 = fcmp olt double %v35, 0x40AFF80000000000
+  %v37 = select i1 %v36, double %v28, double %v31
+  ret double %v37
+}
+
+; exp2, error below 1 ulp
+define internal double @correct_exp2_f64(double %v1) alwaysinline #0 {
+entry:
+  %v2 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double 0x4338000000000000) #0
+  %v3 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x4338000000000000) #0
+  %v4 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double %v3) #0
+  %v5 = call double @llvm.fma.f64(double 0x3DFE779E15A82087, double %v4, double 0x3E3E61B31731BE9B)
+  %v6 = call double @llvm.fma.f64(double %v5, double %v4, double 0x3E7B526958BA788A)
+  %v7 = call double @llvm.fma.f64(double %v6, double %v4, double 0x3EB62BFC7B96592F)
+  %v8 = call double @llvm.fma.f64(double %v7, double %v4, double 0x3EEFFCBFB9C41DAF)
+  %v9 = call double @llvm.fma.f64(double %v8, double %v4, double 0x3F24309130EC80F4)
+  %v10 = call double @llvm.fma.f64(double %v9, double %v4, double 0x3F55D87FE78D09B3)
+  %v11 = call double @llvm.fma.f64(double %v10, double %v4, double 0x3F83B2AB6FBA0195)
+  %v12 = call double @llvm.fma.f64(double %v11, double %v4, double 0x3FAC6B08D7049FD3)
+  %v13 = call double @llvm.fma.f64(double %v12, double %v4, double 0x3FCEBFBDFF82C5A4)
+  %v14 = call double @llvm.fma.f64(double %v4, double 0x3FE62E42FEFA39EF, double 0x3FF0000000000000)
+  %v15 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v14) #0
+  %v16 = call double @llvm.fma.f64(double %v4, double 0x3FE62E42FEFA39EF, double %v15)
+  %v17 = call double @llvm.fma.f64(double %v4, double %v13, double 0x3C8825E7E6CF3484)
+  %v18 = call double @llvm.fma.f64(double %v4, double %v17, double %v16)
+  %v19 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v14, double %v18) #0
+  %v20 = bitcast double %v3 to i64
+  %v21 = and i64 %v20, 9223372036854775807
+  %v22 = bitcast i64 %v21 to double
+  %v23 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
+  %v24 = fcmp olt double %v23, 0x408FEC0000000000
+  %v25 = bitcast double %v2 to i64
+  %v26 = shl i64 %v25, 52
+  %v27 = bitcast double %v19 to i64
+  %v28 = add i64 %v27, %v26
+  %v29 = bitcast i64 %v28 to double
+  %v30 = xor i1 %v24, true
+  br i1 %v30, label %v31, label %v32, !prof !{!"branch_weights", i32 1, i32 2000}
+v31:
+  %v33 = call double @correct_exp2_f64_exp_edge_47(double %v2, double %v3, double %v19)
+  br label %v32
+v32:
+  %v34 = phi double [%v29, %entry], [%v33, %v31]
+  ret double %v34
+}
+
+; constant base, error below 1 ulp
+define internal double @correct_exp_f64(double %v1) alwaysinline #0 {
+entry:
+  %v2 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double 0x3FF71547652B82FE) #0
+  %v3 = fsub double -0.0, %v2
+  %v4 = call double @llvm.fma.f64(double %v1, double 0x3FF71547652B82FE, double %v3)
+  %v5 = call double @llvm.fma.f64(double %v1, double 0x3C7777D000000000, double %v4)
+  %v6 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x4338000000000000) #0
+  %v7 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v6, double 0x4338000000000000) #0
+  %v8 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double %v7) #0
+  %v9 = call double @llvm.fma.f64(double 0x3DFE779E15A82087, double %v8, double 0x3E3E61B31731BE9B)
+  %v10 = call double @llvm.fma.f64(double %v9, double %v8, double 0x3E7B526958BA788A)
+  %v11 = call double @llvm.fma.f64(double %v10, double %v8, double 0x3EB62BFC7B96592F)
+  %v12 = call double @llvm.fma.f64(double %v11, double %v8, double 0x3EEFFCBFB9C41DAF)
+  %v13 = call double @llvm.fma.f64(double %v12, double %v8, double 0x3F24309130EC80F4)
+  %v14 = call double @llvm.fma.f64(double %v13, double %v8, double 0x3F55D87FE78D09B3)
+  %v15 = call double @llvm.fma.f64(double %v14, double %v8, double 0x3F83B2AB6FBA0195)
+  %v16 = call double @llvm.fma.f64(double %v15, double %v8, double 0x3FAC6B08D7049FD3)
+  %v17 = call double @llvm.fma.f64(double %v16, double %v8, double 0x3FCEBFBDFF82C5A4)
+  %v18 = call double @llvm.fma.f64(double %v8, double 0x3FE62E42FEFA39EF, double 0x3FF0000000000000)
+  %v19 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v18) #0
+  %v20 = call double @llvm.fma.f64(double %v8, double 0x3FE62E42FEFA39EF, double %v19)
+  %v21 = call double @llvm.fma.f64(double %v8, double %v17, double 0x3C8825E7E6CF3484)
+  %v22 = call double @llvm.fma.f64(double %v8, double %v21, double %v20)
+  %v23 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v5, double 0x3FE62E42FEFA39EF) #0
+  %v24 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v18, double %v22) #0
+  %v25 = call double @llvm.fma.f64(double %v23, double %v24, double %v22)
+  %v26 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v18, double %v25) #0
+  %v27 = bitcast double %v7 to i64
+  %v28 = and i64 %v27, 9223372036854775807
+  %v29 = bitcast i64 %v28 to double
+  %v30 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v7) #0
+  %v31 = fcmp olt double %v30, 0x408FEC0000000000
+  %v32 = bitcast double %v6 to i64
+  %v33 = shl i64 %v32, 52
+  %v34 = bitcast double %v26 to i64
+  %v35 = add i64 %v34, %v33
+  %v36 = bitcast i64 %v35 to double
+  %v37 = xor i1 %v31, true
+  br i1 %v37, label %v38, label %v39, !prof !{!"branch_weights", i32 1, i32 2000}
+v38:
+  %v40 = call double @correct_exp2_f64_exp_edge_47(double %v6, double %v7, double %v26)
+  br label %v39
+v39:
+  %v41 = phi double [%v36, %entry], [%v40, %v38]
+  ret double %v41
+}
+
+; constant base, error below 1 ulp
+define internal double @correct_exp10_f64(double %v1) alwaysinline #0 {
+entry:
+  %v2 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double 0x400A934F0979A371) #0
+  %v3 = fsub double -0.0, %v2
+  %v4 = call double @llvm.fma.f64(double %v1, double 0x400A934F0979A371, double %v3)
+  %v5 = call double @llvm.fma.f64(double %v1, double 0x3CA7F24900000000, double %v4)
+  %v6 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x4338000000000000) #0
+  %v7 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v6, double 0x4338000000000000) #0
+  %v8 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double %v7) #0
+  %v9 = call double @llvm.fma.f64(double 0x3DFE779E15A82087, double %v8, double 0x3E3E61B31731BE9B)
+  %v10 = call double @llvm.fma.f64(double %v9, double %v8, double 0x3E7B526958BA788A)
+  %v11 = call double @llvm.fma.f64(double %v10, double %v8, double 0x3EB62BFC7B96592F)
+  %v12 = call double @llvm.fma.f64(double %v11, double %v8, double 0x3EEFFCBFB9C41DAF)
+  %v13 = call double @llvm.fma.f64(double %v12, double %v8, double 0x3F24309130EC80F4)
+  %v14 = call double @llvm.fma.f64(double %v13, double %v8, double 0x3F55D87FE78D09B3)
+  %v15 = call double @llvm.fma.f64(double %v14, double %v8, double 0x3F83B2AB6FBA0195)
+  %v16 = call double @llvm.fma.f64(double %v15, double %v8, double 0x3FAC6B08D7049FD3)
+  %v17 = call double @llvm.fma.f64(double %v16, double %v8, double 0x3FCEBFBDFF82C5A4)
+  %v18 = call double @llvm.fma.f64(double %v8, double 0x3FE62E42FEFA39EF, double 0x3FF0000000000000)
+  %v19 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v18) #0
+  %v20 = call double @llvm.fma.f64(double %v8, double 0x3FE62E42FEFA39EF, double %v19)
+  %v21 = call double @llvm.fma.f64(double %v8, double %v17, double 0x3C8825E7E6CF3484)
+  %v22 = call double @llvm.fma.f64(double %v8, double %v21, double %v20)
+  %v23 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v5, double 0x3FE62E42FEFA39EF) #0
+  %v24 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v18, double %v22) #0
+  %v25 = call double @llvm.fma.f64(double %v23, double %v24, double %v22)
+  %v26 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v18, double %v25) #0
+  %v27 = bitcast double %v7 to i64
+  %v28 = and i64 %v27, 9223372036854775807
+  %v29 = bitcast i64 %v28 to double
+  %v30 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v7) #0
+  %v31 = fcmp olt double %v30, 0x408FEC0000000000
+  %v32 = bitcast double %v6 to i64
+  %v33 = shl i64 %v32, 52
+  %v34 = bitcast double %v26 to i64
+  %v35 = add i64 %v34, %v33
+  %v36 = bitcast i64 %v35 to double
+  %v37 = xor i1 %v31, true
+  br i1 %v37, label %v38, label %v39, !prof !{!"branch_weights", i32 1, i32 2000}
+v38:
+  %v40 = call double @correct_exp2_f64_exp_edge_47(double %v6, double %v7, double %v26)
+  br label %v39
+v39:
+  %v41 = phi double [%v36, %entry], [%v40, %v38]
+  ret double %v41
+}
+
+define internal double @correct_pow_f64_f64_pow_edge_130(double %v1, double %v2, double %v3, double %v4, double %v5, i64 %v6) noinline #0 {
+entry:
+  %v7 = bitcast double %v1 to i64
+  %v8 = icmp eq i64 %v7, 0
+  %v9 = fcmp olt double 0x0010000000000000, %v2
+  %v10 = and i1 %v8, %v9
+  %v11 = xor i1 %v10, true
+  br i1 %v11, label %v12, label %v13, !prof !{!"branch_weights", i32 1, i32 2000}
+v12:
+  %v14 = bitcast double %v2 to i64
+  %v15 = and i64 %v14, 4503599627370495
+  %v16 = add i64 %v15, 4503599627370495
+  %v17 = and i64 %v16, 4503599627370496
+  %v18 = and i64 %v14, 9223372036854775807
+  %v19 = bitcast i64 %v18 to double
+  %v20 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v21 = fcmp olt double %v20, 0x0010000000000000
+  %v22 = or i64 %v14, %v17
+  %v23 = bitcast i64 %v22 to double
+  %v24 = select i1 %v21, double %v23, double %v2
+  %v25 = bitcast double %v24 to i64
+  %v26 = and i64 %v25, 9223372036854775807
+  %v27 = bitcast i64 %v26 to double
+  %v28 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v24) #0
+  %v29 = fcmp olt double %v28, 0x4330000000000000
+  %v30 = select i1 %v29, double 0x4330000000000000, double 0x0000000000000000
+  %v31 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v27, double %v30) #0
+  %v32 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double %v30) #0
+  %v33 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v24) #0
+  %v34 = fcmp oeq double %v32, %v33
+  %v35 = bitcast double %v31 to i64
+  %v36 = shl i64 %v35, 63
+  %v37 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v24) #0
+  %v38 = fcmp olt double %v37, 0x4340000000000000
+  %v39 = and i1 %v34, %v38
+  %v40 = xor i1 %v39, true
+  %v41 = select i1 %v40, i64 0, i64 %v36
+  %v42 = bitcast double %v1 to i64
+  %v43 = and i64 %v42, 9218868437227405312
+  %v44 = lshr i64 %v43, 32
+  %v45 = trunc i64 %v44 to i32
+  %v46 = sub i32 %v45, 1048576
+  %v47 = icmp ult i32 %v46, 2145386496
+  %v48 = bitcast double %v4 to i64
+  %v49 = and i64 %v48, 9223372036854775807
+  %v50 = bitcast i64 %v49 to double
+  %v51 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v52 = fcmp olt double %v51, 0x408FEC0000000000
+  %v53 = and i1 %v47, %v52
+  %v54 = xor i1 %v53, true
+  %v55 = and i64 %v41, %v42
+  %v56 = or i64 %v6, %v55
+  %v57 = bitcast i64 %v56 to double
+  %v58 = fcmp olt double %v1, 0x0000000000000000
+  %v59 = xor i1 %v34, true
+  %v60 = and i1 %v58, %v59
+  %v61 = select i1 %v60, double 0x7FF8000000000000, double %v57
+  br i1 %v54, label %v62, label %v63, !prof !{!"branch_weights", i32 1, i32 2000}
+v62:
+  %v64 = bitcast double %v3 to i64
+  %v65 = shl i64 %v64, 52
+  %v66 = and i64 %v65, 4503599627370495
+  %v67 = bitcast double %v5 to i64
+  %v68 = add i64 %v67, %v66
+  %v69 = sub i64 %v64, 4843621399236968448
+  %v70 = lshr i64 %v68, 52
+  %v71 = add i64 %v70, %v69
+  %v72 = icmp sgt i64 %v71, -54
+  %v73 = select i1 %v72, i64 %v71, i64 -54
+  %v74 = icmp slt i64 %v73, 2047
+  %v75 = select i1 %v74, i64 %v73, i64 2047
+  %v76 = shl i64 %v75, 52
+  %v77 = and i64 %v68, 4503599627370495
+  %v78 = add i64 %v76, %v77
+  %v79 = add i64 %v78, 4602678819172646912
+  %v80 = bitcast i64 %v79 to double
+  %v81 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v80, double 0x3FF0000000000000) #0
+  %v82 = icmp slt i64 %v78, 4503599627370496
+  %v83 = icmp slt i64 %v78, 9218868437227405312
+  %v84 = select i1 %v83, i64 %v78, i64 9218868437227405312
+  %v85 = bitcast double %v81 to i64
+  %v86 = sub i64 %v85, 4607182418800017408
+  %v87 = select i1 %v82, i64 %v86, i64 %v84
+  %v88 = bitcast i64 %v87 to double
+  %v89 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v4, double 0x7FF0000000000000) #0
+  %v90 = fcmp olt double %v4, 0x0000000000000000
+  %v91 = select i1 %v90, double 0x0000000000000000, double %v89
+  %v92 = bitcast double %v4 to i64
+  %v93 = and i64 %v92, 9223372036854775807
+  %v94 = bitcast i64 %v93 to double
+  %v95 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v96 = fcmp olt double %v95, 0x40AFF80000000000
+  %v97 = select i1 %v96, double %v88, double %v91
+  %v98 = bitcast double %v1 to i64
+  %v99 = and i64 %v41, %v98
+  %v100 = bitcast double %v97 to i64
+  %v101 = or i64 %v100, %v99
+  %v102 = bitcast i64 %v101 to double
+  %v103 = fcmp olt double %v1, 0x0000000000000000
+  %v104 = xor i1 %v34, true
+  %v105 = and i1 %v103, %v104
+  %v106 = select i1 %v105, double 0x7FF8000000000000, double %v102
+  %v107 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v108 = fcmp olt double %v107, 0x7FF0000000000000
+  %v109 = and i1 %v47, %v108
+  %v110 = xor i1 %v109, true
+  br i1 %v110, label %v111, label %v112, !prof !{!"branch_weights", i32 1, i32 2000}
+v111:
+  %v113 = bitcast double %v1 to i64
+  %v114 = and i64 %v113, 9223372036854775807
+  %v115 = bitcast i64 %v114 to double
+  %v116 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v117 = fcmp olt double %v116, 0x0010000000000000
+  %v118 = and i64 %v113, 4503599627370495
+  %v119 = add i64 %v118, 4503599627370495
+  %v120 = and i64 %v119, 4503599627370496
+  %v121 = or i64 %v113, %v120
+  %v122 = bitcast i64 %v121 to double
+  %v123 = select i1 %v117, double %v122, double %v1
+  %v124 = fcmp oeq double %v123, 0x0000000000000000
+  %v125 = xor i1 %v124, true
+  %v126 = and i1 %v117, %v125
+  %v127 = bitcast double %v2 to i64
+  %v128 = and i64 %v127, 4503599627370495
+  %v129 = add i64 %v128, 4503599627370495
+  %v130 = and i64 %v129, 4503599627370496
+  %v131 = and i64 %v127, 9223372036854775807
+  %v132 = bitcast i64 %v131 to double
+  %v133 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v134 = fcmp olt double %v133, 0x0010000000000000
+  %v135 = or i64 %v127, %v130
+  %v136 = bitcast i64 %v135 to double
+  %v137 = select i1 %v134, double %v136, double %v2
+  %v138 = bitcast double %v137 to i64
+  %v139 = and i64 %v138, 9223372036854775807
+  %v140 = bitcast i64 %v139 to double
+  %v141 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v137) #0
+  %v142 = fcmp olt double %v141, 0x4330000000000000
+  %v143 = select i1 %v142, double 0x4330000000000000, double 0x0000000000000000
+  %v144 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v140, double %v143) #0
+  %v145 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v144, double %v143) #0
+  %v146 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v137) #0
+  %v147 = fcmp oeq double %v145, %v146
+  %v148 = bitcast double %v144 to i64
+  %v149 = shl i64 %v148, 63
+  %v150 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v137) #0
+  %v151 = fcmp olt double %v150, 0x4340000000000000
+  %v152 = and i1 %v147, %v151
+  %v153 = xor i1 %v152, true
+  %v154 = select i1 %v153, i64 0, i64 %v149
+  %v155 = bitcast double %v123 to i64
+  %v156 = and i64 %v155, 9223372036854775807
+  %v157 = bitcast i64 %v156 to double
+  %v158 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v137) #0
+  %v159 = fcmp oeq double %v158, 0x7FF0000000000000
+  %v160 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v123) #0
+  %v161 = fcmp olt double 0x3FF0000000000000, %v160
+  %v162 = fcmp olt double %v137, 0x0000000000000000
+  %v163 = xor i1 %v161, %v162
+  %v164 = select i1 %v163, double 0x7FF0000000000000, double 0x0000000000000000
+  %v165 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v123) #0
+  %v166 = fcmp oeq double %v165, 0x0000000000000000
+  %v167 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v123) #0
+  %v168 = fcmp oeq double %v167, 0x7FF0000000000000
+  %v169 = or i1 %v166, %v168
+  %v170 = fcmp uno double %v123, %v137
+  %v171 = fcmp olt double %v123, 0x0000000000000000
+  %v172 = or i1 %v169, %v147
+  %v173 = xor i1 %v172, true
+  %v174 = and i1 %v171, %v173
+  %v175 = or i1 %v170, %v174
+  %v176 = select i1 %v175, double 0x7FF8000000000000, double %v164
+  %v177 = fcmp oeq double %v137, 0x0000000000000000
+  %v178 = fcmp oeq double %v123, 0x3FF0000000000000
+  %v179 = or i1 %v177, %v178
+  %v180 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v123) #0
+  %v181 = fcmp oeq double %v180, 0x3FF0000000000000
+  %v182 = and i1 %v181, %v159
+  %v183 = or i1 %v179, %v182
+  %v184 = select i1 %v183, double 0x3FF0000000000000, double %v176
+  %v185 = and i64 %v154, %v155
+  %v186 = bitcast double %v184 to i64
+  %v187 = or i64 %v186, %v185
+  %v188 = bitcast i64 %v187 to double
+  br i1 %v126, label %v189, label %v190, !prof !{!"branch_weights", i32 1, i32 2000}
+v189:
+  %v191 = bitcast double %v1 to i64
+  %v192 = and i64 %v191, 9218868437227405312
+  %v193 = lshr i64 %v192, 52
+  %v194 = icmp eq i64 %v193, 0
+  %v195 = and i64 %v191, 4503599627370495
+  %v196 = or i64 %v195, 4607182418800017408
+  %v197 = bitcast i64 %v196 to double
+  %v198 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v197, double 0x3FF0000000000000) #0
+  %v199 = bitcast double %v198 to i64
+  %v200 = select i1 %v194, i64 %v199, i64 %v191
+  %v201 = and i64 %v200, 9218868437227405312
+  %v202 = lshr i64 %v201, 52
+  %v203 = sub i64 %v202, 1023
+  %v204 = and i64 %v200, 4503599627370495
+  %v205 = or i64 %v204, 4607182418800017408
+  %v206 = add i64 %v203, -1022
+  %v207 = select i1 %v194, i64 %v206, i64 %v203
+  %v208 = sub i64 %v205, 4604544271217802189
+  %v209 = and i64 %v208, 4503599627370495
+  %v210 = add i64 %v209, 4604544271217802189
+  %v211 = bitcast i64 %v210 to double
+  %v212 = ashr i64 %v208, 52
+  %v213 = add i64 %v207, %v212
+  %v214 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v211, double 0x3FF0000000000000) #0
+  %v215 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v211, double 0x3FF0000000000000) #0
+  %v216 = call double asm "div.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v215) #0
+  %v217 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v214, double %v216) #0
+  %v218 = fsub double -0.0, %v217
+  %v219 = call double @llvm.fma.f64(double %v217, double 0xC000000000000000, double %v214)
+  %v220 = call double @llvm.fma.f64(double %v218, double %v214, double %v219)
+  %v221 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v220, double %v216) #0
+  %v222 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v217, double %v217) #0
+  %v223 = fsub double -0.0, %v222
+  %v224 = call double @llvm.fma.f64(double %v217, double %v217, double %v223)
+  %v225 = call double @llvm.fma.f64(double %v217, double %v221, double %v224)
+  %v226 = call double @llvm.fma.f64(double %v217, double %v221, double %v225)
+  %v227 = call double @llvm.fma.f64(double 0x3FC87E31E408B772, double %v222, double 0x3FC8772D2631FDC5)
+  %v228 = call double @llvm.fma.f64(double %v227, double %v222, double 0x3FCC6A2A61CB89F1)
+  %v229 = call double @llvm.fma.f64(double %v228, double %v222, double 0x3FD0C9A5963D66F7)
+  %v230 = call double @llvm.fma.f64(double %v229, double %v222, double 0x3FD484B14491464F)
+  %v231 = call double @llvm.fma.f64(double %v230, double %v222, double 0x3FDA61762A707295)
+  %v232 = call double @llvm.fma.f64(double %v231, double %v222, double 0x3FE2776C50EF9FD5)
+  %v233 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v232) #0
+  %v234 = call double @llvm.fma.f64(double %v231, double %v222, double %v233)
+  %v235 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v234, double 0x3C7D69CC6230D63C) #0
+  %v236 = call double @llvm.fma.f64(double %v231, double %v226, double %v235)
+  %v237 = call double @llvm.fma.f64(double %v232, double %v222, double 0x3FEEC709DC3A03FC)
+  %v238 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v237) #0
+  %v239 = call double @llvm.fma.f64(double %v232, double %v222, double %v238)
+  %v240 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v239, double 0x3C8780C71BFF5532) #0
+  %v241 = call double @llvm.fma.f64(double %v232, double %v226, double %v240)
+  %v242 = call double @llvm.fma.f64(double %v222, double %v236, double %v241)
+  %v243 = call double @llvm.fma.f64(double %v237, double %v222, double 0x40071547652B82FE)
+  %v244 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v243) #0
+  %v245 = call double @llvm.fma.f64(double %v237, double %v222, double %v244)
+  %v246 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v245, double 0x3C877B1107852000) #0
+  %v247 = call double @llvm.fma.f64(double %v237, double %v226, double %v246)
+  %v248 = call double @llvm.fma.f64(double %v222, double %v242, double %v247)
+  %v249 = trunc i64 %v213 to i32
+  %v250 = sitofp i32 %v249 to double
+  %v251 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v243, double %v217) #0
+  %v252 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v250, double %v251) #0
+  %v253 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v250, double %v252) #0
+  %v254 = call double @llvm.fma.f64(double %v243, double %v217, double %v253)
+  %v255 = call double @llvm.fma.f64(double %v243, double %v221, double %v254)
+  %v256 = call double @llvm.fma.f64(double %v217, double %v248, double %v255)
+  %v257 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double %v252) #0
+  %v258 = fsub double -0.0, %v257
+  %v259 = call double @llvm.fma.f64(double %v2, double %v252, double %v258)
+  %v260 = call double @llvm.fma.f64(double %v2, double %v256, double %v259)
+  %v261 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v257, double 0x4338000000000000) #0
+  %v262 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v261, double 0x4338000000000000) #0
+  %v263 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v257, double %v262) #0
+  %v264 = call double @llvm.fma.f64(double 0x3DFE779E15A82087, double %v263, double 0x3E3E61B31731BE9B)
+  %v265 = call double @llvm.fma.f64(double %v264, double %v263, double 0x3E7B526958BA788A)
+  %v266 = call double @llvm.fma.f64(double %v265, double %v263, double 0x3EB62BFC7B96592F)
+  %v267 = call double @llvm.fma.f64(double %v266, double %v263, double 0x3EEFFCBFB9C41DAF)
+  %v268 = call double @llvm.fma.f64(double %v267, double %v263, double 0x3F24309130EC80F4)
+  %v269 = call double @llvm.fma.f64(double %v268, double %v263, double 0x3F55D87FE78D09B3)
+  %v270 = call double @llvm.fma.f64(double %v269, double %v263, double 0x3F83B2AB6FBA0195)
+  %v271 = call double @llvm.fma.f64(double %v270, double %v263, double 0x3FAC6B08D7049FD3)
+  %v272 = call double @llvm.fma.f64(double %v271, double %v263, double 0x3FCEBFBDFF82C5A4)
+  %v273 = call double @llvm.fma.f64(double %v263, double 0x3FE62E42FEFA39EF, double 0x3FF0000000000000)
+  %v274 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v273) #0
+  %v275 = call double @llvm.fma.f64(double %v263, double 0x3FE62E42FEFA39EF, double %v274)
+  %v276 = call double @llvm.fma.f64(double %v263, double %v272, double 0x3C8825E7E6CF3484)
+  %v277 = call double @llvm.fma.f64(double %v263, double %v276, double %v275)
+  %v278 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v260, double 0x3FE62E42FEFA39EF) #0
+  %v279 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v273, double %v277) #0
+  %v280 = call double @llvm.fma.f64(double %v278, double %v279, double %v277)
+  %v281 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v273, double %v280) #0
+  %v282 = bitcast double %v261 to i64
+  %v283 = shl i64 %v282, 52
+  %v284 = and i64 %v283, 4503599627370495
+  %v285 = bitcast double %v281 to i64
+  %v286 = add i64 %v285, %v284
+  %v287 = sub i64 %v282, 4843621399236968448
+  %v288 = lshr i64 %v286, 52
+  %v289 = add i64 %v288, %v287
+  %v290 = icmp sgt i64 %v289, -54
+  %v291 = select i1 %v290, i64 %v289, i64 -54
+  %v292 = icmp slt i64 %v291, 2047
+  %v293 = select i1 %v292, i64 %v291, i64 2047
+  %v294 = shl i64 %v293, 52
+  %v295 = and i64 %v286, 4503599627370495
+  %v296 = add i64 %v294, %v295
+  %v297 = add i64 %v296, 4602678819172646912
+  %v298 = bitcast i64 %v297 to double
+  %v299 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v298, double 0x3FF0000000000000) #0
+  %v300 = icmp slt i64 %v296, 4503599627370496
+  %v301 = icmp slt i64 %v296, 9218868437227405312
+  %v302 = select i1 %v301, i64 %v296, i64 9218868437227405312
+  %v303 = bitcast double %v299 to i64
+  %v304 = sub i64 %v303, 4607182418800017408
+  %v305 = select i1 %v300, i64 %v304, i64 %v302
+  %v306 = bitcast i64 %v305 to double
+  %v307 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v262, double 0x7FF0000000000000) #0
+  %v308 = fcmp olt double %v262, 0x0000000000000000
+  %v309 = select i1 %v308, double 0x0000000000000000, double %v307
+  %v310 = bitcast double %v262 to i64
+  %v311 = and i64 %v310, 9223372036854775807
+  %v312 = bitcast i64 %v311 to double
+  %v313 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v262) #0
+  %v314 = fcmp olt double %v313, 0x40AFF80000000000
+  %v315 = select i1 %v314, double %v306, double %v309
+  %v316 = bitcast double %v2 to i64
+  %v317 = and i64 %v316, 4503599627370495
+  %v318 = add i64 %v317, 4503599627370495
+  %v319 = and i64 %v318, 4503599627370496
+  %v320 = and i64 %v316, 9223372036854775807
+  %v321 = bitcast i64 %v320 to double
+  %v322 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v323 = fcmp olt double %v322, 0x0010000000000000
+  %v324 = or i64 %v316, %v319
+  %v325 = bitcast i64 %v324 to double
+  %v326 = select i1 %v323, double %v325, double %v2
+  %v327 = bitcast double %v326 to i64
+  %v328 = and i64 %v327, 9223372036854775807
+  %v329 = bitcast i64 %v328 to double
+  %v330 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v326) #0
+  %v331 = fcmp olt double %v330, 0x4330000000000000
+  %v332 = select i1 %v331, double 0x4330000000000000, double 0x0000000000000000
+  %v333 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v329, double %v332) #0
+  %v334 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v333, double %v332) #0
+  %v335 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v326) #0
+  %v336 = fcmp oeq double %v334, %v335
+  %v337 = bitcast double %v333 to i64
+  %v338 = shl i64 %v337, 63
+  %v339 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v326) #0
+  %v340 = fcmp olt double %v339, 0x4340000000000000
+  %v341 = and i1 %v336, %v340
+  %v342 = xor i1 %v341, true
+  %v343 = select i1 %v342, i64 0, i64 %v338
+  %v344 = add i64 %v195, 4503599627370495
+  %v345 = and i64 %v344, 4503599627370496
+  %v346 = and i64 %v191, 9223372036854775807
+  %v347 = bitcast i64 %v346 to double
+  %v348 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v349 = fcmp olt double %v348, 0x0010000000000000
+  %v350 = or i64 %v191, %v345
+  %v351 = bitcast i64 %v350 to double
+  %v352 = select i1 %v349, double %v351, double %v1
+  %v353 = bitcast double %v352 to i64
+  %v354 = and i64 %v353, 9223372036854775807
+  %v355 = bitcast i64 %v354 to double
+  %v356 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v326) #0
+  %v357 = fcmp oeq double %v356, 0x7FF0000000000000
+  %v358 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v352) #0
+  %v359 = fcmp olt double 0x3FF0000000000000, %v358
+  %v360 = fcmp olt double %v326, 0x0000000000000000
+  %v361 = xor i1 %v359, %v360
+  %v362 = select i1 %v361, double 0x7FF0000000000000, double 0x0000000000000000
+  %v363 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v352) #0
+  %v364 = fcmp oeq double %v363, 0x0000000000000000
+  %v365 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v352) #0
+  %v366 = fcmp oeq double %v365, 0x7FF0000000000000
+  %v367 = or i1 %v364, %v366
+  %v368 = or i1 %v367, %v357
+  %v369 = select i1 %v368, double %v362, double %v315
+  %v370 = fcmp uno double %v352, %v326
+  %v371 = fcmp olt double %v352, 0x0000000000000000
+  %v372 = or i1 %v367, %v336
+  %v373 = xor i1 %v372, true
+  %v374 = and i1 %v371, %v373
+  %v375 = or i1 %v370, %v374
+  %v376 = select i1 %v375, double 0x7FF8000000000000, double %v369
+  %v377 = fcmp oeq double %v326, 0x0000000000000000
+  %v378 = fcmp oeq double %v352, 0x3FF0000000000000
+  %v379 = or i1 %v377, %v378
+  %v380 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v352) #0
+  %v381 = fcmp oeq double %v380, 0x3FF0000000000000
+  %v382 = and i1 %v381, %v357
+  %v383 = or i1 %v379, %v382
+  %v384 = select i1 %v383, double 0x3FF0000000000000, double %v376
+  %v385 = and i64 %v343, %v353
+  %v386 = bitcast double %v384 to i64
+  %v387 = or i64 %v386, %v385
+  %v388 = bitcast i64 %v387 to double
+  br label %v190
+v190:
+  %v389 = phi double [%v188, %v111], [%v388, %v189]
+  br label %v112
+v112:
+  %v390 = phi double [%v106, %v62], [%v389, %v190]
+  br label %v63
+v63:
+  %v391 = phi double [%v61, %v12], [%v390, %v112]
+  br label %v13
+v13:
+  %v392 = phi double [0x0000000000000000, %entry], [%v391, %v63]
+  ret double %v392
+}
+
+; log2 and exp2, error below 1 ulp
+define internal double @correct_pow_f64_f64(double %v1, double %v2) alwaysinline #0 {
+entry:
+  %v3 = bitcast double %v1 to i64
+  %v4 = and i64 %v3, 9223372036854775807
+  %v5 = sub i64 %v4, 4604544271217802189
+  %v6 = and i64 %v5, 4503599627370495
+  %v7 = add i64 %v6, 4604544271217802189
+  %v8 = bitcast i64 %v7 to double
+  %v9 = ashr i64 %v5, 52
+  %v10 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
+  %v11 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
+  %v12 = call double asm "div.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v11) #0
+  %v13 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double %v12) #0
+  %v14 = fsub double -0.0, %v13
+  %v15 = call double @llvm.fma.f64(double %v13, double 0xC000000000000000, double %v10)
+  %v16 = call double @llvm.fma.f64(double %v14, double %v10, double %v15)
+  %v17 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v16, double %v12) #0
+  %v18 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v13, double %v13) #0
+  %v19 = fsub double -0.0, %v18
+  %v20 = call double @llvm.fma.f64(double %v13, double %v13, double %v19)
+  %v21 = call double @llvm.fma.f64(double %v13, double %v17, double %v20)
+  %v22 = call double @llvm.fma.f64(double %v13, double %v17, double %v21)
+  %v23 = call double @llvm.fma.f64(double 0x3FC87E31E408B772, double %v18, double 0x3FC8772D2631FDC5)
+  %v24 = call double @llvm.fma.f64(double %v23, double %v18, double 0x3FCC6A2A61CB89F1)
+  %v25 = call double @llvm.fma.f64(double %v24, double %v18, double 0x3FD0C9A5963D66F7)
+  %v26 = call double @llvm.fma.f64(double %v25, double %v18, double 0x3FD484B14491464F)
+  %v27 = call double @llvm.fma.f64(double %v26, double %v18, double 0x3FDA61762A707295)
+  %v28 = call double @llvm.fma.f64(double %v27, double %v18, double 0x3FE2776C50EF9FD5)
+  %v29 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v28) #0
+  %v30 = call double @llvm.fma.f64(double %v27, double %v18, double %v29)
+  %v31 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double 0x3C7D69CC6230D63C) #0
+  %v32 = call double @llvm.fma.f64(double %v27, double %v22, double %v31)
+  %v33 = call double @llvm.fma.f64(double %v28, double %v18, double 0x3FEEC709DC3A03FC)
+  %v34 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v33) #0
+  %v35 = call double @llvm.fma.f64(double %v28, double %v18, double %v34)
+  %v36 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v35, double 0x3C8780C71BFF5532) #0
+  %v37 = call double @llvm.fma.f64(double %v28, double %v22, double %v36)
+  %v38 = call double @llvm.fma.f64(double %v18, double %v32, double %v37)
+  %v39 = call double @llvm.fma.f64(double %v33, double %v18, double 0x40071547652B82FE)
+  %v40 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v39) #0
+  %v41 = call double @llvm.fma.f64(double %v33, double %v18, double %v40)
+  %v42 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v41, double 0x3C877B1107852000) #0
+  %v43 = call double @llvm.fma.f64(double %v33, double %v22, double %v42)
+  %v44 = call double @llvm.fma.f64(double %v18, double %v38, double %v43)
+  %v45 = trunc i64 %v9 to i32
+  %v46 = sitofp i32 %v45 to double
+  %v47 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v39, double %v13) #0
+  %v48 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v46, double %v47) #0
+  %v49 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v46, double %v48) #0
+  %v50 = call double @llvm.fma.f64(double %v39, double %v13, double %v49)
+  %v51 = call double @llvm.fma.f64(double %v39, double %v17, double %v50)
+  %v52 = call double @llvm.fma.f64(double %v13, double %v44, double %v51)
+  %v53 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double %v48) #0
+  %v54 = fsub double -0.0, %v53
+  %v55 = call double @llvm.fma.f64(double %v2, double 0x3C30000000000000, double %v2)
+  %v56 = call double @llvm.fma.f64(double %v55, double %v48, double %v54)
+  %v57 = call double @llvm.fma.f64(double %v55, double %v52, double %v56)
+  %v58 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v53, double 0x4338000000000000) #0
+  %v59 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v58, double 0x4338000000000000) #0
+  %v60 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v53, double %v59) #0
+  %v61 = call double @llvm.fma.f64(double 0x3DFE779E15A82087, double %v60, double 0x3E3E61B31731BE9B)
+  %v62 = call double @llvm.fma.f64(double %v61, double %v60, double 0x3E7B526958BA788A)
+  %v63 = call double @llvm.fma.f64(double %v62, double %v60, double 0x3EB62BFC7B96592F)
+  %v64 = call double @llvm.fma.f64(double %v63, double %v60, double 0x3EEFFCBFB9C41DAF)
+  %v65 = call double @llvm.fma.f64(double %v64, double %v60, double 0x3F24309130EC80F4)
+  %v66 = call double @llvm.fma.f64(double %v65, double %v60, double 0x3F55D87FE78D09B3)
+  %v67 = call double @llvm.fma.f64(double %v66, double %v60, double 0x3F83B2AB6FBA0195)
+  %v68 = call double @llvm.fma.f64(double %v67, double %v60, double 0x3FAC6B08D7049FD3)
+  %v69 = call double @llvm.fma.f64(double %v68, double %v60, double 0x3FCEBFBDFF82C5A4)
+  %v70 = call double @llvm.fma.f64(double %v60, double 0x3FE62E42FEFA39EF, double 0x3FF0000000000000)
+  %v71 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v70) #0
+  %v72 = call double @llvm.fma.f64(double %v60, double 0x3FE62E42FEFA39EF, double %v71)
+  %v73 = call double @llvm.fma.f64(double %v60, double %v69, double 0x3C8825E7E6CF3484)
+  %v74 = call double @llvm.fma.f64(double %v60, double %v73, double %v72)
+  %v75 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v57, double 0x3FE62E42FEFA39EF) #0
+  %v76 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v70, double %v74) #0
+  %v77 = call double @llvm.fma.f64(double %v75, double %v76, double %v74)
+  %v78 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v70, double %v77) #0
+  %v79 = bitcast double %v58 to i64
+  %v80 = shl i64 %v79, 52
+  %v81 = bitcast double %v78 to i64
+  %v82 = add i64 %v81, %v80
+  %v83 = bitcast i64 %v82 to double
+  %v84 = lshr i64 %v3, 32
+  %v85 = trunc i64 %v84 to i32
+  %v86 = sub i32 %v85, 1048576
+  %v87 = icmp ult i32 %v86, 2145386496
+  %v88 = bitcast double %v59 to i64
+  %v89 = and i64 %v88, 9223372036854775807
+  %v90 = bitcast i64 %v89 to double
+  %v91 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v59) #0
+  %v92 = fcmp olt double %v91, 0x408FEC0000000000
+  %v93 = and i1 %v92, %v87
+  %v94 = xor i1 %v93, true
+  br i1 %v94, label %v95, label %v96, !prof !{!"branch_weights", i32 1, i32 2000}
+v95:
+  %v97 = call double @correct_pow_f64_f64_pow_edge_130(double %v1, double %v2, double %v58, double %v59, double %v78, i64 %v82)
+  br label %v96
+v96:
+  %v98 = phi double [%v83, %entry], [%v97, %v95]
+  ret double %v98
+}
+
+define internal double @correct_powi_f64_i32_pow_edge_136(double %v1, i32 %v2, double %v3, double %v4, double %v5, i64 %v6) noinline #0 {
+entry:
+  %v7 = bitcast double %v1 to i64
+  %v8 = icmp eq i64 %v7, 0
+  %v9 = sitofp i32 %v2 to double
+  %v10 = fcmp olt double 0x0010000000000000, %v9
+  %v11 = and i1 %v8, %v10
+  %v12 = xor i1 %v11, true
+  br i1 %v12, label %v13, label %v14, !prof !{!"branch_weights", i32 1, i32 2000}
+v13:
+  %v15 = sext i32 %v2 to i64
+  %v16 = shl i64 %v15, 63
+  %v17 = bitcast double %v1 to i64
+  %v18 = and i64 %v17, 9218868437227405312
+  %v19 = lshr i64 %v18, 32
+  %v20 = trunc i64 %v19 to i32
+  %v21 = sub i32 %v20, 1048576
+  %v22 = icmp ult i32 %v21, 2145386496
+  %v23 = bitcast double %v4 to i64
+  %v24 = and i64 %v23, 9223372036854775807
+  %v25 = bitcast i64 %v24 to double
+  %v26 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v27 = fcmp olt double %v26, 0x408FEC0000000000
+  %v28 = and i1 %v22, %v27
+  %v29 = xor i1 %v28, true
+  %v30 = and i64 %v16, %v17
+  %v31 = or i64 %v6, %v30
+  %v32 = bitcast i64 %v31 to double
+  br i1 %v29, label %v33, label %v34, !prof !{!"branch_weights", i32 1, i32 2000}
+v33:
+  %v35 = bitcast double %v3 to i64
+  %v36 = shl i64 %v35, 52
+  %v37 = and i64 %v36, 4503599627370495
+  %v38 = bitcast double %v5 to i64
+  %v39 = add i64 %v38, %v37
+  %v40 = sub i64 %v35, 4843621399236968448
+  %v41 = lshr i64 %v39, 52
+  %v42 = add i64 %v41, %v40
+  %v43 = icmp sgt i64 %v42, -54
+  %v44 = select i1 %v43, i64 %v42, i64 -54
+  %v45 = icmp slt i64 %v44, 2047
+  %v46 = select i1 %v45, i64 %v44, i64 2047
+  %v47 = shl i64 %v46, 52
+  %v48 = and i64 %v39, 4503599627370495
+  %v49 = add i64 %v47, %v48
+  %v50 = add i64 %v49, 4602678819172646912
+  %v51 = bitcast i64 %v50 to double
+  %v52 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v51, double 0x3FF0000000000000) #0
+  %v53 = icmp slt i64 %v49, 4503599627370496
+  %v54 = icmp slt i64 %v49, 9218868437227405312
+  %v55 = select i1 %v54, i64 %v49, i64 9218868437227405312
+  %v56 = bitcast double %v52 to i64
+  %v57 = sub i64 %v56, 4607182418800017408
+  %v58 = select i1 %v53, i64 %v57, i64 %v55
+  %v59 = bitcast i64 %v58 to double
+  %v60 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v4, double 0x7FF0000000000000) #0
+  %v61 = fcmp olt double %v4, 0x0000000000000000
+  %v62 = select i1 %v61, double 0x0000000000000000, double %v60
+  %v63 = bitcast double %v4 to i64
+  %v64 = and i64 %v63, 9223372036854775807
+  %v65 = bitcast i64 %v64 to double
+  %v66 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v67 = fcmp olt double %v66, 0x40AFF80000000000
+  %v68 = select i1 %v67, double %v59, double %v62
+  %v69 = bitcast double %v1 to i64
+  %v70 = and i64 %v16, %v69
+  %v71 = bitcast double %v68 to i64
+  %v72 = or i64 %v71, %v70
+  %v73 = bitcast i64 %v72 to double
+  %v74 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v75 = fcmp olt double %v74, 0x7FF0000000000000
+  %v76 = and i1 %v22, %v75
+  %v77 = xor i1 %v76, true
+  br i1 %v77, label %v78, label %v79, !prof !{!"branch_weights", i32 1, i32 2000}
+v78:
+  %v80 = bitcast double %v1 to i64
+  %v81 = and i64 %v80, 9223372036854775807
+  %v82 = bitcast i64 %v81 to double
+  %v83 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v84 = fcmp olt double %v83, 0x0010000000000000
+  %v85 = and i64 %v80, 4503599627370495
+  %v86 = add i64 %v85, 4503599627370495
+  %v87 = and i64 %v86, 4503599627370496
+  %v88 = or i64 %v80, %v87
+  %v89 = bitcast i64 %v88 to double
+  %v90 = select i1 %v84, double %v89, double %v1
+  %v91 = fcmp oeq double %v90, 0x0000000000000000
+  %v92 = xor i1 %v91, true
+  %v93 = and i1 %v84, %v92
+  %v94 = sext i32 %v2 to i64
+  %v95 = shl i64 %v94, 63
+  %v96 = sitofp i32 %v2 to double
+  %v97 = bitcast double %v96 to i64
+  %v98 = and i64 %v97, 4503599627370495
+  %v99 = add i64 %v98, 4503599627370495
+  %v100 = and i64 %v99, 4503599627370496
+  %v101 = and i64 %v97, 9223372036854775807
+  %v102 = bitcast i64 %v101 to double
+  %v103 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v96) #0
+  %v104 = fcmp olt double %v103, 0x0010000000000000
+  %v105 = or i64 %v97, %v100
+  %v106 = bitcast i64 %v105 to double
+  %v107 = select i1 %v104, double %v106, double %v96
+  %v108 = bitcast double %v90 to i64
+  %v109 = and i64 %v108, 9223372036854775807
+  %v110 = bitcast i64 %v109 to double
+  %v111 = bitcast double %v107 to i64
+  %v112 = and i64 %v111, 9223372036854775807
+  %v113 = bitcast i64 %v112 to double
+  %v114 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v107) #0
+  %v115 = fcmp oeq double %v114, 0x7FF0000000000000
+  %v116 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v90) #0
+  %v117 = fcmp olt double 0x3FF0000000000000, %v116
+  %v118 = fcmp olt double %v107, 0x0000000000000000
+  %v119 = xor i1 %v117, %v118
+  %v120 = select i1 %v119, double 0x7FF0000000000000, double 0x0000000000000000
+  %v121 = fcmp uno double %v90, %v107
+  %v122 = select i1 %v121, double 0x7FF8000000000000, double %v120
+  %v123 = fcmp oeq double %v107, 0x0000000000000000
+  %v124 = fcmp oeq double %v90, 0x3FF0000000000000
+  %v125 = or i1 %v123, %v124
+  %v126 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v90) #0
+  %v127 = fcmp oeq double %v126, 0x3FF0000000000000
+  %v128 = and i1 %v127, %v115
+  %v129 = or i1 %v125, %v128
+  %v130 = select i1 %v129, double 0x3FF0000000000000, double %v122
+  %v131 = and i64 %v95, %v108
+  %v132 = bitcast double %v130 to i64
+  %v133 = or i64 %v132, %v131
+  %v134 = bitcast i64 %v133 to double
+  br i1 %v93, label %v135, label %v136, !prof !{!"branch_weights", i32 1, i32 2000}
+v135:
+  %v137 = sitofp i32 %v2 to double
+  %v138 = bitcast double %v1 to i64
+  %v139 = and i64 %v138, 9218868437227405312
+  %v140 = lshr i64 %v139, 52
+  %v141 = icmp eq i64 %v140, 0
+  %v142 = and i64 %v138, 4503599627370495
+  %v143 = or i64 %v142, 4607182418800017408
+  %v144 = bitcast i64 %v143 to double
+  %v145 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v144, double 0x3FF0000000000000) #0
+  %v146 = bitcast double %v145 to i64
+  %v147 = select i1 %v141, i64 %v146, i64 %v138
+  %v148 = and i64 %v147, 9218868437227405312
+  %v149 = lshr i64 %v148, 52
+  %v150 = sub i64 %v149, 1023
+  %v151 = and i64 %v147, 4503599627370495
+  %v152 = or i64 %v151, 4607182418800017408
+  %v153 = add i64 %v150, -1022
+  %v154 = select i1 %v141, i64 %v153, i64 %v150
+  %v155 = sub i64 %v152, 4604544271217802189
+  %v156 = and i64 %v155, 4503599627370495
+  %v157 = add i64 %v156, 4604544271217802189
+  %v158 = bitcast i64 %v157 to double
+  %v159 = ashr i64 %v155, 52
+  %v160 = add i64 %v154, %v159
+  %v161 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v158, double 0x3FF0000000000000) #0
+  %v162 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v158, double 0x3FF0000000000000) #0
+  %v163 = call double asm "div.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v162) #0
+  %v164 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v161, double %v163) #0
+  %v165 = fsub double -0.0, %v164
+  %v166 = call double @llvm.fma.f64(double %v164, double 0xC000000000000000, double %v161)
+  %v167 = call double @llvm.fma.f64(double %v165, double %v161, double %v166)
+  %v168 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v167, double %v163) #0
+  %v169 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v164, double %v164) #0
+  %v170 = fsub double -0.0, %v169
+  %v171 = call double @llvm.fma.f64(double %v164, double %v164, double %v170)
+  %v172 = call double @llvm.fma.f64(double %v164, double %v168, double %v171)
+  %v173 = call double @llvm.fma.f64(double %v164, double %v168, double %v172)
+  %v174 = call double @llvm.fma.f64(double 0x3FC87E31E408B772, double %v169, double 0x3FC8772D2631FDC5)
+  %v175 = call double @llvm.fma.f64(double %v174, double %v169, double 0x3FCC6A2A61CB89F1)
+  %v176 = call double @llvm.fma.f64(double %v175, double %v169, double 0x3FD0C9A5963D66F7)
+  %v177 = call double @llvm.fma.f64(double %v176, double %v169, double 0x3FD484B14491464F)
+  %v178 = call double @llvm.fma.f64(double %v177, double %v169, double 0x3FDA61762A707295)
+  %v179 = call double @llvm.fma.f64(double %v178, double %v169, double 0x3FE2776C50EF9FD5)
+  %v180 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v179) #0
+  %v181 = call double @llvm.fma.f64(double %v178, double %v169, double %v180)
+  %v182 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v181, double 0x3C7D69CC6230D63C) #0
+  %v183 = call double @llvm.fma.f64(double %v178, double %v173, double %v182)
+  %v184 = call double @llvm.fma.f64(double %v179, double %v169, double 0x3FEEC709DC3A03FC)
+  %v185 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v184) #0
+  %v186 = call double @llvm.fma.f64(double %v179, double %v169, double %v185)
+  %v187 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v186, double 0x3C8780C71BFF5532) #0
+  %v188 = call double @llvm.fma.f64(double %v179, double %v173, double %v187)
+  %v189 = call double @llvm.fma.f64(double %v169, double %v183, double %v188)
+  %v190 = call double @llvm.fma.f64(double %v184, double %v169, double 0x40071547652B82FE)
+  %v191 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v190) #0
+  %v192 = call double @llvm.fma.f64(double %v184, double %v169, double %v191)
+  %v193 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v192, double 0x3C877B1107852000) #0
+  %v194 = call double @llvm.fma.f64(double %v184, double %v173, double %v193)
+  %v195 = call double @llvm.fma.f64(double %v169, double %v189, double %v194)
+  %v196 = trunc i64 %v160 to i32
+  %v197 = sitofp i32 %v196 to double
+  %v198 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v190, double %v164) #0
+  %v199 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v197, double %v198) #0
+  %v200 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v197, double %v199) #0
+  %v201 = call double @llvm.fma.f64(double %v190, double %v164, double %v200)
+  %v202 = call double @llvm.fma.f64(double %v190, double %v168, double %v201)
+  %v203 = call double @llvm.fma.f64(double %v164, double %v195, double %v202)
+  %v204 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v137, double %v199) #0
+  %v205 = fsub double -0.0, %v204
+  %v206 = call double @llvm.fma.f64(double %v137, double %v199, double %v205)
+  %v207 = call double @llvm.fma.f64(double %v137, double %v203, double %v206)
+  %v208 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v204, double 0x4338000000000000) #0
+  %v209 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v208, double 0x4338000000000000) #0
+  %v210 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v204, double %v209) #0
+  %v211 = call double @llvm.fma.f64(double 0x3DFE779E15A82087, double %v210, double 0x3E3E61B31731BE9B)
+  %v212 = call double @llvm.fma.f64(double %v211, double %v210, double 0x3E7B526958BA788A)
+  %v213 = call double @llvm.fma.f64(double %v212, double %v210, double 0x3EB62BFC7B96592F)
+  %v214 = call double @llvm.fma.f64(double %v213, double %v210, double 0x3EEFFCBFB9C41DAF)
+  %v215 = call double @llvm.fma.f64(double %v214, double %v210, double 0x3F24309130EC80F4)
+  %v216 = call double @llvm.fma.f64(double %v215, double %v210, double 0x3F55D87FE78D09B3)
+  %v217 = call double @llvm.fma.f64(double %v216, double %v210, double 0x3F83B2AB6FBA0195)
+  %v218 = call double @llvm.fma.f64(double %v217, double %v210, double 0x3FAC6B08D7049FD3)
+  %v219 = call double @llvm.fma.f64(double %v218, double %v210, double 0x3FCEBFBDFF82C5A4)
+  %v220 = call double @llvm.fma.f64(double %v210, double 0x3FE62E42FEFA39EF, double 0x3FF0000000000000)
+  %v221 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v220) #0
+  %v222 = call double @llvm.fma.f64(double %v210, double 0x3FE62E42FEFA39EF, double %v221)
+  %v223 = call double @llvm.fma.f64(double %v210, double %v219, double 0x3C8825E7E6CF3484)
+  %v224 = call double @llvm.fma.f64(double %v210, double %v223, double %v222)
+  %v225 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v207, double 0x3FE62E42FEFA39EF) #0
+  %v226 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v220, double %v224) #0
+  %v227 = call double @llvm.fma.f64(double %v225, double %v226, double %v224)
+  %v228 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v220, double %v227) #0
+  %v229 = bitcast double %v208 to i64
+  %v230 = shl i64 %v229, 52
+  %v231 = and i64 %v230, 4503599627370495
+  %v232 = bitcast double %v228 to i64
+  %v233 = add i64 %v232, %v231
+  %v234 = sub i64 %v229, 4843621399236968448
+  %v235 = lshr i64 %v233, 52
+  %v236 = add i64 %v235, %v234
+  %v237 = icmp sgt i64 %v236, -54
+  %v238 = select i1 %v237, i64 %v236, i64 -54
+  %v239 = icmp slt i64 %v238, 2047
+  %v240 = select i1 %v239, i64 %v238, i64 2047
+  %v241 = shl i64 %v240, 52
+  %v242 = and i64 %v233, 4503599627370495
+  %v243 = add i64 %v241, %v242
+  %v244 = add i64 %v243, 4602678819172646912
+  %v245 = bitcast i64 %v244 to double
+  %v246 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v245, double 0x3FF0000000000000) #0
+  %v247 = icmp slt i64 %v243, 4503599627370496
+  %v248 = icmp slt i64 %v243, 9218868437227405312
+  %v249 = select i1 %v248, i64 %v243, i64 9218868437227405312
+  %v250 = bitcast double %v246 to i64
+  %v251 = sub i64 %v250, 4607182418800017408
+  %v252 = select i1 %v247, i64 %v251, i64 %v249
+  %v253 = bitcast i64 %v252 to double
+  %v254 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v209, double 0x7FF0000000000000) #0
+  %v255 = fcmp olt double %v209, 0x0000000000000000
+  %v256 = select i1 %v255, double 0x0000000000000000, double %v254
+  %v257 = bitcast double %v209 to i64
+  %v258 = and i64 %v257, 9223372036854775807
+  %v259 = bitcast i64 %v258 to double
+  %v260 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v209) #0
+  %v261 = fcmp olt double %v260, 0x40AFF80000000000
+  %v262 = select i1 %v261, double %v253, double %v256
+  %v263 = sext i32 %v2 to i64
+  %v264 = shl i64 %v263, 63
+  %v265 = add i64 %v142, 4503599627370495
+  %v266 = and i64 %v265, 4503599627370496
+  %v267 = and i64 %v138, 9223372036854775807
+  %v268 = bitcast i64 %v267 to double
+  %v269 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v270 = fcmp olt double %v269, 0x0010000000000000
+  %v271 = or i64 %v138, %v266
+  %v272 = bitcast i64 %v271 to double
+  %v273 = select i1 %v270, double %v272, double %v1
+  %v274 = bitcast double %v137 to i64
+  %v275 = and i64 %v274, 4503599627370495
+  %v276 = add i64 %v275, 4503599627370495
+  %v277 = and i64 %v276, 4503599627370496
+  %v278 = and i64 %v274, 9223372036854775807
+  %v279 = bitcast i64 %v278 to double
+  %v280 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v137) #0
+  %v281 = fcmp olt double %v280, 0x0010000000000000
+  %v282 = or i64 %v274, %v277
+  %v283 = bitcast i64 %v282 to double
+  %v284 = select i1 %v281, double %v283, double %v137
+  %v285 = bitcast double %v273 to i64
+  %v286 = and i64 %v285, 9223372036854775807
+  %v287 = bitcast i64 %v286 to double
+  %v288 = bitcast double %v284 to i64
+  %v289 = and i64 %v288, 9223372036854775807
+  %v290 = bitcast i64 %v289 to double
+  %v291 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v284) #0
+  %v292 = fcmp oeq double %v291, 0x7FF0000000000000
+  %v293 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v273) #0
+  %v294 = fcmp olt double 0x3FF0000000000000, %v293
+  %v295 = fcmp olt double %v284, 0x0000000000000000
+  %v296 = xor i1 %v294, %v295
+  %v297 = select i1 %v296, double 0x7FF0000000000000, double 0x0000000000000000
+  %v298 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v273) #0
+  %v299 = fcmp oeq double %v298, 0x0000000000000000
+  %v300 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v273) #0
+  %v301 = fcmp oeq double %v300, 0x7FF0000000000000
+  %v302 = or i1 %v299, %v301
+  %v303 = or i1 %v302, %v292
+  %v304 = select i1 %v303, double %v297, double %v262
+  %v305 = fcmp uno double %v273, %v284
+  %v306 = select i1 %v305, double 0x7FF8000000000000, double %v304
+  %v307 = fcmp oeq double %v284, 0x0000000000000000
+  %v308 = fcmp oeq double %v273, 0x3FF0000000000000
+  %v309 = or i1 %v307, %v308
+  %v310 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v273) #0
+  %v311 = fcmp oeq double %v310, 0x3FF0000000000000
+  %v312 = and i1 %v311, %v292
+  %v313 = or i1 %v309, %v312
+  %v314 = select i1 %v313, double 0x3FF0000000000000, double %v306
+  %v315 = and i64 %v264, %v285
+  %v316 = bitcast double %v314 to i64
+  %v317 = or i64 %v316, %v315
+  %v318 = bitcast i64 %v317 to double
+  br label %v136
+v136:
+  %v319 = phi double [%v134, %v78], [%v318, %v135]
+  br label %v79
+v79:
+  %v320 = phi double [%v73, %v33], [%v319, %v136]
+  br label %v34
+v34:
+  %v321 = phi double [%v32, %v13], [%v320, %v79]
+  br label %v14
+v14:
+  %v322 = phi double [0x0000000000000000, %entry], [%v321, %v34]
+  ret double %v322
+}
+
+; log2 and exp2, error below 1 ulp
+define internal double @correct_powi_f64_i32(double %v1, i32 %v2) alwaysinline #0 {
+entry:
+  %v3 = bitcast double %v1 to i64
+  %v4 = and i64 %v3, 9218868437227405312
+  %v5 = sitofp i32 %v2 to double
+  %v6 = and i64 %v3, 9223372036854775807
+  %v7 = sub i64 %v6, 4604544271217802189
+  %v8 = and i64 %v7, 4503599627370495
+  %v9 = add i64 %v8, 4604544271217802189
+  %v10 = bitcast i64 %v9 to double
+  %v11 = ashr i64 %v7, 52
+  %v12 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double 0x3FF0000000000000) #0
+  %v13 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double 0x3FF0000000000000) #0
+  %v14 = call double asm "div.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v13) #0
+  %v15 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v12, double %v14) #0
+  %v16 = fsub double -0.0, %v15
+  %v17 = call double @llvm.fma.f64(double %v15, double 0xC000000000000000, double %v12)
+  %v18 = call double @llvm.fma.f64(double %v16, double %v12, double %v17)
+  %v19 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v18, double %v14) #0
+  %v20 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v15, double %v15) #0
+  %v21 = fsub double -0.0, %v20
+  %v22 = call double @llvm.fma.f64(double %v15, double %v15, double %v21)
+  %v23 = call double @llvm.fma.f64(double %v15, double %v19, double %v22)
+  %v24 = call double @llvm.fma.f64(double %v15, double %v19, double %v23)
+  %v25 = call double @llvm.fma.f64(double 0x3FC87E31E408B772, double %v20, double 0x3FC8772D2631FDC5)
+  %v26 = call double @llvm.fma.f64(double %v25, double %v20, double 0x3FCC6A2A61CB89F1)
+  %v27 = call double @llvm.fma.f64(double %v26, double %v20, double 0x3FD0C9A5963D66F7)
+  %v28 = call double @llvm.fma.f64(double %v27, double %v20, double 0x3FD484B14491464F)
+  %v29 = call double @llvm.fma.f64(double %v28, double %v20, double 0x3FDA61762A707295)
+  %v30 = call double @llvm.fma.f64(double %v29, double %v20, double 0x3FE2776C50EF9FD5)
+  %v31 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v30) #0
+  %v32 = call double @llvm.fma.f64(double %v29, double %v20, double %v31)
+  %v33 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double 0x3C7D69CC6230D63C) #0
+  %v34 = call double @llvm.fma.f64(double %v29, double %v24, double %v33)
+  %v35 = call double @llvm.fma.f64(double %v30, double %v20, double 0x3FEEC709DC3A03FC)
+  %v36 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v35) #0
+  %v37 = call double @llvm.fma.f64(double %v30, double %v20, double %v36)
+  %v38 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v37, double 0x3C8780C71BFF5532) #0
+  %v39 = call double @llvm.fma.f64(double %v30, double %v24, double %v38)
+  %v40 = call double @llvm.fma.f64(double %v20, double %v34, double %v39)
+  %v41 = call double @llvm.fma.f64(double %v35, double %v20, double 0x40071547652B82FE)
+  %v42 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v41) #0
+  %v43 = call double @llvm.fma.f64(double %v35, double %v20, double %v42)
+  %v44 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v43, double 0x3C877B1107852000) #0
+  %v45 = call double @llvm.fma.f64(double %v35, double %v24, double %v44)
+  %v46 = call double @llvm.fma.f64(double %v20, double %v40, double %v45)
+  %v47 = trunc i64 %v11 to i32
+  %v48 = sitofp i32 %v47 to double
+  %v49 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v41, double %v15) #0
+  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v48, double %v49) #0
+  %v51 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v48, double %v50) #0
+  %v52 = call double @llvm.fma.f64(double %v41, double %v15, double %v51)
+  %v53 = call double @llvm.fma.f64(double %v41, double %v19, double %v52)
+  %v54 = call double @llvm.fma.f64(double %v15, double %v46, double %v53)
+  %v55 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v5, double %v50) #0
+  %v56 = fsub double -0.0, %v55
+  %v57 = call double @llvm.fma.f64(double %v5, double %v50, double %v56)
+  %v58 = call double @llvm.fma.f64(double %v5, double %v54, double %v57)
+  %v59 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v55, double 0x4338000000000000) #0
+  %v60 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v59, double 0x4338000000000000) #0
+  %v61 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v55, double %v60) #0
+  %v62 = call double @llvm.fma.f64(double 0x3DFE779E15A82087, double %v61, double 0x3E3E61B31731BE9B)
+  %v63 = call double @llvm.fma.f64(double %v62, double %v61, double 0x3E7B526958BA788A)
+  %v64 = call double @llvm.fma.f64(double %v63, double %v61, double 0x3EB62BFC7B96592F)
+  %v65 = call double @llvm.fma.f64(double %v64, double %v61, double 0x3EEFFCBFB9C41DAF)
+  %v66 = call double @llvm.fma.f64(double %v65, double %v61, double 0x3F24309130EC80F4)
+  %v67 = call double @llvm.fma.f64(double %v66, double %v61, double 0x3F55D87FE78D09B3)
+  %v68 = call double @llvm.fma.f64(double %v67, double %v61, double 0x3F83B2AB6FBA0195)
+  %v69 = call double @llvm.fma.f64(double %v68, double %v61, double 0x3FAC6B08D7049FD3)
+  %v70 = call double @llvm.fma.f64(double %v69, double %v61, double 0x3FCEBFBDFF82C5A4)
+  %v71 = call double @llvm.fma.f64(double %v61, double 0x3FE62E42FEFA39EF, double 0x3FF0000000000000)
+  %v72 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v71) #0
+  %v73 = call double @llvm.fma.f64(double %v61, double 0x3FE62E42FEFA39EF, double %v72)
+  %v74 = call double @llvm.fma.f64(double %v61, double %v70, double 0x3C8825E7E6CF3484)
+  %v75 = call double @llvm.fma.f64(double %v61, double %v74, double %v73)
+  %v76 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v58, double 0x3FE62E42FEFA39EF) #0
+  %v77 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v71, double %v75) #0
+  %v78 = call double @llvm.fma.f64(double %v76, double %v77, double %v75)
+  %v79 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v71, double %v78) #0
+  %v80 = bitcast double %v59 to i64
+  %v81 = shl i64 %v80, 52
+  %v82 = bitcast double %v79 to i64
+  %v83 = add i64 %v82, %v81
+  %v84 = sext i32 %v2 to i64
+  %v85 = shl i64 %v84, 63
+  %v86 = and i64 %v85, %v3
+  %v87 = or i64 %v83, %v86
+  %v88 = bitcast i64 %v87 to double
+  %v89 = lshr i64 %v4, 32
+  %v90 = trunc i64 %v89 to i32
+  %v91 = sub i32 %v90, 1048576
+  %v92 = icmp ult i32 %v91, 2145386496
+  %v93 = bitcast double %v60 to i64
+  %v94 = and i64 %v93, 9223372036854775807
+  %v95 = bitcast i64 %v94 to double
+  %v96 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v60) #0
+  %v97 = fcmp olt double %v96, 0x408FEC0000000000
+  %v98 = and i1 %v97, %v92
+  %v99 = xor i1 %v98, true
+  br i1 %v99, label %v100, label %v101, !prof !{!"branch_weights", i32 1, i32 2000}
+v100:
+  %v102 = call double @correct_powi_f64_i32_pow_edge_136(double %v1, i32 %v2, double %v59, double %v60, double %v79, i64 %v83)
+  br label %v101
+v101:
+  %v103 = phi double [%v88, %entry], [%v102, %v100]
+  ret double %v103
+}
+
+define internal double @correct_powi_f64_i64_pow_edge_141(double %v1, i64 %v2, double %v3, double %v4, double %v5, i64 %v6) noinline #0 {
+entry:
+  %v7 = bitcast double %v1 to i64
+  %v8 = icmp eq i64 %v7, 0
+  %v9 = sitofp i64 %v2 to double
+  %v10 = fcmp olt double 0x0010000000000000, %v9
+  %v11 = and i1 %v8, %v10
+  %v12 = xor i1 %v11, true
+  br i1 %v12, label %v13, label %v14, !prof !{!"branch_weights", i32 1, i32 2000}
+v13:
+  %v15 = shl i64 %v2, 63
+  %v16 = bitcast double %v1 to i64
+  %v17 = and i64 %v16, 9218868437227405312
+  %v18 = lshr i64 %v17, 32
+  %v19 = trunc i64 %v18 to i32
+  %v20 = sub i32 %v19, 1048576
+  %v21 = icmp ult i32 %v20, 2145386496
+  %v22 = sitofp i64 %v2 to double
+  %v23 = bitcast double %v22 to i64
+  %v24 = and i64 %v23, 9223372036854775807
+  %v25 = bitcast i64 %v24 to double
+  %v26 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v22) #0
+  %v27 = fcmp olt double %v26, 0x4340000000000000
+  %v28 = and i1 %v21, %v27
+  %v29 = bitcast double %v4 to i64
+  %v30 = and i64 %v29, 9223372036854775807
+  %v31 = bitcast i64 %v30 to double
+  %v32 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v33 = fcmp olt double %v32, 0x408FEC0000000000
+  %v34 = and i1 %v28, %v33
+  %v35 = xor i1 %v34, true
+  %v36 = and i64 %v15, %v16
+  %v37 = or i64 %v6, %v36
+  %v38 = bitcast i64 %v37 to double
+  br i1 %v35, label %v39, label %v40, !prof !{!"branch_weights", i32 1, i32 2000}
+v39:
+  %v41 = bitcast double %v3 to i64
+  %v42 = shl i64 %v41, 52
+  %v43 = and i64 %v42, 4503599627370495
+  %v44 = bitcast double %v5 to i64
+  %v45 = add i64 %v44, %v43
+  %v46 = sub i64 %v41, 4843621399236968448
+  %v47 = lshr i64 %v45, 52
+  %v48 = add i64 %v47, %v46
+  %v49 = icmp sgt i64 %v48, -54
+  %v50 = select i1 %v49, i64 %v48, i64 -54
+  %v51 = icmp slt i64 %v50, 2047
+  %v52 = select i1 %v51, i64 %v50, i64 2047
+  %v53 = shl i64 %v52, 52
+  %v54 = and i64 %v45, 4503599627370495
+  %v55 = add i64 %v53, %v54
+  %v56 = add i64 %v55, 4602678819172646912
+  %v57 = bitcast i64 %v56 to double
+  %v58 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v57, double 0x3FF0000000000000) #0
+  %v59 = icmp slt i64 %v55, 4503599627370496
+  %v60 = icmp slt i64 %v55, 9218868437227405312
+  %v61 = select i1 %v60, i64 %v55, i64 9218868437227405312
+  %v62 = bitcast double %v58 to i64
+  %v63 = sub i64 %v62, 4607182418800017408
+  %v64 = select i1 %v59, i64 %v63, i64 %v61
+  %v65 = bitcast i64 %v64 to double
+  %v66 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v4, double 0x7FF0000000000000) #0
+  %v67 = fcmp olt double %v4, 0x0000000000000000
+  %v68 = select i1 %v67, double 0x0000000000000000, double %v66
+  %v69 = bitcast double %v4 to i64
+  %v70 = and i64 %v69, 9223372036854775807
+  %v71 = bitcast i64 %v70 to double
+  %v72 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v73 = fcmp olt double %v72, 0x40AFF80000000000
+  %v74 = select i1 %v73, double %v65, double %v68
+  %v75 = bitcast double %v1 to i64
+  %v76 = and i64 %v15, %v75
+  %v77 = bitcast double %v74 to i64
+  %v78 = or i64 %v77, %v76
+  %v79 = bitcast i64 %v78 to double
+  %v80 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v81 = fcmp olt double %v80, 0x7FF0000000000000
+  %v82 = and i1 %v28, %v81
+  %v83 = xor i1 %v82, true
+  br i1 %v83, label %v84, label %v85, !prof !{!"branch_weights", i32 1, i32 2000}
+v84:
+  %v86 = bitcast double %v1 to i64
+  %v87 = and i64 %v86, 9223372036854775807
+  %v88 = bitcast i64 %v87 to double
+  %v89 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v90 = fcmp olt double %v89, 0x0010000000000000
+  %v91 = and i64 %v86, 4503599627370495
+  %v92 = add i64 %v91, 4503599627370495
+  %v93 = and i64 %v92, 4503599627370496
+  %v94 = or i64 %v86, %v93
+  %v95 = bitcast i64 %v94 to double
+  %v96 = select i1 %v90, double %v95, double %v1
+  %v97 = fcmp oeq double %v96, 0x0000000000000000
+  %v98 = xor i1 %v97, true
+  %v99 = and i1 %v90, %v98
+  %v100 = shl i64 %v2, 63
+  %v101 = sitofp i64 %v2 to double
+  %v102 = bitcast double %v101 to i64
+  %v103 = and i64 %v102, 4503599627370495
+  %v104 = add i64 %v103, 4503599627370495
+  %v105 = and i64 %v104, 4503599627370496
+  %v106 = and i64 %v102, 9223372036854775807
+  %v107 = bitcast i64 %v106 to double
+  %v108 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v101) #0
+  %v109 = fcmp olt double %v108, 0x0010000000000000
+  %v110 = or i64 %v102, %v105
+  %v111 = bitcast i64 %v110 to double
+  %v112 = select i1 %v109, double %v111, double %v101
+  %v113 = bitcast double %v96 to i64
+  %v114 = and i64 %v113, 9223372036854775807
+  %v115 = bitcast i64 %v114 to double
+  %v116 = bitcast double %v112 to i64
+  %v117 = and i64 %v116, 9223372036854775807
+  %v118 = bitcast i64 %v117 to double
+  %v119 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v112) #0
+  %v120 = fcmp oeq double %v119, 0x7FF0000000000000
+  %v121 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v96) #0
+  %v122 = fcmp olt double 0x3FF0000000000000, %v121
+  %v123 = fcmp olt double %v112, 0x0000000000000000
+  %v124 = xor i1 %v122, %v123
+  %v125 = select i1 %v124, double 0x7FF0000000000000, double 0x0000000000000000
+  %v126 = fcmp uno double %v96, %v112
+  %v127 = select i1 %v126, double 0x7FF8000000000000, double %v125
+  %v128 = fcmp oeq double %v112, 0x0000000000000000
+  %v129 = fcmp oeq double %v96, 0x3FF0000000000000
+  %v130 = or i1 %v128, %v129
+  %v131 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v96) #0
+  %v132 = fcmp oeq double %v131, 0x3FF0000000000000
+  %v133 = and i1 %v132, %v120
+  %v134 = or i1 %v130, %v133
+  %v135 = select i1 %v134, double 0x3FF0000000000000, double %v127
+  %v136 = and i64 %v100, %v113
+  %v137 = bitcast double %v135 to i64
+  %v138 = or i64 %v137, %v136
+  %v139 = bitcast i64 %v138 to double
+  %v140 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v101) #0
+  %v141 = fcmp olt double %v140, 0x4340000000000000
+  %v142 = xor i1 %v141, true
+  %v143 = or i1 %v99, %v142
+  br i1 %v143, label %v144, label %v145, !prof !{!"branch_weights", i32 1, i32 2000}
+v144:
+  %v146 = sitofp i64 %v2 to double
+  %v147 = bitcast double %v146 to i64
+  %v148 = and i64 %v147, 9223372036854775807
+  %v149 = bitcast i64 %v148 to double
+  %v150 = and i64 %v2, -2048
+  %v151 = sitofp i64 %v150 to double
+  %v152 = and i64 %v2, 2047
+  %v153 = trunc i64 %v152 to i32
+  %v154 = sitofp i32 %v153 to double
+  %v155 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v151, double %v154) #0
+  %v156 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v151, double %v155) #0
+  %v157 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v156, double %v154) #0
+  %v158 = bitcast double %v1 to i64
+  %v159 = and i64 %v158, 9218868437227405312
+  %v160 = lshr i64 %v159, 52
+  %v161 = icmp eq i64 %v160, 0
+  %v162 = and i64 %v158, 4503599627370495
+  %v163 = or i64 %v162, 4607182418800017408
+  %v164 = bitcast i64 %v163 to double
+  %v165 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v164, double 0x3FF0000000000000) #0
+  %v166 = bitcast double %v165 to i64
+  %v167 = select i1 %v161, i64 %v166, i64 %v158
+  %v168 = and i64 %v167, 9218868437227405312
+  %v169 = lshr i64 %v168, 52
+  %v170 = sub i64 %v169, 1023
+  %v171 = and i64 %v167, 4503599627370495
+  %v172 = or i64 %v171, 4607182418800017408
+  %v173 = add i64 %v170, -1022
+  %v174 = select i1 %v161, i64 %v173, i64 %v170
+  %v175 = sub i64 %v172, 4604544271217802189
+  %v176 = and i64 %v175, 4503599627370495
+  %v177 = add i64 %v176, 4604544271217802189
+  %v178 = bitcast i64 %v177 to double
+  %v179 = ashr i64 %v175, 52
+  %v180 = add i64 %v174, %v179
+  %v181 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v178, double 0x3FF0000000000000) #0
+  %v182 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v178, double 0x3FF0000000000000) #0
+  %v183 = call double asm "div.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v182) #0
+  %v184 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v181, double %v183) #0
+  %v185 = fsub double -0.0, %v184
+  %v186 = call double @llvm.fma.f64(double %v184, double 0xC000000000000000, double %v181)
+  %v187 = call double @llvm.fma.f64(double %v185, double %v181, double %v186)
+  %v188 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v187, double %v183) #0
+  %v189 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v184, double %v184) #0
+  %v190 = fsub double -0.0, %v189
+  %v191 = call double @llvm.fma.f64(double %v184, double %v184, double %v190)
+  %v192 = call double @llvm.fma.f64(double %v184, double %v188, double %v191)
+  %v193 = call double @llvm.fma.f64(double %v184, double %v188, double %v192)
+  %v194 = call double @llvm.fma.f64(double 0x3FC87E31E408B772, double %v189, double 0x3FC8772D2631FDC5)
+  %v195 = call double @llvm.fma.f64(double %v194, double %v189, double 0x3FCC6A2A61CB89F1)
+  %v196 = call double @llvm.fma.f64(double %v195, double %v189, double 0x3FD0C9A5963D66F7)
+  %v197 = call double @llvm.fma.f64(double %v196, double %v189, double 0x3FD484B14491464F)
+  %v198 = call double @llvm.fma.f64(double %v197, double %v189, double 0x3FDA61762A707295)
+  %v199 = call double @llvm.fma.f64(double %v198, double %v189, double 0x3FE2776C50EF9FD5)
+  %v200 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v199) #0
+  %v201 = call double @llvm.fma.f64(double %v198, double %v189, double %v200)
+  %v202 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v201, double 0x3C7D69CC6230D63C) #0
+  %v203 = call double @llvm.fma.f64(double %v198, double %v193, double %v202)
+  %v204 = call double @llvm.fma.f64(double %v199, double %v189, double 0x3FEEC709DC3A03FC)
+  %v205 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v204) #0
+  %v206 = call double @llvm.fma.f64(double %v199, double %v189, double %v205)
+  %v207 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v206, double 0x3C8780C71BFF5532) #0
+  %v208 = call double @llvm.fma.f64(double %v199, double %v193, double %v207)
+  %v209 = call double @llvm.fma.f64(double %v189, double %v203, double %v208)
+  %v210 = call double @llvm.fma.f64(double %v204, double %v189, double 0x40071547652B82FE)
+  %v211 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v210) #0
+  %v212 = call double @llvm.fma.f64(double %v204, double %v189, double %v211)
+  %v213 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v212, double 0x3C877B1107852000) #0
+  %v214 = call double @llvm.fma.f64(double %v204, double %v193, double %v213)
+  %v215 = call double @llvm.fma.f64(double %v189, double %v209, double %v214)
+  %v216 = trunc i64 %v180 to i32
+  %v217 = sitofp i32 %v216 to double
+  %v218 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v210, double %v184) #0
+  %v219 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v217, double %v218) #0
+  %v220 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v217, double %v219) #0
+  %v221 = call double @llvm.fma.f64(double %v210, double %v184, double %v220)
+  %v222 = call double @llvm.fma.f64(double %v210, double %v188, double %v221)
+  %v223 = call double @llvm.fma.f64(double %v184, double %v215, double %v222)
+  %v224 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v155, double %v219) #0
+  %v225 = fsub double -0.0, %v224
+  %v226 = call double @llvm.fma.f64(double %v155, double %v219, double %v225)
+  %v227 = call double @llvm.fma.f64(double %v155, double %v223, double %v226)
+  %v228 = call double @llvm.fma.f64(double %v219, double %v157, double %v227)
+  %v229 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v224, double 0x4338000000000000) #0
+  %v230 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v229, double 0x4338000000000000) #0
+  %v231 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v224, double %v230) #0
+  %v232 = call double @llvm.fma.f64(double 0x3DFE779E15A82087, double %v231, double 0x3E3E61B31731BE9B)
+  %v233 = call double @llvm.fma.f64(double %v232, double %v231, double 0x3E7B526958BA788A)
+  %v234 = call double @llvm.fma.f64(double %v233, double %v231, double 0x3EB62BFC7B96592F)
+  %v235 = call double @llvm.fma.f64(double %v234, double %v231, double 0x3EEFFCBFB9C41DAF)
+  %v236 = call double @llvm.fma.f64(double %v235, double %v231, double 0x3F24309130EC80F4)
+  %v237 = call double @llvm.fma.f64(double %v236, double %v231, double 0x3F55D87FE78D09B3)
+  %v238 = call double @llvm.fma.f64(double %v237, double %v231, double 0x3F83B2AB6FBA0195)
+  %v239 = call double @llvm.fma.f64(double %v238, double %v231, double 0x3FAC6B08D7049FD3)
+  %v240 = call double @llvm.fma.f64(double %v239, double %v231, double 0x3FCEBFBDFF82C5A4)
+  %v241 = call double @llvm.fma.f64(double %v231, double 0x3FE62E42FEFA39EF, double 0x3FF0000000000000)
+  %v242 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v241) #0
+  %v243 = call double @llvm.fma.f64(double %v231, double 0x3FE62E42FEFA39EF, double %v242)
+  %v244 = call double @llvm.fma.f64(double %v231, double %v240, double 0x3C8825E7E6CF3484)
+  %v245 = call double @llvm.fma.f64(double %v231, double %v244, double %v243)
+  %v246 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v228, double 0x3FE62E42FEFA39EF) #0
+  %v247 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v241, double %v245) #0
+  %v248 = call double @llvm.fma.f64(double %v246, double %v247, double %v245)
+  %v249 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v241, double %v248) #0
+  %v250 = bitcast double %v229 to i64
+  %v251 = shl i64 %v250, 52
+  %v252 = and i64 %v251, 4503599627370495
+  %v253 = bitcast double %v249 to i64
+  %v254 = add i64 %v253, %v252
+  %v255 = sub i64 %v250, 4843621399236968448
+  %v256 = lshr i64 %v254, 52
+  %v257 = add i64 %v256, %v255
+  %v258 = icmp sgt i64 %v257, -54
+  %v259 = select i1 %v258, i64 %v257, i64 -54
+  %v260 = icmp slt i64 %v259, 2047
+  %v261 = select i1 %v260, i64 %v259, i64 2047
+  %v262 = shl i64 %v261, 52
+  %v263 = and i64 %v254, 4503599627370495
+  %v264 = add i64 %v262, %v263
+  %v265 = add i64 %v264, 4602678819172646912
+  %v266 = bitcast i64 %v265 to double
+  %v267 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v266, double 0x3FF0000000000000) #0
+  %v268 = icmp slt i64 %v264, 4503599627370496
+  %v269 = icmp slt i64 %v264, 9218868437227405312
+  %v270 = select i1 %v269, i64 %v264, i64 9218868437227405312
+  %v271 = bitcast double %v267 to i64
+  %v272 = sub i64 %v271, 4607182418800017408
+  %v273 = select i1 %v268, i64 %v272, i64 %v270
+  %v274 = bitcast i64 %v273 to double
+  %v275 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v230, double 0x7FF0000000000000) #0
+  %v276 = fcmp olt double %v230, 0x0000000000000000
+  %v277 = select i1 %v276, double 0x0000000000000000, double %v275
+  %v278 = bitcast double %v230 to i64
+  %v279 = and i64 %v278, 9223372036854775807
+  %v280 = bitcast i64 %v279 to double
+  %v281 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v230) #0
+  %v282 = fcmp olt double %v281, 0x40AFF80000000000
+  %v283 = select i1 %v282, double %v274, double %v277
+  %v284 = shl i64 %v2, 63
+  %v285 = add i64 %v162, 4503599627370495
+  %v286 = and i64 %v285, 4503599627370496
+  %v287 = and i64 %v158, 9223372036854775807
+  %v288 = bitcast i64 %v287 to double
+  %v289 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v290 = fcmp olt double %v289, 0x0010000000000000
+  %v291 = or i64 %v158, %v286
+  %v292 = bitcast i64 %v291 to double
+  %v293 = select i1 %v290, double %v292, double %v1
+  %v294 = and i64 %v147, 4503599627370495
+  %v295 = add i64 %v294, 4503599627370495
+  %v296 = and i64 %v295, 4503599627370496
+  %v297 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v146) #0
+  %v298 = fcmp olt double %v297, 0x0010000000000000
+  %v299 = or i64 %v147, %v296
+  %v300 = bitcast i64 %v299 to double
+  %v301 = select i1 %v298, double %v300, double %v146
+  %v302 = bitcast double %v293 to i64
+  %v303 = and i64 %v302, 9223372036854775807
+  %v304 = bitcast i64 %v303 to double
+  %v305 = bitcast double %v301 to i64
+  %v306 = and i64 %v305, 9223372036854775807
+  %v307 = bitcast i64 %v306 to double
+  %v308 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v301) #0
+  %v309 = fcmp oeq double %v308, 0x7FF0000000000000
+  %v310 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v293) #0
+  %v311 = fcmp olt double 0x3FF0000000000000, %v310
+  %v312 = fcmp olt double %v301, 0x0000000000000000
+  %v313 = xor i1 %v311, %v312
+  %v314 = select i1 %v313, double 0x7FF0000000000000, double 0x0000000000000000
+  %v315 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v293) #0
+  %v316 = fcmp oeq double %v315, 0x0000000000000000
+  %v317 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v293) #0
+  %v318 = fcmp oeq double %v317, 0x7FF0000000000000
+  %v319 = or i1 %v316, %v318
+  %v320 = or i1 %v319, %v309
+  %v321 = select i1 %v320, double %v314, double %v283
+  %v322 = fcmp uno double %v293, %v301
+  %v323 = select i1 %v322, double 0x7FF8000000000000, double %v321
+  %v324 = fcmp oeq double %v301, 0x0000000000000000
+  %v325 = fcmp oeq double %v293, 0x3FF0000000000000
+  %v326 = or i1 %v324, %v325
+  %v327 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v293) #0
+  %v328 = fcmp oeq double %v327, 0x3FF0000000000000
+  %v329 = and i1 %v328, %v309
+  %v330 = or i1 %v326, %v329
+  %v331 = select i1 %v330, double 0x3FF0000000000000, double %v323
+  %v332 = and i64 %v284, %v302
+  %v333 = bitcast double %v331 to i64
+  %v334 = or i64 %v333, %v332
+  %v335 = bitcast i64 %v334 to double
+  br label %v145
+v145:
+  %v336 = phi double [%v139, %v84], [%v335, %v144]
+  br label %v85
+v85:
+  %v337 = phi double [%v79, %v39], [%v336, %v145]
+  br label %v40
+v40:
+  %v338 = phi double [%v38, %v13], [%v337, %v85]
+  br label %v14
+v14:
+  %v339 = phi double [0x0000000000000000, %entry], [%v338, %v40]
+  ret double %v339
+}
+
+; log2 and exp2, error below 1 ulp
+define internal double @correct_powi_f64_i64(double %v1, i64 %v2) alwaysinline #0 {
+entry:
+  %v3 = bitcast double %v1 to i64
+  %v4 = and i64 %v3, 9218868437227405312
+  %v5 = sitofp i64 %v2 to double
+  %v6 = and i64 %v3, 9223372036854775807
+  %v7 = sub i64 %v6, 4604544271217802189
+  %v8 = and i64 %v7, 4503599627370495
+  %v9 = add i64 %v8, 4604544271217802189
+  %v10 = bitcast i64 %v9 to double
+  %v11 = ashr i64 %v7, 52
+  %v12 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double 0x3FF0000000000000) #0
+  %v13 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double 0x3FF0000000000000) #0
+  %v14 = call double asm "div.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v13) #0
+  %v15 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v12, double %v14) #0
+  %v16 = fsub double -0.0, %v15
+  %v17 = call double @llvm.fma.f64(double %v15, double 0xC000000000000000, double %v12)
+  %v18 = call double @llvm.fma.f64(double %v16, double %v12, double %v17)
+  %v19 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v18, double %v14) #0
+  %v20 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v15, double %v15) #0
+  %v21 = fsub double -0.0, %v20
+  %v22 = call double @llvm.fma.f64(double %v15, double %v15, double %v21)
+  %v23 = call double @llvm.fma.f64(double %v15, double %v19, double %v22)
+  %v24 = call double @llvm.fma.f64(double %v15, double %v19, double %v23)
+  %v25 = call double @llvm.fma.f64(double 0x3FC87E31E408B772, double %v20, double 0x3FC8772D2631FDC5)
+  %v26 = call double @llvm.fma.f64(double %v25, double %v20, double 0x3FCC6A2A61CB89F1)
+  %v27 = call double @llvm.fma.f64(double %v26, double %v20, double 0x3FD0C9A5963D66F7)
+  %v28 = call double @llvm.fma.f64(double %v27, double %v20, double 0x3FD484B14491464F)
+  %v29 = call double @llvm.fma.f64(double %v28, double %v20, double 0x3FDA61762A707295)
+  %v30 = call double @llvm.fma.f64(double %v29, double %v20, double 0x3FE2776C50EF9FD5)
+  %v31 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v30) #0
+  %v32 = call double @llvm.fma.f64(double %v29, double %v20, double %v31)
+  %v33 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double 0x3C7D69CC6230D63C) #0
+  %v34 = call double @llvm.fma.f64(double %v29, double %v24, double %v33)
+  %v35 = call double @llvm.fma.f64(double %v30, double %v20, double 0x3FEEC709DC3A03FC)
+  %v36 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v35) #0
+  %v37 = call double @llvm.fma.f64(double %v30, double %v20, double %v36)
+  %v38 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v37, double 0x3C8780C71BFF5532) #0
+  %v39 = call double @llvm.fma.f64(double %v30, double %v24, double %v38)
+  %v40 = call double @llvm.fma.f64(double %v20, double %v34, double %v39)
+  %v41 = call double @llvm.fma.f64(double %v35, double %v20, double 0x40071547652B82FE)
+  %v42 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v41) #0
+  %v43 = call double @llvm.fma.f64(double %v35, double %v20, double %v42)
+  %v44 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v43, double 0x3C877B1107852000) #0
+  %v45 = call double @llvm.fma.f64(double %v35, double %v24, double %v44)
+  %v46 = call double @llvm.fma.f64(double %v20, double %v40, double %v45)
+  %v47 = trunc i64 %v11 to i32
+  %v48 = sitofp i32 %v47 to double
+  %v49 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v41, double %v15) #0
+  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v48, double %v49) #0
+  %v51 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v48, double %v50) #0
+  %v52 = call double @llvm.fma.f64(double %v41, double %v15, double %v51)
+  %v53 = call double @llvm.fma.f64(double %v41, double %v19, double %v52)
+  %v54 = call double @llvm.fma.f64(double %v15, double %v46, double %v53)
+  %v55 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v5, double %v50) #0
+  %v56 = fsub double -0.0, %v55
+  %v57 = call double @llvm.fma.f64(double %v5, double %v50, double %v56)
+  %v58 = call double @llvm.fma.f64(double %v5, double %v54, double %v57)
+  %v59 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v55, double 0x4338000000000000) #0
+  %v60 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v59, double 0x4338000000000000) #0
+  %v61 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v55, double %v60) #0
+  %v62 = call double @llvm.fma.f64(double 0x3DFE779E15A82087, double %v61, double 0x3E3E61B31731BE9B)
+  %v63 = call double @llvm.fma.f64(double %v62, double %v61, double 0x3E7B526958BA788A)
+  %v64 = call double @llvm.fma.f64(double %v63, double %v61, double 0x3EB62BFC7B96592F)
+  %v65 = call double @llvm.fma.f64(double %v64, double %v61, double 0x3EEFFCBFB9C41DAF)
+  %v66 = call double @llvm.fma.f64(double %v65, double %v61, double 0x3F24309130EC80F4)
+  %v67 = call double @llvm.fma.f64(double %v66, double %v61, double 0x3F55D87FE78D09B3)
+  %v68 = call double @llvm.fma.f64(double %v67, double %v61, double 0x3F83B2AB6FBA0195)
+  %v69 = call double @llvm.fma.f64(double %v68, double %v61, double 0x3FAC6B08D7049FD3)
+  %v70 = call double @llvm.fma.f64(double %v69, double %v61, double 0x3FCEBFBDFF82C5A4)
+  %v71 = call double @llvm.fma.f64(double %v61, double 0x3FE62E42FEFA39EF, double 0x3FF0000000000000)
+  %v72 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v71) #0
+  %v73 = call double @llvm.fma.f64(double %v61, double 0x3FE62E42FEFA39EF, double %v72)
+  %v74 = call double @llvm.fma.f64(double %v61, double %v70, double 0x3C8825E7E6CF3484)
+  %v75 = call double @llvm.fma.f64(double %v61, double %v74, double %v73)
+  %v76 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v58, double 0x3FE62E42FEFA39EF) #0
+  %v77 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v71, double %v75) #0
+  %v78 = call double @llvm.fma.f64(double %v76, double %v77, double %v75)
+  %v79 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v71, double %v78) #0
+  %v80 = bitcast double %v59 to i64
+  %v81 = shl i64 %v80, 52
+  %v82 = bitcast double %v79 to i64
+  %v83 = add i64 %v82, %v81
+  %v84 = shl i64 %v2, 63
+  %v85 = and i64 %v84, %v3
+  %v86 = or i64 %v83, %v85
+  %v87 = bitcast i64 %v86 to double
+  %v88 = lshr i64 %v4, 32
+  %v89 = trunc i64 %v88 to i32
+  %v90 = sub i32 %v89, 1048576
+  %v91 = icmp ult i32 %v90, 2145386496
+  %v92 = bitcast double %v60 to i64
+  %v93 = and i64 %v92, 9223372036854775807
+  %v94 = bitcast i64 %v93 to double
+  %v95 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v60) #0
+  %v96 = fcmp olt double %v95, 0x408FEC0000000000
+  %v97 = bitcast double %v5 to i64
+  %v98 = and i64 %v97, 9223372036854775807
+  %v99 = bitcast i64 %v98 to double
+  %v100 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v5) #0
+  %v101 = fcmp olt double %v100, 0x4340000000000000
+  %v102 = and i1 %v96, %v101
+  %v103 = and i1 %v102, %v91
+  %v104 = xor i1 %v103, true
+  br i1 %v104, label %v105, label %v106, !prof !{!"branch_weights", i32 1, i32 2000}
+v105:
+  %v107 = call double @correct_powi_f64_i64_pow_edge_141(double %v1, i64 %v2, double %v59, double %v60, double %v79, i64 %v83)
+  br label %v106
+v106:
+  %v108 = phi double [%v87, %entry], [%v107, %v105]
+  ret double %v108
 }
 
 define float @truepow_faithful_exp2f(float %x) alwaysinline nounwind {
@@ -14823,28 +16409,28 @@ define float @truepow_correct_powi64f(float %x, i64 %y) alwaysinline nounwind {
 }
 
 define double @truepow_correct_exp2(double %x) alwaysinline nounwind {
-  call void @truepow_accuracy_correct_is_not_available_for_f64()
-  ret double %x
+  %r = call double @correct_exp2_f64(double %x)
+  ret double %r
 }
 
 define double @truepow_correct_exp(double %x) alwaysinline nounwind {
-  call void @truepow_accuracy_correct_is_not_available_for_f64()
-  ret double %x
+  %r = call double @correct_exp_f64(double %x)
+  ret double %r
 }
 
 define double @truepow_correct_exp10(double %x) alwaysinline nounwind {
-  call void @truepow_accuracy_correct_is_not_available_for_f64()
-  ret double %x
+  %r = call double @correct_exp10_f64(double %x)
+  ret double %r
 }
 
 define double @truepow_correct_pow(double %x, double %y) alwaysinline nounwind {
-  call void @truepow_accuracy_correct_is_not_available_for_f64()
-  ret double %x
+  %r = call double @correct_pow_f64_f64(double %x, double %y)
+  ret double %r
 }
 
 define double @truepow_correct_powi(double %x, i32 %y) alwaysinline nounwind {
-  call void @truepow_accuracy_correct_is_not_available_for_f64()
-  ret double %x
+  %r = call double @correct_powi_f64_i32(double %x, i32 %y)
+  ret double %r
 }
 
 define double @truepow_correct_ldexp(double %x, i32 %y) alwaysinline nounwind {
@@ -14858,8 +16444,8 @@ define double @truepow_correct_scalbn(double %x, i32 %y) alwaysinline nounwind {
 }
 
 define double @truepow_correct_powi64(double %x, i64 %y) alwaysinline nounwind {
-  call void @truepow_accuracy_correct_is_not_available_for_f64()
-  ret double %x
+  %r = call double @correct_powi_f64_i64(double %x, i64 %y)
+  ret double %r
 }
 
 define i32 @truepow_correct_ipow32(i32 %x, i32 %y) alwaysinline nounwind {

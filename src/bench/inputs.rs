@@ -156,7 +156,7 @@ mod tests {
             &case.request(&Options::default()),
             &columns.iter().map(Vec::as_slice).collect::<Vec<_>>(),
         );
-        results.unwrap().into_iter().filter(|&bits| test(f32::from_bits(bits as u32))).count() as f64 / 1000.0
+        results.into_iter().filter(|&bits| test(f32::from_bits(bits as u32))).count() as f64 / 1000.0
     }
 
     #[test]

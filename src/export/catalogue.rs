@@ -1,12 +1,12 @@
 //! The functions that are exported, and their sequences at each tier.
 
-use super::symbols::Symbols;
+use super::symbols::{Passes, Symbols};
 use crate::{
     format::{Format, Rounding},
     graph::{Form, Op, Target, Type},
     literal,
     options::{Accuracy, Family, Options, ScaleOverflow},
-    plan::{Argument, Operation, Refusal, Request, plan},
+    plan::{Argument, Operation, Request, plan},
 };
 use clap::ValueEnum;
 
@@ -33,7 +33,7 @@ pub struct Entry {
     pub tier: Accuracy,
     /// Whether the options give the function this tier.
     pub is_chosen: bool,
-    pub code: Result<Code, Refusal>,
+    pub code: Code,
 }
 
 /// The names of a function's sequences.
@@ -111,49 +111,51 @@ impl Function {
     }
 
     /// Defines the sequence, as a function of the parameters alone, and gives its name.
-    fn define(&self, name: String, options: &Options, symbols: &mut Symbols) -> Result<String, Refusal> {
-        let mut plan = plan(&self.request(options))?;
+    fn define(&self, name: String, options: &Options, symbols: &mut Symbols) -> String {
+        let mut plan = plan(&self.request(options));
         plan.graph.inputs = self.parameters();
         for node in &mut plan.graph.nodes {
             if let Op::Input(index) = &mut node.op {
                 *index = self.arguments[..*index].iter().filter(|earlier| earlier.constant.is_none()).count();
             }
         }
-        Ok(symbols.sequence(name, plan.graph, format!("{}, {}", plan.sequence, plan.bound)))
+        symbols.sequence(name, plan.graph.outlined(), format!("{}, {}", plan.sequence, plan.bound))
     }
 
-    fn code(&self, tier: Accuracy, options: &Options, symbols: &mut Symbols) -> Result<Code, Refusal> {
+    fn code(&self, tier: Accuracy, options: &Options, symbols: &mut Symbols) -> Code {
         let options = Options { accuracy: Some(tier), ..options.clone() };
         let types: Vec<_> = self.parameters().iter().map(Type::to_string).collect();
         let name = format!("{tier}_{}_{}", self.name, types.join("_"));
-        let general = self.define(name.clone(), &options, symbols)?;
+        let general = self.define(name.clone(), &options, symbols);
         let mut short_forms = Vec::new();
         // CUDA makes its 16-bit values with inline assembly, so no compiler sees one as a constant.
-        if self.operation == Operation::Pow && self.result.bits() >= 32 {
+        let may_see_constants = self.operation == Operation::Pow && self.result.bits() >= 32;
+        if may_see_constants && !self.request(&options).is_only_reproducible() {
             let bases = if self.arguments[1].ty == self.result { BASES } else { &BASES[..1] };
             // Exponents come first, as they save most.
             for (operand, texts) in [(1, EXPONENTS), (0, bases)] {
                 for text in texts {
                     let Ok(bits) = literal::parse(text, self.arguments[operand].ty) else { continue };
                     let (role, value) = (["of", "to"][operand], text.replace('-', "minus").replace('.', "_"));
-                    let sequence = self.with(operand, bits).define(
-                        format!("{name}_{role}_{value}"),
-                        &options,
-                        symbols,
-                    )?;
+                    let sequence =
+                        self.with(operand, bits).define(format!("{name}_{role}_{value}"), &options, symbols);
                     short_forms.push(ShortForm { operand, bits, sequence });
                 }
             }
         }
-        Ok(Code { general, short_forms })
+        Code { general, short_forms }
     }
 }
 
 /// Plans the functions that `ops=` selects, at every tier.
-pub fn plan_all(functions: impl IntoIterator<Item = Function>, options: &Options) -> (Vec<Entry>, Symbols) {
+pub fn plan_all(
+    functions: impl IntoIterator<Item = Function>,
+    options: &Options,
+    passes: Passes,
+) -> (Vec<Entry>, Symbols) {
     let functions: Vec<_> =
         functions.into_iter().filter(|function| options.selects(function.family)).collect();
-    let (mut entries, mut symbols) = (Vec::new(), Symbols::default());
+    let (mut entries, mut symbols) = (Vec::new(), Symbols::new(passes));
     // A sequence that several tiers share is named after the first.
     let mut tiers = Accuracy::value_variants().to_vec();
     tiers.sort_by_key(|&tier| tier != Accuracy::Faithful);

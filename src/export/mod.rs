@@ -8,7 +8,6 @@ mod symbols;
 use crate::{
     graph::{Graph, Node, Op, Type},
     options::{Options, TargetChoice},
-    plan::Refusal,
 };
 
 /// What is written.
@@ -26,6 +25,9 @@ pub enum ExportError {
     /// The portable target was asked for.
     #[error("exported code uses PTX instructions, so it cannot have target=portable")]
     Portable,
+    /// Code with no fma was asked for.
+    #[error("exported code uses the GPU's own fma, so it cannot have fma=false")]
+    NoFma,
     /// Remarks were asked for.
     #[error("there are no ops to report on; the exported text gives each function's sequence and error")]
     Report,
@@ -35,6 +37,9 @@ pub enum ExportError {
 pub fn export(language: Language, options: &Options) -> Result<String, ExportError> {
     if options.target == TargetChoice::Portable {
         return Err(ExportError::Portable);
+    }
+    if options.fma == Some(false) {
+        return Err(ExportError::NoFma);
     }
     if options.report {
         return Err(ExportError::Report);
@@ -51,13 +56,6 @@ pub fn export(language: Language, options: &Options) -> Result<String, ExportErr
         env!("CARGO_PKG_VERSION"),
         env!("CARGO_PKG_LICENSE"),
     ))
-}
-
-/// Why a function is missing, without the advice that applies to the pass alone.
-fn cause(refusal: Refusal) -> &'static str {
-    match refusal {
-        Refusal::CorrectDouble => "accuracy=correct is not available for f64; use the faithful tier",
-    }
 }
 
 /// The PTX for a conversion between floats, which then needs no 16-bit type in the language.

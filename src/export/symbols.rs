@@ -11,30 +11,43 @@ pub enum Definition {
         graph: Graph,
         note: String,
     },
-    /// An outermost rare region, which never is.
+    /// An outlined region, which never is.
     Rare(Graph),
 }
 
+/// What a language needs done to each sequence.
+pub type Passes = fn(Graph) -> Graph;
+
 /// The definitions, in order, with their names.
-#[derive(Default)]
 pub struct Symbols {
+    passes: Passes,
     pub definitions: Vec<(String, Definition)>,
     sequences: FxHashMap<Graph, String>,
     regions: FxHashMap<Graph, String>,
 }
 
 impl Symbols {
+    pub fn new(passes: Passes) -> Self {
+        Self {
+            passes,
+            definitions: Vec::new(),
+            sequences: FxHashMap::default(),
+            regions: FxHashMap::default(),
+        }
+    }
+
     /// The name of a sequence: the one given, unless an equal graph already has one.
     pub fn sequence(&mut self, name: String, graph: Graph, note: String) -> String {
+        let graph = (self.passes)(graph);
         if !self.sequences.contains_key(&graph) {
-            self.add_needs(&name, &graph, false);
+            self.add_needs(&name, &graph);
             self.sequences.insert(graph.clone(), name.clone());
             self.definitions.push((name, Definition::Sequence { graph: graph.clone(), note }));
         }
         self.sequences[&graph].clone()
     }
 
-    /// The name of an outermost rare region.
+    /// The name of an outlined region.
     pub fn region(&self, graph: &Graph) -> &str {
         &self.regions[graph]
     }
@@ -44,7 +57,7 @@ impl Symbols {
         table.name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_")
     }
 
-    fn add_needs(&mut self, user: &str, graph: &Graph, is_outlined: bool) {
+    fn add_needs(&mut self, user: &str, graph: &Graph) {
         for (id, node) in graph.nodes.iter().enumerate() {
             match &node.op {
                 Op::Lookup(table, _) => {
@@ -53,10 +66,10 @@ impl Symbols {
                         self.definitions.push((name, Definition::Table(table)));
                     }
                 }
-                Op::Loop(body) => self.add_needs(&format!("{user}_{id}"), body, is_outlined),
+                Op::Loop(body) => self.add_needs(&format!("{user}_{id}"), body),
                 Op::Rare(region) => {
-                    self.add_needs(user, &region.graph, true);
-                    if !is_outlined && !self.regions.contains_key(&region.graph) {
+                    self.add_needs(user, &region.graph);
+                    if region.is_outlined && !self.regions.contains_key(&region.graph) {
                         let name = format!("{user}_{}_{id}", region.name);
                         self.regions.insert(region.graph.clone(), name.clone());
                         self.definitions.push((name, Definition::Rare(region.graph.clone())));

@@ -3,12 +3,16 @@
 use super::{Bool, Float, Graph, Int, Machine, Node, Op, Region, Type, Value};
 use crate::format::Format;
 use rustc_hash::FxHashMap;
-use std::{cell::RefCell, sync::Arc};
+use std::{
+    cell::{Ref, RefCell},
+    sync::Arc,
+};
 
 /// Which instructions a graph may use.
-#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Eq, Hash, PartialEq)]
 pub enum Target {
     /// Those of any machine with an fma.
+    #[default]
     Portable,
     /// PTX instructions too.
     Nvptx {
@@ -32,7 +36,7 @@ impl Target {
 }
 
 /// What a graph may hold beyond arithmetic.
-#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
 pub enum Form {
     /// Nothing: no branch, loop or table.
     General,
@@ -95,9 +99,12 @@ impl Builder {
         {
             return self.constant(ty, Machine::default().fold(&op, ty, &constants));
         }
-        self.simplify(&op, ty, operands).unwrap_or_else(|| {
-            self.share(Node { op, ty, operands: operands.iter().map(|value| value.id).collect() })
-        })
+        self.simplify(&op, ty, operands).unwrap_or_else(|| self.append_as_it_is(op, ty, operands))
+    }
+
+    /// Appends a node without folding it.
+    pub(super) fn append_as_it_is<'g>(&'g self, op: Op, ty: Type, operands: &[Value<'g>]) -> Value<'g> {
+        self.share(Node { op, ty, operands: operands.iter().map(|value| value.id).collect() })
     }
 
     /// The same value, but not known to be constant, so that regions for different constants are equal.
@@ -105,7 +112,7 @@ impl Builder {
         if value.constant().is_none() {
             return value;
         }
-        self.share(Node { op: Op::Bitcast, ty: value.ty, operands: vec![value.id] })
+        self.append_as_it_is(Op::Bitcast, value.ty, &[value])
     }
 
     /// `ordinary`, unless the condition holds: then what `region` builds.
@@ -124,7 +131,11 @@ impl Builder {
         }
         let (graph, captured) = self.enclose(|| vec![region().0]);
         let operands = [&[condition.0, ordinary.0], &captured[..]].concat();
-        Float(self.append(Op::Rare(Arc::new(Region { name, graph })), ordinary.0.ty, &operands))
+        Float(self.append(
+            Op::Rare(Arc::new(Region { name, graph, is_outlined: false })),
+            ordinary.0.ty,
+            &operands,
+        ))
     }
 
     /// Applies `step` to the state at least once, until it says to stop, and gives the state's first value.
@@ -145,8 +156,14 @@ impl Builder {
         Graph { inputs: inputs.to_vec(), ..self.extract(0, outputs).0 }
     }
 
-    pub(super) fn constant_at(&self, id: usize) -> Option<u64> {
-        if let Op::Constant(bits) = self.nodes.borrow()[id].op { Some(bits) } else { None }
+    pub(super) fn node(&self, value: Value) -> Ref<'_, Node> {
+        Ref::map(self.nodes.borrow(), |nodes| &nodes[value.id])
+    }
+
+    /// The operand of a value, if it is the result of this op.
+    pub(super) fn operand_of(&self, op: &Op, value: Value) -> Option<Value<'_>> {
+        let node = self.node(value);
+        (node.op == *op).then(|| self.value(node.operands[0]))
     }
 
     fn value(&self, id: usize) -> Value<'_> {
@@ -169,12 +186,7 @@ impl Builder {
                 condition.constant().map(|holds| if holds == 1 { a } else { b })
             }
             (Op::Convert | Op::ZeroExtend, &[a]) => (a.ty == ty).then_some(a),
-            (Op::Bitcast, &[a]) => {
-                let node = self.nodes.borrow()[a.id].clone();
-                (node.op == Op::Bitcast)
-                    .then(|| self.value(node.operands[0]))
-                    .filter(|source| source.ty == ty)
-            }
+            (Op::Bitcast, &[a]) => self.operand_of(op, a).filter(|source| source.ty == ty),
             (_, &[a, b]) if ty.format().is_none() && a.ty == ty => {
                 let commutes = matches!(op, Op::Add | Op::Mul | Op::And | Op::Or | Op::Xor);
                 let (a, b) = if commutes && a.constant().is_some() { (b, a) } else { (a, b) };

@@ -116,7 +116,7 @@ handle!(Int: Add add Add, Sub sub Sub, Mul mul Mul, BitAnd bitand And, BitOr bit
 impl<'g> Value<'g> {
     /// Its bits, if they are known.
     pub fn constant(self) -> Option<u64> {
-        self.builder.constant_at(self.id)
+        self.builder.node(self).constant()
     }
 
     /// The result of an op that takes this value alone.
@@ -133,10 +133,12 @@ impl<'g> Float<'g> {
 
     /// Its value, if this is a constant f32 or f64.
     pub fn constant(self) -> Option<f64> {
-        let is_single = self.format() == Format::F32;
-        self.0
-            .constant()
-            .map(|bits| if is_single { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) })
+        self.builder().node(self.0).constant_value()
+    }
+
+    /// The x of -x.
+    pub(super) fn negated(self) -> Option<Self> {
+        self.builder().operand_of(&Op::Neg, self.0).map(Self)
     }
 
     /// self * factor + addend, with one rounding.

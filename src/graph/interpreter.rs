@@ -56,7 +56,7 @@ impl<'g> Frame<'g> {
         // A node that leaves the bits as they are shares its operand's column.
         let (mut owners, mut last_uses) = (Vec::new(), vec![0; graph.nodes.len()]);
         for (id, node) in graph.nodes.iter().enumerate() {
-            owners.push(if matches!(node.op, Op::Bitcast | Op::ZeroExtend) {
+            owners.push(if matches!(node.op, Op::Bitcast | Op::ZeroExtend | Op::Pin) {
                 owners[node.operands[0]]
             } else {
                 id
@@ -236,7 +236,7 @@ fn apply(machine: Machine, op: &Op, source: Type, ty: Type, operands: [&[u64]; 3
         }
         Op::Compare(Relation::Below) => each!(|a, b, _| u64::from(a < b)),
         Op::Select => each!(|a, b, c| c ^ (b ^ c) & a.wrapping_neg()),
-        Op::Bitcast | Op::ZeroExtend => results.copy_from_slice(first),
+        Op::Bitcast | Op::ZeroExtend | Op::Pin => results.copy_from_slice(first),
         Op::Convert => match (source.format(), ty.format()) {
             (None, None) => each!(|a, _, _| (a ^ sign).wrapping_sub(sign)),
             (None, Some(Format::F32)) if source == Type::Int(32) => {

@@ -3,12 +3,13 @@
 mod builder;
 mod handles;
 mod interpreter;
-mod pinning;
+mod passes;
 mod ptx;
 
 pub use builder::{Builder, Form, Target};
 pub use handles::{Bool, Float, Int, Operand, Value};
 pub use interpreter::Machine;
+pub use passes::{Fence, share};
 pub use ptx::{Approximation, Ptx};
 
 use crate::format::Format;
@@ -98,7 +99,7 @@ pub enum Relation {
 
 /// What a node computes.
 ///
-/// Float arithmetic rounds to nearest and must not be contracted. The code around it may flush
+/// Float arithmetic rounds to nearest, and [`Graph::fenced`] keeps a host from fusing it. The code around it may flush
 /// subnormals, so a sequence lets none that matters reach it, nor a float comparison.
 #[derive(Clone, Debug, Eq, Hash, PartialEq)]
 pub enum Op {
@@ -146,6 +147,9 @@ pub enum Op {
     Convert,
     /// Unsigned integer to a wider one.
     ZeroExtend,
+    /// An f32 constant, which a GPU is to keep in a register. A back end adds a zero to its bits that
+    /// no compiler can see: the sign of the grid's size less the block's index.
+    Pin,
     /// One PTX instruction.
     Ptx(Ptx),
     /// This column of the row at an i64 index, which is always in range.
@@ -169,6 +173,22 @@ pub struct Node {
     pub operands: Vec<usize>,
 }
 
+impl Node {
+    /// Its bits, if it is a constant.
+    pub fn constant(&self) -> Option<u64> {
+        if let Op::Constant(bits) = self.op { Some(bits) } else { None }
+    }
+
+    /// Its value, if it is a constant f32 or f64.
+    pub fn constant_value(&self) -> Option<f64> {
+        match self.ty {
+            Type::Float(Format::F32) => Some(f32::from_bits(self.constant()? as u32).into()),
+            Type::Float(Format::F64) => Some(f64::from_bits(self.constant()?)),
+            _ => None,
+        }
+    }
+}
+
 /// A function of scalars. Every node is used, and follows its operands.
 #[derive(Clone, Debug, Eq, Hash, PartialEq)]
 pub struct Graph {
@@ -185,15 +205,40 @@ impl Graph {
     pub fn result(&self) -> Type {
         self.nodes[self.outputs[0]].ty
     }
+
+    /// Whether it reads the input of this index.
+    pub fn reads_input(&self, index: usize) -> bool {
+        self.nodes.iter().any(|node| node.op == Op::Input(index))
+    }
+
+    /// Whether it has a rare region or a loop.
+    pub fn branches(&self) -> bool {
+        self.nodes.iter().any(|node| matches!(node.op, Op::Rare(_) | Op::Loop(_)))
+    }
+
+    /// Whether it reads a table, but for its rare regions.
+    pub fn reads_tables(&self) -> bool {
+        self.nodes.iter().any(|node| matches!(node.op, Op::Lookup(..)))
+    }
 }
 
-/// Code that seldom runs. A back end outlines the outermost ones.
-#[derive(Debug, Eq, Hash, PartialEq)]
+/// Code that seldom runs, or a whole sequence that is a function.
+#[derive(Clone, Debug, Eq, PartialEq)]
 pub struct Region {
     /// A stem for its symbol. Different regions may share one.
     pub name: &'static str,
     /// Its code, which is safe to run on any input.
     pub graph: Graph,
+    /// Whether it is a function that is never inlined.
+    pub is_outlined: bool,
+}
+
+impl Hash for Region {
+    /// Regions nest, and hashing all of each would be most of the time that planning takes.
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let constants = self.graph.nodes.iter().flat_map(Node::constant);
+        (self.name, self.graph.nodes.len(), constants.fold(0, u64::wrapping_add)).hash(state);
+    }
 }
 
 /// Constants in rows of two or four.

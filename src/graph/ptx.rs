@@ -1,6 +1,6 @@
 //! The PTX instructions that sequences may use: their text, and a model of what the manual promises.
 //!
-//! They are emitted as inline assembly, which no optimiser rewrites and no function attribute makes flush.
+//! They are emitted as inline assembly or as NVVM's intrinsics, which no host fuses and no function attribute makes flush.
 
 use super::Type;
 use crate::format::Format;
@@ -24,6 +24,10 @@ pub enum Ptx {
     And,
     /// |a|
     Abs,
+    /// a + b
+    Add,
+    /// a - b
+    Sub,
     /// a * b
     Mul,
     /// a * b, rounded toward zero.
@@ -72,6 +76,8 @@ impl Ptx {
             Self::ReciprocalRoot => format!("rsqrt.approx.ftz.{result} $0, $1;"),
             Self::And => "and.b32 $0, $1, $2;".into(),
             Self::Abs => format!("abs.{result} $0, $1;"),
+            Self::Add => format!("add.rn.{result} $0, $1, $2;"),
+            Self::Sub => format!("sub.rn.{result} $0, $1, $2;"),
             Self::Mul => format!("mul.rn.{result} $0, $1, $2;"),
             Self::MulTowardZero => format!("mul.rz.{result} $0, $1, $2;"),
             Self::Fma => format!("fma.rn.{result} $0, $1, $2, $3;"),
@@ -127,6 +133,8 @@ impl Ptx {
             Self::ReciprocalRoot => relative(1.0 / flush(a).sqrt(), (-22.9f64).exp2()),
             Self::And => return operands[0] & operands[1],
             Self::Abs => a.abs(),
+            Self::Add => a + b,
+            Self::Sub => a - b,
             Self::Mul => a * b,
             Self::MulTowardZero => return product_toward_zero(a, b, format),
             Self::Fma if is_single => singles[0].mul_add(singles[1], singles[2]).into(),

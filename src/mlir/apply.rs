@@ -1,73 +1,109 @@
 //! Carries out the rewrites that the pass has decided on.
 
 use super::{
-    constants::{self, Elements},
-    emit::Emitter,
-    ir::{self, Cursor, Op, Value, Vocabulary},
-    placement::Placement,
+    constants::Elements,
+    cursor::{Cursor, Vocabulary},
+    emit::{Caller, Code, Dialects, Emitter, Site, Symbols},
+    ir::{self, Op, Value},
+    marks,
+    shape::{Kind, Shape},
     shim,
-    symbols::{Symbols, erase_unused_declarations},
+    surroundings::Surroundings,
 };
 use crate::{
-    graph::{self, Form, Region, Type},
-    plan::Plan,
+    graph::{self, Graph, Region, Target, Type},
+    policy::{Choice, MOST_COPIES, Stage},
 };
 use melior::ir::{ValueLike, operation::OperationLike};
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::{ffi::c_void, rc::Rc, sync::Arc};
-
-/// Beyond this many copies in one function, a sequence that branches is called. The copies would
-/// crowd the instruction cache, and several of LLVM's and MLIR's passes are quadratic in them.
-const MOST_COPIES: usize = 256;
+use std::{ffi::c_void, sync::Arc};
 
 pub struct Rewrite<'c> {
     pub op: Op<'c>,
     pub operands: Vec<Value<'c>>,
-    pub placement: Placement<'c>,
+    pub here: Surroundings<'c>,
+    pub choice: Choice,
     pub replacement: Replacement,
 }
 
 pub enum Replacement {
     Constant(Elements, Type),
-    Sequence(Rc<Plan>),
+    /// A prepared graph, and a stem for the name of its function.
+    Sequence(Arc<Graph>, &'static str),
 }
 
-impl Rewrite<'_> {
-    /// Equal for the copies of a sequence that branches, within one function.
-    fn copy_key(&self) -> Option<(*mut c_void, *const Plan)> {
-        let Replacement::Sequence(plan) = &self.replacement else { return None };
-        let function = ir::ancestry(self.op).find(|op| op.parent_operation() == self.placement.module)?;
-        let branches =
-            plan.graph.nodes.iter().any(|node| matches!(node.op, graph::Op::Rare(_) | graph::Op::Loop(_)));
-        branches.then_some((function.to_raw().ptr, Rc::as_ptr(plan)))
+impl<'c> Rewrite<'c> {
+    pub fn shape(&self) -> Shape<'c> {
+        Shape(ir::result(self.op).r#type())
+    }
+
+    /// How often the sequence is emitted.
+    pub fn rows(&self) -> usize {
+        match self.shape().kind() {
+            Kind::Vector { rows, .. } if self.choice.uses_llvm => rows,
+            _ => 1,
+        }
+    }
+
+    /// Whether the sequence is a function. That keeps the op's block whole, and the module small.
+    pub fn is_called(&self) -> bool {
+        let Replacement::Sequence(graph, _) = &self.replacement else { return false };
+        graph.branches() || graph.reads_tables() || self.rows() > 1 && self.here.module.is_some()
+    }
+
+    fn branches(&self) -> bool {
+        matches!(&self.replacement, Replacement::Sequence(graph, _) if graph.branches())
+    }
+
+    fn dialects(&self) -> Dialects {
+        match self.choice.uses_llvm {
+            // A pipeline that has come this far may lower nothing more.
+            _ if ir::dialect(self.op) == "llvm" => Dialects::Llvm,
+            true => Dialects::Arith,
+            false => Dialects::Math,
+        }
+    }
+
+    fn function(&self) -> Option<*mut c_void> {
+        Some(self.here.function?.to_raw().ptr)
     }
 }
 
-pub fn apply<'c>(rewrites: Vec<Rewrite<'c>>, vocabulary: &Vocabulary<'c>) {
-    let mut modules = FxHashMap::default();
-    let mut copies = FxHashMap::<_, (usize, Option<Arc<Region>>)>::default();
-    rewrites.iter().filter_map(Rewrite::copy_key).for_each(|key| copies.entry(key).or_default().0 += 1);
-    let replace = |rewrite @ Rewrite { op, operands, placement, replacement }: &Rewrite<'c>| {
-        let (cursor, ty) = (Cursor::before(*op, vocabulary), ir::result(*op).r#type());
-        match replacement {
-            Replacement::Constant(elements, scalar) => constants::emit(cursor, elements, *scalar, ty),
-            Replacement::Sequence(plan) => {
-                let module = placement.module.filter(|_| placement.form != Form::General);
-                let symbols = module.map(|module| {
-                    modules.entry(module.to_raw().ptr).or_insert_with(|| Symbols::new(module, vocabulary))
-                });
-                let crowd = rewrite
-                    .copy_key()
-                    .and_then(|key| copies.get_mut(&key))
-                    .filter(|(count, _)| *count > MOST_COPIES);
-                let whole = || Arc::new(Region { name: "sequence", graph: plan.graph.clone() });
-                let callee = crowd.map(|(_, callee)| callee.get_or_insert_with(whole).clone());
-                Emitter { placement: *placement, symbols, callee }.emit(cursor, &plan.graph, operands, ty)
-            }
-        }
-    };
+/// With a `library`, the functions of every module are defined there, and the caller must link them all.
+pub fn apply<'c>(rewrites: &[Rewrite<'c>], library: Option<Op<'c>>) {
+    let Some(first) = rewrites.first() else { return };
+    let (vocabulary, mut calls) = (&Vocabulary::of(first.op), calls(rewrites).into_iter());
+    let (mut modules, mut replacements) = (FxHashMap::default(), Vec::new());
     // Sequences use the results of ops that are themselves replaced, so all are emitted first.
-    let replacements: Vec<_> = rewrites.iter().map(replace).collect();
+    for rewrite @ Rewrite { op, operands, here, choice, replacement } in rewrites {
+        let (cursor, shape, dialects) =
+            (Cursor::before(*op, vocabulary), rewrite.shape(), rewrite.dialects());
+        let (code, caller) = match (replacement, here.module.filter(|_| rewrite.is_called())) {
+            (Replacement::Constant(elements, scalar), _) => {
+                replacements.push(Site { cursor, shape, dialects }.literal(elements, *scalar, shape.0));
+                continue;
+            }
+            (Replacement::Sequence(graph, _), None) => (Code::Inline(graph.clone()), None),
+            (Replacement::Sequence(..), Some(module)) => {
+                let (callee, constants) = calls.next().expect("one for each call");
+                let home = library.unwrap_or(module);
+                let caller = Caller {
+                    symbols: modules
+                        .entry(home.to_raw().ptr)
+                        .or_insert_with(|| Symbols::new(home, library.is_some(), vocabulary)),
+                    module,
+                    is_gpu: here.place.is_gpu,
+                    is_nvptx: choice.target != Target::Portable,
+                    instruction_set: here.function.map(marks::instruction_set).unwrap_or_default(),
+                };
+                (Code::Call(callee, constants), Some(caller))
+            }
+        };
+        // Op by op, each step would get a buffer of its own. But an unknown host may have no linalg.
+        let prefers_generic = here.place.stage != Stage::Arrays && !shape.has_encoding();
+        replacements
+            .push(Emitter { code: &code, dialects, prefers_generic, caller }.emit(cursor, operands, shape.0));
+    }
     let mut forwarded = FxHashMap::default();
     for (rewrite, new) in rewrites.iter().zip(replacements) {
         // x^1 is replaced by its own operand, which may be gone by now.
@@ -75,22 +111,46 @@ pub fn apply<'c>(rewrites: Vec<Rewrite<'c>>, vocabulary: &Vocabulary<'c>) {
         forwarded.insert(ir::result(rewrite.op).to_raw().ptr, new);
         ir::replace_uses(ir::result(rewrite.op), new);
     }
-    tidy(&rewrites);
+    tidy(rewrites);
+}
+
+/// The functions that the rewrites call, in order, each with its constant arguments.
+fn calls(rewrites: &[Rewrite]) -> Vec<(Arc<Region>, Vec<u64>)> {
+    let called = || rewrites.iter().filter(|rewrite| rewrite.is_called());
+    let mut copies = FxHashMap::<_, usize>::default();
+    for rewrite in called().filter(|rewrite| rewrite.branches()) {
+        *copies.entry(rewrite.function()).or_default() += rewrite.rows();
+    }
+    let (mut indices, mut functions) = (FxHashMap::default(), Vec::new());
+    let index = |rewrite: &Rewrite| {
+        let Replacement::Sequence(graph, name) = &rewrite.replacement else {
+            unreachable!("a constant is not called")
+        };
+        let is_outlined =
+            rewrite.branches() && (!rewrite.choice.may_inline || copies[&rewrite.function()] > MOST_COPIES);
+        // Lanes share their constants already.
+        let pins = rewrite.choice.target != Target::Portable && !is_outlined && !rewrite.shape().is_shaped();
+        *indices.entry((Arc::as_ptr(graph), is_outlined, pins)).or_insert_with(|| {
+            functions.push(Region {
+                name,
+                graph: if pins { graph.pinned() } else { Graph::clone(graph) },
+                is_outlined,
+            });
+            functions.len() - 1
+        })
+    };
+    let indices: Vec<_> = called().map(index).collect();
+    let shared = graph::share(&functions);
+    indices.into_iter().map(|index| shared[index].clone()).collect()
 }
 
 /// Erases the replaced ops, and what served only them.
 fn tidy(rewrites: &[Rewrite]) {
     let (mut named, mut callees) = (FxHashMap::default(), FxHashMap::default());
-    for Rewrite { op, placement, .. } in rewrites {
-        // A named op such as linalg.exp does not print its body, so the new one would be lost.
-        let has_hidden_body = |&parent: &Op| {
-            ir::dialect(parent) == "linalg"
-                && !matches!(ir::name(parent), "linalg.generic" | "linalg.map" | "linalg.reduce")
-        };
-        named.extend(
-            op.parent_operation().filter(has_hidden_body).map(|parent| (parent.to_raw().ptr, parent)),
-        );
-        if let Some((module, callee)) = placement.module.zip(ir::text(*op, "callee")) {
+    for Rewrite { op, here, .. } in rewrites {
+        // The new body would be lost in printing.
+        named.extend(ir::named_parent(*op).map(|parent| (parent.to_raw().ptr, parent)));
+        if let Some((module, callee)) = here.module.zip(ir::text(*op, "callee")) {
             callees.entry(module.to_raw().ptr).or_insert((module, FxHashSet::default())).1.insert(callee);
         }
         if !ir::is_used(ir::result(*op)) {
@@ -101,4 +161,18 @@ fn tidy(rewrites: &[Rewrite]) {
     // SAFETY: each op is there once, and no other handle is used after this.
     named.into_values().for_each(|op| unsafe { shim::generalize(op) });
     callees.values().for_each(|(module, callees)| erase_unused_declarations(*module, callees));
+}
+
+/// Erases the declarations of these library functions from a module that no longer calls them.
+fn erase_unused_declarations(module: Op, callees: &FxHashSet<&str>) {
+    for op in ir::children(module) {
+        let is_declaration = op.region_count() == 1 && ir::blocks(op).next().is_none();
+        if is_declaration
+            && ir::text(op, "sym_name").is_some_and(|name| callees.contains(name))
+            && shim::is_unused(op, module)
+        {
+            // SAFETY: a function has no results, and this loop holds the only handle to it.
+            unsafe { ir::erase(op) };
+        }
+    }
 }

@@ -1,12 +1,13 @@
-//! Finds the constants behind values, and makes new ones.
+//! Finds the constants behind values.
 
 use super::{
-    ir::{self, Cursor, Op, Value},
+    ir::{self, Op, Value},
     shape::Shape,
+    shim,
 };
-use crate::{graph, literal::show_bits};
+use crate::graph;
 use melior::ir::{
-    Attribute, AttributeLike, BlockLike, Type, TypeLike, ValueLike,
+    AttributeLike, BlockLike, ValueLike,
     attribute::{DenseElementsAttribute, DenseI32ArrayAttribute},
     block::BlockArgument,
     operation::{OperationLike, OperationResult},
@@ -29,13 +30,16 @@ impl Constants {
     /// The bits of a scalar, or of every element alike.
     pub fn splat(&self, value: Value) -> Option<u64> {
         // In unreachable code an op may use its own result, so the search is bounded.
-        let mut sources = std::iter::successors(Some(value), |&value| same_elements(value)).take(64);
+        let mut sources =
+            std::iter::successors(Some(value), |&value| same_bits(value).or_else(|| same_elements(value)))
+                .take(64);
         sources.find_map(|source| self.read(source, true))?.first().copied()
     }
 
     /// The bits of each element.
     pub fn elements(&self, value: Value) -> Option<Elements> {
-        self.splat(value).map(|bits| vec![bits]).or_else(|| self.read(value, false))
+        let dense = || self.read(value, false).or_else(|| self.read(same_bits(value)?, false));
+        self.splat(value).map(|bits| vec![bits]).or_else(dense)
     }
 
     fn read(&self, value: Value, splat_only: bool) -> Option<Elements> {
@@ -46,9 +50,7 @@ impl Constants {
             .filter(|&op| matches!(ir::name(op), "arith.constant" | "llvm.mlir.constant"))?;
         let (mut attribute, ty) = (op.attribute("value").ok()?, Shape(value.r#type()).scalar()?);
         if attribute.is_integer() || attribute.is_bool() {
-            // The C API aborts on more than 64 bits.
-            let text = attribute.to_string().replace("true", "-1").replace("false", "0");
-            return Some(vec![text.split(' ').next()?.parse::<i64>().ok()? as u64 & ty.mask()]);
+            return Some(vec![shim::integer(attribute)? as u64 & ty.mask()]);
         }
         if attribute.is_float() {
             // Only a dense attribute gives out its bits.
@@ -74,6 +76,11 @@ impl Constants {
 /// MLIR stores an i24 in three bytes, where a column has four.
 fn has_plain_size(ty: graph::Type) -> bool {
     ty.bits().div_ceil(8) as usize == ty.bytes()
+}
+
+/// The operand of a bit cast, which is how a front end spells a scale.
+fn same_bits(value: Value) -> Option<Value> {
+    ir::defining_op(value).filter(|&op| ir::name(op) == "arith.bitcast")?.operand(0).ok()
 }
 
 /// A value whose elements are the only ones that this one has.
@@ -113,23 +120,10 @@ fn same_elements(value: Value) -> Option<Value> {
 
 /// Whether a `linalg.generic` has one result, and its map is the identity.
 fn writes_every_element(op: Op) -> bool {
-    let maps = op.attribute("indexing_maps").map(|maps| maps.to_string()).unwrap_or_default();
-    let last =
-        maps.trim_end_matches(">]").rsplit("affine_map<").next().and_then(|map| map.split_once(" -> "));
-    op.result_count() == 1 && last.is_some_and(|(loops, indices)| loops == indices)
-}
-
-/// A constant of a scalar or static type, from one element or from all.
-pub fn emit<'c>(cursor: Cursor<'c, '_>, elements: &[u64], scalar: graph::Type, ty: Type<'c>) -> Value<'c> {
-    let shape = Shape(ty);
-    let attribute: Attribute = if let [bits] = *elements {
-        let digits =
-            if scalar.format().is_some() { show_bits(bits, scalar) } else { scalar.signed(bits).to_string() };
-        let name = if shape.element().is_index() { "index".to_owned() } else { scalar.to_string() };
-        let element = cursor.vocabulary.attribute(format!("{digits} : {name}"));
-        if shape.is_shaped() { DenseElementsAttribute::splat(ty, element).into() } else { element }
-    } else {
-        DenseElementsAttribute::raw_buffer(ty, &graph::pack(elements, scalar.bytes())).into()
+    let last = op.attribute("indexing_maps").ok().and_then(|maps| ir::elements(maps).pop());
+    // SAFETY: the verifier has checked that these are affine maps.
+    let is_identity = |map: melior::ir::Attribute| unsafe {
+        mlir_sys::mlirAffineMapIsIdentity(mlir_sys::mlirAffineMapAttrGetValue(map.to_raw()))
     };
-    cursor.constant(attribute, ty)
+    op.result_count() == 1 && last.is_some_and(is_identity)
 }

@@ -1,18 +1,13 @@
-//! Reads and builds IR.
+//! Reads and changes IR.
 //!
 //! Handles here are tied to the context alone, because the pass changes the IR that it walks. So the
 //! compiler cannot check that an op is alive: the functions that destroy one are unsafe.
 
-use melior::{
-    Context,
-    ir::{
-        Attribute, AttributeLike, Block, BlockLike, BlockRef, Identifier, Location, Module, Operation,
-        OperationRef, Region, RegionLike, Type, ValueLike,
-        operation::{OperationBuilder, OperationLike},
-    },
+use melior::ir::{
+    Attribute, AttributeLike, BlockLike, BlockRef, Identifier, Location, Module, Operation, OperationRef,
+    RegionLike, Type, TypeLike, ValueLike, operation::OperationLike,
 };
-use rustc_hash::FxHashMap;
-use std::cell::RefCell;
+use mlir_sys::MlirStringRef;
 
 pub type Op<'c> = OperationRef<'c, 'c>;
 pub type Value<'c> = melior::ir::Value<'c, 'c>;
@@ -23,19 +18,25 @@ pub fn root<'c>(module: &Module<'c>) -> Op<'c> {
     unsafe { Op::from_raw(module.as_operation().to_raw()) }
 }
 
-pub fn with_context<'c, T>(op: Op<'c>, job: impl FnOnce(&'c Context) -> T) -> T {
-    let handle = op.context();
-    // SAFETY: the reference points into the handle, and no caller lets it outlive the job.
-    job(unsafe { handle.to_ref() })
+/// Text for MLIR to copy, while the bytes are alive.
+pub fn borrow(bytes: &(impl AsRef<[u8]> + ?Sized)) -> MlirStringRef {
+    MlirStringRef { data: bytes.as_ref().as_ptr().cast(), length: bytes.as_ref().len() }
+}
+
+/// # Safety
+/// The text must stay alive while the result is used.
+pub unsafe fn bytes<'a>(text: MlirStringRef) -> &'a [u8] {
+    // SAFETY: a StringRef that is not empty points at `length` bytes.
+    if text.length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(text.data.cast(), text.length) } }
 }
 
 /// Text that the context keeps. melior's own getters panic if it is empty or not UTF-8.
 ///
 /// # Safety
 /// The text must come from a context that lives for `'c`.
-unsafe fn interned<'c>(text: mlir_sys::MlirStringRef) -> Option<&'c str> {
+unsafe fn interned<'c>(text: MlirStringRef) -> Option<&'c str> {
     // SAFETY: as above.
-    std::str::from_utf8(unsafe { super::shim::bytes(text) }).ok()
+    std::str::from_utf8(unsafe { bytes(text) }).ok()
 }
 
 /// An identifier that is not UTF-8 is none that truepow knows.
@@ -53,9 +54,48 @@ pub fn dialect<'c>(op: Op<'c>) -> &'c str {
     name(op).split('.').next().unwrap_or_default()
 }
 
-/// The text of a string or a symbol reference.
+pub fn is_module(op: Op) -> bool {
+    matches!(name(op), "builtin.module" | "gpu.module")
+}
+
+/// The named op, such as `linalg.matmul`, whose body holds this one. Such a body is not printed.
+pub fn named_parent(op: Op) -> Option<Op> {
+    let prints_body = |op| matches!(name(op), "linalg.generic" | "linalg.map" | "linalg.reduce");
+    op.parent_operation().filter(|&parent| dialect(parent) == "linalg" && !prints_body(parent))
+}
+
+/// Where the user sees an op. One that came from the body of a named op has no location of its own.
+pub fn location(op: Op) -> Location {
+    // SAFETY: the op is alive.
+    let unknown = unsafe {
+        Location::from_raw(mlir_sys::mlirLocationUnknownGet(mlir_sys::mlirOperationGetContext(op.to_raw())))
+    };
+    ancestry(op).map(|op| op.location()).find(|&location| location != unknown).unwrap_or(unknown)
+}
+
+/// The text of an op's attribute.
 pub fn text<'c>(op: Op<'c>, attribute: &str) -> Option<&'c str> {
-    let attribute = op.attribute(attribute).ok()?;
+    string(op.attribute(attribute).ok()?)
+}
+
+/// The value of a bool.
+pub fn flag(attribute: Attribute) -> Option<bool> {
+    // SAFETY: the attribute's kind is checked.
+    attribute.is_bool().then(|| unsafe { mlir_sys::mlirBoolAttrGetValue(attribute.to_raw()) })
+}
+
+/// The elements of an array. Anything else has none.
+pub fn elements(attribute: Attribute) -> Vec<Attribute> {
+    let array = attribute.to_raw();
+    // SAFETY: the attribute's kind is checked, and each index is below its length.
+    unsafe {
+        let count = if attribute.is_array() { mlir_sys::mlirArrayAttrGetNumElements(array) } else { 0 };
+        (0..count).map(|index| Attribute::from_raw(mlir_sys::mlirArrayAttrGetElement(array, index))).collect()
+    }
+}
+
+/// The text of a string or a symbol reference.
+pub fn string<'c>(attribute: Attribute<'c>) -> Option<&'c str> {
     // SAFETY: the attribute's kind is checked, and the context interns its text.
     unsafe {
         interned(match attribute {
@@ -70,13 +110,7 @@ pub fn text<'c>(op: Op<'c>, attribute: &str) -> Option<&'c str> {
 
 pub fn set_attribute<'c>(op: Op<'c>, name: &str, value: Attribute<'c>) {
     // SAFETY: the op is alive, and MLIR copies the name.
-    unsafe {
-        mlir_sys::mlirOperationSetAttributeByName(
-            op.to_raw(),
-            melior::StringRef::new(name).to_raw(),
-            value.to_raw(),
-        )
-    }
+    unsafe { mlir_sys::mlirOperationSetAttributeByName(op.to_raw(), borrow(name), value.to_raw()) }
 }
 
 pub fn operands(op: Op) -> Vec<Value> {
@@ -100,12 +134,15 @@ pub fn ancestry(op: Op) -> impl Iterator<Item = Op> {
     std::iter::successors(Some(op), OperationLike::parent_operation)
 }
 
+/// The blocks directly inside an op.
+pub fn blocks(op: Op) -> impl Iterator<Item = BlockRef> {
+    let regions = (0..op.region_count()).flat_map(move |index| op.region(index));
+    regions.flat_map(|region| std::iter::successors(region.first_block(), BlockLike::next_in_region))
+}
+
 /// The ops directly inside an op.
 pub fn children(op: Op) -> Vec<Op> {
-    let blocks = op
-        .regions()
-        .flat_map(|region| std::iter::successors(region.first_block(), BlockLike::next_in_region));
-    blocks
+    blocks(op)
         .flat_map(|block| std::iter::successors(block.first_operation(), OperationLike::next_in_block))
         .collect()
 }
@@ -123,6 +160,17 @@ pub fn descendants(op: Op) -> impl Iterator<Item = (Op, usize)> {
 pub fn replace_uses<'c>(old: Value<'c>, new: Value<'c>) {
     // SAFETY: both values are alive.
     unsafe { mlir_sys::mlirValueReplaceAllUsesOfWith(old.to_raw(), new.to_raw()) }
+}
+
+pub fn set_operand<'c>(op: Op<'c>, index: usize, value: Value<'c>) {
+    assert!(index < op.operand_count());
+    // SAFETY: the op has that operand, and the value is alive.
+    unsafe { mlir_sys::mlirOperationSetOperand(op.to_raw(), index as isize, value.to_raw()) }
+}
+
+pub fn set_type<'c>(value: Value<'c>, ty: Type<'c>) {
+    // SAFETY: the value is alive.
+    unsafe { mlir_sys::mlirValueSetType(value.to_raw(), ty.to_raw()) }
 }
 
 pub fn is_used(value: Value) -> bool {
@@ -143,128 +191,5 @@ pub fn detach(op: Op) -> Operation {
     unsafe {
         mlir_sys::mlirOperationRemoveFromParent(op.to_raw());
         Operation::from_raw(op.to_raw())
-    }
-}
-
-/// Parses types and attributes, once each.
-pub struct Vocabulary<'c> {
-    pub context: &'c Context,
-    types: RefCell<FxHashMap<String, Type<'c>>>,
-    attributes: RefCell<FxHashMap<String, Attribute<'c>>>,
-}
-
-impl<'c> Vocabulary<'c> {
-    pub fn new(context: &'c Context) -> Self {
-        Self { context, types: RefCell::default(), attributes: RefCell::default() }
-    }
-
-    pub fn ty(&self, text: impl ToString) -> Type<'c> {
-        *self
-            .types
-            .borrow_mut()
-            .entry(text.to_string())
-            .or_insert_with_key(|text| Type::parse(self.context, text).expect("a type"))
-    }
-
-    pub fn attribute(&self, text: impl ToString) -> Attribute<'c> {
-        let parse = |text: &String| Attribute::parse(self.context, text).expect("an attribute");
-        *self.attributes.borrow_mut().entry(text.to_string()).or_insert_with_key(parse)
-    }
-}
-
-/// Where new ops go, and the location that they get.
-#[derive(Clone, Copy)]
-pub struct Cursor<'c, 'v> {
-    pub vocabulary: &'v Vocabulary<'c>,
-    pub location: Location<'c>,
-    block: BlockRef<'c, 'c>,
-    before: Option<Op<'c>>,
-}
-
-/// An op to be built.
-pub struct Draft<'c, 'v>(Cursor<'c, 'v>, OperationBuilder<'c>);
-
-impl<'c, 'v> Cursor<'c, 'v> {
-    /// Just before an op, with its location.
-    pub fn before(op: Op<'c>, vocabulary: &'v Vocabulary<'c>) -> Self {
-        Self {
-            vocabulary,
-            location: op.location(),
-            block: op.block().expect("the op is in a block"),
-            before: Some(op),
-        }
-    }
-
-    /// At the end of one of an op's regions, with its location.
-    pub fn inside(op: Op<'c>, region: usize, vocabulary: &'v Vocabulary<'c>) -> Self {
-        let block =
-            op.region(region).ok().and_then(|region| region.first_block()).expect("the region has a block");
-        Self { vocabulary, location: op.location(), block, before: None }
-    }
-
-    /// The arguments of the block.
-    pub fn arguments(self) -> Vec<Value<'c>> {
-        (0..self.block.argument_count())
-            .flat_map(|index| self.block.argument(index))
-            .map(Into::into)
-            .collect()
-    }
-
-    pub fn op(self, name: &str, operands: &[Value<'c>]) -> Draft<'c, 'v> {
-        Draft(self, OperationBuilder::new(name, self.location).add_operands(operands))
-    }
-
-    pub fn insert(self, op: Operation<'c>) -> Op<'c> {
-        match self.before {
-            Some(next) => self.block.insert_operation_before(next, op),
-            None => self.block.append_operation(op),
-        }
-    }
-
-    pub fn constant(self, value: Attribute<'c>, ty: Type<'c>) -> Value<'c> {
-        self.op("arith.constant", &[]).with("value", value).value(ty)
-    }
-
-    /// A scalar constant, from its digits and the name of its type.
-    pub fn number(self, digits: impl std::fmt::Display, ty: &str) -> Value<'c> {
-        self.constant(self.vocabulary.attribute(format!("{digits} : {ty}")), self.vocabulary.ty(ty))
-    }
-}
-
-impl<'c> Draft<'c, '_> {
-    pub fn with(self, name: &str, value: Attribute<'c>) -> Self {
-        Self(self.0, self.1.add_attributes(&[(Identifier::new(self.0.vocabulary.context, name), value)]))
-    }
-
-    /// Adds an attribute in MLIR's syntax.
-    pub fn set(self, name: &str, text: impl ToString) -> Self {
-        let value = self.0.vocabulary.attribute(text);
-        self.with(name, value)
-    }
-
-    /// Marks every operand as an argument, for the ops that may have operand bundles too.
-    pub fn without_bundles(self, count: usize) -> Self {
-        self.set("operandSegmentSizes", format!("array<i32: {count}, 0>"))
-            .set("op_bundle_sizes", "array<i32>")
-    }
-
-    /// Adds a region of one empty block.
-    pub fn region(self, arguments: &[Type<'c>]) -> Self {
-        let region = Region::new();
-        region
-            .append_block(Block::new(&arguments.iter().map(|&ty| (ty, self.0.location)).collect::<Vec<_>>()));
-        self.body(region)
-    }
-
-    pub fn body(self, region: Region<'c>) -> Self {
-        Self(self.0, self.1.add_regions([region]))
-    }
-
-    pub fn finish(self, results: &[Type<'c>]) -> Op<'c> {
-        self.0.insert(self.1.add_results(results).build().expect("no type is inferred"))
-    }
-
-    pub fn value(self, ty: Type<'c>) -> Value<'c> {
-        result(self.finish(&[ty]))
     }
 }

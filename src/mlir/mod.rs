@@ -1,18 +1,25 @@
 //! The pass, on melior.
 
 mod apply;
+mod budget;
+mod callbacks;
 mod constants;
+pub(crate) mod cursor;
 mod emit;
+mod foreign;
 pub(crate) mod ir;
+mod leftovers;
+mod marks;
 mod matching;
 pub mod opt;
 pub(crate) mod pass;
-mod placement;
+mod pipeline;
 pub(crate) mod session;
 pub(crate) mod shape;
 mod shim;
-mod site;
-mod symbols;
+mod subnormals;
+mod surroundings;
+pub(crate) mod widening;
 
 use crate::{
     error::{Diagnostic, Error},
@@ -36,13 +43,13 @@ use melior::{ir::Module, pass::Pass};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn rewrite(module: &mut Module, options: &Options) -> Result<Vec<Diagnostic>, Error> {
-    let root = ir::root(module);
-    ir::with_context(root, |context| {
-        let listener = session::Listener::new(context);
-        shim::load_dialects(context);
-        listener.check(pass::run(root, options, pass::Casts::Ours))?;
-        Ok(listener.take())
-    })
+    let handle = module.context();
+    // SAFETY: the reference points into the handle, which outlives it.
+    let context = unsafe { handle.to_ref() };
+    let listener = session::Listener::new(context);
+    shim::load_dialects(context);
+    listener.check(pass::run(ir::root(module), options, pass::BackEnd::Host))?;
+    Ok(listener.take())
 }
 
 /// The pass, for a `PassManager` on any op. Its diagnostics go to the context's handlers.
@@ -59,7 +66,7 @@ pub fn create_pass(options: &Options) -> Pass {
     shim::create_pass(&options.to_string())
 }
 
-/// Lets textual pipelines name the pass, as `truepow{accuracy=fast}`.
+/// Lets textual pipelines name the pass, as `truepow{accuracy=fast}`, and `truepow-lower-to-nvvm`.
 pub fn register_pass() {
     static ONCE: std::sync::Once = std::sync::Once::new();
     ONCE.call_once(shim::register_pass);

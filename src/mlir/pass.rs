@@ -2,83 +2,107 @@
 
 use super::{
     apply::{Replacement, Rewrite, apply},
+    budget::{Budget, MOST_OPS},
     constants::Constants,
-    ir::{self, Op, Value, Vocabulary},
-    matching::{Match, format_of, recognise},
-    placement::{Placement, Surroundings},
+    ir::{self, Op, Value},
+    leftovers,
+    matching::{self, Match, Matcher, format_of},
     shape::{Kind, Shape},
     shim,
+    subnormals::{self, Fate},
+    surroundings::Surroundings,
 };
 use crate::{
     error::Severity,
     format::Format,
-    graph::{self, Form, Target, Type},
-    literal::{Literal, show, show_bits, value_of},
+    graph::{self, Form, Graph, Type},
+    names,
     options::{Accuracy, DenormalMode, Denormals, Family, Options},
-    plan::{self, Argument, Operation, Plan, Request},
+    plan::{self, Argument, Operation, Request},
+    policy::{Choice, Stage, Traits},
 };
-use melior::ir::{ValueLike, operation::OperationLike};
+use melior::ir::{TypeLike, ValueLike, operation::OperationLike};
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::{rc::Rc, sync::Arc};
+use std::{ffi::c_void, sync::Arc};
 
-/// The most ops that one run may create, which keeps it under 2 GB.
-const MAX_NEW_OPS: usize = 6_000_000;
-
-/// Which float casts are rewritten.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Casts {
-    /// Those of the `e8m0` and `bf16` families.
-    Ours,
-    /// Also those that stock passes cannot lower: narrow formats, and directed rounding.
-    Unlowerable,
+/// What comes after the pass.
+#[derive(Clone, Copy, Default)]
+pub enum BackEnd<'c> {
+    /// A host's.
+    #[default]
+    Host,
+    /// truepow's own, which also needs the casts that stock passes cannot lower: narrow formats, and directed
+    /// rounding. If it links all modules, they share the functions in one library.
+    Own { library: Option<Op<'c>> },
 }
 
 /// Rewrites everything inside the anchor, and says whether that succeeded.
-pub fn run(anchor: Op, options: &Options, casts: Casts) -> bool {
-    let mut survey = Survey {
-        casts,
-        constants: Constants::default(),
-        plans: FxHashMap::default(),
-        regions: FxHashSet::default(),
-        rewrites: Vec::new(),
-        new_ops: 0,
-        has_failed: false,
-    };
-    match Surroundings::around(anchor, options).and_then(|around| survey.walk(anchor, around)) {
-        Err((op, message)) => survey.report(op, Severity::Error, &message),
-        Ok(()) if !survey.has_failed => {
-            ir::with_context(anchor, |context| apply(survey.rewrites, &Vocabulary::new(context)))
-        }
-        Ok(()) => {}
+pub fn run<'c>(anchor: Op<'c>, options: &Options, back_end: BackEnd<'c>) -> bool {
+    let mut survey = Survey { back_end, ..Survey::default() };
+    if let Err((op, message)) =
+        Surroundings::around(anchor, options).and_then(|around| survey.walk(anchor, around))
+    {
+        survey.report(op, Severity::Error, &message);
+    }
+    if !survey.has_failed {
+        apply(&survey.rewrites, if let BackEnd::Own { library } = back_end { library } else { None });
     }
     !survey.has_failed
 }
 
+#[derive(Default)]
 struct Survey<'c> {
-    casts: Casts,
+    back_end: BackEnd<'c>,
+    matcher: Matcher<'c>,
     constants: Constants,
-    plans: FxHashMap<Request, Rc<Plan>>,
+    /// The denormal mode under which each scale is widened, but for those that are skipped.
+    widenings: FxHashMap<*mut c_void, DenormalMode>,
+    /// Prepared graphs, each with its remark.
+    sequences: FxHashMap<(Request, Choice), (Arc<Graph>, String)>,
+    /// One copy of each rare region, which many sequences may share.
     regions: FxHashSet<Arc<graph::Region>>,
     rewrites: Vec<Rewrite<'c>>,
-    new_ops: usize,
     has_failed: bool,
+}
+
+/// An op that can be rewritten.
+struct Job<'c> {
+    op: Op<'c>,
+    operands: Vec<Value<'c>>,
+    family: Option<Family>,
+    request: Request,
+    choice: Choice,
 }
 
 impl<'c> Survey<'c> {
     /// An error that stops the walk comes with its op.
     fn walk(&mut self, anchor: Op<'c>, around: Surroundings<'c>) -> Result<(), (Op<'c>, String)> {
-        let mut nest = vec![around];
+        let (mut nest, mut budget) = (vec![around], Budget::default());
         for (op, depth) in ir::descendants(anchor) {
             nest.truncate(depth + 1);
+            let (before, here) =
+                (self.rewrites.len(), || nest[depth].at(op).map_err(|message| (op, message)));
             if op.region_count() > 0 {
                 nest.push(nest[depth].inside(op).map_err(|message| (op, message))?);
-            } else if let Some(found) = recognise(op, &self.constants) {
-                self.consider(op, found, &nest[depth].at(op).map_err(|message| (op, message))?);
+            } else if leftovers::is_leftover(op) {
+                let here = here()?;
+                self.rewrites
+                    .extend(leftovers::finish(op, &here).filter(|_| !here.skip && !here.options.fold_only));
+            } else if let Some((found, widening)) = matching::division(op) {
+                // One sequence can stand for both ops only if they have one mode.
+                let here = here()?;
+                if self.widenings.get(&widening.to_raw().ptr) == Some(&mode_of(op, &here)) {
+                    self.consider(op, found, &here);
+                }
+            } else if let Some(found) = self.matcher.recognise(op, &self.constants) {
+                self.consider(op, found, &here()?);
             }
-            if self.new_ops > MAX_NEW_OPS {
+            if !self.rewrites[before..].iter().all(|rewrite| budget.admits(rewrite)) {
+                let advice =
+                    "split it, or run truepow later, where loops of scalars or vectors share one function";
                 return Err((
                     op,
-                    format!("the rewritten module would exceed the limit of {MAX_NEW_OPS} new ops; split it"),
+                    format!("the rewritten module would exceed the limit of {MOST_OPS} new ops; {advice}"),
                 ));
             }
         }
@@ -86,24 +110,12 @@ impl<'c> Survey<'c> {
     }
 
     fn consider(&mut self, op: Op<'c>, found: Match<'c>, here: &Surroundings<'c>) {
-        let is_selected = !here.skip && found.family.is_some_and(|family| here.options.selects(family));
-        let request = found.obstacle.clone().map_or_else(|| self.request(op, &found, here), Err);
-        match request {
-            Ok((request, placement)) if let Operation::Cast(rounding) = found.operation => {
-                let needs_rewrite = match found.family {
-                    // NVPTX's own instruction keeps subnormals.
-                    Some(Family::Bf16) if is_selected => {
-                        let keeps = |format| request.denormals.of(format) == DenormalMode::default();
-                        placement.target == Target::Portable || !keeps(Format::BF16) || !keeps(Format::F32)
-                    }
-                    _ => is_selected,
-                };
-                let is_narrow = [request.arguments[0].ty, request.result].iter().any(|ty| ty.bits() < 16);
-                let is_unlowerable = self.casts == Casts::Unlowerable && (is_narrow || rounding.is_some());
-                self.cast(op, found, request, placement, here, needs_rewrite || is_unlowerable);
-            }
-            _ if !is_selected => {}
-            Ok((request, placement)) => self.rewrite(op, found, &request, placement, here),
+        let is_taken = !here.skip && self.is_taken(op, &found, here);
+        match job(op, found, here, &self.constants) {
+            Ok(job) if let Operation::Cast(_) = job.request.operation => self.cast(job, here, is_taken),
+            _ if !is_taken => {}
+            Ok(job) => self.rewrite(job, here),
+            Err(_) if here.options.fold_only => {}
             Err(reason) => {
                 let severity = if here.options.strict { Severity::Error } else { Severity::Warning };
                 self.report(op, severity, &format!("truepow left {} alone: {reason}", ir::name(op)));
@@ -111,103 +123,75 @@ impl<'c> Survey<'c> {
         }
     }
 
-    /// The request for an op, or the reason that there is none.
-    fn request(
-        &self,
-        op: Op<'c>,
-        found: &Match<'c>,
-        here: &Surroundings<'c>,
-    ) -> Result<(Request, Placement<'c>), String> {
-        let scalar = |value: Value<'c>| match Shape(value.r#type()) {
-            shape if shape.kind() == Kind::Unranked => Err("its tensors have no rank".to_owned()),
-            shape => shape.scalar().ok_or_else(|| format!("{} is not supported", shape.element())),
+    /// Whether the policy takes an op from the host.
+    fn is_taken(&mut self, op: Op<'c>, found: &Match, here: &Surroundings<'c>) -> bool {
+        let Some(family) = found.family else { return false };
+        let (mut place, result) = (here.place, op.results().next().map(|result| Shape(result.r#type())));
+        if result.is_some_and(|shape| shape.0.is_tensor()) {
+            place.stage = Stage::Arrays;
+        }
+        let traits = Traits {
+            is_approximation: found.is_approximation,
+            is_part_of_named_op: ir::named_parent(op).is_some(),
         };
-        let argument =
-            |&value: &Value<'c>| Ok(Argument { ty: scalar(value)?, constant: self.constants.splat(value) });
-        let arguments = found.operands.iter().map(argument).collect::<Result<_, String>>()?;
-        let placement = here.placement(Shape(ir::result(op).r#type()));
-        let mut request = Request::new(found.operation, arguments, scalar(ir::result(op))?, &here.options);
-        (request.target, request.form) = (placement.target, placement.form);
-        if found.is_approximate {
-            request.accuracy = here.options.accuracy.unwrap_or(Accuracy::Fast);
-        }
-        Ok((request, placement))
-    }
-
-    /// A cast of a constant is folded if it gives a subnormal exactly, before anything can flush it.
-    fn cast(
-        &mut self,
-        op: Op<'c>,
-        found: Match<'c>,
-        mut request: Request,
-        placement: Placement<'c>,
-        here: &Surroundings<'c>,
-        mut needs_rewrite: bool,
-    ) {
-        let formats = format_of(found.operands[0]).zip(request.result.format());
-        if let Some((from, to)) = formats.filter(|(from, to)| to.bits() < from.bits() && !here.skip)
-            && let Some(elements) = self.constants.elements(found.operands[0])
-        {
-            let least_normal = (to.min_exponent() as f64).exp2();
-            let values = plan::convert_all(&elements, from, Format::F64).into_iter().zip(elements);
-            let tiny: Vec<_> = values
-                .filter(|&(value, _)| value << 1 != 0 && f64::from_bits(value).abs() < least_normal)
-                .collect();
-            match tiny.iter().find(|&&(value, _)| !Literal::narrowed(value, to).is_exact) {
-                _ if to == Format::E8M0 => {}
-                Some(&(_, bits)) => self.warn_of_lost_bits(op, &request, bits),
-                None if !tiny.is_empty() && !needs_rewrite => {
-                    (request.denormals, needs_rewrite) = (Denormals::default(), true)
-                }
-                None => {}
-            }
-        }
-        if needs_rewrite {
-            self.rewrite(op, found, &request, placement, here);
-        } else if request.arguments[0].constant.is_some() && request.result != Type::Float(Format::E8M0) {
-            let plain = Request { denormals: Denormals::default(), ..request };
-            self.constants.record(
-                ir::result(op),
-                plan::plan(&plain).ok().and_then(|plan| plan.constant()).into_iter().collect(),
+        let reason = place.leaves(family, result.and_then(Shape::format), traits, &here.options);
+        if let Some(reason) = reason.filter(|_| here.options.report && !here.options.fold_only) {
+            self.report(
+                op,
+                Severity::Remark,
+                &format!("truepow left {} to the host: {reason}", ir::name(op)),
             );
         }
+        reason.is_none()
     }
 
-    fn warn_of_lost_bits(&mut self, op: Op<'c>, cast: &Request, bits: u64) {
-        let (from, to) = (cast.arguments[0].ty, cast.result);
-        let plain = Request { denormals: Denormals::default(), ..cast.clone() };
-        let narrowed = plan::evaluate(&plain, &[&[bits]]).expect("casts are never refused")[0];
-
-        // The narrowed value's own shortest digits could be the constant's.
-        let exactly = to.format().map_or(0, |format| value_of(narrowed, format).to_bits());
-        let fate = if exactly << 1 == 0 { "becomes zero" } else { "loses bits as a subnormal" };
-        let (before, after, code) =
-            (show(bits, from), show(exactly, Type::Float(Format::F64)), show_bits(narrowed, to));
-        self.report(
-            op,
-            Severity::Warning,
-            &format!("the constant {before} {fate} in {to}: it is narrowed to {after} ({code})"),
-        );
+    fn cast(&mut self, mut job: Job<'c>, here: &Surroundings<'c>, is_taken: bool) {
+        let (op, request) = (job.op, &mut job.request);
+        let is_narrow = [request.arguments[0].ty, request.result].iter().any(|ty| ty.bits() < 16);
+        let is_unlowerable = is_narrow || request.operation != Operation::Cast(None);
+        let is_needed = is_taken
+            && !(job.family == Some(Family::Bf16) && here.place.converts_well(request, &here.options));
+        let mut needs_rewrite = is_needed || is_unlowerable && matches!(self.back_end, BackEnd::Own { .. });
+        if is_taken && request.arguments[0].ty == Type::Float(Format::E8M0) {
+            self.widenings.insert(op.to_raw().ptr, mode_of(op, here));
+        }
+        let elements = self.constants.elements(job.operands[0]).filter(|_| !here.skip);
+        match elements.map_or(Fate::Ordinary, |elements| subnormals::fate(request, &elements)) {
+            Fate::Inexact(warning) if !here.options.fold_only => self.report(op, Severity::Warning, &warning),
+            Fate::Exact if !needs_rewrite => {
+                (request.denormals, needs_rewrite) = (Denormals::default(), true)
+            }
+            _ => {}
+        }
+        if needs_rewrite {
+            self.rewrite(job, here);
+        } else if request.arguments[0].constant.is_some() && request.result != Type::Float(Format::E8M0) {
+            let plain = Request { denormals: Denormals::default(), ..job.request };
+            self.constants.record(ir::result(op), plan::plan(&plain).constant().into_iter().collect());
+        }
     }
 
-    fn rewrite(
-        &mut self,
-        op: Op<'c>,
-        found: Match<'c>,
-        request: &Request,
-        placement: Placement<'c>,
-        here: &Surroundings<'c>,
-    ) {
-        let (replacement, remark) = match self.replacement(op, &found, request) {
-            Ok(chosen) => chosen,
-            Err(refusal) => {
+    fn rewrite(&mut self, job: Job<'c>, here: &Surroundings<'c>) {
+        let (op, request) = (job.op, &job.request);
+        let (replacement, mut remark) = match self.folded(&job) {
+            Some(elements) => {
+                (Replacement::Constant(elements, request.result), "folded to a constant".to_owned())
+            }
+            None if here.options.fold_only => return,
+            None => self.sequence(&job),
+        };
+        if request.is_only_reproducible() {
+            let limit = "accuracy=correct is not available for f64";
+            if here.options.strict {
+                let advice = "ask for faithful on this op or its function";
                 return self.report(
                     op,
                     Severity::Error,
-                    &format!("truepow cannot rewrite {}: {refusal}", ir::name(op)),
+                    &format!("truepow cannot rewrite {}: {limit}; {advice}", ir::name(op)),
                 );
             }
-        };
+            remark += &format!("; {limit}, so it is faithful, with the same bits on every target");
+        }
         if here.options.report {
             self.report(
                 op,
@@ -215,67 +199,85 @@ impl<'c> Survey<'c> {
                 &format!("truepow rewrote {} on {}: {remark}", ir::name(op), request.result),
             );
         }
-        self.rewrites.push(Rewrite { op, operands: found.operands, placement, replacement });
+        self.rewrites.push(Rewrite {
+            op,
+            operands: job.operands,
+            here: here.clone(),
+            choice: job.choice,
+            replacement,
+        });
     }
 
-    fn replacement(
-        &mut self,
-        op: Op<'c>,
-        found: &Match<'c>,
-        request: &Request,
-    ) -> Result<(Replacement, String), plan::Refusal> {
-        let (result, kind) = (ir::result(op), Shape(ir::result(op).r#type()).kind());
-        let fits = request.arguments.iter().all(|argument| argument.ty.bits() <= 64) && kind != Kind::Dynamic;
-        let columns: Option<Vec<_>> =
-            found.operands.iter().map(|&operand| self.constants.elements(operand)).collect();
-        if let Some(columns) = columns.filter(|_| fits) {
-            let elements = plan::evaluate(request, &columns.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
-            self.constants.record(result, elements.clone());
-            return Ok((Replacement::Constant(elements, request.result), "folded to a constant".into()));
+    /// The result's elements, if every operand is constant and a constant can hold them.
+    fn folded(&mut self, Job { op, operands, request, .. }: &Job<'c>) -> Option<Vec<u64>> {
+        let is_dynamic = Shape(ir::result(*op).r#type()).kind() == Kind::Dynamic;
+        if is_dynamic || request.arguments.iter().any(|argument| argument.ty.bits() > 64) {
+            return None;
         }
-        if !self.plans.contains_key(request) {
-            let plan = plan::plan(request)?;
-            self.new_ops = self.helpers_size(&plan.graph, kind).saturating_add(self.new_ops);
-            self.plans.insert(request.clone(), Rc::new(plan));
-        }
-        let plan = self.plans[request].clone();
-        self.new_ops = self.new_ops.saturating_add(size(&plan.graph, kind));
-        let form = match request.form {
-            Form::General => "general form",
-            Form::TableFree | Form::Tuned => "tuned form",
-        };
-        let remark = format!("{} ({}, {form}), {}", plan.sequence, request.accuracy, plan.bound);
-        Ok((Replacement::Sequence(plan), remark))
+        let columns: Vec<_> =
+            operands.iter().map(|&operand| self.constants.elements(operand)).collect::<Option<_>>()?;
+        let elements = plan::evaluate(request, &columns.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        self.constants.record(ir::result(*op), elements.clone());
+        Some(elements)
     }
 
-    /// About how many ops the rare regions that have not been seen before become.
-    fn helpers_size(&mut self, graph: &graph::Graph, kind: Kind) -> usize {
-        let mut total = 0;
-        for node in &graph.nodes {
-            if let graph::Op::Rare(region) = &node.op
-                && self.regions.insert(region.clone())
-            {
-                total = size(&region.graph, kind)
-                    .saturating_add(self.helpers_size(&region.graph, kind))
-                    .saturating_add(total);
+    fn sequence(&mut self, Job { request, choice, family, .. }: &Job<'c>) -> (Replacement, String) {
+        let (graph, remark) = self.sequences.entry((request.clone(), *choice)).or_insert_with(|| {
+            let plan = plan::plan(request);
+            let mut graph = choice.prepare(plan.graph);
+            for node in &mut graph.nodes {
+                if let graph::Op::Rare(region) = &mut node.op {
+                    self.regions.insert(region.clone());
+                    *region = self.regions.get(region).expect("it was inserted").clone();
+                }
             }
-        }
-        total
+            let form = if request.form == Form::General { "general" } else { "tuned" };
+            (
+                Arc::new(graph),
+                format!("{} ({}, {form} form), {}", plan.sequence, request.accuracy, plan.bound),
+            )
+        });
+        (Replacement::Sequence(graph.clone(), family.map_or("convert", Into::into)), remark.clone())
     }
 
     fn report(&mut self, op: Op, severity: Severity, message: &str) {
         self.has_failed |= severity == Severity::Error;
-        shim::report(op.location(), severity, message);
+        shim::report(ir::location(op), severity, message);
     }
 }
 
-/// About how many ops a graph becomes.
-fn size(graph: &graph::Graph, kind: Kind) -> usize {
-    let (rows, lanes) = if let Kind::Vector { rows, lanes, .. } = kind { (rows, lanes) } else { (1, 1) };
-    let by_lane = graph
-        .nodes
-        .iter()
-        .filter(|node| matches!(node.op, graph::Op::Ptx(_) | graph::Op::Lookup(..)))
-        .count();
-    rows.saturating_mul(graph.nodes.len() + 6 * by_lane * lanes)
+/// The job for an op, or the reason that there is none.
+fn job<'c>(
+    op: Op<'c>,
+    found: Match<'c>,
+    here: &Surroundings<'c>,
+    constants: &Constants,
+) -> Result<Job<'c>, String> {
+    let may_approximate = found.may_approximate(op);
+    let ((operation, operands), shape) = (found.work?, Shape(ir::result(op).r#type()));
+    if here.is_strict {
+        return Err(format!("its function is strictfp, so {}", names::CONSTRAINED));
+    }
+    // The sparsifier takes a body apart as a tree, and knows few ops.
+    if here.is_sparse && (here.place.stage == Stage::Arrays || shape.0.is_tensor()) {
+        return Err("its function has sparse tensors; run --sparsification-and-bufferization first".into());
+    }
+    let lanes = shape.lanes().ok_or("its tensors have no rank; give them one first, with tensor.cast")?;
+    let scalar = |shape: Shape| shape.scalar().ok_or_else(|| format!("{} is not supported", shape.element()));
+    let argument = |&value: &Value| {
+        Ok(Argument { ty: scalar(Shape(value.r#type()))?, constant: constants.splat(value) })
+    };
+    let arguments = operands.iter().map(argument).collect::<Result<_, String>>()?;
+    let choice = here.place.choose(lanes, shape.format(), &here.options);
+    let mut request = Request::new(operation, arguments, scalar(shape)?, &here.options);
+    (request.target, request.form) = (choice.target, choice.form);
+    if may_approximate {
+        request.accuracy = here.options.accuracy.unwrap_or(Accuracy::Fast);
+    }
+    Ok(Job { op, operands, family: found.family, request, choice })
+}
+
+/// The denormal mode of an op's result.
+fn mode_of(op: Op, here: &Surroundings) -> DenormalMode {
+    format_of(ir::result(op)).map(|format| here.options.denormals.of(format)).unwrap_or_default()
 }

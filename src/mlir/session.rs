@@ -74,6 +74,22 @@ impl<'c> Listener<'c> {
         if succeeded { Ok(()) } else { Err(self.failure()) }
     }
 
+    /// Checks a step whose diagnostics matter only if it fails.
+    pub fn quietly(&self, step: impl FnOnce() -> bool) -> Result<(), Error> {
+        let earlier = self.take();
+        self.check(step())?;
+        *self.heard.lock().expect("no holder panics") = earlier;
+        Ok(())
+    }
+
+    /// An error, after what has been heard, which may explain it.
+    pub fn with_earlier(&self, error: Error) -> Error {
+        match error {
+            Error::Rejected(diagnostics) => Error::Rejected([self.take(), diagnostics].concat()),
+            other => other,
+        }
+    }
+
     pub fn failure(&self) -> Error {
         match self.take() {
             heard if heard.iter().any(|diagnostic| diagnostic.severity == Severity::Error) => {

@@ -1,9 +1,27 @@
 //! Scalars, vectors and tensors. Sequences never see a shape.
 
-use super::ir::Vocabulary;
-use crate::graph;
+use crate::{format::Format, graph, policy::Lanes};
 use melior::ir::{Type, TypeLike};
 use mlir_sys as c;
+
+/// How to tell each format.
+const FORMATS: [(Format, unsafe extern "C" fn(c::MlirType) -> bool); 15] = [
+    (Format::F32, c::mlirTypeIsAF32),
+    (Format::F64, c::mlirTypeIsAF64),
+    (Format::BF16, c::mlirTypeIsABF16),
+    (Format::F16, c::mlirTypeIsAF16),
+    (Format::E5M2, c::mlirTypeIsAFloat8E5M2),
+    (Format::E5M2FNUZ, c::mlirTypeIsAFloat8E5M2FNUZ),
+    (Format::E4M3, c::mlirTypeIsAFloat8E4M3),
+    (Format::E4M3FN, c::mlirTypeIsAFloat8E4M3FN),
+    (Format::E4M3FNUZ, c::mlirTypeIsAFloat8E4M3FNUZ),
+    (Format::E4M3B11FNUZ, c::mlirTypeIsAFloat8E4M3B11FNUZ),
+    (Format::E3M4, c::mlirTypeIsAFloat8E3M4),
+    (Format::E3M2FN, c::mlirTypeIsAFloat6E3M2FN),
+    (Format::E2M3FN, c::mlirTypeIsAFloat6E2M3FN),
+    (Format::E2M1FN, c::mlirTypeIsAFloat4E2M1FN),
+    (Format::E8M0, c::mlirTypeIsAFloat8E8M0FNU),
+];
 
 /// A type, less its elements.
 #[derive(Clone, Copy)]
@@ -45,6 +63,34 @@ impl<'c> Shape<'c> {
         }
     }
 
+    /// None for a tensor with no rank.
+    pub fn lanes(self) -> Option<Lanes> {
+        Some(match self.kind() {
+            Kind::Scalar => Lanes::Fixed(1),
+            Kind::Vector { lanes, is_scalable: false, .. } => Lanes::Fixed(lanes),
+            Kind::Vector { lanes, is_scalable: true, .. } => Lanes::Scalable(lanes),
+            Kind::Whole | Kind::Dynamic => Lanes::Array,
+            Kind::Unranked => return None,
+        })
+    }
+
+    fn encoding(self) -> Option<c::MlirAttribute> {
+        // SAFETY: the type is a ranked tensor.
+        let encoding =
+            self.0.is_ranked_tensor().then(|| unsafe { c::mlirRankedTensorTypeGetEncoding(self.0.to_raw()) });
+        encoding.filter(|encoding| !encoding.ptr.is_null())
+    }
+
+    pub fn has_encoding(self) -> bool {
+        self.encoding().is_some()
+    }
+
+    pub fn is_sparse(self) -> bool {
+        // SAFETY: the attribute is alive.
+        self.encoding()
+            .is_some_and(|encoding| unsafe { c::mlirAttributeIsASparseTensorEncodingAttr(encoding) })
+    }
+
     pub fn is_shaped(self) -> bool {
         self.0.is_vector() || self.0.is_tensor()
     }
@@ -82,7 +128,17 @@ impl<'c> Shape<'c> {
     /// The element type, if graphs have it. An `index` is computed as an i64.
     pub fn scalar(self) -> Option<graph::Type> {
         let element = self.element();
-        if element.is_index() { Some(graph::Type::Int(64)) } else { element.to_string().parse().ok() }
+        // SAFETY: the type is an integer.
+        let width = element.is_integer().then(|| unsafe { c::mlirIntegerTypeGetWidth(element.to_raw()) });
+        let width = width.or(element.is_index().then_some(64)).filter(|&width| width > 0);
+        width.map(graph::Type::Int).or(self.format().map(graph::Type::Float))
+    }
+
+    /// The format of the elements, if graphs have it.
+    pub fn format(self) -> Option<Format> {
+        let element = self.element().to_raw();
+        // SAFETY: the type is alive.
+        FORMATS.iter().find(|(_, is_format)| unsafe { is_format(element) }).map(|&(format, _)| format)
     }
 
     /// The same shape and encoding around other elements.
@@ -108,11 +164,12 @@ impl<'c> Shape<'c> {
     }
 
     /// The type of one row of a vector. That of a 0-D vector is a scalar.
-    pub fn row(self, vocabulary: &Vocabulary<'c>) -> Type<'c> {
-        match (self.sizes().last(), self.scalable().last()) {
-            (Some(lanes), Some(true)) => vocabulary.ty(format!("vector<[{lanes}]x{}>", self.element())),
-            (Some(lanes), _) => vocabulary.ty(format!("vector<{lanes}x{}>", self.element())),
-            _ => self.element(),
+    pub fn row(self) -> Type<'c> {
+        let (sizes, scalable) = (self.sizes(), self.scalable());
+        let Some((lanes, is_scalable)) = sizes.last().zip(scalable.last()) else { return self.element() };
+        // SAFETY: both arrays have one entry, and come from a valid vector.
+        unsafe {
+            Type::from_raw(c::mlirVectorTypeGetScalable(1, lanes, is_scalable, self.element().to_raw()))
         }
     }
 }

@@ -3,12 +3,17 @@
 #include "mlir/CAPI/IR.h"
 #include "mlir/CAPI/Pass.h"
 #include "mlir/CAPI/Support.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SPIRV/IR/SPIRVAttributes.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/Pass.h"
+#include "mlir/Pass/PassInstrumentation.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Target/LLVMIR/Dialect/All.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "llvm/Support/SourceMgr.h"
 #include <deque>
@@ -17,6 +22,8 @@ using namespace mlir;
 
 // Both sides hand text over through a sink, so that neither frees the other's memory.
 extern "C" bool truepow_spell_out_options(MlirStringRef text, MlirStringCallback sink, void *into);
+extern "C" bool truepow_spell_out_pipeline(MlirStringRef text, MlirStringCallback sink, void *into);
+extern "C" void truepow_before_expansion(MlirOperation anchor, MlirStringRef pass);
 extern "C" void truepow_describe_options(MlirStringCallback sink, void *into);
 extern "C" bool truepow_run_pass(MlirOperation anchor, MlirStringRef options);
 
@@ -68,6 +75,24 @@ struct Truepow : PassWrapper<Truepow, OperationPass<>> {
   std::string options;
 };
 
+LogicalResult buildPipeline(OpPassManager &manager, StringRef text, function_ref<LogicalResult(const Twine &)> fail) {
+  Words answer;
+  if (!truepow_spell_out_pipeline(wrap(text), append, &answer))
+    return fail("truepow: " + answer[0] + "\n");
+  return parsePassPipeline(answer[0], manager);
+}
+
+struct ExpansionWatch : PassInstrumentation {
+  void runBeforePass(Pass *pass, Operation *anchor) override {
+    if (pass->getArgument() != "math-expand-ops")
+      return;
+    std::string text;
+    llvm::raw_string_ostream stream(text);
+    pass->printAsTextualPipeline(stream);
+    truepow_before_expansion(wrap(anchor), wrap(StringRef(text)));
+  }
+};
+
 std::unique_ptr<llvm::MemoryBuffer> buffer(MlirStringRef bytes, MlirStringRef name) {
   return llvm::MemoryBuffer::getMemBufferCopy(unwrap(bytes), unwrap(name));
 }
@@ -76,7 +101,13 @@ std::unique_ptr<llvm::MemoryBuffer> buffer(MlirStringRef bytes, MlirStringRef na
 
 extern "C" {
 
-void truepow_shim_register_pass() { PassRegistration<Truepow>(); }
+void truepow_shim_register_pass() {
+  PassRegistration<Truepow>();
+  registerPassPipeline("truepow-lower-to-nvvm",
+                       "Make kernels of linalg ops and parallel loops, and run gpu-lower-to-nvvm-pipeline, with truepow "
+                       "at the right places. It takes the options of both.",
+                       buildPipeline, [](auto describe) { describe(detail::PassOptions()); });
+}
 
 MlirPass truepow_shim_create_pass(MlirStringRef options) {
   auto *pass = new Truepow;
@@ -122,8 +153,43 @@ bool truepow_shim_is_unused(MlirOperation symbol, MlirOperation scope) {
   return SymbolTable::symbolKnownUseEmpty(unwrap(symbol), unwrap(scope));
 }
 
+bool truepow_shim_integer(MlirAttribute attribute, int64_t *value) {
+  auto integer = cast<IntegerAttr>(unwrap(attribute));
+  bool isUnsigned = integer.getType().isUnsignedInteger() || integer.getType().isInteger(1);
+  auto fitting = APSInt(integer.getValue(), isUnsigned).tryExtValue();
+  *value = fitting.value_or(0);
+  return fitting.has_value();
+}
+
+bool truepow_shim_allows_approximation(MlirOperation op) {
+  if (auto flagged = dyn_cast<arith::ArithFastMathInterface>(unwrap(op)); flagged && flagged.getFastMathFlagsAttr())
+    return bitEnumContainsAll(flagged.getFastMathFlagsAttr().getValue(), arith::FastMathFlags::afn);
+  auto flagged = dyn_cast<LLVM::FastmathFlagsInterface>(unwrap(op));
+  return flagged && flagged.getFastmathAttr() && bitEnumContainsAll(flagged.getFastmathAttr().getValue(), LLVM::FastmathFlags::afn);
+}
+
+bool truepow_shim_reflects_flushing(MlirOperation module) {
+  for (auto op : unwrap(module)->getRegion(0).getOps<LLVM::ModuleFlagsOp>())
+    for (auto flag : op.getFlags().getAsRange<LLVM::ModuleFlagAttr>())
+      if (auto value = dyn_cast<IntegerAttr>(flag.getValue()); value && flag.getKey() == "nvvm-reflect-ftz")
+        return !value.getValue().isZero();
+  return false;
+}
+
+// Gives the chip of an NVVM target. Returns whether the target flushes.
+bool truepow_shim_gpu_target(MlirAttribute target, bool *isSpirv, MlirStringCallback sink, void *into) {
+  *isSpirv = isa<spirv::TargetEnvAttr>(unwrap(target));
+  if (auto nvvm = dyn_cast<NVVM::NVVMTargetAttr>(unwrap(target))) {
+    sink(wrap(nvvm.getChip()), into);
+    return nvvm.hasFtz();
+  }
+  auto rocdl = dyn_cast<ROCDL::ROCDLTargetAttr>(unwrap(target));
+  return rocdl && rocdl.hasDaz();
+}
+
 // Gives the input's and the output's names. Returns whether the flags call for any input.
 bool truepow_shim_parse_flags(int count, char **words, MlirDialectRegistry registry, MlirStringCallback sink, void *into) {
+  registerAllGPUToLLVMIRTranslations(*unwrap(registry));
   auto [input, output] = registerAndParseCLIOptions(count, words, "mlir-opt with the truepow pass\n", *unwrap(registry));
   sink(wrap(StringRef(input)), into);
   sink(wrap(StringRef(output)), into);
@@ -134,7 +200,12 @@ bool truepow_shim_parse_flags(int count, char **words, MlirDialectRegistry regis
 bool truepow_shim_opt(MlirDialectRegistry registry, MlirStringRef bytes, MlirStringRef name, MlirStringCallback sink, void *into) {
   std::string output;
   llvm::raw_string_ostream stream(output);
-  auto result = MlirOptMain(stream, buffer(bytes, name), *unwrap(registry), MlirOptMainConfig::createFromCLOptions());
+  auto stock = MlirOptMainConfig::createFromCLOptions(), config = stock;
+  config.setPassPipelineSetupFn([&](PassManager &manager) {
+    manager.addInstrumentation(std::make_unique<ExpansionWatch>());
+    return stock.setupPassPipeline(manager);
+  });
+  auto result = MlirOptMain(stream, buffer(bytes, name), *unwrap(registry), config);
   llvm::outs().flush();
   sink(wrap(StringRef(output)), into);
   return succeeded(result);

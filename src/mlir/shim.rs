@@ -1,23 +1,21 @@
-//! Safe wrappers around shim.cpp, and the functions that it calls back.
+//! Safe wrappers around shim.cpp.
 
-use super::{ir::Op, pass};
-use crate::{error::Severity, files::Source, options::Options};
+use super::ir::{Op, borrow, bytes};
+use crate::{error::Severity, files::Source};
 use melior::{
     Context,
     diagnostic::Diagnostic,
     dialect::DialectRegistry,
-    ir::{Location, Module, operation::OperationLike},
+    ir::{Attribute, AttributeLike, Location, Module},
     pass::Pass,
 };
 use mlir_sys::{
-    MlirContext, MlirDialectRegistry, MlirLocation, MlirModule, MlirOperation, MlirPass, MlirStringRef,
+    MlirAttribute, MlirContext, MlirDialectRegistry, MlirLocation, MlirModule, MlirOperation, MlirPass,
+    MlirStringRef,
 };
-use std::{
-    ffi::{CString, c_char, c_int, c_void},
-    panic,
-};
+use std::ffi::{CString, c_char, c_int, c_void};
 
-type Sink = unsafe extern "C" fn(MlirStringRef, *mut c_void);
+pub type Sink = unsafe extern "C" fn(MlirStringRef, *mut c_void);
 
 unsafe extern "C" {
     safe fn truepow_shim_register_pass();
@@ -28,6 +26,15 @@ unsafe extern "C" {
     fn truepow_shim_parse(context: MlirContext, bytes: MlirStringRef, name: MlirStringRef) -> MlirModule;
     fn truepow_shim_generalize(named: MlirOperation);
     fn truepow_shim_is_unused(symbol: MlirOperation, scope: MlirOperation) -> bool;
+    fn truepow_shim_integer(attribute: MlirAttribute, value: &mut i64) -> bool;
+    fn truepow_shim_allows_approximation(op: MlirOperation) -> bool;
+    fn truepow_shim_reflects_flushing(module: MlirOperation) -> bool;
+    fn truepow_shim_gpu_target(
+        target: MlirAttribute,
+        is_spirv: &mut bool,
+        sink: Sink,
+        into: *mut c_void,
+    ) -> bool;
     fn truepow_shim_parse_flags(
         count: c_int,
         words: *const *const c_char,
@@ -106,6 +113,44 @@ pub fn is_unused(symbol: Op, scope: Op) -> bool {
     unsafe { truepow_shim_is_unused(symbol.to_raw(), scope.to_raw()) }
 }
 
+/// The value of an integer, if an i64 holds it. As for LLVM, a bool or an unsigned one has no sign.
+pub fn integer(attribute: Attribute) -> Option<i64> {
+    let mut value = 0;
+    // SAFETY: the attribute is alive.
+    unsafe { truepow_shim_integer(attribute.to_raw(), &mut value) }.then_some(value)
+}
+
+/// Whether an op has the fast-math flag `afn`.
+pub fn allows_approximation(op: Op) -> bool {
+    // SAFETY: the op is alive.
+    unsafe { truepow_shim_allows_approximation(op.to_raw()) }
+}
+
+/// Whether a module sets `nvvm-reflect-ftz`, which makes libdevice flush.
+pub fn reflects_flushing(module: Op) -> bool {
+    // SAFETY: the op is alive, and has one block.
+    unsafe { truepow_shim_reflects_flushing(module.to_raw()) }
+}
+
+/// One of the targets of a `gpu.module`.
+pub struct GpuTarget {
+    pub nvvm_chip: Option<String>,
+    pub is_spirv: bool,
+    pub flushes: bool,
+}
+
+pub fn gpu_target(target: Attribute) -> GpuTarget {
+    let mut is_spirv = false;
+    // SAFETY: the attribute is alive, and the sink gets the pointer that came with it.
+    let (flushes, chips) =
+        collect(|sink, into| unsafe { truepow_shim_gpu_target(target.to_raw(), &mut is_spirv, sink, into) });
+    GpuTarget {
+        nvvm_chip: chips.first().map(|chip| String::from_utf8_lossy(chip).into_owned()),
+        is_spirv,
+        flushes,
+    }
+}
+
 /// Parses mlir-opt's flags, and exits on a bad one. Gives whether input is wanted, and the input's and output's names.
 pub fn parse_flags(words: &[CString], registry: &DialectRegistry) -> (bool, Vec<Vec<u8>>) {
     let pointers: Vec<_> = words.iter().map(|word| word.as_ptr()).collect();
@@ -124,17 +169,6 @@ pub fn opt(registry: &DialectRegistry, source: &Source) -> (bool, Vec<u8>) {
     (succeeded, outputs.remove(0))
 }
 
-fn borrow(bytes: &(impl AsRef<[u8]> + ?Sized)) -> MlirStringRef {
-    MlirStringRef { data: bytes.as_ref().as_ptr().cast(), length: bytes.as_ref().len() }
-}
-
-/// # Safety
-/// The text must stay alive while the result is used.
-pub unsafe fn bytes<'a>(text: MlirStringRef) -> &'a [u8] {
-    // SAFETY: a StringRef that is not empty points at `length` bytes.
-    if text.length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(text.data.cast(), text.length) } }
-}
-
 /// Gathers what a call passes to its sink.
 fn collect<T>(call: impl FnOnce(Sink, *mut c_void) -> T) -> (T, Vec<Vec<u8>>) {
     unsafe extern "C" fn push(word: MlirStringRef, words: *mut c_void) {
@@ -143,38 +177,4 @@ fn collect<T>(call: impl FnOnce(Sink, *mut c_void) -> T) -> (T, Vec<Vec<u8>>) {
     }
     let mut words: Vec<Vec<u8>> = Vec::new();
     (call(push, (&raw mut words).cast()), words)
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn truepow_spell_out_options(text: MlirStringRef, sink: Sink, into: *mut c_void) -> bool {
-    // SAFETY: the shim's text lives until this returns.
-    let text = String::from_utf8_lossy(unsafe { bytes(text) });
-    let words = text.parse::<Options>().and_then(|_| Options::spell_out(&text));
-    let answer = words.as_ref().map_or_else(ToString::to_string, |words| words.join(" "));
-    // SAFETY: the sink gets the pointer that came with it, and copies the answer.
-    unsafe { sink(borrow(&answer), into) };
-    words.is_ok()
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn truepow_describe_options(sink: Sink, into: *mut c_void) {
-    for word in Options::descriptions().into_iter().flat_map(<[String; 2]>::from) {
-        // SAFETY: the sink gets the pointer that came with it, and copies the word.
-        unsafe { sink(borrow(&word), into) };
-    }
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn truepow_run_pass(anchor: MlirOperation, options: MlirStringRef) -> bool {
-    // SAFETY: the pass manager lends the op, and the pass its options, until this returns.
-    let (anchor, options) = unsafe { (Op::from_raw(anchor), bytes(options)) };
-    let run = || {
-        let options = String::from_utf8_lossy(options).parse().expect("the options were checked");
-        pass::run(anchor, &options, pass::Casts::Ours)
-    };
-    // A panic must not unwind into C++.
-    panic::catch_unwind(panic::AssertUnwindSafe(run)).unwrap_or_else(|_| {
-        report(anchor.location(), Severity::Error, "truepow has hit a bug of its own; please report it");
-        false
-    })
 }

@@ -19,7 +19,7 @@ pub fn reciprocal(x: Float) -> Float {
     estimate.fma(e.fma(e, e), estimate)
 }
 
-/// 1/sqrt(x) within 2.2 units of roundoff, where x is positive and normal.
+/// 1/sqrt(x) for a positive normal x: within 2.2 units of roundoff, or 4 where a host approximates both steps.
 pub fn reciprocal_root(x: Float) -> Float {
     if !x.builder().is_nvptx() {
         return x.like(1.0) / x.sqrt();

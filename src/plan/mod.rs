@@ -5,7 +5,7 @@ mod powers;
 
 use crate::{
     format::{Format, Rounding},
-    graph::{Builder, Form, Graph, Machine, Op, Target, Type},
+    graph::{Builder, Form, Graph, Machine, Target, Type},
     options::{Accuracy, Denormals, Options, ScaleOverflow},
 };
 use planner::Planner;
@@ -88,14 +88,6 @@ pub enum Bound {
     Ulp(f64),
 }
 
-/// Why there is no sequence for a request.
-#[derive(Clone, Copy, Debug, Eq, PartialEq, thiserror::Error)]
-pub enum Refusal {
-    /// The `correct` tier computes in f64, so it cannot round to it.
-    #[error("accuracy=correct is not available for f64; ask for faithful on this op or its function")]
-    CorrectDouble,
-}
-
 impl fmt::Display for Bound {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
@@ -108,7 +100,7 @@ impl fmt::Display for Bound {
 impl Plan {
     /// The result's bits, if the arguments decide them.
     pub fn constant(&self) -> Option<u64> {
-        if let Op::Constant(bits) = self.graph.nodes[self.graph.outputs[0]].op { Some(bits) } else { None }
+        self.graph.nodes[self.graph.outputs[0]].constant()
     }
 }
 
@@ -134,52 +126,55 @@ impl Request {
         self.result == Type::Float(Format::F64)
     }
 
-    fn check(&self) -> Result<(), Refusal> {
+    /// Whether `correct` is asked of an f64 that cannot be rounded correctly, as that tier computes in f64.
+    ///
+    /// It is then faithful, and keeps the tier's other promise: the same bits on every target, in every
+    /// form, and whichever operands are constant.
+    pub fn is_only_reproducible(&self) -> bool {
         let is_inexact =
             matches!(self.operation, Operation::Exp2 | Operation::Exp | Operation::Exp10 | Operation::Pow);
-        if is_inexact && self.is_double() && self.accuracy == Accuracy::Correct {
-            Err(Refusal::CorrectDouble)
-        } else {
-            Ok(())
-        }
+        is_inexact && self.is_double() && self.accuracy == Accuracy::Correct
     }
 
     /// A folded constant is the best that truepow can give, and the same for every target.
-    fn folding(&self) -> Result<Self, Refusal> {
-        self.check()?;
-        let accuracy = if self.is_double() { Accuracy::Faithful } else { Accuracy::Correct };
-        Ok(Self { accuracy, target: Target::Portable, form: Form::General, ..self.clone() })
+    fn folding(&self) -> Self {
+        let is_faithful = self.is_double() && self.accuracy != Accuracy::Correct;
+        let accuracy = if is_faithful { Accuracy::Faithful } else { Accuracy::Correct };
+        Self { accuracy, target: Target::Portable, form: Form::General, ..self.clone() }
     }
 }
 
 /// The sequence for a request.
-pub fn plan(request: &Request) -> Result<Plan, Refusal> {
-    request.check()?;
+pub fn plan(request: &Request) -> Plan {
     let is_constant = request.arguments.iter().all(|argument| argument.constant.is_some());
-    let request = if is_constant { request.folding()? } else { request.clone() };
-    let builder = Builder::new(request.target, request.form);
+    let request = if is_constant { request.folding() } else { request.clone() };
+    let builder = match request.is_only_reproducible() {
+        // With no table and no approximate instruction, the forms differ only in where they branch.
+        true => Builder::new(Target::Portable, request.form.min(Form::TableFree)),
+        false => Builder::new(request.target, request.form),
+    };
     let (value, sequence, bound) = Planner { request: &request, builder: &builder }.result();
     let inputs: Vec<_> = request.arguments.iter().map(|argument| argument.ty).collect();
-    Ok(Plan { graph: builder.finish(&inputs, &[value]), sequence, bound })
+    Plan { graph: builder.finish(&inputs, &[value]), sequence, bound }
 }
 
 /// The results for constant operands, each a column of bits or one value for all rows.
-pub fn evaluate(request: &Request, columns: &[&[u64]]) -> Result<Vec<u64>, Refusal> {
-    let mut request = request.folding()?;
+pub fn evaluate(request: &Request, columns: &[&[u64]]) -> Vec<u64> {
+    let mut request = request.folding();
     for (argument, column) in request.arguments.iter_mut().zip(columns) {
         argument.constant = if let [bits] = column { Some(*bits) } else { None };
     }
     let count = columns.iter().map(|column| column.len()).max().unwrap_or(0);
     let columns: Vec<Vec<_>> =
         columns.iter().map(|column| column.iter().copied().cycle().take(count).collect()).collect();
-    Ok(Machine::default().run(&plan(&request)?.graph, &columns.iter().map(Vec::as_slice).collect::<Vec<_>>()))
+    Machine::default().run(&plan(&request).graph, &columns.iter().map(Vec::as_slice).collect::<Vec<_>>())
 }
 
 /// The bits of numbers in another format, rounded to nearest.
 pub fn convert_all(bits: &[u64], from: Format, to: Format) -> Vec<u64> {
     let cast = Operation::Cast(Some(Rounding::ToNearestEven));
     let request = Request::new(cast, vec![Type::Float(from).into()], Type::Float(to), &Options::default());
-    evaluate(&request, &[bits]).expect("casts are never refused")
+    evaluate(&request, &[bits])
 }
 
 /// The bits of a number in another format, rounded to nearest.

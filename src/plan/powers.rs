@@ -29,7 +29,7 @@ enum Power<'g> {
 
 impl<'g> Planner<'g> {
     fn is_correct(&self) -> bool {
-        self.request.accuracy == Accuracy::Correct
+        self.request.accuracy == Accuracy::Correct && !self.request.is_only_reproducible()
     }
 
     /// Whether 4 ulp of the working format are good enough.
@@ -88,6 +88,8 @@ impl<'g> Planner<'g> {
             (Some(2.0), Exponent::Integer(n, working)) => {
                 (power_of_two(n, working, false), "bits", Bound::Rounded)
             }
+            // A short form would round in its own way.
+            _ if self.request.is_only_reproducible() => (pow(x, y, false), "log2 and exp2", FAITHFUL),
             (Some(base), Exponent::Real(y)) => {
                 let (magnitude, sequence, bound) = self.rounded(Power::OfConstant(BaseLog::of(x), y), format);
                 (if base > 0.0 { magnitude } else { with_special_cases(magnitude) }, sequence, bound)

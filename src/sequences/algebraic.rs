@@ -78,10 +78,11 @@ fn general(x: Float, y: f64) -> Float {
 
 /// x^y where nothing overflows or underflows.
 pub fn chain(x: Float, y: f64) -> Float {
-    let (whole, is_nvptx) = (y.abs() as u32, x.builder().is_nvptx());
+    // The general form leaves a division and a root to the host, which may approximate them, as libdevice does.
+    let (whole, is_rounded) = (y.abs() as u32, !x.builder().is_nvptx() && x.builder().form != Form::General);
     let (a, b) = match y {
-        -1.0 if !is_nvptx => return reciprocal(x),
-        0.5 if !is_nvptx => return x.sqrt(),
+        -1.0 if is_rounded => return reciprocal(x),
+        0.5 if is_rounded => return x.sqrt(),
         -1.0 => return inverse(x.into()),
         -0.5 => return inverse_root(x),
         0.5 => {

@@ -33,7 +33,7 @@ const KNOWN: &[(&str, u32)] = &[
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub struct Arch {
     name: &'static str,
-    pub(super) ptx_version: u32,
+    ptx_version: u32,
 }
 
 /// A name that is no architecture.
@@ -45,6 +45,11 @@ impl Arch {
     /// Every architecture, oldest first.
     pub fn all() -> impl Iterator<Item = Self> {
         KNOWN.iter().map(|&(name, ptx_version)| Self { name, ptx_version })
+    }
+
+    /// LLVM's feature for its PTX version.
+    pub(crate) fn features(self) -> String {
+        format!("+ptx{}", self.ptx_version)
     }
 
     /// The newest architecture whose PTX runs on a device of this compute capability, as in 90 for 9.0.

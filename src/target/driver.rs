@@ -2,13 +2,13 @@
 //!
 //! The driver takes a count, the result's array, and an array for each operand.
 
-use super::llvm;
 use crate::{
     error::Error,
     files::Source,
     graph::{Type, pack, unpack},
     mlir::{
-        ir::{self, Cursor, Op, Vocabulary},
+        cursor::{Cursor, Vocabulary},
+        ir::{self, Op},
         session::{Listener, position},
         shape::{Kind, Shape},
     },
@@ -47,7 +47,8 @@ impl Signature {
         let (padded, size) = (count.next_multiple_of(self.lanes), self.result.bytes());
         let array = |(column, ty): (&&[u64], &Type)| {
             let mut bytes = pack(column, ty.bytes());
-            bytes.resize(padded * ty.bytes(), 0);
+            // Spare lanes repeat the last row, as a zero might be divided by.
+            (count..padded).for_each(|_| bytes.extend_from_within(bytes.len() - ty.bytes()..));
             bytes
         };
         let arrays: Vec<_> = columns.iter().zip(&self.operands).map(array).collect();
@@ -64,10 +65,10 @@ pub(super) enum Launch {
     Gpu,
 }
 
-/// Adds the driver of a `func.func` to a module, and drops the kernels, which it cannot call.
+/// Adds the driver of a `func.func` to a module, and drops all that it does not call.
 pub(super) fn add<'c>(
     listener: &Listener<'c>,
-    module: &Module<'c>,
+    module: &mut Module<'c>,
     entry: &str,
     launch: Launch,
 ) -> Result<Signature, Error> {
@@ -92,14 +93,15 @@ pub(super) fn add<'c>(
         NAME,
         text(&callee, &types.expect("a signature"), &signature, launch),
     )?)?;
-    let vocabulary = Vocabulary::new(listener.context);
+    let vocabulary = Vocabulary::of(root);
     isolate(function, root, &vocabulary);
-    Cursor::inside(root, 0, &vocabulary).insert(ir::detach(ir::children(ir::root(&driver))[0]));
+    Cursor::inside(root, &vocabulary).insert(ir::detach(ir::children(ir::root(&driver))[0]));
+    listener.run(module, "symbol-dce")?;
     listener.check(root.verify())?;
     Ok(signature)
 }
 
-/// Leaves only the function and its siblings that any device can run, directly in the root.
+/// Leaves only the function and its siblings, all private, directly in the root.
 fn isolate<'c>(function: Op<'c>, root: Op<'c>, vocabulary: &Vocabulary<'c>) {
     let homes: Vec<_> = ir::ancestry(function).skip(1).collect();
     for &home in homes.iter().rev() {
@@ -107,12 +109,14 @@ fn isolate<'c>(function: Op<'c>, root: Op<'c>, vocabulary: &Vocabulary<'c>) {
         let options: Vec<_> = options.filter(|(name, _)| name.starts_with("truepow.")).collect();
         options.into_iter().for_each(|(name, value)| ir::set_attribute(root, name, value));
     }
-    let is_portable = |op: Op| op == function || !llvm::uses(op, &["gpu", "nvvm"]);
-    let kept: Vec<_> =
-        ir::children(homes[0]).into_iter().filter(|&op| is_portable(op)).map(ir::detach).collect();
+    let siblings = ir::children(homes[0]);
+    for &symbol in siblings.iter().filter(|op| op.has_attribute("sym_name")) {
+        ir::set_attribute(symbol, "sym_visibility", vocabulary.attribute("\"private\""));
+    }
+    let kept: Vec<_> = siblings.into_iter().map(ir::detach).collect();
     ir::children(root).into_iter().for_each(|op| drop(ir::detach(op)));
     for op in kept {
-        Cursor::inside(root, 0, vocabulary).insert(op);
+        Cursor::inside(root, vocabulary).insert(op);
     }
 }
 

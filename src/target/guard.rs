@@ -9,7 +9,7 @@ use std::{
 };
 
 /// Only the pages that are touched cost memory.
-const STACK_BYTES: usize = 512 << 20;
+const STACK_BYTES: usize = 64 << 20;
 
 /// Tells the waiting thread the reason for a fatal error.
 type Alarm = Box<dyn FnOnce(String)>;

@@ -88,12 +88,14 @@ impl HostFunction {
         let mlir = session::context();
         let listener = Listener::new(&mlir);
         let mut module = listener.parse(source)?;
-        let signature = driver::add(&listener, &module, entry, Launch::Host)?;
+        let signature = driver::add(&listener, &mut module, entry, Launch::Host)?;
         if signature.operands.len() > MAX_OPERANDS {
             return Err(Error::at(None, format!("@{entry} has more than {MAX_OPERANDS} operands")));
         }
         // LLVM's own bf16 arithmetic would call a library that may be missing, or flush.
-        llvm::rewrite(&listener, &mut module, options, 16)?;
+        llvm::rewrite(&listener, ir::root(&module), None, options, |format| {
+            format.bits() < 16 || format == Format::BF16
+        })?;
         let lowering = "convert-vector-to-llvm,convert-math-to-llvm,convert-math-to-libm,convert-to-llvm,reconcile-unrealized-casts";
         listener.run(
             &mut module,

@@ -5,10 +5,11 @@ use crate::{
     format::Format,
     mlir::{
         ir::{self, Op},
-        pass::{self, Casts},
+        pass::{self, BackEnd},
         session::{Listener, position},
+        widening,
     },
-    options::Options,
+    options::{Family, Options},
 };
 use inkwell::{
     context::Context,
@@ -17,8 +18,7 @@ use inkwell::{
     targets::TargetMachine,
     values::{BasicValueEnum, CallSiteValue},
 };
-use melior::ir::{ValueLike, operation::OperationLike};
-use strum::VariantArray;
+use melior::ir::operation::OperationLike;
 
 /// Lowers what neither back end's own passes take.
 pub const STRUCTURED_LOWERING: &str =
@@ -27,39 +27,21 @@ pub const STRUCTURED_LOWERING: &str =
 /// With rollback, MLIR would log a move of every later op for each branch in a block.
 pub const BRANCH_LOWERING: &str = "convert-scf-to-cf{allow-pattern-rollback=false}";
 
-/// Runs truepow, on casts that stock passes cannot lower too. Other arithmetic on a format of up
-/// to `emulated_bits` bits is first moved to f32, which leaves more casts.
+/// Runs truepow where there is no host: on all of its ops, and on the casts that stock passes cannot lower.
+/// Other arithmetic on the narrow formats is then moved to f32, which leaves more such casts.
 pub fn rewrite<'c>(
-    listener: &Listener<'c>,
-    module: &mut melior::ir::Module<'c>,
+    listener: &Listener,
+    root: Op<'c>,
+    library: Option<Op<'c>>,
     options: &Options,
-    emulated_bits: u32,
+    is_narrow: fn(Format) -> bool,
 ) -> Result<(), Error> {
-    listener.check(pass::run(ir::root(module), options, Casts::Unlowerable))?;
-    // The stock pass does not know E4M3B11FNUZ.
-    let names: Vec<_> = Format::VARIANTS
-        .iter()
-        .filter(|&&format| format.bits() <= emulated_bits && format != Format::E4M3B11FNUZ)
-        .map(Format::to_string)
-        .collect();
-    let computes_narrowly = |op: Op| {
-        let is_arithmetic =
-            ir::name(op).starts_with("arith.") && ir::name(op).ends_with('f') && op.operand_count() == 2;
-        is_arithmetic
-            && names
-                .iter()
-                .any(|name| ir::operands(op)[0].r#type().to_string().trim_end_matches('>').ends_with(name))
-    };
-    if ir::descendants(ir::root(module)).any(|(op, _)| computes_narrowly(op)) {
-        listener.run(
-            module,
-            &format!("arith-emulate-unsupported-floats{{source-types={} target-type=f32}}", names.join(",")),
-        )?;
-        listener.check(pass::run(
-            ir::root(module),
-            &Options { report: false, ..options.clone() },
-            Casts::Unlowerable,
-        ))?;
+    listener.check(pass::run(root, &options.without_host(), BackEnd::Own { library }))?;
+    if widening::widen(root, is_narrow) {
+        let ops = Some(vec![Family::Bf16, Family::E8m0]);
+        let casts = Options { ops, target: options.target, fma: options.fma, ..Options::default() };
+        // It has nothing new to say of the other ops.
+        listener.quietly(|| pass::run(root, &casts, BackEnd::Own { library }))?;
     }
     Ok(())
 }
@@ -74,10 +56,9 @@ pub fn translate<'l>(listener: &Listener, module: Op, context: &'l Context) -> R
     // A cast that is left over only says that some other op was.
     let is_left_over = |&op: &Op| !matches!(ir::dialect(op), "llvm" | "nvvm" | "builtin") && op != module;
     if let Some(op) = ir::descendants(module).map(|(op, _)| op).find(is_left_over) {
-        return Err(Error::at(
-            position(op.location()),
-            format!("{} cannot be lowered for this target", ir::name(op)),
-        ));
+        let error =
+            Error::at(position(op.location()), format!("{} cannot be lowered for this target", ir::name(op)));
+        return Err(listener.with_earlier(error));
     }
     // SAFETY: the op and the context are alive.
     let raw = unsafe { mlir_sys::mlirTranslateModuleToLLVMIR(module.to_raw(), context.raw().cast()) };

@@ -42,7 +42,7 @@ impl Contract {
         Self {
             ruler: Ruler::new(format),
             tier,
-            is_rounded: matches!(tier, None | Some(Accuracy::Correct)),
+            is_rounded: tier.is_none() || tier == Some(Accuracy::Correct) && format != Format::F64,
             limit: match tier {
                 Some(Accuracy::Fast) if is_exp2 => 5 * ULP / 2 + 1,
                 Some(Accuracy::Fast) => 4 * ULP + 1,

@@ -124,10 +124,11 @@ pub struct Verifier {
 impl Verifier {
     /// Opens the devices.
     pub fn new(settings: Settings) -> anyhow::Result<Self> {
-        let Options { ops, target, .. } = &settings.options;
+        let Options { ops, target, fma, .. } = &settings.options;
         ensure!(
-            !settings.devices.contains(&Route::Model) || ops.is_none() && *target != TargetChoice::Portable,
-            "the model runs truepow's NVPTX sequences alone, so it takes neither --ops nor --target portable"
+            !settings.devices.contains(&Route::Model)
+                || ops.is_none() && *target != TargetChoice::Portable && *fma != Some(false),
+            "the model runs truepow's NVPTX sequences alone, so it takes no --ops, --target portable or --fma false"
         );
         let open = |route| match route {
             Route::Cpu => Ok(Some(Device::Cpu)),

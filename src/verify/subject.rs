@@ -8,7 +8,7 @@ use crate::{
     graph::{Approximation, Form, Graph, Machine, Op, Target},
     mlir::{
         ir,
-        pass::{self, Casts},
+        pass::{self, BackEnd},
         session::{self, Listener},
     },
     options::{Options, TargetChoice},
@@ -109,7 +109,7 @@ impl Subject {
             _ => Form::Tuned,
         };
         let target = Target::for_chip(&arch.to_string()).expect("an architecture is a chip");
-        let graph = plan(&Request { target, form, ..case.request(options) })?.graph;
+        let graph = plan(&Request { target, form, ..case.request(options) }).graph;
         let ends = if approximates(&graph) {
             approximations.iter().copied().map(Some).collect()
         } else {
@@ -177,7 +177,11 @@ fn source(
     let listener = Listener::new(&context);
     let module = listener.parse(&source)?;
     let function = ir::children(ir::root(&module))[0];
-    listener.check(pass::run(function, &Options { target, ..options.clone() }, Casts::Unlowerable))?;
+    listener.check(pass::run(
+        function,
+        &Options { target, ..options.without_host() },
+        BackEnd::Own { library: None },
+    ))?;
     Ok(Source::new(&case.name, module.as_operation().to_string())?)
 }
 

@@ -29,7 +29,7 @@ pub fn interpret(
     machine: Machine,
     inputs: &[&[u64]],
 ) -> Vec<u64> {
-    let graph = plan(&Request { target, form, ..case.request(options) }).unwrap().graph;
+    let graph = plan(&Request { target, form, ..case.request(options) }).graph;
     let mut variable = inputs.iter();
     let columns: Vec<_> = case
         .arguments

@@ -4,14 +4,48 @@ use super::{Subject, compare, function_name, subjects};
 use assert_cmd::Command;
 use regex::{Captures, Regex};
 use truepow::{
+    cases::Case,
     export::{Language, export},
+    graph::Op,
     plan::Operation,
 };
+
+/// No float holds these exponents, so converting one would lose its parity, and narrowing it would lose its size.
+#[test]
+fn an_integer_exponent_of_any_type_stays_whole() {
+    let header = without_assembly(&export(Language::Cuda, &"ops=pow,ldexp".parse().unwrap()).unwrap());
+    let cases = [
+        ("f32:powi-i64", "pow(variable<f32>(x), 16777217)", 16777217),
+        ("f32:powi-i64", "pow(variable<f32>(x), 4294967295u)", 4294967295),
+        ("f32:powi-i64", "powi(variable<f32>(x), 4294967295u)", 4294967295),
+        ("f32:powi-i64", "pow(variable<f32>(x), short(-5))", -5),
+        ("f64:powi-i64", "pow(variable<f64>(x), 9007199254740993l)", 9007199254740993),
+        ("f64:powi-i64", "pow(variable<f64>(x), ~0ull)", i64::MAX),
+        ("f16:powi-i64", "pow(variable<f16>(x), -4294967297ll)", -4294967297),
+        ("f32:ldexp", "ldexp(variable<f32>(x), 1ll << 32)", i32::MAX.into()),
+    ];
+    let (mut subjects, mut callers) = (Vec::new(), String::new());
+    for (index, (name, call, exponent)) in cases.into_iter().enumerate() {
+        let mut case: Case = name.parse().unwrap();
+        case.arguments[1].constant = Some(exponent as u64 & case.arguments[1].ty.mask());
+        let mut graph = Subject::new(name.parse().unwrap(), "", &Default::default()).graph;
+        let exponents = graph.nodes.iter_mut().filter(|node| node.op == Op::Input(1));
+        exponents.for_each(|node| node.op = Op::Constant(case.arguments[1].constant.unwrap()));
+        subjects.push(Subject { case, tier: "", graph });
+        callers +=
+            &format!("extern \"C\" u64 subject_{index}(u64 x, u64) {{ return to_bits(truepow::{call}); }}\n");
+    }
+    build_and_compare(&header, &callers, &subjects);
+}
 
 pub fn check(options: &str, tiers: &[&'static str]) {
     let subjects = subjects(Language::Cuda, options, tiers);
     let header = without_assembly(&export(Language::Cuda, &options.parse().unwrap()).unwrap());
     let callers: String = subjects.iter().enumerate().map(caller).collect();
+    build_and_compare(&header, &callers, &subjects);
+}
+
+fn build_and_compare(header: &str, callers: &str, subjects: &[Subject]) {
     let folder = tempfile::tempdir().unwrap();
     Command::new("g++")
         .args(["-xc++", "-", "-std=c++11", "-shared", "-fPIC", "-ffp-contract=off"])
@@ -20,7 +54,7 @@ pub fn check(options: &str, tiers: &[&'static str]) {
         .write_stdin(format!("{}{header}{callers}", include_str!("host.h")))
         .assert()
         .success();
-    compare(&folder.path().join("a.so"), &subjects);
+    compare(&folder.path().join("a.so"), subjects);
 }
 
 fn without_assembly(header: &str) -> String {

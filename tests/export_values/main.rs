@@ -56,6 +56,15 @@ struct Subject {
     graph: Graph,
 }
 
+impl Subject {
+    fn new(case: Case, tier: &'static str, options: &Options) -> Self {
+        let form = if options.tables == Some(false) { Form::TableFree } else { Form::Tuned };
+        let graph = plan(&Request { target: Target::ANY_NVPTX, form, ..case.request(options) }).graph;
+        learn_instructions(&graph);
+        Self { case, tier, graph }
+    }
+}
+
 fn subjects(language: Language, options: &str, tiers: &[&'static str]) -> Vec<Subject> {
     let mut groups = vec![("f32 f64", POWERS), ("f32 f64", WIDE_POWERS), ("i32 i64", "ipowi")];
     if language == Language::Cuda {
@@ -68,13 +77,7 @@ fn subjects(language: Language, options: &str, tiers: &[&'static str]) -> Vec<Su
             for name in
                 types.split(' ').flat_map(|ty| operations.split(' ').map(move |name| format!("{ty}:{name}")))
             {
-                let case: Case = name.parse().unwrap();
-                let form = if options.tables == Some(false) { Form::TableFree } else { Form::Tuned };
-                if let Ok(plan) = plan(&Request { target: Target::ANY_NVPTX, form, ..case.request(&options) })
-                {
-                    learn_instructions(&plan.graph);
-                    subjects.push(Subject { case, tier, graph: plan.graph });
-                }
+                subjects.push(Subject::new(name.parse().unwrap(), tier, &options));
             }
         }
     }

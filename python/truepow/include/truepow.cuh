@@ -28,6 +28,14 @@ struct __nv_bfloat16;
   template <class A, class B, detail::same<A, X> = 0, detail::same<B, Y> = 0>                              \
   TRUEPOW_INLINE X name(A x, B y) { return hinted(x, y, false, false); }
 
+// An exponent of any integer type goes to the overload for `int` or `long long`, and never through a float.
+#define TRUEPOW_ANY_INTEGER(name, callee, has_long, renames)                                               \
+  template <class X, class N, class E = detail::exponent<X, N, has_long>,                                  \
+            detail::only_if<renames || !detail::is_same<detail::plain<N>, E>::value> = 0>                  \
+  TRUEPOW_INLINE detail::plain<X> name(X&& x, N&& n) {                                                     \
+    return (callee)(static_cast<X&&>(x), static_cast<detail::passed_like<N, E>>(detail::saturate<E>(n)));  \
+  }
+
 namespace truepow {
 namespace detail {
 
@@ -42,9 +50,36 @@ typedef long long i64;
 typedef float f32;
 typedef double f64;
 
-template <class A, class B> struct if_same {};
-template <class A> struct if_same<A, A> { typedef int type; };
-template <class A, class B> using same = typename if_same<A, B>::type;
+template <bool, class T = int> struct enable {};
+template <class T> struct enable<true, T> { typedef T type; };
+template <bool holds> using only_if = typename enable<holds>::type;
+template <class A, class B> struct is_same { static const bool value = false; };
+template <class A> struct is_same<A, A> { static const bool value = true; };
+template <class A, class B> using same = only_if<is_same<A, B>::value>;
+template <bool, class A, class B> struct pick { typedef A type; };
+template <class A, class B> struct pick<false, A, B> { typedef B type; };
+
+template <class T> struct unqualified { typedef T type; };
+template <class T> struct unqualified<T&> : unqualified<T> {};
+template <class T> struct unqualified<const T> : unqualified<T> {};
+template <class T> struct unqualified<volatile T> : unqualified<T> {};
+template <class T> struct unqualified<const volatile T> : unqualified<T> {};
+template <class T> using plain = typename unqualified<T>::type;
+// A variable stays one, and a temporary too.
+template <class N, class E> using passed_like = typename pick<is_same<N, N&>::value, const E&, E&&>::type;
+
+// The type that holds an exponent N beside a base X. Only integers have `%`, and small ones promote to int.
+template <class X> struct is_wide { static const bool value = is_same<X, f32>::value || is_same<X, f64>::value; };
+template <class X, class N, bool has_long, class Promoted = decltype(plain<N>() % 1),
+          only_if<is_wide<plain<X>>::value || is_same<plain<X>, __half>::value || is_same<plain<X>, __nv_bfloat16>::value> = 0>
+using exponent = typename pick<has_long && is_wide<plain<X>>::value && !is_same<Promoted, int>::value, i64, int>::type;
+
+// Beyond the range of E, only the sign and the parity of an exponent matter.
+template <class E, class N> TRUEPOW_INLINE E saturate(N n) {
+  const E cut = E(n), even = E(u64(-1) >> (66 - 8 * sizeof(E)) << 1);
+  const bool is_positive = n > N(0);
+  return N(cut) == n && (cut > 0) == is_positive ? cut : (is_positive ? even : -even) | (cut & 1);
+}
 
 // Aligned, so that a row is loaded whole.
 template <class Word, int columns> struct alignas(sizeof(Word) * columns) row { Word word[columns]; };
@@ -11748,6 +11783,1255 @@ TRUEPOW_LAZY f32 correct_powi_f32_i64_of_2(u64 v1) {
   return v9;
 }
 
+TRUEPOW_RARE f64 correct_exp2_f64_exp_edge_47(f64 v1, f64 v2, f64 v3) {
+  u64 v4 = bits(v1) << 0x34ull;
+  u64 v5 = v4 & 0xfffffffffffffull;
+  u64 v6 = bits(v3) + v5;
+  u64 v7 = bits(v1) - 0x4338000000000000ull;
+  u64 v8 = v6 >> 0x34ull;
+  u64 v9 = v8 + v7;
+  u64 v10 = i64(v9) > i64(0xffffffffffffffcaull) ? v9 : 0xffffffffffffffcaull;
+  u64 v11 = i64(v10) < i64(0x7ffull) ? v10 : 0x7ffull;
+  u64 v12 = v11 << 0x34ull;
+  u64 v13 = v6 & 0xfffffffffffffull;
+  u64 v14 = v12 + v13;
+  u64 v15 = v14 + 0x3fe0000000000000ull;
+  f64 v16 = __dadd_rn(as_f64(v15), as_f64(0x3ff0000000000000));
+  bool v17 = i64(v14) < i64(0x10000000000000ull);
+  u64 v18 = i64(v14) < i64(0x7ff0000000000000ull) ? v14 : 0x7ff0000000000000ull;
+  u64 v19 = bits(v16) - 0x3ff0000000000000ull;
+  u64 v20 = v17 ? v19 : v18;
+  f64 v21 = __dmul_rn(v2, as_f64(0x7ff0000000000000));
+  bool v22 = v2 < as_f64(0x0);
+  f64 v23 = v22 ? as_f64(0x0) : v21;
+  u64 v24 = bits(v2) & 0x7fffffffffffffffull;
+  bool v25 = fabs(v2) < as_f64(0x40aff80000000000);
+  f64 v26 = v25 ? as_f64(v20) : v23;
+  return v26;
+}
+
+// exp2, error below 1 ulp
+TRUEPOW_LAZY f64 correct_exp2_f64(f64 v1) {
+  f64 v2 = __dadd_rn(v1, as_f64(0x4338000000000000));
+  f64 v3 = __dsub_rn(v2, as_f64(0x4338000000000000));
+  f64 v4 = __dsub_rn(v1, v3);
+  f64 v5 = __fma_rn(as_f64(0x3dfe779e15a82087), v4, as_f64(0x3e3e61b31731be9b));
+  f64 v6 = __fma_rn(v5, v4, as_f64(0x3e7b526958ba788a));
+  f64 v7 = __fma_rn(v6, v4, as_f64(0x3eb62bfc7b96592f));
+  f64 v8 = __fma_rn(v7, v4, as_f64(0x3eeffcbfb9c41daf));
+  f64 v9 = __fma_rn(v8, v4, as_f64(0x3f24309130ec80f4));
+  f64 v10 = __fma_rn(v9, v4, as_f64(0x3f55d87fe78d09b3));
+  f64 v11 = __fma_rn(v10, v4, as_f64(0x3f83b2ab6fba0195));
+  f64 v12 = __fma_rn(v11, v4, as_f64(0x3fac6b08d7049fd3));
+  f64 v13 = __fma_rn(v12, v4, as_f64(0x3fcebfbdff82c5a4));
+  f64 v14 = __fma_rn(v4, as_f64(0x3fe62e42fefa39ef), as_f64(0x3ff0000000000000));
+  f64 v15 = __dsub_rn(as_f64(0x3ff0000000000000), v14);
+  f64 v16 = __fma_rn(v4, as_f64(0x3fe62e42fefa39ef), v15);
+  f64 v17 = __fma_rn(v4, v13, as_f64(0x3c8825e7e6cf3484));
+  f64 v18 = __fma_rn(v4, v17, v16);
+  f64 v19 = __dadd_rn(v14, v18);
+  u64 v20 = bits(v3) & 0x7fffffffffffffffull;
+  bool v21 = fabs(v3) < as_f64(0x408fec0000000000);
+  u64 v22 = bits(v2) << 0x34ull;
+  u64 v23 = bits(v19) + v22;
+  bool v24 = v21 ^ true;
+  f64 v25 = as_f64(v23);
+  if (__builtin_expect(v24, 0)) {
+    v25 = correct_exp2_f64_exp_edge_47(v2, v3, v19);
+  }
+  return v25;
+}
+
+// constant base, error below 1 ulp
+TRUEPOW_LAZY f64 correct_exp_f64(f64 v1) {
+  f64 v2 = __dmul_rn(v1, as_f64(0x3ff71547652b82fe));
+  f64 v3 = -v2;
+  f64 v4 = __fma_rn(v1, as_f64(0x3ff71547652b82fe), v3);
+  f64 v5 = __fma_rn(v1, as_f64(0x3c7777d000000000), v4);
+  f64 v6 = __dadd_rn(v2, as_f64(0x4338000000000000));
+  f64 v7 = __dsub_rn(v6, as_f64(0x4338000000000000));
+  f64 v8 = __dsub_rn(v2, v7);
+  f64 v9 = __fma_rn(as_f64(0x3dfe779e15a82087), v8, as_f64(0x3e3e61b31731be9b));
+  f64 v10 = __fma_rn(v9, v8, as_f64(0x3e7b526958ba788a));
+  f64 v11 = __fma_rn(v10, v8, as_f64(0x3eb62bfc7b96592f));
+  f64 v12 = __fma_rn(v11, v8, as_f64(0x3eeffcbfb9c41daf));
+  f64 v13 = __fma_rn(v12, v8, as_f64(0x3f24309130ec80f4));
+  f64 v14 = __fma_rn(v13, v8, as_f64(0x3f55d87fe78d09b3));
+  f64 v15 = __fma_rn(v14, v8, as_f64(0x3f83b2ab6fba0195));
+  f64 v16 = __fma_rn(v15, v8, as_f64(0x3fac6b08d7049fd3));
+  f64 v17 = __fma_rn(v16, v8, as_f64(0x3fcebfbdff82c5a4));
+  f64 v18 = __fma_rn(v8, as_f64(0x3fe62e42fefa39ef), as_f64(0x3ff0000000000000));
+  f64 v19 = __dsub_rn(as_f64(0x3ff0000000000000), v18);
+  f64 v20 = __fma_rn(v8, as_f64(0x3fe62e42fefa39ef), v19);
+  f64 v21 = __fma_rn(v8, v17, as_f64(0x3c8825e7e6cf3484));
+  f64 v22 = __fma_rn(v8, v21, v20);
+  f64 v23 = __dmul_rn(v5, as_f64(0x3fe62e42fefa39ef));
+  f64 v24 = __dadd_rn(v18, v22);
+  f64 v25 = __fma_rn(v23, v24, v22);
+  f64 v26 = __dadd_rn(v18, v25);
+  u64 v27 = bits(v7) & 0x7fffffffffffffffull;
+  bool v28 = fabs(v7) < as_f64(0x408fec0000000000);
+  u64 v29 = bits(v6) << 0x34ull;
+  u64 v30 = bits(v26) + v29;
+  bool v31 = v28 ^ true;
+  f64 v32 = as_f64(v30);
+  if (__builtin_expect(v31, 0)) {
+    v32 = correct_exp2_f64_exp_edge_47(v6, v7, v26);
+  }
+  return v32;
+}
+
+// constant base, error below 1 ulp
+TRUEPOW_LAZY f64 correct_exp10_f64(f64 v1) {
+  f64 v2 = __dmul_rn(v1, as_f64(0x400a934f0979a371));
+  f64 v3 = -v2;
+  f64 v4 = __fma_rn(v1, as_f64(0x400a934f0979a371), v3);
+  f64 v5 = __fma_rn(v1, as_f64(0x3ca7f24900000000), v4);
+  f64 v6 = __dadd_rn(v2, as_f64(0x4338000000000000));
+  f64 v7 = __dsub_rn(v6, as_f64(0x4338000000000000));
+  f64 v8 = __dsub_rn(v2, v7);
+  f64 v9 = __fma_rn(as_f64(0x3dfe779e15a82087), v8, as_f64(0x3e3e61b31731be9b));
+  f64 v10 = __fma_rn(v9, v8, as_f64(0x3e7b526958ba788a));
+  f64 v11 = __fma_rn(v10, v8, as_f64(0x3eb62bfc7b96592f));
+  f64 v12 = __fma_rn(v11, v8, as_f64(0x3eeffcbfb9c41daf));
+  f64 v13 = __fma_rn(v12, v8, as_f64(0x3f24309130ec80f4));
+  f64 v14 = __fma_rn(v13, v8, as_f64(0x3f55d87fe78d09b3));
+  f64 v15 = __fma_rn(v14, v8, as_f64(0x3f83b2ab6fba0195));
+  f64 v16 = __fma_rn(v15, v8, as_f64(0x3fac6b08d7049fd3));
+  f64 v17 = __fma_rn(v16, v8, as_f64(0x3fcebfbdff82c5a4));
+  f64 v18 = __fma_rn(v8, as_f64(0x3fe62e42fefa39ef), as_f64(0x3ff0000000000000));
+  f64 v19 = __dsub_rn(as_f64(0x3ff0000000000000), v18);
+  f64 v20 = __fma_rn(v8, as_f64(0x3fe62e42fefa39ef), v19);
+  f64 v21 = __fma_rn(v8, v17, as_f64(0x3c8825e7e6cf3484));
+  f64 v22 = __fma_rn(v8, v21, v20);
+  f64 v23 = __dmul_rn(v5, as_f64(0x3fe62e42fefa39ef));
+  f64 v24 = __dadd_rn(v18, v22);
+  f64 v25 = __fma_rn(v23, v24, v22);
+  f64 v26 = __dadd_rn(v18, v25);
+  u64 v27 = bits(v7) & 0x7fffffffffffffffull;
+  bool v28 = fabs(v7) < as_f64(0x408fec0000000000);
+  u64 v29 = bits(v6) << 0x34ull;
+  u64 v30 = bits(v26) + v29;
+  bool v31 = v28 ^ true;
+  f64 v32 = as_f64(v30);
+  if (__builtin_expect(v31, 0)) {
+    v32 = correct_exp2_f64_exp_edge_47(v6, v7, v26);
+  }
+  return v32;
+}
+
+TRUEPOW_RARE f64 correct_pow_f64_f64_pow_edge_128(f64 v1, f64 v2, f64 v3, f64 v4, f64 v5, u64 v6) {
+  bool v7 = bits(v1) == 0x0ull;
+  bool v8 = as_f64(0x10000000000000) < v2;
+  bool v9 = v7 & v8;
+  bool v10 = v9 ^ true;
+  f64 v11 = as_f64(0x0);
+  if (__builtin_expect(v10, 0)) {
+    u64 v12 = bits(v2) & 0xfffffffffffffull;
+    u64 v13 = v12 + 0xfffffffffffffull;
+    u64 v14 = v13 & 0x10000000000000ull;
+    u64 v15 = bits(v2) & 0x7fffffffffffffffull;
+    bool v16 = fabs(v2) < as_f64(0x10000000000000);
+    u64 v17 = bits(v2) | v14;
+    f64 v18 = v16 ? as_f64(v17) : v2;
+    u64 v19 = bits(v18) & 0x7fffffffffffffffull;
+    bool v20 = fabs(v18) < as_f64(0x4330000000000000);
+    f64 v21 = v20 ? as_f64(0x4330000000000000) : as_f64(0x0);
+    f64 v22 = __dadd_rn(as_f64(v19), v21);
+    f64 v23 = __dsub_rn(v22, v21);
+    bool v24 = v23 == fabs(v18);
+    u64 v25 = bits(v22) << 0x3full;
+    bool v26 = fabs(v18) < as_f64(0x4340000000000000);
+    bool v27 = v24 & v26;
+    bool v28 = v27 ^ true;
+    u64 v29 = v28 ? 0x0ull : v25;
+    u64 v30 = bits(v1) & 0x7ff0000000000000ull;
+    u64 v31 = v30 >> 0x20ull;
+    u32 v32 = u32(i64(v31));
+    u32 v33 = v32 - 0x100000u;
+    bool v34 = v33 < 0x7fe00000u;
+    u64 v35 = bits(v4) & 0x7fffffffffffffffull;
+    bool v36 = fabs(v4) < as_f64(0x408fec0000000000);
+    bool v37 = v34 & v36;
+    bool v38 = v37 ^ true;
+    u64 v39 = v29 & bits(v1);
+    u64 v40 = v6 | v39;
+    bool v41 = v1 < as_f64(0x0);
+    bool v42 = v24 ^ true;
+    bool v43 = v41 & v42;
+    f64 v44 = v43 ? as_f64(0x7ff8000000000000) : as_f64(v40);
+    f64 v45 = v44;
+    if (__builtin_expect(v38, 0)) {
+      u64 v46 = bits(v3) << 0x34ull;
+      u64 v47 = v46 & 0xfffffffffffffull;
+      u64 v48 = bits(v5) + v47;
+      u64 v49 = bits(v3) - 0x4338000000000000ull;
+      u64 v50 = v48 >> 0x34ull;
+      u64 v51 = v50 + v49;
+      u64 v52 = i64(v51) > i64(0xffffffffffffffcaull) ? v51 : 0xffffffffffffffcaull;
+      u64 v53 = i64(v52) < i64(0x7ffull) ? v52 : 0x7ffull;
+      u64 v54 = v53 << 0x34ull;
+      u64 v55 = v48 & 0xfffffffffffffull;
+      u64 v56 = v54 + v55;
+      u64 v57 = v56 + 0x3fe0000000000000ull;
+      f64 v58 = __dadd_rn(as_f64(v57), as_f64(0x3ff0000000000000));
+      bool v59 = i64(v56) < i64(0x10000000000000ull);
+      u64 v60 = i64(v56) < i64(0x7ff0000000000000ull) ? v56 : 0x7ff0000000000000ull;
+      u64 v61 = bits(v58) - 0x3ff0000000000000ull;
+      u64 v62 = v59 ? v61 : v60;
+      f64 v63 = __dmul_rn(v4, as_f64(0x7ff0000000000000));
+      bool v64 = v4 < as_f64(0x0);
+      f64 v65 = v64 ? as_f64(0x0) : v63;
+      u64 v66 = bits(v4) & 0x7fffffffffffffffull;
+      bool v67 = fabs(v4) < as_f64(0x40aff80000000000);
+      f64 v68 = v67 ? as_f64(v62) : v65;
+      u64 v69 = v29 & bits(v1);
+      u64 v70 = bits(v68) | v69;
+      bool v71 = v1 < as_f64(0x0);
+      bool v72 = v24 ^ true;
+      bool v73 = v71 & v72;
+      f64 v74 = v73 ? as_f64(0x7ff8000000000000) : as_f64(v70);
+      bool v75 = fabs(v4) < as_f64(0x7ff0000000000000);
+      bool v76 = v34 & v75;
+      bool v77 = v76 ^ true;
+      f64 v78 = v74;
+      if (__builtin_expect(v77, 0)) {
+        u64 v79 = bits(v1) & 0x7fffffffffffffffull;
+        bool v80 = fabs(v1) < as_f64(0x10000000000000);
+        u64 v81 = bits(v1) & 0xfffffffffffffull;
+        u64 v82 = v81 + 0xfffffffffffffull;
+        u64 v83 = v82 & 0x10000000000000ull;
+        u64 v84 = bits(v1) | v83;
+        f64 v85 = v80 ? as_f64(v84) : v1;
+        bool v86 = v85 == as_f64(0x0);
+        bool v87 = v86 ^ true;
+        bool v88 = v80 & v87;
+        u64 v89 = bits(v2) & 0xfffffffffffffull;
+        u64 v90 = v89 + 0xfffffffffffffull;
+        u64 v91 = v90 & 0x10000000000000ull;
+        u64 v92 = bits(v2) & 0x7fffffffffffffffull;
+        bool v93 = fabs(v2) < as_f64(0x10000000000000);
+        u64 v94 = bits(v2) | v91;
+        f64 v95 = v93 ? as_f64(v94) : v2;
+        u64 v96 = bits(v95) & 0x7fffffffffffffffull;
+        bool v97 = fabs(v95) < as_f64(0x4330000000000000);
+        f64 v98 = v97 ? as_f64(0x4330000000000000) : as_f64(0x0);
+        f64 v99 = __dadd_rn(as_f64(v96), v98);
+        f64 v100 = __dsub_rn(v99, v98);
+        bool v101 = v100 == fabs(v95);
+        u64 v102 = bits(v99) << 0x3full;
+        bool v103 = fabs(v95) < as_f64(0x4340000000000000);
+        bool v104 = v101 & v103;
+        bool v105 = v104 ^ true;
+        u64 v106 = v105 ? 0x0ull : v102;
+        u64 v107 = bits(v85) & 0x7fffffffffffffffull;
+        bool v108 = fabs(v95) == as_f64(0x7ff0000000000000);
+        bool v109 = as_f64(0x3ff0000000000000) < fabs(v85);
+        bool v110 = v95 < as_f64(0x0);
+        bool v111 = v109 ^ v110;
+        f64 v112 = v111 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+        bool v113 = fabs(v85) == as_f64(0x0);
+        bool v114 = fabs(v85) == as_f64(0x7ff0000000000000);
+        bool v115 = v113 | v114;
+        bool v116 = (v85 != v85) | (v95 != v95);
+        bool v117 = v85 < as_f64(0x0);
+        bool v118 = v115 | v101;
+        bool v119 = v118 ^ true;
+        bool v120 = v117 & v119;
+        bool v121 = v116 | v120;
+        f64 v122 = v121 ? as_f64(0x7ff8000000000000) : v112;
+        bool v123 = v95 == as_f64(0x0);
+        bool v124 = v85 == as_f64(0x3ff0000000000000);
+        bool v125 = v123 | v124;
+        bool v126 = fabs(v85) == as_f64(0x3ff0000000000000);
+        bool v127 = v126 & v108;
+        bool v128 = v125 | v127;
+        f64 v129 = v128 ? as_f64(0x3ff0000000000000) : v122;
+        u64 v130 = v106 & bits(v85);
+        u64 v131 = bits(v129) | v130;
+        f64 v132 = as_f64(v131);
+        if (__builtin_expect(v88, 0)) {
+          u64 v133 = bits(v1) & 0x7ff0000000000000ull;
+          u64 v134 = v133 >> 0x34ull;
+          bool v135 = v134 == 0x0ull;
+          u64 v136 = bits(v1) & 0xfffffffffffffull;
+          u64 v137 = v136 | 0x3ff0000000000000ull;
+          f64 v138 = __dsub_rn(as_f64(v137), as_f64(0x3ff0000000000000));
+          u64 v139 = v135 ? bits(v138) : bits(v1);
+          u64 v140 = v139 & 0x7ff0000000000000ull;
+          u64 v141 = v140 >> 0x34ull;
+          u64 v142 = v141 - 0x3ffull;
+          u64 v143 = v139 & 0xfffffffffffffull;
+          u64 v144 = v143 | 0x3ff0000000000000ull;
+          u64 v145 = v142 + 0xfffffffffffffc02ull;
+          u64 v146 = v135 ? v145 : v142;
+          u64 v147 = v144 - 0x3fe6a09e667f3bcdull;
+          u64 v148 = v147 & 0xfffffffffffffull;
+          u64 v149 = v148 + 0x3fe6a09e667f3bcdull;
+          u64 v150 = i64(v147) >> 0x34ull;
+          u64 v151 = v146 + v150;
+          f64 v152 = __dsub_rn(as_f64(v149), as_f64(0x3ff0000000000000));
+          f64 v153 = __dadd_rn(as_f64(v149), as_f64(0x3ff0000000000000));
+          f64 v154 = __ddiv_rn(as_f64(0x3ff0000000000000), v153);
+          f64 v155 = __dmul_rn(v152, v154);
+          f64 v156 = -v155;
+          f64 v157 = __fma_rn(v155, as_f64(0xc000000000000000), v152);
+          f64 v158 = __fma_rn(v156, v152, v157);
+          f64 v159 = __dmul_rn(v158, v154);
+          f64 v160 = __dmul_rn(v155, v155);
+          f64 v161 = -v160;
+          f64 v162 = __fma_rn(v155, v155, v161);
+          f64 v163 = __fma_rn(v155, v159, v162);
+          f64 v164 = __fma_rn(v155, v159, v163);
+          f64 v165 = __fma_rn(as_f64(0x3fc87e31e408b772), v160, as_f64(0x3fc8772d2631fdc5));
+          f64 v166 = __fma_rn(v165, v160, as_f64(0x3fcc6a2a61cb89f1));
+          f64 v167 = __fma_rn(v166, v160, as_f64(0x3fd0c9a5963d66f7));
+          f64 v168 = __fma_rn(v167, v160, as_f64(0x3fd484b14491464f));
+          f64 v169 = __fma_rn(v168, v160, as_f64(0x3fda61762a707295));
+          f64 v170 = __fma_rn(v169, v160, as_f64(0x3fe2776c50ef9fd5));
+          f64 v171 = __dsub_rn(as_f64(0x3fe2776c50ef9fd5), v170);
+          f64 v172 = __fma_rn(v169, v160, v171);
+          f64 v173 = __dadd_rn(v172, as_f64(0x3c7d69cc6230d63c));
+          f64 v174 = __fma_rn(v169, v164, v173);
+          f64 v175 = __fma_rn(v170, v160, as_f64(0x3feec709dc3a03fc));
+          f64 v176 = __dsub_rn(as_f64(0x3feec709dc3a03fc), v175);
+          f64 v177 = __fma_rn(v170, v160, v176);
+          f64 v178 = __dadd_rn(v177, as_f64(0x3c8780c71bff5532));
+          f64 v179 = __fma_rn(v170, v164, v178);
+          f64 v180 = __fma_rn(v160, v174, v179);
+          f64 v181 = __fma_rn(v175, v160, as_f64(0x40071547652b82fe));
+          f64 v182 = __dsub_rn(as_f64(0x40071547652b82fe), v181);
+          f64 v183 = __fma_rn(v175, v160, v182);
+          f64 v184 = __dadd_rn(v183, as_f64(0x3c877b1107852000));
+          f64 v185 = __fma_rn(v175, v164, v184);
+          f64 v186 = __fma_rn(v160, v180, v185);
+          u32 v187 = u32(i64(v151));
+          f64 v188 = f64(i32(v187));
+          f64 v189 = __dmul_rn(v181, v155);
+          f64 v190 = __dadd_rn(v188, v189);
+          f64 v191 = __dsub_rn(v188, v190);
+          f64 v192 = __fma_rn(v181, v155, v191);
+          f64 v193 = __fma_rn(v181, v159, v192);
+          f64 v194 = __fma_rn(v155, v186, v193);
+          f64 v195 = __dmul_rn(v2, v190);
+          f64 v196 = -v195;
+          f64 v197 = __fma_rn(v2, v190, v196);
+          f64 v198 = __fma_rn(v2, v194, v197);
+          f64 v199 = __dadd_rn(v195, as_f64(0x4338000000000000));
+          f64 v200 = __dsub_rn(v199, as_f64(0x4338000000000000));
+          f64 v201 = __dsub_rn(v195, v200);
+          f64 v202 = __fma_rn(as_f64(0x3dfe779e15a82087), v201, as_f64(0x3e3e61b31731be9b));
+          f64 v203 = __fma_rn(v202, v201, as_f64(0x3e7b526958ba788a));
+          f64 v204 = __fma_rn(v203, v201, as_f64(0x3eb62bfc7b96592f));
+          f64 v205 = __fma_rn(v204, v201, as_f64(0x3eeffcbfb9c41daf));
+          f64 v206 = __fma_rn(v205, v201, as_f64(0x3f24309130ec80f4));
+          f64 v207 = __fma_rn(v206, v201, as_f64(0x3f55d87fe78d09b3));
+          f64 v208 = __fma_rn(v207, v201, as_f64(0x3f83b2ab6fba0195));
+          f64 v209 = __fma_rn(v208, v201, as_f64(0x3fac6b08d7049fd3));
+          f64 v210 = __fma_rn(v209, v201, as_f64(0x3fcebfbdff82c5a4));
+          f64 v211 = __fma_rn(v201, as_f64(0x3fe62e42fefa39ef), as_f64(0x3ff0000000000000));
+          f64 v212 = __dsub_rn(as_f64(0x3ff0000000000000), v211);
+          f64 v213 = __fma_rn(v201, as_f64(0x3fe62e42fefa39ef), v212);
+          f64 v214 = __fma_rn(v201, v210, as_f64(0x3c8825e7e6cf3484));
+          f64 v215 = __fma_rn(v201, v214, v213);
+          f64 v216 = __dmul_rn(v198, as_f64(0x3fe62e42fefa39ef));
+          f64 v217 = __dadd_rn(v211, v215);
+          f64 v218 = __fma_rn(v216, v217, v215);
+          f64 v219 = __dadd_rn(v211, v218);
+          u64 v220 = bits(v199) << 0x34ull;
+          u64 v221 = v220 & 0xfffffffffffffull;
+          u64 v222 = bits(v219) + v221;
+          u64 v223 = bits(v199) - 0x4338000000000000ull;
+          u64 v224 = v222 >> 0x34ull;
+          u64 v225 = v224 + v223;
+          u64 v226 = i64(v225) > i64(0xffffffffffffffcaull) ? v225 : 0xffffffffffffffcaull;
+          u64 v227 = i64(v226) < i64(0x7ffull) ? v226 : 0x7ffull;
+          u64 v228 = v227 << 0x34ull;
+          u64 v229 = v222 & 0xfffffffffffffull;
+          u64 v230 = v228 + v229;
+          u64 v231 = v230 + 0x3fe0000000000000ull;
+          f64 v232 = __dadd_rn(as_f64(v231), as_f64(0x3ff0000000000000));
+          bool v233 = i64(v230) < i64(0x10000000000000ull);
+          u64 v234 = i64(v230) < i64(0x7ff0000000000000ull) ? v230 : 0x7ff0000000000000ull;
+          u64 v235 = bits(v232) - 0x3ff0000000000000ull;
+          u64 v236 = v233 ? v235 : v234;
+          f64 v237 = __dmul_rn(v200, as_f64(0x7ff0000000000000));
+          bool v238 = v200 < as_f64(0x0);
+          f64 v239 = v238 ? as_f64(0x0) : v237;
+          u64 v240 = bits(v200) & 0x7fffffffffffffffull;
+          bool v241 = fabs(v200) < as_f64(0x40aff80000000000);
+          f64 v242 = v241 ? as_f64(v236) : v239;
+          u64 v243 = bits(v2) & 0xfffffffffffffull;
+          u64 v244 = v243 + 0xfffffffffffffull;
+          u64 v245 = v244 & 0x10000000000000ull;
+          u64 v246 = bits(v2) & 0x7fffffffffffffffull;
+          bool v247 = fabs(v2) < as_f64(0x10000000000000);
+          u64 v248 = bits(v2) | v245;
+          f64 v249 = v247 ? as_f64(v248) : v2;
+          u64 v250 = bits(v249) & 0x7fffffffffffffffull;
+          bool v251 = fabs(v249) < as_f64(0x4330000000000000);
+          f64 v252 = v251 ? as_f64(0x4330000000000000) : as_f64(0x0);
+          f64 v253 = __dadd_rn(as_f64(v250), v252);
+          f64 v254 = __dsub_rn(v253, v252);
+          bool v255 = v254 == fabs(v249);
+          u64 v256 = bits(v253) << 0x3full;
+          bool v257 = fabs(v249) < as_f64(0x4340000000000000);
+          bool v258 = v255 & v257;
+          bool v259 = v258 ^ true;
+          u64 v260 = v259 ? 0x0ull : v256;
+          u64 v261 = v136 + 0xfffffffffffffull;
+          u64 v262 = v261 & 0x10000000000000ull;
+          u64 v263 = bits(v1) & 0x7fffffffffffffffull;
+          bool v264 = fabs(v1) < as_f64(0x10000000000000);
+          u64 v265 = bits(v1) | v262;
+          f64 v266 = v264 ? as_f64(v265) : v1;
+          u64 v267 = bits(v266) & 0x7fffffffffffffffull;
+          bool v268 = fabs(v249) == as_f64(0x7ff0000000000000);
+          bool v269 = as_f64(0x3ff0000000000000) < fabs(v266);
+          bool v270 = v249 < as_f64(0x0);
+          bool v271 = v269 ^ v270;
+          f64 v272 = v271 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+          bool v273 = fabs(v266) == as_f64(0x0);
+          bool v274 = fabs(v266) == as_f64(0x7ff0000000000000);
+          bool v275 = v273 | v274;
+          bool v276 = v275 | v268;
+          f64 v277 = v276 ? v272 : v242;
+          bool v278 = (v266 != v266) | (v249 != v249);
+          bool v279 = v266 < as_f64(0x0);
+          bool v280 = v275 | v255;
+          bool v281 = v280 ^ true;
+          bool v282 = v279 & v281;
+          bool v283 = v278 | v282;
+          f64 v284 = v283 ? as_f64(0x7ff8000000000000) : v277;
+          bool v285 = v249 == as_f64(0x0);
+          bool v286 = v266 == as_f64(0x3ff0000000000000);
+          bool v287 = v285 | v286;
+          bool v288 = fabs(v266) == as_f64(0x3ff0000000000000);
+          bool v289 = v288 & v268;
+          bool v290 = v287 | v289;
+          f64 v291 = v290 ? as_f64(0x3ff0000000000000) : v284;
+          u64 v292 = v260 & bits(v266);
+          u64 v293 = bits(v291) | v292;
+          v132 = as_f64(v293);
+        }
+        v78 = v132;
+      }
+      v45 = v78;
+    }
+    v11 = v45;
+  }
+  return v11;
+}
+
+// log2 and exp2, error below 1 ulp
+TRUEPOW_LAZY f64 correct_pow_f64_f64(f64 v1, f64 v2) {
+  u64 v3 = bits(v1) & 0x7fffffffffffffffull;
+  u64 v4 = v3 - 0x3fe6a09e667f3bcdull;
+  u64 v5 = v4 & 0xfffffffffffffull;
+  u64 v6 = v5 + 0x3fe6a09e667f3bcdull;
+  u64 v7 = i64(v4) >> 0x34ull;
+  f64 v8 = __dsub_rn(as_f64(v6), as_f64(0x3ff0000000000000));
+  f64 v9 = __dadd_rn(as_f64(v6), as_f64(0x3ff0000000000000));
+  f64 v10 = __ddiv_rn(as_f64(0x3ff0000000000000), v9);
+  f64 v11 = __dmul_rn(v8, v10);
+  f64 v12 = -v11;
+  f64 v13 = __fma_rn(v11, as_f64(0xc000000000000000), v8);
+  f64 v14 = __fma_rn(v12, v8, v13);
+  f64 v15 = __dmul_rn(v14, v10);
+  f64 v16 = __dmul_rn(v11, v11);
+  f64 v17 = -v16;
+  f64 v18 = __fma_rn(v11, v11, v17);
+  f64 v19 = __fma_rn(v11, v15, v18);
+  f64 v20 = __fma_rn(v11, v15, v19);
+  f64 v21 = __fma_rn(as_f64(0x3fc87e31e408b772), v16, as_f64(0x3fc8772d2631fdc5));
+  f64 v22 = __fma_rn(v21, v16, as_f64(0x3fcc6a2a61cb89f1));
+  f64 v23 = __fma_rn(v22, v16, as_f64(0x3fd0c9a5963d66f7));
+  f64 v24 = __fma_rn(v23, v16, as_f64(0x3fd484b14491464f));
+  f64 v25 = __fma_rn(v24, v16, as_f64(0x3fda61762a707295));
+  f64 v26 = __fma_rn(v25, v16, as_f64(0x3fe2776c50ef9fd5));
+  f64 v27 = __dsub_rn(as_f64(0x3fe2776c50ef9fd5), v26);
+  f64 v28 = __fma_rn(v25, v16, v27);
+  f64 v29 = __dadd_rn(v28, as_f64(0x3c7d69cc6230d63c));
+  f64 v30 = __fma_rn(v25, v20, v29);
+  f64 v31 = __fma_rn(v26, v16, as_f64(0x3feec709dc3a03fc));
+  f64 v32 = __dsub_rn(as_f64(0x3feec709dc3a03fc), v31);
+  f64 v33 = __fma_rn(v26, v16, v32);
+  f64 v34 = __dadd_rn(v33, as_f64(0x3c8780c71bff5532));
+  f64 v35 = __fma_rn(v26, v20, v34);
+  f64 v36 = __fma_rn(v16, v30, v35);
+  f64 v37 = __fma_rn(v31, v16, as_f64(0x40071547652b82fe));
+  f64 v38 = __dsub_rn(as_f64(0x40071547652b82fe), v37);
+  f64 v39 = __fma_rn(v31, v16, v38);
+  f64 v40 = __dadd_rn(v39, as_f64(0x3c877b1107852000));
+  f64 v41 = __fma_rn(v31, v20, v40);
+  f64 v42 = __fma_rn(v16, v36, v41);
+  u32 v43 = u32(i64(v7));
+  f64 v44 = f64(i32(v43));
+  f64 v45 = __dmul_rn(v37, v11);
+  f64 v46 = __dadd_rn(v44, v45);
+  f64 v47 = __dsub_rn(v44, v46);
+  f64 v48 = __fma_rn(v37, v11, v47);
+  f64 v49 = __fma_rn(v37, v15, v48);
+  f64 v50 = __fma_rn(v11, v42, v49);
+  f64 v51 = __dmul_rn(v2, v46);
+  f64 v52 = -v51;
+  f64 v53 = __fma_rn(v2, v46, v52);
+  f64 v54 = __fma_rn(v2, v50, v53);
+  f64 v55 = __dadd_rn(v51, as_f64(0x4338000000000000));
+  f64 v56 = __dsub_rn(v55, as_f64(0x4338000000000000));
+  f64 v57 = __dsub_rn(v51, v56);
+  f64 v58 = __fma_rn(as_f64(0x3dfe779e15a82087), v57, as_f64(0x3e3e61b31731be9b));
+  f64 v59 = __fma_rn(v58, v57, as_f64(0x3e7b526958ba788a));
+  f64 v60 = __fma_rn(v59, v57, as_f64(0x3eb62bfc7b96592f));
+  f64 v61 = __fma_rn(v60, v57, as_f64(0x3eeffcbfb9c41daf));
+  f64 v62 = __fma_rn(v61, v57, as_f64(0x3f24309130ec80f4));
+  f64 v63 = __fma_rn(v62, v57, as_f64(0x3f55d87fe78d09b3));
+  f64 v64 = __fma_rn(v63, v57, as_f64(0x3f83b2ab6fba0195));
+  f64 v65 = __fma_rn(v64, v57, as_f64(0x3fac6b08d7049fd3));
+  f64 v66 = __fma_rn(v65, v57, as_f64(0x3fcebfbdff82c5a4));
+  f64 v67 = __fma_rn(v57, as_f64(0x3fe62e42fefa39ef), as_f64(0x3ff0000000000000));
+  f64 v68 = __dsub_rn(as_f64(0x3ff0000000000000), v67);
+  f64 v69 = __fma_rn(v57, as_f64(0x3fe62e42fefa39ef), v68);
+  f64 v70 = __fma_rn(v57, v66, as_f64(0x3c8825e7e6cf3484));
+  f64 v71 = __fma_rn(v57, v70, v69);
+  f64 v72 = __dmul_rn(v54, as_f64(0x3fe62e42fefa39ef));
+  f64 v73 = __dadd_rn(v67, v71);
+  f64 v74 = __fma_rn(v72, v73, v71);
+  f64 v75 = __dadd_rn(v67, v74);
+  u64 v76 = bits(v55) << 0x34ull;
+  u64 v77 = bits(v75) + v76;
+  u64 v78 = bits(v1) >> 0x20ull;
+  u32 v79 = u32(i64(v78));
+  u32 v80 = v79 - 0x100000u;
+  bool v81 = v80 < 0x7fe00000u;
+  u64 v82 = bits(v56) & 0x7fffffffffffffffull;
+  bool v83 = fabs(v56) < as_f64(0x408fec0000000000);
+  bool v84 = v83 & v81;
+  bool v85 = v84 ^ true;
+  f64 v86 = as_f64(v77);
+  if (__builtin_expect(v85, 0)) {
+    v86 = correct_pow_f64_f64_pow_edge_128(v1, v2, v55, v56, v75, v77);
+  }
+  return v86;
+}
+
+TRUEPOW_RARE f64 correct_powi_f64_i32_pow_edge_136(f64 v1, u32 v2, f64 v3, f64 v4, f64 v5, u64 v6) {
+  bool v7 = bits(v1) == 0x0ull;
+  f64 v8 = f64(i32(v2));
+  bool v9 = as_f64(0x10000000000000) < v8;
+  bool v10 = v7 & v9;
+  bool v11 = v10 ^ true;
+  f64 v12 = as_f64(0x0);
+  if (__builtin_expect(v11, 0)) {
+    u64 v13 = u64(i32(v2));
+    u64 v14 = v13 << 0x3full;
+    u64 v15 = bits(v1) & 0x7ff0000000000000ull;
+    u64 v16 = v15 >> 0x20ull;
+    u32 v17 = u32(i64(v16));
+    u32 v18 = v17 - 0x100000u;
+    bool v19 = v18 < 0x7fe00000u;
+    u64 v20 = bits(v4) & 0x7fffffffffffffffull;
+    bool v21 = fabs(v4) < as_f64(0x408fec0000000000);
+    bool v22 = v19 & v21;
+    bool v23 = v22 ^ true;
+    u64 v24 = v14 & bits(v1);
+    u64 v25 = v6 | v24;
+    f64 v26 = as_f64(v25);
+    if (__builtin_expect(v23, 0)) {
+      u64 v27 = bits(v3) << 0x34ull;
+      u64 v28 = v27 & 0xfffffffffffffull;
+      u64 v29 = bits(v5) + v28;
+      u64 v30 = bits(v3) - 0x4338000000000000ull;
+      u64 v31 = v29 >> 0x34ull;
+      u64 v32 = v31 + v30;
+      u64 v33 = i64(v32) > i64(0xffffffffffffffcaull) ? v32 : 0xffffffffffffffcaull;
+      u64 v34 = i64(v33) < i64(0x7ffull) ? v33 : 0x7ffull;
+      u64 v35 = v34 << 0x34ull;
+      u64 v36 = v29 & 0xfffffffffffffull;
+      u64 v37 = v35 + v36;
+      u64 v38 = v37 + 0x3fe0000000000000ull;
+      f64 v39 = __dadd_rn(as_f64(v38), as_f64(0x3ff0000000000000));
+      bool v40 = i64(v37) < i64(0x10000000000000ull);
+      u64 v41 = i64(v37) < i64(0x7ff0000000000000ull) ? v37 : 0x7ff0000000000000ull;
+      u64 v42 = bits(v39) - 0x3ff0000000000000ull;
+      u64 v43 = v40 ? v42 : v41;
+      f64 v44 = __dmul_rn(v4, as_f64(0x7ff0000000000000));
+      bool v45 = v4 < as_f64(0x0);
+      f64 v46 = v45 ? as_f64(0x0) : v44;
+      u64 v47 = bits(v4) & 0x7fffffffffffffffull;
+      bool v48 = fabs(v4) < as_f64(0x40aff80000000000);
+      f64 v49 = v48 ? as_f64(v43) : v46;
+      u64 v50 = v14 & bits(v1);
+      u64 v51 = bits(v49) | v50;
+      bool v52 = fabs(v4) < as_f64(0x7ff0000000000000);
+      bool v53 = v19 & v52;
+      bool v54 = v53 ^ true;
+      f64 v55 = as_f64(v51);
+      if (__builtin_expect(v54, 0)) {
+        u64 v56 = bits(v1) & 0x7fffffffffffffffull;
+        bool v57 = fabs(v1) < as_f64(0x10000000000000);
+        u64 v58 = bits(v1) & 0xfffffffffffffull;
+        u64 v59 = v58 + 0xfffffffffffffull;
+        u64 v60 = v59 & 0x10000000000000ull;
+        u64 v61 = bits(v1) | v60;
+        f64 v62 = v57 ? as_f64(v61) : v1;
+        bool v63 = v62 == as_f64(0x0);
+        bool v64 = v63 ^ true;
+        bool v65 = v57 & v64;
+        u64 v66 = u64(i32(v2));
+        u64 v67 = v66 << 0x3full;
+        f64 v68 = f64(i32(v2));
+        u64 v69 = bits(v68) & 0xfffffffffffffull;
+        u64 v70 = v69 + 0xfffffffffffffull;
+        u64 v71 = v70 & 0x10000000000000ull;
+        u64 v72 = bits(v68) & 0x7fffffffffffffffull;
+        bool v73 = fabs(v68) < as_f64(0x10000000000000);
+        u64 v74 = bits(v68) | v71;
+        f64 v75 = v73 ? as_f64(v74) : v68;
+        u64 v76 = bits(v62) & 0x7fffffffffffffffull;
+        u64 v77 = bits(v75) & 0x7fffffffffffffffull;
+        bool v78 = fabs(v75) == as_f64(0x7ff0000000000000);
+        bool v79 = as_f64(0x3ff0000000000000) < fabs(v62);
+        bool v80 = v75 < as_f64(0x0);
+        bool v81 = v79 ^ v80;
+        f64 v82 = v81 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+        bool v83 = (v62 != v62) | (v75 != v75);
+        f64 v84 = v83 ? as_f64(0x7ff8000000000000) : v82;
+        bool v85 = v75 == as_f64(0x0);
+        bool v86 = v62 == as_f64(0x3ff0000000000000);
+        bool v87 = v85 | v86;
+        bool v88 = fabs(v62) == as_f64(0x3ff0000000000000);
+        bool v89 = v88 & v78;
+        bool v90 = v87 | v89;
+        f64 v91 = v90 ? as_f64(0x3ff0000000000000) : v84;
+        u64 v92 = v67 & bits(v62);
+        u64 v93 = bits(v91) | v92;
+        f64 v94 = as_f64(v93);
+        if (__builtin_expect(v65, 0)) {
+          f64 v95 = f64(i32(v2));
+          u64 v96 = bits(v1) & 0x7ff0000000000000ull;
+          u64 v97 = v96 >> 0x34ull;
+          bool v98 = v97 == 0x0ull;
+          u64 v99 = bits(v1) & 0xfffffffffffffull;
+          u64 v100 = v99 | 0x3ff0000000000000ull;
+          f64 v101 = __dsub_rn(as_f64(v100), as_f64(0x3ff0000000000000));
+          u64 v102 = v98 ? bits(v101) : bits(v1);
+          u64 v103 = v102 & 0x7ff0000000000000ull;
+          u64 v104 = v103 >> 0x34ull;
+          u64 v105 = v104 - 0x3ffull;
+          u64 v106 = v102 & 0xfffffffffffffull;
+          u64 v107 = v106 | 0x3ff0000000000000ull;
+          u64 v108 = v105 + 0xfffffffffffffc02ull;
+          u64 v109 = v98 ? v108 : v105;
+          u64 v110 = v107 - 0x3fe6a09e667f3bcdull;
+          u64 v111 = v110 & 0xfffffffffffffull;
+          u64 v112 = v111 + 0x3fe6a09e667f3bcdull;
+          u64 v113 = i64(v110) >> 0x34ull;
+          u64 v114 = v109 + v113;
+          f64 v115 = __dsub_rn(as_f64(v112), as_f64(0x3ff0000000000000));
+          f64 v116 = __dadd_rn(as_f64(v112), as_f64(0x3ff0000000000000));
+          f64 v117 = __ddiv_rn(as_f64(0x3ff0000000000000), v116);
+          f64 v118 = __dmul_rn(v115, v117);
+          f64 v119 = -v118;
+          f64 v120 = __fma_rn(v118, as_f64(0xc000000000000000), v115);
+          f64 v121 = __fma_rn(v119, v115, v120);
+          f64 v122 = __dmul_rn(v121, v117);
+          f64 v123 = __dmul_rn(v118, v118);
+          f64 v124 = -v123;
+          f64 v125 = __fma_rn(v118, v118, v124);
+          f64 v126 = __fma_rn(v118, v122, v125);
+          f64 v127 = __fma_rn(v118, v122, v126);
+          f64 v128 = __fma_rn(as_f64(0x3fc87e31e408b772), v123, as_f64(0x3fc8772d2631fdc5));
+          f64 v129 = __fma_rn(v128, v123, as_f64(0x3fcc6a2a61cb89f1));
+          f64 v130 = __fma_rn(v129, v123, as_f64(0x3fd0c9a5963d66f7));
+          f64 v131 = __fma_rn(v130, v123, as_f64(0x3fd484b14491464f));
+          f64 v132 = __fma_rn(v131, v123, as_f64(0x3fda61762a707295));
+          f64 v133 = __fma_rn(v132, v123, as_f64(0x3fe2776c50ef9fd5));
+          f64 v134 = __dsub_rn(as_f64(0x3fe2776c50ef9fd5), v133);
+          f64 v135 = __fma_rn(v132, v123, v134);
+          f64 v136 = __dadd_rn(v135, as_f64(0x3c7d69cc6230d63c));
+          f64 v137 = __fma_rn(v132, v127, v136);
+          f64 v138 = __fma_rn(v133, v123, as_f64(0x3feec709dc3a03fc));
+          f64 v139 = __dsub_rn(as_f64(0x3feec709dc3a03fc), v138);
+          f64 v140 = __fma_rn(v133, v123, v139);
+          f64 v141 = __dadd_rn(v140, as_f64(0x3c8780c71bff5532));
+          f64 v142 = __fma_rn(v133, v127, v141);
+          f64 v143 = __fma_rn(v123, v137, v142);
+          f64 v144 = __fma_rn(v138, v123, as_f64(0x40071547652b82fe));
+          f64 v145 = __dsub_rn(as_f64(0x40071547652b82fe), v144);
+          f64 v146 = __fma_rn(v138, v123, v145);
+          f64 v147 = __dadd_rn(v146, as_f64(0x3c877b1107852000));
+          f64 v148 = __fma_rn(v138, v127, v147);
+          f64 v149 = __fma_rn(v123, v143, v148);
+          u32 v150 = u32(i64(v114));
+          f64 v151 = f64(i32(v150));
+          f64 v152 = __dmul_rn(v144, v118);
+          f64 v153 = __dadd_rn(v151, v152);
+          f64 v154 = __dsub_rn(v151, v153);
+          f64 v155 = __fma_rn(v144, v118, v154);
+          f64 v156 = __fma_rn(v144, v122, v155);
+          f64 v157 = __fma_rn(v118, v149, v156);
+          f64 v158 = __dmul_rn(v95, v153);
+          f64 v159 = -v158;
+          f64 v160 = __fma_rn(v95, v153, v159);
+          f64 v161 = __fma_rn(v95, v157, v160);
+          f64 v162 = __dadd_rn(v158, as_f64(0x4338000000000000));
+          f64 v163 = __dsub_rn(v162, as_f64(0x4338000000000000));
+          f64 v164 = __dsub_rn(v158, v163);
+          f64 v165 = __fma_rn(as_f64(0x3dfe779e15a82087), v164, as_f64(0x3e3e61b31731be9b));
+          f64 v166 = __fma_rn(v165, v164, as_f64(0x3e7b526958ba788a));
+          f64 v167 = __fma_rn(v166, v164, as_f64(0x3eb62bfc7b96592f));
+          f64 v168 = __fma_rn(v167, v164, as_f64(0x3eeffcbfb9c41daf));
+          f64 v169 = __fma_rn(v168, v164, as_f64(0x3f24309130ec80f4));
+          f64 v170 = __fma_rn(v169, v164, as_f64(0x3f55d87fe78d09b3));
+          f64 v171 = __fma_rn(v170, v164, as_f64(0x3f83b2ab6fba0195));
+          f64 v172 = __fma_rn(v171, v164, as_f64(0x3fac6b08d7049fd3));
+          f64 v173 = __fma_rn(v172, v164, as_f64(0x3fcebfbdff82c5a4));
+          f64 v174 = __fma_rn(v164, as_f64(0x3fe62e42fefa39ef), as_f64(0x3ff0000000000000));
+          f64 v175 = __dsub_rn(as_f64(0x3ff0000000000000), v174);
+          f64 v176 = __fma_rn(v164, as_f64(0x3fe62e42fefa39ef), v175);
+          f64 v177 = __fma_rn(v164, v173, as_f64(0x3c8825e7e6cf3484));
+          f64 v178 = __fma_rn(v164, v177, v176);
+          f64 v179 = __dmul_rn(v161, as_f64(0x3fe62e42fefa39ef));
+          f64 v180 = __dadd_rn(v174, v178);
+          f64 v181 = __fma_rn(v179, v180, v178);
+          f64 v182 = __dadd_rn(v174, v181);
+          u64 v183 = bits(v162) << 0x34ull;
+          u64 v184 = v183 & 0xfffffffffffffull;
+          u64 v185 = bits(v182) + v184;
+          u64 v186 = bits(v162) - 0x4338000000000000ull;
+          u64 v187 = v185 >> 0x34ull;
+          u64 v188 = v187 + v186;
+          u64 v189 = i64(v188) > i64(0xffffffffffffffcaull) ? v188 : 0xffffffffffffffcaull;
+          u64 v190 = i64(v189) < i64(0x7ffull) ? v189 : 0x7ffull;
+          u64 v191 = v190 << 0x34ull;
+          u64 v192 = v185 & 0xfffffffffffffull;
+          u64 v193 = v191 + v192;
+          u64 v194 = v193 + 0x3fe0000000000000ull;
+          f64 v195 = __dadd_rn(as_f64(v194), as_f64(0x3ff0000000000000));
+          bool v196 = i64(v193) < i64(0x10000000000000ull);
+          u64 v197 = i64(v193) < i64(0x7ff0000000000000ull) ? v193 : 0x7ff0000000000000ull;
+          u64 v198 = bits(v195) - 0x3ff0000000000000ull;
+          u64 v199 = v196 ? v198 : v197;
+          f64 v200 = __dmul_rn(v163, as_f64(0x7ff0000000000000));
+          bool v201 = v163 < as_f64(0x0);
+          f64 v202 = v201 ? as_f64(0x0) : v200;
+          u64 v203 = bits(v163) & 0x7fffffffffffffffull;
+          bool v204 = fabs(v163) < as_f64(0x40aff80000000000);
+          f64 v205 = v204 ? as_f64(v199) : v202;
+          u64 v206 = u64(i32(v2));
+          u64 v207 = v206 << 0x3full;
+          u64 v208 = v99 + 0xfffffffffffffull;
+          u64 v209 = v208 & 0x10000000000000ull;
+          u64 v210 = bits(v1) & 0x7fffffffffffffffull;
+          bool v211 = fabs(v1) < as_f64(0x10000000000000);
+          u64 v212 = bits(v1) | v209;
+          f64 v213 = v211 ? as_f64(v212) : v1;
+          u64 v214 = bits(v95) & 0xfffffffffffffull;
+          u64 v215 = v214 + 0xfffffffffffffull;
+          u64 v216 = v215 & 0x10000000000000ull;
+          u64 v217 = bits(v95) & 0x7fffffffffffffffull;
+          bool v218 = fabs(v95) < as_f64(0x10000000000000);
+          u64 v219 = bits(v95) | v216;
+          f64 v220 = v218 ? as_f64(v219) : v95;
+          u64 v221 = bits(v213) & 0x7fffffffffffffffull;
+          u64 v222 = bits(v220) & 0x7fffffffffffffffull;
+          bool v223 = fabs(v220) == as_f64(0x7ff0000000000000);
+          bool v224 = as_f64(0x3ff0000000000000) < fabs(v213);
+          bool v225 = v220 < as_f64(0x0);
+          bool v226 = v224 ^ v225;
+          f64 v227 = v226 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+          bool v228 = fabs(v213) == as_f64(0x0);
+          bool v229 = fabs(v213) == as_f64(0x7ff0000000000000);
+          bool v230 = v228 | v229;
+          bool v231 = v230 | v223;
+          f64 v232 = v231 ? v227 : v205;
+          bool v233 = (v213 != v213) | (v220 != v220);
+          f64 v234 = v233 ? as_f64(0x7ff8000000000000) : v232;
+          bool v235 = v220 == as_f64(0x0);
+          bool v236 = v213 == as_f64(0x3ff0000000000000);
+          bool v237 = v235 | v236;
+          bool v238 = fabs(v213) == as_f64(0x3ff0000000000000);
+          bool v239 = v238 & v223;
+          bool v240 = v237 | v239;
+          f64 v241 = v240 ? as_f64(0x3ff0000000000000) : v234;
+          u64 v242 = v207 & bits(v213);
+          u64 v243 = bits(v241) | v242;
+          v94 = as_f64(v243);
+        }
+        v55 = v94;
+      }
+      v26 = v55;
+    }
+    v12 = v26;
+  }
+  return v12;
+}
+
+// log2 and exp2, error below 1 ulp
+TRUEPOW_LAZY f64 correct_powi_f64_i32(f64 v1, u32 v2) {
+  u64 v3 = bits(v1) & 0x7ff0000000000000ull;
+  f64 v4 = f64(i32(v2));
+  u64 v5 = bits(v1) & 0x7fffffffffffffffull;
+  u64 v6 = v5 - 0x3fe6a09e667f3bcdull;
+  u64 v7 = v6 & 0xfffffffffffffull;
+  u64 v8 = v7 + 0x3fe6a09e667f3bcdull;
+  u64 v9 = i64(v6) >> 0x34ull;
+  f64 v10 = __dsub_rn(as_f64(v8), as_f64(0x3ff0000000000000));
+  f64 v11 = __dadd_rn(as_f64(v8), as_f64(0x3ff0000000000000));
+  f64 v12 = __ddiv_rn(as_f64(0x3ff0000000000000), v11);
+  f64 v13 = __dmul_rn(v10, v12);
+  f64 v14 = -v13;
+  f64 v15 = __fma_rn(v13, as_f64(0xc000000000000000), v10);
+  f64 v16 = __fma_rn(v14, v10, v15);
+  f64 v17 = __dmul_rn(v16, v12);
+  f64 v18 = __dmul_rn(v13, v13);
+  f64 v19 = -v18;
+  f64 v20 = __fma_rn(v13, v13, v19);
+  f64 v21 = __fma_rn(v13, v17, v20);
+  f64 v22 = __fma_rn(v13, v17, v21);
+  f64 v23 = __fma_rn(as_f64(0x3fc87e31e408b772), v18, as_f64(0x3fc8772d2631fdc5));
+  f64 v24 = __fma_rn(v23, v18, as_f64(0x3fcc6a2a61cb89f1));
+  f64 v25 = __fma_rn(v24, v18, as_f64(0x3fd0c9a5963d66f7));
+  f64 v26 = __fma_rn(v25, v18, as_f64(0x3fd484b14491464f));
+  f64 v27 = __fma_rn(v26, v18, as_f64(0x3fda61762a707295));
+  f64 v28 = __fma_rn(v27, v18, as_f64(0x3fe2776c50ef9fd5));
+  f64 v29 = __dsub_rn(as_f64(0x3fe2776c50ef9fd5), v28);
+  f64 v30 = __fma_rn(v27, v18, v29);
+  f64 v31 = __dadd_rn(v30, as_f64(0x3c7d69cc6230d63c));
+  f64 v32 = __fma_rn(v27, v22, v31);
+  f64 v33 = __fma_rn(v28, v18, as_f64(0x3feec709dc3a03fc));
+  f64 v34 = __dsub_rn(as_f64(0x3feec709dc3a03fc), v33);
+  f64 v35 = __fma_rn(v28, v18, v34);
+  f64 v36 = __dadd_rn(v35, as_f64(0x3c8780c71bff5532));
+  f64 v37 = __fma_rn(v28, v22, v36);
+  f64 v38 = __fma_rn(v18, v32, v37);
+  f64 v39 = __fma_rn(v33, v18, as_f64(0x40071547652b82fe));
+  f64 v40 = __dsub_rn(as_f64(0x40071547652b82fe), v39);
+  f64 v41 = __fma_rn(v33, v18, v40);
+  f64 v42 = __dadd_rn(v41, as_f64(0x3c877b1107852000));
+  f64 v43 = __fma_rn(v33, v22, v42);
+  f64 v44 = __fma_rn(v18, v38, v43);
+  u32 v45 = u32(i64(v9));
+  f64 v46 = f64(i32(v45));
+  f64 v47 = __dmul_rn(v39, v13);
+  f64 v48 = __dadd_rn(v46, v47);
+  f64 v49 = __dsub_rn(v46, v48);
+  f64 v50 = __fma_rn(v39, v13, v49);
+  f64 v51 = __fma_rn(v39, v17, v50);
+  f64 v52 = __fma_rn(v13, v44, v51);
+  f64 v53 = __dmul_rn(v4, v48);
+  f64 v54 = -v53;
+  f64 v55 = __fma_rn(v4, v48, v54);
+  f64 v56 = __fma_rn(v4, v52, v55);
+  f64 v57 = __dadd_rn(v53, as_f64(0x4338000000000000));
+  f64 v58 = __dsub_rn(v57, as_f64(0x4338000000000000));
+  f64 v59 = __dsub_rn(v53, v58);
+  f64 v60 = __fma_rn(as_f64(0x3dfe779e15a82087), v59, as_f64(0x3e3e61b31731be9b));
+  f64 v61 = __fma_rn(v60, v59, as_f64(0x3e7b526958ba788a));
+  f64 v62 = __fma_rn(v61, v59, as_f64(0x3eb62bfc7b96592f));
+  f64 v63 = __fma_rn(v62, v59, as_f64(0x3eeffcbfb9c41daf));
+  f64 v64 = __fma_rn(v63, v59, as_f64(0x3f24309130ec80f4));
+  f64 v65 = __fma_rn(v64, v59, as_f64(0x3f55d87fe78d09b3));
+  f64 v66 = __fma_rn(v65, v59, as_f64(0x3f83b2ab6fba0195));
+  f64 v67 = __fma_rn(v66, v59, as_f64(0x3fac6b08d7049fd3));
+  f64 v68 = __fma_rn(v67, v59, as_f64(0x3fcebfbdff82c5a4));
+  f64 v69 = __fma_rn(v59, as_f64(0x3fe62e42fefa39ef), as_f64(0x3ff0000000000000));
+  f64 v70 = __dsub_rn(as_f64(0x3ff0000000000000), v69);
+  f64 v71 = __fma_rn(v59, as_f64(0x3fe62e42fefa39ef), v70);
+  f64 v72 = __fma_rn(v59, v68, as_f64(0x3c8825e7e6cf3484));
+  f64 v73 = __fma_rn(v59, v72, v71);
+  f64 v74 = __dmul_rn(v56, as_f64(0x3fe62e42fefa39ef));
+  f64 v75 = __dadd_rn(v69, v73);
+  f64 v76 = __fma_rn(v74, v75, v73);
+  f64 v77 = __dadd_rn(v69, v76);
+  u64 v78 = bits(v57) << 0x34ull;
+  u64 v79 = bits(v77) + v78;
+  u64 v80 = u64(i32(v2));
+  u64 v81 = v80 << 0x3full;
+  u64 v82 = v81 & bits(v1);
+  u64 v83 = v79 | v82;
+  u64 v84 = v3 >> 0x20ull;
+  u32 v85 = u32(i64(v84));
+  u32 v86 = v85 - 0x100000u;
+  bool v87 = v86 < 0x7fe00000u;
+  u64 v88 = bits(v58) & 0x7fffffffffffffffull;
+  bool v89 = fabs(v58) < as_f64(0x408fec0000000000);
+  bool v90 = v89 & v87;
+  bool v91 = v90 ^ true;
+  f64 v92 = as_f64(v83);
+  if (__builtin_expect(v91, 0)) {
+    v92 = correct_powi_f64_i32_pow_edge_136(v1, v2, v57, v58, v77, v79);
+  }
+  return v92;
+}
+
+TRUEPOW_RARE f64 correct_powi_f64_i64_pow_edge_141(f64 v1, u64 v2, f64 v3, f64 v4, f64 v5, u64 v6) {
+  bool v7 = bits(v1) == 0x0ull;
+  f64 v8 = f64(i64(v2));
+  bool v9 = as_f64(0x10000000000000) < v8;
+  bool v10 = v7 & v9;
+  bool v11 = v10 ^ true;
+  f64 v12 = as_f64(0x0);
+  if (__builtin_expect(v11, 0)) {
+    u64 v13 = v2 << 0x3full;
+    u64 v14 = bits(v1) & 0x7ff0000000000000ull;
+    u64 v15 = v14 >> 0x20ull;
+    u32 v16 = u32(i64(v15));
+    u32 v17 = v16 - 0x100000u;
+    bool v18 = v17 < 0x7fe00000u;
+    f64 v19 = f64(i64(v2));
+    u64 v20 = bits(v19) & 0x7fffffffffffffffull;
+    bool v21 = fabs(v19) < as_f64(0x4340000000000000);
+    bool v22 = v18 & v21;
+    u64 v23 = bits(v4) & 0x7fffffffffffffffull;
+    bool v24 = fabs(v4) < as_f64(0x408fec0000000000);
+    bool v25 = v22 & v24;
+    bool v26 = v25 ^ true;
+    u64 v27 = v13 & bits(v1);
+    u64 v28 = v6 | v27;
+    f64 v29 = as_f64(v28);
+    if (__builtin_expect(v26, 0)) {
+      u64 v30 = bits(v3) << 0x34ull;
+      u64 v31 = v30 & 0xfffffffffffffull;
+      u64 v32 = bits(v5) + v31;
+      u64 v33 = bits(v3) - 0x4338000000000000ull;
+      u64 v34 = v32 >> 0x34ull;
+      u64 v35 = v34 + v33;
+      u64 v36 = i64(v35) > i64(0xffffffffffffffcaull) ? v35 : 0xffffffffffffffcaull;
+      u64 v37 = i64(v36) < i64(0x7ffull) ? v36 : 0x7ffull;
+      u64 v38 = v37 << 0x34ull;
+      u64 v39 = v32 & 0xfffffffffffffull;
+      u64 v40 = v38 + v39;
+      u64 v41 = v40 + 0x3fe0000000000000ull;
+      f64 v42 = __dadd_rn(as_f64(v41), as_f64(0x3ff0000000000000));
+      bool v43 = i64(v40) < i64(0x10000000000000ull);
+      u64 v44 = i64(v40) < i64(0x7ff0000000000000ull) ? v40 : 0x7ff0000000000000ull;
+      u64 v45 = bits(v42) - 0x3ff0000000000000ull;
+      u64 v46 = v43 ? v45 : v44;
+      f64 v47 = __dmul_rn(v4, as_f64(0x7ff0000000000000));
+      bool v48 = v4 < as_f64(0x0);
+      f64 v49 = v48 ? as_f64(0x0) : v47;
+      u64 v50 = bits(v4) & 0x7fffffffffffffffull;
+      bool v51 = fabs(v4) < as_f64(0x40aff80000000000);
+      f64 v52 = v51 ? as_f64(v46) : v49;
+      u64 v53 = v13 & bits(v1);
+      u64 v54 = bits(v52) | v53;
+      bool v55 = fabs(v4) < as_f64(0x7ff0000000000000);
+      bool v56 = v22 & v55;
+      bool v57 = v56 ^ true;
+      f64 v58 = as_f64(v54);
+      if (__builtin_expect(v57, 0)) {
+        u64 v59 = bits(v1) & 0x7fffffffffffffffull;
+        bool v60 = fabs(v1) < as_f64(0x10000000000000);
+        u64 v61 = bits(v1) & 0xfffffffffffffull;
+        u64 v62 = v61 + 0xfffffffffffffull;
+        u64 v63 = v62 & 0x10000000000000ull;
+        u64 v64 = bits(v1) | v63;
+        f64 v65 = v60 ? as_f64(v64) : v1;
+        bool v66 = v65 == as_f64(0x0);
+        bool v67 = v66 ^ true;
+        bool v68 = v60 & v67;
+        u64 v69 = v2 << 0x3full;
+        f64 v70 = f64(i64(v2));
+        u64 v71 = bits(v70) & 0xfffffffffffffull;
+        u64 v72 = v71 + 0xfffffffffffffull;
+        u64 v73 = v72 & 0x10000000000000ull;
+        u64 v74 = bits(v70) & 0x7fffffffffffffffull;
+        bool v75 = fabs(v70) < as_f64(0x10000000000000);
+        u64 v76 = bits(v70) | v73;
+        f64 v77 = v75 ? as_f64(v76) : v70;
+        u64 v78 = bits(v65) & 0x7fffffffffffffffull;
+        u64 v79 = bits(v77) & 0x7fffffffffffffffull;
+        bool v80 = fabs(v77) == as_f64(0x7ff0000000000000);
+        bool v81 = as_f64(0x3ff0000000000000) < fabs(v65);
+        bool v82 = v77 < as_f64(0x0);
+        bool v83 = v81 ^ v82;
+        f64 v84 = v83 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+        bool v85 = (v65 != v65) | (v77 != v77);
+        f64 v86 = v85 ? as_f64(0x7ff8000000000000) : v84;
+        bool v87 = v77 == as_f64(0x0);
+        bool v88 = v65 == as_f64(0x3ff0000000000000);
+        bool v89 = v87 | v88;
+        bool v90 = fabs(v65) == as_f64(0x3ff0000000000000);
+        bool v91 = v90 & v80;
+        bool v92 = v89 | v91;
+        f64 v93 = v92 ? as_f64(0x3ff0000000000000) : v86;
+        u64 v94 = v69 & bits(v65);
+        u64 v95 = bits(v93) | v94;
+        bool v96 = fabs(v70) < as_f64(0x4340000000000000);
+        bool v97 = v96 ^ true;
+        bool v98 = v68 | v97;
+        f64 v99 = as_f64(v95);
+        if (__builtin_expect(v98, 0)) {
+          f64 v100 = f64(i64(v2));
+          u64 v101 = bits(v100) & 0x7fffffffffffffffull;
+          u64 v102 = v2 & 0xfffffffffffff800ull;
+          f64 v103 = f64(i64(v102));
+          u64 v104 = v2 & 0x7ffull;
+          u32 v105 = u32(i64(v104));
+          f64 v106 = f64(i32(v105));
+          f64 v107 = __dadd_rn(v103, v106);
+          f64 v108 = __dsub_rn(v103, v107);
+          f64 v109 = __dadd_rn(v108, v106);
+          u64 v110 = bits(v1) & 0x7ff0000000000000ull;
+          u64 v111 = v110 >> 0x34ull;
+          bool v112 = v111 == 0x0ull;
+          u64 v113 = bits(v1) & 0xfffffffffffffull;
+          u64 v114 = v113 | 0x3ff0000000000000ull;
+          f64 v115 = __dsub_rn(as_f64(v114), as_f64(0x3ff0000000000000));
+          u64 v116 = v112 ? bits(v115) : bits(v1);
+          u64 v117 = v116 & 0x7ff0000000000000ull;
+          u64 v118 = v117 >> 0x34ull;
+          u64 v119 = v118 - 0x3ffull;
+          u64 v120 = v116 & 0xfffffffffffffull;
+          u64 v121 = v120 | 0x3ff0000000000000ull;
+          u64 v122 = v119 + 0xfffffffffffffc02ull;
+          u64 v123 = v112 ? v122 : v119;
+          u64 v124 = v121 - 0x3fe6a09e667f3bcdull;
+          u64 v125 = v124 & 0xfffffffffffffull;
+          u64 v126 = v125 + 0x3fe6a09e667f3bcdull;
+          u64 v127 = i64(v124) >> 0x34ull;
+          u64 v128 = v123 + v127;
+          f64 v129 = __dsub_rn(as_f64(v126), as_f64(0x3ff0000000000000));
+          f64 v130 = __dadd_rn(as_f64(v126), as_f64(0x3ff0000000000000));
+          f64 v131 = __ddiv_rn(as_f64(0x3ff0000000000000), v130);
+          f64 v132 = __dmul_rn(v129, v131);
+          f64 v133 = -v132;
+          f64 v134 = __fma_rn(v132, as_f64(0xc000000000000000), v129);
+          f64 v135 = __fma_rn(v133, v129, v134);
+          f64 v136 = __dmul_rn(v135, v131);
+          f64 v137 = __dmul_rn(v132, v132);
+          f64 v138 = -v137;
+          f64 v139 = __fma_rn(v132, v132, v138);
+          f64 v140 = __fma_rn(v132, v136, v139);
+          f64 v141 = __fma_rn(v132, v136, v140);
+          f64 v142 = __fma_rn(as_f64(0x3fc87e31e408b772), v137, as_f64(0x3fc8772d2631fdc5));
+          f64 v143 = __fma_rn(v142, v137, as_f64(0x3fcc6a2a61cb89f1));
+          f64 v144 = __fma_rn(v143, v137, as_f64(0x3fd0c9a5963d66f7));
+          f64 v145 = __fma_rn(v144, v137, as_f64(0x3fd484b14491464f));
+          f64 v146 = __fma_rn(v145, v137, as_f64(0x3fda61762a707295));
+          f64 v147 = __fma_rn(v146, v137, as_f64(0x3fe2776c50ef9fd5));
+          f64 v148 = __dsub_rn(as_f64(0x3fe2776c50ef9fd5), v147);
+          f64 v149 = __fma_rn(v146, v137, v148);
+          f64 v150 = __dadd_rn(v149, as_f64(0x3c7d69cc6230d63c));
+          f64 v151 = __fma_rn(v146, v141, v150);
+          f64 v152 = __fma_rn(v147, v137, as_f64(0x3feec709dc3a03fc));
+          f64 v153 = __dsub_rn(as_f64(0x3feec709dc3a03fc), v152);
+          f64 v154 = __fma_rn(v147, v137, v153);
+          f64 v155 = __dadd_rn(v154, as_f64(0x3c8780c71bff5532));
+          f64 v156 = __fma_rn(v147, v141, v155);
+          f64 v157 = __fma_rn(v137, v151, v156);
+          f64 v158 = __fma_rn(v152, v137, as_f64(0x40071547652b82fe));
+          f64 v159 = __dsub_rn(as_f64(0x40071547652b82fe), v158);
+          f64 v160 = __fma_rn(v152, v137, v159);
+          f64 v161 = __dadd_rn(v160, as_f64(0x3c877b1107852000));
+          f64 v162 = __fma_rn(v152, v141, v161);
+          f64 v163 = __fma_rn(v137, v157, v162);
+          u32 v164 = u32(i64(v128));
+          f64 v165 = f64(i32(v164));
+          f64 v166 = __dmul_rn(v158, v132);
+          f64 v167 = __dadd_rn(v165, v166);
+          f64 v168 = __dsub_rn(v165, v167);
+          f64 v169 = __fma_rn(v158, v132, v168);
+          f64 v170 = __fma_rn(v158, v136, v169);
+          f64 v171 = __fma_rn(v132, v163, v170);
+          f64 v172 = __dmul_rn(v107, v167);
+          f64 v173 = -v172;
+          f64 v174 = __fma_rn(v107, v167, v173);
+          f64 v175 = __fma_rn(v107, v171, v174);
+          f64 v176 = __fma_rn(v167, v109, v175);
+          f64 v177 = __dadd_rn(v172, as_f64(0x4338000000000000));
+          f64 v178 = __dsub_rn(v177, as_f64(0x4338000000000000));
+          f64 v179 = __dsub_rn(v172, v178);
+          f64 v180 = __fma_rn(as_f64(0x3dfe779e15a82087), v179, as_f64(0x3e3e61b31731be9b));
+          f64 v181 = __fma_rn(v180, v179, as_f64(0x3e7b526958ba788a));
+          f64 v182 = __fma_rn(v181, v179, as_f64(0x3eb62bfc7b96592f));
+          f64 v183 = __fma_rn(v182, v179, as_f64(0x3eeffcbfb9c41daf));
+          f64 v184 = __fma_rn(v183, v179, as_f64(0x3f24309130ec80f4));
+          f64 v185 = __fma_rn(v184, v179, as_f64(0x3f55d87fe78d09b3));
+          f64 v186 = __fma_rn(v185, v179, as_f64(0x3f83b2ab6fba0195));
+          f64 v187 = __fma_rn(v186, v179, as_f64(0x3fac6b08d7049fd3));
+          f64 v188 = __fma_rn(v187, v179, as_f64(0x3fcebfbdff82c5a4));
+          f64 v189 = __fma_rn(v179, as_f64(0x3fe62e42fefa39ef), as_f64(0x3ff0000000000000));
+          f64 v190 = __dsub_rn(as_f64(0x3ff0000000000000), v189);
+          f64 v191 = __fma_rn(v179, as_f64(0x3fe62e42fefa39ef), v190);
+          f64 v192 = __fma_rn(v179, v188, as_f64(0x3c8825e7e6cf3484));
+          f64 v193 = __fma_rn(v179, v192, v191);
+          f64 v194 = __dmul_rn(v176, as_f64(0x3fe62e42fefa39ef));
+          f64 v195 = __dadd_rn(v189, v193);
+          f64 v196 = __fma_rn(v194, v195, v193);
+          f64 v197 = __dadd_rn(v189, v196);
+          u64 v198 = bits(v177) << 0x34ull;
+          u64 v199 = v198 & 0xfffffffffffffull;
+          u64 v200 = bits(v197) + v199;
+          u64 v201 = bits(v177) - 0x4338000000000000ull;
+          u64 v202 = v200 >> 0x34ull;
+          u64 v203 = v202 + v201;
+          u64 v204 = i64(v203) > i64(0xffffffffffffffcaull) ? v203 : 0xffffffffffffffcaull;
+          u64 v205 = i64(v204) < i64(0x7ffull) ? v204 : 0x7ffull;
+          u64 v206 = v205 << 0x34ull;
+          u64 v207 = v200 & 0xfffffffffffffull;
+          u64 v208 = v206 + v207;
+          u64 v209 = v208 + 0x3fe0000000000000ull;
+          f64 v210 = __dadd_rn(as_f64(v209), as_f64(0x3ff0000000000000));
+          bool v211 = i64(v208) < i64(0x10000000000000ull);
+          u64 v212 = i64(v208) < i64(0x7ff0000000000000ull) ? v208 : 0x7ff0000000000000ull;
+          u64 v213 = bits(v210) - 0x3ff0000000000000ull;
+          u64 v214 = v211 ? v213 : v212;
+          f64 v215 = __dmul_rn(v178, as_f64(0x7ff0000000000000));
+          bool v216 = v178 < as_f64(0x0);
+          f64 v217 = v216 ? as_f64(0x0) : v215;
+          u64 v218 = bits(v178) & 0x7fffffffffffffffull;
+          bool v219 = fabs(v178) < as_f64(0x40aff80000000000);
+          f64 v220 = v219 ? as_f64(v214) : v217;
+          u64 v221 = v2 << 0x3full;
+          u64 v222 = v113 + 0xfffffffffffffull;
+          u64 v223 = v222 & 0x10000000000000ull;
+          u64 v224 = bits(v1) & 0x7fffffffffffffffull;
+          bool v225 = fabs(v1) < as_f64(0x10000000000000);
+          u64 v226 = bits(v1) | v223;
+          f64 v227 = v225 ? as_f64(v226) : v1;
+          u64 v228 = bits(v100) & 0xfffffffffffffull;
+          u64 v229 = v228 + 0xfffffffffffffull;
+          u64 v230 = v229 & 0x10000000000000ull;
+          bool v231 = fabs(v100) < as_f64(0x10000000000000);
+          u64 v232 = bits(v100) | v230;
+          f64 v233 = v231 ? as_f64(v232) : v100;
+          u64 v234 = bits(v227) & 0x7fffffffffffffffull;
+          u64 v235 = bits(v233) & 0x7fffffffffffffffull;
+          bool v236 = fabs(v233) == as_f64(0x7ff0000000000000);
+          bool v237 = as_f64(0x3ff0000000000000) < fabs(v227);
+          bool v238 = v233 < as_f64(0x0);
+          bool v239 = v237 ^ v238;
+          f64 v240 = v239 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+          bool v241 = fabs(v227) == as_f64(0x0);
+          bool v242 = fabs(v227) == as_f64(0x7ff0000000000000);
+          bool v243 = v241 | v242;
+          bool v244 = v243 | v236;
+          f64 v245 = v244 ? v240 : v220;
+          bool v246 = (v227 != v227) | (v233 != v233);
+          f64 v247 = v246 ? as_f64(0x7ff8000000000000) : v245;
+          bool v248 = v233 == as_f64(0x0);
+          bool v249 = v227 == as_f64(0x3ff0000000000000);
+          bool v250 = v248 | v249;
+          bool v251 = fabs(v227) == as_f64(0x3ff0000000000000);
+          bool v252 = v251 & v236;
+          bool v253 = v250 | v252;
+          f64 v254 = v253 ? as_f64(0x3ff0000000000000) : v247;
+          u64 v255 = v221 & bits(v227);
+          u64 v256 = bits(v254) | v255;
+          v99 = as_f64(v256);
+        }
+        v58 = v99;
+      }
+      v29 = v58;
+    }
+    v12 = v29;
+  }
+  return v12;
+}
+
+// log2 and exp2, error below 1 ulp
+TRUEPOW_LAZY f64 correct_powi_f64_i64(f64 v1, u64 v2) {
+  u64 v3 = bits(v1) & 0x7ff0000000000000ull;
+  f64 v4 = f64(i64(v2));
+  u64 v5 = bits(v1) & 0x7fffffffffffffffull;
+  u64 v6 = v5 - 0x3fe6a09e667f3bcdull;
+  u64 v7 = v6 & 0xfffffffffffffull;
+  u64 v8 = v7 + 0x3fe6a09e667f3bcdull;
+  u64 v9 = i64(v6) >> 0x34ull;
+  f64 v10 = __dsub_rn(as_f64(v8), as_f64(0x3ff0000000000000));
+  f64 v11 = __dadd_rn(as_f64(v8), as_f64(0x3ff0000000000000));
+  f64 v12 = __ddiv_rn(as_f64(0x3ff0000000000000), v11);
+  f64 v13 = __dmul_rn(v10, v12);
+  f64 v14 = -v13;
+  f64 v15 = __fma_rn(v13, as_f64(0xc000000000000000), v10);
+  f64 v16 = __fma_rn(v14, v10, v15);
+  f64 v17 = __dmul_rn(v16, v12);
+  f64 v18 = __dmul_rn(v13, v13);
+  f64 v19 = -v18;
+  f64 v20 = __fma_rn(v13, v13, v19);
+  f64 v21 = __fma_rn(v13, v17, v20);
+  f64 v22 = __fma_rn(v13, v17, v21);
+  f64 v23 = __fma_rn(as_f64(0x3fc87e31e408b772), v18, as_f64(0x3fc8772d2631fdc5));
+  f64 v24 = __fma_rn(v23, v18, as_f64(0x3fcc6a2a61cb89f1));
+  f64 v25 = __fma_rn(v24, v18, as_f64(0x3fd0c9a5963d66f7));
+  f64 v26 = __fma_rn(v25, v18, as_f64(0x3fd484b14491464f));
+  f64 v27 = __fma_rn(v26, v18, as_f64(0x3fda61762a707295));
+  f64 v28 = __fma_rn(v27, v18, as_f64(0x3fe2776c50ef9fd5));
+  f64 v29 = __dsub_rn(as_f64(0x3fe2776c50ef9fd5), v28);
+  f64 v30 = __fma_rn(v27, v18, v29);
+  f64 v31 = __dadd_rn(v30, as_f64(0x3c7d69cc6230d63c));
+  f64 v32 = __fma_rn(v27, v22, v31);
+  f64 v33 = __fma_rn(v28, v18, as_f64(0x3feec709dc3a03fc));
+  f64 v34 = __dsub_rn(as_f64(0x3feec709dc3a03fc), v33);
+  f64 v35 = __fma_rn(v28, v18, v34);
+  f64 v36 = __dadd_rn(v35, as_f64(0x3c8780c71bff5532));
+  f64 v37 = __fma_rn(v28, v22, v36);
+  f64 v38 = __fma_rn(v18, v32, v37);
+  f64 v39 = __fma_rn(v33, v18, as_f64(0x40071547652b82fe));
+  f64 v40 = __dsub_rn(as_f64(0x40071547652b82fe), v39);
+  f64 v41 = __fma_rn(v33, v18, v40);
+  f64 v42 = __dadd_rn(v41, as_f64(0x3c877b1107852000));
+  f64 v43 = __fma_rn(v33, v22, v42);
+  f64 v44 = __fma_rn(v18, v38, v43);
+  u32 v45 = u32(i64(v9));
+  f64 v46 = f64(i32(v45));
+  f64 v47 = __dmul_rn(v39, v13);
+  f64 v48 = __dadd_rn(v46, v47);
+  f64 v49 = __dsub_rn(v46, v48);
+  f64 v50 = __fma_rn(v39, v13, v49);
+  f64 v51 = __fma_rn(v39, v17, v50);
+  f64 v52 = __fma_rn(v13, v44, v51);
+  f64 v53 = __dmul_rn(v4, v48);
+  f64 v54 = -v53;
+  f64 v55 = __fma_rn(v4, v48, v54);
+  f64 v56 = __fma_rn(v4, v52, v55);
+  f64 v57 = __dadd_rn(v53, as_f64(0x4338000000000000));
+  f64 v58 = __dsub_rn(v57, as_f64(0x4338000000000000));
+  f64 v59 = __dsub_rn(v53, v58);
+  f64 v60 = __fma_rn(as_f64(0x3dfe779e15a82087), v59, as_f64(0x3e3e61b31731be9b));
+  f64 v61 = __fma_rn(v60, v59, as_f64(0x3e7b526958ba788a));
+  f64 v62 = __fma_rn(v61, v59, as_f64(0x3eb62bfc7b96592f));
+  f64 v63 = __fma_rn(v62, v59, as_f64(0x3eeffcbfb9c41daf));
+  f64 v64 = __fma_rn(v63, v59, as_f64(0x3f24309130ec80f4));
+  f64 v65 = __fma_rn(v64, v59, as_f64(0x3f55d87fe78d09b3));
+  f64 v66 = __fma_rn(v65, v59, as_f64(0x3f83b2ab6fba0195));
+  f64 v67 = __fma_rn(v66, v59, as_f64(0x3fac6b08d7049fd3));
+  f64 v68 = __fma_rn(v67, v59, as_f64(0x3fcebfbdff82c5a4));
+  f64 v69 = __fma_rn(v59, as_f64(0x3fe62e42fefa39ef), as_f64(0x3ff0000000000000));
+  f64 v70 = __dsub_rn(as_f64(0x3ff0000000000000), v69);
+  f64 v71 = __fma_rn(v59, as_f64(0x3fe62e42fefa39ef), v70);
+  f64 v72 = __fma_rn(v59, v68, as_f64(0x3c8825e7e6cf3484));
+  f64 v73 = __fma_rn(v59, v72, v71);
+  f64 v74 = __dmul_rn(v56, as_f64(0x3fe62e42fefa39ef));
+  f64 v75 = __dadd_rn(v69, v73);
+  f64 v76 = __fma_rn(v74, v75, v73);
+  f64 v77 = __dadd_rn(v69, v76);
+  u64 v78 = bits(v57) << 0x34ull;
+  u64 v79 = bits(v77) + v78;
+  u64 v80 = v2 << 0x3full;
+  u64 v81 = v80 & bits(v1);
+  u64 v82 = v79 | v81;
+  u64 v83 = v3 >> 0x20ull;
+  u32 v84 = u32(i64(v83));
+  u32 v85 = v84 - 0x100000u;
+  bool v86 = v85 < 0x7fe00000u;
+  u64 v87 = bits(v58) & 0x7fffffffffffffffull;
+  bool v88 = fabs(v58) < as_f64(0x408fec0000000000);
+  u64 v89 = bits(v4) & 0x7fffffffffffffffull;
+  bool v90 = fabs(v4) < as_f64(0x4340000000000000);
+  bool v91 = v88 & v90;
+  bool v92 = v91 & v86;
+  bool v93 = v92 ^ true;
+  f64 v94 = as_f64(v82);
+  if (__builtin_expect(v93, 0)) {
+    v94 = correct_powi_f64_i64_pow_edge_141(v1, v2, v57, v58, v77, v79);
+  }
+  return v94;
+}
+
 TRUEPOW_RARE f64 correct_exp2_f16_accurate_54(f64 v1, f64 v2) {
   f64 v3 = __dmul_rn(as_f64(0x3ff0000000000000), v1);
   f64 v4 = -v3;
@@ -14498,7 +15782,6 @@ TRUEPOW_POWER(pow, float, float, detail::faithful_pow_f32_f32_hinted)
 TRUEPOW_POWER(powi, float, int, detail::faithful_powi_f32_i32_hinted)
 TRUEPOW_LAZY float ldexp(float x, int y) { return detail::faithful_ldexp_f32_i32(x, y); }
 TRUEPOW_POWER(powi, float, long long, detail::faithful_powi_f32_i64_hinted)
-TRUEPOW_POWER(powi, float, long, detail::faithful_powi_f32_i64_hinted)
 TRUEPOW_LAZY double exp2(double x) { return detail::faithful_exp2_f64(x); }
 TRUEPOW_LAZY double exp(double x) { return detail::faithful_exp_f64(x); }
 TRUEPOW_LAZY double exp10(double x) { return detail::faithful_exp10_f64(x); }
@@ -14506,7 +15789,6 @@ TRUEPOW_POWER(pow, double, double, detail::faithful_pow_f64_f64_hinted)
 TRUEPOW_POWER(powi, double, int, detail::faithful_powi_f64_i32_hinted)
 TRUEPOW_LAZY double ldexp(double x, int y) { return detail::faithful_ldexp_f64_i32(x, y); }
 TRUEPOW_POWER(powi, double, long long, detail::faithful_powi_f64_i64_hinted)
-TRUEPOW_POWER(powi, double, long, detail::faithful_powi_f64_i64_hinted)
 template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp2(T x) { return detail::bit_cast<T>(detail::faithful_exp2_f16(detail::bit_cast<detail::u16>(x))); }
 template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp(T x) { return detail::bit_cast<T>(detail::faithful_exp_f16(detail::bit_cast<detail::u16>(x))); }
 template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp10(T x) { return detail::bit_cast<T>(detail::faithful_exp10_f16(detail::bit_cast<detail::u16>(x))); }
@@ -14530,6 +15812,9 @@ TRUEPOW_LAZY unsigned char e8m0_encode_upward_saturating(float x) { return detai
 TRUEPOW_LAZY float e8m0_multiply(float x, unsigned char y) { return detail::faithful_e8m0_multiply_f32_f8E8M0FNU(x, y); }
 TRUEPOW_LAZY float e8m0_reciprocal(unsigned char x) { return detail::faithful_e8m0_reciprocal_f8E8M0FNU(x); }
 TRUEPOW_LAZY float e8m0_divide(float x, unsigned char y) { return detail::faithful_e8m0_divide_f32_f8E8M0FNU(x, y); }
+TRUEPOW_ANY_INTEGER(powi, powi, true, false)
+TRUEPOW_ANY_INTEGER(pow, powi, true, true)
+TRUEPOW_ANY_INTEGER(ldexp, ldexp, false, false)
 }  // namespace faithful
 
 namespace fast {
@@ -14540,7 +15825,6 @@ TRUEPOW_POWER(pow, float, float, detail::fast_pow_f32_f32_hinted)
 TRUEPOW_POWER(powi, float, int, detail::fast_powi_f32_i32_hinted)
 TRUEPOW_LAZY float ldexp(float x, int y) { return detail::faithful_ldexp_f32_i32(x, y); }
 TRUEPOW_POWER(powi, float, long long, detail::fast_powi_f32_i64_hinted)
-TRUEPOW_POWER(powi, float, long, detail::fast_powi_f32_i64_hinted)
 TRUEPOW_LAZY double exp2(double x) { return detail::faithful_exp2_f64(x); }
 TRUEPOW_LAZY double exp(double x) { return detail::fast_exp_f64(x); }
 TRUEPOW_LAZY double exp10(double x) { return detail::fast_exp10_f64(x); }
@@ -14548,7 +15832,6 @@ TRUEPOW_POWER(pow, double, double, detail::fast_pow_f64_f64_hinted)
 TRUEPOW_POWER(powi, double, int, detail::fast_powi_f64_i32_hinted)
 TRUEPOW_LAZY double ldexp(double x, int y) { return detail::faithful_ldexp_f64_i32(x, y); }
 TRUEPOW_POWER(powi, double, long long, detail::fast_powi_f64_i64_hinted)
-TRUEPOW_POWER(powi, double, long, detail::fast_powi_f64_i64_hinted)
 template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp2(T x) { return detail::bit_cast<T>(detail::faithful_exp2_f16(detail::bit_cast<detail::u16>(x))); }
 template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp(T x) { return detail::bit_cast<T>(detail::faithful_exp_f16(detail::bit_cast<detail::u16>(x))); }
 template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp10(T x) { return detail::bit_cast<T>(detail::faithful_exp10_f16(detail::bit_cast<detail::u16>(x))); }
@@ -14572,6 +15855,9 @@ TRUEPOW_LAZY unsigned char e8m0_encode_upward_saturating(float x) { return detai
 TRUEPOW_LAZY float e8m0_multiply(float x, unsigned char y) { return detail::faithful_e8m0_multiply_f32_f8E8M0FNU(x, y); }
 TRUEPOW_LAZY float e8m0_reciprocal(unsigned char x) { return detail::faithful_e8m0_reciprocal_f8E8M0FNU(x); }
 TRUEPOW_LAZY float e8m0_divide(float x, unsigned char y) { return detail::faithful_e8m0_divide_f32_f8E8M0FNU(x, y); }
+TRUEPOW_ANY_INTEGER(powi, powi, true, false)
+TRUEPOW_ANY_INTEGER(pow, powi, true, true)
+TRUEPOW_ANY_INTEGER(ldexp, ldexp, false, false)
 }  // namespace fast
 
 namespace correct {
@@ -14582,15 +15868,13 @@ TRUEPOW_POWER(pow, float, float, detail::correct_pow_f32_f32_hinted)
 TRUEPOW_POWER(powi, float, int, detail::correct_powi_f32_i32_hinted)
 TRUEPOW_LAZY float ldexp(float x, int y) { return detail::faithful_ldexp_f32_i32(x, y); }
 TRUEPOW_POWER(powi, float, long long, detail::correct_powi_f32_i64_hinted)
-TRUEPOW_POWER(powi, float, long, detail::correct_powi_f32_i64_hinted)
-template <int never = 0> TRUEPOW_INLINE double exp2(double x) { static_assert(never, "truepow::exp2: accuracy=correct is not available for f64; use the faithful tier"); return x; }
-template <int never = 0> TRUEPOW_INLINE double exp(double x) { static_assert(never, "truepow::exp: accuracy=correct is not available for f64; use the faithful tier"); return x; }
-template <int never = 0> TRUEPOW_INLINE double exp10(double x) { static_assert(never, "truepow::exp10: accuracy=correct is not available for f64; use the faithful tier"); return x; }
-template <int never = 0> TRUEPOW_INLINE double pow(double x, double y) { static_assert(never, "truepow::pow: accuracy=correct is not available for f64; use the faithful tier"); return x; }
-template <int never = 0> TRUEPOW_INLINE double powi(double x, int y) { static_assert(never, "truepow::powi: accuracy=correct is not available for f64; use the faithful tier"); return x; }
+TRUEPOW_LAZY double exp2(double x) { return detail::correct_exp2_f64(x); }
+TRUEPOW_LAZY double exp(double x) { return detail::correct_exp_f64(x); }
+TRUEPOW_LAZY double exp10(double x) { return detail::correct_exp10_f64(x); }
+TRUEPOW_LAZY double pow(double x, double y) { return detail::correct_pow_f64_f64(x, y); }
+TRUEPOW_LAZY double powi(double x, int y) { return detail::correct_powi_f64_i32(x, y); }
 TRUEPOW_LAZY double ldexp(double x, int y) { return detail::faithful_ldexp_f64_i32(x, y); }
-template <int never = 0> TRUEPOW_INLINE double powi(double x, long long y) { static_assert(never, "truepow::powi: accuracy=correct is not available for f64; use the faithful tier"); return x; }
-template <int never = 0> TRUEPOW_INLINE double powi(double x, long y) { static_assert(never, "truepow::powi: accuracy=correct is not available for f64; use the faithful tier"); return x; }
+TRUEPOW_LAZY double powi(double x, long long y) { return detail::correct_powi_f64_i64(x, y); }
 template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp2(T x) { return detail::bit_cast<T>(detail::correct_exp2_f16(detail::bit_cast<detail::u16>(x))); }
 template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp(T x) { return detail::bit_cast<T>(detail::correct_exp_f16(detail::bit_cast<detail::u16>(x))); }
 template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp10(T x) { return detail::bit_cast<T>(detail::correct_exp10_f16(detail::bit_cast<detail::u16>(x))); }
@@ -14614,6 +15898,9 @@ TRUEPOW_LAZY unsigned char e8m0_encode_upward_saturating(float x) { return detai
 TRUEPOW_LAZY float e8m0_multiply(float x, unsigned char y) { return detail::faithful_e8m0_multiply_f32_f8E8M0FNU(x, y); }
 TRUEPOW_LAZY float e8m0_reciprocal(unsigned char x) { return detail::faithful_e8m0_reciprocal_f8E8M0FNU(x); }
 TRUEPOW_LAZY float e8m0_divide(float x, unsigned char y) { return detail::faithful_e8m0_divide_f32_f8E8M0FNU(x, y); }
+TRUEPOW_ANY_INTEGER(powi, powi, true, false)
+TRUEPOW_ANY_INTEGER(pow, powi, true, true)
+TRUEPOW_ANY_INTEGER(ldexp, ldexp, false, false)
 }  // namespace correct
 
 TRUEPOW_LAZY float exp2(float x) { return detail::faithful_exp2_f32(x); }
@@ -14622,14 +15909,12 @@ TRUEPOW_POWER(pow, float, float, detail::faithful_pow_f32_f32_hinted)
 TRUEPOW_POWER(powi, float, int, detail::faithful_powi_f32_i32_hinted)
 TRUEPOW_LAZY float ldexp(float x, int y) { return detail::faithful_ldexp_f32_i32(x, y); }
 TRUEPOW_POWER(powi, float, long long, detail::faithful_powi_f32_i64_hinted)
-TRUEPOW_POWER(powi, float, long, detail::faithful_powi_f32_i64_hinted)
 TRUEPOW_LAZY double exp2(double x) { return detail::faithful_exp2_f64(x); }
 TRUEPOW_LAZY double exp10(double x) { return detail::faithful_exp10_f64(x); }
 TRUEPOW_POWER(pow, double, double, detail::faithful_pow_f64_f64_hinted)
 TRUEPOW_POWER(powi, double, int, detail::faithful_powi_f64_i32_hinted)
 TRUEPOW_LAZY double ldexp(double x, int y) { return detail::faithful_ldexp_f64_i32(x, y); }
 TRUEPOW_POWER(powi, double, long long, detail::faithful_powi_f64_i64_hinted)
-TRUEPOW_POWER(powi, double, long, detail::faithful_powi_f64_i64_hinted)
 template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp2(T x) { return detail::bit_cast<T>(detail::faithful_exp2_f16(detail::bit_cast<detail::u16>(x))); }
 template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp10(T x) { return detail::bit_cast<T>(detail::faithful_exp10_f16(detail::bit_cast<detail::u16>(x))); }
 template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T pow(T x, T y) { return detail::bit_cast<T>(detail::faithful_pow_f16_f16(detail::bit_cast<detail::u16>(x), detail::bit_cast<detail::u16>(y))); }
@@ -14655,6 +15940,9 @@ TRUEPOW_LAZY float exp(float x) { return detail::fast_exp_f32(x); }
 TRUEPOW_LAZY double exp(double x) { return detail::fast_exp_f64(x); }
 template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp(T x) { return detail::bit_cast<T>(detail::faithful_exp_f16(detail::bit_cast<detail::u16>(x))); }
 template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T exp(T x) { return detail::bit_cast<T>(detail::faithful_exp_bf16(detail::bit_cast<detail::u16>(x))); }
+TRUEPOW_ANY_INTEGER(powi, powi, true, false)
+TRUEPOW_ANY_INTEGER(pow, powi, true, true)
+TRUEPOW_ANY_INTEGER(ldexp, ldexp, false, false)
 
 }  // namespace truepow
 
@@ -14662,4 +15950,5 @@ template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T exp(T x)
 #undef TRUEPOW_LAZY
 #undef TRUEPOW_RARE
 #undef TRUEPOW_POWER
+#undef TRUEPOW_ANY_INTEGER
 #endif

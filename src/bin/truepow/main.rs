@@ -2,6 +2,7 @@
 
 mod bench;
 mod compile;
+mod crash;
 mod export;
 mod literal;
 mod run;

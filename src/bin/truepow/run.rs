@@ -34,6 +34,7 @@ impl Arguments {
         let signature = function.signature();
         let columns = self.columns(&signature.operands)?;
         eprintln!("running on {device}");
+        crate::crash::report_from_now_on()?;
         let results = function.call(&columns.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
         let row = |(index, &bits): (usize, &u64)| {
             let operands =

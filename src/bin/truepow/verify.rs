@@ -9,7 +9,6 @@ use std::{
 use truepow::{
     cases::Case,
     files,
-    plan::plan,
     verify::{self, Report, Settings, Verifier},
 };
 
@@ -33,7 +32,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn execute(self) -> anyhow::Result<()> {
-        let cases = self.cases()?;
+        let cases = Case::select(&self.patterns)?;
         let mut verifier = Verifier::new(self.settings)?;
         let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left")?;
         verifier.progress = ProgressBar::new(1).with_style(style).with_finish(ProgressFinish::AndClear);
@@ -64,18 +63,6 @@ impl Arguments {
         broken.dedup();
         ensure!(broken.is_empty(), "the contract is broken by {}", broken.join(", "));
         Ok(())
-    }
-
-    /// A case that the options refuse is left out with a note, unless no other remains.
-    fn cases(&self) -> anyhow::Result<Vec<Case>> {
-        let refusal = |case: &Case| plan(&case.request(&self.settings.options)).err();
-        let (taken, refused): (Vec<_>, Vec<_>) =
-            Case::select(&self.patterns)?.into_iter().partition(|case| refusal(case).is_none());
-        if let Some(reason) = refused.first().and_then(refusal) {
-            ensure!(!taken.is_empty(), reason);
-            eprintln!("note: leaving out {} of the cases: {reason}", refused.len());
-        }
-        Ok(taken)
     }
 }
 

@@ -6,7 +6,7 @@
 use crate::{
     export::{compared_magnitude, conversion, symbols::Symbols},
     format::Format,
-    graph::{Graph, Node, Op, Ptx, Relation, Type},
+    graph::{Graph, Node, Op, Ptx, Region, Relation, Type},
 };
 use rustc_hash::FxHashMap;
 
@@ -20,8 +20,8 @@ pub fn storage(ty: Type) -> String {
 }
 
 /// A function's definition, but for its qualifiers.
-pub fn function(name: &str, graph: &Graph, symbols: &Symbols, is_outlined: bool) -> String {
-    let mut body = Body { symbols, is_outlined, text: String::new(), depth: 1, count: 0 };
+pub fn function(name: &str, graph: &Graph, symbols: &Symbols) -> String {
+    let mut body = Body { symbols, text: String::new(), depth: 1, count: 0 };
     let inputs: Vec<_> = graph.inputs.iter().map(|_| body.fresh()).collect();
     let output = body.graph(graph, &inputs).remove(0);
     let parameters: Vec<_> =
@@ -36,8 +36,6 @@ pub fn function(name: &str, graph: &Graph, symbols: &Symbols, is_outlined: bool)
 
 struct Body<'s> {
     symbols: &'s Symbols,
-    /// Whether this is a rare region's function, where further regions stay inline.
-    is_outlined: bool,
     text: String,
     depth: usize,
     count: usize,
@@ -95,7 +93,7 @@ impl Body<'_> {
                 Op::Convert if is_float => self.assembly(&conversion(source, ty), node, source, &operands),
                 Op::Convert if ty == Type::Int(1) => self.assign(ty, format!("{a} & 1")),
                 Op::Convert => self.assign(ty, format!("{}({})", storage(ty), signed(a, source))),
-                Op::ZeroExtend => self.assign(ty, a.to_owned()),
+                Op::ZeroExtend | Op::Pin => self.assign(ty, a.to_owned()),
                 Op::Ptx(instruction) => self.assembly(&instruction.assembly(ty), node, source, &operands),
                 Op::Lookup(table, column) => {
                     let row = rows.entry((*table, node.operands[0])).or_insert_with(|| {
@@ -105,7 +103,7 @@ impl Body<'_> {
                     });
                     format!("as_{ty}({row}.word[{column}])")
                 }
-                Op::Rare(region) => self.rare(&region.graph, &operands),
+                Op::Rare(region) => self.rare(region, &operands),
                 Op::Loop(body) => self.repeat(body, &operands),
             };
             values.push(value);
@@ -113,12 +111,12 @@ impl Body<'_> {
         graph.outputs.iter().map(|&output| values[output].clone()).collect()
     }
 
-    fn rare(&mut self, region: &Graph, operands: &[String]) -> String {
+    fn rare(&mut self, Region { graph: region, is_outlined, .. }: &Region, operands: &[String]) -> String {
         let [condition, ordinary, inputs @ ..] = operands else { unreachable!() };
         let result = self.assign(region.result(), ordinary.clone());
         self.line(format!("if (__builtin_expect({condition}, 0)) {{"));
         self.depth += 1;
-        let value = if self.is_outlined {
+        let value = if !is_outlined {
             self.graph(region, inputs).remove(0)
         } else {
             format!("{}({})", self.symbols.region(region), inputs.join(", "))

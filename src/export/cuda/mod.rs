@@ -9,27 +9,32 @@ use super::{
 use crate::{
     format::Format,
     graph::{Table, Type},
-    options::Options,
+    options::{Family, Options},
 };
 use body::{function, storage};
 
 /// The text of `truepow.cuh`.
 pub fn header(options: &Options) -> String {
-    let (entries, symbols) = plan_all(Function::all(), options);
+    // `pow` of an integer is `powi`.
+    let mut options = options.clone();
+    options.ops.iter_mut().filter(|ops| ops.contains(&Family::Pow)).for_each(|ops| ops.push(Family::Powi));
+    let (entries, symbols) = plan_all(Function::all(), &options, |graph| graph);
     let mut text = include_str!("prelude.cuh").to_owned();
     for (name, definition) in &symbols.definitions {
         text += &define(name, definition, &symbols);
     }
-    text.extend(entries.iter().filter_map(|entry| Some(dispatcher(entry, entry.code.as_ref().ok()?))));
+    text.extend(entries.iter().map(dispatcher));
     text += "\n}  // namespace detail\n";
     for group in entries.chunk_by(|a, b| a.tier == b.tier) {
-        let (tier, functions): (_, String) = (group[0].tier, group.iter().map(overloads).collect());
+        let (tier, functions) = (group[0].tier, namespace(group.iter()));
         text += &format!("\nnamespace {tier} {{\n{functions}}}  // namespace {tier}\n");
     }
     text += "\n";
-    text.extend(entries.iter().filter(|entry| entry.is_chosen).map(overloads));
+    text += &namespace(entries.iter().filter(|entry| entry.is_chosen));
     text += "\n}  // namespace truepow\n\n";
-    text.extend(["INLINE", "LAZY", "RARE", "POWER"].map(|name| format!("#undef TRUEPOW_{name}\n")));
+    text.extend(
+        ["INLINE", "LAZY", "RARE", "POWER", "ANY_INTEGER"].map(|name| format!("#undef TRUEPOW_{name}\n")),
+    );
     text + "#endif\n"
 }
 
@@ -37,9 +42,9 @@ fn define(name: &str, definition: &Definition, symbols: &Symbols) -> String {
     match definition {
         Definition::Table(table) => look_up(name, table),
         Definition::Sequence { graph, note } => {
-            format!("\n// {note}\nTRUEPOW_LAZY {}", function(name, graph, symbols, false))
+            format!("\n// {note}\nTRUEPOW_LAZY {}", function(name, graph, symbols))
         }
-        Definition::Rare(graph) => format!("\nTRUEPOW_RARE {}", function(name, graph, symbols, true)),
+        Definition::Rare(graph) => format!("\nTRUEPOW_RARE {}", function(name, graph, symbols)),
     }
 }
 
@@ -63,7 +68,7 @@ fn dispatcher_name(Entry { function, tier, .. }: &Entry) -> String {
 }
 
 /// Picks a short form, if an operand that may be a constant has the value for one.
-fn dispatcher(entry: &Entry, code: &Code) -> String {
+fn dispatcher(entry @ Entry { code, .. }: &Entry) -> String {
     if code.short_forms.is_empty() {
         return String::new();
     }
@@ -91,9 +96,19 @@ fn dispatcher(entry: &Entry, code: &Code) -> String {
     )
 }
 
-/// What users call. `int64_t` is `long` on some hosts and `long long` on others, so both get an overload.
+/// What users call.
+fn namespace<'e>(entries: impl Iterator<Item = &'e Entry> + Clone) -> String {
+    let has = |name| entries.clone().any(|entry| entry.function.name == name);
+    let forwards = [("powi", "powi", true), ("pow", "powi", true), ("ldexp", "ldexp", false)];
+    let forwards = forwards.into_iter().filter(|&(name, ..)| has(name)).map(|(name, callee, has_long)| {
+        format!("TRUEPOW_ANY_INTEGER({name}, {callee}, {has_long}, {})\n", name != callee)
+    });
+    entries.clone().map(overloads).chain(forwards).collect()
+}
+
+/// `int64_t` is `long` on some hosts and `long long` on others, so both get an overload.
 fn overloads(entry: &Entry) -> String {
-    let is_long = entry.function.parameters().contains(&Type::Int(64));
+    let is_long = entry.function.result == Type::Int(64);
     ["long long", "long"][..1 + usize::from(is_long)].iter().map(|long| overload(entry, long)).collect()
 }
 
@@ -114,16 +129,12 @@ fn overload(entry: &Entry, long: &str) -> String {
     };
     let head = format!("{} {name}({})", spelled(result), list(&|ty, name| format!("{} {name}", spelled(ty))));
     match &entry.code {
-        Err(refusal) => format!(
-            "template <int never = 0> TRUEPOW_INLINE {head} {{ static_assert(never, \"truepow::{name}: {}\"); return x; }}\n",
-            super::cause(*refusal)
-        ),
-        Ok(code) if !code.short_forms.is_empty() => {
+        code if !code.short_forms.is_empty() => {
             let (x, y) = (spelled(parameters[0]), spelled(parameters[1]));
             format!("TRUEPOW_POWER({name}, {x}, {y}, detail::{})\n", dispatcher_name(entry))
         }
         // A template, because the type is complete only if the user includes its header.
-        Ok(Code { general, .. }) if is_half(result) => {
+        Code { general, .. } if is_half(result) => {
             let ty = if result == Type::Float(Format::F16) { "__half" } else { "__nv_bfloat16" };
             let arguments = list(&|ty, name| {
                 if is_half(ty) { format!("detail::bit_cast<detail::u16>({name})") } else { name.into() }
@@ -132,7 +143,7 @@ fn overload(entry: &Entry, long: &str) -> String {
                 "template <class T, detail::same<T, {ty}> = 0> TRUEPOW_INLINE {head} {{ return detail::bit_cast<T>(detail::{general}({arguments})); }}\n"
             )
         }
-        Ok(Code { general, .. }) => {
+        Code { general, .. } => {
             format!("TRUEPOW_LAZY {head} {{ return detail::{general}({}); }}\n", list(&|_, name| name.into()))
         }
     }

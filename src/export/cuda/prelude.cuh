@@ -26,6 +26,14 @@ struct __nv_bfloat16;
   template <class A, class B, detail::same<A, X> = 0, detail::same<B, Y> = 0>                              \
   TRUEPOW_INLINE X name(A x, B y) { return hinted(x, y, false, false); }
 
+// An exponent of any integer type goes to the overload for `int` or `long long`, and never through a float.
+#define TRUEPOW_ANY_INTEGER(name, callee, has_long, renames)                                               \
+  template <class X, class N, class E = detail::exponent<X, N, has_long>,                                  \
+            detail::only_if<renames || !detail::is_same<detail::plain<N>, E>::value> = 0>                  \
+  TRUEPOW_INLINE detail::plain<X> name(X&& x, N&& n) {                                                     \
+    return (callee)(static_cast<X&&>(x), static_cast<detail::passed_like<N, E>>(detail::saturate<E>(n)));  \
+  }
+
 namespace truepow {
 namespace detail {
 
@@ -40,9 +48,36 @@ typedef long long i64;
 typedef float f32;
 typedef double f64;
 
-template <class A, class B> struct if_same {};
-template <class A> struct if_same<A, A> { typedef int type; };
-template <class A, class B> using same = typename if_same<A, B>::type;
+template <bool, class T = int> struct enable {};
+template <class T> struct enable<true, T> { typedef T type; };
+template <bool holds> using only_if = typename enable<holds>::type;
+template <class A, class B> struct is_same { static const bool value = false; };
+template <class A> struct is_same<A, A> { static const bool value = true; };
+template <class A, class B> using same = only_if<is_same<A, B>::value>;
+template <bool, class A, class B> struct pick { typedef A type; };
+template <class A, class B> struct pick<false, A, B> { typedef B type; };
+
+template <class T> struct unqualified { typedef T type; };
+template <class T> struct unqualified<T&> : unqualified<T> {};
+template <class T> struct unqualified<const T> : unqualified<T> {};
+template <class T> struct unqualified<volatile T> : unqualified<T> {};
+template <class T> struct unqualified<const volatile T> : unqualified<T> {};
+template <class T> using plain = typename unqualified<T>::type;
+// A variable stays one, and a temporary too.
+template <class N, class E> using passed_like = typename pick<is_same<N, N&>::value, const E&, E&&>::type;
+
+// The type that holds an exponent N beside a base X. Only integers have `%`, and small ones promote to int.
+template <class X> struct is_wide { static const bool value = is_same<X, f32>::value || is_same<X, f64>::value; };
+template <class X, class N, bool has_long, class Promoted = decltype(plain<N>() % 1),
+          only_if<is_wide<plain<X>>::value || is_same<plain<X>, __half>::value || is_same<plain<X>, __nv_bfloat16>::value> = 0>
+using exponent = typename pick<has_long && is_wide<plain<X>>::value && !is_same<Promoted, int>::value, i64, int>::type;
+
+// Beyond the range of E, only the sign and the parity of an exponent matter.
+template <class E, class N> TRUEPOW_INLINE E saturate(N n) {
+  const E cut = E(n), even = E(u64(-1) >> (66 - 8 * sizeof(E)) << 1);
+  const bool is_positive = n > N(0);
+  return N(cut) == n && (cut > 0) == is_positive ? cut : (is_positive ? even : -even) | (cut & 1);
+}
 
 // Aligned, so that a row is loaded whole.
 template <class Word, int columns> struct alignas(sizeof(Word) * columns) row { Word word[columns]; };

@@ -1,12 +1,9 @@
 //! Turns a graph into LLVM IR that LLVM 7, which is libNVVM's, reads as well as the newest.
-//!
-//! A host may let its back end fuse every `fmul` and `fadd`, whatever their flags, as Triton does. So sums
-//! and products are inline assembly that names its rounding, which ptxas does not fuse either.
 
 use crate::{
     export::{compared_magnitude, conversion, symbols::Symbols},
     format::Format,
-    graph::{Graph, Op, Ptx, Relation, Table, Type},
+    graph::{Graph, Op, Ptx, Region, Relation, Table, Type},
 };
 use rustc_hash::FxHashMap;
 
@@ -36,11 +33,10 @@ pub fn constant(bits: u64, ty: Type) -> String {
 }
 
 /// An internal function's definition.
-pub fn function(name: &str, graph: &Graph, symbols: &Symbols, is_outlined: bool) -> String {
-    let mut body = Body { symbols, is_outlined, text: String::new(), block: "entry".into(), count: 0 };
+pub fn function(name: &str, graph: &Graph, symbols: &Symbols, inlining: &str) -> String {
+    let mut body = Body { symbols, text: String::new(), block: "entry".into(), count: 0 };
     let inputs: Vec<_> = graph.inputs.iter().map(|_| format!("%{}", body.fresh())).collect();
     let (output, result) = (body.graph(graph, &inputs).remove(0), storage(graph.result()));
-    let inlining = if is_outlined { "noinline" } else { "alwaysinline" };
     format!(
         "define internal {result} @{name}({}) {inlining} #0 {{\nentry:\n{}  ret {result} {output}\n}}\n",
         typed(&graph.inputs, &inputs),
@@ -50,8 +46,6 @@ pub fn function(name: &str, graph: &Graph, symbols: &Symbols, is_outlined: bool)
 
 struct Body<'s> {
     symbols: &'s Symbols,
-    /// Whether this is a rare region's function, where further regions stay inline.
-    is_outlined: bool,
     text: String,
     /// The label of the block that is being written.
     block: String,
@@ -61,8 +55,7 @@ struct Body<'s> {
 impl Body<'_> {
     fn graph(&mut self, graph: &Graph, inputs: &[String]) -> Vec<String> {
         let (mut values, mut rows) = (Vec::<String>::new(), FxHashMap::default());
-        let pinned = if self.is_outlined { Vec::new() } else { graph.constants_to_pin() };
-        for (id, node) in graph.nodes.iter().enumerate() {
+        for node in &graph.nodes {
             let value_of = |&operand: &usize| match compared_magnitude(graph, node, operand) {
                 Some(x) => {
                     let ty = graph.nodes[x].ty;
@@ -80,30 +73,24 @@ impl Body<'_> {
             let binary = |name: &str| format!("{name} {from} {a}, {b}");
             let cast = |name: &str| format!("{name} {from} {a} to {to}");
             let assembly = |text: &str| assembly(text, ty, &types, &operands);
-            let rounded = |name: &str| assembly(&format!("{name}.rn.{ty} $0, $1, $2;"));
             let instruction = match &node.op {
                 Op::Input(index) => {
                     values.push(inputs[*index].clone());
                     continue;
                 }
-                Op::Constant(bits) if pinned.contains(&id) => {
+                Op::Pin => {
                     let zero = self.assign("call i32 @hidden_zero()".into());
-                    format!(
-                        "bitcast i32 {} to float",
-                        self.assign(format!("add i32 {zero}, {}", *bits as i32))
-                    )
+                    let bits = self.assign(format!("bitcast float {a} to i32"));
+                    format!("bitcast i32 {} to float", self.assign(format!("add i32 {zero}, {bits}")))
                 }
                 Op::Constant(bits) => {
                     values.push(constant(*bits, ty));
                     continue;
                 }
-                Op::Add if is_float => rounded("add"),
-                Op::Sub if is_float => rounded("sub"),
-                Op::Mul if is_float => rounded("mul"),
-                Op::Add => binary("add"),
-                Op::Sub => binary("sub"),
-                Op::Mul => binary("mul"),
-                Op::Div => rounded("div"),
+                Op::Add => binary(if is_float { "fadd" } else { "add" }),
+                Op::Sub => binary(if is_float { "fsub" } else { "sub" }),
+                Op::Mul => binary(if is_float { "fmul" } else { "mul" }),
+                Op::Div => assembly(&format!("div.rn.{ty} $0, $1, $2;")),
                 Op::Sqrt => assembly(&format!("sqrt.rn.{ty} $0, $1;")),
                 Op::Fma => format!("call {to} @llvm.fma.{ty}({all})"),
                 // LLVM 7 has no fneg.
@@ -129,7 +116,7 @@ impl Body<'_> {
                     let word = self.assign(format!("extractelement {} {row}, i32 {column}", row_type(table)));
                     format!("bitcast i{} {word} to {to}", ty.bits())
                 }
-                Op::Rare(region) => self.rare(&region.graph, &operands),
+                Op::Rare(region) => self.rare(region, &operands),
                 Op::Loop(body) => self.repeat(body, &operands),
             };
             values.push(self.assign(instruction));
@@ -149,13 +136,13 @@ impl Body<'_> {
     }
 
     /// Writes the branch, and gives the instruction that joins its two sides.
-    fn rare(&mut self, region: &Graph, operands: &[String]) -> String {
+    fn rare(&mut self, Region { graph: region, is_outlined, .. }: &Region, operands: &[String]) -> String {
         let [condition, ordinary, inputs @ ..] = operands else { unreachable!() };
         let (ty, before, taken, after) =
             (storage(region.result()), self.block.clone(), self.fresh(), self.fresh());
         let seldom = "!prof !{!\"branch_weights\", i32 1, i32 2000}";
         self.branch(format!("i1 {condition}, label %{taken}, label %{after}, {seldom}"), &taken);
-        let value = if self.is_outlined {
+        let value = if !is_outlined {
             self.graph(region, inputs).remove(0)
         } else {
             self.assign(format!(

@@ -7,16 +7,15 @@ use super::{
     symbols::Definition,
 };
 use crate::{
-    graph::{Table, Type},
+    graph::{Fence, Table, Type},
     options::Options,
-    plan::Refusal,
 };
 use body::{constant, function, row_type, storage};
 
 /// The text of `truepow.ll`.
 pub fn library(options: &Options) -> String {
     let functions = Function::all().into_iter().filter(|function| !names(function).is_empty());
-    let (entries, symbols) = plan_all(functions, options);
+    let (entries, symbols) = plan_all(functions, options, |graph| graph.fenced(Fence::Rounding).pinned());
     let mut text = include_str!("prelude.ll").to_owned();
     for (ty, suffix) in [("float", "f32"), ("double", "f64")] {
         text += &format!("\ndeclare {ty} @llvm.fma.{suffix}({ty}, {ty}, {ty})\n");
@@ -24,27 +23,18 @@ pub fn library(options: &Options) -> String {
     for (ty, suffix) in [("float", "f32"), ("double", "f64"), ("i32", "i32"), ("i64", "i64")] {
         text += &format!("\ndeclare i1 @llvm.is.constant.{suffix}({ty})\n");
     }
-    if entries.iter().any(|entry| entry.code.is_err()) {
-        // LLVM reports a call that survives, with this text. libNVVM leaves it for ptxas, which names it.
-        text += &format!(
-            "\ndeclare void @{REFUSAL}() \"dontcall-error\"=\"{}\"\n",
-            super::cause(Refusal::CorrectDouble)
-        );
-    }
     for (name, definition) in &symbols.definitions {
         text += &match definition {
             Definition::Table(table) => rows(name, table),
             Definition::Sequence { graph, note } => {
-                format!("\n; {note}\n{}", function(name, graph, &symbols, false))
+                format!("\n; {note}\n{}", function(name, graph, &symbols, "alwaysinline"))
             }
-            Definition::Rare(graph) => format!("\n{}", function(name, graph, &symbols, true)),
+            Definition::Rare(graph) => format!("\n{}", function(name, graph, &symbols, "noinline")),
         };
     }
     text.extend(entries.iter().map(public));
     text
 }
-
-const REFUSAL: &str = "truepow_accuracy_correct_is_not_available_for_f64";
 
 /// The function's names in libdevice's style, each with whether libdevice has it.
 fn names(function: &Function) -> Vec<(String, bool)> {
@@ -93,10 +83,9 @@ fn public(entry: &Entry) -> String {
     let tiered = |name: &str| format!("truepow_{}_{name}", entry.tier);
     let main = tiered(&names[0].0);
     let mut text = match &entry.code {
-        Err(_) => define(&main, &all, &format!("  call void @{REFUSAL}()\n  ret {}\n", operands[0])),
-        Ok(code) if code.short_forms.is_empty() => define(&main, &all, &forward(&code.general, &all)),
+        code if code.short_forms.is_empty() => define(&main, &all, &forward(&code.general, &all)),
         // A front end whose LLVM lacks the intrinsic calls the hinted function itself.
-        Ok(code) => {
+        code => {
             let (hinted, with_hints) = (format!("{main}_hinted"), format!("{all}, i1 %test0, i1 %test1"));
             let ask = |index: usize| {
                 format!(

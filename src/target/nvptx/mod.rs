@@ -176,15 +176,19 @@ impl Job {
         let signature = self
             .entry
             .as_ref()
-            .map(|entry| driver::add(listener, &module, entry, Launch::Gpu))
+            .map(|entry| driver::add(listener, &mut module, entry, Launch::Gpu))
             .transpose()?;
         prepare::gather(listener, &mut module, self.options.arch)?;
+        // MLIR's own tools compile each module alone.
+        let library = (self.options.emit != Emit::Mlir)
+            .then(|| prepare::add_module(ir::root(&module), prepare::LIBRARY));
         let target = if self.options.pass.target == TargetChoice::Portable {
             TargetChoice::Portable
         } else {
             TargetChoice::Nvptx
         };
-        llvm::rewrite(listener, &mut module, &Options { target, ..self.options.pass.clone() }, 8)?;
+        let options = Options { target, ..self.options.pass.clone() };
+        llvm::rewrite(listener, ir::root(&module), library, &options, |format| format.bits() < 16)?;
         Ok((module, signature))
     }
 
@@ -193,11 +197,10 @@ impl Job {
         INITIALISE.call_once(|| Target::initialize_nvptx(&InitializationConfig::default()));
         let (triple, arch) = (TargetTriple::create("nvptx64-nvidia-cuda"), self.options.arch);
         let machine = Target::from_triple(&triple).ok().and_then(|target| {
-            let features = format!("+ptx{}", arch.ptx_version);
             target.create_target_machine(
                 &triple,
                 &arch.to_string(),
-                &features,
+                &arch.features(),
                 OptimizationLevel::Default,
                 RelocMode::Default,
                 CodeModel::Default,

@@ -3,7 +3,8 @@
 use crate::{
     error::Error,
     mlir::{
-        ir::{self, Cursor, Op, Vocabulary},
+        cursor::{Cursor, Vocabulary},
+        ir::{self, Op},
         session::Listener,
     },
     target::{Arch, llvm},
@@ -17,6 +18,9 @@ use inkwell::{
 use melior::ir::attribute::StringAttribute;
 use std::collections::HashSet;
 
+/// The module that holds the functions of all sequences, once each.
+pub const LIBRARY: &str = "truepow.sequences";
+
 /// Leaves device code alone, all of it in `gpu.module`s that target the architecture.
 ///
 /// Functions outside any `gpu.module` are host code if the module launches kernels, and are then dropped.
@@ -25,7 +29,7 @@ pub fn gather<'c>(
     module: &mut melior::ir::Module<'c>,
     arch: Arch,
 ) -> Result<(), Error> {
-    let (root, vocabulary) = (ir::root(module), Vocabulary::new(listener.context));
+    let (root, vocabulary) = (ir::root(module), Vocabulary::of(ir::root(module)));
     let has = |name: &str| ir::descendants(root).any(|(op, _)| ir::name(op) == name);
     listener.context.get_or_load_dialect("gpu");
     listener.context.get_or_load_dialect("nvvm");
@@ -44,19 +48,22 @@ pub fn gather<'c>(
             .map(ir::detach)
             .collect();
         if !has_host_code && !loose.is_empty() {
-            let home = Cursor::inside(container, 0, &vocabulary)
-                .op("gpu.module", &[])
-                .set("sym_name", "\"truepow.functions\"")
-                .region(&[])
-                .finish(&[]);
+            let home = add_module(container, "truepow.functions");
             for op in loose {
-                Cursor::inside(home, 0, &vocabulary).insert(op);
+                Cursor::inside(home, &vocabulary).insert(op);
             }
         }
     }
     let targets = vocabulary.attribute(format!("[#nvvm.target<chip = \"{arch}\">]"));
     gpu_modules(root).for_each(|op| ir::set_attribute(op, "targets", targets));
     Ok(())
+}
+
+/// Adds an empty `gpu.module`.
+pub fn add_module<'c>(container: Op<'c>, name: &str) -> Op<'c> {
+    let vocabulary = Vocabulary::of(container);
+    let module = Cursor::inside(container, &vocabulary).op("gpu.module", &[]);
+    module.set("sym_name", format!("{name:?}")).region(&[]).finish(&[])
 }
 
 /// Lowers to the LLVM dialect, and runs `more` passes on the whole module.
@@ -118,6 +125,10 @@ pub fn link<'c, 'l>(
         }
     }
     let whole = whole.unwrap_or_else(|| context.create_module("empty"));
+    let library = gpu_modules(ir::root(module)).filter(|&op| ir::text(op, "sym_name") == Some(LIBRARY));
+    let sequences =
+        library.flat_map(ir::children).filter_map(|op| whole.get_function(ir::text(op, "sym_name")?));
+    sequences.for_each(|function| function.set_linkage(Linkage::Internal));
     llvm::set_target(&whole, machine);
     Ok((whole, warnings))
 }
@@ -151,5 +162,9 @@ fn identifier(name: &str) -> String {
     let escaped: String = name.chars().map(escape).collect();
     let starts_well =
         escaped.starts_with(char::is_alphabetic) || escaped.len() > 1 && escaped.starts_with(['_', '$']);
-    if starts_well { escaped } else { format!("__{escaped}") }
+    // PTX predefines the first, and LLVM declares the others around calls, where they would hide a symbol.
+    let is_reserved = ["WARP_SZ", "param", "retval", "func_retval", "__local_depot"]
+        .contains(&escaped.trim_end_matches(|letter: char| letter.is_ascii_digit()))
+        && (escaped == "WARP_SZ" || escaped.ends_with(|letter: char| letter.is_ascii_digit()));
+    if starts_well && !is_reserved { escaped } else { format!("__{escaped}") }
 }

@@ -19,10 +19,11 @@ fn narrowed(line: &str) -> Option<String> {
     };
     // No register is narrower than 16 bits.
     let width = stored.max(16);
+    // No symbol's name starts with a percent sign, so the scratch register hides none.
     let narrow = if held > width {
-        format!("cvt.u{width}.u{held} low, {register}")
+        format!("cvt.u{width}.u{held} %low, {register}")
     } else {
-        format!("and.b16 low, {register}, 255")
+        format!("and.b16 %low, {register}, 255")
     };
-    (held > stored).then(|| format!("\t{{ .reg .b{width} low; {narrow}; st.{store}, low; }}"))
+    (held > stored).then(|| format!("\t{{ .reg .b{width} %low; {narrow}; st.{store}, %low; }}"))
 }

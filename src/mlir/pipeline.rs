@@ -1,0 +1,53 @@
+//! `truepow-lower-to-nvvm`: the stock lowering to NVVM, with the pass at the places where it does most good.
+
+use crate::{
+    options::{self, OptionError, Options},
+    target::Arch,
+};
+
+/// The options of `gpu-lower-to-nvvm-pipeline` that describe the target, with their names in `nvvm-attach-target`.
+const TARGET_OPTIONS: [(&str, &str); 5] = [
+    ("cubin-chip", "chip"),
+    ("cubin-features", "features"),
+    ("cubin-triple", "triple"),
+    ("opt-level", "O"),
+    ("ptxas-cmd-options", "ptxas-cmd-options"),
+];
+
+/// A block gets 32 by 8 threads, or a warp if there is one loop. The innermost loop is x, so its accesses coalesce.
+const TO_KERNELS: &str = "convert-linalg-to-parallel-loops,\
+                          scf-parallel-loop-tiling{parallel-loop-tile-sizes=32,8 no-min-max-bounds},\
+                          gpu-map-parallel-loops{mapping-policy=innermost-first},convert-parallel-loops-to-gpu";
+
+/// A kernel would otherwise get its constants as arguments.
+const OUTLINING: &str = "gpu-launch-sink-index-computations,gpu-kernel-outlining";
+
+/// The passes for these options: truepow's own, and those of `gpu-lower-to-nvvm-pipeline`.
+pub fn passes(text: &str) -> Result<String, OptionError> {
+    let names: Vec<_> = Options::descriptions().into_iter().map(|(name, _)| name).collect();
+    let (ours, mut stock): (Vec<_>, Vec<_>) =
+        options::pairs(text).partition(|(name, _)| names.iter().any(|known| known == name));
+    let late: Options = spell(ours).parse()?;
+    let early = Options { fold_only: true, ..late.clone() };
+
+    let given =
+        |stock: &[(&str, &str)], name| stock.iter().find(|pair| pair.0 == name).map(|pair| pair.1.to_owned());
+    let arch = given(&stock, "cubin-chip").map_or(Ok(Arch::default()), |chip| chip.parse());
+    let arch = arch.map_err(|error| OptionError(error.to_string()))?;
+    let defaults = [("cubin-chip", arch.to_string()), ("cubin-features", arch.features())];
+    for (name, value) in &defaults {
+        stock.extend(given(&stock, name).is_none().then_some((*name, value.as_str())));
+    }
+    // The stock pipeline attaches its target again, and keeps one of two that are equal.
+    let renamed = |&(name, value)| Some((TARGET_OPTIONS.iter().find(|known| known.0 == name)?.1, value));
+    let (target, stock) = (spell(stock.iter().filter_map(renamed)), spell(stock.iter().copied()));
+    // The first outlining keeps the loops of existing kernels from being made kernels too.
+    Ok(format!(
+        "truepow{{{early}}},{OUTLINING},func.func({TO_KERNELS}),{OUTLINING},nvvm-attach-target{{{target}}},\
+         truepow{{{late}}},gpu-lower-to-nvvm-pipeline{{{stock}}}"
+    ))
+}
+
+fn spell<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
+    pairs.into_iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" ")
+}

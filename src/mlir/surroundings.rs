@@ -1,0 +1,137 @@
+//! What the ops around an op say: the options in force, and the place that the policy chooses for.
+
+use super::{
+    ir::{self, Op},
+    marks,
+    shape::Shape,
+};
+use crate::{
+    graph::Target,
+    options::{Options, TargetChoice, choose},
+    policy::{Place, Stage},
+};
+use melior::ir::{AttributeLike, TypeLike, ValueLike, operation::OperationLike};
+use std::rc::Rc;
+
+/// On the `math` ops of a sequence, so that a later run can tell them from the program's own.
+pub const OWN_MARK: &str = "truepow.own";
+
+/// What holds inside an op.
+#[derive(Clone, Default)]
+pub struct Surroundings<'c> {
+    pub options: Rc<Options>,
+    pub skip: bool,
+    pub place: Place,
+    /// The module that takes helpers and tables, if the pass may change it.
+    pub module: Option<Op<'c>>,
+    /// The op in the nearest module that holds the code.
+    pub function: Option<Op<'c>>,
+    /// Whether the function asks for strict floating point.
+    pub is_strict: bool,
+    /// Whether the function has sparse tensors.
+    pub is_sparse: bool,
+    /// Whether any function that the pass can see has bf16 values, and so may call this one with them.
+    sees_bf16: bool,
+}
+
+impl<'c> Surroundings<'c> {
+    /// What holds around the anchor of the pass.
+    pub fn around(anchor: Op<'c>, options: &Options) -> Result<Self, (Op<'c>, String)> {
+        let mut around =
+            Self { options: Rc::new(options.clone()), sees_bf16: has(anchor, is_bf16), ..Self::default() };
+        if options.target == TargetChoice::Nvptx {
+            (around.place.target, around.place.is_gpu) = (Target::ANY_NVPTX, true);
+        }
+        for op in ir::ancestry(anchor).skip(1).collect::<Vec<_>>().into_iter().rev() {
+            around = around.inside(op).map_err(|error| (op, error))?;
+        }
+        // Other threads may be at work on the anchor's siblings, so the modules around it are out of bounds.
+        (around.module, around.place.takes_symbols) = (None, false);
+        Ok(around)
+    }
+
+    /// These surroundings, with an op's own `truepow.*` attributes.
+    pub fn at(&self, op: Op<'c>) -> Result<Self, String> {
+        let mut here = self.clone();
+        for (name, value) in
+            (0..op.discardable_attribute_count()).flat_map(|index| op.discardable_attribute_at(index))
+        {
+            let name = ir::identifier(name);
+            let text = || ir::string(value).ok_or_else(|| format!("{name} must be a string"));
+            let explain = |error| format!("{name}: {error}");
+            match name {
+                "truepow.accuracy" => {
+                    Rc::make_mut(&mut here.options).accuracy =
+                        Some(choose("accuracy", text()?).map_err(explain)?)
+                }
+                "truepow.denormals" => {
+                    Rc::make_mut(&mut here.options).denormals.override_with(text()?.parse().map_err(explain)?)
+                }
+                "truepow.skip" if value.is_unit() => here.skip = true,
+                "truepow.skip" => {
+                    here.skip = ir::flag(value).ok_or("truepow.skip must be a unit or a bool")?
+                }
+                _ if name == OWN_MARK || !name.starts_with("truepow.") => {}
+                _ => {
+                    return Err(format!(
+                        "unknown attribute {name}; the valid ones are truepow.accuracy, truepow.denormals, truepow.skip"
+                    ));
+                }
+            }
+        }
+        Ok(here)
+    }
+
+    /// What holds in an op's regions.
+    pub fn inside(&self, op: Op<'c>) -> Result<Self, String> {
+        let mut inner = self.at(op)?;
+        if ir::is_module(op) {
+            (inner.module, inner.function) = (Some(op), None);
+            inner.place.is_gpu |= ir::name(op) == "gpu.module";
+            marks::apply(op, &mut inner.place);
+            if let Some(target) =
+                marks::nvvm_target(op).filter(|_| self.options.target != TargetChoice::Portable)
+            {
+                inner.place.target = target;
+            }
+        } else if self.function.is_none() {
+            inner.enter_function(op);
+        }
+        match ir::name(op) {
+            // Its body is still to be moved to a module of its own.
+            "gpu.launch" => (inner.module, inner.place.is_gpu, inner.place.stage) = (None, true, Stage::Code),
+            "scf.for" | "scf.while" | "omp.loop_nest" => inner.place.may_flush_caller = self.sees_bf16,
+            _ => inner.place.stage = inner.place.stage.max(stage_inside(op)),
+        }
+        inner.place.takes_symbols = inner.module.is_some();
+        Ok(inner)
+    }
+
+    fn enter_function(&mut self, op: Op<'c>) {
+        (self.function, self.is_strict) = (Some(op), marks::is_strict(op));
+        self.is_sparse = has(op, Shape::is_sparse);
+        self.place.has_bf16 = self.sees_bf16 && has(op, is_bf16);
+        // Callers that are out of sight lose their bf16 only to a function that had no branch before.
+        let is_private = ir::text(op, "sym_visibility") == Some("private");
+        self.place.may_flush_caller = self.sees_bf16 || !is_private && ir::blocks(op).count() == 1;
+        marks::apply(op, &mut self.place);
+    }
+}
+
+fn stage_inside(op: Op) -> Stage {
+    match (ir::dialect(op), ir::name(op)) {
+        ("affine", _) | (_, "scf.parallel" | "scf.forall") => Stage::Loops,
+        ("func" | "llvm" | "scf" | "omp" | "async", _)
+        | (_, "builtin.module" | "gpu.module" | "gpu.func" | "memref.alloca_scope") => Stage::Code,
+        _ => Stage::Arrays,
+    }
+}
+
+/// Whether any op inside takes a value of such a type.
+fn has<'c>(op: Op<'c>, is_wanted: fn(Shape<'c>) -> bool) -> bool {
+    ir::descendants(op).any(|(inner, _)| inner.operands().any(|value| is_wanted(Shape(value.r#type()))))
+}
+
+fn is_bf16(shape: Shape) -> bool {
+    shape.element().is_bf16()
+}

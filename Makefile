@@ -7,7 +7,7 @@ VENV := $(CURDIR)/target/venv
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 export PATH := $(CURDIR)/target/release:$(VENV)/bin:$(PATH):$(HOME)/.cargo/bin
 
-.PHONY: demo build plugin test rust-test lit-test install-test lint packages coefficients
+.PHONY: demo build plugin test rust-test lit-test install-test lint packages proofs
 
 demo: build
 	truepow-opt --truepow examples/powers.mlir -o target/powers.rewritten.mlir
@@ -33,7 +33,7 @@ install-test: packages
 lint: packages python-lint
 	cargo fmt --all --check
 	cargo clippy --release --workspace --all-targets -- -D warnings
-	cargo clippy --release --no-default-features -- -D warnings
+	cargo clippy --release --no-default-features --features llvm -- -D warnings
 
 packages:
 	@dpkg -s $(PACKAGES) >/dev/null 2>&1 || { $(SUDO) apt-get update && $(SUDO) apt-get install -y $(PACKAGES); }
@@ -45,8 +45,9 @@ $(VENV)/toolkit: requirements.txt | packages
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
 	touch $@
 
-coefficients: packages
-	sollya recipes/coefficients.sollya > target/coefficients.txt
-	mv target/coefficients.txt src/numerics/coefficients.txt
+proofs: packages
+	cargo xtask --check generate
+	cargo xtask --check coefficients
+	cargo xtask --check proofs
 
--include python/python.mk proofs/proofs.mk src/verify/sweeps.mk
+-include python/python.mk xtask/sweeps.mk

@@ -1,7 +1,7 @@
-//! Runs the pass in a pipeline of one's own, and then compiles the same function to PTX.
+//! Runs the pass in a pipeline of one's own, and then compiles the result to PTX.
 
 use truepow::{
-    CompileOptions, Options, Source,
+    CompileOptions, Options,
     melior::{
         Context,
         dialect::DialectRegistry,
@@ -30,9 +30,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     manager.run(&mut module)?;
     println!("{}", module.as_operation());
 
-    let options =
-        CompileOptions { arch: "sm_80".parse()?, pass: "report".parse()?, ..CompileOptions::default() };
-    let compiled = truepow::compile(&Source::new("cube.mlir", CUBE)?, &options)?;
+    let options = CompileOptions { arch: "sm_80".parse()?, ..CompileOptions::default() };
+    let compiled = truepow::compile(&module, &options)?;
     compiled.diagnostics.iter().for_each(|diagnostic| eprintln!("{diagnostic}"));
     println!("{}", String::from_utf8(compiled.output)?);
     Ok(())

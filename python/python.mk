@@ -2,7 +2,7 @@ PYTHON_VENV := $(CURDIR)/target/python
 PIP := $(PYTHON_VENV)/bin/pip install --quiet --disable-pip-version-check
 PYTEST := cd python && $(PYTHON_VENV)/bin/python -m pytest -o cache_dir=$(PYTHON_VENV)/pytest-cache
 
-.PHONY: python-test python-test-torch python-lint python-generate
+.PHONY: python-test python-test-torch python-lint
 
 $(PYTHON_VENV)/ready: requirements.txt python/requirements.txt | packages
 	python3 -m venv $(PYTHON_VENV)
@@ -23,8 +23,3 @@ python-lint: $(PYTHON_VENV)/ready
 	$(PYTHON_VENV)/bin/ruff check --no-cache
 	$(PYTHON_VENV)/bin/ruff format --no-cache --check
 	cd python && $(PYTHON_VENV)/bin/mypy --cache-dir $(PYTHON_VENV)/mypy-cache
-
-# The package carries these, so that installing it needs no Rust or LLVM.
-python-generate: build
-	truepow export --format cuda -o python/truepow/include/truepow.cuh
-	truepow export --format llvm -o python/truepow/truepow.ll

@@ -6,81 +6,50 @@
 //! | rewrite a melior module | [`rewrite`] |
 //! | add the pass to a `PassManager` | [`create_pass`], or [`register_pass`] for textual pipelines |
 //! | compile MLIR to PTX | [`compile`] |
+//! | run a function on arrays | [`elementwise`] |
 //! | choose a literal's type | [`literal::describe`] |
+//! | put the sequences in another compiler | [`plan`], [`policy`], [`graph`] and [`export`] |
 //!
-//! Those, and the types that they name, are the stable API. The hidden modules serve truepow's own tools.
+//! The last two rows are those of [`truepow_core`], which needs no LLVM.
 #![warn(missing_docs)]
 
 #[cfg(all(doctest, feature = "llvm"))]
 #[doc = include_str!("../docs/embedding.md")]
 struct EmbeddingExamples;
 
+pub use truepow_core::*;
+
 // Each module imports only from those above it.
-mod format;
-mod options;
-
-#[doc(hidden)]
-pub mod graph;
-
-#[doc(hidden)]
-pub mod numerics;
-
-#[doc(hidden)]
-pub mod sequences;
-
-#[doc(hidden)]
-pub mod plan;
-
-pub mod literal;
-
-#[doc(hidden)]
-pub mod names;
-
-#[doc(hidden)]
-pub mod policy;
-
-#[doc(hidden)]
-pub mod cases;
-
-#[doc(hidden)]
-pub mod export;
-
 #[cfg(feature = "llvm")]
 mod error;
 
 #[cfg(feature = "llvm")]
-#[doc(hidden)]
+mod arch;
+
+#[cfg(feature = "llvm")]
 pub mod files;
 
 #[cfg(feature = "llvm")]
-#[doc(hidden)]
-pub mod mlir;
+pub mod process;
 
 #[cfg(feature = "llvm")]
-#[doc(hidden)]
-pub mod target;
+pub mod toolkit;
 
-#[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod device;
+#[cfg(feature = "llvm")]
+mod mlir;
 
-#[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod verify;
+#[cfg(feature = "llvm")]
+pub mod opt;
 
-#[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod bench;
+#[cfg(feature = "llvm")]
+mod backend;
 
-pub use format::{Format, NonFinite, Rounding};
-pub use options::{
-    Accuracy, DenormalMode, Denormals, Family, Flush, OptionError, Options, ScaleOverflow, TargetChoice,
-};
 #[cfg(feature = "llvm")]
 pub use {
+    arch::{Arch, UnknownArch},
+    backend::{CompileOptions, Compiled, Emit, Input, compile, elementwise},
     error::{Diagnostic, Error, Severity},
     files::Source,
     melior,
     mlir::{create_pass, register_pass, rewrite},
-    target::{Arch, CompileOptions, Compiled, Emit, compile},
 };

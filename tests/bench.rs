@@ -7,14 +7,9 @@ use assert_cmd::Command;
 use predicates::{prelude::*, str::contains};
 use rayon::prelude::*;
 use serde_json::Value;
-use std::{fs, path::Path};
-use truepow::{
-    Arch, Format, Source,
-    bench::{Subject, judge, judge::Judge},
-    literal::parse,
-    target::{host::HostFunction, toolkit},
-};
-use truepow_runtime::{Error, Gpu, HELPERS, bundle::Bundle};
+use std::fs;
+use truepow::{Arch, Format, toolkit};
+use truepow_runtime::{Gpu, GpuError, HELPERS, bundle::Bundle};
 
 const TRUEPOW: &str = env!("CARGO_BIN_EXE_truepow");
 
@@ -66,90 +61,11 @@ fn the_cpu_table_has_each_peer_and_distribution() {
 }
 
 #[test]
-#[cfg(target_arch = "x86_64")]
-fn the_cpu_peers_compute_what_truepow_does() {
-    use truepow::{
-        bench::{Distribution, cpu},
-        cases::Case,
-        graph::unpack,
-    };
-
-    let peers = [
-        ("f32:pow", Subject::Libmvec),
-        ("f64:exp10", Subject::Sleef),
-        ("bf16:x^2.2", Subject::Sleef),
-        ("f16:2^int", Subject::Libmvec),
-        ("f32:ldexp", Subject::Stock),
-        ("i16:ipowi", Subject::Stock),
-        ("f32:e8m0-divide", Subject::Stock),
-    ];
-    peers.par_iter().for_each(|&(name, peer)| {
-        let case: Case = name.parse().unwrap();
-        let arrays = Distribution::Ordinary.arrays(&case, 64).unwrap();
-        let columns: Vec<_> =
-            arrays.iter().zip(case.inputs()).map(|(array, ty)| unpack(array, ty.bytes())).collect();
-        let columns: Vec<_> = columns.iter().map(Vec::as_slice).collect();
-        let ours = cpu::compile(&case, Subject::Faithful, 256).unwrap().call(&columns);
-        for bits in [256, 512] {
-            // Compiling finds the library's symbols, on any processor.
-            let function = cpu::compile(&case, peer, bits).unwrap();
-            if bits == 256 || is_x86_feature_detected!("avx512f") {
-                assert!(
-                    function.call(&columns).iter().zip(&ours).all(|(a, b)| a.abs_diff(*b) <= 4),
-                    "{name}"
-                );
-            }
-        }
-    });
-}
-
-#[test]
 fn both_compilers_and_the_pass_are_measured() {
     let report = json("--only compile,pass --sizes 2");
     assert_eq!(keys(&report["compile"][0]), "ops stock truepow");
     assert_eq!((&report["compile"][0]["ops"], &report["pass"][0]["ops"]), (&2.into(), &2.into()));
     assert!(report["pass"][0]["megabytes"].as_f64() > Some(10.0));
-}
-
-/// The judge's verdicts on the CPU, where the C library stands in for libdevice. A row ends with the result.
-fn errors(name: &str, rows: &[&str]) -> Vec<f32> {
-    let judge = Judge::new(&name.parse().unwrap());
-    let function =
-        HostFunction::compile(&Source::new(name, judge.module).unwrap(), "judge", &judge.options).unwrap();
-    let column =
-        |(k, &ty)| rows.iter().map(|row| parse(row.split(' ').nth(k).unwrap(), ty).unwrap()).collect();
-    let columns: Vec<Vec<_>> = function.signature.operands.iter().enumerate().map(column).collect();
-    let errors = function.call(&columns.iter().map(Vec::as_slice).collect::<Vec<_>>());
-    errors.into_iter().map(|bits| f32::from_bits(bits as u32)).collect()
-}
-
-#[test]
-fn the_judge_measures_in_ulp_and_knows_special_values() {
-    let wrong = judge::WRONG;
-    let exp2 = [
-        "-149 0x1p-149",
-        "-149 0",
-        "-150 0",
-        "3 0x1.000004p3",
-        "200 inf",
-        "128 0x1.fffffep127",
-        "1 inf",
-        "-inf -0",
-    ];
-    assert_eq!(errors("f32:exp2", &exp2), [0.0, 1.0, 0.5, 2.0, 0.0, 1.0, wrong, wrong]);
-    let pow = ["-2 0.5 nan", "-2 0.5 1", "2 2 nan", "-2 3 -8", "-2 3 8", "3 1 0x1.7fcp1"];
-    assert_eq!(errors("f16:pow", &pow), [0.0, wrong, wrong, 0.0, wrong, 1.0]);
-    assert_eq!(errors("f64:x^2", &["3 0x1.2000000000001p3", "1e200 inf", "0x1p-537 0"]), [1.0, 0.0, 1.0]);
-    assert_eq!(errors("f32:powi-i64", &["-1 9007199254740993 -1", "-1 9007199254740993 1"]), [0.0, wrong]);
-    assert_eq!(errors("bf16:10^x", &["2 100", "2 101"]), [0.0, 2.0]);
-    assert_eq!(errors("f32:ldexp", &["1 -149 0x1p-149", "1 -149 0", "nan 1 -nan"]), [0.0, wrong, 0.0]);
-
-    let limit = |name: &str, subject| Judge::limit(&name.parse().unwrap(), subject);
-    assert!(limit("f32:pow", Subject::Faithful).is_some_and(|limit| 0.9999 < limit && limit < 1.0));
-    assert_eq!(
-        [Subject::Fast, Subject::Correct, Subject::Libdevice].map(|subject| limit("f32:exp2", subject)),
-        [Some(2.5), Some(0.5), None]
-    );
 }
 
 #[test]
@@ -179,28 +95,30 @@ fn a_bundle_assembles_and_replaces_an_older_one() {
         .for_each(|ptx| drop(toolkit::assemble(ptx, arch).unwrap()));
 }
 
+/// The stand-in's kernels write nothing, so its filter sees no error, and exp2(0) is 0.
 #[test]
-fn a_gpu_report_reaches_the_docs_and_leaves_the_other_parts() {
+fn mpfr_has_the_last_word_on_a_gpu_report() {
     let folder = tempfile::tempdir().unwrap();
-    let report = json("f32:exp2 --only gpu --inputs ordinary");
+    let run = bench("f32:exp2 --only gpu --inputs ordinary --json")
+        .assert()
+        .code(1)
+        .stderr(contains("f32:exp2 (faithful) is"));
+    let mut report: Value = serde_json::from_slice(&run.get_output().stdout).unwrap();
     assert_eq!(report["gpu"]["accuracy"][0]["inputs"], 1u64 << 32);
     assert!(keys(&report["gpu"]["timings"][2]["picoseconds"]).starts_with("copy correct faithful"));
-    fs::write(folder.path().join("gpu.json"), report.to_string()).unwrap();
 
-    let page = folder.path().join("page.md");
-    let before =
-        fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/performance.md")).unwrap();
-    fs::write(&page, &before).unwrap();
-    let refresh = || {
-        bench("docs gpu.json --page page.md").current_dir(&folder).assert().success();
-        fs::read_to_string(&page).unwrap()
-    };
-    let after = refresh();
-    assert_eq!(after.split("<!-- gpu -->").next(), before.split("<!-- gpu -->").next());
-    assert_eq!(after.split("<!-- /gpu -->").last(), before.split("<!-- /gpu -->").last());
-    assert!(after.contains("| f32:exp2 | ordinary | chain |") && after.contains("its ftz form at [5]"));
-    assert!(fs::read_to_string(folder.path().join("performance-gpu.svg")).unwrap().contains("Mock GPU"));
-    assert_eq!(refresh(), after);
+    // Now the filter has accused right results.
+    for row in report["gpu"]["accuracy"].as_array_mut().unwrap() {
+        row["suspects"] =
+            serde_json::json!([{ "operands": [3f32.to_bits()], "result": 8f32.to_bits(), "estimate": 9 }]);
+        row["breaches"] = 1.into();
+    }
+    fs::write(folder.path().join("gpu.json"), report.to_string()).unwrap();
+    bench("show gpu.json")
+        .current_dir(&folder)
+        .assert()
+        .success()
+        .stdout(contains("its ftz form at [5]").and(contains("BREACH").not()));
 }
 
 #[test]
@@ -222,7 +140,7 @@ fn run_goes_through_the_driver() {
         .code(1)
         .stderr(contains("cannot launch the kernel: CUDA_ERROR_UNKNOWN"));
     run().env("MOCK_FAULT", "1").assert().code(1).stdout("").stderr(contains("CUDA_ERROR_ILLEGAL_ADDRESS"));
-    if matches!(Gpu::open(), Err(Error::NoDriver)) {
+    if matches!(Gpu::open(), Err(GpuError::NoDriver)) {
         run()
             .env_remove("LD_LIBRARY_PATH")
             .assert()
@@ -241,8 +159,8 @@ fn bad_input_gets_one_message() {
         ("--arch sm_999", "unknown architecture"),
         ("--sizes 0", "0 is not in 1..="),
         ("bundle other.json/in f32:x^2", "cannot create other.json/in"),
-        ("docs other.json", "other.json is not a report"),
-        ("docs", "cannot read docs/performance.md"),
+        ("show other.json", "other.json is not a report"),
+        ("show none.json", "cannot read none.json"),
     ];
     for (arguments, message) in failures {
         bench(arguments).current_dir(&folder).assert().code(1).stdout("").stderr(contains(message));

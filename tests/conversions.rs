@@ -2,7 +2,6 @@
 
 mod common;
 
-use clap::ValueEnum;
 use common::{
     interpret_everywhere,
     reference::{decode, encode},
@@ -21,12 +20,19 @@ const NEAREST: Rounding = Rounding::ToNearestEven;
 
 fn case(operation: Operation, operands: &[Format], result: Format) -> Case {
     let arguments = operands.iter().map(|&format| Type::Float(format).into()).collect();
-    Case {
-        name: format!("{operation:?} of {operands:?} to {result}"),
-        operation,
-        arguments,
-        result: Type::Float(result),
-    }
+    let mlir = match operation {
+        Operation::DivideByScale => operation.description().cases[0].mlir,
+        Operation::ScalingExtend => "%r = arith.scaling_extf %x, %y : {x}, {y} to {r}",
+        Operation::ScalingTruncate => "%r = arith.scaling_truncf %x, %y{mode} : {x}, {y} to {r}",
+        _ if operands[0].bits() < result.bits() => "%r = arith.extf %x : {x} to {r}",
+        _ => "%r = arith.truncf %x{mode} : {x} to {r}",
+    };
+    let name = format!("{operation:?} of {operands:?} to {result}");
+    Case { name, operation, arguments, result: Type::Float(result), rounding: None, mlir }
+}
+
+fn cast(from: Format, to: Format, rounding: Option<Rounding>) -> Case {
+    Case { rounding, ..case(Operation::cast(Some(from), Some(to)), &[from], to) }
 }
 
 fn assert_all(results: Vec<(String, Vec<u64>)>, inputs: &[&[u64]], expected: &[u64], format: Format) {
@@ -86,7 +92,7 @@ fn every_format_widens_exactly() {
                 interpret_everywhere
             };
             assert_all(
-                run(&case(Operation::Cast(None), &[from], to), &Options::default(), &[&inputs]),
+                run(&cast(from, to, None), &Options::default(), &[&inputs]),
                 &[&inputs],
                 &expected,
                 to,
@@ -100,7 +106,7 @@ fn every_format_narrows_in_every_mode() {
     for from in [F64, F32, BF16, F16] {
         for &to in Format::VARIANTS.iter().filter(|to| to.bits() < from.bits()) {
             let inputs = boundaries(from, to);
-            for &mode in Rounding::value_variants() {
+            for &mode in Rounding::VARIANTS {
                 let expected: Vec<_> =
                     inputs.iter().map(|&code| encode(decode(code, from), to, mode)).collect();
                 let run = if from == F32 && (mode == NEAREST || to == E8M0) {
@@ -109,7 +115,7 @@ fn every_format_narrows_in_every_mode() {
                     interpret_everywhere
                 };
                 assert_all(
-                    run(&case(Operation::Cast(Some(mode)), &[from], to), &Options::default(), &[&inputs]),
+                    run(&cast(from, to, Some(mode)), &Options::default(), &[&inputs]),
                     &[&inputs],
                     &expected,
                     to,
@@ -121,7 +127,7 @@ fn every_format_narrows_in_every_mode() {
 
 #[test]
 fn scale_options_set_the_rounding_and_the_overflow() {
-    let (case, inputs) = (case(Operation::Cast(None), &[F32], E8M0), boundaries(F32, E8M0));
+    let (case, inputs) = (cast(F32, E8M0, None), boundaries(F32, E8M0));
     for (text, mode, limit) in [
         ("", Rounding::TowardZero, 255),
         ("e8m0-rounding=upward e8m0-overflow=saturate", Rounding::Upward, 254),
@@ -161,7 +167,7 @@ fn scaled_conversions_round_once() {
     let modes = [NEAREST, Rounding::Upward, Rounding::TowardZero];
     let truncations = truncations
         .into_iter()
-        .flat_map(|pair| modes.map(|mode| (pair, Operation::ScalingTruncate(Some(mode)), mode, -1)));
+        .flat_map(|pair| modes.map(|mode| (pair, Operation::ScalingTruncate, mode, -1)));
     for ((from, to), operation, mode, power) in
         extensions.map(|pair| (pair, Operation::ScalingExtend, NEAREST, 1)).into_iter().chain(truncations)
     {
@@ -180,7 +186,11 @@ fn scaled_conversions_round_once() {
             .collect();
         let run = if mode == NEAREST { run_everywhere } else { interpret_everywhere };
         assert_all(
-            run(&case(operation, &[from, E8M0], to), &Options::default(), &[&x, &scales]),
+            run(
+                &Case { rounding: (power < 0).then_some(mode), ..case(operation, &[from, E8M0], to) },
+                &Options::default(),
+                &[&x, &scales],
+            ),
             &[&x, &scales],
             &expected,
             to,

@@ -58,7 +58,7 @@ fn bad_input_is_one_error_and_leaves_no_file() {
     for (arguments, cause) in [
         ("", "--format"),
         ("--format c", "[possible values: cuda, llvm]"),
-        ("--format cuda --accuracy exact", "[possible values: fast, faithful, correct]"),
+        ("--format cuda --accuracy exact", "the valid ones are fast, faithful, correct"),
         ("--format cuda --target portable", "cannot have target=portable"),
         ("--format cuda --fma false", "cannot have fma=false"),
         ("--format llvm --report", "no ops to report on"),

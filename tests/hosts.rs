@@ -13,9 +13,10 @@ use std::ffi::c_void;
 use truepow::{
     Format, Options,
     cases::Case,
-    graph::{Form, Machine, Target, Type, pack, unpack},
+    graph::{Form, Machine, Type, pack, unpack},
     literal::{show_bits, value_of},
     plan::convert,
+    targets::Target,
 };
 
 const ROWS: usize = 4096;

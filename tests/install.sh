@@ -5,7 +5,7 @@ set -euo pipefail
 root=$(git rev-parse --show-toplevel)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-cargo package --quiet --no-verify --allow-dirty -p truepow-runtime -p truepow
+cargo package --quiet --no-verify --allow-dirty -p truepow-core -p truepow-runtime -p truepow
 cd "$work"
 export PATH="$(llvm-config-22 --bindir):$PATH" CARGO_TARGET_DIR="$root/target/install"
 
@@ -19,6 +19,7 @@ works from-git
 
 for crate in "$root"/target/package/*.crate; do tar xf "$crate"; done
 cargo install --quiet --path truepow-[0-9]* --root from-package \
+  --config "patch.crates-io.truepow-core.path='$(echo "$work"/truepow-core-*)'" \
   --config "patch.crates-io.truepow-runtime.path='$(echo "$work"/truepow-runtime-*)'"
 works from-package
 

@@ -7,7 +7,7 @@ use strum::VariantArray;
 use truepow::{
     Format, Options, Source,
     cases::Case,
-    graph::{Form, Machine, Target, Type},
+    graph::{Form, Machine, Type},
     literal,
     melior::{
         Context,
@@ -16,7 +16,7 @@ use truepow::{
         pass::PassManager,
         utility::register_all_dialects,
     },
-    verify::{Route, Settings, Verifier},
+    targets::Target,
 };
 
 /// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` ask for more cases, or for others.
@@ -151,12 +151,9 @@ proptest! {
         accuracy in select(vec!["fast", "faithful", "faithful", "correct"]),
     ) {
         let case = if is_base { format!("{format}:{constant}^x") } else { format!("{format}:x^{constant}") }.parse::<Case>();
-        let options = format!("accuracy={accuracy}").parse().unwrap();
         prop_assume!(case.is_ok());
-        let settings = Settings { devices: vec![Route::Cpu, Route::Model], samples: 2000, options, ..Settings::default() };
-        for report in Verifier::new(settings).unwrap().verify(&case.unwrap()).unwrap() {
-            prop_assert!(report.inputs > 0 && report.breaches == 0, "{}", report.cells().join("  "));
-        }
+        let flags = ["--device", "cpu,model", "--samples", "2000", "--accuracy", accuracy];
+        assert_cmd::cargo::cargo_bin_cmd!("truepow").args(["verify", &case.unwrap().name]).args(flags).assert().success();
     }
 }
 

@@ -104,25 +104,6 @@ fn plots_a_panel_for_each_case() {
 }
 
 #[test]
-fn records_each_device_in_its_own_column_of_a_page() {
-    let page = tempfile::NamedTempFile::new().unwrap();
-    let record =
-        |arguments| verify(&format!("{arguments} --shape scalar --record {}", page.path().display()));
-    fs::write(&page, "Before\n<!-- verify: correct -->\n<!-- end -->\nAfter\n").unwrap();
-    record("bf16:exp2 f32:exp2 --accuracy correct --samples 100 --device cpu").success();
-    record("bf16:exp2 --accuracy correct --device model").success();
-    record("bf16:exp2 --device model")
-        .code(1)
-        .stderr(contains("the page has no lines <!-- verify: faithful -->"));
-    let table = "| Case | NVPTX model | CPU |\n|---|---|---|\n| `f32:exp2` |  | sampled (479) |\n\
-                 | `bf16:exp2` | **exhaustive** | **exhaustive** |\n";
-    assert_eq!(
-        fs::read_to_string(&page).unwrap(),
-        format!("Before\n<!-- verify: correct -->\n{table}<!-- end -->\nAfter\n")
-    );
-}
-
-#[test]
 fn f64_is_held_to_faithful_at_the_correct_tier() {
     let run = verify("f64:pow --accuracy correct --device model --shape scalar --samples 20000 --json");
     let worst = reports(run.success())[0]["worst"]["ulp"].as_f64().unwrap();
@@ -141,7 +122,7 @@ fn bad_arguments_get_one_clear_error() {
         ("--device model --ops none", "takes no --ops, --target portable or --fma false"),
         ("--device cpu --target nvptx f32:exp2", "target=nvptx cannot run on the CPU"),
         ("f16:exp2 --device model --plot /missing/errors.svg", "cannot write /missing/errors.svg"),
-        ("f16:exp2 --device model --record /missing/page.md", "cannot read /missing/page.md"),
+        ("f32:e8m0-decode --device model --shard 9/9", "shard 9/9 of f32:e8m0-decode has no inputs"),
     ];
     for (arguments, message) in rows {
         verify(arguments).code(1).stderr(contains(message));

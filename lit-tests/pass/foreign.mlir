@@ -40,3 +40,25 @@ llvm.func @strict(%x: f32) -> f32 attributes {passthrough = ["strictfp"]} {
   %0 = llvm.intr.exp2(%x) : (f32) -> f32
   llvm.return %0 : f32
 }
+
+llvm.func @powf(f32, f32) -> f32
+llvm.func @_Z4exp2f(f32) -> f32
+llvm.func @_ZGVbN4v_exp2f(vector<4xf32>) -> vector<4xf32>
+llvm.func @scalbf(f32, f32) -> f32
+
+func.func @other_names(%x: f32, %v: vector<4xf32>) {
+  // expected-warning @+1 {{it refers to powf}}
+  %0 = llvm.mlir.addressof @powf : !llvm.ptr
+  // expected-warning @+1 {{its name is mangled}}
+  %1 = llvm.call @_Z4exp2f(%x) : (f32) -> f32
+  // expected-warning @+1 {{its name is mangled}}
+  %2 = llvm.call @_ZGVbN4v_exp2f(%v) : (vector<4xf32>) -> vector<4xf32>
+  // expected-warning @+1 {{call ldexp in its place}}
+  %3 = llvm.call @scalbf(%x, %x) : (f32, f32) -> f32
+  // expected-warning @+1 {{EmitC has no bit casts}}
+  %4 = emitc.call_opaque "std::pow"(%x, %x) : (f32, f32) -> f32
+  // expected-warning @+1 {{--torch-backend-to-linalg}}
+  %5 = "torch.aten.pow_.Tensor"(%x, %x) : (f32, f32) -> f32
+  %6 = "torch.aten.exponential"(%x) : (f32) -> f32
+  return
+}

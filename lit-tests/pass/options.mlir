@@ -12,7 +12,7 @@
 // RUN: not truepow-opt --truepow=denormals=f33:ieee %s 2>&1 | FileCheck %s --check-prefix=TYPE
 // RUN: not truepow-opt --truepow=denormals=f32:ftz %s 2>&1 | FileCheck %s --check-prefix=MODE
 // OPTION: unknown option 'speed'; the valid ones are accuracy, denormals, ops,
-// VALUE: invalid value 'best' {{.*}} fast, faithful, correct
+// VALUE: unknown accuracy 'best'; the valid ones are fast, faithful, correct
 // TYPE: unknown type 'f33'; the valid ones are f64, f32, bf16, f16,
 // MODE: unknown denormal mode 'ftz'; the valid ones are ieee, preserve-sign, positive-zero
 

@@ -1,7 +1,7 @@
 // The pipeline gives the tuned form, and leaves nothing to link.
 // RUN: truepow-opt --truepow-lower-to-nvvm="cubin-chip=sm_80 cubin-format=isa report" %s 2>%t | FileCheck %s --implicit-check-not=__nv_
 // RUN: FileCheck %s --check-prefix=REPORT < %t
-// RUN: not truepow-opt --truepow-lower-to-nvvm=accuracy=best %s 2>&1 | grep "invalid value 'best'"
+// RUN: not truepow-opt --truepow-lower-to-nvvm=accuracy=best %s 2>&1 | grep "unknown accuracy 'best'"
 // RUN: not truepow-opt --truepow-lower-to-nvvm=cubin-chip=sm_50 %s 2>&1 | grep "unknown architecture 'sm_50'"
 // RUN: not truepow-opt --truepow-lower-to-nvvm=speed=1 %s 2>&1 | grep "no such option speed"
 

@@ -24,8 +24,7 @@ define internal i32 @hidden_zero() alwaysinline #0 {
 }
 
 ; libNVVM would move a plain sum's zero into the index.
-define internal i64 @pinned(i64 %address) alwaysinline #0 {
-  %zero = call i32 @hidden_zero()
+define internal i64 @pinned(i64 %address, i32 %zero) alwaysinline #0 {
   %offset = zext i32 %zero to i64
   %sum = call i64 asm "add.u64 $0, $1, $2;", "=l,l,l"(i64 %address, i64 %offset) #0
   ret i64 %sum
@@ -82,7 +81,7 @@ entry:
   ret float %v37
 }
 
-; exp2, error below 1 ulp
+; exp2, error below 0.932 ulp
 define internal float @faithful_exp2_f32(float %v1) alwaysinline #0 {
 entry:
   %v2 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v1, float 0x4168000000000000) #0
@@ -112,6 +111,224 @@ v22:
 v23:
   %v25 = phi float [%v20, %entry], [%v24, %v22]
   ret float %v25
+}
+
+@exp2_table_f64 = internal addrspace(1) constant [128 x <2 x i64>] [
+  <2 x i64> <i64 4607182418800017408, i64 0>,
+  <2 x i64> <i64 4607171688528556853, i64 4367149474599452526>,
+  <2 x i64> <i64 4607161091040444513, i64 -4868004084858692515>,
+  <2 x i64> <i64 4607150627056680837, i64 -4859280119576434991>,
+  <2 x i64> <i64 4607140297302181236, i64 4363093389540324883>,
+  <2 x i64> <i64 4607130102505797342, i64 -4860564323061625094>,
+  <2 x i64> <i64 4607120043400338376, i64 4350749156061923425>,
+  <2 x i64> <i64 4607110120722592643, i64 4364168240100004761>,
+  <2 x i64> <i64 4607100335213349135, i64 4366128403083131757>,
+  <2 x i64> <i64 4607090687617419255, i64 4363624214708482044>,
+  <2 x i64> <i64 4607081178683658658, i64 4341116261916187857>,
+  <2 x i64> <i64 4607071809164989211, i64 -4870076522866643445>,
+  <2 x i64> <i64 4607062579818421073, i64 -4857881712154133234>,
+  <2 x i64> <i64 4607053491405074892, i64 -4877256630102726059>,
+  <2 x i64> <i64 4607044544690204128, i64 -4858881367677209578>,
+  <2 x i64> <i64 4607035740443217489, i64 4359717415120819631>,
+  <2 x i64> <i64 4607027079437701499, i64 -4863857816615152824>,
+  <2 x i64> <i64 4607018562451443178, i64 -4859630355816238531>,
+  <2 x i64> <i64 4607010190266452853, i64 4362731899485115327>,
+  <2 x i64> <i64 4607001963668987092, i64 -4857455882053489882>,
+  <2 x i64> <i64 4606993883449571754, i64 4367063335334195040>,
+  <2 x i64> <i64 4606985950403025181, i64 -4859410923963139939>,
+  <2 x i64> <i64 4606978165328481494, i64 4362421515177083789>,
+  <2 x i64> <i64 4606970529029414038, i64 4359618604155798653>,
+  <2 x i64> <i64 4606963042313658936, i64 4365834109879625876>,
+  <2 x i64> <i64 4606955705993438783, i64 4361558225371547773>,
+  <2 x i64> <i64 4606948520885386461, i64 4359562691856033778>,
+  <2 x i64> <i64 4606941487810569089, i64 -4857492308587640738>,
+  <2 x i64> <i64 4606934607594512097, i64 4360319936817113905>,
+  <2 x i64> <i64 4606927881067223440, i64 -4882709470952570886>,
+  <2 x i64> <i64 4606921309063217931, i64 4362641697437125300>,
+  <2 x i64> <i64 4606914892421541718, i64 4354440509323660175>,
+  <2 x i64> <i64 4606908631985796885, i64 4360414030434708406>,
+  <2 x i64> <i64 4606902528604166193, i64 4361245865020257356>,
+  <2 x i64> <i64 4606896583129437951, i64 4363949802402347082>,
+  <2 x i64> <i64 4606890796419031025, i64 -4862018976549545212>,
+  <2 x i64> <i64 4606885169335019979, i64 -4858738662784151448>,
+  <2 x i64> <i64 4606879702744160358, i64 -4856841960950780530>,
+  <2 x i64> <i64 4606874397517914103, i64 -4867878926798276910>,
+  <2 x i64> <i64 4606869254532475109, i64 -4856823124960863467>,
+  <2 x i64> <i64 4606864274668794914, i64 4361066948569222253>,
+  <2 x i64> <i64 4606859458812608540, i64 -4858519367427004022>,
+  <2 x i64> <i64 4606854807854460458, i64 -4874962362796897957>,
+  <2 x i64> <i64 4606850322689730711, i64 -4864964451502548453>,
+  <2 x i64> <i64 4606846004218661165, i64 4342424336897059857>,
+  <2 x i64> <i64 4606841853346381911, i64 4365789078613288175>,
+  <2 x i64> <i64 4606837870982937808, i64 4354643160121541497>,
+  <2 x i64> <i64 4606834058043315166, i64 4365113450260533808>,
+  <2 x i64> <i64 4606830415447468583, i64 4356828907110576048>,
+  <2 x i64> <i64 4606826944120347917, i64 4364865165386375287>,
+  <2 x i64> <i64 4606823644991925415, i64 -4859502521842818162>,
+  <2 x i64> <i64 4606820518997222978, i64 -4861672301267803319>,
+  <2 x i64> <i64 4606817567076339586, i64 -4865894452217038753>,
+  <2 x i64> <i64 4606814790174478863, i64 -4862178651875353354>,
+  <2 x i64> <i64 4606812189241976794, i64 4364890759862540174>,
+  <2 x i64> <i64 4606809765234329597, i64 4358244976955136773>,
+  <2 x i64> <i64 4606807519112221737, i64 4364097860734309385>,
+  <2 x i64> <i64 4606805451841554103, i64 4338311716453074666>,
+  <2 x i64> <i64 4606803564393472328, i64 4365169902980743221>,
+  <2 x i64> <i64 4606801857744395273, i64 -4860258889723447649>,
+  <2 x i64> <i64 4606800332876043653, i64 -4860452975632495192>,
+  <2 x i64> <i64 4606798990775468832, i64 -4862669920490755666>,
+  <2 x i64> <i64 4606797832435081765, i64 -4858312122400614312>,
+  <2 x i64> <i64 4606796858852682099, i64 4347962289735735652>,
+  <2 x i64> <i64 4606796071031487437, i64 -4858341730713460184>,
+  <2 x i64> <i64 4606795469980162751, i64 -4870059510540748414>,
+  <2 x i64> <i64 4606795056712849967, i64 -4871936092595705362>,
+  <2 x i64> <i64 4606794832249197700, i64 -4863645441585018799>,
+  <2 x i64> <i64 4606794797614391156, i64 -4866104880896786737>,
+  <2 x i64> <i64 4606794953839182196, i64 -4861936742874514000>,
+  <2 x i64> <i64 4606795301959919561, i64 -4862171044651866486>,
+  <2 x i64> <i64 4606795843018579263, i64 4364160436192007379>,
+  <2 x i64> <i64 4606796578062795143, i64 -4865239048860621539>,
+  <2 x i64> <i64 4606797508145889586, i64 4365374511615819883>,
+  <2 x i64> <i64 4606798634326904418, i64 4352143969406577749>,
+  <2 x i64> <i64 4606799957670631954, i64 -4861457929465508030>,
+  <2 x i64> <i64 4606801479247646227, i64 -4858423338550479052>,
+  <2 x i64> <i64 4606803200134334381, i64 -4863783675556659426>,
+  <2 x i64> <i64 4606805121412928237, i64 -4858024654332078226>,
+  <2 x i64> <i64 4606807244171536025, i64 4364178698342926848>,
+  <2 x i64> <i64 4606809569504174299, i64 4363345029737015988>,
+  <2 x i64> <i64 4606812098510800012, i64 -4871286895867992065>,
+  <2 x i64> <i64 4606814832297342774, i64 4358348108421357380>,
+  <2 x i64> <i64 4606817771975737286, i64 -4858529541450220157>,
+  <2 x i64> <i64 4606820918663955941, i64 -4873552611666813399>,
+  <2 x i64> <i64 4606824273486041615, i64 -4869477542650660519>,
+  <2 x i64> <i64 4606827837572140624, i64 -4858747092350994006>,
+  <2 x i64> <i64 4606831612058535866, i64 -4862257653857481141>,
+  <2 x i64> <i64 4606835598087680144, i64 4355455812241575463>,
+  <2 x i64> <i64 4606839796808229667, i64 4354367543587795899>,
+  <2 x i64> <i64 4606844209375077733, i64 -4861700651175763357>,
+  <2 x i64> <i64 4606848836949388595, i64 4362612029712904661>,
+  <2 x i64> <i64 4606853680698631517, i64 -4858896013081134315>,
+  <2 x i64> <i64 4606858741796615000, i64 4364212552380330450>,
+  <2 x i64> <i64 4606864021423521215, i64 4360726356711135923>,
+  <2 x i64> <i64 4606869520765940602, i64 -4863078573502718540>,
+  <2 x i64> <i64 4606875241016906669, i64 4362891239881388935>,
+  <2 x i64> <i64 4606881183375930982, i64 -4859248142566958598>,
+  <2 x i64> <i64 4606887349049038331, i64 -4875775683326071110>,
+  <2 x i64> <i64 4606893739248802106, i64 -4859203616861915584>,
+  <2 x i64> <i64 4606900355194379847, i64 -4870406652589927628>,
+  <2 x i64> <i64 4606907198111549002, i64 -4858839866725070283>,
+  <2 x i64> <i64 4606914269232742866, i64 4356388038631218637>,
+  <2 x i64> <i64 4606921569797086729, i64 -4858893633017702228>,
+  <2 x i64> <i64 4606929101050434204, i64 4355946959017544883>,
+  <2 x i64> <i64 4606936864245403770, i64 4363674894410448276>,
+  <2 x i64> <i64 4606944860641415499, i64 4360857247493478828>,
+  <2 x i64> <i64 4606953091504727989, i64 4351547817417644647>,
+  <2 x i64> <i64 4606961558108475497, i64 4352565403421120872>,
+  <2 x i64> <i64 4606970261732705274, i64 -4863735759665056302>,
+  <2 x i64> <i64 4606979203664415100, i64 -4859474856892171665>,
+  <2 x i64> <i64 4606988385197591026, i64 -4859368956010059447>,
+  <2 x i64> <i64 4606997807633245319, i64 4356286533989107623>,
+  <2 x i64> <i64 4607007472279454616, i64 -4863164539274780145>,
+  <2 x i64> <i64 4607017380451398277, i64 4363524392198705836>,
+  <2 x i64> <i64 4607027533471396960, i64 4360674496013757259>,
+  <2 x i64> <i64 4607037932668951391, i64 -4863090309766824417>,
+  <2 x i64> <i64 4607048579380781353, i64 -4861307347717911095>,
+  <2 x i64> <i64 4607059474950864886, i64 4356306869484685523>,
+  <2 x i64> <i64 4607070620730477699, i64 4360546482996998769>,
+  <2 x i64> <i64 4607082018078232794, i64 -4859393813814996496>,
+  <2 x i64> <i64 4607093668360120305, i64 -4860036451210660739>,
+  <2 x i64> <i64 4607105572949547559, i64 4363640302291525640>,
+  <2 x i64> <i64 4607117733227379351, i64 4360658257139329842>,
+  <2 x i64> <i64 4607130150581978432, i64 4362409866909812206>,
+  <2 x i64> <i64 4607142826409246228, i64 -4859885672053611539>,
+  <2 x i64> <i64 4607155762112663768, i64 4357102052301720989>,
+  <2 x i64> <i64 4607168959103332849, i64 4346824392926350473>
+], align 16
+
+define internal double @faithful_exp2_f64_exp_edge_37(double %v1, double %v2, double %v3, double %v4) noinline #0 {
+entry:
+  %v5 = bitcast double %v1 to i64
+  %v6 = shl i64 %v5, 45
+  %v7 = and i64 %v6, 4503599627370495
+  %v8 = bitcast double %v3 to i64
+  %v9 = add i64 %v8, %v7
+  %v10 = bitcast i64 %v9 to double
+  %v11 = call double @llvm.fma.f64(double %v10, double %v4, double %v10)
+  %v12 = sub i64 %v5, 4812096201845374976
+  %v13 = ashr i64 %v12, 7
+  %v14 = bitcast double %v11 to i64
+  %v15 = lshr i64 %v14, 52
+  %v16 = add i64 %v15, %v13
+  %v17 = icmp sgt i64 %v16, -54
+  %v18 = select i1 %v17, i64 %v16, i64 -54
+  %v19 = icmp slt i64 %v18, 2047
+  %v20 = select i1 %v19, i64 %v18, i64 2047
+  %v21 = shl i64 %v20, 52
+  %v22 = and i64 %v14, 4503599627370495
+  %v23 = add i64 %v21, %v22
+  %v24 = add i64 %v23, 4602678819172646912
+  %v25 = bitcast i64 %v24 to double
+  %v26 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double 0x3FF0000000000000) #0
+  %v27 = icmp slt i64 %v23, 4503599627370496
+  %v28 = icmp slt i64 %v23, 9218868437227405312
+  %v29 = select i1 %v28, i64 %v23, i64 9218868437227405312
+  %v30 = bitcast double %v26 to i64
+  %v31 = sub i64 %v30, 4607182418800017408
+  %v32 = select i1 %v27, i64 %v31, i64 %v29
+  %v33 = bitcast i64 %v32 to double
+  %v34 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x7FF0000000000000) #0
+  %v35 = fcmp olt double %v2, 0x0000000000000000
+  %v36 = select i1 %v35, double 0x0000000000000000, double %v34
+  %v37 = bitcast double %v2 to i64
+  %v38 = and i64 %v37, 9223372036854775807
+  %v39 = bitcast i64 %v38 to double
+  %v40 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v41 = fcmp olt double %v40, 0x40AFF80000000000
+  %v42 = select i1 %v41, double %v33, double %v36
+  ret double %v42
+}
+
+; exp2, error below 0.754 ulp
+define internal double @faithful_exp2_f64(double %v1) alwaysinline #0 {
+entry:
+  %v2 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double 0x42C8000000000000) #0
+  %v3 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
+  %v4 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double %v3) #0
+  %v5 = bitcast double %v2 to i64
+  %v6 = trunc i64 %v5 to i32
+  %v7 = and i32 %v6, 127
+  %v8 = zext i32 %v7 to i64
+  %v9 = call i32 @hidden_zero()
+  %v10 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v9)
+  %v11 = inttoptr i64 %v10 to <2 x i64> addrspace(1)*
+  %v12 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v11, i64 %v8
+  %v13 = load <2 x i64>, <2 x i64> addrspace(1)* %v12, align 16, !invariant.load !{}
+  %v14 = extractelement <2 x i64> %v13, i32 0
+  %v15 = bitcast i64 %v14 to double
+  %v16 = extractelement <2 x i64> %v13, i32 1
+  %v17 = bitcast i64 %v16 to double
+  %v18 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v4, double 0x3F83B2ABD64456B3)
+  %v19 = call double @llvm.fma.f64(double %v18, double %v4, double 0x3FAC6B08D711C90B)
+  %v20 = call double @llvm.fma.f64(double %v19, double %v4, double 0x3FCEBFBDFF82C3EE)
+  %v21 = call double @llvm.fma.f64(double %v20, double %v4, double 0x3FE62E42FEFA39EF)
+  %v22 = call double @llvm.fma.f64(double %v21, double %v4, double %v17)
+  %v23 = bitcast double %v3 to i64
+  %v24 = and i64 %v23, 9223372036854775807
+  %v25 = bitcast i64 %v24 to double
+  %v26 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
+  %v27 = fcmp olt double %v26, 0x408FEC0000000000
+  %v28 = shl i64 %v5, 45
+  %v29 = bitcast double %v15 to i64
+  %v30 = add i64 %v29, %v28
+  %v31 = bitcast i64 %v30 to double
+  %v32 = call double @llvm.fma.f64(double %v31, double %v22, double %v31)
+  %v33 = xor i1 %v27, true
+  br i1 %v33, label %v34, label %v35, !prof !{!"branch_weights", i32 1, i32 2000}
+v34:
+  %v36 = call double @faithful_exp2_f64_exp_edge_37(double %v2, double %v3, double %v15, double %v22)
+  br label %v35
+v35:
+  %v37 = phi double [%v32, %entry], [%v36, %v34]
+  ret double %v37
 }
 
 @exp2_table_f32 = internal addrspace(1) constant [128 x <2 x i32>] [
@@ -245,7 +462,7 @@ v23:
   <2 x i32> <i32 1065328145, i32 851048508>
 ], align 8
 
-define internal float @faithful_exp_f32_exp_edge_35(float %v1, float %v2, float %v3, float %v4) noinline #0 {
+define internal float @faithful_exp_f32_exp_edge_38(float %v1, float %v2, float %v3, float %v4) noinline #0 {
 entry:
   %v5 = bitcast float %v1 to i32
   %v6 = shl i32 %v5, 16
@@ -288,102 +505,188 @@ entry:
   ret float %v42
 }
 
-; constant base, error below 1 ulp
+; constant base, error below 0.771 ulp
 define internal float @faithful_exp_f32(float %v1) alwaysinline #0 {
 entry:
   %v2 = call i32 @hidden_zero()
-  %v3 = bitcast float 0x3FF7154760000000 to i32
-  %v4 = add i32 %v2, %v3
-  %v5 = bitcast i32 %v4 to float
-  %v6 = call float @llvm.fma.f32(float %v1, float %v5, float 0x40F8000000000000)
-  %v7 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v6, float 0x40F8000000000000) #0
-  %v8 = fsub float -0.0, %v7
-  %v9 = call float @llvm.fma.f32(float %v1, float %v5, float %v8)
-  %v10 = call float @llvm.fma.f32(float %v1, float 0x3E54AE0C00000000, float %v9)
-  %v11 = call i32 @hidden_zero()
-  %v12 = bitcast float 0x3FCEBFBF40000000 to i32
-  %v13 = add i32 %v11, %v12
-  %v14 = bitcast i32 %v13 to float
-  %v15 = bitcast float %v6 to i32
-  %v16 = and i32 %v15, 127
-  %v17 = zext i32 %v16 to i64
-  %v18 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v19 = inttoptr i64 %v18 to <2 x i32> addrspace(1)*
-  %v20 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v19, i64 %v17
-  %v21 = load <2 x i32>, <2 x i32> addrspace(1)* %v20, align 8, !invariant.load !{}
-  %v22 = extractelement <2 x i32> %v21, i32 0
-  %v23 = bitcast i32 %v22 to float
-  %v24 = extractelement <2 x i32> %v21, i32 1
-  %v25 = bitcast i32 %v24 to float
-  %v26 = call float @llvm.fma.f32(float %v14, float %v10, float 0x3FE62E43E0000000)
-  %v27 = call float @llvm.fma.f32(float %v26, float %v10, float %v25)
-  %v28 = bitcast float %v7 to i32
-  %v29 = and i32 %v28, 2147483647
-  %v30 = bitcast i32 %v29 to float
-  %v31 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v7) #0
-  %v32 = fcmp olt float %v31, 0x405F600000000000
-  %v33 = shl i32 %v15, 16
-  %v34 = bitcast float %v23 to i32
-  %v35 = add i32 %v34, %v33
-  %v36 = bitcast i32 %v35 to float
-  %v37 = call float @llvm.fma.f32(float %v36, float %v27, float %v36)
-  %v38 = xor i1 %v32, true
-  br i1 %v38, label %v39, label %v40, !prof !{!"branch_weights", i32 1, i32 2000}
-v39:
-  %v41 = call float @faithful_exp_f32_exp_edge_35(float %v6, float %v7, float %v23, float %v27)
-  br label %v40
-v40:
-  %v42 = phi float [%v37, %entry], [%v41, %v39]
-  ret float %v42
+  %v3 = add i32 %v2, 1069066811
+  %v4 = bitcast i32 %v3 to float
+  %v5 = call float @llvm.fma.f32(float %v1, float %v4, float 0x40F8000000000000)
+  %v6 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v5, float 0x40F8000000000000) #0
+  %v7 = fsub float -0.0, %v6
+  %v8 = call float @llvm.fma.f32(float %v1, float %v4, float %v7)
+  %v9 = call float @llvm.fma.f32(float %v1, float 0x3E54AE0C00000000, float %v8)
+  %v10 = add i32 %v2, 1047920122
+  %v11 = bitcast i32 %v10 to float
+  %v12 = bitcast float %v5 to i32
+  %v13 = and i32 %v12, 127
+  %v14 = zext i32 %v13 to i64
+  %v15 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64), i32 %v2)
+  %v16 = inttoptr i64 %v15 to <2 x i32> addrspace(1)*
+  %v17 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v16, i64 %v14
+  %v18 = load <2 x i32>, <2 x i32> addrspace(1)* %v17, align 8, !invariant.load !{}
+  %v19 = extractelement <2 x i32> %v18, i32 0
+  %v20 = bitcast i32 %v19 to float
+  %v21 = extractelement <2 x i32> %v18, i32 1
+  %v22 = bitcast i32 %v21 to float
+  %v23 = call float @llvm.fma.f32(float %v11, float %v9, float 0x3FE62E43E0000000)
+  %v24 = call float @llvm.fma.f32(float %v23, float %v9, float %v22)
+  %v25 = bitcast float %v6 to i32
+  %v26 = and i32 %v25, 2147483647
+  %v27 = bitcast i32 %v26 to float
+  %v28 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v6) #0
+  %v29 = fcmp olt float %v28, 0x405F600000000000
+  %v30 = shl i32 %v12, 16
+  %v31 = bitcast float %v20 to i32
+  %v32 = add i32 %v31, %v30
+  %v33 = bitcast i32 %v32 to float
+  %v34 = call float @llvm.fma.f32(float %v33, float %v24, float %v33)
+  %v35 = xor i1 %v29, true
+  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
+v36:
+  %v38 = call float @faithful_exp_f32_exp_edge_38(float %v5, float %v6, float %v20, float %v24)
+  br label %v37
+v37:
+  %v39 = phi float [%v34, %entry], [%v38, %v36]
+  ret float %v39
 }
 
-; constant base, error below 1 ulp
+; constant base, error below 0.757 ulp
+define internal double @faithful_exp_f64(double %v1) alwaysinline #0 {
+entry:
+  %v2 = call double @llvm.fma.f64(double %v1, double 0x3FF71547652B82FE, double 0x42C8000000000000)
+  %v3 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
+  %v4 = fsub double -0.0, %v3
+  %v5 = call double @llvm.fma.f64(double %v1, double 0x3FF71547652B82FE, double %v4)
+  %v6 = call double @llvm.fma.f64(double %v1, double 0x3C7777D000000000, double %v5)
+  %v7 = bitcast double %v2 to i64
+  %v8 = trunc i64 %v7 to i32
+  %v9 = and i32 %v8, 127
+  %v10 = zext i32 %v9 to i64
+  %v11 = call i32 @hidden_zero()
+  %v12 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v11)
+  %v13 = inttoptr i64 %v12 to <2 x i64> addrspace(1)*
+  %v14 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v13, i64 %v10
+  %v15 = load <2 x i64>, <2 x i64> addrspace(1)* %v14, align 16, !invariant.load !{}
+  %v16 = extractelement <2 x i64> %v15, i32 0
+  %v17 = bitcast i64 %v16 to double
+  %v18 = extractelement <2 x i64> %v15, i32 1
+  %v19 = bitcast i64 %v18 to double
+  %v20 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v6, double 0x3F83B2ABD64456B3)
+  %v21 = call double @llvm.fma.f64(double %v20, double %v6, double 0x3FAC6B08D711C90B)
+  %v22 = call double @llvm.fma.f64(double %v21, double %v6, double 0x3FCEBFBDFF82C3EE)
+  %v23 = call double @llvm.fma.f64(double %v22, double %v6, double 0x3FE62E42FEFA39EF)
+  %v24 = call double @llvm.fma.f64(double %v23, double %v6, double %v19)
+  %v25 = bitcast double %v3 to i64
+  %v26 = and i64 %v25, 9223372036854775807
+  %v27 = bitcast i64 %v26 to double
+  %v28 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
+  %v29 = fcmp olt double %v28, 0x408FEC0000000000
+  %v30 = shl i64 %v7, 45
+  %v31 = bitcast double %v17 to i64
+  %v32 = add i64 %v31, %v30
+  %v33 = bitcast i64 %v32 to double
+  %v34 = call double @llvm.fma.f64(double %v33, double %v24, double %v33)
+  %v35 = xor i1 %v29, true
+  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
+v36:
+  %v38 = call double @faithful_exp2_f64_exp_edge_37(double %v2, double %v3, double %v17, double %v24)
+  br label %v37
+v37:
+  %v39 = phi double [%v34, %entry], [%v38, %v36]
+  ret double %v39
+}
+
+; constant base, error below 0.771 ulp
 define internal float @faithful_exp10_f32(float %v1) alwaysinline #0 {
 entry:
   %v2 = call i32 @hidden_zero()
-  %v3 = bitcast float 0x400A934F00000000 to i32
-  %v4 = add i32 %v2, %v3
-  %v5 = bitcast i32 %v4 to float
-  %v6 = call float @llvm.fma.f32(float %v1, float %v5, float 0x40F8000000000000)
-  %v7 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v6, float 0x40F8000000000000) #0
-  %v8 = fsub float -0.0, %v7
-  %v9 = call float @llvm.fma.f32(float %v1, float %v5, float %v8)
-  %v10 = call float @llvm.fma.f32(float %v1, float 0x3E72F346E0000000, float %v9)
+  %v3 = add i32 %v2, 1079286392
+  %v4 = bitcast i32 %v3 to float
+  %v5 = call float @llvm.fma.f32(float %v1, float %v4, float 0x40F8000000000000)
+  %v6 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v5, float 0x40F8000000000000) #0
+  %v7 = fsub float -0.0, %v6
+  %v8 = call float @llvm.fma.f32(float %v1, float %v4, float %v7)
+  %v9 = call float @llvm.fma.f32(float %v1, float 0x3E72F346E0000000, float %v8)
+  %v10 = add i32 %v2, 1047920122
+  %v11 = bitcast i32 %v10 to float
+  %v12 = bitcast float %v5 to i32
+  %v13 = and i32 %v12, 127
+  %v14 = zext i32 %v13 to i64
+  %v15 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64), i32 %v2)
+  %v16 = inttoptr i64 %v15 to <2 x i32> addrspace(1)*
+  %v17 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v16, i64 %v14
+  %v18 = load <2 x i32>, <2 x i32> addrspace(1)* %v17, align 8, !invariant.load !{}
+  %v19 = extractelement <2 x i32> %v18, i32 0
+  %v20 = bitcast i32 %v19 to float
+  %v21 = extractelement <2 x i32> %v18, i32 1
+  %v22 = bitcast i32 %v21 to float
+  %v23 = call float @llvm.fma.f32(float %v11, float %v9, float 0x3FE62E43E0000000)
+  %v24 = call float @llvm.fma.f32(float %v23, float %v9, float %v22)
+  %v25 = bitcast float %v6 to i32
+  %v26 = and i32 %v25, 2147483647
+  %v27 = bitcast i32 %v26 to float
+  %v28 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v6) #0
+  %v29 = fcmp olt float %v28, 0x405F600000000000
+  %v30 = shl i32 %v12, 16
+  %v31 = bitcast float %v20 to i32
+  %v32 = add i32 %v31, %v30
+  %v33 = bitcast i32 %v32 to float
+  %v34 = call float @llvm.fma.f32(float %v33, float %v24, float %v33)
+  %v35 = xor i1 %v29, true
+  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
+v36:
+  %v38 = call float @faithful_exp_f32_exp_edge_38(float %v5, float %v6, float %v20, float %v24)
+  br label %v37
+v37:
+  %v39 = phi float [%v34, %entry], [%v38, %v36]
+  ret float %v39
+}
+
+; constant base, error below 0.757 ulp
+define internal double @faithful_exp10_f64(double %v1) alwaysinline #0 {
+entry:
+  %v2 = call double @llvm.fma.f64(double %v1, double 0x400A934F0979A371, double 0x42C8000000000000)
+  %v3 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
+  %v4 = fsub double -0.0, %v3
+  %v5 = call double @llvm.fma.f64(double %v1, double 0x400A934F0979A371, double %v4)
+  %v6 = call double @llvm.fma.f64(double %v1, double 0x3CA7F24900000000, double %v5)
+  %v7 = bitcast double %v2 to i64
+  %v8 = trunc i64 %v7 to i32
+  %v9 = and i32 %v8, 127
+  %v10 = zext i32 %v9 to i64
   %v11 = call i32 @hidden_zero()
-  %v12 = bitcast float 0x3FCEBFBF40000000 to i32
-  %v13 = add i32 %v11, %v12
-  %v14 = bitcast i32 %v13 to float
-  %v15 = bitcast float %v6 to i32
-  %v16 = and i32 %v15, 127
-  %v17 = zext i32 %v16 to i64
-  %v18 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v19 = inttoptr i64 %v18 to <2 x i32> addrspace(1)*
-  %v20 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v19, i64 %v17
-  %v21 = load <2 x i32>, <2 x i32> addrspace(1)* %v20, align 8, !invariant.load !{}
-  %v22 = extractelement <2 x i32> %v21, i32 0
-  %v23 = bitcast i32 %v22 to float
-  %v24 = extractelement <2 x i32> %v21, i32 1
-  %v25 = bitcast i32 %v24 to float
-  %v26 = call float @llvm.fma.f32(float %v14, float %v10, float 0x3FE62E43E0000000)
-  %v27 = call float @llvm.fma.f32(float %v26, float %v10, float %v25)
-  %v28 = bitcast float %v7 to i32
-  %v29 = and i32 %v28, 2147483647
-  %v30 = bitcast i32 %v29 to float
-  %v31 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v7) #0
-  %v32 = fcmp olt float %v31, 0x405F600000000000
-  %v33 = shl i32 %v15, 16
-  %v34 = bitcast float %v23 to i32
-  %v35 = add i32 %v34, %v33
-  %v36 = bitcast i32 %v35 to float
-  %v37 = call float @llvm.fma.f32(float %v36, float %v27, float %v36)
-  %v38 = xor i1 %v32, true
-  br i1 %v38, label %v39, label %v40, !prof !{!"branch_weights", i32 1, i32 2000}
-v39:
-  %v41 = call float @faithful_exp_f32_exp_edge_35(float %v6, float %v7, float %v23, float %v27)
-  br label %v40
-v40:
-  %v42 = phi float [%v37, %entry], [%v41, %v39]
-  ret float %v42
+  %v12 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v11)
+  %v13 = inttoptr i64 %v12 to <2 x i64> addrspace(1)*
+  %v14 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v13, i64 %v10
+  %v15 = load <2 x i64>, <2 x i64> addrspace(1)* %v14, align 16, !invariant.load !{}
+  %v16 = extractelement <2 x i64> %v15, i32 0
+  %v17 = bitcast i64 %v16 to double
+  %v18 = extractelement <2 x i64> %v15, i32 1
+  %v19 = bitcast i64 %v18 to double
+  %v20 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v6, double 0x3F83B2ABD64456B3)
+  %v21 = call double @llvm.fma.f64(double %v20, double %v6, double 0x3FAC6B08D711C90B)
+  %v22 = call double @llvm.fma.f64(double %v21, double %v6, double 0x3FCEBFBDFF82C3EE)
+  %v23 = call double @llvm.fma.f64(double %v22, double %v6, double 0x3FE62E42FEFA39EF)
+  %v24 = call double @llvm.fma.f64(double %v23, double %v6, double %v19)
+  %v25 = bitcast double %v3 to i64
+  %v26 = and i64 %v25, 9223372036854775807
+  %v27 = bitcast i64 %v26 to double
+  %v28 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
+  %v29 = fcmp olt double %v28, 0x408FEC0000000000
+  %v30 = shl i64 %v7, 45
+  %v31 = bitcast double %v17 to i64
+  %v32 = add i64 %v31, %v30
+  %v33 = bitcast i64 %v32 to double
+  %v34 = call double @llvm.fma.f64(double %v33, double %v24, double %v33)
+  %v35 = xor i1 %v29, true
+  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
+v36:
+  %v38 = call double @faithful_exp2_f64_exp_edge_37(double %v2, double %v3, double %v17, double %v24)
+  br label %v37
+v37:
+  %v39 = phi double [%v34, %entry], [%v38, %v36]
+  ret double %v39
 }
 
 @log2_table_f32 = internal addrspace(1) constant [257 x <4 x i32>] [
@@ -646,7 +949,7 @@ v40:
   <4 x i32> <i32 1056964608, i32 -1023672320, i32 0, i32 -1095148815>
 ], align 16
 
-define internal float @faithful_pow_f32_f32_pow_edge_74(float %v1, float %v2, float %v3, float %v4, float %v5, float %v6, float %v7) noinline #0 {
+define internal float @faithful_pow_f32_f32_pow_edge_76(float %v1, float %v2, float %v3, float %v4, float %v5, float %v6, float %v7) noinline #0 {
 entry:
   %v8 = bitcast float %v1 to i32
   %v9 = icmp eq i32 %v8, 0
@@ -899,142 +1202,143 @@ v193:
   %v256 = bitcast float %v251 to i32
   %v257 = and i32 %v256, 127
   %v258 = zext i32 %v257 to i64
-  %v259 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v260 = inttoptr i64 %v259 to <2 x i32> addrspace(1)*
-  %v261 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v260, i64 %v258
-  %v262 = load <2 x i32>, <2 x i32> addrspace(1)* %v261, align 8, !invariant.load !{}
-  %v263 = extractelement <2 x i32> %v262, i32 0
-  %v264 = bitcast i32 %v263 to float
-  %v265 = extractelement <2 x i32> %v262, i32 1
-  %v266 = bitcast i32 %v265 to float
-  %v267 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v255, float 0x3FE62E43E0000000)
-  %v268 = call float @llvm.fma.f32(float %v267, float %v255, float %v266)
-  %v269 = shl i32 %v256, 16
-  %v270 = and i32 %v269, 8388607
-  %v271 = bitcast float %v264 to i32
-  %v272 = add i32 %v271, %v270
-  %v273 = bitcast i32 %v272 to float
-  %v274 = call float @llvm.fma.f32(float %v273, float %v268, float %v273)
-  %v275 = sub i32 %v256, 1203765248
-  %v276 = ashr i32 %v275, 7
-  %v277 = bitcast float %v274 to i32
-  %v278 = lshr i32 %v277, 23
-  %v279 = add i32 %v278, %v276
-  %v280 = icmp sgt i32 %v279, -25
-  %v281 = select i1 %v280, i32 %v279, i32 -25
-  %v282 = icmp slt i32 %v281, 255
-  %v283 = select i1 %v282, i32 %v281, i32 255
-  %v284 = shl i32 %v283, 23
-  %v285 = and i32 %v277, 8388607
-  %v286 = add i32 %v284, %v285
-  %v287 = add i32 %v286, 1056964608
-  %v288 = bitcast i32 %v287 to float
-  %v289 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v288, float 0x3FF0000000000000) #0
-  %v290 = icmp slt i32 %v286, 8388608
-  %v291 = icmp slt i32 %v286, 2139095040
-  %v292 = select i1 %v291, i32 %v286, i32 2139095040
-  %v293 = bitcast float %v289 to i32
-  %v294 = sub i32 %v293, 1065353216
-  %v295 = select i1 %v290, i32 %v294, i32 %v292
-  %v296 = bitcast i32 %v295 to float
-  %v297 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v252, float 0x7FF0000000000000) #0
-  %v298 = fcmp olt float %v252, 0x0000000000000000
-  %v299 = select i1 %v298, float 0x0000000000000000, float %v297
-  %v300 = bitcast float %v252 to i32
-  %v301 = and i32 %v300, 2147483647
-  %v302 = bitcast i32 %v301 to float
-  %v303 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v252) #0
-  %v304 = fcmp olt float %v303, 0x407FC00000000000
-  %v305 = select i1 %v304, float %v296, float %v299
-  %v306 = bitcast float %v2 to i32
-  %v307 = and i32 %v306, 8388607
-  %v308 = add i32 %v307, 8388607
-  %v309 = and i32 %v308, 8388608
-  %v310 = and i32 %v306, 2147483647
-  %v311 = bitcast i32 %v310 to float
-  %v312 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v2) #0
-  %v313 = fcmp olt float %v312, 0x3810000000000000
-  %v314 = or i32 %v306, %v309
-  %v315 = bitcast i32 %v314 to float
-  %v316 = select i1 %v313, float %v315, float %v2
-  %v317 = bitcast float %v316 to i32
-  %v318 = and i32 %v317, 2147483647
-  %v319 = bitcast i32 %v318 to float
-  %v320 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v316) #0
-  %v321 = fcmp olt float %v320, 0x4160000000000000
-  %v322 = select i1 %v321, float 0x4160000000000000, float 0x0000000000000000
-  %v323 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v319, float %v322) #0
-  %v324 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v323, float %v322) #0
-  %v325 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v316) #0
-  %v326 = fcmp oeq float %v324, %v325
-  %v327 = bitcast float %v323 to i32
-  %v328 = shl i32 %v327, 31
-  %v329 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v316) #0
-  %v330 = fcmp olt float %v329, 0x4170000000000000
-  %v331 = and i1 %v326, %v330
-  %v332 = xor i1 %v331, true
-  %v333 = select i1 %v332, i32 0, i32 %v328
-  %v334 = add i32 %v199, 8388607
-  %v335 = and i32 %v334, 8388608
-  %v336 = and i32 %v195, 2147483647
-  %v337 = bitcast i32 %v336 to float
-  %v338 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
-  %v339 = fcmp olt float %v338, 0x3810000000000000
-  %v340 = or i32 %v195, %v335
-  %v341 = bitcast i32 %v340 to float
-  %v342 = select i1 %v339, float %v341, float %v1
-  %v343 = bitcast float %v342 to i32
-  %v344 = and i32 %v343, 2147483647
-  %v345 = bitcast i32 %v344 to float
-  %v346 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v316) #0
-  %v347 = fcmp oeq float %v346, 0x7FF0000000000000
-  %v348 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v342) #0
-  %v349 = fcmp olt float 0x3FF0000000000000, %v348
-  %v350 = fcmp olt float %v316, 0x0000000000000000
-  %v351 = xor i1 %v349, %v350
-  %v352 = select i1 %v351, float 0x7FF0000000000000, float 0x0000000000000000
-  %v353 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v342) #0
-  %v354 = fcmp oeq float %v353, 0x0000000000000000
-  %v355 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v342) #0
-  %v356 = fcmp oeq float %v355, 0x7FF0000000000000
-  %v357 = or i1 %v354, %v356
-  %v358 = or i1 %v357, %v347
-  %v359 = select i1 %v358, float %v352, float %v305
-  %v360 = fcmp uno float %v342, %v316
-  %v361 = fcmp olt float %v342, 0x0000000000000000
-  %v362 = or i1 %v357, %v326
-  %v363 = xor i1 %v362, true
-  %v364 = and i1 %v361, %v363
-  %v365 = or i1 %v360, %v364
-  %v366 = select i1 %v365, float 0x7FF8000000000000, float %v359
-  %v367 = fcmp oeq float %v316, 0x0000000000000000
-  %v368 = fcmp oeq float %v342, 0x3FF0000000000000
-  %v369 = or i1 %v367, %v368
-  %v370 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v342) #0
-  %v371 = fcmp oeq float %v370, 0x3FF0000000000000
-  %v372 = and i1 %v371, %v347
-  %v373 = or i1 %v369, %v372
-  %v374 = select i1 %v373, float 0x3FF0000000000000, float %v366
-  %v375 = and i32 %v333, %v343
-  %v376 = bitcast float %v374 to i32
-  %v377 = or i32 %v376, %v375
-  %v378 = bitcast i32 %v377 to float
+  %v259 = call i32 @hidden_zero()
+  %v260 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64), i32 %v259)
+  %v261 = inttoptr i64 %v260 to <2 x i32> addrspace(1)*
+  %v262 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v261, i64 %v258
+  %v263 = load <2 x i32>, <2 x i32> addrspace(1)* %v262, align 8, !invariant.load !{}
+  %v264 = extractelement <2 x i32> %v263, i32 0
+  %v265 = bitcast i32 %v264 to float
+  %v266 = extractelement <2 x i32> %v263, i32 1
+  %v267 = bitcast i32 %v266 to float
+  %v268 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v255, float 0x3FE62E43E0000000)
+  %v269 = call float @llvm.fma.f32(float %v268, float %v255, float %v267)
+  %v270 = shl i32 %v256, 16
+  %v271 = and i32 %v270, 8388607
+  %v272 = bitcast float %v265 to i32
+  %v273 = add i32 %v272, %v271
+  %v274 = bitcast i32 %v273 to float
+  %v275 = call float @llvm.fma.f32(float %v274, float %v269, float %v274)
+  %v276 = sub i32 %v256, 1203765248
+  %v277 = ashr i32 %v276, 7
+  %v278 = bitcast float %v275 to i32
+  %v279 = lshr i32 %v278, 23
+  %v280 = add i32 %v279, %v277
+  %v281 = icmp sgt i32 %v280, -25
+  %v282 = select i1 %v281, i32 %v280, i32 -25
+  %v283 = icmp slt i32 %v282, 255
+  %v284 = select i1 %v283, i32 %v282, i32 255
+  %v285 = shl i32 %v284, 23
+  %v286 = and i32 %v278, 8388607
+  %v287 = add i32 %v285, %v286
+  %v288 = add i32 %v287, 1056964608
+  %v289 = bitcast i32 %v288 to float
+  %v290 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v289, float 0x3FF0000000000000) #0
+  %v291 = icmp slt i32 %v287, 8388608
+  %v292 = icmp slt i32 %v287, 2139095040
+  %v293 = select i1 %v292, i32 %v287, i32 2139095040
+  %v294 = bitcast float %v290 to i32
+  %v295 = sub i32 %v294, 1065353216
+  %v296 = select i1 %v291, i32 %v295, i32 %v293
+  %v297 = bitcast i32 %v296 to float
+  %v298 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v252, float 0x7FF0000000000000) #0
+  %v299 = fcmp olt float %v252, 0x0000000000000000
+  %v300 = select i1 %v299, float 0x0000000000000000, float %v298
+  %v301 = bitcast float %v252 to i32
+  %v302 = and i32 %v301, 2147483647
+  %v303 = bitcast i32 %v302 to float
+  %v304 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v252) #0
+  %v305 = fcmp olt float %v304, 0x407FC00000000000
+  %v306 = select i1 %v305, float %v297, float %v300
+  %v307 = bitcast float %v2 to i32
+  %v308 = and i32 %v307, 8388607
+  %v309 = add i32 %v308, 8388607
+  %v310 = and i32 %v309, 8388608
+  %v311 = and i32 %v307, 2147483647
+  %v312 = bitcast i32 %v311 to float
+  %v313 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v2) #0
+  %v314 = fcmp olt float %v313, 0x3810000000000000
+  %v315 = or i32 %v307, %v310
+  %v316 = bitcast i32 %v315 to float
+  %v317 = select i1 %v314, float %v316, float %v2
+  %v318 = bitcast float %v317 to i32
+  %v319 = and i32 %v318, 2147483647
+  %v320 = bitcast i32 %v319 to float
+  %v321 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v317) #0
+  %v322 = fcmp olt float %v321, 0x4160000000000000
+  %v323 = select i1 %v322, float 0x4160000000000000, float 0x0000000000000000
+  %v324 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v320, float %v323) #0
+  %v325 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v324, float %v323) #0
+  %v326 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v317) #0
+  %v327 = fcmp oeq float %v325, %v326
+  %v328 = bitcast float %v324 to i32
+  %v329 = shl i32 %v328, 31
+  %v330 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v317) #0
+  %v331 = fcmp olt float %v330, 0x4170000000000000
+  %v332 = and i1 %v327, %v331
+  %v333 = xor i1 %v332, true
+  %v334 = select i1 %v333, i32 0, i32 %v329
+  %v335 = add i32 %v199, 8388607
+  %v336 = and i32 %v335, 8388608
+  %v337 = and i32 %v195, 2147483647
+  %v338 = bitcast i32 %v337 to float
+  %v339 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v340 = fcmp olt float %v339, 0x3810000000000000
+  %v341 = or i32 %v195, %v336
+  %v342 = bitcast i32 %v341 to float
+  %v343 = select i1 %v340, float %v342, float %v1
+  %v344 = bitcast float %v343 to i32
+  %v345 = and i32 %v344, 2147483647
+  %v346 = bitcast i32 %v345 to float
+  %v347 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v317) #0
+  %v348 = fcmp oeq float %v347, 0x7FF0000000000000
+  %v349 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v343) #0
+  %v350 = fcmp olt float 0x3FF0000000000000, %v349
+  %v351 = fcmp olt float %v317, 0x0000000000000000
+  %v352 = xor i1 %v350, %v351
+  %v353 = select i1 %v352, float 0x7FF0000000000000, float 0x0000000000000000
+  %v354 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v343) #0
+  %v355 = fcmp oeq float %v354, 0x0000000000000000
+  %v356 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v343) #0
+  %v357 = fcmp oeq float %v356, 0x7FF0000000000000
+  %v358 = or i1 %v355, %v357
+  %v359 = or i1 %v358, %v348
+  %v360 = select i1 %v359, float %v353, float %v306
+  %v361 = fcmp uno float %v343, %v317
+  %v362 = fcmp olt float %v343, 0x0000000000000000
+  %v363 = or i1 %v358, %v327
+  %v364 = xor i1 %v363, true
+  %v365 = and i1 %v362, %v364
+  %v366 = or i1 %v361, %v365
+  %v367 = select i1 %v366, float 0x7FF8000000000000, float %v360
+  %v368 = fcmp oeq float %v317, 0x0000000000000000
+  %v369 = fcmp oeq float %v343, 0x3FF0000000000000
+  %v370 = or i1 %v368, %v369
+  %v371 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v343) #0
+  %v372 = fcmp oeq float %v371, 0x3FF0000000000000
+  %v373 = and i1 %v372, %v348
+  %v374 = or i1 %v370, %v373
+  %v375 = select i1 %v374, float 0x3FF0000000000000, float %v367
+  %v376 = and i32 %v334, %v344
+  %v377 = bitcast float %v375 to i32
+  %v378 = or i32 %v377, %v376
+  %v379 = bitcast i32 %v378 to float
   br label %v194
 v194:
-  %v379 = phi float [%v192, %v115], [%v378, %v193]
+  %v380 = phi float [%v192, %v115], [%v379, %v193]
   br label %v116
 v116:
-  %v380 = phi float [%v110, %v62], [%v379, %v194]
+  %v381 = phi float [%v110, %v62], [%v380, %v194]
   br label %v63
 v63:
-  %v381 = phi float [%v61, %v13], [%v380, %v116]
+  %v382 = phi float [%v61, %v13], [%v381, %v116]
   br label %v14
 v14:
-  %v382 = phi float [0x0000000000000000, %entry], [%v381, %v63]
-  ret float %v382
+  %v383 = phi float [0x0000000000000000, %entry], [%v382, %v63]
+  ret float %v383
 }
 
-; log2 and exp2, error below 1 ulp
+; log2 and exp2, error below 0.936 ulp
 define internal float @faithful_pow_f32_f32(float %v1, float %v2) alwaysinline #0 {
 entry:
   %v3 = bitcast float %v1 to i32
@@ -1047,73 +1351,72 @@ entry:
   %v10 = bitcast float %v9 to i32
   %v11 = zext i32 %v10 to i64
   %v12 = sub i64 %v11, 256
-  %v13 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i32>] addrspace(1)* @log2_table_f32 to i64))
-  %v14 = inttoptr i64 %v13 to <4 x i32> addrspace(1)*
-  %v15 = getelementptr <4 x i32>, <4 x i32> addrspace(1)* %v14, i64 %v12
-  %v16 = load <4 x i32>, <4 x i32> addrspace(1)* %v15, align 16, !invariant.load !{}
-  %v17 = extractelement <4 x i32> %v16, i32 0
-  %v18 = bitcast i32 %v17 to float
-  %v19 = extractelement <4 x i32> %v16, i32 1
-  %v20 = bitcast i32 %v19 to float
-  %v21 = extractelement <4 x i32> %v16, i32 2
-  %v22 = bitcast i32 %v21 to float
-  %v23 = extractelement <4 x i32> %v16, i32 3
-  %v24 = bitcast i32 %v23 to float
-  %v25 = call float @llvm.fma.f32(float %v8, float %v18, float 0xBFF0000000000000)
-  %v26 = sitofp i32 %v4 to float
-  %v27 = call float @llvm.fma.f32(float %v26, float 0x3E80000000000000, float %v20)
-  %v28 = call float @llvm.fma.f32(float %v24, float %v25, float 0x3FDEC71440000000)
-  %v29 = call float @llvm.fma.f32(float %v28, float %v25, float 0xBFE7154760000000)
-  %v30 = call float @llvm.fma.f32(float %v29, float %v25, float 0x3E54AD5100000000)
-  %v31 = call float @llvm.fma.f32(float %v30, float %v25, float %v22)
-  %v32 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v27, float %v31) #0
-  %v33 = call float @llvm.fma.f32(float %v25, float 0x3FF7154760000000, float %v32)
-  %v34 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v27, float %v33) #0
-  %v35 = call float @llvm.fma.f32(float %v25, float 0x3FF7154760000000, float %v34)
-  %v36 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v35, float %v31) #0
-  %v37 = call float @llvm.fma.f32(float %v2, float %v33, float 0x40F8000000000000)
-  %v38 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v37, float 0x40F8000000000000) #0
-  %v39 = fsub float -0.0, %v38
-  %v40 = call float @llvm.fma.f32(float %v2, float %v33, float %v39)
-  %v41 = call float @llvm.fma.f32(float %v2, float %v36, float %v40)
-  %v42 = call i32 @hidden_zero()
-  %v43 = bitcast float 0x3FCEBFBF40000000 to i32
-  %v44 = add i32 %v42, %v43
-  %v45 = bitcast i32 %v44 to float
-  %v46 = bitcast float %v37 to i32
-  %v47 = and i32 %v46, 127
-  %v48 = zext i32 %v47 to i64
-  %v49 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v50 = inttoptr i64 %v49 to <2 x i32> addrspace(1)*
-  %v51 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v50, i64 %v48
-  %v52 = load <2 x i32>, <2 x i32> addrspace(1)* %v51, align 8, !invariant.load !{}
-  %v53 = extractelement <2 x i32> %v52, i32 0
-  %v54 = bitcast i32 %v53 to float
-  %v55 = extractelement <2 x i32> %v52, i32 1
-  %v56 = bitcast i32 %v55 to float
-  %v57 = call float @llvm.fma.f32(float %v45, float %v41, float 0x3FE62E43E0000000)
-  %v58 = call float @llvm.fma.f32(float %v57, float %v41, float %v56)
-  %v59 = shl i32 %v46, 16
-  %v60 = bitcast float %v54 to i32
-  %v61 = add i32 %v60, %v59
-  %v62 = bitcast i32 %v61 to float
-  %v63 = call float @llvm.fma.f32(float %v62, float %v58, float %v62)
-  %v64 = sub i32 %v3, 8388608
-  %v65 = icmp ult i32 %v64, 2130706432
-  %v66 = bitcast float %v38 to i32
-  %v67 = and i32 %v66, 2147483647
-  %v68 = bitcast i32 %v67 to float
-  %v69 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v38) #0
-  %v70 = fcmp olt float %v69, 0x405F600000000000
-  %v71 = and i1 %v70, %v65
-  %v72 = xor i1 %v71, true
-  br i1 %v72, label %v73, label %v74, !prof !{!"branch_weights", i32 1, i32 2000}
+  %v13 = call i32 @hidden_zero()
+  %v14 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i32>] addrspace(1)* @log2_table_f32 to i64), i32 %v13)
+  %v15 = inttoptr i64 %v14 to <4 x i32> addrspace(1)*
+  %v16 = getelementptr <4 x i32>, <4 x i32> addrspace(1)* %v15, i64 %v12
+  %v17 = load <4 x i32>, <4 x i32> addrspace(1)* %v16, align 16, !invariant.load !{}
+  %v18 = extractelement <4 x i32> %v17, i32 0
+  %v19 = bitcast i32 %v18 to float
+  %v20 = extractelement <4 x i32> %v17, i32 1
+  %v21 = bitcast i32 %v20 to float
+  %v22 = extractelement <4 x i32> %v17, i32 2
+  %v23 = bitcast i32 %v22 to float
+  %v24 = extractelement <4 x i32> %v17, i32 3
+  %v25 = bitcast i32 %v24 to float
+  %v26 = call float @llvm.fma.f32(float %v8, float %v19, float 0xBFF0000000000000)
+  %v27 = sitofp i32 %v4 to float
+  %v28 = call float @llvm.fma.f32(float %v27, float 0x3E80000000000000, float %v21)
+  %v29 = call float @llvm.fma.f32(float %v25, float %v26, float 0x3FDEC71440000000)
+  %v30 = call float @llvm.fma.f32(float %v29, float %v26, float 0xBFE7154760000000)
+  %v31 = call float @llvm.fma.f32(float %v30, float %v26, float 0x3E54AD5100000000)
+  %v32 = call float @llvm.fma.f32(float %v31, float %v26, float %v23)
+  %v33 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v28, float %v32) #0
+  %v34 = call float @llvm.fma.f32(float %v26, float 0x3FF7154760000000, float %v33)
+  %v35 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v28, float %v34) #0
+  %v36 = call float @llvm.fma.f32(float %v26, float 0x3FF7154760000000, float %v35)
+  %v37 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v36, float %v32) #0
+  %v38 = call float @llvm.fma.f32(float %v2, float %v34, float 0x40F8000000000000)
+  %v39 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v38, float 0x40F8000000000000) #0
+  %v40 = fsub float -0.0, %v39
+  %v41 = call float @llvm.fma.f32(float %v2, float %v34, float %v40)
+  %v42 = call float @llvm.fma.f32(float %v2, float %v37, float %v41)
+  %v43 = add i32 %v13, 1047920122
+  %v44 = bitcast i32 %v43 to float
+  %v45 = bitcast float %v38 to i32
+  %v46 = and i32 %v45, 127
+  %v47 = zext i32 %v46 to i64
+  %v48 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64), i32 %v13)
+  %v49 = inttoptr i64 %v48 to <2 x i32> addrspace(1)*
+  %v50 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v49, i64 %v47
+  %v51 = load <2 x i32>, <2 x i32> addrspace(1)* %v50, align 8, !invariant.load !{}
+  %v52 = extractelement <2 x i32> %v51, i32 0
+  %v53 = bitcast i32 %v52 to float
+  %v54 = extractelement <2 x i32> %v51, i32 1
+  %v55 = bitcast i32 %v54 to float
+  %v56 = call float @llvm.fma.f32(float %v44, float %v42, float 0x3FE62E43E0000000)
+  %v57 = call float @llvm.fma.f32(float %v56, float %v42, float %v55)
+  %v58 = shl i32 %v45, 16
+  %v59 = bitcast float %v53 to i32
+  %v60 = add i32 %v59, %v58
+  %v61 = bitcast i32 %v60 to float
+  %v62 = call float @llvm.fma.f32(float %v61, float %v57, float %v61)
+  %v63 = sub i32 %v3, 8388608
+  %v64 = icmp ult i32 %v63, 2130706432
+  %v65 = bitcast float %v39 to i32
+  %v66 = and i32 %v65, 2147483647
+  %v67 = bitcast i32 %v66 to float
+  %v68 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v39) #0
+  %v69 = fcmp olt float %v68, 0x405F600000000000
+  %v70 = and i1 %v69, %v64
+  %v71 = xor i1 %v70, true
+  br i1 %v71, label %v72, label %v73, !prof !{!"branch_weights", i32 1, i32 2000}
+v72:
+  %v74 = call float @faithful_pow_f32_f32_pow_edge_76(float %v1, float %v2, float %v38, float %v39, float %v53, float %v57, float %v62)
+  br label %v73
 v73:
-  %v75 = call float @faithful_pow_f32_f32_pow_edge_74(float %v1, float %v2, float %v37, float %v38, float %v54, float %v58, float %v63)
-  br label %v74
-v74:
-  %v76 = phi float [%v63, %entry], [%v75, %v73]
-  ret float %v76
+  %v75 = phi float [%v62, %entry], [%v74, %v72]
+  ret float %v75
 }
 
 ; constant exponent, error below 1 ulp
@@ -1216,7 +1519,7 @@ entry:
   ret float %v71
 }
 
-; constant exponent, error below 1 ulp
+; constant exponent, error below 0.786 ulp
 define internal float @faithful_pow_f32_f32_to_4(float %v1) alwaysinline #0 {
 entry:
   %v2 = bitcast float %v1 to i32
@@ -1323,7 +1626,7 @@ entry:
   ret float %v74
 }
 
-; constant exponent, error below 1 ulp
+; constant exponent, error below 0.786 ulp
 define internal float @faithful_pow_f32_f32_to_minus1(float %v1) alwaysinline #0 {
 entry:
   %v2 = bitcast float %v1 to i32
@@ -1426,7 +1729,7 @@ entry:
   ret float %v74
 }
 
-; constant exponent, error below 1 ulp
+; constant exponent, error below 0.786 ulp
 define internal float @faithful_pow_f32_f32_to_minus2(float %v1) alwaysinline #0 {
 entry:
   %v2 = bitcast float %v1 to i32
@@ -1539,7 +1842,7 @@ entry:
   ret float %v80
 }
 
-; constant exponent, error below 1 ulp
+; constant exponent, error below 0.786 ulp
 define internal float @faithful_pow_f32_f32_to_0_5(float %v1) alwaysinline #0 {
 entry:
   %v2 = fcmp olt float 0x3A20000000000000, %v1
@@ -1650,7 +1953,7 @@ entry:
   ret float %v85
 }
 
-; constant exponent, error below 1 ulp
+; constant exponent, error below 0.786 ulp
 define internal float @faithful_pow_f32_f32_to_minus0_5(float %v1) alwaysinline #0 {
 entry:
   %v2 = fcmp olt float 0x3A20000000000000, %v1
@@ -1762,7 +2065,7 @@ entry:
   ret float %v83
 }
 
-; constant exponent, error below 1 ulp
+; constant exponent, error below 0.786 ulp
 define internal float @faithful_pow_f32_f32_to_1_5(float %v1) alwaysinline #0 {
 entry:
   %v2 = fcmp olt float 0x3C10000000000000, %v1
@@ -1786,7 +2089,7 @@ v15:
   ret float %v17
 }
 
-; exp2, error below 1 ulp
+; exp2, error below 0.932 ulp
 define internal float @faithful_pow_f32_f32_of_2(float %v1) alwaysinline #0 {
 entry:
   %v2 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v1, float 0x4168000000000000) #0
@@ -1818,1401 +2121,96 @@ v23:
   ret float %v25
 }
 
-; constant base, error below 1 ulp
+; constant base, error below 0.771 ulp
 define internal float @faithful_pow_f32_f32_of_10(float %v1) alwaysinline #0 {
 entry:
   %v2 = call i32 @hidden_zero()
-  %v3 = bitcast float 0x400A934F00000000 to i32
-  %v4 = add i32 %v2, %v3
-  %v5 = bitcast i32 %v4 to float
-  %v6 = call float @llvm.fma.f32(float %v1, float %v5, float 0x40F8000000000000)
-  %v7 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v6, float 0x40F8000000000000) #0
-  %v8 = fsub float -0.0, %v7
-  %v9 = call float @llvm.fma.f32(float %v1, float %v5, float %v8)
-  %v10 = call float @llvm.fma.f32(float %v1, float 0x3E72F346E0000000, float %v9)
-  %v11 = call i32 @hidden_zero()
-  %v12 = bitcast float 0x3FCEBFBF40000000 to i32
-  %v13 = add i32 %v11, %v12
-  %v14 = bitcast i32 %v13 to float
-  %v15 = bitcast float %v6 to i32
-  %v16 = and i32 %v15, 127
-  %v17 = zext i32 %v16 to i64
-  %v18 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v19 = inttoptr i64 %v18 to <2 x i32> addrspace(1)*
-  %v20 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v19, i64 %v17
-  %v21 = load <2 x i32>, <2 x i32> addrspace(1)* %v20, align 8, !invariant.load !{}
-  %v22 = extractelement <2 x i32> %v21, i32 0
-  %v23 = bitcast i32 %v22 to float
-  %v24 = extractelement <2 x i32> %v21, i32 1
-  %v25 = bitcast i32 %v24 to float
-  %v26 = call float @llvm.fma.f32(float %v14, float %v10, float 0x3FE62E43E0000000)
-  %v27 = call float @llvm.fma.f32(float %v26, float %v10, float %v25)
-  %v28 = bitcast float %v7 to i32
-  %v29 = and i32 %v28, 2147483647
-  %v30 = bitcast i32 %v29 to float
-  %v31 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v7) #0
-  %v32 = fcmp olt float %v31, 0x405F600000000000
-  %v33 = shl i32 %v15, 16
-  %v34 = bitcast float %v23 to i32
-  %v35 = add i32 %v34, %v33
-  %v36 = bitcast i32 %v35 to float
-  %v37 = call float @llvm.fma.f32(float %v36, float %v27, float %v36)
-  %v38 = xor i1 %v32, true
-  br i1 %v38, label %v39, label %v40, !prof !{!"branch_weights", i32 1, i32 2000}
-v39:
-  %v41 = call float @faithful_exp_f32_exp_edge_35(float %v6, float %v7, float %v23, float %v27)
-  br label %v40
-v40:
-  %v42 = phi float [%v37, %entry], [%v41, %v39]
-  ret float %v42
+  %v3 = add i32 %v2, 1079286392
+  %v4 = bitcast i32 %v3 to float
+  %v5 = call float @llvm.fma.f32(float %v1, float %v4, float 0x40F8000000000000)
+  %v6 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v5, float 0x40F8000000000000) #0
+  %v7 = fsub float -0.0, %v6
+  %v8 = call float @llvm.fma.f32(float %v1, float %v4, float %v7)
+  %v9 = call float @llvm.fma.f32(float %v1, float 0x3E72F346E0000000, float %v8)
+  %v10 = add i32 %v2, 1047920122
+  %v11 = bitcast i32 %v10 to float
+  %v12 = bitcast float %v5 to i32
+  %v13 = and i32 %v12, 127
+  %v14 = zext i32 %v13 to i64
+  %v15 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64), i32 %v2)
+  %v16 = inttoptr i64 %v15 to <2 x i32> addrspace(1)*
+  %v17 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v16, i64 %v14
+  %v18 = load <2 x i32>, <2 x i32> addrspace(1)* %v17, align 8, !invariant.load !{}
+  %v19 = extractelement <2 x i32> %v18, i32 0
+  %v20 = bitcast i32 %v19 to float
+  %v21 = extractelement <2 x i32> %v18, i32 1
+  %v22 = bitcast i32 %v21 to float
+  %v23 = call float @llvm.fma.f32(float %v11, float %v9, float 0x3FE62E43E0000000)
+  %v24 = call float @llvm.fma.f32(float %v23, float %v9, float %v22)
+  %v25 = bitcast float %v6 to i32
+  %v26 = and i32 %v25, 2147483647
+  %v27 = bitcast i32 %v26 to float
+  %v28 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v6) #0
+  %v29 = fcmp olt float %v28, 0x405F600000000000
+  %v30 = shl i32 %v12, 16
+  %v31 = bitcast float %v20 to i32
+  %v32 = add i32 %v31, %v30
+  %v33 = bitcast i32 %v32 to float
+  %v34 = call float @llvm.fma.f32(float %v33, float %v24, float %v33)
+  %v35 = xor i1 %v29, true
+  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
+v36:
+  %v38 = call float @faithful_exp_f32_exp_edge_38(float %v5, float %v6, float %v20, float %v24)
+  br label %v37
+v37:
+  %v39 = phi float [%v34, %entry], [%v38, %v36]
+  ret float %v39
 }
 
-; constant base, error below 1 ulp
+; constant base, error below 0.771 ulp
 define internal float @faithful_pow_f32_f32_of_10000(float %v1) alwaysinline #0 {
 entry:
   %v2 = call i32 @hidden_zero()
-  %v3 = bitcast float 0x402A934F00000000 to i32
-  %v4 = add i32 %v2, %v3
-  %v5 = bitcast i32 %v4 to float
-  %v6 = call float @llvm.fma.f32(float %v1, float %v5, float 0x40F8000000000000)
-  %v7 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v6, float 0x40F8000000000000) #0
-  %v8 = fsub float -0.0, %v7
-  %v9 = call float @llvm.fma.f32(float %v1, float %v5, float %v8)
-  %v10 = call float @llvm.fma.f32(float %v1, float 0x3E92F346E0000000, float %v9)
-  %v11 = call i32 @hidden_zero()
-  %v12 = bitcast float 0x3FCEBFBF40000000 to i32
-  %v13 = add i32 %v11, %v12
-  %v14 = bitcast i32 %v13 to float
-  %v15 = bitcast float %v6 to i32
-  %v16 = and i32 %v15, 127
-  %v17 = zext i32 %v16 to i64
-  %v18 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v19 = inttoptr i64 %v18 to <2 x i32> addrspace(1)*
-  %v20 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v19, i64 %v17
-  %v21 = load <2 x i32>, <2 x i32> addrspace(1)* %v20, align 8, !invariant.load !{}
-  %v22 = extractelement <2 x i32> %v21, i32 0
-  %v23 = bitcast i32 %v22 to float
-  %v24 = extractelement <2 x i32> %v21, i32 1
-  %v25 = bitcast i32 %v24 to float
-  %v26 = call float @llvm.fma.f32(float %v14, float %v10, float 0x3FE62E43E0000000)
-  %v27 = call float @llvm.fma.f32(float %v26, float %v10, float %v25)
-  %v28 = bitcast float %v7 to i32
-  %v29 = and i32 %v28, 2147483647
-  %v30 = bitcast i32 %v29 to float
-  %v31 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v7) #0
-  %v32 = fcmp olt float %v31, 0x405F600000000000
-  %v33 = shl i32 %v15, 16
-  %v34 = bitcast float %v23 to i32
-  %v35 = add i32 %v34, %v33
-  %v36 = bitcast i32 %v35 to float
-  %v37 = call float @llvm.fma.f32(float %v36, float %v27, float %v36)
-  %v38 = xor i1 %v32, true
-  br i1 %v38, label %v39, label %v40, !prof !{!"branch_weights", i32 1, i32 2000}
-v39:
-  %v41 = call float @faithful_exp_f32_exp_edge_35(float %v6, float %v7, float %v23, float %v27)
-  br label %v40
-v40:
-  %v42 = phi float [%v37, %entry], [%v41, %v39]
-  ret float %v42
-}
-
-define internal float @faithful_powi_f32_i32_pow_edge_88(float %v1, i32 %v2, float %v3, float %v4, float %v5, float %v6, float %v7) noinline #0 {
-entry:
-  %v8 = bitcast float %v1 to i32
-  %v9 = icmp eq i32 %v8, 0
-  %v10 = sitofp i32 %v2 to float
-  %v11 = fcmp olt float 0x3810000000000000, %v10
-  %v12 = and i1 %v9, %v11
-  %v13 = xor i1 %v12, true
-  br i1 %v13, label %v14, label %v15, !prof !{!"branch_weights", i32 1, i32 2000}
-v14:
-  %v16 = shl i32 %v2, 31
-  %v17 = bitcast float %v1 to i32
-  %v18 = and i32 %v17, 2139095040
-  %v19 = sub i32 %v18, 8388608
-  %v20 = icmp ult i32 %v19, 2130706432
-  %v21 = sitofp i32 %v2 to float
-  %v22 = bitcast float %v21 to i32
-  %v23 = and i32 %v22, 2147483647
-  %v24 = bitcast i32 %v23 to float
-  %v25 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v21) #0
-  %v26 = fcmp olt float %v25, 0x4170000000000000
-  %v27 = and i1 %v20, %v26
-  %v28 = bitcast float %v4 to i32
-  %v29 = and i32 %v28, 2147483647
-  %v30 = bitcast i32 %v29 to float
-  %v31 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
-  %v32 = fcmp olt float %v31, 0x405F600000000000
-  %v33 = and i1 %v27, %v32
-  %v34 = xor i1 %v33, true
-  %v35 = and i32 %v16, %v17
-  %v36 = bitcast float %v7 to i32
-  %v37 = or i32 %v36, %v35
-  %v38 = bitcast i32 %v37 to float
-  br i1 %v34, label %v39, label %v40, !prof !{!"branch_weights", i32 1, i32 2000}
-v39:
-  %v41 = bitcast float %v3 to i32
-  %v42 = shl i32 %v41, 16
-  %v43 = and i32 %v42, 8388607
-  %v44 = bitcast float %v5 to i32
-  %v45 = add i32 %v44, %v43
-  %v46 = bitcast i32 %v45 to float
-  %v47 = call float @llvm.fma.f32(float %v46, float %v6, float %v46)
-  %v48 = sub i32 %v41, 1203765248
-  %v49 = ashr i32 %v48, 7
-  %v50 = bitcast float %v47 to i32
-  %v51 = lshr i32 %v50, 23
-  %v52 = add i32 %v51, %v49
-  %v53 = icmp sgt i32 %v52, -25
-  %v54 = select i1 %v53, i32 %v52, i32 -25
-  %v55 = icmp slt i32 %v54, 255
-  %v56 = select i1 %v55, i32 %v54, i32 255
-  %v57 = shl i32 %v56, 23
-  %v58 = and i32 %v50, 8388607
-  %v59 = add i32 %v57, %v58
-  %v60 = add i32 %v59, 1056964608
-  %v61 = bitcast i32 %v60 to float
-  %v62 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v61, float 0x3FF0000000000000) #0
-  %v63 = icmp slt i32 %v59, 8388608
-  %v64 = icmp slt i32 %v59, 2139095040
-  %v65 = select i1 %v64, i32 %v59, i32 2139095040
-  %v66 = bitcast float %v62 to i32
-  %v67 = sub i32 %v66, 1065353216
-  %v68 = select i1 %v63, i32 %v67, i32 %v65
-  %v69 = bitcast i32 %v68 to float
-  %v70 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v4, float 0x7FF0000000000000) #0
-  %v71 = fcmp olt float %v4, 0x0000000000000000
-  %v72 = select i1 %v71, float 0x0000000000000000, float %v70
-  %v73 = bitcast float %v4 to i32
-  %v74 = and i32 %v73, 2147483647
-  %v75 = bitcast i32 %v74 to float
-  %v76 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
-  %v77 = fcmp olt float %v76, 0x407FC00000000000
-  %v78 = select i1 %v77, float %v69, float %v72
-  %v79 = bitcast float %v1 to i32
-  %v80 = and i32 %v16, %v79
-  %v81 = bitcast float %v78 to i32
-  %v82 = or i32 %v81, %v80
-  %v83 = bitcast i32 %v82 to float
-  %v84 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
-  %v85 = fcmp olt float %v84, 0x7FF0000000000000
-  %v86 = and i1 %v27, %v85
-  %v87 = xor i1 %v86, true
-  br i1 %v87, label %v88, label %v89, !prof !{!"branch_weights", i32 1, i32 2000}
-v88:
-  %v90 = bitcast float %v1 to i32
-  %v91 = and i32 %v90, 2147483647
-  %v92 = bitcast i32 %v91 to float
-  %v93 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
-  %v94 = fcmp olt float %v93, 0x3810000000000000
-  %v95 = and i32 %v90, 8388607
-  %v96 = add i32 %v95, 8388607
-  %v97 = and i32 %v96, 8388608
-  %v98 = or i32 %v90, %v97
-  %v99 = bitcast i32 %v98 to float
-  %v100 = select i1 %v94, float %v99, float %v1
-  %v101 = fcmp oeq float %v100, 0x0000000000000000
-  %v102 = xor i1 %v101, true
-  %v103 = and i1 %v94, %v102
-  %v104 = shl i32 %v2, 31
-  %v105 = sitofp i32 %v2 to float
-  %v106 = bitcast float %v105 to i32
-  %v107 = and i32 %v106, 8388607
-  %v108 = add i32 %v107, 8388607
-  %v109 = and i32 %v108, 8388608
-  %v110 = and i32 %v106, 2147483647
-  %v111 = bitcast i32 %v110 to float
-  %v112 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v105) #0
-  %v113 = fcmp olt float %v112, 0x3810000000000000
-  %v114 = or i32 %v106, %v109
-  %v115 = bitcast i32 %v114 to float
-  %v116 = select i1 %v113, float %v115, float %v105
-  %v117 = bitcast float %v100 to i32
-  %v118 = and i32 %v117, 2147483647
-  %v119 = bitcast i32 %v118 to float
-  %v120 = bitcast float %v116 to i32
-  %v121 = and i32 %v120, 2147483647
-  %v122 = bitcast i32 %v121 to float
-  %v123 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v116) #0
-  %v124 = fcmp oeq float %v123, 0x7FF0000000000000
-  %v125 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v100) #0
-  %v126 = fcmp olt float 0x3FF0000000000000, %v125
-  %v127 = fcmp olt float %v116, 0x0000000000000000
-  %v128 = xor i1 %v126, %v127
-  %v129 = select i1 %v128, float 0x7FF0000000000000, float 0x0000000000000000
-  %v130 = fcmp uno float %v100, %v116
-  %v131 = select i1 %v130, float 0x7FF8000000000000, float %v129
-  %v132 = fcmp oeq float %v116, 0x0000000000000000
-  %v133 = fcmp oeq float %v100, 0x3FF0000000000000
-  %v134 = or i1 %v132, %v133
-  %v135 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v100) #0
-  %v136 = fcmp oeq float %v135, 0x3FF0000000000000
-  %v137 = and i1 %v136, %v124
-  %v138 = or i1 %v134, %v137
-  %v139 = select i1 %v138, float 0x3FF0000000000000, float %v131
-  %v140 = and i32 %v104, %v117
-  %v141 = bitcast float %v139 to i32
-  %v142 = or i32 %v141, %v140
-  %v143 = bitcast i32 %v142 to float
-  %v144 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v105) #0
-  %v145 = fcmp olt float %v144, 0x4170000000000000
-  %v146 = xor i1 %v145, true
-  %v147 = or i1 %v103, %v146
-  br i1 %v147, label %v148, label %v149, !prof !{!"branch_weights", i32 1, i32 2000}
-v148:
-  %v150 = sitofp i32 %v2 to float
-  %v151 = bitcast float %v150 to i32
-  %v152 = and i32 %v151, 2147483647
-  %v153 = bitcast i32 %v152 to float
-  %v154 = and i32 %v2, -256
-  %v155 = sitofp i32 %v154 to float
-  %v156 = and i32 %v2, 255
-  %v157 = sitofp i32 %v156 to float
-  %v158 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v155, float %v157) #0
-  %v159 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v155, float %v158) #0
-  %v160 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v159, float %v157) #0
-  %v161 = bitcast float %v1 to i32
-  %v162 = and i32 %v161, 2139095040
-  %v163 = lshr i32 %v162, 23
-  %v164 = icmp eq i32 %v163, 0
-  %v165 = and i32 %v161, 8388607
-  %v166 = or i32 %v165, 1065353216
-  %v167 = bitcast i32 %v166 to float
-  %v168 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v167, float 0x3FF0000000000000) #0
-  %v169 = bitcast float %v168 to i32
-  %v170 = select i1 %v164, i32 %v169, i32 %v161
-  %v171 = and i32 %v170, 2139095040
-  %v172 = lshr i32 %v171, 23
-  %v173 = sub i32 %v172, 127
-  %v174 = and i32 %v170, 8388607
-  %v175 = or i32 %v174, 1065353216
-  %v176 = add i32 %v173, -126
-  %v177 = select i1 %v164, i32 %v176, i32 %v173
-  %v178 = sub i32 %v175, 1060439283
-  %v179 = and i32 %v178, 8388607
-  %v180 = add i32 %v179, 1060439283
-  %v181 = bitcast i32 %v180 to float
-  %v182 = ashr i32 %v178, 23
-  %v183 = add i32 %v177, %v182
-  %v184 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v181, float 0x3FF0000000000000) #0
-  %v185 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v181, float 0x3FF0000000000000) #0
-  %v186 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v185) #0
-  %v187 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v184, float %v186) #0
-  %v188 = fsub float -0.0, %v187
-  %v189 = call float @llvm.fma.f32(float %v187, float 0xC000000000000000, float %v184)
-  %v190 = call float @llvm.fma.f32(float %v188, float %v184, float %v189)
-  %v191 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v190, float %v186) #0
-  %v192 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v187, float %v187) #0
-  %v193 = fsub float -0.0, %v192
-  %v194 = call float @llvm.fma.f32(float %v187, float %v187, float %v193)
-  %v195 = call float @llvm.fma.f32(float %v187, float %v191, float %v194)
-  %v196 = call float @llvm.fma.f32(float %v187, float %v191, float %v195)
-  %v197 = call float @llvm.fma.f32(float 0x3FD5CE9140000000, float %v192, float 0x3FDA58D7E0000000)
-  %v198 = call float @llvm.fma.f32(float %v197, float %v192, float 0x3FE2777800000000)
-  %v199 = call float @llvm.fma.f32(float %v198, float %v192, float 0x3FEEC709E0000000)
-  %v200 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x3FEEC709E0000000, float %v199) #0
-  %v201 = call float @llvm.fma.f32(float %v198, float %v192, float %v200)
-  %v202 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v201, float 0xBE5DA9CAC0000000) #0
-  %v203 = call float @llvm.fma.f32(float %v198, float %v196, float %v202)
-  %v204 = call float @llvm.fma.f32(float %v199, float %v192, float 0x4007154760000000)
-  %v205 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x4007154760000000, float %v204) #0
-  %v206 = call float @llvm.fma.f32(float %v199, float %v192, float %v205)
-  %v207 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v206, float 0x3E64AFB800000000) #0
-  %v208 = call float @llvm.fma.f32(float %v199, float %v196, float %v207)
-  %v209 = call float @llvm.fma.f32(float %v192, float %v203, float %v208)
-  %v210 = sitofp i32 %v183 to float
-  %v211 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v204, float %v187) #0
-  %v212 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v210, float %v211) #0
-  %v213 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v210, float %v212) #0
-  %v214 = call float @llvm.fma.f32(float %v204, float %v187, float %v213)
-  %v215 = call float @llvm.fma.f32(float %v204, float %v191, float %v214)
-  %v216 = call float @llvm.fma.f32(float %v187, float %v209, float %v215)
-  %v217 = call float @llvm.fma.f32(float %v158, float %v212, float 0x40F8000000000000)
-  %v218 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v217, float 0x40F8000000000000) #0
-  %v219 = fsub float -0.0, %v218
-  %v220 = call float @llvm.fma.f32(float %v158, float %v212, float %v219)
-  %v221 = call float @llvm.fma.f32(float %v158, float %v216, float %v220)
-  %v222 = call float @llvm.fma.f32(float %v212, float %v160, float %v221)
-  %v223 = bitcast float %v217 to i32
-  %v224 = and i32 %v223, 127
-  %v225 = zext i32 %v224 to i64
-  %v226 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v227 = inttoptr i64 %v226 to <2 x i32> addrspace(1)*
-  %v228 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v227, i64 %v225
-  %v229 = load <2 x i32>, <2 x i32> addrspace(1)* %v228, align 8, !invariant.load !{}
-  %v230 = extractelement <2 x i32> %v229, i32 0
-  %v231 = bitcast i32 %v230 to float
-  %v232 = extractelement <2 x i32> %v229, i32 1
-  %v233 = bitcast i32 %v232 to float
-  %v234 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v222, float 0x3FE62E43E0000000)
-  %v235 = call float @llvm.fma.f32(float %v234, float %v222, float %v233)
-  %v236 = shl i32 %v223, 16
-  %v237 = and i32 %v236, 8388607
-  %v238 = bitcast float %v231 to i32
-  %v239 = add i32 %v238, %v237
-  %v240 = bitcast i32 %v239 to float
-  %v241 = call float @llvm.fma.f32(float %v240, float %v235, float %v240)
-  %v242 = sub i32 %v223, 1203765248
-  %v243 = ashr i32 %v242, 7
-  %v244 = bitcast float %v241 to i32
-  %v245 = lshr i32 %v244, 23
-  %v246 = add i32 %v245, %v243
-  %v247 = icmp sgt i32 %v246, -25
-  %v248 = select i1 %v247, i32 %v246, i32 -25
-  %v249 = icmp slt i32 %v248, 255
-  %v250 = select i1 %v249, i32 %v248, i32 255
-  %v251 = shl i32 %v250, 23
-  %v252 = and i32 %v244, 8388607
-  %v253 = add i32 %v251, %v252
-  %v254 = add i32 %v253, 1056964608
-  %v255 = bitcast i32 %v254 to float
-  %v256 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v255, float 0x3FF0000000000000) #0
-  %v257 = icmp slt i32 %v253, 8388608
-  %v258 = icmp slt i32 %v253, 2139095040
-  %v259 = select i1 %v258, i32 %v253, i32 2139095040
-  %v260 = bitcast float %v256 to i32
-  %v261 = sub i32 %v260, 1065353216
-  %v262 = select i1 %v257, i32 %v261, i32 %v259
-  %v263 = bitcast i32 %v262 to float
-  %v264 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v218, float 0x7FF0000000000000) #0
-  %v265 = fcmp olt float %v218, 0x0000000000000000
-  %v266 = select i1 %v265, float 0x0000000000000000, float %v264
-  %v267 = bitcast float %v218 to i32
-  %v268 = and i32 %v267, 2147483647
-  %v269 = bitcast i32 %v268 to float
-  %v270 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v218) #0
-  %v271 = fcmp olt float %v270, 0x407FC00000000000
-  %v272 = select i1 %v271, float %v263, float %v266
-  %v273 = shl i32 %v2, 31
-  %v274 = add i32 %v165, 8388607
-  %v275 = and i32 %v274, 8388608
-  %v276 = and i32 %v161, 2147483647
-  %v277 = bitcast i32 %v276 to float
-  %v278 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
-  %v279 = fcmp olt float %v278, 0x3810000000000000
-  %v280 = or i32 %v161, %v275
-  %v281 = bitcast i32 %v280 to float
-  %v282 = select i1 %v279, float %v281, float %v1
-  %v283 = and i32 %v151, 8388607
-  %v284 = add i32 %v283, 8388607
-  %v285 = and i32 %v284, 8388608
-  %v286 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v150) #0
-  %v287 = fcmp olt float %v286, 0x3810000000000000
-  %v288 = or i32 %v151, %v285
-  %v289 = bitcast i32 %v288 to float
-  %v290 = select i1 %v287, float %v289, float %v150
-  %v291 = bitcast float %v282 to i32
-  %v292 = and i32 %v291, 2147483647
-  %v293 = bitcast i32 %v292 to float
-  %v294 = bitcast float %v290 to i32
-  %v295 = and i32 %v294, 2147483647
-  %v296 = bitcast i32 %v295 to float
-  %v297 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v290) #0
-  %v298 = fcmp oeq float %v297, 0x7FF0000000000000
-  %v299 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v282) #0
-  %v300 = fcmp olt float 0x3FF0000000000000, %v299
-  %v301 = fcmp olt float %v290, 0x0000000000000000
-  %v302 = xor i1 %v300, %v301
-  %v303 = select i1 %v302, float 0x7FF0000000000000, float 0x0000000000000000
-  %v304 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v282) #0
-  %v305 = fcmp oeq float %v304, 0x0000000000000000
-  %v306 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v282) #0
-  %v307 = fcmp oeq float %v306, 0x7FF0000000000000
-  %v308 = or i1 %v305, %v307
-  %v309 = or i1 %v308, %v298
-  %v310 = select i1 %v309, float %v303, float %v272
-  %v311 = fcmp uno float %v282, %v290
-  %v312 = select i1 %v311, float 0x7FF8000000000000, float %v310
-  %v313 = fcmp oeq float %v290, 0x0000000000000000
-  %v314 = fcmp oeq float %v282, 0x3FF0000000000000
-  %v315 = or i1 %v313, %v314
-  %v316 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v282) #0
-  %v317 = fcmp oeq float %v316, 0x3FF0000000000000
-  %v318 = and i1 %v317, %v298
-  %v319 = or i1 %v315, %v318
-  %v320 = select i1 %v319, float 0x3FF0000000000000, float %v312
-  %v321 = and i32 %v273, %v291
-  %v322 = bitcast float %v320 to i32
-  %v323 = or i32 %v322, %v321
-  %v324 = bitcast i32 %v323 to float
-  br label %v149
-v149:
-  %v325 = phi float [%v143, %v88], [%v324, %v148]
-  br label %v89
-v89:
-  %v326 = phi float [%v83, %v39], [%v325, %v149]
-  br label %v40
-v40:
-  %v327 = phi float [%v38, %v14], [%v326, %v89]
-  br label %v15
-v15:
-  %v328 = phi float [0x0000000000000000, %entry], [%v327, %v40]
-  ret float %v328
-}
-
-; log2 and exp2, error below 1 ulp
-define internal float @faithful_powi_f32_i32(float %v1, i32 %v2) alwaysinline #0 {
-entry:
-  %v3 = bitcast float %v1 to i32
-  %v4 = and i32 %v3, 2139095040
-  %v5 = sitofp i32 %v2 to float
-  %v6 = call i32 asm "and.b32 $0, $1, $2; // truepow", "=r,r,r"(i32 %v3, i32 2139095040) #0
-  %v7 = sub i32 %v3, %v6
-  %v8 = add i32 %v7, 1065353216
-  %v9 = bitcast i32 %v8 to float
-  %v10 = call float asm "abs.f32 $0, $1; // truepow", "=f,f"(float %v9) #0
-  %v11 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v10, float 0x3720000000000000) #0
-  %v12 = bitcast float %v11 to i32
-  %v13 = zext i32 %v12 to i64
-  %v14 = sub i64 %v13, 256
-  %v15 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i32>] addrspace(1)* @log2_table_f32 to i64))
-  %v16 = inttoptr i64 %v15 to <4 x i32> addrspace(1)*
-  %v17 = getelementptr <4 x i32>, <4 x i32> addrspace(1)* %v16, i64 %v14
-  %v18 = load <4 x i32>, <4 x i32> addrspace(1)* %v17, align 16, !invariant.load !{}
-  %v19 = extractelement <4 x i32> %v18, i32 0
+  %v3 = add i32 %v2, 1096063608
+  %v4 = bitcast i32 %v3 to float
+  %v5 = call float @llvm.fma.f32(float %v1, float %v4, float 0x40F8000000000000)
+  %v6 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v5, float 0x40F8000000000000) #0
+  %v7 = fsub float -0.0, %v6
+  %v8 = call float @llvm.fma.f32(float %v1, float %v4, float %v7)
+  %v9 = call float @llvm.fma.f32(float %v1, float 0x3E92F346E0000000, float %v8)
+  %v10 = add i32 %v2, 1047920122
+  %v11 = bitcast i32 %v10 to float
+  %v12 = bitcast float %v5 to i32
+  %v13 = and i32 %v12, 127
+  %v14 = zext i32 %v13 to i64
+  %v15 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64), i32 %v2)
+  %v16 = inttoptr i64 %v15 to <2 x i32> addrspace(1)*
+  %v17 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v16, i64 %v14
+  %v18 = load <2 x i32>, <2 x i32> addrspace(1)* %v17, align 8, !invariant.load !{}
+  %v19 = extractelement <2 x i32> %v18, i32 0
   %v20 = bitcast i32 %v19 to float
-  %v21 = extractelement <4 x i32> %v18, i32 1
+  %v21 = extractelement <2 x i32> %v18, i32 1
   %v22 = bitcast i32 %v21 to float
-  %v23 = extractelement <4 x i32> %v18, i32 2
-  %v24 = bitcast i32 %v23 to float
-  %v25 = extractelement <4 x i32> %v18, i32 3
-  %v26 = bitcast i32 %v25 to float
-  %v27 = call float @llvm.fma.f32(float %v10, float %v20, float 0xBFF0000000000000)
-  %v28 = sitofp i32 %v6 to float
-  %v29 = call float @llvm.fma.f32(float %v28, float 0x3E80000000000000, float %v22)
-  %v30 = call float @llvm.fma.f32(float %v26, float %v27, float 0x3FDEC71440000000)
-  %v31 = call float @llvm.fma.f32(float %v30, float %v27, float 0xBFE7154760000000)
-  %v32 = call float @llvm.fma.f32(float %v31, float %v27, float 0x3E54AD5100000000)
-  %v33 = call float @llvm.fma.f32(float %v32, float %v27, float %v24)
-  %v34 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v29, float %v33) #0
-  %v35 = call float @llvm.fma.f32(float %v27, float 0x3FF7154760000000, float %v34)
-  %v36 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v29, float %v35) #0
-  %v37 = call float @llvm.fma.f32(float %v27, float 0x3FF7154760000000, float %v36)
-  %v38 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v37, float %v33) #0
-  %v39 = call float @llvm.fma.f32(float %v5, float %v35, float 0x40F8000000000000)
-  %v40 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v39, float 0x40F8000000000000) #0
-  %v41 = fsub float -0.0, %v40
-  %v42 = call float @llvm.fma.f32(float %v5, float %v35, float %v41)
-  %v43 = call float @llvm.fma.f32(float %v5, float %v38, float %v42)
-  %v44 = call i32 @hidden_zero()
-  %v45 = bitcast float 0x3FCEBFBF40000000 to i32
-  %v46 = add i32 %v44, %v45
-  %v47 = bitcast i32 %v46 to float
-  %v48 = bitcast float %v39 to i32
-  %v49 = and i32 %v48, 127
-  %v50 = zext i32 %v49 to i64
-  %v51 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v52 = inttoptr i64 %v51 to <2 x i32> addrspace(1)*
-  %v53 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v52, i64 %v50
-  %v54 = load <2 x i32>, <2 x i32> addrspace(1)* %v53, align 8, !invariant.load !{}
-  %v55 = extractelement <2 x i32> %v54, i32 0
-  %v56 = bitcast i32 %v55 to float
-  %v57 = extractelement <2 x i32> %v54, i32 1
-  %v58 = bitcast i32 %v57 to float
-  %v59 = call float @llvm.fma.f32(float %v47, float %v43, float 0x3FE62E43E0000000)
-  %v60 = call float @llvm.fma.f32(float %v59, float %v43, float %v58)
-  %v61 = shl i32 %v48, 16
-  %v62 = bitcast float %v56 to i32
-  %v63 = add i32 %v62, %v61
-  %v64 = bitcast i32 %v63 to float
-  %v65 = call float @llvm.fma.f32(float %v64, float %v60, float %v64)
-  %v66 = shl i32 %v2, 31
-  %v67 = and i32 %v66, %v3
-  %v68 = bitcast float %v65 to i32
-  %v69 = or i32 %v68, %v67
-  %v70 = bitcast i32 %v69 to float
-  %v71 = sub i32 %v4, 8388608
-  %v72 = icmp ult i32 %v71, 2130706432
-  %v73 = bitcast float %v40 to i32
-  %v74 = and i32 %v73, 2147483647
-  %v75 = bitcast i32 %v74 to float
-  %v76 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v40) #0
-  %v77 = fcmp olt float %v76, 0x405F600000000000
-  %v78 = bitcast float %v5 to i32
-  %v79 = and i32 %v78, 2147483647
-  %v80 = bitcast i32 %v79 to float
-  %v81 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v5) #0
-  %v82 = fcmp olt float %v81, 0x4170000000000000
-  %v83 = and i1 %v77, %v82
-  %v84 = and i1 %v83, %v72
-  %v85 = xor i1 %v84, true
-  br i1 %v85, label %v86, label %v87, !prof !{!"branch_weights", i32 1, i32 2000}
-v86:
-  %v88 = call float @faithful_powi_f32_i32_pow_edge_88(float %v1, i32 %v2, float %v39, float %v40, float %v56, float %v60, float %v65)
-  br label %v87
-v87:
-  %v89 = phi float [%v70, %entry], [%v88, %v86]
-  ret float %v89
-}
-
-; bits, correctly rounded
-define internal float @faithful_powi_f32_i32_of_2(i32 %v1) alwaysinline #0 {
-entry:
-  %v2 = icmp sgt i32 %v1, -150
-  %v3 = select i1 %v2, i32 %v1, i32 -150
-  %v4 = icmp slt i32 %v3, 128
-  %v5 = select i1 %v4, i32 %v3, i32 128
-  %v6 = add i32 %v5, 127
-  %v7 = icmp sgt i32 %v6, 1
-  %v8 = select i1 %v7, i32 %v6, i32 1
-  %v9 = shl i32 %v8, 23
-  %v10 = sub i32 %v8, %v6
-  %v11 = lshr i32 %v9, %v10
-  %v12 = bitcast i32 %v11 to float
-  ret float %v12
-}
-
-define internal float @faithful_ldexp_f32_i32_ldexp_edge_14(float %v1, i32 %v2) noinline #0 {
-entry:
-  %v3 = bitcast float %v1 to i32
-  %v4 = and i32 %v3, 2139095040
-  %v5 = lshr i32 %v4, 23
-  %v6 = icmp eq i32 %v5, 0
-  %v7 = and i32 %v3, 8388607
-  %v8 = or i32 %v7, 1065353216
-  %v9 = bitcast i32 %v8 to float
-  %v10 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v9, float 0x3FF0000000000000) #0
-  %v11 = bitcast float %v10 to i32
-  %v12 = select i1 %v6, i32 %v11, i32 %v3
-  %v13 = and i32 %v12, 2139095040
-  %v14 = lshr i32 %v13, 23
-  %v15 = sub i32 %v14, 127
-  %v16 = and i32 %v12, 8388607
-  %v17 = or i32 %v16, 1065353216
-  %v18 = add i32 %v15, -126
-  %v19 = select i1 %v6, i32 %v18, i32 %v15
-  %v20 = sub i32 %v19, -149
-  %v21 = icmp ult i32 %v20, 277
-  %v22 = icmp sgt i32 %v2, -508
-  %v23 = select i1 %v22, i32 %v2, i32 -508
-  %v24 = icmp slt i32 %v23, 508
-  %v25 = select i1 %v24, i32 %v23, i32 508
-  %v26 = add i32 %v19, %v25
-  %v27 = lshr i32 %v17, 23
-  %v28 = add i32 %v27, %v26
-  %v29 = icmp sgt i32 %v28, -25
-  %v30 = select i1 %v29, i32 %v28, i32 -25
-  %v31 = icmp slt i32 %v30, 255
-  %v32 = select i1 %v31, i32 %v30, i32 255
-  %v33 = shl i32 %v32, 23
-  %v34 = and i32 %v17, 8388607
-  %v35 = add i32 %v33, %v34
-  %v36 = add i32 %v35, 1056964608
-  %v37 = bitcast i32 %v36 to float
-  %v38 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v37, float 0x3FF0000000000000) #0
-  %v39 = icmp slt i32 %v35, 8388608
-  %v40 = icmp slt i32 %v35, 2139095040
-  %v41 = select i1 %v40, i32 %v35, i32 2139095040
-  %v42 = bitcast float %v38 to i32
-  %v43 = sub i32 %v42, 1065353216
-  %v44 = select i1 %v39, i32 %v43, i32 %v41
-  %v45 = and i32 %v3, -2147483648
-  %v46 = or i32 %v44, %v45
-  %v47 = bitcast i32 %v46 to float
-  %v48 = select i1 %v21, float %v47, float %v1
-  ret float %v48
-}
-
-; ldexp, correctly rounded
-define internal float @faithful_ldexp_f32_i32(float %v1, i32 %v2) alwaysinline #0 {
-entry:
-  %v3 = add i32 %v2, 127
-  %v4 = sub i32 %v3, 1
-  %v5 = icmp ult i32 %v4, 254
-  %v6 = shl i32 %v3, 23
-  %v7 = bitcast i32 %v6 to float
-  %v8 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v1, float %v7) #0
-  %v9 = xor i1 %v5, true
-  br i1 %v9, label %v10, label %v11, !prof !{!"branch_weights", i32 1, i32 2000}
-v10:
-  %v12 = call float @faithful_ldexp_f32_i32_ldexp_edge_14(float %v1, i32 %v2)
-  br label %v11
-v11:
-  %v13 = phi float [%v8, %entry], [%v12, %v10]
-  ret float %v13
-}
-
-define internal float @faithful_powi_f32_i64_pow_edge_94(float %v1, i64 %v2, float %v3, float %v4, float %v5, float %v6, float %v7) noinline #0 {
-entry:
-  %v8 = bitcast float %v1 to i32
-  %v9 = icmp eq i32 %v8, 0
-  %v10 = icmp sgt i64 %v2, -2147483648
-  %v11 = select i1 %v10, i64 %v2, i64 -2147483648
-  %v12 = icmp slt i64 %v11, 2147483647
-  %v13 = select i1 %v12, i64 %v11, i64 2147483647
-  %v14 = trunc i64 %v13 to i32
-  %v15 = sitofp i32 %v14 to float
-  %v16 = fcmp olt float 0x3810000000000000, %v15
-  %v17 = and i1 %v9, %v16
-  %v18 = xor i1 %v17, true
-  br i1 %v18, label %v19, label %v20, !prof !{!"branch_weights", i32 1, i32 2000}
-v19:
-  %v21 = trunc i64 %v2 to i32
-  %v22 = shl i32 %v21, 31
-  %v23 = bitcast float %v1 to i32
-  %v24 = and i32 %v23, 2139095040
-  %v25 = sub i32 %v24, 8388608
-  %v26 = icmp ult i32 %v25, 2130706432
-  %v27 = icmp sgt i64 %v2, -2147483648
-  %v28 = select i1 %v27, i64 %v2, i64 -2147483648
-  %v29 = icmp slt i64 %v28, 2147483647
-  %v30 = select i1 %v29, i64 %v28, i64 2147483647
-  %v31 = trunc i64 %v30 to i32
-  %v32 = sitofp i32 %v31 to float
-  %v33 = bitcast float %v32 to i32
-  %v34 = and i32 %v33, 2147483647
-  %v35 = bitcast i32 %v34 to float
-  %v36 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v32) #0
-  %v37 = fcmp olt float %v36, 0x4170000000000000
-  %v38 = and i1 %v26, %v37
-  %v39 = bitcast float %v4 to i32
-  %v40 = and i32 %v39, 2147483647
-  %v41 = bitcast i32 %v40 to float
-  %v42 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
-  %v43 = fcmp olt float %v42, 0x405F600000000000
-  %v44 = and i1 %v38, %v43
-  %v45 = xor i1 %v44, true
-  %v46 = and i32 %v22, %v23
-  %v47 = bitcast float %v7 to i32
-  %v48 = or i32 %v47, %v46
-  %v49 = bitcast i32 %v48 to float
-  br i1 %v45, label %v50, label %v51, !prof !{!"branch_weights", i32 1, i32 2000}
-v50:
-  %v52 = bitcast float %v3 to i32
-  %v53 = shl i32 %v52, 16
-  %v54 = and i32 %v53, 8388607
-  %v55 = bitcast float %v5 to i32
-  %v56 = add i32 %v55, %v54
-  %v57 = bitcast i32 %v56 to float
-  %v58 = call float @llvm.fma.f32(float %v57, float %v6, float %v57)
-  %v59 = sub i32 %v52, 1203765248
-  %v60 = ashr i32 %v59, 7
-  %v61 = bitcast float %v58 to i32
-  %v62 = lshr i32 %v61, 23
-  %v63 = add i32 %v62, %v60
-  %v64 = icmp sgt i32 %v63, -25
-  %v65 = select i1 %v64, i32 %v63, i32 -25
-  %v66 = icmp slt i32 %v65, 255
-  %v67 = select i1 %v66, i32 %v65, i32 255
-  %v68 = shl i32 %v67, 23
-  %v69 = and i32 %v61, 8388607
-  %v70 = add i32 %v68, %v69
-  %v71 = add i32 %v70, 1056964608
-  %v72 = bitcast i32 %v71 to float
-  %v73 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v72, float 0x3FF0000000000000) #0
-  %v74 = icmp slt i32 %v70, 8388608
-  %v75 = icmp slt i32 %v70, 2139095040
-  %v76 = select i1 %v75, i32 %v70, i32 2139095040
-  %v77 = bitcast float %v73 to i32
-  %v78 = sub i32 %v77, 1065353216
-  %v79 = select i1 %v74, i32 %v78, i32 %v76
-  %v80 = bitcast i32 %v79 to float
-  %v81 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v4, float 0x7FF0000000000000) #0
-  %v82 = fcmp olt float %v4, 0x0000000000000000
-  %v83 = select i1 %v82, float 0x0000000000000000, float %v81
-  %v84 = bitcast float %v4 to i32
-  %v85 = and i32 %v84, 2147483647
-  %v86 = bitcast i32 %v85 to float
-  %v87 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
-  %v88 = fcmp olt float %v87, 0x407FC00000000000
-  %v89 = select i1 %v88, float %v80, float %v83
-  %v90 = bitcast float %v1 to i32
-  %v91 = and i32 %v22, %v90
-  %v92 = bitcast float %v89 to i32
-  %v93 = or i32 %v92, %v91
-  %v94 = bitcast i32 %v93 to float
-  %v95 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
-  %v96 = fcmp olt float %v95, 0x7FF0000000000000
-  %v97 = and i1 %v38, %v96
-  %v98 = xor i1 %v97, true
-  br i1 %v98, label %v99, label %v100, !prof !{!"branch_weights", i32 1, i32 2000}
-v99:
-  %v101 = bitcast float %v1 to i32
-  %v102 = and i32 %v101, 2147483647
-  %v103 = bitcast i32 %v102 to float
-  %v104 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
-  %v105 = fcmp olt float %v104, 0x3810000000000000
-  %v106 = and i32 %v101, 8388607
-  %v107 = add i32 %v106, 8388607
-  %v108 = and i32 %v107, 8388608
-  %v109 = or i32 %v101, %v108
-  %v110 = bitcast i32 %v109 to float
-  %v111 = select i1 %v105, float %v110, float %v1
-  %v112 = fcmp oeq float %v111, 0x0000000000000000
-  %v113 = xor i1 %v112, true
-  %v114 = and i1 %v105, %v113
-  %v115 = trunc i64 %v2 to i32
-  %v116 = shl i32 %v115, 31
-  %v117 = icmp sgt i64 %v2, -2147483648
-  %v118 = select i1 %v117, i64 %v2, i64 -2147483648
-  %v119 = icmp slt i64 %v118, 2147483647
-  %v120 = select i1 %v119, i64 %v118, i64 2147483647
-  %v121 = trunc i64 %v120 to i32
-  %v122 = sitofp i32 %v121 to float
-  %v123 = bitcast float %v122 to i32
-  %v124 = and i32 %v123, 8388607
-  %v125 = add i32 %v124, 8388607
-  %v126 = and i32 %v125, 8388608
-  %v127 = and i32 %v123, 2147483647
-  %v128 = bitcast i32 %v127 to float
-  %v129 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v122) #0
-  %v130 = fcmp olt float %v129, 0x3810000000000000
-  %v131 = or i32 %v123, %v126
-  %v132 = bitcast i32 %v131 to float
-  %v133 = select i1 %v130, float %v132, float %v122
-  %v134 = bitcast float %v111 to i32
-  %v135 = and i32 %v134, 2147483647
-  %v136 = bitcast i32 %v135 to float
-  %v137 = bitcast float %v133 to i32
-  %v138 = and i32 %v137, 2147483647
-  %v139 = bitcast i32 %v138 to float
-  %v140 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v133) #0
-  %v141 = fcmp oeq float %v140, 0x7FF0000000000000
-  %v142 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v111) #0
-  %v143 = fcmp olt float 0x3FF0000000000000, %v142
-  %v144 = fcmp olt float %v133, 0x0000000000000000
-  %v145 = xor i1 %v143, %v144
-  %v146 = select i1 %v145, float 0x7FF0000000000000, float 0x0000000000000000
-  %v147 = fcmp uno float %v111, %v133
-  %v148 = select i1 %v147, float 0x7FF8000000000000, float %v146
-  %v149 = fcmp oeq float %v133, 0x0000000000000000
-  %v150 = fcmp oeq float %v111, 0x3FF0000000000000
-  %v151 = or i1 %v149, %v150
-  %v152 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v111) #0
-  %v153 = fcmp oeq float %v152, 0x3FF0000000000000
-  %v154 = and i1 %v153, %v141
-  %v155 = or i1 %v151, %v154
-  %v156 = select i1 %v155, float 0x3FF0000000000000, float %v148
-  %v157 = and i32 %v116, %v134
-  %v158 = bitcast float %v156 to i32
-  %v159 = or i32 %v158, %v157
-  %v160 = bitcast i32 %v159 to float
-  %v161 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v122) #0
-  %v162 = fcmp olt float %v161, 0x4170000000000000
-  %v163 = xor i1 %v162, true
-  %v164 = or i1 %v114, %v163
-  br i1 %v164, label %v165, label %v166, !prof !{!"branch_weights", i32 1, i32 2000}
-v165:
-  %v167 = icmp sgt i64 %v2, -2147483648
-  %v168 = select i1 %v167, i64 %v2, i64 -2147483648
-  %v169 = icmp slt i64 %v168, 2147483647
-  %v170 = select i1 %v169, i64 %v168, i64 2147483647
-  %v171 = trunc i64 %v170 to i32
-  %v172 = sitofp i32 %v171 to float
-  %v173 = bitcast float %v172 to i32
-  %v174 = and i32 %v173, 2147483647
-  %v175 = bitcast i32 %v174 to float
-  %v176 = and i32 %v171, -256
-  %v177 = sitofp i32 %v176 to float
-  %v178 = and i32 %v171, 255
-  %v179 = sitofp i32 %v178 to float
-  %v180 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v177, float %v179) #0
-  %v181 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v177, float %v180) #0
-  %v182 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v181, float %v179) #0
-  %v183 = bitcast float %v1 to i32
-  %v184 = and i32 %v183, 2139095040
-  %v185 = lshr i32 %v184, 23
-  %v186 = icmp eq i32 %v185, 0
-  %v187 = and i32 %v183, 8388607
-  %v188 = or i32 %v187, 1065353216
-  %v189 = bitcast i32 %v188 to float
-  %v190 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v189, float 0x3FF0000000000000) #0
-  %v191 = bitcast float %v190 to i32
-  %v192 = select i1 %v186, i32 %v191, i32 %v183
-  %v193 = and i32 %v192, 2139095040
-  %v194 = lshr i32 %v193, 23
-  %v195 = sub i32 %v194, 127
-  %v196 = and i32 %v192, 8388607
-  %v197 = or i32 %v196, 1065353216
-  %v198 = add i32 %v195, -126
-  %v199 = select i1 %v186, i32 %v198, i32 %v195
-  %v200 = sub i32 %v197, 1060439283
-  %v201 = and i32 %v200, 8388607
-  %v202 = add i32 %v201, 1060439283
-  %v203 = bitcast i32 %v202 to float
-  %v204 = ashr i32 %v200, 23
-  %v205 = add i32 %v199, %v204
-  %v206 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v203, float 0x3FF0000000000000) #0
-  %v207 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v203, float 0x3FF0000000000000) #0
-  %v208 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v207) #0
-  %v209 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v206, float %v208) #0
-  %v210 = fsub float -0.0, %v209
-  %v211 = call float @llvm.fma.f32(float %v209, float 0xC000000000000000, float %v206)
-  %v212 = call float @llvm.fma.f32(float %v210, float %v206, float %v211)
-  %v213 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v212, float %v208) #0
-  %v214 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v209, float %v209) #0
-  %v215 = fsub float -0.0, %v214
-  %v216 = call float @llvm.fma.f32(float %v209, float %v209, float %v215)
-  %v217 = call float @llvm.fma.f32(float %v209, float %v213, float %v216)
-  %v218 = call float @llvm.fma.f32(float %v209, float %v213, float %v217)
-  %v219 = call float @llvm.fma.f32(float 0x3FD5CE9140000000, float %v214, float 0x3FDA58D7E0000000)
-  %v220 = call float @llvm.fma.f32(float %v219, float %v214, float 0x3FE2777800000000)
-  %v221 = call float @llvm.fma.f32(float %v220, float %v214, float 0x3FEEC709E0000000)
-  %v222 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x3FEEC709E0000000, float %v221) #0
-  %v223 = call float @llvm.fma.f32(float %v220, float %v214, float %v222)
-  %v224 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v223, float 0xBE5DA9CAC0000000) #0
-  %v225 = call float @llvm.fma.f32(float %v220, float %v218, float %v224)
-  %v226 = call float @llvm.fma.f32(float %v221, float %v214, float 0x4007154760000000)
-  %v227 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x4007154760000000, float %v226) #0
-  %v228 = call float @llvm.fma.f32(float %v221, float %v214, float %v227)
-  %v229 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v228, float 0x3E64AFB800000000) #0
-  %v230 = call float @llvm.fma.f32(float %v221, float %v218, float %v229)
-  %v231 = call float @llvm.fma.f32(float %v214, float %v225, float %v230)
-  %v232 = sitofp i32 %v205 to float
-  %v233 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v226, float %v209) #0
-  %v234 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v232, float %v233) #0
-  %v235 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v232, float %v234) #0
-  %v236 = call float @llvm.fma.f32(float %v226, float %v209, float %v235)
-  %v237 = call float @llvm.fma.f32(float %v226, float %v213, float %v236)
-  %v238 = call float @llvm.fma.f32(float %v209, float %v231, float %v237)
-  %v239 = call float @llvm.fma.f32(float %v180, float %v234, float 0x40F8000000000000)
-  %v240 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v239, float 0x40F8000000000000) #0
-  %v241 = fsub float -0.0, %v240
-  %v242 = call float @llvm.fma.f32(float %v180, float %v234, float %v241)
-  %v243 = call float @llvm.fma.f32(float %v180, float %v238, float %v242)
-  %v244 = call float @llvm.fma.f32(float %v234, float %v182, float %v243)
-  %v245 = bitcast float %v239 to i32
-  %v246 = and i32 %v245, 127
-  %v247 = zext i32 %v246 to i64
-  %v248 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v249 = inttoptr i64 %v248 to <2 x i32> addrspace(1)*
-  %v250 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v249, i64 %v247
-  %v251 = load <2 x i32>, <2 x i32> addrspace(1)* %v250, align 8, !invariant.load !{}
-  %v252 = extractelement <2 x i32> %v251, i32 0
-  %v253 = bitcast i32 %v252 to float
-  %v254 = extractelement <2 x i32> %v251, i32 1
-  %v255 = bitcast i32 %v254 to float
-  %v256 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v244, float 0x3FE62E43E0000000)
-  %v257 = call float @llvm.fma.f32(float %v256, float %v244, float %v255)
-  %v258 = shl i32 %v245, 16
-  %v259 = and i32 %v258, 8388607
-  %v260 = bitcast float %v253 to i32
-  %v261 = add i32 %v260, %v259
-  %v262 = bitcast i32 %v261 to float
-  %v263 = call float @llvm.fma.f32(float %v262, float %v257, float %v262)
-  %v264 = sub i32 %v245, 1203765248
-  %v265 = ashr i32 %v264, 7
-  %v266 = bitcast float %v263 to i32
-  %v267 = lshr i32 %v266, 23
-  %v268 = add i32 %v267, %v265
-  %v269 = icmp sgt i32 %v268, -25
-  %v270 = select i1 %v269, i32 %v268, i32 -25
-  %v271 = icmp slt i32 %v270, 255
-  %v272 = select i1 %v271, i32 %v270, i32 255
-  %v273 = shl i32 %v272, 23
-  %v274 = and i32 %v266, 8388607
-  %v275 = add i32 %v273, %v274
-  %v276 = add i32 %v275, 1056964608
-  %v277 = bitcast i32 %v276 to float
-  %v278 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v277, float 0x3FF0000000000000) #0
-  %v279 = icmp slt i32 %v275, 8388608
-  %v280 = icmp slt i32 %v275, 2139095040
-  %v281 = select i1 %v280, i32 %v275, i32 2139095040
-  %v282 = bitcast float %v278 to i32
-  %v283 = sub i32 %v282, 1065353216
-  %v284 = select i1 %v279, i32 %v283, i32 %v281
-  %v285 = bitcast i32 %v284 to float
-  %v286 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v240, float 0x7FF0000000000000) #0
-  %v287 = fcmp olt float %v240, 0x0000000000000000
-  %v288 = select i1 %v287, float 0x0000000000000000, float %v286
-  %v289 = bitcast float %v240 to i32
-  %v290 = and i32 %v289, 2147483647
-  %v291 = bitcast i32 %v290 to float
-  %v292 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v240) #0
-  %v293 = fcmp olt float %v292, 0x407FC00000000000
-  %v294 = select i1 %v293, float %v285, float %v288
-  %v295 = trunc i64 %v2 to i32
-  %v296 = shl i32 %v295, 31
-  %v297 = add i32 %v187, 8388607
-  %v298 = and i32 %v297, 8388608
-  %v299 = and i32 %v183, 2147483647
-  %v300 = bitcast i32 %v299 to float
-  %v301 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
-  %v302 = fcmp olt float %v301, 0x3810000000000000
-  %v303 = or i32 %v183, %v298
-  %v304 = bitcast i32 %v303 to float
-  %v305 = select i1 %v302, float %v304, float %v1
-  %v306 = and i32 %v173, 8388607
-  %v307 = add i32 %v306, 8388607
-  %v308 = and i32 %v307, 8388608
-  %v309 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v172) #0
-  %v310 = fcmp olt float %v309, 0x3810000000000000
-  %v311 = or i32 %v173, %v308
-  %v312 = bitcast i32 %v311 to float
-  %v313 = select i1 %v310, float %v312, float %v172
-  %v314 = bitcast float %v305 to i32
-  %v315 = and i32 %v314, 2147483647
-  %v316 = bitcast i32 %v315 to float
-  %v317 = bitcast float %v313 to i32
-  %v318 = and i32 %v317, 2147483647
-  %v319 = bitcast i32 %v318 to float
-  %v320 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v313) #0
-  %v321 = fcmp oeq float %v320, 0x7FF0000000000000
-  %v322 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v305) #0
-  %v323 = fcmp olt float 0x3FF0000000000000, %v322
-  %v324 = fcmp olt float %v313, 0x0000000000000000
-  %v325 = xor i1 %v323, %v324
-  %v326 = select i1 %v325, float 0x7FF0000000000000, float 0x0000000000000000
-  %v327 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v305) #0
-  %v328 = fcmp oeq float %v327, 0x0000000000000000
-  %v329 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v305) #0
-  %v330 = fcmp oeq float %v329, 0x7FF0000000000000
-  %v331 = or i1 %v328, %v330
-  %v332 = or i1 %v331, %v321
-  %v333 = select i1 %v332, float %v326, float %v294
-  %v334 = fcmp uno float %v305, %v313
-  %v335 = select i1 %v334, float 0x7FF8000000000000, float %v333
-  %v336 = fcmp oeq float %v313, 0x0000000000000000
-  %v337 = fcmp oeq float %v305, 0x3FF0000000000000
-  %v338 = or i1 %v336, %v337
-  %v339 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v305) #0
-  %v340 = fcmp oeq float %v339, 0x3FF0000000000000
-  %v341 = and i1 %v340, %v321
-  %v342 = or i1 %v338, %v341
-  %v343 = select i1 %v342, float 0x3FF0000000000000, float %v335
-  %v344 = and i32 %v296, %v314
-  %v345 = bitcast float %v343 to i32
-  %v346 = or i32 %v345, %v344
-  %v347 = bitcast i32 %v346 to float
-  br label %v166
-v166:
-  %v348 = phi float [%v160, %v99], [%v347, %v165]
-  br label %v100
-v100:
-  %v349 = phi float [%v94, %v50], [%v348, %v166]
-  br label %v51
-v51:
-  %v350 = phi float [%v49, %v19], [%v349, %v100]
-  br label %v20
-v20:
-  %v351 = phi float [0x0000000000000000, %entry], [%v350, %v51]
-  ret float %v351
-}
-
-; log2 and exp2, error below 1 ulp
-define internal float @faithful_powi_f32_i64(float %v1, i64 %v2) alwaysinline #0 {
-entry:
-  %v3 = bitcast float %v1 to i32
-  %v4 = and i32 %v3, 2139095040
-  %v5 = icmp sgt i64 %v2, -2147483648
-  %v6 = select i1 %v5, i64 %v2, i64 -2147483648
-  %v7 = icmp slt i64 %v6, 2147483647
-  %v8 = select i1 %v7, i64 %v6, i64 2147483647
-  %v9 = trunc i64 %v8 to i32
-  %v10 = sitofp i32 %v9 to float
-  %v11 = call i32 asm "and.b32 $0, $1, $2; // truepow", "=r,r,r"(i32 %v3, i32 2139095040) #0
-  %v12 = sub i32 %v3, %v11
-  %v13 = add i32 %v12, 1065353216
-  %v14 = bitcast i32 %v13 to float
-  %v15 = call float asm "abs.f32 $0, $1; // truepow", "=f,f"(float %v14) #0
-  %v16 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v15, float 0x3720000000000000) #0
-  %v17 = bitcast float %v16 to i32
-  %v18 = zext i32 %v17 to i64
-  %v19 = sub i64 %v18, 256
-  %v20 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i32>] addrspace(1)* @log2_table_f32 to i64))
-  %v21 = inttoptr i64 %v20 to <4 x i32> addrspace(1)*
-  %v22 = getelementptr <4 x i32>, <4 x i32> addrspace(1)* %v21, i64 %v19
-  %v23 = load <4 x i32>, <4 x i32> addrspace(1)* %v22, align 16, !invariant.load !{}
-  %v24 = extractelement <4 x i32> %v23, i32 0
-  %v25 = bitcast i32 %v24 to float
-  %v26 = extractelement <4 x i32> %v23, i32 1
+  %v23 = call float @llvm.fma.f32(float %v11, float %v9, float 0x3FE62E43E0000000)
+  %v24 = call float @llvm.fma.f32(float %v23, float %v9, float %v22)
+  %v25 = bitcast float %v6 to i32
+  %v26 = and i32 %v25, 2147483647
   %v27 = bitcast i32 %v26 to float
-  %v28 = extractelement <4 x i32> %v23, i32 2
-  %v29 = bitcast i32 %v28 to float
-  %v30 = extractelement <4 x i32> %v23, i32 3
-  %v31 = bitcast i32 %v30 to float
-  %v32 = call float @llvm.fma.f32(float %v15, float %v25, float 0xBFF0000000000000)
-  %v33 = sitofp i32 %v11 to float
-  %v34 = call float @llvm.fma.f32(float %v33, float 0x3E80000000000000, float %v27)
-  %v35 = call float @llvm.fma.f32(float %v31, float %v32, float 0x3FDEC71440000000)
-  %v36 = call float @llvm.fma.f32(float %v35, float %v32, float 0xBFE7154760000000)
-  %v37 = call float @llvm.fma.f32(float %v36, float %v32, float 0x3E54AD5100000000)
-  %v38 = call float @llvm.fma.f32(float %v37, float %v32, float %v29)
-  %v39 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v34, float %v38) #0
-  %v40 = call float @llvm.fma.f32(float %v32, float 0x3FF7154760000000, float %v39)
-  %v41 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v34, float %v40) #0
-  %v42 = call float @llvm.fma.f32(float %v32, float 0x3FF7154760000000, float %v41)
-  %v43 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v42, float %v38) #0
-  %v44 = call float @llvm.fma.f32(float %v10, float %v40, float 0x40F8000000000000)
-  %v45 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v44, float 0x40F8000000000000) #0
-  %v46 = fsub float -0.0, %v45
-  %v47 = call float @llvm.fma.f32(float %v10, float %v40, float %v46)
-  %v48 = call float @llvm.fma.f32(float %v10, float %v43, float %v47)
-  %v49 = call i32 @hidden_zero()
-  %v50 = bitcast float 0x3FCEBFBF40000000 to i32
-  %v51 = add i32 %v49, %v50
-  %v52 = bitcast i32 %v51 to float
-  %v53 = bitcast float %v44 to i32
-  %v54 = and i32 %v53, 127
-  %v55 = zext i32 %v54 to i64
-  %v56 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v57 = inttoptr i64 %v56 to <2 x i32> addrspace(1)*
-  %v58 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v57, i64 %v55
-  %v59 = load <2 x i32>, <2 x i32> addrspace(1)* %v58, align 8, !invariant.load !{}
-  %v60 = extractelement <2 x i32> %v59, i32 0
-  %v61 = bitcast i32 %v60 to float
-  %v62 = extractelement <2 x i32> %v59, i32 1
-  %v63 = bitcast i32 %v62 to float
-  %v64 = call float @llvm.fma.f32(float %v52, float %v48, float 0x3FE62E43E0000000)
-  %v65 = call float @llvm.fma.f32(float %v64, float %v48, float %v63)
-  %v66 = shl i32 %v53, 16
-  %v67 = bitcast float %v61 to i32
-  %v68 = add i32 %v67, %v66
-  %v69 = bitcast i32 %v68 to float
-  %v70 = call float @llvm.fma.f32(float %v69, float %v65, float %v69)
-  %v71 = trunc i64 %v2 to i32
-  %v72 = shl i32 %v71, 31
-  %v73 = and i32 %v72, %v3
-  %v74 = bitcast float %v70 to i32
-  %v75 = or i32 %v74, %v73
-  %v76 = bitcast i32 %v75 to float
-  %v77 = sub i32 %v4, 8388608
-  %v78 = icmp ult i32 %v77, 2130706432
-  %v79 = bitcast float %v45 to i32
-  %v80 = and i32 %v79, 2147483647
-  %v81 = bitcast i32 %v80 to float
-  %v82 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v45) #0
-  %v83 = fcmp olt float %v82, 0x405F600000000000
-  %v84 = bitcast float %v10 to i32
-  %v85 = and i32 %v84, 2147483647
-  %v86 = bitcast i32 %v85 to float
-  %v87 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v10) #0
-  %v88 = fcmp olt float %v87, 0x4170000000000000
-  %v89 = and i1 %v83, %v88
-  %v90 = and i1 %v89, %v78
-  %v91 = xor i1 %v90, true
-  br i1 %v91, label %v92, label %v93, !prof !{!"branch_weights", i32 1, i32 2000}
-v92:
-  %v94 = call float @faithful_powi_f32_i64_pow_edge_94(float %v1, i64 %v2, float %v44, float %v45, float %v61, float %v65, float %v70)
-  br label %v93
-v93:
-  %v95 = phi float [%v76, %entry], [%v94, %v92]
-  ret float %v95
-}
-
-; bits, correctly rounded
-define internal float @faithful_powi_f32_i64_of_2(i64 %v1) alwaysinline #0 {
-entry:
-  %v2 = icmp sgt i64 %v1, -150
-  %v3 = select i1 %v2, i64 %v1, i64 -150
-  %v4 = icmp slt i64 %v3, 128
-  %v5 = select i1 %v4, i64 %v3, i64 128
-  %v6 = trunc i64 %v5 to i32
-  %v7 = add i32 %v6, 127
-  %v8 = icmp sgt i32 %v7, 1
-  %v9 = select i1 %v8, i32 %v7, i32 1
-  %v10 = shl i32 %v9, 23
-  %v11 = sub i32 %v9, %v7
-  %v12 = lshr i32 %v10, %v11
-  %v13 = bitcast i32 %v12 to float
-  ret float %v13
-}
-
-@exp2_table_f64 = internal addrspace(1) constant [128 x <2 x i64>] [
-  <2 x i64> <i64 4607182418800017408, i64 0>,
-  <2 x i64> <i64 4607171688528556853, i64 4367149474599452526>,
-  <2 x i64> <i64 4607161091040444513, i64 -4868004084858692515>,
-  <2 x i64> <i64 4607150627056680837, i64 -4859280119576434991>,
-  <2 x i64> <i64 4607140297302181236, i64 4363093389540324883>,
-  <2 x i64> <i64 4607130102505797342, i64 -4860564323061625094>,
-  <2 x i64> <i64 4607120043400338376, i64 4350749156061923425>,
-  <2 x i64> <i64 4607110120722592643, i64 4364168240100004761>,
-  <2 x i64> <i64 4607100335213349135, i64 4366128403083131757>,
-  <2 x i64> <i64 4607090687617419255, i64 4363624214708482044>,
-  <2 x i64> <i64 4607081178683658658, i64 4341116261916187857>,
-  <2 x i64> <i64 4607071809164989211, i64 -4870076522866643445>,
-  <2 x i64> <i64 4607062579818421073, i64 -4857881712154133234>,
-  <2 x i64> <i64 4607053491405074892, i64 -4877256630102726059>,
-  <2 x i64> <i64 4607044544690204128, i64 -4858881367677209578>,
-  <2 x i64> <i64 4607035740443217489, i64 4359717415120819631>,
-  <2 x i64> <i64 4607027079437701499, i64 -4863857816615152824>,
-  <2 x i64> <i64 4607018562451443178, i64 -4859630355816238531>,
-  <2 x i64> <i64 4607010190266452853, i64 4362731899485115327>,
-  <2 x i64> <i64 4607001963668987092, i64 -4857455882053489882>,
-  <2 x i64> <i64 4606993883449571754, i64 4367063335334195040>,
-  <2 x i64> <i64 4606985950403025181, i64 -4859410923963139939>,
-  <2 x i64> <i64 4606978165328481494, i64 4362421515177083789>,
-  <2 x i64> <i64 4606970529029414038, i64 4359618604155798653>,
-  <2 x i64> <i64 4606963042313658936, i64 4365834109879625876>,
-  <2 x i64> <i64 4606955705993438783, i64 4361558225371547773>,
-  <2 x i64> <i64 4606948520885386461, i64 4359562691856033778>,
-  <2 x i64> <i64 4606941487810569089, i64 -4857492308587640738>,
-  <2 x i64> <i64 4606934607594512097, i64 4360319936817113905>,
-  <2 x i64> <i64 4606927881067223440, i64 -4882709470952570886>,
-  <2 x i64> <i64 4606921309063217931, i64 4362641697437125300>,
-  <2 x i64> <i64 4606914892421541718, i64 4354440509323660175>,
-  <2 x i64> <i64 4606908631985796885, i64 4360414030434708406>,
-  <2 x i64> <i64 4606902528604166193, i64 4361245865020257356>,
-  <2 x i64> <i64 4606896583129437951, i64 4363949802402347082>,
-  <2 x i64> <i64 4606890796419031025, i64 -4862018976549545212>,
-  <2 x i64> <i64 4606885169335019979, i64 -4858738662784151448>,
-  <2 x i64> <i64 4606879702744160358, i64 -4856841960950780530>,
-  <2 x i64> <i64 4606874397517914103, i64 -4867878926798276910>,
-  <2 x i64> <i64 4606869254532475109, i64 -4856823124960863467>,
-  <2 x i64> <i64 4606864274668794914, i64 4361066948569222253>,
-  <2 x i64> <i64 4606859458812608540, i64 -4858519367427004022>,
-  <2 x i64> <i64 4606854807854460458, i64 -4874962362796897957>,
-  <2 x i64> <i64 4606850322689730711, i64 -4864964451502548453>,
-  <2 x i64> <i64 4606846004218661165, i64 4342424336897059857>,
-  <2 x i64> <i64 4606841853346381911, i64 4365789078613288175>,
-  <2 x i64> <i64 4606837870982937808, i64 4354643160121541497>,
-  <2 x i64> <i64 4606834058043315166, i64 4365113450260533808>,
-  <2 x i64> <i64 4606830415447468583, i64 4356828907110576048>,
-  <2 x i64> <i64 4606826944120347917, i64 4364865165386375287>,
-  <2 x i64> <i64 4606823644991925415, i64 -4859502521842818162>,
-  <2 x i64> <i64 4606820518997222978, i64 -4861672301267803319>,
-  <2 x i64> <i64 4606817567076339586, i64 -4865894452217038753>,
-  <2 x i64> <i64 4606814790174478863, i64 -4862178651875353354>,
-  <2 x i64> <i64 4606812189241976794, i64 4364890759862540174>,
-  <2 x i64> <i64 4606809765234329597, i64 4358244976955136773>,
-  <2 x i64> <i64 4606807519112221737, i64 4364097860734309385>,
-  <2 x i64> <i64 4606805451841554103, i64 4338311716453074666>,
-  <2 x i64> <i64 4606803564393472328, i64 4365169902980743221>,
-  <2 x i64> <i64 4606801857744395273, i64 -4860258889723447649>,
-  <2 x i64> <i64 4606800332876043653, i64 -4860452975632495192>,
-  <2 x i64> <i64 4606798990775468832, i64 -4862669920490755666>,
-  <2 x i64> <i64 4606797832435081765, i64 -4858312122400614312>,
-  <2 x i64> <i64 4606796858852682099, i64 4347962289735735652>,
-  <2 x i64> <i64 4606796071031487437, i64 -4858341730713460184>,
-  <2 x i64> <i64 4606795469980162751, i64 -4870059510540748414>,
-  <2 x i64> <i64 4606795056712849967, i64 -4871936092595705362>,
-  <2 x i64> <i64 4606794832249197700, i64 -4863645441585018799>,
-  <2 x i64> <i64 4606794797614391156, i64 -4866104880896786737>,
-  <2 x i64> <i64 4606794953839182196, i64 -4861936742874514000>,
-  <2 x i64> <i64 4606795301959919561, i64 -4862171044651866486>,
-  <2 x i64> <i64 4606795843018579263, i64 4364160436192007379>,
-  <2 x i64> <i64 4606796578062795143, i64 -4865239048860621539>,
-  <2 x i64> <i64 4606797508145889586, i64 4365374511615819883>,
-  <2 x i64> <i64 4606798634326904418, i64 4352143969406577749>,
-  <2 x i64> <i64 4606799957670631954, i64 -4861457929465508030>,
-  <2 x i64> <i64 4606801479247646227, i64 -4858423338550479052>,
-  <2 x i64> <i64 4606803200134334381, i64 -4863783675556659426>,
-  <2 x i64> <i64 4606805121412928237, i64 -4858024654332078226>,
-  <2 x i64> <i64 4606807244171536025, i64 4364178698342926848>,
-  <2 x i64> <i64 4606809569504174299, i64 4363345029737015988>,
-  <2 x i64> <i64 4606812098510800012, i64 -4871286895867992065>,
-  <2 x i64> <i64 4606814832297342774, i64 4358348108421357380>,
-  <2 x i64> <i64 4606817771975737286, i64 -4858529541450220157>,
-  <2 x i64> <i64 4606820918663955941, i64 -4873552611666813399>,
-  <2 x i64> <i64 4606824273486041615, i64 -4869477542650660519>,
-  <2 x i64> <i64 4606827837572140624, i64 -4858747092350994006>,
-  <2 x i64> <i64 4606831612058535866, i64 -4862257653857481141>,
-  <2 x i64> <i64 4606835598087680144, i64 4355455812241575463>,
-  <2 x i64> <i64 4606839796808229667, i64 4354367543587795899>,
-  <2 x i64> <i64 4606844209375077733, i64 -4861700651175763357>,
-  <2 x i64> <i64 4606848836949388595, i64 4362612029712904661>,
-  <2 x i64> <i64 4606853680698631517, i64 -4858896013081134315>,
-  <2 x i64> <i64 4606858741796615000, i64 4364212552380330450>,
-  <2 x i64> <i64 4606864021423521215, i64 4360726356711135923>,
-  <2 x i64> <i64 4606869520765940602, i64 -4863078573502718540>,
-  <2 x i64> <i64 4606875241016906669, i64 4362891239881388935>,
-  <2 x i64> <i64 4606881183375930982, i64 -4859248142566958598>,
-  <2 x i64> <i64 4606887349049038331, i64 -4875775683326071110>,
-  <2 x i64> <i64 4606893739248802106, i64 -4859203616861915584>,
-  <2 x i64> <i64 4606900355194379847, i64 -4870406652589927628>,
-  <2 x i64> <i64 4606907198111549002, i64 -4858839866725070283>,
-  <2 x i64> <i64 4606914269232742866, i64 4356388038631218637>,
-  <2 x i64> <i64 4606921569797086729, i64 -4858893633017702228>,
-  <2 x i64> <i64 4606929101050434204, i64 4355946959017544883>,
-  <2 x i64> <i64 4606936864245403770, i64 4363674894410448276>,
-  <2 x i64> <i64 4606944860641415499, i64 4360857247493478828>,
-  <2 x i64> <i64 4606953091504727989, i64 4351547817417644647>,
-  <2 x i64> <i64 4606961558108475497, i64 4352565403421120872>,
-  <2 x i64> <i64 4606970261732705274, i64 -4863735759665056302>,
-  <2 x i64> <i64 4606979203664415100, i64 -4859474856892171665>,
-  <2 x i64> <i64 4606988385197591026, i64 -4859368956010059447>,
-  <2 x i64> <i64 4606997807633245319, i64 4356286533989107623>,
-  <2 x i64> <i64 4607007472279454616, i64 -4863164539274780145>,
-  <2 x i64> <i64 4607017380451398277, i64 4363524392198705836>,
-  <2 x i64> <i64 4607027533471396960, i64 4360674496013757259>,
-  <2 x i64> <i64 4607037932668951391, i64 -4863090309766824417>,
-  <2 x i64> <i64 4607048579380781353, i64 -4861307347717911095>,
-  <2 x i64> <i64 4607059474950864886, i64 4356306869484685523>,
-  <2 x i64> <i64 4607070620730477699, i64 4360546482996998769>,
-  <2 x i64> <i64 4607082018078232794, i64 -4859393813814996496>,
-  <2 x i64> <i64 4607093668360120305, i64 -4860036451210660739>,
-  <2 x i64> <i64 4607105572949547559, i64 4363640302291525640>,
-  <2 x i64> <i64 4607117733227379351, i64 4360658257139329842>,
-  <2 x i64> <i64 4607130150581978432, i64 4362409866909812206>,
-  <2 x i64> <i64 4607142826409246228, i64 -4859885672053611539>,
-  <2 x i64> <i64 4607155762112663768, i64 4357102052301720989>,
-  <2 x i64> <i64 4607168959103332849, i64 4346824392926350473>
-], align 16
-
-define internal double @faithful_exp2_f64_exp_edge_36(double %v1, double %v2, double %v3, double %v4) noinline #0 {
-entry:
-  %v5 = bitcast double %v1 to i64
-  %v6 = shl i64 %v5, 45
-  %v7 = and i64 %v6, 4503599627370495
-  %v8 = bitcast double %v3 to i64
-  %v9 = add i64 %v8, %v7
-  %v10 = bitcast i64 %v9 to double
-  %v11 = call double @llvm.fma.f64(double %v10, double %v4, double %v10)
-  %v12 = sub i64 %v5, 4812096201845374976
-  %v13 = ashr i64 %v12, 7
-  %v14 = bitcast double %v11 to i64
-  %v15 = lshr i64 %v14, 52
-  %v16 = add i64 %v15, %v13
-  %v17 = icmp sgt i64 %v16, -54
-  %v18 = select i1 %v17, i64 %v16, i64 -54
-  %v19 = icmp slt i64 %v18, 2047
-  %v20 = select i1 %v19, i64 %v18, i64 2047
-  %v21 = shl i64 %v20, 52
-  %v22 = and i64 %v14, 4503599627370495
-  %v23 = add i64 %v21, %v22
-  %v24 = add i64 %v23, 4602678819172646912
-  %v25 = bitcast i64 %v24 to double
-  %v26 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double 0x3FF0000000000000) #0
-  %v27 = icmp slt i64 %v23, 4503599627370496
-  %v28 = icmp slt i64 %v23, 9218868437227405312
-  %v29 = select i1 %v28, i64 %v23, i64 9218868437227405312
-  %v30 = bitcast double %v26 to i64
-  %v31 = sub i64 %v30, 4607182418800017408
-  %v32 = select i1 %v27, i64 %v31, i64 %v29
-  %v33 = bitcast i64 %v32 to double
-  %v34 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x7FF0000000000000) #0
-  %v35 = fcmp olt double %v2, 0x0000000000000000
-  %v36 = select i1 %v35, double 0x0000000000000000, double %v34
-  %v37 = bitcast double %v2 to i64
-  %v38 = and i64 %v37, 9223372036854775807
-  %v39 = bitcast i64 %v38 to double
-  %v40 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
-  %v41 = fcmp olt double %v40, 0x40AFF80000000000
-  %v42 = select i1 %v41, double %v33, double %v36
-  ret double %v42
-}
-
-; exp2, error below 1 ulp
-define internal double @faithful_exp2_f64(double %v1) alwaysinline #0 {
-entry:
-  %v2 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double 0x42C8000000000000) #0
-  %v3 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
-  %v4 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double %v3) #0
-  %v5 = bitcast double %v2 to i64
-  %v6 = trunc i64 %v5 to i32
-  %v7 = and i32 %v6, 127
-  %v8 = zext i32 %v7 to i64
-  %v9 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v10 = inttoptr i64 %v9 to <2 x i64> addrspace(1)*
-  %v11 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v10, i64 %v8
-  %v12 = load <2 x i64>, <2 x i64> addrspace(1)* %v11, align 16, !invariant.load !{}
-  %v13 = extractelement <2 x i64> %v12, i32 0
-  %v14 = bitcast i64 %v13 to double
-  %v15 = extractelement <2 x i64> %v12, i32 1
-  %v16 = bitcast i64 %v15 to double
-  %v17 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v4, double 0x3F83B2ABD64456B3)
-  %v18 = call double @llvm.fma.f64(double %v17, double %v4, double 0x3FAC6B08D711C90B)
-  %v19 = call double @llvm.fma.f64(double %v18, double %v4, double 0x3FCEBFBDFF82C3EE)
-  %v20 = call double @llvm.fma.f64(double %v19, double %v4, double 0x3FE62E42FEFA39EF)
-  %v21 = call double @llvm.fma.f64(double %v20, double %v4, double %v16)
-  %v22 = bitcast double %v3 to i64
-  %v23 = and i64 %v22, 9223372036854775807
-  %v24 = bitcast i64 %v23 to double
-  %v25 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
-  %v26 = fcmp olt double %v25, 0x408FEC0000000000
-  %v27 = shl i64 %v5, 45
-  %v28 = bitcast double %v14 to i64
-  %v29 = add i64 %v28, %v27
-  %v30 = bitcast i64 %v29 to double
-  %v31 = call double @llvm.fma.f64(double %v30, double %v21, double %v30)
-  %v32 = xor i1 %v26, true
-  br i1 %v32, label %v33, label %v34, !prof !{!"branch_weights", i32 1, i32 2000}
-v33:
-  %v35 = call double @faithful_exp2_f64_exp_edge_36(double %v2, double %v3, double %v14, double %v21)
-  br label %v34
-v34:
-  %v36 = phi double [%v31, %entry], [%v35, %v33]
-  ret double %v36
-}
-
-; constant base, error below 1 ulp
-define internal double @faithful_exp_f64(double %v1) alwaysinline #0 {
-entry:
-  %v2 = call double @llvm.fma.f64(double %v1, double 0x3FF71547652B82FE, double 0x42C8000000000000)
-  %v3 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
-  %v4 = fsub double -0.0, %v3
-  %v5 = call double @llvm.fma.f64(double %v1, double 0x3FF71547652B82FE, double %v4)
-  %v6 = call double @llvm.fma.f64(double %v1, double 0x3C7777D000000000, double %v5)
-  %v7 = bitcast double %v2 to i64
-  %v8 = trunc i64 %v7 to i32
-  %v9 = and i32 %v8, 127
-  %v10 = zext i32 %v9 to i64
-  %v11 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v12 = inttoptr i64 %v11 to <2 x i64> addrspace(1)*
-  %v13 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v12, i64 %v10
-  %v14 = load <2 x i64>, <2 x i64> addrspace(1)* %v13, align 16, !invariant.load !{}
-  %v15 = extractelement <2 x i64> %v14, i32 0
-  %v16 = bitcast i64 %v15 to double
-  %v17 = extractelement <2 x i64> %v14, i32 1
-  %v18 = bitcast i64 %v17 to double
-  %v19 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v6, double 0x3F83B2ABD64456B3)
-  %v20 = call double @llvm.fma.f64(double %v19, double %v6, double 0x3FAC6B08D711C90B)
-  %v21 = call double @llvm.fma.f64(double %v20, double %v6, double 0x3FCEBFBDFF82C3EE)
-  %v22 = call double @llvm.fma.f64(double %v21, double %v6, double 0x3FE62E42FEFA39EF)
-  %v23 = call double @llvm.fma.f64(double %v22, double %v6, double %v18)
-  %v24 = bitcast double %v3 to i64
-  %v25 = and i64 %v24, 9223372036854775807
-  %v26 = bitcast i64 %v25 to double
-  %v27 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
-  %v28 = fcmp olt double %v27, 0x408FEC0000000000
-  %v29 = shl i64 %v7, 45
-  %v30 = bitcast double %v16 to i64
-  %v31 = add i64 %v30, %v29
-  %v32 = bitcast i64 %v31 to double
-  %v33 = call double @llvm.fma.f64(double %v32, double %v23, double %v32)
-  %v34 = xor i1 %v28, true
-  br i1 %v34, label %v35, label %v36, !prof !{!"branch_weights", i32 1, i32 2000}
-v35:
-  %v37 = call double @faithful_exp2_f64_exp_edge_36(double %v2, double %v3, double %v16, double %v23)
-  br label %v36
+  %v28 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v6) #0
+  %v29 = fcmp olt float %v28, 0x405F600000000000
+  %v30 = shl i32 %v12, 16
+  %v31 = bitcast float %v20 to i32
+  %v32 = add i32 %v31, %v30
+  %v33 = bitcast i32 %v32 to float
+  %v34 = call float @llvm.fma.f32(float %v33, float %v24, float %v33)
+  %v35 = xor i1 %v29, true
+  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
 v36:
-  %v38 = phi double [%v33, %entry], [%v37, %v35]
-  ret double %v38
-}
-
-; constant base, error below 1 ulp
-define internal double @faithful_exp10_f64(double %v1) alwaysinline #0 {
-entry:
-  %v2 = call double @llvm.fma.f64(double %v1, double 0x400A934F0979A371, double 0x42C8000000000000)
-  %v3 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
-  %v4 = fsub double -0.0, %v3
-  %v5 = call double @llvm.fma.f64(double %v1, double 0x400A934F0979A371, double %v4)
-  %v6 = call double @llvm.fma.f64(double %v1, double 0x3CA7F24900000000, double %v5)
-  %v7 = bitcast double %v2 to i64
-  %v8 = trunc i64 %v7 to i32
-  %v9 = and i32 %v8, 127
-  %v10 = zext i32 %v9 to i64
-  %v11 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v12 = inttoptr i64 %v11 to <2 x i64> addrspace(1)*
-  %v13 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v12, i64 %v10
-  %v14 = load <2 x i64>, <2 x i64> addrspace(1)* %v13, align 16, !invariant.load !{}
-  %v15 = extractelement <2 x i64> %v14, i32 0
-  %v16 = bitcast i64 %v15 to double
-  %v17 = extractelement <2 x i64> %v14, i32 1
-  %v18 = bitcast i64 %v17 to double
-  %v19 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v6, double 0x3F83B2ABD64456B3)
-  %v20 = call double @llvm.fma.f64(double %v19, double %v6, double 0x3FAC6B08D711C90B)
-  %v21 = call double @llvm.fma.f64(double %v20, double %v6, double 0x3FCEBFBDFF82C3EE)
-  %v22 = call double @llvm.fma.f64(double %v21, double %v6, double 0x3FE62E42FEFA39EF)
-  %v23 = call double @llvm.fma.f64(double %v22, double %v6, double %v18)
-  %v24 = bitcast double %v3 to i64
-  %v25 = and i64 %v24, 9223372036854775807
-  %v26 = bitcast i64 %v25 to double
-  %v27 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
-  %v28 = fcmp olt double %v27, 0x408FEC0000000000
-  %v29 = shl i64 %v7, 45
-  %v30 = bitcast double %v16 to i64
-  %v31 = add i64 %v30, %v29
-  %v32 = bitcast i64 %v31 to double
-  %v33 = call double @llvm.fma.f64(double %v32, double %v23, double %v32)
-  %v34 = xor i1 %v28, true
-  br i1 %v34, label %v35, label %v36, !prof !{!"branch_weights", i32 1, i32 2000}
-v35:
-  %v37 = call double @faithful_exp2_f64_exp_edge_36(double %v2, double %v3, double %v16, double %v23)
-  br label %v36
-v36:
-  %v38 = phi double [%v33, %entry], [%v37, %v35]
-  ret double %v38
+  %v38 = call float @faithful_exp_f32_exp_edge_38(float %v5, float %v6, float %v20, float %v24)
+  br label %v37
+v37:
+  %v39 = phi float [%v34, %entry], [%v38, %v36]
+  ret float %v39
 }
 
 @log2_table_f64 = internal addrspace(1) constant [257 x <4 x i64>] [
@@ -3475,7 +2473,7 @@ v36:
   <4 x i64> <i64 4602678819172646912, i64 -4571171213967097856, i64 0, i64 4594315015592952552>
 ], align 32
 
-define internal double @faithful_pow_f64_f64_pow_edge_98(double %v1, double %v2, double %v3, double %v4, double %v5, double %v6, double %v7) noinline #0 {
+define internal double @faithful_pow_f64_f64_pow_edge_99(double %v1, double %v2, double %v3, double %v4, double %v5, double %v6, double %v7) noinline #0 {
 entry:
   %v8 = bitcast double %v1 to i64
   %v9 = icmp eq i64 %v8, 0
@@ -3745,145 +2743,146 @@ v195:
   %v273 = trunc i64 %v272 to i32
   %v274 = and i32 %v273, 127
   %v275 = zext i32 %v274 to i64
-  %v276 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v277 = inttoptr i64 %v276 to <2 x i64> addrspace(1)*
-  %v278 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v277, i64 %v275
-  %v279 = load <2 x i64>, <2 x i64> addrspace(1)* %v278, align 16, !invariant.load !{}
-  %v280 = extractelement <2 x i64> %v279, i32 0
-  %v281 = bitcast i64 %v280 to double
-  %v282 = extractelement <2 x i64> %v279, i32 1
-  %v283 = bitcast i64 %v282 to double
-  %v284 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v271, double 0x3F83B2ABD64456B3)
-  %v285 = call double @llvm.fma.f64(double %v284, double %v271, double 0x3FAC6B08D711C90B)
-  %v286 = call double @llvm.fma.f64(double %v285, double %v271, double 0x3FCEBFBDFF82C3EE)
-  %v287 = call double @llvm.fma.f64(double %v286, double %v271, double 0x3FE62E42FEFA39EF)
-  %v288 = call double @llvm.fma.f64(double %v287, double %v271, double %v283)
-  %v289 = shl i64 %v272, 45
-  %v290 = and i64 %v289, 4503599627370495
-  %v291 = bitcast double %v281 to i64
-  %v292 = add i64 %v291, %v290
-  %v293 = bitcast i64 %v292 to double
-  %v294 = call double @llvm.fma.f64(double %v293, double %v288, double %v293)
-  %v295 = sub i64 %v272, 4812096201845374976
-  %v296 = ashr i64 %v295, 7
-  %v297 = bitcast double %v294 to i64
-  %v298 = lshr i64 %v297, 52
-  %v299 = add i64 %v298, %v296
-  %v300 = icmp sgt i64 %v299, -54
-  %v301 = select i1 %v300, i64 %v299, i64 -54
-  %v302 = icmp slt i64 %v301, 2047
-  %v303 = select i1 %v302, i64 %v301, i64 2047
-  %v304 = shl i64 %v303, 52
-  %v305 = and i64 %v297, 4503599627370495
-  %v306 = add i64 %v304, %v305
-  %v307 = add i64 %v306, 4602678819172646912
-  %v308 = bitcast i64 %v307 to double
-  %v309 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v308, double 0x3FF0000000000000) #0
-  %v310 = icmp slt i64 %v306, 4503599627370496
-  %v311 = icmp slt i64 %v306, 9218868437227405312
-  %v312 = select i1 %v311, i64 %v306, i64 9218868437227405312
-  %v313 = bitcast double %v309 to i64
-  %v314 = sub i64 %v313, 4607182418800017408
-  %v315 = select i1 %v310, i64 %v314, i64 %v312
-  %v316 = bitcast i64 %v315 to double
-  %v317 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v268, double 0x7FF0000000000000) #0
-  %v318 = fcmp olt double %v268, 0x0000000000000000
-  %v319 = select i1 %v318, double 0x0000000000000000, double %v317
-  %v320 = bitcast double %v268 to i64
-  %v321 = and i64 %v320, 9223372036854775807
-  %v322 = bitcast i64 %v321 to double
-  %v323 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v268) #0
-  %v324 = fcmp olt double %v323, 0x40AFF80000000000
-  %v325 = select i1 %v324, double %v316, double %v319
-  %v326 = bitcast double %v2 to i64
-  %v327 = and i64 %v326, 4503599627370495
-  %v328 = add i64 %v327, 4503599627370495
-  %v329 = and i64 %v328, 4503599627370496
-  %v330 = and i64 %v326, 9223372036854775807
-  %v331 = bitcast i64 %v330 to double
-  %v332 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
-  %v333 = fcmp olt double %v332, 0x0010000000000000
-  %v334 = or i64 %v326, %v329
-  %v335 = bitcast i64 %v334 to double
-  %v336 = select i1 %v333, double %v335, double %v2
-  %v337 = bitcast double %v336 to i64
-  %v338 = and i64 %v337, 9223372036854775807
-  %v339 = bitcast i64 %v338 to double
-  %v340 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v336) #0
-  %v341 = fcmp olt double %v340, 0x4330000000000000
-  %v342 = select i1 %v341, double 0x4330000000000000, double 0x0000000000000000
-  %v343 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v339, double %v342) #0
-  %v344 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v343, double %v342) #0
-  %v345 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v336) #0
-  %v346 = fcmp oeq double %v344, %v345
-  %v347 = bitcast double %v343 to i64
-  %v348 = shl i64 %v347, 63
-  %v349 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v336) #0
-  %v350 = fcmp olt double %v349, 0x4340000000000000
-  %v351 = and i1 %v346, %v350
-  %v352 = xor i1 %v351, true
-  %v353 = select i1 %v352, i64 0, i64 %v348
-  %v354 = add i64 %v201, 4503599627370495
-  %v355 = and i64 %v354, 4503599627370496
-  %v356 = and i64 %v197, 9223372036854775807
-  %v357 = bitcast i64 %v356 to double
-  %v358 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
-  %v359 = fcmp olt double %v358, 0x0010000000000000
-  %v360 = or i64 %v197, %v355
-  %v361 = bitcast i64 %v360 to double
-  %v362 = select i1 %v359, double %v361, double %v1
-  %v363 = bitcast double %v362 to i64
-  %v364 = and i64 %v363, 9223372036854775807
-  %v365 = bitcast i64 %v364 to double
-  %v366 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v336) #0
-  %v367 = fcmp oeq double %v366, 0x7FF0000000000000
-  %v368 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v362) #0
-  %v369 = fcmp olt double 0x3FF0000000000000, %v368
-  %v370 = fcmp olt double %v336, 0x0000000000000000
-  %v371 = xor i1 %v369, %v370
-  %v372 = select i1 %v371, double 0x7FF0000000000000, double 0x0000000000000000
-  %v373 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v362) #0
-  %v374 = fcmp oeq double %v373, 0x0000000000000000
-  %v375 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v362) #0
-  %v376 = fcmp oeq double %v375, 0x7FF0000000000000
-  %v377 = or i1 %v374, %v376
-  %v378 = or i1 %v377, %v367
-  %v379 = select i1 %v378, double %v372, double %v325
-  %v380 = fcmp uno double %v362, %v336
-  %v381 = fcmp olt double %v362, 0x0000000000000000
-  %v382 = or i1 %v377, %v346
-  %v383 = xor i1 %v382, true
-  %v384 = and i1 %v381, %v383
-  %v385 = or i1 %v380, %v384
-  %v386 = select i1 %v385, double 0x7FF8000000000000, double %v379
-  %v387 = fcmp oeq double %v336, 0x0000000000000000
-  %v388 = fcmp oeq double %v362, 0x3FF0000000000000
-  %v389 = or i1 %v387, %v388
-  %v390 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v362) #0
-  %v391 = fcmp oeq double %v390, 0x3FF0000000000000
-  %v392 = and i1 %v391, %v367
-  %v393 = or i1 %v389, %v392
-  %v394 = select i1 %v393, double 0x3FF0000000000000, double %v386
-  %v395 = and i64 %v353, %v363
-  %v396 = bitcast double %v394 to i64
-  %v397 = or i64 %v396, %v395
-  %v398 = bitcast i64 %v397 to double
+  %v276 = call i32 @hidden_zero()
+  %v277 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v276)
+  %v278 = inttoptr i64 %v277 to <2 x i64> addrspace(1)*
+  %v279 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v278, i64 %v275
+  %v280 = load <2 x i64>, <2 x i64> addrspace(1)* %v279, align 16, !invariant.load !{}
+  %v281 = extractelement <2 x i64> %v280, i32 0
+  %v282 = bitcast i64 %v281 to double
+  %v283 = extractelement <2 x i64> %v280, i32 1
+  %v284 = bitcast i64 %v283 to double
+  %v285 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v271, double 0x3F83B2ABD64456B3)
+  %v286 = call double @llvm.fma.f64(double %v285, double %v271, double 0x3FAC6B08D711C90B)
+  %v287 = call double @llvm.fma.f64(double %v286, double %v271, double 0x3FCEBFBDFF82C3EE)
+  %v288 = call double @llvm.fma.f64(double %v287, double %v271, double 0x3FE62E42FEFA39EF)
+  %v289 = call double @llvm.fma.f64(double %v288, double %v271, double %v284)
+  %v290 = shl i64 %v272, 45
+  %v291 = and i64 %v290, 4503599627370495
+  %v292 = bitcast double %v282 to i64
+  %v293 = add i64 %v292, %v291
+  %v294 = bitcast i64 %v293 to double
+  %v295 = call double @llvm.fma.f64(double %v294, double %v289, double %v294)
+  %v296 = sub i64 %v272, 4812096201845374976
+  %v297 = ashr i64 %v296, 7
+  %v298 = bitcast double %v295 to i64
+  %v299 = lshr i64 %v298, 52
+  %v300 = add i64 %v299, %v297
+  %v301 = icmp sgt i64 %v300, -54
+  %v302 = select i1 %v301, i64 %v300, i64 -54
+  %v303 = icmp slt i64 %v302, 2047
+  %v304 = select i1 %v303, i64 %v302, i64 2047
+  %v305 = shl i64 %v304, 52
+  %v306 = and i64 %v298, 4503599627370495
+  %v307 = add i64 %v305, %v306
+  %v308 = add i64 %v307, 4602678819172646912
+  %v309 = bitcast i64 %v308 to double
+  %v310 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v309, double 0x3FF0000000000000) #0
+  %v311 = icmp slt i64 %v307, 4503599627370496
+  %v312 = icmp slt i64 %v307, 9218868437227405312
+  %v313 = select i1 %v312, i64 %v307, i64 9218868437227405312
+  %v314 = bitcast double %v310 to i64
+  %v315 = sub i64 %v314, 4607182418800017408
+  %v316 = select i1 %v311, i64 %v315, i64 %v313
+  %v317 = bitcast i64 %v316 to double
+  %v318 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v268, double 0x7FF0000000000000) #0
+  %v319 = fcmp olt double %v268, 0x0000000000000000
+  %v320 = select i1 %v319, double 0x0000000000000000, double %v318
+  %v321 = bitcast double %v268 to i64
+  %v322 = and i64 %v321, 9223372036854775807
+  %v323 = bitcast i64 %v322 to double
+  %v324 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v268) #0
+  %v325 = fcmp olt double %v324, 0x40AFF80000000000
+  %v326 = select i1 %v325, double %v317, double %v320
+  %v327 = bitcast double %v2 to i64
+  %v328 = and i64 %v327, 4503599627370495
+  %v329 = add i64 %v328, 4503599627370495
+  %v330 = and i64 %v329, 4503599627370496
+  %v331 = and i64 %v327, 9223372036854775807
+  %v332 = bitcast i64 %v331 to double
+  %v333 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v334 = fcmp olt double %v333, 0x0010000000000000
+  %v335 = or i64 %v327, %v330
+  %v336 = bitcast i64 %v335 to double
+  %v337 = select i1 %v334, double %v336, double %v2
+  %v338 = bitcast double %v337 to i64
+  %v339 = and i64 %v338, 9223372036854775807
+  %v340 = bitcast i64 %v339 to double
+  %v341 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v337) #0
+  %v342 = fcmp olt double %v341, 0x4330000000000000
+  %v343 = select i1 %v342, double 0x4330000000000000, double 0x0000000000000000
+  %v344 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v340, double %v343) #0
+  %v345 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v344, double %v343) #0
+  %v346 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v337) #0
+  %v347 = fcmp oeq double %v345, %v346
+  %v348 = bitcast double %v344 to i64
+  %v349 = shl i64 %v348, 63
+  %v350 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v337) #0
+  %v351 = fcmp olt double %v350, 0x4340000000000000
+  %v352 = and i1 %v347, %v351
+  %v353 = xor i1 %v352, true
+  %v354 = select i1 %v353, i64 0, i64 %v349
+  %v355 = add i64 %v201, 4503599627370495
+  %v356 = and i64 %v355, 4503599627370496
+  %v357 = and i64 %v197, 9223372036854775807
+  %v358 = bitcast i64 %v357 to double
+  %v359 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v360 = fcmp olt double %v359, 0x0010000000000000
+  %v361 = or i64 %v197, %v356
+  %v362 = bitcast i64 %v361 to double
+  %v363 = select i1 %v360, double %v362, double %v1
+  %v364 = bitcast double %v363 to i64
+  %v365 = and i64 %v364, 9223372036854775807
+  %v366 = bitcast i64 %v365 to double
+  %v367 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v337) #0
+  %v368 = fcmp oeq double %v367, 0x7FF0000000000000
+  %v369 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v363) #0
+  %v370 = fcmp olt double 0x3FF0000000000000, %v369
+  %v371 = fcmp olt double %v337, 0x0000000000000000
+  %v372 = xor i1 %v370, %v371
+  %v373 = select i1 %v372, double 0x7FF0000000000000, double 0x0000000000000000
+  %v374 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v363) #0
+  %v375 = fcmp oeq double %v374, 0x0000000000000000
+  %v376 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v363) #0
+  %v377 = fcmp oeq double %v376, 0x7FF0000000000000
+  %v378 = or i1 %v375, %v377
+  %v379 = or i1 %v378, %v368
+  %v380 = select i1 %v379, double %v373, double %v326
+  %v381 = fcmp uno double %v363, %v337
+  %v382 = fcmp olt double %v363, 0x0000000000000000
+  %v383 = or i1 %v378, %v347
+  %v384 = xor i1 %v383, true
+  %v385 = and i1 %v382, %v384
+  %v386 = or i1 %v381, %v385
+  %v387 = select i1 %v386, double 0x7FF8000000000000, double %v380
+  %v388 = fcmp oeq double %v337, 0x0000000000000000
+  %v389 = fcmp oeq double %v363, 0x3FF0000000000000
+  %v390 = or i1 %v388, %v389
+  %v391 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v363) #0
+  %v392 = fcmp oeq double %v391, 0x3FF0000000000000
+  %v393 = and i1 %v392, %v368
+  %v394 = or i1 %v390, %v393
+  %v395 = select i1 %v394, double 0x3FF0000000000000, double %v387
+  %v396 = and i64 %v354, %v364
+  %v397 = bitcast double %v395 to i64
+  %v398 = or i64 %v397, %v396
+  %v399 = bitcast i64 %v398 to double
   br label %v196
 v196:
-  %v399 = phi double [%v194, %v117], [%v398, %v195]
+  %v400 = phi double [%v194, %v117], [%v399, %v195]
   br label %v118
 v118:
-  %v400 = phi double [%v112, %v64], [%v399, %v196]
+  %v401 = phi double [%v112, %v64], [%v400, %v196]
   br label %v65
 v65:
-  %v401 = phi double [%v63, %v13], [%v400, %v118]
+  %v402 = phi double [%v63, %v13], [%v401, %v118]
   br label %v14
 v14:
-  %v402 = phi double [0x0000000000000000, %entry], [%v401, %v65]
-  ret double %v402
+  %v403 = phi double [0x0000000000000000, %entry], [%v402, %v65]
+  ret double %v403
 }
 
-; log2 and exp2, error below 1 ulp
+; log2 and exp2, error below 0.81 ulp
 define internal double @faithful_pow_f64_f64(double %v1, double %v2) alwaysinline #0 {
 entry:
   %v3 = bitcast double %v1 to i64
@@ -3899,82 +2898,83 @@ entry:
   %v13 = and i32 %v12, 1023
   %v14 = zext i32 %v13 to i64
   %v15 = sub i64 %v14, 256
-  %v16 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i64>] addrspace(1)* @log2_table_f64 to i64))
-  %v17 = inttoptr i64 %v16 to <4 x i64> addrspace(1)*
-  %v18 = getelementptr <4 x i64>, <4 x i64> addrspace(1)* %v17, i64 %v15
-  %v19 = load <4 x i64>, <4 x i64> addrspace(1)* %v18, align 32, !invariant.load !{}
-  %v20 = extractelement <4 x i64> %v19, i32 0
-  %v21 = bitcast i64 %v20 to double
-  %v22 = extractelement <4 x i64> %v19, i32 1
-  %v23 = bitcast i64 %v22 to double
-  %v24 = extractelement <4 x i64> %v19, i32 2
-  %v25 = bitcast i64 %v24 to double
-  %v26 = extractelement <4 x i64> %v19, i32 3
-  %v27 = bitcast i64 %v26 to double
-  %v28 = call double @llvm.fma.f64(double %v8, double %v21, double 0xBFF0000000000000)
-  %v29 = sitofp i32 %v9 to double
-  %v30 = call double @llvm.fma.f64(double %v29, double 0x3EB0000000000000, double %v23)
-  %v31 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v28, double 0xBFE0000000000000) #0
-  %v32 = call double @llvm.fma.f64(double %v31, double %v28, double %v28)
-  %v33 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v28, double %v32) #0
-  %v34 = call double @llvm.fma.f64(double %v31, double %v28, double %v33)
-  %v35 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v28, double %v28) #0
-  %v36 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v35, double %v28) #0
-  %v37 = call double @llvm.fma.f64(double %v27, double %v28, double 0xBFC55560955AA819)
-  %v38 = call double @llvm.fma.f64(double %v37, double %v28, double 0x3FC99999999BCF39)
-  %v39 = call double @llvm.fma.f64(double %v38, double %v28, double 0xBFCFFFFFFFFE6AFF)
-  %v40 = call double @llvm.fma.f64(double %v39, double %v28, double 0x3FD5555555555555)
-  %v41 = call double @llvm.fma.f64(double %v36, double %v40, double %v34)
-  %v42 = call double @llvm.fma.f64(double %v32, double 0x3C7777D0FFDA0D24, double %v25)
-  %v43 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v41, double %v42)
-  %v44 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v43) #0
-  %v45 = call double @llvm.fma.f64(double %v32, double 0x3FF71547652B82FE, double %v44)
-  %v46 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v45) #0
-  %v47 = call double @llvm.fma.f64(double %v32, double 0x3FF71547652B82FE, double %v46)
-  %v48 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v47, double %v43) #0
-  %v49 = call double @llvm.fma.f64(double %v2, double %v45, double 0x42C8000000000000)
-  %v50 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double 0x42C8000000000000) #0
-  %v51 = fsub double -0.0, %v50
-  %v52 = call double @llvm.fma.f64(double %v2, double %v45, double %v51)
-  %v53 = call double @llvm.fma.f64(double %v2, double %v48, double %v52)
-  %v54 = bitcast double %v49 to i64
-  %v55 = trunc i64 %v54 to i32
-  %v56 = and i32 %v55, 127
-  %v57 = zext i32 %v56 to i64
-  %v58 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v59 = inttoptr i64 %v58 to <2 x i64> addrspace(1)*
-  %v60 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v59, i64 %v57
-  %v61 = load <2 x i64>, <2 x i64> addrspace(1)* %v60, align 16, !invariant.load !{}
-  %v62 = extractelement <2 x i64> %v61, i32 0
-  %v63 = bitcast i64 %v62 to double
-  %v64 = extractelement <2 x i64> %v61, i32 1
-  %v65 = bitcast i64 %v64 to double
-  %v66 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v53, double 0x3F83B2ABD64456B3)
-  %v67 = call double @llvm.fma.f64(double %v66, double %v53, double 0x3FAC6B08D711C90B)
-  %v68 = call double @llvm.fma.f64(double %v67, double %v53, double 0x3FCEBFBDFF82C3EE)
-  %v69 = call double @llvm.fma.f64(double %v68, double %v53, double 0x3FE62E42FEFA39EF)
-  %v70 = call double @llvm.fma.f64(double %v69, double %v53, double %v65)
-  %v71 = shl i64 %v54, 45
-  %v72 = bitcast double %v63 to i64
-  %v73 = add i64 %v72, %v71
-  %v74 = bitcast i64 %v73 to double
-  %v75 = call double @llvm.fma.f64(double %v74, double %v70, double %v74)
-  %v76 = sub i32 %v6, 1048576
-  %v77 = icmp ult i32 %v76, 2145386496
-  %v78 = bitcast double %v50 to i64
-  %v79 = and i64 %v78, 9223372036854775807
-  %v80 = bitcast i64 %v79 to double
-  %v81 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v50) #0
-  %v82 = fcmp olt double %v81, 0x408FEC0000000000
-  %v83 = and i1 %v82, %v77
-  %v84 = xor i1 %v83, true
-  br i1 %v84, label %v85, label %v86, !prof !{!"branch_weights", i32 1, i32 2000}
-v85:
-  %v87 = call double @faithful_pow_f64_f64_pow_edge_98(double %v1, double %v2, double %v49, double %v50, double %v63, double %v70, double %v75)
-  br label %v86
+  %v16 = call i32 @hidden_zero()
+  %v17 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i64>] addrspace(1)* @log2_table_f64 to i64), i32 %v16)
+  %v18 = inttoptr i64 %v17 to <4 x i64> addrspace(1)*
+  %v19 = getelementptr <4 x i64>, <4 x i64> addrspace(1)* %v18, i64 %v15
+  %v20 = load <4 x i64>, <4 x i64> addrspace(1)* %v19, align 32, !invariant.load !{}
+  %v21 = extractelement <4 x i64> %v20, i32 0
+  %v22 = bitcast i64 %v21 to double
+  %v23 = extractelement <4 x i64> %v20, i32 1
+  %v24 = bitcast i64 %v23 to double
+  %v25 = extractelement <4 x i64> %v20, i32 2
+  %v26 = bitcast i64 %v25 to double
+  %v27 = extractelement <4 x i64> %v20, i32 3
+  %v28 = bitcast i64 %v27 to double
+  %v29 = call double @llvm.fma.f64(double %v8, double %v22, double 0xBFF0000000000000)
+  %v30 = sitofp i32 %v9 to double
+  %v31 = call double @llvm.fma.f64(double %v30, double 0x3EB0000000000000, double %v24)
+  %v32 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v29, double 0xBFE0000000000000) #0
+  %v33 = call double @llvm.fma.f64(double %v32, double %v29, double %v29)
+  %v34 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v29, double %v33) #0
+  %v35 = call double @llvm.fma.f64(double %v32, double %v29, double %v34)
+  %v36 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v29, double %v29) #0
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v36, double %v29) #0
+  %v38 = call double @llvm.fma.f64(double %v28, double %v29, double 0xBFC55560955AA819)
+  %v39 = call double @llvm.fma.f64(double %v38, double %v29, double 0x3FC99999999BCF39)
+  %v40 = call double @llvm.fma.f64(double %v39, double %v29, double 0xBFCFFFFFFFFE6AFF)
+  %v41 = call double @llvm.fma.f64(double %v40, double %v29, double 0x3FD5555555555555)
+  %v42 = call double @llvm.fma.f64(double %v37, double %v41, double %v35)
+  %v43 = call double @llvm.fma.f64(double %v33, double 0x3C7777D0FFDA0D24, double %v26)
+  %v44 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v42, double %v43)
+  %v45 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double %v44) #0
+  %v46 = call double @llvm.fma.f64(double %v33, double 0x3FF71547652B82FE, double %v45)
+  %v47 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double %v46) #0
+  %v48 = call double @llvm.fma.f64(double %v33, double 0x3FF71547652B82FE, double %v47)
+  %v49 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v48, double %v44) #0
+  %v50 = call double @llvm.fma.f64(double %v2, double %v46, double 0x42C8000000000000)
+  %v51 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v50, double 0x42C8000000000000) #0
+  %v52 = fsub double -0.0, %v51
+  %v53 = call double @llvm.fma.f64(double %v2, double %v46, double %v52)
+  %v54 = call double @llvm.fma.f64(double %v2, double %v49, double %v53)
+  %v55 = bitcast double %v50 to i64
+  %v56 = trunc i64 %v55 to i32
+  %v57 = and i32 %v56, 127
+  %v58 = zext i32 %v57 to i64
+  %v59 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v16)
+  %v60 = inttoptr i64 %v59 to <2 x i64> addrspace(1)*
+  %v61 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v60, i64 %v58
+  %v62 = load <2 x i64>, <2 x i64> addrspace(1)* %v61, align 16, !invariant.load !{}
+  %v63 = extractelement <2 x i64> %v62, i32 0
+  %v64 = bitcast i64 %v63 to double
+  %v65 = extractelement <2 x i64> %v62, i32 1
+  %v66 = bitcast i64 %v65 to double
+  %v67 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v54, double 0x3F83B2ABD64456B3)
+  %v68 = call double @llvm.fma.f64(double %v67, double %v54, double 0x3FAC6B08D711C90B)
+  %v69 = call double @llvm.fma.f64(double %v68, double %v54, double 0x3FCEBFBDFF82C3EE)
+  %v70 = call double @llvm.fma.f64(double %v69, double %v54, double 0x3FE62E42FEFA39EF)
+  %v71 = call double @llvm.fma.f64(double %v70, double %v54, double %v66)
+  %v72 = shl i64 %v55, 45
+  %v73 = bitcast double %v64 to i64
+  %v74 = add i64 %v73, %v72
+  %v75 = bitcast i64 %v74 to double
+  %v76 = call double @llvm.fma.f64(double %v75, double %v71, double %v75)
+  %v77 = sub i32 %v6, 1048576
+  %v78 = icmp ult i32 %v77, 2145386496
+  %v79 = bitcast double %v51 to i64
+  %v80 = and i64 %v79, 9223372036854775807
+  %v81 = bitcast i64 %v80 to double
+  %v82 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v51) #0
+  %v83 = fcmp olt double %v82, 0x408FEC0000000000
+  %v84 = and i1 %v83, %v78
+  %v85 = xor i1 %v84, true
+  br i1 %v85, label %v86, label %v87, !prof !{!"branch_weights", i32 1, i32 2000}
 v86:
-  %v88 = phi double [%v75, %entry], [%v87, %v85]
-  ret double %v88
+  %v88 = call double @faithful_pow_f64_f64_pow_edge_99(double %v1, double %v2, double %v50, double %v51, double %v64, double %v71, double %v76)
+  br label %v87
+v87:
+  %v89 = phi double [%v76, %entry], [%v88, %v86]
+  ret double %v89
 }
 
 ; constant exponent, error below 1 ulp
@@ -4077,7 +3077,7 @@ entry:
   ret double %v71
 }
 
-; constant exponent, error below 1 ulp
+; constant exponent, error below 0.788 ulp
 define internal double @faithful_pow_f64_f64_to_4(double %v1) alwaysinline #0 {
 entry:
   %v2 = bitcast double %v1 to i64
@@ -4188,7 +3188,7 @@ entry:
   ret double %v78
 }
 
-; constant exponent, error below 1 ulp
+; constant exponent, error below 0.788 ulp
 define internal double @faithful_pow_f64_f64_to_minus1(double %v1) alwaysinline #0 {
 entry:
   %v2 = bitcast double %v1 to i64
@@ -4298,7 +3298,7 @@ entry:
   ret double %v77
 }
 
-; constant exponent, error below 1 ulp
+; constant exponent, error below 0.788 ulp
 define internal double @faithful_pow_f64_f64_to_minus2(double %v1) alwaysinline #0 {
 entry:
   %v2 = bitcast double %v1 to i64
@@ -4420,7 +3420,7 @@ entry:
   ret double %v86
 }
 
-; constant exponent, error below 1 ulp
+; constant exponent, error below 0.788 ulp
 define internal double @faithful_pow_f64_f64_to_0_5(double %v1) alwaysinline #0 {
 entry:
   %v2 = fcmp olt double 0x03F0000000000000, %v1
@@ -4543,7 +3543,7 @@ entry:
   ret double %v91
 }
 
-; constant exponent, error below 1 ulp
+; constant exponent, error below 0.788 ulp
 define internal double @faithful_pow_f64_f64_to_minus0_5(double %v1) alwaysinline #0 {
 entry:
   %v2 = fcmp olt double 0x03F0000000000000, %v1
@@ -4667,7 +3667,7 @@ entry:
   ret double %v89
 }
 
-; constant exponent, error below 1 ulp
+; constant exponent, error below 0.788 ulp
 define internal double @faithful_pow_f64_f64_to_1_5(double %v1) alwaysinline #0 {
 entry:
   %v2 = fcmp olt double 0x17F0000000000000, %v1
@@ -4697,7 +3697,7 @@ v21:
   ret double %v23
 }
 
-; exp2, error below 1 ulp
+; exp2, error below 0.754 ulp
 define internal double @faithful_pow_f64_f64_of_2(double %v1) alwaysinline #0 {
 entry:
   %v2 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double 0x42C8000000000000) #0
@@ -4707,40 +3707,41 @@ entry:
   %v6 = trunc i64 %v5 to i32
   %v7 = and i32 %v6, 127
   %v8 = zext i32 %v7 to i64
-  %v9 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v10 = inttoptr i64 %v9 to <2 x i64> addrspace(1)*
-  %v11 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v10, i64 %v8
-  %v12 = load <2 x i64>, <2 x i64> addrspace(1)* %v11, align 16, !invariant.load !{}
-  %v13 = extractelement <2 x i64> %v12, i32 0
-  %v14 = bitcast i64 %v13 to double
-  %v15 = extractelement <2 x i64> %v12, i32 1
-  %v16 = bitcast i64 %v15 to double
-  %v17 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v4, double 0x3F83B2ABD64456B3)
-  %v18 = call double @llvm.fma.f64(double %v17, double %v4, double 0x3FAC6B08D711C90B)
-  %v19 = call double @llvm.fma.f64(double %v18, double %v4, double 0x3FCEBFBDFF82C3EE)
-  %v20 = call double @llvm.fma.f64(double %v19, double %v4, double 0x3FE62E42FEFA39EF)
-  %v21 = call double @llvm.fma.f64(double %v20, double %v4, double %v16)
-  %v22 = bitcast double %v3 to i64
-  %v23 = and i64 %v22, 9223372036854775807
-  %v24 = bitcast i64 %v23 to double
-  %v25 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
-  %v26 = fcmp olt double %v25, 0x408FEC0000000000
-  %v27 = shl i64 %v5, 45
-  %v28 = bitcast double %v14 to i64
-  %v29 = add i64 %v28, %v27
-  %v30 = bitcast i64 %v29 to double
-  %v31 = call double @llvm.fma.f64(double %v30, double %v21, double %v30)
-  %v32 = xor i1 %v26, true
-  br i1 %v32, label %v33, label %v34, !prof !{!"branch_weights", i32 1, i32 2000}
-v33:
-  %v35 = call double @faithful_exp2_f64_exp_edge_36(double %v2, double %v3, double %v14, double %v21)
-  br label %v34
+  %v9 = call i32 @hidden_zero()
+  %v10 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v9)
+  %v11 = inttoptr i64 %v10 to <2 x i64> addrspace(1)*
+  %v12 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v11, i64 %v8
+  %v13 = load <2 x i64>, <2 x i64> addrspace(1)* %v12, align 16, !invariant.load !{}
+  %v14 = extractelement <2 x i64> %v13, i32 0
+  %v15 = bitcast i64 %v14 to double
+  %v16 = extractelement <2 x i64> %v13, i32 1
+  %v17 = bitcast i64 %v16 to double
+  %v18 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v4, double 0x3F83B2ABD64456B3)
+  %v19 = call double @llvm.fma.f64(double %v18, double %v4, double 0x3FAC6B08D711C90B)
+  %v20 = call double @llvm.fma.f64(double %v19, double %v4, double 0x3FCEBFBDFF82C3EE)
+  %v21 = call double @llvm.fma.f64(double %v20, double %v4, double 0x3FE62E42FEFA39EF)
+  %v22 = call double @llvm.fma.f64(double %v21, double %v4, double %v17)
+  %v23 = bitcast double %v3 to i64
+  %v24 = and i64 %v23, 9223372036854775807
+  %v25 = bitcast i64 %v24 to double
+  %v26 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
+  %v27 = fcmp olt double %v26, 0x408FEC0000000000
+  %v28 = shl i64 %v5, 45
+  %v29 = bitcast double %v15 to i64
+  %v30 = add i64 %v29, %v28
+  %v31 = bitcast i64 %v30 to double
+  %v32 = call double @llvm.fma.f64(double %v31, double %v22, double %v31)
+  %v33 = xor i1 %v27, true
+  br i1 %v33, label %v34, label %v35, !prof !{!"branch_weights", i32 1, i32 2000}
 v34:
-  %v36 = phi double [%v31, %entry], [%v35, %v33]
-  ret double %v36
+  %v36 = call double @faithful_exp2_f64_exp_edge_37(double %v2, double %v3, double %v15, double %v22)
+  br label %v35
+v35:
+  %v37 = phi double [%v32, %entry], [%v36, %v34]
+  ret double %v37
 }
 
-; constant base, error below 1 ulp
+; constant base, error below 0.757 ulp
 define internal double @faithful_pow_f64_f64_of_10(double %v1) alwaysinline #0 {
 entry:
   %v2 = call double @llvm.fma.f64(double %v1, double 0x400A934F0979A371, double 0x42C8000000000000)
@@ -4752,40 +3753,41 @@ entry:
   %v8 = trunc i64 %v7 to i32
   %v9 = and i32 %v8, 127
   %v10 = zext i32 %v9 to i64
-  %v11 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v12 = inttoptr i64 %v11 to <2 x i64> addrspace(1)*
-  %v13 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v12, i64 %v10
-  %v14 = load <2 x i64>, <2 x i64> addrspace(1)* %v13, align 16, !invariant.load !{}
-  %v15 = extractelement <2 x i64> %v14, i32 0
-  %v16 = bitcast i64 %v15 to double
-  %v17 = extractelement <2 x i64> %v14, i32 1
-  %v18 = bitcast i64 %v17 to double
-  %v19 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v6, double 0x3F83B2ABD64456B3)
-  %v20 = call double @llvm.fma.f64(double %v19, double %v6, double 0x3FAC6B08D711C90B)
-  %v21 = call double @llvm.fma.f64(double %v20, double %v6, double 0x3FCEBFBDFF82C3EE)
-  %v22 = call double @llvm.fma.f64(double %v21, double %v6, double 0x3FE62E42FEFA39EF)
-  %v23 = call double @llvm.fma.f64(double %v22, double %v6, double %v18)
-  %v24 = bitcast double %v3 to i64
-  %v25 = and i64 %v24, 9223372036854775807
-  %v26 = bitcast i64 %v25 to double
-  %v27 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
-  %v28 = fcmp olt double %v27, 0x408FEC0000000000
-  %v29 = shl i64 %v7, 45
-  %v30 = bitcast double %v16 to i64
-  %v31 = add i64 %v30, %v29
-  %v32 = bitcast i64 %v31 to double
-  %v33 = call double @llvm.fma.f64(double %v32, double %v23, double %v32)
-  %v34 = xor i1 %v28, true
-  br i1 %v34, label %v35, label %v36, !prof !{!"branch_weights", i32 1, i32 2000}
-v35:
-  %v37 = call double @faithful_exp2_f64_exp_edge_36(double %v2, double %v3, double %v16, double %v23)
-  br label %v36
+  %v11 = call i32 @hidden_zero()
+  %v12 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v11)
+  %v13 = inttoptr i64 %v12 to <2 x i64> addrspace(1)*
+  %v14 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v13, i64 %v10
+  %v15 = load <2 x i64>, <2 x i64> addrspace(1)* %v14, align 16, !invariant.load !{}
+  %v16 = extractelement <2 x i64> %v15, i32 0
+  %v17 = bitcast i64 %v16 to double
+  %v18 = extractelement <2 x i64> %v15, i32 1
+  %v19 = bitcast i64 %v18 to double
+  %v20 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v6, double 0x3F83B2ABD64456B3)
+  %v21 = call double @llvm.fma.f64(double %v20, double %v6, double 0x3FAC6B08D711C90B)
+  %v22 = call double @llvm.fma.f64(double %v21, double %v6, double 0x3FCEBFBDFF82C3EE)
+  %v23 = call double @llvm.fma.f64(double %v22, double %v6, double 0x3FE62E42FEFA39EF)
+  %v24 = call double @llvm.fma.f64(double %v23, double %v6, double %v19)
+  %v25 = bitcast double %v3 to i64
+  %v26 = and i64 %v25, 9223372036854775807
+  %v27 = bitcast i64 %v26 to double
+  %v28 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
+  %v29 = fcmp olt double %v28, 0x408FEC0000000000
+  %v30 = shl i64 %v7, 45
+  %v31 = bitcast double %v17 to i64
+  %v32 = add i64 %v31, %v30
+  %v33 = bitcast i64 %v32 to double
+  %v34 = call double @llvm.fma.f64(double %v33, double %v24, double %v33)
+  %v35 = xor i1 %v29, true
+  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
 v36:
-  %v38 = phi double [%v33, %entry], [%v37, %v35]
-  ret double %v38
+  %v38 = call double @faithful_exp2_f64_exp_edge_37(double %v2, double %v3, double %v17, double %v24)
+  br label %v37
+v37:
+  %v39 = phi double [%v34, %entry], [%v38, %v36]
+  ret double %v39
 }
 
-; constant base, error below 1 ulp
+; constant base, error below 0.757 ulp
 define internal double @faithful_pow_f64_f64_of_10000(double %v1) alwaysinline #0 {
 entry:
   %v2 = call double @llvm.fma.f64(double %v1, double 0x402A934F0979A371, double 0x42C8000000000000)
@@ -4797,40 +3799,487 @@ entry:
   %v8 = trunc i64 %v7 to i32
   %v9 = and i32 %v8, 127
   %v10 = zext i32 %v9 to i64
-  %v11 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v12 = inttoptr i64 %v11 to <2 x i64> addrspace(1)*
-  %v13 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v12, i64 %v10
-  %v14 = load <2 x i64>, <2 x i64> addrspace(1)* %v13, align 16, !invariant.load !{}
-  %v15 = extractelement <2 x i64> %v14, i32 0
-  %v16 = bitcast i64 %v15 to double
-  %v17 = extractelement <2 x i64> %v14, i32 1
-  %v18 = bitcast i64 %v17 to double
-  %v19 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v6, double 0x3F83B2ABD64456B3)
-  %v20 = call double @llvm.fma.f64(double %v19, double %v6, double 0x3FAC6B08D711C90B)
-  %v21 = call double @llvm.fma.f64(double %v20, double %v6, double 0x3FCEBFBDFF82C3EE)
-  %v22 = call double @llvm.fma.f64(double %v21, double %v6, double 0x3FE62E42FEFA39EF)
-  %v23 = call double @llvm.fma.f64(double %v22, double %v6, double %v18)
-  %v24 = bitcast double %v3 to i64
-  %v25 = and i64 %v24, 9223372036854775807
-  %v26 = bitcast i64 %v25 to double
-  %v27 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
-  %v28 = fcmp olt double %v27, 0x408FEC0000000000
-  %v29 = shl i64 %v7, 45
-  %v30 = bitcast double %v16 to i64
-  %v31 = add i64 %v30, %v29
-  %v32 = bitcast i64 %v31 to double
-  %v33 = call double @llvm.fma.f64(double %v32, double %v23, double %v32)
-  %v34 = xor i1 %v28, true
-  br i1 %v34, label %v35, label %v36, !prof !{!"branch_weights", i32 1, i32 2000}
-v35:
-  %v37 = call double @faithful_exp2_f64_exp_edge_36(double %v2, double %v3, double %v16, double %v23)
-  br label %v36
+  %v11 = call i32 @hidden_zero()
+  %v12 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v11)
+  %v13 = inttoptr i64 %v12 to <2 x i64> addrspace(1)*
+  %v14 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v13, i64 %v10
+  %v15 = load <2 x i64>, <2 x i64> addrspace(1)* %v14, align 16, !invariant.load !{}
+  %v16 = extractelement <2 x i64> %v15, i32 0
+  %v17 = bitcast i64 %v16 to double
+  %v18 = extractelement <2 x i64> %v15, i32 1
+  %v19 = bitcast i64 %v18 to double
+  %v20 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v6, double 0x3F83B2ABD64456B3)
+  %v21 = call double @llvm.fma.f64(double %v20, double %v6, double 0x3FAC6B08D711C90B)
+  %v22 = call double @llvm.fma.f64(double %v21, double %v6, double 0x3FCEBFBDFF82C3EE)
+  %v23 = call double @llvm.fma.f64(double %v22, double %v6, double 0x3FE62E42FEFA39EF)
+  %v24 = call double @llvm.fma.f64(double %v23, double %v6, double %v19)
+  %v25 = bitcast double %v3 to i64
+  %v26 = and i64 %v25, 9223372036854775807
+  %v27 = bitcast i64 %v26 to double
+  %v28 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
+  %v29 = fcmp olt double %v28, 0x408FEC0000000000
+  %v30 = shl i64 %v7, 45
+  %v31 = bitcast double %v17 to i64
+  %v32 = add i64 %v31, %v30
+  %v33 = bitcast i64 %v32 to double
+  %v34 = call double @llvm.fma.f64(double %v33, double %v24, double %v33)
+  %v35 = xor i1 %v29, true
+  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
 v36:
-  %v38 = phi double [%v33, %entry], [%v37, %v35]
-  ret double %v38
+  %v38 = call double @faithful_exp2_f64_exp_edge_37(double %v2, double %v3, double %v17, double %v24)
+  br label %v37
+v37:
+  %v39 = phi double [%v34, %entry], [%v38, %v36]
+  ret double %v39
 }
 
-define internal double @faithful_powi_f64_i32_pow_edge_110(double %v1, i32 %v2, double %v3, double %v4, double %v5, double %v6, double %v7) noinline #0 {
+define internal float @faithful_powi_f32_i32_pow_edge_90(float %v1, i32 %v2, float %v3, float %v4, float %v5, float %v6, float %v7) noinline #0 {
+entry:
+  %v8 = bitcast float %v1 to i32
+  %v9 = icmp eq i32 %v8, 0
+  %v10 = sitofp i32 %v2 to float
+  %v11 = fcmp olt float 0x3810000000000000, %v10
+  %v12 = and i1 %v9, %v11
+  %v13 = xor i1 %v12, true
+  br i1 %v13, label %v14, label %v15, !prof !{!"branch_weights", i32 1, i32 2000}
+v14:
+  %v16 = shl i32 %v2, 31
+  %v17 = bitcast float %v1 to i32
+  %v18 = and i32 %v17, 2139095040
+  %v19 = sub i32 %v18, 8388608
+  %v20 = icmp ult i32 %v19, 2130706432
+  %v21 = sitofp i32 %v2 to float
+  %v22 = bitcast float %v21 to i32
+  %v23 = and i32 %v22, 2147483647
+  %v24 = bitcast i32 %v23 to float
+  %v25 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v21) #0
+  %v26 = fcmp olt float %v25, 0x4170000000000000
+  %v27 = and i1 %v20, %v26
+  %v28 = bitcast float %v4 to i32
+  %v29 = and i32 %v28, 2147483647
+  %v30 = bitcast i32 %v29 to float
+  %v31 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
+  %v32 = fcmp olt float %v31, 0x405F600000000000
+  %v33 = and i1 %v27, %v32
+  %v34 = xor i1 %v33, true
+  %v35 = and i32 %v16, %v17
+  %v36 = bitcast float %v7 to i32
+  %v37 = or i32 %v36, %v35
+  %v38 = bitcast i32 %v37 to float
+  br i1 %v34, label %v39, label %v40, !prof !{!"branch_weights", i32 1, i32 2000}
+v39:
+  %v41 = bitcast float %v3 to i32
+  %v42 = shl i32 %v41, 16
+  %v43 = and i32 %v42, 8388607
+  %v44 = bitcast float %v5 to i32
+  %v45 = add i32 %v44, %v43
+  %v46 = bitcast i32 %v45 to float
+  %v47 = call float @llvm.fma.f32(float %v46, float %v6, float %v46)
+  %v48 = sub i32 %v41, 1203765248
+  %v49 = ashr i32 %v48, 7
+  %v50 = bitcast float %v47 to i32
+  %v51 = lshr i32 %v50, 23
+  %v52 = add i32 %v51, %v49
+  %v53 = icmp sgt i32 %v52, -25
+  %v54 = select i1 %v53, i32 %v52, i32 -25
+  %v55 = icmp slt i32 %v54, 255
+  %v56 = select i1 %v55, i32 %v54, i32 255
+  %v57 = shl i32 %v56, 23
+  %v58 = and i32 %v50, 8388607
+  %v59 = add i32 %v57, %v58
+  %v60 = add i32 %v59, 1056964608
+  %v61 = bitcast i32 %v60 to float
+  %v62 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v61, float 0x3FF0000000000000) #0
+  %v63 = icmp slt i32 %v59, 8388608
+  %v64 = icmp slt i32 %v59, 2139095040
+  %v65 = select i1 %v64, i32 %v59, i32 2139095040
+  %v66 = bitcast float %v62 to i32
+  %v67 = sub i32 %v66, 1065353216
+  %v68 = select i1 %v63, i32 %v67, i32 %v65
+  %v69 = bitcast i32 %v68 to float
+  %v70 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v4, float 0x7FF0000000000000) #0
+  %v71 = fcmp olt float %v4, 0x0000000000000000
+  %v72 = select i1 %v71, float 0x0000000000000000, float %v70
+  %v73 = bitcast float %v4 to i32
+  %v74 = and i32 %v73, 2147483647
+  %v75 = bitcast i32 %v74 to float
+  %v76 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
+  %v77 = fcmp olt float %v76, 0x407FC00000000000
+  %v78 = select i1 %v77, float %v69, float %v72
+  %v79 = bitcast float %v1 to i32
+  %v80 = and i32 %v16, %v79
+  %v81 = bitcast float %v78 to i32
+  %v82 = or i32 %v81, %v80
+  %v83 = bitcast i32 %v82 to float
+  %v84 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
+  %v85 = fcmp olt float %v84, 0x7FF0000000000000
+  %v86 = and i1 %v27, %v85
+  %v87 = xor i1 %v86, true
+  br i1 %v87, label %v88, label %v89, !prof !{!"branch_weights", i32 1, i32 2000}
+v88:
+  %v90 = bitcast float %v1 to i32
+  %v91 = and i32 %v90, 2147483647
+  %v92 = bitcast i32 %v91 to float
+  %v93 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v94 = fcmp olt float %v93, 0x3810000000000000
+  %v95 = and i32 %v90, 8388607
+  %v96 = add i32 %v95, 8388607
+  %v97 = and i32 %v96, 8388608
+  %v98 = or i32 %v90, %v97
+  %v99 = bitcast i32 %v98 to float
+  %v100 = select i1 %v94, float %v99, float %v1
+  %v101 = fcmp oeq float %v100, 0x0000000000000000
+  %v102 = xor i1 %v101, true
+  %v103 = and i1 %v94, %v102
+  %v104 = shl i32 %v2, 31
+  %v105 = sitofp i32 %v2 to float
+  %v106 = bitcast float %v105 to i32
+  %v107 = and i32 %v106, 8388607
+  %v108 = add i32 %v107, 8388607
+  %v109 = and i32 %v108, 8388608
+  %v110 = and i32 %v106, 2147483647
+  %v111 = bitcast i32 %v110 to float
+  %v112 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v105) #0
+  %v113 = fcmp olt float %v112, 0x3810000000000000
+  %v114 = or i32 %v106, %v109
+  %v115 = bitcast i32 %v114 to float
+  %v116 = select i1 %v113, float %v115, float %v105
+  %v117 = bitcast float %v100 to i32
+  %v118 = and i32 %v117, 2147483647
+  %v119 = bitcast i32 %v118 to float
+  %v120 = bitcast float %v116 to i32
+  %v121 = and i32 %v120, 2147483647
+  %v122 = bitcast i32 %v121 to float
+  %v123 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v116) #0
+  %v124 = fcmp oeq float %v123, 0x7FF0000000000000
+  %v125 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v100) #0
+  %v126 = fcmp olt float 0x3FF0000000000000, %v125
+  %v127 = fcmp olt float %v116, 0x0000000000000000
+  %v128 = xor i1 %v126, %v127
+  %v129 = select i1 %v128, float 0x7FF0000000000000, float 0x0000000000000000
+  %v130 = fcmp uno float %v100, %v116
+  %v131 = select i1 %v130, float 0x7FF8000000000000, float %v129
+  %v132 = fcmp oeq float %v116, 0x0000000000000000
+  %v133 = fcmp oeq float %v100, 0x3FF0000000000000
+  %v134 = or i1 %v132, %v133
+  %v135 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v100) #0
+  %v136 = fcmp oeq float %v135, 0x3FF0000000000000
+  %v137 = and i1 %v136, %v124
+  %v138 = or i1 %v134, %v137
+  %v139 = select i1 %v138, float 0x3FF0000000000000, float %v131
+  %v140 = and i32 %v104, %v117
+  %v141 = bitcast float %v139 to i32
+  %v142 = or i32 %v141, %v140
+  %v143 = bitcast i32 %v142 to float
+  %v144 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v105) #0
+  %v145 = fcmp olt float %v144, 0x4170000000000000
+  %v146 = xor i1 %v145, true
+  %v147 = or i1 %v103, %v146
+  br i1 %v147, label %v148, label %v149, !prof !{!"branch_weights", i32 1, i32 2000}
+v148:
+  %v150 = sitofp i32 %v2 to float
+  %v151 = bitcast float %v150 to i32
+  %v152 = and i32 %v151, 2147483647
+  %v153 = bitcast i32 %v152 to float
+  %v154 = and i32 %v2, -256
+  %v155 = sitofp i32 %v154 to float
+  %v156 = and i32 %v2, 255
+  %v157 = sitofp i32 %v156 to float
+  %v158 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v155, float %v157) #0
+  %v159 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v155, float %v158) #0
+  %v160 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v159, float %v157) #0
+  %v161 = bitcast float %v1 to i32
+  %v162 = and i32 %v161, 2139095040
+  %v163 = lshr i32 %v162, 23
+  %v164 = icmp eq i32 %v163, 0
+  %v165 = and i32 %v161, 8388607
+  %v166 = or i32 %v165, 1065353216
+  %v167 = bitcast i32 %v166 to float
+  %v168 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v167, float 0x3FF0000000000000) #0
+  %v169 = bitcast float %v168 to i32
+  %v170 = select i1 %v164, i32 %v169, i32 %v161
+  %v171 = and i32 %v170, 2139095040
+  %v172 = lshr i32 %v171, 23
+  %v173 = sub i32 %v172, 127
+  %v174 = and i32 %v170, 8388607
+  %v175 = or i32 %v174, 1065353216
+  %v176 = add i32 %v173, -126
+  %v177 = select i1 %v164, i32 %v176, i32 %v173
+  %v178 = sub i32 %v175, 1060439283
+  %v179 = and i32 %v178, 8388607
+  %v180 = add i32 %v179, 1060439283
+  %v181 = bitcast i32 %v180 to float
+  %v182 = ashr i32 %v178, 23
+  %v183 = add i32 %v177, %v182
+  %v184 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v181, float 0x3FF0000000000000) #0
+  %v185 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v181, float 0x3FF0000000000000) #0
+  %v186 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v185) #0
+  %v187 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v184, float %v186) #0
+  %v188 = fsub float -0.0, %v187
+  %v189 = call float @llvm.fma.f32(float %v187, float 0xC000000000000000, float %v184)
+  %v190 = call float @llvm.fma.f32(float %v188, float %v184, float %v189)
+  %v191 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v190, float %v186) #0
+  %v192 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v187, float %v187) #0
+  %v193 = fsub float -0.0, %v192
+  %v194 = call float @llvm.fma.f32(float %v187, float %v187, float %v193)
+  %v195 = call float @llvm.fma.f32(float %v187, float %v191, float %v194)
+  %v196 = call float @llvm.fma.f32(float %v187, float %v191, float %v195)
+  %v197 = call float @llvm.fma.f32(float 0x3FD5CE9140000000, float %v192, float 0x3FDA58D7E0000000)
+  %v198 = call float @llvm.fma.f32(float %v197, float %v192, float 0x3FE2777800000000)
+  %v199 = call float @llvm.fma.f32(float %v198, float %v192, float 0x3FEEC709E0000000)
+  %v200 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x3FEEC709E0000000, float %v199) #0
+  %v201 = call float @llvm.fma.f32(float %v198, float %v192, float %v200)
+  %v202 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v201, float 0xBE5DA9CAC0000000) #0
+  %v203 = call float @llvm.fma.f32(float %v198, float %v196, float %v202)
+  %v204 = call float @llvm.fma.f32(float %v199, float %v192, float 0x4007154760000000)
+  %v205 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x4007154760000000, float %v204) #0
+  %v206 = call float @llvm.fma.f32(float %v199, float %v192, float %v205)
+  %v207 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v206, float 0x3E64AFB800000000) #0
+  %v208 = call float @llvm.fma.f32(float %v199, float %v196, float %v207)
+  %v209 = call float @llvm.fma.f32(float %v192, float %v203, float %v208)
+  %v210 = sitofp i32 %v183 to float
+  %v211 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v204, float %v187) #0
+  %v212 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v210, float %v211) #0
+  %v213 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v210, float %v212) #0
+  %v214 = call float @llvm.fma.f32(float %v204, float %v187, float %v213)
+  %v215 = call float @llvm.fma.f32(float %v204, float %v191, float %v214)
+  %v216 = call float @llvm.fma.f32(float %v187, float %v209, float %v215)
+  %v217 = call float @llvm.fma.f32(float %v158, float %v212, float 0x40F8000000000000)
+  %v218 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v217, float 0x40F8000000000000) #0
+  %v219 = fsub float -0.0, %v218
+  %v220 = call float @llvm.fma.f32(float %v158, float %v212, float %v219)
+  %v221 = call float @llvm.fma.f32(float %v158, float %v216, float %v220)
+  %v222 = call float @llvm.fma.f32(float %v212, float %v160, float %v221)
+  %v223 = bitcast float %v217 to i32
+  %v224 = and i32 %v223, 127
+  %v225 = zext i32 %v224 to i64
+  %v226 = call i32 @hidden_zero()
+  %v227 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64), i32 %v226)
+  %v228 = inttoptr i64 %v227 to <2 x i32> addrspace(1)*
+  %v229 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v228, i64 %v225
+  %v230 = load <2 x i32>, <2 x i32> addrspace(1)* %v229, align 8, !invariant.load !{}
+  %v231 = extractelement <2 x i32> %v230, i32 0
+  %v232 = bitcast i32 %v231 to float
+  %v233 = extractelement <2 x i32> %v230, i32 1
+  %v234 = bitcast i32 %v233 to float
+  %v235 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v222, float 0x3FE62E43E0000000)
+  %v236 = call float @llvm.fma.f32(float %v235, float %v222, float %v234)
+  %v237 = shl i32 %v223, 16
+  %v238 = and i32 %v237, 8388607
+  %v239 = bitcast float %v232 to i32
+  %v240 = add i32 %v239, %v238
+  %v241 = bitcast i32 %v240 to float
+  %v242 = call float @llvm.fma.f32(float %v241, float %v236, float %v241)
+  %v243 = sub i32 %v223, 1203765248
+  %v244 = ashr i32 %v243, 7
+  %v245 = bitcast float %v242 to i32
+  %v246 = lshr i32 %v245, 23
+  %v247 = add i32 %v246, %v244
+  %v248 = icmp sgt i32 %v247, -25
+  %v249 = select i1 %v248, i32 %v247, i32 -25
+  %v250 = icmp slt i32 %v249, 255
+  %v251 = select i1 %v250, i32 %v249, i32 255
+  %v252 = shl i32 %v251, 23
+  %v253 = and i32 %v245, 8388607
+  %v254 = add i32 %v252, %v253
+  %v255 = add i32 %v254, 1056964608
+  %v256 = bitcast i32 %v255 to float
+  %v257 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v256, float 0x3FF0000000000000) #0
+  %v258 = icmp slt i32 %v254, 8388608
+  %v259 = icmp slt i32 %v254, 2139095040
+  %v260 = select i1 %v259, i32 %v254, i32 2139095040
+  %v261 = bitcast float %v257 to i32
+  %v262 = sub i32 %v261, 1065353216
+  %v263 = select i1 %v258, i32 %v262, i32 %v260
+  %v264 = bitcast i32 %v263 to float
+  %v265 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v218, float 0x7FF0000000000000) #0
+  %v266 = fcmp olt float %v218, 0x0000000000000000
+  %v267 = select i1 %v266, float 0x0000000000000000, float %v265
+  %v268 = bitcast float %v218 to i32
+  %v269 = and i32 %v268, 2147483647
+  %v270 = bitcast i32 %v269 to float
+  %v271 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v218) #0
+  %v272 = fcmp olt float %v271, 0x407FC00000000000
+  %v273 = select i1 %v272, float %v264, float %v267
+  %v274 = shl i32 %v2, 31
+  %v275 = add i32 %v165, 8388607
+  %v276 = and i32 %v275, 8388608
+  %v277 = and i32 %v161, 2147483647
+  %v278 = bitcast i32 %v277 to float
+  %v279 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v280 = fcmp olt float %v279, 0x3810000000000000
+  %v281 = or i32 %v161, %v276
+  %v282 = bitcast i32 %v281 to float
+  %v283 = select i1 %v280, float %v282, float %v1
+  %v284 = and i32 %v151, 8388607
+  %v285 = add i32 %v284, 8388607
+  %v286 = and i32 %v285, 8388608
+  %v287 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v150) #0
+  %v288 = fcmp olt float %v287, 0x3810000000000000
+  %v289 = or i32 %v151, %v286
+  %v290 = bitcast i32 %v289 to float
+  %v291 = select i1 %v288, float %v290, float %v150
+  %v292 = bitcast float %v283 to i32
+  %v293 = and i32 %v292, 2147483647
+  %v294 = bitcast i32 %v293 to float
+  %v295 = bitcast float %v291 to i32
+  %v296 = and i32 %v295, 2147483647
+  %v297 = bitcast i32 %v296 to float
+  %v298 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v291) #0
+  %v299 = fcmp oeq float %v298, 0x7FF0000000000000
+  %v300 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v283) #0
+  %v301 = fcmp olt float 0x3FF0000000000000, %v300
+  %v302 = fcmp olt float %v291, 0x0000000000000000
+  %v303 = xor i1 %v301, %v302
+  %v304 = select i1 %v303, float 0x7FF0000000000000, float 0x0000000000000000
+  %v305 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v283) #0
+  %v306 = fcmp oeq float %v305, 0x0000000000000000
+  %v307 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v283) #0
+  %v308 = fcmp oeq float %v307, 0x7FF0000000000000
+  %v309 = or i1 %v306, %v308
+  %v310 = or i1 %v309, %v299
+  %v311 = select i1 %v310, float %v304, float %v273
+  %v312 = fcmp uno float %v283, %v291
+  %v313 = select i1 %v312, float 0x7FF8000000000000, float %v311
+  %v314 = fcmp oeq float %v291, 0x0000000000000000
+  %v315 = fcmp oeq float %v283, 0x3FF0000000000000
+  %v316 = or i1 %v314, %v315
+  %v317 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v283) #0
+  %v318 = fcmp oeq float %v317, 0x3FF0000000000000
+  %v319 = and i1 %v318, %v299
+  %v320 = or i1 %v316, %v319
+  %v321 = select i1 %v320, float 0x3FF0000000000000, float %v313
+  %v322 = and i32 %v274, %v292
+  %v323 = bitcast float %v321 to i32
+  %v324 = or i32 %v323, %v322
+  %v325 = bitcast i32 %v324 to float
+  br label %v149
+v149:
+  %v326 = phi float [%v143, %v88], [%v325, %v148]
+  br label %v89
+v89:
+  %v327 = phi float [%v83, %v39], [%v326, %v149]
+  br label %v40
+v40:
+  %v328 = phi float [%v38, %v14], [%v327, %v89]
+  br label %v15
+v15:
+  %v329 = phi float [0x0000000000000000, %entry], [%v328, %v40]
+  ret float %v329
+}
+
+; log2 and exp2, error below 0.936 ulp
+define internal float @faithful_powi_f32_i32(float %v1, i32 %v2) alwaysinline #0 {
+entry:
+  %v3 = bitcast float %v1 to i32
+  %v4 = and i32 %v3, 2139095040
+  %v5 = sitofp i32 %v2 to float
+  %v6 = call i32 asm "and.b32 $0, $1, $2; // truepow", "=r,r,r"(i32 %v3, i32 2139095040) #0
+  %v7 = sub i32 %v3, %v6
+  %v8 = add i32 %v7, 1065353216
+  %v9 = bitcast i32 %v8 to float
+  %v10 = call float asm "abs.f32 $0, $1; // truepow", "=f,f"(float %v9) #0
+  %v11 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v10, float 0x3720000000000000) #0
+  %v12 = bitcast float %v11 to i32
+  %v13 = zext i32 %v12 to i64
+  %v14 = sub i64 %v13, 256
+  %v15 = call i32 @hidden_zero()
+  %v16 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i32>] addrspace(1)* @log2_table_f32 to i64), i32 %v15)
+  %v17 = inttoptr i64 %v16 to <4 x i32> addrspace(1)*
+  %v18 = getelementptr <4 x i32>, <4 x i32> addrspace(1)* %v17, i64 %v14
+  %v19 = load <4 x i32>, <4 x i32> addrspace(1)* %v18, align 16, !invariant.load !{}
+  %v20 = extractelement <4 x i32> %v19, i32 0
+  %v21 = bitcast i32 %v20 to float
+  %v22 = extractelement <4 x i32> %v19, i32 1
+  %v23 = bitcast i32 %v22 to float
+  %v24 = extractelement <4 x i32> %v19, i32 2
+  %v25 = bitcast i32 %v24 to float
+  %v26 = extractelement <4 x i32> %v19, i32 3
+  %v27 = bitcast i32 %v26 to float
+  %v28 = call float @llvm.fma.f32(float %v10, float %v21, float 0xBFF0000000000000)
+  %v29 = sitofp i32 %v6 to float
+  %v30 = call float @llvm.fma.f32(float %v29, float 0x3E80000000000000, float %v23)
+  %v31 = call float @llvm.fma.f32(float %v27, float %v28, float 0x3FDEC71440000000)
+  %v32 = call float @llvm.fma.f32(float %v31, float %v28, float 0xBFE7154760000000)
+  %v33 = call float @llvm.fma.f32(float %v32, float %v28, float 0x3E54AD5100000000)
+  %v34 = call float @llvm.fma.f32(float %v33, float %v28, float %v25)
+  %v35 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v30, float %v34) #0
+  %v36 = call float @llvm.fma.f32(float %v28, float 0x3FF7154760000000, float %v35)
+  %v37 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v30, float %v36) #0
+  %v38 = call float @llvm.fma.f32(float %v28, float 0x3FF7154760000000, float %v37)
+  %v39 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v38, float %v34) #0
+  %v40 = call float @llvm.fma.f32(float %v5, float %v36, float 0x40F8000000000000)
+  %v41 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v40, float 0x40F8000000000000) #0
+  %v42 = fsub float -0.0, %v41
+  %v43 = call float @llvm.fma.f32(float %v5, float %v36, float %v42)
+  %v44 = call float @llvm.fma.f32(float %v5, float %v39, float %v43)
+  %v45 = add i32 %v15, 1047920122
+  %v46 = bitcast i32 %v45 to float
+  %v47 = bitcast float %v40 to i32
+  %v48 = and i32 %v47, 127
+  %v49 = zext i32 %v48 to i64
+  %v50 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64), i32 %v15)
+  %v51 = inttoptr i64 %v50 to <2 x i32> addrspace(1)*
+  %v52 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v51, i64 %v49
+  %v53 = load <2 x i32>, <2 x i32> addrspace(1)* %v52, align 8, !invariant.load !{}
+  %v54 = extractelement <2 x i32> %v53, i32 0
+  %v55 = bitcast i32 %v54 to float
+  %v56 = extractelement <2 x i32> %v53, i32 1
+  %v57 = bitcast i32 %v56 to float
+  %v58 = call float @llvm.fma.f32(float %v46, float %v44, float 0x3FE62E43E0000000)
+  %v59 = call float @llvm.fma.f32(float %v58, float %v44, float %v57)
+  %v60 = shl i32 %v47, 16
+  %v61 = bitcast float %v55 to i32
+  %v62 = add i32 %v61, %v60
+  %v63 = bitcast i32 %v62 to float
+  %v64 = call float @llvm.fma.f32(float %v63, float %v59, float %v63)
+  %v65 = shl i32 %v2, 31
+  %v66 = and i32 %v65, %v3
+  %v67 = bitcast float %v64 to i32
+  %v68 = or i32 %v67, %v66
+  %v69 = bitcast i32 %v68 to float
+  %v70 = sub i32 %v4, 8388608
+  %v71 = icmp ult i32 %v70, 2130706432
+  %v72 = bitcast float %v41 to i32
+  %v73 = and i32 %v72, 2147483647
+  %v74 = bitcast i32 %v73 to float
+  %v75 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v41) #0
+  %v76 = fcmp olt float %v75, 0x405F600000000000
+  %v77 = bitcast float %v5 to i32
+  %v78 = and i32 %v77, 2147483647
+  %v79 = bitcast i32 %v78 to float
+  %v80 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v5) #0
+  %v81 = fcmp olt float %v80, 0x4170000000000000
+  %v82 = and i1 %v76, %v81
+  %v83 = and i1 %v82, %v71
+  %v84 = xor i1 %v83, true
+  br i1 %v84, label %v85, label %v86, !prof !{!"branch_weights", i32 1, i32 2000}
+v85:
+  %v87 = call float @faithful_powi_f32_i32_pow_edge_90(float %v1, i32 %v2, float %v40, float %v41, float %v55, float %v59, float %v64)
+  br label %v86
+v86:
+  %v88 = phi float [%v69, %entry], [%v87, %v85]
+  ret float %v88
+}
+
+; bits, correctly rounded
+define internal float @faithful_powi_f32_i32_of_2(i32 %v1) alwaysinline #0 {
+entry:
+  %v2 = icmp sgt i32 %v1, -150
+  %v3 = select i1 %v2, i32 %v1, i32 -150
+  %v4 = icmp slt i32 %v3, 128
+  %v5 = select i1 %v4, i32 %v3, i32 128
+  %v6 = add i32 %v5, 127
+  %v7 = icmp sgt i32 %v6, 1
+  %v8 = select i1 %v7, i32 %v6, i32 1
+  %v9 = shl i32 %v8, 23
+  %v10 = sub i32 %v8, %v6
+  %v11 = lshr i32 %v9, %v10
+  %v12 = bitcast i32 %v11 to float
+  ret float %v12
+}
+
+define internal double @faithful_powi_f64_i32_pow_edge_111(double %v1, i32 %v2, double %v3, double %v4, double %v5, double %v6, double %v7) noinline #0 {
 entry:
   %v8 = bitcast double %v1 to i64
   %v9 = icmp eq i64 %v8, 0
@@ -5047,128 +4496,129 @@ v141:
   %v220 = trunc i64 %v219 to i32
   %v221 = and i32 %v220, 127
   %v222 = zext i32 %v221 to i64
-  %v223 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v224 = inttoptr i64 %v223 to <2 x i64> addrspace(1)*
-  %v225 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v224, i64 %v222
-  %v226 = load <2 x i64>, <2 x i64> addrspace(1)* %v225, align 16, !invariant.load !{}
-  %v227 = extractelement <2 x i64> %v226, i32 0
-  %v228 = bitcast i64 %v227 to double
-  %v229 = extractelement <2 x i64> %v226, i32 1
-  %v230 = bitcast i64 %v229 to double
-  %v231 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v218, double 0x3F83B2ABD64456B3)
-  %v232 = call double @llvm.fma.f64(double %v231, double %v218, double 0x3FAC6B08D711C90B)
-  %v233 = call double @llvm.fma.f64(double %v232, double %v218, double 0x3FCEBFBDFF82C3EE)
-  %v234 = call double @llvm.fma.f64(double %v233, double %v218, double 0x3FE62E42FEFA39EF)
-  %v235 = call double @llvm.fma.f64(double %v234, double %v218, double %v230)
-  %v236 = shl i64 %v219, 45
-  %v237 = and i64 %v236, 4503599627370495
-  %v238 = bitcast double %v228 to i64
-  %v239 = add i64 %v238, %v237
-  %v240 = bitcast i64 %v239 to double
-  %v241 = call double @llvm.fma.f64(double %v240, double %v235, double %v240)
-  %v242 = sub i64 %v219, 4812096201845374976
-  %v243 = ashr i64 %v242, 7
-  %v244 = bitcast double %v241 to i64
-  %v245 = lshr i64 %v244, 52
-  %v246 = add i64 %v245, %v243
-  %v247 = icmp sgt i64 %v246, -54
-  %v248 = select i1 %v247, i64 %v246, i64 -54
-  %v249 = icmp slt i64 %v248, 2047
-  %v250 = select i1 %v249, i64 %v248, i64 2047
-  %v251 = shl i64 %v250, 52
-  %v252 = and i64 %v244, 4503599627370495
-  %v253 = add i64 %v251, %v252
-  %v254 = add i64 %v253, 4602678819172646912
-  %v255 = bitcast i64 %v254 to double
-  %v256 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v255, double 0x3FF0000000000000) #0
-  %v257 = icmp slt i64 %v253, 4503599627370496
-  %v258 = icmp slt i64 %v253, 9218868437227405312
-  %v259 = select i1 %v258, i64 %v253, i64 9218868437227405312
-  %v260 = bitcast double %v256 to i64
-  %v261 = sub i64 %v260, 4607182418800017408
-  %v262 = select i1 %v257, i64 %v261, i64 %v259
-  %v263 = bitcast i64 %v262 to double
-  %v264 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v215, double 0x7FF0000000000000) #0
-  %v265 = fcmp olt double %v215, 0x0000000000000000
-  %v266 = select i1 %v265, double 0x0000000000000000, double %v264
-  %v267 = bitcast double %v215 to i64
-  %v268 = and i64 %v267, 9223372036854775807
-  %v269 = bitcast i64 %v268 to double
-  %v270 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v215) #0
-  %v271 = fcmp olt double %v270, 0x40AFF80000000000
-  %v272 = select i1 %v271, double %v263, double %v266
-  %v273 = sext i32 %v2 to i64
-  %v274 = shl i64 %v273, 63
-  %v275 = add i64 %v148, 4503599627370495
-  %v276 = and i64 %v275, 4503599627370496
-  %v277 = and i64 %v144, 9223372036854775807
-  %v278 = bitcast i64 %v277 to double
-  %v279 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
-  %v280 = fcmp olt double %v279, 0x0010000000000000
-  %v281 = or i64 %v144, %v276
-  %v282 = bitcast i64 %v281 to double
-  %v283 = select i1 %v280, double %v282, double %v1
-  %v284 = bitcast double %v143 to i64
-  %v285 = and i64 %v284, 4503599627370495
-  %v286 = add i64 %v285, 4503599627370495
-  %v287 = and i64 %v286, 4503599627370496
-  %v288 = and i64 %v284, 9223372036854775807
-  %v289 = bitcast i64 %v288 to double
-  %v290 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v143) #0
-  %v291 = fcmp olt double %v290, 0x0010000000000000
-  %v292 = or i64 %v284, %v287
-  %v293 = bitcast i64 %v292 to double
-  %v294 = select i1 %v291, double %v293, double %v143
-  %v295 = bitcast double %v283 to i64
-  %v296 = and i64 %v295, 9223372036854775807
-  %v297 = bitcast i64 %v296 to double
-  %v298 = bitcast double %v294 to i64
-  %v299 = and i64 %v298, 9223372036854775807
-  %v300 = bitcast i64 %v299 to double
-  %v301 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v294) #0
-  %v302 = fcmp oeq double %v301, 0x7FF0000000000000
-  %v303 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v283) #0
-  %v304 = fcmp olt double 0x3FF0000000000000, %v303
-  %v305 = fcmp olt double %v294, 0x0000000000000000
-  %v306 = xor i1 %v304, %v305
-  %v307 = select i1 %v306, double 0x7FF0000000000000, double 0x0000000000000000
-  %v308 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v283) #0
-  %v309 = fcmp oeq double %v308, 0x0000000000000000
-  %v310 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v283) #0
-  %v311 = fcmp oeq double %v310, 0x7FF0000000000000
-  %v312 = or i1 %v309, %v311
-  %v313 = or i1 %v312, %v302
-  %v314 = select i1 %v313, double %v307, double %v272
-  %v315 = fcmp uno double %v283, %v294
-  %v316 = select i1 %v315, double 0x7FF8000000000000, double %v314
-  %v317 = fcmp oeq double %v294, 0x0000000000000000
-  %v318 = fcmp oeq double %v283, 0x3FF0000000000000
-  %v319 = or i1 %v317, %v318
-  %v320 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v283) #0
-  %v321 = fcmp oeq double %v320, 0x3FF0000000000000
-  %v322 = and i1 %v321, %v302
-  %v323 = or i1 %v319, %v322
-  %v324 = select i1 %v323, double 0x3FF0000000000000, double %v316
-  %v325 = and i64 %v274, %v295
-  %v326 = bitcast double %v324 to i64
-  %v327 = or i64 %v326, %v325
-  %v328 = bitcast i64 %v327 to double
+  %v223 = call i32 @hidden_zero()
+  %v224 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v223)
+  %v225 = inttoptr i64 %v224 to <2 x i64> addrspace(1)*
+  %v226 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v225, i64 %v222
+  %v227 = load <2 x i64>, <2 x i64> addrspace(1)* %v226, align 16, !invariant.load !{}
+  %v228 = extractelement <2 x i64> %v227, i32 0
+  %v229 = bitcast i64 %v228 to double
+  %v230 = extractelement <2 x i64> %v227, i32 1
+  %v231 = bitcast i64 %v230 to double
+  %v232 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v218, double 0x3F83B2ABD64456B3)
+  %v233 = call double @llvm.fma.f64(double %v232, double %v218, double 0x3FAC6B08D711C90B)
+  %v234 = call double @llvm.fma.f64(double %v233, double %v218, double 0x3FCEBFBDFF82C3EE)
+  %v235 = call double @llvm.fma.f64(double %v234, double %v218, double 0x3FE62E42FEFA39EF)
+  %v236 = call double @llvm.fma.f64(double %v235, double %v218, double %v231)
+  %v237 = shl i64 %v219, 45
+  %v238 = and i64 %v237, 4503599627370495
+  %v239 = bitcast double %v229 to i64
+  %v240 = add i64 %v239, %v238
+  %v241 = bitcast i64 %v240 to double
+  %v242 = call double @llvm.fma.f64(double %v241, double %v236, double %v241)
+  %v243 = sub i64 %v219, 4812096201845374976
+  %v244 = ashr i64 %v243, 7
+  %v245 = bitcast double %v242 to i64
+  %v246 = lshr i64 %v245, 52
+  %v247 = add i64 %v246, %v244
+  %v248 = icmp sgt i64 %v247, -54
+  %v249 = select i1 %v248, i64 %v247, i64 -54
+  %v250 = icmp slt i64 %v249, 2047
+  %v251 = select i1 %v250, i64 %v249, i64 2047
+  %v252 = shl i64 %v251, 52
+  %v253 = and i64 %v245, 4503599627370495
+  %v254 = add i64 %v252, %v253
+  %v255 = add i64 %v254, 4602678819172646912
+  %v256 = bitcast i64 %v255 to double
+  %v257 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v256, double 0x3FF0000000000000) #0
+  %v258 = icmp slt i64 %v254, 4503599627370496
+  %v259 = icmp slt i64 %v254, 9218868437227405312
+  %v260 = select i1 %v259, i64 %v254, i64 9218868437227405312
+  %v261 = bitcast double %v257 to i64
+  %v262 = sub i64 %v261, 4607182418800017408
+  %v263 = select i1 %v258, i64 %v262, i64 %v260
+  %v264 = bitcast i64 %v263 to double
+  %v265 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v215, double 0x7FF0000000000000) #0
+  %v266 = fcmp olt double %v215, 0x0000000000000000
+  %v267 = select i1 %v266, double 0x0000000000000000, double %v265
+  %v268 = bitcast double %v215 to i64
+  %v269 = and i64 %v268, 9223372036854775807
+  %v270 = bitcast i64 %v269 to double
+  %v271 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v215) #0
+  %v272 = fcmp olt double %v271, 0x40AFF80000000000
+  %v273 = select i1 %v272, double %v264, double %v267
+  %v274 = sext i32 %v2 to i64
+  %v275 = shl i64 %v274, 63
+  %v276 = add i64 %v148, 4503599627370495
+  %v277 = and i64 %v276, 4503599627370496
+  %v278 = and i64 %v144, 9223372036854775807
+  %v279 = bitcast i64 %v278 to double
+  %v280 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v281 = fcmp olt double %v280, 0x0010000000000000
+  %v282 = or i64 %v144, %v277
+  %v283 = bitcast i64 %v282 to double
+  %v284 = select i1 %v281, double %v283, double %v1
+  %v285 = bitcast double %v143 to i64
+  %v286 = and i64 %v285, 4503599627370495
+  %v287 = add i64 %v286, 4503599627370495
+  %v288 = and i64 %v287, 4503599627370496
+  %v289 = and i64 %v285, 9223372036854775807
+  %v290 = bitcast i64 %v289 to double
+  %v291 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v143) #0
+  %v292 = fcmp olt double %v291, 0x0010000000000000
+  %v293 = or i64 %v285, %v288
+  %v294 = bitcast i64 %v293 to double
+  %v295 = select i1 %v292, double %v294, double %v143
+  %v296 = bitcast double %v284 to i64
+  %v297 = and i64 %v296, 9223372036854775807
+  %v298 = bitcast i64 %v297 to double
+  %v299 = bitcast double %v295 to i64
+  %v300 = and i64 %v299, 9223372036854775807
+  %v301 = bitcast i64 %v300 to double
+  %v302 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v295) #0
+  %v303 = fcmp oeq double %v302, 0x7FF0000000000000
+  %v304 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v284) #0
+  %v305 = fcmp olt double 0x3FF0000000000000, %v304
+  %v306 = fcmp olt double %v295, 0x0000000000000000
+  %v307 = xor i1 %v305, %v306
+  %v308 = select i1 %v307, double 0x7FF0000000000000, double 0x0000000000000000
+  %v309 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v284) #0
+  %v310 = fcmp oeq double %v309, 0x0000000000000000
+  %v311 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v284) #0
+  %v312 = fcmp oeq double %v311, 0x7FF0000000000000
+  %v313 = or i1 %v310, %v312
+  %v314 = or i1 %v313, %v303
+  %v315 = select i1 %v314, double %v308, double %v273
+  %v316 = fcmp uno double %v284, %v295
+  %v317 = select i1 %v316, double 0x7FF8000000000000, double %v315
+  %v318 = fcmp oeq double %v295, 0x0000000000000000
+  %v319 = fcmp oeq double %v284, 0x3FF0000000000000
+  %v320 = or i1 %v318, %v319
+  %v321 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v284) #0
+  %v322 = fcmp oeq double %v321, 0x3FF0000000000000
+  %v323 = and i1 %v322, %v303
+  %v324 = or i1 %v320, %v323
+  %v325 = select i1 %v324, double 0x3FF0000000000000, double %v317
+  %v326 = and i64 %v275, %v296
+  %v327 = bitcast double %v325 to i64
+  %v328 = or i64 %v327, %v326
+  %v329 = bitcast i64 %v328 to double
   br label %v142
 v142:
-  %v329 = phi double [%v140, %v84], [%v328, %v141]
+  %v330 = phi double [%v140, %v84], [%v329, %v141]
   br label %v85
 v85:
-  %v330 = phi double [%v79, %v35], [%v329, %v142]
+  %v331 = phi double [%v79, %v35], [%v330, %v142]
   br label %v36
 v36:
-  %v331 = phi double [%v34, %v14], [%v330, %v85]
+  %v332 = phi double [%v34, %v14], [%v331, %v85]
   br label %v15
 v15:
-  %v332 = phi double [0x0000000000000000, %entry], [%v331, %v36]
-  ret double %v332
+  %v333 = phi double [0x0000000000000000, %entry], [%v332, %v36]
+  ret double %v333
 }
 
-; log2 and exp2, error below 1 ulp
+; log2 and exp2, error below 0.81 ulp
 define internal double @faithful_powi_f64_i32(double %v1, i32 %v2) alwaysinline #0 {
 entry:
   %v3 = bitcast double %v1 to i64
@@ -5186,90 +4636,91 @@ entry:
   %v15 = and i32 %v14, 1023
   %v16 = zext i32 %v15 to i64
   %v17 = sub i64 %v16, 256
-  %v18 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i64>] addrspace(1)* @log2_table_f64 to i64))
-  %v19 = inttoptr i64 %v18 to <4 x i64> addrspace(1)*
-  %v20 = getelementptr <4 x i64>, <4 x i64> addrspace(1)* %v19, i64 %v17
-  %v21 = load <4 x i64>, <4 x i64> addrspace(1)* %v20, align 32, !invariant.load !{}
-  %v22 = extractelement <4 x i64> %v21, i32 0
-  %v23 = bitcast i64 %v22 to double
-  %v24 = extractelement <4 x i64> %v21, i32 1
-  %v25 = bitcast i64 %v24 to double
-  %v26 = extractelement <4 x i64> %v21, i32 2
-  %v27 = bitcast i64 %v26 to double
-  %v28 = extractelement <4 x i64> %v21, i32 3
-  %v29 = bitcast i64 %v28 to double
-  %v30 = call double @llvm.fma.f64(double %v10, double %v23, double 0xBFF0000000000000)
-  %v31 = sitofp i32 %v11 to double
-  %v32 = call double @llvm.fma.f64(double %v31, double 0x3EB0000000000000, double %v25)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double 0xBFE0000000000000) #0
-  %v34 = call double @llvm.fma.f64(double %v33, double %v30, double %v30)
-  %v35 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v34) #0
-  %v36 = call double @llvm.fma.f64(double %v33, double %v30, double %v35)
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v30) #0
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v37, double %v30) #0
-  %v39 = call double @llvm.fma.f64(double %v29, double %v30, double 0xBFC55560955AA819)
-  %v40 = call double @llvm.fma.f64(double %v39, double %v30, double 0x3FC99999999BCF39)
-  %v41 = call double @llvm.fma.f64(double %v40, double %v30, double 0xBFCFFFFFFFFE6AFF)
-  %v42 = call double @llvm.fma.f64(double %v41, double %v30, double 0x3FD5555555555555)
-  %v43 = call double @llvm.fma.f64(double %v38, double %v42, double %v36)
-  %v44 = call double @llvm.fma.f64(double %v34, double 0x3C7777D0FFDA0D24, double %v27)
-  %v45 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v43, double %v44)
-  %v46 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v45) #0
-  %v47 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v46)
-  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v47) #0
-  %v49 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v48)
-  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double %v45) #0
-  %v51 = call double @llvm.fma.f64(double %v6, double %v47, double 0x42C8000000000000)
-  %v52 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v51, double 0x42C8000000000000) #0
-  %v53 = fsub double -0.0, %v52
-  %v54 = call double @llvm.fma.f64(double %v6, double %v47, double %v53)
-  %v55 = call double @llvm.fma.f64(double %v6, double %v50, double %v54)
-  %v56 = bitcast double %v51 to i64
-  %v57 = trunc i64 %v56 to i32
-  %v58 = and i32 %v57, 127
-  %v59 = zext i32 %v58 to i64
-  %v60 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v61 = inttoptr i64 %v60 to <2 x i64> addrspace(1)*
-  %v62 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v61, i64 %v59
-  %v63 = load <2 x i64>, <2 x i64> addrspace(1)* %v62, align 16, !invariant.load !{}
-  %v64 = extractelement <2 x i64> %v63, i32 0
-  %v65 = bitcast i64 %v64 to double
-  %v66 = extractelement <2 x i64> %v63, i32 1
-  %v67 = bitcast i64 %v66 to double
-  %v68 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v55, double 0x3F83B2ABD64456B3)
-  %v69 = call double @llvm.fma.f64(double %v68, double %v55, double 0x3FAC6B08D711C90B)
-  %v70 = call double @llvm.fma.f64(double %v69, double %v55, double 0x3FCEBFBDFF82C3EE)
-  %v71 = call double @llvm.fma.f64(double %v70, double %v55, double 0x3FE62E42FEFA39EF)
-  %v72 = call double @llvm.fma.f64(double %v71, double %v55, double %v67)
-  %v73 = shl i64 %v56, 45
-  %v74 = bitcast double %v65 to i64
-  %v75 = add i64 %v74, %v73
-  %v76 = bitcast i64 %v75 to double
-  %v77 = call double @llvm.fma.f64(double %v76, double %v72, double %v76)
-  %v78 = sext i32 %v2 to i64
-  %v79 = shl i64 %v78, 63
-  %v80 = and i64 %v79, %v3
-  %v81 = bitcast double %v77 to i64
-  %v82 = or i64 %v81, %v80
-  %v83 = bitcast i64 %v82 to double
-  %v84 = lshr i64 %v4, 32
-  %v85 = trunc i64 %v84 to i32
-  %v86 = sub i32 %v85, 1048576
-  %v87 = icmp ult i32 %v86, 2145386496
-  %v88 = bitcast double %v52 to i64
-  %v89 = and i64 %v88, 9223372036854775807
-  %v90 = bitcast i64 %v89 to double
-  %v91 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v52) #0
-  %v92 = fcmp olt double %v91, 0x408FEC0000000000
-  %v93 = and i1 %v92, %v87
-  %v94 = xor i1 %v93, true
-  br i1 %v94, label %v95, label %v96, !prof !{!"branch_weights", i32 1, i32 2000}
-v95:
-  %v97 = call double @faithful_powi_f64_i32_pow_edge_110(double %v1, i32 %v2, double %v51, double %v52, double %v65, double %v72, double %v77)
-  br label %v96
+  %v18 = call i32 @hidden_zero()
+  %v19 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i64>] addrspace(1)* @log2_table_f64 to i64), i32 %v18)
+  %v20 = inttoptr i64 %v19 to <4 x i64> addrspace(1)*
+  %v21 = getelementptr <4 x i64>, <4 x i64> addrspace(1)* %v20, i64 %v17
+  %v22 = load <4 x i64>, <4 x i64> addrspace(1)* %v21, align 32, !invariant.load !{}
+  %v23 = extractelement <4 x i64> %v22, i32 0
+  %v24 = bitcast i64 %v23 to double
+  %v25 = extractelement <4 x i64> %v22, i32 1
+  %v26 = bitcast i64 %v25 to double
+  %v27 = extractelement <4 x i64> %v22, i32 2
+  %v28 = bitcast i64 %v27 to double
+  %v29 = extractelement <4 x i64> %v22, i32 3
+  %v30 = bitcast i64 %v29 to double
+  %v31 = call double @llvm.fma.f64(double %v10, double %v24, double 0xBFF0000000000000)
+  %v32 = sitofp i32 %v11 to double
+  %v33 = call double @llvm.fma.f64(double %v32, double 0x3EB0000000000000, double %v26)
+  %v34 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double 0xBFE0000000000000) #0
+  %v35 = call double @llvm.fma.f64(double %v34, double %v31, double %v31)
+  %v36 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double %v35) #0
+  %v37 = call double @llvm.fma.f64(double %v34, double %v31, double %v36)
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double %v31) #0
+  %v39 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v38, double %v31) #0
+  %v40 = call double @llvm.fma.f64(double %v30, double %v31, double 0xBFC55560955AA819)
+  %v41 = call double @llvm.fma.f64(double %v40, double %v31, double 0x3FC99999999BCF39)
+  %v42 = call double @llvm.fma.f64(double %v41, double %v31, double 0xBFCFFFFFFFFE6AFF)
+  %v43 = call double @llvm.fma.f64(double %v42, double %v31, double 0x3FD5555555555555)
+  %v44 = call double @llvm.fma.f64(double %v39, double %v43, double %v37)
+  %v45 = call double @llvm.fma.f64(double %v35, double 0x3C7777D0FFDA0D24, double %v28)
+  %v46 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v44, double %v45)
+  %v47 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v46) #0
+  %v48 = call double @llvm.fma.f64(double %v35, double 0x3FF71547652B82FE, double %v47)
+  %v49 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v48) #0
+  %v50 = call double @llvm.fma.f64(double %v35, double 0x3FF71547652B82FE, double %v49)
+  %v51 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v50, double %v46) #0
+  %v52 = call double @llvm.fma.f64(double %v6, double %v48, double 0x42C8000000000000)
+  %v53 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v52, double 0x42C8000000000000) #0
+  %v54 = fsub double -0.0, %v53
+  %v55 = call double @llvm.fma.f64(double %v6, double %v48, double %v54)
+  %v56 = call double @llvm.fma.f64(double %v6, double %v51, double %v55)
+  %v57 = bitcast double %v52 to i64
+  %v58 = trunc i64 %v57 to i32
+  %v59 = and i32 %v58, 127
+  %v60 = zext i32 %v59 to i64
+  %v61 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v18)
+  %v62 = inttoptr i64 %v61 to <2 x i64> addrspace(1)*
+  %v63 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v62, i64 %v60
+  %v64 = load <2 x i64>, <2 x i64> addrspace(1)* %v63, align 16, !invariant.load !{}
+  %v65 = extractelement <2 x i64> %v64, i32 0
+  %v66 = bitcast i64 %v65 to double
+  %v67 = extractelement <2 x i64> %v64, i32 1
+  %v68 = bitcast i64 %v67 to double
+  %v69 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v56, double 0x3F83B2ABD64456B3)
+  %v70 = call double @llvm.fma.f64(double %v69, double %v56, double 0x3FAC6B08D711C90B)
+  %v71 = call double @llvm.fma.f64(double %v70, double %v56, double 0x3FCEBFBDFF82C3EE)
+  %v72 = call double @llvm.fma.f64(double %v71, double %v56, double 0x3FE62E42FEFA39EF)
+  %v73 = call double @llvm.fma.f64(double %v72, double %v56, double %v68)
+  %v74 = shl i64 %v57, 45
+  %v75 = bitcast double %v66 to i64
+  %v76 = add i64 %v75, %v74
+  %v77 = bitcast i64 %v76 to double
+  %v78 = call double @llvm.fma.f64(double %v77, double %v73, double %v77)
+  %v79 = sext i32 %v2 to i64
+  %v80 = shl i64 %v79, 63
+  %v81 = and i64 %v80, %v3
+  %v82 = bitcast double %v78 to i64
+  %v83 = or i64 %v82, %v81
+  %v84 = bitcast i64 %v83 to double
+  %v85 = lshr i64 %v4, 32
+  %v86 = trunc i64 %v85 to i32
+  %v87 = sub i32 %v86, 1048576
+  %v88 = icmp ult i32 %v87, 2145386496
+  %v89 = bitcast double %v53 to i64
+  %v90 = and i64 %v89, 9223372036854775807
+  %v91 = bitcast i64 %v90 to double
+  %v92 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v53) #0
+  %v93 = fcmp olt double %v92, 0x408FEC0000000000
+  %v94 = and i1 %v93, %v88
+  %v95 = xor i1 %v94, true
+  br i1 %v95, label %v96, label %v97, !prof !{!"branch_weights", i32 1, i32 2000}
 v96:
-  %v98 = phi double [%v83, %entry], [%v97, %v95]
-  ret double %v98
+  %v98 = call double @faithful_powi_f64_i32_pow_edge_111(double %v1, i32 %v2, double %v52, double %v53, double %v66, double %v73, double %v78)
+  br label %v97
+v97:
+  %v99 = phi double [%v84, %entry], [%v98, %v96]
+  ret double %v99
 }
 
 ; bits, correctly rounded
@@ -5290,79 +4741,483 @@ entry:
   ret double %v13
 }
 
-define internal double @faithful_ldexp_f64_i32_ldexp_edge_15(double %v1, i32 %v2) noinline #0 {
+define internal float @faithful_powi_f32_i64_pow_edge_96(float %v1, i64 %v2, float %v3, float %v4, float %v5, float %v6, float %v7) noinline #0 {
 entry:
-  %v3 = bitcast double %v1 to i64
-  %v4 = and i64 %v3, 9218868437227405312
-  %v5 = lshr i64 %v4, 52
-  %v6 = icmp eq i64 %v5, 0
-  %v7 = and i64 %v3, 4503599627370495
-  %v8 = or i64 %v7, 4607182418800017408
-  %v9 = bitcast i64 %v8 to double
-  %v10 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
-  %v11 = bitcast double %v10 to i64
-  %v12 = select i1 %v6, i64 %v11, i64 %v3
-  %v13 = and i64 %v12, 9218868437227405312
-  %v14 = lshr i64 %v13, 52
-  %v15 = sub i64 %v14, 1023
-  %v16 = and i64 %v12, 4503599627370495
-  %v17 = or i64 %v16, 4607182418800017408
-  %v18 = add i64 %v15, -1022
-  %v19 = select i1 %v6, i64 %v18, i64 %v15
-  %v20 = sub i64 %v19, -1074
-  %v21 = icmp ult i64 %v20, 2098
-  %v22 = icmp sgt i32 %v2, -4092
-  %v23 = select i1 %v22, i32 %v2, i32 -4092
-  %v24 = icmp slt i32 %v23, 4092
-  %v25 = select i1 %v24, i32 %v23, i32 4092
-  %v26 = sext i32 %v25 to i64
-  %v27 = add i64 %v19, %v26
-  %v28 = lshr i64 %v17, 52
-  %v29 = add i64 %v28, %v27
-  %v30 = icmp sgt i64 %v29, -54
-  %v31 = select i1 %v30, i64 %v29, i64 -54
-  %v32 = icmp slt i64 %v31, 2047
-  %v33 = select i1 %v32, i64 %v31, i64 2047
-  %v34 = shl i64 %v33, 52
-  %v35 = and i64 %v17, 4503599627370495
-  %v36 = add i64 %v34, %v35
-  %v37 = add i64 %v36, 4602678819172646912
-  %v38 = bitcast i64 %v37 to double
-  %v39 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v38, double 0x3FF0000000000000) #0
-  %v40 = icmp slt i64 %v36, 4503599627370496
-  %v41 = icmp slt i64 %v36, 9218868437227405312
-  %v42 = select i1 %v41, i64 %v36, i64 9218868437227405312
-  %v43 = bitcast double %v39 to i64
-  %v44 = sub i64 %v43, 4607182418800017408
-  %v45 = select i1 %v40, i64 %v44, i64 %v42
-  %v46 = and i64 %v3, -9223372036854775808
-  %v47 = or i64 %v45, %v46
-  %v48 = bitcast i64 %v47 to double
-  %v49 = select i1 %v21, double %v48, double %v1
-  ret double %v49
+  %v8 = bitcast float %v1 to i32
+  %v9 = icmp eq i32 %v8, 0
+  %v10 = icmp sgt i64 %v2, -2147483648
+  %v11 = select i1 %v10, i64 %v2, i64 -2147483648
+  %v12 = icmp slt i64 %v11, 2147483647
+  %v13 = select i1 %v12, i64 %v11, i64 2147483647
+  %v14 = trunc i64 %v13 to i32
+  %v15 = sitofp i32 %v14 to float
+  %v16 = fcmp olt float 0x3810000000000000, %v15
+  %v17 = and i1 %v9, %v16
+  %v18 = xor i1 %v17, true
+  br i1 %v18, label %v19, label %v20, !prof !{!"branch_weights", i32 1, i32 2000}
+v19:
+  %v21 = trunc i64 %v2 to i32
+  %v22 = shl i32 %v21, 31
+  %v23 = bitcast float %v1 to i32
+  %v24 = and i32 %v23, 2139095040
+  %v25 = sub i32 %v24, 8388608
+  %v26 = icmp ult i32 %v25, 2130706432
+  %v27 = icmp sgt i64 %v2, -2147483648
+  %v28 = select i1 %v27, i64 %v2, i64 -2147483648
+  %v29 = icmp slt i64 %v28, 2147483647
+  %v30 = select i1 %v29, i64 %v28, i64 2147483647
+  %v31 = trunc i64 %v30 to i32
+  %v32 = sitofp i32 %v31 to float
+  %v33 = bitcast float %v32 to i32
+  %v34 = and i32 %v33, 2147483647
+  %v35 = bitcast i32 %v34 to float
+  %v36 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v32) #0
+  %v37 = fcmp olt float %v36, 0x4170000000000000
+  %v38 = and i1 %v26, %v37
+  %v39 = bitcast float %v4 to i32
+  %v40 = and i32 %v39, 2147483647
+  %v41 = bitcast i32 %v40 to float
+  %v42 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
+  %v43 = fcmp olt float %v42, 0x405F600000000000
+  %v44 = and i1 %v38, %v43
+  %v45 = xor i1 %v44, true
+  %v46 = and i32 %v22, %v23
+  %v47 = bitcast float %v7 to i32
+  %v48 = or i32 %v47, %v46
+  %v49 = bitcast i32 %v48 to float
+  br i1 %v45, label %v50, label %v51, !prof !{!"branch_weights", i32 1, i32 2000}
+v50:
+  %v52 = bitcast float %v3 to i32
+  %v53 = shl i32 %v52, 16
+  %v54 = and i32 %v53, 8388607
+  %v55 = bitcast float %v5 to i32
+  %v56 = add i32 %v55, %v54
+  %v57 = bitcast i32 %v56 to float
+  %v58 = call float @llvm.fma.f32(float %v57, float %v6, float %v57)
+  %v59 = sub i32 %v52, 1203765248
+  %v60 = ashr i32 %v59, 7
+  %v61 = bitcast float %v58 to i32
+  %v62 = lshr i32 %v61, 23
+  %v63 = add i32 %v62, %v60
+  %v64 = icmp sgt i32 %v63, -25
+  %v65 = select i1 %v64, i32 %v63, i32 -25
+  %v66 = icmp slt i32 %v65, 255
+  %v67 = select i1 %v66, i32 %v65, i32 255
+  %v68 = shl i32 %v67, 23
+  %v69 = and i32 %v61, 8388607
+  %v70 = add i32 %v68, %v69
+  %v71 = add i32 %v70, 1056964608
+  %v72 = bitcast i32 %v71 to float
+  %v73 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v72, float 0x3FF0000000000000) #0
+  %v74 = icmp slt i32 %v70, 8388608
+  %v75 = icmp slt i32 %v70, 2139095040
+  %v76 = select i1 %v75, i32 %v70, i32 2139095040
+  %v77 = bitcast float %v73 to i32
+  %v78 = sub i32 %v77, 1065353216
+  %v79 = select i1 %v74, i32 %v78, i32 %v76
+  %v80 = bitcast i32 %v79 to float
+  %v81 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v4, float 0x7FF0000000000000) #0
+  %v82 = fcmp olt float %v4, 0x0000000000000000
+  %v83 = select i1 %v82, float 0x0000000000000000, float %v81
+  %v84 = bitcast float %v4 to i32
+  %v85 = and i32 %v84, 2147483647
+  %v86 = bitcast i32 %v85 to float
+  %v87 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
+  %v88 = fcmp olt float %v87, 0x407FC00000000000
+  %v89 = select i1 %v88, float %v80, float %v83
+  %v90 = bitcast float %v1 to i32
+  %v91 = and i32 %v22, %v90
+  %v92 = bitcast float %v89 to i32
+  %v93 = or i32 %v92, %v91
+  %v94 = bitcast i32 %v93 to float
+  %v95 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v4) #0
+  %v96 = fcmp olt float %v95, 0x7FF0000000000000
+  %v97 = and i1 %v38, %v96
+  %v98 = xor i1 %v97, true
+  br i1 %v98, label %v99, label %v100, !prof !{!"branch_weights", i32 1, i32 2000}
+v99:
+  %v101 = bitcast float %v1 to i32
+  %v102 = and i32 %v101, 2147483647
+  %v103 = bitcast i32 %v102 to float
+  %v104 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v105 = fcmp olt float %v104, 0x3810000000000000
+  %v106 = and i32 %v101, 8388607
+  %v107 = add i32 %v106, 8388607
+  %v108 = and i32 %v107, 8388608
+  %v109 = or i32 %v101, %v108
+  %v110 = bitcast i32 %v109 to float
+  %v111 = select i1 %v105, float %v110, float %v1
+  %v112 = fcmp oeq float %v111, 0x0000000000000000
+  %v113 = xor i1 %v112, true
+  %v114 = and i1 %v105, %v113
+  %v115 = trunc i64 %v2 to i32
+  %v116 = shl i32 %v115, 31
+  %v117 = icmp sgt i64 %v2, -2147483648
+  %v118 = select i1 %v117, i64 %v2, i64 -2147483648
+  %v119 = icmp slt i64 %v118, 2147483647
+  %v120 = select i1 %v119, i64 %v118, i64 2147483647
+  %v121 = trunc i64 %v120 to i32
+  %v122 = sitofp i32 %v121 to float
+  %v123 = bitcast float %v122 to i32
+  %v124 = and i32 %v123, 8388607
+  %v125 = add i32 %v124, 8388607
+  %v126 = and i32 %v125, 8388608
+  %v127 = and i32 %v123, 2147483647
+  %v128 = bitcast i32 %v127 to float
+  %v129 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v122) #0
+  %v130 = fcmp olt float %v129, 0x3810000000000000
+  %v131 = or i32 %v123, %v126
+  %v132 = bitcast i32 %v131 to float
+  %v133 = select i1 %v130, float %v132, float %v122
+  %v134 = bitcast float %v111 to i32
+  %v135 = and i32 %v134, 2147483647
+  %v136 = bitcast i32 %v135 to float
+  %v137 = bitcast float %v133 to i32
+  %v138 = and i32 %v137, 2147483647
+  %v139 = bitcast i32 %v138 to float
+  %v140 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v133) #0
+  %v141 = fcmp oeq float %v140, 0x7FF0000000000000
+  %v142 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v111) #0
+  %v143 = fcmp olt float 0x3FF0000000000000, %v142
+  %v144 = fcmp olt float %v133, 0x0000000000000000
+  %v145 = xor i1 %v143, %v144
+  %v146 = select i1 %v145, float 0x7FF0000000000000, float 0x0000000000000000
+  %v147 = fcmp uno float %v111, %v133
+  %v148 = select i1 %v147, float 0x7FF8000000000000, float %v146
+  %v149 = fcmp oeq float %v133, 0x0000000000000000
+  %v150 = fcmp oeq float %v111, 0x3FF0000000000000
+  %v151 = or i1 %v149, %v150
+  %v152 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v111) #0
+  %v153 = fcmp oeq float %v152, 0x3FF0000000000000
+  %v154 = and i1 %v153, %v141
+  %v155 = or i1 %v151, %v154
+  %v156 = select i1 %v155, float 0x3FF0000000000000, float %v148
+  %v157 = and i32 %v116, %v134
+  %v158 = bitcast float %v156 to i32
+  %v159 = or i32 %v158, %v157
+  %v160 = bitcast i32 %v159 to float
+  %v161 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v122) #0
+  %v162 = fcmp olt float %v161, 0x4170000000000000
+  %v163 = xor i1 %v162, true
+  %v164 = or i1 %v114, %v163
+  br i1 %v164, label %v165, label %v166, !prof !{!"branch_weights", i32 1, i32 2000}
+v165:
+  %v167 = icmp sgt i64 %v2, -2147483648
+  %v168 = select i1 %v167, i64 %v2, i64 -2147483648
+  %v169 = icmp slt i64 %v168, 2147483647
+  %v170 = select i1 %v169, i64 %v168, i64 2147483647
+  %v171 = trunc i64 %v170 to i32
+  %v172 = sitofp i32 %v171 to float
+  %v173 = bitcast float %v172 to i32
+  %v174 = and i32 %v173, 2147483647
+  %v175 = bitcast i32 %v174 to float
+  %v176 = and i32 %v171, -256
+  %v177 = sitofp i32 %v176 to float
+  %v178 = and i32 %v171, 255
+  %v179 = sitofp i32 %v178 to float
+  %v180 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v177, float %v179) #0
+  %v181 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v177, float %v180) #0
+  %v182 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v181, float %v179) #0
+  %v183 = bitcast float %v1 to i32
+  %v184 = and i32 %v183, 2139095040
+  %v185 = lshr i32 %v184, 23
+  %v186 = icmp eq i32 %v185, 0
+  %v187 = and i32 %v183, 8388607
+  %v188 = or i32 %v187, 1065353216
+  %v189 = bitcast i32 %v188 to float
+  %v190 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v189, float 0x3FF0000000000000) #0
+  %v191 = bitcast float %v190 to i32
+  %v192 = select i1 %v186, i32 %v191, i32 %v183
+  %v193 = and i32 %v192, 2139095040
+  %v194 = lshr i32 %v193, 23
+  %v195 = sub i32 %v194, 127
+  %v196 = and i32 %v192, 8388607
+  %v197 = or i32 %v196, 1065353216
+  %v198 = add i32 %v195, -126
+  %v199 = select i1 %v186, i32 %v198, i32 %v195
+  %v200 = sub i32 %v197, 1060439283
+  %v201 = and i32 %v200, 8388607
+  %v202 = add i32 %v201, 1060439283
+  %v203 = bitcast i32 %v202 to float
+  %v204 = ashr i32 %v200, 23
+  %v205 = add i32 %v199, %v204
+  %v206 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v203, float 0x3FF0000000000000) #0
+  %v207 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v203, float 0x3FF0000000000000) #0
+  %v208 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v207) #0
+  %v209 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v206, float %v208) #0
+  %v210 = fsub float -0.0, %v209
+  %v211 = call float @llvm.fma.f32(float %v209, float 0xC000000000000000, float %v206)
+  %v212 = call float @llvm.fma.f32(float %v210, float %v206, float %v211)
+  %v213 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v212, float %v208) #0
+  %v214 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v209, float %v209) #0
+  %v215 = fsub float -0.0, %v214
+  %v216 = call float @llvm.fma.f32(float %v209, float %v209, float %v215)
+  %v217 = call float @llvm.fma.f32(float %v209, float %v213, float %v216)
+  %v218 = call float @llvm.fma.f32(float %v209, float %v213, float %v217)
+  %v219 = call float @llvm.fma.f32(float 0x3FD5CE9140000000, float %v214, float 0x3FDA58D7E0000000)
+  %v220 = call float @llvm.fma.f32(float %v219, float %v214, float 0x3FE2777800000000)
+  %v221 = call float @llvm.fma.f32(float %v220, float %v214, float 0x3FEEC709E0000000)
+  %v222 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x3FEEC709E0000000, float %v221) #0
+  %v223 = call float @llvm.fma.f32(float %v220, float %v214, float %v222)
+  %v224 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v223, float 0xBE5DA9CAC0000000) #0
+  %v225 = call float @llvm.fma.f32(float %v220, float %v218, float %v224)
+  %v226 = call float @llvm.fma.f32(float %v221, float %v214, float 0x4007154760000000)
+  %v227 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x4007154760000000, float %v226) #0
+  %v228 = call float @llvm.fma.f32(float %v221, float %v214, float %v227)
+  %v229 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v228, float 0x3E64AFB800000000) #0
+  %v230 = call float @llvm.fma.f32(float %v221, float %v218, float %v229)
+  %v231 = call float @llvm.fma.f32(float %v214, float %v225, float %v230)
+  %v232 = sitofp i32 %v205 to float
+  %v233 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v226, float %v209) #0
+  %v234 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v232, float %v233) #0
+  %v235 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v232, float %v234) #0
+  %v236 = call float @llvm.fma.f32(float %v226, float %v209, float %v235)
+  %v237 = call float @llvm.fma.f32(float %v226, float %v213, float %v236)
+  %v238 = call float @llvm.fma.f32(float %v209, float %v231, float %v237)
+  %v239 = call float @llvm.fma.f32(float %v180, float %v234, float 0x40F8000000000000)
+  %v240 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v239, float 0x40F8000000000000) #0
+  %v241 = fsub float -0.0, %v240
+  %v242 = call float @llvm.fma.f32(float %v180, float %v234, float %v241)
+  %v243 = call float @llvm.fma.f32(float %v180, float %v238, float %v242)
+  %v244 = call float @llvm.fma.f32(float %v234, float %v182, float %v243)
+  %v245 = bitcast float %v239 to i32
+  %v246 = and i32 %v245, 127
+  %v247 = zext i32 %v246 to i64
+  %v248 = call i32 @hidden_zero()
+  %v249 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64), i32 %v248)
+  %v250 = inttoptr i64 %v249 to <2 x i32> addrspace(1)*
+  %v251 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v250, i64 %v247
+  %v252 = load <2 x i32>, <2 x i32> addrspace(1)* %v251, align 8, !invariant.load !{}
+  %v253 = extractelement <2 x i32> %v252, i32 0
+  %v254 = bitcast i32 %v253 to float
+  %v255 = extractelement <2 x i32> %v252, i32 1
+  %v256 = bitcast i32 %v255 to float
+  %v257 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v244, float 0x3FE62E43E0000000)
+  %v258 = call float @llvm.fma.f32(float %v257, float %v244, float %v256)
+  %v259 = shl i32 %v245, 16
+  %v260 = and i32 %v259, 8388607
+  %v261 = bitcast float %v254 to i32
+  %v262 = add i32 %v261, %v260
+  %v263 = bitcast i32 %v262 to float
+  %v264 = call float @llvm.fma.f32(float %v263, float %v258, float %v263)
+  %v265 = sub i32 %v245, 1203765248
+  %v266 = ashr i32 %v265, 7
+  %v267 = bitcast float %v264 to i32
+  %v268 = lshr i32 %v267, 23
+  %v269 = add i32 %v268, %v266
+  %v270 = icmp sgt i32 %v269, -25
+  %v271 = select i1 %v270, i32 %v269, i32 -25
+  %v272 = icmp slt i32 %v271, 255
+  %v273 = select i1 %v272, i32 %v271, i32 255
+  %v274 = shl i32 %v273, 23
+  %v275 = and i32 %v267, 8388607
+  %v276 = add i32 %v274, %v275
+  %v277 = add i32 %v276, 1056964608
+  %v278 = bitcast i32 %v277 to float
+  %v279 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v278, float 0x3FF0000000000000) #0
+  %v280 = icmp slt i32 %v276, 8388608
+  %v281 = icmp slt i32 %v276, 2139095040
+  %v282 = select i1 %v281, i32 %v276, i32 2139095040
+  %v283 = bitcast float %v279 to i32
+  %v284 = sub i32 %v283, 1065353216
+  %v285 = select i1 %v280, i32 %v284, i32 %v282
+  %v286 = bitcast i32 %v285 to float
+  %v287 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v240, float 0x7FF0000000000000) #0
+  %v288 = fcmp olt float %v240, 0x0000000000000000
+  %v289 = select i1 %v288, float 0x0000000000000000, float %v287
+  %v290 = bitcast float %v240 to i32
+  %v291 = and i32 %v290, 2147483647
+  %v292 = bitcast i32 %v291 to float
+  %v293 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v240) #0
+  %v294 = fcmp olt float %v293, 0x407FC00000000000
+  %v295 = select i1 %v294, float %v286, float %v289
+  %v296 = trunc i64 %v2 to i32
+  %v297 = shl i32 %v296, 31
+  %v298 = add i32 %v187, 8388607
+  %v299 = and i32 %v298, 8388608
+  %v300 = and i32 %v183, 2147483647
+  %v301 = bitcast i32 %v300 to float
+  %v302 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v303 = fcmp olt float %v302, 0x3810000000000000
+  %v304 = or i32 %v183, %v299
+  %v305 = bitcast i32 %v304 to float
+  %v306 = select i1 %v303, float %v305, float %v1
+  %v307 = and i32 %v173, 8388607
+  %v308 = add i32 %v307, 8388607
+  %v309 = and i32 %v308, 8388608
+  %v310 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v172) #0
+  %v311 = fcmp olt float %v310, 0x3810000000000000
+  %v312 = or i32 %v173, %v309
+  %v313 = bitcast i32 %v312 to float
+  %v314 = select i1 %v311, float %v313, float %v172
+  %v315 = bitcast float %v306 to i32
+  %v316 = and i32 %v315, 2147483647
+  %v317 = bitcast i32 %v316 to float
+  %v318 = bitcast float %v314 to i32
+  %v319 = and i32 %v318, 2147483647
+  %v320 = bitcast i32 %v319 to float
+  %v321 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v314) #0
+  %v322 = fcmp oeq float %v321, 0x7FF0000000000000
+  %v323 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v306) #0
+  %v324 = fcmp olt float 0x3FF0000000000000, %v323
+  %v325 = fcmp olt float %v314, 0x0000000000000000
+  %v326 = xor i1 %v324, %v325
+  %v327 = select i1 %v326, float 0x7FF0000000000000, float 0x0000000000000000
+  %v328 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v306) #0
+  %v329 = fcmp oeq float %v328, 0x0000000000000000
+  %v330 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v306) #0
+  %v331 = fcmp oeq float %v330, 0x7FF0000000000000
+  %v332 = or i1 %v329, %v331
+  %v333 = or i1 %v332, %v322
+  %v334 = select i1 %v333, float %v327, float %v295
+  %v335 = fcmp uno float %v306, %v314
+  %v336 = select i1 %v335, float 0x7FF8000000000000, float %v334
+  %v337 = fcmp oeq float %v314, 0x0000000000000000
+  %v338 = fcmp oeq float %v306, 0x3FF0000000000000
+  %v339 = or i1 %v337, %v338
+  %v340 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v306) #0
+  %v341 = fcmp oeq float %v340, 0x3FF0000000000000
+  %v342 = and i1 %v341, %v322
+  %v343 = or i1 %v339, %v342
+  %v344 = select i1 %v343, float 0x3FF0000000000000, float %v336
+  %v345 = and i32 %v297, %v315
+  %v346 = bitcast float %v344 to i32
+  %v347 = or i32 %v346, %v345
+  %v348 = bitcast i32 %v347 to float
+  br label %v166
+v166:
+  %v349 = phi float [%v160, %v99], [%v348, %v165]
+  br label %v100
+v100:
+  %v350 = phi float [%v94, %v50], [%v349, %v166]
+  br label %v51
+v51:
+  %v351 = phi float [%v49, %v19], [%v350, %v100]
+  br label %v20
+v20:
+  %v352 = phi float [0x0000000000000000, %entry], [%v351, %v51]
+  ret float %v352
 }
 
-; ldexp, correctly rounded
-define internal double @faithful_ldexp_f64_i32(double %v1, i32 %v2) alwaysinline #0 {
+; log2 and exp2, error below 0.936 ulp
+define internal float @faithful_powi_f32_i64(float %v1, i64 %v2) alwaysinline #0 {
 entry:
-  %v3 = sext i32 %v2 to i64
-  %v4 = add i64 %v3, 1023
-  %v5 = sub i64 %v4, 1
-  %v6 = icmp ult i64 %v5, 2046
-  %v7 = shl i64 %v4, 52
-  %v8 = bitcast i64 %v7 to double
-  %v9 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double %v8) #0
-  %v10 = xor i1 %v6, true
-  br i1 %v10, label %v11, label %v12, !prof !{!"branch_weights", i32 1, i32 2000}
-v11:
-  %v13 = call double @faithful_ldexp_f64_i32_ldexp_edge_15(double %v1, i32 %v2)
-  br label %v12
-v12:
-  %v14 = phi double [%v9, %entry], [%v13, %v11]
-  ret double %v14
+  %v3 = bitcast float %v1 to i32
+  %v4 = and i32 %v3, 2139095040
+  %v5 = icmp sgt i64 %v2, -2147483648
+  %v6 = select i1 %v5, i64 %v2, i64 -2147483648
+  %v7 = icmp slt i64 %v6, 2147483647
+  %v8 = select i1 %v7, i64 %v6, i64 2147483647
+  %v9 = trunc i64 %v8 to i32
+  %v10 = sitofp i32 %v9 to float
+  %v11 = call i32 asm "and.b32 $0, $1, $2; // truepow", "=r,r,r"(i32 %v3, i32 2139095040) #0
+  %v12 = sub i32 %v3, %v11
+  %v13 = add i32 %v12, 1065353216
+  %v14 = bitcast i32 %v13 to float
+  %v15 = call float asm "abs.f32 $0, $1; // truepow", "=f,f"(float %v14) #0
+  %v16 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v15, float 0x3720000000000000) #0
+  %v17 = bitcast float %v16 to i32
+  %v18 = zext i32 %v17 to i64
+  %v19 = sub i64 %v18, 256
+  %v20 = call i32 @hidden_zero()
+  %v21 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i32>] addrspace(1)* @log2_table_f32 to i64), i32 %v20)
+  %v22 = inttoptr i64 %v21 to <4 x i32> addrspace(1)*
+  %v23 = getelementptr <4 x i32>, <4 x i32> addrspace(1)* %v22, i64 %v19
+  %v24 = load <4 x i32>, <4 x i32> addrspace(1)* %v23, align 16, !invariant.load !{}
+  %v25 = extractelement <4 x i32> %v24, i32 0
+  %v26 = bitcast i32 %v25 to float
+  %v27 = extractelement <4 x i32> %v24, i32 1
+  %v28 = bitcast i32 %v27 to float
+  %v29 = extractelement <4 x i32> %v24, i32 2
+  %v30 = bitcast i32 %v29 to float
+  %v31 = extractelement <4 x i32> %v24, i32 3
+  %v32 = bitcast i32 %v31 to float
+  %v33 = call float @llvm.fma.f32(float %v15, float %v26, float 0xBFF0000000000000)
+  %v34 = sitofp i32 %v11 to float
+  %v35 = call float @llvm.fma.f32(float %v34, float 0x3E80000000000000, float %v28)
+  %v36 = call float @llvm.fma.f32(float %v32, float %v33, float 0x3FDEC71440000000)
+  %v37 = call float @llvm.fma.f32(float %v36, float %v33, float 0xBFE7154760000000)
+  %v38 = call float @llvm.fma.f32(float %v37, float %v33, float 0x3E54AD5100000000)
+  %v39 = call float @llvm.fma.f32(float %v38, float %v33, float %v30)
+  %v40 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v35, float %v39) #0
+  %v41 = call float @llvm.fma.f32(float %v33, float 0x3FF7154760000000, float %v40)
+  %v42 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v35, float %v41) #0
+  %v43 = call float @llvm.fma.f32(float %v33, float 0x3FF7154760000000, float %v42)
+  %v44 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v43, float %v39) #0
+  %v45 = call float @llvm.fma.f32(float %v10, float %v41, float 0x40F8000000000000)
+  %v46 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v45, float 0x40F8000000000000) #0
+  %v47 = fsub float -0.0, %v46
+  %v48 = call float @llvm.fma.f32(float %v10, float %v41, float %v47)
+  %v49 = call float @llvm.fma.f32(float %v10, float %v44, float %v48)
+  %v50 = add i32 %v20, 1047920122
+  %v51 = bitcast i32 %v50 to float
+  %v52 = bitcast float %v45 to i32
+  %v53 = and i32 %v52, 127
+  %v54 = zext i32 %v53 to i64
+  %v55 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64), i32 %v20)
+  %v56 = inttoptr i64 %v55 to <2 x i32> addrspace(1)*
+  %v57 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v56, i64 %v54
+  %v58 = load <2 x i32>, <2 x i32> addrspace(1)* %v57, align 8, !invariant.load !{}
+  %v59 = extractelement <2 x i32> %v58, i32 0
+  %v60 = bitcast i32 %v59 to float
+  %v61 = extractelement <2 x i32> %v58, i32 1
+  %v62 = bitcast i32 %v61 to float
+  %v63 = call float @llvm.fma.f32(float %v51, float %v49, float 0x3FE62E43E0000000)
+  %v64 = call float @llvm.fma.f32(float %v63, float %v49, float %v62)
+  %v65 = shl i32 %v52, 16
+  %v66 = bitcast float %v60 to i32
+  %v67 = add i32 %v66, %v65
+  %v68 = bitcast i32 %v67 to float
+  %v69 = call float @llvm.fma.f32(float %v68, float %v64, float %v68)
+  %v70 = trunc i64 %v2 to i32
+  %v71 = shl i32 %v70, 31
+  %v72 = and i32 %v71, %v3
+  %v73 = bitcast float %v69 to i32
+  %v74 = or i32 %v73, %v72
+  %v75 = bitcast i32 %v74 to float
+  %v76 = sub i32 %v4, 8388608
+  %v77 = icmp ult i32 %v76, 2130706432
+  %v78 = bitcast float %v46 to i32
+  %v79 = and i32 %v78, 2147483647
+  %v80 = bitcast i32 %v79 to float
+  %v81 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v46) #0
+  %v82 = fcmp olt float %v81, 0x405F600000000000
+  %v83 = bitcast float %v10 to i32
+  %v84 = and i32 %v83, 2147483647
+  %v85 = bitcast i32 %v84 to float
+  %v86 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v10) #0
+  %v87 = fcmp olt float %v86, 0x4170000000000000
+  %v88 = and i1 %v82, %v87
+  %v89 = and i1 %v88, %v77
+  %v90 = xor i1 %v89, true
+  br i1 %v90, label %v91, label %v92, !prof !{!"branch_weights", i32 1, i32 2000}
+v91:
+  %v93 = call float @faithful_powi_f32_i64_pow_edge_96(float %v1, i64 %v2, float %v45, float %v46, float %v60, float %v64, float %v69)
+  br label %v92
+v92:
+  %v94 = phi float [%v75, %entry], [%v93, %v91]
+  ret float %v94
 }
 
-define internal double @faithful_powi_f64_i64_pow_edge_115(double %v1, i64 %v2, double %v3, double %v4, double %v5, double %v6, double %v7) noinline #0 {
+; bits, correctly rounded
+define internal float @faithful_powi_f32_i64_of_2(i64 %v1) alwaysinline #0 {
+entry:
+  %v2 = icmp sgt i64 %v1, -150
+  %v3 = select i1 %v2, i64 %v1, i64 -150
+  %v4 = icmp slt i64 %v3, 128
+  %v5 = select i1 %v4, i64 %v3, i64 128
+  %v6 = trunc i64 %v5 to i32
+  %v7 = add i32 %v6, 127
+  %v8 = icmp sgt i32 %v7, 1
+  %v9 = select i1 %v8, i32 %v7, i32 1
+  %v10 = shl i32 %v9, 23
+  %v11 = sub i32 %v9, %v7
+  %v12 = lshr i32 %v10, %v11
+  %v13 = bitcast i32 %v12 to float
+  ret float %v13
+}
+
+define internal double @faithful_powi_f64_i64_pow_edge_116(double %v1, i64 %v2, double %v3, double %v4, double %v5, double %v6, double %v7) noinline #0 {
 entry:
   %v8 = bitcast double %v1 to i64
   %v9 = icmp eq i64 %v8, 0
@@ -5600,124 +5455,125 @@ v150:
   %v241 = trunc i64 %v240 to i32
   %v242 = and i32 %v241, 127
   %v243 = zext i32 %v242 to i64
-  %v244 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v245 = inttoptr i64 %v244 to <2 x i64> addrspace(1)*
-  %v246 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v245, i64 %v243
-  %v247 = load <2 x i64>, <2 x i64> addrspace(1)* %v246, align 16, !invariant.load !{}
-  %v248 = extractelement <2 x i64> %v247, i32 0
-  %v249 = bitcast i64 %v248 to double
-  %v250 = extractelement <2 x i64> %v247, i32 1
-  %v251 = bitcast i64 %v250 to double
-  %v252 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v239, double 0x3F83B2ABD64456B3)
-  %v253 = call double @llvm.fma.f64(double %v252, double %v239, double 0x3FAC6B08D711C90B)
-  %v254 = call double @llvm.fma.f64(double %v253, double %v239, double 0x3FCEBFBDFF82C3EE)
-  %v255 = call double @llvm.fma.f64(double %v254, double %v239, double 0x3FE62E42FEFA39EF)
-  %v256 = call double @llvm.fma.f64(double %v255, double %v239, double %v251)
-  %v257 = shl i64 %v240, 45
-  %v258 = and i64 %v257, 4503599627370495
-  %v259 = bitcast double %v249 to i64
-  %v260 = add i64 %v259, %v258
-  %v261 = bitcast i64 %v260 to double
-  %v262 = call double @llvm.fma.f64(double %v261, double %v256, double %v261)
-  %v263 = sub i64 %v240, 4812096201845374976
-  %v264 = ashr i64 %v263, 7
-  %v265 = bitcast double %v262 to i64
-  %v266 = lshr i64 %v265, 52
-  %v267 = add i64 %v266, %v264
-  %v268 = icmp sgt i64 %v267, -54
-  %v269 = select i1 %v268, i64 %v267, i64 -54
-  %v270 = icmp slt i64 %v269, 2047
-  %v271 = select i1 %v270, i64 %v269, i64 2047
-  %v272 = shl i64 %v271, 52
-  %v273 = and i64 %v265, 4503599627370495
-  %v274 = add i64 %v272, %v273
-  %v275 = add i64 %v274, 4602678819172646912
-  %v276 = bitcast i64 %v275 to double
-  %v277 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v276, double 0x3FF0000000000000) #0
-  %v278 = icmp slt i64 %v274, 4503599627370496
-  %v279 = icmp slt i64 %v274, 9218868437227405312
-  %v280 = select i1 %v279, i64 %v274, i64 9218868437227405312
-  %v281 = bitcast double %v277 to i64
-  %v282 = sub i64 %v281, 4607182418800017408
-  %v283 = select i1 %v278, i64 %v282, i64 %v280
-  %v284 = bitcast i64 %v283 to double
-  %v285 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v235, double 0x7FF0000000000000) #0
-  %v286 = fcmp olt double %v235, 0x0000000000000000
-  %v287 = select i1 %v286, double 0x0000000000000000, double %v285
-  %v288 = bitcast double %v235 to i64
-  %v289 = and i64 %v288, 9223372036854775807
-  %v290 = bitcast i64 %v289 to double
-  %v291 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v235) #0
-  %v292 = fcmp olt double %v291, 0x40AFF80000000000
-  %v293 = select i1 %v292, double %v284, double %v287
-  %v294 = shl i64 %v2, 63
-  %v295 = add i64 %v168, 4503599627370495
-  %v296 = and i64 %v295, 4503599627370496
-  %v297 = and i64 %v164, 9223372036854775807
-  %v298 = bitcast i64 %v297 to double
-  %v299 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
-  %v300 = fcmp olt double %v299, 0x0010000000000000
-  %v301 = or i64 %v164, %v296
-  %v302 = bitcast i64 %v301 to double
-  %v303 = select i1 %v300, double %v302, double %v1
-  %v304 = and i64 %v153, 4503599627370495
-  %v305 = add i64 %v304, 4503599627370495
-  %v306 = and i64 %v305, 4503599627370496
-  %v307 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v152) #0
-  %v308 = fcmp olt double %v307, 0x0010000000000000
-  %v309 = or i64 %v153, %v306
-  %v310 = bitcast i64 %v309 to double
-  %v311 = select i1 %v308, double %v310, double %v152
-  %v312 = bitcast double %v303 to i64
-  %v313 = and i64 %v312, 9223372036854775807
-  %v314 = bitcast i64 %v313 to double
-  %v315 = bitcast double %v311 to i64
-  %v316 = and i64 %v315, 9223372036854775807
-  %v317 = bitcast i64 %v316 to double
-  %v318 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v311) #0
-  %v319 = fcmp oeq double %v318, 0x7FF0000000000000
-  %v320 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v303) #0
-  %v321 = fcmp olt double 0x3FF0000000000000, %v320
-  %v322 = fcmp olt double %v311, 0x0000000000000000
-  %v323 = xor i1 %v321, %v322
-  %v324 = select i1 %v323, double 0x7FF0000000000000, double 0x0000000000000000
-  %v325 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v303) #0
-  %v326 = fcmp oeq double %v325, 0x0000000000000000
-  %v327 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v303) #0
-  %v328 = fcmp oeq double %v327, 0x7FF0000000000000
-  %v329 = or i1 %v326, %v328
-  %v330 = or i1 %v329, %v319
-  %v331 = select i1 %v330, double %v324, double %v293
-  %v332 = fcmp uno double %v303, %v311
-  %v333 = select i1 %v332, double 0x7FF8000000000000, double %v331
-  %v334 = fcmp oeq double %v311, 0x0000000000000000
-  %v335 = fcmp oeq double %v303, 0x3FF0000000000000
-  %v336 = or i1 %v334, %v335
-  %v337 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v303) #0
-  %v338 = fcmp oeq double %v337, 0x3FF0000000000000
-  %v339 = and i1 %v338, %v319
-  %v340 = or i1 %v336, %v339
-  %v341 = select i1 %v340, double 0x3FF0000000000000, double %v333
-  %v342 = and i64 %v294, %v312
-  %v343 = bitcast double %v341 to i64
-  %v344 = or i64 %v343, %v342
-  %v345 = bitcast i64 %v344 to double
+  %v244 = call i32 @hidden_zero()
+  %v245 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v244)
+  %v246 = inttoptr i64 %v245 to <2 x i64> addrspace(1)*
+  %v247 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v246, i64 %v243
+  %v248 = load <2 x i64>, <2 x i64> addrspace(1)* %v247, align 16, !invariant.load !{}
+  %v249 = extractelement <2 x i64> %v248, i32 0
+  %v250 = bitcast i64 %v249 to double
+  %v251 = extractelement <2 x i64> %v248, i32 1
+  %v252 = bitcast i64 %v251 to double
+  %v253 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v239, double 0x3F83B2ABD64456B3)
+  %v254 = call double @llvm.fma.f64(double %v253, double %v239, double 0x3FAC6B08D711C90B)
+  %v255 = call double @llvm.fma.f64(double %v254, double %v239, double 0x3FCEBFBDFF82C3EE)
+  %v256 = call double @llvm.fma.f64(double %v255, double %v239, double 0x3FE62E42FEFA39EF)
+  %v257 = call double @llvm.fma.f64(double %v256, double %v239, double %v252)
+  %v258 = shl i64 %v240, 45
+  %v259 = and i64 %v258, 4503599627370495
+  %v260 = bitcast double %v250 to i64
+  %v261 = add i64 %v260, %v259
+  %v262 = bitcast i64 %v261 to double
+  %v263 = call double @llvm.fma.f64(double %v262, double %v257, double %v262)
+  %v264 = sub i64 %v240, 4812096201845374976
+  %v265 = ashr i64 %v264, 7
+  %v266 = bitcast double %v263 to i64
+  %v267 = lshr i64 %v266, 52
+  %v268 = add i64 %v267, %v265
+  %v269 = icmp sgt i64 %v268, -54
+  %v270 = select i1 %v269, i64 %v268, i64 -54
+  %v271 = icmp slt i64 %v270, 2047
+  %v272 = select i1 %v271, i64 %v270, i64 2047
+  %v273 = shl i64 %v272, 52
+  %v274 = and i64 %v266, 4503599627370495
+  %v275 = add i64 %v273, %v274
+  %v276 = add i64 %v275, 4602678819172646912
+  %v277 = bitcast i64 %v276 to double
+  %v278 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v277, double 0x3FF0000000000000) #0
+  %v279 = icmp slt i64 %v275, 4503599627370496
+  %v280 = icmp slt i64 %v275, 9218868437227405312
+  %v281 = select i1 %v280, i64 %v275, i64 9218868437227405312
+  %v282 = bitcast double %v278 to i64
+  %v283 = sub i64 %v282, 4607182418800017408
+  %v284 = select i1 %v279, i64 %v283, i64 %v281
+  %v285 = bitcast i64 %v284 to double
+  %v286 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v235, double 0x7FF0000000000000) #0
+  %v287 = fcmp olt double %v235, 0x0000000000000000
+  %v288 = select i1 %v287, double 0x0000000000000000, double %v286
+  %v289 = bitcast double %v235 to i64
+  %v290 = and i64 %v289, 9223372036854775807
+  %v291 = bitcast i64 %v290 to double
+  %v292 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v235) #0
+  %v293 = fcmp olt double %v292, 0x40AFF80000000000
+  %v294 = select i1 %v293, double %v285, double %v288
+  %v295 = shl i64 %v2, 63
+  %v296 = add i64 %v168, 4503599627370495
+  %v297 = and i64 %v296, 4503599627370496
+  %v298 = and i64 %v164, 9223372036854775807
+  %v299 = bitcast i64 %v298 to double
+  %v300 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v301 = fcmp olt double %v300, 0x0010000000000000
+  %v302 = or i64 %v164, %v297
+  %v303 = bitcast i64 %v302 to double
+  %v304 = select i1 %v301, double %v303, double %v1
+  %v305 = and i64 %v153, 4503599627370495
+  %v306 = add i64 %v305, 4503599627370495
+  %v307 = and i64 %v306, 4503599627370496
+  %v308 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v152) #0
+  %v309 = fcmp olt double %v308, 0x0010000000000000
+  %v310 = or i64 %v153, %v307
+  %v311 = bitcast i64 %v310 to double
+  %v312 = select i1 %v309, double %v311, double %v152
+  %v313 = bitcast double %v304 to i64
+  %v314 = and i64 %v313, 9223372036854775807
+  %v315 = bitcast i64 %v314 to double
+  %v316 = bitcast double %v312 to i64
+  %v317 = and i64 %v316, 9223372036854775807
+  %v318 = bitcast i64 %v317 to double
+  %v319 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v312) #0
+  %v320 = fcmp oeq double %v319, 0x7FF0000000000000
+  %v321 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v304) #0
+  %v322 = fcmp olt double 0x3FF0000000000000, %v321
+  %v323 = fcmp olt double %v312, 0x0000000000000000
+  %v324 = xor i1 %v322, %v323
+  %v325 = select i1 %v324, double 0x7FF0000000000000, double 0x0000000000000000
+  %v326 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v304) #0
+  %v327 = fcmp oeq double %v326, 0x0000000000000000
+  %v328 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v304) #0
+  %v329 = fcmp oeq double %v328, 0x7FF0000000000000
+  %v330 = or i1 %v327, %v329
+  %v331 = or i1 %v330, %v320
+  %v332 = select i1 %v331, double %v325, double %v294
+  %v333 = fcmp uno double %v304, %v312
+  %v334 = select i1 %v333, double 0x7FF8000000000000, double %v332
+  %v335 = fcmp oeq double %v312, 0x0000000000000000
+  %v336 = fcmp oeq double %v304, 0x3FF0000000000000
+  %v337 = or i1 %v335, %v336
+  %v338 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v304) #0
+  %v339 = fcmp oeq double %v338, 0x3FF0000000000000
+  %v340 = and i1 %v339, %v320
+  %v341 = or i1 %v337, %v340
+  %v342 = select i1 %v341, double 0x3FF0000000000000, double %v334
+  %v343 = and i64 %v295, %v313
+  %v344 = bitcast double %v342 to i64
+  %v345 = or i64 %v344, %v343
+  %v346 = bitcast i64 %v345 to double
   br label %v151
 v151:
-  %v346 = phi double [%v145, %v90], [%v345, %v150]
+  %v347 = phi double [%v145, %v90], [%v346, %v150]
   br label %v91
 v91:
-  %v347 = phi double [%v85, %v41], [%v346, %v151]
+  %v348 = phi double [%v85, %v41], [%v347, %v151]
   br label %v42
 v42:
-  %v348 = phi double [%v40, %v14], [%v347, %v91]
+  %v349 = phi double [%v40, %v14], [%v348, %v91]
   br label %v15
 v15:
-  %v349 = phi double [0x0000000000000000, %entry], [%v348, %v42]
-  ret double %v349
+  %v350 = phi double [0x0000000000000000, %entry], [%v349, %v42]
+  ret double %v350
 }
 
-; log2 and exp2, error below 1 ulp
+; log2 and exp2, error below 0.81 ulp
 define internal double @faithful_powi_f64_i64(double %v1, i64 %v2) alwaysinline #0 {
 entry:
   %v3 = bitcast double %v1 to i64
@@ -5735,95 +5591,96 @@ entry:
   %v15 = and i32 %v14, 1023
   %v16 = zext i32 %v15 to i64
   %v17 = sub i64 %v16, 256
-  %v18 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i64>] addrspace(1)* @log2_table_f64 to i64))
-  %v19 = inttoptr i64 %v18 to <4 x i64> addrspace(1)*
-  %v20 = getelementptr <4 x i64>, <4 x i64> addrspace(1)* %v19, i64 %v17
-  %v21 = load <4 x i64>, <4 x i64> addrspace(1)* %v20, align 32, !invariant.load !{}
-  %v22 = extractelement <4 x i64> %v21, i32 0
-  %v23 = bitcast i64 %v22 to double
-  %v24 = extractelement <4 x i64> %v21, i32 1
-  %v25 = bitcast i64 %v24 to double
-  %v26 = extractelement <4 x i64> %v21, i32 2
-  %v27 = bitcast i64 %v26 to double
-  %v28 = extractelement <4 x i64> %v21, i32 3
-  %v29 = bitcast i64 %v28 to double
-  %v30 = call double @llvm.fma.f64(double %v10, double %v23, double 0xBFF0000000000000)
-  %v31 = sitofp i32 %v11 to double
-  %v32 = call double @llvm.fma.f64(double %v31, double 0x3EB0000000000000, double %v25)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double 0xBFE0000000000000) #0
-  %v34 = call double @llvm.fma.f64(double %v33, double %v30, double %v30)
-  %v35 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v34) #0
-  %v36 = call double @llvm.fma.f64(double %v33, double %v30, double %v35)
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v30) #0
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v37, double %v30) #0
-  %v39 = call double @llvm.fma.f64(double %v29, double %v30, double 0xBFC55560955AA819)
-  %v40 = call double @llvm.fma.f64(double %v39, double %v30, double 0x3FC99999999BCF39)
-  %v41 = call double @llvm.fma.f64(double %v40, double %v30, double 0xBFCFFFFFFFFE6AFF)
-  %v42 = call double @llvm.fma.f64(double %v41, double %v30, double 0x3FD5555555555555)
-  %v43 = call double @llvm.fma.f64(double %v38, double %v42, double %v36)
-  %v44 = call double @llvm.fma.f64(double %v34, double 0x3C7777D0FFDA0D24, double %v27)
-  %v45 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v43, double %v44)
-  %v46 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v45) #0
-  %v47 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v46)
-  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v47) #0
-  %v49 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v48)
-  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double %v45) #0
-  %v51 = call double @llvm.fma.f64(double %v6, double %v47, double 0x42C8000000000000)
-  %v52 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v51, double 0x42C8000000000000) #0
-  %v53 = fsub double -0.0, %v52
-  %v54 = call double @llvm.fma.f64(double %v6, double %v47, double %v53)
-  %v55 = call double @llvm.fma.f64(double %v6, double %v50, double %v54)
-  %v56 = bitcast double %v51 to i64
-  %v57 = trunc i64 %v56 to i32
-  %v58 = and i32 %v57, 127
-  %v59 = zext i32 %v58 to i64
-  %v60 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v61 = inttoptr i64 %v60 to <2 x i64> addrspace(1)*
-  %v62 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v61, i64 %v59
-  %v63 = load <2 x i64>, <2 x i64> addrspace(1)* %v62, align 16, !invariant.load !{}
-  %v64 = extractelement <2 x i64> %v63, i32 0
-  %v65 = bitcast i64 %v64 to double
-  %v66 = extractelement <2 x i64> %v63, i32 1
-  %v67 = bitcast i64 %v66 to double
-  %v68 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v55, double 0x3F83B2ABD64456B3)
-  %v69 = call double @llvm.fma.f64(double %v68, double %v55, double 0x3FAC6B08D711C90B)
-  %v70 = call double @llvm.fma.f64(double %v69, double %v55, double 0x3FCEBFBDFF82C3EE)
-  %v71 = call double @llvm.fma.f64(double %v70, double %v55, double 0x3FE62E42FEFA39EF)
-  %v72 = call double @llvm.fma.f64(double %v71, double %v55, double %v67)
-  %v73 = shl i64 %v56, 45
-  %v74 = bitcast double %v65 to i64
-  %v75 = add i64 %v74, %v73
-  %v76 = bitcast i64 %v75 to double
-  %v77 = call double @llvm.fma.f64(double %v76, double %v72, double %v76)
-  %v78 = shl i64 %v2, 63
-  %v79 = and i64 %v78, %v3
-  %v80 = bitcast double %v77 to i64
-  %v81 = or i64 %v80, %v79
-  %v82 = bitcast i64 %v81 to double
-  %v83 = lshr i64 %v4, 32
-  %v84 = trunc i64 %v83 to i32
-  %v85 = sub i32 %v84, 1048576
-  %v86 = icmp ult i32 %v85, 2145386496
-  %v87 = bitcast double %v52 to i64
-  %v88 = and i64 %v87, 9223372036854775807
-  %v89 = bitcast i64 %v88 to double
-  %v90 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v52) #0
-  %v91 = fcmp olt double %v90, 0x408FEC0000000000
-  %v92 = bitcast double %v6 to i64
-  %v93 = and i64 %v92, 9223372036854775807
-  %v94 = bitcast i64 %v93 to double
-  %v95 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v6) #0
-  %v96 = fcmp olt double %v95, 0x4340000000000000
-  %v97 = and i1 %v91, %v96
-  %v98 = and i1 %v97, %v86
-  %v99 = xor i1 %v98, true
-  br i1 %v99, label %v100, label %v101, !prof !{!"branch_weights", i32 1, i32 2000}
-v100:
-  %v102 = call double @faithful_powi_f64_i64_pow_edge_115(double %v1, i64 %v2, double %v51, double %v52, double %v65, double %v72, double %v77)
-  br label %v101
+  %v18 = call i32 @hidden_zero()
+  %v19 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i64>] addrspace(1)* @log2_table_f64 to i64), i32 %v18)
+  %v20 = inttoptr i64 %v19 to <4 x i64> addrspace(1)*
+  %v21 = getelementptr <4 x i64>, <4 x i64> addrspace(1)* %v20, i64 %v17
+  %v22 = load <4 x i64>, <4 x i64> addrspace(1)* %v21, align 32, !invariant.load !{}
+  %v23 = extractelement <4 x i64> %v22, i32 0
+  %v24 = bitcast i64 %v23 to double
+  %v25 = extractelement <4 x i64> %v22, i32 1
+  %v26 = bitcast i64 %v25 to double
+  %v27 = extractelement <4 x i64> %v22, i32 2
+  %v28 = bitcast i64 %v27 to double
+  %v29 = extractelement <4 x i64> %v22, i32 3
+  %v30 = bitcast i64 %v29 to double
+  %v31 = call double @llvm.fma.f64(double %v10, double %v24, double 0xBFF0000000000000)
+  %v32 = sitofp i32 %v11 to double
+  %v33 = call double @llvm.fma.f64(double %v32, double 0x3EB0000000000000, double %v26)
+  %v34 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double 0xBFE0000000000000) #0
+  %v35 = call double @llvm.fma.f64(double %v34, double %v31, double %v31)
+  %v36 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double %v35) #0
+  %v37 = call double @llvm.fma.f64(double %v34, double %v31, double %v36)
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double %v31) #0
+  %v39 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v38, double %v31) #0
+  %v40 = call double @llvm.fma.f64(double %v30, double %v31, double 0xBFC55560955AA819)
+  %v41 = call double @llvm.fma.f64(double %v40, double %v31, double 0x3FC99999999BCF39)
+  %v42 = call double @llvm.fma.f64(double %v41, double %v31, double 0xBFCFFFFFFFFE6AFF)
+  %v43 = call double @llvm.fma.f64(double %v42, double %v31, double 0x3FD5555555555555)
+  %v44 = call double @llvm.fma.f64(double %v39, double %v43, double %v37)
+  %v45 = call double @llvm.fma.f64(double %v35, double 0x3C7777D0FFDA0D24, double %v28)
+  %v46 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v44, double %v45)
+  %v47 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v46) #0
+  %v48 = call double @llvm.fma.f64(double %v35, double 0x3FF71547652B82FE, double %v47)
+  %v49 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v48) #0
+  %v50 = call double @llvm.fma.f64(double %v35, double 0x3FF71547652B82FE, double %v49)
+  %v51 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v50, double %v46) #0
+  %v52 = call double @llvm.fma.f64(double %v6, double %v48, double 0x42C8000000000000)
+  %v53 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v52, double 0x42C8000000000000) #0
+  %v54 = fsub double -0.0, %v53
+  %v55 = call double @llvm.fma.f64(double %v6, double %v48, double %v54)
+  %v56 = call double @llvm.fma.f64(double %v6, double %v51, double %v55)
+  %v57 = bitcast double %v52 to i64
+  %v58 = trunc i64 %v57 to i32
+  %v59 = and i32 %v58, 127
+  %v60 = zext i32 %v59 to i64
+  %v61 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v18)
+  %v62 = inttoptr i64 %v61 to <2 x i64> addrspace(1)*
+  %v63 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v62, i64 %v60
+  %v64 = load <2 x i64>, <2 x i64> addrspace(1)* %v63, align 16, !invariant.load !{}
+  %v65 = extractelement <2 x i64> %v64, i32 0
+  %v66 = bitcast i64 %v65 to double
+  %v67 = extractelement <2 x i64> %v64, i32 1
+  %v68 = bitcast i64 %v67 to double
+  %v69 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v56, double 0x3F83B2ABD64456B3)
+  %v70 = call double @llvm.fma.f64(double %v69, double %v56, double 0x3FAC6B08D711C90B)
+  %v71 = call double @llvm.fma.f64(double %v70, double %v56, double 0x3FCEBFBDFF82C3EE)
+  %v72 = call double @llvm.fma.f64(double %v71, double %v56, double 0x3FE62E42FEFA39EF)
+  %v73 = call double @llvm.fma.f64(double %v72, double %v56, double %v68)
+  %v74 = shl i64 %v57, 45
+  %v75 = bitcast double %v66 to i64
+  %v76 = add i64 %v75, %v74
+  %v77 = bitcast i64 %v76 to double
+  %v78 = call double @llvm.fma.f64(double %v77, double %v73, double %v77)
+  %v79 = shl i64 %v2, 63
+  %v80 = and i64 %v79, %v3
+  %v81 = bitcast double %v78 to i64
+  %v82 = or i64 %v81, %v80
+  %v83 = bitcast i64 %v82 to double
+  %v84 = lshr i64 %v4, 32
+  %v85 = trunc i64 %v84 to i32
+  %v86 = sub i32 %v85, 1048576
+  %v87 = icmp ult i32 %v86, 2145386496
+  %v88 = bitcast double %v53 to i64
+  %v89 = and i64 %v88, 9223372036854775807
+  %v90 = bitcast i64 %v89 to double
+  %v91 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v53) #0
+  %v92 = fcmp olt double %v91, 0x408FEC0000000000
+  %v93 = bitcast double %v6 to i64
+  %v94 = and i64 %v93, 9223372036854775807
+  %v95 = bitcast i64 %v94 to double
+  %v96 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v6) #0
+  %v97 = fcmp olt double %v96, 0x4340000000000000
+  %v98 = and i1 %v92, %v97
+  %v99 = and i1 %v98, %v87
+  %v100 = xor i1 %v99, true
+  br i1 %v100, label %v101, label %v102, !prof !{!"branch_weights", i32 1, i32 2000}
 v101:
-  %v103 = phi double [%v82, %entry], [%v102, %v100]
-  ret double %v103
+  %v103 = call double @faithful_powi_f64_i64_pow_edge_116(double %v1, i64 %v2, double %v52, double %v53, double %v66, double %v73, double %v78)
+  br label %v102
+v102:
+  %v104 = phi double [%v83, %entry], [%v103, %v101]
+  ret double %v104
 }
 
 ; bits, correctly rounded
@@ -5905,6 +5762,148 @@ v13:
   ret i64 %v25
 }
 
+define internal float @faithful_ldexp_f32_i32_ldexp_edge_14(float %v1, i32 %v2) noinline #0 {
+entry:
+  %v3 = bitcast float %v1 to i32
+  %v4 = and i32 %v3, 2139095040
+  %v5 = lshr i32 %v4, 23
+  %v6 = icmp eq i32 %v5, 0
+  %v7 = and i32 %v3, 8388607
+  %v8 = or i32 %v7, 1065353216
+  %v9 = bitcast i32 %v8 to float
+  %v10 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v9, float 0x3FF0000000000000) #0
+  %v11 = bitcast float %v10 to i32
+  %v12 = select i1 %v6, i32 %v11, i32 %v3
+  %v13 = and i32 %v12, 2139095040
+  %v14 = lshr i32 %v13, 23
+  %v15 = sub i32 %v14, 127
+  %v16 = and i32 %v12, 8388607
+  %v17 = or i32 %v16, 1065353216
+  %v18 = add i32 %v15, -126
+  %v19 = select i1 %v6, i32 %v18, i32 %v15
+  %v20 = sub i32 %v19, -149
+  %v21 = icmp ult i32 %v20, 277
+  %v22 = icmp sgt i32 %v2, -508
+  %v23 = select i1 %v22, i32 %v2, i32 -508
+  %v24 = icmp slt i32 %v23, 508
+  %v25 = select i1 %v24, i32 %v23, i32 508
+  %v26 = add i32 %v19, %v25
+  %v27 = lshr i32 %v17, 23
+  %v28 = add i32 %v27, %v26
+  %v29 = icmp sgt i32 %v28, -25
+  %v30 = select i1 %v29, i32 %v28, i32 -25
+  %v31 = icmp slt i32 %v30, 255
+  %v32 = select i1 %v31, i32 %v30, i32 255
+  %v33 = shl i32 %v32, 23
+  %v34 = and i32 %v17, 8388607
+  %v35 = add i32 %v33, %v34
+  %v36 = add i32 %v35, 1056964608
+  %v37 = bitcast i32 %v36 to float
+  %v38 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v37, float 0x3FF0000000000000) #0
+  %v39 = icmp slt i32 %v35, 8388608
+  %v40 = icmp slt i32 %v35, 2139095040
+  %v41 = select i1 %v40, i32 %v35, i32 2139095040
+  %v42 = bitcast float %v38 to i32
+  %v43 = sub i32 %v42, 1065353216
+  %v44 = select i1 %v39, i32 %v43, i32 %v41
+  %v45 = and i32 %v3, -2147483648
+  %v46 = or i32 %v44, %v45
+  %v47 = bitcast i32 %v46 to float
+  %v48 = select i1 %v21, float %v47, float %v1
+  ret float %v48
+}
+
+; ldexp, correctly rounded
+define internal float @faithful_ldexp_f32_i32(float %v1, i32 %v2) alwaysinline #0 {
+entry:
+  %v3 = add i32 %v2, 127
+  %v4 = sub i32 %v3, 1
+  %v5 = icmp ult i32 %v4, 254
+  %v6 = shl i32 %v3, 23
+  %v7 = bitcast i32 %v6 to float
+  %v8 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v1, float %v7) #0
+  %v9 = xor i1 %v5, true
+  br i1 %v9, label %v10, label %v11, !prof !{!"branch_weights", i32 1, i32 2000}
+v10:
+  %v12 = call float @faithful_ldexp_f32_i32_ldexp_edge_14(float %v1, i32 %v2)
+  br label %v11
+v11:
+  %v13 = phi float [%v8, %entry], [%v12, %v10]
+  ret float %v13
+}
+
+define internal double @faithful_ldexp_f64_i32_ldexp_edge_15(double %v1, i32 %v2) noinline #0 {
+entry:
+  %v3 = bitcast double %v1 to i64
+  %v4 = and i64 %v3, 9218868437227405312
+  %v5 = lshr i64 %v4, 52
+  %v6 = icmp eq i64 %v5, 0
+  %v7 = and i64 %v3, 4503599627370495
+  %v8 = or i64 %v7, 4607182418800017408
+  %v9 = bitcast i64 %v8 to double
+  %v10 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
+  %v11 = bitcast double %v10 to i64
+  %v12 = select i1 %v6, i64 %v11, i64 %v3
+  %v13 = and i64 %v12, 9218868437227405312
+  %v14 = lshr i64 %v13, 52
+  %v15 = sub i64 %v14, 1023
+  %v16 = and i64 %v12, 4503599627370495
+  %v17 = or i64 %v16, 4607182418800017408
+  %v18 = add i64 %v15, -1022
+  %v19 = select i1 %v6, i64 %v18, i64 %v15
+  %v20 = sub i64 %v19, -1074
+  %v21 = icmp ult i64 %v20, 2098
+  %v22 = icmp sgt i32 %v2, -4092
+  %v23 = select i1 %v22, i32 %v2, i32 -4092
+  %v24 = icmp slt i32 %v23, 4092
+  %v25 = select i1 %v24, i32 %v23, i32 4092
+  %v26 = sext i32 %v25 to i64
+  %v27 = add i64 %v19, %v26
+  %v28 = lshr i64 %v17, 52
+  %v29 = add i64 %v28, %v27
+  %v30 = icmp sgt i64 %v29, -54
+  %v31 = select i1 %v30, i64 %v29, i64 -54
+  %v32 = icmp slt i64 %v31, 2047
+  %v33 = select i1 %v32, i64 %v31, i64 2047
+  %v34 = shl i64 %v33, 52
+  %v35 = and i64 %v17, 4503599627370495
+  %v36 = add i64 %v34, %v35
+  %v37 = add i64 %v36, 4602678819172646912
+  %v38 = bitcast i64 %v37 to double
+  %v39 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v38, double 0x3FF0000000000000) #0
+  %v40 = icmp slt i64 %v36, 4503599627370496
+  %v41 = icmp slt i64 %v36, 9218868437227405312
+  %v42 = select i1 %v41, i64 %v36, i64 9218868437227405312
+  %v43 = bitcast double %v39 to i64
+  %v44 = sub i64 %v43, 4607182418800017408
+  %v45 = select i1 %v40, i64 %v44, i64 %v42
+  %v46 = and i64 %v3, -9223372036854775808
+  %v47 = or i64 %v45, %v46
+  %v48 = bitcast i64 %v47 to double
+  %v49 = select i1 %v21, double %v48, double %v1
+  ret double %v49
+}
+
+; ldexp, correctly rounded
+define internal double @faithful_ldexp_f64_i32(double %v1, i32 %v2) alwaysinline #0 {
+entry:
+  %v3 = sext i32 %v2 to i64
+  %v4 = add i64 %v3, 1023
+  %v5 = sub i64 %v4, 1
+  %v6 = icmp ult i64 %v5, 2046
+  %v7 = shl i64 %v4, 52
+  %v8 = bitcast i64 %v7 to double
+  %v9 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double %v8) #0
+  %v10 = xor i1 %v6, true
+  br i1 %v10, label %v11, label %v12, !prof !{!"branch_weights", i32 1, i32 2000}
+v11:
+  %v13 = call double @faithful_ldexp_f64_i32_ldexp_edge_15(double %v1, i32 %v2)
+  br label %v12
+v12:
+  %v14 = phi double [%v9, %entry], [%v13, %v11]
+  ret double %v14
+}
+
 ; ex2.approx, error below 2.5 ulp
 define internal float @fast_exp2_f32(float %v1) alwaysinline #0 {
 entry:
@@ -5933,6 +5932,52 @@ entry:
   ret float %v11
 }
 
+; constant base, error below 0.763 ulp
+define internal double @fast_exp_f64(double %v1) alwaysinline #0 {
+entry:
+  %v2 = call double @llvm.fma.f64(double %v1, double 0x3FF71547652B82FE, double 0x42C8000000000000)
+  %v3 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
+  %v4 = fsub double -0.0, %v3
+  %v5 = call double @llvm.fma.f64(double %v1, double 0x3FF71547652B82FE, double %v4)
+  %v6 = call double @llvm.fma.f64(double %v1, double 0x3C7777D000000000, double %v5)
+  %v7 = bitcast double %v2 to i64
+  %v8 = trunc i64 %v7 to i32
+  %v9 = and i32 %v8, 127
+  %v10 = zext i32 %v9 to i64
+  %v11 = call i32 @hidden_zero()
+  %v12 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v11)
+  %v13 = inttoptr i64 %v12 to <2 x i64> addrspace(1)*
+  %v14 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v13, i64 %v10
+  %v15 = load <2 x i64>, <2 x i64> addrspace(1)* %v14, align 16, !invariant.load !{}
+  %v16 = extractelement <2 x i64> %v15, i32 0
+  %v17 = bitcast i64 %v16 to double
+  %v18 = extractelement <2 x i64> %v15, i32 1
+  %v19 = bitcast i64 %v18 to double
+  %v20 = call double @llvm.fma.f64(double 0x3F55D73400000000, double %v6, double 0x3F83B2AB00000000)
+  %v21 = call double @llvm.fma.f64(double %v20, double %v6, double 0x3FAC6B08D711C90B)
+  %v22 = call double @llvm.fma.f64(double %v21, double %v6, double 0x3FCEBFBDFF82C3EE)
+  %v23 = call double @llvm.fma.f64(double %v22, double %v6, double 0x3FE62E42FEFA39EF)
+  %v24 = call double @llvm.fma.f64(double %v23, double %v6, double %v19)
+  %v25 = bitcast double %v3 to i64
+  %v26 = and i64 %v25, 9223372036854775807
+  %v27 = bitcast i64 %v26 to double
+  %v28 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
+  %v29 = fcmp olt double %v28, 0x408FEC0000000000
+  %v30 = shl i64 %v7, 45
+  %v31 = bitcast double %v17 to i64
+  %v32 = add i64 %v31, %v30
+  %v33 = bitcast i64 %v32 to double
+  %v34 = call double @llvm.fma.f64(double %v33, double %v24, double %v33)
+  %v35 = xor i1 %v29, true
+  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
+v36:
+  %v38 = call double @faithful_exp2_f64_exp_edge_37(double %v2, double %v3, double %v17, double %v24)
+  br label %v37
+v37:
+  %v39 = phi double [%v34, %entry], [%v38, %v36]
+  ret double %v39
+}
+
 ; scaled ex2.approx, error below 4 ulp
 define internal float @fast_exp10_f32(float %v1) alwaysinline #0 {
 entry:
@@ -5949,7 +5994,53 @@ entry:
   ret float %v11
 }
 
-define internal float @fast_pow_f32_f32_pow_edge_64(float %v1, float %v2, float %v3, float %v4, float %v5, i32 %v6) noinline #0 {
+; constant base, error below 0.763 ulp
+define internal double @fast_exp10_f64(double %v1) alwaysinline #0 {
+entry:
+  %v2 = call double @llvm.fma.f64(double %v1, double 0x400A934F0979A371, double 0x42C8000000000000)
+  %v3 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
+  %v4 = fsub double -0.0, %v3
+  %v5 = call double @llvm.fma.f64(double %v1, double 0x400A934F0979A371, double %v4)
+  %v6 = call double @llvm.fma.f64(double %v1, double 0x3CA7F24900000000, double %v5)
+  %v7 = bitcast double %v2 to i64
+  %v8 = trunc i64 %v7 to i32
+  %v9 = and i32 %v8, 127
+  %v10 = zext i32 %v9 to i64
+  %v11 = call i32 @hidden_zero()
+  %v12 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v11)
+  %v13 = inttoptr i64 %v12 to <2 x i64> addrspace(1)*
+  %v14 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v13, i64 %v10
+  %v15 = load <2 x i64>, <2 x i64> addrspace(1)* %v14, align 16, !invariant.load !{}
+  %v16 = extractelement <2 x i64> %v15, i32 0
+  %v17 = bitcast i64 %v16 to double
+  %v18 = extractelement <2 x i64> %v15, i32 1
+  %v19 = bitcast i64 %v18 to double
+  %v20 = call double @llvm.fma.f64(double 0x3F55D73400000000, double %v6, double 0x3F83B2AB00000000)
+  %v21 = call double @llvm.fma.f64(double %v20, double %v6, double 0x3FAC6B08D711C90B)
+  %v22 = call double @llvm.fma.f64(double %v21, double %v6, double 0x3FCEBFBDFF82C3EE)
+  %v23 = call double @llvm.fma.f64(double %v22, double %v6, double 0x3FE62E42FEFA39EF)
+  %v24 = call double @llvm.fma.f64(double %v23, double %v6, double %v19)
+  %v25 = bitcast double %v3 to i64
+  %v26 = and i64 %v25, 9223372036854775807
+  %v27 = bitcast i64 %v26 to double
+  %v28 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
+  %v29 = fcmp olt double %v28, 0x408FEC0000000000
+  %v30 = shl i64 %v7, 45
+  %v31 = bitcast double %v17 to i64
+  %v32 = add i64 %v31, %v30
+  %v33 = bitcast i64 %v32 to double
+  %v34 = call double @llvm.fma.f64(double %v33, double %v24, double %v33)
+  %v35 = xor i1 %v29, true
+  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
+v36:
+  %v38 = call double @faithful_exp2_f64_exp_edge_37(double %v2, double %v3, double %v17, double %v24)
+  br label %v37
+v37:
+  %v39 = phi double [%v34, %entry], [%v38, %v36]
+  ret double %v39
+}
+
+define internal float @fast_pow_f32_f32_pow_edge_65(float %v1, float %v2, float %v3, float %v4, float %v5, i32 %v6) noinline #0 {
 entry:
   %v7 = bitcast float %v1 to i32
   %v8 = icmp eq i32 %v7, 0
@@ -6197,142 +6288,143 @@ v187:
   %v250 = bitcast float %v245 to i32
   %v251 = and i32 %v250, 127
   %v252 = zext i32 %v251 to i64
-  %v253 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v254 = inttoptr i64 %v253 to <2 x i32> addrspace(1)*
-  %v255 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v254, i64 %v252
-  %v256 = load <2 x i32>, <2 x i32> addrspace(1)* %v255, align 8, !invariant.load !{}
-  %v257 = extractelement <2 x i32> %v256, i32 0
-  %v258 = bitcast i32 %v257 to float
-  %v259 = extractelement <2 x i32> %v256, i32 1
-  %v260 = bitcast i32 %v259 to float
-  %v261 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v249, float 0x3FE62E43E0000000)
-  %v262 = call float @llvm.fma.f32(float %v261, float %v249, float %v260)
-  %v263 = shl i32 %v250, 16
-  %v264 = and i32 %v263, 8388607
-  %v265 = bitcast float %v258 to i32
-  %v266 = add i32 %v265, %v264
-  %v267 = bitcast i32 %v266 to float
-  %v268 = call float @llvm.fma.f32(float %v267, float %v262, float %v267)
-  %v269 = sub i32 %v250, 1203765248
-  %v270 = ashr i32 %v269, 7
-  %v271 = bitcast float %v268 to i32
-  %v272 = lshr i32 %v271, 23
-  %v273 = add i32 %v272, %v270
-  %v274 = icmp sgt i32 %v273, -25
-  %v275 = select i1 %v274, i32 %v273, i32 -25
-  %v276 = icmp slt i32 %v275, 255
-  %v277 = select i1 %v276, i32 %v275, i32 255
-  %v278 = shl i32 %v277, 23
-  %v279 = and i32 %v271, 8388607
-  %v280 = add i32 %v278, %v279
-  %v281 = add i32 %v280, 1056964608
-  %v282 = bitcast i32 %v281 to float
-  %v283 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v282, float 0x3FF0000000000000) #0
-  %v284 = icmp slt i32 %v280, 8388608
-  %v285 = icmp slt i32 %v280, 2139095040
-  %v286 = select i1 %v285, i32 %v280, i32 2139095040
-  %v287 = bitcast float %v283 to i32
-  %v288 = sub i32 %v287, 1065353216
-  %v289 = select i1 %v284, i32 %v288, i32 %v286
-  %v290 = bitcast i32 %v289 to float
-  %v291 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v246, float 0x7FF0000000000000) #0
-  %v292 = fcmp olt float %v246, 0x0000000000000000
-  %v293 = select i1 %v292, float 0x0000000000000000, float %v291
-  %v294 = bitcast float %v246 to i32
-  %v295 = and i32 %v294, 2147483647
-  %v296 = bitcast i32 %v295 to float
-  %v297 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v246) #0
-  %v298 = fcmp olt float %v297, 0x407FC00000000000
-  %v299 = select i1 %v298, float %v290, float %v293
-  %v300 = bitcast float %v2 to i32
-  %v301 = and i32 %v300, 8388607
-  %v302 = add i32 %v301, 8388607
-  %v303 = and i32 %v302, 8388608
-  %v304 = and i32 %v300, 2147483647
-  %v305 = bitcast i32 %v304 to float
-  %v306 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v2) #0
-  %v307 = fcmp olt float %v306, 0x3810000000000000
-  %v308 = or i32 %v300, %v303
-  %v309 = bitcast i32 %v308 to float
-  %v310 = select i1 %v307, float %v309, float %v2
-  %v311 = bitcast float %v310 to i32
-  %v312 = and i32 %v311, 2147483647
-  %v313 = bitcast i32 %v312 to float
-  %v314 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v310) #0
-  %v315 = fcmp olt float %v314, 0x4160000000000000
-  %v316 = select i1 %v315, float 0x4160000000000000, float 0x0000000000000000
-  %v317 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v313, float %v316) #0
-  %v318 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v317, float %v316) #0
-  %v319 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v310) #0
-  %v320 = fcmp oeq float %v318, %v319
-  %v321 = bitcast float %v317 to i32
-  %v322 = shl i32 %v321, 31
-  %v323 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v310) #0
-  %v324 = fcmp olt float %v323, 0x4170000000000000
-  %v325 = and i1 %v320, %v324
-  %v326 = xor i1 %v325, true
-  %v327 = select i1 %v326, i32 0, i32 %v322
-  %v328 = add i32 %v193, 8388607
-  %v329 = and i32 %v328, 8388608
-  %v330 = and i32 %v189, 2147483647
-  %v331 = bitcast i32 %v330 to float
-  %v332 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
-  %v333 = fcmp olt float %v332, 0x3810000000000000
-  %v334 = or i32 %v189, %v329
-  %v335 = bitcast i32 %v334 to float
-  %v336 = select i1 %v333, float %v335, float %v1
-  %v337 = bitcast float %v336 to i32
-  %v338 = and i32 %v337, 2147483647
-  %v339 = bitcast i32 %v338 to float
-  %v340 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v310) #0
-  %v341 = fcmp oeq float %v340, 0x7FF0000000000000
-  %v342 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v336) #0
-  %v343 = fcmp olt float 0x3FF0000000000000, %v342
-  %v344 = fcmp olt float %v310, 0x0000000000000000
-  %v345 = xor i1 %v343, %v344
-  %v346 = select i1 %v345, float 0x7FF0000000000000, float 0x0000000000000000
-  %v347 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v336) #0
-  %v348 = fcmp oeq float %v347, 0x0000000000000000
-  %v349 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v336) #0
-  %v350 = fcmp oeq float %v349, 0x7FF0000000000000
-  %v351 = or i1 %v348, %v350
-  %v352 = or i1 %v351, %v341
-  %v353 = select i1 %v352, float %v346, float %v299
-  %v354 = fcmp uno float %v336, %v310
-  %v355 = fcmp olt float %v336, 0x0000000000000000
-  %v356 = or i1 %v351, %v320
-  %v357 = xor i1 %v356, true
-  %v358 = and i1 %v355, %v357
-  %v359 = or i1 %v354, %v358
-  %v360 = select i1 %v359, float 0x7FF8000000000000, float %v353
-  %v361 = fcmp oeq float %v310, 0x0000000000000000
-  %v362 = fcmp oeq float %v336, 0x3FF0000000000000
-  %v363 = or i1 %v361, %v362
-  %v364 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v336) #0
-  %v365 = fcmp oeq float %v364, 0x3FF0000000000000
-  %v366 = and i1 %v365, %v341
-  %v367 = or i1 %v363, %v366
-  %v368 = select i1 %v367, float 0x3FF0000000000000, float %v360
-  %v369 = and i32 %v327, %v337
-  %v370 = bitcast float %v368 to i32
-  %v371 = or i32 %v370, %v369
-  %v372 = bitcast i32 %v371 to float
+  %v253 = call i32 @hidden_zero()
+  %v254 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64), i32 %v253)
+  %v255 = inttoptr i64 %v254 to <2 x i32> addrspace(1)*
+  %v256 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v255, i64 %v252
+  %v257 = load <2 x i32>, <2 x i32> addrspace(1)* %v256, align 8, !invariant.load !{}
+  %v258 = extractelement <2 x i32> %v257, i32 0
+  %v259 = bitcast i32 %v258 to float
+  %v260 = extractelement <2 x i32> %v257, i32 1
+  %v261 = bitcast i32 %v260 to float
+  %v262 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v249, float 0x3FE62E43E0000000)
+  %v263 = call float @llvm.fma.f32(float %v262, float %v249, float %v261)
+  %v264 = shl i32 %v250, 16
+  %v265 = and i32 %v264, 8388607
+  %v266 = bitcast float %v259 to i32
+  %v267 = add i32 %v266, %v265
+  %v268 = bitcast i32 %v267 to float
+  %v269 = call float @llvm.fma.f32(float %v268, float %v263, float %v268)
+  %v270 = sub i32 %v250, 1203765248
+  %v271 = ashr i32 %v270, 7
+  %v272 = bitcast float %v269 to i32
+  %v273 = lshr i32 %v272, 23
+  %v274 = add i32 %v273, %v271
+  %v275 = icmp sgt i32 %v274, -25
+  %v276 = select i1 %v275, i32 %v274, i32 -25
+  %v277 = icmp slt i32 %v276, 255
+  %v278 = select i1 %v277, i32 %v276, i32 255
+  %v279 = shl i32 %v278, 23
+  %v280 = and i32 %v272, 8388607
+  %v281 = add i32 %v279, %v280
+  %v282 = add i32 %v281, 1056964608
+  %v283 = bitcast i32 %v282 to float
+  %v284 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v283, float 0x3FF0000000000000) #0
+  %v285 = icmp slt i32 %v281, 8388608
+  %v286 = icmp slt i32 %v281, 2139095040
+  %v287 = select i1 %v286, i32 %v281, i32 2139095040
+  %v288 = bitcast float %v284 to i32
+  %v289 = sub i32 %v288, 1065353216
+  %v290 = select i1 %v285, i32 %v289, i32 %v287
+  %v291 = bitcast i32 %v290 to float
+  %v292 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v246, float 0x7FF0000000000000) #0
+  %v293 = fcmp olt float %v246, 0x0000000000000000
+  %v294 = select i1 %v293, float 0x0000000000000000, float %v292
+  %v295 = bitcast float %v246 to i32
+  %v296 = and i32 %v295, 2147483647
+  %v297 = bitcast i32 %v296 to float
+  %v298 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v246) #0
+  %v299 = fcmp olt float %v298, 0x407FC00000000000
+  %v300 = select i1 %v299, float %v291, float %v294
+  %v301 = bitcast float %v2 to i32
+  %v302 = and i32 %v301, 8388607
+  %v303 = add i32 %v302, 8388607
+  %v304 = and i32 %v303, 8388608
+  %v305 = and i32 %v301, 2147483647
+  %v306 = bitcast i32 %v305 to float
+  %v307 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v2) #0
+  %v308 = fcmp olt float %v307, 0x3810000000000000
+  %v309 = or i32 %v301, %v304
+  %v310 = bitcast i32 %v309 to float
+  %v311 = select i1 %v308, float %v310, float %v2
+  %v312 = bitcast float %v311 to i32
+  %v313 = and i32 %v312, 2147483647
+  %v314 = bitcast i32 %v313 to float
+  %v315 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v311) #0
+  %v316 = fcmp olt float %v315, 0x4160000000000000
+  %v317 = select i1 %v316, float 0x4160000000000000, float 0x0000000000000000
+  %v318 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v314, float %v317) #0
+  %v319 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v318, float %v317) #0
+  %v320 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v311) #0
+  %v321 = fcmp oeq float %v319, %v320
+  %v322 = bitcast float %v318 to i32
+  %v323 = shl i32 %v322, 31
+  %v324 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v311) #0
+  %v325 = fcmp olt float %v324, 0x4170000000000000
+  %v326 = and i1 %v321, %v325
+  %v327 = xor i1 %v326, true
+  %v328 = select i1 %v327, i32 0, i32 %v323
+  %v329 = add i32 %v193, 8388607
+  %v330 = and i32 %v329, 8388608
+  %v331 = and i32 %v189, 2147483647
+  %v332 = bitcast i32 %v331 to float
+  %v333 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v334 = fcmp olt float %v333, 0x3810000000000000
+  %v335 = or i32 %v189, %v330
+  %v336 = bitcast i32 %v335 to float
+  %v337 = select i1 %v334, float %v336, float %v1
+  %v338 = bitcast float %v337 to i32
+  %v339 = and i32 %v338, 2147483647
+  %v340 = bitcast i32 %v339 to float
+  %v341 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v311) #0
+  %v342 = fcmp oeq float %v341, 0x7FF0000000000000
+  %v343 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v337) #0
+  %v344 = fcmp olt float 0x3FF0000000000000, %v343
+  %v345 = fcmp olt float %v311, 0x0000000000000000
+  %v346 = xor i1 %v344, %v345
+  %v347 = select i1 %v346, float 0x7FF0000000000000, float 0x0000000000000000
+  %v348 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v337) #0
+  %v349 = fcmp oeq float %v348, 0x0000000000000000
+  %v350 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v337) #0
+  %v351 = fcmp oeq float %v350, 0x7FF0000000000000
+  %v352 = or i1 %v349, %v351
+  %v353 = or i1 %v352, %v342
+  %v354 = select i1 %v353, float %v347, float %v300
+  %v355 = fcmp uno float %v337, %v311
+  %v356 = fcmp olt float %v337, 0x0000000000000000
+  %v357 = or i1 %v352, %v321
+  %v358 = xor i1 %v357, true
+  %v359 = and i1 %v356, %v358
+  %v360 = or i1 %v355, %v359
+  %v361 = select i1 %v360, float 0x7FF8000000000000, float %v354
+  %v362 = fcmp oeq float %v311, 0x0000000000000000
+  %v363 = fcmp oeq float %v337, 0x3FF0000000000000
+  %v364 = or i1 %v362, %v363
+  %v365 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v337) #0
+  %v366 = fcmp oeq float %v365, 0x3FF0000000000000
+  %v367 = and i1 %v366, %v342
+  %v368 = or i1 %v364, %v367
+  %v369 = select i1 %v368, float 0x3FF0000000000000, float %v361
+  %v370 = and i32 %v328, %v338
+  %v371 = bitcast float %v369 to i32
+  %v372 = or i32 %v371, %v370
+  %v373 = bitcast i32 %v372 to float
   br label %v188
 v188:
-  %v373 = phi float [%v186, %v109], [%v372, %v187]
+  %v374 = phi float [%v186, %v109], [%v373, %v187]
   br label %v110
 v110:
-  %v374 = phi float [%v104, %v60], [%v373, %v188]
+  %v375 = phi float [%v104, %v60], [%v374, %v188]
   br label %v61
 v61:
-  %v375 = phi float [%v59, %v12], [%v374, %v110]
+  %v376 = phi float [%v59, %v12], [%v375, %v110]
   br label %v13
 v13:
-  %v376 = phi float [0x0000000000000000, %entry], [%v375, %v61]
-  ret float %v376
+  %v377 = phi float [0x0000000000000000, %entry], [%v376, %v61]
+  ret float %v377
 }
 
-; log2 and exp2, error below 4 ulp
+; log2 and exp2, error below 3.356 ulp
 define internal float @fast_pow_f32_f32(float %v1, float %v2) alwaysinline #0 {
 entry:
   %v3 = bitcast float %v1 to i32
@@ -6345,57 +6437,58 @@ entry:
   %v10 = bitcast float %v9 to i32
   %v11 = zext i32 %v10 to i64
   %v12 = sub i64 %v11, 256
-  %v13 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i32>] addrspace(1)* @log2_table_f32 to i64))
-  %v14 = inttoptr i64 %v13 to <4 x i32> addrspace(1)*
-  %v15 = getelementptr <4 x i32>, <4 x i32> addrspace(1)* %v14, i64 %v12
-  %v16 = load <4 x i32>, <4 x i32> addrspace(1)* %v15, align 16, !invariant.load !{}
-  %v17 = extractelement <4 x i32> %v16, i32 0
-  %v18 = bitcast i32 %v17 to float
-  %v19 = extractelement <4 x i32> %v16, i32 1
-  %v20 = bitcast i32 %v19 to float
-  %v21 = extractelement <4 x i32> %v16, i32 2
-  %v22 = bitcast i32 %v21 to float
-  %v23 = extractelement <4 x i32> %v16, i32 3
-  %v24 = bitcast i32 %v23 to float
-  %v25 = call float @llvm.fma.f32(float %v8, float %v18, float 0xBFF0000000000000)
-  %v26 = sitofp i32 %v4 to float
-  %v27 = call float @llvm.fma.f32(float %v26, float 0x3E80000000000000, float %v20)
-  %v28 = call float @llvm.fma.f32(float %v24, float %v25, float 0x3FDEC71440000000)
-  %v29 = call float @llvm.fma.f32(float %v28, float %v25, float 0xBFE7154760000000)
-  %v30 = call float @llvm.fma.f32(float %v29, float %v25, float 0x3E54AD5100000000)
-  %v31 = call float @llvm.fma.f32(float %v30, float %v25, float %v22)
-  %v32 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v27, float %v31) #0
-  %v33 = call float @llvm.fma.f32(float %v25, float 0x3FF7154760000000, float %v32)
-  %v34 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v27, float %v33) #0
-  %v35 = call float @llvm.fma.f32(float %v25, float 0x3FF7154760000000, float %v34)
-  %v36 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v35, float %v31) #0
-  %v37 = call float @llvm.fma.f32(float %v2, float %v33, float 0x4168000000000000)
-  %v38 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v37, float 0x4168000000000000) #0
-  %v39 = fsub float -0.0, %v38
-  %v40 = call float @llvm.fma.f32(float %v2, float %v33, float %v39)
-  %v41 = call float @llvm.fma.f32(float %v2, float %v36, float %v40)
-  %v42 = call float asm "ex2.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v41) #0
-  %v43 = bitcast float %v37 to i32
-  %v44 = shl i32 %v43, 23
-  %v45 = bitcast float %v42 to i32
-  %v46 = add i32 %v45, %v44
-  %v47 = bitcast i32 %v46 to float
-  %v48 = sub i32 %v3, 8388608
-  %v49 = icmp ult i32 %v48, 2130706432
-  %v50 = bitcast float %v38 to i32
-  %v51 = and i32 %v50, 2147483647
-  %v52 = bitcast i32 %v51 to float
-  %v53 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v38) #0
-  %v54 = fcmp olt float %v53, 0x405F600000000000
-  %v55 = and i1 %v54, %v49
-  %v56 = xor i1 %v55, true
-  br i1 %v56, label %v57, label %v58, !prof !{!"branch_weights", i32 1, i32 2000}
-v57:
-  %v59 = call float @fast_pow_f32_f32_pow_edge_64(float %v1, float %v2, float %v37, float %v38, float %v42, i32 %v46)
-  br label %v58
+  %v13 = call i32 @hidden_zero()
+  %v14 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i32>] addrspace(1)* @log2_table_f32 to i64), i32 %v13)
+  %v15 = inttoptr i64 %v14 to <4 x i32> addrspace(1)*
+  %v16 = getelementptr <4 x i32>, <4 x i32> addrspace(1)* %v15, i64 %v12
+  %v17 = load <4 x i32>, <4 x i32> addrspace(1)* %v16, align 16, !invariant.load !{}
+  %v18 = extractelement <4 x i32> %v17, i32 0
+  %v19 = bitcast i32 %v18 to float
+  %v20 = extractelement <4 x i32> %v17, i32 1
+  %v21 = bitcast i32 %v20 to float
+  %v22 = extractelement <4 x i32> %v17, i32 2
+  %v23 = bitcast i32 %v22 to float
+  %v24 = extractelement <4 x i32> %v17, i32 3
+  %v25 = bitcast i32 %v24 to float
+  %v26 = call float @llvm.fma.f32(float %v8, float %v19, float 0xBFF0000000000000)
+  %v27 = sitofp i32 %v4 to float
+  %v28 = call float @llvm.fma.f32(float %v27, float 0x3E80000000000000, float %v21)
+  %v29 = call float @llvm.fma.f32(float %v25, float %v26, float 0x3FDEC71440000000)
+  %v30 = call float @llvm.fma.f32(float %v29, float %v26, float 0xBFE7154760000000)
+  %v31 = call float @llvm.fma.f32(float %v30, float %v26, float 0x3E54AD5100000000)
+  %v32 = call float @llvm.fma.f32(float %v31, float %v26, float %v23)
+  %v33 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v28, float %v32) #0
+  %v34 = call float @llvm.fma.f32(float %v26, float 0x3FF7154760000000, float %v33)
+  %v35 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v28, float %v34) #0
+  %v36 = call float @llvm.fma.f32(float %v26, float 0x3FF7154760000000, float %v35)
+  %v37 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v36, float %v32) #0
+  %v38 = call float @llvm.fma.f32(float %v2, float %v34, float 0x4168000000000000)
+  %v39 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v38, float 0x4168000000000000) #0
+  %v40 = fsub float -0.0, %v39
+  %v41 = call float @llvm.fma.f32(float %v2, float %v34, float %v40)
+  %v42 = call float @llvm.fma.f32(float %v2, float %v37, float %v41)
+  %v43 = call float asm "ex2.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v42) #0
+  %v44 = bitcast float %v38 to i32
+  %v45 = shl i32 %v44, 23
+  %v46 = bitcast float %v43 to i32
+  %v47 = add i32 %v46, %v45
+  %v48 = bitcast i32 %v47 to float
+  %v49 = sub i32 %v3, 8388608
+  %v50 = icmp ult i32 %v49, 2130706432
+  %v51 = bitcast float %v39 to i32
+  %v52 = and i32 %v51, 2147483647
+  %v53 = bitcast i32 %v52 to float
+  %v54 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v39) #0
+  %v55 = fcmp olt float %v54, 0x405F600000000000
+  %v56 = and i1 %v55, %v50
+  %v57 = xor i1 %v56, true
+  br i1 %v57, label %v58, label %v59, !prof !{!"branch_weights", i32 1, i32 2000}
 v58:
-  %v60 = phi float [%v47, %entry], [%v59, %v57]
-  ret float %v60
+  %v60 = call float @fast_pow_f32_f32_pow_edge_65(float %v1, float %v2, float %v38, float %v39, float %v43, i32 %v47)
+  br label %v59
+v59:
+  %v61 = phi float [%v48, %entry], [%v60, %v58]
+  ret float %v61
 }
 
 ; scaled ex2.approx, error below 4 ulp
@@ -6430,7 +6523,194 @@ entry:
   ret float %v11
 }
 
-define internal float @fast_powi_f32_i32_pow_edge_76(float %v1, i32 %v2, float %v3, float %v4, float %v5, i32 %v6) noinline #0 {
+; log2 and exp2, error below 0.817 ulp
+define internal double @fast_pow_f64_f64(double %v1, double %v2) alwaysinline #0 {
+entry:
+  %v3 = bitcast double %v1 to i64
+  %v4 = and i64 %v3, 4503599627370495
+  %v5 = lshr i64 %v3, 32
+  %v6 = trunc i64 %v5 to i32
+  %v7 = or i64 %v4, 4607182418800017408
+  %v8 = bitcast i64 %v7 to double
+  %v9 = and i32 %v6, 2146435072
+  %v10 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x42B0000000000000) #0
+  %v11 = bitcast double %v10 to i64
+  %v12 = trunc i64 %v11 to i32
+  %v13 = and i32 %v12, 1023
+  %v14 = zext i32 %v13 to i64
+  %v15 = sub i64 %v14, 256
+  %v16 = call i32 @hidden_zero()
+  %v17 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i64>] addrspace(1)* @log2_table_f64 to i64), i32 %v16)
+  %v18 = inttoptr i64 %v17 to <4 x i64> addrspace(1)*
+  %v19 = getelementptr <4 x i64>, <4 x i64> addrspace(1)* %v18, i64 %v15
+  %v20 = load <4 x i64>, <4 x i64> addrspace(1)* %v19, align 32, !invariant.load !{}
+  %v21 = extractelement <4 x i64> %v20, i32 0
+  %v22 = bitcast i64 %v21 to double
+  %v23 = extractelement <4 x i64> %v20, i32 1
+  %v24 = bitcast i64 %v23 to double
+  %v25 = extractelement <4 x i64> %v20, i32 2
+  %v26 = bitcast i64 %v25 to double
+  %v27 = extractelement <4 x i64> %v20, i32 3
+  %v28 = bitcast i64 %v27 to double
+  %v29 = call double @llvm.fma.f64(double %v8, double %v22, double 0xBFF0000000000000)
+  %v30 = sitofp i32 %v9 to double
+  %v31 = call double @llvm.fma.f64(double %v30, double 0x3EB0000000000000, double %v24)
+  %v32 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v29, double 0xBFE0000000000000) #0
+  %v33 = call double @llvm.fma.f64(double %v32, double %v29, double %v29)
+  %v34 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v29, double %v33) #0
+  %v35 = call double @llvm.fma.f64(double %v32, double %v29, double %v34)
+  %v36 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v29, double %v29) #0
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v36, double %v29) #0
+  %v38 = call double @llvm.fma.f64(double %v28, double %v29, double 0xBFC55560955AA819)
+  %v39 = call double @llvm.fma.f64(double %v38, double %v29, double 0x3FC99999999BCF39)
+  %v40 = call double @llvm.fma.f64(double %v39, double %v29, double 0xBFCFFFFFFFFE6AFF)
+  %v41 = call double @llvm.fma.f64(double %v40, double %v29, double 0x3FD5555555555555)
+  %v42 = call double @llvm.fma.f64(double %v37, double %v41, double %v35)
+  %v43 = call double @llvm.fma.f64(double %v33, double 0x3C7777D0FFDA0D24, double %v26)
+  %v44 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v42, double %v43)
+  %v45 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double %v44) #0
+  %v46 = call double @llvm.fma.f64(double %v33, double 0x3FF71547652B82FE, double %v45)
+  %v47 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double %v46) #0
+  %v48 = call double @llvm.fma.f64(double %v33, double 0x3FF71547652B82FE, double %v47)
+  %v49 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v48, double %v44) #0
+  %v50 = call double @llvm.fma.f64(double %v2, double %v46, double 0x42C8000000000000)
+  %v51 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v50, double 0x42C8000000000000) #0
+  %v52 = fsub double -0.0, %v51
+  %v53 = call double @llvm.fma.f64(double %v2, double %v46, double %v52)
+  %v54 = call double @llvm.fma.f64(double %v2, double %v49, double %v53)
+  %v55 = bitcast double %v50 to i64
+  %v56 = trunc i64 %v55 to i32
+  %v57 = and i32 %v56, 127
+  %v58 = zext i32 %v57 to i64
+  %v59 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v16)
+  %v60 = inttoptr i64 %v59 to <2 x i64> addrspace(1)*
+  %v61 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v60, i64 %v58
+  %v62 = load <2 x i64>, <2 x i64> addrspace(1)* %v61, align 16, !invariant.load !{}
+  %v63 = extractelement <2 x i64> %v62, i32 0
+  %v64 = bitcast i64 %v63 to double
+  %v65 = extractelement <2 x i64> %v62, i32 1
+  %v66 = bitcast i64 %v65 to double
+  %v67 = call double @llvm.fma.f64(double 0x3F55D73400000000, double %v54, double 0x3F83B2AB00000000)
+  %v68 = call double @llvm.fma.f64(double %v67, double %v54, double 0x3FAC6B08D711C90B)
+  %v69 = call double @llvm.fma.f64(double %v68, double %v54, double 0x3FCEBFBDFF82C3EE)
+  %v70 = call double @llvm.fma.f64(double %v69, double %v54, double 0x3FE62E42FEFA39EF)
+  %v71 = call double @llvm.fma.f64(double %v70, double %v54, double %v66)
+  %v72 = shl i64 %v55, 45
+  %v73 = bitcast double %v64 to i64
+  %v74 = add i64 %v73, %v72
+  %v75 = bitcast i64 %v74 to double
+  %v76 = call double @llvm.fma.f64(double %v75, double %v71, double %v75)
+  %v77 = sub i32 %v6, 1048576
+  %v78 = icmp ult i32 %v77, 2145386496
+  %v79 = bitcast double %v51 to i64
+  %v80 = and i64 %v79, 9223372036854775807
+  %v81 = bitcast i64 %v80 to double
+  %v82 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v51) #0
+  %v83 = fcmp olt double %v82, 0x408FEC0000000000
+  %v84 = and i1 %v83, %v78
+  %v85 = xor i1 %v84, true
+  br i1 %v85, label %v86, label %v87, !prof !{!"branch_weights", i32 1, i32 2000}
+v86:
+  %v88 = call double @faithful_pow_f64_f64_pow_edge_99(double %v1, double %v2, double %v50, double %v51, double %v64, double %v71, double %v76)
+  br label %v87
+v87:
+  %v89 = phi double [%v76, %entry], [%v88, %v86]
+  ret double %v89
+}
+
+; constant base, error below 0.763 ulp
+define internal double @fast_pow_f64_f64_of_10(double %v1) alwaysinline #0 {
+entry:
+  %v2 = call double @llvm.fma.f64(double %v1, double 0x400A934F0979A371, double 0x42C8000000000000)
+  %v3 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
+  %v4 = fsub double -0.0, %v3
+  %v5 = call double @llvm.fma.f64(double %v1, double 0x400A934F0979A371, double %v4)
+  %v6 = call double @llvm.fma.f64(double %v1, double 0x3CA7F24900000000, double %v5)
+  %v7 = bitcast double %v2 to i64
+  %v8 = trunc i64 %v7 to i32
+  %v9 = and i32 %v8, 127
+  %v10 = zext i32 %v9 to i64
+  %v11 = call i32 @hidden_zero()
+  %v12 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v11)
+  %v13 = inttoptr i64 %v12 to <2 x i64> addrspace(1)*
+  %v14 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v13, i64 %v10
+  %v15 = load <2 x i64>, <2 x i64> addrspace(1)* %v14, align 16, !invariant.load !{}
+  %v16 = extractelement <2 x i64> %v15, i32 0
+  %v17 = bitcast i64 %v16 to double
+  %v18 = extractelement <2 x i64> %v15, i32 1
+  %v19 = bitcast i64 %v18 to double
+  %v20 = call double @llvm.fma.f64(double 0x3F55D73400000000, double %v6, double 0x3F83B2AB00000000)
+  %v21 = call double @llvm.fma.f64(double %v20, double %v6, double 0x3FAC6B08D711C90B)
+  %v22 = call double @llvm.fma.f64(double %v21, double %v6, double 0x3FCEBFBDFF82C3EE)
+  %v23 = call double @llvm.fma.f64(double %v22, double %v6, double 0x3FE62E42FEFA39EF)
+  %v24 = call double @llvm.fma.f64(double %v23, double %v6, double %v19)
+  %v25 = bitcast double %v3 to i64
+  %v26 = and i64 %v25, 9223372036854775807
+  %v27 = bitcast i64 %v26 to double
+  %v28 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
+  %v29 = fcmp olt double %v28, 0x408FEC0000000000
+  %v30 = shl i64 %v7, 45
+  %v31 = bitcast double %v17 to i64
+  %v32 = add i64 %v31, %v30
+  %v33 = bitcast i64 %v32 to double
+  %v34 = call double @llvm.fma.f64(double %v33, double %v24, double %v33)
+  %v35 = xor i1 %v29, true
+  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
+v36:
+  %v38 = call double @faithful_exp2_f64_exp_edge_37(double %v2, double %v3, double %v17, double %v24)
+  br label %v37
+v37:
+  %v39 = phi double [%v34, %entry], [%v38, %v36]
+  ret double %v39
+}
+
+; constant base, error below 0.763 ulp
+define internal double @fast_pow_f64_f64_of_10000(double %v1) alwaysinline #0 {
+entry:
+  %v2 = call double @llvm.fma.f64(double %v1, double 0x402A934F0979A371, double 0x42C8000000000000)
+  %v3 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
+  %v4 = fsub double -0.0, %v3
+  %v5 = call double @llvm.fma.f64(double %v1, double 0x402A934F0979A371, double %v4)
+  %v6 = call double @llvm.fma.f64(double %v1, double 0x3CC7F24900000000, double %v5)
+  %v7 = bitcast double %v2 to i64
+  %v8 = trunc i64 %v7 to i32
+  %v9 = and i32 %v8, 127
+  %v10 = zext i32 %v9 to i64
+  %v11 = call i32 @hidden_zero()
+  %v12 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v11)
+  %v13 = inttoptr i64 %v12 to <2 x i64> addrspace(1)*
+  %v14 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v13, i64 %v10
+  %v15 = load <2 x i64>, <2 x i64> addrspace(1)* %v14, align 16, !invariant.load !{}
+  %v16 = extractelement <2 x i64> %v15, i32 0
+  %v17 = bitcast i64 %v16 to double
+  %v18 = extractelement <2 x i64> %v15, i32 1
+  %v19 = bitcast i64 %v18 to double
+  %v20 = call double @llvm.fma.f64(double 0x3F55D73400000000, double %v6, double 0x3F83B2AB00000000)
+  %v21 = call double @llvm.fma.f64(double %v20, double %v6, double 0x3FAC6B08D711C90B)
+  %v22 = call double @llvm.fma.f64(double %v21, double %v6, double 0x3FCEBFBDFF82C3EE)
+  %v23 = call double @llvm.fma.f64(double %v22, double %v6, double 0x3FE62E42FEFA39EF)
+  %v24 = call double @llvm.fma.f64(double %v23, double %v6, double %v19)
+  %v25 = bitcast double %v3 to i64
+  %v26 = and i64 %v25, 9223372036854775807
+  %v27 = bitcast i64 %v26 to double
+  %v28 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
+  %v29 = fcmp olt double %v28, 0x408FEC0000000000
+  %v30 = shl i64 %v7, 45
+  %v31 = bitcast double %v17 to i64
+  %v32 = add i64 %v31, %v30
+  %v33 = bitcast i64 %v32 to double
+  %v34 = call double @llvm.fma.f64(double %v33, double %v24, double %v33)
+  %v35 = xor i1 %v29, true
+  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
+v36:
+  %v38 = call double @faithful_exp2_f64_exp_edge_37(double %v2, double %v3, double %v17, double %v24)
+  br label %v37
+v37:
+  %v39 = phi double [%v34, %entry], [%v38, %v36]
+  ret double %v39
+}
+
+define internal float @fast_powi_f32_i32_pow_edge_77(float %v1, i32 %v2, float %v3, float %v4, float %v5, i32 %v6) noinline #0 {
 entry:
   %v7 = bitcast float %v1 to i32
   %v8 = icmp eq i32 %v7, 0
@@ -6645,121 +6925,122 @@ v142:
   %v217 = bitcast float %v211 to i32
   %v218 = and i32 %v217, 127
   %v219 = zext i32 %v218 to i64
-  %v220 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v221 = inttoptr i64 %v220 to <2 x i32> addrspace(1)*
-  %v222 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v221, i64 %v219
-  %v223 = load <2 x i32>, <2 x i32> addrspace(1)* %v222, align 8, !invariant.load !{}
-  %v224 = extractelement <2 x i32> %v223, i32 0
-  %v225 = bitcast i32 %v224 to float
-  %v226 = extractelement <2 x i32> %v223, i32 1
-  %v227 = bitcast i32 %v226 to float
-  %v228 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v216, float 0x3FE62E43E0000000)
-  %v229 = call float @llvm.fma.f32(float %v228, float %v216, float %v227)
-  %v230 = shl i32 %v217, 16
-  %v231 = and i32 %v230, 8388607
-  %v232 = bitcast float %v225 to i32
-  %v233 = add i32 %v232, %v231
-  %v234 = bitcast i32 %v233 to float
-  %v235 = call float @llvm.fma.f32(float %v234, float %v229, float %v234)
-  %v236 = sub i32 %v217, 1203765248
-  %v237 = ashr i32 %v236, 7
-  %v238 = bitcast float %v235 to i32
-  %v239 = lshr i32 %v238, 23
-  %v240 = add i32 %v239, %v237
-  %v241 = icmp sgt i32 %v240, -25
-  %v242 = select i1 %v241, i32 %v240, i32 -25
-  %v243 = icmp slt i32 %v242, 255
-  %v244 = select i1 %v243, i32 %v242, i32 255
-  %v245 = shl i32 %v244, 23
-  %v246 = and i32 %v238, 8388607
-  %v247 = add i32 %v245, %v246
-  %v248 = add i32 %v247, 1056964608
-  %v249 = bitcast i32 %v248 to float
-  %v250 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v249, float 0x3FF0000000000000) #0
-  %v251 = icmp slt i32 %v247, 8388608
-  %v252 = icmp slt i32 %v247, 2139095040
-  %v253 = select i1 %v252, i32 %v247, i32 2139095040
-  %v254 = bitcast float %v250 to i32
-  %v255 = sub i32 %v254, 1065353216
-  %v256 = select i1 %v251, i32 %v255, i32 %v253
-  %v257 = bitcast i32 %v256 to float
-  %v258 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v212, float 0x7FF0000000000000) #0
-  %v259 = fcmp olt float %v212, 0x0000000000000000
-  %v260 = select i1 %v259, float 0x0000000000000000, float %v258
-  %v261 = bitcast float %v212 to i32
-  %v262 = and i32 %v261, 2147483647
-  %v263 = bitcast i32 %v262 to float
-  %v264 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v212) #0
-  %v265 = fcmp olt float %v264, 0x407FC00000000000
-  %v266 = select i1 %v265, float %v257, float %v260
-  %v267 = shl i32 %v2, 31
-  %v268 = add i32 %v159, 8388607
-  %v269 = and i32 %v268, 8388608
-  %v270 = and i32 %v155, 2147483647
-  %v271 = bitcast i32 %v270 to float
-  %v272 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
-  %v273 = fcmp olt float %v272, 0x3810000000000000
-  %v274 = or i32 %v155, %v269
-  %v275 = bitcast i32 %v274 to float
-  %v276 = select i1 %v273, float %v275, float %v1
-  %v277 = and i32 %v145, 8388607
-  %v278 = add i32 %v277, 8388607
-  %v279 = and i32 %v278, 8388608
-  %v280 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v144) #0
-  %v281 = fcmp olt float %v280, 0x3810000000000000
-  %v282 = or i32 %v145, %v279
-  %v283 = bitcast i32 %v282 to float
-  %v284 = select i1 %v281, float %v283, float %v144
-  %v285 = bitcast float %v276 to i32
-  %v286 = and i32 %v285, 2147483647
-  %v287 = bitcast i32 %v286 to float
-  %v288 = bitcast float %v284 to i32
-  %v289 = and i32 %v288, 2147483647
-  %v290 = bitcast i32 %v289 to float
-  %v291 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v284) #0
-  %v292 = fcmp oeq float %v291, 0x7FF0000000000000
-  %v293 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v276) #0
-  %v294 = fcmp olt float 0x3FF0000000000000, %v293
-  %v295 = fcmp olt float %v284, 0x0000000000000000
-  %v296 = xor i1 %v294, %v295
-  %v297 = select i1 %v296, float 0x7FF0000000000000, float 0x0000000000000000
-  %v298 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v276) #0
-  %v299 = fcmp oeq float %v298, 0x0000000000000000
-  %v300 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v276) #0
-  %v301 = fcmp oeq float %v300, 0x7FF0000000000000
-  %v302 = or i1 %v299, %v301
-  %v303 = or i1 %v302, %v292
-  %v304 = select i1 %v303, float %v297, float %v266
-  %v305 = fcmp uno float %v276, %v284
-  %v306 = select i1 %v305, float 0x7FF8000000000000, float %v304
-  %v307 = fcmp oeq float %v284, 0x0000000000000000
-  %v308 = fcmp oeq float %v276, 0x3FF0000000000000
-  %v309 = or i1 %v307, %v308
-  %v310 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v276) #0
-  %v311 = fcmp oeq float %v310, 0x3FF0000000000000
-  %v312 = and i1 %v311, %v292
-  %v313 = or i1 %v309, %v312
-  %v314 = select i1 %v313, float 0x3FF0000000000000, float %v306
-  %v315 = and i32 %v267, %v285
-  %v316 = bitcast float %v314 to i32
-  %v317 = or i32 %v316, %v315
-  %v318 = bitcast i32 %v317 to float
+  %v220 = call i32 @hidden_zero()
+  %v221 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64), i32 %v220)
+  %v222 = inttoptr i64 %v221 to <2 x i32> addrspace(1)*
+  %v223 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v222, i64 %v219
+  %v224 = load <2 x i32>, <2 x i32> addrspace(1)* %v223, align 8, !invariant.load !{}
+  %v225 = extractelement <2 x i32> %v224, i32 0
+  %v226 = bitcast i32 %v225 to float
+  %v227 = extractelement <2 x i32> %v224, i32 1
+  %v228 = bitcast i32 %v227 to float
+  %v229 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v216, float 0x3FE62E43E0000000)
+  %v230 = call float @llvm.fma.f32(float %v229, float %v216, float %v228)
+  %v231 = shl i32 %v217, 16
+  %v232 = and i32 %v231, 8388607
+  %v233 = bitcast float %v226 to i32
+  %v234 = add i32 %v233, %v232
+  %v235 = bitcast i32 %v234 to float
+  %v236 = call float @llvm.fma.f32(float %v235, float %v230, float %v235)
+  %v237 = sub i32 %v217, 1203765248
+  %v238 = ashr i32 %v237, 7
+  %v239 = bitcast float %v236 to i32
+  %v240 = lshr i32 %v239, 23
+  %v241 = add i32 %v240, %v238
+  %v242 = icmp sgt i32 %v241, -25
+  %v243 = select i1 %v242, i32 %v241, i32 -25
+  %v244 = icmp slt i32 %v243, 255
+  %v245 = select i1 %v244, i32 %v243, i32 255
+  %v246 = shl i32 %v245, 23
+  %v247 = and i32 %v239, 8388607
+  %v248 = add i32 %v246, %v247
+  %v249 = add i32 %v248, 1056964608
+  %v250 = bitcast i32 %v249 to float
+  %v251 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v250, float 0x3FF0000000000000) #0
+  %v252 = icmp slt i32 %v248, 8388608
+  %v253 = icmp slt i32 %v248, 2139095040
+  %v254 = select i1 %v253, i32 %v248, i32 2139095040
+  %v255 = bitcast float %v251 to i32
+  %v256 = sub i32 %v255, 1065353216
+  %v257 = select i1 %v252, i32 %v256, i32 %v254
+  %v258 = bitcast i32 %v257 to float
+  %v259 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v212, float 0x7FF0000000000000) #0
+  %v260 = fcmp olt float %v212, 0x0000000000000000
+  %v261 = select i1 %v260, float 0x0000000000000000, float %v259
+  %v262 = bitcast float %v212 to i32
+  %v263 = and i32 %v262, 2147483647
+  %v264 = bitcast i32 %v263 to float
+  %v265 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v212) #0
+  %v266 = fcmp olt float %v265, 0x407FC00000000000
+  %v267 = select i1 %v266, float %v258, float %v261
+  %v268 = shl i32 %v2, 31
+  %v269 = add i32 %v159, 8388607
+  %v270 = and i32 %v269, 8388608
+  %v271 = and i32 %v155, 2147483647
+  %v272 = bitcast i32 %v271 to float
+  %v273 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v274 = fcmp olt float %v273, 0x3810000000000000
+  %v275 = or i32 %v155, %v270
+  %v276 = bitcast i32 %v275 to float
+  %v277 = select i1 %v274, float %v276, float %v1
+  %v278 = and i32 %v145, 8388607
+  %v279 = add i32 %v278, 8388607
+  %v280 = and i32 %v279, 8388608
+  %v281 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v144) #0
+  %v282 = fcmp olt float %v281, 0x3810000000000000
+  %v283 = or i32 %v145, %v280
+  %v284 = bitcast i32 %v283 to float
+  %v285 = select i1 %v282, float %v284, float %v144
+  %v286 = bitcast float %v277 to i32
+  %v287 = and i32 %v286, 2147483647
+  %v288 = bitcast i32 %v287 to float
+  %v289 = bitcast float %v285 to i32
+  %v290 = and i32 %v289, 2147483647
+  %v291 = bitcast i32 %v290 to float
+  %v292 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v285) #0
+  %v293 = fcmp oeq float %v292, 0x7FF0000000000000
+  %v294 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v277) #0
+  %v295 = fcmp olt float 0x3FF0000000000000, %v294
+  %v296 = fcmp olt float %v285, 0x0000000000000000
+  %v297 = xor i1 %v295, %v296
+  %v298 = select i1 %v297, float 0x7FF0000000000000, float 0x0000000000000000
+  %v299 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v277) #0
+  %v300 = fcmp oeq float %v299, 0x0000000000000000
+  %v301 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v277) #0
+  %v302 = fcmp oeq float %v301, 0x7FF0000000000000
+  %v303 = or i1 %v300, %v302
+  %v304 = or i1 %v303, %v293
+  %v305 = select i1 %v304, float %v298, float %v267
+  %v306 = fcmp uno float %v277, %v285
+  %v307 = select i1 %v306, float 0x7FF8000000000000, float %v305
+  %v308 = fcmp oeq float %v285, 0x0000000000000000
+  %v309 = fcmp oeq float %v277, 0x3FF0000000000000
+  %v310 = or i1 %v308, %v309
+  %v311 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v277) #0
+  %v312 = fcmp oeq float %v311, 0x3FF0000000000000
+  %v313 = and i1 %v312, %v293
+  %v314 = or i1 %v310, %v313
+  %v315 = select i1 %v314, float 0x3FF0000000000000, float %v307
+  %v316 = and i32 %v268, %v286
+  %v317 = bitcast float %v315 to i32
+  %v318 = or i32 %v317, %v316
+  %v319 = bitcast i32 %v318 to float
   br label %v143
 v143:
-  %v319 = phi float [%v137, %v82], [%v318, %v142]
+  %v320 = phi float [%v137, %v82], [%v319, %v142]
   br label %v83
 v83:
-  %v320 = phi float [%v77, %v37], [%v319, %v143]
+  %v321 = phi float [%v77, %v37], [%v320, %v143]
   br label %v38
 v38:
-  %v321 = phi float [%v36, %v13], [%v320, %v83]
+  %v322 = phi float [%v36, %v13], [%v321, %v83]
   br label %v14
 v14:
-  %v322 = phi float [0x0000000000000000, %entry], [%v321, %v38]
-  ret float %v322
+  %v323 = phi float [0x0000000000000000, %entry], [%v322, %v38]
+  ret float %v323
 }
 
-; log2 and exp2, error below 4 ulp
+; log2 and exp2, error below 3.356 ulp
 define internal float @fast_powi_f32_i32(float %v1, i32 %v2) alwaysinline #0 {
 entry:
   %v3 = bitcast float %v1 to i32
@@ -6774,69 +7055,175 @@ entry:
   %v12 = bitcast float %v11 to i32
   %v13 = zext i32 %v12 to i64
   %v14 = sub i64 %v13, 256
-  %v15 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i32>] addrspace(1)* @log2_table_f32 to i64))
-  %v16 = inttoptr i64 %v15 to <4 x i32> addrspace(1)*
-  %v17 = getelementptr <4 x i32>, <4 x i32> addrspace(1)* %v16, i64 %v14
-  %v18 = load <4 x i32>, <4 x i32> addrspace(1)* %v17, align 16, !invariant.load !{}
-  %v19 = extractelement <4 x i32> %v18, i32 0
-  %v20 = bitcast i32 %v19 to float
-  %v21 = extractelement <4 x i32> %v18, i32 1
-  %v22 = bitcast i32 %v21 to float
-  %v23 = extractelement <4 x i32> %v18, i32 2
-  %v24 = bitcast i32 %v23 to float
-  %v25 = extractelement <4 x i32> %v18, i32 3
-  %v26 = bitcast i32 %v25 to float
-  %v27 = call float @llvm.fma.f32(float %v10, float %v20, float 0xBFF0000000000000)
-  %v28 = sitofp i32 %v6 to float
-  %v29 = call float @llvm.fma.f32(float %v28, float 0x3E80000000000000, float %v22)
-  %v30 = call float @llvm.fma.f32(float %v26, float %v27, float 0x3FDEC71440000000)
-  %v31 = call float @llvm.fma.f32(float %v30, float %v27, float 0xBFE7154760000000)
-  %v32 = call float @llvm.fma.f32(float %v31, float %v27, float 0x3E54AD5100000000)
-  %v33 = call float @llvm.fma.f32(float %v32, float %v27, float %v24)
-  %v34 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v29, float %v33) #0
-  %v35 = call float @llvm.fma.f32(float %v27, float 0x3FF7154760000000, float %v34)
-  %v36 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v29, float %v35) #0
-  %v37 = call float @llvm.fma.f32(float %v27, float 0x3FF7154760000000, float %v36)
-  %v38 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v37, float %v33) #0
-  %v39 = call float @llvm.fma.f32(float %v5, float %v35, float 0x4168000000000000)
-  %v40 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v39, float 0x4168000000000000) #0
-  %v41 = fsub float -0.0, %v40
-  %v42 = call float @llvm.fma.f32(float %v5, float %v35, float %v41)
-  %v43 = call float @llvm.fma.f32(float %v5, float %v38, float %v42)
-  %v44 = call float asm "ex2.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v43) #0
-  %v45 = bitcast float %v39 to i32
-  %v46 = shl i32 %v45, 23
-  %v47 = bitcast float %v44 to i32
-  %v48 = add i32 %v47, %v46
-  %v49 = shl i32 %v2, 31
-  %v50 = and i32 %v49, %v3
-  %v51 = or i32 %v48, %v50
-  %v52 = bitcast i32 %v51 to float
-  %v53 = sub i32 %v4, 8388608
-  %v54 = icmp ult i32 %v53, 2130706432
-  %v55 = bitcast float %v40 to i32
-  %v56 = and i32 %v55, 2147483647
-  %v57 = bitcast i32 %v56 to float
-  %v58 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v40) #0
-  %v59 = fcmp olt float %v58, 0x405F600000000000
-  %v60 = bitcast float %v5 to i32
-  %v61 = and i32 %v60, 2147483647
-  %v62 = bitcast i32 %v61 to float
-  %v63 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v5) #0
-  %v64 = fcmp olt float %v63, 0x4170000000000000
-  %v65 = and i1 %v59, %v64
-  %v66 = and i1 %v65, %v54
-  %v67 = xor i1 %v66, true
-  br i1 %v67, label %v68, label %v69, !prof !{!"branch_weights", i32 1, i32 2000}
-v68:
-  %v70 = call float @fast_powi_f32_i32_pow_edge_76(float %v1, i32 %v2, float %v39, float %v40, float %v44, i32 %v48)
-  br label %v69
+  %v15 = call i32 @hidden_zero()
+  %v16 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i32>] addrspace(1)* @log2_table_f32 to i64), i32 %v15)
+  %v17 = inttoptr i64 %v16 to <4 x i32> addrspace(1)*
+  %v18 = getelementptr <4 x i32>, <4 x i32> addrspace(1)* %v17, i64 %v14
+  %v19 = load <4 x i32>, <4 x i32> addrspace(1)* %v18, align 16, !invariant.load !{}
+  %v20 = extractelement <4 x i32> %v19, i32 0
+  %v21 = bitcast i32 %v20 to float
+  %v22 = extractelement <4 x i32> %v19, i32 1
+  %v23 = bitcast i32 %v22 to float
+  %v24 = extractelement <4 x i32> %v19, i32 2
+  %v25 = bitcast i32 %v24 to float
+  %v26 = extractelement <4 x i32> %v19, i32 3
+  %v27 = bitcast i32 %v26 to float
+  %v28 = call float @llvm.fma.f32(float %v10, float %v21, float 0xBFF0000000000000)
+  %v29 = sitofp i32 %v6 to float
+  %v30 = call float @llvm.fma.f32(float %v29, float 0x3E80000000000000, float %v23)
+  %v31 = call float @llvm.fma.f32(float %v27, float %v28, float 0x3FDEC71440000000)
+  %v32 = call float @llvm.fma.f32(float %v31, float %v28, float 0xBFE7154760000000)
+  %v33 = call float @llvm.fma.f32(float %v32, float %v28, float 0x3E54AD5100000000)
+  %v34 = call float @llvm.fma.f32(float %v33, float %v28, float %v25)
+  %v35 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v30, float %v34) #0
+  %v36 = call float @llvm.fma.f32(float %v28, float 0x3FF7154760000000, float %v35)
+  %v37 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v30, float %v36) #0
+  %v38 = call float @llvm.fma.f32(float %v28, float 0x3FF7154760000000, float %v37)
+  %v39 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v38, float %v34) #0
+  %v40 = call float @llvm.fma.f32(float %v5, float %v36, float 0x4168000000000000)
+  %v41 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v40, float 0x4168000000000000) #0
+  %v42 = fsub float -0.0, %v41
+  %v43 = call float @llvm.fma.f32(float %v5, float %v36, float %v42)
+  %v44 = call float @llvm.fma.f32(float %v5, float %v39, float %v43)
+  %v45 = call float asm "ex2.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v44) #0
+  %v46 = bitcast float %v40 to i32
+  %v47 = shl i32 %v46, 23
+  %v48 = bitcast float %v45 to i32
+  %v49 = add i32 %v48, %v47
+  %v50 = shl i32 %v2, 31
+  %v51 = and i32 %v50, %v3
+  %v52 = or i32 %v49, %v51
+  %v53 = bitcast i32 %v52 to float
+  %v54 = sub i32 %v4, 8388608
+  %v55 = icmp ult i32 %v54, 2130706432
+  %v56 = bitcast float %v41 to i32
+  %v57 = and i32 %v56, 2147483647
+  %v58 = bitcast i32 %v57 to float
+  %v59 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v41) #0
+  %v60 = fcmp olt float %v59, 0x405F600000000000
+  %v61 = bitcast float %v5 to i32
+  %v62 = and i32 %v61, 2147483647
+  %v63 = bitcast i32 %v62 to float
+  %v64 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v5) #0
+  %v65 = fcmp olt float %v64, 0x4170000000000000
+  %v66 = and i1 %v60, %v65
+  %v67 = and i1 %v66, %v55
+  %v68 = xor i1 %v67, true
+  br i1 %v68, label %v69, label %v70, !prof !{!"branch_weights", i32 1, i32 2000}
 v69:
-  %v71 = phi float [%v52, %entry], [%v70, %v68]
-  ret float %v71
+  %v71 = call float @fast_powi_f32_i32_pow_edge_77(float %v1, i32 %v2, float %v40, float %v41, float %v45, i32 %v49)
+  br label %v70
+v70:
+  %v72 = phi float [%v53, %entry], [%v71, %v69]
+  ret float %v72
 }
 
-define internal float @fast_powi_f32_i64_pow_edge_82(float %v1, i64 %v2, float %v3, float %v4, float %v5, i32 %v6) noinline #0 {
+; log2 and exp2, error below 0.817 ulp
+define internal double @fast_powi_f64_i32(double %v1, i32 %v2) alwaysinline #0 {
+entry:
+  %v3 = bitcast double %v1 to i64
+  %v4 = and i64 %v3, 9218868437227405312
+  %v5 = and i64 %v3, 4503599627370495
+  %v6 = sitofp i32 %v2 to double
+  %v7 = lshr i64 %v3, 32
+  %v8 = trunc i64 %v7 to i32
+  %v9 = or i64 %v5, 4607182418800017408
+  %v10 = bitcast i64 %v9 to double
+  %v11 = and i32 %v8, 2146435072
+  %v12 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double 0x42B0000000000000) #0
+  %v13 = bitcast double %v12 to i64
+  %v14 = trunc i64 %v13 to i32
+  %v15 = and i32 %v14, 1023
+  %v16 = zext i32 %v15 to i64
+  %v17 = sub i64 %v16, 256
+  %v18 = call i32 @hidden_zero()
+  %v19 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i64>] addrspace(1)* @log2_table_f64 to i64), i32 %v18)
+  %v20 = inttoptr i64 %v19 to <4 x i64> addrspace(1)*
+  %v21 = getelementptr <4 x i64>, <4 x i64> addrspace(1)* %v20, i64 %v17
+  %v22 = load <4 x i64>, <4 x i64> addrspace(1)* %v21, align 32, !invariant.load !{}
+  %v23 = extractelement <4 x i64> %v22, i32 0
+  %v24 = bitcast i64 %v23 to double
+  %v25 = extractelement <4 x i64> %v22, i32 1
+  %v26 = bitcast i64 %v25 to double
+  %v27 = extractelement <4 x i64> %v22, i32 2
+  %v28 = bitcast i64 %v27 to double
+  %v29 = extractelement <4 x i64> %v22, i32 3
+  %v30 = bitcast i64 %v29 to double
+  %v31 = call double @llvm.fma.f64(double %v10, double %v24, double 0xBFF0000000000000)
+  %v32 = sitofp i32 %v11 to double
+  %v33 = call double @llvm.fma.f64(double %v32, double 0x3EB0000000000000, double %v26)
+  %v34 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double 0xBFE0000000000000) #0
+  %v35 = call double @llvm.fma.f64(double %v34, double %v31, double %v31)
+  %v36 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double %v35) #0
+  %v37 = call double @llvm.fma.f64(double %v34, double %v31, double %v36)
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double %v31) #0
+  %v39 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v38, double %v31) #0
+  %v40 = call double @llvm.fma.f64(double %v30, double %v31, double 0xBFC55560955AA819)
+  %v41 = call double @llvm.fma.f64(double %v40, double %v31, double 0x3FC99999999BCF39)
+  %v42 = call double @llvm.fma.f64(double %v41, double %v31, double 0xBFCFFFFFFFFE6AFF)
+  %v43 = call double @llvm.fma.f64(double %v42, double %v31, double 0x3FD5555555555555)
+  %v44 = call double @llvm.fma.f64(double %v39, double %v43, double %v37)
+  %v45 = call double @llvm.fma.f64(double %v35, double 0x3C7777D0FFDA0D24, double %v28)
+  %v46 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v44, double %v45)
+  %v47 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v46) #0
+  %v48 = call double @llvm.fma.f64(double %v35, double 0x3FF71547652B82FE, double %v47)
+  %v49 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v48) #0
+  %v50 = call double @llvm.fma.f64(double %v35, double 0x3FF71547652B82FE, double %v49)
+  %v51 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v50, double %v46) #0
+  %v52 = call double @llvm.fma.f64(double %v6, double %v48, double 0x42C8000000000000)
+  %v53 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v52, double 0x42C8000000000000) #0
+  %v54 = fsub double -0.0, %v53
+  %v55 = call double @llvm.fma.f64(double %v6, double %v48, double %v54)
+  %v56 = call double @llvm.fma.f64(double %v6, double %v51, double %v55)
+  %v57 = bitcast double %v52 to i64
+  %v58 = trunc i64 %v57 to i32
+  %v59 = and i32 %v58, 127
+  %v60 = zext i32 %v59 to i64
+  %v61 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v18)
+  %v62 = inttoptr i64 %v61 to <2 x i64> addrspace(1)*
+  %v63 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v62, i64 %v60
+  %v64 = load <2 x i64>, <2 x i64> addrspace(1)* %v63, align 16, !invariant.load !{}
+  %v65 = extractelement <2 x i64> %v64, i32 0
+  %v66 = bitcast i64 %v65 to double
+  %v67 = extractelement <2 x i64> %v64, i32 1
+  %v68 = bitcast i64 %v67 to double
+  %v69 = call double @llvm.fma.f64(double 0x3F55D73400000000, double %v56, double 0x3F83B2AB00000000)
+  %v70 = call double @llvm.fma.f64(double %v69, double %v56, double 0x3FAC6B08D711C90B)
+  %v71 = call double @llvm.fma.f64(double %v70, double %v56, double 0x3FCEBFBDFF82C3EE)
+  %v72 = call double @llvm.fma.f64(double %v71, double %v56, double 0x3FE62E42FEFA39EF)
+  %v73 = call double @llvm.fma.f64(double %v72, double %v56, double %v68)
+  %v74 = shl i64 %v57, 45
+  %v75 = bitcast double %v66 to i64
+  %v76 = add i64 %v75, %v74
+  %v77 = bitcast i64 %v76 to double
+  %v78 = call double @llvm.fma.f64(double %v77, double %v73, double %v77)
+  %v79 = sext i32 %v2 to i64
+  %v80 = shl i64 %v79, 63
+  %v81 = and i64 %v80, %v3
+  %v82 = bitcast double %v78 to i64
+  %v83 = or i64 %v82, %v81
+  %v84 = bitcast i64 %v83 to double
+  %v85 = lshr i64 %v4, 32
+  %v86 = trunc i64 %v85 to i32
+  %v87 = sub i32 %v86, 1048576
+  %v88 = icmp ult i32 %v87, 2145386496
+  %v89 = bitcast double %v53 to i64
+  %v90 = and i64 %v89, 9223372036854775807
+  %v91 = bitcast i64 %v90 to double
+  %v92 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v53) #0
+  %v93 = fcmp olt double %v92, 0x408FEC0000000000
+  %v94 = and i1 %v93, %v88
+  %v95 = xor i1 %v94, true
+  br i1 %v95, label %v96, label %v97, !prof !{!"branch_weights", i32 1, i32 2000}
+v96:
+  %v98 = call double @faithful_powi_f64_i32_pow_edge_111(double %v1, i32 %v2, double %v52, double %v53, double %v66, double %v73, double %v78)
+  br label %v97
+v97:
+  %v99 = phi double [%v84, %entry], [%v98, %v96]
+  ret double %v99
+}
+
+define internal float @fast_powi_f32_i64_pow_edge_83(float %v1, i64 %v2, float %v3, float %v4, float %v5, i32 %v6) noinline #0 {
 entry:
   %v7 = bitcast float %v1 to i32
   %v8 = icmp eq i32 %v7, 0
@@ -7073,122 +7460,123 @@ v159:
   %v239 = bitcast float %v233 to i32
   %v240 = and i32 %v239, 127
   %v241 = zext i32 %v240 to i64
-  %v242 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64))
-  %v243 = inttoptr i64 %v242 to <2 x i32> addrspace(1)*
-  %v244 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v243, i64 %v241
-  %v245 = load <2 x i32>, <2 x i32> addrspace(1)* %v244, align 8, !invariant.load !{}
-  %v246 = extractelement <2 x i32> %v245, i32 0
-  %v247 = bitcast i32 %v246 to float
-  %v248 = extractelement <2 x i32> %v245, i32 1
-  %v249 = bitcast i32 %v248 to float
-  %v250 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v238, float 0x3FE62E43E0000000)
-  %v251 = call float @llvm.fma.f32(float %v250, float %v238, float %v249)
-  %v252 = shl i32 %v239, 16
-  %v253 = and i32 %v252, 8388607
-  %v254 = bitcast float %v247 to i32
-  %v255 = add i32 %v254, %v253
-  %v256 = bitcast i32 %v255 to float
-  %v257 = call float @llvm.fma.f32(float %v256, float %v251, float %v256)
-  %v258 = sub i32 %v239, 1203765248
-  %v259 = ashr i32 %v258, 7
-  %v260 = bitcast float %v257 to i32
-  %v261 = lshr i32 %v260, 23
-  %v262 = add i32 %v261, %v259
-  %v263 = icmp sgt i32 %v262, -25
-  %v264 = select i1 %v263, i32 %v262, i32 -25
-  %v265 = icmp slt i32 %v264, 255
-  %v266 = select i1 %v265, i32 %v264, i32 255
-  %v267 = shl i32 %v266, 23
-  %v268 = and i32 %v260, 8388607
-  %v269 = add i32 %v267, %v268
-  %v270 = add i32 %v269, 1056964608
-  %v271 = bitcast i32 %v270 to float
-  %v272 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v271, float 0x3FF0000000000000) #0
-  %v273 = icmp slt i32 %v269, 8388608
-  %v274 = icmp slt i32 %v269, 2139095040
-  %v275 = select i1 %v274, i32 %v269, i32 2139095040
-  %v276 = bitcast float %v272 to i32
-  %v277 = sub i32 %v276, 1065353216
-  %v278 = select i1 %v273, i32 %v277, i32 %v275
-  %v279 = bitcast i32 %v278 to float
-  %v280 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v234, float 0x7FF0000000000000) #0
-  %v281 = fcmp olt float %v234, 0x0000000000000000
-  %v282 = select i1 %v281, float 0x0000000000000000, float %v280
-  %v283 = bitcast float %v234 to i32
-  %v284 = and i32 %v283, 2147483647
-  %v285 = bitcast i32 %v284 to float
-  %v286 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v234) #0
-  %v287 = fcmp olt float %v286, 0x407FC00000000000
-  %v288 = select i1 %v287, float %v279, float %v282
-  %v289 = trunc i64 %v2 to i32
-  %v290 = shl i32 %v289, 31
-  %v291 = add i32 %v181, 8388607
-  %v292 = and i32 %v291, 8388608
-  %v293 = and i32 %v177, 2147483647
-  %v294 = bitcast i32 %v293 to float
-  %v295 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
-  %v296 = fcmp olt float %v295, 0x3810000000000000
-  %v297 = or i32 %v177, %v292
-  %v298 = bitcast i32 %v297 to float
-  %v299 = select i1 %v296, float %v298, float %v1
-  %v300 = and i32 %v167, 8388607
-  %v301 = add i32 %v300, 8388607
-  %v302 = and i32 %v301, 8388608
-  %v303 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v166) #0
-  %v304 = fcmp olt float %v303, 0x3810000000000000
-  %v305 = or i32 %v167, %v302
-  %v306 = bitcast i32 %v305 to float
-  %v307 = select i1 %v304, float %v306, float %v166
-  %v308 = bitcast float %v299 to i32
-  %v309 = and i32 %v308, 2147483647
-  %v310 = bitcast i32 %v309 to float
-  %v311 = bitcast float %v307 to i32
-  %v312 = and i32 %v311, 2147483647
-  %v313 = bitcast i32 %v312 to float
-  %v314 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v307) #0
-  %v315 = fcmp oeq float %v314, 0x7FF0000000000000
-  %v316 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v299) #0
-  %v317 = fcmp olt float 0x3FF0000000000000, %v316
-  %v318 = fcmp olt float %v307, 0x0000000000000000
-  %v319 = xor i1 %v317, %v318
-  %v320 = select i1 %v319, float 0x7FF0000000000000, float 0x0000000000000000
-  %v321 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v299) #0
-  %v322 = fcmp oeq float %v321, 0x0000000000000000
-  %v323 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v299) #0
-  %v324 = fcmp oeq float %v323, 0x7FF0000000000000
-  %v325 = or i1 %v322, %v324
-  %v326 = or i1 %v325, %v315
-  %v327 = select i1 %v326, float %v320, float %v288
-  %v328 = fcmp uno float %v299, %v307
-  %v329 = select i1 %v328, float 0x7FF8000000000000, float %v327
-  %v330 = fcmp oeq float %v307, 0x0000000000000000
-  %v331 = fcmp oeq float %v299, 0x3FF0000000000000
-  %v332 = or i1 %v330, %v331
-  %v333 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v299) #0
-  %v334 = fcmp oeq float %v333, 0x3FF0000000000000
-  %v335 = and i1 %v334, %v315
-  %v336 = or i1 %v332, %v335
-  %v337 = select i1 %v336, float 0x3FF0000000000000, float %v329
-  %v338 = and i32 %v290, %v308
-  %v339 = bitcast float %v337 to i32
-  %v340 = or i32 %v339, %v338
-  %v341 = bitcast i32 %v340 to float
+  %v242 = call i32 @hidden_zero()
+  %v243 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64), i32 %v242)
+  %v244 = inttoptr i64 %v243 to <2 x i32> addrspace(1)*
+  %v245 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v244, i64 %v241
+  %v246 = load <2 x i32>, <2 x i32> addrspace(1)* %v245, align 8, !invariant.load !{}
+  %v247 = extractelement <2 x i32> %v246, i32 0
+  %v248 = bitcast i32 %v247 to float
+  %v249 = extractelement <2 x i32> %v246, i32 1
+  %v250 = bitcast i32 %v249 to float
+  %v251 = call float @llvm.fma.f32(float 0x3FCEBFBF40000000, float %v238, float 0x3FE62E43E0000000)
+  %v252 = call float @llvm.fma.f32(float %v251, float %v238, float %v250)
+  %v253 = shl i32 %v239, 16
+  %v254 = and i32 %v253, 8388607
+  %v255 = bitcast float %v248 to i32
+  %v256 = add i32 %v255, %v254
+  %v257 = bitcast i32 %v256 to float
+  %v258 = call float @llvm.fma.f32(float %v257, float %v252, float %v257)
+  %v259 = sub i32 %v239, 1203765248
+  %v260 = ashr i32 %v259, 7
+  %v261 = bitcast float %v258 to i32
+  %v262 = lshr i32 %v261, 23
+  %v263 = add i32 %v262, %v260
+  %v264 = icmp sgt i32 %v263, -25
+  %v265 = select i1 %v264, i32 %v263, i32 -25
+  %v266 = icmp slt i32 %v265, 255
+  %v267 = select i1 %v266, i32 %v265, i32 255
+  %v268 = shl i32 %v267, 23
+  %v269 = and i32 %v261, 8388607
+  %v270 = add i32 %v268, %v269
+  %v271 = add i32 %v270, 1056964608
+  %v272 = bitcast i32 %v271 to float
+  %v273 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v272, float 0x3FF0000000000000) #0
+  %v274 = icmp slt i32 %v270, 8388608
+  %v275 = icmp slt i32 %v270, 2139095040
+  %v276 = select i1 %v275, i32 %v270, i32 2139095040
+  %v277 = bitcast float %v273 to i32
+  %v278 = sub i32 %v277, 1065353216
+  %v279 = select i1 %v274, i32 %v278, i32 %v276
+  %v280 = bitcast i32 %v279 to float
+  %v281 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v234, float 0x7FF0000000000000) #0
+  %v282 = fcmp olt float %v234, 0x0000000000000000
+  %v283 = select i1 %v282, float 0x0000000000000000, float %v281
+  %v284 = bitcast float %v234 to i32
+  %v285 = and i32 %v284, 2147483647
+  %v286 = bitcast i32 %v285 to float
+  %v287 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v234) #0
+  %v288 = fcmp olt float %v287, 0x407FC00000000000
+  %v289 = select i1 %v288, float %v280, float %v283
+  %v290 = trunc i64 %v2 to i32
+  %v291 = shl i32 %v290, 31
+  %v292 = add i32 %v181, 8388607
+  %v293 = and i32 %v292, 8388608
+  %v294 = and i32 %v177, 2147483647
+  %v295 = bitcast i32 %v294 to float
+  %v296 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v297 = fcmp olt float %v296, 0x3810000000000000
+  %v298 = or i32 %v177, %v293
+  %v299 = bitcast i32 %v298 to float
+  %v300 = select i1 %v297, float %v299, float %v1
+  %v301 = and i32 %v167, 8388607
+  %v302 = add i32 %v301, 8388607
+  %v303 = and i32 %v302, 8388608
+  %v304 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v166) #0
+  %v305 = fcmp olt float %v304, 0x3810000000000000
+  %v306 = or i32 %v167, %v303
+  %v307 = bitcast i32 %v306 to float
+  %v308 = select i1 %v305, float %v307, float %v166
+  %v309 = bitcast float %v300 to i32
+  %v310 = and i32 %v309, 2147483647
+  %v311 = bitcast i32 %v310 to float
+  %v312 = bitcast float %v308 to i32
+  %v313 = and i32 %v312, 2147483647
+  %v314 = bitcast i32 %v313 to float
+  %v315 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v308) #0
+  %v316 = fcmp oeq float %v315, 0x7FF0000000000000
+  %v317 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v300) #0
+  %v318 = fcmp olt float 0x3FF0000000000000, %v317
+  %v319 = fcmp olt float %v308, 0x0000000000000000
+  %v320 = xor i1 %v318, %v319
+  %v321 = select i1 %v320, float 0x7FF0000000000000, float 0x0000000000000000
+  %v322 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v300) #0
+  %v323 = fcmp oeq float %v322, 0x0000000000000000
+  %v324 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v300) #0
+  %v325 = fcmp oeq float %v324, 0x7FF0000000000000
+  %v326 = or i1 %v323, %v325
+  %v327 = or i1 %v326, %v316
+  %v328 = select i1 %v327, float %v321, float %v289
+  %v329 = fcmp uno float %v300, %v308
+  %v330 = select i1 %v329, float 0x7FF8000000000000, float %v328
+  %v331 = fcmp oeq float %v308, 0x0000000000000000
+  %v332 = fcmp oeq float %v300, 0x3FF0000000000000
+  %v333 = or i1 %v331, %v332
+  %v334 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v300) #0
+  %v335 = fcmp oeq float %v334, 0x3FF0000000000000
+  %v336 = and i1 %v335, %v316
+  %v337 = or i1 %v333, %v336
+  %v338 = select i1 %v337, float 0x3FF0000000000000, float %v330
+  %v339 = and i32 %v291, %v309
+  %v340 = bitcast float %v338 to i32
+  %v341 = or i32 %v340, %v339
+  %v342 = bitcast i32 %v341 to float
   br label %v160
 v160:
-  %v342 = phi float [%v154, %v93], [%v341, %v159]
+  %v343 = phi float [%v154, %v93], [%v342, %v159]
   br label %v94
 v94:
-  %v343 = phi float [%v88, %v48], [%v342, %v160]
+  %v344 = phi float [%v88, %v48], [%v343, %v160]
   br label %v49
 v49:
-  %v344 = phi float [%v47, %v18], [%v343, %v94]
+  %v345 = phi float [%v47, %v18], [%v344, %v94]
   br label %v19
 v19:
-  %v345 = phi float [0x0000000000000000, %entry], [%v344, %v49]
-  ret float %v345
+  %v346 = phi float [0x0000000000000000, %entry], [%v345, %v49]
+  ret float %v346
 }
 
-; log2 and exp2, error below 4 ulp
+; log2 and exp2, error below 3.356 ulp
 define internal float @fast_powi_f32_i64(float %v1, i64 %v2) alwaysinline #0 {
 entry:
   %v3 = bitcast float %v1 to i32
@@ -7208,448 +7596,71 @@ entry:
   %v17 = bitcast float %v16 to i32
   %v18 = zext i32 %v17 to i64
   %v19 = sub i64 %v18, 256
-  %v20 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i32>] addrspace(1)* @log2_table_f32 to i64))
-  %v21 = inttoptr i64 %v20 to <4 x i32> addrspace(1)*
-  %v22 = getelementptr <4 x i32>, <4 x i32> addrspace(1)* %v21, i64 %v19
-  %v23 = load <4 x i32>, <4 x i32> addrspace(1)* %v22, align 16, !invariant.load !{}
-  %v24 = extractelement <4 x i32> %v23, i32 0
-  %v25 = bitcast i32 %v24 to float
-  %v26 = extractelement <4 x i32> %v23, i32 1
-  %v27 = bitcast i32 %v26 to float
-  %v28 = extractelement <4 x i32> %v23, i32 2
-  %v29 = bitcast i32 %v28 to float
-  %v30 = extractelement <4 x i32> %v23, i32 3
-  %v31 = bitcast i32 %v30 to float
-  %v32 = call float @llvm.fma.f32(float %v15, float %v25, float 0xBFF0000000000000)
-  %v33 = sitofp i32 %v11 to float
-  %v34 = call float @llvm.fma.f32(float %v33, float 0x3E80000000000000, float %v27)
-  %v35 = call float @llvm.fma.f32(float %v31, float %v32, float 0x3FDEC71440000000)
-  %v36 = call float @llvm.fma.f32(float %v35, float %v32, float 0xBFE7154760000000)
-  %v37 = call float @llvm.fma.f32(float %v36, float %v32, float 0x3E54AD5100000000)
-  %v38 = call float @llvm.fma.f32(float %v37, float %v32, float %v29)
-  %v39 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v34, float %v38) #0
-  %v40 = call float @llvm.fma.f32(float %v32, float 0x3FF7154760000000, float %v39)
-  %v41 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v34, float %v40) #0
-  %v42 = call float @llvm.fma.f32(float %v32, float 0x3FF7154760000000, float %v41)
-  %v43 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v42, float %v38) #0
-  %v44 = call float @llvm.fma.f32(float %v10, float %v40, float 0x4168000000000000)
-  %v45 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v44, float 0x4168000000000000) #0
-  %v46 = fsub float -0.0, %v45
-  %v47 = call float @llvm.fma.f32(float %v10, float %v40, float %v46)
-  %v48 = call float @llvm.fma.f32(float %v10, float %v43, float %v47)
-  %v49 = call float asm "ex2.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v48) #0
-  %v50 = bitcast float %v44 to i32
-  %v51 = shl i32 %v50, 23
-  %v52 = bitcast float %v49 to i32
-  %v53 = add i32 %v52, %v51
-  %v54 = trunc i64 %v2 to i32
-  %v55 = shl i32 %v54, 31
-  %v56 = and i32 %v55, %v3
-  %v57 = or i32 %v53, %v56
-  %v58 = bitcast i32 %v57 to float
-  %v59 = sub i32 %v4, 8388608
-  %v60 = icmp ult i32 %v59, 2130706432
-  %v61 = bitcast float %v45 to i32
-  %v62 = and i32 %v61, 2147483647
-  %v63 = bitcast i32 %v62 to float
-  %v64 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v45) #0
-  %v65 = fcmp olt float %v64, 0x405F600000000000
-  %v66 = bitcast float %v10 to i32
-  %v67 = and i32 %v66, 2147483647
-  %v68 = bitcast i32 %v67 to float
-  %v69 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v10) #0
-  %v70 = fcmp olt float %v69, 0x4170000000000000
-  %v71 = and i1 %v65, %v70
-  %v72 = and i1 %v71, %v60
-  %v73 = xor i1 %v72, true
-  br i1 %v73, label %v74, label %v75, !prof !{!"branch_weights", i32 1, i32 2000}
-v74:
-  %v76 = call float @fast_powi_f32_i64_pow_edge_82(float %v1, i64 %v2, float %v44, float %v45, float %v49, i32 %v53)
-  br label %v75
+  %v20 = call i32 @hidden_zero()
+  %v21 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i32>] addrspace(1)* @log2_table_f32 to i64), i32 %v20)
+  %v22 = inttoptr i64 %v21 to <4 x i32> addrspace(1)*
+  %v23 = getelementptr <4 x i32>, <4 x i32> addrspace(1)* %v22, i64 %v19
+  %v24 = load <4 x i32>, <4 x i32> addrspace(1)* %v23, align 16, !invariant.load !{}
+  %v25 = extractelement <4 x i32> %v24, i32 0
+  %v26 = bitcast i32 %v25 to float
+  %v27 = extractelement <4 x i32> %v24, i32 1
+  %v28 = bitcast i32 %v27 to float
+  %v29 = extractelement <4 x i32> %v24, i32 2
+  %v30 = bitcast i32 %v29 to float
+  %v31 = extractelement <4 x i32> %v24, i32 3
+  %v32 = bitcast i32 %v31 to float
+  %v33 = call float @llvm.fma.f32(float %v15, float %v26, float 0xBFF0000000000000)
+  %v34 = sitofp i32 %v11 to float
+  %v35 = call float @llvm.fma.f32(float %v34, float 0x3E80000000000000, float %v28)
+  %v36 = call float @llvm.fma.f32(float %v32, float %v33, float 0x3FDEC71440000000)
+  %v37 = call float @llvm.fma.f32(float %v36, float %v33, float 0xBFE7154760000000)
+  %v38 = call float @llvm.fma.f32(float %v37, float %v33, float 0x3E54AD5100000000)
+  %v39 = call float @llvm.fma.f32(float %v38, float %v33, float %v30)
+  %v40 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v35, float %v39) #0
+  %v41 = call float @llvm.fma.f32(float %v33, float 0x3FF7154760000000, float %v40)
+  %v42 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v35, float %v41) #0
+  %v43 = call float @llvm.fma.f32(float %v33, float 0x3FF7154760000000, float %v42)
+  %v44 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v43, float %v39) #0
+  %v45 = call float @llvm.fma.f32(float %v10, float %v41, float 0x4168000000000000)
+  %v46 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v45, float 0x4168000000000000) #0
+  %v47 = fsub float -0.0, %v46
+  %v48 = call float @llvm.fma.f32(float %v10, float %v41, float %v47)
+  %v49 = call float @llvm.fma.f32(float %v10, float %v44, float %v48)
+  %v50 = call float asm "ex2.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v49) #0
+  %v51 = bitcast float %v45 to i32
+  %v52 = shl i32 %v51, 23
+  %v53 = bitcast float %v50 to i32
+  %v54 = add i32 %v53, %v52
+  %v55 = trunc i64 %v2 to i32
+  %v56 = shl i32 %v55, 31
+  %v57 = and i32 %v56, %v3
+  %v58 = or i32 %v54, %v57
+  %v59 = bitcast i32 %v58 to float
+  %v60 = sub i32 %v4, 8388608
+  %v61 = icmp ult i32 %v60, 2130706432
+  %v62 = bitcast float %v46 to i32
+  %v63 = and i32 %v62, 2147483647
+  %v64 = bitcast i32 %v63 to float
+  %v65 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v46) #0
+  %v66 = fcmp olt float %v65, 0x405F600000000000
+  %v67 = bitcast float %v10 to i32
+  %v68 = and i32 %v67, 2147483647
+  %v69 = bitcast i32 %v68 to float
+  %v70 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v10) #0
+  %v71 = fcmp olt float %v70, 0x4170000000000000
+  %v72 = and i1 %v66, %v71
+  %v73 = and i1 %v72, %v61
+  %v74 = xor i1 %v73, true
+  br i1 %v74, label %v75, label %v76, !prof !{!"branch_weights", i32 1, i32 2000}
 v75:
-  %v77 = phi float [%v58, %entry], [%v76, %v74]
-  ret float %v77
+  %v77 = call float @fast_powi_f32_i64_pow_edge_83(float %v1, i64 %v2, float %v45, float %v46, float %v50, i32 %v54)
+  br label %v76
+v76:
+  %v78 = phi float [%v59, %entry], [%v77, %v75]
+  ret float %v78
 }
 
-; constant base, error below 4 ulp
-define internal double @fast_exp_f64(double %v1) alwaysinline #0 {
-entry:
-  %v2 = call double @llvm.fma.f64(double %v1, double 0x3FF71547652B82FE, double 0x42C8000000000000)
-  %v3 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
-  %v4 = fsub double -0.0, %v3
-  %v5 = call double @llvm.fma.f64(double %v1, double 0x3FF71547652B82FE, double %v4)
-  %v6 = call double @llvm.fma.f64(double %v1, double 0x3C7777D000000000, double %v5)
-  %v7 = bitcast double %v2 to i64
-  %v8 = trunc i64 %v7 to i32
-  %v9 = and i32 %v8, 127
-  %v10 = zext i32 %v9 to i64
-  %v11 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v12 = inttoptr i64 %v11 to <2 x i64> addrspace(1)*
-  %v13 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v12, i64 %v10
-  %v14 = load <2 x i64>, <2 x i64> addrspace(1)* %v13, align 16, !invariant.load !{}
-  %v15 = extractelement <2 x i64> %v14, i32 0
-  %v16 = bitcast i64 %v15 to double
-  %v17 = extractelement <2 x i64> %v14, i32 1
-  %v18 = bitcast i64 %v17 to double
-  %v19 = call double @llvm.fma.f64(double 0x3F55D73400000000, double %v6, double 0x3F83B2AB00000000)
-  %v20 = call double @llvm.fma.f64(double %v19, double %v6, double 0x3FAC6B08D711C90B)
-  %v21 = call double @llvm.fma.f64(double %v20, double %v6, double 0x3FCEBFBDFF82C3EE)
-  %v22 = call double @llvm.fma.f64(double %v21, double %v6, double 0x3FE62E42FEFA39EF)
-  %v23 = call double @llvm.fma.f64(double %v22, double %v6, double %v18)
-  %v24 = bitcast double %v3 to i64
-  %v25 = and i64 %v24, 9223372036854775807
-  %v26 = bitcast i64 %v25 to double
-  %v27 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
-  %v28 = fcmp olt double %v27, 0x408FEC0000000000
-  %v29 = shl i64 %v7, 45
-  %v30 = bitcast double %v16 to i64
-  %v31 = add i64 %v30, %v29
-  %v32 = bitcast i64 %v31 to double
-  %v33 = call double @llvm.fma.f64(double %v32, double %v23, double %v32)
-  %v34 = xor i1 %v28, true
-  br i1 %v34, label %v35, label %v36, !prof !{!"branch_weights", i32 1, i32 2000}
-v35:
-  %v37 = call double @faithful_exp2_f64_exp_edge_36(double %v2, double %v3, double %v16, double %v23)
-  br label %v36
-v36:
-  %v38 = phi double [%v33, %entry], [%v37, %v35]
-  ret double %v38
-}
-
-; constant base, error below 4 ulp
-define internal double @fast_exp10_f64(double %v1) alwaysinline #0 {
-entry:
-  %v2 = call double @llvm.fma.f64(double %v1, double 0x400A934F0979A371, double 0x42C8000000000000)
-  %v3 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
-  %v4 = fsub double -0.0, %v3
-  %v5 = call double @llvm.fma.f64(double %v1, double 0x400A934F0979A371, double %v4)
-  %v6 = call double @llvm.fma.f64(double %v1, double 0x3CA7F24900000000, double %v5)
-  %v7 = bitcast double %v2 to i64
-  %v8 = trunc i64 %v7 to i32
-  %v9 = and i32 %v8, 127
-  %v10 = zext i32 %v9 to i64
-  %v11 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v12 = inttoptr i64 %v11 to <2 x i64> addrspace(1)*
-  %v13 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v12, i64 %v10
-  %v14 = load <2 x i64>, <2 x i64> addrspace(1)* %v13, align 16, !invariant.load !{}
-  %v15 = extractelement <2 x i64> %v14, i32 0
-  %v16 = bitcast i64 %v15 to double
-  %v17 = extractelement <2 x i64> %v14, i32 1
-  %v18 = bitcast i64 %v17 to double
-  %v19 = call double @llvm.fma.f64(double 0x3F55D73400000000, double %v6, double 0x3F83B2AB00000000)
-  %v20 = call double @llvm.fma.f64(double %v19, double %v6, double 0x3FAC6B08D711C90B)
-  %v21 = call double @llvm.fma.f64(double %v20, double %v6, double 0x3FCEBFBDFF82C3EE)
-  %v22 = call double @llvm.fma.f64(double %v21, double %v6, double 0x3FE62E42FEFA39EF)
-  %v23 = call double @llvm.fma.f64(double %v22, double %v6, double %v18)
-  %v24 = bitcast double %v3 to i64
-  %v25 = and i64 %v24, 9223372036854775807
-  %v26 = bitcast i64 %v25 to double
-  %v27 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
-  %v28 = fcmp olt double %v27, 0x408FEC0000000000
-  %v29 = shl i64 %v7, 45
-  %v30 = bitcast double %v16 to i64
-  %v31 = add i64 %v30, %v29
-  %v32 = bitcast i64 %v31 to double
-  %v33 = call double @llvm.fma.f64(double %v32, double %v23, double %v32)
-  %v34 = xor i1 %v28, true
-  br i1 %v34, label %v35, label %v36, !prof !{!"branch_weights", i32 1, i32 2000}
-v35:
-  %v37 = call double @faithful_exp2_f64_exp_edge_36(double %v2, double %v3, double %v16, double %v23)
-  br label %v36
-v36:
-  %v38 = phi double [%v33, %entry], [%v37, %v35]
-  ret double %v38
-}
-
-; log2 and exp2, error below 4 ulp
-define internal double @fast_pow_f64_f64(double %v1, double %v2) alwaysinline #0 {
-entry:
-  %v3 = bitcast double %v1 to i64
-  %v4 = and i64 %v3, 4503599627370495
-  %v5 = lshr i64 %v3, 32
-  %v6 = trunc i64 %v5 to i32
-  %v7 = or i64 %v4, 4607182418800017408
-  %v8 = bitcast i64 %v7 to double
-  %v9 = and i32 %v6, 2146435072
-  %v10 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x42B0000000000000) #0
-  %v11 = bitcast double %v10 to i64
-  %v12 = trunc i64 %v11 to i32
-  %v13 = and i32 %v12, 1023
-  %v14 = zext i32 %v13 to i64
-  %v15 = sub i64 %v14, 256
-  %v16 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i64>] addrspace(1)* @log2_table_f64 to i64))
-  %v17 = inttoptr i64 %v16 to <4 x i64> addrspace(1)*
-  %v18 = getelementptr <4 x i64>, <4 x i64> addrspace(1)* %v17, i64 %v15
-  %v19 = load <4 x i64>, <4 x i64> addrspace(1)* %v18, align 32, !invariant.load !{}
-  %v20 = extractelement <4 x i64> %v19, i32 0
-  %v21 = bitcast i64 %v20 to double
-  %v22 = extractelement <4 x i64> %v19, i32 1
-  %v23 = bitcast i64 %v22 to double
-  %v24 = extractelement <4 x i64> %v19, i32 2
-  %v25 = bitcast i64 %v24 to double
-  %v26 = extractelement <4 x i64> %v19, i32 3
-  %v27 = bitcast i64 %v26 to double
-  %v28 = call double @llvm.fma.f64(double %v8, double %v21, double 0xBFF0000000000000)
-  %v29 = sitofp i32 %v9 to double
-  %v30 = call double @llvm.fma.f64(double %v29, double 0x3EB0000000000000, double %v23)
-  %v31 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v28, double 0xBFE0000000000000) #0
-  %v32 = call double @llvm.fma.f64(double %v31, double %v28, double %v28)
-  %v33 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v28, double %v32) #0
-  %v34 = call double @llvm.fma.f64(double %v31, double %v28, double %v33)
-  %v35 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v28, double %v28) #0
-  %v36 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v35, double %v28) #0
-  %v37 = call double @llvm.fma.f64(double %v27, double %v28, double 0xBFC55560955AA819)
-  %v38 = call double @llvm.fma.f64(double %v37, double %v28, double 0x3FC99999999BCF39)
-  %v39 = call double @llvm.fma.f64(double %v38, double %v28, double 0xBFCFFFFFFFFE6AFF)
-  %v40 = call double @llvm.fma.f64(double %v39, double %v28, double 0x3FD5555555555555)
-  %v41 = call double @llvm.fma.f64(double %v36, double %v40, double %v34)
-  %v42 = call double @llvm.fma.f64(double %v32, double 0x3C7777D0FFDA0D24, double %v25)
-  %v43 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v41, double %v42)
-  %v44 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v43) #0
-  %v45 = call double @llvm.fma.f64(double %v32, double 0x3FF71547652B82FE, double %v44)
-  %v46 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v45) #0
-  %v47 = call double @llvm.fma.f64(double %v32, double 0x3FF71547652B82FE, double %v46)
-  %v48 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v47, double %v43) #0
-  %v49 = call double @llvm.fma.f64(double %v2, double %v45, double 0x42C8000000000000)
-  %v50 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double 0x42C8000000000000) #0
-  %v51 = fsub double -0.0, %v50
-  %v52 = call double @llvm.fma.f64(double %v2, double %v45, double %v51)
-  %v53 = call double @llvm.fma.f64(double %v2, double %v48, double %v52)
-  %v54 = bitcast double %v49 to i64
-  %v55 = trunc i64 %v54 to i32
-  %v56 = and i32 %v55, 127
-  %v57 = zext i32 %v56 to i64
-  %v58 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v59 = inttoptr i64 %v58 to <2 x i64> addrspace(1)*
-  %v60 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v59, i64 %v57
-  %v61 = load <2 x i64>, <2 x i64> addrspace(1)* %v60, align 16, !invariant.load !{}
-  %v62 = extractelement <2 x i64> %v61, i32 0
-  %v63 = bitcast i64 %v62 to double
-  %v64 = extractelement <2 x i64> %v61, i32 1
-  %v65 = bitcast i64 %v64 to double
-  %v66 = call double @llvm.fma.f64(double 0x3F55D73400000000, double %v53, double 0x3F83B2AB00000000)
-  %v67 = call double @llvm.fma.f64(double %v66, double %v53, double 0x3FAC6B08D711C90B)
-  %v68 = call double @llvm.fma.f64(double %v67, double %v53, double 0x3FCEBFBDFF82C3EE)
-  %v69 = call double @llvm.fma.f64(double %v68, double %v53, double 0x3FE62E42FEFA39EF)
-  %v70 = call double @llvm.fma.f64(double %v69, double %v53, double %v65)
-  %v71 = shl i64 %v54, 45
-  %v72 = bitcast double %v63 to i64
-  %v73 = add i64 %v72, %v71
-  %v74 = bitcast i64 %v73 to double
-  %v75 = call double @llvm.fma.f64(double %v74, double %v70, double %v74)
-  %v76 = sub i32 %v6, 1048576
-  %v77 = icmp ult i32 %v76, 2145386496
-  %v78 = bitcast double %v50 to i64
-  %v79 = and i64 %v78, 9223372036854775807
-  %v80 = bitcast i64 %v79 to double
-  %v81 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v50) #0
-  %v82 = fcmp olt double %v81, 0x408FEC0000000000
-  %v83 = and i1 %v82, %v77
-  %v84 = xor i1 %v83, true
-  br i1 %v84, label %v85, label %v86, !prof !{!"branch_weights", i32 1, i32 2000}
-v85:
-  %v87 = call double @faithful_pow_f64_f64_pow_edge_98(double %v1, double %v2, double %v49, double %v50, double %v63, double %v70, double %v75)
-  br label %v86
-v86:
-  %v88 = phi double [%v75, %entry], [%v87, %v85]
-  ret double %v88
-}
-
-; constant base, error below 4 ulp
-define internal double @fast_pow_f64_f64_of_10(double %v1) alwaysinline #0 {
-entry:
-  %v2 = call double @llvm.fma.f64(double %v1, double 0x400A934F0979A371, double 0x42C8000000000000)
-  %v3 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
-  %v4 = fsub double -0.0, %v3
-  %v5 = call double @llvm.fma.f64(double %v1, double 0x400A934F0979A371, double %v4)
-  %v6 = call double @llvm.fma.f64(double %v1, double 0x3CA7F24900000000, double %v5)
-  %v7 = bitcast double %v2 to i64
-  %v8 = trunc i64 %v7 to i32
-  %v9 = and i32 %v8, 127
-  %v10 = zext i32 %v9 to i64
-  %v11 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v12 = inttoptr i64 %v11 to <2 x i64> addrspace(1)*
-  %v13 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v12, i64 %v10
-  %v14 = load <2 x i64>, <2 x i64> addrspace(1)* %v13, align 16, !invariant.load !{}
-  %v15 = extractelement <2 x i64> %v14, i32 0
-  %v16 = bitcast i64 %v15 to double
-  %v17 = extractelement <2 x i64> %v14, i32 1
-  %v18 = bitcast i64 %v17 to double
-  %v19 = call double @llvm.fma.f64(double 0x3F55D73400000000, double %v6, double 0x3F83B2AB00000000)
-  %v20 = call double @llvm.fma.f64(double %v19, double %v6, double 0x3FAC6B08D711C90B)
-  %v21 = call double @llvm.fma.f64(double %v20, double %v6, double 0x3FCEBFBDFF82C3EE)
-  %v22 = call double @llvm.fma.f64(double %v21, double %v6, double 0x3FE62E42FEFA39EF)
-  %v23 = call double @llvm.fma.f64(double %v22, double %v6, double %v18)
-  %v24 = bitcast double %v3 to i64
-  %v25 = and i64 %v24, 9223372036854775807
-  %v26 = bitcast i64 %v25 to double
-  %v27 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
-  %v28 = fcmp olt double %v27, 0x408FEC0000000000
-  %v29 = shl i64 %v7, 45
-  %v30 = bitcast double %v16 to i64
-  %v31 = add i64 %v30, %v29
-  %v32 = bitcast i64 %v31 to double
-  %v33 = call double @llvm.fma.f64(double %v32, double %v23, double %v32)
-  %v34 = xor i1 %v28, true
-  br i1 %v34, label %v35, label %v36, !prof !{!"branch_weights", i32 1, i32 2000}
-v35:
-  %v37 = call double @faithful_exp2_f64_exp_edge_36(double %v2, double %v3, double %v16, double %v23)
-  br label %v36
-v36:
-  %v38 = phi double [%v33, %entry], [%v37, %v35]
-  ret double %v38
-}
-
-; constant base, error below 4 ulp
-define internal double @fast_pow_f64_f64_of_10000(double %v1) alwaysinline #0 {
-entry:
-  %v2 = call double @llvm.fma.f64(double %v1, double 0x402A934F0979A371, double 0x42C8000000000000)
-  %v3 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x42C8000000000000) #0
-  %v4 = fsub double -0.0, %v3
-  %v5 = call double @llvm.fma.f64(double %v1, double 0x402A934F0979A371, double %v4)
-  %v6 = call double @llvm.fma.f64(double %v1, double 0x3CC7F24900000000, double %v5)
-  %v7 = bitcast double %v2 to i64
-  %v8 = trunc i64 %v7 to i32
-  %v9 = and i32 %v8, 127
-  %v10 = zext i32 %v9 to i64
-  %v11 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v12 = inttoptr i64 %v11 to <2 x i64> addrspace(1)*
-  %v13 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v12, i64 %v10
-  %v14 = load <2 x i64>, <2 x i64> addrspace(1)* %v13, align 16, !invariant.load !{}
-  %v15 = extractelement <2 x i64> %v14, i32 0
-  %v16 = bitcast i64 %v15 to double
-  %v17 = extractelement <2 x i64> %v14, i32 1
-  %v18 = bitcast i64 %v17 to double
-  %v19 = call double @llvm.fma.f64(double 0x3F55D73400000000, double %v6, double 0x3F83B2AB00000000)
-  %v20 = call double @llvm.fma.f64(double %v19, double %v6, double 0x3FAC6B08D711C90B)
-  %v21 = call double @llvm.fma.f64(double %v20, double %v6, double 0x3FCEBFBDFF82C3EE)
-  %v22 = call double @llvm.fma.f64(double %v21, double %v6, double 0x3FE62E42FEFA39EF)
-  %v23 = call double @llvm.fma.f64(double %v22, double %v6, double %v18)
-  %v24 = bitcast double %v3 to i64
-  %v25 = and i64 %v24, 9223372036854775807
-  %v26 = bitcast i64 %v25 to double
-  %v27 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
-  %v28 = fcmp olt double %v27, 0x408FEC0000000000
-  %v29 = shl i64 %v7, 45
-  %v30 = bitcast double %v16 to i64
-  %v31 = add i64 %v30, %v29
-  %v32 = bitcast i64 %v31 to double
-  %v33 = call double @llvm.fma.f64(double %v32, double %v23, double %v32)
-  %v34 = xor i1 %v28, true
-  br i1 %v34, label %v35, label %v36, !prof !{!"branch_weights", i32 1, i32 2000}
-v35:
-  %v37 = call double @faithful_exp2_f64_exp_edge_36(double %v2, double %v3, double %v16, double %v23)
-  br label %v36
-v36:
-  %v38 = phi double [%v33, %entry], [%v37, %v35]
-  ret double %v38
-}
-
-; log2 and exp2, error below 4 ulp
-define internal double @fast_powi_f64_i32(double %v1, i32 %v2) alwaysinline #0 {
-entry:
-  %v3 = bitcast double %v1 to i64
-  %v4 = and i64 %v3, 9218868437227405312
-  %v5 = and i64 %v3, 4503599627370495
-  %v6 = sitofp i32 %v2 to double
-  %v7 = lshr i64 %v3, 32
-  %v8 = trunc i64 %v7 to i32
-  %v9 = or i64 %v5, 4607182418800017408
-  %v10 = bitcast i64 %v9 to double
-  %v11 = and i32 %v8, 2146435072
-  %v12 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double 0x42B0000000000000) #0
-  %v13 = bitcast double %v12 to i64
-  %v14 = trunc i64 %v13 to i32
-  %v15 = and i32 %v14, 1023
-  %v16 = zext i32 %v15 to i64
-  %v17 = sub i64 %v16, 256
-  %v18 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i64>] addrspace(1)* @log2_table_f64 to i64))
-  %v19 = inttoptr i64 %v18 to <4 x i64> addrspace(1)*
-  %v20 = getelementptr <4 x i64>, <4 x i64> addrspace(1)* %v19, i64 %v17
-  %v21 = load <4 x i64>, <4 x i64> addrspace(1)* %v20, align 32, !invariant.load !{}
-  %v22 = extractelement <4 x i64> %v21, i32 0
-  %v23 = bitcast i64 %v22 to double
-  %v24 = extractelement <4 x i64> %v21, i32 1
-  %v25 = bitcast i64 %v24 to double
-  %v26 = extractelement <4 x i64> %v21, i32 2
-  %v27 = bitcast i64 %v26 to double
-  %v28 = extractelement <4 x i64> %v21, i32 3
-  %v29 = bitcast i64 %v28 to double
-  %v30 = call double @llvm.fma.f64(double %v10, double %v23, double 0xBFF0000000000000)
-  %v31 = sitofp i32 %v11 to double
-  %v32 = call double @llvm.fma.f64(double %v31, double 0x3EB0000000000000, double %v25)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double 0xBFE0000000000000) #0
-  %v34 = call double @llvm.fma.f64(double %v33, double %v30, double %v30)
-  %v35 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v34) #0
-  %v36 = call double @llvm.fma.f64(double %v33, double %v30, double %v35)
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v30) #0
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v37, double %v30) #0
-  %v39 = call double @llvm.fma.f64(double %v29, double %v30, double 0xBFC55560955AA819)
-  %v40 = call double @llvm.fma.f64(double %v39, double %v30, double 0x3FC99999999BCF39)
-  %v41 = call double @llvm.fma.f64(double %v40, double %v30, double 0xBFCFFFFFFFFE6AFF)
-  %v42 = call double @llvm.fma.f64(double %v41, double %v30, double 0x3FD5555555555555)
-  %v43 = call double @llvm.fma.f64(double %v38, double %v42, double %v36)
-  %v44 = call double @llvm.fma.f64(double %v34, double 0x3C7777D0FFDA0D24, double %v27)
-  %v45 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v43, double %v44)
-  %v46 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v45) #0
-  %v47 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v46)
-  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v47) #0
-  %v49 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v48)
-  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double %v45) #0
-  %v51 = call double @llvm.fma.f64(double %v6, double %v47, double 0x42C8000000000000)
-  %v52 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v51, double 0x42C8000000000000) #0
-  %v53 = fsub double -0.0, %v52
-  %v54 = call double @llvm.fma.f64(double %v6, double %v47, double %v53)
-  %v55 = call double @llvm.fma.f64(double %v6, double %v50, double %v54)
-  %v56 = bitcast double %v51 to i64
-  %v57 = trunc i64 %v56 to i32
-  %v58 = and i32 %v57, 127
-  %v59 = zext i32 %v58 to i64
-  %v60 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v61 = inttoptr i64 %v60 to <2 x i64> addrspace(1)*
-  %v62 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v61, i64 %v59
-  %v63 = load <2 x i64>, <2 x i64> addrspace(1)* %v62, align 16, !invariant.load !{}
-  %v64 = extractelement <2 x i64> %v63, i32 0
-  %v65 = bitcast i64 %v64 to double
-  %v66 = extractelement <2 x i64> %v63, i32 1
-  %v67 = bitcast i64 %v66 to double
-  %v68 = call double @llvm.fma.f64(double 0x3F55D73400000000, double %v55, double 0x3F83B2AB00000000)
-  %v69 = call double @llvm.fma.f64(double %v68, double %v55, double 0x3FAC6B08D711C90B)
-  %v70 = call double @llvm.fma.f64(double %v69, double %v55, double 0x3FCEBFBDFF82C3EE)
-  %v71 = call double @llvm.fma.f64(double %v70, double %v55, double 0x3FE62E42FEFA39EF)
-  %v72 = call double @llvm.fma.f64(double %v71, double %v55, double %v67)
-  %v73 = shl i64 %v56, 45
-  %v74 = bitcast double %v65 to i64
-  %v75 = add i64 %v74, %v73
-  %v76 = bitcast i64 %v75 to double
-  %v77 = call double @llvm.fma.f64(double %v76, double %v72, double %v76)
-  %v78 = sext i32 %v2 to i64
-  %v79 = shl i64 %v78, 63
-  %v80 = and i64 %v79, %v3
-  %v81 = bitcast double %v77 to i64
-  %v82 = or i64 %v81, %v80
-  %v83 = bitcast i64 %v82 to double
-  %v84 = lshr i64 %v4, 32
-  %v85 = trunc i64 %v84 to i32
-  %v86 = sub i32 %v85, 1048576
-  %v87 = icmp ult i32 %v86, 2145386496
-  %v88 = bitcast double %v52 to i64
-  %v89 = and i64 %v88, 9223372036854775807
-  %v90 = bitcast i64 %v89 to double
-  %v91 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v52) #0
-  %v92 = fcmp olt double %v91, 0x408FEC0000000000
-  %v93 = and i1 %v92, %v87
-  %v94 = xor i1 %v93, true
-  br i1 %v94, label %v95, label %v96, !prof !{!"branch_weights", i32 1, i32 2000}
-v95:
-  %v97 = call double @faithful_powi_f64_i32_pow_edge_110(double %v1, i32 %v2, double %v51, double %v52, double %v65, double %v72, double %v77)
-  br label %v96
-v96:
-  %v98 = phi double [%v83, %entry], [%v97, %v95]
-  ret double %v98
-}
-
-; log2 and exp2, error below 4 ulp
+; log2 and exp2, error below 0.817 ulp
 define internal double @fast_powi_f64_i64(double %v1, i64 %v2) alwaysinline #0 {
 entry:
   %v3 = bitcast double %v1 to i64
@@ -7667,98 +7678,99 @@ entry:
   %v15 = and i32 %v14, 1023
   %v16 = zext i32 %v15 to i64
   %v17 = sub i64 %v16, 256
-  %v18 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i64>] addrspace(1)* @log2_table_f64 to i64))
-  %v19 = inttoptr i64 %v18 to <4 x i64> addrspace(1)*
-  %v20 = getelementptr <4 x i64>, <4 x i64> addrspace(1)* %v19, i64 %v17
-  %v21 = load <4 x i64>, <4 x i64> addrspace(1)* %v20, align 32, !invariant.load !{}
-  %v22 = extractelement <4 x i64> %v21, i32 0
-  %v23 = bitcast i64 %v22 to double
-  %v24 = extractelement <4 x i64> %v21, i32 1
-  %v25 = bitcast i64 %v24 to double
-  %v26 = extractelement <4 x i64> %v21, i32 2
-  %v27 = bitcast i64 %v26 to double
-  %v28 = extractelement <4 x i64> %v21, i32 3
-  %v29 = bitcast i64 %v28 to double
-  %v30 = call double @llvm.fma.f64(double %v10, double %v23, double 0xBFF0000000000000)
-  %v31 = sitofp i32 %v11 to double
-  %v32 = call double @llvm.fma.f64(double %v31, double 0x3EB0000000000000, double %v25)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double 0xBFE0000000000000) #0
-  %v34 = call double @llvm.fma.f64(double %v33, double %v30, double %v30)
-  %v35 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v34) #0
-  %v36 = call double @llvm.fma.f64(double %v33, double %v30, double %v35)
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v30) #0
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v37, double %v30) #0
-  %v39 = call double @llvm.fma.f64(double %v29, double %v30, double 0xBFC55560955AA819)
-  %v40 = call double @llvm.fma.f64(double %v39, double %v30, double 0x3FC99999999BCF39)
-  %v41 = call double @llvm.fma.f64(double %v40, double %v30, double 0xBFCFFFFFFFFE6AFF)
-  %v42 = call double @llvm.fma.f64(double %v41, double %v30, double 0x3FD5555555555555)
-  %v43 = call double @llvm.fma.f64(double %v38, double %v42, double %v36)
-  %v44 = call double @llvm.fma.f64(double %v34, double 0x3C7777D0FFDA0D24, double %v27)
-  %v45 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v43, double %v44)
-  %v46 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v45) #0
-  %v47 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v46)
-  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v47) #0
-  %v49 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v48)
-  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double %v45) #0
-  %v51 = call double @llvm.fma.f64(double %v6, double %v47, double 0x42C8000000000000)
-  %v52 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v51, double 0x42C8000000000000) #0
-  %v53 = fsub double -0.0, %v52
-  %v54 = call double @llvm.fma.f64(double %v6, double %v47, double %v53)
-  %v55 = call double @llvm.fma.f64(double %v6, double %v50, double %v54)
-  %v56 = bitcast double %v51 to i64
-  %v57 = trunc i64 %v56 to i32
-  %v58 = and i32 %v57, 127
-  %v59 = zext i32 %v58 to i64
-  %v60 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v61 = inttoptr i64 %v60 to <2 x i64> addrspace(1)*
-  %v62 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v61, i64 %v59
-  %v63 = load <2 x i64>, <2 x i64> addrspace(1)* %v62, align 16, !invariant.load !{}
-  %v64 = extractelement <2 x i64> %v63, i32 0
-  %v65 = bitcast i64 %v64 to double
-  %v66 = extractelement <2 x i64> %v63, i32 1
-  %v67 = bitcast i64 %v66 to double
-  %v68 = call double @llvm.fma.f64(double 0x3F55D73400000000, double %v55, double 0x3F83B2AB00000000)
-  %v69 = call double @llvm.fma.f64(double %v68, double %v55, double 0x3FAC6B08D711C90B)
-  %v70 = call double @llvm.fma.f64(double %v69, double %v55, double 0x3FCEBFBDFF82C3EE)
-  %v71 = call double @llvm.fma.f64(double %v70, double %v55, double 0x3FE62E42FEFA39EF)
-  %v72 = call double @llvm.fma.f64(double %v71, double %v55, double %v67)
-  %v73 = shl i64 %v56, 45
-  %v74 = bitcast double %v65 to i64
-  %v75 = add i64 %v74, %v73
-  %v76 = bitcast i64 %v75 to double
-  %v77 = call double @llvm.fma.f64(double %v76, double %v72, double %v76)
-  %v78 = shl i64 %v2, 63
-  %v79 = and i64 %v78, %v3
-  %v80 = bitcast double %v77 to i64
-  %v81 = or i64 %v80, %v79
-  %v82 = bitcast i64 %v81 to double
-  %v83 = lshr i64 %v4, 32
-  %v84 = trunc i64 %v83 to i32
-  %v85 = sub i32 %v84, 1048576
-  %v86 = icmp ult i32 %v85, 2145386496
-  %v87 = bitcast double %v52 to i64
-  %v88 = and i64 %v87, 9223372036854775807
-  %v89 = bitcast i64 %v88 to double
-  %v90 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v52) #0
-  %v91 = fcmp olt double %v90, 0x408FEC0000000000
-  %v92 = bitcast double %v6 to i64
-  %v93 = and i64 %v92, 9223372036854775807
-  %v94 = bitcast i64 %v93 to double
-  %v95 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v6) #0
-  %v96 = fcmp olt double %v95, 0x4340000000000000
-  %v97 = and i1 %v91, %v96
-  %v98 = and i1 %v97, %v86
-  %v99 = xor i1 %v98, true
-  br i1 %v99, label %v100, label %v101, !prof !{!"branch_weights", i32 1, i32 2000}
-v100:
-  %v102 = call double @faithful_powi_f64_i64_pow_edge_115(double %v1, i64 %v2, double %v51, double %v52, double %v65, double %v72, double %v77)
-  br label %v101
+  %v18 = call i32 @hidden_zero()
+  %v19 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i64>] addrspace(1)* @log2_table_f64 to i64), i32 %v18)
+  %v20 = inttoptr i64 %v19 to <4 x i64> addrspace(1)*
+  %v21 = getelementptr <4 x i64>, <4 x i64> addrspace(1)* %v20, i64 %v17
+  %v22 = load <4 x i64>, <4 x i64> addrspace(1)* %v21, align 32, !invariant.load !{}
+  %v23 = extractelement <4 x i64> %v22, i32 0
+  %v24 = bitcast i64 %v23 to double
+  %v25 = extractelement <4 x i64> %v22, i32 1
+  %v26 = bitcast i64 %v25 to double
+  %v27 = extractelement <4 x i64> %v22, i32 2
+  %v28 = bitcast i64 %v27 to double
+  %v29 = extractelement <4 x i64> %v22, i32 3
+  %v30 = bitcast i64 %v29 to double
+  %v31 = call double @llvm.fma.f64(double %v10, double %v24, double 0xBFF0000000000000)
+  %v32 = sitofp i32 %v11 to double
+  %v33 = call double @llvm.fma.f64(double %v32, double 0x3EB0000000000000, double %v26)
+  %v34 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double 0xBFE0000000000000) #0
+  %v35 = call double @llvm.fma.f64(double %v34, double %v31, double %v31)
+  %v36 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double %v35) #0
+  %v37 = call double @llvm.fma.f64(double %v34, double %v31, double %v36)
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double %v31) #0
+  %v39 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v38, double %v31) #0
+  %v40 = call double @llvm.fma.f64(double %v30, double %v31, double 0xBFC55560955AA819)
+  %v41 = call double @llvm.fma.f64(double %v40, double %v31, double 0x3FC99999999BCF39)
+  %v42 = call double @llvm.fma.f64(double %v41, double %v31, double 0xBFCFFFFFFFFE6AFF)
+  %v43 = call double @llvm.fma.f64(double %v42, double %v31, double 0x3FD5555555555555)
+  %v44 = call double @llvm.fma.f64(double %v39, double %v43, double %v37)
+  %v45 = call double @llvm.fma.f64(double %v35, double 0x3C7777D0FFDA0D24, double %v28)
+  %v46 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v44, double %v45)
+  %v47 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v46) #0
+  %v48 = call double @llvm.fma.f64(double %v35, double 0x3FF71547652B82FE, double %v47)
+  %v49 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v48) #0
+  %v50 = call double @llvm.fma.f64(double %v35, double 0x3FF71547652B82FE, double %v49)
+  %v51 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v50, double %v46) #0
+  %v52 = call double @llvm.fma.f64(double %v6, double %v48, double 0x42C8000000000000)
+  %v53 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v52, double 0x42C8000000000000) #0
+  %v54 = fsub double -0.0, %v53
+  %v55 = call double @llvm.fma.f64(double %v6, double %v48, double %v54)
+  %v56 = call double @llvm.fma.f64(double %v6, double %v51, double %v55)
+  %v57 = bitcast double %v52 to i64
+  %v58 = trunc i64 %v57 to i32
+  %v59 = and i32 %v58, 127
+  %v60 = zext i32 %v59 to i64
+  %v61 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v18)
+  %v62 = inttoptr i64 %v61 to <2 x i64> addrspace(1)*
+  %v63 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v62, i64 %v60
+  %v64 = load <2 x i64>, <2 x i64> addrspace(1)* %v63, align 16, !invariant.load !{}
+  %v65 = extractelement <2 x i64> %v64, i32 0
+  %v66 = bitcast i64 %v65 to double
+  %v67 = extractelement <2 x i64> %v64, i32 1
+  %v68 = bitcast i64 %v67 to double
+  %v69 = call double @llvm.fma.f64(double 0x3F55D73400000000, double %v56, double 0x3F83B2AB00000000)
+  %v70 = call double @llvm.fma.f64(double %v69, double %v56, double 0x3FAC6B08D711C90B)
+  %v71 = call double @llvm.fma.f64(double %v70, double %v56, double 0x3FCEBFBDFF82C3EE)
+  %v72 = call double @llvm.fma.f64(double %v71, double %v56, double 0x3FE62E42FEFA39EF)
+  %v73 = call double @llvm.fma.f64(double %v72, double %v56, double %v68)
+  %v74 = shl i64 %v57, 45
+  %v75 = bitcast double %v66 to i64
+  %v76 = add i64 %v75, %v74
+  %v77 = bitcast i64 %v76 to double
+  %v78 = call double @llvm.fma.f64(double %v77, double %v73, double %v77)
+  %v79 = shl i64 %v2, 63
+  %v80 = and i64 %v79, %v3
+  %v81 = bitcast double %v78 to i64
+  %v82 = or i64 %v81, %v80
+  %v83 = bitcast i64 %v82 to double
+  %v84 = lshr i64 %v4, 32
+  %v85 = trunc i64 %v84 to i32
+  %v86 = sub i32 %v85, 1048576
+  %v87 = icmp ult i32 %v86, 2145386496
+  %v88 = bitcast double %v53 to i64
+  %v89 = and i64 %v88, 9223372036854775807
+  %v90 = bitcast i64 %v89 to double
+  %v91 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v53) #0
+  %v92 = fcmp olt double %v91, 0x408FEC0000000000
+  %v93 = bitcast double %v6 to i64
+  %v94 = and i64 %v93, 9223372036854775807
+  %v95 = bitcast i64 %v94 to double
+  %v96 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v6) #0
+  %v97 = fcmp olt double %v96, 0x4340000000000000
+  %v98 = and i1 %v92, %v97
+  %v99 = and i1 %v98, %v87
+  %v100 = xor i1 %v99, true
+  br i1 %v100, label %v101, label %v102, !prof !{!"branch_weights", i32 1, i32 2000}
 v101:
-  %v103 = phi double [%v82, %entry], [%v102, %v100]
-  ret double %v103
+  %v103 = call double @faithful_powi_f64_i64_pow_edge_116(double %v1, i64 %v2, double %v52, double %v53, double %v66, double %v73, double %v78)
+  br label %v102
+v102:
+  %v104 = phi double [%v83, %entry], [%v103, %v101]
+  ret double %v104
 }
 
-define internal double @correct_exp2_f32_accurate_54(double %v1, double %v2) noinline #0 {
+define internal double @correct_exp2_f32_accurate_55(double %v1, double %v2) noinline #0 {
 entry:
   %v3 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v1) #0
   %v4 = fsub double -0.0, %v3
@@ -7892,59 +7904,140 @@ entry:
   %v7 = trunc i64 %v6 to i32
   %v8 = and i32 %v7, 127
   %v9 = zext i32 %v8 to i64
-  %v10 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v11 = inttoptr i64 %v10 to <2 x i64> addrspace(1)*
-  %v12 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v11, i64 %v9
-  %v13 = load <2 x i64>, <2 x i64> addrspace(1)* %v12, align 16, !invariant.load !{}
-  %v14 = extractelement <2 x i64> %v13, i32 0
-  %v15 = bitcast i64 %v14 to double
-  %v16 = extractelement <2 x i64> %v13, i32 1
-  %v17 = bitcast i64 %v16 to double
-  %v18 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v5, double 0x3F83B2ABD64456B3)
-  %v19 = call double @llvm.fma.f64(double %v18, double %v5, double 0x3FAC6B08D711C90B)
-  %v20 = call double @llvm.fma.f64(double %v19, double %v5, double 0x3FCEBFBDFF82C3EE)
-  %v21 = call double @llvm.fma.f64(double %v20, double %v5, double 0x3FE62E42FEFA39EF)
-  %v22 = call double @llvm.fma.f64(double %v21, double %v5, double %v17)
-  %v23 = bitcast double %v4 to i64
-  %v24 = and i64 %v23, 9223372036854775807
-  %v25 = bitcast i64 %v24 to double
-  %v26 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
-  %v27 = fcmp olt double %v26, 0x408FEC0000000000
-  %v28 = shl i64 %v6, 45
-  %v29 = bitcast double %v15 to i64
-  %v30 = add i64 %v29, %v28
-  %v31 = bitcast i64 %v30 to double
-  %v32 = call double @llvm.fma.f64(double %v31, double %v22, double %v31)
-  %v33 = xor i1 %v27, true
-  br i1 %v33, label %v34, label %v35, !prof !{!"branch_weights", i32 1, i32 2000}
-v34:
-  %v36 = call double @faithful_exp2_f64_exp_edge_36(double %v3, double %v4, double %v15, double %v22)
-  br label %v35
+  %v10 = call i32 @hidden_zero()
+  %v11 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v10)
+  %v12 = inttoptr i64 %v11 to <2 x i64> addrspace(1)*
+  %v13 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v12, i64 %v9
+  %v14 = load <2 x i64>, <2 x i64> addrspace(1)* %v13, align 16, !invariant.load !{}
+  %v15 = extractelement <2 x i64> %v14, i32 0
+  %v16 = bitcast i64 %v15 to double
+  %v17 = extractelement <2 x i64> %v14, i32 1
+  %v18 = bitcast i64 %v17 to double
+  %v19 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v5, double 0x3F83B2ABD64456B3)
+  %v20 = call double @llvm.fma.f64(double %v19, double %v5, double 0x3FAC6B08D711C90B)
+  %v21 = call double @llvm.fma.f64(double %v20, double %v5, double 0x3FCEBFBDFF82C3EE)
+  %v22 = call double @llvm.fma.f64(double %v21, double %v5, double 0x3FE62E42FEFA39EF)
+  %v23 = call double @llvm.fma.f64(double %v22, double %v5, double %v18)
+  %v24 = bitcast double %v4 to i64
+  %v25 = and i64 %v24, 9223372036854775807
+  %v26 = bitcast i64 %v25 to double
+  %v27 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v28 = fcmp olt double %v27, 0x408FEC0000000000
+  %v29 = shl i64 %v6, 45
+  %v30 = bitcast double %v16 to i64
+  %v31 = add i64 %v30, %v29
+  %v32 = bitcast i64 %v31 to double
+  %v33 = call double @llvm.fma.f64(double %v32, double %v23, double %v32)
+  %v34 = xor i1 %v28, true
+  br i1 %v34, label %v35, label %v36, !prof !{!"branch_weights", i32 1, i32 2000}
 v35:
-  %v37 = phi double [%v32, %entry], [%v36, %v34]
-  %v38 = bitcast double %v37 to i64
-  %v39 = and i64 %v38, 9223372036854775807
-  %v40 = bitcast i64 %v39 to double
-  %v41 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v37) #0
-  %v42 = fcmp olt double %v41, 0x3810000000000000
-  %v43 = select i1 %v42, double 0x3810000000000000, double 0x0000000000000000
-  %v44 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v40, double %v43) #0
-  %v45 = bitcast double %v44 to i64
-  %v46 = trunc i64 %v45 to i32
-  %v47 = sub i32 %v46, 268435454
-  %v48 = and i32 %v47, 536870911
-  %v49 = icmp ult i32 %v48, 5
-  br i1 %v49, label %v50, label %v51, !prof !{!"branch_weights", i32 1, i32 2000}
-v50:
-  %v52 = call double @correct_exp2_f32_accurate_54(double %v2, double %v37)
-  br label %v51
+  %v37 = call double @faithful_exp2_f64_exp_edge_37(double %v3, double %v4, double %v16, double %v23)
+  br label %v36
+v36:
+  %v38 = phi double [%v33, %entry], [%v37, %v35]
+  %v39 = bitcast double %v38 to i64
+  %v40 = and i64 %v39, 9223372036854775807
+  %v41 = bitcast i64 %v40 to double
+  %v42 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v38) #0
+  %v43 = fcmp olt double %v42, 0x3810000000000000
+  %v44 = select i1 %v43, double 0x3810000000000000, double 0x0000000000000000
+  %v45 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v41, double %v44) #0
+  %v46 = bitcast double %v45 to i64
+  %v47 = trunc i64 %v46 to i32
+  %v48 = sub i32 %v47, 268435454
+  %v49 = and i32 %v48, 536870911
+  %v50 = icmp ult i32 %v49, 5
+  br i1 %v50, label %v51, label %v52, !prof !{!"branch_weights", i32 1, i32 2000}
 v51:
-  %v53 = phi double [%v37, %v35], [%v52, %v50]
-  %v54 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v53) #0
-  ret float %v54
+  %v53 = call double @correct_exp2_f32_accurate_55(double %v2, double %v38)
+  br label %v52
+v52:
+  %v54 = phi double [%v38, %v36], [%v53, %v51]
+  %v55 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v54) #0
+  ret float %v55
 }
 
-define internal double @correct_exp_f32_accurate_58(double %v1, double %v2) noinline #0 {
+define internal double @correct_exp2_f64_exp_edge_47(double %v1, double %v2, double %v3) noinline #0 {
+entry:
+  %v4 = bitcast double %v1 to i64
+  %v5 = shl i64 %v4, 52
+  %v6 = and i64 %v5, 4503599627370495
+  %v7 = bitcast double %v3 to i64
+  %v8 = add i64 %v7, %v6
+  %v9 = sub i64 %v4, 4843621399236968448
+  %v10 = lshr i64 %v8, 52
+  %v11 = add i64 %v10, %v9
+  %v12 = icmp sgt i64 %v11, -54
+  %v13 = select i1 %v12, i64 %v11, i64 -54
+  %v14 = icmp slt i64 %v13, 2047
+  %v15 = select i1 %v14, i64 %v13, i64 2047
+  %v16 = shl i64 %v15, 52
+  %v17 = and i64 %v8, 4503599627370495
+  %v18 = add i64 %v16, %v17
+  %v19 = add i64 %v18, 4602678819172646912
+  %v20 = bitcast i64 %v19 to double
+  %v21 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v20, double 0x3FF0000000000000) #0
+  %v22 = icmp slt i64 %v18, 4503599627370496
+  %v23 = icmp slt i64 %v18, 9218868437227405312
+  %v24 = select i1 %v23, i64 %v18, i64 9218868437227405312
+  %v25 = bitcast double %v21 to i64
+  %v26 = sub i64 %v25, 4607182418800017408
+  %v27 = select i1 %v22, i64 %v26, i64 %v24
+  %v28 = bitcast i64 %v27 to double
+  %v29 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x7FF0000000000000) #0
+  %v30 = fcmp olt double %v2, 0x0000000000000000
+  %v31 = select i1 %v30, double 0x0000000000000000, double %v29
+  %v32 = bitcast double %v2 to i64
+  %v33 = and i64 %v32, 9223372036854775807
+  %v34 = bitcast i64 %v33 to double
+  %v35 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v36 = fcmp olt double %v35, 0x40AFF80000000000
+  %v37 = select i1 %v36, double %v28, double %v31
+  ret double %v37
+}
+
+; exp2, error below 0.822 ulp
+define internal double @correct_exp2_f64(double %v1) alwaysinline #0 {
+entry:
+  %v2 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double 0x4338000000000000) #0
+  %v3 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x4338000000000000) #0
+  %v4 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double %v3) #0
+  %v5 = call double @llvm.fma.f64(double 0x3DFE779E15A82087, double %v4, double 0x3E3E61B31731BE9B)
+  %v6 = call double @llvm.fma.f64(double %v5, double %v4, double 0x3E7B526958BA788A)
+  %v7 = call double @llvm.fma.f64(double %v6, double %v4, double 0x3EB62BFC7B96592F)
+  %v8 = call double @llvm.fma.f64(double %v7, double %v4, double 0x3EEFFCBFB9C41DAF)
+  %v9 = call double @llvm.fma.f64(double %v8, double %v4, double 0x3F24309130EC80F4)
+  %v10 = call double @llvm.fma.f64(double %v9, double %v4, double 0x3F55D87FE78D09B3)
+  %v11 = call double @llvm.fma.f64(double %v10, double %v4, double 0x3F83B2AB6FBA0195)
+  %v12 = call double @llvm.fma.f64(double %v11, double %v4, double 0x3FAC6B08D7049FD3)
+  %v13 = call double @llvm.fma.f64(double %v12, double %v4, double 0x3FCEBFBDFF82C5A4)
+  %v14 = call double @llvm.fma.f64(double %v4, double 0x3FE62E42FEFA39EF, double 0x3FF0000000000000)
+  %v15 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v14) #0
+  %v16 = call double @llvm.fma.f64(double %v4, double 0x3FE62E42FEFA39EF, double %v15)
+  %v17 = call double @llvm.fma.f64(double %v4, double %v13, double 0x3C8825E7E6CF3484)
+  %v18 = call double @llvm.fma.f64(double %v4, double %v17, double %v16)
+  %v19 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v14, double %v18) #0
+  %v20 = bitcast double %v3 to i64
+  %v21 = and i64 %v20, 9223372036854775807
+  %v22 = bitcast i64 %v21 to double
+  %v23 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
+  %v24 = fcmp olt double %v23, 0x408FEC0000000000
+  %v25 = bitcast double %v2 to i64
+  %v26 = shl i64 %v25, 52
+  %v27 = bitcast double %v19 to i64
+  %v28 = add i64 %v27, %v26
+  %v29 = bitcast i64 %v28 to double
+  %v30 = xor i1 %v24, true
+  br i1 %v30, label %v31, label %v32, !prof !{!"branch_weights", i32 1, i32 2000}
+v31:
+  %v33 = call double @correct_exp2_f64_exp_edge_47(double %v2, double %v3, double %v19)
+  br label %v32
+v32:
+  %v34 = phi double [%v29, %entry], [%v33, %v31]
+  ret double %v34
+}
+
+define internal double @correct_exp_f32_accurate_59(double %v1, double %v2) noinline #0 {
 entry:
   %v3 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF71547652B82FE, double %v1) #0
   %v4 = fsub double -0.0, %v3
@@ -8081,59 +8174,108 @@ entry:
   %v9 = trunc i64 %v8 to i32
   %v10 = and i32 %v9, 127
   %v11 = zext i32 %v10 to i64
-  %v12 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v13 = inttoptr i64 %v12 to <2 x i64> addrspace(1)*
-  %v14 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v13, i64 %v11
-  %v15 = load <2 x i64>, <2 x i64> addrspace(1)* %v14, align 16, !invariant.load !{}
-  %v16 = extractelement <2 x i64> %v15, i32 0
-  %v17 = bitcast i64 %v16 to double
-  %v18 = extractelement <2 x i64> %v15, i32 1
-  %v19 = bitcast i64 %v18 to double
-  %v20 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v7, double 0x3F83B2ABD64456B3)
-  %v21 = call double @llvm.fma.f64(double %v20, double %v7, double 0x3FAC6B08D711C90B)
-  %v22 = call double @llvm.fma.f64(double %v21, double %v7, double 0x3FCEBFBDFF82C3EE)
-  %v23 = call double @llvm.fma.f64(double %v22, double %v7, double 0x3FE62E42FEFA39EF)
-  %v24 = call double @llvm.fma.f64(double %v23, double %v7, double %v19)
-  %v25 = bitcast double %v4 to i64
-  %v26 = and i64 %v25, 9223372036854775807
-  %v27 = bitcast i64 %v26 to double
-  %v28 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
-  %v29 = fcmp olt double %v28, 0x408FEC0000000000
-  %v30 = shl i64 %v8, 45
-  %v31 = bitcast double %v17 to i64
-  %v32 = add i64 %v31, %v30
-  %v33 = bitcast i64 %v32 to double
-  %v34 = call double @llvm.fma.f64(double %v33, double %v24, double %v33)
-  %v35 = xor i1 %v29, true
-  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
-v36:
-  %v38 = call double @faithful_exp2_f64_exp_edge_36(double %v3, double %v4, double %v17, double %v24)
-  br label %v37
+  %v12 = call i32 @hidden_zero()
+  %v13 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v12)
+  %v14 = inttoptr i64 %v13 to <2 x i64> addrspace(1)*
+  %v15 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v14, i64 %v11
+  %v16 = load <2 x i64>, <2 x i64> addrspace(1)* %v15, align 16, !invariant.load !{}
+  %v17 = extractelement <2 x i64> %v16, i32 0
+  %v18 = bitcast i64 %v17 to double
+  %v19 = extractelement <2 x i64> %v16, i32 1
+  %v20 = bitcast i64 %v19 to double
+  %v21 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v7, double 0x3F83B2ABD64456B3)
+  %v22 = call double @llvm.fma.f64(double %v21, double %v7, double 0x3FAC6B08D711C90B)
+  %v23 = call double @llvm.fma.f64(double %v22, double %v7, double 0x3FCEBFBDFF82C3EE)
+  %v24 = call double @llvm.fma.f64(double %v23, double %v7, double 0x3FE62E42FEFA39EF)
+  %v25 = call double @llvm.fma.f64(double %v24, double %v7, double %v20)
+  %v26 = bitcast double %v4 to i64
+  %v27 = and i64 %v26, 9223372036854775807
+  %v28 = bitcast i64 %v27 to double
+  %v29 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v30 = fcmp olt double %v29, 0x408FEC0000000000
+  %v31 = shl i64 %v8, 45
+  %v32 = bitcast double %v18 to i64
+  %v33 = add i64 %v32, %v31
+  %v34 = bitcast i64 %v33 to double
+  %v35 = call double @llvm.fma.f64(double %v34, double %v25, double %v34)
+  %v36 = xor i1 %v30, true
+  br i1 %v36, label %v37, label %v38, !prof !{!"branch_weights", i32 1, i32 2000}
 v37:
-  %v39 = phi double [%v34, %entry], [%v38, %v36]
-  %v40 = bitcast double %v39 to i64
-  %v41 = and i64 %v40, 9223372036854775807
-  %v42 = bitcast i64 %v41 to double
-  %v43 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v39) #0
-  %v44 = fcmp olt double %v43, 0x3810000000000000
-  %v45 = select i1 %v44, double 0x3810000000000000, double 0x0000000000000000
-  %v46 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v42, double %v45) #0
-  %v47 = bitcast double %v46 to i64
-  %v48 = trunc i64 %v47 to i32
-  %v49 = sub i32 %v48, 268435454
-  %v50 = and i32 %v49, 536870911
-  %v51 = icmp ult i32 %v50, 5
-  br i1 %v51, label %v52, label %v53, !prof !{!"branch_weights", i32 1, i32 2000}
-v52:
-  %v54 = call double @correct_exp_f32_accurate_58(double %v2, double %v39)
-  br label %v53
+  %v39 = call double @faithful_exp2_f64_exp_edge_37(double %v3, double %v4, double %v18, double %v25)
+  br label %v38
+v38:
+  %v40 = phi double [%v35, %entry], [%v39, %v37]
+  %v41 = bitcast double %v40 to i64
+  %v42 = and i64 %v41, 9223372036854775807
+  %v43 = bitcast i64 %v42 to double
+  %v44 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v40) #0
+  %v45 = fcmp olt double %v44, 0x3810000000000000
+  %v46 = select i1 %v45, double 0x3810000000000000, double 0x0000000000000000
+  %v47 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v43, double %v46) #0
+  %v48 = bitcast double %v47 to i64
+  %v49 = trunc i64 %v48 to i32
+  %v50 = sub i32 %v49, 268435454
+  %v51 = and i32 %v50, 536870911
+  %v52 = icmp ult i32 %v51, 5
+  br i1 %v52, label %v53, label %v54, !prof !{!"branch_weights", i32 1, i32 2000}
 v53:
-  %v55 = phi double [%v39, %v37], [%v54, %v52]
-  %v56 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v55) #0
-  ret float %v56
+  %v55 = call double @correct_exp_f32_accurate_59(double %v2, double %v40)
+  br label %v54
+v54:
+  %v56 = phi double [%v40, %v38], [%v55, %v53]
+  %v57 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v56) #0
+  ret float %v57
 }
 
-define internal double @correct_exp10_f32_accurate_58(double %v1, double %v2) noinline #0 {
+; constant base, error below 0.838 ulp
+define internal double @correct_exp_f64(double %v1) alwaysinline #0 {
+entry:
+  %v2 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double 0x3FF71547652B82FE) #0
+  %v3 = fsub double -0.0, %v2
+  %v4 = call double @llvm.fma.f64(double %v1, double 0x3FF71547652B82FE, double %v3)
+  %v5 = call double @llvm.fma.f64(double %v1, double 0x3C7777D000000000, double %v4)
+  %v6 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x4338000000000000) #0
+  %v7 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v6, double 0x4338000000000000) #0
+  %v8 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double %v7) #0
+  %v9 = call double @llvm.fma.f64(double 0x3DFE779E15A82087, double %v8, double 0x3E3E61B31731BE9B)
+  %v10 = call double @llvm.fma.f64(double %v9, double %v8, double 0x3E7B526958BA788A)
+  %v11 = call double @llvm.fma.f64(double %v10, double %v8, double 0x3EB62BFC7B96592F)
+  %v12 = call double @llvm.fma.f64(double %v11, double %v8, double 0x3EEFFCBFB9C41DAF)
+  %v13 = call double @llvm.fma.f64(double %v12, double %v8, double 0x3F24309130EC80F4)
+  %v14 = call double @llvm.fma.f64(double %v13, double %v8, double 0x3F55D87FE78D09B3)
+  %v15 = call double @llvm.fma.f64(double %v14, double %v8, double 0x3F83B2AB6FBA0195)
+  %v16 = call double @llvm.fma.f64(double %v15, double %v8, double 0x3FAC6B08D7049FD3)
+  %v17 = call double @llvm.fma.f64(double %v16, double %v8, double 0x3FCEBFBDFF82C5A4)
+  %v18 = call double @llvm.fma.f64(double %v8, double 0x3FE62E42FEFA39EF, double 0x3FF0000000000000)
+  %v19 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v18) #0
+  %v20 = call double @llvm.fma.f64(double %v8, double 0x3FE62E42FEFA39EF, double %v19)
+  %v21 = call double @llvm.fma.f64(double %v8, double %v17, double 0x3C8825E7E6CF3484)
+  %v22 = call double @llvm.fma.f64(double %v8, double %v21, double %v20)
+  %v23 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v5, double 0x3FE62E42FEFA39EF) #0
+  %v24 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v18, double %v22) #0
+  %v25 = call double @llvm.fma.f64(double %v23, double %v24, double %v22)
+  %v26 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v18, double %v25) #0
+  %v27 = bitcast double %v7 to i64
+  %v28 = and i64 %v27, 9223372036854775807
+  %v29 = bitcast i64 %v28 to double
+  %v30 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v7) #0
+  %v31 = fcmp olt double %v30, 0x408FEC0000000000
+  %v32 = bitcast double %v6 to i64
+  %v33 = shl i64 %v32, 52
+  %v34 = bitcast double %v26 to i64
+  %v35 = add i64 %v34, %v33
+  %v36 = bitcast i64 %v35 to double
+  %v37 = xor i1 %v31, true
+  br i1 %v37, label %v38, label %v39, !prof !{!"branch_weights", i32 1, i32 2000}
+v38:
+  %v40 = call double @correct_exp2_f64_exp_edge_47(double %v6, double %v7, double %v26)
+  br label %v39
+v39:
+  %v41 = phi double [%v36, %entry], [%v40, %v38]
+  ret double %v41
+}
+
+define internal double @correct_exp10_f32_accurate_59(double %v1, double %v2) noinline #0 {
 entry:
   %v3 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x400A934F0979A371, double %v1) #0
   %v4 = fsub double -0.0, %v3
@@ -8270,59 +8412,108 @@ entry:
   %v9 = trunc i64 %v8 to i32
   %v10 = and i32 %v9, 127
   %v11 = zext i32 %v10 to i64
-  %v12 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v13 = inttoptr i64 %v12 to <2 x i64> addrspace(1)*
-  %v14 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v13, i64 %v11
-  %v15 = load <2 x i64>, <2 x i64> addrspace(1)* %v14, align 16, !invariant.load !{}
-  %v16 = extractelement <2 x i64> %v15, i32 0
-  %v17 = bitcast i64 %v16 to double
-  %v18 = extractelement <2 x i64> %v15, i32 1
-  %v19 = bitcast i64 %v18 to double
-  %v20 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v7, double 0x3F83B2ABD64456B3)
-  %v21 = call double @llvm.fma.f64(double %v20, double %v7, double 0x3FAC6B08D711C90B)
-  %v22 = call double @llvm.fma.f64(double %v21, double %v7, double 0x3FCEBFBDFF82C3EE)
-  %v23 = call double @llvm.fma.f64(double %v22, double %v7, double 0x3FE62E42FEFA39EF)
-  %v24 = call double @llvm.fma.f64(double %v23, double %v7, double %v19)
-  %v25 = bitcast double %v4 to i64
-  %v26 = and i64 %v25, 9223372036854775807
-  %v27 = bitcast i64 %v26 to double
-  %v28 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
-  %v29 = fcmp olt double %v28, 0x408FEC0000000000
-  %v30 = shl i64 %v8, 45
-  %v31 = bitcast double %v17 to i64
-  %v32 = add i64 %v31, %v30
-  %v33 = bitcast i64 %v32 to double
-  %v34 = call double @llvm.fma.f64(double %v33, double %v24, double %v33)
-  %v35 = xor i1 %v29, true
-  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
-v36:
-  %v38 = call double @faithful_exp2_f64_exp_edge_36(double %v3, double %v4, double %v17, double %v24)
-  br label %v37
+  %v12 = call i32 @hidden_zero()
+  %v13 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v12)
+  %v14 = inttoptr i64 %v13 to <2 x i64> addrspace(1)*
+  %v15 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v14, i64 %v11
+  %v16 = load <2 x i64>, <2 x i64> addrspace(1)* %v15, align 16, !invariant.load !{}
+  %v17 = extractelement <2 x i64> %v16, i32 0
+  %v18 = bitcast i64 %v17 to double
+  %v19 = extractelement <2 x i64> %v16, i32 1
+  %v20 = bitcast i64 %v19 to double
+  %v21 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v7, double 0x3F83B2ABD64456B3)
+  %v22 = call double @llvm.fma.f64(double %v21, double %v7, double 0x3FAC6B08D711C90B)
+  %v23 = call double @llvm.fma.f64(double %v22, double %v7, double 0x3FCEBFBDFF82C3EE)
+  %v24 = call double @llvm.fma.f64(double %v23, double %v7, double 0x3FE62E42FEFA39EF)
+  %v25 = call double @llvm.fma.f64(double %v24, double %v7, double %v20)
+  %v26 = bitcast double %v4 to i64
+  %v27 = and i64 %v26, 9223372036854775807
+  %v28 = bitcast i64 %v27 to double
+  %v29 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v30 = fcmp olt double %v29, 0x408FEC0000000000
+  %v31 = shl i64 %v8, 45
+  %v32 = bitcast double %v18 to i64
+  %v33 = add i64 %v32, %v31
+  %v34 = bitcast i64 %v33 to double
+  %v35 = call double @llvm.fma.f64(double %v34, double %v25, double %v34)
+  %v36 = xor i1 %v30, true
+  br i1 %v36, label %v37, label %v38, !prof !{!"branch_weights", i32 1, i32 2000}
 v37:
-  %v39 = phi double [%v34, %entry], [%v38, %v36]
-  %v40 = bitcast double %v39 to i64
-  %v41 = and i64 %v40, 9223372036854775807
-  %v42 = bitcast i64 %v41 to double
-  %v43 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v39) #0
-  %v44 = fcmp olt double %v43, 0x3810000000000000
-  %v45 = select i1 %v44, double 0x3810000000000000, double 0x0000000000000000
-  %v46 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v42, double %v45) #0
-  %v47 = bitcast double %v46 to i64
-  %v48 = trunc i64 %v47 to i32
-  %v49 = sub i32 %v48, 268435454
-  %v50 = and i32 %v49, 536870911
-  %v51 = icmp ult i32 %v50, 5
-  br i1 %v51, label %v52, label %v53, !prof !{!"branch_weights", i32 1, i32 2000}
-v52:
-  %v54 = call double @correct_exp10_f32_accurate_58(double %v2, double %v39)
-  br label %v53
+  %v39 = call double @faithful_exp2_f64_exp_edge_37(double %v3, double %v4, double %v18, double %v25)
+  br label %v38
+v38:
+  %v40 = phi double [%v35, %entry], [%v39, %v37]
+  %v41 = bitcast double %v40 to i64
+  %v42 = and i64 %v41, 9223372036854775807
+  %v43 = bitcast i64 %v42 to double
+  %v44 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v40) #0
+  %v45 = fcmp olt double %v44, 0x3810000000000000
+  %v46 = select i1 %v45, double 0x3810000000000000, double 0x0000000000000000
+  %v47 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v43, double %v46) #0
+  %v48 = bitcast double %v47 to i64
+  %v49 = trunc i64 %v48 to i32
+  %v50 = sub i32 %v49, 268435454
+  %v51 = and i32 %v50, 536870911
+  %v52 = icmp ult i32 %v51, 5
+  br i1 %v52, label %v53, label %v54, !prof !{!"branch_weights", i32 1, i32 2000}
 v53:
-  %v55 = phi double [%v39, %v37], [%v54, %v52]
-  %v56 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v55) #0
-  ret float %v56
+  %v55 = call double @correct_exp10_f32_accurate_59(double %v2, double %v40)
+  br label %v54
+v54:
+  %v56 = phi double [%v40, %v38], [%v55, %v53]
+  %v57 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v56) #0
+  ret float %v57
 }
 
-define internal double @correct_pow_f32_f32_accurate_117(double %v1, double %v2, double %v3) noinline #0 {
+; constant base, error below 0.838 ulp
+define internal double @correct_exp10_f64(double %v1) alwaysinline #0 {
+entry:
+  %v2 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double 0x400A934F0979A371) #0
+  %v3 = fsub double -0.0, %v2
+  %v4 = call double @llvm.fma.f64(double %v1, double 0x400A934F0979A371, double %v3)
+  %v5 = call double @llvm.fma.f64(double %v1, double 0x3CA7F24900000000, double %v4)
+  %v6 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x4338000000000000) #0
+  %v7 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v6, double 0x4338000000000000) #0
+  %v8 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double %v7) #0
+  %v9 = call double @llvm.fma.f64(double 0x3DFE779E15A82087, double %v8, double 0x3E3E61B31731BE9B)
+  %v10 = call double @llvm.fma.f64(double %v9, double %v8, double 0x3E7B526958BA788A)
+  %v11 = call double @llvm.fma.f64(double %v10, double %v8, double 0x3EB62BFC7B96592F)
+  %v12 = call double @llvm.fma.f64(double %v11, double %v8, double 0x3EEFFCBFB9C41DAF)
+  %v13 = call double @llvm.fma.f64(double %v12, double %v8, double 0x3F24309130EC80F4)
+  %v14 = call double @llvm.fma.f64(double %v13, double %v8, double 0x3F55D87FE78D09B3)
+  %v15 = call double @llvm.fma.f64(double %v14, double %v8, double 0x3F83B2AB6FBA0195)
+  %v16 = call double @llvm.fma.f64(double %v15, double %v8, double 0x3FAC6B08D7049FD3)
+  %v17 = call double @llvm.fma.f64(double %v16, double %v8, double 0x3FCEBFBDFF82C5A4)
+  %v18 = call double @llvm.fma.f64(double %v8, double 0x3FE62E42FEFA39EF, double 0x3FF0000000000000)
+  %v19 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v18) #0
+  %v20 = call double @llvm.fma.f64(double %v8, double 0x3FE62E42FEFA39EF, double %v19)
+  %v21 = call double @llvm.fma.f64(double %v8, double %v17, double 0x3C8825E7E6CF3484)
+  %v22 = call double @llvm.fma.f64(double %v8, double %v21, double %v20)
+  %v23 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v5, double 0x3FE62E42FEFA39EF) #0
+  %v24 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v18, double %v22) #0
+  %v25 = call double @llvm.fma.f64(double %v23, double %v24, double %v22)
+  %v26 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v18, double %v25) #0
+  %v27 = bitcast double %v7 to i64
+  %v28 = and i64 %v27, 9223372036854775807
+  %v29 = bitcast i64 %v28 to double
+  %v30 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v7) #0
+  %v31 = fcmp olt double %v30, 0x408FEC0000000000
+  %v32 = bitcast double %v6 to i64
+  %v33 = shl i64 %v32, 52
+  %v34 = bitcast double %v26 to i64
+  %v35 = add i64 %v34, %v33
+  %v36 = bitcast i64 %v35 to double
+  %v37 = xor i1 %v31, true
+  br i1 %v37, label %v38, label %v39, !prof !{!"branch_weights", i32 1, i32 2000}
+v38:
+  %v40 = call double @correct_exp2_f64_exp_edge_47(double %v6, double %v7, double %v26)
+  br label %v39
+v39:
+  %v41 = phi double [%v36, %entry], [%v40, %v38]
+  ret double %v41
+}
+
+define internal double @correct_pow_f32_f32_accurate_118(double %v1, double %v2, double %v3) noinline #0 {
 entry:
   %v4 = bitcast double %v1 to i64
   %v5 = and i64 %v4, 9218868437227405312
@@ -8575,101 +8766,102 @@ entry:
   %v15 = and i32 %v14, 1023
   %v16 = zext i32 %v15 to i64
   %v17 = sub i64 %v16, 256
-  %v18 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i64>] addrspace(1)* @log2_table_f64 to i64))
-  %v19 = inttoptr i64 %v18 to <4 x i64> addrspace(1)*
-  %v20 = getelementptr <4 x i64>, <4 x i64> addrspace(1)* %v19, i64 %v17
-  %v21 = load <4 x i64>, <4 x i64> addrspace(1)* %v20, align 32, !invariant.load !{}
-  %v22 = extractelement <4 x i64> %v21, i32 0
-  %v23 = bitcast i64 %v22 to double
-  %v24 = extractelement <4 x i64> %v21, i32 1
-  %v25 = bitcast i64 %v24 to double
-  %v26 = extractelement <4 x i64> %v21, i32 2
-  %v27 = bitcast i64 %v26 to double
-  %v28 = extractelement <4 x i64> %v21, i32 3
-  %v29 = bitcast i64 %v28 to double
-  %v30 = call double @llvm.fma.f64(double %v10, double %v23, double 0xBFF0000000000000)
-  %v31 = sitofp i32 %v11 to double
-  %v32 = call double @llvm.fma.f64(double %v31, double 0x3EB0000000000000, double %v25)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double 0xBFE0000000000000) #0
-  %v34 = call double @llvm.fma.f64(double %v33, double %v30, double %v30)
-  %v35 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v34) #0
-  %v36 = call double @llvm.fma.f64(double %v33, double %v30, double %v35)
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v30) #0
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v37, double %v30) #0
-  %v39 = call double @llvm.fma.f64(double %v29, double %v30, double 0xBFC55560955AA819)
-  %v40 = call double @llvm.fma.f64(double %v39, double %v30, double 0x3FC99999999BCF39)
-  %v41 = call double @llvm.fma.f64(double %v40, double %v30, double 0xBFCFFFFFFFFE6AFF)
-  %v42 = call double @llvm.fma.f64(double %v41, double %v30, double 0x3FD5555555555555)
-  %v43 = call double @llvm.fma.f64(double %v38, double %v42, double %v36)
-  %v44 = call double @llvm.fma.f64(double %v34, double 0x3C7777D0FFDA0D24, double %v27)
-  %v45 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v43, double %v44)
-  %v46 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v45) #0
-  %v47 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v46)
-  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v47) #0
-  %v49 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v48)
-  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double %v45) #0
-  %v51 = call double @llvm.fma.f64(double %v4, double %v47, double 0x42C8000000000000)
-  %v52 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v51, double 0x42C8000000000000) #0
-  %v53 = fsub double -0.0, %v52
-  %v54 = call double @llvm.fma.f64(double %v4, double %v47, double %v53)
-  %v55 = call double @llvm.fma.f64(double %v4, double %v50, double %v54)
-  %v56 = bitcast double %v51 to i64
-  %v57 = trunc i64 %v56 to i32
-  %v58 = and i32 %v57, 127
-  %v59 = zext i32 %v58 to i64
-  %v60 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v61 = inttoptr i64 %v60 to <2 x i64> addrspace(1)*
-  %v62 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v61, i64 %v59
-  %v63 = load <2 x i64>, <2 x i64> addrspace(1)* %v62, align 16, !invariant.load !{}
-  %v64 = extractelement <2 x i64> %v63, i32 0
-  %v65 = bitcast i64 %v64 to double
-  %v66 = extractelement <2 x i64> %v63, i32 1
-  %v67 = bitcast i64 %v66 to double
-  %v68 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v55, double 0x3F83B2ABD64456B3)
-  %v69 = call double @llvm.fma.f64(double %v68, double %v55, double 0x3FAC6B08D711C90B)
-  %v70 = call double @llvm.fma.f64(double %v69, double %v55, double 0x3FCEBFBDFF82C3EE)
-  %v71 = call double @llvm.fma.f64(double %v70, double %v55, double 0x3FE62E42FEFA39EF)
-  %v72 = call double @llvm.fma.f64(double %v71, double %v55, double %v67)
-  %v73 = shl i64 %v56, 45
-  %v74 = bitcast double %v65 to i64
-  %v75 = add i64 %v74, %v73
-  %v76 = bitcast i64 %v75 to double
-  %v77 = call double @llvm.fma.f64(double %v76, double %v72, double %v76)
-  %v78 = sub i32 %v7, 1048576
-  %v79 = icmp ult i32 %v78, 2145386496
-  %v80 = bitcast double %v52 to i64
-  %v81 = and i64 %v80, 9223372036854775807
-  %v82 = bitcast i64 %v81 to double
-  %v83 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v52) #0
-  %v84 = fcmp olt double %v83, 0x408FEC0000000000
-  %v85 = and i1 %v84, %v79
-  %v86 = xor i1 %v85, true
-  br i1 %v86, label %v87, label %v88, !prof !{!"branch_weights", i32 1, i32 2000}
-v87:
-  %v89 = call double @faithful_pow_f64_f64_pow_edge_98(double %v3, double %v4, double %v51, double %v52, double %v65, double %v72, double %v77)
-  br label %v88
+  %v18 = call i32 @hidden_zero()
+  %v19 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i64>] addrspace(1)* @log2_table_f64 to i64), i32 %v18)
+  %v20 = inttoptr i64 %v19 to <4 x i64> addrspace(1)*
+  %v21 = getelementptr <4 x i64>, <4 x i64> addrspace(1)* %v20, i64 %v17
+  %v22 = load <4 x i64>, <4 x i64> addrspace(1)* %v21, align 32, !invariant.load !{}
+  %v23 = extractelement <4 x i64> %v22, i32 0
+  %v24 = bitcast i64 %v23 to double
+  %v25 = extractelement <4 x i64> %v22, i32 1
+  %v26 = bitcast i64 %v25 to double
+  %v27 = extractelement <4 x i64> %v22, i32 2
+  %v28 = bitcast i64 %v27 to double
+  %v29 = extractelement <4 x i64> %v22, i32 3
+  %v30 = bitcast i64 %v29 to double
+  %v31 = call double @llvm.fma.f64(double %v10, double %v24, double 0xBFF0000000000000)
+  %v32 = sitofp i32 %v11 to double
+  %v33 = call double @llvm.fma.f64(double %v32, double 0x3EB0000000000000, double %v26)
+  %v34 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double 0xBFE0000000000000) #0
+  %v35 = call double @llvm.fma.f64(double %v34, double %v31, double %v31)
+  %v36 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double %v35) #0
+  %v37 = call double @llvm.fma.f64(double %v34, double %v31, double %v36)
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double %v31) #0
+  %v39 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v38, double %v31) #0
+  %v40 = call double @llvm.fma.f64(double %v30, double %v31, double 0xBFC55560955AA819)
+  %v41 = call double @llvm.fma.f64(double %v40, double %v31, double 0x3FC99999999BCF39)
+  %v42 = call double @llvm.fma.f64(double %v41, double %v31, double 0xBFCFFFFFFFFE6AFF)
+  %v43 = call double @llvm.fma.f64(double %v42, double %v31, double 0x3FD5555555555555)
+  %v44 = call double @llvm.fma.f64(double %v39, double %v43, double %v37)
+  %v45 = call double @llvm.fma.f64(double %v35, double 0x3C7777D0FFDA0D24, double %v28)
+  %v46 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v44, double %v45)
+  %v47 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v46) #0
+  %v48 = call double @llvm.fma.f64(double %v35, double 0x3FF71547652B82FE, double %v47)
+  %v49 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v48) #0
+  %v50 = call double @llvm.fma.f64(double %v35, double 0x3FF71547652B82FE, double %v49)
+  %v51 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v50, double %v46) #0
+  %v52 = call double @llvm.fma.f64(double %v4, double %v48, double 0x42C8000000000000)
+  %v53 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v52, double 0x42C8000000000000) #0
+  %v54 = fsub double -0.0, %v53
+  %v55 = call double @llvm.fma.f64(double %v4, double %v48, double %v54)
+  %v56 = call double @llvm.fma.f64(double %v4, double %v51, double %v55)
+  %v57 = bitcast double %v52 to i64
+  %v58 = trunc i64 %v57 to i32
+  %v59 = and i32 %v58, 127
+  %v60 = zext i32 %v59 to i64
+  %v61 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v18)
+  %v62 = inttoptr i64 %v61 to <2 x i64> addrspace(1)*
+  %v63 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v62, i64 %v60
+  %v64 = load <2 x i64>, <2 x i64> addrspace(1)* %v63, align 16, !invariant.load !{}
+  %v65 = extractelement <2 x i64> %v64, i32 0
+  %v66 = bitcast i64 %v65 to double
+  %v67 = extractelement <2 x i64> %v64, i32 1
+  %v68 = bitcast i64 %v67 to double
+  %v69 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v56, double 0x3F83B2ABD64456B3)
+  %v70 = call double @llvm.fma.f64(double %v69, double %v56, double 0x3FAC6B08D711C90B)
+  %v71 = call double @llvm.fma.f64(double %v70, double %v56, double 0x3FCEBFBDFF82C3EE)
+  %v72 = call double @llvm.fma.f64(double %v71, double %v56, double 0x3FE62E42FEFA39EF)
+  %v73 = call double @llvm.fma.f64(double %v72, double %v56, double %v68)
+  %v74 = shl i64 %v57, 45
+  %v75 = bitcast double %v66 to i64
+  %v76 = add i64 %v75, %v74
+  %v77 = bitcast i64 %v76 to double
+  %v78 = call double @llvm.fma.f64(double %v77, double %v73, double %v77)
+  %v79 = sub i32 %v7, 1048576
+  %v80 = icmp ult i32 %v79, 2145386496
+  %v81 = bitcast double %v53 to i64
+  %v82 = and i64 %v81, 9223372036854775807
+  %v83 = bitcast i64 %v82 to double
+  %v84 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v53) #0
+  %v85 = fcmp olt double %v84, 0x408FEC0000000000
+  %v86 = and i1 %v85, %v80
+  %v87 = xor i1 %v86, true
+  br i1 %v87, label %v88, label %v89, !prof !{!"branch_weights", i32 1, i32 2000}
 v88:
-  %v90 = phi double [%v77, %entry], [%v89, %v87]
-  %v91 = bitcast double %v90 to i64
-  %v92 = and i64 %v91, 9223372036854775807
-  %v93 = bitcast i64 %v92 to double
-  %v94 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v90) #0
-  %v95 = fcmp olt double %v94, 0x3810000000000000
-  %v96 = select i1 %v95, double 0x3810000000000000, double 0x0000000000000000
-  %v97 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v93, double %v96) #0
-  %v98 = bitcast double %v97 to i64
-  %v99 = trunc i64 %v98 to i32
-  %v100 = sub i32 %v99, 268435454
-  %v101 = and i32 %v100, 536870911
-  %v102 = icmp ult i32 %v101, 5
-  br i1 %v102, label %v103, label %v104, !prof !{!"branch_weights", i32 1, i32 2000}
-v103:
-  %v105 = call double @correct_pow_f32_f32_accurate_117(double %v3, double %v4, double %v90)
-  br label %v104
+  %v90 = call double @faithful_pow_f64_f64_pow_edge_99(double %v3, double %v4, double %v52, double %v53, double %v66, double %v73, double %v78)
+  br label %v89
+v89:
+  %v91 = phi double [%v78, %entry], [%v90, %v88]
+  %v92 = bitcast double %v91 to i64
+  %v93 = and i64 %v92, 9223372036854775807
+  %v94 = bitcast i64 %v93 to double
+  %v95 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v91) #0
+  %v96 = fcmp olt double %v95, 0x3810000000000000
+  %v97 = select i1 %v96, double 0x3810000000000000, double 0x0000000000000000
+  %v98 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v94, double %v97) #0
+  %v99 = bitcast double %v98 to i64
+  %v100 = trunc i64 %v99 to i32
+  %v101 = sub i32 %v100, 268435454
+  %v102 = and i32 %v101, 536870911
+  %v103 = icmp ult i32 %v102, 5
+  br i1 %v103, label %v104, label %v105, !prof !{!"branch_weights", i32 1, i32 2000}
 v104:
-  %v106 = phi double [%v90, %v88], [%v105, %v103]
-  %v107 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v106) #0
-  ret float %v107
+  %v106 = call double @correct_pow_f32_f32_accurate_118(double %v3, double %v4, double %v91)
+  br label %v105
+v105:
+  %v107 = phi double [%v91, %v89], [%v106, %v104]
+  %v108 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v107) #0
+  ret float %v108
 }
 
 define internal double @correct_pow_f32_f32_to_1_accurate_19(double %v1) noinline #0 {
@@ -10928,56 +11120,57 @@ entry:
   %v7 = trunc i64 %v6 to i32
   %v8 = and i32 %v7, 127
   %v9 = zext i32 %v8 to i64
-  %v10 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v11 = inttoptr i64 %v10 to <2 x i64> addrspace(1)*
-  %v12 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v11, i64 %v9
-  %v13 = load <2 x i64>, <2 x i64> addrspace(1)* %v12, align 16, !invariant.load !{}
-  %v14 = extractelement <2 x i64> %v13, i32 0
-  %v15 = bitcast i64 %v14 to double
-  %v16 = extractelement <2 x i64> %v13, i32 1
-  %v17 = bitcast i64 %v16 to double
-  %v18 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v5, double 0x3F83B2ABD64456B3)
-  %v19 = call double @llvm.fma.f64(double %v18, double %v5, double 0x3FAC6B08D711C90B)
-  %v20 = call double @llvm.fma.f64(double %v19, double %v5, double 0x3FCEBFBDFF82C3EE)
-  %v21 = call double @llvm.fma.f64(double %v20, double %v5, double 0x3FE62E42FEFA39EF)
-  %v22 = call double @llvm.fma.f64(double %v21, double %v5, double %v17)
-  %v23 = bitcast double %v4 to i64
-  %v24 = and i64 %v23, 9223372036854775807
-  %v25 = bitcast i64 %v24 to double
-  %v26 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
-  %v27 = fcmp olt double %v26, 0x408FEC0000000000
-  %v28 = shl i64 %v6, 45
-  %v29 = bitcast double %v15 to i64
-  %v30 = add i64 %v29, %v28
-  %v31 = bitcast i64 %v30 to double
-  %v32 = call double @llvm.fma.f64(double %v31, double %v22, double %v31)
-  %v33 = xor i1 %v27, true
-  br i1 %v33, label %v34, label %v35, !prof !{!"branch_weights", i32 1, i32 2000}
-v34:
-  %v36 = call double @faithful_exp2_f64_exp_edge_36(double %v3, double %v4, double %v15, double %v22)
-  br label %v35
+  %v10 = call i32 @hidden_zero()
+  %v11 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v10)
+  %v12 = inttoptr i64 %v11 to <2 x i64> addrspace(1)*
+  %v13 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v12, i64 %v9
+  %v14 = load <2 x i64>, <2 x i64> addrspace(1)* %v13, align 16, !invariant.load !{}
+  %v15 = extractelement <2 x i64> %v14, i32 0
+  %v16 = bitcast i64 %v15 to double
+  %v17 = extractelement <2 x i64> %v14, i32 1
+  %v18 = bitcast i64 %v17 to double
+  %v19 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v5, double 0x3F83B2ABD64456B3)
+  %v20 = call double @llvm.fma.f64(double %v19, double %v5, double 0x3FAC6B08D711C90B)
+  %v21 = call double @llvm.fma.f64(double %v20, double %v5, double 0x3FCEBFBDFF82C3EE)
+  %v22 = call double @llvm.fma.f64(double %v21, double %v5, double 0x3FE62E42FEFA39EF)
+  %v23 = call double @llvm.fma.f64(double %v22, double %v5, double %v18)
+  %v24 = bitcast double %v4 to i64
+  %v25 = and i64 %v24, 9223372036854775807
+  %v26 = bitcast i64 %v25 to double
+  %v27 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v28 = fcmp olt double %v27, 0x408FEC0000000000
+  %v29 = shl i64 %v6, 45
+  %v30 = bitcast double %v16 to i64
+  %v31 = add i64 %v30, %v29
+  %v32 = bitcast i64 %v31 to double
+  %v33 = call double @llvm.fma.f64(double %v32, double %v23, double %v32)
+  %v34 = xor i1 %v28, true
+  br i1 %v34, label %v35, label %v36, !prof !{!"branch_weights", i32 1, i32 2000}
 v35:
-  %v37 = phi double [%v32, %entry], [%v36, %v34]
-  %v38 = bitcast double %v37 to i64
-  %v39 = and i64 %v38, 9223372036854775807
-  %v40 = bitcast i64 %v39 to double
-  %v41 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v37) #0
-  %v42 = fcmp olt double %v41, 0x3810000000000000
-  %v43 = select i1 %v42, double 0x3810000000000000, double 0x0000000000000000
-  %v44 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v40, double %v43) #0
-  %v45 = bitcast double %v44 to i64
-  %v46 = trunc i64 %v45 to i32
-  %v47 = sub i32 %v46, 268435454
-  %v48 = and i32 %v47, 536870911
-  %v49 = icmp ult i32 %v48, 5
-  br i1 %v49, label %v50, label %v51, !prof !{!"branch_weights", i32 1, i32 2000}
-v50:
-  %v52 = call double @correct_exp2_f32_accurate_54(double %v2, double %v37)
-  br label %v51
+  %v37 = call double @faithful_exp2_f64_exp_edge_37(double %v3, double %v4, double %v16, double %v23)
+  br label %v36
+v36:
+  %v38 = phi double [%v33, %entry], [%v37, %v35]
+  %v39 = bitcast double %v38 to i64
+  %v40 = and i64 %v39, 9223372036854775807
+  %v41 = bitcast i64 %v40 to double
+  %v42 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v38) #0
+  %v43 = fcmp olt double %v42, 0x3810000000000000
+  %v44 = select i1 %v43, double 0x3810000000000000, double 0x0000000000000000
+  %v45 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v41, double %v44) #0
+  %v46 = bitcast double %v45 to i64
+  %v47 = trunc i64 %v46 to i32
+  %v48 = sub i32 %v47, 268435454
+  %v49 = and i32 %v48, 536870911
+  %v50 = icmp ult i32 %v49, 5
+  br i1 %v50, label %v51, label %v52, !prof !{!"branch_weights", i32 1, i32 2000}
 v51:
-  %v53 = phi double [%v37, %v35], [%v52, %v50]
-  %v54 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v53) #0
-  ret float %v54
+  %v53 = call double @correct_exp2_f32_accurate_55(double %v2, double %v38)
+  br label %v52
+v52:
+  %v54 = phi double [%v38, %v36], [%v53, %v51]
+  %v55 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v54) #0
+  ret float %v55
 }
 
 ; f64 and a rounding test, correctly rounded
@@ -10993,59 +11186,60 @@ entry:
   %v9 = trunc i64 %v8 to i32
   %v10 = and i32 %v9, 127
   %v11 = zext i32 %v10 to i64
-  %v12 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v13 = inttoptr i64 %v12 to <2 x i64> addrspace(1)*
-  %v14 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v13, i64 %v11
-  %v15 = load <2 x i64>, <2 x i64> addrspace(1)* %v14, align 16, !invariant.load !{}
-  %v16 = extractelement <2 x i64> %v15, i32 0
-  %v17 = bitcast i64 %v16 to double
-  %v18 = extractelement <2 x i64> %v15, i32 1
-  %v19 = bitcast i64 %v18 to double
-  %v20 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v7, double 0x3F83B2ABD64456B3)
-  %v21 = call double @llvm.fma.f64(double %v20, double %v7, double 0x3FAC6B08D711C90B)
-  %v22 = call double @llvm.fma.f64(double %v21, double %v7, double 0x3FCEBFBDFF82C3EE)
-  %v23 = call double @llvm.fma.f64(double %v22, double %v7, double 0x3FE62E42FEFA39EF)
-  %v24 = call double @llvm.fma.f64(double %v23, double %v7, double %v19)
-  %v25 = bitcast double %v4 to i64
-  %v26 = and i64 %v25, 9223372036854775807
-  %v27 = bitcast i64 %v26 to double
-  %v28 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
-  %v29 = fcmp olt double %v28, 0x408FEC0000000000
-  %v30 = shl i64 %v8, 45
-  %v31 = bitcast double %v17 to i64
-  %v32 = add i64 %v31, %v30
-  %v33 = bitcast i64 %v32 to double
-  %v34 = call double @llvm.fma.f64(double %v33, double %v24, double %v33)
-  %v35 = xor i1 %v29, true
-  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
-v36:
-  %v38 = call double @faithful_exp2_f64_exp_edge_36(double %v3, double %v4, double %v17, double %v24)
-  br label %v37
+  %v12 = call i32 @hidden_zero()
+  %v13 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v12)
+  %v14 = inttoptr i64 %v13 to <2 x i64> addrspace(1)*
+  %v15 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v14, i64 %v11
+  %v16 = load <2 x i64>, <2 x i64> addrspace(1)* %v15, align 16, !invariant.load !{}
+  %v17 = extractelement <2 x i64> %v16, i32 0
+  %v18 = bitcast i64 %v17 to double
+  %v19 = extractelement <2 x i64> %v16, i32 1
+  %v20 = bitcast i64 %v19 to double
+  %v21 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v7, double 0x3F83B2ABD64456B3)
+  %v22 = call double @llvm.fma.f64(double %v21, double %v7, double 0x3FAC6B08D711C90B)
+  %v23 = call double @llvm.fma.f64(double %v22, double %v7, double 0x3FCEBFBDFF82C3EE)
+  %v24 = call double @llvm.fma.f64(double %v23, double %v7, double 0x3FE62E42FEFA39EF)
+  %v25 = call double @llvm.fma.f64(double %v24, double %v7, double %v20)
+  %v26 = bitcast double %v4 to i64
+  %v27 = and i64 %v26, 9223372036854775807
+  %v28 = bitcast i64 %v27 to double
+  %v29 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v30 = fcmp olt double %v29, 0x408FEC0000000000
+  %v31 = shl i64 %v8, 45
+  %v32 = bitcast double %v18 to i64
+  %v33 = add i64 %v32, %v31
+  %v34 = bitcast i64 %v33 to double
+  %v35 = call double @llvm.fma.f64(double %v34, double %v25, double %v34)
+  %v36 = xor i1 %v30, true
+  br i1 %v36, label %v37, label %v38, !prof !{!"branch_weights", i32 1, i32 2000}
 v37:
-  %v39 = phi double [%v34, %entry], [%v38, %v36]
-  %v40 = bitcast double %v39 to i64
-  %v41 = and i64 %v40, 9223372036854775807
-  %v42 = bitcast i64 %v41 to double
-  %v43 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v39) #0
-  %v44 = fcmp olt double %v43, 0x3810000000000000
-  %v45 = select i1 %v44, double 0x3810000000000000, double 0x0000000000000000
-  %v46 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v42, double %v45) #0
-  %v47 = bitcast double %v46 to i64
-  %v48 = trunc i64 %v47 to i32
-  %v49 = sub i32 %v48, 268435454
-  %v50 = and i32 %v49, 536870911
-  %v51 = icmp ult i32 %v50, 5
-  br i1 %v51, label %v52, label %v53, !prof !{!"branch_weights", i32 1, i32 2000}
-v52:
-  %v54 = call double @correct_exp10_f32_accurate_58(double %v2, double %v39)
-  br label %v53
+  %v39 = call double @faithful_exp2_f64_exp_edge_37(double %v3, double %v4, double %v18, double %v25)
+  br label %v38
+v38:
+  %v40 = phi double [%v35, %entry], [%v39, %v37]
+  %v41 = bitcast double %v40 to i64
+  %v42 = and i64 %v41, 9223372036854775807
+  %v43 = bitcast i64 %v42 to double
+  %v44 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v40) #0
+  %v45 = fcmp olt double %v44, 0x3810000000000000
+  %v46 = select i1 %v45, double 0x3810000000000000, double 0x0000000000000000
+  %v47 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v43, double %v46) #0
+  %v48 = bitcast double %v47 to i64
+  %v49 = trunc i64 %v48 to i32
+  %v50 = sub i32 %v49, 268435454
+  %v51 = and i32 %v50, 536870911
+  %v52 = icmp ult i32 %v51, 5
+  br i1 %v52, label %v53, label %v54, !prof !{!"branch_weights", i32 1, i32 2000}
 v53:
-  %v55 = phi double [%v39, %v37], [%v54, %v52]
-  %v56 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v55) #0
-  ret float %v56
+  %v55 = call double @correct_exp10_f32_accurate_59(double %v2, double %v40)
+  br label %v54
+v54:
+  %v56 = phi double [%v40, %v38], [%v55, %v53]
+  %v57 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v56) #0
+  ret float %v57
 }
 
-define internal double @correct_pow_f32_f32_of_10000_accurate_58(double %v1, double %v2) noinline #0 {
+define internal double @correct_pow_f32_f32_of_10000_accurate_59(double %v1, double %v2) noinline #0 {
 entry:
   %v3 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x402A934F0979A371, double %v1) #0
   %v4 = fsub double -0.0, %v3
@@ -11182,59 +11376,563 @@ entry:
   %v9 = trunc i64 %v8 to i32
   %v10 = and i32 %v9, 127
   %v11 = zext i32 %v10 to i64
-  %v12 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v13 = inttoptr i64 %v12 to <2 x i64> addrspace(1)*
-  %v14 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v13, i64 %v11
-  %v15 = load <2 x i64>, <2 x i64> addrspace(1)* %v14, align 16, !invariant.load !{}
-  %v16 = extractelement <2 x i64> %v15, i32 0
-  %v17 = bitcast i64 %v16 to double
-  %v18 = extractelement <2 x i64> %v15, i32 1
-  %v19 = bitcast i64 %v18 to double
-  %v20 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v7, double 0x3F83B2ABD64456B3)
-  %v21 = call double @llvm.fma.f64(double %v20, double %v7, double 0x3FAC6B08D711C90B)
-  %v22 = call double @llvm.fma.f64(double %v21, double %v7, double 0x3FCEBFBDFF82C3EE)
-  %v23 = call double @llvm.fma.f64(double %v22, double %v7, double 0x3FE62E42FEFA39EF)
-  %v24 = call double @llvm.fma.f64(double %v23, double %v7, double %v19)
-  %v25 = bitcast double %v4 to i64
-  %v26 = and i64 %v25, 9223372036854775807
-  %v27 = bitcast i64 %v26 to double
-  %v28 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
-  %v29 = fcmp olt double %v28, 0x408FEC0000000000
-  %v30 = shl i64 %v8, 45
-  %v31 = bitcast double %v17 to i64
-  %v32 = add i64 %v31, %v30
-  %v33 = bitcast i64 %v32 to double
-  %v34 = call double @llvm.fma.f64(double %v33, double %v24, double %v33)
-  %v35 = xor i1 %v29, true
-  br i1 %v35, label %v36, label %v37, !prof !{!"branch_weights", i32 1, i32 2000}
-v36:
-  %v38 = call double @faithful_exp2_f64_exp_edge_36(double %v3, double %v4, double %v17, double %v24)
-  br label %v37
+  %v12 = call i32 @hidden_zero()
+  %v13 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v12)
+  %v14 = inttoptr i64 %v13 to <2 x i64> addrspace(1)*
+  %v15 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v14, i64 %v11
+  %v16 = load <2 x i64>, <2 x i64> addrspace(1)* %v15, align 16, !invariant.load !{}
+  %v17 = extractelement <2 x i64> %v16, i32 0
+  %v18 = bitcast i64 %v17 to double
+  %v19 = extractelement <2 x i64> %v16, i32 1
+  %v20 = bitcast i64 %v19 to double
+  %v21 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v7, double 0x3F83B2ABD64456B3)
+  %v22 = call double @llvm.fma.f64(double %v21, double %v7, double 0x3FAC6B08D711C90B)
+  %v23 = call double @llvm.fma.f64(double %v22, double %v7, double 0x3FCEBFBDFF82C3EE)
+  %v24 = call double @llvm.fma.f64(double %v23, double %v7, double 0x3FE62E42FEFA39EF)
+  %v25 = call double @llvm.fma.f64(double %v24, double %v7, double %v20)
+  %v26 = bitcast double %v4 to i64
+  %v27 = and i64 %v26, 9223372036854775807
+  %v28 = bitcast i64 %v27 to double
+  %v29 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v30 = fcmp olt double %v29, 0x408FEC0000000000
+  %v31 = shl i64 %v8, 45
+  %v32 = bitcast double %v18 to i64
+  %v33 = add i64 %v32, %v31
+  %v34 = bitcast i64 %v33 to double
+  %v35 = call double @llvm.fma.f64(double %v34, double %v25, double %v34)
+  %v36 = xor i1 %v30, true
+  br i1 %v36, label %v37, label %v38, !prof !{!"branch_weights", i32 1, i32 2000}
 v37:
-  %v39 = phi double [%v34, %entry], [%v38, %v36]
-  %v40 = bitcast double %v39 to i64
-  %v41 = and i64 %v40, 9223372036854775807
-  %v42 = bitcast i64 %v41 to double
-  %v43 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v39) #0
-  %v44 = fcmp olt double %v43, 0x3810000000000000
-  %v45 = select i1 %v44, double 0x3810000000000000, double 0x0000000000000000
-  %v46 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v42, double %v45) #0
-  %v47 = bitcast double %v46 to i64
-  %v48 = trunc i64 %v47 to i32
-  %v49 = sub i32 %v48, 268435454
-  %v50 = and i32 %v49, 536870911
-  %v51 = icmp ult i32 %v50, 5
-  br i1 %v51, label %v52, label %v53, !prof !{!"branch_weights", i32 1, i32 2000}
-v52:
-  %v54 = call double @correct_pow_f32_f32_of_10000_accurate_58(double %v2, double %v39)
-  br label %v53
+  %v39 = call double @faithful_exp2_f64_exp_edge_37(double %v3, double %v4, double %v18, double %v25)
+  br label %v38
+v38:
+  %v40 = phi double [%v35, %entry], [%v39, %v37]
+  %v41 = bitcast double %v40 to i64
+  %v42 = and i64 %v41, 9223372036854775807
+  %v43 = bitcast i64 %v42 to double
+  %v44 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v40) #0
+  %v45 = fcmp olt double %v44, 0x3810000000000000
+  %v46 = select i1 %v45, double 0x3810000000000000, double 0x0000000000000000
+  %v47 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v43, double %v46) #0
+  %v48 = bitcast double %v47 to i64
+  %v49 = trunc i64 %v48 to i32
+  %v50 = sub i32 %v49, 268435454
+  %v51 = and i32 %v50, 536870911
+  %v52 = icmp ult i32 %v51, 5
+  br i1 %v52, label %v53, label %v54, !prof !{!"branch_weights", i32 1, i32 2000}
 v53:
-  %v55 = phi double [%v39, %v37], [%v54, %v52]
-  %v56 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v55) #0
-  ret float %v56
+  %v55 = call double @correct_pow_f32_f32_of_10000_accurate_59(double %v2, double %v40)
+  br label %v54
+v54:
+  %v56 = phi double [%v40, %v38], [%v55, %v53]
+  %v57 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v56) #0
+  ret float %v57
 }
 
-define internal double @correct_powi_f32_i32_accurate_128(double %v1, i32 %v2, double %v3) noinline #0 {
+define internal double @correct_pow_f64_f64_pow_edge_130(double %v1, double %v2, double %v3, double %v4, double %v5, i64 %v6) noinline #0 {
+entry:
+  %v7 = bitcast double %v1 to i64
+  %v8 = icmp eq i64 %v7, 0
+  %v9 = fcmp olt double 0x0010000000000000, %v2
+  %v10 = and i1 %v8, %v9
+  %v11 = xor i1 %v10, true
+  br i1 %v11, label %v12, label %v13, !prof !{!"branch_weights", i32 1, i32 2000}
+v12:
+  %v14 = bitcast double %v2 to i64
+  %v15 = and i64 %v14, 4503599627370495
+  %v16 = add i64 %v15, 4503599627370495
+  %v17 = and i64 %v16, 4503599627370496
+  %v18 = and i64 %v14, 9223372036854775807
+  %v19 = bitcast i64 %v18 to double
+  %v20 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v21 = fcmp olt double %v20, 0x0010000000000000
+  %v22 = or i64 %v14, %v17
+  %v23 = bitcast i64 %v22 to double
+  %v24 = select i1 %v21, double %v23, double %v2
+  %v25 = bitcast double %v24 to i64
+  %v26 = and i64 %v25, 9223372036854775807
+  %v27 = bitcast i64 %v26 to double
+  %v28 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v24) #0
+  %v29 = fcmp olt double %v28, 0x4330000000000000
+  %v30 = select i1 %v29, double 0x4330000000000000, double 0x0000000000000000
+  %v31 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v27, double %v30) #0
+  %v32 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double %v30) #0
+  %v33 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v24) #0
+  %v34 = fcmp oeq double %v32, %v33
+  %v35 = bitcast double %v31 to i64
+  %v36 = shl i64 %v35, 63
+  %v37 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v24) #0
+  %v38 = fcmp olt double %v37, 0x4340000000000000
+  %v39 = and i1 %v34, %v38
+  %v40 = xor i1 %v39, true
+  %v41 = select i1 %v40, i64 0, i64 %v36
+  %v42 = bitcast double %v1 to i64
+  %v43 = and i64 %v42, 9218868437227405312
+  %v44 = lshr i64 %v43, 32
+  %v45 = trunc i64 %v44 to i32
+  %v46 = sub i32 %v45, 1048576
+  %v47 = icmp ult i32 %v46, 2145386496
+  %v48 = bitcast double %v4 to i64
+  %v49 = and i64 %v48, 9223372036854775807
+  %v50 = bitcast i64 %v49 to double
+  %v51 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v52 = fcmp olt double %v51, 0x408FEC0000000000
+  %v53 = and i1 %v47, %v52
+  %v54 = xor i1 %v53, true
+  %v55 = and i64 %v41, %v42
+  %v56 = or i64 %v6, %v55
+  %v57 = bitcast i64 %v56 to double
+  %v58 = fcmp olt double %v1, 0x0000000000000000
+  %v59 = xor i1 %v34, true
+  %v60 = and i1 %v58, %v59
+  %v61 = select i1 %v60, double 0x7FF8000000000000, double %v57
+  br i1 %v54, label %v62, label %v63, !prof !{!"branch_weights", i32 1, i32 2000}
+v62:
+  %v64 = bitcast double %v3 to i64
+  %v65 = shl i64 %v64, 52
+  %v66 = and i64 %v65, 4503599627370495
+  %v67 = bitcast double %v5 to i64
+  %v68 = add i64 %v67, %v66
+  %v69 = sub i64 %v64, 4843621399236968448
+  %v70 = lshr i64 %v68, 52
+  %v71 = add i64 %v70, %v69
+  %v72 = icmp sgt i64 %v71, -54
+  %v73 = select i1 %v72, i64 %v71, i64 -54
+  %v74 = icmp slt i64 %v73, 2047
+  %v75 = select i1 %v74, i64 %v73, i64 2047
+  %v76 = shl i64 %v75, 52
+  %v77 = and i64 %v68, 4503599627370495
+  %v78 = add i64 %v76, %v77
+  %v79 = add i64 %v78, 4602678819172646912
+  %v80 = bitcast i64 %v79 to double
+  %v81 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v80, double 0x3FF0000000000000) #0
+  %v82 = icmp slt i64 %v78, 4503599627370496
+  %v83 = icmp slt i64 %v78, 9218868437227405312
+  %v84 = select i1 %v83, i64 %v78, i64 9218868437227405312
+  %v85 = bitcast double %v81 to i64
+  %v86 = sub i64 %v85, 4607182418800017408
+  %v87 = select i1 %v82, i64 %v86, i64 %v84
+  %v88 = bitcast i64 %v87 to double
+  %v89 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v4, double 0x7FF0000000000000) #0
+  %v90 = fcmp olt double %v4, 0x0000000000000000
+  %v91 = select i1 %v90, double 0x0000000000000000, double %v89
+  %v92 = bitcast double %v4 to i64
+  %v93 = and i64 %v92, 9223372036854775807
+  %v94 = bitcast i64 %v93 to double
+  %v95 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v96 = fcmp olt double %v95, 0x40AFF80000000000
+  %v97 = select i1 %v96, double %v88, double %v91
+  %v98 = bitcast double %v1 to i64
+  %v99 = and i64 %v41, %v98
+  %v100 = bitcast double %v97 to i64
+  %v101 = or i64 %v100, %v99
+  %v102 = bitcast i64 %v101 to double
+  %v103 = fcmp olt double %v1, 0x0000000000000000
+  %v104 = xor i1 %v34, true
+  %v105 = and i1 %v103, %v104
+  %v106 = select i1 %v105, double 0x7FF8000000000000, double %v102
+  %v107 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v108 = fcmp olt double %v107, 0x7FF0000000000000
+  %v109 = and i1 %v47, %v108
+  %v110 = xor i1 %v109, true
+  br i1 %v110, label %v111, label %v112, !prof !{!"branch_weights", i32 1, i32 2000}
+v111:
+  %v113 = bitcast double %v1 to i64
+  %v114 = and i64 %v113, 9223372036854775807
+  %v115 = bitcast i64 %v114 to double
+  %v116 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v117 = fcmp olt double %v116, 0x0010000000000000
+  %v118 = and i64 %v113, 4503599627370495
+  %v119 = add i64 %v118, 4503599627370495
+  %v120 = and i64 %v119, 4503599627370496
+  %v121 = or i64 %v113, %v120
+  %v122 = bitcast i64 %v121 to double
+  %v123 = select i1 %v117, double %v122, double %v1
+  %v124 = fcmp oeq double %v123, 0x0000000000000000
+  %v125 = xor i1 %v124, true
+  %v126 = and i1 %v117, %v125
+  %v127 = bitcast double %v2 to i64
+  %v128 = and i64 %v127, 4503599627370495
+  %v129 = add i64 %v128, 4503599627370495
+  %v130 = and i64 %v129, 4503599627370496
+  %v131 = and i64 %v127, 9223372036854775807
+  %v132 = bitcast i64 %v131 to double
+  %v133 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v134 = fcmp olt double %v133, 0x0010000000000000
+  %v135 = or i64 %v127, %v130
+  %v136 = bitcast i64 %v135 to double
+  %v137 = select i1 %v134, double %v136, double %v2
+  %v138 = bitcast double %v137 to i64
+  %v139 = and i64 %v138, 9223372036854775807
+  %v140 = bitcast i64 %v139 to double
+  %v141 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v137) #0
+  %v142 = fcmp olt double %v141, 0x4330000000000000
+  %v143 = select i1 %v142, double 0x4330000000000000, double 0x0000000000000000
+  %v144 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v140, double %v143) #0
+  %v145 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v144, double %v143) #0
+  %v146 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v137) #0
+  %v147 = fcmp oeq double %v145, %v146
+  %v148 = bitcast double %v144 to i64
+  %v149 = shl i64 %v148, 63
+  %v150 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v137) #0
+  %v151 = fcmp olt double %v150, 0x4340000000000000
+  %v152 = and i1 %v147, %v151
+  %v153 = xor i1 %v152, true
+  %v154 = select i1 %v153, i64 0, i64 %v149
+  %v155 = bitcast double %v123 to i64
+  %v156 = and i64 %v155, 9223372036854775807
+  %v157 = bitcast i64 %v156 to double
+  %v158 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v137) #0
+  %v159 = fcmp oeq double %v158, 0x7FF0000000000000
+  %v160 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v123) #0
+  %v161 = fcmp olt double 0x3FF0000000000000, %v160
+  %v162 = fcmp olt double %v137, 0x0000000000000000
+  %v163 = xor i1 %v161, %v162
+  %v164 = select i1 %v163, double 0x7FF0000000000000, double 0x0000000000000000
+  %v165 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v123) #0
+  %v166 = fcmp oeq double %v165, 0x0000000000000000
+  %v167 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v123) #0
+  %v168 = fcmp oeq double %v167, 0x7FF0000000000000
+  %v169 = or i1 %v166, %v168
+  %v170 = fcmp uno double %v123, %v137
+  %v171 = fcmp olt double %v123, 0x0000000000000000
+  %v172 = or i1 %v169, %v147
+  %v173 = xor i1 %v172, true
+  %v174 = and i1 %v171, %v173
+  %v175 = or i1 %v170, %v174
+  %v176 = select i1 %v175, double 0x7FF8000000000000, double %v164
+  %v177 = fcmp oeq double %v137, 0x0000000000000000
+  %v178 = fcmp oeq double %v123, 0x3FF0000000000000
+  %v179 = or i1 %v177, %v178
+  %v180 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v123) #0
+  %v181 = fcmp oeq double %v180, 0x3FF0000000000000
+  %v182 = and i1 %v181, %v159
+  %v183 = or i1 %v179, %v182
+  %v184 = select i1 %v183, double 0x3FF0000000000000, double %v176
+  %v185 = and i64 %v154, %v155
+  %v186 = bitcast double %v184 to i64
+  %v187 = or i64 %v186, %v185
+  %v188 = bitcast i64 %v187 to double
+  br i1 %v126, label %v189, label %v190, !prof !{!"branch_weights", i32 1, i32 2000}
+v189:
+  %v191 = bitcast double %v1 to i64
+  %v192 = and i64 %v191, 9218868437227405312
+  %v193 = lshr i64 %v192, 52
+  %v194 = icmp eq i64 %v193, 0
+  %v195 = and i64 %v191, 4503599627370495
+  %v196 = or i64 %v195, 4607182418800017408
+  %v197 = bitcast i64 %v196 to double
+  %v198 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v197, double 0x3FF0000000000000) #0
+  %v199 = bitcast double %v198 to i64
+  %v200 = select i1 %v194, i64 %v199, i64 %v191
+  %v201 = and i64 %v200, 9218868437227405312
+  %v202 = lshr i64 %v201, 52
+  %v203 = sub i64 %v202, 1023
+  %v204 = and i64 %v200, 4503599627370495
+  %v205 = or i64 %v204, 4607182418800017408
+  %v206 = add i64 %v203, -1022
+  %v207 = select i1 %v194, i64 %v206, i64 %v203
+  %v208 = sub i64 %v205, 4604544271217802189
+  %v209 = and i64 %v208, 4503599627370495
+  %v210 = add i64 %v209, 4604544271217802189
+  %v211 = bitcast i64 %v210 to double
+  %v212 = ashr i64 %v208, 52
+  %v213 = add i64 %v207, %v212
+  %v214 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v211, double 0x3FF0000000000000) #0
+  %v215 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v211, double 0x3FF0000000000000) #0
+  %v216 = call double asm "div.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v215) #0
+  %v217 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v214, double %v216) #0
+  %v218 = fsub double -0.0, %v217
+  %v219 = call double @llvm.fma.f64(double %v217, double 0xC000000000000000, double %v214)
+  %v220 = call double @llvm.fma.f64(double %v218, double %v214, double %v219)
+  %v221 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v220, double %v216) #0
+  %v222 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v217, double %v217) #0
+  %v223 = fsub double -0.0, %v222
+  %v224 = call double @llvm.fma.f64(double %v217, double %v217, double %v223)
+  %v225 = call double @llvm.fma.f64(double %v217, double %v221, double %v224)
+  %v226 = call double @llvm.fma.f64(double %v217, double %v221, double %v225)
+  %v227 = call double @llvm.fma.f64(double 0x3FC87E31E408B772, double %v222, double 0x3FC8772D2631FDC5)
+  %v228 = call double @llvm.fma.f64(double %v227, double %v222, double 0x3FCC6A2A61CB89F1)
+  %v229 = call double @llvm.fma.f64(double %v228, double %v222, double 0x3FD0C9A5963D66F7)
+  %v230 = call double @llvm.fma.f64(double %v229, double %v222, double 0x3FD484B14491464F)
+  %v231 = call double @llvm.fma.f64(double %v230, double %v222, double 0x3FDA61762A707295)
+  %v232 = call double @llvm.fma.f64(double %v231, double %v222, double 0x3FE2776C50EF9FD5)
+  %v233 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v232) #0
+  %v234 = call double @llvm.fma.f64(double %v231, double %v222, double %v233)
+  %v235 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v234, double 0x3C7D69CC6230D63C) #0
+  %v236 = call double @llvm.fma.f64(double %v231, double %v226, double %v235)
+  %v237 = call double @llvm.fma.f64(double %v232, double %v222, double 0x3FEEC709DC3A03FC)
+  %v238 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v237) #0
+  %v239 = call double @llvm.fma.f64(double %v232, double %v222, double %v238)
+  %v240 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v239, double 0x3C8780C71BFF5532) #0
+  %v241 = call double @llvm.fma.f64(double %v232, double %v226, double %v240)
+  %v242 = call double @llvm.fma.f64(double %v222, double %v236, double %v241)
+  %v243 = call double @llvm.fma.f64(double %v237, double %v222, double 0x40071547652B82FE)
+  %v244 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v243) #0
+  %v245 = call double @llvm.fma.f64(double %v237, double %v222, double %v244)
+  %v246 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v245, double 0x3C877B1107852000) #0
+  %v247 = call double @llvm.fma.f64(double %v237, double %v226, double %v246)
+  %v248 = call double @llvm.fma.f64(double %v222, double %v242, double %v247)
+  %v249 = trunc i64 %v213 to i32
+  %v250 = sitofp i32 %v249 to double
+  %v251 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v243, double %v217) #0
+  %v252 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v250, double %v251) #0
+  %v253 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v250, double %v252) #0
+  %v254 = call double @llvm.fma.f64(double %v243, double %v217, double %v253)
+  %v255 = call double @llvm.fma.f64(double %v243, double %v221, double %v254)
+  %v256 = call double @llvm.fma.f64(double %v217, double %v248, double %v255)
+  %v257 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double %v252) #0
+  %v258 = fsub double -0.0, %v257
+  %v259 = call double @llvm.fma.f64(double %v2, double %v252, double %v258)
+  %v260 = call double @llvm.fma.f64(double %v2, double %v256, double %v259)
+  %v261 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v257, double 0x4338000000000000) #0
+  %v262 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v261, double 0x4338000000000000) #0
+  %v263 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v257, double %v262) #0
+  %v264 = call double @llvm.fma.f64(double 0x3DFE779E15A82087, double %v263, double 0x3E3E61B31731BE9B)
+  %v265 = call double @llvm.fma.f64(double %v264, double %v263, double 0x3E7B526958BA788A)
+  %v266 = call double @llvm.fma.f64(double %v265, double %v263, double 0x3EB62BFC7B96592F)
+  %v267 = call double @llvm.fma.f64(double %v266, double %v263, double 0x3EEFFCBFB9C41DAF)
+  %v268 = call double @llvm.fma.f64(double %v267, double %v263, double 0x3F24309130EC80F4)
+  %v269 = call double @llvm.fma.f64(double %v268, double %v263, double 0x3F55D87FE78D09B3)
+  %v270 = call double @llvm.fma.f64(double %v269, double %v263, double 0x3F83B2AB6FBA0195)
+  %v271 = call double @llvm.fma.f64(double %v270, double %v263, double 0x3FAC6B08D7049FD3)
+  %v272 = call double @llvm.fma.f64(double %v271, double %v263, double 0x3FCEBFBDFF82C5A4)
+  %v273 = call double @llvm.fma.f64(double %v263, double 0x3FE62E42FEFA39EF, double 0x3FF0000000000000)
+  %v274 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v273) #0
+  %v275 = call double @llvm.fma.f64(double %v263, double 0x3FE62E42FEFA39EF, double %v274)
+  %v276 = call double @llvm.fma.f64(double %v263, double %v272, double 0x3C8825E7E6CF3484)
+  %v277 = call double @llvm.fma.f64(double %v263, double %v276, double %v275)
+  %v278 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v260, double 0x3FE62E42FEFA39EF) #0
+  %v279 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v273, double %v277) #0
+  %v280 = call double @llvm.fma.f64(double %v278, double %v279, double %v277)
+  %v281 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v273, double %v280) #0
+  %v282 = bitcast double %v261 to i64
+  %v283 = shl i64 %v282, 52
+  %v284 = and i64 %v283, 4503599627370495
+  %v285 = bitcast double %v281 to i64
+  %v286 = add i64 %v285, %v284
+  %v287 = sub i64 %v282, 4843621399236968448
+  %v288 = lshr i64 %v286, 52
+  %v289 = add i64 %v288, %v287
+  %v290 = icmp sgt i64 %v289, -54
+  %v291 = select i1 %v290, i64 %v289, i64 -54
+  %v292 = icmp slt i64 %v291, 2047
+  %v293 = select i1 %v292, i64 %v291, i64 2047
+  %v294 = shl i64 %v293, 52
+  %v295 = and i64 %v286, 4503599627370495
+  %v296 = add i64 %v294, %v295
+  %v297 = add i64 %v296, 4602678819172646912
+  %v298 = bitcast i64 %v297 to double
+  %v299 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v298, double 0x3FF0000000000000) #0
+  %v300 = icmp slt i64 %v296, 4503599627370496
+  %v301 = icmp slt i64 %v296, 9218868437227405312
+  %v302 = select i1 %v301, i64 %v296, i64 9218868437227405312
+  %v303 = bitcast double %v299 to i64
+  %v304 = sub i64 %v303, 4607182418800017408
+  %v305 = select i1 %v300, i64 %v304, i64 %v302
+  %v306 = bitcast i64 %v305 to double
+  %v307 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v262, double 0x7FF0000000000000) #0
+  %v308 = fcmp olt double %v262, 0x0000000000000000
+  %v309 = select i1 %v308, double 0x0000000000000000, double %v307
+  %v310 = bitcast double %v262 to i64
+  %v311 = and i64 %v310, 9223372036854775807
+  %v312 = bitcast i64 %v311 to double
+  %v313 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v262) #0
+  %v314 = fcmp olt double %v313, 0x40AFF80000000000
+  %v315 = select i1 %v314, double %v306, double %v309
+  %v316 = bitcast double %v2 to i64
+  %v317 = and i64 %v316, 4503599627370495
+  %v318 = add i64 %v317, 4503599627370495
+  %v319 = and i64 %v318, 4503599627370496
+  %v320 = and i64 %v316, 9223372036854775807
+  %v321 = bitcast i64 %v320 to double
+  %v322 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v323 = fcmp olt double %v322, 0x0010000000000000
+  %v324 = or i64 %v316, %v319
+  %v325 = bitcast i64 %v324 to double
+  %v326 = select i1 %v323, double %v325, double %v2
+  %v327 = bitcast double %v326 to i64
+  %v328 = and i64 %v327, 9223372036854775807
+  %v329 = bitcast i64 %v328 to double
+  %v330 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v326) #0
+  %v331 = fcmp olt double %v330, 0x4330000000000000
+  %v332 = select i1 %v331, double 0x4330000000000000, double 0x0000000000000000
+  %v333 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v329, double %v332) #0
+  %v334 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v333, double %v332) #0
+  %v335 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v326) #0
+  %v336 = fcmp oeq double %v334, %v335
+  %v337 = bitcast double %v333 to i64
+  %v338 = shl i64 %v337, 63
+  %v339 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v326) #0
+  %v340 = fcmp olt double %v339, 0x4340000000000000
+  %v341 = and i1 %v336, %v340
+  %v342 = xor i1 %v341, true
+  %v343 = select i1 %v342, i64 0, i64 %v338
+  %v344 = add i64 %v195, 4503599627370495
+  %v345 = and i64 %v344, 4503599627370496
+  %v346 = and i64 %v191, 9223372036854775807
+  %v347 = bitcast i64 %v346 to double
+  %v348 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v349 = fcmp olt double %v348, 0x0010000000000000
+  %v350 = or i64 %v191, %v345
+  %v351 = bitcast i64 %v350 to double
+  %v352 = select i1 %v349, double %v351, double %v1
+  %v353 = bitcast double %v352 to i64
+  %v354 = and i64 %v353, 9223372036854775807
+  %v355 = bitcast i64 %v354 to double
+  %v356 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v326) #0
+  %v357 = fcmp oeq double %v356, 0x7FF0000000000000
+  %v358 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v352) #0
+  %v359 = fcmp olt double 0x3FF0000000000000, %v358
+  %v360 = fcmp olt double %v326, 0x0000000000000000
+  %v361 = xor i1 %v359, %v360
+  %v362 = select i1 %v361, double 0x7FF0000000000000, double 0x0000000000000000
+  %v363 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v352) #0
+  %v364 = fcmp oeq double %v363, 0x0000000000000000
+  %v365 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v352) #0
+  %v366 = fcmp oeq double %v365, 0x7FF0000000000000
+  %v367 = or i1 %v364, %v366
+  %v368 = or i1 %v367, %v357
+  %v369 = select i1 %v368, double %v362, double %v315
+  %v370 = fcmp uno double %v352, %v326
+  %v371 = fcmp olt double %v352, 0x0000000000000000
+  %v372 = or i1 %v367, %v336
+  %v373 = xor i1 %v372, true
+  %v374 = and i1 %v371, %v373
+  %v375 = or i1 %v370, %v374
+  %v376 = select i1 %v375, double 0x7FF8000000000000, double %v369
+  %v377 = fcmp oeq double %v326, 0x0000000000000000
+  %v378 = fcmp oeq double %v352, 0x3FF0000000000000
+  %v379 = or i1 %v377, %v378
+  %v380 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v352) #0
+  %v381 = fcmp oeq double %v380, 0x3FF0000000000000
+  %v382 = and i1 %v381, %v357
+  %v383 = or i1 %v379, %v382
+  %v384 = select i1 %v383, double 0x3FF0000000000000, double %v376
+  %v385 = and i64 %v343, %v353
+  %v386 = bitcast double %v384 to i64
+  %v387 = or i64 %v386, %v385
+  %v388 = bitcast i64 %v387 to double
+  br label %v190
+v190:
+  %v389 = phi double [%v188, %v111], [%v388, %v189]
+  br label %v112
+v112:
+  %v390 = phi double [%v106, %v62], [%v389, %v190]
+  br label %v63
+v63:
+  %v391 = phi double [%v61, %v12], [%v390, %v112]
+  br label %v13
+v13:
+  %v392 = phi double [0x0000000000000000, %entry], [%v391, %v63]
+  ret double %v392
+}
+
+; log2 and exp2, error below 0.859 ulp
+define internal double @correct_pow_f64_f64(double %v1, double %v2) alwaysinline #0 {
+entry:
+  %v3 = bitcast double %v1 to i64
+  %v4 = and i64 %v3, 9223372036854775807
+  %v5 = sub i64 %v4, 4604544271217802189
+  %v6 = and i64 %v5, 4503599627370495
+  %v7 = add i64 %v6, 4604544271217802189
+  %v8 = bitcast i64 %v7 to double
+  %v9 = ashr i64 %v5, 52
+  %v10 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
+  %v11 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
+  %v12 = call double asm "div.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v11) #0
+  %v13 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double %v12) #0
+  %v14 = fsub double -0.0, %v13
+  %v15 = call double @llvm.fma.f64(double %v13, double 0xC000000000000000, double %v10)
+  %v16 = call double @llvm.fma.f64(double %v14, double %v10, double %v15)
+  %v17 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v16, double %v12) #0
+  %v18 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v13, double %v13) #0
+  %v19 = fsub double -0.0, %v18
+  %v20 = call double @llvm.fma.f64(double %v13, double %v13, double %v19)
+  %v21 = call double @llvm.fma.f64(double %v13, double %v17, double %v20)
+  %v22 = call double @llvm.fma.f64(double %v13, double %v17, double %v21)
+  %v23 = call double @llvm.fma.f64(double 0x3FC87E31E408B772, double %v18, double 0x3FC8772D2631FDC5)
+  %v24 = call double @llvm.fma.f64(double %v23, double %v18, double 0x3FCC6A2A61CB89F1)
+  %v25 = call double @llvm.fma.f64(double %v24, double %v18, double 0x3FD0C9A5963D66F7)
+  %v26 = call double @llvm.fma.f64(double %v25, double %v18, double 0x3FD484B14491464F)
+  %v27 = call double @llvm.fma.f64(double %v26, double %v18, double 0x3FDA61762A707295)
+  %v28 = call double @llvm.fma.f64(double %v27, double %v18, double 0x3FE2776C50EF9FD5)
+  %v29 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v28) #0
+  %v30 = call double @llvm.fma.f64(double %v27, double %v18, double %v29)
+  %v31 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double 0x3C7D69CC6230D63C) #0
+  %v32 = call double @llvm.fma.f64(double %v27, double %v22, double %v31)
+  %v33 = call double @llvm.fma.f64(double %v28, double %v18, double 0x3FEEC709DC3A03FC)
+  %v34 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v33) #0
+  %v35 = call double @llvm.fma.f64(double %v28, double %v18, double %v34)
+  %v36 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v35, double 0x3C8780C71BFF5532) #0
+  %v37 = call double @llvm.fma.f64(double %v28, double %v22, double %v36)
+  %v38 = call double @llvm.fma.f64(double %v18, double %v32, double %v37)
+  %v39 = call double @llvm.fma.f64(double %v33, double %v18, double 0x40071547652B82FE)
+  %v40 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v39) #0
+  %v41 = call double @llvm.fma.f64(double %v33, double %v18, double %v40)
+  %v42 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v41, double 0x3C877B1107852000) #0
+  %v43 = call double @llvm.fma.f64(double %v33, double %v22, double %v42)
+  %v44 = call double @llvm.fma.f64(double %v18, double %v38, double %v43)
+  %v45 = trunc i64 %v9 to i32
+  %v46 = sitofp i32 %v45 to double
+  %v47 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v39, double %v13) #0
+  %v48 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v46, double %v47) #0
+  %v49 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v46, double %v48) #0
+  %v50 = call double @llvm.fma.f64(double %v39, double %v13, double %v49)
+  %v51 = call double @llvm.fma.f64(double %v39, double %v17, double %v50)
+  %v52 = call double @llvm.fma.f64(double %v13, double %v44, double %v51)
+  %v53 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double %v48) #0
+  %v54 = fsub double -0.0, %v53
+  %v55 = call double @llvm.fma.f64(double %v2, double 0x3C30000000000000, double %v2)
+  %v56 = call double @llvm.fma.f64(double %v55, double %v48, double %v54)
+  %v57 = call double @llvm.fma.f64(double %v55, double %v52, double %v56)
+  %v58 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v53, double 0x4338000000000000) #0
+  %v59 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v58, double 0x4338000000000000) #0
+  %v60 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v53, double %v59) #0
+  %v61 = call double @llvm.fma.f64(double 0x3DFE779E15A82087, double %v60, double 0x3E3E61B31731BE9B)
+  %v62 = call double @llvm.fma.f64(double %v61, double %v60, double 0x3E7B526958BA788A)
+  %v63 = call double @llvm.fma.f64(double %v62, double %v60, double 0x3EB62BFC7B96592F)
+  %v64 = call double @llvm.fma.f64(double %v63, double %v60, double 0x3EEFFCBFB9C41DAF)
+  %v65 = call double @llvm.fma.f64(double %v64, double %v60, double 0x3F24309130EC80F4)
+  %v66 = call double @llvm.fma.f64(double %v65, double %v60, double 0x3F55D87FE78D09B3)
+  %v67 = call double @llvm.fma.f64(double %v66, double %v60, double 0x3F83B2AB6FBA0195)
+  %v68 = call double @llvm.fma.f64(double %v67, double %v60, double 0x3FAC6B08D7049FD3)
+  %v69 = call double @llvm.fma.f64(double %v68, double %v60, double 0x3FCEBFBDFF82C5A4)
+  %v70 = call double @llvm.fma.f64(double %v60, double 0x3FE62E42FEFA39EF, double 0x3FF0000000000000)
+  %v71 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v70) #0
+  %v72 = call double @llvm.fma.f64(double %v60, double 0x3FE62E42FEFA39EF, double %v71)
+  %v73 = call double @llvm.fma.f64(double %v60, double %v69, double 0x3C8825E7E6CF3484)
+  %v74 = call double @llvm.fma.f64(double %v60, double %v73, double %v72)
+  %v75 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v57, double 0x3FE62E42FEFA39EF) #0
+  %v76 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v70, double %v74) #0
+  %v77 = call double @llvm.fma.f64(double %v75, double %v76, double %v74)
+  %v78 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v70, double %v77) #0
+  %v79 = bitcast double %v58 to i64
+  %v80 = shl i64 %v79, 52
+  %v81 = bitcast double %v78 to i64
+  %v82 = add i64 %v81, %v80
+  %v83 = bitcast i64 %v82 to double
+  %v84 = lshr i64 %v3, 32
+  %v85 = trunc i64 %v84 to i32
+  %v86 = sub i32 %v85, 1048576
+  %v87 = icmp ult i32 %v86, 2145386496
+  %v88 = bitcast double %v59 to i64
+  %v89 = and i64 %v88, 9223372036854775807
+  %v90 = bitcast i64 %v89 to double
+  %v91 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v59) #0
+  %v92 = fcmp olt double %v91, 0x408FEC0000000000
+  %v93 = and i1 %v92, %v87
+  %v94 = xor i1 %v93, true
+  br i1 %v94, label %v95, label %v96, !prof !{!"branch_weights", i32 1, i32 2000}
+v95:
+  %v97 = call double @correct_pow_f64_f64_pow_edge_130(double %v1, double %v2, double %v58, double %v59, double %v78, i64 %v82)
+  br label %v96
+v96:
+  %v98 = phi double [%v83, %entry], [%v97, %v95]
+  ret double %v98
+}
+
+define internal double @correct_powi_f32_i32_accurate_129(double %v1, i32 %v2, double %v3) noinline #0 {
 entry:
   %v4 = bitcast double %v1 to i64
   %v5 = and i64 %v4, 9218868437227405312
@@ -11488,110 +12186,111 @@ entry:
   %v15 = and i32 %v14, 1023
   %v16 = zext i32 %v15 to i64
   %v17 = sub i64 %v16, 256
-  %v18 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i64>] addrspace(1)* @log2_table_f64 to i64))
-  %v19 = inttoptr i64 %v18 to <4 x i64> addrspace(1)*
-  %v20 = getelementptr <4 x i64>, <4 x i64> addrspace(1)* %v19, i64 %v17
-  %v21 = load <4 x i64>, <4 x i64> addrspace(1)* %v20, align 32, !invariant.load !{}
-  %v22 = extractelement <4 x i64> %v21, i32 0
-  %v23 = bitcast i64 %v22 to double
-  %v24 = extractelement <4 x i64> %v21, i32 1
-  %v25 = bitcast i64 %v24 to double
-  %v26 = extractelement <4 x i64> %v21, i32 2
-  %v27 = bitcast i64 %v26 to double
-  %v28 = extractelement <4 x i64> %v21, i32 3
-  %v29 = bitcast i64 %v28 to double
-  %v30 = call double @llvm.fma.f64(double %v10, double %v23, double 0xBFF0000000000000)
-  %v31 = sitofp i32 %v11 to double
-  %v32 = call double @llvm.fma.f64(double %v31, double 0x3EB0000000000000, double %v25)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double 0xBFE0000000000000) #0
-  %v34 = call double @llvm.fma.f64(double %v33, double %v30, double %v30)
-  %v35 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v34) #0
-  %v36 = call double @llvm.fma.f64(double %v33, double %v30, double %v35)
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v30) #0
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v37, double %v30) #0
-  %v39 = call double @llvm.fma.f64(double %v29, double %v30, double 0xBFC55560955AA819)
-  %v40 = call double @llvm.fma.f64(double %v39, double %v30, double 0x3FC99999999BCF39)
-  %v41 = call double @llvm.fma.f64(double %v40, double %v30, double 0xBFCFFFFFFFFE6AFF)
-  %v42 = call double @llvm.fma.f64(double %v41, double %v30, double 0x3FD5555555555555)
-  %v43 = call double @llvm.fma.f64(double %v38, double %v42, double %v36)
-  %v44 = call double @llvm.fma.f64(double %v34, double 0x3C7777D0FFDA0D24, double %v27)
-  %v45 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v43, double %v44)
-  %v46 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v45) #0
-  %v47 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v46)
-  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v47) #0
-  %v49 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v48)
-  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double %v45) #0
-  %v51 = call double @llvm.fma.f64(double %v4, double %v47, double 0x42C8000000000000)
-  %v52 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v51, double 0x42C8000000000000) #0
-  %v53 = fsub double -0.0, %v52
-  %v54 = call double @llvm.fma.f64(double %v4, double %v47, double %v53)
-  %v55 = call double @llvm.fma.f64(double %v4, double %v50, double %v54)
-  %v56 = bitcast double %v51 to i64
-  %v57 = trunc i64 %v56 to i32
-  %v58 = and i32 %v57, 127
-  %v59 = zext i32 %v58 to i64
-  %v60 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v61 = inttoptr i64 %v60 to <2 x i64> addrspace(1)*
-  %v62 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v61, i64 %v59
-  %v63 = load <2 x i64>, <2 x i64> addrspace(1)* %v62, align 16, !invariant.load !{}
-  %v64 = extractelement <2 x i64> %v63, i32 0
-  %v65 = bitcast i64 %v64 to double
-  %v66 = extractelement <2 x i64> %v63, i32 1
-  %v67 = bitcast i64 %v66 to double
-  %v68 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v55, double 0x3F83B2ABD64456B3)
-  %v69 = call double @llvm.fma.f64(double %v68, double %v55, double 0x3FAC6B08D711C90B)
-  %v70 = call double @llvm.fma.f64(double %v69, double %v55, double 0x3FCEBFBDFF82C3EE)
-  %v71 = call double @llvm.fma.f64(double %v70, double %v55, double 0x3FE62E42FEFA39EF)
-  %v72 = call double @llvm.fma.f64(double %v71, double %v55, double %v67)
-  %v73 = shl i64 %v56, 45
-  %v74 = bitcast double %v65 to i64
-  %v75 = add i64 %v74, %v73
-  %v76 = bitcast i64 %v75 to double
-  %v77 = call double @llvm.fma.f64(double %v76, double %v72, double %v76)
-  %v78 = sext i32 %v2 to i64
-  %v79 = shl i64 %v78, 63
-  %v80 = and i64 %v79, %v5
-  %v81 = bitcast double %v77 to i64
-  %v82 = or i64 %v81, %v80
-  %v83 = bitcast i64 %v82 to double
-  %v84 = and i64 %v5, 9218868437227405312
-  %v85 = lshr i64 %v84, 32
-  %v86 = trunc i64 %v85 to i32
-  %v87 = sub i32 %v86, 1048576
-  %v88 = icmp ult i32 %v87, 2145386496
-  %v89 = bitcast double %v52 to i64
-  %v90 = and i64 %v89, 9223372036854775807
-  %v91 = bitcast i64 %v90 to double
-  %v92 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v52) #0
-  %v93 = fcmp olt double %v92, 0x408FEC0000000000
-  %v94 = and i1 %v93, %v88
-  %v95 = xor i1 %v94, true
-  br i1 %v95, label %v96, label %v97, !prof !{!"branch_weights", i32 1, i32 2000}
-v96:
-  %v98 = call double @faithful_powi_f64_i32_pow_edge_110(double %v3, i32 %v2, double %v51, double %v52, double %v65, double %v72, double %v77)
-  br label %v97
+  %v18 = call i32 @hidden_zero()
+  %v19 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i64>] addrspace(1)* @log2_table_f64 to i64), i32 %v18)
+  %v20 = inttoptr i64 %v19 to <4 x i64> addrspace(1)*
+  %v21 = getelementptr <4 x i64>, <4 x i64> addrspace(1)* %v20, i64 %v17
+  %v22 = load <4 x i64>, <4 x i64> addrspace(1)* %v21, align 32, !invariant.load !{}
+  %v23 = extractelement <4 x i64> %v22, i32 0
+  %v24 = bitcast i64 %v23 to double
+  %v25 = extractelement <4 x i64> %v22, i32 1
+  %v26 = bitcast i64 %v25 to double
+  %v27 = extractelement <4 x i64> %v22, i32 2
+  %v28 = bitcast i64 %v27 to double
+  %v29 = extractelement <4 x i64> %v22, i32 3
+  %v30 = bitcast i64 %v29 to double
+  %v31 = call double @llvm.fma.f64(double %v10, double %v24, double 0xBFF0000000000000)
+  %v32 = sitofp i32 %v11 to double
+  %v33 = call double @llvm.fma.f64(double %v32, double 0x3EB0000000000000, double %v26)
+  %v34 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double 0xBFE0000000000000) #0
+  %v35 = call double @llvm.fma.f64(double %v34, double %v31, double %v31)
+  %v36 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double %v35) #0
+  %v37 = call double @llvm.fma.f64(double %v34, double %v31, double %v36)
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double %v31) #0
+  %v39 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v38, double %v31) #0
+  %v40 = call double @llvm.fma.f64(double %v30, double %v31, double 0xBFC55560955AA819)
+  %v41 = call double @llvm.fma.f64(double %v40, double %v31, double 0x3FC99999999BCF39)
+  %v42 = call double @llvm.fma.f64(double %v41, double %v31, double 0xBFCFFFFFFFFE6AFF)
+  %v43 = call double @llvm.fma.f64(double %v42, double %v31, double 0x3FD5555555555555)
+  %v44 = call double @llvm.fma.f64(double %v39, double %v43, double %v37)
+  %v45 = call double @llvm.fma.f64(double %v35, double 0x3C7777D0FFDA0D24, double %v28)
+  %v46 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v44, double %v45)
+  %v47 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v46) #0
+  %v48 = call double @llvm.fma.f64(double %v35, double 0x3FF71547652B82FE, double %v47)
+  %v49 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v48) #0
+  %v50 = call double @llvm.fma.f64(double %v35, double 0x3FF71547652B82FE, double %v49)
+  %v51 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v50, double %v46) #0
+  %v52 = call double @llvm.fma.f64(double %v4, double %v48, double 0x42C8000000000000)
+  %v53 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v52, double 0x42C8000000000000) #0
+  %v54 = fsub double -0.0, %v53
+  %v55 = call double @llvm.fma.f64(double %v4, double %v48, double %v54)
+  %v56 = call double @llvm.fma.f64(double %v4, double %v51, double %v55)
+  %v57 = bitcast double %v52 to i64
+  %v58 = trunc i64 %v57 to i32
+  %v59 = and i32 %v58, 127
+  %v60 = zext i32 %v59 to i64
+  %v61 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v18)
+  %v62 = inttoptr i64 %v61 to <2 x i64> addrspace(1)*
+  %v63 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v62, i64 %v60
+  %v64 = load <2 x i64>, <2 x i64> addrspace(1)* %v63, align 16, !invariant.load !{}
+  %v65 = extractelement <2 x i64> %v64, i32 0
+  %v66 = bitcast i64 %v65 to double
+  %v67 = extractelement <2 x i64> %v64, i32 1
+  %v68 = bitcast i64 %v67 to double
+  %v69 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v56, double 0x3F83B2ABD64456B3)
+  %v70 = call double @llvm.fma.f64(double %v69, double %v56, double 0x3FAC6B08D711C90B)
+  %v71 = call double @llvm.fma.f64(double %v70, double %v56, double 0x3FCEBFBDFF82C3EE)
+  %v72 = call double @llvm.fma.f64(double %v71, double %v56, double 0x3FE62E42FEFA39EF)
+  %v73 = call double @llvm.fma.f64(double %v72, double %v56, double %v68)
+  %v74 = shl i64 %v57, 45
+  %v75 = bitcast double %v66 to i64
+  %v76 = add i64 %v75, %v74
+  %v77 = bitcast i64 %v76 to double
+  %v78 = call double @llvm.fma.f64(double %v77, double %v73, double %v77)
+  %v79 = sext i32 %v2 to i64
+  %v80 = shl i64 %v79, 63
+  %v81 = and i64 %v80, %v5
+  %v82 = bitcast double %v78 to i64
+  %v83 = or i64 %v82, %v81
+  %v84 = bitcast i64 %v83 to double
+  %v85 = and i64 %v5, 9218868437227405312
+  %v86 = lshr i64 %v85, 32
+  %v87 = trunc i64 %v86 to i32
+  %v88 = sub i32 %v87, 1048576
+  %v89 = icmp ult i32 %v88, 2145386496
+  %v90 = bitcast double %v53 to i64
+  %v91 = and i64 %v90, 9223372036854775807
+  %v92 = bitcast i64 %v91 to double
+  %v93 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v53) #0
+  %v94 = fcmp olt double %v93, 0x408FEC0000000000
+  %v95 = and i1 %v94, %v89
+  %v96 = xor i1 %v95, true
+  br i1 %v96, label %v97, label %v98, !prof !{!"branch_weights", i32 1, i32 2000}
 v97:
-  %v99 = phi double [%v83, %entry], [%v98, %v96]
-  %v100 = bitcast double %v99 to i64
-  %v101 = and i64 %v100, 9223372036854775807
-  %v102 = bitcast i64 %v101 to double
-  %v103 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v99) #0
-  %v104 = fcmp olt double %v103, 0x3810000000000000
-  %v105 = select i1 %v104, double 0x3810000000000000, double 0x0000000000000000
-  %v106 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v102, double %v105) #0
-  %v107 = bitcast double %v106 to i64
-  %v108 = trunc i64 %v107 to i32
-  %v109 = sub i32 %v108, 268435454
-  %v110 = and i32 %v109, 536870911
-  %v111 = icmp ult i32 %v110, 5
-  br i1 %v111, label %v112, label %v113, !prof !{!"branch_weights", i32 1, i32 2000}
-v112:
-  %v114 = call double @correct_powi_f32_i32_accurate_128(double %v3, i32 %v2, double %v99)
-  br label %v113
+  %v99 = call double @faithful_powi_f64_i32_pow_edge_111(double %v3, i32 %v2, double %v52, double %v53, double %v66, double %v73, double %v78)
+  br label %v98
+v98:
+  %v100 = phi double [%v84, %entry], [%v99, %v97]
+  %v101 = bitcast double %v100 to i64
+  %v102 = and i64 %v101, 9223372036854775807
+  %v103 = bitcast i64 %v102 to double
+  %v104 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v100) #0
+  %v105 = fcmp olt double %v104, 0x3810000000000000
+  %v106 = select i1 %v105, double 0x3810000000000000, double 0x0000000000000000
+  %v107 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v103, double %v106) #0
+  %v108 = bitcast double %v107 to i64
+  %v109 = trunc i64 %v108 to i32
+  %v110 = sub i32 %v109, 268435454
+  %v111 = and i32 %v110, 536870911
+  %v112 = icmp ult i32 %v111, 5
+  br i1 %v112, label %v113, label %v114, !prof !{!"branch_weights", i32 1, i32 2000}
 v113:
-  %v115 = phi double [%v99, %v97], [%v114, %v112]
-  %v116 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v115) #0
-  ret float %v116
+  %v115 = call double @correct_powi_f32_i32_accurate_129(double %v3, i32 %v2, double %v100)
+  br label %v114
+v114:
+  %v116 = phi double [%v100, %v98], [%v115, %v113]
+  %v117 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v116) #0
+  ret float %v117
 }
 
 define internal double @correct_powi_f32_i32_to_1_accurate_19(double %v1) noinline #0 {
@@ -12995,1336 +13694,6 @@ entry:
   ret float %v14
 }
 
-define internal double @correct_powi_f32_i64_accurate_133(double %v1, i64 %v2, double %v3) noinline #0 {
-entry:
-  %v4 = bitcast double %v1 to i64
-  %v5 = and i64 %v4, 9218868437227405312
-  %v6 = lshr i64 %v5, 52
-  %v7 = icmp eq i64 %v6, 0
-  %v8 = and i64 %v4, 4503599627370495
-  %v9 = or i64 %v8, 4607182418800017408
-  %v10 = bitcast i64 %v9 to double
-  %v11 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double 0x3FF0000000000000) #0
-  %v12 = bitcast double %v11 to i64
-  %v13 = select i1 %v7, i64 %v12, i64 %v4
-  %v14 = and i64 %v13, 9218868437227405312
-  %v15 = lshr i64 %v14, 52
-  %v16 = sub i64 %v15, 1023
-  %v17 = and i64 %v13, 4503599627370495
-  %v18 = or i64 %v17, 4607182418800017408
-  %v19 = add i64 %v16, -1022
-  %v20 = select i1 %v7, i64 %v19, i64 %v16
-  %v21 = sub i64 %v18, 4604544271217802189
-  %v22 = and i64 %v21, 4503599627370495
-  %v23 = add i64 %v22, 4604544271217802189
-  %v24 = bitcast i64 %v23 to double
-  %v25 = ashr i64 %v21, 52
-  %v26 = add i64 %v20, %v25
-  %v27 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v24, double 0x3FF0000000000000) #0
-  %v28 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v24, double 0x3FF0000000000000) #0
-  %v29 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v28) #0
-  %v30 = fsub double -0.0, %v28
-  %v31 = call double @llvm.fma.f64(double %v30, double %v29, double 0x3FF0000000000000)
-  %v32 = call double @llvm.fma.f64(double %v31, double %v31, double %v31)
-  %v33 = call double @llvm.fma.f64(double %v29, double %v32, double %v29)
-  %v34 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v27, double %v33) #0
-  %v35 = fsub double -0.0, %v34
-  %v36 = call double @llvm.fma.f64(double %v34, double 0xC000000000000000, double %v27)
-  %v37 = call double @llvm.fma.f64(double %v35, double %v27, double %v36)
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v37, double %v33) #0
-  %v39 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v34, double %v34) #0
-  %v40 = fsub double -0.0, %v39
-  %v41 = call double @llvm.fma.f64(double %v34, double %v34, double %v40)
-  %v42 = call double @llvm.fma.f64(double %v34, double %v38, double %v41)
-  %v43 = call double @llvm.fma.f64(double %v34, double %v38, double %v42)
-  %v44 = call double @llvm.fma.f64(double 0x3FBF8BF2AF9138D6, double %v39, double 0x3FBAB69C513638B3)
-  %v45 = call double @llvm.fma.f64(double %v44, double %v39, double 0x3FBD961D421CD5D7)
-  %v46 = call double @llvm.fma.f64(double %v45, double %v39, double 0x3FC00E97E72AABBF)
-  %v47 = call double @llvm.fma.f64(double %v46, double %v39, double 0x3FC196504E234AA7)
-  %v48 = call double @llvm.fma.f64(double %v47, double %v39, double 0x3FC3703C174E4C47)
-  %v49 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC3703C174E4C47, double %v48) #0
-  %v50 = call double @llvm.fma.f64(double %v47, double %v39, double %v49)
-  %v51 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v50, double 0x3C6F81143D3581FE) #0
-  %v52 = call double @llvm.fma.f64(double %v47, double %v43, double %v51)
-  %v53 = call double @llvm.fma.f64(double %v48, double %v39, double 0x3FC5B9AC9B9293C4)
-  %v54 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v53) #0
-  %v55 = call double @llvm.fma.f64(double %v48, double %v39, double %v54)
-  %v56 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v55, double 0x3C6416FA5C350ED4) #0
-  %v57 = call double @llvm.fma.f64(double %v48, double %v43, double %v56)
-  %v58 = call double @llvm.fma.f64(double %v39, double %v52, double %v57)
-  %v59 = call double @llvm.fma.f64(double %v53, double %v39, double 0x3FC89F3B16947CA7)
-  %v60 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v59) #0
-  %v61 = call double @llvm.fma.f64(double %v53, double %v39, double %v60)
-  %v62 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v61, double 0x3C64A4837023D262) #0
-  %v63 = call double @llvm.fma.f64(double %v53, double %v43, double %v62)
-  %v64 = call double @llvm.fma.f64(double %v39, double %v58, double %v63)
-  %v65 = call double @llvm.fma.f64(double %v59, double %v39, double 0x3FCC68F568D31804)
-  %v66 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCC68F568D31804, double %v65) #0
-  %v67 = call double @llvm.fma.f64(double %v59, double %v39, double %v66)
-  %v68 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v67, double 0xBC2F4505491EE580) #0
-  %v69 = call double @llvm.fma.f64(double %v59, double %v43, double %v68)
-  %v70 = call double @llvm.fma.f64(double %v39, double %v64, double %v69)
-  %v71 = call double @llvm.fma.f64(double %v65, double %v39, double 0x3FD0C9A84994022D)
-  %v72 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD0C9A84994022D, double %v71) #0
-  %v73 = call double @llvm.fma.f64(double %v65, double %v39, double %v72)
-  %v74 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v73, double 0xBC720A847B94A0A6) #0
-  %v75 = call double @llvm.fma.f64(double %v65, double %v43, double %v74)
-  %v76 = call double @llvm.fma.f64(double %v39, double %v70, double %v75)
-  %v77 = call double @llvm.fma.f64(double %v71, double %v39, double 0x3FD484B13D7C02A9)
-  %v78 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v77) #0
-  %v79 = call double @llvm.fma.f64(double %v71, double %v39, double %v78)
-  %v80 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v79, double 0xBC3CB7604FCC2120) #0
-  %v81 = call double @llvm.fma.f64(double %v71, double %v43, double %v80)
-  %v82 = call double @llvm.fma.f64(double %v39, double %v76, double %v81)
-  %v83 = call double @llvm.fma.f64(double %v77, double %v39, double 0x3FDA61762A7ADED9)
-  %v84 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v83) #0
-  %v85 = call double @llvm.fma.f64(double %v77, double %v39, double %v84)
-  %v86 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v85, double 0x3C6FB2103DD05DC4) #0
-  %v87 = call double @llvm.fma.f64(double %v77, double %v43, double %v86)
-  %v88 = call double @llvm.fma.f64(double %v39, double %v82, double %v87)
-  %v89 = call double @llvm.fma.f64(double %v83, double %v39, double 0x3FE2776C50EF9BFE)
-  %v90 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v89) #0
-  %v91 = call double @llvm.fma.f64(double %v83, double %v39, double %v90)
-  %v92 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v91, double 0x3C8E4B29CF3BE624) #0
-  %v93 = call double @llvm.fma.f64(double %v83, double %v43, double %v92)
-  %v94 = call double @llvm.fma.f64(double %v39, double %v88, double %v93)
-  %v95 = call double @llvm.fma.f64(double %v89, double %v39, double 0x3FEEC709DC3A03FD)
-  %v96 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v95) #0
-  %v97 = call double @llvm.fma.f64(double %v89, double %v39, double %v96)
-  %v98 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v97, double 0x3C8D27F055484EBC) #0
-  %v99 = call double @llvm.fma.f64(double %v89, double %v43, double %v98)
-  %v100 = call double @llvm.fma.f64(double %v39, double %v94, double %v99)
-  %v101 = call double @llvm.fma.f64(double %v95, double %v39, double 0x40071547652B82FE)
-  %v102 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v101) #0
-  %v103 = call double @llvm.fma.f64(double %v95, double %v39, double %v102)
-  %v104 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v103, double 0x3C8777D0FFDA0D28) #0
-  %v105 = call double @llvm.fma.f64(double %v95, double %v43, double %v104)
-  %v106 = call double @llvm.fma.f64(double %v39, double %v100, double %v105)
-  %v107 = trunc i64 %v26 to i32
-  %v108 = sitofp i32 %v107 to double
-  %v109 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v101, double %v34) #0
-  %v110 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v108, double %v109) #0
-  %v111 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v108, double %v110) #0
-  %v112 = call double @llvm.fma.f64(double %v101, double %v34, double %v111)
-  %v113 = call double @llvm.fma.f64(double %v101, double %v38, double %v112)
-  %v114 = call double @llvm.fma.f64(double %v34, double %v106, double %v113)
-  %v115 = and i64 %v2, -2048
-  %v116 = sitofp i64 %v115 to double
-  %v117 = and i64 %v2, 2047
-  %v118 = trunc i64 %v117 to i32
-  %v119 = sitofp i32 %v118 to double
-  %v120 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v116, double %v119) #0
-  %v121 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v116, double %v120) #0
-  %v122 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v121, double %v119) #0
-  %v123 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v110, double %v120) #0
-  %v124 = fsub double -0.0, %v123
-  %v125 = call double @llvm.fma.f64(double %v110, double %v120, double %v124)
-  %v126 = call double @llvm.fma.f64(double %v110, double %v122, double %v125)
-  %v127 = call double @llvm.fma.f64(double %v120, double %v114, double %v126)
-  %v128 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v123, double 0x4338000000000000) #0
-  %v129 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v128, double 0x4338000000000000) #0
-  %v130 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v123, double %v129) #0
-  %v131 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v130, double %v127) #0
-  %v132 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v130, double %v131) #0
-  %v133 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v132, double %v127) #0
-  %v134 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v131, double 0x3C0F7E1967B98112)
-  %v135 = call double @llvm.fma.f64(double %v134, double %v131, double 0x3C59844A389C17F0)
-  %v136 = call double @llvm.fma.f64(double %v135, double %v131, double 0x3CA38E8804B98066)
-  %v137 = call double @llvm.fma.f64(double %v136, double %v131, double 0x3CEC36E84225F4E4)
-  %v138 = call double @llvm.fma.f64(double %v137, double %v131, double 0x3D3314964D965E50)
-  %v139 = call double @llvm.fma.f64(double %v138, double %v131, double 0x3D78161931670913)
-  %v140 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v139) #0
-  %v141 = call double @llvm.fma.f64(double %v138, double %v131, double %v140)
-  %v142 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v141, double 0xBA02B2161C6EEEFC) #0
-  %v143 = call double @llvm.fma.f64(double %v138, double %v133, double %v142)
-  %v144 = call double @llvm.fma.f64(double %v139, double %v131, double 0x3DBC3BD650FC1EAF)
-  %v145 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v144) #0
-  %v146 = call double @llvm.fma.f64(double %v139, double %v131, double %v145)
-  %v147 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v146, double 0x3A2A9F0FC7CDD300) #0
-  %v148 = call double @llvm.fma.f64(double %v139, double %v133, double %v147)
-  %v149 = call double @llvm.fma.f64(double %v131, double %v143, double %v148)
-  %v150 = call double @llvm.fma.f64(double %v144, double %v131, double 0x3DFE8CAC7351BB1C)
-  %v151 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v150) #0
-  %v152 = call double @llvm.fma.f64(double %v144, double %v131, double %v151)
-  %v153 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v152, double 0xBA9D50799161DDD0) #0
-  %v154 = call double @llvm.fma.f64(double %v144, double %v133, double %v153)
-  %v155 = call double @llvm.fma.f64(double %v131, double %v149, double %v154)
-  %v156 = call double @llvm.fma.f64(double %v150, double %v131, double 0x3E3E4CF5158B8ECB)
-  %v157 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v156) #0
-  %v158 = call double @llvm.fma.f64(double %v150, double %v131, double %v157)
-  %v159 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v158, double 0x3AC11A63165B78B4) #0
-  %v160 = call double @llvm.fma.f64(double %v150, double %v133, double %v159)
-  %v161 = call double @llvm.fma.f64(double %v131, double %v155, double %v160)
-  %v162 = call double @llvm.fma.f64(double %v156, double %v131, double 0x3E7B5253D395E7C4)
-  %v163 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v162) #0
-  %v164 = call double @llvm.fma.f64(double %v156, double %v131, double %v163)
-  %v165 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v164, double 0xBB026812A796421C) #0
-  %v166 = call double @llvm.fma.f64(double %v156, double %v133, double %v165)
-  %v167 = call double @llvm.fma.f64(double %v131, double %v161, double %v166)
-  %v168 = call double @llvm.fma.f64(double %v162, double %v131, double 0x3EB62C0223A5C824)
-  %v169 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v168) #0
-  %v170 = call double @llvm.fma.f64(double %v162, double %v131, double %v169)
-  %v171 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v170, double 0xBB041BE28277A7C0) #0
-  %v172 = call double @llvm.fma.f64(double %v162, double %v133, double %v171)
-  %v173 = call double @llvm.fma.f64(double %v131, double %v167, double %v172)
-  %v174 = call double @llvm.fma.f64(double %v168, double %v131, double 0x3EEFFCBFC588B0C7)
-  %v175 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v174) #0
-  %v176 = call double @llvm.fma.f64(double %v168, double %v131, double %v175)
-  %v177 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v176, double 0xBB8E53B1F7C676AA) #0
-  %v178 = call double @llvm.fma.f64(double %v168, double %v133, double %v177)
-  %v179 = call double @llvm.fma.f64(double %v131, double %v173, double %v178)
-  %v180 = call double @llvm.fma.f64(double %v174, double %v131, double 0x3F2430912F86C787)
-  %v181 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v180) #0
-  %v182 = call double @llvm.fma.f64(double %v174, double %v131, double %v181)
-  %v183 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v182, double 0x3BCBD2C2FE2F5A54) #0
-  %v184 = call double @llvm.fma.f64(double %v174, double %v133, double %v183)
-  %v185 = call double @llvm.fma.f64(double %v131, double %v179, double %v184)
-  %v186 = call double @llvm.fma.f64(double %v180, double %v131, double 0x3F55D87FE78A6731)
-  %v187 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v186) #0
-  %v188 = call double @llvm.fma.f64(double %v180, double %v131, double %v187)
-  %v189 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v188, double 0x3BD0717F6B265C20) #0
-  %v190 = call double @llvm.fma.f64(double %v180, double %v133, double %v189)
-  %v191 = call double @llvm.fma.f64(double %v131, double %v185, double %v190)
-  %v192 = call double @llvm.fma.f64(double %v186, double %v131, double 0x3F83B2AB6FBA4E77)
-  %v193 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v192) #0
-  %v194 = call double @llvm.fma.f64(double %v186, double %v131, double %v193)
-  %v195 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v194, double 0x3C14E65DF04D5CB0) #0
-  %v196 = call double @llvm.fma.f64(double %v186, double %v133, double %v195)
-  %v197 = call double @llvm.fma.f64(double %v131, double %v191, double %v196)
-  %v198 = call double @llvm.fma.f64(double %v192, double %v131, double 0x3FAC6B08D704A0C0)
-  %v199 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v198) #0
-  %v200 = call double @llvm.fma.f64(double %v192, double %v131, double %v199)
-  %v201 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v200, double 0xBC4D331627513CD6) #0
-  %v202 = call double @llvm.fma.f64(double %v192, double %v133, double %v201)
-  %v203 = call double @llvm.fma.f64(double %v131, double %v197, double %v202)
-  %v204 = call double @llvm.fma.f64(double %v198, double %v131, double 0x3FCEBFBDFF82C58F)
-  %v205 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v204) #0
-  %v206 = call double @llvm.fma.f64(double %v198, double %v131, double %v205)
-  %v207 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v206, double 0xBC65E43A53E44CFA) #0
-  %v208 = call double @llvm.fma.f64(double %v198, double %v133, double %v207)
-  %v209 = call double @llvm.fma.f64(double %v131, double %v203, double %v208)
-  %v210 = call double @llvm.fma.f64(double %v204, double %v131, double 0x3FE62E42FEFA39EF)
-  %v211 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v210) #0
-  %v212 = call double @llvm.fma.f64(double %v204, double %v131, double %v211)
-  %v213 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v212, double 0x3C7ABC9E3B398040) #0
-  %v214 = call double @llvm.fma.f64(double %v204, double %v133, double %v213)
-  %v215 = call double @llvm.fma.f64(double %v131, double %v209, double %v214)
-  %v216 = call double @llvm.fma.f64(double %v210, double %v131, double 0x3FF0000000000000)
-  %v217 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v216) #0
-  %v218 = call double @llvm.fma.f64(double %v210, double %v131, double %v217)
-  %v219 = call double @llvm.fma.f64(double %v210, double %v133, double %v218)
-  %v220 = call double @llvm.fma.f64(double %v131, double %v215, double %v219)
-  %v221 = bitcast double %v128 to i64
-  %v222 = sub i64 %v221, 4843621399236968448
-  %v223 = bitcast double %v216 to i64
-  %v224 = add i64 %v223, 134217728
-  %v225 = and i64 %v224, -268435456
-  %v226 = bitcast i64 %v225 to double
-  %v227 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v216, double %v226) #0
-  %v228 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v227, double %v220) #0
-  %v229 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v216, double 0x3A70000000000000) #0
-  %v230 = fcmp olt double %v229, %v228
-  %v231 = add i64 %v225, 1
-  %v232 = select i1 %v230, i64 %v231, i64 %v225
-  %v233 = fsub double -0.0, %v229
-  %v234 = fcmp olt double %v228, %v233
-  %v235 = sub i64 %v225, 1
-  %v236 = select i1 %v234, i64 %v235, i64 %v232
-  %v237 = shl i64 %v222, 52
-  %v238 = add i64 %v236, %v237
-  %v239 = bitcast double %v3 to i64
-  %v240 = and i64 %v239, -9223372036854775808
-  %v241 = or i64 %v238, %v240
-  %v242 = bitcast i64 %v241 to double
-  ret double %v242
-}
-
-; f64 and a rounding test, correctly rounded
-define internal float @correct_powi_f32_i64(float %v1, i64 %v2) alwaysinline #0 {
-entry:
-  %v3 = call double asm "cvt.f64.f32 $0, $1; // truepow", "=d,f"(float %v1) #0
-  %v4 = sitofp i64 %v2 to double
-  %v5 = bitcast double %v3 to i64
-  %v6 = lshr i64 %v5, 32
-  %v7 = trunc i64 %v6 to i32
-  %v8 = and i64 %v5, 4503599627370495
-  %v9 = or i64 %v8, 4607182418800017408
-  %v10 = bitcast i64 %v9 to double
-  %v11 = and i32 %v7, 2146435072
-  %v12 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double 0x42B0000000000000) #0
-  %v13 = bitcast double %v12 to i64
-  %v14 = trunc i64 %v13 to i32
-  %v15 = and i32 %v14, 1023
-  %v16 = zext i32 %v15 to i64
-  %v17 = sub i64 %v16, 256
-  %v18 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i64>] addrspace(1)* @log2_table_f64 to i64))
-  %v19 = inttoptr i64 %v18 to <4 x i64> addrspace(1)*
-  %v20 = getelementptr <4 x i64>, <4 x i64> addrspace(1)* %v19, i64 %v17
-  %v21 = load <4 x i64>, <4 x i64> addrspace(1)* %v20, align 32, !invariant.load !{}
-  %v22 = extractelement <4 x i64> %v21, i32 0
-  %v23 = bitcast i64 %v22 to double
-  %v24 = extractelement <4 x i64> %v21, i32 1
-  %v25 = bitcast i64 %v24 to double
-  %v26 = extractelement <4 x i64> %v21, i32 2
-  %v27 = bitcast i64 %v26 to double
-  %v28 = extractelement <4 x i64> %v21, i32 3
-  %v29 = bitcast i64 %v28 to double
-  %v30 = call double @llvm.fma.f64(double %v10, double %v23, double 0xBFF0000000000000)
-  %v31 = sitofp i32 %v11 to double
-  %v32 = call double @llvm.fma.f64(double %v31, double 0x3EB0000000000000, double %v25)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double 0xBFE0000000000000) #0
-  %v34 = call double @llvm.fma.f64(double %v33, double %v30, double %v30)
-  %v35 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v34) #0
-  %v36 = call double @llvm.fma.f64(double %v33, double %v30, double %v35)
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double %v30) #0
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v37, double %v30) #0
-  %v39 = call double @llvm.fma.f64(double %v29, double %v30, double 0xBFC55560955AA819)
-  %v40 = call double @llvm.fma.f64(double %v39, double %v30, double 0x3FC99999999BCF39)
-  %v41 = call double @llvm.fma.f64(double %v40, double %v30, double 0xBFCFFFFFFFFE6AFF)
-  %v42 = call double @llvm.fma.f64(double %v41, double %v30, double 0x3FD5555555555555)
-  %v43 = call double @llvm.fma.f64(double %v38, double %v42, double %v36)
-  %v44 = call double @llvm.fma.f64(double %v34, double 0x3C7777D0FFDA0D24, double %v27)
-  %v45 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v43, double %v44)
-  %v46 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v45) #0
-  %v47 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v46)
-  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v47) #0
-  %v49 = call double @llvm.fma.f64(double %v34, double 0x3FF71547652B82FE, double %v48)
-  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double %v45) #0
-  %v51 = call double @llvm.fma.f64(double %v4, double %v47, double 0x42C8000000000000)
-  %v52 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v51, double 0x42C8000000000000) #0
-  %v53 = fsub double -0.0, %v52
-  %v54 = call double @llvm.fma.f64(double %v4, double %v47, double %v53)
-  %v55 = call double @llvm.fma.f64(double %v4, double %v50, double %v54)
-  %v56 = bitcast double %v51 to i64
-  %v57 = trunc i64 %v56 to i32
-  %v58 = and i32 %v57, 127
-  %v59 = zext i32 %v58 to i64
-  %v60 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64))
-  %v61 = inttoptr i64 %v60 to <2 x i64> addrspace(1)*
-  %v62 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v61, i64 %v59
-  %v63 = load <2 x i64>, <2 x i64> addrspace(1)* %v62, align 16, !invariant.load !{}
-  %v64 = extractelement <2 x i64> %v63, i32 0
-  %v65 = bitcast i64 %v64 to double
-  %v66 = extractelement <2 x i64> %v63, i32 1
-  %v67 = bitcast i64 %v66 to double
-  %v68 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v55, double 0x3F83B2ABD64456B3)
-  %v69 = call double @llvm.fma.f64(double %v68, double %v55, double 0x3FAC6B08D711C90B)
-  %v70 = call double @llvm.fma.f64(double %v69, double %v55, double 0x3FCEBFBDFF82C3EE)
-  %v71 = call double @llvm.fma.f64(double %v70, double %v55, double 0x3FE62E42FEFA39EF)
-  %v72 = call double @llvm.fma.f64(double %v71, double %v55, double %v67)
-  %v73 = shl i64 %v56, 45
-  %v74 = bitcast double %v65 to i64
-  %v75 = add i64 %v74, %v73
-  %v76 = bitcast i64 %v75 to double
-  %v77 = call double @llvm.fma.f64(double %v76, double %v72, double %v76)
-  %v78 = shl i64 %v2, 63
-  %v79 = and i64 %v78, %v5
-  %v80 = bitcast double %v77 to i64
-  %v81 = or i64 %v80, %v79
-  %v82 = bitcast i64 %v81 to double
-  %v83 = and i64 %v5, 9218868437227405312
-  %v84 = lshr i64 %v83, 32
-  %v85 = trunc i64 %v84 to i32
-  %v86 = sub i32 %v85, 1048576
-  %v87 = icmp ult i32 %v86, 2145386496
-  %v88 = bitcast double %v52 to i64
-  %v89 = and i64 %v88, 9223372036854775807
-  %v90 = bitcast i64 %v89 to double
-  %v91 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v52) #0
-  %v92 = fcmp olt double %v91, 0x408FEC0000000000
-  %v93 = bitcast double %v4 to i64
-  %v94 = and i64 %v93, 9223372036854775807
-  %v95 = bitcast i64 %v94 to double
-  %v96 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
-  %v97 = fcmp olt double %v96, 0x4340000000000000
-  %v98 = and i1 %v92, %v97
-  %v99 = and i1 %v98, %v87
-  %v100 = xor i1 %v99, true
-  br i1 %v100, label %v101, label %v102, !prof !{!"branch_weights", i32 1, i32 2000}
-v101:
-  %v103 = call double @faithful_powi_f64_i64_pow_edge_115(double %v3, i64 %v2, double %v51, double %v52, double %v65, double %v72, double %v77)
-  br label %v102
-v102:
-  %v104 = phi double [%v82, %entry], [%v103, %v101]
-  %v105 = bitcast double %v104 to i64
-  %v106 = and i64 %v105, 9223372036854775807
-  %v107 = bitcast i64 %v106 to double
-  %v108 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v104) #0
-  %v109 = fcmp olt double %v108, 0x3810000000000000
-  %v110 = select i1 %v109, double 0x3810000000000000, double 0x0000000000000000
-  %v111 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v107, double %v110) #0
-  %v112 = bitcast double %v111 to i64
-  %v113 = trunc i64 %v112 to i32
-  %v114 = sub i32 %v113, 268435454
-  %v115 = and i32 %v114, 536870911
-  %v116 = icmp ult i32 %v115, 5
-  br i1 %v116, label %v117, label %v118, !prof !{!"branch_weights", i32 1, i32 2000}
-v117:
-  %v119 = call double @correct_powi_f32_i64_accurate_133(double %v3, i64 %v2, double %v104)
-  br label %v118
-v118:
-  %v120 = phi double [%v104, %v102], [%v119, %v117]
-  %v121 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v120) #0
-  ret float %v121
-}
-
-define internal double @correct_powi_f32_i64_to_1_accurate_19(double %v1) noinline #0 {
-entry:
-  %v2 = bitcast double %v1 to i64
-  %v3 = and i64 %v2, 9218868437227405312
-  %v4 = lshr i64 %v3, 52
-  %v5 = icmp eq i64 %v4, 0
-  %v6 = and i64 %v2, 4503599627370495
-  %v7 = or i64 %v6, 4607182418800017408
-  %v8 = bitcast i64 %v7 to double
-  %v9 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
-  %v10 = bitcast double %v9 to i64
-  %v11 = select i1 %v5, i64 %v10, i64 %v2
-  %v12 = and i64 %v11, 9218868437227405312
-  %v13 = lshr i64 %v12, 52
-  %v14 = sub i64 %v13, 1023
-  %v15 = and i64 %v11, 4503599627370495
-  %v16 = or i64 %v15, 4607182418800017408
-  %v17 = add i64 %v14, -1022
-  %v18 = select i1 %v5, i64 %v17, i64 %v14
-  %v19 = sub i64 %v16, 4604544271217802189
-  %v20 = and i64 %v19, 4503599627370495
-  %v21 = add i64 %v20, 4604544271217802189
-  %v22 = bitcast i64 %v21 to double
-  %v23 = ashr i64 %v19, 52
-  %v24 = add i64 %v18, %v23
-  %v25 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v22, double 0x3FF0000000000000) #0
-  %v26 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v22, double 0x3FF0000000000000) #0
-  %v27 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v26) #0
-  %v28 = fsub double -0.0, %v26
-  %v29 = call double @llvm.fma.f64(double %v28, double %v27, double 0x3FF0000000000000)
-  %v30 = call double @llvm.fma.f64(double %v29, double %v29, double %v29)
-  %v31 = call double @llvm.fma.f64(double %v27, double %v30, double %v27)
-  %v32 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double %v31) #0
-  %v33 = fsub double -0.0, %v32
-  %v34 = call double @llvm.fma.f64(double %v32, double 0xC000000000000000, double %v25)
-  %v35 = call double @llvm.fma.f64(double %v33, double %v25, double %v34)
-  %v36 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v35, double %v31) #0
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v32) #0
-  %v38 = fsub double -0.0, %v37
-  %v39 = call double @llvm.fma.f64(double %v32, double %v32, double %v38)
-  %v40 = call double @llvm.fma.f64(double %v32, double %v36, double %v39)
-  %v41 = call double @llvm.fma.f64(double %v32, double %v36, double %v40)
-  %v42 = call double @llvm.fma.f64(double 0x3FBF8BF2AF9138D6, double %v37, double 0x3FBAB69C513638B3)
-  %v43 = call double @llvm.fma.f64(double %v42, double %v37, double 0x3FBD961D421CD5D7)
-  %v44 = call double @llvm.fma.f64(double %v43, double %v37, double 0x3FC00E97E72AABBF)
-  %v45 = call double @llvm.fma.f64(double %v44, double %v37, double 0x3FC196504E234AA7)
-  %v46 = call double @llvm.fma.f64(double %v45, double %v37, double 0x3FC3703C174E4C47)
-  %v47 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC3703C174E4C47, double %v46) #0
-  %v48 = call double @llvm.fma.f64(double %v45, double %v37, double %v47)
-  %v49 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v48, double 0x3C6F81143D3581FE) #0
-  %v50 = call double @llvm.fma.f64(double %v45, double %v41, double %v49)
-  %v51 = call double @llvm.fma.f64(double %v46, double %v37, double 0x3FC5B9AC9B9293C4)
-  %v52 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v51) #0
-  %v53 = call double @llvm.fma.f64(double %v46, double %v37, double %v52)
-  %v54 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v53, double 0x3C6416FA5C350ED4) #0
-  %v55 = call double @llvm.fma.f64(double %v46, double %v41, double %v54)
-  %v56 = call double @llvm.fma.f64(double %v37, double %v50, double %v55)
-  %v57 = call double @llvm.fma.f64(double %v51, double %v37, double 0x3FC89F3B16947CA7)
-  %v58 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v57) #0
-  %v59 = call double @llvm.fma.f64(double %v51, double %v37, double %v58)
-  %v60 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v59, double 0x3C64A4837023D262) #0
-  %v61 = call double @llvm.fma.f64(double %v51, double %v41, double %v60)
-  %v62 = call double @llvm.fma.f64(double %v37, double %v56, double %v61)
-  %v63 = call double @llvm.fma.f64(double %v57, double %v37, double 0x3FCC68F568D31804)
-  %v64 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCC68F568D31804, double %v63) #0
-  %v65 = call double @llvm.fma.f64(double %v57, double %v37, double %v64)
-  %v66 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v65, double 0xBC2F4505491EE580) #0
-  %v67 = call double @llvm.fma.f64(double %v57, double %v41, double %v66)
-  %v68 = call double @llvm.fma.f64(double %v37, double %v62, double %v67)
-  %v69 = call double @llvm.fma.f64(double %v63, double %v37, double 0x3FD0C9A84994022D)
-  %v70 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD0C9A84994022D, double %v69) #0
-  %v71 = call double @llvm.fma.f64(double %v63, double %v37, double %v70)
-  %v72 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v71, double 0xBC720A847B94A0A6) #0
-  %v73 = call double @llvm.fma.f64(double %v63, double %v41, double %v72)
-  %v74 = call double @llvm.fma.f64(double %v37, double %v68, double %v73)
-  %v75 = call double @llvm.fma.f64(double %v69, double %v37, double 0x3FD484B13D7C02A9)
-  %v76 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v75) #0
-  %v77 = call double @llvm.fma.f64(double %v69, double %v37, double %v76)
-  %v78 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v77, double 0xBC3CB7604FCC2120) #0
-  %v79 = call double @llvm.fma.f64(double %v69, double %v41, double %v78)
-  %v80 = call double @llvm.fma.f64(double %v37, double %v74, double %v79)
-  %v81 = call double @llvm.fma.f64(double %v75, double %v37, double 0x3FDA61762A7ADED9)
-  %v82 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v81) #0
-  %v83 = call double @llvm.fma.f64(double %v75, double %v37, double %v82)
-  %v84 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v83, double 0x3C6FB2103DD05DC4) #0
-  %v85 = call double @llvm.fma.f64(double %v75, double %v41, double %v84)
-  %v86 = call double @llvm.fma.f64(double %v37, double %v80, double %v85)
-  %v87 = call double @llvm.fma.f64(double %v81, double %v37, double 0x3FE2776C50EF9BFE)
-  %v88 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v87) #0
-  %v89 = call double @llvm.fma.f64(double %v81, double %v37, double %v88)
-  %v90 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v89, double 0x3C8E4B29CF3BE624) #0
-  %v91 = call double @llvm.fma.f64(double %v81, double %v41, double %v90)
-  %v92 = call double @llvm.fma.f64(double %v37, double %v86, double %v91)
-  %v93 = call double @llvm.fma.f64(double %v87, double %v37, double 0x3FEEC709DC3A03FD)
-  %v94 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v93) #0
-  %v95 = call double @llvm.fma.f64(double %v87, double %v37, double %v94)
-  %v96 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v95, double 0x3C8D27F055484EBC) #0
-  %v97 = call double @llvm.fma.f64(double %v87, double %v41, double %v96)
-  %v98 = call double @llvm.fma.f64(double %v37, double %v92, double %v97)
-  %v99 = call double @llvm.fma.f64(double %v93, double %v37, double 0x40071547652B82FE)
-  %v100 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v99) #0
-  %v101 = call double @llvm.fma.f64(double %v93, double %v37, double %v100)
-  %v102 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v101, double 0x3C8777D0FFDA0D28) #0
-  %v103 = call double @llvm.fma.f64(double %v93, double %v41, double %v102)
-  %v104 = call double @llvm.fma.f64(double %v37, double %v98, double %v103)
-  %v105 = trunc i64 %v24 to i32
-  %v106 = sitofp i32 %v105 to double
-  %v107 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v99, double %v32) #0
-  %v108 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v106, double %v107) #0
-  %v109 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v106, double %v108) #0
-  %v110 = call double @llvm.fma.f64(double %v99, double %v32, double %v109)
-  %v111 = call double @llvm.fma.f64(double %v99, double %v36, double %v110)
-  %v112 = call double @llvm.fma.f64(double %v32, double %v104, double %v111)
-  %v113 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v108, double 0x3FF0000000000000) #0
-  %v114 = fsub double -0.0, %v113
-  %v115 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double %v108) #0
-  %v116 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v115, double %v112) #0
-  %v117 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v113, double 0x4338000000000000) #0
-  %v118 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v117, double 0x4338000000000000) #0
-  %v119 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v113, double %v118) #0
-  %v120 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v119, double %v116) #0
-  %v121 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v119, double %v120) #0
-  %v122 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v121, double %v116) #0
-  %v123 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v120, double 0x3C0F7E1967B98112)
-  %v124 = call double @llvm.fma.f64(double %v123, double %v120, double 0x3C59844A389C17F0)
-  %v125 = call double @llvm.fma.f64(double %v124, double %v120, double 0x3CA38E8804B98066)
-  %v126 = call double @llvm.fma.f64(double %v125, double %v120, double 0x3CEC36E84225F4E4)
-  %v127 = call double @llvm.fma.f64(double %v126, double %v120, double 0x3D3314964D965E50)
-  %v128 = call double @llvm.fma.f64(double %v127, double %v120, double 0x3D78161931670913)
-  %v129 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v128) #0
-  %v130 = call double @llvm.fma.f64(double %v127, double %v120, double %v129)
-  %v131 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v130, double 0xBA02B2161C6EEEFC) #0
-  %v132 = call double @llvm.fma.f64(double %v127, double %v122, double %v131)
-  %v133 = call double @llvm.fma.f64(double %v128, double %v120, double 0x3DBC3BD650FC1EAF)
-  %v134 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v133) #0
-  %v135 = call double @llvm.fma.f64(double %v128, double %v120, double %v134)
-  %v136 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v135, double 0x3A2A9F0FC7CDD300) #0
-  %v137 = call double @llvm.fma.f64(double %v128, double %v122, double %v136)
-  %v138 = call double @llvm.fma.f64(double %v120, double %v132, double %v137)
-  %v139 = call double @llvm.fma.f64(double %v133, double %v120, double 0x3DFE8CAC7351BB1C)
-  %v140 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v139) #0
-  %v141 = call double @llvm.fma.f64(double %v133, double %v120, double %v140)
-  %v142 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v141, double 0xBA9D50799161DDD0) #0
-  %v143 = call double @llvm.fma.f64(double %v133, double %v122, double %v142)
-  %v144 = call double @llvm.fma.f64(double %v120, double %v138, double %v143)
-  %v145 = call double @llvm.fma.f64(double %v139, double %v120, double 0x3E3E4CF5158B8ECB)
-  %v146 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v145) #0
-  %v147 = call double @llvm.fma.f64(double %v139, double %v120, double %v146)
-  %v148 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v147, double 0x3AC11A63165B78B4) #0
-  %v149 = call double @llvm.fma.f64(double %v139, double %v122, double %v148)
-  %v150 = call double @llvm.fma.f64(double %v120, double %v144, double %v149)
-  %v151 = call double @llvm.fma.f64(double %v145, double %v120, double 0x3E7B5253D395E7C4)
-  %v152 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v151) #0
-  %v153 = call double @llvm.fma.f64(double %v145, double %v120, double %v152)
-  %v154 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v153, double 0xBB026812A796421C) #0
-  %v155 = call double @llvm.fma.f64(double %v145, double %v122, double %v154)
-  %v156 = call double @llvm.fma.f64(double %v120, double %v150, double %v155)
-  %v157 = call double @llvm.fma.f64(double %v151, double %v120, double 0x3EB62C0223A5C824)
-  %v158 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v157) #0
-  %v159 = call double @llvm.fma.f64(double %v151, double %v120, double %v158)
-  %v160 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v159, double 0xBB041BE28277A7C0) #0
-  %v161 = call double @llvm.fma.f64(double %v151, double %v122, double %v160)
-  %v162 = call double @llvm.fma.f64(double %v120, double %v156, double %v161)
-  %v163 = call double @llvm.fma.f64(double %v157, double %v120, double 0x3EEFFCBFC588B0C7)
-  %v164 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v163) #0
-  %v165 = call double @llvm.fma.f64(double %v157, double %v120, double %v164)
-  %v166 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v165, double 0xBB8E53B1F7C676AA) #0
-  %v167 = call double @llvm.fma.f64(double %v157, double %v122, double %v166)
-  %v168 = call double @llvm.fma.f64(double %v120, double %v162, double %v167)
-  %v169 = call double @llvm.fma.f64(double %v163, double %v120, double 0x3F2430912F86C787)
-  %v170 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v169) #0
-  %v171 = call double @llvm.fma.f64(double %v163, double %v120, double %v170)
-  %v172 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v171, double 0x3BCBD2C2FE2F5A54) #0
-  %v173 = call double @llvm.fma.f64(double %v163, double %v122, double %v172)
-  %v174 = call double @llvm.fma.f64(double %v120, double %v168, double %v173)
-  %v175 = call double @llvm.fma.f64(double %v169, double %v120, double 0x3F55D87FE78A6731)
-  %v176 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v175) #0
-  %v177 = call double @llvm.fma.f64(double %v169, double %v120, double %v176)
-  %v178 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v177, double 0x3BD0717F6B265C20) #0
-  %v179 = call double @llvm.fma.f64(double %v169, double %v122, double %v178)
-  %v180 = call double @llvm.fma.f64(double %v120, double %v174, double %v179)
-  %v181 = call double @llvm.fma.f64(double %v175, double %v120, double 0x3F83B2AB6FBA4E77)
-  %v182 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v181) #0
-  %v183 = call double @llvm.fma.f64(double %v175, double %v120, double %v182)
-  %v184 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v183, double 0x3C14E65DF04D5CB0) #0
-  %v185 = call double @llvm.fma.f64(double %v175, double %v122, double %v184)
-  %v186 = call double @llvm.fma.f64(double %v120, double %v180, double %v185)
-  %v187 = call double @llvm.fma.f64(double %v181, double %v120, double 0x3FAC6B08D704A0C0)
-  %v188 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v187) #0
-  %v189 = call double @llvm.fma.f64(double %v181, double %v120, double %v188)
-  %v190 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v189, double 0xBC4D331627513CD6) #0
-  %v191 = call double @llvm.fma.f64(double %v181, double %v122, double %v190)
-  %v192 = call double @llvm.fma.f64(double %v120, double %v186, double %v191)
-  %v193 = call double @llvm.fma.f64(double %v187, double %v120, double 0x3FCEBFBDFF82C58F)
-  %v194 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v193) #0
-  %v195 = call double @llvm.fma.f64(double %v187, double %v120, double %v194)
-  %v196 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v195, double 0xBC65E43A53E44CFA) #0
-  %v197 = call double @llvm.fma.f64(double %v187, double %v122, double %v196)
-  %v198 = call double @llvm.fma.f64(double %v120, double %v192, double %v197)
-  %v199 = call double @llvm.fma.f64(double %v193, double %v120, double 0x3FE62E42FEFA39EF)
-  %v200 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v199) #0
-  %v201 = call double @llvm.fma.f64(double %v193, double %v120, double %v200)
-  %v202 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v201, double 0x3C7ABC9E3B398040) #0
-  %v203 = call double @llvm.fma.f64(double %v193, double %v122, double %v202)
-  %v204 = call double @llvm.fma.f64(double %v120, double %v198, double %v203)
-  %v205 = call double @llvm.fma.f64(double %v199, double %v120, double 0x3FF0000000000000)
-  %v206 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v205) #0
-  %v207 = call double @llvm.fma.f64(double %v199, double %v120, double %v206)
-  %v208 = call double @llvm.fma.f64(double %v199, double %v122, double %v207)
-  %v209 = call double @llvm.fma.f64(double %v120, double %v204, double %v208)
-  %v210 = bitcast double %v117 to i64
-  %v211 = sub i64 %v210, 4843621399236968448
-  %v212 = bitcast double %v205 to i64
-  %v213 = add i64 %v212, 134217728
-  %v214 = and i64 %v213, -268435456
-  %v215 = bitcast i64 %v214 to double
-  %v216 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v205, double %v215) #0
-  %v217 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v216, double %v209) #0
-  %v218 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v205, double 0x3A70000000000000) #0
-  %v219 = fcmp olt double %v218, %v217
-  %v220 = add i64 %v214, 1
-  %v221 = select i1 %v219, i64 %v220, i64 %v214
-  %v222 = fsub double -0.0, %v218
-  %v223 = fcmp olt double %v217, %v222
-  %v224 = sub i64 %v214, 1
-  %v225 = select i1 %v223, i64 %v224, i64 %v221
-  %v226 = shl i64 %v211, 52
-  %v227 = add i64 %v225, %v226
-  %v228 = and i64 %v2, -9223372036854775808
-  %v229 = or i64 %v227, %v228
-  %v230 = bitcast i64 %v229 to double
-  ret double %v230
-}
-
-; f64 and a rounding test, correctly rounded
-define internal float @correct_powi_f32_i64_to_1(float %v1) alwaysinline #0 {
-entry:
-  %v2 = call double asm "cvt.f64.f32 $0, $1; // truepow", "=d,f"(float %v1) #0
-  %v3 = bitcast double %v2 to i64
-  %v4 = and i64 %v3, 9223372036854775807
-  %v5 = bitcast i64 %v4 to double
-  %v6 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
-  %v7 = fcmp olt double %v6, 0x3810000000000000
-  %v8 = select i1 %v7, double 0x3810000000000000, double 0x0000000000000000
-  %v9 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v5, double %v8) #0
-  %v10 = bitcast double %v9 to i64
-  %v11 = trunc i64 %v10 to i32
-  %v12 = sub i32 %v11, 268435454
-  %v13 = and i32 %v12, 536870911
-  %v14 = icmp ult i32 %v13, 5
-  br i1 %v14, label %v15, label %v16, !prof !{!"branch_weights", i32 1, i32 2000}
-v15:
-  %v17 = call double @correct_powi_f32_i64_to_1_accurate_19(double %v2)
-  br label %v16
-v16:
-  %v18 = phi double [%v2, %entry], [%v17, %v15]
-  %v19 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v18) #0
-  ret float %v19
-}
-
-; bits, correctly rounded
-define internal float @correct_powi_f32_i64_of_2(i64 %v1) alwaysinline #0 {
-entry:
-  %v2 = icmp sgt i64 %v1, -1075
-  %v3 = select i1 %v2, i64 %v1, i64 -1075
-  %v4 = icmp slt i64 %v3, 1024
-  %v5 = select i1 %v4, i64 %v3, i64 1024
-  %v6 = add i64 %v5, 1023
-  %v7 = icmp sgt i64 %v6, 1
-  %v8 = select i1 %v7, i64 %v6, i64 1
-  %v9 = shl i64 %v8, 52
-  %v10 = sub i64 %v8, %v6
-  %v11 = lshr i64 %v9, %v10
-  %v12 = bitcast i64 %v11 to double
-  %v13 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v12) #0
-  ret float %v13
-}
-
-define internal double @correct_exp2_f64_exp_edge_47(double %v1, double %v2, double %v3) noinline #0 {
-entry:
-  %v4 = bitcast double %v1 to i64
-  %v5 = shl i64 %v4, 52
-  %v6 = and i64 %v5, 4503599627370495
-  %v7 = bitcast double %v3 to i64
-  %v8 = add i64 %v7, %v6
-  %v9 = sub i64 %v4, 4843621399236968448
-  %v10 = lshr i64 %v8, 52
-  %v11 = add i64 %v10, %v9
-  %v12 = icmp sgt i64 %v11, -54
-  %v13 = select i1 %v12, i64 %v11, i64 -54
-  %v14 = icmp slt i64 %v13, 2047
-  %v15 = select i1 %v14, i64 %v13, i64 2047
-  %v16 = shl i64 %v15, 52
-  %v17 = and i64 %v8, 4503599627370495
-  %v18 = add i64 %v16, %v17
-  %v19 = add i64 %v18, 4602678819172646912
-  %v20 = bitcast i64 %v19 to double
-  %v21 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v20, double 0x3FF0000000000000) #0
-  %v22 = icmp slt i64 %v18, 4503599627370496
-  %v23 = icmp slt i64 %v18, 9218868437227405312
-  %v24 = select i1 %v23, i64 %v18, i64 9218868437227405312
-  %v25 = bitcast double %v21 to i64
-  %v26 = sub i64 %v25, 4607182418800017408
-  %v27 = select i1 %v22, i64 %v26, i64 %v24
-  %v28 = bitcast i64 %v27 to double
-  %v29 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x7FF0000000000000) #0
-  %v30 = fcmp olt double %v2, 0x0000000000000000
-  %v31 = select i1 %v30, double 0x0000000000000000, double %v29
-  %v32 = bitcast double %v2 to i64
-  %v33 = and i64 %v32, 9223372036854775807
-  %v34 = bitcast i64 %v33 to double
-  %v35 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
-  %v36 = fcmp olt double %v35, 0x40AFF80000000000
-  %v37 = select i1 %v36, double %v28, double %v31
-  ret double %v37
-}
-
-; exp2, error below 1 ulp
-define internal double @correct_exp2_f64(double %v1) alwaysinline #0 {
-entry:
-  %v2 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double 0x4338000000000000) #0
-  %v3 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x4338000000000000) #0
-  %v4 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double %v3) #0
-  %v5 = call double @llvm.fma.f64(double 0x3DFE779E15A82087, double %v4, double 0x3E3E61B31731BE9B)
-  %v6 = call double @llvm.fma.f64(double %v5, double %v4, double 0x3E7B526958BA788A)
-  %v7 = call double @llvm.fma.f64(double %v6, double %v4, double 0x3EB62BFC7B96592F)
-  %v8 = call double @llvm.fma.f64(double %v7, double %v4, double 0x3EEFFCBFB9C41DAF)
-  %v9 = call double @llvm.fma.f64(double %v8, double %v4, double 0x3F24309130EC80F4)
-  %v10 = call double @llvm.fma.f64(double %v9, double %v4, double 0x3F55D87FE78D09B3)
-  %v11 = call double @llvm.fma.f64(double %v10, double %v4, double 0x3F83B2AB6FBA0195)
-  %v12 = call double @llvm.fma.f64(double %v11, double %v4, double 0x3FAC6B08D7049FD3)
-  %v13 = call double @llvm.fma.f64(double %v12, double %v4, double 0x3FCEBFBDFF82C5A4)
-  %v14 = call double @llvm.fma.f64(double %v4, double 0x3FE62E42FEFA39EF, double 0x3FF0000000000000)
-  %v15 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v14) #0
-  %v16 = call double @llvm.fma.f64(double %v4, double 0x3FE62E42FEFA39EF, double %v15)
-  %v17 = call double @llvm.fma.f64(double %v4, double %v13, double 0x3C8825E7E6CF3484)
-  %v18 = call double @llvm.fma.f64(double %v4, double %v17, double %v16)
-  %v19 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v14, double %v18) #0
-  %v20 = bitcast double %v3 to i64
-  %v21 = and i64 %v20, 9223372036854775807
-  %v22 = bitcast i64 %v21 to double
-  %v23 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
-  %v24 = fcmp olt double %v23, 0x408FEC0000000000
-  %v25 = bitcast double %v2 to i64
-  %v26 = shl i64 %v25, 52
-  %v27 = bitcast double %v19 to i64
-  %v28 = add i64 %v27, %v26
-  %v29 = bitcast i64 %v28 to double
-  %v30 = xor i1 %v24, true
-  br i1 %v30, label %v31, label %v32, !prof !{!"branch_weights", i32 1, i32 2000}
-v31:
-  %v33 = call double @correct_exp2_f64_exp_edge_47(double %v2, double %v3, double %v19)
-  br label %v32
-v32:
-  %v34 = phi double [%v29, %entry], [%v33, %v31]
-  ret double %v34
-}
-
-; constant base, error below 1 ulp
-define internal double @correct_exp_f64(double %v1) alwaysinline #0 {
-entry:
-  %v2 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double 0x3FF71547652B82FE) #0
-  %v3 = fsub double -0.0, %v2
-  %v4 = call double @llvm.fma.f64(double %v1, double 0x3FF71547652B82FE, double %v3)
-  %v5 = call double @llvm.fma.f64(double %v1, double 0x3C7777D000000000, double %v4)
-  %v6 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x4338000000000000) #0
-  %v7 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v6, double 0x4338000000000000) #0
-  %v8 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double %v7) #0
-  %v9 = call double @llvm.fma.f64(double 0x3DFE779E15A82087, double %v8, double 0x3E3E61B31731BE9B)
-  %v10 = call double @llvm.fma.f64(double %v9, double %v8, double 0x3E7B526958BA788A)
-  %v11 = call double @llvm.fma.f64(double %v10, double %v8, double 0x3EB62BFC7B96592F)
-  %v12 = call double @llvm.fma.f64(double %v11, double %v8, double 0x3EEFFCBFB9C41DAF)
-  %v13 = call double @llvm.fma.f64(double %v12, double %v8, double 0x3F24309130EC80F4)
-  %v14 = call double @llvm.fma.f64(double %v13, double %v8, double 0x3F55D87FE78D09B3)
-  %v15 = call double @llvm.fma.f64(double %v14, double %v8, double 0x3F83B2AB6FBA0195)
-  %v16 = call double @llvm.fma.f64(double %v15, double %v8, double 0x3FAC6B08D7049FD3)
-  %v17 = call double @llvm.fma.f64(double %v16, double %v8, double 0x3FCEBFBDFF82C5A4)
-  %v18 = call double @llvm.fma.f64(double %v8, double 0x3FE62E42FEFA39EF, double 0x3FF0000000000000)
-  %v19 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v18) #0
-  %v20 = call double @llvm.fma.f64(double %v8, double 0x3FE62E42FEFA39EF, double %v19)
-  %v21 = call double @llvm.fma.f64(double %v8, double %v17, double 0x3C8825E7E6CF3484)
-  %v22 = call double @llvm.fma.f64(double %v8, double %v21, double %v20)
-  %v23 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v5, double 0x3FE62E42FEFA39EF) #0
-  %v24 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v18, double %v22) #0
-  %v25 = call double @llvm.fma.f64(double %v23, double %v24, double %v22)
-  %v26 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v18, double %v25) #0
-  %v27 = bitcast double %v7 to i64
-  %v28 = and i64 %v27, 9223372036854775807
-  %v29 = bitcast i64 %v28 to double
-  %v30 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v7) #0
-  %v31 = fcmp olt double %v30, 0x408FEC0000000000
-  %v32 = bitcast double %v6 to i64
-  %v33 = shl i64 %v32, 52
-  %v34 = bitcast double %v26 to i64
-  %v35 = add i64 %v34, %v33
-  %v36 = bitcast i64 %v35 to double
-  %v37 = xor i1 %v31, true
-  br i1 %v37, label %v38, label %v39, !prof !{!"branch_weights", i32 1, i32 2000}
-v38:
-  %v40 = call double @correct_exp2_f64_exp_edge_47(double %v6, double %v7, double %v26)
-  br label %v39
-v39:
-  %v41 = phi double [%v36, %entry], [%v40, %v38]
-  ret double %v41
-}
-
-; constant base, error below 1 ulp
-define internal double @correct_exp10_f64(double %v1) alwaysinline #0 {
-entry:
-  %v2 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double 0x400A934F0979A371) #0
-  %v3 = fsub double -0.0, %v2
-  %v4 = call double @llvm.fma.f64(double %v1, double 0x400A934F0979A371, double %v3)
-  %v5 = call double @llvm.fma.f64(double %v1, double 0x3CA7F24900000000, double %v4)
-  %v6 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double 0x4338000000000000) #0
-  %v7 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v6, double 0x4338000000000000) #0
-  %v8 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double %v7) #0
-  %v9 = call double @llvm.fma.f64(double 0x3DFE779E15A82087, double %v8, double 0x3E3E61B31731BE9B)
-  %v10 = call double @llvm.fma.f64(double %v9, double %v8, double 0x3E7B526958BA788A)
-  %v11 = call double @llvm.fma.f64(double %v10, double %v8, double 0x3EB62BFC7B96592F)
-  %v12 = call double @llvm.fma.f64(double %v11, double %v8, double 0x3EEFFCBFB9C41DAF)
-  %v13 = call double @llvm.fma.f64(double %v12, double %v8, double 0x3F24309130EC80F4)
-  %v14 = call double @llvm.fma.f64(double %v13, double %v8, double 0x3F55D87FE78D09B3)
-  %v15 = call double @llvm.fma.f64(double %v14, double %v8, double 0x3F83B2AB6FBA0195)
-  %v16 = call double @llvm.fma.f64(double %v15, double %v8, double 0x3FAC6B08D7049FD3)
-  %v17 = call double @llvm.fma.f64(double %v16, double %v8, double 0x3FCEBFBDFF82C5A4)
-  %v18 = call double @llvm.fma.f64(double %v8, double 0x3FE62E42FEFA39EF, double 0x3FF0000000000000)
-  %v19 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v18) #0
-  %v20 = call double @llvm.fma.f64(double %v8, double 0x3FE62E42FEFA39EF, double %v19)
-  %v21 = call double @llvm.fma.f64(double %v8, double %v17, double 0x3C8825E7E6CF3484)
-  %v22 = call double @llvm.fma.f64(double %v8, double %v21, double %v20)
-  %v23 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v5, double 0x3FE62E42FEFA39EF) #0
-  %v24 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v18, double %v22) #0
-  %v25 = call double @llvm.fma.f64(double %v23, double %v24, double %v22)
-  %v26 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v18, double %v25) #0
-  %v27 = bitcast double %v7 to i64
-  %v28 = and i64 %v27, 9223372036854775807
-  %v29 = bitcast i64 %v28 to double
-  %v30 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v7) #0
-  %v31 = fcmp olt double %v30, 0x408FEC0000000000
-  %v32 = bitcast double %v6 to i64
-  %v33 = shl i64 %v32, 52
-  %v34 = bitcast double %v26 to i64
-  %v35 = add i64 %v34, %v33
-  %v36 = bitcast i64 %v35 to double
-  %v37 = xor i1 %v31, true
-  br i1 %v37, label %v38, label %v39, !prof !{!"branch_weights", i32 1, i32 2000}
-v38:
-  %v40 = call double @correct_exp2_f64_exp_edge_47(double %v6, double %v7, double %v26)
-  br label %v39
-v39:
-  %v41 = phi double [%v36, %entry], [%v40, %v38]
-  ret double %v41
-}
-
-define internal double @correct_pow_f64_f64_pow_edge_130(double %v1, double %v2, double %v3, double %v4, double %v5, i64 %v6) noinline #0 {
-entry:
-  %v7 = bitcast double %v1 to i64
-  %v8 = icmp eq i64 %v7, 0
-  %v9 = fcmp olt double 0x0010000000000000, %v2
-  %v10 = and i1 %v8, %v9
-  %v11 = xor i1 %v10, true
-  br i1 %v11, label %v12, label %v13, !prof !{!"branch_weights", i32 1, i32 2000}
-v12:
-  %v14 = bitcast double %v2 to i64
-  %v15 = and i64 %v14, 4503599627370495
-  %v16 = add i64 %v15, 4503599627370495
-  %v17 = and i64 %v16, 4503599627370496
-  %v18 = and i64 %v14, 9223372036854775807
-  %v19 = bitcast i64 %v18 to double
-  %v20 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
-  %v21 = fcmp olt double %v20, 0x0010000000000000
-  %v22 = or i64 %v14, %v17
-  %v23 = bitcast i64 %v22 to double
-  %v24 = select i1 %v21, double %v23, double %v2
-  %v25 = bitcast double %v24 to i64
-  %v26 = and i64 %v25, 9223372036854775807
-  %v27 = bitcast i64 %v26 to double
-  %v28 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v24) #0
-  %v29 = fcmp olt double %v28, 0x4330000000000000
-  %v30 = select i1 %v29, double 0x4330000000000000, double 0x0000000000000000
-  %v31 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v27, double %v30) #0
-  %v32 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double %v30) #0
-  %v33 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v24) #0
-  %v34 = fcmp oeq double %v32, %v33
-  %v35 = bitcast double %v31 to i64
-  %v36 = shl i64 %v35, 63
-  %v37 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v24) #0
-  %v38 = fcmp olt double %v37, 0x4340000000000000
-  %v39 = and i1 %v34, %v38
-  %v40 = xor i1 %v39, true
-  %v41 = select i1 %v40, i64 0, i64 %v36
-  %v42 = bitcast double %v1 to i64
-  %v43 = and i64 %v42, 9218868437227405312
-  %v44 = lshr i64 %v43, 32
-  %v45 = trunc i64 %v44 to i32
-  %v46 = sub i32 %v45, 1048576
-  %v47 = icmp ult i32 %v46, 2145386496
-  %v48 = bitcast double %v4 to i64
-  %v49 = and i64 %v48, 9223372036854775807
-  %v50 = bitcast i64 %v49 to double
-  %v51 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
-  %v52 = fcmp olt double %v51, 0x408FEC0000000000
-  %v53 = and i1 %v47, %v52
-  %v54 = xor i1 %v53, true
-  %v55 = and i64 %v41, %v42
-  %v56 = or i64 %v6, %v55
-  %v57 = bitcast i64 %v56 to double
-  %v58 = fcmp olt double %v1, 0x0000000000000000
-  %v59 = xor i1 %v34, true
-  %v60 = and i1 %v58, %v59
-  %v61 = select i1 %v60, double 0x7FF8000000000000, double %v57
-  br i1 %v54, label %v62, label %v63, !prof !{!"branch_weights", i32 1, i32 2000}
-v62:
-  %v64 = bitcast double %v3 to i64
-  %v65 = shl i64 %v64, 52
-  %v66 = and i64 %v65, 4503599627370495
-  %v67 = bitcast double %v5 to i64
-  %v68 = add i64 %v67, %v66
-  %v69 = sub i64 %v64, 4843621399236968448
-  %v70 = lshr i64 %v68, 52
-  %v71 = add i64 %v70, %v69
-  %v72 = icmp sgt i64 %v71, -54
-  %v73 = select i1 %v72, i64 %v71, i64 -54
-  %v74 = icmp slt i64 %v73, 2047
-  %v75 = select i1 %v74, i64 %v73, i64 2047
-  %v76 = shl i64 %v75, 52
-  %v77 = and i64 %v68, 4503599627370495
-  %v78 = add i64 %v76, %v77
-  %v79 = add i64 %v78, 4602678819172646912
-  %v80 = bitcast i64 %v79 to double
-  %v81 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v80, double 0x3FF0000000000000) #0
-  %v82 = icmp slt i64 %v78, 4503599627370496
-  %v83 = icmp slt i64 %v78, 9218868437227405312
-  %v84 = select i1 %v83, i64 %v78, i64 9218868437227405312
-  %v85 = bitcast double %v81 to i64
-  %v86 = sub i64 %v85, 4607182418800017408
-  %v87 = select i1 %v82, i64 %v86, i64 %v84
-  %v88 = bitcast i64 %v87 to double
-  %v89 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v4, double 0x7FF0000000000000) #0
-  %v90 = fcmp olt double %v4, 0x0000000000000000
-  %v91 = select i1 %v90, double 0x0000000000000000, double %v89
-  %v92 = bitcast double %v4 to i64
-  %v93 = and i64 %v92, 9223372036854775807
-  %v94 = bitcast i64 %v93 to double
-  %v95 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
-  %v96 = fcmp olt double %v95, 0x40AFF80000000000
-  %v97 = select i1 %v96, double %v88, double %v91
-  %v98 = bitcast double %v1 to i64
-  %v99 = and i64 %v41, %v98
-  %v100 = bitcast double %v97 to i64
-  %v101 = or i64 %v100, %v99
-  %v102 = bitcast i64 %v101 to double
-  %v103 = fcmp olt double %v1, 0x0000000000000000
-  %v104 = xor i1 %v34, true
-  %v105 = and i1 %v103, %v104
-  %v106 = select i1 %v105, double 0x7FF8000000000000, double %v102
-  %v107 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
-  %v108 = fcmp olt double %v107, 0x7FF0000000000000
-  %v109 = and i1 %v47, %v108
-  %v110 = xor i1 %v109, true
-  br i1 %v110, label %v111, label %v112, !prof !{!"branch_weights", i32 1, i32 2000}
-v111:
-  %v113 = bitcast double %v1 to i64
-  %v114 = and i64 %v113, 9223372036854775807
-  %v115 = bitcast i64 %v114 to double
-  %v116 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
-  %v117 = fcmp olt double %v116, 0x0010000000000000
-  %v118 = and i64 %v113, 4503599627370495
-  %v119 = add i64 %v118, 4503599627370495
-  %v120 = and i64 %v119, 4503599627370496
-  %v121 = or i64 %v113, %v120
-  %v122 = bitcast i64 %v121 to double
-  %v123 = select i1 %v117, double %v122, double %v1
-  %v124 = fcmp oeq double %v123, 0x0000000000000000
-  %v125 = xor i1 %v124, true
-  %v126 = and i1 %v117, %v125
-  %v127 = bitcast double %v2 to i64
-  %v128 = and i64 %v127, 4503599627370495
-  %v129 = add i64 %v128, 4503599627370495
-  %v130 = and i64 %v129, 4503599627370496
-  %v131 = and i64 %v127, 9223372036854775807
-  %v132 = bitcast i64 %v131 to double
-  %v133 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
-  %v134 = fcmp olt double %v133, 0x0010000000000000
-  %v135 = or i64 %v127, %v130
-  %v136 = bitcast i64 %v135 to double
-  %v137 = select i1 %v134, double %v136, double %v2
-  %v138 = bitcast double %v137 to i64
-  %v139 = and i64 %v138, 9223372036854775807
-  %v140 = bitcast i64 %v139 to double
-  %v141 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v137) #0
-  %v142 = fcmp olt double %v141, 0x4330000000000000
-  %v143 = select i1 %v142, double 0x4330000000000000, double 0x0000000000000000
-  %v144 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v140, double %v143) #0
-  %v145 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v144, double %v143) #0
-  %v146 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v137) #0
-  %v147 = fcmp oeq double %v145, %v146
-  %v148 = bitcast double %v144 to i64
-  %v149 = shl i64 %v148, 63
-  %v150 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v137) #0
-  %v151 = fcmp olt double %v150, 0x4340000000000000
-  %v152 = and i1 %v147, %v151
-  %v153 = xor i1 %v152, true
-  %v154 = select i1 %v153, i64 0, i64 %v149
-  %v155 = bitcast double %v123 to i64
-  %v156 = and i64 %v155, 9223372036854775807
-  %v157 = bitcast i64 %v156 to double
-  %v158 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v137) #0
-  %v159 = fcmp oeq double %v158, 0x7FF0000000000000
-  %v160 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v123) #0
-  %v161 = fcmp olt double 0x3FF0000000000000, %v160
-  %v162 = fcmp olt double %v137, 0x0000000000000000
-  %v163 = xor i1 %v161, %v162
-  %v164 = select i1 %v163, double 0x7FF0000000000000, double 0x0000000000000000
-  %v165 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v123) #0
-  %v166 = fcmp oeq double %v165, 0x0000000000000000
-  %v167 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v123) #0
-  %v168 = fcmp oeq double %v167, 0x7FF0000000000000
-  %v169 = or i1 %v166, %v168
-  %v170 = fcmp uno double %v123, %v137
-  %v171 = fcmp olt double %v123, 0x0000000000000000
-  %v172 = or i1 %v169, %v147
-  %v173 = xor i1 %v172, true
-  %v174 = and i1 %v171, %v173
-  %v175 = or i1 %v170, %v174
-  %v176 = select i1 %v175, double 0x7FF8000000000000, double %v164
-  %v177 = fcmp oeq double %v137, 0x0000000000000000
-  %v178 = fcmp oeq double %v123, 0x3FF0000000000000
-  %v179 = or i1 %v177, %v178
-  %v180 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v123) #0
-  %v181 = fcmp oeq double %v180, 0x3FF0000000000000
-  %v182 = and i1 %v181, %v159
-  %v183 = or i1 %v179, %v182
-  %v184 = select i1 %v183, double 0x3FF0000000000000, double %v176
-  %v185 = and i64 %v154, %v155
-  %v186 = bitcast double %v184 to i64
-  %v187 = or i64 %v186, %v185
-  %v188 = bitcast i64 %v187 to double
-  br i1 %v126, label %v189, label %v190, !prof !{!"branch_weights", i32 1, i32 2000}
-v189:
-  %v191 = bitcast double %v1 to i64
-  %v192 = and i64 %v191, 9218868437227405312
-  %v193 = lshr i64 %v192, 52
-  %v194 = icmp eq i64 %v193, 0
-  %v195 = and i64 %v191, 4503599627370495
-  %v196 = or i64 %v195, 4607182418800017408
-  %v197 = bitcast i64 %v196 to double
-  %v198 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v197, double 0x3FF0000000000000) #0
-  %v199 = bitcast double %v198 to i64
-  %v200 = select i1 %v194, i64 %v199, i64 %v191
-  %v201 = and i64 %v200, 9218868437227405312
-  %v202 = lshr i64 %v201, 52
-  %v203 = sub i64 %v202, 1023
-  %v204 = and i64 %v200, 4503599627370495
-  %v205 = or i64 %v204, 4607182418800017408
-  %v206 = add i64 %v203, -1022
-  %v207 = select i1 %v194, i64 %v206, i64 %v203
-  %v208 = sub i64 %v205, 4604544271217802189
-  %v209 = and i64 %v208, 4503599627370495
-  %v210 = add i64 %v209, 4604544271217802189
-  %v211 = bitcast i64 %v210 to double
-  %v212 = ashr i64 %v208, 52
-  %v213 = add i64 %v207, %v212
-  %v214 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v211, double 0x3FF0000000000000) #0
-  %v215 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v211, double 0x3FF0000000000000) #0
-  %v216 = call double asm "div.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v215) #0
-  %v217 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v214, double %v216) #0
-  %v218 = fsub double -0.0, %v217
-  %v219 = call double @llvm.fma.f64(double %v217, double 0xC000000000000000, double %v214)
-  %v220 = call double @llvm.fma.f64(double %v218, double %v214, double %v219)
-  %v221 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v220, double %v216) #0
-  %v222 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v217, double %v217) #0
-  %v223 = fsub double -0.0, %v222
-  %v224 = call double @llvm.fma.f64(double %v217, double %v217, double %v223)
-  %v225 = call double @llvm.fma.f64(double %v217, double %v221, double %v224)
-  %v226 = call double @llvm.fma.f64(double %v217, double %v221, double %v225)
-  %v227 = call double @llvm.fma.f64(double 0x3FC87E31E408B772, double %v222, double 0x3FC8772D2631FDC5)
-  %v228 = call double @llvm.fma.f64(double %v227, double %v222, double 0x3FCC6A2A61CB89F1)
-  %v229 = call double @llvm.fma.f64(double %v228, double %v222, double 0x3FD0C9A5963D66F7)
-  %v230 = call double @llvm.fma.f64(double %v229, double %v222, double 0x3FD484B14491464F)
-  %v231 = call double @llvm.fma.f64(double %v230, double %v222, double 0x3FDA61762A707295)
-  %v232 = call double @llvm.fma.f64(double %v231, double %v222, double 0x3FE2776C50EF9FD5)
-  %v233 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v232) #0
-  %v234 = call double @llvm.fma.f64(double %v231, double %v222, double %v233)
-  %v235 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v234, double 0x3C7D69CC6230D63C) #0
-  %v236 = call double @llvm.fma.f64(double %v231, double %v226, double %v235)
-  %v237 = call double @llvm.fma.f64(double %v232, double %v222, double 0x3FEEC709DC3A03FC)
-  %v238 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v237) #0
-  %v239 = call double @llvm.fma.f64(double %v232, double %v222, double %v238)
-  %v240 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v239, double 0x3C8780C71BFF5532) #0
-  %v241 = call double @llvm.fma.f64(double %v232, double %v226, double %v240)
-  %v242 = call double @llvm.fma.f64(double %v222, double %v236, double %v241)
-  %v243 = call double @llvm.fma.f64(double %v237, double %v222, double 0x40071547652B82FE)
-  %v244 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v243) #0
-  %v245 = call double @llvm.fma.f64(double %v237, double %v222, double %v244)
-  %v246 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v245, double 0x3C877B1107852000) #0
-  %v247 = call double @llvm.fma.f64(double %v237, double %v226, double %v246)
-  %v248 = call double @llvm.fma.f64(double %v222, double %v242, double %v247)
-  %v249 = trunc i64 %v213 to i32
-  %v250 = sitofp i32 %v249 to double
-  %v251 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v243, double %v217) #0
-  %v252 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v250, double %v251) #0
-  %v253 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v250, double %v252) #0
-  %v254 = call double @llvm.fma.f64(double %v243, double %v217, double %v253)
-  %v255 = call double @llvm.fma.f64(double %v243, double %v221, double %v254)
-  %v256 = call double @llvm.fma.f64(double %v217, double %v248, double %v255)
-  %v257 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double %v252) #0
-  %v258 = fsub double -0.0, %v257
-  %v259 = call double @llvm.fma.f64(double %v2, double %v252, double %v258)
-  %v260 = call double @llvm.fma.f64(double %v2, double %v256, double %v259)
-  %v261 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v257, double 0x4338000000000000) #0
-  %v262 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v261, double 0x4338000000000000) #0
-  %v263 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v257, double %v262) #0
-  %v264 = call double @llvm.fma.f64(double 0x3DFE779E15A82087, double %v263, double 0x3E3E61B31731BE9B)
-  %v265 = call double @llvm.fma.f64(double %v264, double %v263, double 0x3E7B526958BA788A)
-  %v266 = call double @llvm.fma.f64(double %v265, double %v263, double 0x3EB62BFC7B96592F)
-  %v267 = call double @llvm.fma.f64(double %v266, double %v263, double 0x3EEFFCBFB9C41DAF)
-  %v268 = call double @llvm.fma.f64(double %v267, double %v263, double 0x3F24309130EC80F4)
-  %v269 = call double @llvm.fma.f64(double %v268, double %v263, double 0x3F55D87FE78D09B3)
-  %v270 = call double @llvm.fma.f64(double %v269, double %v263, double 0x3F83B2AB6FBA0195)
-  %v271 = call double @llvm.fma.f64(double %v270, double %v263, double 0x3FAC6B08D7049FD3)
-  %v272 = call double @llvm.fma.f64(double %v271, double %v263, double 0x3FCEBFBDFF82C5A4)
-  %v273 = call double @llvm.fma.f64(double %v263, double 0x3FE62E42FEFA39EF, double 0x3FF0000000000000)
-  %v274 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v273) #0
-  %v275 = call double @llvm.fma.f64(double %v263, double 0x3FE62E42FEFA39EF, double %v274)
-  %v276 = call double @llvm.fma.f64(double %v263, double %v272, double 0x3C8825E7E6CF3484)
-  %v277 = call double @llvm.fma.f64(double %v263, double %v276, double %v275)
-  %v278 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v260, double 0x3FE62E42FEFA39EF) #0
-  %v279 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v273, double %v277) #0
-  %v280 = call double @llvm.fma.f64(double %v278, double %v279, double %v277)
-  %v281 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v273, double %v280) #0
-  %v282 = bitcast double %v261 to i64
-  %v283 = shl i64 %v282, 52
-  %v284 = and i64 %v283, 4503599627370495
-  %v285 = bitcast double %v281 to i64
-  %v286 = add i64 %v285, %v284
-  %v287 = sub i64 %v282, 4843621399236968448
-  %v288 = lshr i64 %v286, 52
-  %v289 = add i64 %v288, %v287
-  %v290 = icmp sgt i64 %v289, -54
-  %v291 = select i1 %v290, i64 %v289, i64 -54
-  %v292 = icmp slt i64 %v291, 2047
-  %v293 = select i1 %v292, i64 %v291, i64 2047
-  %v294 = shl i64 %v293, 52
-  %v295 = and i64 %v286, 4503599627370495
-  %v296 = add i64 %v294, %v295
-  %v297 = add i64 %v296, 4602678819172646912
-  %v298 = bitcast i64 %v297 to double
-  %v299 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v298, double 0x3FF0000000000000) #0
-  %v300 = icmp slt i64 %v296, 4503599627370496
-  %v301 = icmp slt i64 %v296, 9218868437227405312
-  %v302 = select i1 %v301, i64 %v296, i64 9218868437227405312
-  %v303 = bitcast double %v299 to i64
-  %v304 = sub i64 %v303, 4607182418800017408
-  %v305 = select i1 %v300, i64 %v304, i64 %v302
-  %v306 = bitcast i64 %v305 to double
-  %v307 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v262, double 0x7FF0000000000000) #0
-  %v308 = fcmp olt double %v262, 0x0000000000000000
-  %v309 = select i1 %v308, double 0x0000000000000000, double %v307
-  %v310 = bitcast double %v262 to i64
-  %v311 = and i64 %v310, 9223372036854775807
-  %v312 = bitcast i64 %v311 to double
-  %v313 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v262) #0
-  %v314 = fcmp olt double %v313, 0x40AFF80000000000
-  %v315 = select i1 %v314, double %v306, double %v309
-  %v316 = bitcast double %v2 to i64
-  %v317 = and i64 %v316, 4503599627370495
-  %v318 = add i64 %v317, 4503599627370495
-  %v319 = and i64 %v318, 4503599627370496
-  %v320 = and i64 %v316, 9223372036854775807
-  %v321 = bitcast i64 %v320 to double
-  %v322 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
-  %v323 = fcmp olt double %v322, 0x0010000000000000
-  %v324 = or i64 %v316, %v319
-  %v325 = bitcast i64 %v324 to double
-  %v326 = select i1 %v323, double %v325, double %v2
-  %v327 = bitcast double %v326 to i64
-  %v328 = and i64 %v327, 9223372036854775807
-  %v329 = bitcast i64 %v328 to double
-  %v330 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v326) #0
-  %v331 = fcmp olt double %v330, 0x4330000000000000
-  %v332 = select i1 %v331, double 0x4330000000000000, double 0x0000000000000000
-  %v333 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v329, double %v332) #0
-  %v334 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v333, double %v332) #0
-  %v335 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v326) #0
-  %v336 = fcmp oeq double %v334, %v335
-  %v337 = bitcast double %v333 to i64
-  %v338 = shl i64 %v337, 63
-  %v339 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v326) #0
-  %v340 = fcmp olt double %v339, 0x4340000000000000
-  %v341 = and i1 %v336, %v340
-  %v342 = xor i1 %v341, true
-  %v343 = select i1 %v342, i64 0, i64 %v338
-  %v344 = add i64 %v195, 4503599627370495
-  %v345 = and i64 %v344, 4503599627370496
-  %v346 = and i64 %v191, 9223372036854775807
-  %v347 = bitcast i64 %v346 to double
-  %v348 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
-  %v349 = fcmp olt double %v348, 0x0010000000000000
-  %v350 = or i64 %v191, %v345
-  %v351 = bitcast i64 %v350 to double
-  %v352 = select i1 %v349, double %v351, double %v1
-  %v353 = bitcast double %v352 to i64
-  %v354 = and i64 %v353, 9223372036854775807
-  %v355 = bitcast i64 %v354 to double
-  %v356 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v326) #0
-  %v357 = fcmp oeq double %v356, 0x7FF0000000000000
-  %v358 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v352) #0
-  %v359 = fcmp olt double 0x3FF0000000000000, %v358
-  %v360 = fcmp olt double %v326, 0x0000000000000000
-  %v361 = xor i1 %v359, %v360
-  %v362 = select i1 %v361, double 0x7FF0000000000000, double 0x0000000000000000
-  %v363 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v352) #0
-  %v364 = fcmp oeq double %v363, 0x0000000000000000
-  %v365 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v352) #0
-  %v366 = fcmp oeq double %v365, 0x7FF0000000000000
-  %v367 = or i1 %v364, %v366
-  %v368 = or i1 %v367, %v357
-  %v369 = select i1 %v368, double %v362, double %v315
-  %v370 = fcmp uno double %v352, %v326
-  %v371 = fcmp olt double %v352, 0x0000000000000000
-  %v372 = or i1 %v367, %v336
-  %v373 = xor i1 %v372, true
-  %v374 = and i1 %v371, %v373
-  %v375 = or i1 %v370, %v374
-  %v376 = select i1 %v375, double 0x7FF8000000000000, double %v369
-  %v377 = fcmp oeq double %v326, 0x0000000000000000
-  %v378 = fcmp oeq double %v352, 0x3FF0000000000000
-  %v379 = or i1 %v377, %v378
-  %v380 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v352) #0
-  %v381 = fcmp oeq double %v380, 0x3FF0000000000000
-  %v382 = and i1 %v381, %v357
-  %v383 = or i1 %v379, %v382
-  %v384 = select i1 %v383, double 0x3FF0000000000000, double %v376
-  %v385 = and i64 %v343, %v353
-  %v386 = bitcast double %v384 to i64
-  %v387 = or i64 %v386, %v385
-  %v388 = bitcast i64 %v387 to double
-  br label %v190
-v190:
-  %v389 = phi double [%v188, %v111], [%v388, %v189]
-  br label %v112
-v112:
-  %v390 = phi double [%v106, %v62], [%v389, %v190]
-  br label %v63
-v63:
-  %v391 = phi double [%v61, %v12], [%v390, %v112]
-  br label %v13
-v13:
-  %v392 = phi double [0x0000000000000000, %entry], [%v391, %v63]
-  ret double %v392
-}
-
-; log2 and exp2, error below 1 ulp
-define internal double @correct_pow_f64_f64(double %v1, double %v2) alwaysinline #0 {
-entry:
-  %v3 = bitcast double %v1 to i64
-  %v4 = and i64 %v3, 9223372036854775807
-  %v5 = sub i64 %v4, 4604544271217802189
-  %v6 = and i64 %v5, 4503599627370495
-  %v7 = add i64 %v6, 4604544271217802189
-  %v8 = bitcast i64 %v7 to double
-  %v9 = ashr i64 %v5, 52
-  %v10 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
-  %v11 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
-  %v12 = call double asm "div.rn.f64 $0, $1, $2;", "=d,d,d"(double 0x3FF0000000000000, double %v11) #0
-  %v13 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double %v12) #0
-  %v14 = fsub double -0.0, %v13
-  %v15 = call double @llvm.fma.f64(double %v13, double 0xC000000000000000, double %v10)
-  %v16 = call double @llvm.fma.f64(double %v14, double %v10, double %v15)
-  %v17 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v16, double %v12) #0
-  %v18 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v13, double %v13) #0
-  %v19 = fsub double -0.0, %v18
-  %v20 = call double @llvm.fma.f64(double %v13, double %v13, double %v19)
-  %v21 = call double @llvm.fma.f64(double %v13, double %v17, double %v20)
-  %v22 = call double @llvm.fma.f64(double %v13, double %v17, double %v21)
-  %v23 = call double @llvm.fma.f64(double 0x3FC87E31E408B772, double %v18, double 0x3FC8772D2631FDC5)
-  %v24 = call double @llvm.fma.f64(double %v23, double %v18, double 0x3FCC6A2A61CB89F1)
-  %v25 = call double @llvm.fma.f64(double %v24, double %v18, double 0x3FD0C9A5963D66F7)
-  %v26 = call double @llvm.fma.f64(double %v25, double %v18, double 0x3FD484B14491464F)
-  %v27 = call double @llvm.fma.f64(double %v26, double %v18, double 0x3FDA61762A707295)
-  %v28 = call double @llvm.fma.f64(double %v27, double %v18, double 0x3FE2776C50EF9FD5)
-  %v29 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v28) #0
-  %v30 = call double @llvm.fma.f64(double %v27, double %v18, double %v29)
-  %v31 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v30, double 0x3C7D69CC6230D63C) #0
-  %v32 = call double @llvm.fma.f64(double %v27, double %v22, double %v31)
-  %v33 = call double @llvm.fma.f64(double %v28, double %v18, double 0x3FEEC709DC3A03FC)
-  %v34 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v33) #0
-  %v35 = call double @llvm.fma.f64(double %v28, double %v18, double %v34)
-  %v36 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v35, double 0x3C8780C71BFF5532) #0
-  %v37 = call double @llvm.fma.f64(double %v28, double %v22, double %v36)
-  %v38 = call double @llvm.fma.f64(double %v18, double %v32, double %v37)
-  %v39 = call double @llvm.fma.f64(double %v33, double %v18, double 0x40071547652B82FE)
-  %v40 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v39) #0
-  %v41 = call double @llvm.fma.f64(double %v33, double %v18, double %v40)
-  %v42 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v41, double 0x3C877B1107852000) #0
-  %v43 = call double @llvm.fma.f64(double %v33, double %v22, double %v42)
-  %v44 = call double @llvm.fma.f64(double %v18, double %v38, double %v43)
-  %v45 = trunc i64 %v9 to i32
-  %v46 = sitofp i32 %v45 to double
-  %v47 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v39, double %v13) #0
-  %v48 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v46, double %v47) #0
-  %v49 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v46, double %v48) #0
-  %v50 = call double @llvm.fma.f64(double %v39, double %v13, double %v49)
-  %v51 = call double @llvm.fma.f64(double %v39, double %v17, double %v50)
-  %v52 = call double @llvm.fma.f64(double %v13, double %v44, double %v51)
-  %v53 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double %v48) #0
-  %v54 = fsub double -0.0, %v53
-  %v55 = call double @llvm.fma.f64(double %v2, double 0x3C30000000000000, double %v2)
-  %v56 = call double @llvm.fma.f64(double %v55, double %v48, double %v54)
-  %v57 = call double @llvm.fma.f64(double %v55, double %v52, double %v56)
-  %v58 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v53, double 0x4338000000000000) #0
-  %v59 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v58, double 0x4338000000000000) #0
-  %v60 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v53, double %v59) #0
-  %v61 = call double @llvm.fma.f64(double 0x3DFE779E15A82087, double %v60, double 0x3E3E61B31731BE9B)
-  %v62 = call double @llvm.fma.f64(double %v61, double %v60, double 0x3E7B526958BA788A)
-  %v63 = call double @llvm.fma.f64(double %v62, double %v60, double 0x3EB62BFC7B96592F)
-  %v64 = call double @llvm.fma.f64(double %v63, double %v60, double 0x3EEFFCBFB9C41DAF)
-  %v65 = call double @llvm.fma.f64(double %v64, double %v60, double 0x3F24309130EC80F4)
-  %v66 = call double @llvm.fma.f64(double %v65, double %v60, double 0x3F55D87FE78D09B3)
-  %v67 = call double @llvm.fma.f64(double %v66, double %v60, double 0x3F83B2AB6FBA0195)
-  %v68 = call double @llvm.fma.f64(double %v67, double %v60, double 0x3FAC6B08D7049FD3)
-  %v69 = call double @llvm.fma.f64(double %v68, double %v60, double 0x3FCEBFBDFF82C5A4)
-  %v70 = call double @llvm.fma.f64(double %v60, double 0x3FE62E42FEFA39EF, double 0x3FF0000000000000)
-  %v71 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v70) #0
-  %v72 = call double @llvm.fma.f64(double %v60, double 0x3FE62E42FEFA39EF, double %v71)
-  %v73 = call double @llvm.fma.f64(double %v60, double %v69, double 0x3C8825E7E6CF3484)
-  %v74 = call double @llvm.fma.f64(double %v60, double %v73, double %v72)
-  %v75 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v57, double 0x3FE62E42FEFA39EF) #0
-  %v76 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v70, double %v74) #0
-  %v77 = call double @llvm.fma.f64(double %v75, double %v76, double %v74)
-  %v78 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v70, double %v77) #0
-  %v79 = bitcast double %v58 to i64
-  %v80 = shl i64 %v79, 52
-  %v81 = bitcast double %v78 to i64
-  %v82 = add i64 %v81, %v80
-  %v83 = bitcast i64 %v82 to double
-  %v84 = lshr i64 %v3, 32
-  %v85 = trunc i64 %v84 to i32
-  %v86 = sub i32 %v85, 1048576
-  %v87 = icmp ult i32 %v86, 2145386496
-  %v88 = bitcast double %v59 to i64
-  %v89 = and i64 %v88, 9223372036854775807
-  %v90 = bitcast i64 %v89 to double
-  %v91 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v59) #0
-  %v92 = fcmp olt double %v91, 0x408FEC0000000000
-  %v93 = and i1 %v92, %v87
-  %v94 = xor i1 %v93, true
-  br i1 %v94, label %v95, label %v96, !prof !{!"branch_weights", i32 1, i32 2000}
-v95:
-  %v97 = call double @correct_pow_f64_f64_pow_edge_130(double %v1, double %v2, double %v58, double %v59, double %v78, i64 %v82)
-  br label %v96
-v96:
-  %v98 = phi double [%v83, %entry], [%v97, %v95]
-  ret double %v98
-}
-
 define internal double @correct_powi_f64_i32_pow_edge_136(double %v1, i32 %v2, double %v3, double %v4, double %v5, i64 %v6) noinline #0 {
 entry:
   %v7 = bitcast double %v1 to i64
@@ -14654,7 +14023,7 @@ v14:
   ret double %v322
 }
 
-; log2 and exp2, error below 1 ulp
+; log2 and exp2, error below 0.859 ulp
 define internal double @correct_powi_f64_i32(double %v1, i32 %v2) alwaysinline #0 {
 entry:
   %v3 = bitcast double %v1 to i64
@@ -14761,6 +14130,658 @@ v100:
 v101:
   %v103 = phi double [%v88, %entry], [%v102, %v100]
   ret double %v103
+}
+
+define internal double @correct_powi_f32_i64_accurate_134(double %v1, i64 %v2, double %v3) noinline #0 {
+entry:
+  %v4 = bitcast double %v1 to i64
+  %v5 = and i64 %v4, 9218868437227405312
+  %v6 = lshr i64 %v5, 52
+  %v7 = icmp eq i64 %v6, 0
+  %v8 = and i64 %v4, 4503599627370495
+  %v9 = or i64 %v8, 4607182418800017408
+  %v10 = bitcast i64 %v9 to double
+  %v11 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double 0x3FF0000000000000) #0
+  %v12 = bitcast double %v11 to i64
+  %v13 = select i1 %v7, i64 %v12, i64 %v4
+  %v14 = and i64 %v13, 9218868437227405312
+  %v15 = lshr i64 %v14, 52
+  %v16 = sub i64 %v15, 1023
+  %v17 = and i64 %v13, 4503599627370495
+  %v18 = or i64 %v17, 4607182418800017408
+  %v19 = add i64 %v16, -1022
+  %v20 = select i1 %v7, i64 %v19, i64 %v16
+  %v21 = sub i64 %v18, 4604544271217802189
+  %v22 = and i64 %v21, 4503599627370495
+  %v23 = add i64 %v22, 4604544271217802189
+  %v24 = bitcast i64 %v23 to double
+  %v25 = ashr i64 %v21, 52
+  %v26 = add i64 %v20, %v25
+  %v27 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v24, double 0x3FF0000000000000) #0
+  %v28 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v24, double 0x3FF0000000000000) #0
+  %v29 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v28) #0
+  %v30 = fsub double -0.0, %v28
+  %v31 = call double @llvm.fma.f64(double %v30, double %v29, double 0x3FF0000000000000)
+  %v32 = call double @llvm.fma.f64(double %v31, double %v31, double %v31)
+  %v33 = call double @llvm.fma.f64(double %v29, double %v32, double %v29)
+  %v34 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v27, double %v33) #0
+  %v35 = fsub double -0.0, %v34
+  %v36 = call double @llvm.fma.f64(double %v34, double 0xC000000000000000, double %v27)
+  %v37 = call double @llvm.fma.f64(double %v35, double %v27, double %v36)
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v37, double %v33) #0
+  %v39 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v34, double %v34) #0
+  %v40 = fsub double -0.0, %v39
+  %v41 = call double @llvm.fma.f64(double %v34, double %v34, double %v40)
+  %v42 = call double @llvm.fma.f64(double %v34, double %v38, double %v41)
+  %v43 = call double @llvm.fma.f64(double %v34, double %v38, double %v42)
+  %v44 = call double @llvm.fma.f64(double 0x3FBF8BF2AF9138D6, double %v39, double 0x3FBAB69C513638B3)
+  %v45 = call double @llvm.fma.f64(double %v44, double %v39, double 0x3FBD961D421CD5D7)
+  %v46 = call double @llvm.fma.f64(double %v45, double %v39, double 0x3FC00E97E72AABBF)
+  %v47 = call double @llvm.fma.f64(double %v46, double %v39, double 0x3FC196504E234AA7)
+  %v48 = call double @llvm.fma.f64(double %v47, double %v39, double 0x3FC3703C174E4C47)
+  %v49 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC3703C174E4C47, double %v48) #0
+  %v50 = call double @llvm.fma.f64(double %v47, double %v39, double %v49)
+  %v51 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v50, double 0x3C6F81143D3581FE) #0
+  %v52 = call double @llvm.fma.f64(double %v47, double %v43, double %v51)
+  %v53 = call double @llvm.fma.f64(double %v48, double %v39, double 0x3FC5B9AC9B9293C4)
+  %v54 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v53) #0
+  %v55 = call double @llvm.fma.f64(double %v48, double %v39, double %v54)
+  %v56 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v55, double 0x3C6416FA5C350ED4) #0
+  %v57 = call double @llvm.fma.f64(double %v48, double %v43, double %v56)
+  %v58 = call double @llvm.fma.f64(double %v39, double %v52, double %v57)
+  %v59 = call double @llvm.fma.f64(double %v53, double %v39, double 0x3FC89F3B16947CA7)
+  %v60 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v59) #0
+  %v61 = call double @llvm.fma.f64(double %v53, double %v39, double %v60)
+  %v62 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v61, double 0x3C64A4837023D262) #0
+  %v63 = call double @llvm.fma.f64(double %v53, double %v43, double %v62)
+  %v64 = call double @llvm.fma.f64(double %v39, double %v58, double %v63)
+  %v65 = call double @llvm.fma.f64(double %v59, double %v39, double 0x3FCC68F568D31804)
+  %v66 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCC68F568D31804, double %v65) #0
+  %v67 = call double @llvm.fma.f64(double %v59, double %v39, double %v66)
+  %v68 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v67, double 0xBC2F4505491EE580) #0
+  %v69 = call double @llvm.fma.f64(double %v59, double %v43, double %v68)
+  %v70 = call double @llvm.fma.f64(double %v39, double %v64, double %v69)
+  %v71 = call double @llvm.fma.f64(double %v65, double %v39, double 0x3FD0C9A84994022D)
+  %v72 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD0C9A84994022D, double %v71) #0
+  %v73 = call double @llvm.fma.f64(double %v65, double %v39, double %v72)
+  %v74 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v73, double 0xBC720A847B94A0A6) #0
+  %v75 = call double @llvm.fma.f64(double %v65, double %v43, double %v74)
+  %v76 = call double @llvm.fma.f64(double %v39, double %v70, double %v75)
+  %v77 = call double @llvm.fma.f64(double %v71, double %v39, double 0x3FD484B13D7C02A9)
+  %v78 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v77) #0
+  %v79 = call double @llvm.fma.f64(double %v71, double %v39, double %v78)
+  %v80 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v79, double 0xBC3CB7604FCC2120) #0
+  %v81 = call double @llvm.fma.f64(double %v71, double %v43, double %v80)
+  %v82 = call double @llvm.fma.f64(double %v39, double %v76, double %v81)
+  %v83 = call double @llvm.fma.f64(double %v77, double %v39, double 0x3FDA61762A7ADED9)
+  %v84 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v83) #0
+  %v85 = call double @llvm.fma.f64(double %v77, double %v39, double %v84)
+  %v86 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v85, double 0x3C6FB2103DD05DC4) #0
+  %v87 = call double @llvm.fma.f64(double %v77, double %v43, double %v86)
+  %v88 = call double @llvm.fma.f64(double %v39, double %v82, double %v87)
+  %v89 = call double @llvm.fma.f64(double %v83, double %v39, double 0x3FE2776C50EF9BFE)
+  %v90 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v89) #0
+  %v91 = call double @llvm.fma.f64(double %v83, double %v39, double %v90)
+  %v92 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v91, double 0x3C8E4B29CF3BE624) #0
+  %v93 = call double @llvm.fma.f64(double %v83, double %v43, double %v92)
+  %v94 = call double @llvm.fma.f64(double %v39, double %v88, double %v93)
+  %v95 = call double @llvm.fma.f64(double %v89, double %v39, double 0x3FEEC709DC3A03FD)
+  %v96 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v95) #0
+  %v97 = call double @llvm.fma.f64(double %v89, double %v39, double %v96)
+  %v98 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v97, double 0x3C8D27F055484EBC) #0
+  %v99 = call double @llvm.fma.f64(double %v89, double %v43, double %v98)
+  %v100 = call double @llvm.fma.f64(double %v39, double %v94, double %v99)
+  %v101 = call double @llvm.fma.f64(double %v95, double %v39, double 0x40071547652B82FE)
+  %v102 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v101) #0
+  %v103 = call double @llvm.fma.f64(double %v95, double %v39, double %v102)
+  %v104 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v103, double 0x3C8777D0FFDA0D28) #0
+  %v105 = call double @llvm.fma.f64(double %v95, double %v43, double %v104)
+  %v106 = call double @llvm.fma.f64(double %v39, double %v100, double %v105)
+  %v107 = trunc i64 %v26 to i32
+  %v108 = sitofp i32 %v107 to double
+  %v109 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v101, double %v34) #0
+  %v110 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v108, double %v109) #0
+  %v111 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v108, double %v110) #0
+  %v112 = call double @llvm.fma.f64(double %v101, double %v34, double %v111)
+  %v113 = call double @llvm.fma.f64(double %v101, double %v38, double %v112)
+  %v114 = call double @llvm.fma.f64(double %v34, double %v106, double %v113)
+  %v115 = and i64 %v2, -2048
+  %v116 = sitofp i64 %v115 to double
+  %v117 = and i64 %v2, 2047
+  %v118 = trunc i64 %v117 to i32
+  %v119 = sitofp i32 %v118 to double
+  %v120 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v116, double %v119) #0
+  %v121 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v116, double %v120) #0
+  %v122 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v121, double %v119) #0
+  %v123 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v110, double %v120) #0
+  %v124 = fsub double -0.0, %v123
+  %v125 = call double @llvm.fma.f64(double %v110, double %v120, double %v124)
+  %v126 = call double @llvm.fma.f64(double %v110, double %v122, double %v125)
+  %v127 = call double @llvm.fma.f64(double %v120, double %v114, double %v126)
+  %v128 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v123, double 0x4338000000000000) #0
+  %v129 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v128, double 0x4338000000000000) #0
+  %v130 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v123, double %v129) #0
+  %v131 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v130, double %v127) #0
+  %v132 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v130, double %v131) #0
+  %v133 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v132, double %v127) #0
+  %v134 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v131, double 0x3C0F7E1967B98112)
+  %v135 = call double @llvm.fma.f64(double %v134, double %v131, double 0x3C59844A389C17F0)
+  %v136 = call double @llvm.fma.f64(double %v135, double %v131, double 0x3CA38E8804B98066)
+  %v137 = call double @llvm.fma.f64(double %v136, double %v131, double 0x3CEC36E84225F4E4)
+  %v138 = call double @llvm.fma.f64(double %v137, double %v131, double 0x3D3314964D965E50)
+  %v139 = call double @llvm.fma.f64(double %v138, double %v131, double 0x3D78161931670913)
+  %v140 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v139) #0
+  %v141 = call double @llvm.fma.f64(double %v138, double %v131, double %v140)
+  %v142 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v141, double 0xBA02B2161C6EEEFC) #0
+  %v143 = call double @llvm.fma.f64(double %v138, double %v133, double %v142)
+  %v144 = call double @llvm.fma.f64(double %v139, double %v131, double 0x3DBC3BD650FC1EAF)
+  %v145 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v144) #0
+  %v146 = call double @llvm.fma.f64(double %v139, double %v131, double %v145)
+  %v147 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v146, double 0x3A2A9F0FC7CDD300) #0
+  %v148 = call double @llvm.fma.f64(double %v139, double %v133, double %v147)
+  %v149 = call double @llvm.fma.f64(double %v131, double %v143, double %v148)
+  %v150 = call double @llvm.fma.f64(double %v144, double %v131, double 0x3DFE8CAC7351BB1C)
+  %v151 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v150) #0
+  %v152 = call double @llvm.fma.f64(double %v144, double %v131, double %v151)
+  %v153 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v152, double 0xBA9D50799161DDD0) #0
+  %v154 = call double @llvm.fma.f64(double %v144, double %v133, double %v153)
+  %v155 = call double @llvm.fma.f64(double %v131, double %v149, double %v154)
+  %v156 = call double @llvm.fma.f64(double %v150, double %v131, double 0x3E3E4CF5158B8ECB)
+  %v157 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v156) #0
+  %v158 = call double @llvm.fma.f64(double %v150, double %v131, double %v157)
+  %v159 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v158, double 0x3AC11A63165B78B4) #0
+  %v160 = call double @llvm.fma.f64(double %v150, double %v133, double %v159)
+  %v161 = call double @llvm.fma.f64(double %v131, double %v155, double %v160)
+  %v162 = call double @llvm.fma.f64(double %v156, double %v131, double 0x3E7B5253D395E7C4)
+  %v163 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v162) #0
+  %v164 = call double @llvm.fma.f64(double %v156, double %v131, double %v163)
+  %v165 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v164, double 0xBB026812A796421C) #0
+  %v166 = call double @llvm.fma.f64(double %v156, double %v133, double %v165)
+  %v167 = call double @llvm.fma.f64(double %v131, double %v161, double %v166)
+  %v168 = call double @llvm.fma.f64(double %v162, double %v131, double 0x3EB62C0223A5C824)
+  %v169 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v168) #0
+  %v170 = call double @llvm.fma.f64(double %v162, double %v131, double %v169)
+  %v171 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v170, double 0xBB041BE28277A7C0) #0
+  %v172 = call double @llvm.fma.f64(double %v162, double %v133, double %v171)
+  %v173 = call double @llvm.fma.f64(double %v131, double %v167, double %v172)
+  %v174 = call double @llvm.fma.f64(double %v168, double %v131, double 0x3EEFFCBFC588B0C7)
+  %v175 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v174) #0
+  %v176 = call double @llvm.fma.f64(double %v168, double %v131, double %v175)
+  %v177 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v176, double 0xBB8E53B1F7C676AA) #0
+  %v178 = call double @llvm.fma.f64(double %v168, double %v133, double %v177)
+  %v179 = call double @llvm.fma.f64(double %v131, double %v173, double %v178)
+  %v180 = call double @llvm.fma.f64(double %v174, double %v131, double 0x3F2430912F86C787)
+  %v181 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v180) #0
+  %v182 = call double @llvm.fma.f64(double %v174, double %v131, double %v181)
+  %v183 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v182, double 0x3BCBD2C2FE2F5A54) #0
+  %v184 = call double @llvm.fma.f64(double %v174, double %v133, double %v183)
+  %v185 = call double @llvm.fma.f64(double %v131, double %v179, double %v184)
+  %v186 = call double @llvm.fma.f64(double %v180, double %v131, double 0x3F55D87FE78A6731)
+  %v187 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v186) #0
+  %v188 = call double @llvm.fma.f64(double %v180, double %v131, double %v187)
+  %v189 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v188, double 0x3BD0717F6B265C20) #0
+  %v190 = call double @llvm.fma.f64(double %v180, double %v133, double %v189)
+  %v191 = call double @llvm.fma.f64(double %v131, double %v185, double %v190)
+  %v192 = call double @llvm.fma.f64(double %v186, double %v131, double 0x3F83B2AB6FBA4E77)
+  %v193 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v192) #0
+  %v194 = call double @llvm.fma.f64(double %v186, double %v131, double %v193)
+  %v195 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v194, double 0x3C14E65DF04D5CB0) #0
+  %v196 = call double @llvm.fma.f64(double %v186, double %v133, double %v195)
+  %v197 = call double @llvm.fma.f64(double %v131, double %v191, double %v196)
+  %v198 = call double @llvm.fma.f64(double %v192, double %v131, double 0x3FAC6B08D704A0C0)
+  %v199 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v198) #0
+  %v200 = call double @llvm.fma.f64(double %v192, double %v131, double %v199)
+  %v201 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v200, double 0xBC4D331627513CD6) #0
+  %v202 = call double @llvm.fma.f64(double %v192, double %v133, double %v201)
+  %v203 = call double @llvm.fma.f64(double %v131, double %v197, double %v202)
+  %v204 = call double @llvm.fma.f64(double %v198, double %v131, double 0x3FCEBFBDFF82C58F)
+  %v205 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v204) #0
+  %v206 = call double @llvm.fma.f64(double %v198, double %v131, double %v205)
+  %v207 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v206, double 0xBC65E43A53E44CFA) #0
+  %v208 = call double @llvm.fma.f64(double %v198, double %v133, double %v207)
+  %v209 = call double @llvm.fma.f64(double %v131, double %v203, double %v208)
+  %v210 = call double @llvm.fma.f64(double %v204, double %v131, double 0x3FE62E42FEFA39EF)
+  %v211 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v210) #0
+  %v212 = call double @llvm.fma.f64(double %v204, double %v131, double %v211)
+  %v213 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v212, double 0x3C7ABC9E3B398040) #0
+  %v214 = call double @llvm.fma.f64(double %v204, double %v133, double %v213)
+  %v215 = call double @llvm.fma.f64(double %v131, double %v209, double %v214)
+  %v216 = call double @llvm.fma.f64(double %v210, double %v131, double 0x3FF0000000000000)
+  %v217 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v216) #0
+  %v218 = call double @llvm.fma.f64(double %v210, double %v131, double %v217)
+  %v219 = call double @llvm.fma.f64(double %v210, double %v133, double %v218)
+  %v220 = call double @llvm.fma.f64(double %v131, double %v215, double %v219)
+  %v221 = bitcast double %v128 to i64
+  %v222 = sub i64 %v221, 4843621399236968448
+  %v223 = bitcast double %v216 to i64
+  %v224 = add i64 %v223, 134217728
+  %v225 = and i64 %v224, -268435456
+  %v226 = bitcast i64 %v225 to double
+  %v227 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v216, double %v226) #0
+  %v228 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v227, double %v220) #0
+  %v229 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v216, double 0x3A70000000000000) #0
+  %v230 = fcmp olt double %v229, %v228
+  %v231 = add i64 %v225, 1
+  %v232 = select i1 %v230, i64 %v231, i64 %v225
+  %v233 = fsub double -0.0, %v229
+  %v234 = fcmp olt double %v228, %v233
+  %v235 = sub i64 %v225, 1
+  %v236 = select i1 %v234, i64 %v235, i64 %v232
+  %v237 = shl i64 %v222, 52
+  %v238 = add i64 %v236, %v237
+  %v239 = bitcast double %v3 to i64
+  %v240 = and i64 %v239, -9223372036854775808
+  %v241 = or i64 %v238, %v240
+  %v242 = bitcast i64 %v241 to double
+  ret double %v242
+}
+
+; f64 and a rounding test, correctly rounded
+define internal float @correct_powi_f32_i64(float %v1, i64 %v2) alwaysinline #0 {
+entry:
+  %v3 = call double asm "cvt.f64.f32 $0, $1; // truepow", "=d,f"(float %v1) #0
+  %v4 = sitofp i64 %v2 to double
+  %v5 = bitcast double %v3 to i64
+  %v6 = lshr i64 %v5, 32
+  %v7 = trunc i64 %v6 to i32
+  %v8 = and i64 %v5, 4503599627370495
+  %v9 = or i64 %v8, 4607182418800017408
+  %v10 = bitcast i64 %v9 to double
+  %v11 = and i32 %v7, 2146435072
+  %v12 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double 0x42B0000000000000) #0
+  %v13 = bitcast double %v12 to i64
+  %v14 = trunc i64 %v13 to i32
+  %v15 = and i32 %v14, 1023
+  %v16 = zext i32 %v15 to i64
+  %v17 = sub i64 %v16, 256
+  %v18 = call i32 @hidden_zero()
+  %v19 = call i64 @pinned(i64 ptrtoint ([257 x <4 x i64>] addrspace(1)* @log2_table_f64 to i64), i32 %v18)
+  %v20 = inttoptr i64 %v19 to <4 x i64> addrspace(1)*
+  %v21 = getelementptr <4 x i64>, <4 x i64> addrspace(1)* %v20, i64 %v17
+  %v22 = load <4 x i64>, <4 x i64> addrspace(1)* %v21, align 32, !invariant.load !{}
+  %v23 = extractelement <4 x i64> %v22, i32 0
+  %v24 = bitcast i64 %v23 to double
+  %v25 = extractelement <4 x i64> %v22, i32 1
+  %v26 = bitcast i64 %v25 to double
+  %v27 = extractelement <4 x i64> %v22, i32 2
+  %v28 = bitcast i64 %v27 to double
+  %v29 = extractelement <4 x i64> %v22, i32 3
+  %v30 = bitcast i64 %v29 to double
+  %v31 = call double @llvm.fma.f64(double %v10, double %v24, double 0xBFF0000000000000)
+  %v32 = sitofp i32 %v11 to double
+  %v33 = call double @llvm.fma.f64(double %v32, double 0x3EB0000000000000, double %v26)
+  %v34 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double 0xBFE0000000000000) #0
+  %v35 = call double @llvm.fma.f64(double %v34, double %v31, double %v31)
+  %v36 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double %v35) #0
+  %v37 = call double @llvm.fma.f64(double %v34, double %v31, double %v36)
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double %v31) #0
+  %v39 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v38, double %v31) #0
+  %v40 = call double @llvm.fma.f64(double %v30, double %v31, double 0xBFC55560955AA819)
+  %v41 = call double @llvm.fma.f64(double %v40, double %v31, double 0x3FC99999999BCF39)
+  %v42 = call double @llvm.fma.f64(double %v41, double %v31, double 0xBFCFFFFFFFFE6AFF)
+  %v43 = call double @llvm.fma.f64(double %v42, double %v31, double 0x3FD5555555555555)
+  %v44 = call double @llvm.fma.f64(double %v39, double %v43, double %v37)
+  %v45 = call double @llvm.fma.f64(double %v35, double 0x3C7777D0FFDA0D24, double %v28)
+  %v46 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v44, double %v45)
+  %v47 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v46) #0
+  %v48 = call double @llvm.fma.f64(double %v35, double 0x3FF71547652B82FE, double %v47)
+  %v49 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v48) #0
+  %v50 = call double @llvm.fma.f64(double %v35, double 0x3FF71547652B82FE, double %v49)
+  %v51 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v50, double %v46) #0
+  %v52 = call double @llvm.fma.f64(double %v4, double %v48, double 0x42C8000000000000)
+  %v53 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v52, double 0x42C8000000000000) #0
+  %v54 = fsub double -0.0, %v53
+  %v55 = call double @llvm.fma.f64(double %v4, double %v48, double %v54)
+  %v56 = call double @llvm.fma.f64(double %v4, double %v51, double %v55)
+  %v57 = bitcast double %v52 to i64
+  %v58 = trunc i64 %v57 to i32
+  %v59 = and i32 %v58, 127
+  %v60 = zext i32 %v59 to i64
+  %v61 = call i64 @pinned(i64 ptrtoint ([128 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v18)
+  %v62 = inttoptr i64 %v61 to <2 x i64> addrspace(1)*
+  %v63 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v62, i64 %v60
+  %v64 = load <2 x i64>, <2 x i64> addrspace(1)* %v63, align 16, !invariant.load !{}
+  %v65 = extractelement <2 x i64> %v64, i32 0
+  %v66 = bitcast i64 %v65 to double
+  %v67 = extractelement <2 x i64> %v64, i32 1
+  %v68 = bitcast i64 %v67 to double
+  %v69 = call double @llvm.fma.f64(double 0x3F55D7348E5F0498, double %v56, double 0x3F83B2ABD64456B3)
+  %v70 = call double @llvm.fma.f64(double %v69, double %v56, double 0x3FAC6B08D711C90B)
+  %v71 = call double @llvm.fma.f64(double %v70, double %v56, double 0x3FCEBFBDFF82C3EE)
+  %v72 = call double @llvm.fma.f64(double %v71, double %v56, double 0x3FE62E42FEFA39EF)
+  %v73 = call double @llvm.fma.f64(double %v72, double %v56, double %v68)
+  %v74 = shl i64 %v57, 45
+  %v75 = bitcast double %v66 to i64
+  %v76 = add i64 %v75, %v74
+  %v77 = bitcast i64 %v76 to double
+  %v78 = call double @llvm.fma.f64(double %v77, double %v73, double %v77)
+  %v79 = shl i64 %v2, 63
+  %v80 = and i64 %v79, %v5
+  %v81 = bitcast double %v78 to i64
+  %v82 = or i64 %v81, %v80
+  %v83 = bitcast i64 %v82 to double
+  %v84 = and i64 %v5, 9218868437227405312
+  %v85 = lshr i64 %v84, 32
+  %v86 = trunc i64 %v85 to i32
+  %v87 = sub i32 %v86, 1048576
+  %v88 = icmp ult i32 %v87, 2145386496
+  %v89 = bitcast double %v53 to i64
+  %v90 = and i64 %v89, 9223372036854775807
+  %v91 = bitcast i64 %v90 to double
+  %v92 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v53) #0
+  %v93 = fcmp olt double %v92, 0x408FEC0000000000
+  %v94 = bitcast double %v4 to i64
+  %v95 = and i64 %v94, 9223372036854775807
+  %v96 = bitcast i64 %v95 to double
+  %v97 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v98 = fcmp olt double %v97, 0x4340000000000000
+  %v99 = and i1 %v93, %v98
+  %v100 = and i1 %v99, %v88
+  %v101 = xor i1 %v100, true
+  br i1 %v101, label %v102, label %v103, !prof !{!"branch_weights", i32 1, i32 2000}
+v102:
+  %v104 = call double @faithful_powi_f64_i64_pow_edge_116(double %v3, i64 %v2, double %v52, double %v53, double %v66, double %v73, double %v78)
+  br label %v103
+v103:
+  %v105 = phi double [%v83, %entry], [%v104, %v102]
+  %v106 = bitcast double %v105 to i64
+  %v107 = and i64 %v106, 9223372036854775807
+  %v108 = bitcast i64 %v107 to double
+  %v109 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v105) #0
+  %v110 = fcmp olt double %v109, 0x3810000000000000
+  %v111 = select i1 %v110, double 0x3810000000000000, double 0x0000000000000000
+  %v112 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v108, double %v111) #0
+  %v113 = bitcast double %v112 to i64
+  %v114 = trunc i64 %v113 to i32
+  %v115 = sub i32 %v114, 268435454
+  %v116 = and i32 %v115, 536870911
+  %v117 = icmp ult i32 %v116, 5
+  br i1 %v117, label %v118, label %v119, !prof !{!"branch_weights", i32 1, i32 2000}
+v118:
+  %v120 = call double @correct_powi_f32_i64_accurate_134(double %v3, i64 %v2, double %v105)
+  br label %v119
+v119:
+  %v121 = phi double [%v105, %v103], [%v120, %v118]
+  %v122 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v121) #0
+  ret float %v122
+}
+
+define internal double @correct_powi_f32_i64_to_1_accurate_19(double %v1) noinline #0 {
+entry:
+  %v2 = bitcast double %v1 to i64
+  %v3 = and i64 %v2, 9218868437227405312
+  %v4 = lshr i64 %v3, 52
+  %v5 = icmp eq i64 %v4, 0
+  %v6 = and i64 %v2, 4503599627370495
+  %v7 = or i64 %v6, 4607182418800017408
+  %v8 = bitcast i64 %v7 to double
+  %v9 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
+  %v10 = bitcast double %v9 to i64
+  %v11 = select i1 %v5, i64 %v10, i64 %v2
+  %v12 = and i64 %v11, 9218868437227405312
+  %v13 = lshr i64 %v12, 52
+  %v14 = sub i64 %v13, 1023
+  %v15 = and i64 %v11, 4503599627370495
+  %v16 = or i64 %v15, 4607182418800017408
+  %v17 = add i64 %v14, -1022
+  %v18 = select i1 %v5, i64 %v17, i64 %v14
+  %v19 = sub i64 %v16, 4604544271217802189
+  %v20 = and i64 %v19, 4503599627370495
+  %v21 = add i64 %v20, 4604544271217802189
+  %v22 = bitcast i64 %v21 to double
+  %v23 = ashr i64 %v19, 52
+  %v24 = add i64 %v18, %v23
+  %v25 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v22, double 0x3FF0000000000000) #0
+  %v26 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v22, double 0x3FF0000000000000) #0
+  %v27 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v26) #0
+  %v28 = fsub double -0.0, %v26
+  %v29 = call double @llvm.fma.f64(double %v28, double %v27, double 0x3FF0000000000000)
+  %v30 = call double @llvm.fma.f64(double %v29, double %v29, double %v29)
+  %v31 = call double @llvm.fma.f64(double %v27, double %v30, double %v27)
+  %v32 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double %v31) #0
+  %v33 = fsub double -0.0, %v32
+  %v34 = call double @llvm.fma.f64(double %v32, double 0xC000000000000000, double %v25)
+  %v35 = call double @llvm.fma.f64(double %v33, double %v25, double %v34)
+  %v36 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v35, double %v31) #0
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v32) #0
+  %v38 = fsub double -0.0, %v37
+  %v39 = call double @llvm.fma.f64(double %v32, double %v32, double %v38)
+  %v40 = call double @llvm.fma.f64(double %v32, double %v36, double %v39)
+  %v41 = call double @llvm.fma.f64(double %v32, double %v36, double %v40)
+  %v42 = call double @llvm.fma.f64(double 0x3FBF8BF2AF9138D6, double %v37, double 0x3FBAB69C513638B3)
+  %v43 = call double @llvm.fma.f64(double %v42, double %v37, double 0x3FBD961D421CD5D7)
+  %v44 = call double @llvm.fma.f64(double %v43, double %v37, double 0x3FC00E97E72AABBF)
+  %v45 = call double @llvm.fma.f64(double %v44, double %v37, double 0x3FC196504E234AA7)
+  %v46 = call double @llvm.fma.f64(double %v45, double %v37, double 0x3FC3703C174E4C47)
+  %v47 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC3703C174E4C47, double %v46) #0
+  %v48 = call double @llvm.fma.f64(double %v45, double %v37, double %v47)
+  %v49 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v48, double 0x3C6F81143D3581FE) #0
+  %v50 = call double @llvm.fma.f64(double %v45, double %v41, double %v49)
+  %v51 = call double @llvm.fma.f64(double %v46, double %v37, double 0x3FC5B9AC9B9293C4)
+  %v52 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v51) #0
+  %v53 = call double @llvm.fma.f64(double %v46, double %v37, double %v52)
+  %v54 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v53, double 0x3C6416FA5C350ED4) #0
+  %v55 = call double @llvm.fma.f64(double %v46, double %v41, double %v54)
+  %v56 = call double @llvm.fma.f64(double %v37, double %v50, double %v55)
+  %v57 = call double @llvm.fma.f64(double %v51, double %v37, double 0x3FC89F3B16947CA7)
+  %v58 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v57) #0
+  %v59 = call double @llvm.fma.f64(double %v51, double %v37, double %v58)
+  %v60 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v59, double 0x3C64A4837023D262) #0
+  %v61 = call double @llvm.fma.f64(double %v51, double %v41, double %v60)
+  %v62 = call double @llvm.fma.f64(double %v37, double %v56, double %v61)
+  %v63 = call double @llvm.fma.f64(double %v57, double %v37, double 0x3FCC68F568D31804)
+  %v64 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCC68F568D31804, double %v63) #0
+  %v65 = call double @llvm.fma.f64(double %v57, double %v37, double %v64)
+  %v66 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v65, double 0xBC2F4505491EE580) #0
+  %v67 = call double @llvm.fma.f64(double %v57, double %v41, double %v66)
+  %v68 = call double @llvm.fma.f64(double %v37, double %v62, double %v67)
+  %v69 = call double @llvm.fma.f64(double %v63, double %v37, double 0x3FD0C9A84994022D)
+  %v70 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD0C9A84994022D, double %v69) #0
+  %v71 = call double @llvm.fma.f64(double %v63, double %v37, double %v70)
+  %v72 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v71, double 0xBC720A847B94A0A6) #0
+  %v73 = call double @llvm.fma.f64(double %v63, double %v41, double %v72)
+  %v74 = call double @llvm.fma.f64(double %v37, double %v68, double %v73)
+  %v75 = call double @llvm.fma.f64(double %v69, double %v37, double 0x3FD484B13D7C02A9)
+  %v76 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v75) #0
+  %v77 = call double @llvm.fma.f64(double %v69, double %v37, double %v76)
+  %v78 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v77, double 0xBC3CB7604FCC2120) #0
+  %v79 = call double @llvm.fma.f64(double %v69, double %v41, double %v78)
+  %v80 = call double @llvm.fma.f64(double %v37, double %v74, double %v79)
+  %v81 = call double @llvm.fma.f64(double %v75, double %v37, double 0x3FDA61762A7ADED9)
+  %v82 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v81) #0
+  %v83 = call double @llvm.fma.f64(double %v75, double %v37, double %v82)
+  %v84 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v83, double 0x3C6FB2103DD05DC4) #0
+  %v85 = call double @llvm.fma.f64(double %v75, double %v41, double %v84)
+  %v86 = call double @llvm.fma.f64(double %v37, double %v80, double %v85)
+  %v87 = call double @llvm.fma.f64(double %v81, double %v37, double 0x3FE2776C50EF9BFE)
+  %v88 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v87) #0
+  %v89 = call double @llvm.fma.f64(double %v81, double %v37, double %v88)
+  %v90 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v89, double 0x3C8E4B29CF3BE624) #0
+  %v91 = call double @llvm.fma.f64(double %v81, double %v41, double %v90)
+  %v92 = call double @llvm.fma.f64(double %v37, double %v86, double %v91)
+  %v93 = call double @llvm.fma.f64(double %v87, double %v37, double 0x3FEEC709DC3A03FD)
+  %v94 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v93) #0
+  %v95 = call double @llvm.fma.f64(double %v87, double %v37, double %v94)
+  %v96 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v95, double 0x3C8D27F055484EBC) #0
+  %v97 = call double @llvm.fma.f64(double %v87, double %v41, double %v96)
+  %v98 = call double @llvm.fma.f64(double %v37, double %v92, double %v97)
+  %v99 = call double @llvm.fma.f64(double %v93, double %v37, double 0x40071547652B82FE)
+  %v100 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v99) #0
+  %v101 = call double @llvm.fma.f64(double %v93, double %v37, double %v100)
+  %v102 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v101, double 0x3C8777D0FFDA0D28) #0
+  %v103 = call double @llvm.fma.f64(double %v93, double %v41, double %v102)
+  %v104 = call double @llvm.fma.f64(double %v37, double %v98, double %v103)
+  %v105 = trunc i64 %v24 to i32
+  %v106 = sitofp i32 %v105 to double
+  %v107 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v99, double %v32) #0
+  %v108 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v106, double %v107) #0
+  %v109 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v106, double %v108) #0
+  %v110 = call double @llvm.fma.f64(double %v99, double %v32, double %v109)
+  %v111 = call double @llvm.fma.f64(double %v99, double %v36, double %v110)
+  %v112 = call double @llvm.fma.f64(double %v32, double %v104, double %v111)
+  %v113 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v108, double 0x3FF0000000000000) #0
+  %v114 = fsub double -0.0, %v113
+  %v115 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double %v108) #0
+  %v116 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v115, double %v112) #0
+  %v117 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v113, double 0x4338000000000000) #0
+  %v118 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v117, double 0x4338000000000000) #0
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v113, double %v118) #0
+  %v120 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v119, double %v116) #0
+  %v121 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v119, double %v120) #0
+  %v122 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v121, double %v116) #0
+  %v123 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v120, double 0x3C0F7E1967B98112)
+  %v124 = call double @llvm.fma.f64(double %v123, double %v120, double 0x3C59844A389C17F0)
+  %v125 = call double @llvm.fma.f64(double %v124, double %v120, double 0x3CA38E8804B98066)
+  %v126 = call double @llvm.fma.f64(double %v125, double %v120, double 0x3CEC36E84225F4E4)
+  %v127 = call double @llvm.fma.f64(double %v126, double %v120, double 0x3D3314964D965E50)
+  %v128 = call double @llvm.fma.f64(double %v127, double %v120, double 0x3D78161931670913)
+  %v129 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v128) #0
+  %v130 = call double @llvm.fma.f64(double %v127, double %v120, double %v129)
+  %v131 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v130, double 0xBA02B2161C6EEEFC) #0
+  %v132 = call double @llvm.fma.f64(double %v127, double %v122, double %v131)
+  %v133 = call double @llvm.fma.f64(double %v128, double %v120, double 0x3DBC3BD650FC1EAF)
+  %v134 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v133) #0
+  %v135 = call double @llvm.fma.f64(double %v128, double %v120, double %v134)
+  %v136 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v135, double 0x3A2A9F0FC7CDD300) #0
+  %v137 = call double @llvm.fma.f64(double %v128, double %v122, double %v136)
+  %v138 = call double @llvm.fma.f64(double %v120, double %v132, double %v137)
+  %v139 = call double @llvm.fma.f64(double %v133, double %v120, double 0x3DFE8CAC7351BB1C)
+  %v140 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v139) #0
+  %v141 = call double @llvm.fma.f64(double %v133, double %v120, double %v140)
+  %v142 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v141, double 0xBA9D50799161DDD0) #0
+  %v143 = call double @llvm.fma.f64(double %v133, double %v122, double %v142)
+  %v144 = call double @llvm.fma.f64(double %v120, double %v138, double %v143)
+  %v145 = call double @llvm.fma.f64(double %v139, double %v120, double 0x3E3E4CF5158B8ECB)
+  %v146 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v145) #0
+  %v147 = call double @llvm.fma.f64(double %v139, double %v120, double %v146)
+  %v148 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v147, double 0x3AC11A63165B78B4) #0
+  %v149 = call double @llvm.fma.f64(double %v139, double %v122, double %v148)
+  %v150 = call double @llvm.fma.f64(double %v120, double %v144, double %v149)
+  %v151 = call double @llvm.fma.f64(double %v145, double %v120, double 0x3E7B5253D395E7C4)
+  %v152 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v151) #0
+  %v153 = call double @llvm.fma.f64(double %v145, double %v120, double %v152)
+  %v154 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v153, double 0xBB026812A796421C) #0
+  %v155 = call double @llvm.fma.f64(double %v145, double %v122, double %v154)
+  %v156 = call double @llvm.fma.f64(double %v120, double %v150, double %v155)
+  %v157 = call double @llvm.fma.f64(double %v151, double %v120, double 0x3EB62C0223A5C824)
+  %v158 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v157) #0
+  %v159 = call double @llvm.fma.f64(double %v151, double %v120, double %v158)
+  %v160 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v159, double 0xBB041BE28277A7C0) #0
+  %v161 = call double @llvm.fma.f64(double %v151, double %v122, double %v160)
+  %v162 = call double @llvm.fma.f64(double %v120, double %v156, double %v161)
+  %v163 = call double @llvm.fma.f64(double %v157, double %v120, double 0x3EEFFCBFC588B0C7)
+  %v164 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v163) #0
+  %v165 = call double @llvm.fma.f64(double %v157, double %v120, double %v164)
+  %v166 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v165, double 0xBB8E53B1F7C676AA) #0
+  %v167 = call double @llvm.fma.f64(double %v157, double %v122, double %v166)
+  %v168 = call double @llvm.fma.f64(double %v120, double %v162, double %v167)
+  %v169 = call double @llvm.fma.f64(double %v163, double %v120, double 0x3F2430912F86C787)
+  %v170 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v169) #0
+  %v171 = call double @llvm.fma.f64(double %v163, double %v120, double %v170)
+  %v172 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v171, double 0x3BCBD2C2FE2F5A54) #0
+  %v173 = call double @llvm.fma.f64(double %v163, double %v122, double %v172)
+  %v174 = call double @llvm.fma.f64(double %v120, double %v168, double %v173)
+  %v175 = call double @llvm.fma.f64(double %v169, double %v120, double 0x3F55D87FE78A6731)
+  %v176 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v175) #0
+  %v177 = call double @llvm.fma.f64(double %v169, double %v120, double %v176)
+  %v178 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v177, double 0x3BD0717F6B265C20) #0
+  %v179 = call double @llvm.fma.f64(double %v169, double %v122, double %v178)
+  %v180 = call double @llvm.fma.f64(double %v120, double %v174, double %v179)
+  %v181 = call double @llvm.fma.f64(double %v175, double %v120, double 0x3F83B2AB6FBA4E77)
+  %v182 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v181) #0
+  %v183 = call double @llvm.fma.f64(double %v175, double %v120, double %v182)
+  %v184 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v183, double 0x3C14E65DF04D5CB0) #0
+  %v185 = call double @llvm.fma.f64(double %v175, double %v122, double %v184)
+  %v186 = call double @llvm.fma.f64(double %v120, double %v180, double %v185)
+  %v187 = call double @llvm.fma.f64(double %v181, double %v120, double 0x3FAC6B08D704A0C0)
+  %v188 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v187) #0
+  %v189 = call double @llvm.fma.f64(double %v181, double %v120, double %v188)
+  %v190 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v189, double 0xBC4D331627513CD6) #0
+  %v191 = call double @llvm.fma.f64(double %v181, double %v122, double %v190)
+  %v192 = call double @llvm.fma.f64(double %v120, double %v186, double %v191)
+  %v193 = call double @llvm.fma.f64(double %v187, double %v120, double 0x3FCEBFBDFF82C58F)
+  %v194 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v193) #0
+  %v195 = call double @llvm.fma.f64(double %v187, double %v120, double %v194)
+  %v196 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v195, double 0xBC65E43A53E44CFA) #0
+  %v197 = call double @llvm.fma.f64(double %v187, double %v122, double %v196)
+  %v198 = call double @llvm.fma.f64(double %v120, double %v192, double %v197)
+  %v199 = call double @llvm.fma.f64(double %v193, double %v120, double 0x3FE62E42FEFA39EF)
+  %v200 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v199) #0
+  %v201 = call double @llvm.fma.f64(double %v193, double %v120, double %v200)
+  %v202 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v201, double 0x3C7ABC9E3B398040) #0
+  %v203 = call double @llvm.fma.f64(double %v193, double %v122, double %v202)
+  %v204 = call double @llvm.fma.f64(double %v120, double %v198, double %v203)
+  %v205 = call double @llvm.fma.f64(double %v199, double %v120, double 0x3FF0000000000000)
+  %v206 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v205) #0
+  %v207 = call double @llvm.fma.f64(double %v199, double %v120, double %v206)
+  %v208 = call double @llvm.fma.f64(double %v199, double %v122, double %v207)
+  %v209 = call double @llvm.fma.f64(double %v120, double %v204, double %v208)
+  %v210 = bitcast double %v117 to i64
+  %v211 = sub i64 %v210, 4843621399236968448
+  %v212 = bitcast double %v205 to i64
+  %v213 = add i64 %v212, 134217728
+  %v214 = and i64 %v213, -268435456
+  %v215 = bitcast i64 %v214 to double
+  %v216 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v205, double %v215) #0
+  %v217 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v216, double %v209) #0
+  %v218 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v205, double 0x3A70000000000000) #0
+  %v219 = fcmp olt double %v218, %v217
+  %v220 = add i64 %v214, 1
+  %v221 = select i1 %v219, i64 %v220, i64 %v214
+  %v222 = fsub double -0.0, %v218
+  %v223 = fcmp olt double %v217, %v222
+  %v224 = sub i64 %v214, 1
+  %v225 = select i1 %v223, i64 %v224, i64 %v221
+  %v226 = shl i64 %v211, 52
+  %v227 = add i64 %v225, %v226
+  %v228 = and i64 %v2, -9223372036854775808
+  %v229 = or i64 %v227, %v228
+  %v230 = bitcast i64 %v229 to double
+  ret double %v230
+}
+
+; f64 and a rounding test, correctly rounded
+define internal float @correct_powi_f32_i64_to_1(float %v1) alwaysinline #0 {
+entry:
+  %v2 = call double asm "cvt.f64.f32 $0, $1; // truepow", "=d,f"(float %v1) #0
+  %v3 = bitcast double %v2 to i64
+  %v4 = and i64 %v3, 9223372036854775807
+  %v5 = bitcast i64 %v4 to double
+  %v6 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v7 = fcmp olt double %v6, 0x3810000000000000
+  %v8 = select i1 %v7, double 0x3810000000000000, double 0x0000000000000000
+  %v9 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v5, double %v8) #0
+  %v10 = bitcast double %v9 to i64
+  %v11 = trunc i64 %v10 to i32
+  %v12 = sub i32 %v11, 268435454
+  %v13 = and i32 %v12, 536870911
+  %v14 = icmp ult i32 %v13, 5
+  br i1 %v14, label %v15, label %v16, !prof !{!"branch_weights", i32 1, i32 2000}
+v15:
+  %v17 = call double @correct_powi_f32_i64_to_1_accurate_19(double %v2)
+  br label %v16
+v16:
+  %v18 = phi double [%v2, %entry], [%v17, %v15]
+  %v19 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v18) #0
+  ret float %v19
+}
+
+; bits, correctly rounded
+define internal float @correct_powi_f32_i64_of_2(i64 %v1) alwaysinline #0 {
+entry:
+  %v2 = icmp sgt i64 %v1, -1075
+  %v3 = select i1 %v2, i64 %v1, i64 -1075
+  %v4 = icmp slt i64 %v3, 1024
+  %v5 = select i1 %v4, i64 %v3, i64 1024
+  %v6 = add i64 %v5, 1023
+  %v7 = icmp sgt i64 %v6, 1
+  %v8 = select i1 %v7, i64 %v6, i64 1
+  %v9 = shl i64 %v8, 52
+  %v10 = sub i64 %v8, %v6
+  %v11 = lshr i64 %v9, %v10
+  %v12 = bitcast i64 %v11 to double
+  %v13 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v12) #0
+  ret float %v13
 }
 
 define internal double @correct_powi_f64_i64_pow_edge_141(double %v1, i64 %v2, double %v3, double %v4, double %v5, i64 %v6) noinline #0 {
@@ -15109,7 +15130,7 @@ v14:
   ret double %v339
 }
 
-; log2 and exp2, error below 1 ulp
+; log2 and exp2, error below 0.859 ulp
 define internal double @correct_powi_f64_i64(double %v1, i64 %v2) alwaysinline #0 {
 entry:
   %v3 = bitcast double %v1 to i64
@@ -15238,9 +15259,29 @@ define float @__nv_exp2f(float %x) alwaysinline nounwind {
   ret float %r
 }
 
+define double @truepow_faithful_exp2(double %x) alwaysinline nounwind {
+  %r = call double @faithful_exp2_f64(double %x)
+  ret double %r
+}
+
+define double @truepow_exp2(double %x) alwaysinline nounwind {
+  %r = call double @truepow_faithful_exp2(double %x)
+  ret double %r
+}
+
+define double @__nv_exp2(double %x) alwaysinline nounwind {
+  %r = call double @truepow_faithful_exp2(double %x)
+  ret double %r
+}
+
 define float @truepow_faithful_expf(float %x) alwaysinline nounwind {
   %r = call float @faithful_exp_f32(float %x)
   ret float %r
+}
+
+define double @truepow_faithful_exp(double %x) alwaysinline nounwind {
+  %r = call double @faithful_exp_f64(double %x)
+  ret double %r
 }
 
 define float @truepow_faithful_exp10f(float %x) alwaysinline nounwind {
@@ -15256,6 +15297,21 @@ define float @truepow_exp10f(float %x) alwaysinline nounwind {
 define float @__nv_exp10f(float %x) alwaysinline nounwind {
   %r = call float @truepow_faithful_exp10f(float %x)
   ret float %r
+}
+
+define double @truepow_faithful_exp10(double %x) alwaysinline nounwind {
+  %r = call double @faithful_exp10_f64(double %x)
+  ret double %r
+}
+
+define double @truepow_exp10(double %x) alwaysinline nounwind {
+  %r = call double @truepow_faithful_exp10(double %x)
+  ret double %r
+}
+
+define double @__nv_exp10(double %x) alwaysinline nounwind {
+  %r = call double @truepow_faithful_exp10(double %x)
+  ret double %r
 }
 
 define float @truepow_faithful_powf_hinted(float %x, float %y, i1 %test0, i1 %test1) alwaysinline nounwind {
@@ -15340,190 +15396,6 @@ define float @__nv_powf(float %x, float %y) alwaysinline nounwind {
   ret float %r
 }
 
-define float @truepow_faithful_powif_hinted(float %x, i32 %y, i1 %test0, i1 %test1) alwaysinline nounwind {
-  br i1 %test1, label %known1, label %other1
-known1:
-  %bits1 = bitcast i32 %y to i32
-  switch i32 %bits1, label %other1 [
-    i32 1, label %case1.0
-    i32 2, label %case1.1
-    i32 3, label %case1.2
-    i32 4, label %case1.3
-    i32 -1, label %case1.4
-    i32 -2, label %case1.5
-  ]
-case1.0:
-  %r1.0 = call float @faithful_pow_f32_f32_to_1(float %x)
-  ret float %r1.0
-case1.1:
-  %r1.1 = call float @faithful_pow_f32_f32_to_2(float %x)
-  ret float %r1.1
-case1.2:
-  %r1.2 = call float @faithful_pow_f32_f32_to_3(float %x)
-  ret float %r1.2
-case1.3:
-  %r1.3 = call float @faithful_pow_f32_f32_to_4(float %x)
-  ret float %r1.3
-case1.4:
-  %r1.4 = call float @faithful_pow_f32_f32_to_minus1(float %x)
-  ret float %r1.4
-case1.5:
-  %r1.5 = call float @faithful_pow_f32_f32_to_minus2(float %x)
-  ret float %r1.5
-other1:
-  br i1 %test0, label %known0, label %other0
-known0:
-  %bits0 = bitcast float %x to i32
-  switch i32 %bits0, label %other0 [
-    i32 1073741824, label %case0.0
-  ]
-case0.0:
-  %r0.0 = call float @faithful_powi_f32_i32_of_2(i32 %y)
-  ret float %r0.0
-other0:
-  %r = call float @faithful_powi_f32_i32(float %x, i32 %y)
-  ret float %r
-}
-
-define float @truepow_faithful_powif(float %x, i32 %y) alwaysinline nounwind {
-  %test0 = call i1 @llvm.is.constant.f32(float %x)
-  %test1 = call i1 @llvm.is.constant.i32(i32 %y)
-  %r = call float @truepow_faithful_powif_hinted(float %x, i32 %y, i1 %test0, i1 %test1)
-  ret float %r
-}
-
-define float @truepow_powif(float %x, i32 %y) alwaysinline nounwind {
-  %r = call float @truepow_faithful_powif(float %x, i32 %y)
-  ret float %r
-}
-
-define float @__nv_powif(float %x, i32 %y) alwaysinline nounwind {
-  %r = call float @truepow_faithful_powif(float %x, i32 %y)
-  ret float %r
-}
-
-define float @truepow_faithful_ldexpf(float %x, i32 %y) alwaysinline nounwind {
-  %r = call float @faithful_ldexp_f32_i32(float %x, i32 %y)
-  ret float %r
-}
-
-define float @truepow_ldexpf(float %x, i32 %y) alwaysinline nounwind {
-  %r = call float @truepow_faithful_ldexpf(float %x, i32 %y)
-  ret float %r
-}
-
-define float @__nv_ldexpf(float %x, i32 %y) alwaysinline nounwind {
-  %r = call float @truepow_faithful_ldexpf(float %x, i32 %y)
-  ret float %r
-}
-
-define float @truepow_faithful_scalbnf(float %x, i32 %y) alwaysinline nounwind {
-  %r = call float @truepow_faithful_ldexpf(float %x, i32 %y)
-  ret float %r
-}
-
-define float @truepow_scalbnf(float %x, i32 %y) alwaysinline nounwind {
-  %r = call float @truepow_faithful_ldexpf(float %x, i32 %y)
-  ret float %r
-}
-
-define float @__nv_scalbnf(float %x, i32 %y) alwaysinline nounwind {
-  %r = call float @truepow_faithful_ldexpf(float %x, i32 %y)
-  ret float %r
-}
-
-define float @truepow_faithful_powi64f_hinted(float %x, i64 %y, i1 %test0, i1 %test1) alwaysinline nounwind {
-  br i1 %test1, label %known1, label %other1
-known1:
-  %bits1 = bitcast i64 %y to i64
-  switch i64 %bits1, label %other1 [
-    i64 1, label %case1.0
-    i64 2, label %case1.1
-    i64 3, label %case1.2
-    i64 4, label %case1.3
-    i64 -1, label %case1.4
-    i64 -2, label %case1.5
-  ]
-case1.0:
-  %r1.0 = call float @faithful_pow_f32_f32_to_1(float %x)
-  ret float %r1.0
-case1.1:
-  %r1.1 = call float @faithful_pow_f32_f32_to_2(float %x)
-  ret float %r1.1
-case1.2:
-  %r1.2 = call float @faithful_pow_f32_f32_to_3(float %x)
-  ret float %r1.2
-case1.3:
-  %r1.3 = call float @faithful_pow_f32_f32_to_4(float %x)
-  ret float %r1.3
-case1.4:
-  %r1.4 = call float @faithful_pow_f32_f32_to_minus1(float %x)
-  ret float %r1.4
-case1.5:
-  %r1.5 = call float @faithful_pow_f32_f32_to_minus2(float %x)
-  ret float %r1.5
-other1:
-  br i1 %test0, label %known0, label %other0
-known0:
-  %bits0 = bitcast float %x to i32
-  switch i32 %bits0, label %other0 [
-    i32 1073741824, label %case0.0
-  ]
-case0.0:
-  %r0.0 = call float @faithful_powi_f32_i64_of_2(i64 %y)
-  ret float %r0.0
-other0:
-  %r = call float @faithful_powi_f32_i64(float %x, i64 %y)
-  ret float %r
-}
-
-define float @truepow_faithful_powi64f(float %x, i64 %y) alwaysinline nounwind {
-  %test0 = call i1 @llvm.is.constant.f32(float %x)
-  %test1 = call i1 @llvm.is.constant.i64(i64 %y)
-  %r = call float @truepow_faithful_powi64f_hinted(float %x, i64 %y, i1 %test0, i1 %test1)
-  ret float %r
-}
-
-define float @truepow_powi64f(float %x, i64 %y) alwaysinline nounwind {
-  %r = call float @truepow_faithful_powi64f(float %x, i64 %y)
-  ret float %r
-}
-
-define double @truepow_faithful_exp2(double %x) alwaysinline nounwind {
-  %r = call double @faithful_exp2_f64(double %x)
-  ret double %r
-}
-
-define double @truepow_exp2(double %x) alwaysinline nounwind {
-  %r = call double @truepow_faithful_exp2(double %x)
-  ret double %r
-}
-
-define double @__nv_exp2(double %x) alwaysinline nounwind {
-  %r = call double @truepow_faithful_exp2(double %x)
-  ret double %r
-}
-
-define double @truepow_faithful_exp(double %x) alwaysinline nounwind {
-  %r = call double @faithful_exp_f64(double %x)
-  ret double %r
-}
-
-define double @truepow_faithful_exp10(double %x) alwaysinline nounwind {
-  %r = call double @faithful_exp10_f64(double %x)
-  ret double %r
-}
-
-define double @truepow_exp10(double %x) alwaysinline nounwind {
-  %r = call double @truepow_faithful_exp10(double %x)
-  ret double %r
-}
-
-define double @__nv_exp10(double %x) alwaysinline nounwind {
-  %r = call double @truepow_faithful_exp10(double %x)
-  ret double %r
-}
-
 define double @truepow_faithful_pow_hinted(double %x, double %y, i1 %test0, i1 %test1) alwaysinline nounwind {
   br i1 %test1, label %known1, label %other1
 known1:
@@ -15606,6 +15478,68 @@ define double @__nv_pow(double %x, double %y) alwaysinline nounwind {
   ret double %r
 }
 
+define float @truepow_faithful_powif_hinted(float %x, i32 %y, i1 %test0, i1 %test1) alwaysinline nounwind {
+  br i1 %test1, label %known1, label %other1
+known1:
+  %bits1 = bitcast i32 %y to i32
+  switch i32 %bits1, label %other1 [
+    i32 1, label %case1.0
+    i32 2, label %case1.1
+    i32 3, label %case1.2
+    i32 4, label %case1.3
+    i32 -1, label %case1.4
+    i32 -2, label %case1.5
+  ]
+case1.0:
+  %r1.0 = call float @faithful_pow_f32_f32_to_1(float %x)
+  ret float %r1.0
+case1.1:
+  %r1.1 = call float @faithful_pow_f32_f32_to_2(float %x)
+  ret float %r1.1
+case1.2:
+  %r1.2 = call float @faithful_pow_f32_f32_to_3(float %x)
+  ret float %r1.2
+case1.3:
+  %r1.3 = call float @faithful_pow_f32_f32_to_4(float %x)
+  ret float %r1.3
+case1.4:
+  %r1.4 = call float @faithful_pow_f32_f32_to_minus1(float %x)
+  ret float %r1.4
+case1.5:
+  %r1.5 = call float @faithful_pow_f32_f32_to_minus2(float %x)
+  ret float %r1.5
+other1:
+  br i1 %test0, label %known0, label %other0
+known0:
+  %bits0 = bitcast float %x to i32
+  switch i32 %bits0, label %other0 [
+    i32 1073741824, label %case0.0
+  ]
+case0.0:
+  %r0.0 = call float @faithful_powi_f32_i32_of_2(i32 %y)
+  ret float %r0.0
+other0:
+  %r = call float @faithful_powi_f32_i32(float %x, i32 %y)
+  ret float %r
+}
+
+define float @truepow_faithful_powif(float %x, i32 %y) alwaysinline nounwind {
+  %test0 = call i1 @llvm.is.constant.f32(float %x)
+  %test1 = call i1 @llvm.is.constant.i32(i32 %y)
+  %r = call float @truepow_faithful_powif_hinted(float %x, i32 %y, i1 %test0, i1 %test1)
+  ret float %r
+}
+
+define float @truepow_powif(float %x, i32 %y) alwaysinline nounwind {
+  %r = call float @truepow_faithful_powif(float %x, i32 %y)
+  ret float %r
+}
+
+define float @__nv_powif(float %x, i32 %y) alwaysinline nounwind {
+  %r = call float @truepow_faithful_powif(float %x, i32 %y)
+  ret float %r
+}
+
 define double @truepow_faithful_powi_hinted(double %x, i32 %y, i1 %test0, i1 %test1) alwaysinline nounwind {
   br i1 %test1, label %known1, label %other1
 known1:
@@ -15668,34 +15602,61 @@ define double @__nv_powi(double %x, i32 %y) alwaysinline nounwind {
   ret double %r
 }
 
-define double @truepow_faithful_ldexp(double %x, i32 %y) alwaysinline nounwind {
-  %r = call double @faithful_ldexp_f64_i32(double %x, i32 %y)
-  ret double %r
+define float @truepow_faithful_powi64f_hinted(float %x, i64 %y, i1 %test0, i1 %test1) alwaysinline nounwind {
+  br i1 %test1, label %known1, label %other1
+known1:
+  %bits1 = bitcast i64 %y to i64
+  switch i64 %bits1, label %other1 [
+    i64 1, label %case1.0
+    i64 2, label %case1.1
+    i64 3, label %case1.2
+    i64 4, label %case1.3
+    i64 -1, label %case1.4
+    i64 -2, label %case1.5
+  ]
+case1.0:
+  %r1.0 = call float @faithful_pow_f32_f32_to_1(float %x)
+  ret float %r1.0
+case1.1:
+  %r1.1 = call float @faithful_pow_f32_f32_to_2(float %x)
+  ret float %r1.1
+case1.2:
+  %r1.2 = call float @faithful_pow_f32_f32_to_3(float %x)
+  ret float %r1.2
+case1.3:
+  %r1.3 = call float @faithful_pow_f32_f32_to_4(float %x)
+  ret float %r1.3
+case1.4:
+  %r1.4 = call float @faithful_pow_f32_f32_to_minus1(float %x)
+  ret float %r1.4
+case1.5:
+  %r1.5 = call float @faithful_pow_f32_f32_to_minus2(float %x)
+  ret float %r1.5
+other1:
+  br i1 %test0, label %known0, label %other0
+known0:
+  %bits0 = bitcast float %x to i32
+  switch i32 %bits0, label %other0 [
+    i32 1073741824, label %case0.0
+  ]
+case0.0:
+  %r0.0 = call float @faithful_powi_f32_i64_of_2(i64 %y)
+  ret float %r0.0
+other0:
+  %r = call float @faithful_powi_f32_i64(float %x, i64 %y)
+  ret float %r
 }
 
-define double @truepow_ldexp(double %x, i32 %y) alwaysinline nounwind {
-  %r = call double @truepow_faithful_ldexp(double %x, i32 %y)
-  ret double %r
+define float @truepow_faithful_powi64f(float %x, i64 %y) alwaysinline nounwind {
+  %test0 = call i1 @llvm.is.constant.f32(float %x)
+  %test1 = call i1 @llvm.is.constant.i64(i64 %y)
+  %r = call float @truepow_faithful_powi64f_hinted(float %x, i64 %y, i1 %test0, i1 %test1)
+  ret float %r
 }
 
-define double @__nv_ldexp(double %x, i32 %y) alwaysinline nounwind {
-  %r = call double @truepow_faithful_ldexp(double %x, i32 %y)
-  ret double %r
-}
-
-define double @truepow_faithful_scalbn(double %x, i32 %y) alwaysinline nounwind {
-  %r = call double @truepow_faithful_ldexp(double %x, i32 %y)
-  ret double %r
-}
-
-define double @truepow_scalbn(double %x, i32 %y) alwaysinline nounwind {
-  %r = call double @truepow_faithful_ldexp(double %x, i32 %y)
-  ret double %r
-}
-
-define double @__nv_scalbn(double %x, i32 %y) alwaysinline nounwind {
-  %r = call double @truepow_faithful_ldexp(double %x, i32 %y)
-  ret double %r
+define float @truepow_powi64f(float %x, i64 %y) alwaysinline nounwind {
+  %r = call float @truepow_faithful_powi64f(float %x, i64 %y)
+  ret float %r
 }
 
 define double @truepow_faithful_powi64_hinted(double %x, i64 %y, i1 %test0, i1 %test1) alwaysinline nounwind {
@@ -15775,9 +15736,74 @@ define i64 @truepow_ipow64(i64 %x, i64 %y) alwaysinline nounwind {
   ret i64 %r
 }
 
+define float @truepow_faithful_ldexpf(float %x, i32 %y) alwaysinline nounwind {
+  %r = call float @faithful_ldexp_f32_i32(float %x, i32 %y)
+  ret float %r
+}
+
+define float @truepow_ldexpf(float %x, i32 %y) alwaysinline nounwind {
+  %r = call float @truepow_faithful_ldexpf(float %x, i32 %y)
+  ret float %r
+}
+
+define float @__nv_ldexpf(float %x, i32 %y) alwaysinline nounwind {
+  %r = call float @truepow_faithful_ldexpf(float %x, i32 %y)
+  ret float %r
+}
+
+define float @truepow_faithful_scalbnf(float %x, i32 %y) alwaysinline nounwind {
+  %r = call float @truepow_faithful_ldexpf(float %x, i32 %y)
+  ret float %r
+}
+
+define float @truepow_scalbnf(float %x, i32 %y) alwaysinline nounwind {
+  %r = call float @truepow_faithful_ldexpf(float %x, i32 %y)
+  ret float %r
+}
+
+define float @__nv_scalbnf(float %x, i32 %y) alwaysinline nounwind {
+  %r = call float @truepow_faithful_ldexpf(float %x, i32 %y)
+  ret float %r
+}
+
+define double @truepow_faithful_ldexp(double %x, i32 %y) alwaysinline nounwind {
+  %r = call double @faithful_ldexp_f64_i32(double %x, i32 %y)
+  ret double %r
+}
+
+define double @truepow_ldexp(double %x, i32 %y) alwaysinline nounwind {
+  %r = call double @truepow_faithful_ldexp(double %x, i32 %y)
+  ret double %r
+}
+
+define double @__nv_ldexp(double %x, i32 %y) alwaysinline nounwind {
+  %r = call double @truepow_faithful_ldexp(double %x, i32 %y)
+  ret double %r
+}
+
+define double @truepow_faithful_scalbn(double %x, i32 %y) alwaysinline nounwind {
+  %r = call double @truepow_faithful_ldexp(double %x, i32 %y)
+  ret double %r
+}
+
+define double @truepow_scalbn(double %x, i32 %y) alwaysinline nounwind {
+  %r = call double @truepow_faithful_ldexp(double %x, i32 %y)
+  ret double %r
+}
+
+define double @__nv_scalbn(double %x, i32 %y) alwaysinline nounwind {
+  %r = call double @truepow_faithful_ldexp(double %x, i32 %y)
+  ret double %r
+}
+
 define float @truepow_fast_exp2f(float %x) alwaysinline nounwind {
   %r = call float @fast_exp2_f32(float %x)
   ret float %r
+}
+
+define double @truepow_fast_exp2(double %x) alwaysinline nounwind {
+  %r = call double @faithful_exp2_f64(double %x)
+  ret double %r
 }
 
 define float @truepow_fast_expf(float %x) alwaysinline nounwind {
@@ -15795,9 +15821,29 @@ define float @__nv_expf(float %x) alwaysinline nounwind {
   ret float %r
 }
 
+define double @truepow_fast_exp(double %x) alwaysinline nounwind {
+  %r = call double @fast_exp_f64(double %x)
+  ret double %r
+}
+
+define double @truepow_exp(double %x) alwaysinline nounwind {
+  %r = call double @truepow_fast_exp(double %x)
+  ret double %r
+}
+
+define double @__nv_exp(double %x) alwaysinline nounwind {
+  %r = call double @truepow_fast_exp(double %x)
+  ret double %r
+}
+
 define float @truepow_fast_exp10f(float %x) alwaysinline nounwind {
   %r = call float @fast_exp10_f32(float %x)
   ret float %r
+}
+
+define double @truepow_fast_exp10(double %x) alwaysinline nounwind {
+  %r = call double @fast_exp10_f64(double %x)
+  ret double %r
 }
 
 define float @truepow_fast_powf_hinted(float %x, float %y, i1 %test0, i1 %test1) alwaysinline nounwind {
@@ -15872,145 +15918,6 @@ define float @truepow_fast_powf(float %x, float %y) alwaysinline nounwind {
   ret float %r
 }
 
-define float @truepow_fast_powif_hinted(float %x, i32 %y, i1 %test0, i1 %test1) alwaysinline nounwind {
-  br i1 %test1, label %known1, label %other1
-known1:
-  %bits1 = bitcast i32 %y to i32
-  switch i32 %bits1, label %other1 [
-    i32 1, label %case1.0
-    i32 2, label %case1.1
-    i32 3, label %case1.2
-    i32 4, label %case1.3
-    i32 -1, label %case1.4
-    i32 -2, label %case1.5
-  ]
-case1.0:
-  %r1.0 = call float @faithful_pow_f32_f32_to_1(float %x)
-  ret float %r1.0
-case1.1:
-  %r1.1 = call float @faithful_pow_f32_f32_to_2(float %x)
-  ret float %r1.1
-case1.2:
-  %r1.2 = call float @faithful_pow_f32_f32_to_3(float %x)
-  ret float %r1.2
-case1.3:
-  %r1.3 = call float @faithful_pow_f32_f32_to_4(float %x)
-  ret float %r1.3
-case1.4:
-  %r1.4 = call float @faithful_pow_f32_f32_to_minus1(float %x)
-  ret float %r1.4
-case1.5:
-  %r1.5 = call float @faithful_pow_f32_f32_to_minus2(float %x)
-  ret float %r1.5
-other1:
-  br i1 %test0, label %known0, label %other0
-known0:
-  %bits0 = bitcast float %x to i32
-  switch i32 %bits0, label %other0 [
-    i32 1073741824, label %case0.0
-  ]
-case0.0:
-  %r0.0 = call float @faithful_powi_f32_i32_of_2(i32 %y)
-  ret float %r0.0
-other0:
-  %r = call float @fast_powi_f32_i32(float %x, i32 %y)
-  ret float %r
-}
-
-define float @truepow_fast_powif(float %x, i32 %y) alwaysinline nounwind {
-  %test0 = call i1 @llvm.is.constant.f32(float %x)
-  %test1 = call i1 @llvm.is.constant.i32(i32 %y)
-  %r = call float @truepow_fast_powif_hinted(float %x, i32 %y, i1 %test0, i1 %test1)
-  ret float %r
-}
-
-define float @truepow_fast_ldexpf(float %x, i32 %y) alwaysinline nounwind {
-  %r = call float @faithful_ldexp_f32_i32(float %x, i32 %y)
-  ret float %r
-}
-
-define float @truepow_fast_scalbnf(float %x, i32 %y) alwaysinline nounwind {
-  %r = call float @truepow_fast_ldexpf(float %x, i32 %y)
-  ret float %r
-}
-
-define float @truepow_fast_powi64f_hinted(float %x, i64 %y, i1 %test0, i1 %test1) alwaysinline nounwind {
-  br i1 %test1, label %known1, label %other1
-known1:
-  %bits1 = bitcast i64 %y to i64
-  switch i64 %bits1, label %other1 [
-    i64 1, label %case1.0
-    i64 2, label %case1.1
-    i64 3, label %case1.2
-    i64 4, label %case1.3
-    i64 -1, label %case1.4
-    i64 -2, label %case1.5
-  ]
-case1.0:
-  %r1.0 = call float @faithful_pow_f32_f32_to_1(float %x)
-  ret float %r1.0
-case1.1:
-  %r1.1 = call float @faithful_pow_f32_f32_to_2(float %x)
-  ret float %r1.1
-case1.2:
-  %r1.2 = call float @faithful_pow_f32_f32_to_3(float %x)
-  ret float %r1.2
-case1.3:
-  %r1.3 = call float @faithful_pow_f32_f32_to_4(float %x)
-  ret float %r1.3
-case1.4:
-  %r1.4 = call float @faithful_pow_f32_f32_to_minus1(float %x)
-  ret float %r1.4
-case1.5:
-  %r1.5 = call float @faithful_pow_f32_f32_to_minus2(float %x)
-  ret float %r1.5
-other1:
-  br i1 %test0, label %known0, label %other0
-known0:
-  %bits0 = bitcast float %x to i32
-  switch i32 %bits0, label %other0 [
-    i32 1073741824, label %case0.0
-  ]
-case0.0:
-  %r0.0 = call float @faithful_powi_f32_i64_of_2(i64 %y)
-  ret float %r0.0
-other0:
-  %r = call float @fast_powi_f32_i64(float %x, i64 %y)
-  ret float %r
-}
-
-define float @truepow_fast_powi64f(float %x, i64 %y) alwaysinline nounwind {
-  %test0 = call i1 @llvm.is.constant.f32(float %x)
-  %test1 = call i1 @llvm.is.constant.i64(i64 %y)
-  %r = call float @truepow_fast_powi64f_hinted(float %x, i64 %y, i1 %test0, i1 %test1)
-  ret float %r
-}
-
-define double @truepow_fast_exp2(double %x) alwaysinline nounwind {
-  %r = call double @faithful_exp2_f64(double %x)
-  ret double %r
-}
-
-define double @truepow_fast_exp(double %x) alwaysinline nounwind {
-  %r = call double @fast_exp_f64(double %x)
-  ret double %r
-}
-
-define double @truepow_exp(double %x) alwaysinline nounwind {
-  %r = call double @truepow_fast_exp(double %x)
-  ret double %r
-}
-
-define double @__nv_exp(double %x) alwaysinline nounwind {
-  %r = call double @truepow_fast_exp(double %x)
-  ret double %r
-}
-
-define double @truepow_fast_exp10(double %x) alwaysinline nounwind {
-  %r = call double @fast_exp10_f64(double %x)
-  ret double %r
-}
-
 define double @truepow_fast_pow_hinted(double %x, double %y, i1 %test0, i1 %test1) alwaysinline nounwind {
   br i1 %test1, label %known1, label %other1
 known1:
@@ -16083,6 +15990,58 @@ define double @truepow_fast_pow(double %x, double %y) alwaysinline nounwind {
   ret double %r
 }
 
+define float @truepow_fast_powif_hinted(float %x, i32 %y, i1 %test0, i1 %test1) alwaysinline nounwind {
+  br i1 %test1, label %known1, label %other1
+known1:
+  %bits1 = bitcast i32 %y to i32
+  switch i32 %bits1, label %other1 [
+    i32 1, label %case1.0
+    i32 2, label %case1.1
+    i32 3, label %case1.2
+    i32 4, label %case1.3
+    i32 -1, label %case1.4
+    i32 -2, label %case1.5
+  ]
+case1.0:
+  %r1.0 = call float @faithful_pow_f32_f32_to_1(float %x)
+  ret float %r1.0
+case1.1:
+  %r1.1 = call float @faithful_pow_f32_f32_to_2(float %x)
+  ret float %r1.1
+case1.2:
+  %r1.2 = call float @faithful_pow_f32_f32_to_3(float %x)
+  ret float %r1.2
+case1.3:
+  %r1.3 = call float @faithful_pow_f32_f32_to_4(float %x)
+  ret float %r1.3
+case1.4:
+  %r1.4 = call float @faithful_pow_f32_f32_to_minus1(float %x)
+  ret float %r1.4
+case1.5:
+  %r1.5 = call float @faithful_pow_f32_f32_to_minus2(float %x)
+  ret float %r1.5
+other1:
+  br i1 %test0, label %known0, label %other0
+known0:
+  %bits0 = bitcast float %x to i32
+  switch i32 %bits0, label %other0 [
+    i32 1073741824, label %case0.0
+  ]
+case0.0:
+  %r0.0 = call float @faithful_powi_f32_i32_of_2(i32 %y)
+  ret float %r0.0
+other0:
+  %r = call float @fast_powi_f32_i32(float %x, i32 %y)
+  ret float %r
+}
+
+define float @truepow_fast_powif(float %x, i32 %y) alwaysinline nounwind {
+  %test0 = call i1 @llvm.is.constant.f32(float %x)
+  %test1 = call i1 @llvm.is.constant.i32(i32 %y)
+  %r = call float @truepow_fast_powif_hinted(float %x, i32 %y, i1 %test0, i1 %test1)
+  ret float %r
+}
+
 define double @truepow_fast_powi_hinted(double %x, i32 %y, i1 %test0, i1 %test1) alwaysinline nounwind {
   br i1 %test1, label %known1, label %other1
 known1:
@@ -16135,14 +16094,56 @@ define double @truepow_fast_powi(double %x, i32 %y) alwaysinline nounwind {
   ret double %r
 }
 
-define double @truepow_fast_ldexp(double %x, i32 %y) alwaysinline nounwind {
-  %r = call double @faithful_ldexp_f64_i32(double %x, i32 %y)
-  ret double %r
+define float @truepow_fast_powi64f_hinted(float %x, i64 %y, i1 %test0, i1 %test1) alwaysinline nounwind {
+  br i1 %test1, label %known1, label %other1
+known1:
+  %bits1 = bitcast i64 %y to i64
+  switch i64 %bits1, label %other1 [
+    i64 1, label %case1.0
+    i64 2, label %case1.1
+    i64 3, label %case1.2
+    i64 4, label %case1.3
+    i64 -1, label %case1.4
+    i64 -2, label %case1.5
+  ]
+case1.0:
+  %r1.0 = call float @faithful_pow_f32_f32_to_1(float %x)
+  ret float %r1.0
+case1.1:
+  %r1.1 = call float @faithful_pow_f32_f32_to_2(float %x)
+  ret float %r1.1
+case1.2:
+  %r1.2 = call float @faithful_pow_f32_f32_to_3(float %x)
+  ret float %r1.2
+case1.3:
+  %r1.3 = call float @faithful_pow_f32_f32_to_4(float %x)
+  ret float %r1.3
+case1.4:
+  %r1.4 = call float @faithful_pow_f32_f32_to_minus1(float %x)
+  ret float %r1.4
+case1.5:
+  %r1.5 = call float @faithful_pow_f32_f32_to_minus2(float %x)
+  ret float %r1.5
+other1:
+  br i1 %test0, label %known0, label %other0
+known0:
+  %bits0 = bitcast float %x to i32
+  switch i32 %bits0, label %other0 [
+    i32 1073741824, label %case0.0
+  ]
+case0.0:
+  %r0.0 = call float @faithful_powi_f32_i64_of_2(i64 %y)
+  ret float %r0.0
+other0:
+  %r = call float @fast_powi_f32_i64(float %x, i64 %y)
+  ret float %r
 }
 
-define double @truepow_fast_scalbn(double %x, i32 %y) alwaysinline nounwind {
-  %r = call double @truepow_fast_ldexp(double %x, i32 %y)
-  ret double %r
+define float @truepow_fast_powi64f(float %x, i64 %y) alwaysinline nounwind {
+  %test0 = call i1 @llvm.is.constant.f32(float %x)
+  %test1 = call i1 @llvm.is.constant.i64(i64 %y)
+  %r = call float @truepow_fast_powi64f_hinted(float %x, i64 %y, i1 %test0, i1 %test1)
+  ret float %r
 }
 
 define double @truepow_fast_powi64_hinted(double %x, i64 %y, i1 %test0, i1 %test1) alwaysinline nounwind {
@@ -16207,9 +16208,34 @@ define i64 @truepow_fast_ipow64(i64 %x, i64 %y) alwaysinline nounwind {
   ret i64 %r
 }
 
+define float @truepow_fast_ldexpf(float %x, i32 %y) alwaysinline nounwind {
+  %r = call float @faithful_ldexp_f32_i32(float %x, i32 %y)
+  ret float %r
+}
+
+define float @truepow_fast_scalbnf(float %x, i32 %y) alwaysinline nounwind {
+  %r = call float @truepow_fast_ldexpf(float %x, i32 %y)
+  ret float %r
+}
+
+define double @truepow_fast_ldexp(double %x, i32 %y) alwaysinline nounwind {
+  %r = call double @faithful_ldexp_f64_i32(double %x, i32 %y)
+  ret double %r
+}
+
+define double @truepow_fast_scalbn(double %x, i32 %y) alwaysinline nounwind {
+  %r = call double @truepow_fast_ldexp(double %x, i32 %y)
+  ret double %r
+}
+
 define float @truepow_correct_exp2f(float %x) alwaysinline nounwind {
   %r = call float @correct_exp2_f32(float %x)
   ret float %r
+}
+
+define double @truepow_correct_exp2(double %x) alwaysinline nounwind {
+  %r = call double @correct_exp2_f64(double %x)
+  ret double %r
 }
 
 define float @truepow_correct_expf(float %x) alwaysinline nounwind {
@@ -16217,9 +16243,19 @@ define float @truepow_correct_expf(float %x) alwaysinline nounwind {
   ret float %r
 }
 
+define double @truepow_correct_exp(double %x) alwaysinline nounwind {
+  %r = call double @correct_exp_f64(double %x)
+  ret double %r
+}
+
 define float @truepow_correct_exp10f(float %x) alwaysinline nounwind {
   %r = call float @correct_exp10_f32(float %x)
   ret float %r
+}
+
+define double @truepow_correct_exp10(double %x) alwaysinline nounwind {
+  %r = call double @correct_exp10_f64(double %x)
+  ret double %r
 }
 
 define float @truepow_correct_powf_hinted(float %x, float %y, i1 %test0, i1 %test1) alwaysinline nounwind {
@@ -16294,6 +16330,18 @@ define float @truepow_correct_powf(float %x, float %y) alwaysinline nounwind {
   ret float %r
 }
 
+define double @truepow_correct_pow_hinted(double %x, double %y, i1 %test0, i1 %test1) alwaysinline nounwind {
+  %r = call double @correct_pow_f64_f64(double %x, double %y)
+  ret double %r
+}
+
+define double @truepow_correct_pow(double %x, double %y) alwaysinline nounwind {
+  %test0 = call i1 @llvm.is.constant.f64(double %x)
+  %test1 = call i1 @llvm.is.constant.f64(double %y)
+  %r = call double @truepow_correct_pow_hinted(double %x, double %y, i1 %test0, i1 %test1)
+  ret double %r
+}
+
 define float @truepow_correct_powif_hinted(float %x, i32 %y, i1 %test0, i1 %test1) alwaysinline nounwind {
   br i1 %test1, label %known1, label %other1
 known1:
@@ -16346,14 +16394,16 @@ define float @truepow_correct_powif(float %x, i32 %y) alwaysinline nounwind {
   ret float %r
 }
 
-define float @truepow_correct_ldexpf(float %x, i32 %y) alwaysinline nounwind {
-  %r = call float @faithful_ldexp_f32_i32(float %x, i32 %y)
-  ret float %r
+define double @truepow_correct_powi_hinted(double %x, i32 %y, i1 %test0, i1 %test1) alwaysinline nounwind {
+  %r = call double @correct_powi_f64_i32(double %x, i32 %y)
+  ret double %r
 }
 
-define float @truepow_correct_scalbnf(float %x, i32 %y) alwaysinline nounwind {
-  %r = call float @truepow_correct_ldexpf(float %x, i32 %y)
-  ret float %r
+define double @truepow_correct_powi(double %x, i32 %y) alwaysinline nounwind {
+  %test0 = call i1 @llvm.is.constant.f64(double %x)
+  %test1 = call i1 @llvm.is.constant.i32(i32 %y)
+  %r = call double @truepow_correct_powi_hinted(double %x, i32 %y, i1 %test0, i1 %test1)
+  ret double %r
 }
 
 define float @truepow_correct_powi64f_hinted(float %x, i64 %y, i1 %test0, i1 %test1) alwaysinline nounwind {
@@ -16408,43 +16458,15 @@ define float @truepow_correct_powi64f(float %x, i64 %y) alwaysinline nounwind {
   ret float %r
 }
 
-define double @truepow_correct_exp2(double %x) alwaysinline nounwind {
-  %r = call double @correct_exp2_f64(double %x)
-  ret double %r
-}
-
-define double @truepow_correct_exp(double %x) alwaysinline nounwind {
-  %r = call double @correct_exp_f64(double %x)
-  ret double %r
-}
-
-define double @truepow_correct_exp10(double %x) alwaysinline nounwind {
-  %r = call double @correct_exp10_f64(double %x)
-  ret double %r
-}
-
-define double @truepow_correct_pow(double %x, double %y) alwaysinline nounwind {
-  %r = call double @correct_pow_f64_f64(double %x, double %y)
-  ret double %r
-}
-
-define double @truepow_correct_powi(double %x, i32 %y) alwaysinline nounwind {
-  %r = call double @correct_powi_f64_i32(double %x, i32 %y)
-  ret double %r
-}
-
-define double @truepow_correct_ldexp(double %x, i32 %y) alwaysinline nounwind {
-  %r = call double @faithful_ldexp_f64_i32(double %x, i32 %y)
-  ret double %r
-}
-
-define double @truepow_correct_scalbn(double %x, i32 %y) alwaysinline nounwind {
-  %r = call double @truepow_correct_ldexp(double %x, i32 %y)
+define double @truepow_correct_powi64_hinted(double %x, i64 %y, i1 %test0, i1 %test1) alwaysinline nounwind {
+  %r = call double @correct_powi_f64_i64(double %x, i64 %y)
   ret double %r
 }
 
 define double @truepow_correct_powi64(double %x, i64 %y) alwaysinline nounwind {
-  %r = call double @correct_powi_f64_i64(double %x, i64 %y)
+  %test0 = call i1 @llvm.is.constant.f64(double %x)
+  %test1 = call i1 @llvm.is.constant.i64(i64 %y)
+  %r = call double @truepow_correct_powi64_hinted(double %x, i64 %y, i1 %test0, i1 %test1)
   ret double %r
 }
 
@@ -16456,4 +16478,24 @@ define i32 @truepow_correct_ipow32(i32 %x, i32 %y) alwaysinline nounwind {
 define i64 @truepow_correct_ipow64(i64 %x, i64 %y) alwaysinline nounwind {
   %r = call i64 @faithful_ipow_i64_i64(i64 %x, i64 %y)
   ret i64 %r
+}
+
+define float @truepow_correct_ldexpf(float %x, i32 %y) alwaysinline nounwind {
+  %r = call float @faithful_ldexp_f32_i32(float %x, i32 %y)
+  ret float %r
+}
+
+define float @truepow_correct_scalbnf(float %x, i32 %y) alwaysinline nounwind {
+  %r = call float @truepow_correct_ldexpf(float %x, i32 %y)
+  ret float %r
+}
+
+define double @truepow_correct_ldexp(double %x, i32 %y) alwaysinline nounwind {
+  %r = call double @faithful_ldexp_f64_i32(double %x, i32 %y)
+  ret double %r
+}
+
+define double @truepow_correct_scalbn(double %x, i32 %y) alwaysinline nounwind {
+  %r = call double @truepow_correct_ldexp(double %x, i32 %y)
+  ret double %r
 }

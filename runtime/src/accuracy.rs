@@ -1,15 +1,16 @@
-//! Sweeps a kernel's inputs. Operands are made, judged and reduced on the GPU, so little is copied.
+//! Sweeps a kernel's inputs. Operands are made and results are filtered on the GPU, so only the worst are copied.
 
 use crate::{
-    Error, Gpu, HELPERS, Kernel,
-    bundle::{Case, Subject, Walk},
-    report::Accuracy,
+    Gpu, GpuError, HELPERS, Kernel,
+    bundle::{Bundle, Entrant, Trial, Walk},
+    report::{ErrorRow, Suspect},
 };
 
 /// The elements in one launch. An index among them fits beside an error in 64 bits.
 const CHUNK: usize = 1 << 25;
 /// Each thread of the reduction ends in two atomic operations, so there are few of them.
 const REDUCING_THREADS: u64 = 1 << 17;
+const MOST_SUSPECTS: usize = 16;
 
 pub struct Checker<'g> {
     gpu: &'g Gpu,
@@ -18,7 +19,7 @@ pub struct Checker<'g> {
 }
 
 impl<'g> Checker<'g> {
-    pub fn new(gpu: &'g Gpu) -> Result<Self, Error> {
+    pub fn new(gpu: &'g Gpu) -> Result<Self, GpuError> {
         Ok(Self { gpu, fill: gpu.load(HELPERS, "fill")?, reduce: gpu.load(HELPERS, "reduce")? })
     }
 
@@ -28,21 +29,21 @@ impl<'g> Checker<'g> {
     /// The kernels must be the case's.
     pub unsafe fn check(
         &self,
-        case: &Case,
-        subject: &Subject,
+        bundle: &Bundle,
+        case: &Trial,
+        subject: &Entrant,
         stream: &Kernel,
-        judge: &Kernel,
-    ) -> Result<Vec<Accuracy>, Error> {
+        filter: &Kernel,
+    ) -> Result<Vec<ErrorRow>, GpuError> {
         let array = |bytes: &usize| self.gpu.zeros(CHUNK * bytes);
-        let operands = case.operand_bytes.iter().map(array).collect::<Result<Vec<_>, _>>()?;
         let (results, errors, mut summary) = (array(&case.result_bytes)?, array(&4)?, self.gpu.zeros(16)?);
         let limit = subject.limit.unwrap_or(f32::INFINITY).to_bits().into();
-        let mut row = Accuracy {
+        let mut row = ErrorRow {
             case: case.name.clone(),
             reference: case.reference.clone(),
             exhaustive: case.exhaustive,
             breaches: subject.limit.map(|_| 0),
-            ..Accuracy::default()
+            ..ErrorRow::default()
         };
         let chunks = case
             .sweeps
@@ -52,37 +53,50 @@ impl<'g> Checker<'g> {
             let count = (sweep.count - first).min(CHUNK as u64);
             let steps = count / case.lanes as u64;
             self.gpu.clear(&mut summary)?;
+            let seeded = |(walk, bytes): (&Walk, &usize)| match &walk.seeds {
+                Some(file) => self.gpu.repeated(&bundle.files[file], CHUNK * bytes),
+                None => array(bytes),
+            };
+            let operands =
+                sweep.walks.iter().zip(&case.operand_bytes).map(seeded).collect::<Result<Vec<_>, _>>()?;
             // SAFETY: every array has room for a chunk. The helpers take these parameters, and the caller vouches for the others.
             unsafe {
                 for ((array, &bytes), walk) in operands.iter().zip(&case.operand_bytes).zip(&sweep.walks) {
-                    let Walk { stride, shift, mask, base } = *walk;
-                    let numbers = [bytes as u64, first, stride, shift.into(), mask, base];
+                    let Walk { stride, shift, mask, .. } = *walk;
+                    let numbers = [bytes as u64, first, stride, shift.into(), mask];
                     self.fill.launch(count, count, [array], &numbers)?;
                 }
                 stream.launch(steps, steps, [&results].into_iter().chain(&operands), &[])?;
-                judge.launch(count, count, [&errors].into_iter().chain(&operands).chain([&results]), &[])?;
+                filter.launch(count, count, [&errors].into_iter().chain(&operands).chain([&results]), &[])?;
                 self.reduce.launch(REDUCING_THREADS, count, [&summary, &errors], &[limit])?;
             }
             let bytes = self.gpu.download(&summary, 0..16)?;
-            let (index, worst) = (number(&bytes[..4]) as usize, f32::from_bits(number(&bytes[4..8]) as u32));
-            if worst > row.worst || row.inputs == 0 {
-                let operand = |(array, &bytes)| {
-                    let bits = number(&self.gpu.download(array, index * bytes..(index + 1) * bytes)?);
-                    Ok(format!("0x{bits:0digits$x}", digits = 2 * bytes))
-                };
-                row.worst = worst;
-                row.worst_at =
-                    operands.iter().zip(&case.operand_bytes).map(operand).collect::<Result<_, _>>()?;
-            }
+            let (index, estimate) =
+                (number(&bytes[..4]) as usize, f32::from_bits(number(&bytes[4..8]) as u32));
+            let element =
+                |(array, &bytes)| Ok(number(&self.gpu.download(array, index * bytes..(index + 1) * bytes)?));
+            row.suspects.push(Suspect {
+                operands: operands
+                    .iter()
+                    .zip(&case.operand_bytes)
+                    .map(element)
+                    .collect::<Result<_, GpuError>>()?,
+                result: element((&results, &case.result_bytes))?,
+                estimate,
+            });
             row.inputs += count;
             row.breaches = row.breaches.map(|breaches| breaches + number(&bytes[8..]));
         }
-        Ok(subject.names.iter().map(|name| Accuracy { subject: name.clone(), ..row.clone() }).collect())
+        row.suspects.sort_by(|a, b| b.estimate.total_cmp(&a.estimate));
+        row.suspects.truncate(MOST_SUSPECTS);
+        (row.worst, row.worst_at) =
+            row.suspects.first().map(|worst| (worst.estimate, worst.operands.clone())).unwrap_or_default();
+        Ok(subject.names.iter().map(|name| ErrorRow { subject: name.clone(), ..row.clone() }).collect())
     }
 }
 
 /// The integers at which `ex2.approx.f32` is not exact, and those with a normal result at which its `.ftz` form is not.
-pub fn inexact_powers_of_two(gpu: &Gpu) -> Result<[Vec<i32>; 2], Error> {
+pub fn inexact_powers_of_two(gpu: &Gpu) -> Result<[Vec<i32>; 2], GpuError> {
     let operands: Vec<_> = (-149..128).flat_map(|n| (n as f32).to_le_bytes()).collect();
     let kernel = gpu.load(HELPERS, "ex2")?;
     // SAFETY: the helper gives two f32 for each one.

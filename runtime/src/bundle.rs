@@ -35,12 +35,12 @@ pub struct Manifest {
     /// The kernel's name in every PTX file.
     pub entry: String,
     /// In the order in which they run.
-    pub cases: Vec<Case>,
+    pub cases: Vec<Trial>,
 }
 
 /// One operation on one type.
 #[derive(Clone, Debug, Deserialize, Serialize)]
-pub struct Case {
+pub struct Trial {
     /// As in `f32:pow`.
     pub name: String,
     /// The size of each operand.
@@ -52,27 +52,27 @@ pub struct Case {
     /// How often a `chain` kernel applies the operation to each element.
     pub chain_length: usize,
     /// The implementations to compare.
-    pub subjects: Vec<Subject>,
+    pub subjects: Vec<Entrant>,
     /// What they are timed on.
-    pub inputs: Vec<Inputs>,
-    /// A kernel that takes the operands and a result, and gives the error as a nonnegative f32.
-    pub judge: String,
-    /// What the judge compares with.
+    pub inputs: Vec<Pattern>,
+    /// A kernel that takes the operands and a result, and estimates the error, as a nonnegative f32.
+    pub filter: String,
+    /// What the filter compares with.
     pub reference: String,
-    /// What they are judged on.
-    pub sweeps: Vec<Sweep>,
+    /// What they are checked on.
+    pub sweeps: Vec<Batch>,
     /// Whether the sweeps cover every input.
     pub exhaustive: bool,
 }
 
 /// One implementation.
 #[derive(Clone, Debug, Deserialize, Serialize)]
-pub struct Subject {
+pub struct Entrant {
     /// Several, where different options give the same code.
     pub names: Vec<String>,
-    /// The memory-bound kernel, which is also the one that is judged.
+    /// The memory-bound kernel, which is also the one that is checked.
     pub stream: String,
-    /// The compute-bound kernel. A plain copy has none, and is not judged.
+    /// The compute-bound kernel. A plain copy has none, and is not checked.
     pub chain: Option<String>,
     /// The greatest error that it may have. A peer has no limit.
     pub limit: Option<f32>,
@@ -80,30 +80,31 @@ pub struct Subject {
 
 /// Operands drawn from one distribution.
 #[derive(Clone, Debug, Deserialize, Serialize)]
-pub struct Inputs {
+pub struct Pattern {
     /// The distribution.
     pub name: String,
     /// A file for each operand, which is repeated to fill its array.
     pub files: Vec<String>,
 }
 
-/// Operands that are made on the GPU.
+/// Operands that are made on the GPU: seeds, repeated, each with some bits flipped.
 #[derive(Clone, Debug, Deserialize, Serialize)]
-pub struct Sweep {
+pub struct Batch {
     /// How many, as a multiple of the lanes.
     pub count: u64,
     /// One for each operand.
     pub walks: Vec<Walk>,
 }
 
-/// The bits of operand i are `(i * stride >> shift & mask) + base`, wrapping at 64 bits.
-#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+/// Operand i is its seed, with the bits `i * stride >> shift & mask` flipped. The product wraps at 64 bits.
+#[derive(Clone, Debug, Deserialize, Serialize)]
 #[allow(missing_docs)]
 pub struct Walk {
+    /// A file of seeds. With none, they are zero.
+    pub seeds: Option<String>,
     pub stride: u64,
     pub shift: u32,
     pub mask: u64,
-    pub base: u64,
 }
 
 impl Bundle {
@@ -167,10 +168,11 @@ fn drain(mut reader: impl Read) -> io::Result<Vec<u8>> {
     reader.read_to_end(&mut bytes).map(|_| bytes)
 }
 
-impl Case {
+impl Trial {
     fn files(&self) -> impl Iterator<Item = &String> {
         let kernels = self.subjects.iter().flat_map(|subject| subject.chain.iter().chain([&subject.stream]));
-        kernels.chain([&self.judge]).chain(self.inputs.iter().flat_map(|inputs| &inputs.files))
+        let seeds = self.sweeps.iter().flat_map(|sweep| &sweep.walks).flat_map(|walk| &walk.seeds);
+        kernels.chain(seeds).chain([&self.filter]).chain(self.inputs.iter().flat_map(|inputs| &inputs.files))
     }
 
     fn is_consistent(&self) -> bool {

@@ -13,7 +13,7 @@ const THREADS_PER_BLOCK: u32 = 256;
 
 /// Why the GPU cannot be used.
 #[derive(Debug, thiserror::Error)]
-pub enum Error {
+pub enum GpuError {
     /// libcuda is not installed.
     #[error("NVIDIA's driver (libcuda) was not found")]
     NoDriver,
@@ -27,8 +27,8 @@ pub enum Error {
     },
 }
 
-fn failed_to(action: &'static str) -> impl Fn(DriverError) -> Error {
-    move |cause| Error::Driver { action, cause }
+fn failed_to(action: &'static str) -> impl Fn(DriverError) -> GpuError {
+    move |cause| GpuError::Driver { action, cause }
 }
 
 /// The first GPU that the driver shows.
@@ -53,10 +53,10 @@ pub struct Kernel {
 
 impl Gpu {
     /// Opens the GPU.
-    pub fn open() -> Result<Self, Error> {
+    pub fn open() -> Result<Self, GpuError> {
         // SAFETY: this only tries to load the library. Without it, every other call would panic.
         if !unsafe { sys::is_culib_present() } {
-            return Err(Error::NoDriver);
+            return Err(GpuError::NoDriver);
         }
         let context = CudaContext::new(0).map_err(failed_to("open a GPU"))?;
         let name = context.name().map_err(failed_to("read the GPU's name"))?;
@@ -66,7 +66,7 @@ impl Gpu {
     }
 
     /// Loads a kernel from PTX.
-    pub fn load(&self, ptx: &str, kernel: &str) -> Result<Kernel, Error> {
+    pub fn load(&self, ptx: &str, kernel: &str) -> Result<Kernel, GpuError> {
         // cudarc would panic.
         let module = match ptx.contains('\0') {
             true => Err(DriverError(sys::CUresult::CUDA_ERROR_INVALID_PTX)),
@@ -76,16 +76,16 @@ impl Gpu {
         Ok(Kernel { function: function.map_err(failed_to("find the kernel"))?, gpu: self.clone() })
     }
 
-    pub(crate) fn zeros(&self, bytes: usize) -> Result<Array, Error> {
+    pub(crate) fn zeros(&self, bytes: usize) -> Result<Array, GpuError> {
         self.stream.alloc_zeros(bytes).map_err(failed_to("allocate GPU memory"))
     }
 
-    pub(crate) fn clear(&self, array: &mut Array) -> Result<(), Error> {
+    pub(crate) fn clear(&self, array: &mut Array) -> Result<(), GpuError> {
         self.stream.memset_zeros(array).map_err(failed_to("clear GPU memory"))
     }
 
     /// An array that repeats a pattern, which is not empty.
-    pub(crate) fn repeated(&self, pattern: &[u8], bytes: usize) -> Result<Array, Error> {
+    pub(crate) fn repeated(&self, pattern: &[u8], bytes: usize) -> Result<Array, GpuError> {
         let (mut array, mut filled) = (self.zeros(bytes)?, pattern.len().min(bytes));
         self.stream.memcpy_htod(&pattern[..filled], &mut array).map_err(failed_to("copy to the GPU"))?;
         while filled < bytes {
@@ -99,7 +99,7 @@ impl Gpu {
         Ok(array)
     }
 
-    pub(crate) fn download(&self, array: &Array, range: Range<usize>) -> Result<Vec<u8>, Error> {
+    pub(crate) fn download(&self, array: &Array, range: Range<usize>) -> Result<Vec<u8>, GpuError> {
         self.wait()?;
         let bytes = self.stream.clone_dtoh(&array.slice(range)).map_err(failed_to("copy from the GPU"))?;
         self.wait()?;
@@ -107,7 +107,7 @@ impl Gpu {
     }
 
     /// Waits for all work. It also brings out any error that cudarc met while freeing something.
-    pub(crate) fn wait(&self) -> Result<(), Error> {
+    pub(crate) fn wait(&self) -> Result<(), GpuError> {
         self.stream.synchronize().map_err(failed_to("finish the GPU's work"))
     }
 
@@ -115,15 +115,15 @@ impl Gpu {
     pub(crate) fn seconds(
         &self,
         [start, end]: &[CudaEvent; 2],
-        enqueue: impl FnOnce() -> Result<(), Error>,
-    ) -> Result<f64, Error> {
+        enqueue: impl FnOnce() -> Result<(), GpuError>,
+    ) -> Result<f64, GpuError> {
         start.record(&self.stream).map_err(failed_to("record an event"))?;
         enqueue()?;
         end.record(&self.stream).map_err(failed_to("record an event"))?;
         Ok(f64::from(start.elapsed_ms(end).map_err(failed_to("time the kernel"))?) / 1e3)
     }
 
-    pub(crate) fn timing_events(&self) -> Result<[CudaEvent; 2], Error> {
+    pub(crate) fn timing_events(&self) -> Result<[CudaEvent; 2], GpuError> {
         // Without the flag, cudarc makes an event that keeps no time.
         let flags = Some(sys::CUevent_flags::CU_EVENT_DEFAULT);
         let event = || self.stream.context().new_event(flags).map_err(failed_to("create an event"));
@@ -136,7 +136,12 @@ impl Kernel {
     ///
     /// # Safety
     /// The kernel must take exactly these arrays, and stay within them for this count.
-    pub unsafe fn run(&self, count: u64, operands: &[&[u8]], result_bytes: usize) -> Result<Vec<u8>, Error> {
+    pub unsafe fn run(
+        &self,
+        count: u64,
+        operands: &[&[u8]],
+        result_bytes: usize,
+    ) -> Result<Vec<u8>, GpuError> {
         // The driver refuses an allocation of no bytes.
         if count == 0 {
             return Ok(vec![0; result_bytes]);
@@ -159,7 +164,7 @@ impl Kernel {
         count: u64,
         arrays: impl IntoIterator<Item = &'a Array>,
         numbers: &[u64],
-    ) -> Result<(), Error> {
+    ) -> Result<(), GpuError> {
         let mut launch = self.gpu.stream.launch_builder(&self.function);
         launch.arg(&count);
         for array in arrays {

@@ -10,7 +10,7 @@ mod measure;
 pub mod report;
 mod timing;
 
-pub use gpu::{Error, Gpu, Kernel};
+pub use gpu::{Gpu, GpuError, Kernel};
 pub use measure::{measure, progress};
 pub use timing::interleaved_medians;
 

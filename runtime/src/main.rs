@@ -9,7 +9,7 @@ use wildmatch::WildMatch;
 /// Checks and times, on this machine's GPU, a bundle from `truepow bench bundle`
 #[derive(Parser)]
 #[command(name = "truepow-gpu", version)]
-struct Arguments {
+struct GpuCommand {
     /// The bundle's folder
     bundle: PathBuf,
     /// The cases to run, with * as a wildcard
@@ -21,7 +21,7 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    match Arguments::try_parse().map(|arguments| arguments.execute()) {
+    match GpuCommand::try_parse().map(|arguments| arguments.execute()) {
         Ok(Ok(())) => ExitCode::SUCCESS,
         Ok(Err(error)) => {
             eprintln!("error: {error:#}");
@@ -34,7 +34,7 @@ fn main() -> ExitCode {
     }
 }
 
-impl Arguments {
+impl GpuCommand {
     fn execute(&self) -> anyhow::Result<()> {
         let mut bundle = Bundle::read(&self.bundle)?;
         let (cases, patterns) =

@@ -3,8 +3,8 @@
 use crate::{
     Gpu,
     accuracy::{Checker, inexact_powers_of_two},
-    bundle::{Bundle, Case},
-    report::Report,
+    bundle::{Bundle, Trial},
+    report::GpuReport,
     timing,
 };
 use anyhow::{Context, ensure};
@@ -25,8 +25,8 @@ pub fn progress(job: &'static str, steps: usize) -> ProgressBar {
 pub unsafe fn measure(
     gpu: &Gpu,
     bundle: &Bundle,
-    mut save: impl FnMut(&Report) -> anyhow::Result<()>,
-) -> anyhow::Result<Report> {
+    mut save: impl FnMut(&GpuReport) -> anyhow::Result<()>,
+) -> anyhow::Result<GpuReport> {
     let arch = &bundle.manifest.arch;
     let needed: u32 =
         arch.trim_matches(|letter: char| !letter.is_ascii_digit()).parse().context("the manifest's arch")?;
@@ -37,12 +37,12 @@ pub unsafe fn measure(
         gpu.capability
     );
     let [ex2_inexact_at, ex2_ftz_inexact_at] = inexact_powers_of_two(gpu)?;
-    let mut report = Report {
+    let mut report = GpuReport {
         device: gpu.name.clone(),
         arch: arch.clone(),
         ex2_inexact_at,
         ex2_ftz_inexact_at,
-        ..Report::default()
+        ..GpuReport::default()
     };
     save(&report)?;
     let (checker, cases) = (Checker::new(gpu)?, &bundle.manifest.cases);
@@ -65,21 +65,21 @@ unsafe fn measure_case(
     gpu: &Gpu,
     checker: &Checker,
     bundle: &Bundle,
-    case: &Case,
-    report: &mut Report,
+    case: &Trial,
+    report: &mut GpuReport,
 ) -> anyhow::Result<()> {
-    let (judge, mut streams, mut chains) = (bundle.load(gpu, &case.judge)?, Vec::new(), Vec::new());
+    let (filter, mut streams, mut chains) = (bundle.load(gpu, &case.filter)?, Vec::new(), Vec::new());
     for subject in &case.subjects {
         let stream = bundle.load(gpu, &subject.stream)?;
         if let Some(chain) = &subject.chain {
             // SAFETY: the caller vouches for the bundle.
-            report.accuracy.extend(unsafe { checker.check(case, subject, &stream, &judge) }?);
+            report.accuracy.extend(unsafe { checker.check(bundle, case, subject, &stream, &filter) }?);
             chains.push((subject, bundle.load(gpu, chain)?));
         }
         streams.push((subject, stream));
     }
     // SAFETY: as above.
     report.timings.extend(unsafe { timing::time(gpu, bundle, case, &chains, &streams) }?);
-    drop((judge, streams, chains));
+    drop((filter, streams, chains));
     Ok(gpu.wait()?)
 }

@@ -1,8 +1,8 @@
 //! Times kernels side by side, with events on the device.
 
 use crate::{
-    Error, Gpu, Kernel,
-    bundle::{Bundle, Case, Subject},
+    Gpu, GpuError, Kernel,
+    bundle::{Bundle, Entrant, Trial},
     report::Timing,
 };
 use std::time::{Duration, Instant};
@@ -42,10 +42,10 @@ pub fn interleaved_medians<T, E>(
 pub(crate) unsafe fn time(
     gpu: &Gpu,
     bundle: &Bundle,
-    case: &Case,
-    chains: &[(&Subject, Kernel)],
-    streams: &[(&Subject, Kernel)],
-) -> Result<Vec<Timing>, Error> {
+    case: &Trial,
+    chains: &[(&Entrant, Kernel)],
+    streams: &[(&Entrant, Kernel)],
+) -> Result<Vec<Timing>, GpuError> {
     let (results, mut scratch) = (gpu.zeros(LARGE_ELEMENTS * case.result_bytes)?, gpu.zeros(SCRATCH_BYTES)?);
     let (events, mut timings) = (gpu.timing_events()?, Vec::new());
     let workloads = [

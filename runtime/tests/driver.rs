@@ -7,11 +7,11 @@ use predicates::{prelude::*, str::contains};
 use serde_json::{Value, json};
 use std::fs;
 use tempfile::TempDir;
-use truepow_runtime::{Error, Gpu};
+use truepow_runtime::{Gpu, GpuError};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_truepow-gpu");
 
-/// The stand-in's judge gives each operand back as its error, and the operands count up from `first`.
+/// The stand-in's filter gives each operand back as its error, and the operands count up from `first`.
 fn case(name: &str, first: f32) -> Value {
     json!({
         "name": name, "operand_bytes": [4], "result_bytes": 4, "lanes": 4, "chain_length": 8,
@@ -20,8 +20,8 @@ fn case(name: &str, first: f32) -> Value {
             { "names": ["copy"], "stream": "one.ptx" },
         ],
         "inputs": [{ "name": "ordinary", "files": ["x.bin"] }],
-        "judge": "two.ptx", "reference": "f64", "exhaustive": false,
-        "sweeps": [{ "count": 512, "walks": [{ "stride": 1, "shift": 0, "mask": 511, "base": first.to_bits() }] }],
+        "filter": "two.ptx", "reference": "f64", "exhaustive": false,
+        "sweeps": [{ "count": 512, "walks": [{ "stride": 1, "shift": 0, "mask": 511, "seeds": format!("{first}.bin") }] }],
     })
 }
 
@@ -38,6 +38,9 @@ fn bundle(arch: &str, cases: &[Value]) -> TempDir {
     ];
     for (name, text) in files {
         fs::write(folder.path().join(name), text).unwrap();
+    }
+    for first in [0.5f32, 1.0] {
+        fs::write(folder.path().join(format!("{first}.bin")), first.to_le_bytes().repeat(512)).unwrap();
     }
     folder
 }
@@ -61,7 +64,8 @@ fn reports_the_worst_error_the_probe_and_the_time_of_one_operation() {
         (&fast["subject"], &fast["inputs"], &fast["breaches"]),
         (&json!("fast"), &json!(512), &json!(0))
     );
-    assert_eq!(fast["worst_at"], json!(["0x3f0001ff"]));
+    assert_eq!(fast["worst_at"], json!([0x3f0001ff]));
+    assert_eq!(fast["suspects"][0]["result"], 0x3f0001ff);
     assert_eq!((fast["worst"].as_f64().unwrap() as f32).to_bits(), 0x3f0001ff);
     let time = |row: usize, subject| report["timings"][row]["picoseconds"][subject].as_f64().map(f64::round);
     assert_eq!([time(0, "fast"), time(0, "copy")], [Some(125.0), None]);
@@ -78,7 +82,7 @@ fn an_error_above_the_limit_is_counted_and_fails_the_run() {
 #[test]
 fn a_kernel_that_does_not_load_costs_only_its_own_case() {
     let mut broken = case("a", 0.5);
-    broken["judge"] = json!("x.bin");
+    broken["filter"] = json!("x.bin");
     let folder = bundle("sm_80", &[broken, case("b", 0.5)]);
     run(&folder, &[], &[]).code(1).stderr(contains("a: x.bin: cannot load the PTX: CUDA_ERROR_INVALID_PTX"));
     assert_eq!(report(&folder)["timings"][0]["case"], "b");
@@ -129,7 +133,7 @@ fn bad_input_gets_one_message() {
 
 #[test]
 fn a_missing_driver_is_named() {
-    if !matches!(Gpu::open(), Err(Error::NoDriver)) {
+    if !matches!(Gpu::open(), Err(GpuError::NoDriver)) {
         return eprintln!("skipped: this machine has a driver");
     }
     let folder = bundle("sm_90", &[case("a", 0.5)]);

@@ -1,10 +1,11 @@
 //! mlir-opt, with the truepow pass added.
 
 use std::process::ExitCode;
-use truepow::{Error, target::guarded};
+use truepow::Error;
 
 fn main() -> ExitCode {
-    match guarded(truepow::mlir::opt::main) {
+    truepow::process::exit_on_fatal_errors();
+    match truepow::opt::main() {
         Ok(true) => return ExitCode::SUCCESS,
         Ok(false) => {}
         Err(error @ Error::Rejected(_)) => eprintln!("{error}"),

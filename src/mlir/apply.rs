@@ -3,24 +3,24 @@
 use super::{
     constants::Elements,
     cursor::{Cursor, Vocabulary},
-    emit::{Caller, Code, Dialects, Emitter, Site, Symbols},
-    ir::{self, Op, Value},
+    emit::{Caller, Dialects, Emitter, Site, Substitute, Symbols},
+    ir::{self, OpRef, ValueRef},
     marks,
     shape::{Kind, Shape},
     shim,
     surroundings::Surroundings,
 };
 use crate::{
-    graph::{self, Graph, Region, Target, Type},
-    policy::{Choice, MOST_COPIES, Stage},
+    graph::{self, Graph, Region, Type},
+    policy::{Choice, Stage},
 };
 use melior::ir::{ValueLike, operation::OperationLike};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::{ffi::c_void, sync::Arc};
 
 pub struct Rewrite<'c> {
-    pub op: Op<'c>,
-    pub operands: Vec<Value<'c>>,
+    pub op: OpRef<'c>,
+    pub operands: Vec<ValueRef<'c>>,
     pub here: Surroundings<'c>,
     pub choice: Choice,
     pub replacement: Replacement,
@@ -70,12 +70,12 @@ impl<'c> Rewrite<'c> {
 }
 
 /// With a `library`, the functions of every module are defined there, and the caller must link them all.
-pub fn apply<'c>(rewrites: &[Rewrite<'c>], library: Option<Op<'c>>) {
+pub fn apply<'c>(rewrites: &[Rewrite<'c>], library: Option<OpRef<'c>>) {
     let Some(first) = rewrites.first() else { return };
     let (vocabulary, mut calls) = (&Vocabulary::of(first.op), calls(rewrites).into_iter());
     let (mut modules, mut replacements) = (FxHashMap::default(), Vec::new());
     // Sequences use the results of ops that are themselves replaced, so all are emitted first.
-    for rewrite @ Rewrite { op, operands, here, choice, replacement } in rewrites {
+    for rewrite @ Rewrite { op, operands, here, replacement, .. } in rewrites {
         let (cursor, shape, dialects) =
             (Cursor::before(*op, vocabulary), rewrite.shape(), rewrite.dialects());
         let (code, caller) = match (replacement, here.module.filter(|_| rewrite.is_called())) {
@@ -83,7 +83,7 @@ pub fn apply<'c>(rewrites: &[Rewrite<'c>], library: Option<Op<'c>>) {
                 replacements.push(Site { cursor, shape, dialects }.literal(elements, *scalar, shape.0));
                 continue;
             }
-            (Replacement::Sequence(graph, _), None) => (Code::Inline(graph.clone()), None),
+            (Replacement::Sequence(graph, _), None) => (Substitute::Inline(graph.clone()), None),
             (Replacement::Sequence(..), Some(module)) => {
                 let (callee, constants) = calls.next().expect("one for each call");
                 let home = library.unwrap_or(module);
@@ -93,10 +93,9 @@ pub fn apply<'c>(rewrites: &[Rewrite<'c>], library: Option<Op<'c>>) {
                         .or_insert_with(|| Symbols::new(home, library.is_some(), vocabulary)),
                     module,
                     is_gpu: here.place.is_gpu,
-                    is_nvptx: choice.target != Target::Portable,
                     instruction_set: here.function.map(marks::instruction_set).unwrap_or_default(),
                 };
-                (Code::Call(callee, constants), Some(caller))
+                (Substitute::Call(callee, constants), Some(caller))
             }
         };
         // Op by op, each step would get a buffer of its own. But an unknown host may have no linalg.
@@ -126,16 +125,15 @@ fn calls(rewrites: &[Rewrite]) -> Vec<(Arc<Region>, Vec<u64>)> {
         let Replacement::Sequence(graph, name) = &rewrite.replacement else {
             unreachable!("a constant is not called")
         };
-        let is_outlined =
-            rewrite.branches() && (!rewrite.choice.may_inline || copies[&rewrite.function()] > MOST_COPIES);
-        // Lanes share their constants already.
-        let pins = rewrite.choice.target != Target::Portable && !is_outlined && !rewrite.shape().is_shaped();
-        *indices.entry((Arc::as_ptr(graph), is_outlined, pins)).or_insert_with(|| {
-            functions.push(Region {
-                name,
-                graph: if pins { graph.pinned() } else { Graph::clone(graph) },
-                is_outlined,
-            });
+        let is_outlined = rewrite.branches() && !rewrite.choice.inlines(copies[&rewrite.function()]);
+        let is_inlined_scalar = !is_outlined && !rewrite.shape().is_shaped();
+        *indices.entry((Arc::as_ptr(graph), is_outlined, is_inlined_scalar)).or_insert_with(|| {
+            let graph = if is_inlined_scalar {
+                rewrite.choice.for_inlined_scalar(graph)
+            } else {
+                Graph::clone(graph)
+            };
+            functions.push(Region { name, graph, is_outlined });
             functions.len() - 1
         })
     };
@@ -164,7 +162,7 @@ fn tidy(rewrites: &[Rewrite]) {
 }
 
 /// Erases the declarations of these library functions from a module that no longer calls them.
-fn erase_unused_declarations(module: Op, callees: &FxHashSet<&str>) {
+fn erase_unused_declarations(module: OpRef, callees: &FxHashSet<&str>) {
     for op in ir::children(module) {
         let is_declaration = op.region_count() == 1 && ir::blocks(op).next().is_none();
         if is_declaration

@@ -13,8 +13,10 @@ pub const MOST_OPS: usize = 3_000_000;
 
 /// For each operand of a lane's instruction an index and an extraction, and the same for its result.
 const OPS_BY_LANE: usize = 8;
-/// A call, with the extraction, the casts and the insertion around it.
+/// A call, with the casts around it.
 const OPS_BY_CALL: usize = 4;
+/// The extractions and the insertion of a row, each with an attribute of its own.
+const OPS_BY_ROW: usize = 6;
 
 #[derive(Default)]
 pub struct Budget {
@@ -33,7 +35,8 @@ impl Budget {
             true => (self.function(module, graph, lanes), OPS_BY_CALL),
             false => (0, self.ops(module, graph, lanes)),
         };
-        self.spent = rewrite.rows().saturating_mul(each).saturating_add(once).saturating_add(self.spent);
+        self.spent =
+            rewrite.rows().saturating_mul(each + OPS_BY_ROW).saturating_add(once).saturating_add(self.spent);
         self.spent <= MOST_OPS
     }
 
@@ -43,7 +46,7 @@ impl Budget {
 
     fn ops(&mut self, module: Option<*mut c_void>, graph: &Graph, lanes: usize) -> usize {
         let ops = graph.nodes.iter().map(|node| match &node.op {
-            Op::Ptx(_) | Op::Lookup(..) => 1 + OPS_BY_LANE * lanes,
+            Op::Instruction(_) | Op::Lookup(..) => 1 + OPS_BY_LANE * lanes,
             Op::Rare(region) => OPS_BY_CALL + self.function(module, &region.graph, lanes),
             Op::Loop(body) => self.ops(module, body, lanes),
             _ => 1,

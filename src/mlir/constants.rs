@@ -1,7 +1,7 @@
 //! Finds the constants behind values.
 
 use super::{
-    ir::{self, Op, Value},
+    ir::{self, OpRef, ValueRef},
     shape::Shape,
     shim,
 };
@@ -23,12 +23,12 @@ pub type Elements = Vec<u64>;
 pub struct Constants(FxHashMap<*const c_void, Elements>);
 
 impl Constants {
-    pub fn record(&mut self, value: Value, elements: Elements) {
+    pub fn record(&mut self, value: ValueRef, elements: Elements) {
         self.0.insert(value.to_raw().ptr, elements);
     }
 
     /// The bits of a scalar, or of every element alike.
-    pub fn splat(&self, value: Value) -> Option<u64> {
+    pub fn splat(&self, value: ValueRef) -> Option<u64> {
         // In unreachable code an op may use its own result, so the search is bounded.
         let mut sources =
             std::iter::successors(Some(value), |&value| same_bits(value).or_else(|| same_elements(value)))
@@ -37,12 +37,12 @@ impl Constants {
     }
 
     /// The bits of each element.
-    pub fn elements(&self, value: Value) -> Option<Elements> {
+    pub fn elements(&self, value: ValueRef) -> Option<Elements> {
         let dense = || self.read(value, false).or_else(|| self.read(same_bits(value)?, false));
         self.splat(value).map(|bits| vec![bits]).or_else(dense)
     }
 
-    fn read(&self, value: Value, splat_only: bool) -> Option<Elements> {
+    fn read(&self, value: ValueRef, splat_only: bool) -> Option<Elements> {
         if let Some(elements) = self.0.get(&value.to_raw().ptr) {
             return (elements.len() == 1 || !splat_only).then(|| elements.clone());
         }
@@ -79,18 +79,18 @@ fn has_plain_size(ty: graph::Type) -> bool {
 }
 
 /// The operand of a bit cast, which is how a front end spells a scale.
-fn same_bits(value: Value) -> Option<Value> {
+fn same_bits(value: ValueRef) -> Option<ValueRef> {
     ir::defining_op(value).filter(|&op| ir::name(op) == "arith.bitcast")?.operand(0).ok()
 }
 
 /// A value whose elements are the only ones that this one has.
-fn same_elements(value: Value) -> Option<Value> {
+fn same_elements(value: ValueRef) -> Option<ValueRef> {
     // A failed conversion would print the value, and with it number its whole function.
     if value.is_block_argument() {
         let argument = BlockArgument::try_from(value).ok()?;
         // SAFETY: the block is alive.
         let block = unsafe { melior::ir::BlockRef::from_raw(argument.owner().to_raw()) };
-        let op: Op = block.parent_operation().filter(|&op| ir::dialect(op) == "linalg")?;
+        let op: OpRef = block.parent_operation().filter(|&op| ir::dialect(op) == "linalg")?;
         let inputs = match ir::name(op) {
             "linalg.map" => op.operand_count() - 1,
             _ => DenseI32ArrayAttribute::try_from(op.attribute("operandSegmentSizes").ok()?)
@@ -119,7 +119,7 @@ fn same_elements(value: Value) -> Option<Value> {
 }
 
 /// Whether a `linalg.generic` has one result, and its map is the identity.
-fn writes_every_element(op: Op) -> bool {
+fn writes_every_element(op: OpRef) -> bool {
     let last = op.attribute("indexing_maps").ok().and_then(|maps| ir::elements(maps).pop());
     // SAFETY: the verifier has checked that these are affine maps.
     let is_identity = |map: melior::ir::Attribute| unsafe {

@@ -1,6 +1,6 @@
 //! Builds IR.
 
-use super::ir::{self, Op, Value, borrow};
+use super::ir::{self, OpRef, ValueRef, borrow};
 use melior::ir::{
     Attribute, Block, BlockLike, BlockRef, Identifier, Location, Operation, Region, RegionLike, Type,
     operation::{OperationBuilder, OperationLike},
@@ -18,7 +18,7 @@ pub struct Vocabulary<'c> {
 
 impl<'c> Vocabulary<'c> {
     /// For the context of an op.
-    pub fn of(op: Op<'c>) -> Self {
+    pub fn of(op: OpRef<'c>) -> Self {
         // SAFETY: the op is alive, and its context lives for `'c`.
         let context = unsafe { c::mlirOperationGetContext(op.to_raw()) };
         Self { context, types: RefCell::default(), attributes: RefCell::default() }
@@ -41,9 +41,9 @@ impl<'c> Vocabulary<'c> {
         *self.attributes.borrow_mut().entry(text.to_string()).or_insert_with_key(parse)
     }
 
-    pub fn unknown_location(&self) -> Location<'c> {
-        // SAFETY: the context is alive.
-        unsafe { Location::from_raw(c::mlirLocationUnknownGet(self.context)) }
+    pub fn location(&self, file: &str, line: u32) -> Location<'c> {
+        // SAFETY: the context is alive, and MLIR copies the name.
+        unsafe { Location::from_raw(c::mlirLocationFileLineColGet(self.context, borrow(file), line, 0)) }
     }
 
     fn identifier(&self, name: &str) -> Identifier<'c> {
@@ -58,7 +58,7 @@ pub struct Cursor<'c, 'v> {
     pub vocabulary: &'v Vocabulary<'c>,
     pub location: Location<'c>,
     block: BlockRef<'c, 'c>,
-    before: Option<Op<'c>>,
+    before: Option<OpRef<'c>>,
 }
 
 /// An op to be built.
@@ -66,13 +66,13 @@ pub struct Draft<'c, 'v>(Cursor<'c, 'v>, OperationBuilder<'c>);
 
 impl<'c, 'v> Cursor<'c, 'v> {
     /// Just before an op, with its location.
-    pub fn before(op: Op<'c>, vocabulary: &'v Vocabulary<'c>) -> Self {
+    pub fn before(op: OpRef<'c>, vocabulary: &'v Vocabulary<'c>) -> Self {
         let block = op.block().expect("the op is in a block");
         Self { vocabulary, location: ir::location(op), block, before: Some(op) }
     }
 
     /// At the end of an op's first region, with its location.
-    pub fn inside(op: Op<'c>, vocabulary: &'v Vocabulary<'c>) -> Self {
+    pub fn inside(op: OpRef<'c>, vocabulary: &'v Vocabulary<'c>) -> Self {
         let block =
             op.region(0).ok().and_then(|region| region.first_block()).expect("the region has a block");
         Self { vocabulary, location: op.location(), block, before: None }
@@ -89,18 +89,18 @@ impl<'c, 'v> Cursor<'c, 'v> {
     }
 
     /// The arguments of the block.
-    pub fn arguments(self) -> Vec<Value<'c>> {
+    pub fn arguments(self) -> Vec<ValueRef<'c>> {
         (0..self.block.argument_count())
             .flat_map(|index| self.block.argument(index))
             .map(Into::into)
             .collect()
     }
 
-    pub fn op(self, name: &str, operands: &[Value<'c>]) -> Draft<'c, 'v> {
+    pub fn op(self, name: &str, operands: &[ValueRef<'c>]) -> Draft<'c, 'v> {
         Draft(self, OperationBuilder::new(name, self.location).add_operands(operands))
     }
 
-    pub fn insert(self, op: Operation<'c>) -> Op<'c> {
+    pub fn insert(self, op: Operation<'c>) -> OpRef<'c> {
         match self.before {
             Some(next) => self.block.insert_operation_before(next, op),
             None => self.block.append_operation(op),
@@ -150,11 +150,11 @@ impl<'c> Draft<'c, '_> {
         Self(self.0, self.1.add_regions([region]))
     }
 
-    pub fn finish(self, results: &[Type<'c>]) -> Op<'c> {
+    pub fn finish(self, results: &[Type<'c>]) -> OpRef<'c> {
         self.0.insert(self.1.add_results(results).build().expect("no type is inferred"))
     }
 
-    pub fn value(self, ty: Type<'c>) -> Value<'c> {
+    pub fn value(self, ty: Type<'c>) -> ValueRef<'c> {
         ir::result(self.finish(&[ty]))
     }
 }

@@ -1,7 +1,7 @@
 //! Reads and changes IR.
 //!
-//! Handles here are tied to the context alone, because the pass changes the IR that it walks. So the
-//! compiler cannot check that an op is alive: the functions that destroy one are unsafe.
+//! Handles here are tied to the whole module, because the pass changes the IR that it walks. So the
+//! compiler cannot check that one op is alive: the functions that destroy one are unsafe.
 
 use melior::ir::{
     Attribute, AttributeLike, BlockLike, BlockRef, Identifier, Location, Module, Operation, OperationRef,
@@ -9,13 +9,13 @@ use melior::ir::{
 };
 use mlir_sys::MlirStringRef;
 
-pub type Op<'c> = OperationRef<'c, 'c>;
-pub type Value<'c> = melior::ir::Value<'c, 'c>;
+pub type OpRef<'c> = OperationRef<'c, 'c>;
+pub type ValueRef<'c> = melior::ir::Value<'c, 'c>;
 
-/// A module's op.
-pub fn root<'c>(module: &Module<'c>) -> Op<'c> {
-    // SAFETY: the op is alive; callers keep the module for as long as they use it.
-    unsafe { Op::from_raw(module.as_operation().to_raw()) }
+/// A module's op. Neither it nor any handle that comes from it can outlive the borrow, or see a pass run.
+pub fn root<'m>(module: &'m Module) -> OpRef<'m> {
+    // SAFETY: the op lives for as long as the module is borrowed, and its context for longer.
+    unsafe { OpRef::from_raw(module.as_operation().to_raw()) }
 }
 
 /// Text for MLIR to copy, while the bytes are alive.
@@ -46,26 +46,26 @@ pub fn identifier<'c>(identifier: Identifier<'c>) -> &'c str {
 }
 
 /// As in `math.powf`.
-pub fn name<'c>(op: Op<'c>) -> &'c str {
+pub fn name<'c>(op: OpRef<'c>) -> &'c str {
     identifier(op.name())
 }
 
-pub fn dialect<'c>(op: Op<'c>) -> &'c str {
+pub fn dialect<'c>(op: OpRef<'c>) -> &'c str {
     name(op).split('.').next().unwrap_or_default()
 }
 
-pub fn is_module(op: Op) -> bool {
+pub fn is_module(op: OpRef) -> bool {
     matches!(name(op), "builtin.module" | "gpu.module")
 }
 
 /// The named op, such as `linalg.matmul`, whose body holds this one. Such a body is not printed.
-pub fn named_parent(op: Op) -> Option<Op> {
+pub fn named_parent(op: OpRef) -> Option<OpRef> {
     let prints_body = |op| matches!(name(op), "linalg.generic" | "linalg.map" | "linalg.reduce");
     op.parent_operation().filter(|&parent| dialect(parent) == "linalg" && !prints_body(parent))
 }
 
 /// Where the user sees an op. One that came from the body of a named op has no location of its own.
-pub fn location(op: Op) -> Location {
+pub fn location(op: OpRef) -> Location {
     // SAFETY: the op is alive.
     let unknown = unsafe {
         Location::from_raw(mlir_sys::mlirLocationUnknownGet(mlir_sys::mlirOperationGetContext(op.to_raw())))
@@ -74,7 +74,7 @@ pub fn location(op: Op) -> Location {
 }
 
 /// The text of an op's attribute.
-pub fn text<'c>(op: Op<'c>, attribute: &str) -> Option<&'c str> {
+pub fn text<'c>(op: OpRef<'c>, attribute: &str) -> Option<&'c str> {
     string(op.attribute(attribute).ok()?)
 }
 
@@ -108,47 +108,47 @@ pub fn string<'c>(attribute: Attribute<'c>) -> Option<&'c str> {
     }
 }
 
-pub fn set_attribute<'c>(op: Op<'c>, name: &str, value: Attribute<'c>) {
+pub fn set_attribute<'c>(op: OpRef<'c>, name: &str, value: Attribute<'c>) {
     // SAFETY: the op is alive, and MLIR copies the name.
     unsafe { mlir_sys::mlirOperationSetAttributeByName(op.to_raw(), borrow(name), value.to_raw()) }
 }
 
-pub fn operands(op: Op) -> Vec<Value> {
+pub fn operands(op: OpRef) -> Vec<ValueRef> {
     op.operands().collect()
 }
 
 /// The first result.
-pub fn result(op: Op) -> Value {
+pub fn result(op: OpRef) -> ValueRef {
     op.result(0).expect("the op has a result").into()
 }
 
-pub fn defining_op(value: Value) -> Option<Op> {
+pub fn defining_op(value: ValueRef) -> Option<OpRef> {
     // SAFETY: the value is a result, and its op is alive.
     value
         .is_operation_result()
-        .then(|| unsafe { Op::from_raw(mlir_sys::mlirOpResultGetOwner(value.to_raw())) })
+        .then(|| unsafe { OpRef::from_raw(mlir_sys::mlirOpResultGetOwner(value.to_raw())) })
 }
 
 /// The op and those around it, innermost first.
-pub fn ancestry(op: Op) -> impl Iterator<Item = Op> {
+pub fn ancestry(op: OpRef) -> impl Iterator<Item = OpRef> {
     std::iter::successors(Some(op), OperationLike::parent_operation)
 }
 
 /// The blocks directly inside an op.
-pub fn blocks(op: Op) -> impl Iterator<Item = BlockRef> {
+pub fn blocks(op: OpRef) -> impl Iterator<Item = BlockRef> {
     let regions = (0..op.region_count()).flat_map(move |index| op.region(index));
     regions.flat_map(|region| std::iter::successors(region.first_block(), BlockLike::next_in_region))
 }
 
 /// The ops directly inside an op.
-pub fn children(op: Op) -> Vec<Op> {
+pub fn children(op: OpRef) -> Vec<OpRef> {
     blocks(op)
         .flat_map(|block| std::iter::successors(block.first_operation(), OperationLike::next_in_block))
         .collect()
 }
 
 /// An op and all those inside it in program order, each with its depth.
-pub fn descendants(op: Op) -> impl Iterator<Item = (Op, usize)> {
+pub fn descendants(op: OpRef) -> impl Iterator<Item = (OpRef, usize)> {
     let mut pending = vec![(op, 0)];
     std::iter::from_fn(move || {
         let (op, depth) = pending.pop()?;
@@ -157,36 +157,39 @@ pub fn descendants(op: Op) -> impl Iterator<Item = (Op, usize)> {
     })
 }
 
-pub fn replace_uses<'c>(old: Value<'c>, new: Value<'c>) {
+pub fn replace_uses<'c>(old: ValueRef<'c>, new: ValueRef<'c>) {
     // SAFETY: both values are alive.
     unsafe { mlir_sys::mlirValueReplaceAllUsesOfWith(old.to_raw(), new.to_raw()) }
 }
 
-pub fn set_operand<'c>(op: Op<'c>, index: usize, value: Value<'c>) {
+pub fn set_operand<'c>(op: OpRef<'c>, index: usize, value: ValueRef<'c>) {
     assert!(index < op.operand_count());
     // SAFETY: the op has that operand, and the value is alive.
     unsafe { mlir_sys::mlirOperationSetOperand(op.to_raw(), index as isize, value.to_raw()) }
 }
 
-pub fn set_type<'c>(value: Value<'c>, ty: Type<'c>) {
+pub fn set_type<'c>(value: ValueRef<'c>, ty: Type<'c>) {
     // SAFETY: the value is alive.
     unsafe { mlir_sys::mlirValueSetType(value.to_raw(), ty.to_raw()) }
 }
 
-pub fn is_used(value: Value) -> bool {
+pub fn is_used(value: ValueRef) -> bool {
     // SAFETY: the value is alive.
     !unsafe { mlir_sys::mlirValueGetFirstUse(value.to_raw()) }.ptr.is_null()
 }
 
 /// # Safety
 /// The op's results must be unused, and no handle to it or to anything inside it may be used again.
-pub unsafe fn erase(op: Op) {
+pub unsafe fn erase(op: OpRef) {
     // SAFETY: as above.
     unsafe { mlir_sys::mlirOperationDestroy(op.to_raw()) }
 }
 
 /// Takes an op out of its block.
-pub fn detach(op: Op) -> Operation {
+///
+/// # Safety
+/// The op must be in a block, and no handle to it or to anything inside it may be used once the result is dropped.
+pub unsafe fn detach(op: OpRef) -> Operation {
     // SAFETY: the block gives the op up, so the result is its only owner.
     unsafe {
         mlir_sys::mlirOperationRemoveFromParent(op.to_raw());

@@ -1,17 +1,17 @@
 //! Reads what a host has marked on its functions and modules: the target, flushing, and strict arithmetic.
 
 use super::{
-    ir::{self, Op},
+    ir::{self, OpRef},
     shim::{self, GpuTarget},
 };
-use crate::{graph::Target, policy::Place};
+use crate::{policy::Place, targets::Target};
 use melior::ir::{Attribute, operation::OperationLike};
 
 /// The attributes of an LLVM function that say which instructions it may use.
 const TARGET_KEYS: [&str; 2] = ["target-cpu", "target-features"];
 
 /// Adds what an op's marks say of the code inside it.
-pub fn apply(op: Op, place: &mut Place) {
+pub fn apply(op: OpRef, place: &mut Place) {
     let flushes = |key| function_attribute(op, key).map(|modes| modes.split(',').any(|mode| mode != "ieee"));
     if let Some(flushes) = flushes("denormal-fp-math") {
         (place.flushes_single, place.flushes_others) = (flushes, flushes);
@@ -26,19 +26,19 @@ pub fn apply(op: Op, place: &mut Place) {
 }
 
 /// The instructions that all of a module's targets have, if they are all NVVM's.
-pub fn nvvm_target(op: Op) -> Option<Target> {
+pub fn nvvm_target(op: OpRef) -> Option<Target> {
     let target = |target: GpuTarget| Some(Target::for_chip(&target.nvvm_chip?).unwrap_or(Target::ANY_NVPTX));
     let targets: Vec<_> = gpu_targets(op).into_iter().map(target).collect::<Option<_>>()?;
     targets.into_iter().reduce(|a, b| if a == b { a } else { Target::ANY_NVPTX })
 }
 
 /// Whether a function may change the rounding mode, or test the exception flags.
-pub fn is_strict(function: Op) -> bool {
+pub fn is_strict(function: OpRef) -> bool {
     passthrough(function).any(|entry| ir::string(entry) == Some("strictfp"))
 }
 
 /// The attributes that give another function the same instructions, and so the same way to pass vectors.
-pub fn instruction_set(function: Op) -> Vec<(&'static str, String)> {
+pub fn instruction_set(function: OpRef) -> Vec<(&'static str, String)> {
     let is_target = |&entry: &Attribute| pair(entry).is_some_and(|(key, _)| TARGET_KEYS.contains(&key));
     let passed: Vec<_> = passthrough(function).filter(is_target).map(|entry| entry.to_string()).collect();
     let typed = ["target_cpu", "target_features"]
@@ -47,23 +47,23 @@ pub fn instruction_set(function: Op) -> Vec<(&'static str, String)> {
     typed.chain((!passed.is_empty()).then(|| ("passthrough", format!("[{}]", passed.join(", "))))).collect()
 }
 
-fn gpu_targets(op: Op) -> Vec<GpuTarget> {
+fn gpu_targets(op: OpRef) -> Vec<GpuTarget> {
     let targets = op.attribute("targets").ok().filter(|_| ir::name(op) == "gpu.module");
     targets.into_iter().flat_map(ir::elements).map(shim::gpu_target).collect()
 }
 
 /// The value of an LLVM function attribute, which MLIR has under a name of its own or in `passthrough`.
-fn function_attribute<'c>(op: Op<'c>, key: &str) -> Option<&'c str> {
+fn function_attribute<'c>(op: OpRef<'c>, key: &str) -> Option<&'c str> {
     let passed = || passthrough(op).filter_map(pair).find(|&(known, _)| known == key).map(|(_, value)| value);
     llvm_attribute(op, &key.replace('-', "_")).and_then(ir::string).or_else(passed)
 }
 
 /// A function that is not yet LLVM's may carry the attribute with the dialect's prefix.
-fn llvm_attribute<'c>(op: Op<'c>, name: &str) -> Option<Attribute<'c>> {
+fn llvm_attribute<'c>(op: OpRef<'c>, name: &str) -> Option<Attribute<'c>> {
     op.attribute(name).or_else(|_| op.attribute(&format!("llvm.{name}"))).ok()
 }
 
-fn passthrough(op: Op) -> impl Iterator<Item = Attribute> {
+fn passthrough(op: OpRef) -> impl Iterator<Item = Attribute> {
     llvm_attribute(op, "passthrough").into_iter().flat_map(ir::elements)
 }
 

@@ -9,21 +9,21 @@ mod emit;
 mod foreign;
 pub(crate) mod ir;
 mod leftovers;
+mod listener;
 mod marks;
 mod matching;
-pub mod opt;
 pub(crate) mod pass;
 mod pipeline;
 pub(crate) mod session;
 pub(crate) mod shape;
-mod shim;
+pub(crate) mod shim;
 mod subnormals;
 mod surroundings;
 pub(crate) mod widening;
 
 use crate::{
+    Options,
     error::{Diagnostic, Error},
-    options::Options,
 };
 use melior::{ir::Module, pass::Pass};
 
@@ -43,11 +43,8 @@ use melior::{ir::Module, pass::Pass};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn rewrite(module: &mut Module, options: &Options) -> Result<Vec<Diagnostic>, Error> {
-    let handle = module.context();
-    // SAFETY: the reference points into the handle, which outlives it.
-    let context = unsafe { handle.to_ref() };
-    let listener = session::Listener::new(context);
-    shim::load_dialects(context);
+    let listener = listener::Listener::of(module);
+    shim::load_dialects(ir::root(module));
     listener.check(pass::run(ir::root(module), options, pass::BackEnd::Host))?;
     Ok(listener.take())
 }
@@ -68,6 +65,5 @@ pub fn create_pass(options: &Options) -> Pass {
 
 /// Lets textual pipelines name the pass, as `truepow{accuracy=fast}`, and `truepow-lower-to-nvvm`.
 pub fn register_pass() {
-    static ONCE: std::sync::Once = std::sync::Once::new();
-    ONCE.call_once(shim::register_pass);
+    shim::register_pass();
 }

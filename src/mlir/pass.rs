@@ -4,7 +4,7 @@ use super::{
     apply::{Replacement, Rewrite, apply},
     budget::{Budget, MOST_OPS},
     constants::Constants,
-    ir::{self, Op, Value},
+    ir::{self, OpRef, ValueRef},
     leftovers,
     matching::{self, Match, Matcher, format_of},
     shape::{Kind, Shape},
@@ -13,11 +13,10 @@ use super::{
     surroundings::Surroundings,
 };
 use crate::{
+    Accuracy, DenormalMode, Denormals, Format, Options,
     error::Severity,
-    format::Format,
     graph::{self, Form, Graph, Type},
     names,
-    options::{Accuracy, DenormalMode, Denormals, Family, Options},
     plan::{self, Argument, Operation, Request},
     policy::{Choice, Stage, Traits},
 };
@@ -33,11 +32,11 @@ pub enum BackEnd<'c> {
     Host,
     /// truepow's own, which also needs the casts that stock passes cannot lower: narrow formats, and directed
     /// rounding. If it links all modules, they share the functions in one library.
-    Own { library: Option<Op<'c>> },
+    Own { library: Option<OpRef<'c>> },
 }
 
 /// Rewrites everything inside the anchor, and says whether that succeeded.
-pub fn run<'c>(anchor: Op<'c>, options: &Options, back_end: BackEnd<'c>) -> bool {
+pub fn run<'c>(anchor: OpRef<'c>, options: &Options, back_end: BackEnd<'c>) -> bool {
     let mut survey = Survey { back_end, ..Survey::default() };
     if let Err((op, message)) =
         Surroundings::around(anchor, options).and_then(|around| survey.walk(anchor, around))
@@ -67,16 +66,15 @@ struct Survey<'c> {
 
 /// An op that can be rewritten.
 struct Job<'c> {
-    op: Op<'c>,
-    operands: Vec<Value<'c>>,
-    family: Option<Family>,
+    op: OpRef<'c>,
+    operands: Vec<ValueRef<'c>>,
     request: Request,
     choice: Choice,
 }
 
 impl<'c> Survey<'c> {
     /// An error that stops the walk comes with its op.
-    fn walk(&mut self, anchor: Op<'c>, around: Surroundings<'c>) -> Result<(), (Op<'c>, String)> {
+    fn walk(&mut self, anchor: OpRef<'c>, around: Surroundings<'c>) -> Result<(), (OpRef<'c>, String)> {
         let (mut nest, mut budget) = (vec![around], Budget::default());
         for (op, depth) in ir::descendants(anchor) {
             nest.truncate(depth + 1);
@@ -109,10 +107,10 @@ impl<'c> Survey<'c> {
         Ok(())
     }
 
-    fn consider(&mut self, op: Op<'c>, found: Match<'c>, here: &Surroundings<'c>) {
+    fn consider(&mut self, op: OpRef<'c>, found: Match<'c>, here: &Surroundings<'c>) {
         let is_taken = !here.skip && self.is_taken(op, &found, here);
         match job(op, found, here, &self.constants) {
-            Ok(job) if let Operation::Cast(_) = job.request.operation => self.cast(job, here, is_taken),
+            Ok(job) if job.request.operation.is_cast() => self.cast(job, here, is_taken),
             _ if !is_taken => {}
             Ok(job) => self.rewrite(job, here),
             Err(_) if here.options.fold_only => {}
@@ -124,8 +122,10 @@ impl<'c> Survey<'c> {
     }
 
     /// Whether the policy takes an op from the host.
-    fn is_taken(&mut self, op: Op<'c>, found: &Match, here: &Surroundings<'c>) -> bool {
-        let Some(family) = found.family else { return false };
+    fn is_taken(&mut self, op: OpRef<'c>, found: &Match, here: &Surroundings<'c>) -> bool {
+        if found.operation == Operation::Cast {
+            return false;
+        }
         let (mut place, result) = (here.place, op.results().next().map(|result| Shape(result.r#type())));
         if result.is_some_and(|shape| shape.0.is_tensor()) {
             place.stage = Stage::Arrays;
@@ -134,7 +134,7 @@ impl<'c> Survey<'c> {
             is_approximation: found.is_approximation,
             is_part_of_named_op: ir::named_parent(op).is_some(),
         };
-        let reason = place.leaves(family, result.and_then(Shape::format), traits, &here.options);
+        let reason = place.leaves(found.operation, result.and_then(Shape::format), traits, &here.options);
         if let Some(reason) = reason.filter(|_| here.options.report && !here.options.fold_only) {
             self.report(
                 op,
@@ -148,9 +148,10 @@ impl<'c> Survey<'c> {
     fn cast(&mut self, mut job: Job<'c>, here: &Surroundings<'c>, is_taken: bool) {
         let (op, request) = (job.op, &mut job.request);
         let is_narrow = [request.arguments[0].ty, request.result].iter().any(|ty| ty.bits() < 16);
-        let is_unlowerable = is_narrow || request.operation != Operation::Cast(None);
+        let is_unlowerable = is_narrow || request.rounding.is_some();
         let is_needed = is_taken
-            && !(job.family == Some(Family::Bf16) && here.place.converts_well(request, &here.options));
+            && !(request.operation == Operation::Bf16Cast
+                && here.place.converts_well(request, &here.options));
         let mut needs_rewrite = is_needed || is_unlowerable && matches!(self.back_end, BackEnd::Own { .. });
         if is_taken && request.arguments[0].ty == Type::Float(Format::E8M0) {
             self.widenings.insert(op.to_raw().ptr, mode_of(op, here));
@@ -221,7 +222,7 @@ impl<'c> Survey<'c> {
         Some(elements)
     }
 
-    fn sequence(&mut self, Job { request, choice, family, .. }: &Job<'c>) -> (Replacement, String) {
+    fn sequence(&mut self, Job { request, choice, .. }: &Job<'c>) -> (Replacement, String) {
         let (graph, remark) = self.sequences.entry((request.clone(), *choice)).or_insert_with(|| {
             let plan = plan::plan(request);
             let mut graph = choice.prepare(plan.graph);
@@ -237,10 +238,15 @@ impl<'c> Survey<'c> {
                 format!("{} ({}, {form} form), {}", plan.sequence, request.accuracy, plan.bound),
             )
         });
-        (Replacement::Sequence(graph.clone(), family.map_or("convert", Into::into)), remark.clone())
+        let name = if request.operation == Operation::Cast {
+            "convert"
+        } else {
+            request.operation.description().family.into()
+        };
+        (Replacement::Sequence(graph.clone(), name), remark.clone())
     }
 
-    fn report(&mut self, op: Op, severity: Severity, message: &str) {
+    fn report(&mut self, op: OpRef, severity: Severity, message: &str) {
         self.has_failed |= severity == Severity::Error;
         shim::report(ir::location(op), severity, message);
     }
@@ -248,36 +254,37 @@ impl<'c> Survey<'c> {
 
 /// The job for an op, or the reason that there is none.
 fn job<'c>(
-    op: Op<'c>,
+    op: OpRef<'c>,
     found: Match<'c>,
     here: &Surroundings<'c>,
     constants: &Constants,
 ) -> Result<Job<'c>, String> {
     let may_approximate = found.may_approximate(op);
-    let ((operation, operands), shape) = (found.work?, Shape(ir::result(op).r#type()));
+    let (operands, shape) = (found.operands?, Shape(ir::result(op).r#type()));
     if here.is_strict {
         return Err(format!("its function is strictfp, so {}", names::CONSTRAINED));
     }
     // The sparsifier takes a body apart as a tree, and knows few ops.
     if here.is_sparse && (here.place.stage == Stage::Arrays || shape.0.is_tensor()) {
-        return Err("its function has sparse tensors; run --sparsification-and-bufferization first".into());
+        return Err("its module has sparse tensors; run --sparsification-and-bufferization first".into());
     }
     let lanes = shape.lanes().ok_or("its tensors have no rank; give them one first, with tensor.cast")?;
     let scalar = |shape: Shape| shape.scalar().ok_or_else(|| format!("{} is not supported", shape.element()));
-    let argument = |&value: &Value| {
+    let argument = |&value: &ValueRef| {
         Ok(Argument { ty: scalar(Shape(value.r#type()))?, constant: constants.splat(value) })
     };
     let arguments = operands.iter().map(argument).collect::<Result<_, String>>()?;
     let choice = here.place.choose(lanes, shape.format(), &here.options);
-    let mut request = Request::new(operation, arguments, scalar(shape)?, &here.options);
-    (request.target, request.form) = (choice.target, choice.form);
+    let mut request =
+        choice.applied_to(Request::new(found.operation, arguments, scalar(shape)?, &here.options));
+    request.rounding = matching::rounding(op);
     if may_approximate {
         request.accuracy = here.options.accuracy.unwrap_or(Accuracy::Fast);
     }
-    Ok(Job { op, operands, family: found.family, request, choice })
+    Ok(Job { op, operands, request, choice })
 }
 
 /// The denormal mode of an op's result.
-fn mode_of(op: Op, here: &Surroundings) -> DenormalMode {
+fn mode_of(op: OpRef, here: &Surroundings) -> DenormalMode {
     format_of(ir::result(op)).map(|format| here.options.denormals.of(format)).unwrap_or_default()
 }

@@ -1,9 +1,7 @@
 //! `truepow-lower-to-nvvm`: the stock lowering to NVVM, with the pass at the places where it does most good.
 
-use crate::{
-    options::{self, OptionError, Options},
-    target::Arch,
-};
+use crate::{Options, arch::Arch};
+use std::error::Error;
 
 /// The options of `gpu-lower-to-nvvm-pipeline` that describe the target, with their names in `nvvm-attach-target`.
 const TARGET_OPTIONS: [(&str, &str); 5] = [
@@ -23,17 +21,15 @@ const TO_KERNELS: &str = "convert-linalg-to-parallel-loops,\
 const OUTLINING: &str = "gpu-launch-sink-index-computations,gpu-kernel-outlining";
 
 /// The passes for these options: truepow's own, and those of `gpu-lower-to-nvvm-pipeline`.
-pub fn passes(text: &str) -> Result<String, OptionError> {
-    let names: Vec<_> = Options::descriptions().into_iter().map(|(name, _)| name).collect();
-    let (ours, mut stock): (Vec<_>, Vec<_>) =
-        options::pairs(text).partition(|(name, _)| names.iter().any(|known| known == name));
+pub fn passes(text: &str) -> Result<String, Box<dyn Error>> {
+    let is_ours = |(name, _): &(&str, &str)| Options::SETTINGS.iter().any(|setting| setting.name == *name);
+    let (ours, mut stock): (Vec<_>, Vec<_>) = Options::pairs(text).partition(is_ours);
     let late: Options = spell(ours).parse()?;
     let early = Options { fold_only: true, ..late.clone() };
 
     let given =
         |stock: &[(&str, &str)], name| stock.iter().find(|pair| pair.0 == name).map(|pair| pair.1.to_owned());
-    let arch = given(&stock, "cubin-chip").map_or(Ok(Arch::default()), |chip| chip.parse());
-    let arch = arch.map_err(|error| OptionError(error.to_string()))?;
+    let arch = given(&stock, "cubin-chip").map_or(Ok(Arch::default()), |chip| chip.parse())?;
     let defaults = [("cubin-chip", arch.to_string()), ("cubin-features", arch.features())];
     for (name, value) in &defaults {
         stock.extend(given(&stock, name).is_none().then_some((*name, value.as_str())));

@@ -1,6 +1,6 @@
 //! Scalars, vectors and tensors. Sequences never see a shape.
 
-use crate::{format::Format, graph, policy::Lanes};
+use crate::{Format, graph, policy::Lanes};
 use melior::ir::{Type, TypeLike};
 use mlir_sys as c;
 

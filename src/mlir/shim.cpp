@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SPIRV/IR/SPIRVAttributes.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassInstrumentation.h"
@@ -166,6 +167,14 @@ bool truepow_shim_allows_approximation(MlirOperation op) {
     return bitEnumContainsAll(flagged.getFastMathFlagsAttr().getValue(), arith::FastMathFlags::afn);
   auto flagged = dyn_cast<LLVM::FastmathFlagsInterface>(unwrap(op));
   return flagged && flagged.getFastmathAttr() && bitEnumContainsAll(flagged.getFastmathAttr().getValue(), LLVM::FastmathFlags::afn);
+}
+
+bool truepow_shim_is_aggregate_of_bf16(MlirType type) {
+  auto holds = [](Type part) { return getElementTypeOrSelf(part).isBF16() || truepow_shim_is_aggregate_of_bf16(wrap(part)); };
+  if (auto array = dyn_cast<LLVM::LLVMArrayType>(unwrap(type)))
+    return holds(array.getElementType());
+  auto fields = dyn_cast<LLVM::LLVMStructType>(unwrap(type));
+  return fields && llvm::any_of(fields.getBody(), holds);
 }
 
 bool truepow_shim_reflects_flushing(MlirOperation module) {

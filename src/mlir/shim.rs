@@ -1,12 +1,10 @@
 //! Safe wrappers around shim.cpp.
 
-use super::ir::{Op, borrow, bytes};
+use super::ir::{OpRef, borrow, bytes};
 use crate::{error::Severity, files::Source};
 use melior::{
-    Context,
-    diagnostic::Diagnostic,
     dialect::DialectRegistry,
-    ir::{Attribute, AttributeLike, Location, Module},
+    ir::{Attribute, AttributeLike, Location, Module, Type, TypeLike},
     pass::Pass,
 };
 use mlir_sys::{
@@ -28,6 +26,7 @@ unsafe extern "C" {
     fn truepow_shim_is_unused(symbol: MlirOperation, scope: MlirOperation) -> bool;
     fn truepow_shim_integer(attribute: MlirAttribute, value: &mut i64) -> bool;
     fn truepow_shim_allows_approximation(op: MlirOperation) -> bool;
+    fn truepow_shim_is_aggregate_of_bf16(ty: mlir_sys::MlirType) -> bool;
     fn truepow_shim_reflects_flushing(module: MlirOperation) -> bool;
     fn truepow_shim_gpu_target(
         target: MlirAttribute,
@@ -52,7 +51,8 @@ unsafe extern "C" {
 }
 
 pub fn register_pass() {
-    truepow_shim_register_pass();
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(|| truepow_shim_register_pass());
 }
 
 pub fn create_pass(options: &str) -> Pass {
@@ -60,10 +60,10 @@ pub fn create_pass(options: &str) -> Pass {
     unsafe { Pass::from_raw(truepow_shim_create_pass(borrow(options))) }
 }
 
-/// Loads the dialects that the pass emits.
-pub fn load_dialects(context: &Context) {
-    // SAFETY: the context is alive.
-    unsafe { truepow_shim_load_dialects(context.to_raw()) }
+/// Loads the dialects that the pass emits into an op's context.
+pub fn load_dialects(op: OpRef) {
+    // SAFETY: the op is alive, and so is its context.
+    unsafe { truepow_shim_load_dialects(mlir_sys::mlirOperationGetContext(op.to_raw())) }
 }
 
 pub fn report(location: Location, severity: Severity, message: &str) {
@@ -79,36 +79,45 @@ pub fn position(location: Location) -> Option<String> {
 }
 
 /// A diagnostic's text, which may quote bytes that are not UTF-8.
-pub fn message(diagnostic: &Diagnostic) -> String {
-    // SAFETY: melior's diagnostic is the raw handle alone, it is alive, and the sink gets the pointer that came with it.
-    let ((), parts) = collect(|sink, into| unsafe {
-        mlir_sys::mlirDiagnosticPrint(std::mem::transmute_copy(diagnostic), Some(sink), into)
-    });
+///
+/// # Safety
+/// The diagnostic must be alive.
+pub unsafe fn message(diagnostic: mlir_sys::MlirDiagnostic) -> String {
+    // SAFETY: as above, and the sink gets the pointer that came with it.
+    let ((), parts) =
+        collect(|sink, into| unsafe { mlir_sys::mlirDiagnosticPrint(diagnostic, Some(sink), into) });
     String::from_utf8_lossy(&parts.concat()).into_owned()
 }
 
 /// Parses without verifying.
-pub fn parse<'c>(context: &'c Context, source: &Source) -> Option<Module<'c>> {
+pub fn parse<'c>(context: &'c melior::Context, source: &Source) -> Option<Module<'c>> {
+    let (bytes, name) = (borrow(&source.bytes), borrow(&source.name));
     // SAFETY: the shim copies the bytes and the name, and the module, if any, has no other owner.
-    unsafe {
-        Module::from_option_raw(truepow_shim_parse(
-            context.to_raw(),
-            borrow(&source.bytes),
-            borrow(&source.name),
-        ))
-    }
+    unsafe { Module::from_option_raw(truepow_shim_parse(context.to_raw(), bytes, name)) }
+}
+
+pub fn bytecode(module: &Module) -> Vec<u8> {
+    let op = module.as_operation().to_raw();
+    // SAFETY: the op is alive, and the sink gets the pointer that came with it.
+    collect(|sink, into| unsafe { mlir_sys::mlirOperationWriteBytecode(op, Some(sink), into) }).1.concat()
+}
+
+/// Whether a type is one of LLVM's structs or arrays, with a bf16 at any depth.
+pub fn is_aggregate_of_bf16(ty: Type) -> bool {
+    // SAFETY: the type is alive.
+    unsafe { truepow_shim_is_aggregate_of_bf16(ty.to_raw()) }
 }
 
 /// Turns a named linalg op into a `linalg.generic` with the same body.
 ///
 /// # Safety
 /// The op is destroyed, so no handle to it or to its results may be used again.
-pub unsafe fn generalize(named: Op) {
+pub unsafe fn generalize(named: OpRef) {
     // SAFETY: the op is alive until this call.
     unsafe { truepow_shim_generalize(named.to_raw()) }
 }
 
-pub fn is_unused(symbol: Op, scope: Op) -> bool {
+pub fn is_unused(symbol: OpRef, scope: OpRef) -> bool {
     // SAFETY: both ops are alive.
     unsafe { truepow_shim_is_unused(symbol.to_raw(), scope.to_raw()) }
 }
@@ -121,13 +130,13 @@ pub fn integer(attribute: Attribute) -> Option<i64> {
 }
 
 /// Whether an op has the fast-math flag `afn`.
-pub fn allows_approximation(op: Op) -> bool {
+pub fn allows_approximation(op: OpRef) -> bool {
     // SAFETY: the op is alive.
     unsafe { truepow_shim_allows_approximation(op.to_raw()) }
 }
 
 /// Whether a module sets `nvvm-reflect-ftz`, which makes libdevice flush.
-pub fn reflects_flushing(module: Op) -> bool {
+pub fn reflects_flushing(module: OpRef) -> bool {
     // SAFETY: the op is alive, and has one block.
     unsafe { truepow_shim_reflects_flushing(module.to_raw()) }
 }

@@ -1,10 +1,9 @@
 //! Constants that a cast narrows to subnormals.
 
 use crate::{
-    format::Format,
+    Denormals, Format,
     graph::Type,
     literal::{Literal, show, show_bits, value_of},
-    options::Denormals,
     plan::{self, Request},
 };
 

@@ -1,16 +1,18 @@
 //! What the ops around an op say: the options in force, and the place that the policy chooses for.
 
 use super::{
-    ir::{self, Op},
+    ir::{self, OpRef},
     marks,
     shape::Shape,
+    shim,
 };
 use crate::{
-    graph::Target,
-    options::{Options, TargetChoice, choose},
+    Options, TargetChoice, choose,
     policy::{Place, Stage},
+    targets::Target,
 };
 use melior::ir::{AttributeLike, TypeLike, ValueLike, operation::OperationLike};
+use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
 /// On the `math` ops of a sequence, so that a later run can tell them from the program's own.
@@ -23,22 +25,29 @@ pub struct Surroundings<'c> {
     pub skip: bool,
     pub place: Place,
     /// The module that takes helpers and tables, if the pass may change it.
-    pub module: Option<Op<'c>>,
+    pub module: Option<OpRef<'c>>,
     /// The op in the nearest module that holds the code.
-    pub function: Option<Op<'c>>,
+    pub function: Option<OpRef<'c>>,
     /// Whether the function asks for strict floating point.
     pub is_strict: bool,
-    /// Whether the function has sparse tensors.
+    /// Whether any function that the pass can see has sparse tensors, and so may get this one inlined.
     pub is_sparse: bool,
     /// Whether any function that the pass can see has bf16 values, and so may call this one with them.
     sees_bf16: bool,
+    /// The earliest stage at which each function is called. Once it is inlined, its code is at that stage.
+    call_stages: Rc<FxHashMap<&'c str, Stage>>,
 }
 
 impl<'c> Surroundings<'c> {
     /// What holds around the anchor of the pass.
-    pub fn around(anchor: Op<'c>, options: &Options) -> Result<Self, (Op<'c>, String)> {
-        let mut around =
-            Self { options: Rc::new(options.clone()), sees_bf16: has(anchor, is_bf16), ..Self::default() };
+    pub fn around(anchor: OpRef<'c>, options: &Options) -> Result<Self, (OpRef<'c>, String)> {
+        let mut around = Self {
+            options: Rc::new(options.clone()),
+            sees_bf16: has(anchor, is_bf16),
+            is_sparse: has(anchor, Shape::is_sparse),
+            call_stages: Rc::new(call_stages(anchor)),
+            ..Self::default()
+        };
         if options.target == TargetChoice::Nvptx {
             (around.place.target, around.place.is_gpu) = (Target::ANY_NVPTX, true);
         }
@@ -51,7 +60,7 @@ impl<'c> Surroundings<'c> {
     }
 
     /// These surroundings, with an op's own `truepow.*` attributes.
-    pub fn at(&self, op: Op<'c>) -> Result<Self, String> {
+    pub fn at(&self, op: OpRef<'c>) -> Result<Self, String> {
         let mut here = self.clone();
         for (name, value) in
             (0..op.discardable_attribute_count()).flat_map(|index| op.discardable_attribute_at(index))
@@ -83,7 +92,7 @@ impl<'c> Surroundings<'c> {
     }
 
     /// What holds in an op's regions.
-    pub fn inside(&self, op: Op<'c>) -> Result<Self, String> {
+    pub fn inside(&self, op: OpRef<'c>) -> Result<Self, String> {
         let mut inner = self.at(op)?;
         if ir::is_module(op) {
             (inner.module, inner.function) = (Some(op), None);
@@ -107,9 +116,10 @@ impl<'c> Surroundings<'c> {
         Ok(inner)
     }
 
-    fn enter_function(&mut self, op: Op<'c>) {
+    fn enter_function(&mut self, op: OpRef<'c>) {
         (self.function, self.is_strict) = (Some(op), marks::is_strict(op));
-        self.is_sparse = has(op, Shape::is_sparse);
+        let called_at = ir::text(op, "sym_name").and_then(|name| self.call_stages.get(name));
+        self.place.stage = self.place.stage.max(called_at.copied().unwrap_or_default());
         self.place.has_bf16 = self.sees_bf16 && has(op, is_bf16);
         // Callers that are out of sight lose their bf16 only to a function that had no branch before.
         let is_private = ir::text(op, "sym_visibility") == Some("private");
@@ -118,7 +128,7 @@ impl<'c> Surroundings<'c> {
     }
 }
 
-fn stage_inside(op: Op) -> Stage {
+fn stage_inside(op: OpRef) -> Stage {
     match (ir::dialect(op), ir::name(op)) {
         ("affine", _) | (_, "scf.parallel" | "scf.forall") => Stage::Loops,
         ("func" | "llvm" | "scf" | "omp" | "async", _)
@@ -127,11 +137,32 @@ fn stage_inside(op: Op) -> Stage {
     }
 }
 
+/// The functions that are called, directly or not, from code that is not yet ready for LLVM.
+fn call_stages<'c>(anchor: OpRef<'c>) -> FxHashMap<&'c str, Stage> {
+    let (mut stages, mut callees, mut pending) =
+        (FxHashMap::default(), FxHashMap::<_, Vec<_>>::default(), Vec::new());
+    for (call, _) in ir::descendants(anchor).filter(|&(op, _)| ir::name(op) == "func.call") {
+        let around = || ir::ancestry(call).skip(1);
+        let (caller, callee) = (around().find_map(|op| ir::text(op, "sym_name")), ir::text(call, "callee"));
+        callees.entry(caller).or_default().extend(callee);
+        pending.extend(
+            callee.zip(around().take_while(|&op| ir::name(op) != "gpu.launch").map(stage_inside).max()),
+        );
+    }
+    while let Some((name, stage)) = pending.pop() {
+        if stage > stages.get(name).copied().unwrap_or_default() {
+            stages.insert(name, stage);
+            pending.extend(callees.get(&Some(name)).into_iter().flatten().map(|&callee| (callee, stage)));
+        }
+    }
+    stages
+}
+
 /// Whether any op inside takes a value of such a type.
-fn has<'c>(op: Op<'c>, is_wanted: fn(Shape<'c>) -> bool) -> bool {
+fn has<'c>(op: OpRef<'c>, is_wanted: fn(Shape<'c>) -> bool) -> bool {
     ir::descendants(op).any(|(inner, _)| inner.operands().any(|value| is_wanted(Shape(value.r#type()))))
 }
 
 fn is_bf16(shape: Shape) -> bool {
-    shape.element().is_bf16()
+    shape.element().is_bf16() || shim::is_aggregate_of_bf16(shape.0)
 }

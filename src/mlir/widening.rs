@@ -2,20 +2,20 @@
 
 use super::{
     cursor::{Cursor, Vocabulary},
-    ir::{self, Op, Value},
+    ir::{self, OpRef, ValueRef},
     shape::Shape,
 };
-use crate::format::Format;
+use crate::Format;
 use melior::ir::{ValueLike, operation::OperationLike};
 
 /// Widens every op that computes in such a format, and says whether there was any.
-pub fn widen<'c>(root: Op<'c>, is_narrow: impl Fn(Format) -> bool) -> bool {
+pub fn widen<'c>(root: OpRef<'c>, is_narrow: impl Fn(Format) -> bool) -> bool {
     let vocabulary = Vocabulary::of(root);
-    let narrow_format = |value: Value| Shape(value.r#type()).format().filter(|&format| is_narrow(format));
+    let narrow_format = |value: ValueRef| Shape(value.r#type()).format().filter(|&format| is_narrow(format));
     let mut has_changed = false;
     for op in ir::descendants(root).map(|(op, _)| op).filter(|&op| computes(op)).collect::<Vec<_>>() {
         let result = ir::result(op);
-        let wide = |value: Value<'c>| Shape(value.r#type()).of(vocabulary.ty(wide_format(op)));
+        let wide = |value: ValueRef<'c>| Shape(value.r#type()).of(vocabulary.ty(wide_format(op)));
         for (index, operand) in ir::operands(op).into_iter().enumerate() {
             let Some(format) = narrow_format(operand) else { continue };
             ir::set_operand(
@@ -37,7 +37,7 @@ pub fn widen<'c>(root: Op<'c>, is_narrow: impl Fn(Format) -> bool) -> bool {
     has_changed
 }
 
-fn computes(op: Op) -> bool {
+fn computes(op: OpRef) -> bool {
     let (dialect, name) = ir::name(op).split_once('.').unwrap_or_default();
     let moves_or_casts =
         ["constant", "bitcast", "select", "extf", "truncf"].contains(&name) || name.starts_with("scaling_");
@@ -49,7 +49,7 @@ fn computes(op: Op) -> bool {
 }
 
 /// f32, unless rounding there first could change the narrow result.
-fn wide_format(op: Op) -> Format {
+fn wide_format(op: OpRef) -> Format {
     let has_full_range =
         Shape(ir::result(op).r#type()).format().is_some_and(|format| format.exponent_bits() == 8);
     let is_exposed = ir::name(op).ends_with("itofp") && has_full_range || ir::name(op).ends_with(".fma");
@@ -60,10 +60,10 @@ fn wide_format(op: Op) -> Format {
 fn cast<'c>(
     cursor: Cursor<'c, '_>,
     name: &str,
-    value: Value<'c>,
+    value: ValueRef<'c>,
     narrow: Format,
     ty: melior::ir::Type<'c>,
-) -> Value<'c> {
+) -> ValueRef<'c> {
     let formats = [Format::F32, Format::F64, narrow].into_iter().filter(|&format| format != Format::E8M0);
     let modes: Vec<_> = formats.map(|format| format!("{format}:ieee")).collect();
     cursor

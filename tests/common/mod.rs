@@ -6,9 +6,10 @@ pub mod reference;
 use truepow::{
     Options, Source,
     cases::Case,
-    graph::{Approximation, Form, Machine, Target},
+    elementwise::HostFunction,
+    graph::{Approximation, Form, Machine},
     plan::{Request, plan},
-    target::host::HostFunction,
+    targets::Target,
 };
 
 pub const HOPPER: Target = Target::Nvptx { sm: 90, specific: false };

@@ -19,6 +19,8 @@ fn an_integer_exponent_of_any_type_stays_whole() {
         ("f32:powi-i64", "pow(variable<f32>(x), 4294967295u)", 4294967295),
         ("f32:powi-i64", "powi(variable<f32>(x), 4294967295u)", 4294967295),
         ("f32:powi-i64", "pow(variable<f32>(x), short(-5))", -5),
+        ("f32:powi-i64", "pow(variable<f32>(x), packed.field)", -3),
+        ("f32:ldexp", "ldexp(variable<f32>(x), five())", 5),
         ("f64:powi-i64", "pow(variable<f64>(x), 9007199254740993l)", 9007199254740993),
         ("f64:powi-i64", "pow(variable<f64>(x), ~0ull)", i64::MAX),
         ("f16:powi-i64", "pow(variable<f16>(x), -4294967297ll)", -4294967297),

@@ -34,6 +34,12 @@ template <class T> T from_bits(u64 bits) {
 // An lvalue, which the header never takes for a constant.
 template <class T> const T& variable(u64 bits, T&& room = T()) { return room = from_bits<T>(bits); }
 
+// A grid of one block.
+static const struct { unsigned x; } gridDim = {1}, blockIdx = {0};
+
+static struct { int field : 8; } packed = {-3};
+struct five { constexpr operator int() const { return 5; } };
+
 u64 (*model)(const char*, u64, u64, u64);
 static u64 run(const char* text, u64 a, u64 b = 0, u64 c = 0) { return model(text, a, b, c); }
 

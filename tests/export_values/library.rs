@@ -5,7 +5,7 @@ use assert_cmd::Command;
 use regex::{Captures, Regex};
 use truepow::{
     export::{Language, export},
-    graph::{Ptx, Type},
+    graph::{Instruction, Type},
     plan::Operation,
 };
 
@@ -38,7 +38,7 @@ fn without_assembly(library: &str) -> String {
     let mut strings = Vec::new();
     let statement = Regex::new(r#"(%\w+) = call (\w+) asm "(.*?)", ".*?"\((.*)\) #0"#).unwrap();
     let library = statement.replace_all(library, |found: &Captures| {
-        let (name, ty, text) = (&found[1], &found[2], found[3].trim_end_matches(Ptx::MARK));
+        let (name, ty, text) = (&found[1], &found[2], found[3].trim_end_matches(Instruction::MARK));
         let mut operands: Vec<_> =
             found[4].split(", ").map(|operand| operand.split_once(' ').unwrap()).collect();
         if let Some(suffix) = text.strip_prefix("abs.") {

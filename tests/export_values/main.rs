@@ -16,9 +16,10 @@ use truepow::{
     Format, Options,
     cases::Case,
     export::Language,
-    graph::{Form, Graph, Machine, Node, Op, Target, Type},
+    graph::{Form, Graph, Machine, Node, Op, Type},
     literal::value_of,
     plan::{Request, convert_all, plan},
+    targets::Target,
 };
 
 const ROWS: usize = 3000;
@@ -101,7 +102,7 @@ fn learn_instructions(graph: &Graph) {
                 learn_instructions(&region.graph);
                 continue;
             }
-            (Op::Ptx(instruction), _) => instruction.assembly(node.ty),
+            (Op::Instruction(instruction), _) => instruction.text(node.ty),
             (Op::Convert, Some(from)) if node.ty.bits() < from.bits() => {
                 format!("cvt.rn.{}.{from} $0, $1;", node.ty)
             }
@@ -111,7 +112,10 @@ fn learn_instructions(graph: &Graph) {
         let leaf = |(index, &ty)| Node { op: Op::Input(index), ty, operands: Vec::new() };
         let mut nodes: Vec<_> = inputs.iter().enumerate().map(leaf).collect();
         nodes.push(Node { operands: (0..inputs.len()).collect(), ..node.clone() });
-        MODELS.write().unwrap().insert(text, Graph { outputs: vec![inputs.len()], inputs, nodes });
+        MODELS
+            .write()
+            .unwrap()
+            .insert(text, Graph { outputs: vec![inputs.len()], inputs, nodes, labels: Vec::new() });
     }
 }
 

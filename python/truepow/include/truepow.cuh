@@ -29,11 +29,16 @@ struct __nv_bfloat16;
   TRUEPOW_INLINE X name(A x, B y) { return hinted(x, y, false, false); }
 
 // An exponent of any integer type goes to the overload for `int` or `long long`, and never through a float.
+// A temporary stays one, and so does a variable, which may be a bit-field.
 #define TRUEPOW_ANY_INTEGER(name, callee, has_long, renames)                                               \
+  TRUEPOW_FORWARD(name, callee, has_long, renames, N&&, E&&)                                               \
+  TRUEPOW_FORWARD(name, callee, has_long, renames, const N&, const E&)
+#define TRUEPOW_FORWARD(name, callee, has_long, renames, Given, Passed)                                    \
   template <class X, class N, class E = detail::exponent<X, N, has_long>,                                  \
-            detail::only_if<renames || !detail::is_same<detail::plain<N>, E>::value> = 0>                  \
-  TRUEPOW_INLINE detail::plain<X> name(X&& x, N&& n) {                                                     \
-    return (callee)(static_cast<X&&>(x), static_cast<detail::passed_like<N, E>>(detail::saturate<E>(n)));  \
+            detail::only_if<!detail::is_same<N, N&>::value &&                                              \
+                            (renames || !detail::is_same<detail::plain<N>, E>::value)> = 0>                \
+  TRUEPOW_INLINE detail::plain<X> name(X&& x, Given n) {                                                   \
+    return (callee)(static_cast<X&&>(x), static_cast<Passed>(detail::saturate<E>(+n)));                    \
   }
 
 namespace truepow {
@@ -65,8 +70,6 @@ template <class T> struct unqualified<const T> : unqualified<T> {};
 template <class T> struct unqualified<volatile T> : unqualified<T> {};
 template <class T> struct unqualified<const volatile T> : unqualified<T> {};
 template <class T> using plain = typename unqualified<T>::type;
-// A variable stays one, and a temporary too.
-template <class N, class E> using passed_like = typename pick<is_same<N, N&>::value, const E&, E&&>::type;
 
 // The type that holds an exponent N beside a base X. Only integers have `%`, and small ones promote to int.
 template <class X> struct is_wide { static const bool value = is_same<X, f32>::value || is_same<X, f64>::value; };
@@ -88,6 +91,9 @@ TRUEPOW_INLINE u32 bits(f32 x) { return __float_as_uint(x); }
 TRUEPOW_INLINE u64 bits(f64 x) { return __double_as_longlong(x); }
 TRUEPOW_INLINE f32 as_f32(u32 bits) { return __uint_as_float(bits); }
 TRUEPOW_INLINE f64 as_f64(u64 bits) { return __longlong_as_double(bits); }
+
+// With this added, ptxas keeps a constant in a register, and does not make it anew.
+TRUEPOW_INLINE u32 hidden_zero() { return (gridDim.x - blockIdx.x) >> 31; }
 
 template <class To, class From> TRUEPOW_INLINE To bit_cast(From from) {
   To to;
@@ -122,7 +128,7 @@ TRUEPOW_RARE f32 faithful_exp2_f32_exp_edge_32(f32 v1, f32 v2, f32 v3) {
   return v26;
 }
 
-// exp2, error below 1 ulp
+// exp2, error below 0.932 ulp
 TRUEPOW_LAZY f32 faithful_exp2_f32(f32 v1) {
   f32 v2 = __fadd_rn(v1, as_f32(0x4b400000));
   f32 v3 = __fsub_rn(v2, as_f32(0x4b400000));
@@ -143,6 +149,227 @@ TRUEPOW_LAZY f32 faithful_exp2_f32(f32 v1) {
     v16 = faithful_exp2_f32_exp_edge_32(v2, v3, v10);
   }
   return v16;
+}
+
+TRUEPOW_LAZY row<u64, 2> exp2_table_f64(u64 index) {
+  static const row<u64, 2> rows[] = {
+    {{0x3ff0000000000000, 0x0}},
+    {{0x3feff63da9fb3335, 0x3c9b3b4f1a88bf6e}},
+    {{0x3fefec9a3e778061, 0xbc7160139cd8dc5d}},
+    {{0x3fefe315e86e7f85, 0xbc905e7a108766d1}},
+    {{0x3fefd9b0d3158574, 0x3c8cd2523567f613}},
+    {{0x3fefd06b29ddf6de, 0xbc8bce8023f98efa}},
+    {{0x3fefc74518759bc8, 0x3c60f74e61e6c861}},
+    {{0x3fefbe3ecac6f383, 0x3c90a3e45b33d399}},
+    {{0x3fefb5586cf9890f, 0x3c979aa65d837b6d}},
+    {{0x3fefac922b7247f7, 0x3c8eb51a92fdeffc}},
+    {{0x3fefa3ec32d3d1a2, 0x3c3ebe3d702f9cd1}},
+    {{0x3fef9b66affed31b, 0xbc6a033489906e0b}},
+    {{0x3fef9301d0125b51, 0xbc9556522a2fbd0e}},
+    {{0x3fef8abdc06c31cc, 0xbc5080ef8c4eea55}},
+    {{0x3fef829aaea92de0, 0xbc91c923b9d5f416}},
+    {{0x3fef7a98c8a58e51, 0x3c80d3e3e95c55af}},
+    {{0x3fef72b83c7d517b, 0xbc801b15eaa59348}},
+    {{0x3fef6af9388c8dea, 0xbc8f1ff055de323d}},
+    {{0x3fef635beb6fcb75, 0x3c8b898c3f1353bf}},
+    {{0x3fef5be084045cd4, 0xbc96d99c7611eb26}},
+    {{0x3fef54873168b9aa, 0x3c9aecf73e3a2f60}},
+    {{0x3fef4d5022fcd91d, 0xbc8fe782cb86389d}},
+    {{0x3fef463b88628cd6, 0x3c8a6f4144a6c38d}},
+    {{0x3fef3f49917ddc96, 0x3c807a05b0e4047d}},
+    {{0x3fef387a6e756238, 0x3c968efde3a8a894}},
+    {{0x3fef31ce4fb2a63f, 0x3c875e18f274487d}},
+    {{0x3fef2b4565e27cdd, 0x3c80472b981fe7f2}},
+    {{0x3fef24dfe1f56381, 0xbc96b87b3f71085e}},
+    {{0x3fef1e9df51fdee1, 0x3c82f7e16d09ab31}},
+    {{0x3fef187fd0dad990, 0xbc3d219b1a6fbffa}},
+    {{0x3fef1285a6e4030b, 0x3c8b3782720c0ab4}},
+    {{0x3fef0cafa93e2f56, 0x3c6e149289cecb8f}},
+    {{0x3fef06fe0a31b715, 0x3c834d754db0abb6}},
+    {{0x3fef0170fc4cd831, 0x3c864201e2ac744c}},
+    {{0x3feefc08b26416ff, 0x3c8fdd395dd3f84a}},
+    {{0x3feef6c55f929ff1, 0xbc86a3803b8e5b04}},
+    {{0x3feef1a7373aa9cb, 0xbc924aedcc4b5068}},
+    {{0x3feeecae6d05d866, 0xbc9907f81b512d8e}},
+    {{0x3feee7db34e59ff7, 0xbc71d1e83e9436d2}},
+    {{0x3feee32dc313a8e5, 0xbc991919b3ce1b15}},
+    {{0x3feedea64c123422, 0x3c859f48a72a4c6d}},
+    {{0x3feeda4504ac801c, 0xbc9312607a28698a}},
+    {{0x3feed60a21f72e2a, 0xbc58a78f4817895b}},
+    {{0x3feed1f5d950a897, 0xbc7c2c9b67499a1b}},
+    {{0x3feece086061892d, 0x3c4363ed60c2ac11}},
+    {{0x3feeca41ed1d0057, 0x3c9666093b0664ef}},
+    {{0x3feec6a2b5c13cd0, 0x3c6ecce1daa10379}},
+    {{0x3feec32af0d7d3de, 0x3c93ff8e3f0f1230}},
+    {{0x3feebfdad5362a27, 0x3c7690cebb7aafb0}},
+    {{0x3feebcb299fddd0d, 0x3c931dbdeb54e077}},
+    {{0x3feeb9b2769d2ca7, 0xbc8f94340071a38e}},
+    {{0x3feeb6daa2cf6642, 0xbc87deccdc93a349}},
+    {{0x3feeb42b569d4f82, 0xbc78dec6bd0f385f}},
+    {{0x3feeb1a4ca5d920f, 0xbc861246ec7b5cf6}},
+    {{0x3feeaf4736b527da, 0x3c93350518fdd78e}},
+    {{0x3feead12d497c7fd, 0x3c7b98b72f8a9b05}},
+    {{0x3feeab07dd485429, 0x3c9063e1e21c5409}},
+    {{0x3feea9268a5946b7, 0x3c34c7855019c6ea}},
+    {{0x3feea76f15ad2148, 0x3c9432e62b64c035}},
+    {{0x3feea5e1b976dc09, 0xbc8ce44a6199769f}},
+    {{0x3feea47eb03a5585, 0xbc8c33c53bef4da8}},
+    {{0x3feea34634ccc320, 0xbc845378892be9ae}},
+    {{0x3feea23882552225, 0xbc93cedd78565858}},
+    {{0x3feea155d44ca973, 0x3c5710aa807e1964}},
+    {{0x3feea09e667f3bcd, 0xbc93b3efbf5e2228}},
+    {{0x3feea012750bdabf, 0xbc6a12ad8734b982}},
+    {{0x3fee9fb23c651a2f, 0xbc6367efb86da9ee}},
+    {{0x3fee9f7df9519484, 0xbc80dc3d54e08851}},
+    {{0x3fee9f75e8ec5f74, 0xbc781f647e5a3ecf}},
+    {{0x3fee9f9a48a58174, 0xbc86ee4ac08b7db0}},
+    {{0x3fee9feb564267c9, 0xbc8619321e55e68a}},
+    {{0x3feea0694fde5d3f, 0x3c909ccb5e09d4d3}},
+    {{0x3feea11473eb0187, 0xbc7b32dcb94da51d}},
+    {{0x3feea1ed0130c132, 0x3c94ecfd5467c06b}},
+    {{0x3feea2f336cf4e62, 0x3c65ebe1abd66c55}},
+    {{0x3feea427543e1a12, 0xbc88a1c52fb3cf42}},
+    {{0x3feea589994cce13, 0xbc9369b6f13b3734}},
+    {{0x3feea71a4623c7ad, 0xbc805e843a19ff1e}},
+    {{0x3feea8d99b4492ed, 0xbc94d450d872576e}},
+    {{0x3feeaac7d98a6699, 0x3c90ad675b0e8a00}},
+    {{0x3feeace5422aa0db, 0x3c8db72fc1f0eab4}},
+    {{0x3feeaf3216b5448c, 0xbc65b6609cc5e7ff}},
+    {{0x3feeb1ae99157736, 0x3c7bf68359f35f44}},
+    {{0x3feeb45b0b91ffc6, 0xbc93091fa71e3d83}},
+    {{0x3feeb737b0cdc5e5, 0xbc5da9b88b6c1e29}},
+    {{0x3feeba44cbc8520f, 0xbc6c23f97c90b959}},
+    {{0x3feebd829fde4e50, 0xbc92434322f4f9aa}},
+    {{0x3feec0f170ca07ba, 0xbc85ca6cd7668e4b}},
+    {{0x3feec49182a3f090, 0x3c71affc2b91ce27}},
+    {{0x3feec86319e32323, 0x3c6dd235e10a73bb}},
+    {{0x3feecc667b5de565, 0xbc87c50422622263}},
+    {{0x3feed09bec4a2d33, 0x3c8b1c86e3e231d5}},
+    {{0x3feed503b23e255d, 0xbc91bbd1d3bcbb15}},
+    {{0x3feed99e1330b358, 0x3c90cc319cee31d2}},
+    {{0x3feede6b5579fdbf, 0x3c8469846e735ab3}},
+    {{0x3feee36bbfd3f37a, 0xbc82dfcd978e9db4}},
+    {{0x3feee89f995ad3ad, 0x3c8c1a7792cb3387}},
+    {{0x3feeee07298db666, 0xbc907b8f4ad1d9fa}},
+    {{0x3feef3a2b84f15fb, 0xbc55c3d956dcaeba}},
+    {{0x3feef9728de5593a, 0xbc90a40e3da6f640}},
+    {{0x3feeff76f2fb5e47, 0xbc68d6f438ad9334}},
+    {{0x3fef05b030a1064a, 0xbc91eee26b588a35}},
+    {{0x3fef0c1e904bc1d2, 0x3c74ffd70a5fddcd}},
+    {{0x3fef12c25bd71e09, 0xbc91bdfbfa9298ac}},
+    {{0x3fef199bdd85529c, 0x3c736eae30af0cb3}},
+    {{0x3fef20ab5fffd07a, 0x3c8ee3325c9ffd94}},
+    {{0x3fef27f12e57d14b, 0x3c84e08fd10959ac}},
+    {{0x3fef2f6d9406e7b5, 0x3c63cdaf384e1a67}},
+    {{0x3fef3720dcef9069, 0x3c676b2c6c921968}},
+    {{0x3fef3f0b555dc3fa, 0xbc808a1883ccb5d2}},
+    {{0x3fef472d4a07897c, 0xbc8fad5d3ffffa6f}},
+    {{0x3fef4f87080d89f2, 0xbc900dae3875a949}},
+    {{0x3fef5818dcfba487, 0x3c74a385a63d07a7}},
+    {{0x3fef60e316c98398, 0xbc82919e2040220f}},
+    {{0x3fef69e603db3285, 0x3c8e5a50d5c192ac}},
+    {{0x3fef7321f301b460, 0x3c843a59ac016b4b}},
+    {{0x3fef7c97337b9b5f, 0xbc82d52107b43e1f}},
+    {{0x3fef864614f5a129, 0xbc892ab93b470dc9}},
+    {{0x3fef902ee78b3ff6, 0x3c74b604603a88d3}},
+    {{0x3fef9a51fbc74c83, 0x3c83c5ec519d7271}},
+    {{0x3fefa4afa2a490da, 0xbc8ff7128fd391f0}},
+    {{0x3fefaf482d8e67f1, 0xbc8dae98e223747d}},
+    {{0x3fefba1bee615a27, 0x3c8ec3bc41aa2008}},
+    {{0x3fefc52b376bba97, 0x3c842b94c3a9eb32}},
+    {{0x3fefd0765b6e4540, 0x3c8a64a931d185ee}},
+    {{0x3fefdbfdad9cbe14, 0xbc8e37bae43be3ed}},
+    {{0x3fefe7c1819e90d8, 0x3c77893b4d91cd9d}},
+    {{0x3feff3c22b8f71f1, 0x3c5305c14160cc89}},
+  };
+  return rows[index];
+}
+
+TRUEPOW_RARE f64 faithful_exp2_f64_exp_edge_37(f64 v1, f64 v2, f64 v3, f64 v4) {
+  u64 v5 = bits(v1) << 0x2dull;
+  u64 v6 = v5 & 0xfffffffffffffull;
+  u64 v7 = bits(v3) + v6;
+  f64 v8 = __fma_rn(as_f64(v7), v4, as_f64(v7));
+  u64 v9 = bits(v1) - 0x42c8000000000000ull;
+  u64 v10 = i64(v9) >> 0x7ull;
+  u64 v11 = bits(v8) >> 0x34ull;
+  u64 v12 = v11 + v10;
+  u64 v13 = i64(v12) > i64(0xffffffffffffffcaull) ? v12 : 0xffffffffffffffcaull;
+  u64 v14 = i64(v13) < i64(0x7ffull) ? v13 : 0x7ffull;
+  u64 v15 = v14 << 0x34ull;
+  u64 v16 = bits(v8) & 0xfffffffffffffull;
+  u64 v17 = v15 + v16;
+  u64 v18 = v17 + 0x3fe0000000000000ull;
+  f64 v19 = __dadd_rn(as_f64(v18), as_f64(0x3ff0000000000000));
+  bool v20 = i64(v17) < i64(0x10000000000000ull);
+  u64 v21 = i64(v17) < i64(0x7ff0000000000000ull) ? v17 : 0x7ff0000000000000ull;
+  u64 v22 = bits(v19) - 0x3ff0000000000000ull;
+  u64 v23 = v20 ? v22 : v21;
+  f64 v24 = __dmul_rn(v2, as_f64(0x7ff0000000000000));
+  bool v25 = v2 < as_f64(0x0);
+  f64 v26 = v25 ? as_f64(0x0) : v24;
+  u64 v27 = bits(v2) & 0x7fffffffffffffffull;
+  bool v28 = fabs(v2) < as_f64(0x40aff80000000000);
+  f64 v29 = v28 ? as_f64(v23) : v26;
+  return v29;
+}
+
+// exp2, error below 0.754 ulp
+TRUEPOW_LAZY f64 faithful_exp2_f64(f64 v1) {
+  f64 v2 = __dadd_rn(v1, as_f64(0x42c8000000000000));
+  f64 v3 = __dsub_rn(v2, as_f64(0x42c8000000000000));
+  f64 v4 = __dsub_rn(v1, v3);
+  u32 v5 = u32(i64(bits(v2)));
+  u32 v6 = v5 & 0x7fu;
+  u64 v7 = v6;
+  u32 v8 = hidden_zero();
+  auto v9 = exp2_table_f64(v7);
+  f64 v10 = __fma_rn(as_f64(0x3f55d7348e5f0498), v4, as_f64(0x3f83b2abd64456b3));
+  f64 v11 = __fma_rn(v10, v4, as_f64(0x3fac6b08d711c90b));
+  f64 v12 = __fma_rn(v11, v4, as_f64(0x3fcebfbdff82c3ee));
+  f64 v13 = __fma_rn(v12, v4, as_f64(0x3fe62e42fefa39ef));
+  f64 v14 = __fma_rn(v13, v4, as_f64(v9.word[1]));
+  u64 v15 = bits(v3) & 0x7fffffffffffffffull;
+  bool v16 = fabs(v3) < as_f64(0x408fec0000000000);
+  u64 v17 = bits(v2) << 0x2dull;
+  u64 v18 = bits(as_f64(v9.word[0])) + v17;
+  f64 v19 = __fma_rn(as_f64(v18), v14, as_f64(v18));
+  bool v20 = v16 ^ true;
+  f64 v21 = v19;
+  if (__builtin_expect(v20, 0)) {
+    v21 = faithful_exp2_f64_exp_edge_37(v2, v3, as_f64(v9.word[0]), v14);
+  }
+  return v21;
+}
+
+// ex2.approx, error below 1 ulp
+TRUEPOW_LAZY u16 faithful_exp2_f16(u16 v1) {
+  f32 v2; asm("cvt.f32.f16 %0, %1;" : "=f"(v2) : "h"(v1));
+  f32 v3; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v3) : "f"(v2));
+  u16 v4; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(v4) : "f"(v3));
+  return v4;
+}
+
+// ex2.approx, error below 1 ulp
+TRUEPOW_LAZY u16 faithful_exp2_bf16(u16 v1) {
+  u32 v2 = v1;
+  u32 v3 = v2 << 0x10u;
+  bool v4 = as_f32(v3) < as_f32(0xc2fa0000);
+  f32 v5 = __fadd_rn(as_f32(v3), as_f32(0x42000000));
+  f32 v6 = v4 ? v5 : as_f32(v3);
+  f32 v7; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v7) : "f"(v6));
+  f32 v8; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v8) : "f"(v7), "f"(as_f32(0x2f800000)));
+  f32 v9 = v4 ? v8 : v7;
+  u32 v10 = bits(v9) >> 0x10u;
+  u32 v11 = v10 & 0x1u;
+  u32 v12 = v11 + 0x7fffu;
+  u32 v13 = bits(v9) + v12;
+  u32 v14 = v13 >> 0x10u;
+  bool v15 = (v9 != v9) | (v9 != v9);
+  u32 v16 = v10 | 0x40u;
+  u32 v17 = v15 ? v16 : v14;
+  u16 v18 = u16(i32(v17));
+  return v18;
 }
 
 TRUEPOW_LAZY row<u32, 2> exp2_table_f32(u64 index) {
@@ -279,7 +506,7 @@ TRUEPOW_LAZY row<u32, 2> exp2_table_f32(u64 index) {
   return rows[index];
 }
 
-TRUEPOW_RARE f32 faithful_exp_f32_exp_edge_33(f32 v1, f32 v2, f32 v3, f32 v4) {
+TRUEPOW_RARE f32 faithful_exp_f32_exp_edge_38(f32 v1, f32 v2, f32 v3, f32 v4) {
   u32 v5 = bits(v1) << 0x10u;
   u32 v6 = v5 & 0x7fffffu;
   u32 v7 = bits(v3) + v6;
@@ -308,54 +535,184 @@ TRUEPOW_RARE f32 faithful_exp_f32_exp_edge_33(f32 v1, f32 v2, f32 v3, f32 v4) {
   return v29;
 }
 
-// constant base, error below 1 ulp
+// constant base, error below 0.771 ulp
 TRUEPOW_LAZY f32 faithful_exp_f32(f32 v1) {
-  f32 v2 = __fmaf_rn(v1, as_f32(0x3fb8aa3b), as_f32(0x47c00000));
-  f32 v3 = __fsub_rn(v2, as_f32(0x47c00000));
-  f32 v4 = -v3;
-  f32 v5 = __fmaf_rn(v1, as_f32(0x3fb8aa3b), v4);
-  f32 v6 = __fmaf_rn(v1, as_f32(0x32a57060), v5);
-  u32 v7 = bits(v2) & 0x7fu;
-  u64 v8 = v7;
-  auto v9 = exp2_table_f32(v8);
-  f32 v10 = __fmaf_rn(as_f32(0x3e75fdfa), v6, as_f32(0x3f31721f));
-  f32 v11 = __fmaf_rn(v10, v6, as_f32(v9.word[1]));
-  u32 v12 = bits(v3) & 0x7fffffffu;
-  bool v13 = fabsf(v3) < as_f32(0x42fb0000);
-  u32 v14 = bits(v2) << 0x10u;
-  u32 v15 = bits(as_f32(v9.word[0])) + v14;
-  f32 v16 = __fmaf_rn(as_f32(v15), v11, as_f32(v15));
-  bool v17 = v13 ^ true;
-  f32 v18 = v16;
-  if (__builtin_expect(v17, 0)) {
-    v18 = faithful_exp_f32_exp_edge_33(v2, v3, as_f32(v9.word[0]), v11);
+  u32 v2 = hidden_zero();
+  u32 v3 = v2 + 0x3fb8aa3bu;
+  f32 v4 = __fmaf_rn(v1, as_f32(v3), as_f32(0x47c00000));
+  f32 v5 = __fsub_rn(v4, as_f32(0x47c00000));
+  f32 v6 = -v5;
+  f32 v7 = __fmaf_rn(v1, as_f32(v3), v6);
+  f32 v8 = __fmaf_rn(v1, as_f32(0x32a57060), v7);
+  u32 v9 = v2 + 0x3e75fdfau;
+  u32 v10 = bits(v4) & 0x7fu;
+  u64 v11 = v10;
+  auto v12 = exp2_table_f32(v11);
+  f32 v13 = __fmaf_rn(as_f32(v9), v8, as_f32(0x3f31721f));
+  f32 v14 = __fmaf_rn(v13, v8, as_f32(v12.word[1]));
+  u32 v15 = bits(v5) & 0x7fffffffu;
+  bool v16 = fabsf(v5) < as_f32(0x42fb0000);
+  u32 v17 = bits(v4) << 0x10u;
+  u32 v18 = bits(as_f32(v12.word[0])) + v17;
+  f32 v19 = __fmaf_rn(as_f32(v18), v14, as_f32(v18));
+  bool v20 = v16 ^ true;
+  f32 v21 = v19;
+  if (__builtin_expect(v20, 0)) {
+    v21 = faithful_exp_f32_exp_edge_38(v4, v5, as_f32(v12.word[0]), v14);
   }
-  return v18;
+  return v21;
 }
 
-// constant base, error below 1 ulp
-TRUEPOW_LAZY f32 faithful_exp10_f32(f32 v1) {
-  f32 v2 = __fmaf_rn(v1, as_f32(0x40549a78), as_f32(0x47c00000));
-  f32 v3 = __fsub_rn(v2, as_f32(0x47c00000));
-  f32 v4 = -v3;
-  f32 v5 = __fmaf_rn(v1, as_f32(0x40549a78), v4);
-  f32 v6 = __fmaf_rn(v1, as_f32(0x33979a37), v5);
-  u32 v7 = bits(v2) & 0x7fu;
-  u64 v8 = v7;
-  auto v9 = exp2_table_f32(v8);
-  f32 v10 = __fmaf_rn(as_f32(0x3e75fdfa), v6, as_f32(0x3f31721f));
-  f32 v11 = __fmaf_rn(v10, v6, as_f32(v9.word[1]));
-  u32 v12 = bits(v3) & 0x7fffffffu;
-  bool v13 = fabsf(v3) < as_f32(0x42fb0000);
-  u32 v14 = bits(v2) << 0x10u;
-  u32 v15 = bits(as_f32(v9.word[0])) + v14;
-  f32 v16 = __fmaf_rn(as_f32(v15), v11, as_f32(v15));
-  bool v17 = v13 ^ true;
-  f32 v18 = v16;
-  if (__builtin_expect(v17, 0)) {
-    v18 = faithful_exp_f32_exp_edge_33(v2, v3, as_f32(v9.word[0]), v11);
+// constant base, error below 0.757 ulp
+TRUEPOW_LAZY f64 faithful_exp_f64(f64 v1) {
+  f64 v2 = __fma_rn(v1, as_f64(0x3ff71547652b82fe), as_f64(0x42c8000000000000));
+  f64 v3 = __dsub_rn(v2, as_f64(0x42c8000000000000));
+  f64 v4 = -v3;
+  f64 v5 = __fma_rn(v1, as_f64(0x3ff71547652b82fe), v4);
+  f64 v6 = __fma_rn(v1, as_f64(0x3c7777d000000000), v5);
+  u32 v7 = u32(i64(bits(v2)));
+  u32 v8 = v7 & 0x7fu;
+  u64 v9 = v8;
+  u32 v10 = hidden_zero();
+  auto v11 = exp2_table_f64(v9);
+  f64 v12 = __fma_rn(as_f64(0x3f55d7348e5f0498), v6, as_f64(0x3f83b2abd64456b3));
+  f64 v13 = __fma_rn(v12, v6, as_f64(0x3fac6b08d711c90b));
+  f64 v14 = __fma_rn(v13, v6, as_f64(0x3fcebfbdff82c3ee));
+  f64 v15 = __fma_rn(v14, v6, as_f64(0x3fe62e42fefa39ef));
+  f64 v16 = __fma_rn(v15, v6, as_f64(v11.word[1]));
+  u64 v17 = bits(v3) & 0x7fffffffffffffffull;
+  bool v18 = fabs(v3) < as_f64(0x408fec0000000000);
+  u64 v19 = bits(v2) << 0x2dull;
+  u64 v20 = bits(as_f64(v11.word[0])) + v19;
+  f64 v21 = __fma_rn(as_f64(v20), v16, as_f64(v20));
+  bool v22 = v18 ^ true;
+  f64 v23 = v21;
+  if (__builtin_expect(v22, 0)) {
+    v23 = faithful_exp2_f64_exp_edge_37(v2, v3, as_f64(v11.word[0]), v16);
   }
-  return v18;
+  return v23;
+}
+
+// scaled ex2.approx, error below 1 ulp
+TRUEPOW_LAZY u16 faithful_exp_f16(u16 v1) {
+  f32 v2; asm("cvt.f32.f16 %0, %1;" : "=f"(v2) : "h"(v1));
+  f32 v3 = __fmul_rn(v2, as_f32(0x3fb8aa3b));
+  f32 v4; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v4) : "f"(v3));
+  u16 v5; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(v5) : "f"(v4));
+  return v5;
+}
+
+// scaled ex2.approx, error below 1 ulp
+TRUEPOW_LAZY u16 faithful_exp_bf16(u16 v1) {
+  u32 v2 = v1;
+  u32 v3 = v2 << 0x10u;
+  f32 v4 = __fmul_rn(as_f32(v3), as_f32(0x3fb8aa3b));
+  bool v5 = v4 < as_f32(0xc2fa0000);
+  f32 v6 = __fadd_rn(v4, as_f32(0x42000000));
+  f32 v7 = v5 ? v6 : v4;
+  f32 v8; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v8) : "f"(v7));
+  f32 v9; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v9) : "f"(v8), "f"(as_f32(0x2f800000)));
+  f32 v10 = v5 ? v9 : v8;
+  u32 v11 = bits(v10) >> 0x10u;
+  u32 v12 = v11 & 0x1u;
+  u32 v13 = v12 + 0x7fffu;
+  u32 v14 = bits(v10) + v13;
+  u32 v15 = v14 >> 0x10u;
+  bool v16 = (v10 != v10) | (v10 != v10);
+  u32 v17 = v11 | 0x40u;
+  u32 v18 = v16 ? v17 : v15;
+  u16 v19 = u16(i32(v18));
+  return v19;
+}
+
+// constant base, error below 0.771 ulp
+TRUEPOW_LAZY f32 faithful_exp10_f32(f32 v1) {
+  u32 v2 = hidden_zero();
+  u32 v3 = v2 + 0x40549a78u;
+  f32 v4 = __fmaf_rn(v1, as_f32(v3), as_f32(0x47c00000));
+  f32 v5 = __fsub_rn(v4, as_f32(0x47c00000));
+  f32 v6 = -v5;
+  f32 v7 = __fmaf_rn(v1, as_f32(v3), v6);
+  f32 v8 = __fmaf_rn(v1, as_f32(0x33979a37), v7);
+  u32 v9 = v2 + 0x3e75fdfau;
+  u32 v10 = bits(v4) & 0x7fu;
+  u64 v11 = v10;
+  auto v12 = exp2_table_f32(v11);
+  f32 v13 = __fmaf_rn(as_f32(v9), v8, as_f32(0x3f31721f));
+  f32 v14 = __fmaf_rn(v13, v8, as_f32(v12.word[1]));
+  u32 v15 = bits(v5) & 0x7fffffffu;
+  bool v16 = fabsf(v5) < as_f32(0x42fb0000);
+  u32 v17 = bits(v4) << 0x10u;
+  u32 v18 = bits(as_f32(v12.word[0])) + v17;
+  f32 v19 = __fmaf_rn(as_f32(v18), v14, as_f32(v18));
+  bool v20 = v16 ^ true;
+  f32 v21 = v19;
+  if (__builtin_expect(v20, 0)) {
+    v21 = faithful_exp_f32_exp_edge_38(v4, v5, as_f32(v12.word[0]), v14);
+  }
+  return v21;
+}
+
+// constant base, error below 0.757 ulp
+TRUEPOW_LAZY f64 faithful_exp10_f64(f64 v1) {
+  f64 v2 = __fma_rn(v1, as_f64(0x400a934f0979a371), as_f64(0x42c8000000000000));
+  f64 v3 = __dsub_rn(v2, as_f64(0x42c8000000000000));
+  f64 v4 = -v3;
+  f64 v5 = __fma_rn(v1, as_f64(0x400a934f0979a371), v4);
+  f64 v6 = __fma_rn(v1, as_f64(0x3ca7f24900000000), v5);
+  u32 v7 = u32(i64(bits(v2)));
+  u32 v8 = v7 & 0x7fu;
+  u64 v9 = v8;
+  u32 v10 = hidden_zero();
+  auto v11 = exp2_table_f64(v9);
+  f64 v12 = __fma_rn(as_f64(0x3f55d7348e5f0498), v6, as_f64(0x3f83b2abd64456b3));
+  f64 v13 = __fma_rn(v12, v6, as_f64(0x3fac6b08d711c90b));
+  f64 v14 = __fma_rn(v13, v6, as_f64(0x3fcebfbdff82c3ee));
+  f64 v15 = __fma_rn(v14, v6, as_f64(0x3fe62e42fefa39ef));
+  f64 v16 = __fma_rn(v15, v6, as_f64(v11.word[1]));
+  u64 v17 = bits(v3) & 0x7fffffffffffffffull;
+  bool v18 = fabs(v3) < as_f64(0x408fec0000000000);
+  u64 v19 = bits(v2) << 0x2dull;
+  u64 v20 = bits(as_f64(v11.word[0])) + v19;
+  f64 v21 = __fma_rn(as_f64(v20), v16, as_f64(v20));
+  bool v22 = v18 ^ true;
+  f64 v23 = v21;
+  if (__builtin_expect(v22, 0)) {
+    v23 = faithful_exp2_f64_exp_edge_37(v2, v3, as_f64(v11.word[0]), v16);
+  }
+  return v23;
+}
+
+// scaled ex2.approx, error below 1 ulp
+TRUEPOW_LAZY u16 faithful_exp10_f16(u16 v1) {
+  f32 v2; asm("cvt.f32.f16 %0, %1;" : "=f"(v2) : "h"(v1));
+  f32 v3 = __fmul_rn(v2, as_f32(0x40549a78));
+  f32 v4; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v4) : "f"(v3));
+  u16 v5; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(v5) : "f"(v4));
+  return v5;
+}
+
+// scaled ex2.approx, error below 1 ulp
+TRUEPOW_LAZY u16 faithful_exp10_bf16(u16 v1) {
+  u32 v2 = v1;
+  u32 v3 = v2 << 0x10u;
+  f32 v4 = __fmul_rn(as_f32(v3), as_f32(0x40549a78));
+  bool v5 = v4 < as_f32(0xc2fa0000);
+  f32 v6 = __fadd_rn(v4, as_f32(0x42000000));
+  f32 v7 = v5 ? v6 : v4;
+  f32 v8; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v8) : "f"(v7));
+  f32 v9; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v9) : "f"(v8), "f"(as_f32(0x2f800000)));
+  f32 v10 = v5 ? v9 : v8;
+  u32 v11 = bits(v10) >> 0x10u;
+  u32 v12 = v11 & 0x1u;
+  u32 v13 = v12 + 0x7fffu;
+  u32 v14 = bits(v10) + v13;
+  u32 v15 = v14 >> 0x10u;
+  bool v16 = (v10 != v10) | (v10 != v10);
+  u32 v17 = v11 | 0x40u;
+  u32 v18 = v16 ? v17 : v15;
+  u16 v19 = u16(i32(v18));
+  return v19;
 }
 
 TRUEPOW_LAZY row<u32, 4> log2_table_f32(u64 index) {
@@ -621,7 +978,7 @@ TRUEPOW_LAZY row<u32, 4> log2_table_f32(u64 index) {
   return rows[index];
 }
 
-TRUEPOW_RARE f32 faithful_pow_f32_f32_pow_edge_73(f32 v1, f32 v2, f32 v3, f32 v4, f32 v5, f32 v6, f32 v7) {
+TRUEPOW_RARE f32 faithful_pow_f32_f32_pow_edge_76(f32 v1, f32 v2, f32 v3, f32 v4, f32 v5, f32 v6, f32 v7) {
   bool v8 = bits(v1) == 0x0u;
   bool v9 = as_f32(0x800000) < v2;
   bool v10 = v8 & v9;
@@ -811,86 +1168,87 @@ TRUEPOW_RARE f32 faithful_pow_f32_f32_pow_edge_73(f32 v1, f32 v2, f32 v3, f32 v4
           f32 v190 = __fmaf_rn(v2, v185, v189);
           u32 v191 = bits(v186) & 0x7fu;
           u64 v192 = v191;
-          auto v193 = exp2_table_f32(v192);
-          f32 v194 = __fmaf_rn(as_f32(0x3e75fdfa), v190, as_f32(0x3f31721f));
-          f32 v195 = __fmaf_rn(v194, v190, as_f32(v193.word[1]));
-          u32 v196 = bits(v186) << 0x10u;
-          u32 v197 = v196 & 0x7fffffu;
-          u32 v198 = bits(as_f32(v193.word[0])) + v197;
-          f32 v199 = __fmaf_rn(as_f32(v198), v195, as_f32(v198));
-          u32 v200 = bits(v186) - 0x47c00000u;
-          u32 v201 = i32(v200) >> 0x7u;
-          u32 v202 = bits(v199) >> 0x17u;
-          u32 v203 = v202 + v201;
-          u32 v204 = i32(v203) > i32(0xffffffe7u) ? v203 : 0xffffffe7u;
-          u32 v205 = i32(v204) < i32(0xffu) ? v204 : 0xffu;
-          u32 v206 = v205 << 0x17u;
-          u32 v207 = bits(v199) & 0x7fffffu;
-          u32 v208 = v206 + v207;
-          u32 v209 = v208 + 0x3f000000u;
-          f32 v210 = __fadd_rn(as_f32(v209), as_f32(0x3f800000));
-          bool v211 = i32(v208) < i32(0x800000u);
-          u32 v212 = i32(v208) < i32(0x7f800000u) ? v208 : 0x7f800000u;
-          u32 v213 = bits(v210) - 0x3f800000u;
-          u32 v214 = v211 ? v213 : v212;
-          f32 v215 = __fmul_rn(v187, as_f32(0x7f800000));
-          bool v216 = v187 < as_f32(0x0);
-          f32 v217 = v216 ? as_f32(0x0) : v215;
-          u32 v218 = bits(v187) & 0x7fffffffu;
-          bool v219 = fabsf(v187) < as_f32(0x43fe0000);
-          f32 v220 = v219 ? as_f32(v214) : v217;
-          u32 v221 = bits(v2) & 0x7fffffu;
-          u32 v222 = v221 + 0x7fffffu;
-          u32 v223 = v222 & 0x800000u;
-          u32 v224 = bits(v2) & 0x7fffffffu;
-          bool v225 = fabsf(v2) < as_f32(0x800000);
-          u32 v226 = bits(v2) | v223;
-          f32 v227 = v225 ? as_f32(v226) : v2;
-          u32 v228 = bits(v227) & 0x7fffffffu;
-          bool v229 = fabsf(v227) < as_f32(0x4b000000);
-          f32 v230 = v229 ? as_f32(0x4b000000) : as_f32(0x0);
-          f32 v231 = __fadd_rn(as_f32(v228), v230);
-          f32 v232 = __fsub_rn(v231, v230);
-          bool v233 = v232 == fabsf(v227);
-          u32 v234 = bits(v231) << 0x1fu;
-          bool v235 = fabsf(v227) < as_f32(0x4b800000);
-          bool v236 = v233 & v235;
-          bool v237 = v236 ^ true;
-          u32 v238 = v237 ? 0x0u : v234;
-          u32 v239 = v137 + 0x7fffffu;
-          u32 v240 = v239 & 0x800000u;
-          u32 v241 = bits(v1) & 0x7fffffffu;
-          bool v242 = fabsf(v1) < as_f32(0x800000);
-          u32 v243 = bits(v1) | v240;
-          f32 v244 = v242 ? as_f32(v243) : v1;
-          u32 v245 = bits(v244) & 0x7fffffffu;
-          bool v246 = fabsf(v227) == as_f32(0x7f800000);
-          bool v247 = as_f32(0x3f800000) < fabsf(v244);
-          bool v248 = v227 < as_f32(0x0);
-          bool v249 = v247 ^ v248;
-          f32 v250 = v249 ? as_f32(0x7f800000) : as_f32(0x0);
-          bool v251 = fabsf(v244) == as_f32(0x0);
-          bool v252 = fabsf(v244) == as_f32(0x7f800000);
-          bool v253 = v251 | v252;
-          bool v254 = v253 | v246;
-          f32 v255 = v254 ? v250 : v220;
-          bool v256 = (v244 != v244) | (v227 != v227);
-          bool v257 = v244 < as_f32(0x0);
-          bool v258 = v253 | v233;
-          bool v259 = v258 ^ true;
-          bool v260 = v257 & v259;
-          bool v261 = v256 | v260;
-          f32 v262 = v261 ? as_f32(0x7fc00000) : v255;
-          bool v263 = v227 == as_f32(0x0);
-          bool v264 = v244 == as_f32(0x3f800000);
-          bool v265 = v263 | v264;
-          bool v266 = fabsf(v244) == as_f32(0x3f800000);
-          bool v267 = v266 & v246;
-          bool v268 = v265 | v267;
-          f32 v269 = v268 ? as_f32(0x3f800000) : v262;
-          u32 v270 = v238 & bits(v244);
-          u32 v271 = bits(v269) | v270;
-          v133 = as_f32(v271);
+          u32 v193 = hidden_zero();
+          auto v194 = exp2_table_f32(v192);
+          f32 v195 = __fmaf_rn(as_f32(0x3e75fdfa), v190, as_f32(0x3f31721f));
+          f32 v196 = __fmaf_rn(v195, v190, as_f32(v194.word[1]));
+          u32 v197 = bits(v186) << 0x10u;
+          u32 v198 = v197 & 0x7fffffu;
+          u32 v199 = bits(as_f32(v194.word[0])) + v198;
+          f32 v200 = __fmaf_rn(as_f32(v199), v196, as_f32(v199));
+          u32 v201 = bits(v186) - 0x47c00000u;
+          u32 v202 = i32(v201) >> 0x7u;
+          u32 v203 = bits(v200) >> 0x17u;
+          u32 v204 = v203 + v202;
+          u32 v205 = i32(v204) > i32(0xffffffe7u) ? v204 : 0xffffffe7u;
+          u32 v206 = i32(v205) < i32(0xffu) ? v205 : 0xffu;
+          u32 v207 = v206 << 0x17u;
+          u32 v208 = bits(v200) & 0x7fffffu;
+          u32 v209 = v207 + v208;
+          u32 v210 = v209 + 0x3f000000u;
+          f32 v211 = __fadd_rn(as_f32(v210), as_f32(0x3f800000));
+          bool v212 = i32(v209) < i32(0x800000u);
+          u32 v213 = i32(v209) < i32(0x7f800000u) ? v209 : 0x7f800000u;
+          u32 v214 = bits(v211) - 0x3f800000u;
+          u32 v215 = v212 ? v214 : v213;
+          f32 v216 = __fmul_rn(v187, as_f32(0x7f800000));
+          bool v217 = v187 < as_f32(0x0);
+          f32 v218 = v217 ? as_f32(0x0) : v216;
+          u32 v219 = bits(v187) & 0x7fffffffu;
+          bool v220 = fabsf(v187) < as_f32(0x43fe0000);
+          f32 v221 = v220 ? as_f32(v215) : v218;
+          u32 v222 = bits(v2) & 0x7fffffu;
+          u32 v223 = v222 + 0x7fffffu;
+          u32 v224 = v223 & 0x800000u;
+          u32 v225 = bits(v2) & 0x7fffffffu;
+          bool v226 = fabsf(v2) < as_f32(0x800000);
+          u32 v227 = bits(v2) | v224;
+          f32 v228 = v226 ? as_f32(v227) : v2;
+          u32 v229 = bits(v228) & 0x7fffffffu;
+          bool v230 = fabsf(v228) < as_f32(0x4b000000);
+          f32 v231 = v230 ? as_f32(0x4b000000) : as_f32(0x0);
+          f32 v232 = __fadd_rn(as_f32(v229), v231);
+          f32 v233 = __fsub_rn(v232, v231);
+          bool v234 = v233 == fabsf(v228);
+          u32 v235 = bits(v232) << 0x1fu;
+          bool v236 = fabsf(v228) < as_f32(0x4b800000);
+          bool v237 = v234 & v236;
+          bool v238 = v237 ^ true;
+          u32 v239 = v238 ? 0x0u : v235;
+          u32 v240 = v137 + 0x7fffffu;
+          u32 v241 = v240 & 0x800000u;
+          u32 v242 = bits(v1) & 0x7fffffffu;
+          bool v243 = fabsf(v1) < as_f32(0x800000);
+          u32 v244 = bits(v1) | v241;
+          f32 v245 = v243 ? as_f32(v244) : v1;
+          u32 v246 = bits(v245) & 0x7fffffffu;
+          bool v247 = fabsf(v228) == as_f32(0x7f800000);
+          bool v248 = as_f32(0x3f800000) < fabsf(v245);
+          bool v249 = v228 < as_f32(0x0);
+          bool v250 = v248 ^ v249;
+          f32 v251 = v250 ? as_f32(0x7f800000) : as_f32(0x0);
+          bool v252 = fabsf(v245) == as_f32(0x0);
+          bool v253 = fabsf(v245) == as_f32(0x7f800000);
+          bool v254 = v252 | v253;
+          bool v255 = v254 | v247;
+          f32 v256 = v255 ? v251 : v221;
+          bool v257 = (v245 != v245) | (v228 != v228);
+          bool v258 = v245 < as_f32(0x0);
+          bool v259 = v254 | v234;
+          bool v260 = v259 ^ true;
+          bool v261 = v258 & v260;
+          bool v262 = v257 | v261;
+          f32 v263 = v262 ? as_f32(0x7fc00000) : v256;
+          bool v264 = v228 == as_f32(0x0);
+          bool v265 = v245 == as_f32(0x3f800000);
+          bool v266 = v264 | v265;
+          bool v267 = fabsf(v245) == as_f32(0x3f800000);
+          bool v268 = v267 & v247;
+          bool v269 = v266 | v268;
+          f32 v270 = v269 ? as_f32(0x3f800000) : v263;
+          u32 v271 = v239 & bits(v245);
+          u32 v272 = bits(v270) | v271;
+          v133 = as_f32(v272);
         }
         v79 = v133;
       }
@@ -901,7 +1259,7 @@ TRUEPOW_RARE f32 faithful_pow_f32_f32_pow_edge_73(f32 v1, f32 v2, f32 v3, f32 v4
   return v12;
 }
 
-// log2 and exp2, error below 1 ulp
+// log2 and exp2, error below 0.936 ulp
 TRUEPOW_LAZY f32 faithful_pow_f32_f32(f32 v1, f32 v2) {
   u32 v3; asm("and.b32 %0, %1, %2;" : "=r"(v3) : "r"(bits(v1)), "r"(0x7f800000u));
   u32 v4 = bits(v1) - v3;
@@ -910,43 +1268,45 @@ TRUEPOW_LAZY f32 faithful_pow_f32_f32(f32 v1, f32 v2) {
   f32 v7; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v7) : "f"(v6), "f"(as_f32(0x100)));
   u64 v8 = bits(v7);
   u64 v9 = v8 - 0x100ull;
-  auto v10 = log2_table_f32(v9);
-  f32 v11 = __fmaf_rn(v6, as_f32(v10.word[0]), as_f32(0xbf800000));
-  f32 v12 = f32(i32(v3));
-  f32 v13 = __fmaf_rn(v12, as_f32(0x34000000), as_f32(v10.word[1]));
-  f32 v14 = __fmaf_rn(as_f32(v10.word[3]), v11, as_f32(0x3ef638a2));
-  f32 v15 = __fmaf_rn(v14, v11, as_f32(0xbf38aa3b));
-  f32 v16 = __fmaf_rn(v15, v11, as_f32(0x32a56a88));
-  f32 v17 = __fmaf_rn(v16, v11, as_f32(v10.word[2]));
-  f32 v18 = __fadd_rn(v13, v17);
-  f32 v19 = __fmaf_rn(v11, as_f32(0x3fb8aa3b), v18);
-  f32 v20 = __fsub_rn(v13, v19);
-  f32 v21 = __fmaf_rn(v11, as_f32(0x3fb8aa3b), v20);
-  f32 v22 = __fadd_rn(v21, v17);
-  f32 v23 = __fmaf_rn(v2, v19, as_f32(0x47c00000));
-  f32 v24 = __fsub_rn(v23, as_f32(0x47c00000));
-  f32 v25 = -v24;
-  f32 v26 = __fmaf_rn(v2, v19, v25);
-  f32 v27 = __fmaf_rn(v2, v22, v26);
-  u32 v28 = bits(v23) & 0x7fu;
-  u64 v29 = v28;
-  auto v30 = exp2_table_f32(v29);
-  f32 v31 = __fmaf_rn(as_f32(0x3e75fdfa), v27, as_f32(0x3f31721f));
-  f32 v32 = __fmaf_rn(v31, v27, as_f32(v30.word[1]));
-  u32 v33 = bits(v23) << 0x10u;
-  u32 v34 = bits(as_f32(v30.word[0])) + v33;
-  f32 v35 = __fmaf_rn(as_f32(v34), v32, as_f32(v34));
-  u32 v36 = bits(v1) - 0x800000u;
-  bool v37 = v36 < 0x7f000000u;
-  u32 v38 = bits(v24) & 0x7fffffffu;
-  bool v39 = fabsf(v24) < as_f32(0x42fb0000);
-  bool v40 = v39 & v37;
-  bool v41 = v40 ^ true;
-  f32 v42 = v35;
-  if (__builtin_expect(v41, 0)) {
-    v42 = faithful_pow_f32_f32_pow_edge_73(v1, v2, v23, v24, as_f32(v30.word[0]), v32, v35);
+  u32 v10 = hidden_zero();
+  auto v11 = log2_table_f32(v9);
+  f32 v12 = __fmaf_rn(v6, as_f32(v11.word[0]), as_f32(0xbf800000));
+  f32 v13 = f32(i32(v3));
+  f32 v14 = __fmaf_rn(v13, as_f32(0x34000000), as_f32(v11.word[1]));
+  f32 v15 = __fmaf_rn(as_f32(v11.word[3]), v12, as_f32(0x3ef638a2));
+  f32 v16 = __fmaf_rn(v15, v12, as_f32(0xbf38aa3b));
+  f32 v17 = __fmaf_rn(v16, v12, as_f32(0x32a56a88));
+  f32 v18 = __fmaf_rn(v17, v12, as_f32(v11.word[2]));
+  f32 v19 = __fadd_rn(v14, v18);
+  f32 v20 = __fmaf_rn(v12, as_f32(0x3fb8aa3b), v19);
+  f32 v21 = __fsub_rn(v14, v20);
+  f32 v22 = __fmaf_rn(v12, as_f32(0x3fb8aa3b), v21);
+  f32 v23 = __fadd_rn(v22, v18);
+  f32 v24 = __fmaf_rn(v2, v20, as_f32(0x47c00000));
+  f32 v25 = __fsub_rn(v24, as_f32(0x47c00000));
+  f32 v26 = -v25;
+  f32 v27 = __fmaf_rn(v2, v20, v26);
+  f32 v28 = __fmaf_rn(v2, v23, v27);
+  u32 v29 = v10 + 0x3e75fdfau;
+  u32 v30 = bits(v24) & 0x7fu;
+  u64 v31 = v30;
+  auto v32 = exp2_table_f32(v31);
+  f32 v33 = __fmaf_rn(as_f32(v29), v28, as_f32(0x3f31721f));
+  f32 v34 = __fmaf_rn(v33, v28, as_f32(v32.word[1]));
+  u32 v35 = bits(v24) << 0x10u;
+  u32 v36 = bits(as_f32(v32.word[0])) + v35;
+  f32 v37 = __fmaf_rn(as_f32(v36), v34, as_f32(v36));
+  u32 v38 = bits(v1) - 0x800000u;
+  bool v39 = v38 < 0x7f000000u;
+  u32 v40 = bits(v25) & 0x7fffffffu;
+  bool v41 = fabsf(v25) < as_f32(0x42fb0000);
+  bool v42 = v41 & v39;
+  bool v43 = v42 ^ true;
+  f32 v44 = v37;
+  if (__builtin_expect(v43, 0)) {
+    v44 = faithful_pow_f32_f32_pow_edge_76(v1, v2, v24, v25, as_f32(v32.word[0]), v34, v37);
   }
-  return v42;
+  return v44;
 }
 
 // constant exponent, error below 1 ulp
@@ -1026,7 +1386,7 @@ TRUEPOW_RARE f32 faithful_pow_f32_f32_to_4_power_edge_22(f32 v1) {
   return v52;
 }
 
-// constant exponent, error below 1 ulp
+// constant exponent, error below 0.786 ulp
 TRUEPOW_LAZY f32 faithful_pow_f32_f32_to_4(f32 v1) {
   u32 v2 = bits(v1) & 0x7fffffffu;
   u32 v3 = bits(v1) << 0x1u;
@@ -1105,7 +1465,7 @@ TRUEPOW_RARE f32 faithful_pow_f32_f32_to_minus1_power_edge_17(f32 v1) {
   return as_f32(v53);
 }
 
-// constant exponent, error below 1 ulp
+// constant exponent, error below 0.786 ulp
 TRUEPOW_LAZY f32 faithful_pow_f32_f32_to_minus1(f32 v1) {
   u32 v2 = bits(v1) & 0x7fffffffu;
   bool v3 = as_f32(0x11000000) < fabsf(v1);
@@ -1181,7 +1541,7 @@ TRUEPOW_RARE f32 faithful_pow_f32_f32_to_minus2_power_edge_21(f32 v1) {
   return v55;
 }
 
-// constant exponent, error below 1 ulp
+// constant exponent, error below 0.786 ulp
 TRUEPOW_LAZY f32 faithful_pow_f32_f32_to_minus2(f32 v1) {
   u32 v2 = bits(v1) & 0x7fffffffu;
   bool v3 = as_f32(0x28800000) < fabsf(v1);
@@ -1266,7 +1626,7 @@ TRUEPOW_RARE f32 faithful_pow_f32_f32_to_0_5_power_edge_15(f32 v1) {
   return v60;
 }
 
-// constant exponent, error below 1 ulp
+// constant exponent, error below 0.786 ulp
 TRUEPOW_LAZY f32 faithful_pow_f32_f32_to_0_5(f32 v1) {
   bool v2 = as_f32(0x11000000) < v1;
   bool v3 = v1 < as_f32(0x6e000000);
@@ -1353,7 +1713,7 @@ TRUEPOW_RARE f32 faithful_pow_f32_f32_to_minus0_5_power_edge_19(f32 v1) {
   return v65;
 }
 
-// constant exponent, error below 1 ulp
+// constant exponent, error below 0.786 ulp
 TRUEPOW_LAZY f32 faithful_pow_f32_f32_to_minus0_5(f32 v1) {
   bool v2 = as_f32(0x11000000) < v1;
   bool v3 = v1 < as_f32(0x6e000000);
@@ -1441,7 +1801,7 @@ TRUEPOW_RARE f32 faithful_pow_f32_f32_to_1_5_power_edge_17(f32 v1) {
   return v63;
 }
 
-// constant exponent, error below 1 ulp
+// constant exponent, error below 0.786 ulp
 TRUEPOW_LAZY f32 faithful_pow_f32_f32_to_1_5(f32 v1) {
   bool v2 = as_f32(0x20800000) < v1;
   bool v3 = v1 < as_f32(0x5e800000);
@@ -1462,7 +1822,7 @@ TRUEPOW_LAZY f32 faithful_pow_f32_f32_to_1_5(f32 v1) {
   return v14;
 }
 
-// exp2, error below 1 ulp
+// exp2, error below 0.932 ulp
 TRUEPOW_LAZY f32 faithful_pow_f32_f32_of_2(f32 v1) {
   f32 v2 = __fadd_rn(v1, as_f32(0x4b400000));
   f32 v3 = __fsub_rn(v2, as_f32(0x4b400000));
@@ -1485,996 +1845,60 @@ TRUEPOW_LAZY f32 faithful_pow_f32_f32_of_2(f32 v1) {
   return v16;
 }
 
-// constant base, error below 1 ulp
+// constant base, error below 0.771 ulp
 TRUEPOW_LAZY f32 faithful_pow_f32_f32_of_10(f32 v1) {
-  f32 v2 = __fmaf_rn(v1, as_f32(0x40549a78), as_f32(0x47c00000));
-  f32 v3 = __fsub_rn(v2, as_f32(0x47c00000));
-  f32 v4 = -v3;
-  f32 v5 = __fmaf_rn(v1, as_f32(0x40549a78), v4);
-  f32 v6 = __fmaf_rn(v1, as_f32(0x33979a37), v5);
-  u32 v7 = bits(v2) & 0x7fu;
-  u64 v8 = v7;
-  auto v9 = exp2_table_f32(v8);
-  f32 v10 = __fmaf_rn(as_f32(0x3e75fdfa), v6, as_f32(0x3f31721f));
-  f32 v11 = __fmaf_rn(v10, v6, as_f32(v9.word[1]));
-  u32 v12 = bits(v3) & 0x7fffffffu;
-  bool v13 = fabsf(v3) < as_f32(0x42fb0000);
-  u32 v14 = bits(v2) << 0x10u;
-  u32 v15 = bits(as_f32(v9.word[0])) + v14;
-  f32 v16 = __fmaf_rn(as_f32(v15), v11, as_f32(v15));
-  bool v17 = v13 ^ true;
-  f32 v18 = v16;
-  if (__builtin_expect(v17, 0)) {
-    v18 = faithful_exp_f32_exp_edge_33(v2, v3, as_f32(v9.word[0]), v11);
+  u32 v2 = hidden_zero();
+  u32 v3 = v2 + 0x40549a78u;
+  f32 v4 = __fmaf_rn(v1, as_f32(v3), as_f32(0x47c00000));
+  f32 v5 = __fsub_rn(v4, as_f32(0x47c00000));
+  f32 v6 = -v5;
+  f32 v7 = __fmaf_rn(v1, as_f32(v3), v6);
+  f32 v8 = __fmaf_rn(v1, as_f32(0x33979a37), v7);
+  u32 v9 = v2 + 0x3e75fdfau;
+  u32 v10 = bits(v4) & 0x7fu;
+  u64 v11 = v10;
+  auto v12 = exp2_table_f32(v11);
+  f32 v13 = __fmaf_rn(as_f32(v9), v8, as_f32(0x3f31721f));
+  f32 v14 = __fmaf_rn(v13, v8, as_f32(v12.word[1]));
+  u32 v15 = bits(v5) & 0x7fffffffu;
+  bool v16 = fabsf(v5) < as_f32(0x42fb0000);
+  u32 v17 = bits(v4) << 0x10u;
+  u32 v18 = bits(as_f32(v12.word[0])) + v17;
+  f32 v19 = __fmaf_rn(as_f32(v18), v14, as_f32(v18));
+  bool v20 = v16 ^ true;
+  f32 v21 = v19;
+  if (__builtin_expect(v20, 0)) {
+    v21 = faithful_exp_f32_exp_edge_38(v4, v5, as_f32(v12.word[0]), v14);
   }
-  return v18;
+  return v21;
 }
 
-// constant base, error below 1 ulp
+// constant base, error below 0.771 ulp
 TRUEPOW_LAZY f32 faithful_pow_f32_f32_of_10000(f32 v1) {
-  f32 v2 = __fmaf_rn(v1, as_f32(0x41549a78), as_f32(0x47c00000));
-  f32 v3 = __fsub_rn(v2, as_f32(0x47c00000));
-  f32 v4 = -v3;
-  f32 v5 = __fmaf_rn(v1, as_f32(0x41549a78), v4);
-  f32 v6 = __fmaf_rn(v1, as_f32(0x34979a37), v5);
-  u32 v7 = bits(v2) & 0x7fu;
-  u64 v8 = v7;
-  auto v9 = exp2_table_f32(v8);
-  f32 v10 = __fmaf_rn(as_f32(0x3e75fdfa), v6, as_f32(0x3f31721f));
-  f32 v11 = __fmaf_rn(v10, v6, as_f32(v9.word[1]));
-  u32 v12 = bits(v3) & 0x7fffffffu;
-  bool v13 = fabsf(v3) < as_f32(0x42fb0000);
-  u32 v14 = bits(v2) << 0x10u;
-  u32 v15 = bits(as_f32(v9.word[0])) + v14;
-  f32 v16 = __fmaf_rn(as_f32(v15), v11, as_f32(v15));
-  bool v17 = v13 ^ true;
-  f32 v18 = v16;
-  if (__builtin_expect(v17, 0)) {
-    v18 = faithful_exp_f32_exp_edge_33(v2, v3, as_f32(v9.word[0]), v11);
+  u32 v2 = hidden_zero();
+  u32 v3 = v2 + 0x41549a78u;
+  f32 v4 = __fmaf_rn(v1, as_f32(v3), as_f32(0x47c00000));
+  f32 v5 = __fsub_rn(v4, as_f32(0x47c00000));
+  f32 v6 = -v5;
+  f32 v7 = __fmaf_rn(v1, as_f32(v3), v6);
+  f32 v8 = __fmaf_rn(v1, as_f32(0x34979a37), v7);
+  u32 v9 = v2 + 0x3e75fdfau;
+  u32 v10 = bits(v4) & 0x7fu;
+  u64 v11 = v10;
+  auto v12 = exp2_table_f32(v11);
+  f32 v13 = __fmaf_rn(as_f32(v9), v8, as_f32(0x3f31721f));
+  f32 v14 = __fmaf_rn(v13, v8, as_f32(v12.word[1]));
+  u32 v15 = bits(v5) & 0x7fffffffu;
+  bool v16 = fabsf(v5) < as_f32(0x42fb0000);
+  u32 v17 = bits(v4) << 0x10u;
+  u32 v18 = bits(as_f32(v12.word[0])) + v17;
+  f32 v19 = __fmaf_rn(as_f32(v18), v14, as_f32(v18));
+  bool v20 = v16 ^ true;
+  f32 v21 = v19;
+  if (__builtin_expect(v20, 0)) {
+    v21 = faithful_exp_f32_exp_edge_38(v4, v5, as_f32(v12.word[0]), v14);
   }
-  return v18;
-}
-
-TRUEPOW_RARE f32 faithful_powi_f32_i32_pow_edge_87(f32 v1, u32 v2, f32 v3, f32 v4, f32 v5, f32 v6, f32 v7) {
-  bool v8 = bits(v1) == 0x0u;
-  f32 v9 = f32(i32(v2));
-  bool v10 = as_f32(0x800000) < v9;
-  bool v11 = v8 & v10;
-  bool v12 = v11 ^ true;
-  f32 v13 = as_f32(0x0);
-  if (__builtin_expect(v12, 0)) {
-    u32 v14 = v2 << 0x1fu;
-    u32 v15 = bits(v1) & 0x7f800000u;
-    u32 v16 = v15 - 0x800000u;
-    bool v17 = v16 < 0x7f000000u;
-    f32 v18 = f32(i32(v2));
-    u32 v19 = bits(v18) & 0x7fffffffu;
-    bool v20 = fabsf(v18) < as_f32(0x4b800000);
-    bool v21 = v17 & v20;
-    u32 v22 = bits(v4) & 0x7fffffffu;
-    bool v23 = fabsf(v4) < as_f32(0x42fb0000);
-    bool v24 = v21 & v23;
-    bool v25 = v24 ^ true;
-    u32 v26 = v14 & bits(v1);
-    u32 v27 = bits(v7) | v26;
-    f32 v28 = as_f32(v27);
-    if (__builtin_expect(v25, 0)) {
-      u32 v29 = bits(v3) << 0x10u;
-      u32 v30 = v29 & 0x7fffffu;
-      u32 v31 = bits(v5) + v30;
-      f32 v32 = __fmaf_rn(as_f32(v31), v6, as_f32(v31));
-      u32 v33 = bits(v3) - 0x47c00000u;
-      u32 v34 = i32(v33) >> 0x7u;
-      u32 v35 = bits(v32) >> 0x17u;
-      u32 v36 = v35 + v34;
-      u32 v37 = i32(v36) > i32(0xffffffe7u) ? v36 : 0xffffffe7u;
-      u32 v38 = i32(v37) < i32(0xffu) ? v37 : 0xffu;
-      u32 v39 = v38 << 0x17u;
-      u32 v40 = bits(v32) & 0x7fffffu;
-      u32 v41 = v39 + v40;
-      u32 v42 = v41 + 0x3f000000u;
-      f32 v43 = __fadd_rn(as_f32(v42), as_f32(0x3f800000));
-      bool v44 = i32(v41) < i32(0x800000u);
-      u32 v45 = i32(v41) < i32(0x7f800000u) ? v41 : 0x7f800000u;
-      u32 v46 = bits(v43) - 0x3f800000u;
-      u32 v47 = v44 ? v46 : v45;
-      f32 v48 = __fmul_rn(v4, as_f32(0x7f800000));
-      bool v49 = v4 < as_f32(0x0);
-      f32 v50 = v49 ? as_f32(0x0) : v48;
-      u32 v51 = bits(v4) & 0x7fffffffu;
-      bool v52 = fabsf(v4) < as_f32(0x43fe0000);
-      f32 v53 = v52 ? as_f32(v47) : v50;
-      u32 v54 = v14 & bits(v1);
-      u32 v55 = bits(v53) | v54;
-      bool v56 = fabsf(v4) < as_f32(0x7f800000);
-      bool v57 = v21 & v56;
-      bool v58 = v57 ^ true;
-      f32 v59 = as_f32(v55);
-      if (__builtin_expect(v58, 0)) {
-        u32 v60 = bits(v1) & 0x7fffffffu;
-        bool v61 = fabsf(v1) < as_f32(0x800000);
-        u32 v62 = bits(v1) & 0x7fffffu;
-        u32 v63 = v62 + 0x7fffffu;
-        u32 v64 = v63 & 0x800000u;
-        u32 v65 = bits(v1) | v64;
-        f32 v66 = v61 ? as_f32(v65) : v1;
-        bool v67 = v66 == as_f32(0x0);
-        bool v68 = v67 ^ true;
-        bool v69 = v61 & v68;
-        u32 v70 = v2 << 0x1fu;
-        f32 v71 = f32(i32(v2));
-        u32 v72 = bits(v71) & 0x7fffffu;
-        u32 v73 = v72 + 0x7fffffu;
-        u32 v74 = v73 & 0x800000u;
-        u32 v75 = bits(v71) & 0x7fffffffu;
-        bool v76 = fabsf(v71) < as_f32(0x800000);
-        u32 v77 = bits(v71) | v74;
-        f32 v78 = v76 ? as_f32(v77) : v71;
-        u32 v79 = bits(v66) & 0x7fffffffu;
-        u32 v80 = bits(v78) & 0x7fffffffu;
-        bool v81 = fabsf(v78) == as_f32(0x7f800000);
-        bool v82 = as_f32(0x3f800000) < fabsf(v66);
-        bool v83 = v78 < as_f32(0x0);
-        bool v84 = v82 ^ v83;
-        f32 v85 = v84 ? as_f32(0x7f800000) : as_f32(0x0);
-        bool v86 = (v66 != v66) | (v78 != v78);
-        f32 v87 = v86 ? as_f32(0x7fc00000) : v85;
-        bool v88 = v78 == as_f32(0x0);
-        bool v89 = v66 == as_f32(0x3f800000);
-        bool v90 = v88 | v89;
-        bool v91 = fabsf(v66) == as_f32(0x3f800000);
-        bool v92 = v91 & v81;
-        bool v93 = v90 | v92;
-        f32 v94 = v93 ? as_f32(0x3f800000) : v87;
-        u32 v95 = v70 & bits(v66);
-        u32 v96 = bits(v94) | v95;
-        bool v97 = fabsf(v71) < as_f32(0x4b800000);
-        bool v98 = v97 ^ true;
-        bool v99 = v69 | v98;
-        f32 v100 = as_f32(v96);
-        if (__builtin_expect(v99, 0)) {
-          f32 v101 = f32(i32(v2));
-          u32 v102 = bits(v101) & 0x7fffffffu;
-          u32 v103 = v2 & 0xffffff00u;
-          f32 v104 = f32(i32(v103));
-          u32 v105 = v2 & 0xffu;
-          f32 v106 = f32(i32(v105));
-          f32 v107 = __fadd_rn(v104, v106);
-          f32 v108 = __fsub_rn(v104, v107);
-          f32 v109 = __fadd_rn(v108, v106);
-          u32 v110 = bits(v1) & 0x7f800000u;
-          u32 v111 = v110 >> 0x17u;
-          bool v112 = v111 == 0x0u;
-          u32 v113 = bits(v1) & 0x7fffffu;
-          u32 v114 = v113 | 0x3f800000u;
-          f32 v115 = __fsub_rn(as_f32(v114), as_f32(0x3f800000));
-          u32 v116 = v112 ? bits(v115) : bits(v1);
-          u32 v117 = v116 & 0x7f800000u;
-          u32 v118 = v117 >> 0x17u;
-          u32 v119 = v118 - 0x7fu;
-          u32 v120 = v116 & 0x7fffffu;
-          u32 v121 = v120 | 0x3f800000u;
-          u32 v122 = v119 + 0xffffff82u;
-          u32 v123 = v112 ? v122 : v119;
-          u32 v124 = v121 - 0x3f3504f3u;
-          u32 v125 = v124 & 0x7fffffu;
-          u32 v126 = v125 + 0x3f3504f3u;
-          u32 v127 = i32(v124) >> 0x17u;
-          u32 v128 = v123 + v127;
-          f32 v129 = __fsub_rn(as_f32(v126), as_f32(0x3f800000));
-          f32 v130 = __fadd_rn(as_f32(v126), as_f32(0x3f800000));
-          f32 v131; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v131) : "f"(v130));
-          f32 v132 = __fmul_rn(v129, v131);
-          f32 v133 = -v132;
-          f32 v134 = __fmaf_rn(v132, as_f32(0xc0000000), v129);
-          f32 v135 = __fmaf_rn(v133, v129, v134);
-          f32 v136 = __fmul_rn(v135, v131);
-          f32 v137 = __fmul_rn(v132, v132);
-          f32 v138 = -v137;
-          f32 v139 = __fmaf_rn(v132, v132, v138);
-          f32 v140 = __fmaf_rn(v132, v136, v139);
-          f32 v141 = __fmaf_rn(v132, v136, v140);
-          f32 v142 = __fmaf_rn(as_f32(0x3eae748a), v137, as_f32(0x3ed2c6bf));
-          f32 v143 = __fmaf_rn(v142, v137, as_f32(0x3f13bbc0));
-          f32 v144 = __fmaf_rn(v143, v137, as_f32(0x3f76384f));
-          f32 v145 = __fsub_rn(as_f32(0x3f76384f), v144);
-          f32 v146 = __fmaf_rn(v143, v137, v145);
-          f32 v147 = __fadd_rn(v146, as_f32(0xb2ed4e56));
-          f32 v148 = __fmaf_rn(v143, v141, v147);
-          f32 v149 = __fmaf_rn(v144, v137, as_f32(0x4038aa3b));
-          f32 v150 = __fsub_rn(as_f32(0x4038aa3b), v149);
-          f32 v151 = __fmaf_rn(v144, v137, v150);
-          f32 v152 = __fadd_rn(v151, as_f32(0x33257dc0));
-          f32 v153 = __fmaf_rn(v144, v141, v152);
-          f32 v154 = __fmaf_rn(v137, v148, v153);
-          f32 v155 = f32(i32(v128));
-          f32 v156 = __fmul_rn(v149, v132);
-          f32 v157 = __fadd_rn(v155, v156);
-          f32 v158 = __fsub_rn(v155, v157);
-          f32 v159 = __fmaf_rn(v149, v132, v158);
-          f32 v160 = __fmaf_rn(v149, v136, v159);
-          f32 v161 = __fmaf_rn(v132, v154, v160);
-          f32 v162 = __fmaf_rn(v107, v157, as_f32(0x47c00000));
-          f32 v163 = __fsub_rn(v162, as_f32(0x47c00000));
-          f32 v164 = -v163;
-          f32 v165 = __fmaf_rn(v107, v157, v164);
-          f32 v166 = __fmaf_rn(v107, v161, v165);
-          f32 v167 = __fmaf_rn(v157, v109, v166);
-          u32 v168 = bits(v162) & 0x7fu;
-          u64 v169 = v168;
-          auto v170 = exp2_table_f32(v169);
-          f32 v171 = __fmaf_rn(as_f32(0x3e75fdfa), v167, as_f32(0x3f31721f));
-          f32 v172 = __fmaf_rn(v171, v167, as_f32(v170.word[1]));
-          u32 v173 = bits(v162) << 0x10u;
-          u32 v174 = v173 & 0x7fffffu;
-          u32 v175 = bits(as_f32(v170.word[0])) + v174;
-          f32 v176 = __fmaf_rn(as_f32(v175), v172, as_f32(v175));
-          u32 v177 = bits(v162) - 0x47c00000u;
-          u32 v178 = i32(v177) >> 0x7u;
-          u32 v179 = bits(v176) >> 0x17u;
-          u32 v180 = v179 + v178;
-          u32 v181 = i32(v180) > i32(0xffffffe7u) ? v180 : 0xffffffe7u;
-          u32 v182 = i32(v181) < i32(0xffu) ? v181 : 0xffu;
-          u32 v183 = v182 << 0x17u;
-          u32 v184 = bits(v176) & 0x7fffffu;
-          u32 v185 = v183 + v184;
-          u32 v186 = v185 + 0x3f000000u;
-          f32 v187 = __fadd_rn(as_f32(v186), as_f32(0x3f800000));
-          bool v188 = i32(v185) < i32(0x800000u);
-          u32 v189 = i32(v185) < i32(0x7f800000u) ? v185 : 0x7f800000u;
-          u32 v190 = bits(v187) - 0x3f800000u;
-          u32 v191 = v188 ? v190 : v189;
-          f32 v192 = __fmul_rn(v163, as_f32(0x7f800000));
-          bool v193 = v163 < as_f32(0x0);
-          f32 v194 = v193 ? as_f32(0x0) : v192;
-          u32 v195 = bits(v163) & 0x7fffffffu;
-          bool v196 = fabsf(v163) < as_f32(0x43fe0000);
-          f32 v197 = v196 ? as_f32(v191) : v194;
-          u32 v198 = v2 << 0x1fu;
-          u32 v199 = v113 + 0x7fffffu;
-          u32 v200 = v199 & 0x800000u;
-          u32 v201 = bits(v1) & 0x7fffffffu;
-          bool v202 = fabsf(v1) < as_f32(0x800000);
-          u32 v203 = bits(v1) | v200;
-          f32 v204 = v202 ? as_f32(v203) : v1;
-          u32 v205 = bits(v101) & 0x7fffffu;
-          u32 v206 = v205 + 0x7fffffu;
-          u32 v207 = v206 & 0x800000u;
-          bool v208 = fabsf(v101) < as_f32(0x800000);
-          u32 v209 = bits(v101) | v207;
-          f32 v210 = v208 ? as_f32(v209) : v101;
-          u32 v211 = bits(v204) & 0x7fffffffu;
-          u32 v212 = bits(v210) & 0x7fffffffu;
-          bool v213 = fabsf(v210) == as_f32(0x7f800000);
-          bool v214 = as_f32(0x3f800000) < fabsf(v204);
-          bool v215 = v210 < as_f32(0x0);
-          bool v216 = v214 ^ v215;
-          f32 v217 = v216 ? as_f32(0x7f800000) : as_f32(0x0);
-          bool v218 = fabsf(v204) == as_f32(0x0);
-          bool v219 = fabsf(v204) == as_f32(0x7f800000);
-          bool v220 = v218 | v219;
-          bool v221 = v220 | v213;
-          f32 v222 = v221 ? v217 : v197;
-          bool v223 = (v204 != v204) | (v210 != v210);
-          f32 v224 = v223 ? as_f32(0x7fc00000) : v222;
-          bool v225 = v210 == as_f32(0x0);
-          bool v226 = v204 == as_f32(0x3f800000);
-          bool v227 = v225 | v226;
-          bool v228 = fabsf(v204) == as_f32(0x3f800000);
-          bool v229 = v228 & v213;
-          bool v230 = v227 | v229;
-          f32 v231 = v230 ? as_f32(0x3f800000) : v224;
-          u32 v232 = v198 & bits(v204);
-          u32 v233 = bits(v231) | v232;
-          v100 = as_f32(v233);
-        }
-        v59 = v100;
-      }
-      v28 = v59;
-    }
-    v13 = v28;
-  }
-  return v13;
-}
-
-// log2 and exp2, error below 1 ulp
-TRUEPOW_LAZY f32 faithful_powi_f32_i32(f32 v1, u32 v2) {
-  u32 v3 = bits(v1) & 0x7f800000u;
-  f32 v4 = f32(i32(v2));
-  u32 v5; asm("and.b32 %0, %1, %2;" : "=r"(v5) : "r"(bits(v1)), "r"(0x7f800000u));
-  u32 v6 = bits(v1) - v5;
-  u32 v7 = v6 + 0x3f800000u;
-  f32 v8; asm("abs.f32 %0, %1;" : "=f"(v8) : "f"(as_f32(v7)));
-  f32 v9; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v9) : "f"(v8), "f"(as_f32(0x100)));
-  u64 v10 = bits(v9);
-  u64 v11 = v10 - 0x100ull;
-  auto v12 = log2_table_f32(v11);
-  f32 v13 = __fmaf_rn(v8, as_f32(v12.word[0]), as_f32(0xbf800000));
-  f32 v14 = f32(i32(v5));
-  f32 v15 = __fmaf_rn(v14, as_f32(0x34000000), as_f32(v12.word[1]));
-  f32 v16 = __fmaf_rn(as_f32(v12.word[3]), v13, as_f32(0x3ef638a2));
-  f32 v17 = __fmaf_rn(v16, v13, as_f32(0xbf38aa3b));
-  f32 v18 = __fmaf_rn(v17, v13, as_f32(0x32a56a88));
-  f32 v19 = __fmaf_rn(v18, v13, as_f32(v12.word[2]));
-  f32 v20 = __fadd_rn(v15, v19);
-  f32 v21 = __fmaf_rn(v13, as_f32(0x3fb8aa3b), v20);
-  f32 v22 = __fsub_rn(v15, v21);
-  f32 v23 = __fmaf_rn(v13, as_f32(0x3fb8aa3b), v22);
-  f32 v24 = __fadd_rn(v23, v19);
-  f32 v25 = __fmaf_rn(v4, v21, as_f32(0x47c00000));
-  f32 v26 = __fsub_rn(v25, as_f32(0x47c00000));
-  f32 v27 = -v26;
-  f32 v28 = __fmaf_rn(v4, v21, v27);
-  f32 v29 = __fmaf_rn(v4, v24, v28);
-  u32 v30 = bits(v25) & 0x7fu;
-  u64 v31 = v30;
-  auto v32 = exp2_table_f32(v31);
-  f32 v33 = __fmaf_rn(as_f32(0x3e75fdfa), v29, as_f32(0x3f31721f));
-  f32 v34 = __fmaf_rn(v33, v29, as_f32(v32.word[1]));
-  u32 v35 = bits(v25) << 0x10u;
-  u32 v36 = bits(as_f32(v32.word[0])) + v35;
-  f32 v37 = __fmaf_rn(as_f32(v36), v34, as_f32(v36));
-  u32 v38 = v2 << 0x1fu;
-  u32 v39 = v38 & bits(v1);
-  u32 v40 = bits(v37) | v39;
-  u32 v41 = v3 - 0x800000u;
-  bool v42 = v41 < 0x7f000000u;
-  u32 v43 = bits(v26) & 0x7fffffffu;
-  bool v44 = fabsf(v26) < as_f32(0x42fb0000);
-  u32 v45 = bits(v4) & 0x7fffffffu;
-  bool v46 = fabsf(v4) < as_f32(0x4b800000);
-  bool v47 = v44 & v46;
-  bool v48 = v47 & v42;
-  bool v49 = v48 ^ true;
-  f32 v50 = as_f32(v40);
-  if (__builtin_expect(v49, 0)) {
-    v50 = faithful_powi_f32_i32_pow_edge_87(v1, v2, v25, v26, as_f32(v32.word[0]), v34, v37);
-  }
-  return v50;
-}
-
-// bits, correctly rounded
-TRUEPOW_LAZY f32 faithful_powi_f32_i32_of_2(u32 v1) {
-  u32 v2 = i32(v1) > i32(0xffffff6au) ? v1 : 0xffffff6au;
-  u32 v3 = i32(v2) < i32(0x80u) ? v2 : 0x80u;
-  u32 v4 = v3 + 0x7fu;
-  u32 v5 = i32(v4) > i32(0x1u) ? v4 : 0x1u;
-  u32 v6 = v5 << 0x17u;
-  u32 v7 = v5 - v4;
-  u32 v8 = v6 >> v7;
-  return as_f32(v8);
-}
-
-TRUEPOW_RARE f32 faithful_ldexp_f32_i32_ldexp_edge_14(f32 v1, u32 v2) {
-  u32 v3 = bits(v1) & 0x7f800000u;
-  u32 v4 = v3 >> 0x17u;
-  bool v5 = v4 == 0x0u;
-  u32 v6 = bits(v1) & 0x7fffffu;
-  u32 v7 = v6 | 0x3f800000u;
-  f32 v8 = __fsub_rn(as_f32(v7), as_f32(0x3f800000));
-  u32 v9 = v5 ? bits(v8) : bits(v1);
-  u32 v10 = v9 & 0x7f800000u;
-  u32 v11 = v10 >> 0x17u;
-  u32 v12 = v11 - 0x7fu;
-  u32 v13 = v9 & 0x7fffffu;
-  u32 v14 = v13 | 0x3f800000u;
-  u32 v15 = v12 + 0xffffff82u;
-  u32 v16 = v5 ? v15 : v12;
-  u32 v17 = v16 - 0xffffff6bu;
-  bool v18 = v17 < 0x115u;
-  u32 v19 = i32(v2) > i32(0xfffffe04u) ? v2 : 0xfffffe04u;
-  u32 v20 = i32(v19) < i32(0x1fcu) ? v19 : 0x1fcu;
-  u32 v21 = v16 + v20;
-  u32 v22 = v14 >> 0x17u;
-  u32 v23 = v22 + v21;
-  u32 v24 = i32(v23) > i32(0xffffffe7u) ? v23 : 0xffffffe7u;
-  u32 v25 = i32(v24) < i32(0xffu) ? v24 : 0xffu;
-  u32 v26 = v25 << 0x17u;
-  u32 v27 = v14 & 0x7fffffu;
-  u32 v28 = v26 + v27;
-  u32 v29 = v28 + 0x3f000000u;
-  f32 v30 = __fadd_rn(as_f32(v29), as_f32(0x3f800000));
-  bool v31 = i32(v28) < i32(0x800000u);
-  u32 v32 = i32(v28) < i32(0x7f800000u) ? v28 : 0x7f800000u;
-  u32 v33 = bits(v30) - 0x3f800000u;
-  u32 v34 = v31 ? v33 : v32;
-  u32 v35 = bits(v1) & 0x80000000u;
-  u32 v36 = v34 | v35;
-  f32 v37 = v18 ? as_f32(v36) : v1;
-  return v37;
-}
-
-// ldexp, correctly rounded
-TRUEPOW_LAZY f32 faithful_ldexp_f32_i32(f32 v1, u32 v2) {
-  u32 v3 = v2 + 0x7fu;
-  u32 v4 = v3 - 0x1u;
-  bool v5 = v4 < 0xfeu;
-  u32 v6 = v3 << 0x17u;
-  f32 v7; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v7) : "f"(v1), "f"(as_f32(v6)));
-  bool v8 = v5 ^ true;
-  f32 v9 = v7;
-  if (__builtin_expect(v8, 0)) {
-    v9 = faithful_ldexp_f32_i32_ldexp_edge_14(v1, v2);
-  }
-  return v9;
-}
-
-TRUEPOW_RARE f32 faithful_powi_f32_i64_pow_edge_93(f32 v1, u64 v2, f32 v3, f32 v4, f32 v5, f32 v6, f32 v7) {
-  bool v8 = bits(v1) == 0x0u;
-  u64 v9 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
-  u64 v10 = i64(v9) < i64(0x7fffffffull) ? v9 : 0x7fffffffull;
-  u32 v11 = u32(i64(v10));
-  f32 v12 = f32(i32(v11));
-  bool v13 = as_f32(0x800000) < v12;
-  bool v14 = v8 & v13;
-  bool v15 = v14 ^ true;
-  f32 v16 = as_f32(0x0);
-  if (__builtin_expect(v15, 0)) {
-    u32 v17 = u32(i64(v2));
-    u32 v18 = v17 << 0x1fu;
-    u32 v19 = bits(v1) & 0x7f800000u;
-    u32 v20 = v19 - 0x800000u;
-    bool v21 = v20 < 0x7f000000u;
-    u64 v22 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
-    u64 v23 = i64(v22) < i64(0x7fffffffull) ? v22 : 0x7fffffffull;
-    u32 v24 = u32(i64(v23));
-    f32 v25 = f32(i32(v24));
-    u32 v26 = bits(v25) & 0x7fffffffu;
-    bool v27 = fabsf(v25) < as_f32(0x4b800000);
-    bool v28 = v21 & v27;
-    u32 v29 = bits(v4) & 0x7fffffffu;
-    bool v30 = fabsf(v4) < as_f32(0x42fb0000);
-    bool v31 = v28 & v30;
-    bool v32 = v31 ^ true;
-    u32 v33 = v18 & bits(v1);
-    u32 v34 = bits(v7) | v33;
-    f32 v35 = as_f32(v34);
-    if (__builtin_expect(v32, 0)) {
-      u32 v36 = bits(v3) << 0x10u;
-      u32 v37 = v36 & 0x7fffffu;
-      u32 v38 = bits(v5) + v37;
-      f32 v39 = __fmaf_rn(as_f32(v38), v6, as_f32(v38));
-      u32 v40 = bits(v3) - 0x47c00000u;
-      u32 v41 = i32(v40) >> 0x7u;
-      u32 v42 = bits(v39) >> 0x17u;
-      u32 v43 = v42 + v41;
-      u32 v44 = i32(v43) > i32(0xffffffe7u) ? v43 : 0xffffffe7u;
-      u32 v45 = i32(v44) < i32(0xffu) ? v44 : 0xffu;
-      u32 v46 = v45 << 0x17u;
-      u32 v47 = bits(v39) & 0x7fffffu;
-      u32 v48 = v46 + v47;
-      u32 v49 = v48 + 0x3f000000u;
-      f32 v50 = __fadd_rn(as_f32(v49), as_f32(0x3f800000));
-      bool v51 = i32(v48) < i32(0x800000u);
-      u32 v52 = i32(v48) < i32(0x7f800000u) ? v48 : 0x7f800000u;
-      u32 v53 = bits(v50) - 0x3f800000u;
-      u32 v54 = v51 ? v53 : v52;
-      f32 v55 = __fmul_rn(v4, as_f32(0x7f800000));
-      bool v56 = v4 < as_f32(0x0);
-      f32 v57 = v56 ? as_f32(0x0) : v55;
-      u32 v58 = bits(v4) & 0x7fffffffu;
-      bool v59 = fabsf(v4) < as_f32(0x43fe0000);
-      f32 v60 = v59 ? as_f32(v54) : v57;
-      u32 v61 = v18 & bits(v1);
-      u32 v62 = bits(v60) | v61;
-      bool v63 = fabsf(v4) < as_f32(0x7f800000);
-      bool v64 = v28 & v63;
-      bool v65 = v64 ^ true;
-      f32 v66 = as_f32(v62);
-      if (__builtin_expect(v65, 0)) {
-        u32 v67 = bits(v1) & 0x7fffffffu;
-        bool v68 = fabsf(v1) < as_f32(0x800000);
-        u32 v69 = bits(v1) & 0x7fffffu;
-        u32 v70 = v69 + 0x7fffffu;
-        u32 v71 = v70 & 0x800000u;
-        u32 v72 = bits(v1) | v71;
-        f32 v73 = v68 ? as_f32(v72) : v1;
-        bool v74 = v73 == as_f32(0x0);
-        bool v75 = v74 ^ true;
-        bool v76 = v68 & v75;
-        u32 v77 = u32(i64(v2));
-        u32 v78 = v77 << 0x1fu;
-        u64 v79 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
-        u64 v80 = i64(v79) < i64(0x7fffffffull) ? v79 : 0x7fffffffull;
-        u32 v81 = u32(i64(v80));
-        f32 v82 = f32(i32(v81));
-        u32 v83 = bits(v82) & 0x7fffffu;
-        u32 v84 = v83 + 0x7fffffu;
-        u32 v85 = v84 & 0x800000u;
-        u32 v86 = bits(v82) & 0x7fffffffu;
-        bool v87 = fabsf(v82) < as_f32(0x800000);
-        u32 v88 = bits(v82) | v85;
-        f32 v89 = v87 ? as_f32(v88) : v82;
-        u32 v90 = bits(v73) & 0x7fffffffu;
-        u32 v91 = bits(v89) & 0x7fffffffu;
-        bool v92 = fabsf(v89) == as_f32(0x7f800000);
-        bool v93 = as_f32(0x3f800000) < fabsf(v73);
-        bool v94 = v89 < as_f32(0x0);
-        bool v95 = v93 ^ v94;
-        f32 v96 = v95 ? as_f32(0x7f800000) : as_f32(0x0);
-        bool v97 = (v73 != v73) | (v89 != v89);
-        f32 v98 = v97 ? as_f32(0x7fc00000) : v96;
-        bool v99 = v89 == as_f32(0x0);
-        bool v100 = v73 == as_f32(0x3f800000);
-        bool v101 = v99 | v100;
-        bool v102 = fabsf(v73) == as_f32(0x3f800000);
-        bool v103 = v102 & v92;
-        bool v104 = v101 | v103;
-        f32 v105 = v104 ? as_f32(0x3f800000) : v98;
-        u32 v106 = v78 & bits(v73);
-        u32 v107 = bits(v105) | v106;
-        bool v108 = fabsf(v82) < as_f32(0x4b800000);
-        bool v109 = v108 ^ true;
-        bool v110 = v76 | v109;
-        f32 v111 = as_f32(v107);
-        if (__builtin_expect(v110, 0)) {
-          u64 v112 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
-          u64 v113 = i64(v112) < i64(0x7fffffffull) ? v112 : 0x7fffffffull;
-          u32 v114 = u32(i64(v113));
-          f32 v115 = f32(i32(v114));
-          u32 v116 = bits(v115) & 0x7fffffffu;
-          u32 v117 = v114 & 0xffffff00u;
-          f32 v118 = f32(i32(v117));
-          u32 v119 = v114 & 0xffu;
-          f32 v120 = f32(i32(v119));
-          f32 v121 = __fadd_rn(v118, v120);
-          f32 v122 = __fsub_rn(v118, v121);
-          f32 v123 = __fadd_rn(v122, v120);
-          u32 v124 = bits(v1) & 0x7f800000u;
-          u32 v125 = v124 >> 0x17u;
-          bool v126 = v125 == 0x0u;
-          u32 v127 = bits(v1) & 0x7fffffu;
-          u32 v128 = v127 | 0x3f800000u;
-          f32 v129 = __fsub_rn(as_f32(v128), as_f32(0x3f800000));
-          u32 v130 = v126 ? bits(v129) : bits(v1);
-          u32 v131 = v130 & 0x7f800000u;
-          u32 v132 = v131 >> 0x17u;
-          u32 v133 = v132 - 0x7fu;
-          u32 v134 = v130 & 0x7fffffu;
-          u32 v135 = v134 | 0x3f800000u;
-          u32 v136 = v133 + 0xffffff82u;
-          u32 v137 = v126 ? v136 : v133;
-          u32 v138 = v135 - 0x3f3504f3u;
-          u32 v139 = v138 & 0x7fffffu;
-          u32 v140 = v139 + 0x3f3504f3u;
-          u32 v141 = i32(v138) >> 0x17u;
-          u32 v142 = v137 + v141;
-          f32 v143 = __fsub_rn(as_f32(v140), as_f32(0x3f800000));
-          f32 v144 = __fadd_rn(as_f32(v140), as_f32(0x3f800000));
-          f32 v145; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v145) : "f"(v144));
-          f32 v146 = __fmul_rn(v143, v145);
-          f32 v147 = -v146;
-          f32 v148 = __fmaf_rn(v146, as_f32(0xc0000000), v143);
-          f32 v149 = __fmaf_rn(v147, v143, v148);
-          f32 v150 = __fmul_rn(v149, v145);
-          f32 v151 = __fmul_rn(v146, v146);
-          f32 v152 = -v151;
-          f32 v153 = __fmaf_rn(v146, v146, v152);
-          f32 v154 = __fmaf_rn(v146, v150, v153);
-          f32 v155 = __fmaf_rn(v146, v150, v154);
-          f32 v156 = __fmaf_rn(as_f32(0x3eae748a), v151, as_f32(0x3ed2c6bf));
-          f32 v157 = __fmaf_rn(v156, v151, as_f32(0x3f13bbc0));
-          f32 v158 = __fmaf_rn(v157, v151, as_f32(0x3f76384f));
-          f32 v159 = __fsub_rn(as_f32(0x3f76384f), v158);
-          f32 v160 = __fmaf_rn(v157, v151, v159);
-          f32 v161 = __fadd_rn(v160, as_f32(0xb2ed4e56));
-          f32 v162 = __fmaf_rn(v157, v155, v161);
-          f32 v163 = __fmaf_rn(v158, v151, as_f32(0x4038aa3b));
-          f32 v164 = __fsub_rn(as_f32(0x4038aa3b), v163);
-          f32 v165 = __fmaf_rn(v158, v151, v164);
-          f32 v166 = __fadd_rn(v165, as_f32(0x33257dc0));
-          f32 v167 = __fmaf_rn(v158, v155, v166);
-          f32 v168 = __fmaf_rn(v151, v162, v167);
-          f32 v169 = f32(i32(v142));
-          f32 v170 = __fmul_rn(v163, v146);
-          f32 v171 = __fadd_rn(v169, v170);
-          f32 v172 = __fsub_rn(v169, v171);
-          f32 v173 = __fmaf_rn(v163, v146, v172);
-          f32 v174 = __fmaf_rn(v163, v150, v173);
-          f32 v175 = __fmaf_rn(v146, v168, v174);
-          f32 v176 = __fmaf_rn(v121, v171, as_f32(0x47c00000));
-          f32 v177 = __fsub_rn(v176, as_f32(0x47c00000));
-          f32 v178 = -v177;
-          f32 v179 = __fmaf_rn(v121, v171, v178);
-          f32 v180 = __fmaf_rn(v121, v175, v179);
-          f32 v181 = __fmaf_rn(v171, v123, v180);
-          u32 v182 = bits(v176) & 0x7fu;
-          u64 v183 = v182;
-          auto v184 = exp2_table_f32(v183);
-          f32 v185 = __fmaf_rn(as_f32(0x3e75fdfa), v181, as_f32(0x3f31721f));
-          f32 v186 = __fmaf_rn(v185, v181, as_f32(v184.word[1]));
-          u32 v187 = bits(v176) << 0x10u;
-          u32 v188 = v187 & 0x7fffffu;
-          u32 v189 = bits(as_f32(v184.word[0])) + v188;
-          f32 v190 = __fmaf_rn(as_f32(v189), v186, as_f32(v189));
-          u32 v191 = bits(v176) - 0x47c00000u;
-          u32 v192 = i32(v191) >> 0x7u;
-          u32 v193 = bits(v190) >> 0x17u;
-          u32 v194 = v193 + v192;
-          u32 v195 = i32(v194) > i32(0xffffffe7u) ? v194 : 0xffffffe7u;
-          u32 v196 = i32(v195) < i32(0xffu) ? v195 : 0xffu;
-          u32 v197 = v196 << 0x17u;
-          u32 v198 = bits(v190) & 0x7fffffu;
-          u32 v199 = v197 + v198;
-          u32 v200 = v199 + 0x3f000000u;
-          f32 v201 = __fadd_rn(as_f32(v200), as_f32(0x3f800000));
-          bool v202 = i32(v199) < i32(0x800000u);
-          u32 v203 = i32(v199) < i32(0x7f800000u) ? v199 : 0x7f800000u;
-          u32 v204 = bits(v201) - 0x3f800000u;
-          u32 v205 = v202 ? v204 : v203;
-          f32 v206 = __fmul_rn(v177, as_f32(0x7f800000));
-          bool v207 = v177 < as_f32(0x0);
-          f32 v208 = v207 ? as_f32(0x0) : v206;
-          u32 v209 = bits(v177) & 0x7fffffffu;
-          bool v210 = fabsf(v177) < as_f32(0x43fe0000);
-          f32 v211 = v210 ? as_f32(v205) : v208;
-          u32 v212 = u32(i64(v2));
-          u32 v213 = v212 << 0x1fu;
-          u32 v214 = v127 + 0x7fffffu;
-          u32 v215 = v214 & 0x800000u;
-          u32 v216 = bits(v1) & 0x7fffffffu;
-          bool v217 = fabsf(v1) < as_f32(0x800000);
-          u32 v218 = bits(v1) | v215;
-          f32 v219 = v217 ? as_f32(v218) : v1;
-          u32 v220 = bits(v115) & 0x7fffffu;
-          u32 v221 = v220 + 0x7fffffu;
-          u32 v222 = v221 & 0x800000u;
-          bool v223 = fabsf(v115) < as_f32(0x800000);
-          u32 v224 = bits(v115) | v222;
-          f32 v225 = v223 ? as_f32(v224) : v115;
-          u32 v226 = bits(v219) & 0x7fffffffu;
-          u32 v227 = bits(v225) & 0x7fffffffu;
-          bool v228 = fabsf(v225) == as_f32(0x7f800000);
-          bool v229 = as_f32(0x3f800000) < fabsf(v219);
-          bool v230 = v225 < as_f32(0x0);
-          bool v231 = v229 ^ v230;
-          f32 v232 = v231 ? as_f32(0x7f800000) : as_f32(0x0);
-          bool v233 = fabsf(v219) == as_f32(0x0);
-          bool v234 = fabsf(v219) == as_f32(0x7f800000);
-          bool v235 = v233 | v234;
-          bool v236 = v235 | v228;
-          f32 v237 = v236 ? v232 : v211;
-          bool v238 = (v219 != v219) | (v225 != v225);
-          f32 v239 = v238 ? as_f32(0x7fc00000) : v237;
-          bool v240 = v225 == as_f32(0x0);
-          bool v241 = v219 == as_f32(0x3f800000);
-          bool v242 = v240 | v241;
-          bool v243 = fabsf(v219) == as_f32(0x3f800000);
-          bool v244 = v243 & v228;
-          bool v245 = v242 | v244;
-          f32 v246 = v245 ? as_f32(0x3f800000) : v239;
-          u32 v247 = v213 & bits(v219);
-          u32 v248 = bits(v246) | v247;
-          v111 = as_f32(v248);
-        }
-        v66 = v111;
-      }
-      v35 = v66;
-    }
-    v16 = v35;
-  }
-  return v16;
-}
-
-// log2 and exp2, error below 1 ulp
-TRUEPOW_LAZY f32 faithful_powi_f32_i64(f32 v1, u64 v2) {
-  u32 v3 = bits(v1) & 0x7f800000u;
-  u64 v4 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
-  u64 v5 = i64(v4) < i64(0x7fffffffull) ? v4 : 0x7fffffffull;
-  u32 v6 = u32(i64(v5));
-  f32 v7 = f32(i32(v6));
-  u32 v8; asm("and.b32 %0, %1, %2;" : "=r"(v8) : "r"(bits(v1)), "r"(0x7f800000u));
-  u32 v9 = bits(v1) - v8;
-  u32 v10 = v9 + 0x3f800000u;
-  f32 v11; asm("abs.f32 %0, %1;" : "=f"(v11) : "f"(as_f32(v10)));
-  f32 v12; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v12) : "f"(v11), "f"(as_f32(0x100)));
-  u64 v13 = bits(v12);
-  u64 v14 = v13 - 0x100ull;
-  auto v15 = log2_table_f32(v14);
-  f32 v16 = __fmaf_rn(v11, as_f32(v15.word[0]), as_f32(0xbf800000));
-  f32 v17 = f32(i32(v8));
-  f32 v18 = __fmaf_rn(v17, as_f32(0x34000000), as_f32(v15.word[1]));
-  f32 v19 = __fmaf_rn(as_f32(v15.word[3]), v16, as_f32(0x3ef638a2));
-  f32 v20 = __fmaf_rn(v19, v16, as_f32(0xbf38aa3b));
-  f32 v21 = __fmaf_rn(v20, v16, as_f32(0x32a56a88));
-  f32 v22 = __fmaf_rn(v21, v16, as_f32(v15.word[2]));
-  f32 v23 = __fadd_rn(v18, v22);
-  f32 v24 = __fmaf_rn(v16, as_f32(0x3fb8aa3b), v23);
-  f32 v25 = __fsub_rn(v18, v24);
-  f32 v26 = __fmaf_rn(v16, as_f32(0x3fb8aa3b), v25);
-  f32 v27 = __fadd_rn(v26, v22);
-  f32 v28 = __fmaf_rn(v7, v24, as_f32(0x47c00000));
-  f32 v29 = __fsub_rn(v28, as_f32(0x47c00000));
-  f32 v30 = -v29;
-  f32 v31 = __fmaf_rn(v7, v24, v30);
-  f32 v32 = __fmaf_rn(v7, v27, v31);
-  u32 v33 = bits(v28) & 0x7fu;
-  u64 v34 = v33;
-  auto v35 = exp2_table_f32(v34);
-  f32 v36 = __fmaf_rn(as_f32(0x3e75fdfa), v32, as_f32(0x3f31721f));
-  f32 v37 = __fmaf_rn(v36, v32, as_f32(v35.word[1]));
-  u32 v38 = bits(v28) << 0x10u;
-  u32 v39 = bits(as_f32(v35.word[0])) + v38;
-  f32 v40 = __fmaf_rn(as_f32(v39), v37, as_f32(v39));
-  u32 v41 = u32(i64(v2));
-  u32 v42 = v41 << 0x1fu;
-  u32 v43 = v42 & bits(v1);
-  u32 v44 = bits(v40) | v43;
-  u32 v45 = v3 - 0x800000u;
-  bool v46 = v45 < 0x7f000000u;
-  u32 v47 = bits(v29) & 0x7fffffffu;
-  bool v48 = fabsf(v29) < as_f32(0x42fb0000);
-  u32 v49 = bits(v7) & 0x7fffffffu;
-  bool v50 = fabsf(v7) < as_f32(0x4b800000);
-  bool v51 = v48 & v50;
-  bool v52 = v51 & v46;
-  bool v53 = v52 ^ true;
-  f32 v54 = as_f32(v44);
-  if (__builtin_expect(v53, 0)) {
-    v54 = faithful_powi_f32_i64_pow_edge_93(v1, v2, v28, v29, as_f32(v35.word[0]), v37, v40);
-  }
-  return v54;
-}
-
-// bits, correctly rounded
-TRUEPOW_LAZY f32 faithful_powi_f32_i64_of_2(u64 v1) {
-  u64 v2 = i64(v1) > i64(0xffffffffffffff6aull) ? v1 : 0xffffffffffffff6aull;
-  u64 v3 = i64(v2) < i64(0x80ull) ? v2 : 0x80ull;
-  u32 v4 = u32(i64(v3));
-  u32 v5 = v4 + 0x7fu;
-  u32 v6 = i32(v5) > i32(0x1u) ? v5 : 0x1u;
-  u32 v7 = v6 << 0x17u;
-  u32 v8 = v6 - v5;
-  u32 v9 = v7 >> v8;
-  return as_f32(v9);
-}
-
-TRUEPOW_LAZY row<u64, 2> exp2_table_f64(u64 index) {
-  static const row<u64, 2> rows[] = {
-    {{0x3ff0000000000000, 0x0}},
-    {{0x3feff63da9fb3335, 0x3c9b3b4f1a88bf6e}},
-    {{0x3fefec9a3e778061, 0xbc7160139cd8dc5d}},
-    {{0x3fefe315e86e7f85, 0xbc905e7a108766d1}},
-    {{0x3fefd9b0d3158574, 0x3c8cd2523567f613}},
-    {{0x3fefd06b29ddf6de, 0xbc8bce8023f98efa}},
-    {{0x3fefc74518759bc8, 0x3c60f74e61e6c861}},
-    {{0x3fefbe3ecac6f383, 0x3c90a3e45b33d399}},
-    {{0x3fefb5586cf9890f, 0x3c979aa65d837b6d}},
-    {{0x3fefac922b7247f7, 0x3c8eb51a92fdeffc}},
-    {{0x3fefa3ec32d3d1a2, 0x3c3ebe3d702f9cd1}},
-    {{0x3fef9b66affed31b, 0xbc6a033489906e0b}},
-    {{0x3fef9301d0125b51, 0xbc9556522a2fbd0e}},
-    {{0x3fef8abdc06c31cc, 0xbc5080ef8c4eea55}},
-    {{0x3fef829aaea92de0, 0xbc91c923b9d5f416}},
-    {{0x3fef7a98c8a58e51, 0x3c80d3e3e95c55af}},
-    {{0x3fef72b83c7d517b, 0xbc801b15eaa59348}},
-    {{0x3fef6af9388c8dea, 0xbc8f1ff055de323d}},
-    {{0x3fef635beb6fcb75, 0x3c8b898c3f1353bf}},
-    {{0x3fef5be084045cd4, 0xbc96d99c7611eb26}},
-    {{0x3fef54873168b9aa, 0x3c9aecf73e3a2f60}},
-    {{0x3fef4d5022fcd91d, 0xbc8fe782cb86389d}},
-    {{0x3fef463b88628cd6, 0x3c8a6f4144a6c38d}},
-    {{0x3fef3f49917ddc96, 0x3c807a05b0e4047d}},
-    {{0x3fef387a6e756238, 0x3c968efde3a8a894}},
-    {{0x3fef31ce4fb2a63f, 0x3c875e18f274487d}},
-    {{0x3fef2b4565e27cdd, 0x3c80472b981fe7f2}},
-    {{0x3fef24dfe1f56381, 0xbc96b87b3f71085e}},
-    {{0x3fef1e9df51fdee1, 0x3c82f7e16d09ab31}},
-    {{0x3fef187fd0dad990, 0xbc3d219b1a6fbffa}},
-    {{0x3fef1285a6e4030b, 0x3c8b3782720c0ab4}},
-    {{0x3fef0cafa93e2f56, 0x3c6e149289cecb8f}},
-    {{0x3fef06fe0a31b715, 0x3c834d754db0abb6}},
-    {{0x3fef0170fc4cd831, 0x3c864201e2ac744c}},
-    {{0x3feefc08b26416ff, 0x3c8fdd395dd3f84a}},
-    {{0x3feef6c55f929ff1, 0xbc86a3803b8e5b04}},
-    {{0x3feef1a7373aa9cb, 0xbc924aedcc4b5068}},
-    {{0x3feeecae6d05d866, 0xbc9907f81b512d8e}},
-    {{0x3feee7db34e59ff7, 0xbc71d1e83e9436d2}},
-    {{0x3feee32dc313a8e5, 0xbc991919b3ce1b15}},
-    {{0x3feedea64c123422, 0x3c859f48a72a4c6d}},
-    {{0x3feeda4504ac801c, 0xbc9312607a28698a}},
-    {{0x3feed60a21f72e2a, 0xbc58a78f4817895b}},
-    {{0x3feed1f5d950a897, 0xbc7c2c9b67499a1b}},
-    {{0x3feece086061892d, 0x3c4363ed60c2ac11}},
-    {{0x3feeca41ed1d0057, 0x3c9666093b0664ef}},
-    {{0x3feec6a2b5c13cd0, 0x3c6ecce1daa10379}},
-    {{0x3feec32af0d7d3de, 0x3c93ff8e3f0f1230}},
-    {{0x3feebfdad5362a27, 0x3c7690cebb7aafb0}},
-    {{0x3feebcb299fddd0d, 0x3c931dbdeb54e077}},
-    {{0x3feeb9b2769d2ca7, 0xbc8f94340071a38e}},
-    {{0x3feeb6daa2cf6642, 0xbc87deccdc93a349}},
-    {{0x3feeb42b569d4f82, 0xbc78dec6bd0f385f}},
-    {{0x3feeb1a4ca5d920f, 0xbc861246ec7b5cf6}},
-    {{0x3feeaf4736b527da, 0x3c93350518fdd78e}},
-    {{0x3feead12d497c7fd, 0x3c7b98b72f8a9b05}},
-    {{0x3feeab07dd485429, 0x3c9063e1e21c5409}},
-    {{0x3feea9268a5946b7, 0x3c34c7855019c6ea}},
-    {{0x3feea76f15ad2148, 0x3c9432e62b64c035}},
-    {{0x3feea5e1b976dc09, 0xbc8ce44a6199769f}},
-    {{0x3feea47eb03a5585, 0xbc8c33c53bef4da8}},
-    {{0x3feea34634ccc320, 0xbc845378892be9ae}},
-    {{0x3feea23882552225, 0xbc93cedd78565858}},
-    {{0x3feea155d44ca973, 0x3c5710aa807e1964}},
-    {{0x3feea09e667f3bcd, 0xbc93b3efbf5e2228}},
-    {{0x3feea012750bdabf, 0xbc6a12ad8734b982}},
-    {{0x3fee9fb23c651a2f, 0xbc6367efb86da9ee}},
-    {{0x3fee9f7df9519484, 0xbc80dc3d54e08851}},
-    {{0x3fee9f75e8ec5f74, 0xbc781f647e5a3ecf}},
-    {{0x3fee9f9a48a58174, 0xbc86ee4ac08b7db0}},
-    {{0x3fee9feb564267c9, 0xbc8619321e55e68a}},
-    {{0x3feea0694fde5d3f, 0x3c909ccb5e09d4d3}},
-    {{0x3feea11473eb0187, 0xbc7b32dcb94da51d}},
-    {{0x3feea1ed0130c132, 0x3c94ecfd5467c06b}},
-    {{0x3feea2f336cf4e62, 0x3c65ebe1abd66c55}},
-    {{0x3feea427543e1a12, 0xbc88a1c52fb3cf42}},
-    {{0x3feea589994cce13, 0xbc9369b6f13b3734}},
-    {{0x3feea71a4623c7ad, 0xbc805e843a19ff1e}},
-    {{0x3feea8d99b4492ed, 0xbc94d450d872576e}},
-    {{0x3feeaac7d98a6699, 0x3c90ad675b0e8a00}},
-    {{0x3feeace5422aa0db, 0x3c8db72fc1f0eab4}},
-    {{0x3feeaf3216b5448c, 0xbc65b6609cc5e7ff}},
-    {{0x3feeb1ae99157736, 0x3c7bf68359f35f44}},
-    {{0x3feeb45b0b91ffc6, 0xbc93091fa71e3d83}},
-    {{0x3feeb737b0cdc5e5, 0xbc5da9b88b6c1e29}},
-    {{0x3feeba44cbc8520f, 0xbc6c23f97c90b959}},
-    {{0x3feebd829fde4e50, 0xbc92434322f4f9aa}},
-    {{0x3feec0f170ca07ba, 0xbc85ca6cd7668e4b}},
-    {{0x3feec49182a3f090, 0x3c71affc2b91ce27}},
-    {{0x3feec86319e32323, 0x3c6dd235e10a73bb}},
-    {{0x3feecc667b5de565, 0xbc87c50422622263}},
-    {{0x3feed09bec4a2d33, 0x3c8b1c86e3e231d5}},
-    {{0x3feed503b23e255d, 0xbc91bbd1d3bcbb15}},
-    {{0x3feed99e1330b358, 0x3c90cc319cee31d2}},
-    {{0x3feede6b5579fdbf, 0x3c8469846e735ab3}},
-    {{0x3feee36bbfd3f37a, 0xbc82dfcd978e9db4}},
-    {{0x3feee89f995ad3ad, 0x3c8c1a7792cb3387}},
-    {{0x3feeee07298db666, 0xbc907b8f4ad1d9fa}},
-    {{0x3feef3a2b84f15fb, 0xbc55c3d956dcaeba}},
-    {{0x3feef9728de5593a, 0xbc90a40e3da6f640}},
-    {{0x3feeff76f2fb5e47, 0xbc68d6f438ad9334}},
-    {{0x3fef05b030a1064a, 0xbc91eee26b588a35}},
-    {{0x3fef0c1e904bc1d2, 0x3c74ffd70a5fddcd}},
-    {{0x3fef12c25bd71e09, 0xbc91bdfbfa9298ac}},
-    {{0x3fef199bdd85529c, 0x3c736eae30af0cb3}},
-    {{0x3fef20ab5fffd07a, 0x3c8ee3325c9ffd94}},
-    {{0x3fef27f12e57d14b, 0x3c84e08fd10959ac}},
-    {{0x3fef2f6d9406e7b5, 0x3c63cdaf384e1a67}},
-    {{0x3fef3720dcef9069, 0x3c676b2c6c921968}},
-    {{0x3fef3f0b555dc3fa, 0xbc808a1883ccb5d2}},
-    {{0x3fef472d4a07897c, 0xbc8fad5d3ffffa6f}},
-    {{0x3fef4f87080d89f2, 0xbc900dae3875a949}},
-    {{0x3fef5818dcfba487, 0x3c74a385a63d07a7}},
-    {{0x3fef60e316c98398, 0xbc82919e2040220f}},
-    {{0x3fef69e603db3285, 0x3c8e5a50d5c192ac}},
-    {{0x3fef7321f301b460, 0x3c843a59ac016b4b}},
-    {{0x3fef7c97337b9b5f, 0xbc82d52107b43e1f}},
-    {{0x3fef864614f5a129, 0xbc892ab93b470dc9}},
-    {{0x3fef902ee78b3ff6, 0x3c74b604603a88d3}},
-    {{0x3fef9a51fbc74c83, 0x3c83c5ec519d7271}},
-    {{0x3fefa4afa2a490da, 0xbc8ff7128fd391f0}},
-    {{0x3fefaf482d8e67f1, 0xbc8dae98e223747d}},
-    {{0x3fefba1bee615a27, 0x3c8ec3bc41aa2008}},
-    {{0x3fefc52b376bba97, 0x3c842b94c3a9eb32}},
-    {{0x3fefd0765b6e4540, 0x3c8a64a931d185ee}},
-    {{0x3fefdbfdad9cbe14, 0xbc8e37bae43be3ed}},
-    {{0x3fefe7c1819e90d8, 0x3c77893b4d91cd9d}},
-    {{0x3feff3c22b8f71f1, 0x3c5305c14160cc89}},
-  };
-  return rows[index];
-}
-
-TRUEPOW_RARE f64 faithful_exp2_f64_exp_edge_36(f64 v1, f64 v2, f64 v3, f64 v4) {
-  u64 v5 = bits(v1) << 0x2dull;
-  u64 v6 = v5 & 0xfffffffffffffull;
-  u64 v7 = bits(v3) + v6;
-  f64 v8 = __fma_rn(as_f64(v7), v4, as_f64(v7));
-  u64 v9 = bits(v1) - 0x42c8000000000000ull;
-  u64 v10 = i64(v9) >> 0x7ull;
-  u64 v11 = bits(v8) >> 0x34ull;
-  u64 v12 = v11 + v10;
-  u64 v13 = i64(v12) > i64(0xffffffffffffffcaull) ? v12 : 0xffffffffffffffcaull;
-  u64 v14 = i64(v13) < i64(0x7ffull) ? v13 : 0x7ffull;
-  u64 v15 = v14 << 0x34ull;
-  u64 v16 = bits(v8) & 0xfffffffffffffull;
-  u64 v17 = v15 + v16;
-  u64 v18 = v17 + 0x3fe0000000000000ull;
-  f64 v19 = __dadd_rn(as_f64(v18), as_f64(0x3ff0000000000000));
-  bool v20 = i64(v17) < i64(0x10000000000000ull);
-  u64 v21 = i64(v17) < i64(0x7ff0000000000000ull) ? v17 : 0x7ff0000000000000ull;
-  u64 v22 = bits(v19) - 0x3ff0000000000000ull;
-  u64 v23 = v20 ? v22 : v21;
-  f64 v24 = __dmul_rn(v2, as_f64(0x7ff0000000000000));
-  bool v25 = v2 < as_f64(0x0);
-  f64 v26 = v25 ? as_f64(0x0) : v24;
-  u64 v27 = bits(v2) & 0x7fffffffffffffffull;
-  bool v28 = fabs(v2) < as_f64(0x40aff80000000000);
-  f64 v29 = v28 ? as_f64(v23) : v26;
-  return v29;
-}
-
-// exp2, error below 1 ulp
-TRUEPOW_LAZY f64 faithful_exp2_f64(f64 v1) {
-  f64 v2 = __dadd_rn(v1, as_f64(0x42c8000000000000));
-  f64 v3 = __dsub_rn(v2, as_f64(0x42c8000000000000));
-  f64 v4 = __dsub_rn(v1, v3);
-  u32 v5 = u32(i64(bits(v2)));
-  u32 v6 = v5 & 0x7fu;
-  u64 v7 = v6;
-  auto v8 = exp2_table_f64(v7);
-  f64 v9 = __fma_rn(as_f64(0x3f55d7348e5f0498), v4, as_f64(0x3f83b2abd64456b3));
-  f64 v10 = __fma_rn(v9, v4, as_f64(0x3fac6b08d711c90b));
-  f64 v11 = __fma_rn(v10, v4, as_f64(0x3fcebfbdff82c3ee));
-  f64 v12 = __fma_rn(v11, v4, as_f64(0x3fe62e42fefa39ef));
-  f64 v13 = __fma_rn(v12, v4, as_f64(v8.word[1]));
-  u64 v14 = bits(v3) & 0x7fffffffffffffffull;
-  bool v15 = fabs(v3) < as_f64(0x408fec0000000000);
-  u64 v16 = bits(v2) << 0x2dull;
-  u64 v17 = bits(as_f64(v8.word[0])) + v16;
-  f64 v18 = __fma_rn(as_f64(v17), v13, as_f64(v17));
-  bool v19 = v15 ^ true;
-  f64 v20 = v18;
-  if (__builtin_expect(v19, 0)) {
-    v20 = faithful_exp2_f64_exp_edge_36(v2, v3, as_f64(v8.word[0]), v13);
-  }
-  return v20;
-}
-
-// constant base, error below 1 ulp
-TRUEPOW_LAZY f64 faithful_exp_f64(f64 v1) {
-  f64 v2 = __fma_rn(v1, as_f64(0x3ff71547652b82fe), as_f64(0x42c8000000000000));
-  f64 v3 = __dsub_rn(v2, as_f64(0x42c8000000000000));
-  f64 v4 = -v3;
-  f64 v5 = __fma_rn(v1, as_f64(0x3ff71547652b82fe), v4);
-  f64 v6 = __fma_rn(v1, as_f64(0x3c7777d000000000), v5);
-  u32 v7 = u32(i64(bits(v2)));
-  u32 v8 = v7 & 0x7fu;
-  u64 v9 = v8;
-  auto v10 = exp2_table_f64(v9);
-  f64 v11 = __fma_rn(as_f64(0x3f55d7348e5f0498), v6, as_f64(0x3f83b2abd64456b3));
-  f64 v12 = __fma_rn(v11, v6, as_f64(0x3fac6b08d711c90b));
-  f64 v13 = __fma_rn(v12, v6, as_f64(0x3fcebfbdff82c3ee));
-  f64 v14 = __fma_rn(v13, v6, as_f64(0x3fe62e42fefa39ef));
-  f64 v15 = __fma_rn(v14, v6, as_f64(v10.word[1]));
-  u64 v16 = bits(v3) & 0x7fffffffffffffffull;
-  bool v17 = fabs(v3) < as_f64(0x408fec0000000000);
-  u64 v18 = bits(v2) << 0x2dull;
-  u64 v19 = bits(as_f64(v10.word[0])) + v18;
-  f64 v20 = __fma_rn(as_f64(v19), v15, as_f64(v19));
-  bool v21 = v17 ^ true;
-  f64 v22 = v20;
-  if (__builtin_expect(v21, 0)) {
-    v22 = faithful_exp2_f64_exp_edge_36(v2, v3, as_f64(v10.word[0]), v15);
-  }
-  return v22;
-}
-
-// constant base, error below 1 ulp
-TRUEPOW_LAZY f64 faithful_exp10_f64(f64 v1) {
-  f64 v2 = __fma_rn(v1, as_f64(0x400a934f0979a371), as_f64(0x42c8000000000000));
-  f64 v3 = __dsub_rn(v2, as_f64(0x42c8000000000000));
-  f64 v4 = -v3;
-  f64 v5 = __fma_rn(v1, as_f64(0x400a934f0979a371), v4);
-  f64 v6 = __fma_rn(v1, as_f64(0x3ca7f24900000000), v5);
-  u32 v7 = u32(i64(bits(v2)));
-  u32 v8 = v7 & 0x7fu;
-  u64 v9 = v8;
-  auto v10 = exp2_table_f64(v9);
-  f64 v11 = __fma_rn(as_f64(0x3f55d7348e5f0498), v6, as_f64(0x3f83b2abd64456b3));
-  f64 v12 = __fma_rn(v11, v6, as_f64(0x3fac6b08d711c90b));
-  f64 v13 = __fma_rn(v12, v6, as_f64(0x3fcebfbdff82c3ee));
-  f64 v14 = __fma_rn(v13, v6, as_f64(0x3fe62e42fefa39ef));
-  f64 v15 = __fma_rn(v14, v6, as_f64(v10.word[1]));
-  u64 v16 = bits(v3) & 0x7fffffffffffffffull;
-  bool v17 = fabs(v3) < as_f64(0x408fec0000000000);
-  u64 v18 = bits(v2) << 0x2dull;
-  u64 v19 = bits(as_f64(v10.word[0])) + v18;
-  f64 v20 = __fma_rn(as_f64(v19), v15, as_f64(v19));
-  bool v21 = v17 ^ true;
-  f64 v22 = v20;
-  if (__builtin_expect(v21, 0)) {
-    v22 = faithful_exp2_f64_exp_edge_36(v2, v3, as_f64(v10.word[0]), v15);
-  }
-  return v22;
+  return v21;
 }
 
 TRUEPOW_LAZY row<u64, 4> log2_table_f64(u64 index) {
@@ -2740,7 +2164,7 @@ TRUEPOW_LAZY row<u64, 4> log2_table_f64(u64 index) {
   return rows[index];
 }
 
-TRUEPOW_RARE f64 faithful_pow_f64_f64_pow_edge_98(f64 v1, f64 v2, f64 v3, f64 v4, f64 v5, f64 v6, f64 v7) {
+TRUEPOW_RARE f64 faithful_pow_f64_f64_pow_edge_99(f64 v1, f64 v2, f64 v3, f64 v4, f64 v5, f64 v6, f64 v7) {
   bool v8 = bits(v1) == 0x0ull;
   bool v9 = as_f64(0x10000000000000) < v2;
   bool v10 = v8 & v9;
@@ -2947,89 +2371,90 @@ TRUEPOW_RARE f64 faithful_pow_f64_f64_pow_edge_98(f64 v1, f64 v2, f64 v3, f64 v4
           u32 v207 = u32(i64(bits(v202)));
           u32 v208 = v207 & 0x7fu;
           u64 v209 = v208;
-          auto v210 = exp2_table_f64(v209);
-          f64 v211 = __fma_rn(as_f64(0x3f55d7348e5f0498), v206, as_f64(0x3f83b2abd64456b3));
-          f64 v212 = __fma_rn(v211, v206, as_f64(0x3fac6b08d711c90b));
-          f64 v213 = __fma_rn(v212, v206, as_f64(0x3fcebfbdff82c3ee));
-          f64 v214 = __fma_rn(v213, v206, as_f64(0x3fe62e42fefa39ef));
-          f64 v215 = __fma_rn(v214, v206, as_f64(v210.word[1]));
-          u64 v216 = bits(v202) << 0x2dull;
-          u64 v217 = v216 & 0xfffffffffffffull;
-          u64 v218 = bits(as_f64(v210.word[0])) + v217;
-          f64 v219 = __fma_rn(as_f64(v218), v215, as_f64(v218));
-          u64 v220 = bits(v202) - 0x42c8000000000000ull;
-          u64 v221 = i64(v220) >> 0x7ull;
-          u64 v222 = bits(v219) >> 0x34ull;
-          u64 v223 = v222 + v221;
-          u64 v224 = i64(v223) > i64(0xffffffffffffffcaull) ? v223 : 0xffffffffffffffcaull;
-          u64 v225 = i64(v224) < i64(0x7ffull) ? v224 : 0x7ffull;
-          u64 v226 = v225 << 0x34ull;
-          u64 v227 = bits(v219) & 0xfffffffffffffull;
-          u64 v228 = v226 + v227;
-          u64 v229 = v228 + 0x3fe0000000000000ull;
-          f64 v230 = __dadd_rn(as_f64(v229), as_f64(0x3ff0000000000000));
-          bool v231 = i64(v228) < i64(0x10000000000000ull);
-          u64 v232 = i64(v228) < i64(0x7ff0000000000000ull) ? v228 : 0x7ff0000000000000ull;
-          u64 v233 = bits(v230) - 0x3ff0000000000000ull;
-          u64 v234 = v231 ? v233 : v232;
-          f64 v235 = __dmul_rn(v203, as_f64(0x7ff0000000000000));
-          bool v236 = v203 < as_f64(0x0);
-          f64 v237 = v236 ? as_f64(0x0) : v235;
-          u64 v238 = bits(v203) & 0x7fffffffffffffffull;
-          bool v239 = fabs(v203) < as_f64(0x40aff80000000000);
-          f64 v240 = v239 ? as_f64(v234) : v237;
-          u64 v241 = bits(v2) & 0xfffffffffffffull;
-          u64 v242 = v241 + 0xfffffffffffffull;
-          u64 v243 = v242 & 0x10000000000000ull;
-          u64 v244 = bits(v2) & 0x7fffffffffffffffull;
-          bool v245 = fabs(v2) < as_f64(0x10000000000000);
-          u64 v246 = bits(v2) | v243;
-          f64 v247 = v245 ? as_f64(v246) : v2;
-          u64 v248 = bits(v247) & 0x7fffffffffffffffull;
-          bool v249 = fabs(v247) < as_f64(0x4330000000000000);
-          f64 v250 = v249 ? as_f64(0x4330000000000000) : as_f64(0x0);
-          f64 v251 = __dadd_rn(as_f64(v248), v250);
-          f64 v252 = __dsub_rn(v251, v250);
-          bool v253 = v252 == fabs(v247);
-          u64 v254 = bits(v251) << 0x3full;
-          bool v255 = fabs(v247) < as_f64(0x4340000000000000);
-          bool v256 = v253 & v255;
-          bool v257 = v256 ^ true;
-          u64 v258 = v257 ? 0x0ull : v254;
-          u64 v259 = v139 + 0xfffffffffffffull;
-          u64 v260 = v259 & 0x10000000000000ull;
-          u64 v261 = bits(v1) & 0x7fffffffffffffffull;
-          bool v262 = fabs(v1) < as_f64(0x10000000000000);
-          u64 v263 = bits(v1) | v260;
-          f64 v264 = v262 ? as_f64(v263) : v1;
-          u64 v265 = bits(v264) & 0x7fffffffffffffffull;
-          bool v266 = fabs(v247) == as_f64(0x7ff0000000000000);
-          bool v267 = as_f64(0x3ff0000000000000) < fabs(v264);
-          bool v268 = v247 < as_f64(0x0);
-          bool v269 = v267 ^ v268;
-          f64 v270 = v269 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-          bool v271 = fabs(v264) == as_f64(0x0);
-          bool v272 = fabs(v264) == as_f64(0x7ff0000000000000);
-          bool v273 = v271 | v272;
-          bool v274 = v273 | v266;
-          f64 v275 = v274 ? v270 : v240;
-          bool v276 = (v264 != v264) | (v247 != v247);
-          bool v277 = v264 < as_f64(0x0);
-          bool v278 = v273 | v253;
-          bool v279 = v278 ^ true;
-          bool v280 = v277 & v279;
-          bool v281 = v276 | v280;
-          f64 v282 = v281 ? as_f64(0x7ff8000000000000) : v275;
-          bool v283 = v247 == as_f64(0x0);
-          bool v284 = v264 == as_f64(0x3ff0000000000000);
-          bool v285 = v283 | v284;
-          bool v286 = fabs(v264) == as_f64(0x3ff0000000000000);
-          bool v287 = v286 & v266;
-          bool v288 = v285 | v287;
-          f64 v289 = v288 ? as_f64(0x3ff0000000000000) : v282;
-          u64 v290 = v258 & bits(v264);
-          u64 v291 = bits(v289) | v290;
-          v135 = as_f64(v291);
+          u32 v210 = hidden_zero();
+          auto v211 = exp2_table_f64(v209);
+          f64 v212 = __fma_rn(as_f64(0x3f55d7348e5f0498), v206, as_f64(0x3f83b2abd64456b3));
+          f64 v213 = __fma_rn(v212, v206, as_f64(0x3fac6b08d711c90b));
+          f64 v214 = __fma_rn(v213, v206, as_f64(0x3fcebfbdff82c3ee));
+          f64 v215 = __fma_rn(v214, v206, as_f64(0x3fe62e42fefa39ef));
+          f64 v216 = __fma_rn(v215, v206, as_f64(v211.word[1]));
+          u64 v217 = bits(v202) << 0x2dull;
+          u64 v218 = v217 & 0xfffffffffffffull;
+          u64 v219 = bits(as_f64(v211.word[0])) + v218;
+          f64 v220 = __fma_rn(as_f64(v219), v216, as_f64(v219));
+          u64 v221 = bits(v202) - 0x42c8000000000000ull;
+          u64 v222 = i64(v221) >> 0x7ull;
+          u64 v223 = bits(v220) >> 0x34ull;
+          u64 v224 = v223 + v222;
+          u64 v225 = i64(v224) > i64(0xffffffffffffffcaull) ? v224 : 0xffffffffffffffcaull;
+          u64 v226 = i64(v225) < i64(0x7ffull) ? v225 : 0x7ffull;
+          u64 v227 = v226 << 0x34ull;
+          u64 v228 = bits(v220) & 0xfffffffffffffull;
+          u64 v229 = v227 + v228;
+          u64 v230 = v229 + 0x3fe0000000000000ull;
+          f64 v231 = __dadd_rn(as_f64(v230), as_f64(0x3ff0000000000000));
+          bool v232 = i64(v229) < i64(0x10000000000000ull);
+          u64 v233 = i64(v229) < i64(0x7ff0000000000000ull) ? v229 : 0x7ff0000000000000ull;
+          u64 v234 = bits(v231) - 0x3ff0000000000000ull;
+          u64 v235 = v232 ? v234 : v233;
+          f64 v236 = __dmul_rn(v203, as_f64(0x7ff0000000000000));
+          bool v237 = v203 < as_f64(0x0);
+          f64 v238 = v237 ? as_f64(0x0) : v236;
+          u64 v239 = bits(v203) & 0x7fffffffffffffffull;
+          bool v240 = fabs(v203) < as_f64(0x40aff80000000000);
+          f64 v241 = v240 ? as_f64(v235) : v238;
+          u64 v242 = bits(v2) & 0xfffffffffffffull;
+          u64 v243 = v242 + 0xfffffffffffffull;
+          u64 v244 = v243 & 0x10000000000000ull;
+          u64 v245 = bits(v2) & 0x7fffffffffffffffull;
+          bool v246 = fabs(v2) < as_f64(0x10000000000000);
+          u64 v247 = bits(v2) | v244;
+          f64 v248 = v246 ? as_f64(v247) : v2;
+          u64 v249 = bits(v248) & 0x7fffffffffffffffull;
+          bool v250 = fabs(v248) < as_f64(0x4330000000000000);
+          f64 v251 = v250 ? as_f64(0x4330000000000000) : as_f64(0x0);
+          f64 v252 = __dadd_rn(as_f64(v249), v251);
+          f64 v253 = __dsub_rn(v252, v251);
+          bool v254 = v253 == fabs(v248);
+          u64 v255 = bits(v252) << 0x3full;
+          bool v256 = fabs(v248) < as_f64(0x4340000000000000);
+          bool v257 = v254 & v256;
+          bool v258 = v257 ^ true;
+          u64 v259 = v258 ? 0x0ull : v255;
+          u64 v260 = v139 + 0xfffffffffffffull;
+          u64 v261 = v260 & 0x10000000000000ull;
+          u64 v262 = bits(v1) & 0x7fffffffffffffffull;
+          bool v263 = fabs(v1) < as_f64(0x10000000000000);
+          u64 v264 = bits(v1) | v261;
+          f64 v265 = v263 ? as_f64(v264) : v1;
+          u64 v266 = bits(v265) & 0x7fffffffffffffffull;
+          bool v267 = fabs(v248) == as_f64(0x7ff0000000000000);
+          bool v268 = as_f64(0x3ff0000000000000) < fabs(v265);
+          bool v269 = v248 < as_f64(0x0);
+          bool v270 = v268 ^ v269;
+          f64 v271 = v270 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+          bool v272 = fabs(v265) == as_f64(0x0);
+          bool v273 = fabs(v265) == as_f64(0x7ff0000000000000);
+          bool v274 = v272 | v273;
+          bool v275 = v274 | v267;
+          f64 v276 = v275 ? v271 : v241;
+          bool v277 = (v265 != v265) | (v248 != v248);
+          bool v278 = v265 < as_f64(0x0);
+          bool v279 = v274 | v254;
+          bool v280 = v279 ^ true;
+          bool v281 = v278 & v280;
+          bool v282 = v277 | v281;
+          f64 v283 = v282 ? as_f64(0x7ff8000000000000) : v276;
+          bool v284 = v248 == as_f64(0x0);
+          bool v285 = v265 == as_f64(0x3ff0000000000000);
+          bool v286 = v284 | v285;
+          bool v287 = fabs(v265) == as_f64(0x3ff0000000000000);
+          bool v288 = v287 & v267;
+          bool v289 = v286 | v288;
+          f64 v290 = v289 ? as_f64(0x3ff0000000000000) : v283;
+          u64 v291 = v259 & bits(v265);
+          u64 v292 = bits(v290) | v291;
+          v135 = as_f64(v292);
         }
         v81 = v135;
       }
@@ -3040,7 +2465,7 @@ TRUEPOW_RARE f64 faithful_pow_f64_f64_pow_edge_98(f64 v1, f64 v2, f64 v3, f64 v4
   return v12;
 }
 
-// log2 and exp2, error below 1 ulp
+// log2 and exp2, error below 0.81 ulp
 TRUEPOW_LAZY f64 faithful_pow_f64_f64(f64 v1, f64 v2) {
   u64 v3 = bits(v1) & 0xfffffffffffffull;
   u64 v4 = bits(v1) >> 0x20ull;
@@ -3052,56 +2477,57 @@ TRUEPOW_LAZY f64 faithful_pow_f64_f64(f64 v1, f64 v2) {
   u32 v10 = v9 & 0x3ffu;
   u64 v11 = v10;
   u64 v12 = v11 - 0x100ull;
-  auto v13 = log2_table_f64(v12);
-  f64 v14 = __fma_rn(as_f64(v6), as_f64(v13.word[0]), as_f64(0xbff0000000000000));
-  f64 v15 = f64(i32(v7));
-  f64 v16 = __fma_rn(v15, as_f64(0x3eb0000000000000), as_f64(v13.word[1]));
-  f64 v17 = __dmul_rn(v14, as_f64(0xbfe0000000000000));
-  f64 v18 = __fma_rn(v17, v14, v14);
-  f64 v19 = __dsub_rn(v14, v18);
-  f64 v20 = __fma_rn(v17, v14, v19);
-  f64 v21 = __dmul_rn(v14, v14);
-  f64 v22 = __dmul_rn(v21, v14);
-  f64 v23 = __fma_rn(as_f64(v13.word[3]), v14, as_f64(0xbfc55560955aa819));
-  f64 v24 = __fma_rn(v23, v14, as_f64(0x3fc99999999bcf39));
-  f64 v25 = __fma_rn(v24, v14, as_f64(0xbfcffffffffe6aff));
-  f64 v26 = __fma_rn(v25, v14, as_f64(0x3fd5555555555555));
-  f64 v27 = __fma_rn(v22, v26, v20);
-  f64 v28 = __fma_rn(v18, as_f64(0x3c7777d0ffda0d24), as_f64(v13.word[2]));
-  f64 v29 = __fma_rn(as_f64(0x3ff71547652b82fe), v27, v28);
-  f64 v30 = __dadd_rn(v16, v29);
-  f64 v31 = __fma_rn(v18, as_f64(0x3ff71547652b82fe), v30);
-  f64 v32 = __dsub_rn(v16, v31);
-  f64 v33 = __fma_rn(v18, as_f64(0x3ff71547652b82fe), v32);
-  f64 v34 = __dadd_rn(v33, v29);
-  f64 v35 = __fma_rn(v2, v31, as_f64(0x42c8000000000000));
-  f64 v36 = __dsub_rn(v35, as_f64(0x42c8000000000000));
-  f64 v37 = -v36;
-  f64 v38 = __fma_rn(v2, v31, v37);
-  f64 v39 = __fma_rn(v2, v34, v38);
-  u32 v40 = u32(i64(bits(v35)));
-  u32 v41 = v40 & 0x7fu;
-  u64 v42 = v41;
-  auto v43 = exp2_table_f64(v42);
-  f64 v44 = __fma_rn(as_f64(0x3f55d7348e5f0498), v39, as_f64(0x3f83b2abd64456b3));
-  f64 v45 = __fma_rn(v44, v39, as_f64(0x3fac6b08d711c90b));
-  f64 v46 = __fma_rn(v45, v39, as_f64(0x3fcebfbdff82c3ee));
-  f64 v47 = __fma_rn(v46, v39, as_f64(0x3fe62e42fefa39ef));
-  f64 v48 = __fma_rn(v47, v39, as_f64(v43.word[1]));
-  u64 v49 = bits(v35) << 0x2dull;
-  u64 v50 = bits(as_f64(v43.word[0])) + v49;
-  f64 v51 = __fma_rn(as_f64(v50), v48, as_f64(v50));
-  u32 v52 = v5 - 0x100000u;
-  bool v53 = v52 < 0x7fe00000u;
-  u64 v54 = bits(v36) & 0x7fffffffffffffffull;
-  bool v55 = fabs(v36) < as_f64(0x408fec0000000000);
-  bool v56 = v55 & v53;
-  bool v57 = v56 ^ true;
-  f64 v58 = v51;
-  if (__builtin_expect(v57, 0)) {
-    v58 = faithful_pow_f64_f64_pow_edge_98(v1, v2, v35, v36, as_f64(v43.word[0]), v48, v51);
+  u32 v13 = hidden_zero();
+  auto v14 = log2_table_f64(v12);
+  f64 v15 = __fma_rn(as_f64(v6), as_f64(v14.word[0]), as_f64(0xbff0000000000000));
+  f64 v16 = f64(i32(v7));
+  f64 v17 = __fma_rn(v16, as_f64(0x3eb0000000000000), as_f64(v14.word[1]));
+  f64 v18 = __dmul_rn(v15, as_f64(0xbfe0000000000000));
+  f64 v19 = __fma_rn(v18, v15, v15);
+  f64 v20 = __dsub_rn(v15, v19);
+  f64 v21 = __fma_rn(v18, v15, v20);
+  f64 v22 = __dmul_rn(v15, v15);
+  f64 v23 = __dmul_rn(v22, v15);
+  f64 v24 = __fma_rn(as_f64(v14.word[3]), v15, as_f64(0xbfc55560955aa819));
+  f64 v25 = __fma_rn(v24, v15, as_f64(0x3fc99999999bcf39));
+  f64 v26 = __fma_rn(v25, v15, as_f64(0xbfcffffffffe6aff));
+  f64 v27 = __fma_rn(v26, v15, as_f64(0x3fd5555555555555));
+  f64 v28 = __fma_rn(v23, v27, v21);
+  f64 v29 = __fma_rn(v19, as_f64(0x3c7777d0ffda0d24), as_f64(v14.word[2]));
+  f64 v30 = __fma_rn(as_f64(0x3ff71547652b82fe), v28, v29);
+  f64 v31 = __dadd_rn(v17, v30);
+  f64 v32 = __fma_rn(v19, as_f64(0x3ff71547652b82fe), v31);
+  f64 v33 = __dsub_rn(v17, v32);
+  f64 v34 = __fma_rn(v19, as_f64(0x3ff71547652b82fe), v33);
+  f64 v35 = __dadd_rn(v34, v30);
+  f64 v36 = __fma_rn(v2, v32, as_f64(0x42c8000000000000));
+  f64 v37 = __dsub_rn(v36, as_f64(0x42c8000000000000));
+  f64 v38 = -v37;
+  f64 v39 = __fma_rn(v2, v32, v38);
+  f64 v40 = __fma_rn(v2, v35, v39);
+  u32 v41 = u32(i64(bits(v36)));
+  u32 v42 = v41 & 0x7fu;
+  u64 v43 = v42;
+  auto v44 = exp2_table_f64(v43);
+  f64 v45 = __fma_rn(as_f64(0x3f55d7348e5f0498), v40, as_f64(0x3f83b2abd64456b3));
+  f64 v46 = __fma_rn(v45, v40, as_f64(0x3fac6b08d711c90b));
+  f64 v47 = __fma_rn(v46, v40, as_f64(0x3fcebfbdff82c3ee));
+  f64 v48 = __fma_rn(v47, v40, as_f64(0x3fe62e42fefa39ef));
+  f64 v49 = __fma_rn(v48, v40, as_f64(v44.word[1]));
+  u64 v50 = bits(v36) << 0x2dull;
+  u64 v51 = bits(as_f64(v44.word[0])) + v50;
+  f64 v52 = __fma_rn(as_f64(v51), v49, as_f64(v51));
+  u32 v53 = v5 - 0x100000u;
+  bool v54 = v53 < 0x7fe00000u;
+  u64 v55 = bits(v37) & 0x7fffffffffffffffull;
+  bool v56 = fabs(v37) < as_f64(0x408fec0000000000);
+  bool v57 = v56 & v54;
+  bool v58 = v57 ^ true;
+  f64 v59 = v52;
+  if (__builtin_expect(v58, 0)) {
+    v59 = faithful_pow_f64_f64_pow_edge_99(v1, v2, v36, v37, as_f64(v44.word[0]), v49, v52);
   }
-  return v58;
+  return v59;
 }
 
 // constant exponent, error below 1 ulp
@@ -3181,7 +2607,7 @@ TRUEPOW_RARE f64 faithful_pow_f64_f64_to_4_power_edge_22(f64 v1) {
   return v52;
 }
 
-// constant exponent, error below 1 ulp
+// constant exponent, error below 0.788 ulp
 TRUEPOW_LAZY f64 faithful_pow_f64_f64_to_4(f64 v1) {
   u64 v2 = bits(v1) & 0x7fffffffffffffffull;
   u64 v3 = bits(v1) << 0x1ull;
@@ -3264,7 +2690,7 @@ TRUEPOW_RARE f64 faithful_pow_f64_f64_to_minus1_power_edge_21(f64 v1) {
   return as_f64(v57);
 }
 
-// constant exponent, error below 1 ulp
+// constant exponent, error below 0.788 ulp
 TRUEPOW_LAZY f64 faithful_pow_f64_f64_to_minus1(f64 v1) {
   u64 v2 = bits(v1) & 0x7fffffffffffffffull;
   bool v3 = as_f64(0x3f0000000000000) < fabs(v1);
@@ -3347,7 +2773,7 @@ TRUEPOW_RARE f64 faithful_pow_f64_f64_to_minus2_power_edge_24(f64 v1) {
   return v58;
 }
 
-// constant exponent, error below 1 ulp
+// constant exponent, error below 0.788 ulp
 TRUEPOW_LAZY f64 faithful_pow_f64_f64_to_minus2(f64 v1) {
   u64 v2 = bits(v1) & 0x7fffffffffffffffull;
   bool v3 = as_f64(0x21f0000000000000) < fabs(v1);
@@ -3441,7 +2867,7 @@ TRUEPOW_RARE f64 faithful_pow_f64_f64_to_0_5_power_edge_23(f64 v1) {
   return v66;
 }
 
-// constant exponent, error below 1 ulp
+// constant exponent, error below 0.788 ulp
 TRUEPOW_LAZY f64 faithful_pow_f64_f64_to_0_5(f64 v1) {
   bool v2 = as_f64(0x3f0000000000000) < v1;
   bool v3 = v1 < as_f64(0x7bf0000000000000);
@@ -3540,7 +2966,7 @@ TRUEPOW_RARE f64 faithful_pow_f64_f64_to_minus0_5_power_edge_26(f64 v1) {
   return v71;
 }
 
-// constant exponent, error below 1 ulp
+// constant exponent, error below 0.788 ulp
 TRUEPOW_LAZY f64 faithful_pow_f64_f64_to_minus0_5(f64 v1) {
   bool v2 = as_f64(0x3f0000000000000) < v1;
   bool v3 = v1 < as_f64(0x7bf0000000000000);
@@ -3640,7 +3066,7 @@ TRUEPOW_RARE f64 faithful_pow_f64_f64_to_1_5_power_edge_25(f64 v1) {
   return v69;
 }
 
-// constant exponent, error below 1 ulp
+// constant exponent, error below 0.788 ulp
 TRUEPOW_LAZY f64 faithful_pow_f64_f64_to_1_5(f64 v1) {
   bool v2 = as_f64(0x17f0000000000000) < v1;
   bool v3 = v1 < as_f64(0x67f0000000000000);
@@ -3667,7 +3093,7 @@ TRUEPOW_LAZY f64 faithful_pow_f64_f64_to_1_5(f64 v1) {
   return v20;
 }
 
-// exp2, error below 1 ulp
+// exp2, error below 0.754 ulp
 TRUEPOW_LAZY f64 faithful_pow_f64_f64_of_2(f64 v1) {
   f64 v2 = __dadd_rn(v1, as_f64(0x42c8000000000000));
   f64 v3 = __dsub_rn(v2, as_f64(0x42c8000000000000));
@@ -3675,26 +3101,27 @@ TRUEPOW_LAZY f64 faithful_pow_f64_f64_of_2(f64 v1) {
   u32 v5 = u32(i64(bits(v2)));
   u32 v6 = v5 & 0x7fu;
   u64 v7 = v6;
-  auto v8 = exp2_table_f64(v7);
-  f64 v9 = __fma_rn(as_f64(0x3f55d7348e5f0498), v4, as_f64(0x3f83b2abd64456b3));
-  f64 v10 = __fma_rn(v9, v4, as_f64(0x3fac6b08d711c90b));
-  f64 v11 = __fma_rn(v10, v4, as_f64(0x3fcebfbdff82c3ee));
-  f64 v12 = __fma_rn(v11, v4, as_f64(0x3fe62e42fefa39ef));
-  f64 v13 = __fma_rn(v12, v4, as_f64(v8.word[1]));
-  u64 v14 = bits(v3) & 0x7fffffffffffffffull;
-  bool v15 = fabs(v3) < as_f64(0x408fec0000000000);
-  u64 v16 = bits(v2) << 0x2dull;
-  u64 v17 = bits(as_f64(v8.word[0])) + v16;
-  f64 v18 = __fma_rn(as_f64(v17), v13, as_f64(v17));
-  bool v19 = v15 ^ true;
-  f64 v20 = v18;
-  if (__builtin_expect(v19, 0)) {
-    v20 = faithful_exp2_f64_exp_edge_36(v2, v3, as_f64(v8.word[0]), v13);
+  u32 v8 = hidden_zero();
+  auto v9 = exp2_table_f64(v7);
+  f64 v10 = __fma_rn(as_f64(0x3f55d7348e5f0498), v4, as_f64(0x3f83b2abd64456b3));
+  f64 v11 = __fma_rn(v10, v4, as_f64(0x3fac6b08d711c90b));
+  f64 v12 = __fma_rn(v11, v4, as_f64(0x3fcebfbdff82c3ee));
+  f64 v13 = __fma_rn(v12, v4, as_f64(0x3fe62e42fefa39ef));
+  f64 v14 = __fma_rn(v13, v4, as_f64(v9.word[1]));
+  u64 v15 = bits(v3) & 0x7fffffffffffffffull;
+  bool v16 = fabs(v3) < as_f64(0x408fec0000000000);
+  u64 v17 = bits(v2) << 0x2dull;
+  u64 v18 = bits(as_f64(v9.word[0])) + v17;
+  f64 v19 = __fma_rn(as_f64(v18), v14, as_f64(v18));
+  bool v20 = v16 ^ true;
+  f64 v21 = v19;
+  if (__builtin_expect(v20, 0)) {
+    v21 = faithful_exp2_f64_exp_edge_37(v2, v3, as_f64(v9.word[0]), v14);
   }
-  return v20;
+  return v21;
 }
 
-// constant base, error below 1 ulp
+// constant base, error below 0.757 ulp
 TRUEPOW_LAZY f64 faithful_pow_f64_f64_of_10(f64 v1) {
   f64 v2 = __fma_rn(v1, as_f64(0x400a934f0979a371), as_f64(0x42c8000000000000));
   f64 v3 = __dsub_rn(v2, as_f64(0x42c8000000000000));
@@ -3704,26 +3131,27 @@ TRUEPOW_LAZY f64 faithful_pow_f64_f64_of_10(f64 v1) {
   u32 v7 = u32(i64(bits(v2)));
   u32 v8 = v7 & 0x7fu;
   u64 v9 = v8;
-  auto v10 = exp2_table_f64(v9);
-  f64 v11 = __fma_rn(as_f64(0x3f55d7348e5f0498), v6, as_f64(0x3f83b2abd64456b3));
-  f64 v12 = __fma_rn(v11, v6, as_f64(0x3fac6b08d711c90b));
-  f64 v13 = __fma_rn(v12, v6, as_f64(0x3fcebfbdff82c3ee));
-  f64 v14 = __fma_rn(v13, v6, as_f64(0x3fe62e42fefa39ef));
-  f64 v15 = __fma_rn(v14, v6, as_f64(v10.word[1]));
-  u64 v16 = bits(v3) & 0x7fffffffffffffffull;
-  bool v17 = fabs(v3) < as_f64(0x408fec0000000000);
-  u64 v18 = bits(v2) << 0x2dull;
-  u64 v19 = bits(as_f64(v10.word[0])) + v18;
-  f64 v20 = __fma_rn(as_f64(v19), v15, as_f64(v19));
-  bool v21 = v17 ^ true;
-  f64 v22 = v20;
-  if (__builtin_expect(v21, 0)) {
-    v22 = faithful_exp2_f64_exp_edge_36(v2, v3, as_f64(v10.word[0]), v15);
+  u32 v10 = hidden_zero();
+  auto v11 = exp2_table_f64(v9);
+  f64 v12 = __fma_rn(as_f64(0x3f55d7348e5f0498), v6, as_f64(0x3f83b2abd64456b3));
+  f64 v13 = __fma_rn(v12, v6, as_f64(0x3fac6b08d711c90b));
+  f64 v14 = __fma_rn(v13, v6, as_f64(0x3fcebfbdff82c3ee));
+  f64 v15 = __fma_rn(v14, v6, as_f64(0x3fe62e42fefa39ef));
+  f64 v16 = __fma_rn(v15, v6, as_f64(v11.word[1]));
+  u64 v17 = bits(v3) & 0x7fffffffffffffffull;
+  bool v18 = fabs(v3) < as_f64(0x408fec0000000000);
+  u64 v19 = bits(v2) << 0x2dull;
+  u64 v20 = bits(as_f64(v11.word[0])) + v19;
+  f64 v21 = __fma_rn(as_f64(v20), v16, as_f64(v20));
+  bool v22 = v18 ^ true;
+  f64 v23 = v21;
+  if (__builtin_expect(v22, 0)) {
+    v23 = faithful_exp2_f64_exp_edge_37(v2, v3, as_f64(v11.word[0]), v16);
   }
-  return v22;
+  return v23;
 }
 
-// constant base, error below 1 ulp
+// constant base, error below 0.757 ulp
 TRUEPOW_LAZY f64 faithful_pow_f64_f64_of_10000(f64 v1) {
   f64 v2 = __fma_rn(v1, as_f64(0x402a934f0979a371), as_f64(0x42c8000000000000));
   f64 v3 = __dsub_rn(v2, as_f64(0x42c8000000000000));
@@ -3733,26 +3161,516 @@ TRUEPOW_LAZY f64 faithful_pow_f64_f64_of_10000(f64 v1) {
   u32 v7 = u32(i64(bits(v2)));
   u32 v8 = v7 & 0x7fu;
   u64 v9 = v8;
-  auto v10 = exp2_table_f64(v9);
-  f64 v11 = __fma_rn(as_f64(0x3f55d7348e5f0498), v6, as_f64(0x3f83b2abd64456b3));
-  f64 v12 = __fma_rn(v11, v6, as_f64(0x3fac6b08d711c90b));
-  f64 v13 = __fma_rn(v12, v6, as_f64(0x3fcebfbdff82c3ee));
-  f64 v14 = __fma_rn(v13, v6, as_f64(0x3fe62e42fefa39ef));
-  f64 v15 = __fma_rn(v14, v6, as_f64(v10.word[1]));
-  u64 v16 = bits(v3) & 0x7fffffffffffffffull;
-  bool v17 = fabs(v3) < as_f64(0x408fec0000000000);
-  u64 v18 = bits(v2) << 0x2dull;
-  u64 v19 = bits(as_f64(v10.word[0])) + v18;
-  f64 v20 = __fma_rn(as_f64(v19), v15, as_f64(v19));
-  bool v21 = v17 ^ true;
-  f64 v22 = v20;
-  if (__builtin_expect(v21, 0)) {
-    v22 = faithful_exp2_f64_exp_edge_36(v2, v3, as_f64(v10.word[0]), v15);
+  u32 v10 = hidden_zero();
+  auto v11 = exp2_table_f64(v9);
+  f64 v12 = __fma_rn(as_f64(0x3f55d7348e5f0498), v6, as_f64(0x3f83b2abd64456b3));
+  f64 v13 = __fma_rn(v12, v6, as_f64(0x3fac6b08d711c90b));
+  f64 v14 = __fma_rn(v13, v6, as_f64(0x3fcebfbdff82c3ee));
+  f64 v15 = __fma_rn(v14, v6, as_f64(0x3fe62e42fefa39ef));
+  f64 v16 = __fma_rn(v15, v6, as_f64(v11.word[1]));
+  u64 v17 = bits(v3) & 0x7fffffffffffffffull;
+  bool v18 = fabs(v3) < as_f64(0x408fec0000000000);
+  u64 v19 = bits(v2) << 0x2dull;
+  u64 v20 = bits(as_f64(v11.word[0])) + v19;
+  f64 v21 = __fma_rn(as_f64(v20), v16, as_f64(v20));
+  bool v22 = v18 ^ true;
+  f64 v23 = v21;
+  if (__builtin_expect(v22, 0)) {
+    v23 = faithful_exp2_f64_exp_edge_37(v2, v3, as_f64(v11.word[0]), v16);
   }
-  return v22;
+  return v23;
 }
 
-TRUEPOW_RARE f64 faithful_powi_f64_i32_pow_edge_110(f64 v1, u32 v2, f64 v3, f64 v4, f64 v5, f64 v6, f64 v7) {
+TRUEPOW_RARE f32 faithful_pow_f16_f16_pow_special_28(f32 v1, f32 v2, f32 v3) {
+  u32 v4 = bits(v2) & 0x7fffffu;
+  u32 v5 = v4 + 0x7fffffu;
+  u32 v6 = v5 & 0x800000u;
+  u32 v7 = bits(v2) & 0x7fffffffu;
+  bool v8 = fabsf(v2) < as_f32(0x800000);
+  u32 v9 = bits(v2) | v6;
+  f32 v10 = v8 ? as_f32(v9) : v2;
+  u32 v11 = bits(v10) & 0x7fffffffu;
+  bool v12 = fabsf(v10) < as_f32(0x4b000000);
+  f32 v13 = v12 ? as_f32(0x4b000000) : as_f32(0x0);
+  f32 v14 = __fadd_rn(as_f32(v11), v13);
+  f32 v15 = __fsub_rn(v14, v13);
+  bool v16 = v15 == fabsf(v10);
+  u32 v17 = bits(v14) << 0x1fu;
+  bool v18 = fabsf(v10) < as_f32(0x4b800000);
+  bool v19 = v16 & v18;
+  bool v20 = v19 ^ true;
+  u32 v21 = v20 ? 0x0u : v17;
+  u32 v22 = bits(v1) & 0x7fffffu;
+  u32 v23 = v22 + 0x7fffffu;
+  u32 v24 = v23 & 0x800000u;
+  u32 v25 = bits(v1) & 0x7fffffffu;
+  bool v26 = fabsf(v1) < as_f32(0x800000);
+  u32 v27 = bits(v1) | v24;
+  f32 v28 = v26 ? as_f32(v27) : v1;
+  u32 v29 = bits(v28) & 0x7fffffffu;
+  bool v30 = fabsf(v10) == as_f32(0x7f800000);
+  bool v31 = as_f32(0x3f800000) < fabsf(v28);
+  bool v32 = v10 < as_f32(0x0);
+  bool v33 = v31 ^ v32;
+  f32 v34 = v33 ? as_f32(0x7f800000) : as_f32(0x0);
+  bool v35 = fabsf(v28) == as_f32(0x0);
+  bool v36 = fabsf(v28) == as_f32(0x7f800000);
+  bool v37 = v35 | v36;
+  bool v38 = v37 | v30;
+  f32 v39 = v38 ? v34 : v3;
+  bool v40 = (v28 != v28) | (v10 != v10);
+  bool v41 = v28 < as_f32(0x0);
+  bool v42 = v37 | v16;
+  bool v43 = v42 ^ true;
+  bool v44 = v41 & v43;
+  bool v45 = v40 | v44;
+  f32 v46 = v45 ? as_f32(0x7fc00000) : v39;
+  bool v47 = v10 == as_f32(0x0);
+  bool v48 = v28 == as_f32(0x3f800000);
+  bool v49 = v47 | v48;
+  bool v50 = fabsf(v28) == as_f32(0x3f800000);
+  bool v51 = v50 & v30;
+  bool v52 = v49 | v51;
+  f32 v53 = v52 ? as_f32(0x3f800000) : v46;
+  u32 v54 = v21 & bits(v28);
+  u32 v55 = bits(v53) | v54;
+  return as_f32(v55);
+}
+
+// lg2.approx and ex2.approx, error below 1 ulp
+TRUEPOW_LAZY u16 faithful_pow_f16_f16(u16 v1, u16 v2) {
+  f32 v3; asm("cvt.f32.f16 %0, %1;" : "=f"(v3) : "h"(v1));
+  f32 v4; asm("cvt.f32.f16 %0, %1;" : "=f"(v4) : "h"(v2));
+  f32 v5; asm("abs.f32 %0, %1;" : "=f"(v5) : "f"(v3));
+  f32 v6; asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v6) : "f"(v5));
+  f32 v7 = __fsub_rn(v5, as_f32(0x3f800000));
+  u32 v8 = bits(v7) & 0x7fffffffu;
+  bool v9 = fabsf(v7) < as_f32(0x3d000000);
+  f32 v10 = __fmaf_rn(as_f32(0x3ef65da2), v7, as_f32(0xbf38bb8e));
+  f32 v11 = __fmaf_rn(v10, v7, as_f32(0x3fb8aa3b));
+  f32 v12 = __fmul_rn(v7, v11);
+  f32 v13 = v9 ? v12 : v6;
+  f32 v14 = __fmul_rn(v4, v13);
+  f32 v15; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v15) : "f"(v14));
+  bool v16 = (v14 != v14) | (v14 != v14);
+  bool v17 = i32(bits(v3)) < i32(0x0u);
+  bool v18 = v16 | v17;
+  f32 v19 = v15;
+  if (__builtin_expect(v18, 0)) {
+    v19 = faithful_pow_f16_f16_pow_special_28(v3, v4, v15);
+  }
+  u16 v20; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(v20) : "f"(v19));
+  return v20;
+}
+
+TRUEPOW_RARE f32 faithful_pow_bf16_bf16_pow_special_37(u32 v1, f32 v2, u32 v3, f32 v4, f32 v5) {
+  u32 v6 = v3 & 0x7fffffu;
+  u32 v7 = v6 + 0x7fffffu;
+  u32 v8 = v7 & 0x800000u;
+  u32 v9 = v3 & 0x7fffffffu;
+  bool v10 = as_f32(v9) < as_f32(0x800000);
+  u32 v11 = v3 | v8;
+  f32 v12 = v10 ? as_f32(v11) : v4;
+  u32 v13 = bits(v12) & 0x7fffffffu;
+  bool v14 = fabsf(v12) < as_f32(0x4b000000);
+  f32 v15 = v14 ? as_f32(0x4b000000) : as_f32(0x0);
+  f32 v16 = __fadd_rn(as_f32(v13), v15);
+  f32 v17 = __fsub_rn(v16, v15);
+  bool v18 = v17 == fabsf(v12);
+  u32 v19 = bits(v16) << 0x1fu;
+  bool v20 = fabsf(v12) < as_f32(0x4b800000);
+  bool v21 = v18 & v20;
+  bool v22 = v21 ^ true;
+  u32 v23 = v22 ? 0x0u : v19;
+  u32 v24 = v1 & 0x7fffffu;
+  u32 v25 = v24 + 0x7fffffu;
+  u32 v26 = v25 & 0x800000u;
+  u32 v27 = v1 & 0x7fffffffu;
+  bool v28 = as_f32(v27) < as_f32(0x800000);
+  u32 v29 = v1 | v26;
+  f32 v30 = v28 ? as_f32(v29) : v2;
+  u32 v31 = bits(v30) & 0x7fffffffu;
+  bool v32 = fabsf(v12) == as_f32(0x7f800000);
+  bool v33 = as_f32(0x3f800000) < fabsf(v30);
+  bool v34 = v12 < as_f32(0x0);
+  bool v35 = v33 ^ v34;
+  f32 v36 = v35 ? as_f32(0x7f800000) : as_f32(0x0);
+  bool v37 = fabsf(v30) == as_f32(0x0);
+  bool v38 = fabsf(v30) == as_f32(0x7f800000);
+  bool v39 = v37 | v38;
+  bool v40 = v39 | v32;
+  f32 v41 = v40 ? v36 : v5;
+  bool v42 = (v30 != v30) | (v12 != v12);
+  bool v43 = v30 < as_f32(0x0);
+  bool v44 = v39 | v18;
+  bool v45 = v44 ^ true;
+  bool v46 = v43 & v45;
+  bool v47 = v42 | v46;
+  f32 v48 = v47 ? as_f32(0x7fc00000) : v41;
+  bool v49 = v12 == as_f32(0x0);
+  bool v50 = v30 == as_f32(0x3f800000);
+  bool v51 = v49 | v50;
+  bool v52 = fabsf(v30) == as_f32(0x3f800000);
+  bool v53 = v52 & v32;
+  bool v54 = v51 | v53;
+  f32 v55 = v54 ? as_f32(0x3f800000) : v48;
+  u32 v56 = v23 & bits(v30);
+  u32 v57 = bits(v55) | v56;
+  return as_f32(v57);
+}
+
+// lg2.approx and ex2.approx, error below 1 ulp
+TRUEPOW_LAZY u16 faithful_pow_bf16_bf16(u16 v1, u16 v2) {
+  u32 v3 = v1;
+  u32 v4 = v3 << 0x10u;
+  u32 v5 = v2;
+  u32 v6 = v5 << 0x10u;
+  f32 v7; asm("abs.f32 %0, %1;" : "=f"(v7) : "f"(as_f32(v4)));
+  f32 v8; asm("lg2.approx.f32 %0, %1;" : "=f"(v8) : "f"(v7));
+  f32 v9 = __fsub_rn(v7, as_f32(0x3f800000));
+  u32 v10 = bits(v9) & 0x7fffffffu;
+  bool v11 = fabsf(v9) < as_f32(0x3d000000);
+  f32 v12 = __fmaf_rn(as_f32(0x3ef65da2), v9, as_f32(0xbf38bb8e));
+  f32 v13 = __fmaf_rn(v12, v9, as_f32(0x3fb8aa3b));
+  f32 v14 = __fmul_rn(v9, v13);
+  f32 v15 = v11 ? v14 : v8;
+  f32 v16 = __fmul_rn(v15, as_f32(0x3f000000));
+  f32 v17 = __fmul_rn(as_f32(v6), v16);
+  f32 v18; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v18) : "f"(v17));
+  f32 v19; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v19) : "f"(v18), "f"(v18));
+  bool v20 = (v17 != v17) | (v17 != v17);
+  bool v21 = i32(v4) < i32(0x0u);
+  bool v22 = v20 | v21;
+  f32 v23 = v19;
+  if (__builtin_expect(v22, 0)) {
+    v23 = faithful_pow_bf16_bf16_pow_special_37(v4, as_f32(v4), v6, as_f32(v6), v19);
+  }
+  u32 v24 = bits(v23) >> 0x10u;
+  u32 v25 = v24 & 0x1u;
+  u32 v26 = v25 + 0x7fffu;
+  u32 v27 = bits(v23) + v26;
+  u32 v28 = v27 >> 0x10u;
+  bool v29 = (v23 != v23) | (v23 != v23);
+  u32 v30 = v24 | 0x40u;
+  u32 v31 = v29 ? v30 : v28;
+  u16 v32 = u16(i32(v31));
+  return v32;
+}
+
+TRUEPOW_RARE f32 faithful_powi_f32_i32_pow_edge_90(f32 v1, u32 v2, f32 v3, f32 v4, f32 v5, f32 v6, f32 v7) {
+  bool v8 = bits(v1) == 0x0u;
+  f32 v9 = f32(i32(v2));
+  bool v10 = as_f32(0x800000) < v9;
+  bool v11 = v8 & v10;
+  bool v12 = v11 ^ true;
+  f32 v13 = as_f32(0x0);
+  if (__builtin_expect(v12, 0)) {
+    u32 v14 = v2 << 0x1fu;
+    u32 v15 = bits(v1) & 0x7f800000u;
+    u32 v16 = v15 - 0x800000u;
+    bool v17 = v16 < 0x7f000000u;
+    f32 v18 = f32(i32(v2));
+    u32 v19 = bits(v18) & 0x7fffffffu;
+    bool v20 = fabsf(v18) < as_f32(0x4b800000);
+    bool v21 = v17 & v20;
+    u32 v22 = bits(v4) & 0x7fffffffu;
+    bool v23 = fabsf(v4) < as_f32(0x42fb0000);
+    bool v24 = v21 & v23;
+    bool v25 = v24 ^ true;
+    u32 v26 = v14 & bits(v1);
+    u32 v27 = bits(v7) | v26;
+    f32 v28 = as_f32(v27);
+    if (__builtin_expect(v25, 0)) {
+      u32 v29 = bits(v3) << 0x10u;
+      u32 v30 = v29 & 0x7fffffu;
+      u32 v31 = bits(v5) + v30;
+      f32 v32 = __fmaf_rn(as_f32(v31), v6, as_f32(v31));
+      u32 v33 = bits(v3) - 0x47c00000u;
+      u32 v34 = i32(v33) >> 0x7u;
+      u32 v35 = bits(v32) >> 0x17u;
+      u32 v36 = v35 + v34;
+      u32 v37 = i32(v36) > i32(0xffffffe7u) ? v36 : 0xffffffe7u;
+      u32 v38 = i32(v37) < i32(0xffu) ? v37 : 0xffu;
+      u32 v39 = v38 << 0x17u;
+      u32 v40 = bits(v32) & 0x7fffffu;
+      u32 v41 = v39 + v40;
+      u32 v42 = v41 + 0x3f000000u;
+      f32 v43 = __fadd_rn(as_f32(v42), as_f32(0x3f800000));
+      bool v44 = i32(v41) < i32(0x800000u);
+      u32 v45 = i32(v41) < i32(0x7f800000u) ? v41 : 0x7f800000u;
+      u32 v46 = bits(v43) - 0x3f800000u;
+      u32 v47 = v44 ? v46 : v45;
+      f32 v48 = __fmul_rn(v4, as_f32(0x7f800000));
+      bool v49 = v4 < as_f32(0x0);
+      f32 v50 = v49 ? as_f32(0x0) : v48;
+      u32 v51 = bits(v4) & 0x7fffffffu;
+      bool v52 = fabsf(v4) < as_f32(0x43fe0000);
+      f32 v53 = v52 ? as_f32(v47) : v50;
+      u32 v54 = v14 & bits(v1);
+      u32 v55 = bits(v53) | v54;
+      bool v56 = fabsf(v4) < as_f32(0x7f800000);
+      bool v57 = v21 & v56;
+      bool v58 = v57 ^ true;
+      f32 v59 = as_f32(v55);
+      if (__builtin_expect(v58, 0)) {
+        u32 v60 = bits(v1) & 0x7fffffffu;
+        bool v61 = fabsf(v1) < as_f32(0x800000);
+        u32 v62 = bits(v1) & 0x7fffffu;
+        u32 v63 = v62 + 0x7fffffu;
+        u32 v64 = v63 & 0x800000u;
+        u32 v65 = bits(v1) | v64;
+        f32 v66 = v61 ? as_f32(v65) : v1;
+        bool v67 = v66 == as_f32(0x0);
+        bool v68 = v67 ^ true;
+        bool v69 = v61 & v68;
+        u32 v70 = v2 << 0x1fu;
+        f32 v71 = f32(i32(v2));
+        u32 v72 = bits(v71) & 0x7fffffu;
+        u32 v73 = v72 + 0x7fffffu;
+        u32 v74 = v73 & 0x800000u;
+        u32 v75 = bits(v71) & 0x7fffffffu;
+        bool v76 = fabsf(v71) < as_f32(0x800000);
+        u32 v77 = bits(v71) | v74;
+        f32 v78 = v76 ? as_f32(v77) : v71;
+        u32 v79 = bits(v66) & 0x7fffffffu;
+        u32 v80 = bits(v78) & 0x7fffffffu;
+        bool v81 = fabsf(v78) == as_f32(0x7f800000);
+        bool v82 = as_f32(0x3f800000) < fabsf(v66);
+        bool v83 = v78 < as_f32(0x0);
+        bool v84 = v82 ^ v83;
+        f32 v85 = v84 ? as_f32(0x7f800000) : as_f32(0x0);
+        bool v86 = (v66 != v66) | (v78 != v78);
+        f32 v87 = v86 ? as_f32(0x7fc00000) : v85;
+        bool v88 = v78 == as_f32(0x0);
+        bool v89 = v66 == as_f32(0x3f800000);
+        bool v90 = v88 | v89;
+        bool v91 = fabsf(v66) == as_f32(0x3f800000);
+        bool v92 = v91 & v81;
+        bool v93 = v90 | v92;
+        f32 v94 = v93 ? as_f32(0x3f800000) : v87;
+        u32 v95 = v70 & bits(v66);
+        u32 v96 = bits(v94) | v95;
+        bool v97 = fabsf(v71) < as_f32(0x4b800000);
+        bool v98 = v97 ^ true;
+        bool v99 = v69 | v98;
+        f32 v100 = as_f32(v96);
+        if (__builtin_expect(v99, 0)) {
+          f32 v101 = f32(i32(v2));
+          u32 v102 = bits(v101) & 0x7fffffffu;
+          u32 v103 = v2 & 0xffffff00u;
+          f32 v104 = f32(i32(v103));
+          u32 v105 = v2 & 0xffu;
+          f32 v106 = f32(i32(v105));
+          f32 v107 = __fadd_rn(v104, v106);
+          f32 v108 = __fsub_rn(v104, v107);
+          f32 v109 = __fadd_rn(v108, v106);
+          u32 v110 = bits(v1) & 0x7f800000u;
+          u32 v111 = v110 >> 0x17u;
+          bool v112 = v111 == 0x0u;
+          u32 v113 = bits(v1) & 0x7fffffu;
+          u32 v114 = v113 | 0x3f800000u;
+          f32 v115 = __fsub_rn(as_f32(v114), as_f32(0x3f800000));
+          u32 v116 = v112 ? bits(v115) : bits(v1);
+          u32 v117 = v116 & 0x7f800000u;
+          u32 v118 = v117 >> 0x17u;
+          u32 v119 = v118 - 0x7fu;
+          u32 v120 = v116 & 0x7fffffu;
+          u32 v121 = v120 | 0x3f800000u;
+          u32 v122 = v119 + 0xffffff82u;
+          u32 v123 = v112 ? v122 : v119;
+          u32 v124 = v121 - 0x3f3504f3u;
+          u32 v125 = v124 & 0x7fffffu;
+          u32 v126 = v125 + 0x3f3504f3u;
+          u32 v127 = i32(v124) >> 0x17u;
+          u32 v128 = v123 + v127;
+          f32 v129 = __fsub_rn(as_f32(v126), as_f32(0x3f800000));
+          f32 v130 = __fadd_rn(as_f32(v126), as_f32(0x3f800000));
+          f32 v131; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v131) : "f"(v130));
+          f32 v132 = __fmul_rn(v129, v131);
+          f32 v133 = -v132;
+          f32 v134 = __fmaf_rn(v132, as_f32(0xc0000000), v129);
+          f32 v135 = __fmaf_rn(v133, v129, v134);
+          f32 v136 = __fmul_rn(v135, v131);
+          f32 v137 = __fmul_rn(v132, v132);
+          f32 v138 = -v137;
+          f32 v139 = __fmaf_rn(v132, v132, v138);
+          f32 v140 = __fmaf_rn(v132, v136, v139);
+          f32 v141 = __fmaf_rn(v132, v136, v140);
+          f32 v142 = __fmaf_rn(as_f32(0x3eae748a), v137, as_f32(0x3ed2c6bf));
+          f32 v143 = __fmaf_rn(v142, v137, as_f32(0x3f13bbc0));
+          f32 v144 = __fmaf_rn(v143, v137, as_f32(0x3f76384f));
+          f32 v145 = __fsub_rn(as_f32(0x3f76384f), v144);
+          f32 v146 = __fmaf_rn(v143, v137, v145);
+          f32 v147 = __fadd_rn(v146, as_f32(0xb2ed4e56));
+          f32 v148 = __fmaf_rn(v143, v141, v147);
+          f32 v149 = __fmaf_rn(v144, v137, as_f32(0x4038aa3b));
+          f32 v150 = __fsub_rn(as_f32(0x4038aa3b), v149);
+          f32 v151 = __fmaf_rn(v144, v137, v150);
+          f32 v152 = __fadd_rn(v151, as_f32(0x33257dc0));
+          f32 v153 = __fmaf_rn(v144, v141, v152);
+          f32 v154 = __fmaf_rn(v137, v148, v153);
+          f32 v155 = f32(i32(v128));
+          f32 v156 = __fmul_rn(v149, v132);
+          f32 v157 = __fadd_rn(v155, v156);
+          f32 v158 = __fsub_rn(v155, v157);
+          f32 v159 = __fmaf_rn(v149, v132, v158);
+          f32 v160 = __fmaf_rn(v149, v136, v159);
+          f32 v161 = __fmaf_rn(v132, v154, v160);
+          f32 v162 = __fmaf_rn(v107, v157, as_f32(0x47c00000));
+          f32 v163 = __fsub_rn(v162, as_f32(0x47c00000));
+          f32 v164 = -v163;
+          f32 v165 = __fmaf_rn(v107, v157, v164);
+          f32 v166 = __fmaf_rn(v107, v161, v165);
+          f32 v167 = __fmaf_rn(v157, v109, v166);
+          u32 v168 = bits(v162) & 0x7fu;
+          u64 v169 = v168;
+          u32 v170 = hidden_zero();
+          auto v171 = exp2_table_f32(v169);
+          f32 v172 = __fmaf_rn(as_f32(0x3e75fdfa), v167, as_f32(0x3f31721f));
+          f32 v173 = __fmaf_rn(v172, v167, as_f32(v171.word[1]));
+          u32 v174 = bits(v162) << 0x10u;
+          u32 v175 = v174 & 0x7fffffu;
+          u32 v176 = bits(as_f32(v171.word[0])) + v175;
+          f32 v177 = __fmaf_rn(as_f32(v176), v173, as_f32(v176));
+          u32 v178 = bits(v162) - 0x47c00000u;
+          u32 v179 = i32(v178) >> 0x7u;
+          u32 v180 = bits(v177) >> 0x17u;
+          u32 v181 = v180 + v179;
+          u32 v182 = i32(v181) > i32(0xffffffe7u) ? v181 : 0xffffffe7u;
+          u32 v183 = i32(v182) < i32(0xffu) ? v182 : 0xffu;
+          u32 v184 = v183 << 0x17u;
+          u32 v185 = bits(v177) & 0x7fffffu;
+          u32 v186 = v184 + v185;
+          u32 v187 = v186 + 0x3f000000u;
+          f32 v188 = __fadd_rn(as_f32(v187), as_f32(0x3f800000));
+          bool v189 = i32(v186) < i32(0x800000u);
+          u32 v190 = i32(v186) < i32(0x7f800000u) ? v186 : 0x7f800000u;
+          u32 v191 = bits(v188) - 0x3f800000u;
+          u32 v192 = v189 ? v191 : v190;
+          f32 v193 = __fmul_rn(v163, as_f32(0x7f800000));
+          bool v194 = v163 < as_f32(0x0);
+          f32 v195 = v194 ? as_f32(0x0) : v193;
+          u32 v196 = bits(v163) & 0x7fffffffu;
+          bool v197 = fabsf(v163) < as_f32(0x43fe0000);
+          f32 v198 = v197 ? as_f32(v192) : v195;
+          u32 v199 = v2 << 0x1fu;
+          u32 v200 = v113 + 0x7fffffu;
+          u32 v201 = v200 & 0x800000u;
+          u32 v202 = bits(v1) & 0x7fffffffu;
+          bool v203 = fabsf(v1) < as_f32(0x800000);
+          u32 v204 = bits(v1) | v201;
+          f32 v205 = v203 ? as_f32(v204) : v1;
+          u32 v206 = bits(v101) & 0x7fffffu;
+          u32 v207 = v206 + 0x7fffffu;
+          u32 v208 = v207 & 0x800000u;
+          bool v209 = fabsf(v101) < as_f32(0x800000);
+          u32 v210 = bits(v101) | v208;
+          f32 v211 = v209 ? as_f32(v210) : v101;
+          u32 v212 = bits(v205) & 0x7fffffffu;
+          u32 v213 = bits(v211) & 0x7fffffffu;
+          bool v214 = fabsf(v211) == as_f32(0x7f800000);
+          bool v215 = as_f32(0x3f800000) < fabsf(v205);
+          bool v216 = v211 < as_f32(0x0);
+          bool v217 = v215 ^ v216;
+          f32 v218 = v217 ? as_f32(0x7f800000) : as_f32(0x0);
+          bool v219 = fabsf(v205) == as_f32(0x0);
+          bool v220 = fabsf(v205) == as_f32(0x7f800000);
+          bool v221 = v219 | v220;
+          bool v222 = v221 | v214;
+          f32 v223 = v222 ? v218 : v198;
+          bool v224 = (v205 != v205) | (v211 != v211);
+          f32 v225 = v224 ? as_f32(0x7fc00000) : v223;
+          bool v226 = v211 == as_f32(0x0);
+          bool v227 = v205 == as_f32(0x3f800000);
+          bool v228 = v226 | v227;
+          bool v229 = fabsf(v205) == as_f32(0x3f800000);
+          bool v230 = v229 & v214;
+          bool v231 = v228 | v230;
+          f32 v232 = v231 ? as_f32(0x3f800000) : v225;
+          u32 v233 = v199 & bits(v205);
+          u32 v234 = bits(v232) | v233;
+          v100 = as_f32(v234);
+        }
+        v59 = v100;
+      }
+      v28 = v59;
+    }
+    v13 = v28;
+  }
+  return v13;
+}
+
+// log2 and exp2, error below 0.936 ulp
+TRUEPOW_LAZY f32 faithful_powi_f32_i32(f32 v1, u32 v2) {
+  u32 v3 = bits(v1) & 0x7f800000u;
+  f32 v4 = f32(i32(v2));
+  u32 v5; asm("and.b32 %0, %1, %2;" : "=r"(v5) : "r"(bits(v1)), "r"(0x7f800000u));
+  u32 v6 = bits(v1) - v5;
+  u32 v7 = v6 + 0x3f800000u;
+  f32 v8; asm("abs.f32 %0, %1;" : "=f"(v8) : "f"(as_f32(v7)));
+  f32 v9; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v9) : "f"(v8), "f"(as_f32(0x100)));
+  u64 v10 = bits(v9);
+  u64 v11 = v10 - 0x100ull;
+  u32 v12 = hidden_zero();
+  auto v13 = log2_table_f32(v11);
+  f32 v14 = __fmaf_rn(v8, as_f32(v13.word[0]), as_f32(0xbf800000));
+  f32 v15 = f32(i32(v5));
+  f32 v16 = __fmaf_rn(v15, as_f32(0x34000000), as_f32(v13.word[1]));
+  f32 v17 = __fmaf_rn(as_f32(v13.word[3]), v14, as_f32(0x3ef638a2));
+  f32 v18 = __fmaf_rn(v17, v14, as_f32(0xbf38aa3b));
+  f32 v19 = __fmaf_rn(v18, v14, as_f32(0x32a56a88));
+  f32 v20 = __fmaf_rn(v19, v14, as_f32(v13.word[2]));
+  f32 v21 = __fadd_rn(v16, v20);
+  f32 v22 = __fmaf_rn(v14, as_f32(0x3fb8aa3b), v21);
+  f32 v23 = __fsub_rn(v16, v22);
+  f32 v24 = __fmaf_rn(v14, as_f32(0x3fb8aa3b), v23);
+  f32 v25 = __fadd_rn(v24, v20);
+  f32 v26 = __fmaf_rn(v4, v22, as_f32(0x47c00000));
+  f32 v27 = __fsub_rn(v26, as_f32(0x47c00000));
+  f32 v28 = -v27;
+  f32 v29 = __fmaf_rn(v4, v22, v28);
+  f32 v30 = __fmaf_rn(v4, v25, v29);
+  u32 v31 = v12 + 0x3e75fdfau;
+  u32 v32 = bits(v26) & 0x7fu;
+  u64 v33 = v32;
+  auto v34 = exp2_table_f32(v33);
+  f32 v35 = __fmaf_rn(as_f32(v31), v30, as_f32(0x3f31721f));
+  f32 v36 = __fmaf_rn(v35, v30, as_f32(v34.word[1]));
+  u32 v37 = bits(v26) << 0x10u;
+  u32 v38 = bits(as_f32(v34.word[0])) + v37;
+  f32 v39 = __fmaf_rn(as_f32(v38), v36, as_f32(v38));
+  u32 v40 = v2 << 0x1fu;
+  u32 v41 = v40 & bits(v1);
+  u32 v42 = bits(v39) | v41;
+  u32 v43 = v3 - 0x800000u;
+  bool v44 = v43 < 0x7f000000u;
+  u32 v45 = bits(v27) & 0x7fffffffu;
+  bool v46 = fabsf(v27) < as_f32(0x42fb0000);
+  u32 v47 = bits(v4) & 0x7fffffffu;
+  bool v48 = fabsf(v4) < as_f32(0x4b800000);
+  bool v49 = v46 & v48;
+  bool v50 = v49 & v44;
+  bool v51 = v50 ^ true;
+  f32 v52 = as_f32(v42);
+  if (__builtin_expect(v51, 0)) {
+    v52 = faithful_powi_f32_i32_pow_edge_90(v1, v2, v26, v27, as_f32(v34.word[0]), v36, v39);
+  }
+  return v52;
+}
+
+// bits, correctly rounded
+TRUEPOW_LAZY f32 faithful_powi_f32_i32_of_2(u32 v1) {
+  u32 v2 = i32(v1) > i32(0xffffff6au) ? v1 : 0xffffff6au;
+  u32 v3 = i32(v2) < i32(0x80u) ? v2 : 0x80u;
+  u32 v4 = v3 + 0x7fu;
+  u32 v5 = i32(v4) > i32(0x1u) ? v4 : 0x1u;
+  u32 v6 = v5 << 0x17u;
+  u32 v7 = v5 - v4;
+  u32 v8 = v6 >> v7;
+  return as_f32(v8);
+}
+
+TRUEPOW_RARE f64 faithful_powi_f64_i32_pow_edge_111(f64 v1, u32 v2, f64 v3, f64 v4, f64 v5, f64 v6, f64 v7) {
   bool v8 = bits(v1) == 0x0ull;
   f64 v9 = f64(i32(v2));
   bool v10 = as_f64(0x10000000000000) < v9;
@@ -3922,76 +3840,77 @@ TRUEPOW_RARE f64 faithful_powi_f64_i32_pow_edge_110(f64 v1, u32 v2, f64 v3, f64 
           u32 v170 = u32(i64(bits(v165)));
           u32 v171 = v170 & 0x7fu;
           u64 v172 = v171;
-          auto v173 = exp2_table_f64(v172);
-          f64 v174 = __fma_rn(as_f64(0x3f55d7348e5f0498), v169, as_f64(0x3f83b2abd64456b3));
-          f64 v175 = __fma_rn(v174, v169, as_f64(0x3fac6b08d711c90b));
-          f64 v176 = __fma_rn(v175, v169, as_f64(0x3fcebfbdff82c3ee));
-          f64 v177 = __fma_rn(v176, v169, as_f64(0x3fe62e42fefa39ef));
-          f64 v178 = __fma_rn(v177, v169, as_f64(v173.word[1]));
-          u64 v179 = bits(v165) << 0x2dull;
-          u64 v180 = v179 & 0xfffffffffffffull;
-          u64 v181 = bits(as_f64(v173.word[0])) + v180;
-          f64 v182 = __fma_rn(as_f64(v181), v178, as_f64(v181));
-          u64 v183 = bits(v165) - 0x42c8000000000000ull;
-          u64 v184 = i64(v183) >> 0x7ull;
-          u64 v185 = bits(v182) >> 0x34ull;
-          u64 v186 = v185 + v184;
-          u64 v187 = i64(v186) > i64(0xffffffffffffffcaull) ? v186 : 0xffffffffffffffcaull;
-          u64 v188 = i64(v187) < i64(0x7ffull) ? v187 : 0x7ffull;
-          u64 v189 = v188 << 0x34ull;
-          u64 v190 = bits(v182) & 0xfffffffffffffull;
-          u64 v191 = v189 + v190;
-          u64 v192 = v191 + 0x3fe0000000000000ull;
-          f64 v193 = __dadd_rn(as_f64(v192), as_f64(0x3ff0000000000000));
-          bool v194 = i64(v191) < i64(0x10000000000000ull);
-          u64 v195 = i64(v191) < i64(0x7ff0000000000000ull) ? v191 : 0x7ff0000000000000ull;
-          u64 v196 = bits(v193) - 0x3ff0000000000000ull;
-          u64 v197 = v194 ? v196 : v195;
-          f64 v198 = __dmul_rn(v166, as_f64(0x7ff0000000000000));
-          bool v199 = v166 < as_f64(0x0);
-          f64 v200 = v199 ? as_f64(0x0) : v198;
-          u64 v201 = bits(v166) & 0x7fffffffffffffffull;
-          bool v202 = fabs(v166) < as_f64(0x40aff80000000000);
-          f64 v203 = v202 ? as_f64(v197) : v200;
-          u64 v204 = u64(i32(v2));
-          u64 v205 = v204 << 0x3full;
-          u64 v206 = v102 + 0xfffffffffffffull;
-          u64 v207 = v206 & 0x10000000000000ull;
-          u64 v208 = bits(v1) & 0x7fffffffffffffffull;
-          bool v209 = fabs(v1) < as_f64(0x10000000000000);
-          u64 v210 = bits(v1) | v207;
-          f64 v211 = v209 ? as_f64(v210) : v1;
-          u64 v212 = bits(v98) & 0xfffffffffffffull;
-          u64 v213 = v212 + 0xfffffffffffffull;
-          u64 v214 = v213 & 0x10000000000000ull;
-          u64 v215 = bits(v98) & 0x7fffffffffffffffull;
-          bool v216 = fabs(v98) < as_f64(0x10000000000000);
-          u64 v217 = bits(v98) | v214;
-          f64 v218 = v216 ? as_f64(v217) : v98;
-          u64 v219 = bits(v211) & 0x7fffffffffffffffull;
-          u64 v220 = bits(v218) & 0x7fffffffffffffffull;
-          bool v221 = fabs(v218) == as_f64(0x7ff0000000000000);
-          bool v222 = as_f64(0x3ff0000000000000) < fabs(v211);
-          bool v223 = v218 < as_f64(0x0);
-          bool v224 = v222 ^ v223;
-          f64 v225 = v224 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-          bool v226 = fabs(v211) == as_f64(0x0);
-          bool v227 = fabs(v211) == as_f64(0x7ff0000000000000);
-          bool v228 = v226 | v227;
-          bool v229 = v228 | v221;
-          f64 v230 = v229 ? v225 : v203;
-          bool v231 = (v211 != v211) | (v218 != v218);
-          f64 v232 = v231 ? as_f64(0x7ff8000000000000) : v230;
-          bool v233 = v218 == as_f64(0x0);
-          bool v234 = v211 == as_f64(0x3ff0000000000000);
-          bool v235 = v233 | v234;
-          bool v236 = fabs(v211) == as_f64(0x3ff0000000000000);
-          bool v237 = v236 & v221;
-          bool v238 = v235 | v237;
-          f64 v239 = v238 ? as_f64(0x3ff0000000000000) : v232;
-          u64 v240 = v205 & bits(v211);
-          u64 v241 = bits(v239) | v240;
-          v97 = as_f64(v241);
+          u32 v173 = hidden_zero();
+          auto v174 = exp2_table_f64(v172);
+          f64 v175 = __fma_rn(as_f64(0x3f55d7348e5f0498), v169, as_f64(0x3f83b2abd64456b3));
+          f64 v176 = __fma_rn(v175, v169, as_f64(0x3fac6b08d711c90b));
+          f64 v177 = __fma_rn(v176, v169, as_f64(0x3fcebfbdff82c3ee));
+          f64 v178 = __fma_rn(v177, v169, as_f64(0x3fe62e42fefa39ef));
+          f64 v179 = __fma_rn(v178, v169, as_f64(v174.word[1]));
+          u64 v180 = bits(v165) << 0x2dull;
+          u64 v181 = v180 & 0xfffffffffffffull;
+          u64 v182 = bits(as_f64(v174.word[0])) + v181;
+          f64 v183 = __fma_rn(as_f64(v182), v179, as_f64(v182));
+          u64 v184 = bits(v165) - 0x42c8000000000000ull;
+          u64 v185 = i64(v184) >> 0x7ull;
+          u64 v186 = bits(v183) >> 0x34ull;
+          u64 v187 = v186 + v185;
+          u64 v188 = i64(v187) > i64(0xffffffffffffffcaull) ? v187 : 0xffffffffffffffcaull;
+          u64 v189 = i64(v188) < i64(0x7ffull) ? v188 : 0x7ffull;
+          u64 v190 = v189 << 0x34ull;
+          u64 v191 = bits(v183) & 0xfffffffffffffull;
+          u64 v192 = v190 + v191;
+          u64 v193 = v192 + 0x3fe0000000000000ull;
+          f64 v194 = __dadd_rn(as_f64(v193), as_f64(0x3ff0000000000000));
+          bool v195 = i64(v192) < i64(0x10000000000000ull);
+          u64 v196 = i64(v192) < i64(0x7ff0000000000000ull) ? v192 : 0x7ff0000000000000ull;
+          u64 v197 = bits(v194) - 0x3ff0000000000000ull;
+          u64 v198 = v195 ? v197 : v196;
+          f64 v199 = __dmul_rn(v166, as_f64(0x7ff0000000000000));
+          bool v200 = v166 < as_f64(0x0);
+          f64 v201 = v200 ? as_f64(0x0) : v199;
+          u64 v202 = bits(v166) & 0x7fffffffffffffffull;
+          bool v203 = fabs(v166) < as_f64(0x40aff80000000000);
+          f64 v204 = v203 ? as_f64(v198) : v201;
+          u64 v205 = u64(i32(v2));
+          u64 v206 = v205 << 0x3full;
+          u64 v207 = v102 + 0xfffffffffffffull;
+          u64 v208 = v207 & 0x10000000000000ull;
+          u64 v209 = bits(v1) & 0x7fffffffffffffffull;
+          bool v210 = fabs(v1) < as_f64(0x10000000000000);
+          u64 v211 = bits(v1) | v208;
+          f64 v212 = v210 ? as_f64(v211) : v1;
+          u64 v213 = bits(v98) & 0xfffffffffffffull;
+          u64 v214 = v213 + 0xfffffffffffffull;
+          u64 v215 = v214 & 0x10000000000000ull;
+          u64 v216 = bits(v98) & 0x7fffffffffffffffull;
+          bool v217 = fabs(v98) < as_f64(0x10000000000000);
+          u64 v218 = bits(v98) | v215;
+          f64 v219 = v217 ? as_f64(v218) : v98;
+          u64 v220 = bits(v212) & 0x7fffffffffffffffull;
+          u64 v221 = bits(v219) & 0x7fffffffffffffffull;
+          bool v222 = fabs(v219) == as_f64(0x7ff0000000000000);
+          bool v223 = as_f64(0x3ff0000000000000) < fabs(v212);
+          bool v224 = v219 < as_f64(0x0);
+          bool v225 = v223 ^ v224;
+          f64 v226 = v225 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+          bool v227 = fabs(v212) == as_f64(0x0);
+          bool v228 = fabs(v212) == as_f64(0x7ff0000000000000);
+          bool v229 = v227 | v228;
+          bool v230 = v229 | v222;
+          f64 v231 = v230 ? v226 : v204;
+          bool v232 = (v212 != v212) | (v219 != v219);
+          f64 v233 = v232 ? as_f64(0x7ff8000000000000) : v231;
+          bool v234 = v219 == as_f64(0x0);
+          bool v235 = v212 == as_f64(0x3ff0000000000000);
+          bool v236 = v234 | v235;
+          bool v237 = fabs(v212) == as_f64(0x3ff0000000000000);
+          bool v238 = v237 & v222;
+          bool v239 = v236 | v238;
+          f64 v240 = v239 ? as_f64(0x3ff0000000000000) : v233;
+          u64 v241 = v206 & bits(v212);
+          u64 v242 = bits(v240) | v241;
+          v97 = as_f64(v242);
         }
         v58 = v97;
       }
@@ -4002,7 +3921,7 @@ TRUEPOW_RARE f64 faithful_powi_f64_i32_pow_edge_110(f64 v1, u32 v2, f64 v3, f64 
   return v13;
 }
 
-// log2 and exp2, error below 1 ulp
+// log2 and exp2, error below 0.81 ulp
 TRUEPOW_LAZY f64 faithful_powi_f64_i32(f64 v1, u32 v2) {
   u64 v3 = bits(v1) & 0x7ff0000000000000ull;
   u64 v4 = bits(v1) & 0xfffffffffffffull;
@@ -4016,62 +3935,63 @@ TRUEPOW_LAZY f64 faithful_powi_f64_i32(f64 v1, u32 v2) {
   u32 v12 = v11 & 0x3ffu;
   u64 v13 = v12;
   u64 v14 = v13 - 0x100ull;
-  auto v15 = log2_table_f64(v14);
-  f64 v16 = __fma_rn(as_f64(v8), as_f64(v15.word[0]), as_f64(0xbff0000000000000));
-  f64 v17 = f64(i32(v9));
-  f64 v18 = __fma_rn(v17, as_f64(0x3eb0000000000000), as_f64(v15.word[1]));
-  f64 v19 = __dmul_rn(v16, as_f64(0xbfe0000000000000));
-  f64 v20 = __fma_rn(v19, v16, v16);
-  f64 v21 = __dsub_rn(v16, v20);
-  f64 v22 = __fma_rn(v19, v16, v21);
-  f64 v23 = __dmul_rn(v16, v16);
-  f64 v24 = __dmul_rn(v23, v16);
-  f64 v25 = __fma_rn(as_f64(v15.word[3]), v16, as_f64(0xbfc55560955aa819));
-  f64 v26 = __fma_rn(v25, v16, as_f64(0x3fc99999999bcf39));
-  f64 v27 = __fma_rn(v26, v16, as_f64(0xbfcffffffffe6aff));
-  f64 v28 = __fma_rn(v27, v16, as_f64(0x3fd5555555555555));
-  f64 v29 = __fma_rn(v24, v28, v22);
-  f64 v30 = __fma_rn(v20, as_f64(0x3c7777d0ffda0d24), as_f64(v15.word[2]));
-  f64 v31 = __fma_rn(as_f64(0x3ff71547652b82fe), v29, v30);
-  f64 v32 = __dadd_rn(v18, v31);
-  f64 v33 = __fma_rn(v20, as_f64(0x3ff71547652b82fe), v32);
-  f64 v34 = __dsub_rn(v18, v33);
-  f64 v35 = __fma_rn(v20, as_f64(0x3ff71547652b82fe), v34);
-  f64 v36 = __dadd_rn(v35, v31);
-  f64 v37 = __fma_rn(v5, v33, as_f64(0x42c8000000000000));
-  f64 v38 = __dsub_rn(v37, as_f64(0x42c8000000000000));
-  f64 v39 = -v38;
-  f64 v40 = __fma_rn(v5, v33, v39);
-  f64 v41 = __fma_rn(v5, v36, v40);
-  u32 v42 = u32(i64(bits(v37)));
-  u32 v43 = v42 & 0x7fu;
-  u64 v44 = v43;
-  auto v45 = exp2_table_f64(v44);
-  f64 v46 = __fma_rn(as_f64(0x3f55d7348e5f0498), v41, as_f64(0x3f83b2abd64456b3));
-  f64 v47 = __fma_rn(v46, v41, as_f64(0x3fac6b08d711c90b));
-  f64 v48 = __fma_rn(v47, v41, as_f64(0x3fcebfbdff82c3ee));
-  f64 v49 = __fma_rn(v48, v41, as_f64(0x3fe62e42fefa39ef));
-  f64 v50 = __fma_rn(v49, v41, as_f64(v45.word[1]));
-  u64 v51 = bits(v37) << 0x2dull;
-  u64 v52 = bits(as_f64(v45.word[0])) + v51;
-  f64 v53 = __fma_rn(as_f64(v52), v50, as_f64(v52));
-  u64 v54 = u64(i32(v2));
-  u64 v55 = v54 << 0x3full;
-  u64 v56 = v55 & bits(v1);
-  u64 v57 = bits(v53) | v56;
-  u64 v58 = v3 >> 0x20ull;
-  u32 v59 = u32(i64(v58));
-  u32 v60 = v59 - 0x100000u;
-  bool v61 = v60 < 0x7fe00000u;
-  u64 v62 = bits(v38) & 0x7fffffffffffffffull;
-  bool v63 = fabs(v38) < as_f64(0x408fec0000000000);
-  bool v64 = v63 & v61;
-  bool v65 = v64 ^ true;
-  f64 v66 = as_f64(v57);
-  if (__builtin_expect(v65, 0)) {
-    v66 = faithful_powi_f64_i32_pow_edge_110(v1, v2, v37, v38, as_f64(v45.word[0]), v50, v53);
+  u32 v15 = hidden_zero();
+  auto v16 = log2_table_f64(v14);
+  f64 v17 = __fma_rn(as_f64(v8), as_f64(v16.word[0]), as_f64(0xbff0000000000000));
+  f64 v18 = f64(i32(v9));
+  f64 v19 = __fma_rn(v18, as_f64(0x3eb0000000000000), as_f64(v16.word[1]));
+  f64 v20 = __dmul_rn(v17, as_f64(0xbfe0000000000000));
+  f64 v21 = __fma_rn(v20, v17, v17);
+  f64 v22 = __dsub_rn(v17, v21);
+  f64 v23 = __fma_rn(v20, v17, v22);
+  f64 v24 = __dmul_rn(v17, v17);
+  f64 v25 = __dmul_rn(v24, v17);
+  f64 v26 = __fma_rn(as_f64(v16.word[3]), v17, as_f64(0xbfc55560955aa819));
+  f64 v27 = __fma_rn(v26, v17, as_f64(0x3fc99999999bcf39));
+  f64 v28 = __fma_rn(v27, v17, as_f64(0xbfcffffffffe6aff));
+  f64 v29 = __fma_rn(v28, v17, as_f64(0x3fd5555555555555));
+  f64 v30 = __fma_rn(v25, v29, v23);
+  f64 v31 = __fma_rn(v21, as_f64(0x3c7777d0ffda0d24), as_f64(v16.word[2]));
+  f64 v32 = __fma_rn(as_f64(0x3ff71547652b82fe), v30, v31);
+  f64 v33 = __dadd_rn(v19, v32);
+  f64 v34 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v33);
+  f64 v35 = __dsub_rn(v19, v34);
+  f64 v36 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v35);
+  f64 v37 = __dadd_rn(v36, v32);
+  f64 v38 = __fma_rn(v5, v34, as_f64(0x42c8000000000000));
+  f64 v39 = __dsub_rn(v38, as_f64(0x42c8000000000000));
+  f64 v40 = -v39;
+  f64 v41 = __fma_rn(v5, v34, v40);
+  f64 v42 = __fma_rn(v5, v37, v41);
+  u32 v43 = u32(i64(bits(v38)));
+  u32 v44 = v43 & 0x7fu;
+  u64 v45 = v44;
+  auto v46 = exp2_table_f64(v45);
+  f64 v47 = __fma_rn(as_f64(0x3f55d7348e5f0498), v42, as_f64(0x3f83b2abd64456b3));
+  f64 v48 = __fma_rn(v47, v42, as_f64(0x3fac6b08d711c90b));
+  f64 v49 = __fma_rn(v48, v42, as_f64(0x3fcebfbdff82c3ee));
+  f64 v50 = __fma_rn(v49, v42, as_f64(0x3fe62e42fefa39ef));
+  f64 v51 = __fma_rn(v50, v42, as_f64(v46.word[1]));
+  u64 v52 = bits(v38) << 0x2dull;
+  u64 v53 = bits(as_f64(v46.word[0])) + v52;
+  f64 v54 = __fma_rn(as_f64(v53), v51, as_f64(v53));
+  u64 v55 = u64(i32(v2));
+  u64 v56 = v55 << 0x3full;
+  u64 v57 = v56 & bits(v1);
+  u64 v58 = bits(v54) | v57;
+  u64 v59 = v3 >> 0x20ull;
+  u32 v60 = u32(i64(v59));
+  u32 v61 = v60 - 0x100000u;
+  bool v62 = v61 < 0x7fe00000u;
+  u64 v63 = bits(v39) & 0x7fffffffffffffffull;
+  bool v64 = fabs(v39) < as_f64(0x408fec0000000000);
+  bool v65 = v64 & v62;
+  bool v66 = v65 ^ true;
+  f64 v67 = as_f64(v58);
+  if (__builtin_expect(v66, 0)) {
+    v67 = faithful_powi_f64_i32_pow_edge_111(v1, v2, v38, v39, as_f64(v46.word[0]), v51, v54);
   }
-  return v66;
+  return v67;
 }
 
 // bits, correctly rounded
@@ -4087,63 +4007,491 @@ TRUEPOW_LAZY f64 faithful_powi_f64_i32_of_2(u32 v1) {
   return as_f64(v9);
 }
 
-TRUEPOW_RARE f64 faithful_ldexp_f64_i32_ldexp_edge_15(f64 v1, u32 v2) {
-  u64 v3 = bits(v1) & 0x7ff0000000000000ull;
-  u64 v4 = v3 >> 0x34ull;
-  bool v5 = v4 == 0x0ull;
-  u64 v6 = bits(v1) & 0xfffffffffffffull;
-  u64 v7 = v6 | 0x3ff0000000000000ull;
-  f64 v8 = __dsub_rn(as_f64(v7), as_f64(0x3ff0000000000000));
-  u64 v9 = v5 ? bits(v8) : bits(v1);
-  u64 v10 = v9 & 0x7ff0000000000000ull;
-  u64 v11 = v10 >> 0x34ull;
-  u64 v12 = v11 - 0x3ffull;
-  u64 v13 = v9 & 0xfffffffffffffull;
-  u64 v14 = v13 | 0x3ff0000000000000ull;
-  u64 v15 = v12 + 0xfffffffffffffc02ull;
-  u64 v16 = v5 ? v15 : v12;
-  u64 v17 = v16 - 0xfffffffffffffbceull;
-  bool v18 = v17 < 0x832ull;
-  u32 v19 = i32(v2) > i32(0xfffff004u) ? v2 : 0xfffff004u;
-  u32 v20 = i32(v19) < i32(0xffcu) ? v19 : 0xffcu;
-  u64 v21 = u64(i32(v20));
-  u64 v22 = v16 + v21;
-  u64 v23 = v14 >> 0x34ull;
-  u64 v24 = v23 + v22;
-  u64 v25 = i64(v24) > i64(0xffffffffffffffcaull) ? v24 : 0xffffffffffffffcaull;
-  u64 v26 = i64(v25) < i64(0x7ffull) ? v25 : 0x7ffull;
-  u64 v27 = v26 << 0x34ull;
-  u64 v28 = v14 & 0xfffffffffffffull;
-  u64 v29 = v27 + v28;
-  u64 v30 = v29 + 0x3fe0000000000000ull;
-  f64 v31 = __dadd_rn(as_f64(v30), as_f64(0x3ff0000000000000));
-  bool v32 = i64(v29) < i64(0x10000000000000ull);
-  u64 v33 = i64(v29) < i64(0x7ff0000000000000ull) ? v29 : 0x7ff0000000000000ull;
-  u64 v34 = bits(v31) - 0x3ff0000000000000ull;
-  u64 v35 = v32 ? v34 : v33;
-  u64 v36 = bits(v1) & 0x8000000000000000ull;
-  u64 v37 = v35 | v36;
-  f64 v38 = v18 ? as_f64(v37) : v1;
-  return v38;
+TRUEPOW_RARE f32 faithful_powi_f16_i32_pow_special_31(f32 v1, u32 v2, f32 v3) {
+  u32 v4 = v2 << 0x1fu;
+  f32 v5 = f32(i32(v2));
+  u32 v6 = bits(v1) & 0x7fffffu;
+  u32 v7 = v6 + 0x7fffffu;
+  u32 v8 = v7 & 0x800000u;
+  u32 v9 = bits(v1) & 0x7fffffffu;
+  bool v10 = fabsf(v1) < as_f32(0x800000);
+  u32 v11 = bits(v1) | v8;
+  f32 v12 = v10 ? as_f32(v11) : v1;
+  u32 v13 = bits(v5) & 0x7fffffu;
+  u32 v14 = v13 + 0x7fffffu;
+  u32 v15 = v14 & 0x800000u;
+  u32 v16 = bits(v5) & 0x7fffffffu;
+  bool v17 = fabsf(v5) < as_f32(0x800000);
+  u32 v18 = bits(v5) | v15;
+  f32 v19 = v17 ? as_f32(v18) : v5;
+  u32 v20 = bits(v12) & 0x7fffffffu;
+  u32 v21 = bits(v19) & 0x7fffffffu;
+  bool v22 = fabsf(v19) == as_f32(0x7f800000);
+  bool v23 = as_f32(0x3f800000) < fabsf(v12);
+  bool v24 = v19 < as_f32(0x0);
+  bool v25 = v23 ^ v24;
+  f32 v26 = v25 ? as_f32(0x7f800000) : as_f32(0x0);
+  bool v27 = fabsf(v12) == as_f32(0x0);
+  bool v28 = fabsf(v12) == as_f32(0x7f800000);
+  bool v29 = v27 | v28;
+  bool v30 = v29 | v22;
+  f32 v31 = v30 ? v26 : v3;
+  bool v32 = (v12 != v12) | (v19 != v19);
+  f32 v33 = v32 ? as_f32(0x7fc00000) : v31;
+  bool v34 = v19 == as_f32(0x0);
+  bool v35 = v12 == as_f32(0x3f800000);
+  bool v36 = v34 | v35;
+  bool v37 = fabsf(v12) == as_f32(0x3f800000);
+  bool v38 = v37 & v22;
+  bool v39 = v36 | v38;
+  f32 v40 = v39 ? as_f32(0x3f800000) : v33;
+  u32 v41 = v4 & bits(v12);
+  u32 v42 = bits(v40) | v41;
+  return as_f32(v42);
 }
 
-// ldexp, correctly rounded
-TRUEPOW_LAZY f64 faithful_ldexp_f64_i32(f64 v1, u32 v2) {
-  u64 v3 = u64(i32(v2));
-  u64 v4 = v3 + 0x3ffull;
-  u64 v5 = v4 - 0x1ull;
-  bool v6 = v5 < 0x7feull;
-  u64 v7 = v4 << 0x34ull;
-  f64 v8; asm("mul.rn.f64 %0, %1, %2;" : "=d"(v8) : "d"(v1), "d"(as_f64(v7)));
-  bool v9 = v6 ^ true;
-  f64 v10 = v8;
-  if (__builtin_expect(v9, 0)) {
-    v10 = faithful_ldexp_f64_i32_ldexp_edge_15(v1, v2);
+// lg2.approx and ex2.approx, error below 1 ulp
+TRUEPOW_LAZY u16 faithful_powi_f16_i32(u16 v1, u32 v2) {
+  f32 v3; asm("cvt.f32.f16 %0, %1;" : "=f"(v3) : "h"(v1));
+  f32 v4 = f32(i32(v2));
+  f32 v5; asm("abs.f32 %0, %1;" : "=f"(v5) : "f"(v3));
+  f32 v6; asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v6) : "f"(v5));
+  f32 v7 = __fsub_rn(v5, as_f32(0x3f800000));
+  u32 v8 = bits(v7) & 0x7fffffffu;
+  bool v9 = fabsf(v7) < as_f32(0x3d000000);
+  f32 v10 = __fmaf_rn(as_f32(0x3ef65da2), v7, as_f32(0xbf38bb8e));
+  f32 v11 = __fmaf_rn(v10, v7, as_f32(0x3fb8aa3b));
+  f32 v12 = __fmul_rn(v7, v11);
+  f32 v13 = v9 ? v12 : v6;
+  f32 v14 = __fmul_rn(v4, v13);
+  f32 v15; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v15) : "f"(v14));
+  u32 v16 = v2 << 0x1fu;
+  u32 v17 = v16 & bits(v3);
+  u32 v18 = bits(v15) | v17;
+  bool v19 = (v14 != v14) | (v14 != v14);
+  f32 v20 = as_f32(v18);
+  if (__builtin_expect(v19, 0)) {
+    v20 = faithful_powi_f16_i32_pow_special_31(v3, v2, v15);
   }
-  return v10;
+  u16 v21; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(v21) : "f"(v20));
+  return v21;
 }
 
-TRUEPOW_RARE f64 faithful_powi_f64_i64_pow_edge_115(f64 v1, u64 v2, f64 v3, f64 v4, f64 v5, f64 v6, f64 v7) {
+TRUEPOW_RARE f32 faithful_powi_bf16_i32_pow_special_37(u32 v1, f32 v2, u32 v3, f32 v4) {
+  u32 v5 = v3 << 0x1fu;
+  f32 v6 = f32(i32(v3));
+  u32 v7 = v1 & 0x7fffffu;
+  u32 v8 = v7 + 0x7fffffu;
+  u32 v9 = v8 & 0x800000u;
+  u32 v10 = v1 & 0x7fffffffu;
+  bool v11 = as_f32(v10) < as_f32(0x800000);
+  u32 v12 = v1 | v9;
+  f32 v13 = v11 ? as_f32(v12) : v2;
+  u32 v14 = bits(v6) & 0x7fffffu;
+  u32 v15 = v14 + 0x7fffffu;
+  u32 v16 = v15 & 0x800000u;
+  u32 v17 = bits(v6) & 0x7fffffffu;
+  bool v18 = fabsf(v6) < as_f32(0x800000);
+  u32 v19 = bits(v6) | v16;
+  f32 v20 = v18 ? as_f32(v19) : v6;
+  u32 v21 = bits(v13) & 0x7fffffffu;
+  u32 v22 = bits(v20) & 0x7fffffffu;
+  bool v23 = fabsf(v20) == as_f32(0x7f800000);
+  bool v24 = as_f32(0x3f800000) < fabsf(v13);
+  bool v25 = v20 < as_f32(0x0);
+  bool v26 = v24 ^ v25;
+  f32 v27 = v26 ? as_f32(0x7f800000) : as_f32(0x0);
+  bool v28 = fabsf(v13) == as_f32(0x0);
+  bool v29 = fabsf(v13) == as_f32(0x7f800000);
+  bool v30 = v28 | v29;
+  bool v31 = v30 | v23;
+  f32 v32 = v31 ? v27 : v4;
+  bool v33 = (v13 != v13) | (v20 != v20);
+  f32 v34 = v33 ? as_f32(0x7fc00000) : v32;
+  bool v35 = v20 == as_f32(0x0);
+  bool v36 = v13 == as_f32(0x3f800000);
+  bool v37 = v35 | v36;
+  bool v38 = fabsf(v13) == as_f32(0x3f800000);
+  bool v39 = v38 & v23;
+  bool v40 = v37 | v39;
+  f32 v41 = v40 ? as_f32(0x3f800000) : v34;
+  u32 v42 = v5 & bits(v13);
+  u32 v43 = bits(v41) | v42;
+  return as_f32(v43);
+}
+
+// lg2.approx and ex2.approx, error below 1 ulp
+TRUEPOW_LAZY u16 faithful_powi_bf16_i32(u16 v1, u32 v2) {
+  u32 v3 = v1;
+  u32 v4 = v3 << 0x10u;
+  f32 v5 = f32(i32(v2));
+  f32 v6; asm("abs.f32 %0, %1;" : "=f"(v6) : "f"(as_f32(v4)));
+  f32 v7; asm("lg2.approx.f32 %0, %1;" : "=f"(v7) : "f"(v6));
+  f32 v8 = __fsub_rn(v6, as_f32(0x3f800000));
+  u32 v9 = bits(v8) & 0x7fffffffu;
+  bool v10 = fabsf(v8) < as_f32(0x3d000000);
+  f32 v11 = __fmaf_rn(as_f32(0x3ef65da2), v8, as_f32(0xbf38bb8e));
+  f32 v12 = __fmaf_rn(v11, v8, as_f32(0x3fb8aa3b));
+  f32 v13 = __fmul_rn(v8, v12);
+  f32 v14 = v10 ? v13 : v7;
+  f32 v15 = __fmul_rn(v14, as_f32(0x3f000000));
+  f32 v16 = __fmul_rn(v5, v15);
+  f32 v17; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v17) : "f"(v16));
+  f32 v18; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v18) : "f"(v17), "f"(v17));
+  u32 v19 = v2 << 0x1fu;
+  u32 v20 = v19 & v4;
+  u32 v21 = bits(v18) | v20;
+  bool v22 = (v16 != v16) | (v16 != v16);
+  f32 v23 = as_f32(v21);
+  if (__builtin_expect(v22, 0)) {
+    v23 = faithful_powi_bf16_i32_pow_special_37(v4, as_f32(v4), v2, v18);
+  }
+  u32 v24 = bits(v23) >> 0x10u;
+  u32 v25 = v24 & 0x1u;
+  u32 v26 = v25 + 0x7fffu;
+  u32 v27 = bits(v23) + v26;
+  u32 v28 = v27 >> 0x10u;
+  bool v29 = (v23 != v23) | (v23 != v23);
+  u32 v30 = v24 | 0x40u;
+  u32 v31 = v29 ? v30 : v28;
+  u16 v32 = u16(i32(v31));
+  return v32;
+}
+
+TRUEPOW_RARE f32 faithful_powi_f32_i64_pow_edge_96(f32 v1, u64 v2, f32 v3, f32 v4, f32 v5, f32 v6, f32 v7) {
+  bool v8 = bits(v1) == 0x0u;
+  u64 v9 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
+  u64 v10 = i64(v9) < i64(0x7fffffffull) ? v9 : 0x7fffffffull;
+  u32 v11 = u32(i64(v10));
+  f32 v12 = f32(i32(v11));
+  bool v13 = as_f32(0x800000) < v12;
+  bool v14 = v8 & v13;
+  bool v15 = v14 ^ true;
+  f32 v16 = as_f32(0x0);
+  if (__builtin_expect(v15, 0)) {
+    u32 v17 = u32(i64(v2));
+    u32 v18 = v17 << 0x1fu;
+    u32 v19 = bits(v1) & 0x7f800000u;
+    u32 v20 = v19 - 0x800000u;
+    bool v21 = v20 < 0x7f000000u;
+    u64 v22 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
+    u64 v23 = i64(v22) < i64(0x7fffffffull) ? v22 : 0x7fffffffull;
+    u32 v24 = u32(i64(v23));
+    f32 v25 = f32(i32(v24));
+    u32 v26 = bits(v25) & 0x7fffffffu;
+    bool v27 = fabsf(v25) < as_f32(0x4b800000);
+    bool v28 = v21 & v27;
+    u32 v29 = bits(v4) & 0x7fffffffu;
+    bool v30 = fabsf(v4) < as_f32(0x42fb0000);
+    bool v31 = v28 & v30;
+    bool v32 = v31 ^ true;
+    u32 v33 = v18 & bits(v1);
+    u32 v34 = bits(v7) | v33;
+    f32 v35 = as_f32(v34);
+    if (__builtin_expect(v32, 0)) {
+      u32 v36 = bits(v3) << 0x10u;
+      u32 v37 = v36 & 0x7fffffu;
+      u32 v38 = bits(v5) + v37;
+      f32 v39 = __fmaf_rn(as_f32(v38), v6, as_f32(v38));
+      u32 v40 = bits(v3) - 0x47c00000u;
+      u32 v41 = i32(v40) >> 0x7u;
+      u32 v42 = bits(v39) >> 0x17u;
+      u32 v43 = v42 + v41;
+      u32 v44 = i32(v43) > i32(0xffffffe7u) ? v43 : 0xffffffe7u;
+      u32 v45 = i32(v44) < i32(0xffu) ? v44 : 0xffu;
+      u32 v46 = v45 << 0x17u;
+      u32 v47 = bits(v39) & 0x7fffffu;
+      u32 v48 = v46 + v47;
+      u32 v49 = v48 + 0x3f000000u;
+      f32 v50 = __fadd_rn(as_f32(v49), as_f32(0x3f800000));
+      bool v51 = i32(v48) < i32(0x800000u);
+      u32 v52 = i32(v48) < i32(0x7f800000u) ? v48 : 0x7f800000u;
+      u32 v53 = bits(v50) - 0x3f800000u;
+      u32 v54 = v51 ? v53 : v52;
+      f32 v55 = __fmul_rn(v4, as_f32(0x7f800000));
+      bool v56 = v4 < as_f32(0x0);
+      f32 v57 = v56 ? as_f32(0x0) : v55;
+      u32 v58 = bits(v4) & 0x7fffffffu;
+      bool v59 = fabsf(v4) < as_f32(0x43fe0000);
+      f32 v60 = v59 ? as_f32(v54) : v57;
+      u32 v61 = v18 & bits(v1);
+      u32 v62 = bits(v60) | v61;
+      bool v63 = fabsf(v4) < as_f32(0x7f800000);
+      bool v64 = v28 & v63;
+      bool v65 = v64 ^ true;
+      f32 v66 = as_f32(v62);
+      if (__builtin_expect(v65, 0)) {
+        u32 v67 = bits(v1) & 0x7fffffffu;
+        bool v68 = fabsf(v1) < as_f32(0x800000);
+        u32 v69 = bits(v1) & 0x7fffffu;
+        u32 v70 = v69 + 0x7fffffu;
+        u32 v71 = v70 & 0x800000u;
+        u32 v72 = bits(v1) | v71;
+        f32 v73 = v68 ? as_f32(v72) : v1;
+        bool v74 = v73 == as_f32(0x0);
+        bool v75 = v74 ^ true;
+        bool v76 = v68 & v75;
+        u32 v77 = u32(i64(v2));
+        u32 v78 = v77 << 0x1fu;
+        u64 v79 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
+        u64 v80 = i64(v79) < i64(0x7fffffffull) ? v79 : 0x7fffffffull;
+        u32 v81 = u32(i64(v80));
+        f32 v82 = f32(i32(v81));
+        u32 v83 = bits(v82) & 0x7fffffu;
+        u32 v84 = v83 + 0x7fffffu;
+        u32 v85 = v84 & 0x800000u;
+        u32 v86 = bits(v82) & 0x7fffffffu;
+        bool v87 = fabsf(v82) < as_f32(0x800000);
+        u32 v88 = bits(v82) | v85;
+        f32 v89 = v87 ? as_f32(v88) : v82;
+        u32 v90 = bits(v73) & 0x7fffffffu;
+        u32 v91 = bits(v89) & 0x7fffffffu;
+        bool v92 = fabsf(v89) == as_f32(0x7f800000);
+        bool v93 = as_f32(0x3f800000) < fabsf(v73);
+        bool v94 = v89 < as_f32(0x0);
+        bool v95 = v93 ^ v94;
+        f32 v96 = v95 ? as_f32(0x7f800000) : as_f32(0x0);
+        bool v97 = (v73 != v73) | (v89 != v89);
+        f32 v98 = v97 ? as_f32(0x7fc00000) : v96;
+        bool v99 = v89 == as_f32(0x0);
+        bool v100 = v73 == as_f32(0x3f800000);
+        bool v101 = v99 | v100;
+        bool v102 = fabsf(v73) == as_f32(0x3f800000);
+        bool v103 = v102 & v92;
+        bool v104 = v101 | v103;
+        f32 v105 = v104 ? as_f32(0x3f800000) : v98;
+        u32 v106 = v78 & bits(v73);
+        u32 v107 = bits(v105) | v106;
+        bool v108 = fabsf(v82) < as_f32(0x4b800000);
+        bool v109 = v108 ^ true;
+        bool v110 = v76 | v109;
+        f32 v111 = as_f32(v107);
+        if (__builtin_expect(v110, 0)) {
+          u64 v112 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
+          u64 v113 = i64(v112) < i64(0x7fffffffull) ? v112 : 0x7fffffffull;
+          u32 v114 = u32(i64(v113));
+          f32 v115 = f32(i32(v114));
+          u32 v116 = bits(v115) & 0x7fffffffu;
+          u32 v117 = v114 & 0xffffff00u;
+          f32 v118 = f32(i32(v117));
+          u32 v119 = v114 & 0xffu;
+          f32 v120 = f32(i32(v119));
+          f32 v121 = __fadd_rn(v118, v120);
+          f32 v122 = __fsub_rn(v118, v121);
+          f32 v123 = __fadd_rn(v122, v120);
+          u32 v124 = bits(v1) & 0x7f800000u;
+          u32 v125 = v124 >> 0x17u;
+          bool v126 = v125 == 0x0u;
+          u32 v127 = bits(v1) & 0x7fffffu;
+          u32 v128 = v127 | 0x3f800000u;
+          f32 v129 = __fsub_rn(as_f32(v128), as_f32(0x3f800000));
+          u32 v130 = v126 ? bits(v129) : bits(v1);
+          u32 v131 = v130 & 0x7f800000u;
+          u32 v132 = v131 >> 0x17u;
+          u32 v133 = v132 - 0x7fu;
+          u32 v134 = v130 & 0x7fffffu;
+          u32 v135 = v134 | 0x3f800000u;
+          u32 v136 = v133 + 0xffffff82u;
+          u32 v137 = v126 ? v136 : v133;
+          u32 v138 = v135 - 0x3f3504f3u;
+          u32 v139 = v138 & 0x7fffffu;
+          u32 v140 = v139 + 0x3f3504f3u;
+          u32 v141 = i32(v138) >> 0x17u;
+          u32 v142 = v137 + v141;
+          f32 v143 = __fsub_rn(as_f32(v140), as_f32(0x3f800000));
+          f32 v144 = __fadd_rn(as_f32(v140), as_f32(0x3f800000));
+          f32 v145; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v145) : "f"(v144));
+          f32 v146 = __fmul_rn(v143, v145);
+          f32 v147 = -v146;
+          f32 v148 = __fmaf_rn(v146, as_f32(0xc0000000), v143);
+          f32 v149 = __fmaf_rn(v147, v143, v148);
+          f32 v150 = __fmul_rn(v149, v145);
+          f32 v151 = __fmul_rn(v146, v146);
+          f32 v152 = -v151;
+          f32 v153 = __fmaf_rn(v146, v146, v152);
+          f32 v154 = __fmaf_rn(v146, v150, v153);
+          f32 v155 = __fmaf_rn(v146, v150, v154);
+          f32 v156 = __fmaf_rn(as_f32(0x3eae748a), v151, as_f32(0x3ed2c6bf));
+          f32 v157 = __fmaf_rn(v156, v151, as_f32(0x3f13bbc0));
+          f32 v158 = __fmaf_rn(v157, v151, as_f32(0x3f76384f));
+          f32 v159 = __fsub_rn(as_f32(0x3f76384f), v158);
+          f32 v160 = __fmaf_rn(v157, v151, v159);
+          f32 v161 = __fadd_rn(v160, as_f32(0xb2ed4e56));
+          f32 v162 = __fmaf_rn(v157, v155, v161);
+          f32 v163 = __fmaf_rn(v158, v151, as_f32(0x4038aa3b));
+          f32 v164 = __fsub_rn(as_f32(0x4038aa3b), v163);
+          f32 v165 = __fmaf_rn(v158, v151, v164);
+          f32 v166 = __fadd_rn(v165, as_f32(0x33257dc0));
+          f32 v167 = __fmaf_rn(v158, v155, v166);
+          f32 v168 = __fmaf_rn(v151, v162, v167);
+          f32 v169 = f32(i32(v142));
+          f32 v170 = __fmul_rn(v163, v146);
+          f32 v171 = __fadd_rn(v169, v170);
+          f32 v172 = __fsub_rn(v169, v171);
+          f32 v173 = __fmaf_rn(v163, v146, v172);
+          f32 v174 = __fmaf_rn(v163, v150, v173);
+          f32 v175 = __fmaf_rn(v146, v168, v174);
+          f32 v176 = __fmaf_rn(v121, v171, as_f32(0x47c00000));
+          f32 v177 = __fsub_rn(v176, as_f32(0x47c00000));
+          f32 v178 = -v177;
+          f32 v179 = __fmaf_rn(v121, v171, v178);
+          f32 v180 = __fmaf_rn(v121, v175, v179);
+          f32 v181 = __fmaf_rn(v171, v123, v180);
+          u32 v182 = bits(v176) & 0x7fu;
+          u64 v183 = v182;
+          u32 v184 = hidden_zero();
+          auto v185 = exp2_table_f32(v183);
+          f32 v186 = __fmaf_rn(as_f32(0x3e75fdfa), v181, as_f32(0x3f31721f));
+          f32 v187 = __fmaf_rn(v186, v181, as_f32(v185.word[1]));
+          u32 v188 = bits(v176) << 0x10u;
+          u32 v189 = v188 & 0x7fffffu;
+          u32 v190 = bits(as_f32(v185.word[0])) + v189;
+          f32 v191 = __fmaf_rn(as_f32(v190), v187, as_f32(v190));
+          u32 v192 = bits(v176) - 0x47c00000u;
+          u32 v193 = i32(v192) >> 0x7u;
+          u32 v194 = bits(v191) >> 0x17u;
+          u32 v195 = v194 + v193;
+          u32 v196 = i32(v195) > i32(0xffffffe7u) ? v195 : 0xffffffe7u;
+          u32 v197 = i32(v196) < i32(0xffu) ? v196 : 0xffu;
+          u32 v198 = v197 << 0x17u;
+          u32 v199 = bits(v191) & 0x7fffffu;
+          u32 v200 = v198 + v199;
+          u32 v201 = v200 + 0x3f000000u;
+          f32 v202 = __fadd_rn(as_f32(v201), as_f32(0x3f800000));
+          bool v203 = i32(v200) < i32(0x800000u);
+          u32 v204 = i32(v200) < i32(0x7f800000u) ? v200 : 0x7f800000u;
+          u32 v205 = bits(v202) - 0x3f800000u;
+          u32 v206 = v203 ? v205 : v204;
+          f32 v207 = __fmul_rn(v177, as_f32(0x7f800000));
+          bool v208 = v177 < as_f32(0x0);
+          f32 v209 = v208 ? as_f32(0x0) : v207;
+          u32 v210 = bits(v177) & 0x7fffffffu;
+          bool v211 = fabsf(v177) < as_f32(0x43fe0000);
+          f32 v212 = v211 ? as_f32(v206) : v209;
+          u32 v213 = u32(i64(v2));
+          u32 v214 = v213 << 0x1fu;
+          u32 v215 = v127 + 0x7fffffu;
+          u32 v216 = v215 & 0x800000u;
+          u32 v217 = bits(v1) & 0x7fffffffu;
+          bool v218 = fabsf(v1) < as_f32(0x800000);
+          u32 v219 = bits(v1) | v216;
+          f32 v220 = v218 ? as_f32(v219) : v1;
+          u32 v221 = bits(v115) & 0x7fffffu;
+          u32 v222 = v221 + 0x7fffffu;
+          u32 v223 = v222 & 0x800000u;
+          bool v224 = fabsf(v115) < as_f32(0x800000);
+          u32 v225 = bits(v115) | v223;
+          f32 v226 = v224 ? as_f32(v225) : v115;
+          u32 v227 = bits(v220) & 0x7fffffffu;
+          u32 v228 = bits(v226) & 0x7fffffffu;
+          bool v229 = fabsf(v226) == as_f32(0x7f800000);
+          bool v230 = as_f32(0x3f800000) < fabsf(v220);
+          bool v231 = v226 < as_f32(0x0);
+          bool v232 = v230 ^ v231;
+          f32 v233 = v232 ? as_f32(0x7f800000) : as_f32(0x0);
+          bool v234 = fabsf(v220) == as_f32(0x0);
+          bool v235 = fabsf(v220) == as_f32(0x7f800000);
+          bool v236 = v234 | v235;
+          bool v237 = v236 | v229;
+          f32 v238 = v237 ? v233 : v212;
+          bool v239 = (v220 != v220) | (v226 != v226);
+          f32 v240 = v239 ? as_f32(0x7fc00000) : v238;
+          bool v241 = v226 == as_f32(0x0);
+          bool v242 = v220 == as_f32(0x3f800000);
+          bool v243 = v241 | v242;
+          bool v244 = fabsf(v220) == as_f32(0x3f800000);
+          bool v245 = v244 & v229;
+          bool v246 = v243 | v245;
+          f32 v247 = v246 ? as_f32(0x3f800000) : v240;
+          u32 v248 = v214 & bits(v220);
+          u32 v249 = bits(v247) | v248;
+          v111 = as_f32(v249);
+        }
+        v66 = v111;
+      }
+      v35 = v66;
+    }
+    v16 = v35;
+  }
+  return v16;
+}
+
+// log2 and exp2, error below 0.936 ulp
+TRUEPOW_LAZY f32 faithful_powi_f32_i64(f32 v1, u64 v2) {
+  u32 v3 = bits(v1) & 0x7f800000u;
+  u64 v4 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
+  u64 v5 = i64(v4) < i64(0x7fffffffull) ? v4 : 0x7fffffffull;
+  u32 v6 = u32(i64(v5));
+  f32 v7 = f32(i32(v6));
+  u32 v8; asm("and.b32 %0, %1, %2;" : "=r"(v8) : "r"(bits(v1)), "r"(0x7f800000u));
+  u32 v9 = bits(v1) - v8;
+  u32 v10 = v9 + 0x3f800000u;
+  f32 v11; asm("abs.f32 %0, %1;" : "=f"(v11) : "f"(as_f32(v10)));
+  f32 v12; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v12) : "f"(v11), "f"(as_f32(0x100)));
+  u64 v13 = bits(v12);
+  u64 v14 = v13 - 0x100ull;
+  u32 v15 = hidden_zero();
+  auto v16 = log2_table_f32(v14);
+  f32 v17 = __fmaf_rn(v11, as_f32(v16.word[0]), as_f32(0xbf800000));
+  f32 v18 = f32(i32(v8));
+  f32 v19 = __fmaf_rn(v18, as_f32(0x34000000), as_f32(v16.word[1]));
+  f32 v20 = __fmaf_rn(as_f32(v16.word[3]), v17, as_f32(0x3ef638a2));
+  f32 v21 = __fmaf_rn(v20, v17, as_f32(0xbf38aa3b));
+  f32 v22 = __fmaf_rn(v21, v17, as_f32(0x32a56a88));
+  f32 v23 = __fmaf_rn(v22, v17, as_f32(v16.word[2]));
+  f32 v24 = __fadd_rn(v19, v23);
+  f32 v25 = __fmaf_rn(v17, as_f32(0x3fb8aa3b), v24);
+  f32 v26 = __fsub_rn(v19, v25);
+  f32 v27 = __fmaf_rn(v17, as_f32(0x3fb8aa3b), v26);
+  f32 v28 = __fadd_rn(v27, v23);
+  f32 v29 = __fmaf_rn(v7, v25, as_f32(0x47c00000));
+  f32 v30 = __fsub_rn(v29, as_f32(0x47c00000));
+  f32 v31 = -v30;
+  f32 v32 = __fmaf_rn(v7, v25, v31);
+  f32 v33 = __fmaf_rn(v7, v28, v32);
+  u32 v34 = v15 + 0x3e75fdfau;
+  u32 v35 = bits(v29) & 0x7fu;
+  u64 v36 = v35;
+  auto v37 = exp2_table_f32(v36);
+  f32 v38 = __fmaf_rn(as_f32(v34), v33, as_f32(0x3f31721f));
+  f32 v39 = __fmaf_rn(v38, v33, as_f32(v37.word[1]));
+  u32 v40 = bits(v29) << 0x10u;
+  u32 v41 = bits(as_f32(v37.word[0])) + v40;
+  f32 v42 = __fmaf_rn(as_f32(v41), v39, as_f32(v41));
+  u32 v43 = u32(i64(v2));
+  u32 v44 = v43 << 0x1fu;
+  u32 v45 = v44 & bits(v1);
+  u32 v46 = bits(v42) | v45;
+  u32 v47 = v3 - 0x800000u;
+  bool v48 = v47 < 0x7f000000u;
+  u32 v49 = bits(v30) & 0x7fffffffu;
+  bool v50 = fabsf(v30) < as_f32(0x42fb0000);
+  u32 v51 = bits(v7) & 0x7fffffffu;
+  bool v52 = fabsf(v7) < as_f32(0x4b800000);
+  bool v53 = v50 & v52;
+  bool v54 = v53 & v48;
+  bool v55 = v54 ^ true;
+  f32 v56 = as_f32(v46);
+  if (__builtin_expect(v55, 0)) {
+    v56 = faithful_powi_f32_i64_pow_edge_96(v1, v2, v29, v30, as_f32(v37.word[0]), v39, v42);
+  }
+  return v56;
+}
+
+// bits, correctly rounded
+TRUEPOW_LAZY f32 faithful_powi_f32_i64_of_2(u64 v1) {
+  u64 v2 = i64(v1) > i64(0xffffffffffffff6aull) ? v1 : 0xffffffffffffff6aull;
+  u64 v3 = i64(v2) < i64(0x80ull) ? v2 : 0x80ull;
+  u32 v4 = u32(i64(v3));
+  u32 v5 = v4 + 0x7fu;
+  u32 v6 = i32(v5) > i32(0x1u) ? v5 : 0x1u;
+  u32 v7 = v6 << 0x17u;
+  u32 v8 = v6 - v5;
+  u32 v9 = v7 >> v8;
+  return as_f32(v9);
+}
+
+TRUEPOW_RARE f64 faithful_powi_f64_i64_pow_edge_116(f64 v1, u64 v2, f64 v3, f64 v4, f64 v5, f64 v6, f64 v7) {
   bool v8 = bits(v1) == 0x0ull;
   f64 v9 = f64(i64(v2));
   bool v10 = as_f64(0x10000000000000) < v9;
@@ -4328,74 +4676,75 @@ TRUEPOW_RARE f64 faithful_powi_f64_i64_pow_edge_115(f64 v1, u64 v2, f64 v3, f64 
           u32 v185 = u32(i64(bits(v179)));
           u32 v186 = v185 & 0x7fu;
           u64 v187 = v186;
-          auto v188 = exp2_table_f64(v187);
-          f64 v189 = __fma_rn(as_f64(0x3f55d7348e5f0498), v184, as_f64(0x3f83b2abd64456b3));
-          f64 v190 = __fma_rn(v189, v184, as_f64(0x3fac6b08d711c90b));
-          f64 v191 = __fma_rn(v190, v184, as_f64(0x3fcebfbdff82c3ee));
-          f64 v192 = __fma_rn(v191, v184, as_f64(0x3fe62e42fefa39ef));
-          f64 v193 = __fma_rn(v192, v184, as_f64(v188.word[1]));
-          u64 v194 = bits(v179) << 0x2dull;
-          u64 v195 = v194 & 0xfffffffffffffull;
-          u64 v196 = bits(as_f64(v188.word[0])) + v195;
-          f64 v197 = __fma_rn(as_f64(v196), v193, as_f64(v196));
-          u64 v198 = bits(v179) - 0x42c8000000000000ull;
-          u64 v199 = i64(v198) >> 0x7ull;
-          u64 v200 = bits(v197) >> 0x34ull;
-          u64 v201 = v200 + v199;
-          u64 v202 = i64(v201) > i64(0xffffffffffffffcaull) ? v201 : 0xffffffffffffffcaull;
-          u64 v203 = i64(v202) < i64(0x7ffull) ? v202 : 0x7ffull;
-          u64 v204 = v203 << 0x34ull;
-          u64 v205 = bits(v197) & 0xfffffffffffffull;
-          u64 v206 = v204 + v205;
-          u64 v207 = v206 + 0x3fe0000000000000ull;
-          f64 v208 = __dadd_rn(as_f64(v207), as_f64(0x3ff0000000000000));
-          bool v209 = i64(v206) < i64(0x10000000000000ull);
-          u64 v210 = i64(v206) < i64(0x7ff0000000000000ull) ? v206 : 0x7ff0000000000000ull;
-          u64 v211 = bits(v208) - 0x3ff0000000000000ull;
-          u64 v212 = v209 ? v211 : v210;
-          f64 v213 = __dmul_rn(v180, as_f64(0x7ff0000000000000));
-          bool v214 = v180 < as_f64(0x0);
-          f64 v215 = v214 ? as_f64(0x0) : v213;
-          u64 v216 = bits(v180) & 0x7fffffffffffffffull;
-          bool v217 = fabs(v180) < as_f64(0x40aff80000000000);
-          f64 v218 = v217 ? as_f64(v212) : v215;
-          u64 v219 = v2 << 0x3full;
-          u64 v220 = v116 + 0xfffffffffffffull;
-          u64 v221 = v220 & 0x10000000000000ull;
-          u64 v222 = bits(v1) & 0x7fffffffffffffffull;
-          bool v223 = fabs(v1) < as_f64(0x10000000000000);
-          u64 v224 = bits(v1) | v221;
-          f64 v225 = v223 ? as_f64(v224) : v1;
-          u64 v226 = bits(v103) & 0xfffffffffffffull;
-          u64 v227 = v226 + 0xfffffffffffffull;
-          u64 v228 = v227 & 0x10000000000000ull;
-          bool v229 = fabs(v103) < as_f64(0x10000000000000);
-          u64 v230 = bits(v103) | v228;
-          f64 v231 = v229 ? as_f64(v230) : v103;
-          u64 v232 = bits(v225) & 0x7fffffffffffffffull;
-          u64 v233 = bits(v231) & 0x7fffffffffffffffull;
-          bool v234 = fabs(v231) == as_f64(0x7ff0000000000000);
-          bool v235 = as_f64(0x3ff0000000000000) < fabs(v225);
-          bool v236 = v231 < as_f64(0x0);
-          bool v237 = v235 ^ v236;
-          f64 v238 = v237 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-          bool v239 = fabs(v225) == as_f64(0x0);
-          bool v240 = fabs(v225) == as_f64(0x7ff0000000000000);
-          bool v241 = v239 | v240;
-          bool v242 = v241 | v234;
-          f64 v243 = v242 ? v238 : v218;
-          bool v244 = (v225 != v225) | (v231 != v231);
-          f64 v245 = v244 ? as_f64(0x7ff8000000000000) : v243;
-          bool v246 = v231 == as_f64(0x0);
-          bool v247 = v225 == as_f64(0x3ff0000000000000);
-          bool v248 = v246 | v247;
-          bool v249 = fabs(v225) == as_f64(0x3ff0000000000000);
-          bool v250 = v249 & v234;
-          bool v251 = v248 | v250;
-          f64 v252 = v251 ? as_f64(0x3ff0000000000000) : v245;
-          u64 v253 = v219 & bits(v225);
-          u64 v254 = bits(v252) | v253;
-          v102 = as_f64(v254);
+          u32 v188 = hidden_zero();
+          auto v189 = exp2_table_f64(v187);
+          f64 v190 = __fma_rn(as_f64(0x3f55d7348e5f0498), v184, as_f64(0x3f83b2abd64456b3));
+          f64 v191 = __fma_rn(v190, v184, as_f64(0x3fac6b08d711c90b));
+          f64 v192 = __fma_rn(v191, v184, as_f64(0x3fcebfbdff82c3ee));
+          f64 v193 = __fma_rn(v192, v184, as_f64(0x3fe62e42fefa39ef));
+          f64 v194 = __fma_rn(v193, v184, as_f64(v189.word[1]));
+          u64 v195 = bits(v179) << 0x2dull;
+          u64 v196 = v195 & 0xfffffffffffffull;
+          u64 v197 = bits(as_f64(v189.word[0])) + v196;
+          f64 v198 = __fma_rn(as_f64(v197), v194, as_f64(v197));
+          u64 v199 = bits(v179) - 0x42c8000000000000ull;
+          u64 v200 = i64(v199) >> 0x7ull;
+          u64 v201 = bits(v198) >> 0x34ull;
+          u64 v202 = v201 + v200;
+          u64 v203 = i64(v202) > i64(0xffffffffffffffcaull) ? v202 : 0xffffffffffffffcaull;
+          u64 v204 = i64(v203) < i64(0x7ffull) ? v203 : 0x7ffull;
+          u64 v205 = v204 << 0x34ull;
+          u64 v206 = bits(v198) & 0xfffffffffffffull;
+          u64 v207 = v205 + v206;
+          u64 v208 = v207 + 0x3fe0000000000000ull;
+          f64 v209 = __dadd_rn(as_f64(v208), as_f64(0x3ff0000000000000));
+          bool v210 = i64(v207) < i64(0x10000000000000ull);
+          u64 v211 = i64(v207) < i64(0x7ff0000000000000ull) ? v207 : 0x7ff0000000000000ull;
+          u64 v212 = bits(v209) - 0x3ff0000000000000ull;
+          u64 v213 = v210 ? v212 : v211;
+          f64 v214 = __dmul_rn(v180, as_f64(0x7ff0000000000000));
+          bool v215 = v180 < as_f64(0x0);
+          f64 v216 = v215 ? as_f64(0x0) : v214;
+          u64 v217 = bits(v180) & 0x7fffffffffffffffull;
+          bool v218 = fabs(v180) < as_f64(0x40aff80000000000);
+          f64 v219 = v218 ? as_f64(v213) : v216;
+          u64 v220 = v2 << 0x3full;
+          u64 v221 = v116 + 0xfffffffffffffull;
+          u64 v222 = v221 & 0x10000000000000ull;
+          u64 v223 = bits(v1) & 0x7fffffffffffffffull;
+          bool v224 = fabs(v1) < as_f64(0x10000000000000);
+          u64 v225 = bits(v1) | v222;
+          f64 v226 = v224 ? as_f64(v225) : v1;
+          u64 v227 = bits(v103) & 0xfffffffffffffull;
+          u64 v228 = v227 + 0xfffffffffffffull;
+          u64 v229 = v228 & 0x10000000000000ull;
+          bool v230 = fabs(v103) < as_f64(0x10000000000000);
+          u64 v231 = bits(v103) | v229;
+          f64 v232 = v230 ? as_f64(v231) : v103;
+          u64 v233 = bits(v226) & 0x7fffffffffffffffull;
+          u64 v234 = bits(v232) & 0x7fffffffffffffffull;
+          bool v235 = fabs(v232) == as_f64(0x7ff0000000000000);
+          bool v236 = as_f64(0x3ff0000000000000) < fabs(v226);
+          bool v237 = v232 < as_f64(0x0);
+          bool v238 = v236 ^ v237;
+          f64 v239 = v238 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+          bool v240 = fabs(v226) == as_f64(0x0);
+          bool v241 = fabs(v226) == as_f64(0x7ff0000000000000);
+          bool v242 = v240 | v241;
+          bool v243 = v242 | v235;
+          f64 v244 = v243 ? v239 : v219;
+          bool v245 = (v226 != v226) | (v232 != v232);
+          f64 v246 = v245 ? as_f64(0x7ff8000000000000) : v244;
+          bool v247 = v232 == as_f64(0x0);
+          bool v248 = v226 == as_f64(0x3ff0000000000000);
+          bool v249 = v247 | v248;
+          bool v250 = fabs(v226) == as_f64(0x3ff0000000000000);
+          bool v251 = v250 & v235;
+          bool v252 = v249 | v251;
+          f64 v253 = v252 ? as_f64(0x3ff0000000000000) : v246;
+          u64 v254 = v220 & bits(v226);
+          u64 v255 = bits(v253) | v254;
+          v102 = as_f64(v255);
         }
         v61 = v102;
       }
@@ -4406,7 +4755,7 @@ TRUEPOW_RARE f64 faithful_powi_f64_i64_pow_edge_115(f64 v1, u64 v2, f64 v3, f64 
   return v13;
 }
 
-// log2 and exp2, error below 1 ulp
+// log2 and exp2, error below 0.81 ulp
 TRUEPOW_LAZY f64 faithful_powi_f64_i64(f64 v1, u64 v2) {
   u64 v3 = bits(v1) & 0x7ff0000000000000ull;
   u64 v4 = bits(v1) & 0xfffffffffffffull;
@@ -4420,64 +4769,65 @@ TRUEPOW_LAZY f64 faithful_powi_f64_i64(f64 v1, u64 v2) {
   u32 v12 = v11 & 0x3ffu;
   u64 v13 = v12;
   u64 v14 = v13 - 0x100ull;
-  auto v15 = log2_table_f64(v14);
-  f64 v16 = __fma_rn(as_f64(v8), as_f64(v15.word[0]), as_f64(0xbff0000000000000));
-  f64 v17 = f64(i32(v9));
-  f64 v18 = __fma_rn(v17, as_f64(0x3eb0000000000000), as_f64(v15.word[1]));
-  f64 v19 = __dmul_rn(v16, as_f64(0xbfe0000000000000));
-  f64 v20 = __fma_rn(v19, v16, v16);
-  f64 v21 = __dsub_rn(v16, v20);
-  f64 v22 = __fma_rn(v19, v16, v21);
-  f64 v23 = __dmul_rn(v16, v16);
-  f64 v24 = __dmul_rn(v23, v16);
-  f64 v25 = __fma_rn(as_f64(v15.word[3]), v16, as_f64(0xbfc55560955aa819));
-  f64 v26 = __fma_rn(v25, v16, as_f64(0x3fc99999999bcf39));
-  f64 v27 = __fma_rn(v26, v16, as_f64(0xbfcffffffffe6aff));
-  f64 v28 = __fma_rn(v27, v16, as_f64(0x3fd5555555555555));
-  f64 v29 = __fma_rn(v24, v28, v22);
-  f64 v30 = __fma_rn(v20, as_f64(0x3c7777d0ffda0d24), as_f64(v15.word[2]));
-  f64 v31 = __fma_rn(as_f64(0x3ff71547652b82fe), v29, v30);
-  f64 v32 = __dadd_rn(v18, v31);
-  f64 v33 = __fma_rn(v20, as_f64(0x3ff71547652b82fe), v32);
-  f64 v34 = __dsub_rn(v18, v33);
-  f64 v35 = __fma_rn(v20, as_f64(0x3ff71547652b82fe), v34);
-  f64 v36 = __dadd_rn(v35, v31);
-  f64 v37 = __fma_rn(v5, v33, as_f64(0x42c8000000000000));
-  f64 v38 = __dsub_rn(v37, as_f64(0x42c8000000000000));
-  f64 v39 = -v38;
-  f64 v40 = __fma_rn(v5, v33, v39);
-  f64 v41 = __fma_rn(v5, v36, v40);
-  u32 v42 = u32(i64(bits(v37)));
-  u32 v43 = v42 & 0x7fu;
-  u64 v44 = v43;
-  auto v45 = exp2_table_f64(v44);
-  f64 v46 = __fma_rn(as_f64(0x3f55d7348e5f0498), v41, as_f64(0x3f83b2abd64456b3));
-  f64 v47 = __fma_rn(v46, v41, as_f64(0x3fac6b08d711c90b));
-  f64 v48 = __fma_rn(v47, v41, as_f64(0x3fcebfbdff82c3ee));
-  f64 v49 = __fma_rn(v48, v41, as_f64(0x3fe62e42fefa39ef));
-  f64 v50 = __fma_rn(v49, v41, as_f64(v45.word[1]));
-  u64 v51 = bits(v37) << 0x2dull;
-  u64 v52 = bits(as_f64(v45.word[0])) + v51;
-  f64 v53 = __fma_rn(as_f64(v52), v50, as_f64(v52));
-  u64 v54 = v2 << 0x3full;
-  u64 v55 = v54 & bits(v1);
-  u64 v56 = bits(v53) | v55;
-  u64 v57 = v3 >> 0x20ull;
-  u32 v58 = u32(i64(v57));
-  u32 v59 = v58 - 0x100000u;
-  bool v60 = v59 < 0x7fe00000u;
-  u64 v61 = bits(v38) & 0x7fffffffffffffffull;
-  bool v62 = fabs(v38) < as_f64(0x408fec0000000000);
-  u64 v63 = bits(v5) & 0x7fffffffffffffffull;
-  bool v64 = fabs(v5) < as_f64(0x4340000000000000);
-  bool v65 = v62 & v64;
-  bool v66 = v65 & v60;
-  bool v67 = v66 ^ true;
-  f64 v68 = as_f64(v56);
-  if (__builtin_expect(v67, 0)) {
-    v68 = faithful_powi_f64_i64_pow_edge_115(v1, v2, v37, v38, as_f64(v45.word[0]), v50, v53);
+  u32 v15 = hidden_zero();
+  auto v16 = log2_table_f64(v14);
+  f64 v17 = __fma_rn(as_f64(v8), as_f64(v16.word[0]), as_f64(0xbff0000000000000));
+  f64 v18 = f64(i32(v9));
+  f64 v19 = __fma_rn(v18, as_f64(0x3eb0000000000000), as_f64(v16.word[1]));
+  f64 v20 = __dmul_rn(v17, as_f64(0xbfe0000000000000));
+  f64 v21 = __fma_rn(v20, v17, v17);
+  f64 v22 = __dsub_rn(v17, v21);
+  f64 v23 = __fma_rn(v20, v17, v22);
+  f64 v24 = __dmul_rn(v17, v17);
+  f64 v25 = __dmul_rn(v24, v17);
+  f64 v26 = __fma_rn(as_f64(v16.word[3]), v17, as_f64(0xbfc55560955aa819));
+  f64 v27 = __fma_rn(v26, v17, as_f64(0x3fc99999999bcf39));
+  f64 v28 = __fma_rn(v27, v17, as_f64(0xbfcffffffffe6aff));
+  f64 v29 = __fma_rn(v28, v17, as_f64(0x3fd5555555555555));
+  f64 v30 = __fma_rn(v25, v29, v23);
+  f64 v31 = __fma_rn(v21, as_f64(0x3c7777d0ffda0d24), as_f64(v16.word[2]));
+  f64 v32 = __fma_rn(as_f64(0x3ff71547652b82fe), v30, v31);
+  f64 v33 = __dadd_rn(v19, v32);
+  f64 v34 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v33);
+  f64 v35 = __dsub_rn(v19, v34);
+  f64 v36 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v35);
+  f64 v37 = __dadd_rn(v36, v32);
+  f64 v38 = __fma_rn(v5, v34, as_f64(0x42c8000000000000));
+  f64 v39 = __dsub_rn(v38, as_f64(0x42c8000000000000));
+  f64 v40 = -v39;
+  f64 v41 = __fma_rn(v5, v34, v40);
+  f64 v42 = __fma_rn(v5, v37, v41);
+  u32 v43 = u32(i64(bits(v38)));
+  u32 v44 = v43 & 0x7fu;
+  u64 v45 = v44;
+  auto v46 = exp2_table_f64(v45);
+  f64 v47 = __fma_rn(as_f64(0x3f55d7348e5f0498), v42, as_f64(0x3f83b2abd64456b3));
+  f64 v48 = __fma_rn(v47, v42, as_f64(0x3fac6b08d711c90b));
+  f64 v49 = __fma_rn(v48, v42, as_f64(0x3fcebfbdff82c3ee));
+  f64 v50 = __fma_rn(v49, v42, as_f64(0x3fe62e42fefa39ef));
+  f64 v51 = __fma_rn(v50, v42, as_f64(v46.word[1]));
+  u64 v52 = bits(v38) << 0x2dull;
+  u64 v53 = bits(as_f64(v46.word[0])) + v52;
+  f64 v54 = __fma_rn(as_f64(v53), v51, as_f64(v53));
+  u64 v55 = v2 << 0x3full;
+  u64 v56 = v55 & bits(v1);
+  u64 v57 = bits(v54) | v56;
+  u64 v58 = v3 >> 0x20ull;
+  u32 v59 = u32(i64(v58));
+  u32 v60 = v59 - 0x100000u;
+  bool v61 = v60 < 0x7fe00000u;
+  u64 v62 = bits(v39) & 0x7fffffffffffffffull;
+  bool v63 = fabs(v39) < as_f64(0x408fec0000000000);
+  u64 v64 = bits(v5) & 0x7fffffffffffffffull;
+  bool v65 = fabs(v5) < as_f64(0x4340000000000000);
+  bool v66 = v63 & v65;
+  bool v67 = v66 & v61;
+  bool v68 = v67 ^ true;
+  f64 v69 = as_f64(v57);
+  if (__builtin_expect(v68, 0)) {
+    v69 = faithful_powi_f64_i64_pow_edge_116(v1, v2, v38, v39, as_f64(v46.word[0]), v51, v54);
   }
-  return v68;
+  return v69;
 }
 
 // bits, correctly rounded
@@ -4490,509 +4840,6 @@ TRUEPOW_LAZY f64 faithful_powi_f64_i64_of_2(u64 v1) {
   u64 v7 = v5 - v4;
   u64 v8 = v6 >> v7;
   return as_f64(v8);
-}
-
-// ex2.approx, error below 1 ulp
-TRUEPOW_LAZY u16 faithful_exp2_f16(u16 v1) {
-  f32 v2; asm("cvt.f32.f16 %0, %1;" : "=f"(v2) : "h"(v1));
-  f32 v3; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v3) : "f"(v2));
-  u16 v4; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(v4) : "f"(v3));
-  return v4;
-}
-
-// scaled ex2.approx, error below 1 ulp
-TRUEPOW_LAZY u16 faithful_exp_f16(u16 v1) {
-  f32 v2; asm("cvt.f32.f16 %0, %1;" : "=f"(v2) : "h"(v1));
-  f32 v3 = __fmul_rn(v2, as_f32(0x3fb8aa3b));
-  f32 v4; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v4) : "f"(v3));
-  u16 v5; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(v5) : "f"(v4));
-  return v5;
-}
-
-// scaled ex2.approx, error below 1 ulp
-TRUEPOW_LAZY u16 faithful_exp10_f16(u16 v1) {
-  f32 v2; asm("cvt.f32.f16 %0, %1;" : "=f"(v2) : "h"(v1));
-  f32 v3 = __fmul_rn(v2, as_f32(0x40549a78));
-  f32 v4; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v4) : "f"(v3));
-  u16 v5; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(v5) : "f"(v4));
-  return v5;
-}
-
-TRUEPOW_RARE f32 faithful_pow_f16_f16_pow_special_28(f32 v1, f32 v2, f32 v3) {
-  u32 v4 = bits(v2) & 0x7fffffu;
-  u32 v5 = v4 + 0x7fffffu;
-  u32 v6 = v5 & 0x800000u;
-  u32 v7 = bits(v2) & 0x7fffffffu;
-  bool v8 = fabsf(v2) < as_f32(0x800000);
-  u32 v9 = bits(v2) | v6;
-  f32 v10 = v8 ? as_f32(v9) : v2;
-  u32 v11 = bits(v10) & 0x7fffffffu;
-  bool v12 = fabsf(v10) < as_f32(0x4b000000);
-  f32 v13 = v12 ? as_f32(0x4b000000) : as_f32(0x0);
-  f32 v14 = __fadd_rn(as_f32(v11), v13);
-  f32 v15 = __fsub_rn(v14, v13);
-  bool v16 = v15 == fabsf(v10);
-  u32 v17 = bits(v14) << 0x1fu;
-  bool v18 = fabsf(v10) < as_f32(0x4b800000);
-  bool v19 = v16 & v18;
-  bool v20 = v19 ^ true;
-  u32 v21 = v20 ? 0x0u : v17;
-  u32 v22 = bits(v1) & 0x7fffffu;
-  u32 v23 = v22 + 0x7fffffu;
-  u32 v24 = v23 & 0x800000u;
-  u32 v25 = bits(v1) & 0x7fffffffu;
-  bool v26 = fabsf(v1) < as_f32(0x800000);
-  u32 v27 = bits(v1) | v24;
-  f32 v28 = v26 ? as_f32(v27) : v1;
-  u32 v29 = bits(v28) & 0x7fffffffu;
-  bool v30 = fabsf(v10) == as_f32(0x7f800000);
-  bool v31 = as_f32(0x3f800000) < fabsf(v28);
-  bool v32 = v10 < as_f32(0x0);
-  bool v33 = v31 ^ v32;
-  f32 v34 = v33 ? as_f32(0x7f800000) : as_f32(0x0);
-  bool v35 = fabsf(v28) == as_f32(0x0);
-  bool v36 = fabsf(v28) == as_f32(0x7f800000);
-  bool v37 = v35 | v36;
-  bool v38 = v37 | v30;
-  f32 v39 = v38 ? v34 : v3;
-  bool v40 = (v28 != v28) | (v10 != v10);
-  bool v41 = v28 < as_f32(0x0);
-  bool v42 = v37 | v16;
-  bool v43 = v42 ^ true;
-  bool v44 = v41 & v43;
-  bool v45 = v40 | v44;
-  f32 v46 = v45 ? as_f32(0x7fc00000) : v39;
-  bool v47 = v10 == as_f32(0x0);
-  bool v48 = v28 == as_f32(0x3f800000);
-  bool v49 = v47 | v48;
-  bool v50 = fabsf(v28) == as_f32(0x3f800000);
-  bool v51 = v50 & v30;
-  bool v52 = v49 | v51;
-  f32 v53 = v52 ? as_f32(0x3f800000) : v46;
-  u32 v54 = v21 & bits(v28);
-  u32 v55 = bits(v53) | v54;
-  return as_f32(v55);
-}
-
-// lg2.approx and ex2.approx, error below 1 ulp
-TRUEPOW_LAZY u16 faithful_pow_f16_f16(u16 v1, u16 v2) {
-  f32 v3; asm("cvt.f32.f16 %0, %1;" : "=f"(v3) : "h"(v1));
-  f32 v4; asm("cvt.f32.f16 %0, %1;" : "=f"(v4) : "h"(v2));
-  f32 v5; asm("abs.f32 %0, %1;" : "=f"(v5) : "f"(v3));
-  f32 v6; asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v6) : "f"(v5));
-  f32 v7 = __fsub_rn(v5, as_f32(0x3f800000));
-  u32 v8 = bits(v7) & 0x7fffffffu;
-  bool v9 = fabsf(v7) < as_f32(0x3d000000);
-  f32 v10 = __fmaf_rn(as_f32(0x3ef65da2), v7, as_f32(0xbf38bb8e));
-  f32 v11 = __fmaf_rn(v10, v7, as_f32(0x3fb8aa3b));
-  f32 v12 = __fmul_rn(v7, v11);
-  f32 v13 = v9 ? v12 : v6;
-  f32 v14 = __fmul_rn(v4, v13);
-  f32 v15; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v15) : "f"(v14));
-  bool v16 = (v14 != v14) | (v14 != v14);
-  bool v17 = i32(bits(v3)) < i32(0x0u);
-  bool v18 = v16 | v17;
-  f32 v19 = v15;
-  if (__builtin_expect(v18, 0)) {
-    v19 = faithful_pow_f16_f16_pow_special_28(v3, v4, v15);
-  }
-  u16 v20; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(v20) : "f"(v19));
-  return v20;
-}
-
-TRUEPOW_RARE f32 faithful_powi_f16_i32_pow_special_31(f32 v1, u32 v2, f32 v3) {
-  u32 v4 = v2 << 0x1fu;
-  f32 v5 = f32(i32(v2));
-  u32 v6 = bits(v1) & 0x7fffffu;
-  u32 v7 = v6 + 0x7fffffu;
-  u32 v8 = v7 & 0x800000u;
-  u32 v9 = bits(v1) & 0x7fffffffu;
-  bool v10 = fabsf(v1) < as_f32(0x800000);
-  u32 v11 = bits(v1) | v8;
-  f32 v12 = v10 ? as_f32(v11) : v1;
-  u32 v13 = bits(v5) & 0x7fffffu;
-  u32 v14 = v13 + 0x7fffffu;
-  u32 v15 = v14 & 0x800000u;
-  u32 v16 = bits(v5) & 0x7fffffffu;
-  bool v17 = fabsf(v5) < as_f32(0x800000);
-  u32 v18 = bits(v5) | v15;
-  f32 v19 = v17 ? as_f32(v18) : v5;
-  u32 v20 = bits(v12) & 0x7fffffffu;
-  u32 v21 = bits(v19) & 0x7fffffffu;
-  bool v22 = fabsf(v19) == as_f32(0x7f800000);
-  bool v23 = as_f32(0x3f800000) < fabsf(v12);
-  bool v24 = v19 < as_f32(0x0);
-  bool v25 = v23 ^ v24;
-  f32 v26 = v25 ? as_f32(0x7f800000) : as_f32(0x0);
-  bool v27 = fabsf(v12) == as_f32(0x0);
-  bool v28 = fabsf(v12) == as_f32(0x7f800000);
-  bool v29 = v27 | v28;
-  bool v30 = v29 | v22;
-  f32 v31 = v30 ? v26 : v3;
-  bool v32 = (v12 != v12) | (v19 != v19);
-  f32 v33 = v32 ? as_f32(0x7fc00000) : v31;
-  bool v34 = v19 == as_f32(0x0);
-  bool v35 = v12 == as_f32(0x3f800000);
-  bool v36 = v34 | v35;
-  bool v37 = fabsf(v12) == as_f32(0x3f800000);
-  bool v38 = v37 & v22;
-  bool v39 = v36 | v38;
-  f32 v40 = v39 ? as_f32(0x3f800000) : v33;
-  u32 v41 = v4 & bits(v12);
-  u32 v42 = bits(v40) | v41;
-  return as_f32(v42);
-}
-
-// lg2.approx and ex2.approx, error below 1 ulp
-TRUEPOW_LAZY u16 faithful_powi_f16_i32(u16 v1, u32 v2) {
-  f32 v3; asm("cvt.f32.f16 %0, %1;" : "=f"(v3) : "h"(v1));
-  f32 v4 = f32(i32(v2));
-  f32 v5; asm("abs.f32 %0, %1;" : "=f"(v5) : "f"(v3));
-  f32 v6; asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(v6) : "f"(v5));
-  f32 v7 = __fsub_rn(v5, as_f32(0x3f800000));
-  u32 v8 = bits(v7) & 0x7fffffffu;
-  bool v9 = fabsf(v7) < as_f32(0x3d000000);
-  f32 v10 = __fmaf_rn(as_f32(0x3ef65da2), v7, as_f32(0xbf38bb8e));
-  f32 v11 = __fmaf_rn(v10, v7, as_f32(0x3fb8aa3b));
-  f32 v12 = __fmul_rn(v7, v11);
-  f32 v13 = v9 ? v12 : v6;
-  f32 v14 = __fmul_rn(v4, v13);
-  f32 v15; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v15) : "f"(v14));
-  u32 v16 = v2 << 0x1fu;
-  u32 v17 = v16 & bits(v3);
-  u32 v18 = bits(v15) | v17;
-  bool v19 = (v14 != v14) | (v14 != v14);
-  f32 v20 = as_f32(v18);
-  if (__builtin_expect(v19, 0)) {
-    v20 = faithful_powi_f16_i32_pow_special_31(v3, v2, v15);
-  }
-  u16 v21; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(v21) : "f"(v20));
-  return v21;
-}
-
-// ldexp, correctly rounded
-TRUEPOW_LAZY u16 faithful_ldexp_f16_i32(u16 v1, u32 v2) {
-  f32 v3; asm("cvt.f32.f16 %0, %1;" : "=f"(v3) : "h"(v1));
-  u32 v4 = v2 + 0x7fu;
-  u32 v5 = v4 - 0x1u;
-  bool v6 = v5 < 0xfeu;
-  u32 v7 = v4 << 0x17u;
-  f32 v8; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v8) : "f"(v3), "f"(as_f32(v7)));
-  bool v9 = v6 ^ true;
-  f32 v10 = v8;
-  if (__builtin_expect(v9, 0)) {
-    v10 = faithful_ldexp_f32_i32_ldexp_edge_14(v3, v2);
-  }
-  u16 v11; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(v11) : "f"(v10));
-  return v11;
-}
-
-// ex2.approx, error below 1 ulp
-TRUEPOW_LAZY u16 faithful_exp2_bf16(u16 v1) {
-  u32 v2 = v1;
-  u32 v3 = v2 << 0x10u;
-  bool v4 = as_f32(v3) < as_f32(0xc2fa0000);
-  f32 v5 = __fadd_rn(as_f32(v3), as_f32(0x42000000));
-  f32 v6 = v4 ? v5 : as_f32(v3);
-  f32 v7; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v7) : "f"(v6));
-  f32 v8; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v8) : "f"(v7), "f"(as_f32(0x2f800000)));
-  f32 v9 = v4 ? v8 : v7;
-  u32 v10 = bits(v9) >> 0x10u;
-  u32 v11 = v10 & 0x1u;
-  u32 v12 = v11 + 0x7fffu;
-  u32 v13 = bits(v9) + v12;
-  u32 v14 = v13 >> 0x10u;
-  bool v15 = (v9 != v9) | (v9 != v9);
-  u32 v16 = v10 | 0x40u;
-  u32 v17 = v15 ? v16 : v14;
-  u16 v18 = u16(i32(v17));
-  return v18;
-}
-
-// scaled ex2.approx, error below 1 ulp
-TRUEPOW_LAZY u16 faithful_exp_bf16(u16 v1) {
-  u32 v2 = v1;
-  u32 v3 = v2 << 0x10u;
-  f32 v4 = __fmul_rn(as_f32(v3), as_f32(0x3fb8aa3b));
-  bool v5 = v4 < as_f32(0xc2fa0000);
-  f32 v6 = __fadd_rn(v4, as_f32(0x42000000));
-  f32 v7 = v5 ? v6 : v4;
-  f32 v8; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v8) : "f"(v7));
-  f32 v9; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v9) : "f"(v8), "f"(as_f32(0x2f800000)));
-  f32 v10 = v5 ? v9 : v8;
-  u32 v11 = bits(v10) >> 0x10u;
-  u32 v12 = v11 & 0x1u;
-  u32 v13 = v12 + 0x7fffu;
-  u32 v14 = bits(v10) + v13;
-  u32 v15 = v14 >> 0x10u;
-  bool v16 = (v10 != v10) | (v10 != v10);
-  u32 v17 = v11 | 0x40u;
-  u32 v18 = v16 ? v17 : v15;
-  u16 v19 = u16(i32(v18));
-  return v19;
-}
-
-// scaled ex2.approx, error below 1 ulp
-TRUEPOW_LAZY u16 faithful_exp10_bf16(u16 v1) {
-  u32 v2 = v1;
-  u32 v3 = v2 << 0x10u;
-  f32 v4 = __fmul_rn(as_f32(v3), as_f32(0x40549a78));
-  bool v5 = v4 < as_f32(0xc2fa0000);
-  f32 v6 = __fadd_rn(v4, as_f32(0x42000000));
-  f32 v7 = v5 ? v6 : v4;
-  f32 v8; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v8) : "f"(v7));
-  f32 v9; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v9) : "f"(v8), "f"(as_f32(0x2f800000)));
-  f32 v10 = v5 ? v9 : v8;
-  u32 v11 = bits(v10) >> 0x10u;
-  u32 v12 = v11 & 0x1u;
-  u32 v13 = v12 + 0x7fffu;
-  u32 v14 = bits(v10) + v13;
-  u32 v15 = v14 >> 0x10u;
-  bool v16 = (v10 != v10) | (v10 != v10);
-  u32 v17 = v11 | 0x40u;
-  u32 v18 = v16 ? v17 : v15;
-  u16 v19 = u16(i32(v18));
-  return v19;
-}
-
-TRUEPOW_RARE f32 faithful_pow_bf16_bf16_pow_special_37(u32 v1, f32 v2, u32 v3, f32 v4, f32 v5) {
-  u32 v6 = v3 & 0x7fffffu;
-  u32 v7 = v6 + 0x7fffffu;
-  u32 v8 = v7 & 0x800000u;
-  u32 v9 = v3 & 0x7fffffffu;
-  bool v10 = as_f32(v9) < as_f32(0x800000);
-  u32 v11 = v3 | v8;
-  f32 v12 = v10 ? as_f32(v11) : v4;
-  u32 v13 = bits(v12) & 0x7fffffffu;
-  bool v14 = fabsf(v12) < as_f32(0x4b000000);
-  f32 v15 = v14 ? as_f32(0x4b000000) : as_f32(0x0);
-  f32 v16 = __fadd_rn(as_f32(v13), v15);
-  f32 v17 = __fsub_rn(v16, v15);
-  bool v18 = v17 == fabsf(v12);
-  u32 v19 = bits(v16) << 0x1fu;
-  bool v20 = fabsf(v12) < as_f32(0x4b800000);
-  bool v21 = v18 & v20;
-  bool v22 = v21 ^ true;
-  u32 v23 = v22 ? 0x0u : v19;
-  u32 v24 = v1 & 0x7fffffu;
-  u32 v25 = v24 + 0x7fffffu;
-  u32 v26 = v25 & 0x800000u;
-  u32 v27 = v1 & 0x7fffffffu;
-  bool v28 = as_f32(v27) < as_f32(0x800000);
-  u32 v29 = v1 | v26;
-  f32 v30 = v28 ? as_f32(v29) : v2;
-  u32 v31 = bits(v30) & 0x7fffffffu;
-  bool v32 = fabsf(v12) == as_f32(0x7f800000);
-  bool v33 = as_f32(0x3f800000) < fabsf(v30);
-  bool v34 = v12 < as_f32(0x0);
-  bool v35 = v33 ^ v34;
-  f32 v36 = v35 ? as_f32(0x7f800000) : as_f32(0x0);
-  bool v37 = fabsf(v30) == as_f32(0x0);
-  bool v38 = fabsf(v30) == as_f32(0x7f800000);
-  bool v39 = v37 | v38;
-  bool v40 = v39 | v32;
-  f32 v41 = v40 ? v36 : v5;
-  bool v42 = (v30 != v30) | (v12 != v12);
-  bool v43 = v30 < as_f32(0x0);
-  bool v44 = v39 | v18;
-  bool v45 = v44 ^ true;
-  bool v46 = v43 & v45;
-  bool v47 = v42 | v46;
-  f32 v48 = v47 ? as_f32(0x7fc00000) : v41;
-  bool v49 = v12 == as_f32(0x0);
-  bool v50 = v30 == as_f32(0x3f800000);
-  bool v51 = v49 | v50;
-  bool v52 = fabsf(v30) == as_f32(0x3f800000);
-  bool v53 = v52 & v32;
-  bool v54 = v51 | v53;
-  f32 v55 = v54 ? as_f32(0x3f800000) : v48;
-  u32 v56 = v23 & bits(v30);
-  u32 v57 = bits(v55) | v56;
-  return as_f32(v57);
-}
-
-// lg2.approx and ex2.approx, error below 1 ulp
-TRUEPOW_LAZY u16 faithful_pow_bf16_bf16(u16 v1, u16 v2) {
-  u32 v3 = v1;
-  u32 v4 = v3 << 0x10u;
-  u32 v5 = v2;
-  u32 v6 = v5 << 0x10u;
-  f32 v7; asm("abs.f32 %0, %1;" : "=f"(v7) : "f"(as_f32(v4)));
-  f32 v8; asm("lg2.approx.f32 %0, %1;" : "=f"(v8) : "f"(v7));
-  f32 v9 = __fsub_rn(v7, as_f32(0x3f800000));
-  u32 v10 = bits(v9) & 0x7fffffffu;
-  bool v11 = fabsf(v9) < as_f32(0x3d000000);
-  f32 v12 = __fmaf_rn(as_f32(0x3ef65da2), v9, as_f32(0xbf38bb8e));
-  f32 v13 = __fmaf_rn(v12, v9, as_f32(0x3fb8aa3b));
-  f32 v14 = __fmul_rn(v9, v13);
-  f32 v15 = v11 ? v14 : v8;
-  f32 v16 = __fmul_rn(v15, as_f32(0x3f000000));
-  f32 v17 = __fmul_rn(as_f32(v6), v16);
-  f32 v18; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v18) : "f"(v17));
-  f32 v19; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v19) : "f"(v18), "f"(v18));
-  bool v20 = (v17 != v17) | (v17 != v17);
-  bool v21 = i32(v4) < i32(0x0u);
-  bool v22 = v20 | v21;
-  f32 v23 = v19;
-  if (__builtin_expect(v22, 0)) {
-    v23 = faithful_pow_bf16_bf16_pow_special_37(v4, as_f32(v4), v6, as_f32(v6), v19);
-  }
-  u32 v24 = bits(v23) >> 0x10u;
-  u32 v25 = v24 & 0x1u;
-  u32 v26 = v25 + 0x7fffu;
-  u32 v27 = bits(v23) + v26;
-  u32 v28 = v27 >> 0x10u;
-  bool v29 = (v23 != v23) | (v23 != v23);
-  u32 v30 = v24 | 0x40u;
-  u32 v31 = v29 ? v30 : v28;
-  u16 v32 = u16(i32(v31));
-  return v32;
-}
-
-TRUEPOW_RARE f32 faithful_powi_bf16_i32_pow_special_37(u32 v1, f32 v2, u32 v3, f32 v4) {
-  u32 v5 = v3 << 0x1fu;
-  f32 v6 = f32(i32(v3));
-  u32 v7 = v1 & 0x7fffffu;
-  u32 v8 = v7 + 0x7fffffu;
-  u32 v9 = v8 & 0x800000u;
-  u32 v10 = v1 & 0x7fffffffu;
-  bool v11 = as_f32(v10) < as_f32(0x800000);
-  u32 v12 = v1 | v9;
-  f32 v13 = v11 ? as_f32(v12) : v2;
-  u32 v14 = bits(v6) & 0x7fffffu;
-  u32 v15 = v14 + 0x7fffffu;
-  u32 v16 = v15 & 0x800000u;
-  u32 v17 = bits(v6) & 0x7fffffffu;
-  bool v18 = fabsf(v6) < as_f32(0x800000);
-  u32 v19 = bits(v6) | v16;
-  f32 v20 = v18 ? as_f32(v19) : v6;
-  u32 v21 = bits(v13) & 0x7fffffffu;
-  u32 v22 = bits(v20) & 0x7fffffffu;
-  bool v23 = fabsf(v20) == as_f32(0x7f800000);
-  bool v24 = as_f32(0x3f800000) < fabsf(v13);
-  bool v25 = v20 < as_f32(0x0);
-  bool v26 = v24 ^ v25;
-  f32 v27 = v26 ? as_f32(0x7f800000) : as_f32(0x0);
-  bool v28 = fabsf(v13) == as_f32(0x0);
-  bool v29 = fabsf(v13) == as_f32(0x7f800000);
-  bool v30 = v28 | v29;
-  bool v31 = v30 | v23;
-  f32 v32 = v31 ? v27 : v4;
-  bool v33 = (v13 != v13) | (v20 != v20);
-  f32 v34 = v33 ? as_f32(0x7fc00000) : v32;
-  bool v35 = v20 == as_f32(0x0);
-  bool v36 = v13 == as_f32(0x3f800000);
-  bool v37 = v35 | v36;
-  bool v38 = fabsf(v13) == as_f32(0x3f800000);
-  bool v39 = v38 & v23;
-  bool v40 = v37 | v39;
-  f32 v41 = v40 ? as_f32(0x3f800000) : v34;
-  u32 v42 = v5 & bits(v13);
-  u32 v43 = bits(v41) | v42;
-  return as_f32(v43);
-}
-
-// lg2.approx and ex2.approx, error below 1 ulp
-TRUEPOW_LAZY u16 faithful_powi_bf16_i32(u16 v1, u32 v2) {
-  u32 v3 = v1;
-  u32 v4 = v3 << 0x10u;
-  f32 v5 = f32(i32(v2));
-  f32 v6; asm("abs.f32 %0, %1;" : "=f"(v6) : "f"(as_f32(v4)));
-  f32 v7; asm("lg2.approx.f32 %0, %1;" : "=f"(v7) : "f"(v6));
-  f32 v8 = __fsub_rn(v6, as_f32(0x3f800000));
-  u32 v9 = bits(v8) & 0x7fffffffu;
-  bool v10 = fabsf(v8) < as_f32(0x3d000000);
-  f32 v11 = __fmaf_rn(as_f32(0x3ef65da2), v8, as_f32(0xbf38bb8e));
-  f32 v12 = __fmaf_rn(v11, v8, as_f32(0x3fb8aa3b));
-  f32 v13 = __fmul_rn(v8, v12);
-  f32 v14 = v10 ? v13 : v7;
-  f32 v15 = __fmul_rn(v14, as_f32(0x3f000000));
-  f32 v16 = __fmul_rn(v5, v15);
-  f32 v17; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v17) : "f"(v16));
-  f32 v18; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v18) : "f"(v17), "f"(v17));
-  u32 v19 = v2 << 0x1fu;
-  u32 v20 = v19 & v4;
-  u32 v21 = bits(v18) | v20;
-  bool v22 = (v16 != v16) | (v16 != v16);
-  f32 v23 = as_f32(v21);
-  if (__builtin_expect(v22, 0)) {
-    v23 = faithful_powi_bf16_i32_pow_special_37(v4, as_f32(v4), v2, v18);
-  }
-  u32 v24 = bits(v23) >> 0x10u;
-  u32 v25 = v24 & 0x1u;
-  u32 v26 = v25 + 0x7fffu;
-  u32 v27 = bits(v23) + v26;
-  u32 v28 = v27 >> 0x10u;
-  bool v29 = (v23 != v23) | (v23 != v23);
-  u32 v30 = v24 | 0x40u;
-  u32 v31 = v29 ? v30 : v28;
-  u16 v32 = u16(i32(v31));
-  return v32;
-}
-
-TRUEPOW_RARE f32 faithful_ldexp_bf16_i32_ldexp_edge_19(u32 v1, f32 v2, u32 v3) {
-  u32 v4 = v1 & 0x7f800000u;
-  u32 v5 = v4 >> 0x17u;
-  bool v6 = v5 == 0x0u;
-  u32 v7 = v1 & 0x7fffffu;
-  u32 v8 = v7 | 0x3f800000u;
-  f32 v9 = __fsub_rn(as_f32(v8), as_f32(0x3f800000));
-  u32 v10 = v6 ? bits(v9) : v1;
-  u32 v11 = v10 & 0x7f800000u;
-  u32 v12 = v11 >> 0x17u;
-  u32 v13 = v12 - 0x7fu;
-  u32 v14 = v10 & 0x7fffffu;
-  u32 v15 = v14 | 0x3f800000u;
-  u32 v16 = v13 + 0xffffff82u;
-  u32 v17 = v6 ? v16 : v13;
-  u32 v18 = v17 - 0xffffff6bu;
-  bool v19 = v18 < 0x115u;
-  u32 v20 = i32(v3) > i32(0xfffffe04u) ? v3 : 0xfffffe04u;
-  u32 v21 = i32(v20) < i32(0x1fcu) ? v20 : 0x1fcu;
-  u32 v22 = v17 + v21;
-  u32 v23 = v15 >> 0x17u;
-  u32 v24 = v23 + v22;
-  u32 v25 = i32(v24) > i32(0xffffffe7u) ? v24 : 0xffffffe7u;
-  u32 v26 = i32(v25) < i32(0xffu) ? v25 : 0xffu;
-  u32 v27 = v26 << 0x17u;
-  u32 v28 = v15 & 0x7fffffu;
-  u32 v29 = v27 + v28;
-  u32 v30 = v29 + 0x3f000000u;
-  f32 v31 = __fadd_rn(as_f32(v30), as_f32(0x3f800000));
-  bool v32 = i32(v29) < i32(0x800000u);
-  u32 v33 = i32(v29) < i32(0x7f800000u) ? v29 : 0x7f800000u;
-  u32 v34 = bits(v31) - 0x3f800000u;
-  u32 v35 = v32 ? v34 : v33;
-  u32 v36 = v1 & 0x80000000u;
-  u32 v37 = v35 | v36;
-  f32 v38 = v19 ? as_f32(v37) : v2;
-  return v38;
-}
-
-// ldexp, correctly rounded
-TRUEPOW_LAZY u16 faithful_ldexp_bf16_i32(u16 v1, u32 v2) {
-  u32 v3 = v1;
-  u32 v4 = v3 << 0x10u;
-  u32 v5 = v2 + 0x7fu;
-  u32 v6 = v5 - 0x1u;
-  bool v7 = v6 < 0xfeu;
-  u32 v8 = v5 << 0x17u;
-  f32 v9; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v9) : "f"(as_f32(v4)), "f"(as_f32(v8)));
-  bool v10 = v7 ^ true;
-  f32 v11 = v9;
-  if (__builtin_expect(v10, 0)) {
-    v11 = faithful_ldexp_bf16_i32_ldexp_edge_19(v4, as_f32(v4), v2);
-  }
-  u32 v12 = bits(v11) >> 0x10u;
-  u32 v13 = v12 & 0x1u;
-  u32 v14 = v13 + 0x7fffu;
-  u32 v15 = bits(v11) + v14;
-  u32 v16 = v15 >> 0x10u;
-  bool v17 = (v11 != v11) | (v11 != v11);
-  u32 v18 = v12 | 0x40u;
-  u32 v19 = v17 ? v18 : v16;
-  u16 v20 = u16(i32(v19));
-  return v20;
 }
 
 // square and multiply, correctly rounded
@@ -5063,6 +4910,198 @@ TRUEPOW_LAZY u64 faithful_ipow_i64_i64(u64 v1, u64 v2) {
   return v12;
 }
 
+TRUEPOW_RARE f32 faithful_ldexp_f32_i32_ldexp_edge_14(f32 v1, u32 v2) {
+  u32 v3 = bits(v1) & 0x7f800000u;
+  u32 v4 = v3 >> 0x17u;
+  bool v5 = v4 == 0x0u;
+  u32 v6 = bits(v1) & 0x7fffffu;
+  u32 v7 = v6 | 0x3f800000u;
+  f32 v8 = __fsub_rn(as_f32(v7), as_f32(0x3f800000));
+  u32 v9 = v5 ? bits(v8) : bits(v1);
+  u32 v10 = v9 & 0x7f800000u;
+  u32 v11 = v10 >> 0x17u;
+  u32 v12 = v11 - 0x7fu;
+  u32 v13 = v9 & 0x7fffffu;
+  u32 v14 = v13 | 0x3f800000u;
+  u32 v15 = v12 + 0xffffff82u;
+  u32 v16 = v5 ? v15 : v12;
+  u32 v17 = v16 - 0xffffff6bu;
+  bool v18 = v17 < 0x115u;
+  u32 v19 = i32(v2) > i32(0xfffffe04u) ? v2 : 0xfffffe04u;
+  u32 v20 = i32(v19) < i32(0x1fcu) ? v19 : 0x1fcu;
+  u32 v21 = v16 + v20;
+  u32 v22 = v14 >> 0x17u;
+  u32 v23 = v22 + v21;
+  u32 v24 = i32(v23) > i32(0xffffffe7u) ? v23 : 0xffffffe7u;
+  u32 v25 = i32(v24) < i32(0xffu) ? v24 : 0xffu;
+  u32 v26 = v25 << 0x17u;
+  u32 v27 = v14 & 0x7fffffu;
+  u32 v28 = v26 + v27;
+  u32 v29 = v28 + 0x3f000000u;
+  f32 v30 = __fadd_rn(as_f32(v29), as_f32(0x3f800000));
+  bool v31 = i32(v28) < i32(0x800000u);
+  u32 v32 = i32(v28) < i32(0x7f800000u) ? v28 : 0x7f800000u;
+  u32 v33 = bits(v30) - 0x3f800000u;
+  u32 v34 = v31 ? v33 : v32;
+  u32 v35 = bits(v1) & 0x80000000u;
+  u32 v36 = v34 | v35;
+  f32 v37 = v18 ? as_f32(v36) : v1;
+  return v37;
+}
+
+// ldexp, correctly rounded
+TRUEPOW_LAZY f32 faithful_ldexp_f32_i32(f32 v1, u32 v2) {
+  u32 v3 = v2 + 0x7fu;
+  u32 v4 = v3 - 0x1u;
+  bool v5 = v4 < 0xfeu;
+  u32 v6 = v3 << 0x17u;
+  f32 v7; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v7) : "f"(v1), "f"(as_f32(v6)));
+  bool v8 = v5 ^ true;
+  f32 v9 = v7;
+  if (__builtin_expect(v8, 0)) {
+    v9 = faithful_ldexp_f32_i32_ldexp_edge_14(v1, v2);
+  }
+  return v9;
+}
+
+TRUEPOW_RARE f64 faithful_ldexp_f64_i32_ldexp_edge_15(f64 v1, u32 v2) {
+  u64 v3 = bits(v1) & 0x7ff0000000000000ull;
+  u64 v4 = v3 >> 0x34ull;
+  bool v5 = v4 == 0x0ull;
+  u64 v6 = bits(v1) & 0xfffffffffffffull;
+  u64 v7 = v6 | 0x3ff0000000000000ull;
+  f64 v8 = __dsub_rn(as_f64(v7), as_f64(0x3ff0000000000000));
+  u64 v9 = v5 ? bits(v8) : bits(v1);
+  u64 v10 = v9 & 0x7ff0000000000000ull;
+  u64 v11 = v10 >> 0x34ull;
+  u64 v12 = v11 - 0x3ffull;
+  u64 v13 = v9 & 0xfffffffffffffull;
+  u64 v14 = v13 | 0x3ff0000000000000ull;
+  u64 v15 = v12 + 0xfffffffffffffc02ull;
+  u64 v16 = v5 ? v15 : v12;
+  u64 v17 = v16 - 0xfffffffffffffbceull;
+  bool v18 = v17 < 0x832ull;
+  u32 v19 = i32(v2) > i32(0xfffff004u) ? v2 : 0xfffff004u;
+  u32 v20 = i32(v19) < i32(0xffcu) ? v19 : 0xffcu;
+  u64 v21 = u64(i32(v20));
+  u64 v22 = v16 + v21;
+  u64 v23 = v14 >> 0x34ull;
+  u64 v24 = v23 + v22;
+  u64 v25 = i64(v24) > i64(0xffffffffffffffcaull) ? v24 : 0xffffffffffffffcaull;
+  u64 v26 = i64(v25) < i64(0x7ffull) ? v25 : 0x7ffull;
+  u64 v27 = v26 << 0x34ull;
+  u64 v28 = v14 & 0xfffffffffffffull;
+  u64 v29 = v27 + v28;
+  u64 v30 = v29 + 0x3fe0000000000000ull;
+  f64 v31 = __dadd_rn(as_f64(v30), as_f64(0x3ff0000000000000));
+  bool v32 = i64(v29) < i64(0x10000000000000ull);
+  u64 v33 = i64(v29) < i64(0x7ff0000000000000ull) ? v29 : 0x7ff0000000000000ull;
+  u64 v34 = bits(v31) - 0x3ff0000000000000ull;
+  u64 v35 = v32 ? v34 : v33;
+  u64 v36 = bits(v1) & 0x8000000000000000ull;
+  u64 v37 = v35 | v36;
+  f64 v38 = v18 ? as_f64(v37) : v1;
+  return v38;
+}
+
+// ldexp, correctly rounded
+TRUEPOW_LAZY f64 faithful_ldexp_f64_i32(f64 v1, u32 v2) {
+  u64 v3 = u64(i32(v2));
+  u64 v4 = v3 + 0x3ffull;
+  u64 v5 = v4 - 0x1ull;
+  bool v6 = v5 < 0x7feull;
+  u64 v7 = v4 << 0x34ull;
+  f64 v8; asm("mul.rn.f64 %0, %1, %2;" : "=d"(v8) : "d"(v1), "d"(as_f64(v7)));
+  bool v9 = v6 ^ true;
+  f64 v10 = v8;
+  if (__builtin_expect(v9, 0)) {
+    v10 = faithful_ldexp_f64_i32_ldexp_edge_15(v1, v2);
+  }
+  return v10;
+}
+
+// ldexp, correctly rounded
+TRUEPOW_LAZY u16 faithful_ldexp_f16_i32(u16 v1, u32 v2) {
+  f32 v3; asm("cvt.f32.f16 %0, %1;" : "=f"(v3) : "h"(v1));
+  u32 v4 = v2 + 0x7fu;
+  u32 v5 = v4 - 0x1u;
+  bool v6 = v5 < 0xfeu;
+  u32 v7 = v4 << 0x17u;
+  f32 v8; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v8) : "f"(v3), "f"(as_f32(v7)));
+  bool v9 = v6 ^ true;
+  f32 v10 = v8;
+  if (__builtin_expect(v9, 0)) {
+    v10 = faithful_ldexp_f32_i32_ldexp_edge_14(v3, v2);
+  }
+  u16 v11; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(v11) : "f"(v10));
+  return v11;
+}
+
+TRUEPOW_RARE f32 faithful_ldexp_bf16_i32_ldexp_edge_19(u32 v1, f32 v2, u32 v3) {
+  u32 v4 = v1 & 0x7f800000u;
+  u32 v5 = v4 >> 0x17u;
+  bool v6 = v5 == 0x0u;
+  u32 v7 = v1 & 0x7fffffu;
+  u32 v8 = v7 | 0x3f800000u;
+  f32 v9 = __fsub_rn(as_f32(v8), as_f32(0x3f800000));
+  u32 v10 = v6 ? bits(v9) : v1;
+  u32 v11 = v10 & 0x7f800000u;
+  u32 v12 = v11 >> 0x17u;
+  u32 v13 = v12 - 0x7fu;
+  u32 v14 = v10 & 0x7fffffu;
+  u32 v15 = v14 | 0x3f800000u;
+  u32 v16 = v13 + 0xffffff82u;
+  u32 v17 = v6 ? v16 : v13;
+  u32 v18 = v17 - 0xffffff6bu;
+  bool v19 = v18 < 0x115u;
+  u32 v20 = i32(v3) > i32(0xfffffe04u) ? v3 : 0xfffffe04u;
+  u32 v21 = i32(v20) < i32(0x1fcu) ? v20 : 0x1fcu;
+  u32 v22 = v17 + v21;
+  u32 v23 = v15 >> 0x17u;
+  u32 v24 = v23 + v22;
+  u32 v25 = i32(v24) > i32(0xffffffe7u) ? v24 : 0xffffffe7u;
+  u32 v26 = i32(v25) < i32(0xffu) ? v25 : 0xffu;
+  u32 v27 = v26 << 0x17u;
+  u32 v28 = v15 & 0x7fffffu;
+  u32 v29 = v27 + v28;
+  u32 v30 = v29 + 0x3f000000u;
+  f32 v31 = __fadd_rn(as_f32(v30), as_f32(0x3f800000));
+  bool v32 = i32(v29) < i32(0x800000u);
+  u32 v33 = i32(v29) < i32(0x7f800000u) ? v29 : 0x7f800000u;
+  u32 v34 = bits(v31) - 0x3f800000u;
+  u32 v35 = v32 ? v34 : v33;
+  u32 v36 = v1 & 0x80000000u;
+  u32 v37 = v35 | v36;
+  f32 v38 = v19 ? as_f32(v37) : v2;
+  return v38;
+}
+
+// ldexp, correctly rounded
+TRUEPOW_LAZY u16 faithful_ldexp_bf16_i32(u16 v1, u32 v2) {
+  u32 v3 = v1;
+  u32 v4 = v3 << 0x10u;
+  u32 v5 = v2 + 0x7fu;
+  u32 v6 = v5 - 0x1u;
+  bool v7 = v6 < 0xfeu;
+  u32 v8 = v5 << 0x17u;
+  f32 v9; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v9) : "f"(as_f32(v4)), "f"(as_f32(v8)));
+  bool v10 = v7 ^ true;
+  f32 v11 = v9;
+  if (__builtin_expect(v10, 0)) {
+    v11 = faithful_ldexp_bf16_i32_ldexp_edge_19(v4, as_f32(v4), v2);
+  }
+  u32 v12 = bits(v11) >> 0x10u;
+  u32 v13 = v12 & 0x1u;
+  u32 v14 = v13 + 0x7fffu;
+  u32 v15 = bits(v11) + v14;
+  u32 v16 = v15 >> 0x10u;
+  bool v17 = (v11 != v11) | (v11 != v11);
+  u32 v18 = v12 | 0x40u;
+  u32 v19 = v17 ? v18 : v16;
+  u16 v20 = u16(i32(v19));
+  return v20;
+}
+
 // conversion, correctly rounded
 TRUEPOW_LAZY f32 faithful_e8m0_decode_f8E8M0FNU(u8 v1) {
   u32 v2 = v1;
@@ -5131,19 +5170,6 @@ TRUEPOW_LAZY u8 faithful_e8m0_encode_upward_saturating_f32(f32 v1) {
   return v13;
 }
 
-// scaled conversion, correctly rounded
-TRUEPOW_LAZY f32 faithful_e8m0_multiply_f32_f8E8M0FNU(f32 v1, u8 v2) {
-  u32 v3 = v2;
-  u32 v4 = v3 - 0x7fu;
-  bool v5 = v3 == 0xffu;
-  u32 v6 = v4 + 0x7fu;
-  u32 v7 = v6 << 0x17u;
-  u32 v8 = i32(v7) > i32(0x400000u) ? v7 : 0x400000u;
-  u32 v9 = v5 ? 0x7fc00000u : v8;
-  f32 v10; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v10) : "f"(v1), "f"(as_f32(v9)));
-  return v10;
-}
-
 // reciprocal scale, correctly rounded
 TRUEPOW_LAZY f32 faithful_e8m0_reciprocal_f8E8M0FNU(u8 v1) {
   u32 v2 = v1;
@@ -5171,6 +5197,19 @@ TRUEPOW_LAZY f32 faithful_e8m0_divide_f32_f8E8M0FNU(f32 v1, u8 v2) {
   return v11;
 }
 
+// scaled conversion, correctly rounded
+TRUEPOW_LAZY f32 faithful_e8m0_multiply_f32_f8E8M0FNU(f32 v1, u8 v2) {
+  u32 v3 = v2;
+  u32 v4 = v3 - 0x7fu;
+  bool v5 = v3 == 0xffu;
+  u32 v6 = v4 + 0x7fu;
+  u32 v7 = v6 << 0x17u;
+  u32 v8 = i32(v7) > i32(0x400000u) ? v7 : 0x400000u;
+  u32 v9 = v5 ? 0x7fc00000u : v8;
+  f32 v10; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v10) : "f"(v1), "f"(as_f32(v9)));
+  return v10;
+}
+
 // ex2.approx, error below 2.5 ulp
 TRUEPOW_LAZY f32 fast_exp2_f32(f32 v1) {
   bool v2 = v1 < as_f32(0xc2fa0000);
@@ -5195,6 +5234,36 @@ TRUEPOW_LAZY f32 fast_exp_f32(f32 v1) {
   return v9;
 }
 
+// constant base, error below 0.763 ulp
+TRUEPOW_LAZY f64 fast_exp_f64(f64 v1) {
+  f64 v2 = __fma_rn(v1, as_f64(0x3ff71547652b82fe), as_f64(0x42c8000000000000));
+  f64 v3 = __dsub_rn(v2, as_f64(0x42c8000000000000));
+  f64 v4 = -v3;
+  f64 v5 = __fma_rn(v1, as_f64(0x3ff71547652b82fe), v4);
+  f64 v6 = __fma_rn(v1, as_f64(0x3c7777d000000000), v5);
+  u32 v7 = u32(i64(bits(v2)));
+  u32 v8 = v7 & 0x7fu;
+  u64 v9 = v8;
+  u32 v10 = hidden_zero();
+  auto v11 = exp2_table_f64(v9);
+  f64 v12 = __fma_rn(as_f64(0x3f55d73400000000), v6, as_f64(0x3f83b2ab00000000));
+  f64 v13 = __fma_rn(v12, v6, as_f64(0x3fac6b08d711c90b));
+  f64 v14 = __fma_rn(v13, v6, as_f64(0x3fcebfbdff82c3ee));
+  f64 v15 = __fma_rn(v14, v6, as_f64(0x3fe62e42fefa39ef));
+  f64 v16 = __fma_rn(v15, v6, as_f64(v11.word[1]));
+  u64 v17 = bits(v3) & 0x7fffffffffffffffull;
+  bool v18 = fabs(v3) < as_f64(0x408fec0000000000);
+  u64 v19 = bits(v2) << 0x2dull;
+  u64 v20 = bits(as_f64(v11.word[0])) + v19;
+  f64 v21 = __fma_rn(as_f64(v20), v16, as_f64(v20));
+  bool v22 = v18 ^ true;
+  f64 v23 = v21;
+  if (__builtin_expect(v22, 0)) {
+    v23 = faithful_exp2_f64_exp_edge_37(v2, v3, as_f64(v11.word[0]), v16);
+  }
+  return v23;
+}
+
 // scaled ex2.approx, error below 4 ulp
 TRUEPOW_LAZY f32 fast_exp10_f32(f32 v1) {
   f32 v2; asm("fma.rn.sat.f32 %0, %1, %2, %3;" : "=f"(v2) : "f"(v1), "f"(as_f32(0x3c571fd8)), "f"(as_f32(0x3efefcf7)));
@@ -5208,7 +5277,37 @@ TRUEPOW_LAZY f32 fast_exp10_f32(f32 v1) {
   return v9;
 }
 
-TRUEPOW_RARE f32 fast_pow_f32_f32_pow_edge_64(f32 v1, f32 v2, f32 v3, f32 v4, f32 v5, u32 v6) {
+// constant base, error below 0.763 ulp
+TRUEPOW_LAZY f64 fast_exp10_f64(f64 v1) {
+  f64 v2 = __fma_rn(v1, as_f64(0x400a934f0979a371), as_f64(0x42c8000000000000));
+  f64 v3 = __dsub_rn(v2, as_f64(0x42c8000000000000));
+  f64 v4 = -v3;
+  f64 v5 = __fma_rn(v1, as_f64(0x400a934f0979a371), v4);
+  f64 v6 = __fma_rn(v1, as_f64(0x3ca7f24900000000), v5);
+  u32 v7 = u32(i64(bits(v2)));
+  u32 v8 = v7 & 0x7fu;
+  u64 v9 = v8;
+  u32 v10 = hidden_zero();
+  auto v11 = exp2_table_f64(v9);
+  f64 v12 = __fma_rn(as_f64(0x3f55d73400000000), v6, as_f64(0x3f83b2ab00000000));
+  f64 v13 = __fma_rn(v12, v6, as_f64(0x3fac6b08d711c90b));
+  f64 v14 = __fma_rn(v13, v6, as_f64(0x3fcebfbdff82c3ee));
+  f64 v15 = __fma_rn(v14, v6, as_f64(0x3fe62e42fefa39ef));
+  f64 v16 = __fma_rn(v15, v6, as_f64(v11.word[1]));
+  u64 v17 = bits(v3) & 0x7fffffffffffffffull;
+  bool v18 = fabs(v3) < as_f64(0x408fec0000000000);
+  u64 v19 = bits(v2) << 0x2dull;
+  u64 v20 = bits(as_f64(v11.word[0])) + v19;
+  f64 v21 = __fma_rn(as_f64(v20), v16, as_f64(v20));
+  bool v22 = v18 ^ true;
+  f64 v23 = v21;
+  if (__builtin_expect(v22, 0)) {
+    v23 = faithful_exp2_f64_exp_edge_37(v2, v3, as_f64(v11.word[0]), v16);
+  }
+  return v23;
+}
+
+TRUEPOW_RARE f32 fast_pow_f32_f32_pow_edge_65(f32 v1, f32 v2, f32 v3, f32 v4, f32 v5, u32 v6) {
   bool v7 = bits(v1) == 0x0u;
   bool v8 = as_f32(0x800000) < v2;
   bool v9 = v7 & v8;
@@ -5396,86 +5495,87 @@ TRUEPOW_RARE f32 fast_pow_f32_f32_pow_edge_64(f32 v1, f32 v2, f32 v3, f32 v4, f3
           f32 v187 = __fmaf_rn(v2, v182, v186);
           u32 v188 = bits(v183) & 0x7fu;
           u64 v189 = v188;
-          auto v190 = exp2_table_f32(v189);
-          f32 v191 = __fmaf_rn(as_f32(0x3e75fdfa), v187, as_f32(0x3f31721f));
-          f32 v192 = __fmaf_rn(v191, v187, as_f32(v190.word[1]));
-          u32 v193 = bits(v183) << 0x10u;
-          u32 v194 = v193 & 0x7fffffu;
-          u32 v195 = bits(as_f32(v190.word[0])) + v194;
-          f32 v196 = __fmaf_rn(as_f32(v195), v192, as_f32(v195));
-          u32 v197 = bits(v183) - 0x47c00000u;
-          u32 v198 = i32(v197) >> 0x7u;
-          u32 v199 = bits(v196) >> 0x17u;
-          u32 v200 = v199 + v198;
-          u32 v201 = i32(v200) > i32(0xffffffe7u) ? v200 : 0xffffffe7u;
-          u32 v202 = i32(v201) < i32(0xffu) ? v201 : 0xffu;
-          u32 v203 = v202 << 0x17u;
-          u32 v204 = bits(v196) & 0x7fffffu;
-          u32 v205 = v203 + v204;
-          u32 v206 = v205 + 0x3f000000u;
-          f32 v207 = __fadd_rn(as_f32(v206), as_f32(0x3f800000));
-          bool v208 = i32(v205) < i32(0x800000u);
-          u32 v209 = i32(v205) < i32(0x7f800000u) ? v205 : 0x7f800000u;
-          u32 v210 = bits(v207) - 0x3f800000u;
-          u32 v211 = v208 ? v210 : v209;
-          f32 v212 = __fmul_rn(v184, as_f32(0x7f800000));
-          bool v213 = v184 < as_f32(0x0);
-          f32 v214 = v213 ? as_f32(0x0) : v212;
-          u32 v215 = bits(v184) & 0x7fffffffu;
-          bool v216 = fabsf(v184) < as_f32(0x43fe0000);
-          f32 v217 = v216 ? as_f32(v211) : v214;
-          u32 v218 = bits(v2) & 0x7fffffu;
-          u32 v219 = v218 + 0x7fffffu;
-          u32 v220 = v219 & 0x800000u;
-          u32 v221 = bits(v2) & 0x7fffffffu;
-          bool v222 = fabsf(v2) < as_f32(0x800000);
-          u32 v223 = bits(v2) | v220;
-          f32 v224 = v222 ? as_f32(v223) : v2;
-          u32 v225 = bits(v224) & 0x7fffffffu;
-          bool v226 = fabsf(v224) < as_f32(0x4b000000);
-          f32 v227 = v226 ? as_f32(0x4b000000) : as_f32(0x0);
-          f32 v228 = __fadd_rn(as_f32(v225), v227);
-          f32 v229 = __fsub_rn(v228, v227);
-          bool v230 = v229 == fabsf(v224);
-          u32 v231 = bits(v228) << 0x1fu;
-          bool v232 = fabsf(v224) < as_f32(0x4b800000);
-          bool v233 = v230 & v232;
-          bool v234 = v233 ^ true;
-          u32 v235 = v234 ? 0x0u : v231;
-          u32 v236 = v134 + 0x7fffffu;
-          u32 v237 = v236 & 0x800000u;
-          u32 v238 = bits(v1) & 0x7fffffffu;
-          bool v239 = fabsf(v1) < as_f32(0x800000);
-          u32 v240 = bits(v1) | v237;
-          f32 v241 = v239 ? as_f32(v240) : v1;
-          u32 v242 = bits(v241) & 0x7fffffffu;
-          bool v243 = fabsf(v224) == as_f32(0x7f800000);
-          bool v244 = as_f32(0x3f800000) < fabsf(v241);
-          bool v245 = v224 < as_f32(0x0);
-          bool v246 = v244 ^ v245;
-          f32 v247 = v246 ? as_f32(0x7f800000) : as_f32(0x0);
-          bool v248 = fabsf(v241) == as_f32(0x0);
-          bool v249 = fabsf(v241) == as_f32(0x7f800000);
-          bool v250 = v248 | v249;
-          bool v251 = v250 | v243;
-          f32 v252 = v251 ? v247 : v217;
-          bool v253 = (v241 != v241) | (v224 != v224);
-          bool v254 = v241 < as_f32(0x0);
-          bool v255 = v250 | v230;
-          bool v256 = v255 ^ true;
-          bool v257 = v254 & v256;
-          bool v258 = v253 | v257;
-          f32 v259 = v258 ? as_f32(0x7fc00000) : v252;
-          bool v260 = v224 == as_f32(0x0);
-          bool v261 = v241 == as_f32(0x3f800000);
-          bool v262 = v260 | v261;
-          bool v263 = fabsf(v241) == as_f32(0x3f800000);
-          bool v264 = v263 & v243;
-          bool v265 = v262 | v264;
-          f32 v266 = v265 ? as_f32(0x3f800000) : v259;
-          u32 v267 = v235 & bits(v241);
-          u32 v268 = bits(v266) | v267;
-          v130 = as_f32(v268);
+          u32 v190 = hidden_zero();
+          auto v191 = exp2_table_f32(v189);
+          f32 v192 = __fmaf_rn(as_f32(0x3e75fdfa), v187, as_f32(0x3f31721f));
+          f32 v193 = __fmaf_rn(v192, v187, as_f32(v191.word[1]));
+          u32 v194 = bits(v183) << 0x10u;
+          u32 v195 = v194 & 0x7fffffu;
+          u32 v196 = bits(as_f32(v191.word[0])) + v195;
+          f32 v197 = __fmaf_rn(as_f32(v196), v193, as_f32(v196));
+          u32 v198 = bits(v183) - 0x47c00000u;
+          u32 v199 = i32(v198) >> 0x7u;
+          u32 v200 = bits(v197) >> 0x17u;
+          u32 v201 = v200 + v199;
+          u32 v202 = i32(v201) > i32(0xffffffe7u) ? v201 : 0xffffffe7u;
+          u32 v203 = i32(v202) < i32(0xffu) ? v202 : 0xffu;
+          u32 v204 = v203 << 0x17u;
+          u32 v205 = bits(v197) & 0x7fffffu;
+          u32 v206 = v204 + v205;
+          u32 v207 = v206 + 0x3f000000u;
+          f32 v208 = __fadd_rn(as_f32(v207), as_f32(0x3f800000));
+          bool v209 = i32(v206) < i32(0x800000u);
+          u32 v210 = i32(v206) < i32(0x7f800000u) ? v206 : 0x7f800000u;
+          u32 v211 = bits(v208) - 0x3f800000u;
+          u32 v212 = v209 ? v211 : v210;
+          f32 v213 = __fmul_rn(v184, as_f32(0x7f800000));
+          bool v214 = v184 < as_f32(0x0);
+          f32 v215 = v214 ? as_f32(0x0) : v213;
+          u32 v216 = bits(v184) & 0x7fffffffu;
+          bool v217 = fabsf(v184) < as_f32(0x43fe0000);
+          f32 v218 = v217 ? as_f32(v212) : v215;
+          u32 v219 = bits(v2) & 0x7fffffu;
+          u32 v220 = v219 + 0x7fffffu;
+          u32 v221 = v220 & 0x800000u;
+          u32 v222 = bits(v2) & 0x7fffffffu;
+          bool v223 = fabsf(v2) < as_f32(0x800000);
+          u32 v224 = bits(v2) | v221;
+          f32 v225 = v223 ? as_f32(v224) : v2;
+          u32 v226 = bits(v225) & 0x7fffffffu;
+          bool v227 = fabsf(v225) < as_f32(0x4b000000);
+          f32 v228 = v227 ? as_f32(0x4b000000) : as_f32(0x0);
+          f32 v229 = __fadd_rn(as_f32(v226), v228);
+          f32 v230 = __fsub_rn(v229, v228);
+          bool v231 = v230 == fabsf(v225);
+          u32 v232 = bits(v229) << 0x1fu;
+          bool v233 = fabsf(v225) < as_f32(0x4b800000);
+          bool v234 = v231 & v233;
+          bool v235 = v234 ^ true;
+          u32 v236 = v235 ? 0x0u : v232;
+          u32 v237 = v134 + 0x7fffffu;
+          u32 v238 = v237 & 0x800000u;
+          u32 v239 = bits(v1) & 0x7fffffffu;
+          bool v240 = fabsf(v1) < as_f32(0x800000);
+          u32 v241 = bits(v1) | v238;
+          f32 v242 = v240 ? as_f32(v241) : v1;
+          u32 v243 = bits(v242) & 0x7fffffffu;
+          bool v244 = fabsf(v225) == as_f32(0x7f800000);
+          bool v245 = as_f32(0x3f800000) < fabsf(v242);
+          bool v246 = v225 < as_f32(0x0);
+          bool v247 = v245 ^ v246;
+          f32 v248 = v247 ? as_f32(0x7f800000) : as_f32(0x0);
+          bool v249 = fabsf(v242) == as_f32(0x0);
+          bool v250 = fabsf(v242) == as_f32(0x7f800000);
+          bool v251 = v249 | v250;
+          bool v252 = v251 | v244;
+          f32 v253 = v252 ? v248 : v218;
+          bool v254 = (v242 != v242) | (v225 != v225);
+          bool v255 = v242 < as_f32(0x0);
+          bool v256 = v251 | v231;
+          bool v257 = v256 ^ true;
+          bool v258 = v255 & v257;
+          bool v259 = v254 | v258;
+          f32 v260 = v259 ? as_f32(0x7fc00000) : v253;
+          bool v261 = v225 == as_f32(0x0);
+          bool v262 = v242 == as_f32(0x3f800000);
+          bool v263 = v261 | v262;
+          bool v264 = fabsf(v242) == as_f32(0x3f800000);
+          bool v265 = v264 & v244;
+          bool v266 = v263 | v265;
+          f32 v267 = v266 ? as_f32(0x3f800000) : v260;
+          u32 v268 = v236 & bits(v242);
+          u32 v269 = bits(v267) | v268;
+          v130 = as_f32(v269);
         }
         v76 = v130;
       }
@@ -5486,7 +5586,7 @@ TRUEPOW_RARE f32 fast_pow_f32_f32_pow_edge_64(f32 v1, f32 v2, f32 v3, f32 v4, f3
   return v11;
 }
 
-// log2 and exp2, error below 4 ulp
+// log2 and exp2, error below 3.356 ulp
 TRUEPOW_LAZY f32 fast_pow_f32_f32(f32 v1, f32 v2) {
   u32 v3; asm("and.b32 %0, %1, %2;" : "=r"(v3) : "r"(bits(v1)), "r"(0x7f800000u));
   u32 v4 = bits(v1) - v3;
@@ -5495,38 +5595,39 @@ TRUEPOW_LAZY f32 fast_pow_f32_f32(f32 v1, f32 v2) {
   f32 v7; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v7) : "f"(v6), "f"(as_f32(0x100)));
   u64 v8 = bits(v7);
   u64 v9 = v8 - 0x100ull;
-  auto v10 = log2_table_f32(v9);
-  f32 v11 = __fmaf_rn(v6, as_f32(v10.word[0]), as_f32(0xbf800000));
-  f32 v12 = f32(i32(v3));
-  f32 v13 = __fmaf_rn(v12, as_f32(0x34000000), as_f32(v10.word[1]));
-  f32 v14 = __fmaf_rn(as_f32(v10.word[3]), v11, as_f32(0x3ef638a2));
-  f32 v15 = __fmaf_rn(v14, v11, as_f32(0xbf38aa3b));
-  f32 v16 = __fmaf_rn(v15, v11, as_f32(0x32a56a88));
-  f32 v17 = __fmaf_rn(v16, v11, as_f32(v10.word[2]));
-  f32 v18 = __fadd_rn(v13, v17);
-  f32 v19 = __fmaf_rn(v11, as_f32(0x3fb8aa3b), v18);
-  f32 v20 = __fsub_rn(v13, v19);
-  f32 v21 = __fmaf_rn(v11, as_f32(0x3fb8aa3b), v20);
-  f32 v22 = __fadd_rn(v21, v17);
-  f32 v23 = __fmaf_rn(v2, v19, as_f32(0x4b400000));
-  f32 v24 = __fsub_rn(v23, as_f32(0x4b400000));
-  f32 v25 = -v24;
-  f32 v26 = __fmaf_rn(v2, v19, v25);
-  f32 v27 = __fmaf_rn(v2, v22, v26);
-  f32 v28; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v28) : "f"(v27));
-  u32 v29 = bits(v23) << 0x17u;
-  u32 v30 = bits(v28) + v29;
-  u32 v31 = bits(v1) - 0x800000u;
-  bool v32 = v31 < 0x7f000000u;
-  u32 v33 = bits(v24) & 0x7fffffffu;
-  bool v34 = fabsf(v24) < as_f32(0x42fb0000);
-  bool v35 = v34 & v32;
-  bool v36 = v35 ^ true;
-  f32 v37 = as_f32(v30);
-  if (__builtin_expect(v36, 0)) {
-    v37 = fast_pow_f32_f32_pow_edge_64(v1, v2, v23, v24, v28, v30);
+  u32 v10 = hidden_zero();
+  auto v11 = log2_table_f32(v9);
+  f32 v12 = __fmaf_rn(v6, as_f32(v11.word[0]), as_f32(0xbf800000));
+  f32 v13 = f32(i32(v3));
+  f32 v14 = __fmaf_rn(v13, as_f32(0x34000000), as_f32(v11.word[1]));
+  f32 v15 = __fmaf_rn(as_f32(v11.word[3]), v12, as_f32(0x3ef638a2));
+  f32 v16 = __fmaf_rn(v15, v12, as_f32(0xbf38aa3b));
+  f32 v17 = __fmaf_rn(v16, v12, as_f32(0x32a56a88));
+  f32 v18 = __fmaf_rn(v17, v12, as_f32(v11.word[2]));
+  f32 v19 = __fadd_rn(v14, v18);
+  f32 v20 = __fmaf_rn(v12, as_f32(0x3fb8aa3b), v19);
+  f32 v21 = __fsub_rn(v14, v20);
+  f32 v22 = __fmaf_rn(v12, as_f32(0x3fb8aa3b), v21);
+  f32 v23 = __fadd_rn(v22, v18);
+  f32 v24 = __fmaf_rn(v2, v20, as_f32(0x4b400000));
+  f32 v25 = __fsub_rn(v24, as_f32(0x4b400000));
+  f32 v26 = -v25;
+  f32 v27 = __fmaf_rn(v2, v20, v26);
+  f32 v28 = __fmaf_rn(v2, v23, v27);
+  f32 v29; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v29) : "f"(v28));
+  u32 v30 = bits(v24) << 0x17u;
+  u32 v31 = bits(v29) + v30;
+  u32 v32 = bits(v1) - 0x800000u;
+  bool v33 = v32 < 0x7f000000u;
+  u32 v34 = bits(v25) & 0x7fffffffu;
+  bool v35 = fabsf(v25) < as_f32(0x42fb0000);
+  bool v36 = v35 & v33;
+  bool v37 = v36 ^ true;
+  f32 v38 = as_f32(v31);
+  if (__builtin_expect(v37, 0)) {
+    v38 = fast_pow_f32_f32_pow_edge_65(v1, v2, v24, v25, v29, v31);
   }
-  return v37;
+  return v38;
 }
 
 // scaled ex2.approx, error below 4 ulp
@@ -5555,7 +5656,132 @@ TRUEPOW_LAZY f32 fast_pow_f32_f32_of_10000(f32 v1) {
   return v9;
 }
 
-TRUEPOW_RARE f32 fast_powi_f32_i32_pow_edge_76(f32 v1, u32 v2, f32 v3, f32 v4, f32 v5, u32 v6) {
+// log2 and exp2, error below 0.817 ulp
+TRUEPOW_LAZY f64 fast_pow_f64_f64(f64 v1, f64 v2) {
+  u64 v3 = bits(v1) & 0xfffffffffffffull;
+  u64 v4 = bits(v1) >> 0x20ull;
+  u32 v5 = u32(i64(v4));
+  u64 v6 = v3 | 0x3ff0000000000000ull;
+  u32 v7 = v5 & 0x7ff00000u;
+  f64 v8 = __dadd_rn(as_f64(v6), as_f64(0x42b0000000000000));
+  u32 v9 = u32(i64(bits(v8)));
+  u32 v10 = v9 & 0x3ffu;
+  u64 v11 = v10;
+  u64 v12 = v11 - 0x100ull;
+  u32 v13 = hidden_zero();
+  auto v14 = log2_table_f64(v12);
+  f64 v15 = __fma_rn(as_f64(v6), as_f64(v14.word[0]), as_f64(0xbff0000000000000));
+  f64 v16 = f64(i32(v7));
+  f64 v17 = __fma_rn(v16, as_f64(0x3eb0000000000000), as_f64(v14.word[1]));
+  f64 v18 = __dmul_rn(v15, as_f64(0xbfe0000000000000));
+  f64 v19 = __fma_rn(v18, v15, v15);
+  f64 v20 = __dsub_rn(v15, v19);
+  f64 v21 = __fma_rn(v18, v15, v20);
+  f64 v22 = __dmul_rn(v15, v15);
+  f64 v23 = __dmul_rn(v22, v15);
+  f64 v24 = __fma_rn(as_f64(v14.word[3]), v15, as_f64(0xbfc55560955aa819));
+  f64 v25 = __fma_rn(v24, v15, as_f64(0x3fc99999999bcf39));
+  f64 v26 = __fma_rn(v25, v15, as_f64(0xbfcffffffffe6aff));
+  f64 v27 = __fma_rn(v26, v15, as_f64(0x3fd5555555555555));
+  f64 v28 = __fma_rn(v23, v27, v21);
+  f64 v29 = __fma_rn(v19, as_f64(0x3c7777d0ffda0d24), as_f64(v14.word[2]));
+  f64 v30 = __fma_rn(as_f64(0x3ff71547652b82fe), v28, v29);
+  f64 v31 = __dadd_rn(v17, v30);
+  f64 v32 = __fma_rn(v19, as_f64(0x3ff71547652b82fe), v31);
+  f64 v33 = __dsub_rn(v17, v32);
+  f64 v34 = __fma_rn(v19, as_f64(0x3ff71547652b82fe), v33);
+  f64 v35 = __dadd_rn(v34, v30);
+  f64 v36 = __fma_rn(v2, v32, as_f64(0x42c8000000000000));
+  f64 v37 = __dsub_rn(v36, as_f64(0x42c8000000000000));
+  f64 v38 = -v37;
+  f64 v39 = __fma_rn(v2, v32, v38);
+  f64 v40 = __fma_rn(v2, v35, v39);
+  u32 v41 = u32(i64(bits(v36)));
+  u32 v42 = v41 & 0x7fu;
+  u64 v43 = v42;
+  auto v44 = exp2_table_f64(v43);
+  f64 v45 = __fma_rn(as_f64(0x3f55d73400000000), v40, as_f64(0x3f83b2ab00000000));
+  f64 v46 = __fma_rn(v45, v40, as_f64(0x3fac6b08d711c90b));
+  f64 v47 = __fma_rn(v46, v40, as_f64(0x3fcebfbdff82c3ee));
+  f64 v48 = __fma_rn(v47, v40, as_f64(0x3fe62e42fefa39ef));
+  f64 v49 = __fma_rn(v48, v40, as_f64(v44.word[1]));
+  u64 v50 = bits(v36) << 0x2dull;
+  u64 v51 = bits(as_f64(v44.word[0])) + v50;
+  f64 v52 = __fma_rn(as_f64(v51), v49, as_f64(v51));
+  u32 v53 = v5 - 0x100000u;
+  bool v54 = v53 < 0x7fe00000u;
+  u64 v55 = bits(v37) & 0x7fffffffffffffffull;
+  bool v56 = fabs(v37) < as_f64(0x408fec0000000000);
+  bool v57 = v56 & v54;
+  bool v58 = v57 ^ true;
+  f64 v59 = v52;
+  if (__builtin_expect(v58, 0)) {
+    v59 = faithful_pow_f64_f64_pow_edge_99(v1, v2, v36, v37, as_f64(v44.word[0]), v49, v52);
+  }
+  return v59;
+}
+
+// constant base, error below 0.763 ulp
+TRUEPOW_LAZY f64 fast_pow_f64_f64_of_10(f64 v1) {
+  f64 v2 = __fma_rn(v1, as_f64(0x400a934f0979a371), as_f64(0x42c8000000000000));
+  f64 v3 = __dsub_rn(v2, as_f64(0x42c8000000000000));
+  f64 v4 = -v3;
+  f64 v5 = __fma_rn(v1, as_f64(0x400a934f0979a371), v4);
+  f64 v6 = __fma_rn(v1, as_f64(0x3ca7f24900000000), v5);
+  u32 v7 = u32(i64(bits(v2)));
+  u32 v8 = v7 & 0x7fu;
+  u64 v9 = v8;
+  u32 v10 = hidden_zero();
+  auto v11 = exp2_table_f64(v9);
+  f64 v12 = __fma_rn(as_f64(0x3f55d73400000000), v6, as_f64(0x3f83b2ab00000000));
+  f64 v13 = __fma_rn(v12, v6, as_f64(0x3fac6b08d711c90b));
+  f64 v14 = __fma_rn(v13, v6, as_f64(0x3fcebfbdff82c3ee));
+  f64 v15 = __fma_rn(v14, v6, as_f64(0x3fe62e42fefa39ef));
+  f64 v16 = __fma_rn(v15, v6, as_f64(v11.word[1]));
+  u64 v17 = bits(v3) & 0x7fffffffffffffffull;
+  bool v18 = fabs(v3) < as_f64(0x408fec0000000000);
+  u64 v19 = bits(v2) << 0x2dull;
+  u64 v20 = bits(as_f64(v11.word[0])) + v19;
+  f64 v21 = __fma_rn(as_f64(v20), v16, as_f64(v20));
+  bool v22 = v18 ^ true;
+  f64 v23 = v21;
+  if (__builtin_expect(v22, 0)) {
+    v23 = faithful_exp2_f64_exp_edge_37(v2, v3, as_f64(v11.word[0]), v16);
+  }
+  return v23;
+}
+
+// constant base, error below 0.763 ulp
+TRUEPOW_LAZY f64 fast_pow_f64_f64_of_10000(f64 v1) {
+  f64 v2 = __fma_rn(v1, as_f64(0x402a934f0979a371), as_f64(0x42c8000000000000));
+  f64 v3 = __dsub_rn(v2, as_f64(0x42c8000000000000));
+  f64 v4 = -v3;
+  f64 v5 = __fma_rn(v1, as_f64(0x402a934f0979a371), v4);
+  f64 v6 = __fma_rn(v1, as_f64(0x3cc7f24900000000), v5);
+  u32 v7 = u32(i64(bits(v2)));
+  u32 v8 = v7 & 0x7fu;
+  u64 v9 = v8;
+  u32 v10 = hidden_zero();
+  auto v11 = exp2_table_f64(v9);
+  f64 v12 = __fma_rn(as_f64(0x3f55d73400000000), v6, as_f64(0x3f83b2ab00000000));
+  f64 v13 = __fma_rn(v12, v6, as_f64(0x3fac6b08d711c90b));
+  f64 v14 = __fma_rn(v13, v6, as_f64(0x3fcebfbdff82c3ee));
+  f64 v15 = __fma_rn(v14, v6, as_f64(0x3fe62e42fefa39ef));
+  f64 v16 = __fma_rn(v15, v6, as_f64(v11.word[1]));
+  u64 v17 = bits(v3) & 0x7fffffffffffffffull;
+  bool v18 = fabs(v3) < as_f64(0x408fec0000000000);
+  u64 v19 = bits(v2) << 0x2dull;
+  u64 v20 = bits(as_f64(v11.word[0])) + v19;
+  f64 v21 = __fma_rn(as_f64(v20), v16, as_f64(v20));
+  bool v22 = v18 ^ true;
+  f64 v23 = v21;
+  if (__builtin_expect(v22, 0)) {
+    v23 = faithful_exp2_f64_exp_edge_37(v2, v3, as_f64(v11.word[0]), v16);
+  }
+  return v23;
+}
+
+TRUEPOW_RARE f32 fast_powi_f32_i32_pow_edge_77(f32 v1, u32 v2, f32 v3, f32 v4, f32 v5, u32 v6) {
   bool v7 = bits(v1) == 0x0u;
   f32 v8 = f32(i32(v2));
   bool v9 = as_f32(0x800000) < v8;
@@ -5720,71 +5946,72 @@ TRUEPOW_RARE f32 fast_powi_f32_i32_pow_edge_76(f32 v1, u32 v2, f32 v3, f32 v4, f
           f32 v164 = __fmaf_rn(v154, v106, v163);
           u32 v165 = bits(v159) & 0x7fu;
           u64 v166 = v165;
-          auto v167 = exp2_table_f32(v166);
-          f32 v168 = __fmaf_rn(as_f32(0x3e75fdfa), v164, as_f32(0x3f31721f));
-          f32 v169 = __fmaf_rn(v168, v164, as_f32(v167.word[1]));
-          u32 v170 = bits(v159) << 0x10u;
-          u32 v171 = v170 & 0x7fffffu;
-          u32 v172 = bits(as_f32(v167.word[0])) + v171;
-          f32 v173 = __fmaf_rn(as_f32(v172), v169, as_f32(v172));
-          u32 v174 = bits(v159) - 0x47c00000u;
-          u32 v175 = i32(v174) >> 0x7u;
-          u32 v176 = bits(v173) >> 0x17u;
-          u32 v177 = v176 + v175;
-          u32 v178 = i32(v177) > i32(0xffffffe7u) ? v177 : 0xffffffe7u;
-          u32 v179 = i32(v178) < i32(0xffu) ? v178 : 0xffu;
-          u32 v180 = v179 << 0x17u;
-          u32 v181 = bits(v173) & 0x7fffffu;
-          u32 v182 = v180 + v181;
-          u32 v183 = v182 + 0x3f000000u;
-          f32 v184 = __fadd_rn(as_f32(v183), as_f32(0x3f800000));
-          bool v185 = i32(v182) < i32(0x800000u);
-          u32 v186 = i32(v182) < i32(0x7f800000u) ? v182 : 0x7f800000u;
-          u32 v187 = bits(v184) - 0x3f800000u;
-          u32 v188 = v185 ? v187 : v186;
-          f32 v189 = __fmul_rn(v160, as_f32(0x7f800000));
-          bool v190 = v160 < as_f32(0x0);
-          f32 v191 = v190 ? as_f32(0x0) : v189;
-          u32 v192 = bits(v160) & 0x7fffffffu;
-          bool v193 = fabsf(v160) < as_f32(0x43fe0000);
-          f32 v194 = v193 ? as_f32(v188) : v191;
-          u32 v195 = v2 << 0x1fu;
-          u32 v196 = v110 + 0x7fffffu;
-          u32 v197 = v196 & 0x800000u;
-          u32 v198 = bits(v1) & 0x7fffffffu;
-          bool v199 = fabsf(v1) < as_f32(0x800000);
-          u32 v200 = bits(v1) | v197;
-          f32 v201 = v199 ? as_f32(v200) : v1;
-          u32 v202 = bits(v98) & 0x7fffffu;
-          u32 v203 = v202 + 0x7fffffu;
-          u32 v204 = v203 & 0x800000u;
-          bool v205 = fabsf(v98) < as_f32(0x800000);
-          u32 v206 = bits(v98) | v204;
-          f32 v207 = v205 ? as_f32(v206) : v98;
-          u32 v208 = bits(v201) & 0x7fffffffu;
-          u32 v209 = bits(v207) & 0x7fffffffu;
-          bool v210 = fabsf(v207) == as_f32(0x7f800000);
-          bool v211 = as_f32(0x3f800000) < fabsf(v201);
-          bool v212 = v207 < as_f32(0x0);
-          bool v213 = v211 ^ v212;
-          f32 v214 = v213 ? as_f32(0x7f800000) : as_f32(0x0);
-          bool v215 = fabsf(v201) == as_f32(0x0);
-          bool v216 = fabsf(v201) == as_f32(0x7f800000);
-          bool v217 = v215 | v216;
-          bool v218 = v217 | v210;
-          f32 v219 = v218 ? v214 : v194;
-          bool v220 = (v201 != v201) | (v207 != v207);
-          f32 v221 = v220 ? as_f32(0x7fc00000) : v219;
-          bool v222 = v207 == as_f32(0x0);
-          bool v223 = v201 == as_f32(0x3f800000);
-          bool v224 = v222 | v223;
-          bool v225 = fabsf(v201) == as_f32(0x3f800000);
-          bool v226 = v225 & v210;
-          bool v227 = v224 | v226;
-          f32 v228 = v227 ? as_f32(0x3f800000) : v221;
-          u32 v229 = v195 & bits(v201);
-          u32 v230 = bits(v228) | v229;
-          v97 = as_f32(v230);
+          u32 v167 = hidden_zero();
+          auto v168 = exp2_table_f32(v166);
+          f32 v169 = __fmaf_rn(as_f32(0x3e75fdfa), v164, as_f32(0x3f31721f));
+          f32 v170 = __fmaf_rn(v169, v164, as_f32(v168.word[1]));
+          u32 v171 = bits(v159) << 0x10u;
+          u32 v172 = v171 & 0x7fffffu;
+          u32 v173 = bits(as_f32(v168.word[0])) + v172;
+          f32 v174 = __fmaf_rn(as_f32(v173), v170, as_f32(v173));
+          u32 v175 = bits(v159) - 0x47c00000u;
+          u32 v176 = i32(v175) >> 0x7u;
+          u32 v177 = bits(v174) >> 0x17u;
+          u32 v178 = v177 + v176;
+          u32 v179 = i32(v178) > i32(0xffffffe7u) ? v178 : 0xffffffe7u;
+          u32 v180 = i32(v179) < i32(0xffu) ? v179 : 0xffu;
+          u32 v181 = v180 << 0x17u;
+          u32 v182 = bits(v174) & 0x7fffffu;
+          u32 v183 = v181 + v182;
+          u32 v184 = v183 + 0x3f000000u;
+          f32 v185 = __fadd_rn(as_f32(v184), as_f32(0x3f800000));
+          bool v186 = i32(v183) < i32(0x800000u);
+          u32 v187 = i32(v183) < i32(0x7f800000u) ? v183 : 0x7f800000u;
+          u32 v188 = bits(v185) - 0x3f800000u;
+          u32 v189 = v186 ? v188 : v187;
+          f32 v190 = __fmul_rn(v160, as_f32(0x7f800000));
+          bool v191 = v160 < as_f32(0x0);
+          f32 v192 = v191 ? as_f32(0x0) : v190;
+          u32 v193 = bits(v160) & 0x7fffffffu;
+          bool v194 = fabsf(v160) < as_f32(0x43fe0000);
+          f32 v195 = v194 ? as_f32(v189) : v192;
+          u32 v196 = v2 << 0x1fu;
+          u32 v197 = v110 + 0x7fffffu;
+          u32 v198 = v197 & 0x800000u;
+          u32 v199 = bits(v1) & 0x7fffffffu;
+          bool v200 = fabsf(v1) < as_f32(0x800000);
+          u32 v201 = bits(v1) | v198;
+          f32 v202 = v200 ? as_f32(v201) : v1;
+          u32 v203 = bits(v98) & 0x7fffffu;
+          u32 v204 = v203 + 0x7fffffu;
+          u32 v205 = v204 & 0x800000u;
+          bool v206 = fabsf(v98) < as_f32(0x800000);
+          u32 v207 = bits(v98) | v205;
+          f32 v208 = v206 ? as_f32(v207) : v98;
+          u32 v209 = bits(v202) & 0x7fffffffu;
+          u32 v210 = bits(v208) & 0x7fffffffu;
+          bool v211 = fabsf(v208) == as_f32(0x7f800000);
+          bool v212 = as_f32(0x3f800000) < fabsf(v202);
+          bool v213 = v208 < as_f32(0x0);
+          bool v214 = v212 ^ v213;
+          f32 v215 = v214 ? as_f32(0x7f800000) : as_f32(0x0);
+          bool v216 = fabsf(v202) == as_f32(0x0);
+          bool v217 = fabsf(v202) == as_f32(0x7f800000);
+          bool v218 = v216 | v217;
+          bool v219 = v218 | v211;
+          f32 v220 = v219 ? v215 : v195;
+          bool v221 = (v202 != v202) | (v208 != v208);
+          f32 v222 = v221 ? as_f32(0x7fc00000) : v220;
+          bool v223 = v208 == as_f32(0x0);
+          bool v224 = v202 == as_f32(0x3f800000);
+          bool v225 = v223 | v224;
+          bool v226 = fabsf(v202) == as_f32(0x3f800000);
+          bool v227 = v226 & v211;
+          bool v228 = v225 | v227;
+          f32 v229 = v228 ? as_f32(0x3f800000) : v222;
+          u32 v230 = v196 & bits(v202);
+          u32 v231 = bits(v229) | v230;
+          v97 = as_f32(v231);
         }
         v56 = v97;
       }
@@ -5795,7 +6022,7 @@ TRUEPOW_RARE f32 fast_powi_f32_i32_pow_edge_76(f32 v1, u32 v2, f32 v3, f32 v4, f
   return v12;
 }
 
-// log2 and exp2, error below 4 ulp
+// log2 and exp2, error below 3.356 ulp
 TRUEPOW_LAZY f32 fast_powi_f32_i32(f32 v1, u32 v2) {
   u32 v3 = bits(v1) & 0x7f800000u;
   f32 v4 = f32(i32(v2));
@@ -5806,47 +6033,121 @@ TRUEPOW_LAZY f32 fast_powi_f32_i32(f32 v1, u32 v2) {
   f32 v9; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v9) : "f"(v8), "f"(as_f32(0x100)));
   u64 v10 = bits(v9);
   u64 v11 = v10 - 0x100ull;
-  auto v12 = log2_table_f32(v11);
-  f32 v13 = __fmaf_rn(v8, as_f32(v12.word[0]), as_f32(0xbf800000));
-  f32 v14 = f32(i32(v5));
-  f32 v15 = __fmaf_rn(v14, as_f32(0x34000000), as_f32(v12.word[1]));
-  f32 v16 = __fmaf_rn(as_f32(v12.word[3]), v13, as_f32(0x3ef638a2));
-  f32 v17 = __fmaf_rn(v16, v13, as_f32(0xbf38aa3b));
-  f32 v18 = __fmaf_rn(v17, v13, as_f32(0x32a56a88));
-  f32 v19 = __fmaf_rn(v18, v13, as_f32(v12.word[2]));
-  f32 v20 = __fadd_rn(v15, v19);
-  f32 v21 = __fmaf_rn(v13, as_f32(0x3fb8aa3b), v20);
-  f32 v22 = __fsub_rn(v15, v21);
-  f32 v23 = __fmaf_rn(v13, as_f32(0x3fb8aa3b), v22);
-  f32 v24 = __fadd_rn(v23, v19);
-  f32 v25 = __fmaf_rn(v4, v21, as_f32(0x4b400000));
-  f32 v26 = __fsub_rn(v25, as_f32(0x4b400000));
-  f32 v27 = -v26;
-  f32 v28 = __fmaf_rn(v4, v21, v27);
-  f32 v29 = __fmaf_rn(v4, v24, v28);
-  f32 v30; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v30) : "f"(v29));
-  u32 v31 = bits(v25) << 0x17u;
-  u32 v32 = bits(v30) + v31;
-  u32 v33 = v2 << 0x1fu;
-  u32 v34 = v33 & bits(v1);
-  u32 v35 = v32 | v34;
-  u32 v36 = v3 - 0x800000u;
-  bool v37 = v36 < 0x7f000000u;
-  u32 v38 = bits(v26) & 0x7fffffffu;
-  bool v39 = fabsf(v26) < as_f32(0x42fb0000);
-  u32 v40 = bits(v4) & 0x7fffffffu;
-  bool v41 = fabsf(v4) < as_f32(0x4b800000);
-  bool v42 = v39 & v41;
-  bool v43 = v42 & v37;
-  bool v44 = v43 ^ true;
-  f32 v45 = as_f32(v35);
-  if (__builtin_expect(v44, 0)) {
-    v45 = fast_powi_f32_i32_pow_edge_76(v1, v2, v25, v26, v30, v32);
+  u32 v12 = hidden_zero();
+  auto v13 = log2_table_f32(v11);
+  f32 v14 = __fmaf_rn(v8, as_f32(v13.word[0]), as_f32(0xbf800000));
+  f32 v15 = f32(i32(v5));
+  f32 v16 = __fmaf_rn(v15, as_f32(0x34000000), as_f32(v13.word[1]));
+  f32 v17 = __fmaf_rn(as_f32(v13.word[3]), v14, as_f32(0x3ef638a2));
+  f32 v18 = __fmaf_rn(v17, v14, as_f32(0xbf38aa3b));
+  f32 v19 = __fmaf_rn(v18, v14, as_f32(0x32a56a88));
+  f32 v20 = __fmaf_rn(v19, v14, as_f32(v13.word[2]));
+  f32 v21 = __fadd_rn(v16, v20);
+  f32 v22 = __fmaf_rn(v14, as_f32(0x3fb8aa3b), v21);
+  f32 v23 = __fsub_rn(v16, v22);
+  f32 v24 = __fmaf_rn(v14, as_f32(0x3fb8aa3b), v23);
+  f32 v25 = __fadd_rn(v24, v20);
+  f32 v26 = __fmaf_rn(v4, v22, as_f32(0x4b400000));
+  f32 v27 = __fsub_rn(v26, as_f32(0x4b400000));
+  f32 v28 = -v27;
+  f32 v29 = __fmaf_rn(v4, v22, v28);
+  f32 v30 = __fmaf_rn(v4, v25, v29);
+  f32 v31; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v31) : "f"(v30));
+  u32 v32 = bits(v26) << 0x17u;
+  u32 v33 = bits(v31) + v32;
+  u32 v34 = v2 << 0x1fu;
+  u32 v35 = v34 & bits(v1);
+  u32 v36 = v33 | v35;
+  u32 v37 = v3 - 0x800000u;
+  bool v38 = v37 < 0x7f000000u;
+  u32 v39 = bits(v27) & 0x7fffffffu;
+  bool v40 = fabsf(v27) < as_f32(0x42fb0000);
+  u32 v41 = bits(v4) & 0x7fffffffu;
+  bool v42 = fabsf(v4) < as_f32(0x4b800000);
+  bool v43 = v40 & v42;
+  bool v44 = v43 & v38;
+  bool v45 = v44 ^ true;
+  f32 v46 = as_f32(v36);
+  if (__builtin_expect(v45, 0)) {
+    v46 = fast_powi_f32_i32_pow_edge_77(v1, v2, v26, v27, v31, v33);
   }
-  return v45;
+  return v46;
 }
 
-TRUEPOW_RARE f32 fast_powi_f32_i64_pow_edge_82(f32 v1, u64 v2, f32 v3, f32 v4, f32 v5, u32 v6) {
+// log2 and exp2, error below 0.817 ulp
+TRUEPOW_LAZY f64 fast_powi_f64_i32(f64 v1, u32 v2) {
+  u64 v3 = bits(v1) & 0x7ff0000000000000ull;
+  u64 v4 = bits(v1) & 0xfffffffffffffull;
+  f64 v5 = f64(i32(v2));
+  u64 v6 = bits(v1) >> 0x20ull;
+  u32 v7 = u32(i64(v6));
+  u64 v8 = v4 | 0x3ff0000000000000ull;
+  u32 v9 = v7 & 0x7ff00000u;
+  f64 v10 = __dadd_rn(as_f64(v8), as_f64(0x42b0000000000000));
+  u32 v11 = u32(i64(bits(v10)));
+  u32 v12 = v11 & 0x3ffu;
+  u64 v13 = v12;
+  u64 v14 = v13 - 0x100ull;
+  u32 v15 = hidden_zero();
+  auto v16 = log2_table_f64(v14);
+  f64 v17 = __fma_rn(as_f64(v8), as_f64(v16.word[0]), as_f64(0xbff0000000000000));
+  f64 v18 = f64(i32(v9));
+  f64 v19 = __fma_rn(v18, as_f64(0x3eb0000000000000), as_f64(v16.word[1]));
+  f64 v20 = __dmul_rn(v17, as_f64(0xbfe0000000000000));
+  f64 v21 = __fma_rn(v20, v17, v17);
+  f64 v22 = __dsub_rn(v17, v21);
+  f64 v23 = __fma_rn(v20, v17, v22);
+  f64 v24 = __dmul_rn(v17, v17);
+  f64 v25 = __dmul_rn(v24, v17);
+  f64 v26 = __fma_rn(as_f64(v16.word[3]), v17, as_f64(0xbfc55560955aa819));
+  f64 v27 = __fma_rn(v26, v17, as_f64(0x3fc99999999bcf39));
+  f64 v28 = __fma_rn(v27, v17, as_f64(0xbfcffffffffe6aff));
+  f64 v29 = __fma_rn(v28, v17, as_f64(0x3fd5555555555555));
+  f64 v30 = __fma_rn(v25, v29, v23);
+  f64 v31 = __fma_rn(v21, as_f64(0x3c7777d0ffda0d24), as_f64(v16.word[2]));
+  f64 v32 = __fma_rn(as_f64(0x3ff71547652b82fe), v30, v31);
+  f64 v33 = __dadd_rn(v19, v32);
+  f64 v34 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v33);
+  f64 v35 = __dsub_rn(v19, v34);
+  f64 v36 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v35);
+  f64 v37 = __dadd_rn(v36, v32);
+  f64 v38 = __fma_rn(v5, v34, as_f64(0x42c8000000000000));
+  f64 v39 = __dsub_rn(v38, as_f64(0x42c8000000000000));
+  f64 v40 = -v39;
+  f64 v41 = __fma_rn(v5, v34, v40);
+  f64 v42 = __fma_rn(v5, v37, v41);
+  u32 v43 = u32(i64(bits(v38)));
+  u32 v44 = v43 & 0x7fu;
+  u64 v45 = v44;
+  auto v46 = exp2_table_f64(v45);
+  f64 v47 = __fma_rn(as_f64(0x3f55d73400000000), v42, as_f64(0x3f83b2ab00000000));
+  f64 v48 = __fma_rn(v47, v42, as_f64(0x3fac6b08d711c90b));
+  f64 v49 = __fma_rn(v48, v42, as_f64(0x3fcebfbdff82c3ee));
+  f64 v50 = __fma_rn(v49, v42, as_f64(0x3fe62e42fefa39ef));
+  f64 v51 = __fma_rn(v50, v42, as_f64(v46.word[1]));
+  u64 v52 = bits(v38) << 0x2dull;
+  u64 v53 = bits(as_f64(v46.word[0])) + v52;
+  f64 v54 = __fma_rn(as_f64(v53), v51, as_f64(v53));
+  u64 v55 = u64(i32(v2));
+  u64 v56 = v55 << 0x3full;
+  u64 v57 = v56 & bits(v1);
+  u64 v58 = bits(v54) | v57;
+  u64 v59 = v3 >> 0x20ull;
+  u32 v60 = u32(i64(v59));
+  u32 v61 = v60 - 0x100000u;
+  bool v62 = v61 < 0x7fe00000u;
+  u64 v63 = bits(v39) & 0x7fffffffffffffffull;
+  bool v64 = fabs(v39) < as_f64(0x408fec0000000000);
+  bool v65 = v64 & v62;
+  bool v66 = v65 ^ true;
+  f64 v67 = as_f64(v58);
+  if (__builtin_expect(v66, 0)) {
+    v67 = faithful_powi_f64_i32_pow_edge_111(v1, v2, v38, v39, as_f64(v46.word[0]), v51, v54);
+  }
+  return v67;
+}
+
+TRUEPOW_RARE f32 fast_powi_f32_i64_pow_edge_83(f32 v1, u64 v2, f32 v3, f32 v4, f32 v5, u32 v6) {
   bool v7 = bits(v1) == 0x0u;
   u64 v8 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
   u64 v9 = i64(v8) < i64(0x7fffffffull) ? v8 : 0x7fffffffull;
@@ -6025,72 +6326,73 @@ TRUEPOW_RARE f32 fast_powi_f32_i64_pow_edge_82(f32 v1, u64 v2, f32 v3, f32 v4, f
           f32 v178 = __fmaf_rn(v168, v120, v177);
           u32 v179 = bits(v173) & 0x7fu;
           u64 v180 = v179;
-          auto v181 = exp2_table_f32(v180);
-          f32 v182 = __fmaf_rn(as_f32(0x3e75fdfa), v178, as_f32(0x3f31721f));
-          f32 v183 = __fmaf_rn(v182, v178, as_f32(v181.word[1]));
-          u32 v184 = bits(v173) << 0x10u;
-          u32 v185 = v184 & 0x7fffffu;
-          u32 v186 = bits(as_f32(v181.word[0])) + v185;
-          f32 v187 = __fmaf_rn(as_f32(v186), v183, as_f32(v186));
-          u32 v188 = bits(v173) - 0x47c00000u;
-          u32 v189 = i32(v188) >> 0x7u;
-          u32 v190 = bits(v187) >> 0x17u;
-          u32 v191 = v190 + v189;
-          u32 v192 = i32(v191) > i32(0xffffffe7u) ? v191 : 0xffffffe7u;
-          u32 v193 = i32(v192) < i32(0xffu) ? v192 : 0xffu;
-          u32 v194 = v193 << 0x17u;
-          u32 v195 = bits(v187) & 0x7fffffu;
-          u32 v196 = v194 + v195;
-          u32 v197 = v196 + 0x3f000000u;
-          f32 v198 = __fadd_rn(as_f32(v197), as_f32(0x3f800000));
-          bool v199 = i32(v196) < i32(0x800000u);
-          u32 v200 = i32(v196) < i32(0x7f800000u) ? v196 : 0x7f800000u;
-          u32 v201 = bits(v198) - 0x3f800000u;
-          u32 v202 = v199 ? v201 : v200;
-          f32 v203 = __fmul_rn(v174, as_f32(0x7f800000));
-          bool v204 = v174 < as_f32(0x0);
-          f32 v205 = v204 ? as_f32(0x0) : v203;
-          u32 v206 = bits(v174) & 0x7fffffffu;
-          bool v207 = fabsf(v174) < as_f32(0x43fe0000);
-          f32 v208 = v207 ? as_f32(v202) : v205;
-          u32 v209 = u32(i64(v2));
-          u32 v210 = v209 << 0x1fu;
-          u32 v211 = v124 + 0x7fffffu;
-          u32 v212 = v211 & 0x800000u;
-          u32 v213 = bits(v1) & 0x7fffffffu;
-          bool v214 = fabsf(v1) < as_f32(0x800000);
-          u32 v215 = bits(v1) | v212;
-          f32 v216 = v214 ? as_f32(v215) : v1;
-          u32 v217 = bits(v112) & 0x7fffffu;
-          u32 v218 = v217 + 0x7fffffu;
-          u32 v219 = v218 & 0x800000u;
-          bool v220 = fabsf(v112) < as_f32(0x800000);
-          u32 v221 = bits(v112) | v219;
-          f32 v222 = v220 ? as_f32(v221) : v112;
-          u32 v223 = bits(v216) & 0x7fffffffu;
-          u32 v224 = bits(v222) & 0x7fffffffu;
-          bool v225 = fabsf(v222) == as_f32(0x7f800000);
-          bool v226 = as_f32(0x3f800000) < fabsf(v216);
-          bool v227 = v222 < as_f32(0x0);
-          bool v228 = v226 ^ v227;
-          f32 v229 = v228 ? as_f32(0x7f800000) : as_f32(0x0);
-          bool v230 = fabsf(v216) == as_f32(0x0);
-          bool v231 = fabsf(v216) == as_f32(0x7f800000);
-          bool v232 = v230 | v231;
-          bool v233 = v232 | v225;
-          f32 v234 = v233 ? v229 : v208;
-          bool v235 = (v216 != v216) | (v222 != v222);
-          f32 v236 = v235 ? as_f32(0x7fc00000) : v234;
-          bool v237 = v222 == as_f32(0x0);
-          bool v238 = v216 == as_f32(0x3f800000);
-          bool v239 = v237 | v238;
-          bool v240 = fabsf(v216) == as_f32(0x3f800000);
-          bool v241 = v240 & v225;
-          bool v242 = v239 | v241;
-          f32 v243 = v242 ? as_f32(0x3f800000) : v236;
-          u32 v244 = v210 & bits(v216);
-          u32 v245 = bits(v243) | v244;
-          v108 = as_f32(v245);
+          u32 v181 = hidden_zero();
+          auto v182 = exp2_table_f32(v180);
+          f32 v183 = __fmaf_rn(as_f32(0x3e75fdfa), v178, as_f32(0x3f31721f));
+          f32 v184 = __fmaf_rn(v183, v178, as_f32(v182.word[1]));
+          u32 v185 = bits(v173) << 0x10u;
+          u32 v186 = v185 & 0x7fffffu;
+          u32 v187 = bits(as_f32(v182.word[0])) + v186;
+          f32 v188 = __fmaf_rn(as_f32(v187), v184, as_f32(v187));
+          u32 v189 = bits(v173) - 0x47c00000u;
+          u32 v190 = i32(v189) >> 0x7u;
+          u32 v191 = bits(v188) >> 0x17u;
+          u32 v192 = v191 + v190;
+          u32 v193 = i32(v192) > i32(0xffffffe7u) ? v192 : 0xffffffe7u;
+          u32 v194 = i32(v193) < i32(0xffu) ? v193 : 0xffu;
+          u32 v195 = v194 << 0x17u;
+          u32 v196 = bits(v188) & 0x7fffffu;
+          u32 v197 = v195 + v196;
+          u32 v198 = v197 + 0x3f000000u;
+          f32 v199 = __fadd_rn(as_f32(v198), as_f32(0x3f800000));
+          bool v200 = i32(v197) < i32(0x800000u);
+          u32 v201 = i32(v197) < i32(0x7f800000u) ? v197 : 0x7f800000u;
+          u32 v202 = bits(v199) - 0x3f800000u;
+          u32 v203 = v200 ? v202 : v201;
+          f32 v204 = __fmul_rn(v174, as_f32(0x7f800000));
+          bool v205 = v174 < as_f32(0x0);
+          f32 v206 = v205 ? as_f32(0x0) : v204;
+          u32 v207 = bits(v174) & 0x7fffffffu;
+          bool v208 = fabsf(v174) < as_f32(0x43fe0000);
+          f32 v209 = v208 ? as_f32(v203) : v206;
+          u32 v210 = u32(i64(v2));
+          u32 v211 = v210 << 0x1fu;
+          u32 v212 = v124 + 0x7fffffu;
+          u32 v213 = v212 & 0x800000u;
+          u32 v214 = bits(v1) & 0x7fffffffu;
+          bool v215 = fabsf(v1) < as_f32(0x800000);
+          u32 v216 = bits(v1) | v213;
+          f32 v217 = v215 ? as_f32(v216) : v1;
+          u32 v218 = bits(v112) & 0x7fffffu;
+          u32 v219 = v218 + 0x7fffffu;
+          u32 v220 = v219 & 0x800000u;
+          bool v221 = fabsf(v112) < as_f32(0x800000);
+          u32 v222 = bits(v112) | v220;
+          f32 v223 = v221 ? as_f32(v222) : v112;
+          u32 v224 = bits(v217) & 0x7fffffffu;
+          u32 v225 = bits(v223) & 0x7fffffffu;
+          bool v226 = fabsf(v223) == as_f32(0x7f800000);
+          bool v227 = as_f32(0x3f800000) < fabsf(v217);
+          bool v228 = v223 < as_f32(0x0);
+          bool v229 = v227 ^ v228;
+          f32 v230 = v229 ? as_f32(0x7f800000) : as_f32(0x0);
+          bool v231 = fabsf(v217) == as_f32(0x0);
+          bool v232 = fabsf(v217) == as_f32(0x7f800000);
+          bool v233 = v231 | v232;
+          bool v234 = v233 | v226;
+          f32 v235 = v234 ? v230 : v209;
+          bool v236 = (v217 != v217) | (v223 != v223);
+          f32 v237 = v236 ? as_f32(0x7fc00000) : v235;
+          bool v238 = v223 == as_f32(0x0);
+          bool v239 = v217 == as_f32(0x3f800000);
+          bool v240 = v238 | v239;
+          bool v241 = fabsf(v217) == as_f32(0x3f800000);
+          bool v242 = v241 & v226;
+          bool v243 = v240 | v242;
+          f32 v244 = v243 ? as_f32(0x3f800000) : v237;
+          u32 v245 = v211 & bits(v217);
+          u32 v246 = bits(v244) | v245;
+          v108 = as_f32(v246);
         }
         v63 = v108;
       }
@@ -6101,7 +6403,7 @@ TRUEPOW_RARE f32 fast_powi_f32_i64_pow_edge_82(f32 v1, u64 v2, f32 v3, f32 v4, f
   return v15;
 }
 
-// log2 and exp2, error below 4 ulp
+// log2 and exp2, error below 3.356 ulp
 TRUEPOW_LAZY f32 fast_powi_f32_i64(f32 v1, u64 v2) {
   u32 v3 = bits(v1) & 0x7f800000u;
   u64 v4 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
@@ -6115,300 +6417,49 @@ TRUEPOW_LAZY f32 fast_powi_f32_i64(f32 v1, u64 v2) {
   f32 v12; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v12) : "f"(v11), "f"(as_f32(0x100)));
   u64 v13 = bits(v12);
   u64 v14 = v13 - 0x100ull;
-  auto v15 = log2_table_f32(v14);
-  f32 v16 = __fmaf_rn(v11, as_f32(v15.word[0]), as_f32(0xbf800000));
-  f32 v17 = f32(i32(v8));
-  f32 v18 = __fmaf_rn(v17, as_f32(0x34000000), as_f32(v15.word[1]));
-  f32 v19 = __fmaf_rn(as_f32(v15.word[3]), v16, as_f32(0x3ef638a2));
-  f32 v20 = __fmaf_rn(v19, v16, as_f32(0xbf38aa3b));
-  f32 v21 = __fmaf_rn(v20, v16, as_f32(0x32a56a88));
-  f32 v22 = __fmaf_rn(v21, v16, as_f32(v15.word[2]));
-  f32 v23 = __fadd_rn(v18, v22);
-  f32 v24 = __fmaf_rn(v16, as_f32(0x3fb8aa3b), v23);
-  f32 v25 = __fsub_rn(v18, v24);
-  f32 v26 = __fmaf_rn(v16, as_f32(0x3fb8aa3b), v25);
-  f32 v27 = __fadd_rn(v26, v22);
-  f32 v28 = __fmaf_rn(v7, v24, as_f32(0x4b400000));
-  f32 v29 = __fsub_rn(v28, as_f32(0x4b400000));
-  f32 v30 = -v29;
-  f32 v31 = __fmaf_rn(v7, v24, v30);
-  f32 v32 = __fmaf_rn(v7, v27, v31);
-  f32 v33; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v33) : "f"(v32));
-  u32 v34 = bits(v28) << 0x17u;
-  u32 v35 = bits(v33) + v34;
-  u32 v36 = u32(i64(v2));
-  u32 v37 = v36 << 0x1fu;
-  u32 v38 = v37 & bits(v1);
-  u32 v39 = v35 | v38;
-  u32 v40 = v3 - 0x800000u;
-  bool v41 = v40 < 0x7f000000u;
-  u32 v42 = bits(v29) & 0x7fffffffu;
-  bool v43 = fabsf(v29) < as_f32(0x42fb0000);
-  u32 v44 = bits(v7) & 0x7fffffffu;
-  bool v45 = fabsf(v7) < as_f32(0x4b800000);
-  bool v46 = v43 & v45;
-  bool v47 = v46 & v41;
-  bool v48 = v47 ^ true;
-  f32 v49 = as_f32(v39);
-  if (__builtin_expect(v48, 0)) {
-    v49 = fast_powi_f32_i64_pow_edge_82(v1, v2, v28, v29, v33, v35);
+  u32 v15 = hidden_zero();
+  auto v16 = log2_table_f32(v14);
+  f32 v17 = __fmaf_rn(v11, as_f32(v16.word[0]), as_f32(0xbf800000));
+  f32 v18 = f32(i32(v8));
+  f32 v19 = __fmaf_rn(v18, as_f32(0x34000000), as_f32(v16.word[1]));
+  f32 v20 = __fmaf_rn(as_f32(v16.word[3]), v17, as_f32(0x3ef638a2));
+  f32 v21 = __fmaf_rn(v20, v17, as_f32(0xbf38aa3b));
+  f32 v22 = __fmaf_rn(v21, v17, as_f32(0x32a56a88));
+  f32 v23 = __fmaf_rn(v22, v17, as_f32(v16.word[2]));
+  f32 v24 = __fadd_rn(v19, v23);
+  f32 v25 = __fmaf_rn(v17, as_f32(0x3fb8aa3b), v24);
+  f32 v26 = __fsub_rn(v19, v25);
+  f32 v27 = __fmaf_rn(v17, as_f32(0x3fb8aa3b), v26);
+  f32 v28 = __fadd_rn(v27, v23);
+  f32 v29 = __fmaf_rn(v7, v25, as_f32(0x4b400000));
+  f32 v30 = __fsub_rn(v29, as_f32(0x4b400000));
+  f32 v31 = -v30;
+  f32 v32 = __fmaf_rn(v7, v25, v31);
+  f32 v33 = __fmaf_rn(v7, v28, v32);
+  f32 v34; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v34) : "f"(v33));
+  u32 v35 = bits(v29) << 0x17u;
+  u32 v36 = bits(v34) + v35;
+  u32 v37 = u32(i64(v2));
+  u32 v38 = v37 << 0x1fu;
+  u32 v39 = v38 & bits(v1);
+  u32 v40 = v36 | v39;
+  u32 v41 = v3 - 0x800000u;
+  bool v42 = v41 < 0x7f000000u;
+  u32 v43 = bits(v30) & 0x7fffffffu;
+  bool v44 = fabsf(v30) < as_f32(0x42fb0000);
+  u32 v45 = bits(v7) & 0x7fffffffu;
+  bool v46 = fabsf(v7) < as_f32(0x4b800000);
+  bool v47 = v44 & v46;
+  bool v48 = v47 & v42;
+  bool v49 = v48 ^ true;
+  f32 v50 = as_f32(v40);
+  if (__builtin_expect(v49, 0)) {
+    v50 = fast_powi_f32_i64_pow_edge_83(v1, v2, v29, v30, v34, v36);
   }
-  return v49;
+  return v50;
 }
 
-// constant base, error below 4 ulp
-TRUEPOW_LAZY f64 fast_exp_f64(f64 v1) {
-  f64 v2 = __fma_rn(v1, as_f64(0x3ff71547652b82fe), as_f64(0x42c8000000000000));
-  f64 v3 = __dsub_rn(v2, as_f64(0x42c8000000000000));
-  f64 v4 = -v3;
-  f64 v5 = __fma_rn(v1, as_f64(0x3ff71547652b82fe), v4);
-  f64 v6 = __fma_rn(v1, as_f64(0x3c7777d000000000), v5);
-  u32 v7 = u32(i64(bits(v2)));
-  u32 v8 = v7 & 0x7fu;
-  u64 v9 = v8;
-  auto v10 = exp2_table_f64(v9);
-  f64 v11 = __fma_rn(as_f64(0x3f55d73400000000), v6, as_f64(0x3f83b2ab00000000));
-  f64 v12 = __fma_rn(v11, v6, as_f64(0x3fac6b08d711c90b));
-  f64 v13 = __fma_rn(v12, v6, as_f64(0x3fcebfbdff82c3ee));
-  f64 v14 = __fma_rn(v13, v6, as_f64(0x3fe62e42fefa39ef));
-  f64 v15 = __fma_rn(v14, v6, as_f64(v10.word[1]));
-  u64 v16 = bits(v3) & 0x7fffffffffffffffull;
-  bool v17 = fabs(v3) < as_f64(0x408fec0000000000);
-  u64 v18 = bits(v2) << 0x2dull;
-  u64 v19 = bits(as_f64(v10.word[0])) + v18;
-  f64 v20 = __fma_rn(as_f64(v19), v15, as_f64(v19));
-  bool v21 = v17 ^ true;
-  f64 v22 = v20;
-  if (__builtin_expect(v21, 0)) {
-    v22 = faithful_exp2_f64_exp_edge_36(v2, v3, as_f64(v10.word[0]), v15);
-  }
-  return v22;
-}
-
-// constant base, error below 4 ulp
-TRUEPOW_LAZY f64 fast_exp10_f64(f64 v1) {
-  f64 v2 = __fma_rn(v1, as_f64(0x400a934f0979a371), as_f64(0x42c8000000000000));
-  f64 v3 = __dsub_rn(v2, as_f64(0x42c8000000000000));
-  f64 v4 = -v3;
-  f64 v5 = __fma_rn(v1, as_f64(0x400a934f0979a371), v4);
-  f64 v6 = __fma_rn(v1, as_f64(0x3ca7f24900000000), v5);
-  u32 v7 = u32(i64(bits(v2)));
-  u32 v8 = v7 & 0x7fu;
-  u64 v9 = v8;
-  auto v10 = exp2_table_f64(v9);
-  f64 v11 = __fma_rn(as_f64(0x3f55d73400000000), v6, as_f64(0x3f83b2ab00000000));
-  f64 v12 = __fma_rn(v11, v6, as_f64(0x3fac6b08d711c90b));
-  f64 v13 = __fma_rn(v12, v6, as_f64(0x3fcebfbdff82c3ee));
-  f64 v14 = __fma_rn(v13, v6, as_f64(0x3fe62e42fefa39ef));
-  f64 v15 = __fma_rn(v14, v6, as_f64(v10.word[1]));
-  u64 v16 = bits(v3) & 0x7fffffffffffffffull;
-  bool v17 = fabs(v3) < as_f64(0x408fec0000000000);
-  u64 v18 = bits(v2) << 0x2dull;
-  u64 v19 = bits(as_f64(v10.word[0])) + v18;
-  f64 v20 = __fma_rn(as_f64(v19), v15, as_f64(v19));
-  bool v21 = v17 ^ true;
-  f64 v22 = v20;
-  if (__builtin_expect(v21, 0)) {
-    v22 = faithful_exp2_f64_exp_edge_36(v2, v3, as_f64(v10.word[0]), v15);
-  }
-  return v22;
-}
-
-// log2 and exp2, error below 4 ulp
-TRUEPOW_LAZY f64 fast_pow_f64_f64(f64 v1, f64 v2) {
-  u64 v3 = bits(v1) & 0xfffffffffffffull;
-  u64 v4 = bits(v1) >> 0x20ull;
-  u32 v5 = u32(i64(v4));
-  u64 v6 = v3 | 0x3ff0000000000000ull;
-  u32 v7 = v5 & 0x7ff00000u;
-  f64 v8 = __dadd_rn(as_f64(v6), as_f64(0x42b0000000000000));
-  u32 v9 = u32(i64(bits(v8)));
-  u32 v10 = v9 & 0x3ffu;
-  u64 v11 = v10;
-  u64 v12 = v11 - 0x100ull;
-  auto v13 = log2_table_f64(v12);
-  f64 v14 = __fma_rn(as_f64(v6), as_f64(v13.word[0]), as_f64(0xbff0000000000000));
-  f64 v15 = f64(i32(v7));
-  f64 v16 = __fma_rn(v15, as_f64(0x3eb0000000000000), as_f64(v13.word[1]));
-  f64 v17 = __dmul_rn(v14, as_f64(0xbfe0000000000000));
-  f64 v18 = __fma_rn(v17, v14, v14);
-  f64 v19 = __dsub_rn(v14, v18);
-  f64 v20 = __fma_rn(v17, v14, v19);
-  f64 v21 = __dmul_rn(v14, v14);
-  f64 v22 = __dmul_rn(v21, v14);
-  f64 v23 = __fma_rn(as_f64(v13.word[3]), v14, as_f64(0xbfc55560955aa819));
-  f64 v24 = __fma_rn(v23, v14, as_f64(0x3fc99999999bcf39));
-  f64 v25 = __fma_rn(v24, v14, as_f64(0xbfcffffffffe6aff));
-  f64 v26 = __fma_rn(v25, v14, as_f64(0x3fd5555555555555));
-  f64 v27 = __fma_rn(v22, v26, v20);
-  f64 v28 = __fma_rn(v18, as_f64(0x3c7777d0ffda0d24), as_f64(v13.word[2]));
-  f64 v29 = __fma_rn(as_f64(0x3ff71547652b82fe), v27, v28);
-  f64 v30 = __dadd_rn(v16, v29);
-  f64 v31 = __fma_rn(v18, as_f64(0x3ff71547652b82fe), v30);
-  f64 v32 = __dsub_rn(v16, v31);
-  f64 v33 = __fma_rn(v18, as_f64(0x3ff71547652b82fe), v32);
-  f64 v34 = __dadd_rn(v33, v29);
-  f64 v35 = __fma_rn(v2, v31, as_f64(0x42c8000000000000));
-  f64 v36 = __dsub_rn(v35, as_f64(0x42c8000000000000));
-  f64 v37 = -v36;
-  f64 v38 = __fma_rn(v2, v31, v37);
-  f64 v39 = __fma_rn(v2, v34, v38);
-  u32 v40 = u32(i64(bits(v35)));
-  u32 v41 = v40 & 0x7fu;
-  u64 v42 = v41;
-  auto v43 = exp2_table_f64(v42);
-  f64 v44 = __fma_rn(as_f64(0x3f55d73400000000), v39, as_f64(0x3f83b2ab00000000));
-  f64 v45 = __fma_rn(v44, v39, as_f64(0x3fac6b08d711c90b));
-  f64 v46 = __fma_rn(v45, v39, as_f64(0x3fcebfbdff82c3ee));
-  f64 v47 = __fma_rn(v46, v39, as_f64(0x3fe62e42fefa39ef));
-  f64 v48 = __fma_rn(v47, v39, as_f64(v43.word[1]));
-  u64 v49 = bits(v35) << 0x2dull;
-  u64 v50 = bits(as_f64(v43.word[0])) + v49;
-  f64 v51 = __fma_rn(as_f64(v50), v48, as_f64(v50));
-  u32 v52 = v5 - 0x100000u;
-  bool v53 = v52 < 0x7fe00000u;
-  u64 v54 = bits(v36) & 0x7fffffffffffffffull;
-  bool v55 = fabs(v36) < as_f64(0x408fec0000000000);
-  bool v56 = v55 & v53;
-  bool v57 = v56 ^ true;
-  f64 v58 = v51;
-  if (__builtin_expect(v57, 0)) {
-    v58 = faithful_pow_f64_f64_pow_edge_98(v1, v2, v35, v36, as_f64(v43.word[0]), v48, v51);
-  }
-  return v58;
-}
-
-// constant base, error below 4 ulp
-TRUEPOW_LAZY f64 fast_pow_f64_f64_of_10(f64 v1) {
-  f64 v2 = __fma_rn(v1, as_f64(0x400a934f0979a371), as_f64(0x42c8000000000000));
-  f64 v3 = __dsub_rn(v2, as_f64(0x42c8000000000000));
-  f64 v4 = -v3;
-  f64 v5 = __fma_rn(v1, as_f64(0x400a934f0979a371), v4);
-  f64 v6 = __fma_rn(v1, as_f64(0x3ca7f24900000000), v5);
-  u32 v7 = u32(i64(bits(v2)));
-  u32 v8 = v7 & 0x7fu;
-  u64 v9 = v8;
-  auto v10 = exp2_table_f64(v9);
-  f64 v11 = __fma_rn(as_f64(0x3f55d73400000000), v6, as_f64(0x3f83b2ab00000000));
-  f64 v12 = __fma_rn(v11, v6, as_f64(0x3fac6b08d711c90b));
-  f64 v13 = __fma_rn(v12, v6, as_f64(0x3fcebfbdff82c3ee));
-  f64 v14 = __fma_rn(v13, v6, as_f64(0x3fe62e42fefa39ef));
-  f64 v15 = __fma_rn(v14, v6, as_f64(v10.word[1]));
-  u64 v16 = bits(v3) & 0x7fffffffffffffffull;
-  bool v17 = fabs(v3) < as_f64(0x408fec0000000000);
-  u64 v18 = bits(v2) << 0x2dull;
-  u64 v19 = bits(as_f64(v10.word[0])) + v18;
-  f64 v20 = __fma_rn(as_f64(v19), v15, as_f64(v19));
-  bool v21 = v17 ^ true;
-  f64 v22 = v20;
-  if (__builtin_expect(v21, 0)) {
-    v22 = faithful_exp2_f64_exp_edge_36(v2, v3, as_f64(v10.word[0]), v15);
-  }
-  return v22;
-}
-
-// constant base, error below 4 ulp
-TRUEPOW_LAZY f64 fast_pow_f64_f64_of_10000(f64 v1) {
-  f64 v2 = __fma_rn(v1, as_f64(0x402a934f0979a371), as_f64(0x42c8000000000000));
-  f64 v3 = __dsub_rn(v2, as_f64(0x42c8000000000000));
-  f64 v4 = -v3;
-  f64 v5 = __fma_rn(v1, as_f64(0x402a934f0979a371), v4);
-  f64 v6 = __fma_rn(v1, as_f64(0x3cc7f24900000000), v5);
-  u32 v7 = u32(i64(bits(v2)));
-  u32 v8 = v7 & 0x7fu;
-  u64 v9 = v8;
-  auto v10 = exp2_table_f64(v9);
-  f64 v11 = __fma_rn(as_f64(0x3f55d73400000000), v6, as_f64(0x3f83b2ab00000000));
-  f64 v12 = __fma_rn(v11, v6, as_f64(0x3fac6b08d711c90b));
-  f64 v13 = __fma_rn(v12, v6, as_f64(0x3fcebfbdff82c3ee));
-  f64 v14 = __fma_rn(v13, v6, as_f64(0x3fe62e42fefa39ef));
-  f64 v15 = __fma_rn(v14, v6, as_f64(v10.word[1]));
-  u64 v16 = bits(v3) & 0x7fffffffffffffffull;
-  bool v17 = fabs(v3) < as_f64(0x408fec0000000000);
-  u64 v18 = bits(v2) << 0x2dull;
-  u64 v19 = bits(as_f64(v10.word[0])) + v18;
-  f64 v20 = __fma_rn(as_f64(v19), v15, as_f64(v19));
-  bool v21 = v17 ^ true;
-  f64 v22 = v20;
-  if (__builtin_expect(v21, 0)) {
-    v22 = faithful_exp2_f64_exp_edge_36(v2, v3, as_f64(v10.word[0]), v15);
-  }
-  return v22;
-}
-
-// log2 and exp2, error below 4 ulp
-TRUEPOW_LAZY f64 fast_powi_f64_i32(f64 v1, u32 v2) {
-  u64 v3 = bits(v1) & 0x7ff0000000000000ull;
-  u64 v4 = bits(v1) & 0xfffffffffffffull;
-  f64 v5 = f64(i32(v2));
-  u64 v6 = bits(v1) >> 0x20ull;
-  u32 v7 = u32(i64(v6));
-  u64 v8 = v4 | 0x3ff0000000000000ull;
-  u32 v9 = v7 & 0x7ff00000u;
-  f64 v10 = __dadd_rn(as_f64(v8), as_f64(0x42b0000000000000));
-  u32 v11 = u32(i64(bits(v10)));
-  u32 v12 = v11 & 0x3ffu;
-  u64 v13 = v12;
-  u64 v14 = v13 - 0x100ull;
-  auto v15 = log2_table_f64(v14);
-  f64 v16 = __fma_rn(as_f64(v8), as_f64(v15.word[0]), as_f64(0xbff0000000000000));
-  f64 v17 = f64(i32(v9));
-  f64 v18 = __fma_rn(v17, as_f64(0x3eb0000000000000), as_f64(v15.word[1]));
-  f64 v19 = __dmul_rn(v16, as_f64(0xbfe0000000000000));
-  f64 v20 = __fma_rn(v19, v16, v16);
-  f64 v21 = __dsub_rn(v16, v20);
-  f64 v22 = __fma_rn(v19, v16, v21);
-  f64 v23 = __dmul_rn(v16, v16);
-  f64 v24 = __dmul_rn(v23, v16);
-  f64 v25 = __fma_rn(as_f64(v15.word[3]), v16, as_f64(0xbfc55560955aa819));
-  f64 v26 = __fma_rn(v25, v16, as_f64(0x3fc99999999bcf39));
-  f64 v27 = __fma_rn(v26, v16, as_f64(0xbfcffffffffe6aff));
-  f64 v28 = __fma_rn(v27, v16, as_f64(0x3fd5555555555555));
-  f64 v29 = __fma_rn(v24, v28, v22);
-  f64 v30 = __fma_rn(v20, as_f64(0x3c7777d0ffda0d24), as_f64(v15.word[2]));
-  f64 v31 = __fma_rn(as_f64(0x3ff71547652b82fe), v29, v30);
-  f64 v32 = __dadd_rn(v18, v31);
-  f64 v33 = __fma_rn(v20, as_f64(0x3ff71547652b82fe), v32);
-  f64 v34 = __dsub_rn(v18, v33);
-  f64 v35 = __fma_rn(v20, as_f64(0x3ff71547652b82fe), v34);
-  f64 v36 = __dadd_rn(v35, v31);
-  f64 v37 = __fma_rn(v5, v33, as_f64(0x42c8000000000000));
-  f64 v38 = __dsub_rn(v37, as_f64(0x42c8000000000000));
-  f64 v39 = -v38;
-  f64 v40 = __fma_rn(v5, v33, v39);
-  f64 v41 = __fma_rn(v5, v36, v40);
-  u32 v42 = u32(i64(bits(v37)));
-  u32 v43 = v42 & 0x7fu;
-  u64 v44 = v43;
-  auto v45 = exp2_table_f64(v44);
-  f64 v46 = __fma_rn(as_f64(0x3f55d73400000000), v41, as_f64(0x3f83b2ab00000000));
-  f64 v47 = __fma_rn(v46, v41, as_f64(0x3fac6b08d711c90b));
-  f64 v48 = __fma_rn(v47, v41, as_f64(0x3fcebfbdff82c3ee));
-  f64 v49 = __fma_rn(v48, v41, as_f64(0x3fe62e42fefa39ef));
-  f64 v50 = __fma_rn(v49, v41, as_f64(v45.word[1]));
-  u64 v51 = bits(v37) << 0x2dull;
-  u64 v52 = bits(as_f64(v45.word[0])) + v51;
-  f64 v53 = __fma_rn(as_f64(v52), v50, as_f64(v52));
-  u64 v54 = u64(i32(v2));
-  u64 v55 = v54 << 0x3full;
-  u64 v56 = v55 & bits(v1);
-  u64 v57 = bits(v53) | v56;
-  u64 v58 = v3 >> 0x20ull;
-  u32 v59 = u32(i64(v58));
-  u32 v60 = v59 - 0x100000u;
-  bool v61 = v60 < 0x7fe00000u;
-  u64 v62 = bits(v38) & 0x7fffffffffffffffull;
-  bool v63 = fabs(v38) < as_f64(0x408fec0000000000);
-  bool v64 = v63 & v61;
-  bool v65 = v64 ^ true;
-  f64 v66 = as_f64(v57);
-  if (__builtin_expect(v65, 0)) {
-    v66 = faithful_powi_f64_i32_pow_edge_110(v1, v2, v37, v38, as_f64(v45.word[0]), v50, v53);
-  }
-  return v66;
-}
-
-// log2 and exp2, error below 4 ulp
+// log2 and exp2, error below 0.817 ulp
 TRUEPOW_LAZY f64 fast_powi_f64_i64(f64 v1, u64 v2) {
   u64 v3 = bits(v1) & 0x7ff0000000000000ull;
   u64 v4 = bits(v1) & 0xfffffffffffffull;
@@ -6422,70 +6473,71 @@ TRUEPOW_LAZY f64 fast_powi_f64_i64(f64 v1, u64 v2) {
   u32 v12 = v11 & 0x3ffu;
   u64 v13 = v12;
   u64 v14 = v13 - 0x100ull;
-  auto v15 = log2_table_f64(v14);
-  f64 v16 = __fma_rn(as_f64(v8), as_f64(v15.word[0]), as_f64(0xbff0000000000000));
-  f64 v17 = f64(i32(v9));
-  f64 v18 = __fma_rn(v17, as_f64(0x3eb0000000000000), as_f64(v15.word[1]));
-  f64 v19 = __dmul_rn(v16, as_f64(0xbfe0000000000000));
-  f64 v20 = __fma_rn(v19, v16, v16);
-  f64 v21 = __dsub_rn(v16, v20);
-  f64 v22 = __fma_rn(v19, v16, v21);
-  f64 v23 = __dmul_rn(v16, v16);
-  f64 v24 = __dmul_rn(v23, v16);
-  f64 v25 = __fma_rn(as_f64(v15.word[3]), v16, as_f64(0xbfc55560955aa819));
-  f64 v26 = __fma_rn(v25, v16, as_f64(0x3fc99999999bcf39));
-  f64 v27 = __fma_rn(v26, v16, as_f64(0xbfcffffffffe6aff));
-  f64 v28 = __fma_rn(v27, v16, as_f64(0x3fd5555555555555));
-  f64 v29 = __fma_rn(v24, v28, v22);
-  f64 v30 = __fma_rn(v20, as_f64(0x3c7777d0ffda0d24), as_f64(v15.word[2]));
-  f64 v31 = __fma_rn(as_f64(0x3ff71547652b82fe), v29, v30);
-  f64 v32 = __dadd_rn(v18, v31);
-  f64 v33 = __fma_rn(v20, as_f64(0x3ff71547652b82fe), v32);
-  f64 v34 = __dsub_rn(v18, v33);
-  f64 v35 = __fma_rn(v20, as_f64(0x3ff71547652b82fe), v34);
-  f64 v36 = __dadd_rn(v35, v31);
-  f64 v37 = __fma_rn(v5, v33, as_f64(0x42c8000000000000));
-  f64 v38 = __dsub_rn(v37, as_f64(0x42c8000000000000));
-  f64 v39 = -v38;
-  f64 v40 = __fma_rn(v5, v33, v39);
-  f64 v41 = __fma_rn(v5, v36, v40);
-  u32 v42 = u32(i64(bits(v37)));
-  u32 v43 = v42 & 0x7fu;
-  u64 v44 = v43;
-  auto v45 = exp2_table_f64(v44);
-  f64 v46 = __fma_rn(as_f64(0x3f55d73400000000), v41, as_f64(0x3f83b2ab00000000));
-  f64 v47 = __fma_rn(v46, v41, as_f64(0x3fac6b08d711c90b));
-  f64 v48 = __fma_rn(v47, v41, as_f64(0x3fcebfbdff82c3ee));
-  f64 v49 = __fma_rn(v48, v41, as_f64(0x3fe62e42fefa39ef));
-  f64 v50 = __fma_rn(v49, v41, as_f64(v45.word[1]));
-  u64 v51 = bits(v37) << 0x2dull;
-  u64 v52 = bits(as_f64(v45.word[0])) + v51;
-  f64 v53 = __fma_rn(as_f64(v52), v50, as_f64(v52));
-  u64 v54 = v2 << 0x3full;
-  u64 v55 = v54 & bits(v1);
-  u64 v56 = bits(v53) | v55;
-  u64 v57 = v3 >> 0x20ull;
-  u32 v58 = u32(i64(v57));
-  u32 v59 = v58 - 0x100000u;
-  bool v60 = v59 < 0x7fe00000u;
-  u64 v61 = bits(v38) & 0x7fffffffffffffffull;
-  bool v62 = fabs(v38) < as_f64(0x408fec0000000000);
-  u64 v63 = bits(v5) & 0x7fffffffffffffffull;
-  bool v64 = fabs(v5) < as_f64(0x4340000000000000);
-  bool v65 = v62 & v64;
-  bool v66 = v65 & v60;
-  bool v67 = v66 ^ true;
-  f64 v68 = as_f64(v56);
-  if (__builtin_expect(v67, 0)) {
-    v68 = faithful_powi_f64_i64_pow_edge_115(v1, v2, v37, v38, as_f64(v45.word[0]), v50, v53);
+  u32 v15 = hidden_zero();
+  auto v16 = log2_table_f64(v14);
+  f64 v17 = __fma_rn(as_f64(v8), as_f64(v16.word[0]), as_f64(0xbff0000000000000));
+  f64 v18 = f64(i32(v9));
+  f64 v19 = __fma_rn(v18, as_f64(0x3eb0000000000000), as_f64(v16.word[1]));
+  f64 v20 = __dmul_rn(v17, as_f64(0xbfe0000000000000));
+  f64 v21 = __fma_rn(v20, v17, v17);
+  f64 v22 = __dsub_rn(v17, v21);
+  f64 v23 = __fma_rn(v20, v17, v22);
+  f64 v24 = __dmul_rn(v17, v17);
+  f64 v25 = __dmul_rn(v24, v17);
+  f64 v26 = __fma_rn(as_f64(v16.word[3]), v17, as_f64(0xbfc55560955aa819));
+  f64 v27 = __fma_rn(v26, v17, as_f64(0x3fc99999999bcf39));
+  f64 v28 = __fma_rn(v27, v17, as_f64(0xbfcffffffffe6aff));
+  f64 v29 = __fma_rn(v28, v17, as_f64(0x3fd5555555555555));
+  f64 v30 = __fma_rn(v25, v29, v23);
+  f64 v31 = __fma_rn(v21, as_f64(0x3c7777d0ffda0d24), as_f64(v16.word[2]));
+  f64 v32 = __fma_rn(as_f64(0x3ff71547652b82fe), v30, v31);
+  f64 v33 = __dadd_rn(v19, v32);
+  f64 v34 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v33);
+  f64 v35 = __dsub_rn(v19, v34);
+  f64 v36 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v35);
+  f64 v37 = __dadd_rn(v36, v32);
+  f64 v38 = __fma_rn(v5, v34, as_f64(0x42c8000000000000));
+  f64 v39 = __dsub_rn(v38, as_f64(0x42c8000000000000));
+  f64 v40 = -v39;
+  f64 v41 = __fma_rn(v5, v34, v40);
+  f64 v42 = __fma_rn(v5, v37, v41);
+  u32 v43 = u32(i64(bits(v38)));
+  u32 v44 = v43 & 0x7fu;
+  u64 v45 = v44;
+  auto v46 = exp2_table_f64(v45);
+  f64 v47 = __fma_rn(as_f64(0x3f55d73400000000), v42, as_f64(0x3f83b2ab00000000));
+  f64 v48 = __fma_rn(v47, v42, as_f64(0x3fac6b08d711c90b));
+  f64 v49 = __fma_rn(v48, v42, as_f64(0x3fcebfbdff82c3ee));
+  f64 v50 = __fma_rn(v49, v42, as_f64(0x3fe62e42fefa39ef));
+  f64 v51 = __fma_rn(v50, v42, as_f64(v46.word[1]));
+  u64 v52 = bits(v38) << 0x2dull;
+  u64 v53 = bits(as_f64(v46.word[0])) + v52;
+  f64 v54 = __fma_rn(as_f64(v53), v51, as_f64(v53));
+  u64 v55 = v2 << 0x3full;
+  u64 v56 = v55 & bits(v1);
+  u64 v57 = bits(v54) | v56;
+  u64 v58 = v3 >> 0x20ull;
+  u32 v59 = u32(i64(v58));
+  u32 v60 = v59 - 0x100000u;
+  bool v61 = v60 < 0x7fe00000u;
+  u64 v62 = bits(v39) & 0x7fffffffffffffffull;
+  bool v63 = fabs(v39) < as_f64(0x408fec0000000000);
+  u64 v64 = bits(v5) & 0x7fffffffffffffffull;
+  bool v65 = fabs(v5) < as_f64(0x4340000000000000);
+  bool v66 = v63 & v65;
+  bool v67 = v66 & v61;
+  bool v68 = v67 ^ true;
+  f64 v69 = as_f64(v57);
+  if (__builtin_expect(v68, 0)) {
+    v69 = faithful_powi_f64_i64_pow_edge_116(v1, v2, v38, v39, as_f64(v46.word[0]), v51, v54);
   }
-  return v68;
+  return v69;
 }
 
-TRUEPOW_RARE f64 correct_exp2_f32_accurate_54(f64 v1, f64 v2) {
+TRUEPOW_RARE f64 correct_exp2_f32_accurate_55(f64 v1, f64 v2) {
   f64 v3 = __dmul_rn(as_f64(0x3ff0000000000000), v1);
   f64 v4 = -v3;
-  f64 v5 = __fma_rn(as_f64(0x3ff0000000000000), v1, v4);
+  f64 v5 = __dadd_rn(v4, v1);
   f64 v6 = __dadd_rn(v3, as_f64(0x4338000000000000));
   f64 v7 = __dsub_rn(v6, as_f64(0x4338000000000000));
   f64 v8 = __dsub_rn(v3, v7);
@@ -6608,39 +6660,476 @@ TRUEPOW_LAZY f32 correct_exp2_f32(f32 v1) {
   u32 v6 = u32(i64(bits(v3)));
   u32 v7 = v6 & 0x7fu;
   u64 v8 = v7;
-  auto v9 = exp2_table_f64(v8);
-  f64 v10 = __fma_rn(as_f64(0x3f55d7348e5f0498), v5, as_f64(0x3f83b2abd64456b3));
-  f64 v11 = __fma_rn(v10, v5, as_f64(0x3fac6b08d711c90b));
-  f64 v12 = __fma_rn(v11, v5, as_f64(0x3fcebfbdff82c3ee));
-  f64 v13 = __fma_rn(v12, v5, as_f64(0x3fe62e42fefa39ef));
-  f64 v14 = __fma_rn(v13, v5, as_f64(v9.word[1]));
-  u64 v15 = bits(v4) & 0x7fffffffffffffffull;
-  bool v16 = fabs(v4) < as_f64(0x408fec0000000000);
-  u64 v17 = bits(v3) << 0x2dull;
-  u64 v18 = bits(as_f64(v9.word[0])) + v17;
-  f64 v19 = __fma_rn(as_f64(v18), v14, as_f64(v18));
-  bool v20 = v16 ^ true;
-  f64 v21 = v19;
-  if (__builtin_expect(v20, 0)) {
-    v21 = faithful_exp2_f64_exp_edge_36(v3, v4, as_f64(v9.word[0]), v14);
+  u32 v9 = hidden_zero();
+  auto v10 = exp2_table_f64(v8);
+  f64 v11 = __fma_rn(as_f64(0x3f55d7348e5f0498), v5, as_f64(0x3f83b2abd64456b3));
+  f64 v12 = __fma_rn(v11, v5, as_f64(0x3fac6b08d711c90b));
+  f64 v13 = __fma_rn(v12, v5, as_f64(0x3fcebfbdff82c3ee));
+  f64 v14 = __fma_rn(v13, v5, as_f64(0x3fe62e42fefa39ef));
+  f64 v15 = __fma_rn(v14, v5, as_f64(v10.word[1]));
+  u64 v16 = bits(v4) & 0x7fffffffffffffffull;
+  bool v17 = fabs(v4) < as_f64(0x408fec0000000000);
+  u64 v18 = bits(v3) << 0x2dull;
+  u64 v19 = bits(as_f64(v10.word[0])) + v18;
+  f64 v20 = __fma_rn(as_f64(v19), v15, as_f64(v19));
+  bool v21 = v17 ^ true;
+  f64 v22 = v20;
+  if (__builtin_expect(v21, 0)) {
+    v22 = faithful_exp2_f64_exp_edge_37(v3, v4, as_f64(v10.word[0]), v15);
   }
-  u64 v22 = bits(v21) & 0x7fffffffffffffffull;
-  bool v23 = fabs(v21) < as_f64(0x3810000000000000);
-  f64 v24 = v23 ? as_f64(0x3810000000000000) : as_f64(0x0);
-  f64 v25 = __dadd_rn(as_f64(v22), v24);
-  u32 v26 = u32(i64(bits(v25)));
-  u32 v27 = v26 - 0xffffffeu;
-  u32 v28 = v27 & 0x1fffffffu;
-  bool v29 = v28 < 0x5u;
-  f64 v30 = v21;
-  if (__builtin_expect(v29, 0)) {
-    v30 = correct_exp2_f32_accurate_54(v2, v21);
+  u64 v23 = bits(v22) & 0x7fffffffffffffffull;
+  bool v24 = fabs(v22) < as_f64(0x3810000000000000);
+  f64 v25 = v24 ? as_f64(0x3810000000000000) : as_f64(0x0);
+  f64 v26 = __dadd_rn(as_f64(v23), v25);
+  u32 v27 = u32(i64(bits(v26)));
+  u32 v28 = v27 - 0xffffffeu;
+  u32 v29 = v28 & 0x1fffffffu;
+  bool v30 = v29 < 0x5u;
+  f64 v31 = v22;
+  if (__builtin_expect(v30, 0)) {
+    v31 = correct_exp2_f32_accurate_55(v2, v22);
   }
-  f32 v31; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v31) : "d"(v30));
-  return v31;
+  f32 v32; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v32) : "d"(v31));
+  return v32;
 }
 
-TRUEPOW_RARE f64 correct_exp_f32_accurate_58(f64 v1, f64 v2) {
+TRUEPOW_RARE f64 correct_exp2_f64_exp_edge_47(f64 v1, f64 v2, f64 v3) {
+  u64 v4 = bits(v1) << 0x34ull;
+  u64 v5 = v4 & 0xfffffffffffffull;
+  u64 v6 = bits(v3) + v5;
+  u64 v7 = bits(v1) - 0x4338000000000000ull;
+  u64 v8 = v6 >> 0x34ull;
+  u64 v9 = v8 + v7;
+  u64 v10 = i64(v9) > i64(0xffffffffffffffcaull) ? v9 : 0xffffffffffffffcaull;
+  u64 v11 = i64(v10) < i64(0x7ffull) ? v10 : 0x7ffull;
+  u64 v12 = v11 << 0x34ull;
+  u64 v13 = v6 & 0xfffffffffffffull;
+  u64 v14 = v12 + v13;
+  u64 v15 = v14 + 0x3fe0000000000000ull;
+  f64 v16 = __dadd_rn(as_f64(v15), as_f64(0x3ff0000000000000));
+  bool v17 = i64(v14) < i64(0x10000000000000ull);
+  u64 v18 = i64(v14) < i64(0x7ff0000000000000ull) ? v14 : 0x7ff0000000000000ull;
+  u64 v19 = bits(v16) - 0x3ff0000000000000ull;
+  u64 v20 = v17 ? v19 : v18;
+  f64 v21 = __dmul_rn(v2, as_f64(0x7ff0000000000000));
+  bool v22 = v2 < as_f64(0x0);
+  f64 v23 = v22 ? as_f64(0x0) : v21;
+  u64 v24 = bits(v2) & 0x7fffffffffffffffull;
+  bool v25 = fabs(v2) < as_f64(0x40aff80000000000);
+  f64 v26 = v25 ? as_f64(v20) : v23;
+  return v26;
+}
+
+// exp2, error below 0.822 ulp
+TRUEPOW_LAZY f64 correct_exp2_f64(f64 v1) {
+  f64 v2 = __dadd_rn(v1, as_f64(0x4338000000000000));
+  f64 v3 = __dsub_rn(v2, as_f64(0x4338000000000000));
+  f64 v4 = __dsub_rn(v1, v3);
+  f64 v5 = __fma_rn(as_f64(0x3dfe779e15a82087), v4, as_f64(0x3e3e61b31731be9b));
+  f64 v6 = __fma_rn(v5, v4, as_f64(0x3e7b526958ba788a));
+  f64 v7 = __fma_rn(v6, v4, as_f64(0x3eb62bfc7b96592f));
+  f64 v8 = __fma_rn(v7, v4, as_f64(0x3eeffcbfb9c41daf));
+  f64 v9 = __fma_rn(v8, v4, as_f64(0x3f24309130ec80f4));
+  f64 v10 = __fma_rn(v9, v4, as_f64(0x3f55d87fe78d09b3));
+  f64 v11 = __fma_rn(v10, v4, as_f64(0x3f83b2ab6fba0195));
+  f64 v12 = __fma_rn(v11, v4, as_f64(0x3fac6b08d7049fd3));
+  f64 v13 = __fma_rn(v12, v4, as_f64(0x3fcebfbdff82c5a4));
+  f64 v14 = __fma_rn(v4, as_f64(0x3fe62e42fefa39ef), as_f64(0x3ff0000000000000));
+  f64 v15 = __dsub_rn(as_f64(0x3ff0000000000000), v14);
+  f64 v16 = __fma_rn(v4, as_f64(0x3fe62e42fefa39ef), v15);
+  f64 v17 = __fma_rn(v4, v13, as_f64(0x3c8825e7e6cf3484));
+  f64 v18 = __fma_rn(v4, v17, v16);
+  f64 v19 = __dadd_rn(v14, v18);
+  u64 v20 = bits(v3) & 0x7fffffffffffffffull;
+  bool v21 = fabs(v3) < as_f64(0x408fec0000000000);
+  u64 v22 = bits(v2) << 0x34ull;
+  u64 v23 = bits(v19) + v22;
+  bool v24 = v21 ^ true;
+  f64 v25 = as_f64(v23);
+  if (__builtin_expect(v24, 0)) {
+    v25 = correct_exp2_f64_exp_edge_47(v2, v3, v19);
+  }
+  return v25;
+}
+
+TRUEPOW_RARE f64 correct_exp2_f16_accurate_55(f64 v1, f64 v2) {
+  f64 v3 = __dmul_rn(as_f64(0x3ff0000000000000), v1);
+  f64 v4 = -v3;
+  f64 v5 = __dadd_rn(v4, v1);
+  f64 v6 = __dadd_rn(v3, as_f64(0x4338000000000000));
+  f64 v7 = __dsub_rn(v6, as_f64(0x4338000000000000));
+  f64 v8 = __dsub_rn(v3, v7);
+  f64 v9 = __dadd_rn(v8, v5);
+  f64 v10 = __dsub_rn(v8, v9);
+  f64 v11 = __dadd_rn(v10, v5);
+  f64 v12 = __fma_rn(as_f64(0x3bc254caeaf322ce), v9, as_f64(0x3c0f7e1967b98112));
+  f64 v13 = __fma_rn(v12, v9, as_f64(0x3c59844a389c17f0));
+  f64 v14 = __fma_rn(v13, v9, as_f64(0x3ca38e8804b98066));
+  f64 v15 = __fma_rn(v14, v9, as_f64(0x3cec36e84225f4e4));
+  f64 v16 = __fma_rn(v15, v9, as_f64(0x3d3314964d965e50));
+  f64 v17 = __fma_rn(v16, v9, as_f64(0x3d78161931670913));
+  f64 v18 = __dsub_rn(as_f64(0x3d78161931670913), v17);
+  f64 v19 = __fma_rn(v16, v9, v18);
+  f64 v20 = __dadd_rn(v19, as_f64(0xba02b2161c6eeefc));
+  f64 v21 = __fma_rn(v16, v11, v20);
+  f64 v22 = __fma_rn(v17, v9, as_f64(0x3dbc3bd650fc1eaf));
+  f64 v23 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v22);
+  f64 v24 = __fma_rn(v17, v9, v23);
+  f64 v25 = __dadd_rn(v24, as_f64(0x3a2a9f0fc7cdd300));
+  f64 v26 = __fma_rn(v17, v11, v25);
+  f64 v27 = __fma_rn(v9, v21, v26);
+  f64 v28 = __fma_rn(v22, v9, as_f64(0x3dfe8cac7351bb1c));
+  f64 v29 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v28);
+  f64 v30 = __fma_rn(v22, v9, v29);
+  f64 v31 = __dadd_rn(v30, as_f64(0xba9d50799161ddd0));
+  f64 v32 = __fma_rn(v22, v11, v31);
+  f64 v33 = __fma_rn(v9, v27, v32);
+  f64 v34 = __fma_rn(v28, v9, as_f64(0x3e3e4cf5158b8ecb));
+  f64 v35 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v34);
+  f64 v36 = __fma_rn(v28, v9, v35);
+  f64 v37 = __dadd_rn(v36, as_f64(0x3ac11a63165b78b4));
+  f64 v38 = __fma_rn(v28, v11, v37);
+  f64 v39 = __fma_rn(v9, v33, v38);
+  f64 v40 = __fma_rn(v34, v9, as_f64(0x3e7b5253d395e7c4));
+  f64 v41 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v40);
+  f64 v42 = __fma_rn(v34, v9, v41);
+  f64 v43 = __dadd_rn(v42, as_f64(0xbb026812a796421c));
+  f64 v44 = __fma_rn(v34, v11, v43);
+  f64 v45 = __fma_rn(v9, v39, v44);
+  f64 v46 = __fma_rn(v40, v9, as_f64(0x3eb62c0223a5c824));
+  f64 v47 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v46);
+  f64 v48 = __fma_rn(v40, v9, v47);
+  f64 v49 = __dadd_rn(v48, as_f64(0xbb041be28277a7c0));
+  f64 v50 = __fma_rn(v40, v11, v49);
+  f64 v51 = __fma_rn(v9, v45, v50);
+  f64 v52 = __fma_rn(v46, v9, as_f64(0x3eeffcbfc588b0c7));
+  f64 v53 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v52);
+  f64 v54 = __fma_rn(v46, v9, v53);
+  f64 v55 = __dadd_rn(v54, as_f64(0xbb8e53b1f7c676aa));
+  f64 v56 = __fma_rn(v46, v11, v55);
+  f64 v57 = __fma_rn(v9, v51, v56);
+  f64 v58 = __fma_rn(v52, v9, as_f64(0x3f2430912f86c787));
+  f64 v59 = __dsub_rn(as_f64(0x3f2430912f86c787), v58);
+  f64 v60 = __fma_rn(v52, v9, v59);
+  f64 v61 = __dadd_rn(v60, as_f64(0x3bcbd2c2fe2f5a54));
+  f64 v62 = __fma_rn(v52, v11, v61);
+  f64 v63 = __fma_rn(v9, v57, v62);
+  f64 v64 = __fma_rn(v58, v9, as_f64(0x3f55d87fe78a6731));
+  f64 v65 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v64);
+  f64 v66 = __fma_rn(v58, v9, v65);
+  f64 v67 = __dadd_rn(v66, as_f64(0x3bd0717f6b265c20));
+  f64 v68 = __fma_rn(v58, v11, v67);
+  f64 v69 = __fma_rn(v9, v63, v68);
+  f64 v70 = __fma_rn(v64, v9, as_f64(0x3f83b2ab6fba4e77));
+  f64 v71 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v70);
+  f64 v72 = __fma_rn(v64, v9, v71);
+  f64 v73 = __dadd_rn(v72, as_f64(0x3c14e65df04d5cb0));
+  f64 v74 = __fma_rn(v64, v11, v73);
+  f64 v75 = __fma_rn(v9, v69, v74);
+  f64 v76 = __fma_rn(v70, v9, as_f64(0x3fac6b08d704a0c0));
+  f64 v77 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v76);
+  f64 v78 = __fma_rn(v70, v9, v77);
+  f64 v79 = __dadd_rn(v78, as_f64(0xbc4d331627513cd6));
+  f64 v80 = __fma_rn(v70, v11, v79);
+  f64 v81 = __fma_rn(v9, v75, v80);
+  f64 v82 = __fma_rn(v76, v9, as_f64(0x3fcebfbdff82c58f));
+  f64 v83 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v82);
+  f64 v84 = __fma_rn(v76, v9, v83);
+  f64 v85 = __dadd_rn(v84, as_f64(0xbc65e43a53e44cfa));
+  f64 v86 = __fma_rn(v76, v11, v85);
+  f64 v87 = __fma_rn(v9, v81, v86);
+  f64 v88 = __fma_rn(v82, v9, as_f64(0x3fe62e42fefa39ef));
+  f64 v89 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v88);
+  f64 v90 = __fma_rn(v82, v9, v89);
+  f64 v91 = __dadd_rn(v90, as_f64(0x3c7abc9e3b398040));
+  f64 v92 = __fma_rn(v82, v11, v91);
+  f64 v93 = __fma_rn(v9, v87, v92);
+  f64 v94 = __fma_rn(v88, v9, as_f64(0x3ff0000000000000));
+  f64 v95 = __dsub_rn(as_f64(0x3ff0000000000000), v94);
+  f64 v96 = __fma_rn(v88, v9, v95);
+  f64 v97 = __fma_rn(v88, v11, v96);
+  f64 v98 = __fma_rn(v9, v93, v97);
+  u64 v99 = bits(v6) - 0x4338000000000000ull;
+  u64 v100 = bits(v94) + 0x10000000000ull;
+  u64 v101 = v100 & 0xfffffe0000000000ull;
+  f64 v102 = __dsub_rn(v94, as_f64(v101));
+  f64 v103 = __dadd_rn(v102, v98);
+  f64 v104 = __dmul_rn(v94, as_f64(0x3a70000000000000));
+  bool v105 = v104 < v103;
+  u64 v106 = v101 + 0x1ull;
+  u64 v107 = v105 ? v106 : v101;
+  f64 v108 = -v104;
+  bool v109 = v103 < v108;
+  u64 v110 = v101 - 0x1ull;
+  u64 v111 = v109 ? v110 : v107;
+  u64 v112 = v99 << 0x34ull;
+  u64 v113 = v111 + v112;
+  u64 v114 = bits(v2) & 0x8000000000000000ull;
+  u64 v115 = v113 | v114;
+  return as_f64(v115);
+}
+
+// f64 and a rounding test, correctly rounded
+TRUEPOW_LAZY u16 correct_exp2_f16(u16 v1) {
+  f32 v2; asm("cvt.f32.f16 %0, %1;" : "=f"(v2) : "h"(v1));
+  f64 v3; asm("cvt.f64.f32 %0, %1;" : "=d"(v3) : "f"(v2));
+  f64 v4 = __dadd_rn(v3, as_f64(0x42c8000000000000));
+  f64 v5 = __dsub_rn(v4, as_f64(0x42c8000000000000));
+  f64 v6 = __dsub_rn(v3, v5);
+  u32 v7 = u32(i64(bits(v4)));
+  u32 v8 = v7 & 0x7fu;
+  u64 v9 = v8;
+  u32 v10 = hidden_zero();
+  auto v11 = exp2_table_f64(v9);
+  f64 v12 = __fma_rn(as_f64(0x3f55d7348e5f0498), v6, as_f64(0x3f83b2abd64456b3));
+  f64 v13 = __fma_rn(v12, v6, as_f64(0x3fac6b08d711c90b));
+  f64 v14 = __fma_rn(v13, v6, as_f64(0x3fcebfbdff82c3ee));
+  f64 v15 = __fma_rn(v14, v6, as_f64(0x3fe62e42fefa39ef));
+  f64 v16 = __fma_rn(v15, v6, as_f64(v11.word[1]));
+  u64 v17 = bits(v5) & 0x7fffffffffffffffull;
+  bool v18 = fabs(v5) < as_f64(0x408fec0000000000);
+  u64 v19 = bits(v4) << 0x2dull;
+  u64 v20 = bits(as_f64(v11.word[0])) + v19;
+  f64 v21 = __fma_rn(as_f64(v20), v16, as_f64(v20));
+  bool v22 = v18 ^ true;
+  f64 v23 = v21;
+  if (__builtin_expect(v22, 0)) {
+    v23 = faithful_exp2_f64_exp_edge_37(v4, v5, as_f64(v11.word[0]), v16);
+  }
+  u64 v24 = bits(v23) & 0x7fffffffffffffffull;
+  bool v25 = fabs(v23) < as_f64(0x3f10000000000000);
+  f64 v26 = v25 ? as_f64(0x3f10000000000000) : as_f64(0x0);
+  f64 v27 = __dadd_rn(as_f64(v24), v26);
+  u64 v28 = bits(v27) - 0x1fffffffffeull;
+  u64 v29 = v28 & 0x3ffffffffffull;
+  bool v30 = v29 < 0x5ull;
+  f64 v31 = v23;
+  if (__builtin_expect(v30, 0)) {
+    v31 = correct_exp2_f16_accurate_55(v3, v23);
+  }
+  u64 v32 = bits(v31) & 0x7ff0000000000000ull;
+  u64 v33 = v32 >> 0x34ull;
+  u64 v34 = bits(v31) & 0xfffffffffffffull;
+  u64 v35 = i64(v33) < i64(0x1ull) ? v33 : 0x1ull;
+  u64 v36 = v35 << 0x34ull;
+  u64 v37 = v34 | v36;
+  u64 v38 = v33 - 0x3f1ull;
+  u64 v39 = 0x0ull - v38;
+  u64 v40 = i64(v39) > i64(0x0ull) ? v39 : 0x0ull;
+  u64 v41 = i64(v40) < i64(0xcull) ? v40 : 0xcull;
+  u64 v42 = v41 + 0x2aull;
+  u64 v43 = i64(v38) > i64(0x0ull) ? v38 : 0x0ull;
+  u64 v44 = i64(v43) < i64(0x20ull) ? v43 : 0x20ull;
+  u64 v45 = v44 << 0xaull;
+  u64 v46 = 0x1ull << v42;
+  u64 v47 = v46 - 0x1ull;
+  u64 v48 = v37 >> v42;
+  u64 v49 = v48 & 0x1ull;
+  u64 v50 = v47 >> 0x1ull;
+  u64 v51 = v49 + v50;
+  u64 v52 = v37 + v51;
+  u64 v53 = v52 >> v42;
+  u64 v54 = v45 + v53;
+  u64 v55 = i64(v54) < i64(0x7c00ull) ? v54 : 0x7c00ull;
+  u64 v56 = bits(v31) >> 0x30ull;
+  u64 v57 = v56 & 0x8000ull;
+  u64 v58 = v55 | v57;
+  bool v59 = (v31 != v31) | (v31 != v31);
+  u64 v60 = v59 ? 0x7e00ull : v58;
+  u16 v61 = u16(i64(v60));
+  return v61;
+}
+
+TRUEPOW_RARE f64 correct_exp2_bf16_accurate_59(f64 v1, f64 v2) {
+  f64 v3 = __dmul_rn(as_f64(0x3ff0000000000000), v1);
+  f64 v4 = -v3;
+  f64 v5 = __dadd_rn(v4, v1);
+  f64 v6 = __dadd_rn(v3, as_f64(0x4338000000000000));
+  f64 v7 = __dsub_rn(v6, as_f64(0x4338000000000000));
+  f64 v8 = __dsub_rn(v3, v7);
+  f64 v9 = __dadd_rn(v8, v5);
+  f64 v10 = __dsub_rn(v8, v9);
+  f64 v11 = __dadd_rn(v10, v5);
+  f64 v12 = __fma_rn(as_f64(0x3bc254caeaf322ce), v9, as_f64(0x3c0f7e1967b98112));
+  f64 v13 = __fma_rn(v12, v9, as_f64(0x3c59844a389c17f0));
+  f64 v14 = __fma_rn(v13, v9, as_f64(0x3ca38e8804b98066));
+  f64 v15 = __fma_rn(v14, v9, as_f64(0x3cec36e84225f4e4));
+  f64 v16 = __fma_rn(v15, v9, as_f64(0x3d3314964d965e50));
+  f64 v17 = __fma_rn(v16, v9, as_f64(0x3d78161931670913));
+  f64 v18 = __dsub_rn(as_f64(0x3d78161931670913), v17);
+  f64 v19 = __fma_rn(v16, v9, v18);
+  f64 v20 = __dadd_rn(v19, as_f64(0xba02b2161c6eeefc));
+  f64 v21 = __fma_rn(v16, v11, v20);
+  f64 v22 = __fma_rn(v17, v9, as_f64(0x3dbc3bd650fc1eaf));
+  f64 v23 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v22);
+  f64 v24 = __fma_rn(v17, v9, v23);
+  f64 v25 = __dadd_rn(v24, as_f64(0x3a2a9f0fc7cdd300));
+  f64 v26 = __fma_rn(v17, v11, v25);
+  f64 v27 = __fma_rn(v9, v21, v26);
+  f64 v28 = __fma_rn(v22, v9, as_f64(0x3dfe8cac7351bb1c));
+  f64 v29 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v28);
+  f64 v30 = __fma_rn(v22, v9, v29);
+  f64 v31 = __dadd_rn(v30, as_f64(0xba9d50799161ddd0));
+  f64 v32 = __fma_rn(v22, v11, v31);
+  f64 v33 = __fma_rn(v9, v27, v32);
+  f64 v34 = __fma_rn(v28, v9, as_f64(0x3e3e4cf5158b8ecb));
+  f64 v35 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v34);
+  f64 v36 = __fma_rn(v28, v9, v35);
+  f64 v37 = __dadd_rn(v36, as_f64(0x3ac11a63165b78b4));
+  f64 v38 = __fma_rn(v28, v11, v37);
+  f64 v39 = __fma_rn(v9, v33, v38);
+  f64 v40 = __fma_rn(v34, v9, as_f64(0x3e7b5253d395e7c4));
+  f64 v41 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v40);
+  f64 v42 = __fma_rn(v34, v9, v41);
+  f64 v43 = __dadd_rn(v42, as_f64(0xbb026812a796421c));
+  f64 v44 = __fma_rn(v34, v11, v43);
+  f64 v45 = __fma_rn(v9, v39, v44);
+  f64 v46 = __fma_rn(v40, v9, as_f64(0x3eb62c0223a5c824));
+  f64 v47 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v46);
+  f64 v48 = __fma_rn(v40, v9, v47);
+  f64 v49 = __dadd_rn(v48, as_f64(0xbb041be28277a7c0));
+  f64 v50 = __fma_rn(v40, v11, v49);
+  f64 v51 = __fma_rn(v9, v45, v50);
+  f64 v52 = __fma_rn(v46, v9, as_f64(0x3eeffcbfc588b0c7));
+  f64 v53 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v52);
+  f64 v54 = __fma_rn(v46, v9, v53);
+  f64 v55 = __dadd_rn(v54, as_f64(0xbb8e53b1f7c676aa));
+  f64 v56 = __fma_rn(v46, v11, v55);
+  f64 v57 = __fma_rn(v9, v51, v56);
+  f64 v58 = __fma_rn(v52, v9, as_f64(0x3f2430912f86c787));
+  f64 v59 = __dsub_rn(as_f64(0x3f2430912f86c787), v58);
+  f64 v60 = __fma_rn(v52, v9, v59);
+  f64 v61 = __dadd_rn(v60, as_f64(0x3bcbd2c2fe2f5a54));
+  f64 v62 = __fma_rn(v52, v11, v61);
+  f64 v63 = __fma_rn(v9, v57, v62);
+  f64 v64 = __fma_rn(v58, v9, as_f64(0x3f55d87fe78a6731));
+  f64 v65 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v64);
+  f64 v66 = __fma_rn(v58, v9, v65);
+  f64 v67 = __dadd_rn(v66, as_f64(0x3bd0717f6b265c20));
+  f64 v68 = __fma_rn(v58, v11, v67);
+  f64 v69 = __fma_rn(v9, v63, v68);
+  f64 v70 = __fma_rn(v64, v9, as_f64(0x3f83b2ab6fba4e77));
+  f64 v71 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v70);
+  f64 v72 = __fma_rn(v64, v9, v71);
+  f64 v73 = __dadd_rn(v72, as_f64(0x3c14e65df04d5cb0));
+  f64 v74 = __fma_rn(v64, v11, v73);
+  f64 v75 = __fma_rn(v9, v69, v74);
+  f64 v76 = __fma_rn(v70, v9, as_f64(0x3fac6b08d704a0c0));
+  f64 v77 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v76);
+  f64 v78 = __fma_rn(v70, v9, v77);
+  f64 v79 = __dadd_rn(v78, as_f64(0xbc4d331627513cd6));
+  f64 v80 = __fma_rn(v70, v11, v79);
+  f64 v81 = __fma_rn(v9, v75, v80);
+  f64 v82 = __fma_rn(v76, v9, as_f64(0x3fcebfbdff82c58f));
+  f64 v83 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v82);
+  f64 v84 = __fma_rn(v76, v9, v83);
+  f64 v85 = __dadd_rn(v84, as_f64(0xbc65e43a53e44cfa));
+  f64 v86 = __fma_rn(v76, v11, v85);
+  f64 v87 = __fma_rn(v9, v81, v86);
+  f64 v88 = __fma_rn(v82, v9, as_f64(0x3fe62e42fefa39ef));
+  f64 v89 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v88);
+  f64 v90 = __fma_rn(v82, v9, v89);
+  f64 v91 = __dadd_rn(v90, as_f64(0x3c7abc9e3b398040));
+  f64 v92 = __fma_rn(v82, v11, v91);
+  f64 v93 = __fma_rn(v9, v87, v92);
+  f64 v94 = __fma_rn(v88, v9, as_f64(0x3ff0000000000000));
+  f64 v95 = __dsub_rn(as_f64(0x3ff0000000000000), v94);
+  f64 v96 = __fma_rn(v88, v9, v95);
+  f64 v97 = __fma_rn(v88, v11, v96);
+  f64 v98 = __fma_rn(v9, v93, v97);
+  u64 v99 = bits(v6) - 0x4338000000000000ull;
+  u64 v100 = bits(v94) + 0x80000000000ull;
+  u64 v101 = v100 & 0xfffff00000000000ull;
+  f64 v102 = __dsub_rn(v94, as_f64(v101));
+  f64 v103 = __dadd_rn(v102, v98);
+  f64 v104 = __dmul_rn(v94, as_f64(0x3a70000000000000));
+  bool v105 = v104 < v103;
+  u64 v106 = v101 + 0x1ull;
+  u64 v107 = v105 ? v106 : v101;
+  f64 v108 = -v104;
+  bool v109 = v103 < v108;
+  u64 v110 = v101 - 0x1ull;
+  u64 v111 = v109 ? v110 : v107;
+  u64 v112 = v99 << 0x34ull;
+  u64 v113 = v111 + v112;
+  u64 v114 = bits(v2) & 0x8000000000000000ull;
+  u64 v115 = v113 | v114;
+  return as_f64(v115);
+}
+
+// f64 and a rounding test, correctly rounded
+TRUEPOW_LAZY u16 correct_exp2_bf16(u16 v1) {
+  u32 v2 = v1;
+  u32 v3 = v2 << 0x10u;
+  f64 v4; asm("cvt.f64.f32 %0, %1;" : "=d"(v4) : "f"(as_f32(v3)));
+  f64 v5 = __dadd_rn(v4, as_f64(0x42c8000000000000));
+  f64 v6 = __dsub_rn(v5, as_f64(0x42c8000000000000));
+  f64 v7 = __dsub_rn(v4, v6);
+  u32 v8 = u32(i64(bits(v5)));
+  u32 v9 = v8 & 0x7fu;
+  u64 v10 = v9;
+  u32 v11 = hidden_zero();
+  auto v12 = exp2_table_f64(v10);
+  f64 v13 = __fma_rn(as_f64(0x3f55d7348e5f0498), v7, as_f64(0x3f83b2abd64456b3));
+  f64 v14 = __fma_rn(v13, v7, as_f64(0x3fac6b08d711c90b));
+  f64 v15 = __fma_rn(v14, v7, as_f64(0x3fcebfbdff82c3ee));
+  f64 v16 = __fma_rn(v15, v7, as_f64(0x3fe62e42fefa39ef));
+  f64 v17 = __fma_rn(v16, v7, as_f64(v12.word[1]));
+  u64 v18 = bits(v6) & 0x7fffffffffffffffull;
+  bool v19 = fabs(v6) < as_f64(0x408fec0000000000);
+  u64 v20 = bits(v5) << 0x2dull;
+  u64 v21 = bits(as_f64(v12.word[0])) + v20;
+  f64 v22 = __fma_rn(as_f64(v21), v17, as_f64(v21));
+  bool v23 = v19 ^ true;
+  f64 v24 = v22;
+  if (__builtin_expect(v23, 0)) {
+    v24 = faithful_exp2_f64_exp_edge_37(v5, v6, as_f64(v12.word[0]), v17);
+  }
+  u64 v25 = bits(v24) & 0x7fffffffffffffffull;
+  bool v26 = fabs(v24) < as_f64(0x3810000000000000);
+  f64 v27 = v26 ? as_f64(0x3810000000000000) : as_f64(0x0);
+  f64 v28 = __dadd_rn(as_f64(v25), v27);
+  u64 v29 = bits(v28) - 0xffffffffffeull;
+  u64 v30 = v29 & 0x1fffffffffffull;
+  bool v31 = v30 < 0x5ull;
+  f64 v32 = v24;
+  if (__builtin_expect(v31, 0)) {
+    v32 = correct_exp2_bf16_accurate_59(v4, v24);
+  }
+  u64 v33 = bits(v32) & 0x7ff0000000000000ull;
+  u64 v34 = v33 >> 0x34ull;
+  u64 v35 = bits(v32) & 0xfffffffffffffull;
+  u64 v36 = i64(v34) < i64(0x1ull) ? v34 : 0x1ull;
+  u64 v37 = v36 << 0x34ull;
+  u64 v38 = v35 | v37;
+  u64 v39 = v34 - 0x381ull;
+  u64 v40 = 0x0ull - v39;
+  u64 v41 = i64(v40) > i64(0x0ull) ? v40 : 0x0ull;
+  u64 v42 = i64(v41) < i64(0x9ull) ? v41 : 0x9ull;
+  u64 v43 = v42 + 0x2dull;
+  u64 v44 = i64(v39) > i64(0x0ull) ? v39 : 0x0ull;
+  u64 v45 = i64(v44) < i64(0x100ull) ? v44 : 0x100ull;
+  u64 v46 = v45 << 0x7ull;
+  u64 v47 = 0x1ull << v43;
+  u64 v48 = v47 - 0x1ull;
+  u64 v49 = v38 >> v43;
+  u64 v50 = v49 & 0x1ull;
+  u64 v51 = v48 >> 0x1ull;
+  u64 v52 = v50 + v51;
+  u64 v53 = v38 + v52;
+  u64 v54 = v53 >> v43;
+  u64 v55 = v46 + v54;
+  u64 v56 = i64(v55) < i64(0x7f80ull) ? v55 : 0x7f80ull;
+  u64 v57 = bits(v32) >> 0x30ull;
+  u64 v58 = v57 & 0x8000ull;
+  u64 v59 = v56 | v58;
+  bool v60 = (v32 != v32) | (v32 != v32);
+  u64 v61 = v60 ? 0x7fc0ull : v59;
+  u16 v62 = u16(i64(v61));
+  return v62;
+}
+
+TRUEPOW_RARE f64 correct_exp_f32_accurate_59(f64 v1, f64 v2) {
   f64 v3 = __dmul_rn(as_f64(0x3ff71547652b82fe), v1);
   f64 v4 = -v3;
   f64 v5 = __fma_rn(as_f64(0x3ff71547652b82fe), v1, v4);
@@ -6769,39 +7258,462 @@ TRUEPOW_LAZY f32 correct_exp_f32(f32 v1) {
   u32 v8 = u32(i64(bits(v3)));
   u32 v9 = v8 & 0x7fu;
   u64 v10 = v9;
-  auto v11 = exp2_table_f64(v10);
-  f64 v12 = __fma_rn(as_f64(0x3f55d7348e5f0498), v7, as_f64(0x3f83b2abd64456b3));
-  f64 v13 = __fma_rn(v12, v7, as_f64(0x3fac6b08d711c90b));
-  f64 v14 = __fma_rn(v13, v7, as_f64(0x3fcebfbdff82c3ee));
-  f64 v15 = __fma_rn(v14, v7, as_f64(0x3fe62e42fefa39ef));
-  f64 v16 = __fma_rn(v15, v7, as_f64(v11.word[1]));
-  u64 v17 = bits(v4) & 0x7fffffffffffffffull;
-  bool v18 = fabs(v4) < as_f64(0x408fec0000000000);
-  u64 v19 = bits(v3) << 0x2dull;
-  u64 v20 = bits(as_f64(v11.word[0])) + v19;
-  f64 v21 = __fma_rn(as_f64(v20), v16, as_f64(v20));
-  bool v22 = v18 ^ true;
-  f64 v23 = v21;
-  if (__builtin_expect(v22, 0)) {
-    v23 = faithful_exp2_f64_exp_edge_36(v3, v4, as_f64(v11.word[0]), v16);
+  u32 v11 = hidden_zero();
+  auto v12 = exp2_table_f64(v10);
+  f64 v13 = __fma_rn(as_f64(0x3f55d7348e5f0498), v7, as_f64(0x3f83b2abd64456b3));
+  f64 v14 = __fma_rn(v13, v7, as_f64(0x3fac6b08d711c90b));
+  f64 v15 = __fma_rn(v14, v7, as_f64(0x3fcebfbdff82c3ee));
+  f64 v16 = __fma_rn(v15, v7, as_f64(0x3fe62e42fefa39ef));
+  f64 v17 = __fma_rn(v16, v7, as_f64(v12.word[1]));
+  u64 v18 = bits(v4) & 0x7fffffffffffffffull;
+  bool v19 = fabs(v4) < as_f64(0x408fec0000000000);
+  u64 v20 = bits(v3) << 0x2dull;
+  u64 v21 = bits(as_f64(v12.word[0])) + v20;
+  f64 v22 = __fma_rn(as_f64(v21), v17, as_f64(v21));
+  bool v23 = v19 ^ true;
+  f64 v24 = v22;
+  if (__builtin_expect(v23, 0)) {
+    v24 = faithful_exp2_f64_exp_edge_37(v3, v4, as_f64(v12.word[0]), v17);
   }
-  u64 v24 = bits(v23) & 0x7fffffffffffffffull;
-  bool v25 = fabs(v23) < as_f64(0x3810000000000000);
-  f64 v26 = v25 ? as_f64(0x3810000000000000) : as_f64(0x0);
-  f64 v27 = __dadd_rn(as_f64(v24), v26);
-  u32 v28 = u32(i64(bits(v27)));
-  u32 v29 = v28 - 0xffffffeu;
-  u32 v30 = v29 & 0x1fffffffu;
-  bool v31 = v30 < 0x5u;
-  f64 v32 = v23;
-  if (__builtin_expect(v31, 0)) {
-    v32 = correct_exp_f32_accurate_58(v2, v23);
+  u64 v25 = bits(v24) & 0x7fffffffffffffffull;
+  bool v26 = fabs(v24) < as_f64(0x3810000000000000);
+  f64 v27 = v26 ? as_f64(0x3810000000000000) : as_f64(0x0);
+  f64 v28 = __dadd_rn(as_f64(v25), v27);
+  u32 v29 = u32(i64(bits(v28)));
+  u32 v30 = v29 - 0xffffffeu;
+  u32 v31 = v30 & 0x1fffffffu;
+  bool v32 = v31 < 0x5u;
+  f64 v33 = v24;
+  if (__builtin_expect(v32, 0)) {
+    v33 = correct_exp_f32_accurate_59(v2, v24);
   }
-  f32 v33; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v33) : "d"(v32));
-  return v33;
+  f32 v34; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v34) : "d"(v33));
+  return v34;
 }
 
-TRUEPOW_RARE f64 correct_exp10_f32_accurate_58(f64 v1, f64 v2) {
+// constant base, error below 0.838 ulp
+TRUEPOW_LAZY f64 correct_exp_f64(f64 v1) {
+  f64 v2 = __dmul_rn(v1, as_f64(0x3ff71547652b82fe));
+  f64 v3 = -v2;
+  f64 v4 = __fma_rn(v1, as_f64(0x3ff71547652b82fe), v3);
+  f64 v5 = __fma_rn(v1, as_f64(0x3c7777d000000000), v4);
+  f64 v6 = __dadd_rn(v2, as_f64(0x4338000000000000));
+  f64 v7 = __dsub_rn(v6, as_f64(0x4338000000000000));
+  f64 v8 = __dsub_rn(v2, v7);
+  f64 v9 = __fma_rn(as_f64(0x3dfe779e15a82087), v8, as_f64(0x3e3e61b31731be9b));
+  f64 v10 = __fma_rn(v9, v8, as_f64(0x3e7b526958ba788a));
+  f64 v11 = __fma_rn(v10, v8, as_f64(0x3eb62bfc7b96592f));
+  f64 v12 = __fma_rn(v11, v8, as_f64(0x3eeffcbfb9c41daf));
+  f64 v13 = __fma_rn(v12, v8, as_f64(0x3f24309130ec80f4));
+  f64 v14 = __fma_rn(v13, v8, as_f64(0x3f55d87fe78d09b3));
+  f64 v15 = __fma_rn(v14, v8, as_f64(0x3f83b2ab6fba0195));
+  f64 v16 = __fma_rn(v15, v8, as_f64(0x3fac6b08d7049fd3));
+  f64 v17 = __fma_rn(v16, v8, as_f64(0x3fcebfbdff82c5a4));
+  f64 v18 = __fma_rn(v8, as_f64(0x3fe62e42fefa39ef), as_f64(0x3ff0000000000000));
+  f64 v19 = __dsub_rn(as_f64(0x3ff0000000000000), v18);
+  f64 v20 = __fma_rn(v8, as_f64(0x3fe62e42fefa39ef), v19);
+  f64 v21 = __fma_rn(v8, v17, as_f64(0x3c8825e7e6cf3484));
+  f64 v22 = __fma_rn(v8, v21, v20);
+  f64 v23 = __dmul_rn(v5, as_f64(0x3fe62e42fefa39ef));
+  f64 v24 = __dadd_rn(v18, v22);
+  f64 v25 = __fma_rn(v23, v24, v22);
+  f64 v26 = __dadd_rn(v18, v25);
+  u64 v27 = bits(v7) & 0x7fffffffffffffffull;
+  bool v28 = fabs(v7) < as_f64(0x408fec0000000000);
+  u64 v29 = bits(v6) << 0x34ull;
+  u64 v30 = bits(v26) + v29;
+  bool v31 = v28 ^ true;
+  f64 v32 = as_f64(v30);
+  if (__builtin_expect(v31, 0)) {
+    v32 = correct_exp2_f64_exp_edge_47(v6, v7, v26);
+  }
+  return v32;
+}
+
+TRUEPOW_RARE f64 correct_exp_f16_accurate_59(f64 v1, f64 v2) {
+  f64 v3 = __dmul_rn(as_f64(0x3ff71547652b82fe), v1);
+  f64 v4 = -v3;
+  f64 v5 = __fma_rn(as_f64(0x3ff71547652b82fe), v1, v4);
+  f64 v6 = __fma_rn(v1, as_f64(0x3c7777d0ffda0d24), v5);
+  f64 v7 = __dadd_rn(v3, as_f64(0x4338000000000000));
+  f64 v8 = __dsub_rn(v7, as_f64(0x4338000000000000));
+  f64 v9 = __dsub_rn(v3, v8);
+  f64 v10 = __dadd_rn(v9, v6);
+  f64 v11 = __dsub_rn(v9, v10);
+  f64 v12 = __dadd_rn(v11, v6);
+  f64 v13 = __fma_rn(as_f64(0x3bc254caeaf322ce), v10, as_f64(0x3c0f7e1967b98112));
+  f64 v14 = __fma_rn(v13, v10, as_f64(0x3c59844a389c17f0));
+  f64 v15 = __fma_rn(v14, v10, as_f64(0x3ca38e8804b98066));
+  f64 v16 = __fma_rn(v15, v10, as_f64(0x3cec36e84225f4e4));
+  f64 v17 = __fma_rn(v16, v10, as_f64(0x3d3314964d965e50));
+  f64 v18 = __fma_rn(v17, v10, as_f64(0x3d78161931670913));
+  f64 v19 = __dsub_rn(as_f64(0x3d78161931670913), v18);
+  f64 v20 = __fma_rn(v17, v10, v19);
+  f64 v21 = __dadd_rn(v20, as_f64(0xba02b2161c6eeefc));
+  f64 v22 = __fma_rn(v17, v12, v21);
+  f64 v23 = __fma_rn(v18, v10, as_f64(0x3dbc3bd650fc1eaf));
+  f64 v24 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v23);
+  f64 v25 = __fma_rn(v18, v10, v24);
+  f64 v26 = __dadd_rn(v25, as_f64(0x3a2a9f0fc7cdd300));
+  f64 v27 = __fma_rn(v18, v12, v26);
+  f64 v28 = __fma_rn(v10, v22, v27);
+  f64 v29 = __fma_rn(v23, v10, as_f64(0x3dfe8cac7351bb1c));
+  f64 v30 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v29);
+  f64 v31 = __fma_rn(v23, v10, v30);
+  f64 v32 = __dadd_rn(v31, as_f64(0xba9d50799161ddd0));
+  f64 v33 = __fma_rn(v23, v12, v32);
+  f64 v34 = __fma_rn(v10, v28, v33);
+  f64 v35 = __fma_rn(v29, v10, as_f64(0x3e3e4cf5158b8ecb));
+  f64 v36 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v35);
+  f64 v37 = __fma_rn(v29, v10, v36);
+  f64 v38 = __dadd_rn(v37, as_f64(0x3ac11a63165b78b4));
+  f64 v39 = __fma_rn(v29, v12, v38);
+  f64 v40 = __fma_rn(v10, v34, v39);
+  f64 v41 = __fma_rn(v35, v10, as_f64(0x3e7b5253d395e7c4));
+  f64 v42 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v41);
+  f64 v43 = __fma_rn(v35, v10, v42);
+  f64 v44 = __dadd_rn(v43, as_f64(0xbb026812a796421c));
+  f64 v45 = __fma_rn(v35, v12, v44);
+  f64 v46 = __fma_rn(v10, v40, v45);
+  f64 v47 = __fma_rn(v41, v10, as_f64(0x3eb62c0223a5c824));
+  f64 v48 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v47);
+  f64 v49 = __fma_rn(v41, v10, v48);
+  f64 v50 = __dadd_rn(v49, as_f64(0xbb041be28277a7c0));
+  f64 v51 = __fma_rn(v41, v12, v50);
+  f64 v52 = __fma_rn(v10, v46, v51);
+  f64 v53 = __fma_rn(v47, v10, as_f64(0x3eeffcbfc588b0c7));
+  f64 v54 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v53);
+  f64 v55 = __fma_rn(v47, v10, v54);
+  f64 v56 = __dadd_rn(v55, as_f64(0xbb8e53b1f7c676aa));
+  f64 v57 = __fma_rn(v47, v12, v56);
+  f64 v58 = __fma_rn(v10, v52, v57);
+  f64 v59 = __fma_rn(v53, v10, as_f64(0x3f2430912f86c787));
+  f64 v60 = __dsub_rn(as_f64(0x3f2430912f86c787), v59);
+  f64 v61 = __fma_rn(v53, v10, v60);
+  f64 v62 = __dadd_rn(v61, as_f64(0x3bcbd2c2fe2f5a54));
+  f64 v63 = __fma_rn(v53, v12, v62);
+  f64 v64 = __fma_rn(v10, v58, v63);
+  f64 v65 = __fma_rn(v59, v10, as_f64(0x3f55d87fe78a6731));
+  f64 v66 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v65);
+  f64 v67 = __fma_rn(v59, v10, v66);
+  f64 v68 = __dadd_rn(v67, as_f64(0x3bd0717f6b265c20));
+  f64 v69 = __fma_rn(v59, v12, v68);
+  f64 v70 = __fma_rn(v10, v64, v69);
+  f64 v71 = __fma_rn(v65, v10, as_f64(0x3f83b2ab6fba4e77));
+  f64 v72 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v71);
+  f64 v73 = __fma_rn(v65, v10, v72);
+  f64 v74 = __dadd_rn(v73, as_f64(0x3c14e65df04d5cb0));
+  f64 v75 = __fma_rn(v65, v12, v74);
+  f64 v76 = __fma_rn(v10, v70, v75);
+  f64 v77 = __fma_rn(v71, v10, as_f64(0x3fac6b08d704a0c0));
+  f64 v78 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v77);
+  f64 v79 = __fma_rn(v71, v10, v78);
+  f64 v80 = __dadd_rn(v79, as_f64(0xbc4d331627513cd6));
+  f64 v81 = __fma_rn(v71, v12, v80);
+  f64 v82 = __fma_rn(v10, v76, v81);
+  f64 v83 = __fma_rn(v77, v10, as_f64(0x3fcebfbdff82c58f));
+  f64 v84 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v83);
+  f64 v85 = __fma_rn(v77, v10, v84);
+  f64 v86 = __dadd_rn(v85, as_f64(0xbc65e43a53e44cfa));
+  f64 v87 = __fma_rn(v77, v12, v86);
+  f64 v88 = __fma_rn(v10, v82, v87);
+  f64 v89 = __fma_rn(v83, v10, as_f64(0x3fe62e42fefa39ef));
+  f64 v90 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v89);
+  f64 v91 = __fma_rn(v83, v10, v90);
+  f64 v92 = __dadd_rn(v91, as_f64(0x3c7abc9e3b398040));
+  f64 v93 = __fma_rn(v83, v12, v92);
+  f64 v94 = __fma_rn(v10, v88, v93);
+  f64 v95 = __fma_rn(v89, v10, as_f64(0x3ff0000000000000));
+  f64 v96 = __dsub_rn(as_f64(0x3ff0000000000000), v95);
+  f64 v97 = __fma_rn(v89, v10, v96);
+  f64 v98 = __fma_rn(v89, v12, v97);
+  f64 v99 = __fma_rn(v10, v94, v98);
+  u64 v100 = bits(v7) - 0x4338000000000000ull;
+  u64 v101 = bits(v95) + 0x10000000000ull;
+  u64 v102 = v101 & 0xfffffe0000000000ull;
+  f64 v103 = __dsub_rn(v95, as_f64(v102));
+  f64 v104 = __dadd_rn(v103, v99);
+  f64 v105 = __dmul_rn(v95, as_f64(0x3a70000000000000));
+  bool v106 = v105 < v104;
+  u64 v107 = v102 + 0x1ull;
+  u64 v108 = v106 ? v107 : v102;
+  f64 v109 = -v105;
+  bool v110 = v104 < v109;
+  u64 v111 = v102 - 0x1ull;
+  u64 v112 = v110 ? v111 : v108;
+  u64 v113 = v100 << 0x34ull;
+  u64 v114 = v112 + v113;
+  u64 v115 = bits(v2) & 0x8000000000000000ull;
+  u64 v116 = v114 | v115;
+  return as_f64(v116);
+}
+
+// f64 and a rounding test, correctly rounded
+TRUEPOW_LAZY u16 correct_exp_f16(u16 v1) {
+  f32 v2; asm("cvt.f32.f16 %0, %1;" : "=f"(v2) : "h"(v1));
+  f64 v3; asm("cvt.f64.f32 %0, %1;" : "=d"(v3) : "f"(v2));
+  f64 v4 = __fma_rn(v3, as_f64(0x3ff71547652b82fe), as_f64(0x42c8000000000000));
+  f64 v5 = __dsub_rn(v4, as_f64(0x42c8000000000000));
+  f64 v6 = -v5;
+  f64 v7 = __fma_rn(v3, as_f64(0x3ff71547652b82fe), v6);
+  f64 v8 = __fma_rn(v3, as_f64(0x3c7777d000000000), v7);
+  u32 v9 = u32(i64(bits(v4)));
+  u32 v10 = v9 & 0x7fu;
+  u64 v11 = v10;
+  u32 v12 = hidden_zero();
+  auto v13 = exp2_table_f64(v11);
+  f64 v14 = __fma_rn(as_f64(0x3f55d7348e5f0498), v8, as_f64(0x3f83b2abd64456b3));
+  f64 v15 = __fma_rn(v14, v8, as_f64(0x3fac6b08d711c90b));
+  f64 v16 = __fma_rn(v15, v8, as_f64(0x3fcebfbdff82c3ee));
+  f64 v17 = __fma_rn(v16, v8, as_f64(0x3fe62e42fefa39ef));
+  f64 v18 = __fma_rn(v17, v8, as_f64(v13.word[1]));
+  u64 v19 = bits(v5) & 0x7fffffffffffffffull;
+  bool v20 = fabs(v5) < as_f64(0x408fec0000000000);
+  u64 v21 = bits(v4) << 0x2dull;
+  u64 v22 = bits(as_f64(v13.word[0])) + v21;
+  f64 v23 = __fma_rn(as_f64(v22), v18, as_f64(v22));
+  bool v24 = v20 ^ true;
+  f64 v25 = v23;
+  if (__builtin_expect(v24, 0)) {
+    v25 = faithful_exp2_f64_exp_edge_37(v4, v5, as_f64(v13.word[0]), v18);
+  }
+  u64 v26 = bits(v25) & 0x7fffffffffffffffull;
+  bool v27 = fabs(v25) < as_f64(0x3f10000000000000);
+  f64 v28 = v27 ? as_f64(0x3f10000000000000) : as_f64(0x0);
+  f64 v29 = __dadd_rn(as_f64(v26), v28);
+  u64 v30 = bits(v29) - 0x1fffffffffeull;
+  u64 v31 = v30 & 0x3ffffffffffull;
+  bool v32 = v31 < 0x5ull;
+  f64 v33 = v25;
+  if (__builtin_expect(v32, 0)) {
+    v33 = correct_exp_f16_accurate_59(v3, v25);
+  }
+  u64 v34 = bits(v33) & 0x7ff0000000000000ull;
+  u64 v35 = v34 >> 0x34ull;
+  u64 v36 = bits(v33) & 0xfffffffffffffull;
+  u64 v37 = i64(v35) < i64(0x1ull) ? v35 : 0x1ull;
+  u64 v38 = v37 << 0x34ull;
+  u64 v39 = v36 | v38;
+  u64 v40 = v35 - 0x3f1ull;
+  u64 v41 = 0x0ull - v40;
+  u64 v42 = i64(v41) > i64(0x0ull) ? v41 : 0x0ull;
+  u64 v43 = i64(v42) < i64(0xcull) ? v42 : 0xcull;
+  u64 v44 = v43 + 0x2aull;
+  u64 v45 = i64(v40) > i64(0x0ull) ? v40 : 0x0ull;
+  u64 v46 = i64(v45) < i64(0x20ull) ? v45 : 0x20ull;
+  u64 v47 = v46 << 0xaull;
+  u64 v48 = 0x1ull << v44;
+  u64 v49 = v48 - 0x1ull;
+  u64 v50 = v39 >> v44;
+  u64 v51 = v50 & 0x1ull;
+  u64 v52 = v49 >> 0x1ull;
+  u64 v53 = v51 + v52;
+  u64 v54 = v39 + v53;
+  u64 v55 = v54 >> v44;
+  u64 v56 = v47 + v55;
+  u64 v57 = i64(v56) < i64(0x7c00ull) ? v56 : 0x7c00ull;
+  u64 v58 = bits(v33) >> 0x30ull;
+  u64 v59 = v58 & 0x8000ull;
+  u64 v60 = v57 | v59;
+  bool v61 = (v33 != v33) | (v33 != v33);
+  u64 v62 = v61 ? 0x7e00ull : v60;
+  u16 v63 = u16(i64(v62));
+  return v63;
+}
+
+TRUEPOW_RARE f64 correct_exp_bf16_accurate_63(f64 v1, f64 v2) {
+  f64 v3 = __dmul_rn(as_f64(0x3ff71547652b82fe), v1);
+  f64 v4 = -v3;
+  f64 v5 = __fma_rn(as_f64(0x3ff71547652b82fe), v1, v4);
+  f64 v6 = __fma_rn(v1, as_f64(0x3c7777d0ffda0d24), v5);
+  f64 v7 = __dadd_rn(v3, as_f64(0x4338000000000000));
+  f64 v8 = __dsub_rn(v7, as_f64(0x4338000000000000));
+  f64 v9 = __dsub_rn(v3, v8);
+  f64 v10 = __dadd_rn(v9, v6);
+  f64 v11 = __dsub_rn(v9, v10);
+  f64 v12 = __dadd_rn(v11, v6);
+  f64 v13 = __fma_rn(as_f64(0x3bc254caeaf322ce), v10, as_f64(0x3c0f7e1967b98112));
+  f64 v14 = __fma_rn(v13, v10, as_f64(0x3c59844a389c17f0));
+  f64 v15 = __fma_rn(v14, v10, as_f64(0x3ca38e8804b98066));
+  f64 v16 = __fma_rn(v15, v10, as_f64(0x3cec36e84225f4e4));
+  f64 v17 = __fma_rn(v16, v10, as_f64(0x3d3314964d965e50));
+  f64 v18 = __fma_rn(v17, v10, as_f64(0x3d78161931670913));
+  f64 v19 = __dsub_rn(as_f64(0x3d78161931670913), v18);
+  f64 v20 = __fma_rn(v17, v10, v19);
+  f64 v21 = __dadd_rn(v20, as_f64(0xba02b2161c6eeefc));
+  f64 v22 = __fma_rn(v17, v12, v21);
+  f64 v23 = __fma_rn(v18, v10, as_f64(0x3dbc3bd650fc1eaf));
+  f64 v24 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v23);
+  f64 v25 = __fma_rn(v18, v10, v24);
+  f64 v26 = __dadd_rn(v25, as_f64(0x3a2a9f0fc7cdd300));
+  f64 v27 = __fma_rn(v18, v12, v26);
+  f64 v28 = __fma_rn(v10, v22, v27);
+  f64 v29 = __fma_rn(v23, v10, as_f64(0x3dfe8cac7351bb1c));
+  f64 v30 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v29);
+  f64 v31 = __fma_rn(v23, v10, v30);
+  f64 v32 = __dadd_rn(v31, as_f64(0xba9d50799161ddd0));
+  f64 v33 = __fma_rn(v23, v12, v32);
+  f64 v34 = __fma_rn(v10, v28, v33);
+  f64 v35 = __fma_rn(v29, v10, as_f64(0x3e3e4cf5158b8ecb));
+  f64 v36 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v35);
+  f64 v37 = __fma_rn(v29, v10, v36);
+  f64 v38 = __dadd_rn(v37, as_f64(0x3ac11a63165b78b4));
+  f64 v39 = __fma_rn(v29, v12, v38);
+  f64 v40 = __fma_rn(v10, v34, v39);
+  f64 v41 = __fma_rn(v35, v10, as_f64(0x3e7b5253d395e7c4));
+  f64 v42 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v41);
+  f64 v43 = __fma_rn(v35, v10, v42);
+  f64 v44 = __dadd_rn(v43, as_f64(0xbb026812a796421c));
+  f64 v45 = __fma_rn(v35, v12, v44);
+  f64 v46 = __fma_rn(v10, v40, v45);
+  f64 v47 = __fma_rn(v41, v10, as_f64(0x3eb62c0223a5c824));
+  f64 v48 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v47);
+  f64 v49 = __fma_rn(v41, v10, v48);
+  f64 v50 = __dadd_rn(v49, as_f64(0xbb041be28277a7c0));
+  f64 v51 = __fma_rn(v41, v12, v50);
+  f64 v52 = __fma_rn(v10, v46, v51);
+  f64 v53 = __fma_rn(v47, v10, as_f64(0x3eeffcbfc588b0c7));
+  f64 v54 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v53);
+  f64 v55 = __fma_rn(v47, v10, v54);
+  f64 v56 = __dadd_rn(v55, as_f64(0xbb8e53b1f7c676aa));
+  f64 v57 = __fma_rn(v47, v12, v56);
+  f64 v58 = __fma_rn(v10, v52, v57);
+  f64 v59 = __fma_rn(v53, v10, as_f64(0x3f2430912f86c787));
+  f64 v60 = __dsub_rn(as_f64(0x3f2430912f86c787), v59);
+  f64 v61 = __fma_rn(v53, v10, v60);
+  f64 v62 = __dadd_rn(v61, as_f64(0x3bcbd2c2fe2f5a54));
+  f64 v63 = __fma_rn(v53, v12, v62);
+  f64 v64 = __fma_rn(v10, v58, v63);
+  f64 v65 = __fma_rn(v59, v10, as_f64(0x3f55d87fe78a6731));
+  f64 v66 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v65);
+  f64 v67 = __fma_rn(v59, v10, v66);
+  f64 v68 = __dadd_rn(v67, as_f64(0x3bd0717f6b265c20));
+  f64 v69 = __fma_rn(v59, v12, v68);
+  f64 v70 = __fma_rn(v10, v64, v69);
+  f64 v71 = __fma_rn(v65, v10, as_f64(0x3f83b2ab6fba4e77));
+  f64 v72 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v71);
+  f64 v73 = __fma_rn(v65, v10, v72);
+  f64 v74 = __dadd_rn(v73, as_f64(0x3c14e65df04d5cb0));
+  f64 v75 = __fma_rn(v65, v12, v74);
+  f64 v76 = __fma_rn(v10, v70, v75);
+  f64 v77 = __fma_rn(v71, v10, as_f64(0x3fac6b08d704a0c0));
+  f64 v78 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v77);
+  f64 v79 = __fma_rn(v71, v10, v78);
+  f64 v80 = __dadd_rn(v79, as_f64(0xbc4d331627513cd6));
+  f64 v81 = __fma_rn(v71, v12, v80);
+  f64 v82 = __fma_rn(v10, v76, v81);
+  f64 v83 = __fma_rn(v77, v10, as_f64(0x3fcebfbdff82c58f));
+  f64 v84 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v83);
+  f64 v85 = __fma_rn(v77, v10, v84);
+  f64 v86 = __dadd_rn(v85, as_f64(0xbc65e43a53e44cfa));
+  f64 v87 = __fma_rn(v77, v12, v86);
+  f64 v88 = __fma_rn(v10, v82, v87);
+  f64 v89 = __fma_rn(v83, v10, as_f64(0x3fe62e42fefa39ef));
+  f64 v90 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v89);
+  f64 v91 = __fma_rn(v83, v10, v90);
+  f64 v92 = __dadd_rn(v91, as_f64(0x3c7abc9e3b398040));
+  f64 v93 = __fma_rn(v83, v12, v92);
+  f64 v94 = __fma_rn(v10, v88, v93);
+  f64 v95 = __fma_rn(v89, v10, as_f64(0x3ff0000000000000));
+  f64 v96 = __dsub_rn(as_f64(0x3ff0000000000000), v95);
+  f64 v97 = __fma_rn(v89, v10, v96);
+  f64 v98 = __fma_rn(v89, v12, v97);
+  f64 v99 = __fma_rn(v10, v94, v98);
+  u64 v100 = bits(v7) - 0x4338000000000000ull;
+  u64 v101 = bits(v95) + 0x80000000000ull;
+  u64 v102 = v101 & 0xfffff00000000000ull;
+  f64 v103 = __dsub_rn(v95, as_f64(v102));
+  f64 v104 = __dadd_rn(v103, v99);
+  f64 v105 = __dmul_rn(v95, as_f64(0x3a70000000000000));
+  bool v106 = v105 < v104;
+  u64 v107 = v102 + 0x1ull;
+  u64 v108 = v106 ? v107 : v102;
+  f64 v109 = -v105;
+  bool v110 = v104 < v109;
+  u64 v111 = v102 - 0x1ull;
+  u64 v112 = v110 ? v111 : v108;
+  u64 v113 = v100 << 0x34ull;
+  u64 v114 = v112 + v113;
+  u64 v115 = bits(v2) & 0x8000000000000000ull;
+  u64 v116 = v114 | v115;
+  return as_f64(v116);
+}
+
+// f64 and a rounding test, correctly rounded
+TRUEPOW_LAZY u16 correct_exp_bf16(u16 v1) {
+  u32 v2 = v1;
+  u32 v3 = v2 << 0x10u;
+  f64 v4; asm("cvt.f64.f32 %0, %1;" : "=d"(v4) : "f"(as_f32(v3)));
+  f64 v5 = __fma_rn(v4, as_f64(0x3ff71547652b82fe), as_f64(0x42c8000000000000));
+  f64 v6 = __dsub_rn(v5, as_f64(0x42c8000000000000));
+  f64 v7 = -v6;
+  f64 v8 = __fma_rn(v4, as_f64(0x3ff71547652b82fe), v7);
+  f64 v9 = __fma_rn(v4, as_f64(0x3c7777d000000000), v8);
+  u32 v10 = u32(i64(bits(v5)));
+  u32 v11 = v10 & 0x7fu;
+  u64 v12 = v11;
+  u32 v13 = hidden_zero();
+  auto v14 = exp2_table_f64(v12);
+  f64 v15 = __fma_rn(as_f64(0x3f55d7348e5f0498), v9, as_f64(0x3f83b2abd64456b3));
+  f64 v16 = __fma_rn(v15, v9, as_f64(0x3fac6b08d711c90b));
+  f64 v17 = __fma_rn(v16, v9, as_f64(0x3fcebfbdff82c3ee));
+  f64 v18 = __fma_rn(v17, v9, as_f64(0x3fe62e42fefa39ef));
+  f64 v19 = __fma_rn(v18, v9, as_f64(v14.word[1]));
+  u64 v20 = bits(v6) & 0x7fffffffffffffffull;
+  bool v21 = fabs(v6) < as_f64(0x408fec0000000000);
+  u64 v22 = bits(v5) << 0x2dull;
+  u64 v23 = bits(as_f64(v14.word[0])) + v22;
+  f64 v24 = __fma_rn(as_f64(v23), v19, as_f64(v23));
+  bool v25 = v21 ^ true;
+  f64 v26 = v24;
+  if (__builtin_expect(v25, 0)) {
+    v26 = faithful_exp2_f64_exp_edge_37(v5, v6, as_f64(v14.word[0]), v19);
+  }
+  u64 v27 = bits(v26) & 0x7fffffffffffffffull;
+  bool v28 = fabs(v26) < as_f64(0x3810000000000000);
+  f64 v29 = v28 ? as_f64(0x3810000000000000) : as_f64(0x0);
+  f64 v30 = __dadd_rn(as_f64(v27), v29);
+  u64 v31 = bits(v30) - 0xffffffffffeull;
+  u64 v32 = v31 & 0x1fffffffffffull;
+  bool v33 = v32 < 0x5ull;
+  f64 v34 = v26;
+  if (__builtin_expect(v33, 0)) {
+    v34 = correct_exp_bf16_accurate_63(v4, v26);
+  }
+  u64 v35 = bits(v34) & 0x7ff0000000000000ull;
+  u64 v36 = v35 >> 0x34ull;
+  u64 v37 = bits(v34) & 0xfffffffffffffull;
+  u64 v38 = i64(v36) < i64(0x1ull) ? v36 : 0x1ull;
+  u64 v39 = v38 << 0x34ull;
+  u64 v40 = v37 | v39;
+  u64 v41 = v36 - 0x381ull;
+  u64 v42 = 0x0ull - v41;
+  u64 v43 = i64(v42) > i64(0x0ull) ? v42 : 0x0ull;
+  u64 v44 = i64(v43) < i64(0x9ull) ? v43 : 0x9ull;
+  u64 v45 = v44 + 0x2dull;
+  u64 v46 = i64(v41) > i64(0x0ull) ? v41 : 0x0ull;
+  u64 v47 = i64(v46) < i64(0x100ull) ? v46 : 0x100ull;
+  u64 v48 = v47 << 0x7ull;
+  u64 v49 = 0x1ull << v45;
+  u64 v50 = v49 - 0x1ull;
+  u64 v51 = v40 >> v45;
+  u64 v52 = v51 & 0x1ull;
+  u64 v53 = v50 >> 0x1ull;
+  u64 v54 = v52 + v53;
+  u64 v55 = v40 + v54;
+  u64 v56 = v55 >> v45;
+  u64 v57 = v48 + v56;
+  u64 v58 = i64(v57) < i64(0x7f80ull) ? v57 : 0x7f80ull;
+  u64 v59 = bits(v34) >> 0x30ull;
+  u64 v60 = v59 & 0x8000ull;
+  u64 v61 = v58 | v60;
+  bool v62 = (v34 != v34) | (v34 != v34);
+  u64 v63 = v62 ? 0x7fc0ull : v61;
+  u16 v64 = u16(i64(v63));
+  return v64;
+}
+
+TRUEPOW_RARE f64 correct_exp10_f32_accurate_59(f64 v1, f64 v2) {
   f64 v3 = __dmul_rn(as_f64(0x400a934f0979a371), v1);
   f64 v4 = -v3;
   f64 v5 = __fma_rn(as_f64(0x400a934f0979a371), v1, v4);
@@ -6930,39 +7842,462 @@ TRUEPOW_LAZY f32 correct_exp10_f32(f32 v1) {
   u32 v8 = u32(i64(bits(v3)));
   u32 v9 = v8 & 0x7fu;
   u64 v10 = v9;
-  auto v11 = exp2_table_f64(v10);
-  f64 v12 = __fma_rn(as_f64(0x3f55d7348e5f0498), v7, as_f64(0x3f83b2abd64456b3));
-  f64 v13 = __fma_rn(v12, v7, as_f64(0x3fac6b08d711c90b));
-  f64 v14 = __fma_rn(v13, v7, as_f64(0x3fcebfbdff82c3ee));
-  f64 v15 = __fma_rn(v14, v7, as_f64(0x3fe62e42fefa39ef));
-  f64 v16 = __fma_rn(v15, v7, as_f64(v11.word[1]));
-  u64 v17 = bits(v4) & 0x7fffffffffffffffull;
-  bool v18 = fabs(v4) < as_f64(0x408fec0000000000);
-  u64 v19 = bits(v3) << 0x2dull;
-  u64 v20 = bits(as_f64(v11.word[0])) + v19;
-  f64 v21 = __fma_rn(as_f64(v20), v16, as_f64(v20));
-  bool v22 = v18 ^ true;
-  f64 v23 = v21;
-  if (__builtin_expect(v22, 0)) {
-    v23 = faithful_exp2_f64_exp_edge_36(v3, v4, as_f64(v11.word[0]), v16);
+  u32 v11 = hidden_zero();
+  auto v12 = exp2_table_f64(v10);
+  f64 v13 = __fma_rn(as_f64(0x3f55d7348e5f0498), v7, as_f64(0x3f83b2abd64456b3));
+  f64 v14 = __fma_rn(v13, v7, as_f64(0x3fac6b08d711c90b));
+  f64 v15 = __fma_rn(v14, v7, as_f64(0x3fcebfbdff82c3ee));
+  f64 v16 = __fma_rn(v15, v7, as_f64(0x3fe62e42fefa39ef));
+  f64 v17 = __fma_rn(v16, v7, as_f64(v12.word[1]));
+  u64 v18 = bits(v4) & 0x7fffffffffffffffull;
+  bool v19 = fabs(v4) < as_f64(0x408fec0000000000);
+  u64 v20 = bits(v3) << 0x2dull;
+  u64 v21 = bits(as_f64(v12.word[0])) + v20;
+  f64 v22 = __fma_rn(as_f64(v21), v17, as_f64(v21));
+  bool v23 = v19 ^ true;
+  f64 v24 = v22;
+  if (__builtin_expect(v23, 0)) {
+    v24 = faithful_exp2_f64_exp_edge_37(v3, v4, as_f64(v12.word[0]), v17);
   }
-  u64 v24 = bits(v23) & 0x7fffffffffffffffull;
-  bool v25 = fabs(v23) < as_f64(0x3810000000000000);
-  f64 v26 = v25 ? as_f64(0x3810000000000000) : as_f64(0x0);
-  f64 v27 = __dadd_rn(as_f64(v24), v26);
-  u32 v28 = u32(i64(bits(v27)));
-  u32 v29 = v28 - 0xffffffeu;
-  u32 v30 = v29 & 0x1fffffffu;
-  bool v31 = v30 < 0x5u;
-  f64 v32 = v23;
-  if (__builtin_expect(v31, 0)) {
-    v32 = correct_exp10_f32_accurate_58(v2, v23);
+  u64 v25 = bits(v24) & 0x7fffffffffffffffull;
+  bool v26 = fabs(v24) < as_f64(0x3810000000000000);
+  f64 v27 = v26 ? as_f64(0x3810000000000000) : as_f64(0x0);
+  f64 v28 = __dadd_rn(as_f64(v25), v27);
+  u32 v29 = u32(i64(bits(v28)));
+  u32 v30 = v29 - 0xffffffeu;
+  u32 v31 = v30 & 0x1fffffffu;
+  bool v32 = v31 < 0x5u;
+  f64 v33 = v24;
+  if (__builtin_expect(v32, 0)) {
+    v33 = correct_exp10_f32_accurate_59(v2, v24);
   }
-  f32 v33; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v33) : "d"(v32));
-  return v33;
+  f32 v34; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v34) : "d"(v33));
+  return v34;
 }
 
-TRUEPOW_RARE f64 correct_pow_f32_f32_accurate_117(f64 v1, f64 v2, f64 v3) {
+// constant base, error below 0.838 ulp
+TRUEPOW_LAZY f64 correct_exp10_f64(f64 v1) {
+  f64 v2 = __dmul_rn(v1, as_f64(0x400a934f0979a371));
+  f64 v3 = -v2;
+  f64 v4 = __fma_rn(v1, as_f64(0x400a934f0979a371), v3);
+  f64 v5 = __fma_rn(v1, as_f64(0x3ca7f24900000000), v4);
+  f64 v6 = __dadd_rn(v2, as_f64(0x4338000000000000));
+  f64 v7 = __dsub_rn(v6, as_f64(0x4338000000000000));
+  f64 v8 = __dsub_rn(v2, v7);
+  f64 v9 = __fma_rn(as_f64(0x3dfe779e15a82087), v8, as_f64(0x3e3e61b31731be9b));
+  f64 v10 = __fma_rn(v9, v8, as_f64(0x3e7b526958ba788a));
+  f64 v11 = __fma_rn(v10, v8, as_f64(0x3eb62bfc7b96592f));
+  f64 v12 = __fma_rn(v11, v8, as_f64(0x3eeffcbfb9c41daf));
+  f64 v13 = __fma_rn(v12, v8, as_f64(0x3f24309130ec80f4));
+  f64 v14 = __fma_rn(v13, v8, as_f64(0x3f55d87fe78d09b3));
+  f64 v15 = __fma_rn(v14, v8, as_f64(0x3f83b2ab6fba0195));
+  f64 v16 = __fma_rn(v15, v8, as_f64(0x3fac6b08d7049fd3));
+  f64 v17 = __fma_rn(v16, v8, as_f64(0x3fcebfbdff82c5a4));
+  f64 v18 = __fma_rn(v8, as_f64(0x3fe62e42fefa39ef), as_f64(0x3ff0000000000000));
+  f64 v19 = __dsub_rn(as_f64(0x3ff0000000000000), v18);
+  f64 v20 = __fma_rn(v8, as_f64(0x3fe62e42fefa39ef), v19);
+  f64 v21 = __fma_rn(v8, v17, as_f64(0x3c8825e7e6cf3484));
+  f64 v22 = __fma_rn(v8, v21, v20);
+  f64 v23 = __dmul_rn(v5, as_f64(0x3fe62e42fefa39ef));
+  f64 v24 = __dadd_rn(v18, v22);
+  f64 v25 = __fma_rn(v23, v24, v22);
+  f64 v26 = __dadd_rn(v18, v25);
+  u64 v27 = bits(v7) & 0x7fffffffffffffffull;
+  bool v28 = fabs(v7) < as_f64(0x408fec0000000000);
+  u64 v29 = bits(v6) << 0x34ull;
+  u64 v30 = bits(v26) + v29;
+  bool v31 = v28 ^ true;
+  f64 v32 = as_f64(v30);
+  if (__builtin_expect(v31, 0)) {
+    v32 = correct_exp2_f64_exp_edge_47(v6, v7, v26);
+  }
+  return v32;
+}
+
+TRUEPOW_RARE f64 correct_exp10_f16_accurate_59(f64 v1, f64 v2) {
+  f64 v3 = __dmul_rn(as_f64(0x400a934f0979a371), v1);
+  f64 v4 = -v3;
+  f64 v5 = __fma_rn(as_f64(0x400a934f0979a371), v1, v4);
+  f64 v6 = __fma_rn(v1, as_f64(0x3ca7f2495fb7fa6d), v5);
+  f64 v7 = __dadd_rn(v3, as_f64(0x4338000000000000));
+  f64 v8 = __dsub_rn(v7, as_f64(0x4338000000000000));
+  f64 v9 = __dsub_rn(v3, v8);
+  f64 v10 = __dadd_rn(v9, v6);
+  f64 v11 = __dsub_rn(v9, v10);
+  f64 v12 = __dadd_rn(v11, v6);
+  f64 v13 = __fma_rn(as_f64(0x3bc254caeaf322ce), v10, as_f64(0x3c0f7e1967b98112));
+  f64 v14 = __fma_rn(v13, v10, as_f64(0x3c59844a389c17f0));
+  f64 v15 = __fma_rn(v14, v10, as_f64(0x3ca38e8804b98066));
+  f64 v16 = __fma_rn(v15, v10, as_f64(0x3cec36e84225f4e4));
+  f64 v17 = __fma_rn(v16, v10, as_f64(0x3d3314964d965e50));
+  f64 v18 = __fma_rn(v17, v10, as_f64(0x3d78161931670913));
+  f64 v19 = __dsub_rn(as_f64(0x3d78161931670913), v18);
+  f64 v20 = __fma_rn(v17, v10, v19);
+  f64 v21 = __dadd_rn(v20, as_f64(0xba02b2161c6eeefc));
+  f64 v22 = __fma_rn(v17, v12, v21);
+  f64 v23 = __fma_rn(v18, v10, as_f64(0x3dbc3bd650fc1eaf));
+  f64 v24 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v23);
+  f64 v25 = __fma_rn(v18, v10, v24);
+  f64 v26 = __dadd_rn(v25, as_f64(0x3a2a9f0fc7cdd300));
+  f64 v27 = __fma_rn(v18, v12, v26);
+  f64 v28 = __fma_rn(v10, v22, v27);
+  f64 v29 = __fma_rn(v23, v10, as_f64(0x3dfe8cac7351bb1c));
+  f64 v30 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v29);
+  f64 v31 = __fma_rn(v23, v10, v30);
+  f64 v32 = __dadd_rn(v31, as_f64(0xba9d50799161ddd0));
+  f64 v33 = __fma_rn(v23, v12, v32);
+  f64 v34 = __fma_rn(v10, v28, v33);
+  f64 v35 = __fma_rn(v29, v10, as_f64(0x3e3e4cf5158b8ecb));
+  f64 v36 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v35);
+  f64 v37 = __fma_rn(v29, v10, v36);
+  f64 v38 = __dadd_rn(v37, as_f64(0x3ac11a63165b78b4));
+  f64 v39 = __fma_rn(v29, v12, v38);
+  f64 v40 = __fma_rn(v10, v34, v39);
+  f64 v41 = __fma_rn(v35, v10, as_f64(0x3e7b5253d395e7c4));
+  f64 v42 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v41);
+  f64 v43 = __fma_rn(v35, v10, v42);
+  f64 v44 = __dadd_rn(v43, as_f64(0xbb026812a796421c));
+  f64 v45 = __fma_rn(v35, v12, v44);
+  f64 v46 = __fma_rn(v10, v40, v45);
+  f64 v47 = __fma_rn(v41, v10, as_f64(0x3eb62c0223a5c824));
+  f64 v48 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v47);
+  f64 v49 = __fma_rn(v41, v10, v48);
+  f64 v50 = __dadd_rn(v49, as_f64(0xbb041be28277a7c0));
+  f64 v51 = __fma_rn(v41, v12, v50);
+  f64 v52 = __fma_rn(v10, v46, v51);
+  f64 v53 = __fma_rn(v47, v10, as_f64(0x3eeffcbfc588b0c7));
+  f64 v54 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v53);
+  f64 v55 = __fma_rn(v47, v10, v54);
+  f64 v56 = __dadd_rn(v55, as_f64(0xbb8e53b1f7c676aa));
+  f64 v57 = __fma_rn(v47, v12, v56);
+  f64 v58 = __fma_rn(v10, v52, v57);
+  f64 v59 = __fma_rn(v53, v10, as_f64(0x3f2430912f86c787));
+  f64 v60 = __dsub_rn(as_f64(0x3f2430912f86c787), v59);
+  f64 v61 = __fma_rn(v53, v10, v60);
+  f64 v62 = __dadd_rn(v61, as_f64(0x3bcbd2c2fe2f5a54));
+  f64 v63 = __fma_rn(v53, v12, v62);
+  f64 v64 = __fma_rn(v10, v58, v63);
+  f64 v65 = __fma_rn(v59, v10, as_f64(0x3f55d87fe78a6731));
+  f64 v66 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v65);
+  f64 v67 = __fma_rn(v59, v10, v66);
+  f64 v68 = __dadd_rn(v67, as_f64(0x3bd0717f6b265c20));
+  f64 v69 = __fma_rn(v59, v12, v68);
+  f64 v70 = __fma_rn(v10, v64, v69);
+  f64 v71 = __fma_rn(v65, v10, as_f64(0x3f83b2ab6fba4e77));
+  f64 v72 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v71);
+  f64 v73 = __fma_rn(v65, v10, v72);
+  f64 v74 = __dadd_rn(v73, as_f64(0x3c14e65df04d5cb0));
+  f64 v75 = __fma_rn(v65, v12, v74);
+  f64 v76 = __fma_rn(v10, v70, v75);
+  f64 v77 = __fma_rn(v71, v10, as_f64(0x3fac6b08d704a0c0));
+  f64 v78 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v77);
+  f64 v79 = __fma_rn(v71, v10, v78);
+  f64 v80 = __dadd_rn(v79, as_f64(0xbc4d331627513cd6));
+  f64 v81 = __fma_rn(v71, v12, v80);
+  f64 v82 = __fma_rn(v10, v76, v81);
+  f64 v83 = __fma_rn(v77, v10, as_f64(0x3fcebfbdff82c58f));
+  f64 v84 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v83);
+  f64 v85 = __fma_rn(v77, v10, v84);
+  f64 v86 = __dadd_rn(v85, as_f64(0xbc65e43a53e44cfa));
+  f64 v87 = __fma_rn(v77, v12, v86);
+  f64 v88 = __fma_rn(v10, v82, v87);
+  f64 v89 = __fma_rn(v83, v10, as_f64(0x3fe62e42fefa39ef));
+  f64 v90 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v89);
+  f64 v91 = __fma_rn(v83, v10, v90);
+  f64 v92 = __dadd_rn(v91, as_f64(0x3c7abc9e3b398040));
+  f64 v93 = __fma_rn(v83, v12, v92);
+  f64 v94 = __fma_rn(v10, v88, v93);
+  f64 v95 = __fma_rn(v89, v10, as_f64(0x3ff0000000000000));
+  f64 v96 = __dsub_rn(as_f64(0x3ff0000000000000), v95);
+  f64 v97 = __fma_rn(v89, v10, v96);
+  f64 v98 = __fma_rn(v89, v12, v97);
+  f64 v99 = __fma_rn(v10, v94, v98);
+  u64 v100 = bits(v7) - 0x4338000000000000ull;
+  u64 v101 = bits(v95) + 0x10000000000ull;
+  u64 v102 = v101 & 0xfffffe0000000000ull;
+  f64 v103 = __dsub_rn(v95, as_f64(v102));
+  f64 v104 = __dadd_rn(v103, v99);
+  f64 v105 = __dmul_rn(v95, as_f64(0x3a70000000000000));
+  bool v106 = v105 < v104;
+  u64 v107 = v102 + 0x1ull;
+  u64 v108 = v106 ? v107 : v102;
+  f64 v109 = -v105;
+  bool v110 = v104 < v109;
+  u64 v111 = v102 - 0x1ull;
+  u64 v112 = v110 ? v111 : v108;
+  u64 v113 = v100 << 0x34ull;
+  u64 v114 = v112 + v113;
+  u64 v115 = bits(v2) & 0x8000000000000000ull;
+  u64 v116 = v114 | v115;
+  return as_f64(v116);
+}
+
+// f64 and a rounding test, correctly rounded
+TRUEPOW_LAZY u16 correct_exp10_f16(u16 v1) {
+  f32 v2; asm("cvt.f32.f16 %0, %1;" : "=f"(v2) : "h"(v1));
+  f64 v3; asm("cvt.f64.f32 %0, %1;" : "=d"(v3) : "f"(v2));
+  f64 v4 = __fma_rn(v3, as_f64(0x400a934f0979a371), as_f64(0x42c8000000000000));
+  f64 v5 = __dsub_rn(v4, as_f64(0x42c8000000000000));
+  f64 v6 = -v5;
+  f64 v7 = __fma_rn(v3, as_f64(0x400a934f0979a371), v6);
+  f64 v8 = __fma_rn(v3, as_f64(0x3ca7f24900000000), v7);
+  u32 v9 = u32(i64(bits(v4)));
+  u32 v10 = v9 & 0x7fu;
+  u64 v11 = v10;
+  u32 v12 = hidden_zero();
+  auto v13 = exp2_table_f64(v11);
+  f64 v14 = __fma_rn(as_f64(0x3f55d7348e5f0498), v8, as_f64(0x3f83b2abd64456b3));
+  f64 v15 = __fma_rn(v14, v8, as_f64(0x3fac6b08d711c90b));
+  f64 v16 = __fma_rn(v15, v8, as_f64(0x3fcebfbdff82c3ee));
+  f64 v17 = __fma_rn(v16, v8, as_f64(0x3fe62e42fefa39ef));
+  f64 v18 = __fma_rn(v17, v8, as_f64(v13.word[1]));
+  u64 v19 = bits(v5) & 0x7fffffffffffffffull;
+  bool v20 = fabs(v5) < as_f64(0x408fec0000000000);
+  u64 v21 = bits(v4) << 0x2dull;
+  u64 v22 = bits(as_f64(v13.word[0])) + v21;
+  f64 v23 = __fma_rn(as_f64(v22), v18, as_f64(v22));
+  bool v24 = v20 ^ true;
+  f64 v25 = v23;
+  if (__builtin_expect(v24, 0)) {
+    v25 = faithful_exp2_f64_exp_edge_37(v4, v5, as_f64(v13.word[0]), v18);
+  }
+  u64 v26 = bits(v25) & 0x7fffffffffffffffull;
+  bool v27 = fabs(v25) < as_f64(0x3f10000000000000);
+  f64 v28 = v27 ? as_f64(0x3f10000000000000) : as_f64(0x0);
+  f64 v29 = __dadd_rn(as_f64(v26), v28);
+  u64 v30 = bits(v29) - 0x1fffffffffeull;
+  u64 v31 = v30 & 0x3ffffffffffull;
+  bool v32 = v31 < 0x5ull;
+  f64 v33 = v25;
+  if (__builtin_expect(v32, 0)) {
+    v33 = correct_exp10_f16_accurate_59(v3, v25);
+  }
+  u64 v34 = bits(v33) & 0x7ff0000000000000ull;
+  u64 v35 = v34 >> 0x34ull;
+  u64 v36 = bits(v33) & 0xfffffffffffffull;
+  u64 v37 = i64(v35) < i64(0x1ull) ? v35 : 0x1ull;
+  u64 v38 = v37 << 0x34ull;
+  u64 v39 = v36 | v38;
+  u64 v40 = v35 - 0x3f1ull;
+  u64 v41 = 0x0ull - v40;
+  u64 v42 = i64(v41) > i64(0x0ull) ? v41 : 0x0ull;
+  u64 v43 = i64(v42) < i64(0xcull) ? v42 : 0xcull;
+  u64 v44 = v43 + 0x2aull;
+  u64 v45 = i64(v40) > i64(0x0ull) ? v40 : 0x0ull;
+  u64 v46 = i64(v45) < i64(0x20ull) ? v45 : 0x20ull;
+  u64 v47 = v46 << 0xaull;
+  u64 v48 = 0x1ull << v44;
+  u64 v49 = v48 - 0x1ull;
+  u64 v50 = v39 >> v44;
+  u64 v51 = v50 & 0x1ull;
+  u64 v52 = v49 >> 0x1ull;
+  u64 v53 = v51 + v52;
+  u64 v54 = v39 + v53;
+  u64 v55 = v54 >> v44;
+  u64 v56 = v47 + v55;
+  u64 v57 = i64(v56) < i64(0x7c00ull) ? v56 : 0x7c00ull;
+  u64 v58 = bits(v33) >> 0x30ull;
+  u64 v59 = v58 & 0x8000ull;
+  u64 v60 = v57 | v59;
+  bool v61 = (v33 != v33) | (v33 != v33);
+  u64 v62 = v61 ? 0x7e00ull : v60;
+  u16 v63 = u16(i64(v62));
+  return v63;
+}
+
+TRUEPOW_RARE f64 correct_exp10_bf16_accurate_63(f64 v1, f64 v2) {
+  f64 v3 = __dmul_rn(as_f64(0x400a934f0979a371), v1);
+  f64 v4 = -v3;
+  f64 v5 = __fma_rn(as_f64(0x400a934f0979a371), v1, v4);
+  f64 v6 = __fma_rn(v1, as_f64(0x3ca7f2495fb7fa6d), v5);
+  f64 v7 = __dadd_rn(v3, as_f64(0x4338000000000000));
+  f64 v8 = __dsub_rn(v7, as_f64(0x4338000000000000));
+  f64 v9 = __dsub_rn(v3, v8);
+  f64 v10 = __dadd_rn(v9, v6);
+  f64 v11 = __dsub_rn(v9, v10);
+  f64 v12 = __dadd_rn(v11, v6);
+  f64 v13 = __fma_rn(as_f64(0x3bc254caeaf322ce), v10, as_f64(0x3c0f7e1967b98112));
+  f64 v14 = __fma_rn(v13, v10, as_f64(0x3c59844a389c17f0));
+  f64 v15 = __fma_rn(v14, v10, as_f64(0x3ca38e8804b98066));
+  f64 v16 = __fma_rn(v15, v10, as_f64(0x3cec36e84225f4e4));
+  f64 v17 = __fma_rn(v16, v10, as_f64(0x3d3314964d965e50));
+  f64 v18 = __fma_rn(v17, v10, as_f64(0x3d78161931670913));
+  f64 v19 = __dsub_rn(as_f64(0x3d78161931670913), v18);
+  f64 v20 = __fma_rn(v17, v10, v19);
+  f64 v21 = __dadd_rn(v20, as_f64(0xba02b2161c6eeefc));
+  f64 v22 = __fma_rn(v17, v12, v21);
+  f64 v23 = __fma_rn(v18, v10, as_f64(0x3dbc3bd650fc1eaf));
+  f64 v24 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v23);
+  f64 v25 = __fma_rn(v18, v10, v24);
+  f64 v26 = __dadd_rn(v25, as_f64(0x3a2a9f0fc7cdd300));
+  f64 v27 = __fma_rn(v18, v12, v26);
+  f64 v28 = __fma_rn(v10, v22, v27);
+  f64 v29 = __fma_rn(v23, v10, as_f64(0x3dfe8cac7351bb1c));
+  f64 v30 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v29);
+  f64 v31 = __fma_rn(v23, v10, v30);
+  f64 v32 = __dadd_rn(v31, as_f64(0xba9d50799161ddd0));
+  f64 v33 = __fma_rn(v23, v12, v32);
+  f64 v34 = __fma_rn(v10, v28, v33);
+  f64 v35 = __fma_rn(v29, v10, as_f64(0x3e3e4cf5158b8ecb));
+  f64 v36 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v35);
+  f64 v37 = __fma_rn(v29, v10, v36);
+  f64 v38 = __dadd_rn(v37, as_f64(0x3ac11a63165b78b4));
+  f64 v39 = __fma_rn(v29, v12, v38);
+  f64 v40 = __fma_rn(v10, v34, v39);
+  f64 v41 = __fma_rn(v35, v10, as_f64(0x3e7b5253d395e7c4));
+  f64 v42 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v41);
+  f64 v43 = __fma_rn(v35, v10, v42);
+  f64 v44 = __dadd_rn(v43, as_f64(0xbb026812a796421c));
+  f64 v45 = __fma_rn(v35, v12, v44);
+  f64 v46 = __fma_rn(v10, v40, v45);
+  f64 v47 = __fma_rn(v41, v10, as_f64(0x3eb62c0223a5c824));
+  f64 v48 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v47);
+  f64 v49 = __fma_rn(v41, v10, v48);
+  f64 v50 = __dadd_rn(v49, as_f64(0xbb041be28277a7c0));
+  f64 v51 = __fma_rn(v41, v12, v50);
+  f64 v52 = __fma_rn(v10, v46, v51);
+  f64 v53 = __fma_rn(v47, v10, as_f64(0x3eeffcbfc588b0c7));
+  f64 v54 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v53);
+  f64 v55 = __fma_rn(v47, v10, v54);
+  f64 v56 = __dadd_rn(v55, as_f64(0xbb8e53b1f7c676aa));
+  f64 v57 = __fma_rn(v47, v12, v56);
+  f64 v58 = __fma_rn(v10, v52, v57);
+  f64 v59 = __fma_rn(v53, v10, as_f64(0x3f2430912f86c787));
+  f64 v60 = __dsub_rn(as_f64(0x3f2430912f86c787), v59);
+  f64 v61 = __fma_rn(v53, v10, v60);
+  f64 v62 = __dadd_rn(v61, as_f64(0x3bcbd2c2fe2f5a54));
+  f64 v63 = __fma_rn(v53, v12, v62);
+  f64 v64 = __fma_rn(v10, v58, v63);
+  f64 v65 = __fma_rn(v59, v10, as_f64(0x3f55d87fe78a6731));
+  f64 v66 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v65);
+  f64 v67 = __fma_rn(v59, v10, v66);
+  f64 v68 = __dadd_rn(v67, as_f64(0x3bd0717f6b265c20));
+  f64 v69 = __fma_rn(v59, v12, v68);
+  f64 v70 = __fma_rn(v10, v64, v69);
+  f64 v71 = __fma_rn(v65, v10, as_f64(0x3f83b2ab6fba4e77));
+  f64 v72 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v71);
+  f64 v73 = __fma_rn(v65, v10, v72);
+  f64 v74 = __dadd_rn(v73, as_f64(0x3c14e65df04d5cb0));
+  f64 v75 = __fma_rn(v65, v12, v74);
+  f64 v76 = __fma_rn(v10, v70, v75);
+  f64 v77 = __fma_rn(v71, v10, as_f64(0x3fac6b08d704a0c0));
+  f64 v78 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v77);
+  f64 v79 = __fma_rn(v71, v10, v78);
+  f64 v80 = __dadd_rn(v79, as_f64(0xbc4d331627513cd6));
+  f64 v81 = __fma_rn(v71, v12, v80);
+  f64 v82 = __fma_rn(v10, v76, v81);
+  f64 v83 = __fma_rn(v77, v10, as_f64(0x3fcebfbdff82c58f));
+  f64 v84 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v83);
+  f64 v85 = __fma_rn(v77, v10, v84);
+  f64 v86 = __dadd_rn(v85, as_f64(0xbc65e43a53e44cfa));
+  f64 v87 = __fma_rn(v77, v12, v86);
+  f64 v88 = __fma_rn(v10, v82, v87);
+  f64 v89 = __fma_rn(v83, v10, as_f64(0x3fe62e42fefa39ef));
+  f64 v90 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v89);
+  f64 v91 = __fma_rn(v83, v10, v90);
+  f64 v92 = __dadd_rn(v91, as_f64(0x3c7abc9e3b398040));
+  f64 v93 = __fma_rn(v83, v12, v92);
+  f64 v94 = __fma_rn(v10, v88, v93);
+  f64 v95 = __fma_rn(v89, v10, as_f64(0x3ff0000000000000));
+  f64 v96 = __dsub_rn(as_f64(0x3ff0000000000000), v95);
+  f64 v97 = __fma_rn(v89, v10, v96);
+  f64 v98 = __fma_rn(v89, v12, v97);
+  f64 v99 = __fma_rn(v10, v94, v98);
+  u64 v100 = bits(v7) - 0x4338000000000000ull;
+  u64 v101 = bits(v95) + 0x80000000000ull;
+  u64 v102 = v101 & 0xfffff00000000000ull;
+  f64 v103 = __dsub_rn(v95, as_f64(v102));
+  f64 v104 = __dadd_rn(v103, v99);
+  f64 v105 = __dmul_rn(v95, as_f64(0x3a70000000000000));
+  bool v106 = v105 < v104;
+  u64 v107 = v102 + 0x1ull;
+  u64 v108 = v106 ? v107 : v102;
+  f64 v109 = -v105;
+  bool v110 = v104 < v109;
+  u64 v111 = v102 - 0x1ull;
+  u64 v112 = v110 ? v111 : v108;
+  u64 v113 = v100 << 0x34ull;
+  u64 v114 = v112 + v113;
+  u64 v115 = bits(v2) & 0x8000000000000000ull;
+  u64 v116 = v114 | v115;
+  return as_f64(v116);
+}
+
+// f64 and a rounding test, correctly rounded
+TRUEPOW_LAZY u16 correct_exp10_bf16(u16 v1) {
+  u32 v2 = v1;
+  u32 v3 = v2 << 0x10u;
+  f64 v4; asm("cvt.f64.f32 %0, %1;" : "=d"(v4) : "f"(as_f32(v3)));
+  f64 v5 = __fma_rn(v4, as_f64(0x400a934f0979a371), as_f64(0x42c8000000000000));
+  f64 v6 = __dsub_rn(v5, as_f64(0x42c8000000000000));
+  f64 v7 = -v6;
+  f64 v8 = __fma_rn(v4, as_f64(0x400a934f0979a371), v7);
+  f64 v9 = __fma_rn(v4, as_f64(0x3ca7f24900000000), v8);
+  u32 v10 = u32(i64(bits(v5)));
+  u32 v11 = v10 & 0x7fu;
+  u64 v12 = v11;
+  u32 v13 = hidden_zero();
+  auto v14 = exp2_table_f64(v12);
+  f64 v15 = __fma_rn(as_f64(0x3f55d7348e5f0498), v9, as_f64(0x3f83b2abd64456b3));
+  f64 v16 = __fma_rn(v15, v9, as_f64(0x3fac6b08d711c90b));
+  f64 v17 = __fma_rn(v16, v9, as_f64(0x3fcebfbdff82c3ee));
+  f64 v18 = __fma_rn(v17, v9, as_f64(0x3fe62e42fefa39ef));
+  f64 v19 = __fma_rn(v18, v9, as_f64(v14.word[1]));
+  u64 v20 = bits(v6) & 0x7fffffffffffffffull;
+  bool v21 = fabs(v6) < as_f64(0x408fec0000000000);
+  u64 v22 = bits(v5) << 0x2dull;
+  u64 v23 = bits(as_f64(v14.word[0])) + v22;
+  f64 v24 = __fma_rn(as_f64(v23), v19, as_f64(v23));
+  bool v25 = v21 ^ true;
+  f64 v26 = v24;
+  if (__builtin_expect(v25, 0)) {
+    v26 = faithful_exp2_f64_exp_edge_37(v5, v6, as_f64(v14.word[0]), v19);
+  }
+  u64 v27 = bits(v26) & 0x7fffffffffffffffull;
+  bool v28 = fabs(v26) < as_f64(0x3810000000000000);
+  f64 v29 = v28 ? as_f64(0x3810000000000000) : as_f64(0x0);
+  f64 v30 = __dadd_rn(as_f64(v27), v29);
+  u64 v31 = bits(v30) - 0xffffffffffeull;
+  u64 v32 = v31 & 0x1fffffffffffull;
+  bool v33 = v32 < 0x5ull;
+  f64 v34 = v26;
+  if (__builtin_expect(v33, 0)) {
+    v34 = correct_exp10_bf16_accurate_63(v4, v26);
+  }
+  u64 v35 = bits(v34) & 0x7ff0000000000000ull;
+  u64 v36 = v35 >> 0x34ull;
+  u64 v37 = bits(v34) & 0xfffffffffffffull;
+  u64 v38 = i64(v36) < i64(0x1ull) ? v36 : 0x1ull;
+  u64 v39 = v38 << 0x34ull;
+  u64 v40 = v37 | v39;
+  u64 v41 = v36 - 0x381ull;
+  u64 v42 = 0x0ull - v41;
+  u64 v43 = i64(v42) > i64(0x0ull) ? v42 : 0x0ull;
+  u64 v44 = i64(v43) < i64(0x9ull) ? v43 : 0x9ull;
+  u64 v45 = v44 + 0x2dull;
+  u64 v46 = i64(v41) > i64(0x0ull) ? v41 : 0x0ull;
+  u64 v47 = i64(v46) < i64(0x100ull) ? v46 : 0x100ull;
+  u64 v48 = v47 << 0x7ull;
+  u64 v49 = 0x1ull << v45;
+  u64 v50 = v49 - 0x1ull;
+  u64 v51 = v40 >> v45;
+  u64 v52 = v51 & 0x1ull;
+  u64 v53 = v50 >> 0x1ull;
+  u64 v54 = v52 + v53;
+  u64 v55 = v40 + v54;
+  u64 v56 = v55 >> v45;
+  u64 v57 = v48 + v56;
+  u64 v58 = i64(v57) < i64(0x7f80ull) ? v57 : 0x7f80ull;
+  u64 v59 = bits(v34) >> 0x30ull;
+  u64 v60 = v59 & 0x8000ull;
+  u64 v61 = v58 | v60;
+  bool v62 = (v34 != v34) | (v34 != v34);
+  u64 v63 = v62 ? 0x7fc0ull : v61;
+  u16 v64 = u16(i64(v63));
+  return v64;
+}
+
+TRUEPOW_RARE f64 correct_pow_f32_f32_accurate_118(f64 v1, f64 v2, f64 v3) {
   u64 v4 = bits(v1) & 0x7ff0000000000000ull;
   u64 v5 = v4 >> 0x34ull;
   bool v6 = v5 == 0x0ull;
@@ -7201,69 +8536,70 @@ TRUEPOW_LAZY f32 correct_pow_f32_f32(f32 v1, f32 v2) {
   u32 v12 = v11 & 0x3ffu;
   u64 v13 = v12;
   u64 v14 = v13 - 0x100ull;
-  auto v15 = log2_table_f64(v14);
-  f64 v16 = __fma_rn(as_f64(v8), as_f64(v15.word[0]), as_f64(0xbff0000000000000));
-  f64 v17 = f64(i32(v9));
-  f64 v18 = __fma_rn(v17, as_f64(0x3eb0000000000000), as_f64(v15.word[1]));
-  f64 v19 = __dmul_rn(v16, as_f64(0xbfe0000000000000));
-  f64 v20 = __fma_rn(v19, v16, v16);
-  f64 v21 = __dsub_rn(v16, v20);
-  f64 v22 = __fma_rn(v19, v16, v21);
-  f64 v23 = __dmul_rn(v16, v16);
-  f64 v24 = __dmul_rn(v23, v16);
-  f64 v25 = __fma_rn(as_f64(v15.word[3]), v16, as_f64(0xbfc55560955aa819));
-  f64 v26 = __fma_rn(v25, v16, as_f64(0x3fc99999999bcf39));
-  f64 v27 = __fma_rn(v26, v16, as_f64(0xbfcffffffffe6aff));
-  f64 v28 = __fma_rn(v27, v16, as_f64(0x3fd5555555555555));
-  f64 v29 = __fma_rn(v24, v28, v22);
-  f64 v30 = __fma_rn(v20, as_f64(0x3c7777d0ffda0d24), as_f64(v15.word[2]));
-  f64 v31 = __fma_rn(as_f64(0x3ff71547652b82fe), v29, v30);
-  f64 v32 = __dadd_rn(v18, v31);
-  f64 v33 = __fma_rn(v20, as_f64(0x3ff71547652b82fe), v32);
-  f64 v34 = __dsub_rn(v18, v33);
-  f64 v35 = __fma_rn(v20, as_f64(0x3ff71547652b82fe), v34);
-  f64 v36 = __dadd_rn(v35, v31);
-  f64 v37 = __fma_rn(v4, v33, as_f64(0x42c8000000000000));
-  f64 v38 = __dsub_rn(v37, as_f64(0x42c8000000000000));
-  f64 v39 = -v38;
-  f64 v40 = __fma_rn(v4, v33, v39);
-  f64 v41 = __fma_rn(v4, v36, v40);
-  u32 v42 = u32(i64(bits(v37)));
-  u32 v43 = v42 & 0x7fu;
-  u64 v44 = v43;
-  auto v45 = exp2_table_f64(v44);
-  f64 v46 = __fma_rn(as_f64(0x3f55d7348e5f0498), v41, as_f64(0x3f83b2abd64456b3));
-  f64 v47 = __fma_rn(v46, v41, as_f64(0x3fac6b08d711c90b));
-  f64 v48 = __fma_rn(v47, v41, as_f64(0x3fcebfbdff82c3ee));
-  f64 v49 = __fma_rn(v48, v41, as_f64(0x3fe62e42fefa39ef));
-  f64 v50 = __fma_rn(v49, v41, as_f64(v45.word[1]));
-  u64 v51 = bits(v37) << 0x2dull;
-  u64 v52 = bits(as_f64(v45.word[0])) + v51;
-  f64 v53 = __fma_rn(as_f64(v52), v50, as_f64(v52));
-  u32 v54 = v6 - 0x100000u;
-  bool v55 = v54 < 0x7fe00000u;
-  u64 v56 = bits(v38) & 0x7fffffffffffffffull;
-  bool v57 = fabs(v38) < as_f64(0x408fec0000000000);
-  bool v58 = v57 & v55;
-  bool v59 = v58 ^ true;
-  f64 v60 = v53;
-  if (__builtin_expect(v59, 0)) {
-    v60 = faithful_pow_f64_f64_pow_edge_98(v3, v4, v37, v38, as_f64(v45.word[0]), v50, v53);
+  u32 v15 = hidden_zero();
+  auto v16 = log2_table_f64(v14);
+  f64 v17 = __fma_rn(as_f64(v8), as_f64(v16.word[0]), as_f64(0xbff0000000000000));
+  f64 v18 = f64(i32(v9));
+  f64 v19 = __fma_rn(v18, as_f64(0x3eb0000000000000), as_f64(v16.word[1]));
+  f64 v20 = __dmul_rn(v17, as_f64(0xbfe0000000000000));
+  f64 v21 = __fma_rn(v20, v17, v17);
+  f64 v22 = __dsub_rn(v17, v21);
+  f64 v23 = __fma_rn(v20, v17, v22);
+  f64 v24 = __dmul_rn(v17, v17);
+  f64 v25 = __dmul_rn(v24, v17);
+  f64 v26 = __fma_rn(as_f64(v16.word[3]), v17, as_f64(0xbfc55560955aa819));
+  f64 v27 = __fma_rn(v26, v17, as_f64(0x3fc99999999bcf39));
+  f64 v28 = __fma_rn(v27, v17, as_f64(0xbfcffffffffe6aff));
+  f64 v29 = __fma_rn(v28, v17, as_f64(0x3fd5555555555555));
+  f64 v30 = __fma_rn(v25, v29, v23);
+  f64 v31 = __fma_rn(v21, as_f64(0x3c7777d0ffda0d24), as_f64(v16.word[2]));
+  f64 v32 = __fma_rn(as_f64(0x3ff71547652b82fe), v30, v31);
+  f64 v33 = __dadd_rn(v19, v32);
+  f64 v34 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v33);
+  f64 v35 = __dsub_rn(v19, v34);
+  f64 v36 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v35);
+  f64 v37 = __dadd_rn(v36, v32);
+  f64 v38 = __fma_rn(v4, v34, as_f64(0x42c8000000000000));
+  f64 v39 = __dsub_rn(v38, as_f64(0x42c8000000000000));
+  f64 v40 = -v39;
+  f64 v41 = __fma_rn(v4, v34, v40);
+  f64 v42 = __fma_rn(v4, v37, v41);
+  u32 v43 = u32(i64(bits(v38)));
+  u32 v44 = v43 & 0x7fu;
+  u64 v45 = v44;
+  auto v46 = exp2_table_f64(v45);
+  f64 v47 = __fma_rn(as_f64(0x3f55d7348e5f0498), v42, as_f64(0x3f83b2abd64456b3));
+  f64 v48 = __fma_rn(v47, v42, as_f64(0x3fac6b08d711c90b));
+  f64 v49 = __fma_rn(v48, v42, as_f64(0x3fcebfbdff82c3ee));
+  f64 v50 = __fma_rn(v49, v42, as_f64(0x3fe62e42fefa39ef));
+  f64 v51 = __fma_rn(v50, v42, as_f64(v46.word[1]));
+  u64 v52 = bits(v38) << 0x2dull;
+  u64 v53 = bits(as_f64(v46.word[0])) + v52;
+  f64 v54 = __fma_rn(as_f64(v53), v51, as_f64(v53));
+  u32 v55 = v6 - 0x100000u;
+  bool v56 = v55 < 0x7fe00000u;
+  u64 v57 = bits(v39) & 0x7fffffffffffffffull;
+  bool v58 = fabs(v39) < as_f64(0x408fec0000000000);
+  bool v59 = v58 & v56;
+  bool v60 = v59 ^ true;
+  f64 v61 = v54;
+  if (__builtin_expect(v60, 0)) {
+    v61 = faithful_pow_f64_f64_pow_edge_99(v3, v4, v38, v39, as_f64(v46.word[0]), v51, v54);
   }
-  u64 v61 = bits(v60) & 0x7fffffffffffffffull;
-  bool v62 = fabs(v60) < as_f64(0x3810000000000000);
-  f64 v63 = v62 ? as_f64(0x3810000000000000) : as_f64(0x0);
-  f64 v64 = __dadd_rn(as_f64(v61), v63);
-  u32 v65 = u32(i64(bits(v64)));
-  u32 v66 = v65 - 0xffffffeu;
-  u32 v67 = v66 & 0x1fffffffu;
-  bool v68 = v67 < 0x5u;
-  f64 v69 = v60;
-  if (__builtin_expect(v68, 0)) {
-    v69 = correct_pow_f32_f32_accurate_117(v3, v4, v60);
+  u64 v62 = bits(v61) & 0x7fffffffffffffffull;
+  bool v63 = fabs(v61) < as_f64(0x3810000000000000);
+  f64 v64 = v63 ? as_f64(0x3810000000000000) : as_f64(0x0);
+  f64 v65 = __dadd_rn(as_f64(v62), v64);
+  u32 v66 = u32(i64(bits(v65)));
+  u32 v67 = v66 - 0xffffffeu;
+  u32 v68 = v67 & 0x1fffffffu;
+  bool v69 = v68 < 0x5u;
+  f64 v70 = v61;
+  if (__builtin_expect(v69, 0)) {
+    v70 = correct_pow_f32_f32_accurate_118(v3, v4, v61);
   }
-  f32 v70; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v70) : "d"(v69));
-  return v70;
+  f32 v71; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v71) : "d"(v70));
+  return v71;
 }
 
 TRUEPOW_RARE f64 correct_pow_f32_f32_to_1_accurate_19(f64 v1) {
@@ -7376,8 +8712,8 @@ TRUEPOW_RARE f64 correct_pow_f32_f32_to_1_accurate_19(f64 v1) {
   f64 v108 = __fma_rn(v28, v100, v107);
   f64 v109 = __dmul_rn(v104, as_f64(0x3ff0000000000000));
   f64 v110 = -v109;
-  f64 v111 = __fma_rn(v104, as_f64(0x3ff0000000000000), v110);
-  f64 v112 = __fma_rn(as_f64(0x3ff0000000000000), v108, v111);
+  f64 v111 = __dadd_rn(v110, v104);
+  f64 v112 = __dadd_rn(v111, v108);
   f64 v113 = __dadd_rn(v109, as_f64(0x4338000000000000));
   f64 v114 = __dsub_rn(v113, as_f64(0x4338000000000000));
   f64 v115 = __dsub_rn(v109, v114);
@@ -8140,8 +9476,8 @@ TRUEPOW_RARE f64 correct_pow_f32_f32_to_minus1_accurate_39(f64 v1, f64 v2) {
   f64 v109 = __fma_rn(v29, v101, v108);
   f64 v110 = __dmul_rn(v105, as_f64(0xbff0000000000000));
   f64 v111 = -v110;
-  f64 v112 = __fma_rn(v105, as_f64(0xbff0000000000000), v111);
-  f64 v113 = __fma_rn(as_f64(0xbff0000000000000), v109, v112);
+  f64 v112 = __dsub_rn(v111, v105);
+  f64 v113 = __dsub_rn(v112, v109);
   f64 v114 = __dadd_rn(v110, as_f64(0x4338000000000000));
   f64 v115 = __dsub_rn(v114, as_f64(0x4338000000000000));
   f64 v116 = __dsub_rn(v110, v115);
@@ -9361,36 +10697,37 @@ TRUEPOW_LAZY f32 correct_pow_f32_f32_of_2(f32 v1) {
   u32 v6 = u32(i64(bits(v3)));
   u32 v7 = v6 & 0x7fu;
   u64 v8 = v7;
-  auto v9 = exp2_table_f64(v8);
-  f64 v10 = __fma_rn(as_f64(0x3f55d7348e5f0498), v5, as_f64(0x3f83b2abd64456b3));
-  f64 v11 = __fma_rn(v10, v5, as_f64(0x3fac6b08d711c90b));
-  f64 v12 = __fma_rn(v11, v5, as_f64(0x3fcebfbdff82c3ee));
-  f64 v13 = __fma_rn(v12, v5, as_f64(0x3fe62e42fefa39ef));
-  f64 v14 = __fma_rn(v13, v5, as_f64(v9.word[1]));
-  u64 v15 = bits(v4) & 0x7fffffffffffffffull;
-  bool v16 = fabs(v4) < as_f64(0x408fec0000000000);
-  u64 v17 = bits(v3) << 0x2dull;
-  u64 v18 = bits(as_f64(v9.word[0])) + v17;
-  f64 v19 = __fma_rn(as_f64(v18), v14, as_f64(v18));
-  bool v20 = v16 ^ true;
-  f64 v21 = v19;
-  if (__builtin_expect(v20, 0)) {
-    v21 = faithful_exp2_f64_exp_edge_36(v3, v4, as_f64(v9.word[0]), v14);
+  u32 v9 = hidden_zero();
+  auto v10 = exp2_table_f64(v8);
+  f64 v11 = __fma_rn(as_f64(0x3f55d7348e5f0498), v5, as_f64(0x3f83b2abd64456b3));
+  f64 v12 = __fma_rn(v11, v5, as_f64(0x3fac6b08d711c90b));
+  f64 v13 = __fma_rn(v12, v5, as_f64(0x3fcebfbdff82c3ee));
+  f64 v14 = __fma_rn(v13, v5, as_f64(0x3fe62e42fefa39ef));
+  f64 v15 = __fma_rn(v14, v5, as_f64(v10.word[1]));
+  u64 v16 = bits(v4) & 0x7fffffffffffffffull;
+  bool v17 = fabs(v4) < as_f64(0x408fec0000000000);
+  u64 v18 = bits(v3) << 0x2dull;
+  u64 v19 = bits(as_f64(v10.word[0])) + v18;
+  f64 v20 = __fma_rn(as_f64(v19), v15, as_f64(v19));
+  bool v21 = v17 ^ true;
+  f64 v22 = v20;
+  if (__builtin_expect(v21, 0)) {
+    v22 = faithful_exp2_f64_exp_edge_37(v3, v4, as_f64(v10.word[0]), v15);
   }
-  u64 v22 = bits(v21) & 0x7fffffffffffffffull;
-  bool v23 = fabs(v21) < as_f64(0x3810000000000000);
-  f64 v24 = v23 ? as_f64(0x3810000000000000) : as_f64(0x0);
-  f64 v25 = __dadd_rn(as_f64(v22), v24);
-  u32 v26 = u32(i64(bits(v25)));
-  u32 v27 = v26 - 0xffffffeu;
-  u32 v28 = v27 & 0x1fffffffu;
-  bool v29 = v28 < 0x5u;
-  f64 v30 = v21;
-  if (__builtin_expect(v29, 0)) {
-    v30 = correct_exp2_f32_accurate_54(v2, v21);
+  u64 v23 = bits(v22) & 0x7fffffffffffffffull;
+  bool v24 = fabs(v22) < as_f64(0x3810000000000000);
+  f64 v25 = v24 ? as_f64(0x3810000000000000) : as_f64(0x0);
+  f64 v26 = __dadd_rn(as_f64(v23), v25);
+  u32 v27 = u32(i64(bits(v26)));
+  u32 v28 = v27 - 0xffffffeu;
+  u32 v29 = v28 & 0x1fffffffu;
+  bool v30 = v29 < 0x5u;
+  f64 v31 = v22;
+  if (__builtin_expect(v30, 0)) {
+    v31 = correct_exp2_f32_accurate_55(v2, v22);
   }
-  f32 v31; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v31) : "d"(v30));
-  return v31;
+  f32 v32; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v32) : "d"(v31));
+  return v32;
 }
 
 // f64 and a rounding test, correctly rounded
@@ -9404,39 +10741,40 @@ TRUEPOW_LAZY f32 correct_pow_f32_f32_of_10(f32 v1) {
   u32 v8 = u32(i64(bits(v3)));
   u32 v9 = v8 & 0x7fu;
   u64 v10 = v9;
-  auto v11 = exp2_table_f64(v10);
-  f64 v12 = __fma_rn(as_f64(0x3f55d7348e5f0498), v7, as_f64(0x3f83b2abd64456b3));
-  f64 v13 = __fma_rn(v12, v7, as_f64(0x3fac6b08d711c90b));
-  f64 v14 = __fma_rn(v13, v7, as_f64(0x3fcebfbdff82c3ee));
-  f64 v15 = __fma_rn(v14, v7, as_f64(0x3fe62e42fefa39ef));
-  f64 v16 = __fma_rn(v15, v7, as_f64(v11.word[1]));
-  u64 v17 = bits(v4) & 0x7fffffffffffffffull;
-  bool v18 = fabs(v4) < as_f64(0x408fec0000000000);
-  u64 v19 = bits(v3) << 0x2dull;
-  u64 v20 = bits(as_f64(v11.word[0])) + v19;
-  f64 v21 = __fma_rn(as_f64(v20), v16, as_f64(v20));
-  bool v22 = v18 ^ true;
-  f64 v23 = v21;
-  if (__builtin_expect(v22, 0)) {
-    v23 = faithful_exp2_f64_exp_edge_36(v3, v4, as_f64(v11.word[0]), v16);
+  u32 v11 = hidden_zero();
+  auto v12 = exp2_table_f64(v10);
+  f64 v13 = __fma_rn(as_f64(0x3f55d7348e5f0498), v7, as_f64(0x3f83b2abd64456b3));
+  f64 v14 = __fma_rn(v13, v7, as_f64(0x3fac6b08d711c90b));
+  f64 v15 = __fma_rn(v14, v7, as_f64(0x3fcebfbdff82c3ee));
+  f64 v16 = __fma_rn(v15, v7, as_f64(0x3fe62e42fefa39ef));
+  f64 v17 = __fma_rn(v16, v7, as_f64(v12.word[1]));
+  u64 v18 = bits(v4) & 0x7fffffffffffffffull;
+  bool v19 = fabs(v4) < as_f64(0x408fec0000000000);
+  u64 v20 = bits(v3) << 0x2dull;
+  u64 v21 = bits(as_f64(v12.word[0])) + v20;
+  f64 v22 = __fma_rn(as_f64(v21), v17, as_f64(v21));
+  bool v23 = v19 ^ true;
+  f64 v24 = v22;
+  if (__builtin_expect(v23, 0)) {
+    v24 = faithful_exp2_f64_exp_edge_37(v3, v4, as_f64(v12.word[0]), v17);
   }
-  u64 v24 = bits(v23) & 0x7fffffffffffffffull;
-  bool v25 = fabs(v23) < as_f64(0x3810000000000000);
-  f64 v26 = v25 ? as_f64(0x3810000000000000) : as_f64(0x0);
-  f64 v27 = __dadd_rn(as_f64(v24), v26);
-  u32 v28 = u32(i64(bits(v27)));
-  u32 v29 = v28 - 0xffffffeu;
-  u32 v30 = v29 & 0x1fffffffu;
-  bool v31 = v30 < 0x5u;
-  f64 v32 = v23;
-  if (__builtin_expect(v31, 0)) {
-    v32 = correct_exp10_f32_accurate_58(v2, v23);
+  u64 v25 = bits(v24) & 0x7fffffffffffffffull;
+  bool v26 = fabs(v24) < as_f64(0x3810000000000000);
+  f64 v27 = v26 ? as_f64(0x3810000000000000) : as_f64(0x0);
+  f64 v28 = __dadd_rn(as_f64(v25), v27);
+  u32 v29 = u32(i64(bits(v28)));
+  u32 v30 = v29 - 0xffffffeu;
+  u32 v31 = v30 & 0x1fffffffu;
+  bool v32 = v31 < 0x5u;
+  f64 v33 = v24;
+  if (__builtin_expect(v32, 0)) {
+    v33 = correct_exp10_f32_accurate_59(v2, v24);
   }
-  f32 v33; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v33) : "d"(v32));
-  return v33;
+  f32 v34; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v34) : "d"(v33));
+  return v34;
 }
 
-TRUEPOW_RARE f64 correct_pow_f32_f32_of_10000_accurate_58(f64 v1, f64 v2) {
+TRUEPOW_RARE f64 correct_pow_f32_f32_of_10000_accurate_59(f64 v1, f64 v2) {
   f64 v3 = __dmul_rn(as_f64(0x402a934f0979a371), v1);
   f64 v4 = -v3;
   f64 v5 = __fma_rn(as_f64(0x402a934f0979a371), v1, v4);
@@ -9565,39 +10903,1108 @@ TRUEPOW_LAZY f32 correct_pow_f32_f32_of_10000(f32 v1) {
   u32 v8 = u32(i64(bits(v3)));
   u32 v9 = v8 & 0x7fu;
   u64 v10 = v9;
-  auto v11 = exp2_table_f64(v10);
-  f64 v12 = __fma_rn(as_f64(0x3f55d7348e5f0498), v7, as_f64(0x3f83b2abd64456b3));
-  f64 v13 = __fma_rn(v12, v7, as_f64(0x3fac6b08d711c90b));
-  f64 v14 = __fma_rn(v13, v7, as_f64(0x3fcebfbdff82c3ee));
-  f64 v15 = __fma_rn(v14, v7, as_f64(0x3fe62e42fefa39ef));
-  f64 v16 = __fma_rn(v15, v7, as_f64(v11.word[1]));
-  u64 v17 = bits(v4) & 0x7fffffffffffffffull;
-  bool v18 = fabs(v4) < as_f64(0x408fec0000000000);
-  u64 v19 = bits(v3) << 0x2dull;
-  u64 v20 = bits(as_f64(v11.word[0])) + v19;
-  f64 v21 = __fma_rn(as_f64(v20), v16, as_f64(v20));
-  bool v22 = v18 ^ true;
-  f64 v23 = v21;
-  if (__builtin_expect(v22, 0)) {
-    v23 = faithful_exp2_f64_exp_edge_36(v3, v4, as_f64(v11.word[0]), v16);
+  u32 v11 = hidden_zero();
+  auto v12 = exp2_table_f64(v10);
+  f64 v13 = __fma_rn(as_f64(0x3f55d7348e5f0498), v7, as_f64(0x3f83b2abd64456b3));
+  f64 v14 = __fma_rn(v13, v7, as_f64(0x3fac6b08d711c90b));
+  f64 v15 = __fma_rn(v14, v7, as_f64(0x3fcebfbdff82c3ee));
+  f64 v16 = __fma_rn(v15, v7, as_f64(0x3fe62e42fefa39ef));
+  f64 v17 = __fma_rn(v16, v7, as_f64(v12.word[1]));
+  u64 v18 = bits(v4) & 0x7fffffffffffffffull;
+  bool v19 = fabs(v4) < as_f64(0x408fec0000000000);
+  u64 v20 = bits(v3) << 0x2dull;
+  u64 v21 = bits(as_f64(v12.word[0])) + v20;
+  f64 v22 = __fma_rn(as_f64(v21), v17, as_f64(v21));
+  bool v23 = v19 ^ true;
+  f64 v24 = v22;
+  if (__builtin_expect(v23, 0)) {
+    v24 = faithful_exp2_f64_exp_edge_37(v3, v4, as_f64(v12.word[0]), v17);
   }
-  u64 v24 = bits(v23) & 0x7fffffffffffffffull;
-  bool v25 = fabs(v23) < as_f64(0x3810000000000000);
-  f64 v26 = v25 ? as_f64(0x3810000000000000) : as_f64(0x0);
-  f64 v27 = __dadd_rn(as_f64(v24), v26);
-  u32 v28 = u32(i64(bits(v27)));
-  u32 v29 = v28 - 0xffffffeu;
-  u32 v30 = v29 & 0x1fffffffu;
-  bool v31 = v30 < 0x5u;
-  f64 v32 = v23;
-  if (__builtin_expect(v31, 0)) {
-    v32 = correct_pow_f32_f32_of_10000_accurate_58(v2, v23);
+  u64 v25 = bits(v24) & 0x7fffffffffffffffull;
+  bool v26 = fabs(v24) < as_f64(0x3810000000000000);
+  f64 v27 = v26 ? as_f64(0x3810000000000000) : as_f64(0x0);
+  f64 v28 = __dadd_rn(as_f64(v25), v27);
+  u32 v29 = u32(i64(bits(v28)));
+  u32 v30 = v29 - 0xffffffeu;
+  u32 v31 = v30 & 0x1fffffffu;
+  bool v32 = v31 < 0x5u;
+  f64 v33 = v24;
+  if (__builtin_expect(v32, 0)) {
+    v33 = correct_pow_f32_f32_of_10000_accurate_59(v2, v24);
   }
-  f32 v33; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v33) : "d"(v32));
-  return v33;
+  f32 v34; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v34) : "d"(v33));
+  return v34;
 }
 
-TRUEPOW_RARE f64 correct_powi_f32_i32_accurate_128(f64 v1, u32 v2, f64 v3) {
+TRUEPOW_RARE f64 correct_pow_f64_f64_pow_edge_130(f64 v1, f64 v2, f64 v3, f64 v4, f64 v5, u64 v6) {
+  bool v7 = bits(v1) == 0x0ull;
+  bool v8 = as_f64(0x10000000000000) < v2;
+  bool v9 = v7 & v8;
+  bool v10 = v9 ^ true;
+  f64 v11 = as_f64(0x0);
+  if (__builtin_expect(v10, 0)) {
+    u64 v12 = bits(v2) & 0xfffffffffffffull;
+    u64 v13 = v12 + 0xfffffffffffffull;
+    u64 v14 = v13 & 0x10000000000000ull;
+    u64 v15 = bits(v2) & 0x7fffffffffffffffull;
+    bool v16 = fabs(v2) < as_f64(0x10000000000000);
+    u64 v17 = bits(v2) | v14;
+    f64 v18 = v16 ? as_f64(v17) : v2;
+    u64 v19 = bits(v18) & 0x7fffffffffffffffull;
+    bool v20 = fabs(v18) < as_f64(0x4330000000000000);
+    f64 v21 = v20 ? as_f64(0x4330000000000000) : as_f64(0x0);
+    f64 v22 = __dadd_rn(as_f64(v19), v21);
+    f64 v23 = __dsub_rn(v22, v21);
+    bool v24 = v23 == fabs(v18);
+    u64 v25 = bits(v22) << 0x3full;
+    bool v26 = fabs(v18) < as_f64(0x4340000000000000);
+    bool v27 = v24 & v26;
+    bool v28 = v27 ^ true;
+    u64 v29 = v28 ? 0x0ull : v25;
+    u64 v30 = bits(v1) & 0x7ff0000000000000ull;
+    u64 v31 = v30 >> 0x20ull;
+    u32 v32 = u32(i64(v31));
+    u32 v33 = v32 - 0x100000u;
+    bool v34 = v33 < 0x7fe00000u;
+    u64 v35 = bits(v4) & 0x7fffffffffffffffull;
+    bool v36 = fabs(v4) < as_f64(0x408fec0000000000);
+    bool v37 = v34 & v36;
+    bool v38 = v37 ^ true;
+    u64 v39 = v29 & bits(v1);
+    u64 v40 = v6 | v39;
+    bool v41 = v1 < as_f64(0x0);
+    bool v42 = v24 ^ true;
+    bool v43 = v41 & v42;
+    f64 v44 = v43 ? as_f64(0x7ff8000000000000) : as_f64(v40);
+    f64 v45 = v44;
+    if (__builtin_expect(v38, 0)) {
+      u64 v46 = bits(v3) << 0x34ull;
+      u64 v47 = v46 & 0xfffffffffffffull;
+      u64 v48 = bits(v5) + v47;
+      u64 v49 = bits(v3) - 0x4338000000000000ull;
+      u64 v50 = v48 >> 0x34ull;
+      u64 v51 = v50 + v49;
+      u64 v52 = i64(v51) > i64(0xffffffffffffffcaull) ? v51 : 0xffffffffffffffcaull;
+      u64 v53 = i64(v52) < i64(0x7ffull) ? v52 : 0x7ffull;
+      u64 v54 = v53 << 0x34ull;
+      u64 v55 = v48 & 0xfffffffffffffull;
+      u64 v56 = v54 + v55;
+      u64 v57 = v56 + 0x3fe0000000000000ull;
+      f64 v58 = __dadd_rn(as_f64(v57), as_f64(0x3ff0000000000000));
+      bool v59 = i64(v56) < i64(0x10000000000000ull);
+      u64 v60 = i64(v56) < i64(0x7ff0000000000000ull) ? v56 : 0x7ff0000000000000ull;
+      u64 v61 = bits(v58) - 0x3ff0000000000000ull;
+      u64 v62 = v59 ? v61 : v60;
+      f64 v63 = __dmul_rn(v4, as_f64(0x7ff0000000000000));
+      bool v64 = v4 < as_f64(0x0);
+      f64 v65 = v64 ? as_f64(0x0) : v63;
+      u64 v66 = bits(v4) & 0x7fffffffffffffffull;
+      bool v67 = fabs(v4) < as_f64(0x40aff80000000000);
+      f64 v68 = v67 ? as_f64(v62) : v65;
+      u64 v69 = v29 & bits(v1);
+      u64 v70 = bits(v68) | v69;
+      bool v71 = v1 < as_f64(0x0);
+      bool v72 = v24 ^ true;
+      bool v73 = v71 & v72;
+      f64 v74 = v73 ? as_f64(0x7ff8000000000000) : as_f64(v70);
+      bool v75 = fabs(v4) < as_f64(0x7ff0000000000000);
+      bool v76 = v34 & v75;
+      bool v77 = v76 ^ true;
+      f64 v78 = v74;
+      if (__builtin_expect(v77, 0)) {
+        u64 v79 = bits(v1) & 0x7fffffffffffffffull;
+        bool v80 = fabs(v1) < as_f64(0x10000000000000);
+        u64 v81 = bits(v1) & 0xfffffffffffffull;
+        u64 v82 = v81 + 0xfffffffffffffull;
+        u64 v83 = v82 & 0x10000000000000ull;
+        u64 v84 = bits(v1) | v83;
+        f64 v85 = v80 ? as_f64(v84) : v1;
+        bool v86 = v85 == as_f64(0x0);
+        bool v87 = v86 ^ true;
+        bool v88 = v80 & v87;
+        u64 v89 = bits(v2) & 0xfffffffffffffull;
+        u64 v90 = v89 + 0xfffffffffffffull;
+        u64 v91 = v90 & 0x10000000000000ull;
+        u64 v92 = bits(v2) & 0x7fffffffffffffffull;
+        bool v93 = fabs(v2) < as_f64(0x10000000000000);
+        u64 v94 = bits(v2) | v91;
+        f64 v95 = v93 ? as_f64(v94) : v2;
+        u64 v96 = bits(v95) & 0x7fffffffffffffffull;
+        bool v97 = fabs(v95) < as_f64(0x4330000000000000);
+        f64 v98 = v97 ? as_f64(0x4330000000000000) : as_f64(0x0);
+        f64 v99 = __dadd_rn(as_f64(v96), v98);
+        f64 v100 = __dsub_rn(v99, v98);
+        bool v101 = v100 == fabs(v95);
+        u64 v102 = bits(v99) << 0x3full;
+        bool v103 = fabs(v95) < as_f64(0x4340000000000000);
+        bool v104 = v101 & v103;
+        bool v105 = v104 ^ true;
+        u64 v106 = v105 ? 0x0ull : v102;
+        u64 v107 = bits(v85) & 0x7fffffffffffffffull;
+        bool v108 = fabs(v95) == as_f64(0x7ff0000000000000);
+        bool v109 = as_f64(0x3ff0000000000000) < fabs(v85);
+        bool v110 = v95 < as_f64(0x0);
+        bool v111 = v109 ^ v110;
+        f64 v112 = v111 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+        bool v113 = fabs(v85) == as_f64(0x0);
+        bool v114 = fabs(v85) == as_f64(0x7ff0000000000000);
+        bool v115 = v113 | v114;
+        bool v116 = (v85 != v85) | (v95 != v95);
+        bool v117 = v85 < as_f64(0x0);
+        bool v118 = v115 | v101;
+        bool v119 = v118 ^ true;
+        bool v120 = v117 & v119;
+        bool v121 = v116 | v120;
+        f64 v122 = v121 ? as_f64(0x7ff8000000000000) : v112;
+        bool v123 = v95 == as_f64(0x0);
+        bool v124 = v85 == as_f64(0x3ff0000000000000);
+        bool v125 = v123 | v124;
+        bool v126 = fabs(v85) == as_f64(0x3ff0000000000000);
+        bool v127 = v126 & v108;
+        bool v128 = v125 | v127;
+        f64 v129 = v128 ? as_f64(0x3ff0000000000000) : v122;
+        u64 v130 = v106 & bits(v85);
+        u64 v131 = bits(v129) | v130;
+        f64 v132 = as_f64(v131);
+        if (__builtin_expect(v88, 0)) {
+          u64 v133 = bits(v1) & 0x7ff0000000000000ull;
+          u64 v134 = v133 >> 0x34ull;
+          bool v135 = v134 == 0x0ull;
+          u64 v136 = bits(v1) & 0xfffffffffffffull;
+          u64 v137 = v136 | 0x3ff0000000000000ull;
+          f64 v138 = __dsub_rn(as_f64(v137), as_f64(0x3ff0000000000000));
+          u64 v139 = v135 ? bits(v138) : bits(v1);
+          u64 v140 = v139 & 0x7ff0000000000000ull;
+          u64 v141 = v140 >> 0x34ull;
+          u64 v142 = v141 - 0x3ffull;
+          u64 v143 = v139 & 0xfffffffffffffull;
+          u64 v144 = v143 | 0x3ff0000000000000ull;
+          u64 v145 = v142 + 0xfffffffffffffc02ull;
+          u64 v146 = v135 ? v145 : v142;
+          u64 v147 = v144 - 0x3fe6a09e667f3bcdull;
+          u64 v148 = v147 & 0xfffffffffffffull;
+          u64 v149 = v148 + 0x3fe6a09e667f3bcdull;
+          u64 v150 = i64(v147) >> 0x34ull;
+          u64 v151 = v146 + v150;
+          f64 v152 = __dsub_rn(as_f64(v149), as_f64(0x3ff0000000000000));
+          f64 v153 = __dadd_rn(as_f64(v149), as_f64(0x3ff0000000000000));
+          f64 v154 = __ddiv_rn(as_f64(0x3ff0000000000000), v153);
+          f64 v155 = __dmul_rn(v152, v154);
+          f64 v156 = -v155;
+          f64 v157 = __fma_rn(v155, as_f64(0xc000000000000000), v152);
+          f64 v158 = __fma_rn(v156, v152, v157);
+          f64 v159 = __dmul_rn(v158, v154);
+          f64 v160 = __dmul_rn(v155, v155);
+          f64 v161 = -v160;
+          f64 v162 = __fma_rn(v155, v155, v161);
+          f64 v163 = __fma_rn(v155, v159, v162);
+          f64 v164 = __fma_rn(v155, v159, v163);
+          f64 v165 = __fma_rn(as_f64(0x3fc87e31e408b772), v160, as_f64(0x3fc8772d2631fdc5));
+          f64 v166 = __fma_rn(v165, v160, as_f64(0x3fcc6a2a61cb89f1));
+          f64 v167 = __fma_rn(v166, v160, as_f64(0x3fd0c9a5963d66f7));
+          f64 v168 = __fma_rn(v167, v160, as_f64(0x3fd484b14491464f));
+          f64 v169 = __fma_rn(v168, v160, as_f64(0x3fda61762a707295));
+          f64 v170 = __fma_rn(v169, v160, as_f64(0x3fe2776c50ef9fd5));
+          f64 v171 = __dsub_rn(as_f64(0x3fe2776c50ef9fd5), v170);
+          f64 v172 = __fma_rn(v169, v160, v171);
+          f64 v173 = __dadd_rn(v172, as_f64(0x3c7d69cc6230d63c));
+          f64 v174 = __fma_rn(v169, v164, v173);
+          f64 v175 = __fma_rn(v170, v160, as_f64(0x3feec709dc3a03fc));
+          f64 v176 = __dsub_rn(as_f64(0x3feec709dc3a03fc), v175);
+          f64 v177 = __fma_rn(v170, v160, v176);
+          f64 v178 = __dadd_rn(v177, as_f64(0x3c8780c71bff5532));
+          f64 v179 = __fma_rn(v170, v164, v178);
+          f64 v180 = __fma_rn(v160, v174, v179);
+          f64 v181 = __fma_rn(v175, v160, as_f64(0x40071547652b82fe));
+          f64 v182 = __dsub_rn(as_f64(0x40071547652b82fe), v181);
+          f64 v183 = __fma_rn(v175, v160, v182);
+          f64 v184 = __dadd_rn(v183, as_f64(0x3c877b1107852000));
+          f64 v185 = __fma_rn(v175, v164, v184);
+          f64 v186 = __fma_rn(v160, v180, v185);
+          u32 v187 = u32(i64(v151));
+          f64 v188 = f64(i32(v187));
+          f64 v189 = __dmul_rn(v181, v155);
+          f64 v190 = __dadd_rn(v188, v189);
+          f64 v191 = __dsub_rn(v188, v190);
+          f64 v192 = __fma_rn(v181, v155, v191);
+          f64 v193 = __fma_rn(v181, v159, v192);
+          f64 v194 = __fma_rn(v155, v186, v193);
+          f64 v195 = __dmul_rn(v2, v190);
+          f64 v196 = -v195;
+          f64 v197 = __fma_rn(v2, v190, v196);
+          f64 v198 = __fma_rn(v2, v194, v197);
+          f64 v199 = __dadd_rn(v195, as_f64(0x4338000000000000));
+          f64 v200 = __dsub_rn(v199, as_f64(0x4338000000000000));
+          f64 v201 = __dsub_rn(v195, v200);
+          f64 v202 = __fma_rn(as_f64(0x3dfe779e15a82087), v201, as_f64(0x3e3e61b31731be9b));
+          f64 v203 = __fma_rn(v202, v201, as_f64(0x3e7b526958ba788a));
+          f64 v204 = __fma_rn(v203, v201, as_f64(0x3eb62bfc7b96592f));
+          f64 v205 = __fma_rn(v204, v201, as_f64(0x3eeffcbfb9c41daf));
+          f64 v206 = __fma_rn(v205, v201, as_f64(0x3f24309130ec80f4));
+          f64 v207 = __fma_rn(v206, v201, as_f64(0x3f55d87fe78d09b3));
+          f64 v208 = __fma_rn(v207, v201, as_f64(0x3f83b2ab6fba0195));
+          f64 v209 = __fma_rn(v208, v201, as_f64(0x3fac6b08d7049fd3));
+          f64 v210 = __fma_rn(v209, v201, as_f64(0x3fcebfbdff82c5a4));
+          f64 v211 = __fma_rn(v201, as_f64(0x3fe62e42fefa39ef), as_f64(0x3ff0000000000000));
+          f64 v212 = __dsub_rn(as_f64(0x3ff0000000000000), v211);
+          f64 v213 = __fma_rn(v201, as_f64(0x3fe62e42fefa39ef), v212);
+          f64 v214 = __fma_rn(v201, v210, as_f64(0x3c8825e7e6cf3484));
+          f64 v215 = __fma_rn(v201, v214, v213);
+          f64 v216 = __dmul_rn(v198, as_f64(0x3fe62e42fefa39ef));
+          f64 v217 = __dadd_rn(v211, v215);
+          f64 v218 = __fma_rn(v216, v217, v215);
+          f64 v219 = __dadd_rn(v211, v218);
+          u64 v220 = bits(v199) << 0x34ull;
+          u64 v221 = v220 & 0xfffffffffffffull;
+          u64 v222 = bits(v219) + v221;
+          u64 v223 = bits(v199) - 0x4338000000000000ull;
+          u64 v224 = v222 >> 0x34ull;
+          u64 v225 = v224 + v223;
+          u64 v226 = i64(v225) > i64(0xffffffffffffffcaull) ? v225 : 0xffffffffffffffcaull;
+          u64 v227 = i64(v226) < i64(0x7ffull) ? v226 : 0x7ffull;
+          u64 v228 = v227 << 0x34ull;
+          u64 v229 = v222 & 0xfffffffffffffull;
+          u64 v230 = v228 + v229;
+          u64 v231 = v230 + 0x3fe0000000000000ull;
+          f64 v232 = __dadd_rn(as_f64(v231), as_f64(0x3ff0000000000000));
+          bool v233 = i64(v230) < i64(0x10000000000000ull);
+          u64 v234 = i64(v230) < i64(0x7ff0000000000000ull) ? v230 : 0x7ff0000000000000ull;
+          u64 v235 = bits(v232) - 0x3ff0000000000000ull;
+          u64 v236 = v233 ? v235 : v234;
+          f64 v237 = __dmul_rn(v200, as_f64(0x7ff0000000000000));
+          bool v238 = v200 < as_f64(0x0);
+          f64 v239 = v238 ? as_f64(0x0) : v237;
+          u64 v240 = bits(v200) & 0x7fffffffffffffffull;
+          bool v241 = fabs(v200) < as_f64(0x40aff80000000000);
+          f64 v242 = v241 ? as_f64(v236) : v239;
+          u64 v243 = bits(v2) & 0xfffffffffffffull;
+          u64 v244 = v243 + 0xfffffffffffffull;
+          u64 v245 = v244 & 0x10000000000000ull;
+          u64 v246 = bits(v2) & 0x7fffffffffffffffull;
+          bool v247 = fabs(v2) < as_f64(0x10000000000000);
+          u64 v248 = bits(v2) | v245;
+          f64 v249 = v247 ? as_f64(v248) : v2;
+          u64 v250 = bits(v249) & 0x7fffffffffffffffull;
+          bool v251 = fabs(v249) < as_f64(0x4330000000000000);
+          f64 v252 = v251 ? as_f64(0x4330000000000000) : as_f64(0x0);
+          f64 v253 = __dadd_rn(as_f64(v250), v252);
+          f64 v254 = __dsub_rn(v253, v252);
+          bool v255 = v254 == fabs(v249);
+          u64 v256 = bits(v253) << 0x3full;
+          bool v257 = fabs(v249) < as_f64(0x4340000000000000);
+          bool v258 = v255 & v257;
+          bool v259 = v258 ^ true;
+          u64 v260 = v259 ? 0x0ull : v256;
+          u64 v261 = v136 + 0xfffffffffffffull;
+          u64 v262 = v261 & 0x10000000000000ull;
+          u64 v263 = bits(v1) & 0x7fffffffffffffffull;
+          bool v264 = fabs(v1) < as_f64(0x10000000000000);
+          u64 v265 = bits(v1) | v262;
+          f64 v266 = v264 ? as_f64(v265) : v1;
+          u64 v267 = bits(v266) & 0x7fffffffffffffffull;
+          bool v268 = fabs(v249) == as_f64(0x7ff0000000000000);
+          bool v269 = as_f64(0x3ff0000000000000) < fabs(v266);
+          bool v270 = v249 < as_f64(0x0);
+          bool v271 = v269 ^ v270;
+          f64 v272 = v271 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+          bool v273 = fabs(v266) == as_f64(0x0);
+          bool v274 = fabs(v266) == as_f64(0x7ff0000000000000);
+          bool v275 = v273 | v274;
+          bool v276 = v275 | v268;
+          f64 v277 = v276 ? v272 : v242;
+          bool v278 = (v266 != v266) | (v249 != v249);
+          bool v279 = v266 < as_f64(0x0);
+          bool v280 = v275 | v255;
+          bool v281 = v280 ^ true;
+          bool v282 = v279 & v281;
+          bool v283 = v278 | v282;
+          f64 v284 = v283 ? as_f64(0x7ff8000000000000) : v277;
+          bool v285 = v249 == as_f64(0x0);
+          bool v286 = v266 == as_f64(0x3ff0000000000000);
+          bool v287 = v285 | v286;
+          bool v288 = fabs(v266) == as_f64(0x3ff0000000000000);
+          bool v289 = v288 & v268;
+          bool v290 = v287 | v289;
+          f64 v291 = v290 ? as_f64(0x3ff0000000000000) : v284;
+          u64 v292 = v260 & bits(v266);
+          u64 v293 = bits(v291) | v292;
+          v132 = as_f64(v293);
+        }
+        v78 = v132;
+      }
+      v45 = v78;
+    }
+    v11 = v45;
+  }
+  return v11;
+}
+
+// log2 and exp2, error below 0.859 ulp
+TRUEPOW_LAZY f64 correct_pow_f64_f64(f64 v1, f64 v2) {
+  u64 v3 = bits(v1) & 0x7fffffffffffffffull;
+  u64 v4 = v3 - 0x3fe6a09e667f3bcdull;
+  u64 v5 = v4 & 0xfffffffffffffull;
+  u64 v6 = v5 + 0x3fe6a09e667f3bcdull;
+  u64 v7 = i64(v4) >> 0x34ull;
+  f64 v8 = __dsub_rn(as_f64(v6), as_f64(0x3ff0000000000000));
+  f64 v9 = __dadd_rn(as_f64(v6), as_f64(0x3ff0000000000000));
+  f64 v10 = __ddiv_rn(as_f64(0x3ff0000000000000), v9);
+  f64 v11 = __dmul_rn(v8, v10);
+  f64 v12 = -v11;
+  f64 v13 = __fma_rn(v11, as_f64(0xc000000000000000), v8);
+  f64 v14 = __fma_rn(v12, v8, v13);
+  f64 v15 = __dmul_rn(v14, v10);
+  f64 v16 = __dmul_rn(v11, v11);
+  f64 v17 = -v16;
+  f64 v18 = __fma_rn(v11, v11, v17);
+  f64 v19 = __fma_rn(v11, v15, v18);
+  f64 v20 = __fma_rn(v11, v15, v19);
+  f64 v21 = __fma_rn(as_f64(0x3fc87e31e408b772), v16, as_f64(0x3fc8772d2631fdc5));
+  f64 v22 = __fma_rn(v21, v16, as_f64(0x3fcc6a2a61cb89f1));
+  f64 v23 = __fma_rn(v22, v16, as_f64(0x3fd0c9a5963d66f7));
+  f64 v24 = __fma_rn(v23, v16, as_f64(0x3fd484b14491464f));
+  f64 v25 = __fma_rn(v24, v16, as_f64(0x3fda61762a707295));
+  f64 v26 = __fma_rn(v25, v16, as_f64(0x3fe2776c50ef9fd5));
+  f64 v27 = __dsub_rn(as_f64(0x3fe2776c50ef9fd5), v26);
+  f64 v28 = __fma_rn(v25, v16, v27);
+  f64 v29 = __dadd_rn(v28, as_f64(0x3c7d69cc6230d63c));
+  f64 v30 = __fma_rn(v25, v20, v29);
+  f64 v31 = __fma_rn(v26, v16, as_f64(0x3feec709dc3a03fc));
+  f64 v32 = __dsub_rn(as_f64(0x3feec709dc3a03fc), v31);
+  f64 v33 = __fma_rn(v26, v16, v32);
+  f64 v34 = __dadd_rn(v33, as_f64(0x3c8780c71bff5532));
+  f64 v35 = __fma_rn(v26, v20, v34);
+  f64 v36 = __fma_rn(v16, v30, v35);
+  f64 v37 = __fma_rn(v31, v16, as_f64(0x40071547652b82fe));
+  f64 v38 = __dsub_rn(as_f64(0x40071547652b82fe), v37);
+  f64 v39 = __fma_rn(v31, v16, v38);
+  f64 v40 = __dadd_rn(v39, as_f64(0x3c877b1107852000));
+  f64 v41 = __fma_rn(v31, v20, v40);
+  f64 v42 = __fma_rn(v16, v36, v41);
+  u32 v43 = u32(i64(v7));
+  f64 v44 = f64(i32(v43));
+  f64 v45 = __dmul_rn(v37, v11);
+  f64 v46 = __dadd_rn(v44, v45);
+  f64 v47 = __dsub_rn(v44, v46);
+  f64 v48 = __fma_rn(v37, v11, v47);
+  f64 v49 = __fma_rn(v37, v15, v48);
+  f64 v50 = __fma_rn(v11, v42, v49);
+  f64 v51 = __dmul_rn(v2, v46);
+  f64 v52 = -v51;
+  f64 v53 = __fma_rn(v2, as_f64(0x3c30000000000000), v2);
+  f64 v54 = __fma_rn(v53, v46, v52);
+  f64 v55 = __fma_rn(v53, v50, v54);
+  f64 v56 = __dadd_rn(v51, as_f64(0x4338000000000000));
+  f64 v57 = __dsub_rn(v56, as_f64(0x4338000000000000));
+  f64 v58 = __dsub_rn(v51, v57);
+  f64 v59 = __fma_rn(as_f64(0x3dfe779e15a82087), v58, as_f64(0x3e3e61b31731be9b));
+  f64 v60 = __fma_rn(v59, v58, as_f64(0x3e7b526958ba788a));
+  f64 v61 = __fma_rn(v60, v58, as_f64(0x3eb62bfc7b96592f));
+  f64 v62 = __fma_rn(v61, v58, as_f64(0x3eeffcbfb9c41daf));
+  f64 v63 = __fma_rn(v62, v58, as_f64(0x3f24309130ec80f4));
+  f64 v64 = __fma_rn(v63, v58, as_f64(0x3f55d87fe78d09b3));
+  f64 v65 = __fma_rn(v64, v58, as_f64(0x3f83b2ab6fba0195));
+  f64 v66 = __fma_rn(v65, v58, as_f64(0x3fac6b08d7049fd3));
+  f64 v67 = __fma_rn(v66, v58, as_f64(0x3fcebfbdff82c5a4));
+  f64 v68 = __fma_rn(v58, as_f64(0x3fe62e42fefa39ef), as_f64(0x3ff0000000000000));
+  f64 v69 = __dsub_rn(as_f64(0x3ff0000000000000), v68);
+  f64 v70 = __fma_rn(v58, as_f64(0x3fe62e42fefa39ef), v69);
+  f64 v71 = __fma_rn(v58, v67, as_f64(0x3c8825e7e6cf3484));
+  f64 v72 = __fma_rn(v58, v71, v70);
+  f64 v73 = __dmul_rn(v55, as_f64(0x3fe62e42fefa39ef));
+  f64 v74 = __dadd_rn(v68, v72);
+  f64 v75 = __fma_rn(v73, v74, v72);
+  f64 v76 = __dadd_rn(v68, v75);
+  u64 v77 = bits(v56) << 0x34ull;
+  u64 v78 = bits(v76) + v77;
+  u64 v79 = bits(v1) >> 0x20ull;
+  u32 v80 = u32(i64(v79));
+  u32 v81 = v80 - 0x100000u;
+  bool v82 = v81 < 0x7fe00000u;
+  u64 v83 = bits(v57) & 0x7fffffffffffffffull;
+  bool v84 = fabs(v57) < as_f64(0x408fec0000000000);
+  bool v85 = v84 & v82;
+  bool v86 = v85 ^ true;
+  f64 v87 = as_f64(v78);
+  if (__builtin_expect(v86, 0)) {
+    v87 = correct_pow_f64_f64_pow_edge_130(v1, v2, v56, v57, v76, v78);
+  }
+  return v87;
+}
+
+TRUEPOW_RARE f64 correct_pow_f16_f16_accurate_120(f64 v1, f64 v2, f64 v3) {
+  u64 v4 = bits(v1) & 0x7ff0000000000000ull;
+  u64 v5 = v4 >> 0x34ull;
+  bool v6 = v5 == 0x0ull;
+  u64 v7 = bits(v1) & 0xfffffffffffffull;
+  u64 v8 = v7 | 0x3ff0000000000000ull;
+  f64 v9 = __dsub_rn(as_f64(v8), as_f64(0x3ff0000000000000));
+  u64 v10 = v6 ? bits(v9) : bits(v1);
+  u64 v11 = v10 & 0x7ff0000000000000ull;
+  u64 v12 = v11 >> 0x34ull;
+  u64 v13 = v12 - 0x3ffull;
+  u64 v14 = v10 & 0xfffffffffffffull;
+  u64 v15 = v14 | 0x3ff0000000000000ull;
+  u64 v16 = v13 + 0xfffffffffffffc02ull;
+  u64 v17 = v6 ? v16 : v13;
+  u64 v18 = v15 - 0x3fe6a09e667f3bcdull;
+  u64 v19 = v18 & 0xfffffffffffffull;
+  u64 v20 = v19 + 0x3fe6a09e667f3bcdull;
+  u64 v21 = i64(v18) >> 0x34ull;
+  u64 v22 = v17 + v21;
+  f64 v23 = __dsub_rn(as_f64(v20), as_f64(0x3ff0000000000000));
+  f64 v24 = __dadd_rn(as_f64(v20), as_f64(0x3ff0000000000000));
+  f64 v25; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v25) : "d"(v24));
+  f64 v26 = -v24;
+  f64 v27 = __fma_rn(v26, v25, as_f64(0x3ff0000000000000));
+  f64 v28 = __fma_rn(v27, v27, v27);
+  f64 v29 = __fma_rn(v25, v28, v25);
+  f64 v30 = __dmul_rn(v23, v29);
+  f64 v31 = -v30;
+  f64 v32 = __fma_rn(v30, as_f64(0xc000000000000000), v23);
+  f64 v33 = __fma_rn(v31, v23, v32);
+  f64 v34 = __dmul_rn(v33, v29);
+  f64 v35 = __dmul_rn(v30, v30);
+  f64 v36 = -v35;
+  f64 v37 = __fma_rn(v30, v30, v36);
+  f64 v38 = __fma_rn(v30, v34, v37);
+  f64 v39 = __fma_rn(v30, v34, v38);
+  f64 v40 = __fma_rn(as_f64(0x3fbf8bf2af9138d6), v35, as_f64(0x3fbab69c513638b3));
+  f64 v41 = __fma_rn(v40, v35, as_f64(0x3fbd961d421cd5d7));
+  f64 v42 = __fma_rn(v41, v35, as_f64(0x3fc00e97e72aabbf));
+  f64 v43 = __fma_rn(v42, v35, as_f64(0x3fc196504e234aa7));
+  f64 v44 = __fma_rn(v43, v35, as_f64(0x3fc3703c174e4c47));
+  f64 v45 = __dsub_rn(as_f64(0x3fc3703c174e4c47), v44);
+  f64 v46 = __fma_rn(v43, v35, v45);
+  f64 v47 = __dadd_rn(v46, as_f64(0x3c6f81143d3581fe));
+  f64 v48 = __fma_rn(v43, v39, v47);
+  f64 v49 = __fma_rn(v44, v35, as_f64(0x3fc5b9ac9b9293c4));
+  f64 v50 = __dsub_rn(as_f64(0x3fc5b9ac9b9293c4), v49);
+  f64 v51 = __fma_rn(v44, v35, v50);
+  f64 v52 = __dadd_rn(v51, as_f64(0x3c6416fa5c350ed4));
+  f64 v53 = __fma_rn(v44, v39, v52);
+  f64 v54 = __fma_rn(v35, v48, v53);
+  f64 v55 = __fma_rn(v49, v35, as_f64(0x3fc89f3b16947ca7));
+  f64 v56 = __dsub_rn(as_f64(0x3fc89f3b16947ca7), v55);
+  f64 v57 = __fma_rn(v49, v35, v56);
+  f64 v58 = __dadd_rn(v57, as_f64(0x3c64a4837023d262));
+  f64 v59 = __fma_rn(v49, v39, v58);
+  f64 v60 = __fma_rn(v35, v54, v59);
+  f64 v61 = __fma_rn(v55, v35, as_f64(0x3fcc68f568d31804));
+  f64 v62 = __dsub_rn(as_f64(0x3fcc68f568d31804), v61);
+  f64 v63 = __fma_rn(v55, v35, v62);
+  f64 v64 = __dadd_rn(v63, as_f64(0xbc2f4505491ee580));
+  f64 v65 = __fma_rn(v55, v39, v64);
+  f64 v66 = __fma_rn(v35, v60, v65);
+  f64 v67 = __fma_rn(v61, v35, as_f64(0x3fd0c9a84994022d));
+  f64 v68 = __dsub_rn(as_f64(0x3fd0c9a84994022d), v67);
+  f64 v69 = __fma_rn(v61, v35, v68);
+  f64 v70 = __dadd_rn(v69, as_f64(0xbc720a847b94a0a6));
+  f64 v71 = __fma_rn(v61, v39, v70);
+  f64 v72 = __fma_rn(v35, v66, v71);
+  f64 v73 = __fma_rn(v67, v35, as_f64(0x3fd484b13d7c02a9));
+  f64 v74 = __dsub_rn(as_f64(0x3fd484b13d7c02a9), v73);
+  f64 v75 = __fma_rn(v67, v35, v74);
+  f64 v76 = __dadd_rn(v75, as_f64(0xbc3cb7604fcc2120));
+  f64 v77 = __fma_rn(v67, v39, v76);
+  f64 v78 = __fma_rn(v35, v72, v77);
+  f64 v79 = __fma_rn(v73, v35, as_f64(0x3fda61762a7aded9));
+  f64 v80 = __dsub_rn(as_f64(0x3fda61762a7aded9), v79);
+  f64 v81 = __fma_rn(v73, v35, v80);
+  f64 v82 = __dadd_rn(v81, as_f64(0x3c6fb2103dd05dc4));
+  f64 v83 = __fma_rn(v73, v39, v82);
+  f64 v84 = __fma_rn(v35, v78, v83);
+  f64 v85 = __fma_rn(v79, v35, as_f64(0x3fe2776c50ef9bfe));
+  f64 v86 = __dsub_rn(as_f64(0x3fe2776c50ef9bfe), v85);
+  f64 v87 = __fma_rn(v79, v35, v86);
+  f64 v88 = __dadd_rn(v87, as_f64(0x3c8e4b29cf3be624));
+  f64 v89 = __fma_rn(v79, v39, v88);
+  f64 v90 = __fma_rn(v35, v84, v89);
+  f64 v91 = __fma_rn(v85, v35, as_f64(0x3feec709dc3a03fd));
+  f64 v92 = __dsub_rn(as_f64(0x3feec709dc3a03fd), v91);
+  f64 v93 = __fma_rn(v85, v35, v92);
+  f64 v94 = __dadd_rn(v93, as_f64(0x3c8d27f055484ebc));
+  f64 v95 = __fma_rn(v85, v39, v94);
+  f64 v96 = __fma_rn(v35, v90, v95);
+  f64 v97 = __fma_rn(v91, v35, as_f64(0x40071547652b82fe));
+  f64 v98 = __dsub_rn(as_f64(0x40071547652b82fe), v97);
+  f64 v99 = __fma_rn(v91, v35, v98);
+  f64 v100 = __dadd_rn(v99, as_f64(0x3c8777d0ffda0d28));
+  f64 v101 = __fma_rn(v91, v39, v100);
+  f64 v102 = __fma_rn(v35, v96, v101);
+  u32 v103 = u32(i64(v22));
+  f64 v104 = f64(i32(v103));
+  f64 v105 = __dmul_rn(v97, v30);
+  f64 v106 = __dadd_rn(v104, v105);
+  f64 v107 = __dsub_rn(v104, v106);
+  f64 v108 = __fma_rn(v97, v30, v107);
+  f64 v109 = __fma_rn(v97, v34, v108);
+  f64 v110 = __fma_rn(v30, v102, v109);
+  f64 v111 = __dmul_rn(v106, v2);
+  f64 v112 = -v111;
+  f64 v113 = __fma_rn(v106, v2, v112);
+  f64 v114 = __fma_rn(v2, v110, v113);
+  f64 v115 = __dadd_rn(v111, as_f64(0x4338000000000000));
+  f64 v116 = __dsub_rn(v115, as_f64(0x4338000000000000));
+  f64 v117 = __dsub_rn(v111, v116);
+  f64 v118 = __dadd_rn(v117, v114);
+  f64 v119 = __dsub_rn(v117, v118);
+  f64 v120 = __dadd_rn(v119, v114);
+  f64 v121 = __fma_rn(as_f64(0x3bc254caeaf322ce), v118, as_f64(0x3c0f7e1967b98112));
+  f64 v122 = __fma_rn(v121, v118, as_f64(0x3c59844a389c17f0));
+  f64 v123 = __fma_rn(v122, v118, as_f64(0x3ca38e8804b98066));
+  f64 v124 = __fma_rn(v123, v118, as_f64(0x3cec36e84225f4e4));
+  f64 v125 = __fma_rn(v124, v118, as_f64(0x3d3314964d965e50));
+  f64 v126 = __fma_rn(v125, v118, as_f64(0x3d78161931670913));
+  f64 v127 = __dsub_rn(as_f64(0x3d78161931670913), v126);
+  f64 v128 = __fma_rn(v125, v118, v127);
+  f64 v129 = __dadd_rn(v128, as_f64(0xba02b2161c6eeefc));
+  f64 v130 = __fma_rn(v125, v120, v129);
+  f64 v131 = __fma_rn(v126, v118, as_f64(0x3dbc3bd650fc1eaf));
+  f64 v132 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v131);
+  f64 v133 = __fma_rn(v126, v118, v132);
+  f64 v134 = __dadd_rn(v133, as_f64(0x3a2a9f0fc7cdd300));
+  f64 v135 = __fma_rn(v126, v120, v134);
+  f64 v136 = __fma_rn(v118, v130, v135);
+  f64 v137 = __fma_rn(v131, v118, as_f64(0x3dfe8cac7351bb1c));
+  f64 v138 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v137);
+  f64 v139 = __fma_rn(v131, v118, v138);
+  f64 v140 = __dadd_rn(v139, as_f64(0xba9d50799161ddd0));
+  f64 v141 = __fma_rn(v131, v120, v140);
+  f64 v142 = __fma_rn(v118, v136, v141);
+  f64 v143 = __fma_rn(v137, v118, as_f64(0x3e3e4cf5158b8ecb));
+  f64 v144 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v143);
+  f64 v145 = __fma_rn(v137, v118, v144);
+  f64 v146 = __dadd_rn(v145, as_f64(0x3ac11a63165b78b4));
+  f64 v147 = __fma_rn(v137, v120, v146);
+  f64 v148 = __fma_rn(v118, v142, v147);
+  f64 v149 = __fma_rn(v143, v118, as_f64(0x3e7b5253d395e7c4));
+  f64 v150 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v149);
+  f64 v151 = __fma_rn(v143, v118, v150);
+  f64 v152 = __dadd_rn(v151, as_f64(0xbb026812a796421c));
+  f64 v153 = __fma_rn(v143, v120, v152);
+  f64 v154 = __fma_rn(v118, v148, v153);
+  f64 v155 = __fma_rn(v149, v118, as_f64(0x3eb62c0223a5c824));
+  f64 v156 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v155);
+  f64 v157 = __fma_rn(v149, v118, v156);
+  f64 v158 = __dadd_rn(v157, as_f64(0xbb041be28277a7c0));
+  f64 v159 = __fma_rn(v149, v120, v158);
+  f64 v160 = __fma_rn(v118, v154, v159);
+  f64 v161 = __fma_rn(v155, v118, as_f64(0x3eeffcbfc588b0c7));
+  f64 v162 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v161);
+  f64 v163 = __fma_rn(v155, v118, v162);
+  f64 v164 = __dadd_rn(v163, as_f64(0xbb8e53b1f7c676aa));
+  f64 v165 = __fma_rn(v155, v120, v164);
+  f64 v166 = __fma_rn(v118, v160, v165);
+  f64 v167 = __fma_rn(v161, v118, as_f64(0x3f2430912f86c787));
+  f64 v168 = __dsub_rn(as_f64(0x3f2430912f86c787), v167);
+  f64 v169 = __fma_rn(v161, v118, v168);
+  f64 v170 = __dadd_rn(v169, as_f64(0x3bcbd2c2fe2f5a54));
+  f64 v171 = __fma_rn(v161, v120, v170);
+  f64 v172 = __fma_rn(v118, v166, v171);
+  f64 v173 = __fma_rn(v167, v118, as_f64(0x3f55d87fe78a6731));
+  f64 v174 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v173);
+  f64 v175 = __fma_rn(v167, v118, v174);
+  f64 v176 = __dadd_rn(v175, as_f64(0x3bd0717f6b265c20));
+  f64 v177 = __fma_rn(v167, v120, v176);
+  f64 v178 = __fma_rn(v118, v172, v177);
+  f64 v179 = __fma_rn(v173, v118, as_f64(0x3f83b2ab6fba4e77));
+  f64 v180 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v179);
+  f64 v181 = __fma_rn(v173, v118, v180);
+  f64 v182 = __dadd_rn(v181, as_f64(0x3c14e65df04d5cb0));
+  f64 v183 = __fma_rn(v173, v120, v182);
+  f64 v184 = __fma_rn(v118, v178, v183);
+  f64 v185 = __fma_rn(v179, v118, as_f64(0x3fac6b08d704a0c0));
+  f64 v186 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v185);
+  f64 v187 = __fma_rn(v179, v118, v186);
+  f64 v188 = __dadd_rn(v187, as_f64(0xbc4d331627513cd6));
+  f64 v189 = __fma_rn(v179, v120, v188);
+  f64 v190 = __fma_rn(v118, v184, v189);
+  f64 v191 = __fma_rn(v185, v118, as_f64(0x3fcebfbdff82c58f));
+  f64 v192 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v191);
+  f64 v193 = __fma_rn(v185, v118, v192);
+  f64 v194 = __dadd_rn(v193, as_f64(0xbc65e43a53e44cfa));
+  f64 v195 = __fma_rn(v185, v120, v194);
+  f64 v196 = __fma_rn(v118, v190, v195);
+  f64 v197 = __fma_rn(v191, v118, as_f64(0x3fe62e42fefa39ef));
+  f64 v198 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v197);
+  f64 v199 = __fma_rn(v191, v118, v198);
+  f64 v200 = __dadd_rn(v199, as_f64(0x3c7abc9e3b398040));
+  f64 v201 = __fma_rn(v191, v120, v200);
+  f64 v202 = __fma_rn(v118, v196, v201);
+  f64 v203 = __fma_rn(v197, v118, as_f64(0x3ff0000000000000));
+  f64 v204 = __dsub_rn(as_f64(0x3ff0000000000000), v203);
+  f64 v205 = __fma_rn(v197, v118, v204);
+  f64 v206 = __fma_rn(v197, v120, v205);
+  f64 v207 = __fma_rn(v118, v202, v206);
+  u64 v208 = bits(v115) - 0x4338000000000000ull;
+  u64 v209 = bits(v203) + 0x10000000000ull;
+  u64 v210 = v209 & 0xfffffe0000000000ull;
+  f64 v211 = __dsub_rn(v203, as_f64(v210));
+  f64 v212 = __dadd_rn(v211, v207);
+  f64 v213 = __dmul_rn(v203, as_f64(0x3a70000000000000));
+  bool v214 = v213 < v212;
+  u64 v215 = v210 + 0x1ull;
+  u64 v216 = v214 ? v215 : v210;
+  f64 v217 = -v213;
+  bool v218 = v212 < v217;
+  u64 v219 = v210 - 0x1ull;
+  u64 v220 = v218 ? v219 : v216;
+  u64 v221 = v208 << 0x34ull;
+  u64 v222 = v220 + v221;
+  u64 v223 = bits(v3) & 0x8000000000000000ull;
+  u64 v224 = v222 | v223;
+  return as_f64(v224);
+}
+
+// f64 and a rounding test, correctly rounded
+TRUEPOW_LAZY u16 correct_pow_f16_f16(u16 v1, u16 v2) {
+  f32 v3; asm("cvt.f32.f16 %0, %1;" : "=f"(v3) : "h"(v1));
+  f64 v4; asm("cvt.f64.f32 %0, %1;" : "=d"(v4) : "f"(v3));
+  f32 v5; asm("cvt.f32.f16 %0, %1;" : "=f"(v5) : "h"(v2));
+  f64 v6; asm("cvt.f64.f32 %0, %1;" : "=d"(v6) : "f"(v5));
+  u64 v7 = bits(v4) >> 0x20ull;
+  u32 v8 = u32(i64(v7));
+  u64 v9 = bits(v4) & 0xfffffffffffffull;
+  u64 v10 = v9 | 0x3ff0000000000000ull;
+  u32 v11 = v8 & 0x7ff00000u;
+  f64 v12 = __dadd_rn(as_f64(v10), as_f64(0x42b0000000000000));
+  u32 v13 = u32(i64(bits(v12)));
+  u32 v14 = v13 & 0x3ffu;
+  u64 v15 = v14;
+  u64 v16 = v15 - 0x100ull;
+  u32 v17 = hidden_zero();
+  auto v18 = log2_table_f64(v16);
+  f64 v19 = __fma_rn(as_f64(v10), as_f64(v18.word[0]), as_f64(0xbff0000000000000));
+  f64 v20 = f64(i32(v11));
+  f64 v21 = __fma_rn(v20, as_f64(0x3eb0000000000000), as_f64(v18.word[1]));
+  f64 v22 = __dmul_rn(v19, as_f64(0xbfe0000000000000));
+  f64 v23 = __fma_rn(v22, v19, v19);
+  f64 v24 = __dsub_rn(v19, v23);
+  f64 v25 = __fma_rn(v22, v19, v24);
+  f64 v26 = __dmul_rn(v19, v19);
+  f64 v27 = __dmul_rn(v26, v19);
+  f64 v28 = __fma_rn(as_f64(v18.word[3]), v19, as_f64(0xbfc55560955aa819));
+  f64 v29 = __fma_rn(v28, v19, as_f64(0x3fc99999999bcf39));
+  f64 v30 = __fma_rn(v29, v19, as_f64(0xbfcffffffffe6aff));
+  f64 v31 = __fma_rn(v30, v19, as_f64(0x3fd5555555555555));
+  f64 v32 = __fma_rn(v27, v31, v25);
+  f64 v33 = __fma_rn(v23, as_f64(0x3c7777d0ffda0d24), as_f64(v18.word[2]));
+  f64 v34 = __fma_rn(as_f64(0x3ff71547652b82fe), v32, v33);
+  f64 v35 = __dadd_rn(v21, v34);
+  f64 v36 = __fma_rn(v23, as_f64(0x3ff71547652b82fe), v35);
+  f64 v37 = __dsub_rn(v21, v36);
+  f64 v38 = __fma_rn(v23, as_f64(0x3ff71547652b82fe), v37);
+  f64 v39 = __dadd_rn(v38, v34);
+  f64 v40 = __fma_rn(v6, v36, as_f64(0x42c8000000000000));
+  f64 v41 = __dsub_rn(v40, as_f64(0x42c8000000000000));
+  f64 v42 = -v41;
+  f64 v43 = __fma_rn(v6, v36, v42);
+  f64 v44 = __fma_rn(v6, v39, v43);
+  u32 v45 = u32(i64(bits(v40)));
+  u32 v46 = v45 & 0x7fu;
+  u64 v47 = v46;
+  auto v48 = exp2_table_f64(v47);
+  f64 v49 = __fma_rn(as_f64(0x3f55d7348e5f0498), v44, as_f64(0x3f83b2abd64456b3));
+  f64 v50 = __fma_rn(v49, v44, as_f64(0x3fac6b08d711c90b));
+  f64 v51 = __fma_rn(v50, v44, as_f64(0x3fcebfbdff82c3ee));
+  f64 v52 = __fma_rn(v51, v44, as_f64(0x3fe62e42fefa39ef));
+  f64 v53 = __fma_rn(v52, v44, as_f64(v48.word[1]));
+  u64 v54 = bits(v40) << 0x2dull;
+  u64 v55 = bits(as_f64(v48.word[0])) + v54;
+  f64 v56 = __fma_rn(as_f64(v55), v53, as_f64(v55));
+  u32 v57 = v8 - 0x100000u;
+  bool v58 = v57 < 0x7fe00000u;
+  u64 v59 = bits(v41) & 0x7fffffffffffffffull;
+  bool v60 = fabs(v41) < as_f64(0x408fec0000000000);
+  bool v61 = v60 & v58;
+  bool v62 = v61 ^ true;
+  f64 v63 = v56;
+  if (__builtin_expect(v62, 0)) {
+    v63 = faithful_pow_f64_f64_pow_edge_99(v4, v6, v40, v41, as_f64(v48.word[0]), v53, v56);
+  }
+  u64 v64 = bits(v63) & 0x7fffffffffffffffull;
+  bool v65 = fabs(v63) < as_f64(0x3f10000000000000);
+  f64 v66 = v65 ? as_f64(0x3f10000000000000) : as_f64(0x0);
+  f64 v67 = __dadd_rn(as_f64(v64), v66);
+  u64 v68 = bits(v67) - 0x1fffffffffeull;
+  u64 v69 = v68 & 0x3ffffffffffull;
+  bool v70 = v69 < 0x5ull;
+  f64 v71 = v63;
+  if (__builtin_expect(v70, 0)) {
+    v71 = correct_pow_f16_f16_accurate_120(v4, v6, v63);
+  }
+  u64 v72 = bits(v71) & 0x7ff0000000000000ull;
+  u64 v73 = v72 >> 0x34ull;
+  u64 v74 = bits(v71) & 0xfffffffffffffull;
+  u64 v75 = i64(v73) < i64(0x1ull) ? v73 : 0x1ull;
+  u64 v76 = v75 << 0x34ull;
+  u64 v77 = v74 | v76;
+  u64 v78 = v73 - 0x3f1ull;
+  u64 v79 = 0x0ull - v78;
+  u64 v80 = i64(v79) > i64(0x0ull) ? v79 : 0x0ull;
+  u64 v81 = i64(v80) < i64(0xcull) ? v80 : 0xcull;
+  u64 v82 = v81 + 0x2aull;
+  u64 v83 = i64(v78) > i64(0x0ull) ? v78 : 0x0ull;
+  u64 v84 = i64(v83) < i64(0x20ull) ? v83 : 0x20ull;
+  u64 v85 = v84 << 0xaull;
+  u64 v86 = 0x1ull << v82;
+  u64 v87 = v86 - 0x1ull;
+  u64 v88 = v77 >> v82;
+  u64 v89 = v88 & 0x1ull;
+  u64 v90 = v87 >> 0x1ull;
+  u64 v91 = v89 + v90;
+  u64 v92 = v77 + v91;
+  u64 v93 = v92 >> v82;
+  u64 v94 = v85 + v93;
+  u64 v95 = i64(v94) < i64(0x7c00ull) ? v94 : 0x7c00ull;
+  u64 v96 = bits(v71) >> 0x30ull;
+  u64 v97 = v96 & 0x8000ull;
+  u64 v98 = v95 | v97;
+  bool v99 = (v71 != v71) | (v71 != v71);
+  u64 v100 = v99 ? 0x7e00ull : v98;
+  u16 v101 = u16(i64(v100));
+  return v101;
+}
+
+TRUEPOW_RARE f64 correct_pow_bf16_bf16_accurate_127(f64 v1, f64 v2, f64 v3) {
+  u64 v4 = bits(v1) & 0x7ff0000000000000ull;
+  u64 v5 = v4 >> 0x34ull;
+  bool v6 = v5 == 0x0ull;
+  u64 v7 = bits(v1) & 0xfffffffffffffull;
+  u64 v8 = v7 | 0x3ff0000000000000ull;
+  f64 v9 = __dsub_rn(as_f64(v8), as_f64(0x3ff0000000000000));
+  u64 v10 = v6 ? bits(v9) : bits(v1);
+  u64 v11 = v10 & 0x7ff0000000000000ull;
+  u64 v12 = v11 >> 0x34ull;
+  u64 v13 = v12 - 0x3ffull;
+  u64 v14 = v10 & 0xfffffffffffffull;
+  u64 v15 = v14 | 0x3ff0000000000000ull;
+  u64 v16 = v13 + 0xfffffffffffffc02ull;
+  u64 v17 = v6 ? v16 : v13;
+  u64 v18 = v15 - 0x3fe6a09e667f3bcdull;
+  u64 v19 = v18 & 0xfffffffffffffull;
+  u64 v20 = v19 + 0x3fe6a09e667f3bcdull;
+  u64 v21 = i64(v18) >> 0x34ull;
+  u64 v22 = v17 + v21;
+  f64 v23 = __dsub_rn(as_f64(v20), as_f64(0x3ff0000000000000));
+  f64 v24 = __dadd_rn(as_f64(v20), as_f64(0x3ff0000000000000));
+  f64 v25; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v25) : "d"(v24));
+  f64 v26 = -v24;
+  f64 v27 = __fma_rn(v26, v25, as_f64(0x3ff0000000000000));
+  f64 v28 = __fma_rn(v27, v27, v27);
+  f64 v29 = __fma_rn(v25, v28, v25);
+  f64 v30 = __dmul_rn(v23, v29);
+  f64 v31 = -v30;
+  f64 v32 = __fma_rn(v30, as_f64(0xc000000000000000), v23);
+  f64 v33 = __fma_rn(v31, v23, v32);
+  f64 v34 = __dmul_rn(v33, v29);
+  f64 v35 = __dmul_rn(v30, v30);
+  f64 v36 = -v35;
+  f64 v37 = __fma_rn(v30, v30, v36);
+  f64 v38 = __fma_rn(v30, v34, v37);
+  f64 v39 = __fma_rn(v30, v34, v38);
+  f64 v40 = __fma_rn(as_f64(0x3fbf8bf2af9138d6), v35, as_f64(0x3fbab69c513638b3));
+  f64 v41 = __fma_rn(v40, v35, as_f64(0x3fbd961d421cd5d7));
+  f64 v42 = __fma_rn(v41, v35, as_f64(0x3fc00e97e72aabbf));
+  f64 v43 = __fma_rn(v42, v35, as_f64(0x3fc196504e234aa7));
+  f64 v44 = __fma_rn(v43, v35, as_f64(0x3fc3703c174e4c47));
+  f64 v45 = __dsub_rn(as_f64(0x3fc3703c174e4c47), v44);
+  f64 v46 = __fma_rn(v43, v35, v45);
+  f64 v47 = __dadd_rn(v46, as_f64(0x3c6f81143d3581fe));
+  f64 v48 = __fma_rn(v43, v39, v47);
+  f64 v49 = __fma_rn(v44, v35, as_f64(0x3fc5b9ac9b9293c4));
+  f64 v50 = __dsub_rn(as_f64(0x3fc5b9ac9b9293c4), v49);
+  f64 v51 = __fma_rn(v44, v35, v50);
+  f64 v52 = __dadd_rn(v51, as_f64(0x3c6416fa5c350ed4));
+  f64 v53 = __fma_rn(v44, v39, v52);
+  f64 v54 = __fma_rn(v35, v48, v53);
+  f64 v55 = __fma_rn(v49, v35, as_f64(0x3fc89f3b16947ca7));
+  f64 v56 = __dsub_rn(as_f64(0x3fc89f3b16947ca7), v55);
+  f64 v57 = __fma_rn(v49, v35, v56);
+  f64 v58 = __dadd_rn(v57, as_f64(0x3c64a4837023d262));
+  f64 v59 = __fma_rn(v49, v39, v58);
+  f64 v60 = __fma_rn(v35, v54, v59);
+  f64 v61 = __fma_rn(v55, v35, as_f64(0x3fcc68f568d31804));
+  f64 v62 = __dsub_rn(as_f64(0x3fcc68f568d31804), v61);
+  f64 v63 = __fma_rn(v55, v35, v62);
+  f64 v64 = __dadd_rn(v63, as_f64(0xbc2f4505491ee580));
+  f64 v65 = __fma_rn(v55, v39, v64);
+  f64 v66 = __fma_rn(v35, v60, v65);
+  f64 v67 = __fma_rn(v61, v35, as_f64(0x3fd0c9a84994022d));
+  f64 v68 = __dsub_rn(as_f64(0x3fd0c9a84994022d), v67);
+  f64 v69 = __fma_rn(v61, v35, v68);
+  f64 v70 = __dadd_rn(v69, as_f64(0xbc720a847b94a0a6));
+  f64 v71 = __fma_rn(v61, v39, v70);
+  f64 v72 = __fma_rn(v35, v66, v71);
+  f64 v73 = __fma_rn(v67, v35, as_f64(0x3fd484b13d7c02a9));
+  f64 v74 = __dsub_rn(as_f64(0x3fd484b13d7c02a9), v73);
+  f64 v75 = __fma_rn(v67, v35, v74);
+  f64 v76 = __dadd_rn(v75, as_f64(0xbc3cb7604fcc2120));
+  f64 v77 = __fma_rn(v67, v39, v76);
+  f64 v78 = __fma_rn(v35, v72, v77);
+  f64 v79 = __fma_rn(v73, v35, as_f64(0x3fda61762a7aded9));
+  f64 v80 = __dsub_rn(as_f64(0x3fda61762a7aded9), v79);
+  f64 v81 = __fma_rn(v73, v35, v80);
+  f64 v82 = __dadd_rn(v81, as_f64(0x3c6fb2103dd05dc4));
+  f64 v83 = __fma_rn(v73, v39, v82);
+  f64 v84 = __fma_rn(v35, v78, v83);
+  f64 v85 = __fma_rn(v79, v35, as_f64(0x3fe2776c50ef9bfe));
+  f64 v86 = __dsub_rn(as_f64(0x3fe2776c50ef9bfe), v85);
+  f64 v87 = __fma_rn(v79, v35, v86);
+  f64 v88 = __dadd_rn(v87, as_f64(0x3c8e4b29cf3be624));
+  f64 v89 = __fma_rn(v79, v39, v88);
+  f64 v90 = __fma_rn(v35, v84, v89);
+  f64 v91 = __fma_rn(v85, v35, as_f64(0x3feec709dc3a03fd));
+  f64 v92 = __dsub_rn(as_f64(0x3feec709dc3a03fd), v91);
+  f64 v93 = __fma_rn(v85, v35, v92);
+  f64 v94 = __dadd_rn(v93, as_f64(0x3c8d27f055484ebc));
+  f64 v95 = __fma_rn(v85, v39, v94);
+  f64 v96 = __fma_rn(v35, v90, v95);
+  f64 v97 = __fma_rn(v91, v35, as_f64(0x40071547652b82fe));
+  f64 v98 = __dsub_rn(as_f64(0x40071547652b82fe), v97);
+  f64 v99 = __fma_rn(v91, v35, v98);
+  f64 v100 = __dadd_rn(v99, as_f64(0x3c8777d0ffda0d28));
+  f64 v101 = __fma_rn(v91, v39, v100);
+  f64 v102 = __fma_rn(v35, v96, v101);
+  u32 v103 = u32(i64(v22));
+  f64 v104 = f64(i32(v103));
+  f64 v105 = __dmul_rn(v97, v30);
+  f64 v106 = __dadd_rn(v104, v105);
+  f64 v107 = __dsub_rn(v104, v106);
+  f64 v108 = __fma_rn(v97, v30, v107);
+  f64 v109 = __fma_rn(v97, v34, v108);
+  f64 v110 = __fma_rn(v30, v102, v109);
+  f64 v111 = __dmul_rn(v106, v2);
+  f64 v112 = -v111;
+  f64 v113 = __fma_rn(v106, v2, v112);
+  f64 v114 = __fma_rn(v2, v110, v113);
+  f64 v115 = __dadd_rn(v111, as_f64(0x4338000000000000));
+  f64 v116 = __dsub_rn(v115, as_f64(0x4338000000000000));
+  f64 v117 = __dsub_rn(v111, v116);
+  f64 v118 = __dadd_rn(v117, v114);
+  f64 v119 = __dsub_rn(v117, v118);
+  f64 v120 = __dadd_rn(v119, v114);
+  f64 v121 = __fma_rn(as_f64(0x3bc254caeaf322ce), v118, as_f64(0x3c0f7e1967b98112));
+  f64 v122 = __fma_rn(v121, v118, as_f64(0x3c59844a389c17f0));
+  f64 v123 = __fma_rn(v122, v118, as_f64(0x3ca38e8804b98066));
+  f64 v124 = __fma_rn(v123, v118, as_f64(0x3cec36e84225f4e4));
+  f64 v125 = __fma_rn(v124, v118, as_f64(0x3d3314964d965e50));
+  f64 v126 = __fma_rn(v125, v118, as_f64(0x3d78161931670913));
+  f64 v127 = __dsub_rn(as_f64(0x3d78161931670913), v126);
+  f64 v128 = __fma_rn(v125, v118, v127);
+  f64 v129 = __dadd_rn(v128, as_f64(0xba02b2161c6eeefc));
+  f64 v130 = __fma_rn(v125, v120, v129);
+  f64 v131 = __fma_rn(v126, v118, as_f64(0x3dbc3bd650fc1eaf));
+  f64 v132 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v131);
+  f64 v133 = __fma_rn(v126, v118, v132);
+  f64 v134 = __dadd_rn(v133, as_f64(0x3a2a9f0fc7cdd300));
+  f64 v135 = __fma_rn(v126, v120, v134);
+  f64 v136 = __fma_rn(v118, v130, v135);
+  f64 v137 = __fma_rn(v131, v118, as_f64(0x3dfe8cac7351bb1c));
+  f64 v138 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v137);
+  f64 v139 = __fma_rn(v131, v118, v138);
+  f64 v140 = __dadd_rn(v139, as_f64(0xba9d50799161ddd0));
+  f64 v141 = __fma_rn(v131, v120, v140);
+  f64 v142 = __fma_rn(v118, v136, v141);
+  f64 v143 = __fma_rn(v137, v118, as_f64(0x3e3e4cf5158b8ecb));
+  f64 v144 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v143);
+  f64 v145 = __fma_rn(v137, v118, v144);
+  f64 v146 = __dadd_rn(v145, as_f64(0x3ac11a63165b78b4));
+  f64 v147 = __fma_rn(v137, v120, v146);
+  f64 v148 = __fma_rn(v118, v142, v147);
+  f64 v149 = __fma_rn(v143, v118, as_f64(0x3e7b5253d395e7c4));
+  f64 v150 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v149);
+  f64 v151 = __fma_rn(v143, v118, v150);
+  f64 v152 = __dadd_rn(v151, as_f64(0xbb026812a796421c));
+  f64 v153 = __fma_rn(v143, v120, v152);
+  f64 v154 = __fma_rn(v118, v148, v153);
+  f64 v155 = __fma_rn(v149, v118, as_f64(0x3eb62c0223a5c824));
+  f64 v156 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v155);
+  f64 v157 = __fma_rn(v149, v118, v156);
+  f64 v158 = __dadd_rn(v157, as_f64(0xbb041be28277a7c0));
+  f64 v159 = __fma_rn(v149, v120, v158);
+  f64 v160 = __fma_rn(v118, v154, v159);
+  f64 v161 = __fma_rn(v155, v118, as_f64(0x3eeffcbfc588b0c7));
+  f64 v162 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v161);
+  f64 v163 = __fma_rn(v155, v118, v162);
+  f64 v164 = __dadd_rn(v163, as_f64(0xbb8e53b1f7c676aa));
+  f64 v165 = __fma_rn(v155, v120, v164);
+  f64 v166 = __fma_rn(v118, v160, v165);
+  f64 v167 = __fma_rn(v161, v118, as_f64(0x3f2430912f86c787));
+  f64 v168 = __dsub_rn(as_f64(0x3f2430912f86c787), v167);
+  f64 v169 = __fma_rn(v161, v118, v168);
+  f64 v170 = __dadd_rn(v169, as_f64(0x3bcbd2c2fe2f5a54));
+  f64 v171 = __fma_rn(v161, v120, v170);
+  f64 v172 = __fma_rn(v118, v166, v171);
+  f64 v173 = __fma_rn(v167, v118, as_f64(0x3f55d87fe78a6731));
+  f64 v174 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v173);
+  f64 v175 = __fma_rn(v167, v118, v174);
+  f64 v176 = __dadd_rn(v175, as_f64(0x3bd0717f6b265c20));
+  f64 v177 = __fma_rn(v167, v120, v176);
+  f64 v178 = __fma_rn(v118, v172, v177);
+  f64 v179 = __fma_rn(v173, v118, as_f64(0x3f83b2ab6fba4e77));
+  f64 v180 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v179);
+  f64 v181 = __fma_rn(v173, v118, v180);
+  f64 v182 = __dadd_rn(v181, as_f64(0x3c14e65df04d5cb0));
+  f64 v183 = __fma_rn(v173, v120, v182);
+  f64 v184 = __fma_rn(v118, v178, v183);
+  f64 v185 = __fma_rn(v179, v118, as_f64(0x3fac6b08d704a0c0));
+  f64 v186 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v185);
+  f64 v187 = __fma_rn(v179, v118, v186);
+  f64 v188 = __dadd_rn(v187, as_f64(0xbc4d331627513cd6));
+  f64 v189 = __fma_rn(v179, v120, v188);
+  f64 v190 = __fma_rn(v118, v184, v189);
+  f64 v191 = __fma_rn(v185, v118, as_f64(0x3fcebfbdff82c58f));
+  f64 v192 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v191);
+  f64 v193 = __fma_rn(v185, v118, v192);
+  f64 v194 = __dadd_rn(v193, as_f64(0xbc65e43a53e44cfa));
+  f64 v195 = __fma_rn(v185, v120, v194);
+  f64 v196 = __fma_rn(v118, v190, v195);
+  f64 v197 = __fma_rn(v191, v118, as_f64(0x3fe62e42fefa39ef));
+  f64 v198 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v197);
+  f64 v199 = __fma_rn(v191, v118, v198);
+  f64 v200 = __dadd_rn(v199, as_f64(0x3c7abc9e3b398040));
+  f64 v201 = __fma_rn(v191, v120, v200);
+  f64 v202 = __fma_rn(v118, v196, v201);
+  f64 v203 = __fma_rn(v197, v118, as_f64(0x3ff0000000000000));
+  f64 v204 = __dsub_rn(as_f64(0x3ff0000000000000), v203);
+  f64 v205 = __fma_rn(v197, v118, v204);
+  f64 v206 = __fma_rn(v197, v120, v205);
+  f64 v207 = __fma_rn(v118, v202, v206);
+  u64 v208 = bits(v115) - 0x4338000000000000ull;
+  u64 v209 = bits(v203) + 0x80000000000ull;
+  u64 v210 = v209 & 0xfffff00000000000ull;
+  f64 v211 = __dsub_rn(v203, as_f64(v210));
+  f64 v212 = __dadd_rn(v211, v207);
+  f64 v213 = __dmul_rn(v203, as_f64(0x3a70000000000000));
+  bool v214 = v213 < v212;
+  u64 v215 = v210 + 0x1ull;
+  u64 v216 = v214 ? v215 : v210;
+  f64 v217 = -v213;
+  bool v218 = v212 < v217;
+  u64 v219 = v210 - 0x1ull;
+  u64 v220 = v218 ? v219 : v216;
+  u64 v221 = v208 << 0x34ull;
+  u64 v222 = v220 + v221;
+  u64 v223 = bits(v3) & 0x8000000000000000ull;
+  u64 v224 = v222 | v223;
+  return as_f64(v224);
+}
+
+// f64 and a rounding test, correctly rounded
+TRUEPOW_LAZY u16 correct_pow_bf16_bf16(u16 v1, u16 v2) {
+  u32 v3 = v1;
+  u32 v4 = v3 << 0x10u;
+  f64 v5; asm("cvt.f64.f32 %0, %1;" : "=d"(v5) : "f"(as_f32(v4)));
+  u32 v6 = v2;
+  u32 v7 = v6 << 0x10u;
+  f64 v8; asm("cvt.f64.f32 %0, %1;" : "=d"(v8) : "f"(as_f32(v7)));
+  u64 v9 = bits(v5) >> 0x20ull;
+  u32 v10 = u32(i64(v9));
+  u64 v11 = bits(v5) & 0xfffffffffffffull;
+  u64 v12 = v11 | 0x3ff0000000000000ull;
+  u32 v13 = v10 & 0x7ff00000u;
+  f64 v14 = __dadd_rn(as_f64(v12), as_f64(0x42b0000000000000));
+  u32 v15 = u32(i64(bits(v14)));
+  u32 v16 = v15 & 0x3ffu;
+  u64 v17 = v16;
+  u64 v18 = v17 - 0x100ull;
+  u32 v19 = hidden_zero();
+  auto v20 = log2_table_f64(v18);
+  f64 v21 = __fma_rn(as_f64(v12), as_f64(v20.word[0]), as_f64(0xbff0000000000000));
+  f64 v22 = f64(i32(v13));
+  f64 v23 = __fma_rn(v22, as_f64(0x3eb0000000000000), as_f64(v20.word[1]));
+  f64 v24 = __dmul_rn(v21, as_f64(0xbfe0000000000000));
+  f64 v25 = __fma_rn(v24, v21, v21);
+  f64 v26 = __dsub_rn(v21, v25);
+  f64 v27 = __fma_rn(v24, v21, v26);
+  f64 v28 = __dmul_rn(v21, v21);
+  f64 v29 = __dmul_rn(v28, v21);
+  f64 v30 = __fma_rn(as_f64(v20.word[3]), v21, as_f64(0xbfc55560955aa819));
+  f64 v31 = __fma_rn(v30, v21, as_f64(0x3fc99999999bcf39));
+  f64 v32 = __fma_rn(v31, v21, as_f64(0xbfcffffffffe6aff));
+  f64 v33 = __fma_rn(v32, v21, as_f64(0x3fd5555555555555));
+  f64 v34 = __fma_rn(v29, v33, v27);
+  f64 v35 = __fma_rn(v25, as_f64(0x3c7777d0ffda0d24), as_f64(v20.word[2]));
+  f64 v36 = __fma_rn(as_f64(0x3ff71547652b82fe), v34, v35);
+  f64 v37 = __dadd_rn(v23, v36);
+  f64 v38 = __fma_rn(v25, as_f64(0x3ff71547652b82fe), v37);
+  f64 v39 = __dsub_rn(v23, v38);
+  f64 v40 = __fma_rn(v25, as_f64(0x3ff71547652b82fe), v39);
+  f64 v41 = __dadd_rn(v40, v36);
+  f64 v42 = __fma_rn(v8, v38, as_f64(0x42c8000000000000));
+  f64 v43 = __dsub_rn(v42, as_f64(0x42c8000000000000));
+  f64 v44 = -v43;
+  f64 v45 = __fma_rn(v8, v38, v44);
+  f64 v46 = __fma_rn(v8, v41, v45);
+  u32 v47 = u32(i64(bits(v42)));
+  u32 v48 = v47 & 0x7fu;
+  u64 v49 = v48;
+  auto v50 = exp2_table_f64(v49);
+  f64 v51 = __fma_rn(as_f64(0x3f55d7348e5f0498), v46, as_f64(0x3f83b2abd64456b3));
+  f64 v52 = __fma_rn(v51, v46, as_f64(0x3fac6b08d711c90b));
+  f64 v53 = __fma_rn(v52, v46, as_f64(0x3fcebfbdff82c3ee));
+  f64 v54 = __fma_rn(v53, v46, as_f64(0x3fe62e42fefa39ef));
+  f64 v55 = __fma_rn(v54, v46, as_f64(v50.word[1]));
+  u64 v56 = bits(v42) << 0x2dull;
+  u64 v57 = bits(as_f64(v50.word[0])) + v56;
+  f64 v58 = __fma_rn(as_f64(v57), v55, as_f64(v57));
+  u32 v59 = v10 - 0x100000u;
+  bool v60 = v59 < 0x7fe00000u;
+  u64 v61 = bits(v43) & 0x7fffffffffffffffull;
+  bool v62 = fabs(v43) < as_f64(0x408fec0000000000);
+  bool v63 = v62 & v60;
+  bool v64 = v63 ^ true;
+  f64 v65 = v58;
+  if (__builtin_expect(v64, 0)) {
+    v65 = faithful_pow_f64_f64_pow_edge_99(v5, v8, v42, v43, as_f64(v50.word[0]), v55, v58);
+  }
+  u64 v66 = bits(v65) & 0x7fffffffffffffffull;
+  bool v67 = fabs(v65) < as_f64(0x3810000000000000);
+  f64 v68 = v67 ? as_f64(0x3810000000000000) : as_f64(0x0);
+  f64 v69 = __dadd_rn(as_f64(v66), v68);
+  u64 v70 = bits(v69) - 0xffffffffffeull;
+  u64 v71 = v70 & 0x1fffffffffffull;
+  bool v72 = v71 < 0x5ull;
+  f64 v73 = v65;
+  if (__builtin_expect(v72, 0)) {
+    v73 = correct_pow_bf16_bf16_accurate_127(v5, v8, v65);
+  }
+  u64 v74 = bits(v73) & 0x7ff0000000000000ull;
+  u64 v75 = v74 >> 0x34ull;
+  u64 v76 = bits(v73) & 0xfffffffffffffull;
+  u64 v77 = i64(v75) < i64(0x1ull) ? v75 : 0x1ull;
+  u64 v78 = v77 << 0x34ull;
+  u64 v79 = v76 | v78;
+  u64 v80 = v75 - 0x381ull;
+  u64 v81 = 0x0ull - v80;
+  u64 v82 = i64(v81) > i64(0x0ull) ? v81 : 0x0ull;
+  u64 v83 = i64(v82) < i64(0x9ull) ? v82 : 0x9ull;
+  u64 v84 = v83 + 0x2dull;
+  u64 v85 = i64(v80) > i64(0x0ull) ? v80 : 0x0ull;
+  u64 v86 = i64(v85) < i64(0x100ull) ? v85 : 0x100ull;
+  u64 v87 = v86 << 0x7ull;
+  u64 v88 = 0x1ull << v84;
+  u64 v89 = v88 - 0x1ull;
+  u64 v90 = v79 >> v84;
+  u64 v91 = v90 & 0x1ull;
+  u64 v92 = v89 >> 0x1ull;
+  u64 v93 = v91 + v92;
+  u64 v94 = v79 + v93;
+  u64 v95 = v94 >> v84;
+  u64 v96 = v87 + v95;
+  u64 v97 = i64(v96) < i64(0x7f80ull) ? v96 : 0x7f80ull;
+  u64 v98 = bits(v73) >> 0x30ull;
+  u64 v99 = v98 & 0x8000ull;
+  u64 v100 = v97 | v99;
+  bool v101 = (v73 != v73) | (v73 != v73);
+  u64 v102 = v101 ? 0x7fc0ull : v100;
+  u16 v103 = u16(i64(v102));
+  return v103;
+}
+
+TRUEPOW_RARE f64 correct_powi_f32_i32_accurate_129(f64 v1, u32 v2, f64 v3) {
   u64 v4 = bits(v1) & 0x7ff0000000000000ull;
   u64 v5 = v4 >> 0x34ull;
   bool v6 = v5 == 0x0ull;
@@ -9837,76 +12244,77 @@ TRUEPOW_LAZY f32 correct_powi_f32_i32(f32 v1, u32 v2) {
   u32 v12 = v11 & 0x3ffu;
   u64 v13 = v12;
   u64 v14 = v13 - 0x100ull;
-  auto v15 = log2_table_f64(v14);
-  f64 v16 = __fma_rn(as_f64(v8), as_f64(v15.word[0]), as_f64(0xbff0000000000000));
-  f64 v17 = f64(i32(v9));
-  f64 v18 = __fma_rn(v17, as_f64(0x3eb0000000000000), as_f64(v15.word[1]));
-  f64 v19 = __dmul_rn(v16, as_f64(0xbfe0000000000000));
-  f64 v20 = __fma_rn(v19, v16, v16);
-  f64 v21 = __dsub_rn(v16, v20);
-  f64 v22 = __fma_rn(v19, v16, v21);
-  f64 v23 = __dmul_rn(v16, v16);
-  f64 v24 = __dmul_rn(v23, v16);
-  f64 v25 = __fma_rn(as_f64(v15.word[3]), v16, as_f64(0xbfc55560955aa819));
-  f64 v26 = __fma_rn(v25, v16, as_f64(0x3fc99999999bcf39));
-  f64 v27 = __fma_rn(v26, v16, as_f64(0xbfcffffffffe6aff));
-  f64 v28 = __fma_rn(v27, v16, as_f64(0x3fd5555555555555));
-  f64 v29 = __fma_rn(v24, v28, v22);
-  f64 v30 = __fma_rn(v20, as_f64(0x3c7777d0ffda0d24), as_f64(v15.word[2]));
-  f64 v31 = __fma_rn(as_f64(0x3ff71547652b82fe), v29, v30);
-  f64 v32 = __dadd_rn(v18, v31);
-  f64 v33 = __fma_rn(v20, as_f64(0x3ff71547652b82fe), v32);
-  f64 v34 = __dsub_rn(v18, v33);
-  f64 v35 = __fma_rn(v20, as_f64(0x3ff71547652b82fe), v34);
-  f64 v36 = __dadd_rn(v35, v31);
-  f64 v37 = __fma_rn(v4, v33, as_f64(0x42c8000000000000));
-  f64 v38 = __dsub_rn(v37, as_f64(0x42c8000000000000));
-  f64 v39 = -v38;
-  f64 v40 = __fma_rn(v4, v33, v39);
-  f64 v41 = __fma_rn(v4, v36, v40);
-  u32 v42 = u32(i64(bits(v37)));
-  u32 v43 = v42 & 0x7fu;
-  u64 v44 = v43;
-  auto v45 = exp2_table_f64(v44);
-  f64 v46 = __fma_rn(as_f64(0x3f55d7348e5f0498), v41, as_f64(0x3f83b2abd64456b3));
-  f64 v47 = __fma_rn(v46, v41, as_f64(0x3fac6b08d711c90b));
-  f64 v48 = __fma_rn(v47, v41, as_f64(0x3fcebfbdff82c3ee));
-  f64 v49 = __fma_rn(v48, v41, as_f64(0x3fe62e42fefa39ef));
-  f64 v50 = __fma_rn(v49, v41, as_f64(v45.word[1]));
-  u64 v51 = bits(v37) << 0x2dull;
-  u64 v52 = bits(as_f64(v45.word[0])) + v51;
-  f64 v53 = __fma_rn(as_f64(v52), v50, as_f64(v52));
-  u64 v54 = u64(i32(v2));
-  u64 v55 = v54 << 0x3full;
-  u64 v56 = v55 & bits(v3);
-  u64 v57 = bits(v53) | v56;
-  u64 v58 = bits(v3) & 0x7ff0000000000000ull;
-  u64 v59 = v58 >> 0x20ull;
-  u32 v60 = u32(i64(v59));
-  u32 v61 = v60 - 0x100000u;
-  bool v62 = v61 < 0x7fe00000u;
-  u64 v63 = bits(v38) & 0x7fffffffffffffffull;
-  bool v64 = fabs(v38) < as_f64(0x408fec0000000000);
-  bool v65 = v64 & v62;
-  bool v66 = v65 ^ true;
-  f64 v67 = as_f64(v57);
-  if (__builtin_expect(v66, 0)) {
-    v67 = faithful_powi_f64_i32_pow_edge_110(v3, v2, v37, v38, as_f64(v45.word[0]), v50, v53);
+  u32 v15 = hidden_zero();
+  auto v16 = log2_table_f64(v14);
+  f64 v17 = __fma_rn(as_f64(v8), as_f64(v16.word[0]), as_f64(0xbff0000000000000));
+  f64 v18 = f64(i32(v9));
+  f64 v19 = __fma_rn(v18, as_f64(0x3eb0000000000000), as_f64(v16.word[1]));
+  f64 v20 = __dmul_rn(v17, as_f64(0xbfe0000000000000));
+  f64 v21 = __fma_rn(v20, v17, v17);
+  f64 v22 = __dsub_rn(v17, v21);
+  f64 v23 = __fma_rn(v20, v17, v22);
+  f64 v24 = __dmul_rn(v17, v17);
+  f64 v25 = __dmul_rn(v24, v17);
+  f64 v26 = __fma_rn(as_f64(v16.word[3]), v17, as_f64(0xbfc55560955aa819));
+  f64 v27 = __fma_rn(v26, v17, as_f64(0x3fc99999999bcf39));
+  f64 v28 = __fma_rn(v27, v17, as_f64(0xbfcffffffffe6aff));
+  f64 v29 = __fma_rn(v28, v17, as_f64(0x3fd5555555555555));
+  f64 v30 = __fma_rn(v25, v29, v23);
+  f64 v31 = __fma_rn(v21, as_f64(0x3c7777d0ffda0d24), as_f64(v16.word[2]));
+  f64 v32 = __fma_rn(as_f64(0x3ff71547652b82fe), v30, v31);
+  f64 v33 = __dadd_rn(v19, v32);
+  f64 v34 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v33);
+  f64 v35 = __dsub_rn(v19, v34);
+  f64 v36 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v35);
+  f64 v37 = __dadd_rn(v36, v32);
+  f64 v38 = __fma_rn(v4, v34, as_f64(0x42c8000000000000));
+  f64 v39 = __dsub_rn(v38, as_f64(0x42c8000000000000));
+  f64 v40 = -v39;
+  f64 v41 = __fma_rn(v4, v34, v40);
+  f64 v42 = __fma_rn(v4, v37, v41);
+  u32 v43 = u32(i64(bits(v38)));
+  u32 v44 = v43 & 0x7fu;
+  u64 v45 = v44;
+  auto v46 = exp2_table_f64(v45);
+  f64 v47 = __fma_rn(as_f64(0x3f55d7348e5f0498), v42, as_f64(0x3f83b2abd64456b3));
+  f64 v48 = __fma_rn(v47, v42, as_f64(0x3fac6b08d711c90b));
+  f64 v49 = __fma_rn(v48, v42, as_f64(0x3fcebfbdff82c3ee));
+  f64 v50 = __fma_rn(v49, v42, as_f64(0x3fe62e42fefa39ef));
+  f64 v51 = __fma_rn(v50, v42, as_f64(v46.word[1]));
+  u64 v52 = bits(v38) << 0x2dull;
+  u64 v53 = bits(as_f64(v46.word[0])) + v52;
+  f64 v54 = __fma_rn(as_f64(v53), v51, as_f64(v53));
+  u64 v55 = u64(i32(v2));
+  u64 v56 = v55 << 0x3full;
+  u64 v57 = v56 & bits(v3);
+  u64 v58 = bits(v54) | v57;
+  u64 v59 = bits(v3) & 0x7ff0000000000000ull;
+  u64 v60 = v59 >> 0x20ull;
+  u32 v61 = u32(i64(v60));
+  u32 v62 = v61 - 0x100000u;
+  bool v63 = v62 < 0x7fe00000u;
+  u64 v64 = bits(v39) & 0x7fffffffffffffffull;
+  bool v65 = fabs(v39) < as_f64(0x408fec0000000000);
+  bool v66 = v65 & v63;
+  bool v67 = v66 ^ true;
+  f64 v68 = as_f64(v58);
+  if (__builtin_expect(v67, 0)) {
+    v68 = faithful_powi_f64_i32_pow_edge_111(v3, v2, v38, v39, as_f64(v46.word[0]), v51, v54);
   }
-  u64 v68 = bits(v67) & 0x7fffffffffffffffull;
-  bool v69 = fabs(v67) < as_f64(0x3810000000000000);
-  f64 v70 = v69 ? as_f64(0x3810000000000000) : as_f64(0x0);
-  f64 v71 = __dadd_rn(as_f64(v68), v70);
-  u32 v72 = u32(i64(bits(v71)));
-  u32 v73 = v72 - 0xffffffeu;
-  u32 v74 = v73 & 0x1fffffffu;
-  bool v75 = v74 < 0x5u;
-  f64 v76 = v67;
-  if (__builtin_expect(v75, 0)) {
-    v76 = correct_powi_f32_i32_accurate_128(v3, v2, v67);
+  u64 v69 = bits(v68) & 0x7fffffffffffffffull;
+  bool v70 = fabs(v68) < as_f64(0x3810000000000000);
+  f64 v71 = v70 ? as_f64(0x3810000000000000) : as_f64(0x0);
+  f64 v72 = __dadd_rn(as_f64(v69), v71);
+  u32 v73 = u32(i64(bits(v72)));
+  u32 v74 = v73 - 0xffffffeu;
+  u32 v75 = v74 & 0x1fffffffu;
+  bool v76 = v75 < 0x5u;
+  f64 v77 = v68;
+  if (__builtin_expect(v76, 0)) {
+    v77 = correct_powi_f32_i32_accurate_129(v3, v2, v68);
   }
-  f32 v77; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v77) : "d"(v76));
-  return v77;
+  f32 v78; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v78) : "d"(v77));
+  return v78;
 }
 
 TRUEPOW_RARE f64 correct_powi_f32_i32_to_1_accurate_19(f64 v1) {
@@ -10019,8 +12427,8 @@ TRUEPOW_RARE f64 correct_powi_f32_i32_to_1_accurate_19(f64 v1) {
   f64 v108 = __fma_rn(v28, v100, v107);
   f64 v109 = __dmul_rn(v104, as_f64(0x3ff0000000000000));
   f64 v110 = -v109;
-  f64 v111 = __fma_rn(v104, as_f64(0x3ff0000000000000), v110);
-  f64 v112 = __fma_rn(as_f64(0x3ff0000000000000), v108, v111);
+  f64 v111 = __dadd_rn(v110, v104);
+  f64 v112 = __dadd_rn(v111, v108);
   f64 v113 = __dadd_rn(v109, as_f64(0x4338000000000000));
   f64 v114 = __dsub_rn(v113, as_f64(0x4338000000000000));
   f64 v115 = __dsub_rn(v109, v114);
@@ -10775,8 +13183,8 @@ TRUEPOW_RARE f64 correct_powi_f32_i32_to_minus1_accurate_39(f64 v1, f64 v2) {
   f64 v109 = __fma_rn(v29, v101, v108);
   f64 v110 = __dmul_rn(v105, as_f64(0xbff0000000000000));
   f64 v111 = -v110;
-  f64 v112 = __fma_rn(v105, as_f64(0xbff0000000000000), v111);
-  f64 v113 = __fma_rn(as_f64(0xbff0000000000000), v109, v112);
+  f64 v112 = __dsub_rn(v111, v105);
+  f64 v113 = __dsub_rn(v112, v109);
   f64 v114 = __dadd_rn(v110, as_f64(0x4338000000000000));
   f64 v115 = __dsub_rn(v114, as_f64(0x4338000000000000));
   f64 v116 = __dsub_rn(v110, v115);
@@ -11204,1117 +13612,6 @@ TRUEPOW_LAZY f32 correct_powi_f32_i32_of_2(u32 v1) {
   return v10;
 }
 
-TRUEPOW_RARE f64 correct_powi_f32_i64_accurate_133(f64 v1, u64 v2, f64 v3) {
-  u64 v4 = bits(v1) & 0x7ff0000000000000ull;
-  u64 v5 = v4 >> 0x34ull;
-  bool v6 = v5 == 0x0ull;
-  u64 v7 = bits(v1) & 0xfffffffffffffull;
-  u64 v8 = v7 | 0x3ff0000000000000ull;
-  f64 v9 = __dsub_rn(as_f64(v8), as_f64(0x3ff0000000000000));
-  u64 v10 = v6 ? bits(v9) : bits(v1);
-  u64 v11 = v10 & 0x7ff0000000000000ull;
-  u64 v12 = v11 >> 0x34ull;
-  u64 v13 = v12 - 0x3ffull;
-  u64 v14 = v10 & 0xfffffffffffffull;
-  u64 v15 = v14 | 0x3ff0000000000000ull;
-  u64 v16 = v13 + 0xfffffffffffffc02ull;
-  u64 v17 = v6 ? v16 : v13;
-  u64 v18 = v15 - 0x3fe6a09e667f3bcdull;
-  u64 v19 = v18 & 0xfffffffffffffull;
-  u64 v20 = v19 + 0x3fe6a09e667f3bcdull;
-  u64 v21 = i64(v18) >> 0x34ull;
-  u64 v22 = v17 + v21;
-  f64 v23 = __dsub_rn(as_f64(v20), as_f64(0x3ff0000000000000));
-  f64 v24 = __dadd_rn(as_f64(v20), as_f64(0x3ff0000000000000));
-  f64 v25; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v25) : "d"(v24));
-  f64 v26 = -v24;
-  f64 v27 = __fma_rn(v26, v25, as_f64(0x3ff0000000000000));
-  f64 v28 = __fma_rn(v27, v27, v27);
-  f64 v29 = __fma_rn(v25, v28, v25);
-  f64 v30 = __dmul_rn(v23, v29);
-  f64 v31 = -v30;
-  f64 v32 = __fma_rn(v30, as_f64(0xc000000000000000), v23);
-  f64 v33 = __fma_rn(v31, v23, v32);
-  f64 v34 = __dmul_rn(v33, v29);
-  f64 v35 = __dmul_rn(v30, v30);
-  f64 v36 = -v35;
-  f64 v37 = __fma_rn(v30, v30, v36);
-  f64 v38 = __fma_rn(v30, v34, v37);
-  f64 v39 = __fma_rn(v30, v34, v38);
-  f64 v40 = __fma_rn(as_f64(0x3fbf8bf2af9138d6), v35, as_f64(0x3fbab69c513638b3));
-  f64 v41 = __fma_rn(v40, v35, as_f64(0x3fbd961d421cd5d7));
-  f64 v42 = __fma_rn(v41, v35, as_f64(0x3fc00e97e72aabbf));
-  f64 v43 = __fma_rn(v42, v35, as_f64(0x3fc196504e234aa7));
-  f64 v44 = __fma_rn(v43, v35, as_f64(0x3fc3703c174e4c47));
-  f64 v45 = __dsub_rn(as_f64(0x3fc3703c174e4c47), v44);
-  f64 v46 = __fma_rn(v43, v35, v45);
-  f64 v47 = __dadd_rn(v46, as_f64(0x3c6f81143d3581fe));
-  f64 v48 = __fma_rn(v43, v39, v47);
-  f64 v49 = __fma_rn(v44, v35, as_f64(0x3fc5b9ac9b9293c4));
-  f64 v50 = __dsub_rn(as_f64(0x3fc5b9ac9b9293c4), v49);
-  f64 v51 = __fma_rn(v44, v35, v50);
-  f64 v52 = __dadd_rn(v51, as_f64(0x3c6416fa5c350ed4));
-  f64 v53 = __fma_rn(v44, v39, v52);
-  f64 v54 = __fma_rn(v35, v48, v53);
-  f64 v55 = __fma_rn(v49, v35, as_f64(0x3fc89f3b16947ca7));
-  f64 v56 = __dsub_rn(as_f64(0x3fc89f3b16947ca7), v55);
-  f64 v57 = __fma_rn(v49, v35, v56);
-  f64 v58 = __dadd_rn(v57, as_f64(0x3c64a4837023d262));
-  f64 v59 = __fma_rn(v49, v39, v58);
-  f64 v60 = __fma_rn(v35, v54, v59);
-  f64 v61 = __fma_rn(v55, v35, as_f64(0x3fcc68f568d31804));
-  f64 v62 = __dsub_rn(as_f64(0x3fcc68f568d31804), v61);
-  f64 v63 = __fma_rn(v55, v35, v62);
-  f64 v64 = __dadd_rn(v63, as_f64(0xbc2f4505491ee580));
-  f64 v65 = __fma_rn(v55, v39, v64);
-  f64 v66 = __fma_rn(v35, v60, v65);
-  f64 v67 = __fma_rn(v61, v35, as_f64(0x3fd0c9a84994022d));
-  f64 v68 = __dsub_rn(as_f64(0x3fd0c9a84994022d), v67);
-  f64 v69 = __fma_rn(v61, v35, v68);
-  f64 v70 = __dadd_rn(v69, as_f64(0xbc720a847b94a0a6));
-  f64 v71 = __fma_rn(v61, v39, v70);
-  f64 v72 = __fma_rn(v35, v66, v71);
-  f64 v73 = __fma_rn(v67, v35, as_f64(0x3fd484b13d7c02a9));
-  f64 v74 = __dsub_rn(as_f64(0x3fd484b13d7c02a9), v73);
-  f64 v75 = __fma_rn(v67, v35, v74);
-  f64 v76 = __dadd_rn(v75, as_f64(0xbc3cb7604fcc2120));
-  f64 v77 = __fma_rn(v67, v39, v76);
-  f64 v78 = __fma_rn(v35, v72, v77);
-  f64 v79 = __fma_rn(v73, v35, as_f64(0x3fda61762a7aded9));
-  f64 v80 = __dsub_rn(as_f64(0x3fda61762a7aded9), v79);
-  f64 v81 = __fma_rn(v73, v35, v80);
-  f64 v82 = __dadd_rn(v81, as_f64(0x3c6fb2103dd05dc4));
-  f64 v83 = __fma_rn(v73, v39, v82);
-  f64 v84 = __fma_rn(v35, v78, v83);
-  f64 v85 = __fma_rn(v79, v35, as_f64(0x3fe2776c50ef9bfe));
-  f64 v86 = __dsub_rn(as_f64(0x3fe2776c50ef9bfe), v85);
-  f64 v87 = __fma_rn(v79, v35, v86);
-  f64 v88 = __dadd_rn(v87, as_f64(0x3c8e4b29cf3be624));
-  f64 v89 = __fma_rn(v79, v39, v88);
-  f64 v90 = __fma_rn(v35, v84, v89);
-  f64 v91 = __fma_rn(v85, v35, as_f64(0x3feec709dc3a03fd));
-  f64 v92 = __dsub_rn(as_f64(0x3feec709dc3a03fd), v91);
-  f64 v93 = __fma_rn(v85, v35, v92);
-  f64 v94 = __dadd_rn(v93, as_f64(0x3c8d27f055484ebc));
-  f64 v95 = __fma_rn(v85, v39, v94);
-  f64 v96 = __fma_rn(v35, v90, v95);
-  f64 v97 = __fma_rn(v91, v35, as_f64(0x40071547652b82fe));
-  f64 v98 = __dsub_rn(as_f64(0x40071547652b82fe), v97);
-  f64 v99 = __fma_rn(v91, v35, v98);
-  f64 v100 = __dadd_rn(v99, as_f64(0x3c8777d0ffda0d28));
-  f64 v101 = __fma_rn(v91, v39, v100);
-  f64 v102 = __fma_rn(v35, v96, v101);
-  u32 v103 = u32(i64(v22));
-  f64 v104 = f64(i32(v103));
-  f64 v105 = __dmul_rn(v97, v30);
-  f64 v106 = __dadd_rn(v104, v105);
-  f64 v107 = __dsub_rn(v104, v106);
-  f64 v108 = __fma_rn(v97, v30, v107);
-  f64 v109 = __fma_rn(v97, v34, v108);
-  f64 v110 = __fma_rn(v30, v102, v109);
-  u64 v111 = v2 & 0xfffffffffffff800ull;
-  f64 v112 = f64(i64(v111));
-  u64 v113 = v2 & 0x7ffull;
-  u32 v114 = u32(i64(v113));
-  f64 v115 = f64(i32(v114));
-  f64 v116 = __dadd_rn(v112, v115);
-  f64 v117 = __dsub_rn(v112, v116);
-  f64 v118 = __dadd_rn(v117, v115);
-  f64 v119 = __dmul_rn(v106, v116);
-  f64 v120 = -v119;
-  f64 v121 = __fma_rn(v106, v116, v120);
-  f64 v122 = __fma_rn(v106, v118, v121);
-  f64 v123 = __fma_rn(v116, v110, v122);
-  f64 v124 = __dadd_rn(v119, as_f64(0x4338000000000000));
-  f64 v125 = __dsub_rn(v124, as_f64(0x4338000000000000));
-  f64 v126 = __dsub_rn(v119, v125);
-  f64 v127 = __dadd_rn(v126, v123);
-  f64 v128 = __dsub_rn(v126, v127);
-  f64 v129 = __dadd_rn(v128, v123);
-  f64 v130 = __fma_rn(as_f64(0x3bc254caeaf322ce), v127, as_f64(0x3c0f7e1967b98112));
-  f64 v131 = __fma_rn(v130, v127, as_f64(0x3c59844a389c17f0));
-  f64 v132 = __fma_rn(v131, v127, as_f64(0x3ca38e8804b98066));
-  f64 v133 = __fma_rn(v132, v127, as_f64(0x3cec36e84225f4e4));
-  f64 v134 = __fma_rn(v133, v127, as_f64(0x3d3314964d965e50));
-  f64 v135 = __fma_rn(v134, v127, as_f64(0x3d78161931670913));
-  f64 v136 = __dsub_rn(as_f64(0x3d78161931670913), v135);
-  f64 v137 = __fma_rn(v134, v127, v136);
-  f64 v138 = __dadd_rn(v137, as_f64(0xba02b2161c6eeefc));
-  f64 v139 = __fma_rn(v134, v129, v138);
-  f64 v140 = __fma_rn(v135, v127, as_f64(0x3dbc3bd650fc1eaf));
-  f64 v141 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v140);
-  f64 v142 = __fma_rn(v135, v127, v141);
-  f64 v143 = __dadd_rn(v142, as_f64(0x3a2a9f0fc7cdd300));
-  f64 v144 = __fma_rn(v135, v129, v143);
-  f64 v145 = __fma_rn(v127, v139, v144);
-  f64 v146 = __fma_rn(v140, v127, as_f64(0x3dfe8cac7351bb1c));
-  f64 v147 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v146);
-  f64 v148 = __fma_rn(v140, v127, v147);
-  f64 v149 = __dadd_rn(v148, as_f64(0xba9d50799161ddd0));
-  f64 v150 = __fma_rn(v140, v129, v149);
-  f64 v151 = __fma_rn(v127, v145, v150);
-  f64 v152 = __fma_rn(v146, v127, as_f64(0x3e3e4cf5158b8ecb));
-  f64 v153 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v152);
-  f64 v154 = __fma_rn(v146, v127, v153);
-  f64 v155 = __dadd_rn(v154, as_f64(0x3ac11a63165b78b4));
-  f64 v156 = __fma_rn(v146, v129, v155);
-  f64 v157 = __fma_rn(v127, v151, v156);
-  f64 v158 = __fma_rn(v152, v127, as_f64(0x3e7b5253d395e7c4));
-  f64 v159 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v158);
-  f64 v160 = __fma_rn(v152, v127, v159);
-  f64 v161 = __dadd_rn(v160, as_f64(0xbb026812a796421c));
-  f64 v162 = __fma_rn(v152, v129, v161);
-  f64 v163 = __fma_rn(v127, v157, v162);
-  f64 v164 = __fma_rn(v158, v127, as_f64(0x3eb62c0223a5c824));
-  f64 v165 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v164);
-  f64 v166 = __fma_rn(v158, v127, v165);
-  f64 v167 = __dadd_rn(v166, as_f64(0xbb041be28277a7c0));
-  f64 v168 = __fma_rn(v158, v129, v167);
-  f64 v169 = __fma_rn(v127, v163, v168);
-  f64 v170 = __fma_rn(v164, v127, as_f64(0x3eeffcbfc588b0c7));
-  f64 v171 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v170);
-  f64 v172 = __fma_rn(v164, v127, v171);
-  f64 v173 = __dadd_rn(v172, as_f64(0xbb8e53b1f7c676aa));
-  f64 v174 = __fma_rn(v164, v129, v173);
-  f64 v175 = __fma_rn(v127, v169, v174);
-  f64 v176 = __fma_rn(v170, v127, as_f64(0x3f2430912f86c787));
-  f64 v177 = __dsub_rn(as_f64(0x3f2430912f86c787), v176);
-  f64 v178 = __fma_rn(v170, v127, v177);
-  f64 v179 = __dadd_rn(v178, as_f64(0x3bcbd2c2fe2f5a54));
-  f64 v180 = __fma_rn(v170, v129, v179);
-  f64 v181 = __fma_rn(v127, v175, v180);
-  f64 v182 = __fma_rn(v176, v127, as_f64(0x3f55d87fe78a6731));
-  f64 v183 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v182);
-  f64 v184 = __fma_rn(v176, v127, v183);
-  f64 v185 = __dadd_rn(v184, as_f64(0x3bd0717f6b265c20));
-  f64 v186 = __fma_rn(v176, v129, v185);
-  f64 v187 = __fma_rn(v127, v181, v186);
-  f64 v188 = __fma_rn(v182, v127, as_f64(0x3f83b2ab6fba4e77));
-  f64 v189 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v188);
-  f64 v190 = __fma_rn(v182, v127, v189);
-  f64 v191 = __dadd_rn(v190, as_f64(0x3c14e65df04d5cb0));
-  f64 v192 = __fma_rn(v182, v129, v191);
-  f64 v193 = __fma_rn(v127, v187, v192);
-  f64 v194 = __fma_rn(v188, v127, as_f64(0x3fac6b08d704a0c0));
-  f64 v195 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v194);
-  f64 v196 = __fma_rn(v188, v127, v195);
-  f64 v197 = __dadd_rn(v196, as_f64(0xbc4d331627513cd6));
-  f64 v198 = __fma_rn(v188, v129, v197);
-  f64 v199 = __fma_rn(v127, v193, v198);
-  f64 v200 = __fma_rn(v194, v127, as_f64(0x3fcebfbdff82c58f));
-  f64 v201 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v200);
-  f64 v202 = __fma_rn(v194, v127, v201);
-  f64 v203 = __dadd_rn(v202, as_f64(0xbc65e43a53e44cfa));
-  f64 v204 = __fma_rn(v194, v129, v203);
-  f64 v205 = __fma_rn(v127, v199, v204);
-  f64 v206 = __fma_rn(v200, v127, as_f64(0x3fe62e42fefa39ef));
-  f64 v207 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v206);
-  f64 v208 = __fma_rn(v200, v127, v207);
-  f64 v209 = __dadd_rn(v208, as_f64(0x3c7abc9e3b398040));
-  f64 v210 = __fma_rn(v200, v129, v209);
-  f64 v211 = __fma_rn(v127, v205, v210);
-  f64 v212 = __fma_rn(v206, v127, as_f64(0x3ff0000000000000));
-  f64 v213 = __dsub_rn(as_f64(0x3ff0000000000000), v212);
-  f64 v214 = __fma_rn(v206, v127, v213);
-  f64 v215 = __fma_rn(v206, v129, v214);
-  f64 v216 = __fma_rn(v127, v211, v215);
-  u64 v217 = bits(v124) - 0x4338000000000000ull;
-  u64 v218 = bits(v212) + 0x8000000ull;
-  u64 v219 = v218 & 0xfffffffff0000000ull;
-  f64 v220 = __dsub_rn(v212, as_f64(v219));
-  f64 v221 = __dadd_rn(v220, v216);
-  f64 v222 = __dmul_rn(v212, as_f64(0x3a70000000000000));
-  bool v223 = v222 < v221;
-  u64 v224 = v219 + 0x1ull;
-  u64 v225 = v223 ? v224 : v219;
-  f64 v226 = -v222;
-  bool v227 = v221 < v226;
-  u64 v228 = v219 - 0x1ull;
-  u64 v229 = v227 ? v228 : v225;
-  u64 v230 = v217 << 0x34ull;
-  u64 v231 = v229 + v230;
-  u64 v232 = bits(v3) & 0x8000000000000000ull;
-  u64 v233 = v231 | v232;
-  return as_f64(v233);
-}
-
-// f64 and a rounding test, correctly rounded
-TRUEPOW_LAZY f32 correct_powi_f32_i64(f32 v1, u64 v2) {
-  f64 v3; asm("cvt.f64.f32 %0, %1;" : "=d"(v3) : "f"(v1));
-  f64 v4 = f64(i64(v2));
-  u64 v5 = bits(v3) >> 0x20ull;
-  u32 v6 = u32(i64(v5));
-  u64 v7 = bits(v3) & 0xfffffffffffffull;
-  u64 v8 = v7 | 0x3ff0000000000000ull;
-  u32 v9 = v6 & 0x7ff00000u;
-  f64 v10 = __dadd_rn(as_f64(v8), as_f64(0x42b0000000000000));
-  u32 v11 = u32(i64(bits(v10)));
-  u32 v12 = v11 & 0x3ffu;
-  u64 v13 = v12;
-  u64 v14 = v13 - 0x100ull;
-  auto v15 = log2_table_f64(v14);
-  f64 v16 = __fma_rn(as_f64(v8), as_f64(v15.word[0]), as_f64(0xbff0000000000000));
-  f64 v17 = f64(i32(v9));
-  f64 v18 = __fma_rn(v17, as_f64(0x3eb0000000000000), as_f64(v15.word[1]));
-  f64 v19 = __dmul_rn(v16, as_f64(0xbfe0000000000000));
-  f64 v20 = __fma_rn(v19, v16, v16);
-  f64 v21 = __dsub_rn(v16, v20);
-  f64 v22 = __fma_rn(v19, v16, v21);
-  f64 v23 = __dmul_rn(v16, v16);
-  f64 v24 = __dmul_rn(v23, v16);
-  f64 v25 = __fma_rn(as_f64(v15.word[3]), v16, as_f64(0xbfc55560955aa819));
-  f64 v26 = __fma_rn(v25, v16, as_f64(0x3fc99999999bcf39));
-  f64 v27 = __fma_rn(v26, v16, as_f64(0xbfcffffffffe6aff));
-  f64 v28 = __fma_rn(v27, v16, as_f64(0x3fd5555555555555));
-  f64 v29 = __fma_rn(v24, v28, v22);
-  f64 v30 = __fma_rn(v20, as_f64(0x3c7777d0ffda0d24), as_f64(v15.word[2]));
-  f64 v31 = __fma_rn(as_f64(0x3ff71547652b82fe), v29, v30);
-  f64 v32 = __dadd_rn(v18, v31);
-  f64 v33 = __fma_rn(v20, as_f64(0x3ff71547652b82fe), v32);
-  f64 v34 = __dsub_rn(v18, v33);
-  f64 v35 = __fma_rn(v20, as_f64(0x3ff71547652b82fe), v34);
-  f64 v36 = __dadd_rn(v35, v31);
-  f64 v37 = __fma_rn(v4, v33, as_f64(0x42c8000000000000));
-  f64 v38 = __dsub_rn(v37, as_f64(0x42c8000000000000));
-  f64 v39 = -v38;
-  f64 v40 = __fma_rn(v4, v33, v39);
-  f64 v41 = __fma_rn(v4, v36, v40);
-  u32 v42 = u32(i64(bits(v37)));
-  u32 v43 = v42 & 0x7fu;
-  u64 v44 = v43;
-  auto v45 = exp2_table_f64(v44);
-  f64 v46 = __fma_rn(as_f64(0x3f55d7348e5f0498), v41, as_f64(0x3f83b2abd64456b3));
-  f64 v47 = __fma_rn(v46, v41, as_f64(0x3fac6b08d711c90b));
-  f64 v48 = __fma_rn(v47, v41, as_f64(0x3fcebfbdff82c3ee));
-  f64 v49 = __fma_rn(v48, v41, as_f64(0x3fe62e42fefa39ef));
-  f64 v50 = __fma_rn(v49, v41, as_f64(v45.word[1]));
-  u64 v51 = bits(v37) << 0x2dull;
-  u64 v52 = bits(as_f64(v45.word[0])) + v51;
-  f64 v53 = __fma_rn(as_f64(v52), v50, as_f64(v52));
-  u64 v54 = v2 << 0x3full;
-  u64 v55 = v54 & bits(v3);
-  u64 v56 = bits(v53) | v55;
-  u64 v57 = bits(v3) & 0x7ff0000000000000ull;
-  u64 v58 = v57 >> 0x20ull;
-  u32 v59 = u32(i64(v58));
-  u32 v60 = v59 - 0x100000u;
-  bool v61 = v60 < 0x7fe00000u;
-  u64 v62 = bits(v38) & 0x7fffffffffffffffull;
-  bool v63 = fabs(v38) < as_f64(0x408fec0000000000);
-  u64 v64 = bits(v4) & 0x7fffffffffffffffull;
-  bool v65 = fabs(v4) < as_f64(0x4340000000000000);
-  bool v66 = v63 & v65;
-  bool v67 = v66 & v61;
-  bool v68 = v67 ^ true;
-  f64 v69 = as_f64(v56);
-  if (__builtin_expect(v68, 0)) {
-    v69 = faithful_powi_f64_i64_pow_edge_115(v3, v2, v37, v38, as_f64(v45.word[0]), v50, v53);
-  }
-  u64 v70 = bits(v69) & 0x7fffffffffffffffull;
-  bool v71 = fabs(v69) < as_f64(0x3810000000000000);
-  f64 v72 = v71 ? as_f64(0x3810000000000000) : as_f64(0x0);
-  f64 v73 = __dadd_rn(as_f64(v70), v72);
-  u32 v74 = u32(i64(bits(v73)));
-  u32 v75 = v74 - 0xffffffeu;
-  u32 v76 = v75 & 0x1fffffffu;
-  bool v77 = v76 < 0x5u;
-  f64 v78 = v69;
-  if (__builtin_expect(v77, 0)) {
-    v78 = correct_powi_f32_i64_accurate_133(v3, v2, v69);
-  }
-  f32 v79; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v79) : "d"(v78));
-  return v79;
-}
-
-TRUEPOW_RARE f64 correct_powi_f32_i64_to_1_accurate_19(f64 v1) {
-  u64 v2 = bits(v1) & 0x7ff0000000000000ull;
-  u64 v3 = v2 >> 0x34ull;
-  bool v4 = v3 == 0x0ull;
-  u64 v5 = bits(v1) & 0xfffffffffffffull;
-  u64 v6 = v5 | 0x3ff0000000000000ull;
-  f64 v7 = __dsub_rn(as_f64(v6), as_f64(0x3ff0000000000000));
-  u64 v8 = v4 ? bits(v7) : bits(v1);
-  u64 v9 = v8 & 0x7ff0000000000000ull;
-  u64 v10 = v9 >> 0x34ull;
-  u64 v11 = v10 - 0x3ffull;
-  u64 v12 = v8 & 0xfffffffffffffull;
-  u64 v13 = v12 | 0x3ff0000000000000ull;
-  u64 v14 = v11 + 0xfffffffffffffc02ull;
-  u64 v15 = v4 ? v14 : v11;
-  u64 v16 = v13 - 0x3fe6a09e667f3bcdull;
-  u64 v17 = v16 & 0xfffffffffffffull;
-  u64 v18 = v17 + 0x3fe6a09e667f3bcdull;
-  u64 v19 = i64(v16) >> 0x34ull;
-  u64 v20 = v15 + v19;
-  f64 v21 = __dsub_rn(as_f64(v18), as_f64(0x3ff0000000000000));
-  f64 v22 = __dadd_rn(as_f64(v18), as_f64(0x3ff0000000000000));
-  f64 v23; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v23) : "d"(v22));
-  f64 v24 = -v22;
-  f64 v25 = __fma_rn(v24, v23, as_f64(0x3ff0000000000000));
-  f64 v26 = __fma_rn(v25, v25, v25);
-  f64 v27 = __fma_rn(v23, v26, v23);
-  f64 v28 = __dmul_rn(v21, v27);
-  f64 v29 = -v28;
-  f64 v30 = __fma_rn(v28, as_f64(0xc000000000000000), v21);
-  f64 v31 = __fma_rn(v29, v21, v30);
-  f64 v32 = __dmul_rn(v31, v27);
-  f64 v33 = __dmul_rn(v28, v28);
-  f64 v34 = -v33;
-  f64 v35 = __fma_rn(v28, v28, v34);
-  f64 v36 = __fma_rn(v28, v32, v35);
-  f64 v37 = __fma_rn(v28, v32, v36);
-  f64 v38 = __fma_rn(as_f64(0x3fbf8bf2af9138d6), v33, as_f64(0x3fbab69c513638b3));
-  f64 v39 = __fma_rn(v38, v33, as_f64(0x3fbd961d421cd5d7));
-  f64 v40 = __fma_rn(v39, v33, as_f64(0x3fc00e97e72aabbf));
-  f64 v41 = __fma_rn(v40, v33, as_f64(0x3fc196504e234aa7));
-  f64 v42 = __fma_rn(v41, v33, as_f64(0x3fc3703c174e4c47));
-  f64 v43 = __dsub_rn(as_f64(0x3fc3703c174e4c47), v42);
-  f64 v44 = __fma_rn(v41, v33, v43);
-  f64 v45 = __dadd_rn(v44, as_f64(0x3c6f81143d3581fe));
-  f64 v46 = __fma_rn(v41, v37, v45);
-  f64 v47 = __fma_rn(v42, v33, as_f64(0x3fc5b9ac9b9293c4));
-  f64 v48 = __dsub_rn(as_f64(0x3fc5b9ac9b9293c4), v47);
-  f64 v49 = __fma_rn(v42, v33, v48);
-  f64 v50 = __dadd_rn(v49, as_f64(0x3c6416fa5c350ed4));
-  f64 v51 = __fma_rn(v42, v37, v50);
-  f64 v52 = __fma_rn(v33, v46, v51);
-  f64 v53 = __fma_rn(v47, v33, as_f64(0x3fc89f3b16947ca7));
-  f64 v54 = __dsub_rn(as_f64(0x3fc89f3b16947ca7), v53);
-  f64 v55 = __fma_rn(v47, v33, v54);
-  f64 v56 = __dadd_rn(v55, as_f64(0x3c64a4837023d262));
-  f64 v57 = __fma_rn(v47, v37, v56);
-  f64 v58 = __fma_rn(v33, v52, v57);
-  f64 v59 = __fma_rn(v53, v33, as_f64(0x3fcc68f568d31804));
-  f64 v60 = __dsub_rn(as_f64(0x3fcc68f568d31804), v59);
-  f64 v61 = __fma_rn(v53, v33, v60);
-  f64 v62 = __dadd_rn(v61, as_f64(0xbc2f4505491ee580));
-  f64 v63 = __fma_rn(v53, v37, v62);
-  f64 v64 = __fma_rn(v33, v58, v63);
-  f64 v65 = __fma_rn(v59, v33, as_f64(0x3fd0c9a84994022d));
-  f64 v66 = __dsub_rn(as_f64(0x3fd0c9a84994022d), v65);
-  f64 v67 = __fma_rn(v59, v33, v66);
-  f64 v68 = __dadd_rn(v67, as_f64(0xbc720a847b94a0a6));
-  f64 v69 = __fma_rn(v59, v37, v68);
-  f64 v70 = __fma_rn(v33, v64, v69);
-  f64 v71 = __fma_rn(v65, v33, as_f64(0x3fd484b13d7c02a9));
-  f64 v72 = __dsub_rn(as_f64(0x3fd484b13d7c02a9), v71);
-  f64 v73 = __fma_rn(v65, v33, v72);
-  f64 v74 = __dadd_rn(v73, as_f64(0xbc3cb7604fcc2120));
-  f64 v75 = __fma_rn(v65, v37, v74);
-  f64 v76 = __fma_rn(v33, v70, v75);
-  f64 v77 = __fma_rn(v71, v33, as_f64(0x3fda61762a7aded9));
-  f64 v78 = __dsub_rn(as_f64(0x3fda61762a7aded9), v77);
-  f64 v79 = __fma_rn(v71, v33, v78);
-  f64 v80 = __dadd_rn(v79, as_f64(0x3c6fb2103dd05dc4));
-  f64 v81 = __fma_rn(v71, v37, v80);
-  f64 v82 = __fma_rn(v33, v76, v81);
-  f64 v83 = __fma_rn(v77, v33, as_f64(0x3fe2776c50ef9bfe));
-  f64 v84 = __dsub_rn(as_f64(0x3fe2776c50ef9bfe), v83);
-  f64 v85 = __fma_rn(v77, v33, v84);
-  f64 v86 = __dadd_rn(v85, as_f64(0x3c8e4b29cf3be624));
-  f64 v87 = __fma_rn(v77, v37, v86);
-  f64 v88 = __fma_rn(v33, v82, v87);
-  f64 v89 = __fma_rn(v83, v33, as_f64(0x3feec709dc3a03fd));
-  f64 v90 = __dsub_rn(as_f64(0x3feec709dc3a03fd), v89);
-  f64 v91 = __fma_rn(v83, v33, v90);
-  f64 v92 = __dadd_rn(v91, as_f64(0x3c8d27f055484ebc));
-  f64 v93 = __fma_rn(v83, v37, v92);
-  f64 v94 = __fma_rn(v33, v88, v93);
-  f64 v95 = __fma_rn(v89, v33, as_f64(0x40071547652b82fe));
-  f64 v96 = __dsub_rn(as_f64(0x40071547652b82fe), v95);
-  f64 v97 = __fma_rn(v89, v33, v96);
-  f64 v98 = __dadd_rn(v97, as_f64(0x3c8777d0ffda0d28));
-  f64 v99 = __fma_rn(v89, v37, v98);
-  f64 v100 = __fma_rn(v33, v94, v99);
-  u32 v101 = u32(i64(v20));
-  f64 v102 = f64(i32(v101));
-  f64 v103 = __dmul_rn(v95, v28);
-  f64 v104 = __dadd_rn(v102, v103);
-  f64 v105 = __dsub_rn(v102, v104);
-  f64 v106 = __fma_rn(v95, v28, v105);
-  f64 v107 = __fma_rn(v95, v32, v106);
-  f64 v108 = __fma_rn(v28, v100, v107);
-  f64 v109 = __dmul_rn(v104, as_f64(0x3ff0000000000000));
-  f64 v110 = -v109;
-  f64 v111 = __fma_rn(v104, as_f64(0x3ff0000000000000), v110);
-  f64 v112 = __fma_rn(as_f64(0x3ff0000000000000), v108, v111);
-  f64 v113 = __dadd_rn(v109, as_f64(0x4338000000000000));
-  f64 v114 = __dsub_rn(v113, as_f64(0x4338000000000000));
-  f64 v115 = __dsub_rn(v109, v114);
-  f64 v116 = __dadd_rn(v115, v112);
-  f64 v117 = __dsub_rn(v115, v116);
-  f64 v118 = __dadd_rn(v117, v112);
-  f64 v119 = __fma_rn(as_f64(0x3bc254caeaf322ce), v116, as_f64(0x3c0f7e1967b98112));
-  f64 v120 = __fma_rn(v119, v116, as_f64(0x3c59844a389c17f0));
-  f64 v121 = __fma_rn(v120, v116, as_f64(0x3ca38e8804b98066));
-  f64 v122 = __fma_rn(v121, v116, as_f64(0x3cec36e84225f4e4));
-  f64 v123 = __fma_rn(v122, v116, as_f64(0x3d3314964d965e50));
-  f64 v124 = __fma_rn(v123, v116, as_f64(0x3d78161931670913));
-  f64 v125 = __dsub_rn(as_f64(0x3d78161931670913), v124);
-  f64 v126 = __fma_rn(v123, v116, v125);
-  f64 v127 = __dadd_rn(v126, as_f64(0xba02b2161c6eeefc));
-  f64 v128 = __fma_rn(v123, v118, v127);
-  f64 v129 = __fma_rn(v124, v116, as_f64(0x3dbc3bd650fc1eaf));
-  f64 v130 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v129);
-  f64 v131 = __fma_rn(v124, v116, v130);
-  f64 v132 = __dadd_rn(v131, as_f64(0x3a2a9f0fc7cdd300));
-  f64 v133 = __fma_rn(v124, v118, v132);
-  f64 v134 = __fma_rn(v116, v128, v133);
-  f64 v135 = __fma_rn(v129, v116, as_f64(0x3dfe8cac7351bb1c));
-  f64 v136 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v135);
-  f64 v137 = __fma_rn(v129, v116, v136);
-  f64 v138 = __dadd_rn(v137, as_f64(0xba9d50799161ddd0));
-  f64 v139 = __fma_rn(v129, v118, v138);
-  f64 v140 = __fma_rn(v116, v134, v139);
-  f64 v141 = __fma_rn(v135, v116, as_f64(0x3e3e4cf5158b8ecb));
-  f64 v142 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v141);
-  f64 v143 = __fma_rn(v135, v116, v142);
-  f64 v144 = __dadd_rn(v143, as_f64(0x3ac11a63165b78b4));
-  f64 v145 = __fma_rn(v135, v118, v144);
-  f64 v146 = __fma_rn(v116, v140, v145);
-  f64 v147 = __fma_rn(v141, v116, as_f64(0x3e7b5253d395e7c4));
-  f64 v148 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v147);
-  f64 v149 = __fma_rn(v141, v116, v148);
-  f64 v150 = __dadd_rn(v149, as_f64(0xbb026812a796421c));
-  f64 v151 = __fma_rn(v141, v118, v150);
-  f64 v152 = __fma_rn(v116, v146, v151);
-  f64 v153 = __fma_rn(v147, v116, as_f64(0x3eb62c0223a5c824));
-  f64 v154 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v153);
-  f64 v155 = __fma_rn(v147, v116, v154);
-  f64 v156 = __dadd_rn(v155, as_f64(0xbb041be28277a7c0));
-  f64 v157 = __fma_rn(v147, v118, v156);
-  f64 v158 = __fma_rn(v116, v152, v157);
-  f64 v159 = __fma_rn(v153, v116, as_f64(0x3eeffcbfc588b0c7));
-  f64 v160 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v159);
-  f64 v161 = __fma_rn(v153, v116, v160);
-  f64 v162 = __dadd_rn(v161, as_f64(0xbb8e53b1f7c676aa));
-  f64 v163 = __fma_rn(v153, v118, v162);
-  f64 v164 = __fma_rn(v116, v158, v163);
-  f64 v165 = __fma_rn(v159, v116, as_f64(0x3f2430912f86c787));
-  f64 v166 = __dsub_rn(as_f64(0x3f2430912f86c787), v165);
-  f64 v167 = __fma_rn(v159, v116, v166);
-  f64 v168 = __dadd_rn(v167, as_f64(0x3bcbd2c2fe2f5a54));
-  f64 v169 = __fma_rn(v159, v118, v168);
-  f64 v170 = __fma_rn(v116, v164, v169);
-  f64 v171 = __fma_rn(v165, v116, as_f64(0x3f55d87fe78a6731));
-  f64 v172 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v171);
-  f64 v173 = __fma_rn(v165, v116, v172);
-  f64 v174 = __dadd_rn(v173, as_f64(0x3bd0717f6b265c20));
-  f64 v175 = __fma_rn(v165, v118, v174);
-  f64 v176 = __fma_rn(v116, v170, v175);
-  f64 v177 = __fma_rn(v171, v116, as_f64(0x3f83b2ab6fba4e77));
-  f64 v178 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v177);
-  f64 v179 = __fma_rn(v171, v116, v178);
-  f64 v180 = __dadd_rn(v179, as_f64(0x3c14e65df04d5cb0));
-  f64 v181 = __fma_rn(v171, v118, v180);
-  f64 v182 = __fma_rn(v116, v176, v181);
-  f64 v183 = __fma_rn(v177, v116, as_f64(0x3fac6b08d704a0c0));
-  f64 v184 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v183);
-  f64 v185 = __fma_rn(v177, v116, v184);
-  f64 v186 = __dadd_rn(v185, as_f64(0xbc4d331627513cd6));
-  f64 v187 = __fma_rn(v177, v118, v186);
-  f64 v188 = __fma_rn(v116, v182, v187);
-  f64 v189 = __fma_rn(v183, v116, as_f64(0x3fcebfbdff82c58f));
-  f64 v190 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v189);
-  f64 v191 = __fma_rn(v183, v116, v190);
-  f64 v192 = __dadd_rn(v191, as_f64(0xbc65e43a53e44cfa));
-  f64 v193 = __fma_rn(v183, v118, v192);
-  f64 v194 = __fma_rn(v116, v188, v193);
-  f64 v195 = __fma_rn(v189, v116, as_f64(0x3fe62e42fefa39ef));
-  f64 v196 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v195);
-  f64 v197 = __fma_rn(v189, v116, v196);
-  f64 v198 = __dadd_rn(v197, as_f64(0x3c7abc9e3b398040));
-  f64 v199 = __fma_rn(v189, v118, v198);
-  f64 v200 = __fma_rn(v116, v194, v199);
-  f64 v201 = __fma_rn(v195, v116, as_f64(0x3ff0000000000000));
-  f64 v202 = __dsub_rn(as_f64(0x3ff0000000000000), v201);
-  f64 v203 = __fma_rn(v195, v116, v202);
-  f64 v204 = __fma_rn(v195, v118, v203);
-  f64 v205 = __fma_rn(v116, v200, v204);
-  u64 v206 = bits(v113) - 0x4338000000000000ull;
-  u64 v207 = bits(v201) + 0x8000000ull;
-  u64 v208 = v207 & 0xfffffffff0000000ull;
-  f64 v209 = __dsub_rn(v201, as_f64(v208));
-  f64 v210 = __dadd_rn(v209, v205);
-  f64 v211 = __dmul_rn(v201, as_f64(0x3a70000000000000));
-  bool v212 = v211 < v210;
-  u64 v213 = v208 + 0x1ull;
-  u64 v214 = v212 ? v213 : v208;
-  f64 v215 = -v211;
-  bool v216 = v210 < v215;
-  u64 v217 = v208 - 0x1ull;
-  u64 v218 = v216 ? v217 : v214;
-  u64 v219 = v206 << 0x34ull;
-  u64 v220 = v218 + v219;
-  u64 v221 = bits(v1) & 0x8000000000000000ull;
-  u64 v222 = v220 | v221;
-  return as_f64(v222);
-}
-
-// f64 and a rounding test, correctly rounded
-TRUEPOW_LAZY f32 correct_powi_f32_i64_to_1(f32 v1) {
-  f64 v2; asm("cvt.f64.f32 %0, %1;" : "=d"(v2) : "f"(v1));
-  u64 v3 = bits(v2) & 0x7fffffffffffffffull;
-  bool v4 = fabs(v2) < as_f64(0x3810000000000000);
-  f64 v5 = v4 ? as_f64(0x3810000000000000) : as_f64(0x0);
-  f64 v6 = __dadd_rn(as_f64(v3), v5);
-  u32 v7 = u32(i64(bits(v6)));
-  u32 v8 = v7 - 0xffffffeu;
-  u32 v9 = v8 & 0x1fffffffu;
-  bool v10 = v9 < 0x5u;
-  f64 v11 = v2;
-  if (__builtin_expect(v10, 0)) {
-    v11 = correct_powi_f32_i64_to_1_accurate_19(v2);
-  }
-  f32 v12; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v12) : "d"(v11));
-  return v12;
-}
-
-// bits, correctly rounded
-TRUEPOW_LAZY f32 correct_powi_f32_i64_of_2(u64 v1) {
-  u64 v2 = i64(v1) > i64(0xfffffffffffffbcdull) ? v1 : 0xfffffffffffffbcdull;
-  u64 v3 = i64(v2) < i64(0x400ull) ? v2 : 0x400ull;
-  u64 v4 = v3 + 0x3ffull;
-  u64 v5 = i64(v4) > i64(0x1ull) ? v4 : 0x1ull;
-  u64 v6 = v5 << 0x34ull;
-  u64 v7 = v5 - v4;
-  u64 v8 = v6 >> v7;
-  f32 v9; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v9) : "d"(as_f64(v8)));
-  return v9;
-}
-
-TRUEPOW_RARE f64 correct_exp2_f64_exp_edge_47(f64 v1, f64 v2, f64 v3) {
-  u64 v4 = bits(v1) << 0x34ull;
-  u64 v5 = v4 & 0xfffffffffffffull;
-  u64 v6 = bits(v3) + v5;
-  u64 v7 = bits(v1) - 0x4338000000000000ull;
-  u64 v8 = v6 >> 0x34ull;
-  u64 v9 = v8 + v7;
-  u64 v10 = i64(v9) > i64(0xffffffffffffffcaull) ? v9 : 0xffffffffffffffcaull;
-  u64 v11 = i64(v10) < i64(0x7ffull) ? v10 : 0x7ffull;
-  u64 v12 = v11 << 0x34ull;
-  u64 v13 = v6 & 0xfffffffffffffull;
-  u64 v14 = v12 + v13;
-  u64 v15 = v14 + 0x3fe0000000000000ull;
-  f64 v16 = __dadd_rn(as_f64(v15), as_f64(0x3ff0000000000000));
-  bool v17 = i64(v14) < i64(0x10000000000000ull);
-  u64 v18 = i64(v14) < i64(0x7ff0000000000000ull) ? v14 : 0x7ff0000000000000ull;
-  u64 v19 = bits(v16) - 0x3ff0000000000000ull;
-  u64 v20 = v17 ? v19 : v18;
-  f64 v21 = __dmul_rn(v2, as_f64(0x7ff0000000000000));
-  bool v22 = v2 < as_f64(0x0);
-  f64 v23 = v22 ? as_f64(0x0) : v21;
-  u64 v24 = bits(v2) & 0x7fffffffffffffffull;
-  bool v25 = fabs(v2) < as_f64(0x40aff80000000000);
-  f64 v26 = v25 ? as_f64(v20) : v23;
-  return v26;
-}
-
-// exp2, error below 1 ulp
-TRUEPOW_LAZY f64 correct_exp2_f64(f64 v1) {
-  f64 v2 = __dadd_rn(v1, as_f64(0x4338000000000000));
-  f64 v3 = __dsub_rn(v2, as_f64(0x4338000000000000));
-  f64 v4 = __dsub_rn(v1, v3);
-  f64 v5 = __fma_rn(as_f64(0x3dfe779e15a82087), v4, as_f64(0x3e3e61b31731be9b));
-  f64 v6 = __fma_rn(v5, v4, as_f64(0x3e7b526958ba788a));
-  f64 v7 = __fma_rn(v6, v4, as_f64(0x3eb62bfc7b96592f));
-  f64 v8 = __fma_rn(v7, v4, as_f64(0x3eeffcbfb9c41daf));
-  f64 v9 = __fma_rn(v8, v4, as_f64(0x3f24309130ec80f4));
-  f64 v10 = __fma_rn(v9, v4, as_f64(0x3f55d87fe78d09b3));
-  f64 v11 = __fma_rn(v10, v4, as_f64(0x3f83b2ab6fba0195));
-  f64 v12 = __fma_rn(v11, v4, as_f64(0x3fac6b08d7049fd3));
-  f64 v13 = __fma_rn(v12, v4, as_f64(0x3fcebfbdff82c5a4));
-  f64 v14 = __fma_rn(v4, as_f64(0x3fe62e42fefa39ef), as_f64(0x3ff0000000000000));
-  f64 v15 = __dsub_rn(as_f64(0x3ff0000000000000), v14);
-  f64 v16 = __fma_rn(v4, as_f64(0x3fe62e42fefa39ef), v15);
-  f64 v17 = __fma_rn(v4, v13, as_f64(0x3c8825e7e6cf3484));
-  f64 v18 = __fma_rn(v4, v17, v16);
-  f64 v19 = __dadd_rn(v14, v18);
-  u64 v20 = bits(v3) & 0x7fffffffffffffffull;
-  bool v21 = fabs(v3) < as_f64(0x408fec0000000000);
-  u64 v22 = bits(v2) << 0x34ull;
-  u64 v23 = bits(v19) + v22;
-  bool v24 = v21 ^ true;
-  f64 v25 = as_f64(v23);
-  if (__builtin_expect(v24, 0)) {
-    v25 = correct_exp2_f64_exp_edge_47(v2, v3, v19);
-  }
-  return v25;
-}
-
-// constant base, error below 1 ulp
-TRUEPOW_LAZY f64 correct_exp_f64(f64 v1) {
-  f64 v2 = __dmul_rn(v1, as_f64(0x3ff71547652b82fe));
-  f64 v3 = -v2;
-  f64 v4 = __fma_rn(v1, as_f64(0x3ff71547652b82fe), v3);
-  f64 v5 = __fma_rn(v1, as_f64(0x3c7777d000000000), v4);
-  f64 v6 = __dadd_rn(v2, as_f64(0x4338000000000000));
-  f64 v7 = __dsub_rn(v6, as_f64(0x4338000000000000));
-  f64 v8 = __dsub_rn(v2, v7);
-  f64 v9 = __fma_rn(as_f64(0x3dfe779e15a82087), v8, as_f64(0x3e3e61b31731be9b));
-  f64 v10 = __fma_rn(v9, v8, as_f64(0x3e7b526958ba788a));
-  f64 v11 = __fma_rn(v10, v8, as_f64(0x3eb62bfc7b96592f));
-  f64 v12 = __fma_rn(v11, v8, as_f64(0x3eeffcbfb9c41daf));
-  f64 v13 = __fma_rn(v12, v8, as_f64(0x3f24309130ec80f4));
-  f64 v14 = __fma_rn(v13, v8, as_f64(0x3f55d87fe78d09b3));
-  f64 v15 = __fma_rn(v14, v8, as_f64(0x3f83b2ab6fba0195));
-  f64 v16 = __fma_rn(v15, v8, as_f64(0x3fac6b08d7049fd3));
-  f64 v17 = __fma_rn(v16, v8, as_f64(0x3fcebfbdff82c5a4));
-  f64 v18 = __fma_rn(v8, as_f64(0x3fe62e42fefa39ef), as_f64(0x3ff0000000000000));
-  f64 v19 = __dsub_rn(as_f64(0x3ff0000000000000), v18);
-  f64 v20 = __fma_rn(v8, as_f64(0x3fe62e42fefa39ef), v19);
-  f64 v21 = __fma_rn(v8, v17, as_f64(0x3c8825e7e6cf3484));
-  f64 v22 = __fma_rn(v8, v21, v20);
-  f64 v23 = __dmul_rn(v5, as_f64(0x3fe62e42fefa39ef));
-  f64 v24 = __dadd_rn(v18, v22);
-  f64 v25 = __fma_rn(v23, v24, v22);
-  f64 v26 = __dadd_rn(v18, v25);
-  u64 v27 = bits(v7) & 0x7fffffffffffffffull;
-  bool v28 = fabs(v7) < as_f64(0x408fec0000000000);
-  u64 v29 = bits(v6) << 0x34ull;
-  u64 v30 = bits(v26) + v29;
-  bool v31 = v28 ^ true;
-  f64 v32 = as_f64(v30);
-  if (__builtin_expect(v31, 0)) {
-    v32 = correct_exp2_f64_exp_edge_47(v6, v7, v26);
-  }
-  return v32;
-}
-
-// constant base, error below 1 ulp
-TRUEPOW_LAZY f64 correct_exp10_f64(f64 v1) {
-  f64 v2 = __dmul_rn(v1, as_f64(0x400a934f0979a371));
-  f64 v3 = -v2;
-  f64 v4 = __fma_rn(v1, as_f64(0x400a934f0979a371), v3);
-  f64 v5 = __fma_rn(v1, as_f64(0x3ca7f24900000000), v4);
-  f64 v6 = __dadd_rn(v2, as_f64(0x4338000000000000));
-  f64 v7 = __dsub_rn(v6, as_f64(0x4338000000000000));
-  f64 v8 = __dsub_rn(v2, v7);
-  f64 v9 = __fma_rn(as_f64(0x3dfe779e15a82087), v8, as_f64(0x3e3e61b31731be9b));
-  f64 v10 = __fma_rn(v9, v8, as_f64(0x3e7b526958ba788a));
-  f64 v11 = __fma_rn(v10, v8, as_f64(0x3eb62bfc7b96592f));
-  f64 v12 = __fma_rn(v11, v8, as_f64(0x3eeffcbfb9c41daf));
-  f64 v13 = __fma_rn(v12, v8, as_f64(0x3f24309130ec80f4));
-  f64 v14 = __fma_rn(v13, v8, as_f64(0x3f55d87fe78d09b3));
-  f64 v15 = __fma_rn(v14, v8, as_f64(0x3f83b2ab6fba0195));
-  f64 v16 = __fma_rn(v15, v8, as_f64(0x3fac6b08d7049fd3));
-  f64 v17 = __fma_rn(v16, v8, as_f64(0x3fcebfbdff82c5a4));
-  f64 v18 = __fma_rn(v8, as_f64(0x3fe62e42fefa39ef), as_f64(0x3ff0000000000000));
-  f64 v19 = __dsub_rn(as_f64(0x3ff0000000000000), v18);
-  f64 v20 = __fma_rn(v8, as_f64(0x3fe62e42fefa39ef), v19);
-  f64 v21 = __fma_rn(v8, v17, as_f64(0x3c8825e7e6cf3484));
-  f64 v22 = __fma_rn(v8, v21, v20);
-  f64 v23 = __dmul_rn(v5, as_f64(0x3fe62e42fefa39ef));
-  f64 v24 = __dadd_rn(v18, v22);
-  f64 v25 = __fma_rn(v23, v24, v22);
-  f64 v26 = __dadd_rn(v18, v25);
-  u64 v27 = bits(v7) & 0x7fffffffffffffffull;
-  bool v28 = fabs(v7) < as_f64(0x408fec0000000000);
-  u64 v29 = bits(v6) << 0x34ull;
-  u64 v30 = bits(v26) + v29;
-  bool v31 = v28 ^ true;
-  f64 v32 = as_f64(v30);
-  if (__builtin_expect(v31, 0)) {
-    v32 = correct_exp2_f64_exp_edge_47(v6, v7, v26);
-  }
-  return v32;
-}
-
-TRUEPOW_RARE f64 correct_pow_f64_f64_pow_edge_128(f64 v1, f64 v2, f64 v3, f64 v4, f64 v5, u64 v6) {
-  bool v7 = bits(v1) == 0x0ull;
-  bool v8 = as_f64(0x10000000000000) < v2;
-  bool v9 = v7 & v8;
-  bool v10 = v9 ^ true;
-  f64 v11 = as_f64(0x0);
-  if (__builtin_expect(v10, 0)) {
-    u64 v12 = bits(v2) & 0xfffffffffffffull;
-    u64 v13 = v12 + 0xfffffffffffffull;
-    u64 v14 = v13 & 0x10000000000000ull;
-    u64 v15 = bits(v2) & 0x7fffffffffffffffull;
-    bool v16 = fabs(v2) < as_f64(0x10000000000000);
-    u64 v17 = bits(v2) | v14;
-    f64 v18 = v16 ? as_f64(v17) : v2;
-    u64 v19 = bits(v18) & 0x7fffffffffffffffull;
-    bool v20 = fabs(v18) < as_f64(0x4330000000000000);
-    f64 v21 = v20 ? as_f64(0x4330000000000000) : as_f64(0x0);
-    f64 v22 = __dadd_rn(as_f64(v19), v21);
-    f64 v23 = __dsub_rn(v22, v21);
-    bool v24 = v23 == fabs(v18);
-    u64 v25 = bits(v22) << 0x3full;
-    bool v26 = fabs(v18) < as_f64(0x4340000000000000);
-    bool v27 = v24 & v26;
-    bool v28 = v27 ^ true;
-    u64 v29 = v28 ? 0x0ull : v25;
-    u64 v30 = bits(v1) & 0x7ff0000000000000ull;
-    u64 v31 = v30 >> 0x20ull;
-    u32 v32 = u32(i64(v31));
-    u32 v33 = v32 - 0x100000u;
-    bool v34 = v33 < 0x7fe00000u;
-    u64 v35 = bits(v4) & 0x7fffffffffffffffull;
-    bool v36 = fabs(v4) < as_f64(0x408fec0000000000);
-    bool v37 = v34 & v36;
-    bool v38 = v37 ^ true;
-    u64 v39 = v29 & bits(v1);
-    u64 v40 = v6 | v39;
-    bool v41 = v1 < as_f64(0x0);
-    bool v42 = v24 ^ true;
-    bool v43 = v41 & v42;
-    f64 v44 = v43 ? as_f64(0x7ff8000000000000) : as_f64(v40);
-    f64 v45 = v44;
-    if (__builtin_expect(v38, 0)) {
-      u64 v46 = bits(v3) << 0x34ull;
-      u64 v47 = v46 & 0xfffffffffffffull;
-      u64 v48 = bits(v5) + v47;
-      u64 v49 = bits(v3) - 0x4338000000000000ull;
-      u64 v50 = v48 >> 0x34ull;
-      u64 v51 = v50 + v49;
-      u64 v52 = i64(v51) > i64(0xffffffffffffffcaull) ? v51 : 0xffffffffffffffcaull;
-      u64 v53 = i64(v52) < i64(0x7ffull) ? v52 : 0x7ffull;
-      u64 v54 = v53 << 0x34ull;
-      u64 v55 = v48 & 0xfffffffffffffull;
-      u64 v56 = v54 + v55;
-      u64 v57 = v56 + 0x3fe0000000000000ull;
-      f64 v58 = __dadd_rn(as_f64(v57), as_f64(0x3ff0000000000000));
-      bool v59 = i64(v56) < i64(0x10000000000000ull);
-      u64 v60 = i64(v56) < i64(0x7ff0000000000000ull) ? v56 : 0x7ff0000000000000ull;
-      u64 v61 = bits(v58) - 0x3ff0000000000000ull;
-      u64 v62 = v59 ? v61 : v60;
-      f64 v63 = __dmul_rn(v4, as_f64(0x7ff0000000000000));
-      bool v64 = v4 < as_f64(0x0);
-      f64 v65 = v64 ? as_f64(0x0) : v63;
-      u64 v66 = bits(v4) & 0x7fffffffffffffffull;
-      bool v67 = fabs(v4) < as_f64(0x40aff80000000000);
-      f64 v68 = v67 ? as_f64(v62) : v65;
-      u64 v69 = v29 & bits(v1);
-      u64 v70 = bits(v68) | v69;
-      bool v71 = v1 < as_f64(0x0);
-      bool v72 = v24 ^ true;
-      bool v73 = v71 & v72;
-      f64 v74 = v73 ? as_f64(0x7ff8000000000000) : as_f64(v70);
-      bool v75 = fabs(v4) < as_f64(0x7ff0000000000000);
-      bool v76 = v34 & v75;
-      bool v77 = v76 ^ true;
-      f64 v78 = v74;
-      if (__builtin_expect(v77, 0)) {
-        u64 v79 = bits(v1) & 0x7fffffffffffffffull;
-        bool v80 = fabs(v1) < as_f64(0x10000000000000);
-        u64 v81 = bits(v1) & 0xfffffffffffffull;
-        u64 v82 = v81 + 0xfffffffffffffull;
-        u64 v83 = v82 & 0x10000000000000ull;
-        u64 v84 = bits(v1) | v83;
-        f64 v85 = v80 ? as_f64(v84) : v1;
-        bool v86 = v85 == as_f64(0x0);
-        bool v87 = v86 ^ true;
-        bool v88 = v80 & v87;
-        u64 v89 = bits(v2) & 0xfffffffffffffull;
-        u64 v90 = v89 + 0xfffffffffffffull;
-        u64 v91 = v90 & 0x10000000000000ull;
-        u64 v92 = bits(v2) & 0x7fffffffffffffffull;
-        bool v93 = fabs(v2) < as_f64(0x10000000000000);
-        u64 v94 = bits(v2) | v91;
-        f64 v95 = v93 ? as_f64(v94) : v2;
-        u64 v96 = bits(v95) & 0x7fffffffffffffffull;
-        bool v97 = fabs(v95) < as_f64(0x4330000000000000);
-        f64 v98 = v97 ? as_f64(0x4330000000000000) : as_f64(0x0);
-        f64 v99 = __dadd_rn(as_f64(v96), v98);
-        f64 v100 = __dsub_rn(v99, v98);
-        bool v101 = v100 == fabs(v95);
-        u64 v102 = bits(v99) << 0x3full;
-        bool v103 = fabs(v95) < as_f64(0x4340000000000000);
-        bool v104 = v101 & v103;
-        bool v105 = v104 ^ true;
-        u64 v106 = v105 ? 0x0ull : v102;
-        u64 v107 = bits(v85) & 0x7fffffffffffffffull;
-        bool v108 = fabs(v95) == as_f64(0x7ff0000000000000);
-        bool v109 = as_f64(0x3ff0000000000000) < fabs(v85);
-        bool v110 = v95 < as_f64(0x0);
-        bool v111 = v109 ^ v110;
-        f64 v112 = v111 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-        bool v113 = fabs(v85) == as_f64(0x0);
-        bool v114 = fabs(v85) == as_f64(0x7ff0000000000000);
-        bool v115 = v113 | v114;
-        bool v116 = (v85 != v85) | (v95 != v95);
-        bool v117 = v85 < as_f64(0x0);
-        bool v118 = v115 | v101;
-        bool v119 = v118 ^ true;
-        bool v120 = v117 & v119;
-        bool v121 = v116 | v120;
-        f64 v122 = v121 ? as_f64(0x7ff8000000000000) : v112;
-        bool v123 = v95 == as_f64(0x0);
-        bool v124 = v85 == as_f64(0x3ff0000000000000);
-        bool v125 = v123 | v124;
-        bool v126 = fabs(v85) == as_f64(0x3ff0000000000000);
-        bool v127 = v126 & v108;
-        bool v128 = v125 | v127;
-        f64 v129 = v128 ? as_f64(0x3ff0000000000000) : v122;
-        u64 v130 = v106 & bits(v85);
-        u64 v131 = bits(v129) | v130;
-        f64 v132 = as_f64(v131);
-        if (__builtin_expect(v88, 0)) {
-          u64 v133 = bits(v1) & 0x7ff0000000000000ull;
-          u64 v134 = v133 >> 0x34ull;
-          bool v135 = v134 == 0x0ull;
-          u64 v136 = bits(v1) & 0xfffffffffffffull;
-          u64 v137 = v136 | 0x3ff0000000000000ull;
-          f64 v138 = __dsub_rn(as_f64(v137), as_f64(0x3ff0000000000000));
-          u64 v139 = v135 ? bits(v138) : bits(v1);
-          u64 v140 = v139 & 0x7ff0000000000000ull;
-          u64 v141 = v140 >> 0x34ull;
-          u64 v142 = v141 - 0x3ffull;
-          u64 v143 = v139 & 0xfffffffffffffull;
-          u64 v144 = v143 | 0x3ff0000000000000ull;
-          u64 v145 = v142 + 0xfffffffffffffc02ull;
-          u64 v146 = v135 ? v145 : v142;
-          u64 v147 = v144 - 0x3fe6a09e667f3bcdull;
-          u64 v148 = v147 & 0xfffffffffffffull;
-          u64 v149 = v148 + 0x3fe6a09e667f3bcdull;
-          u64 v150 = i64(v147) >> 0x34ull;
-          u64 v151 = v146 + v150;
-          f64 v152 = __dsub_rn(as_f64(v149), as_f64(0x3ff0000000000000));
-          f64 v153 = __dadd_rn(as_f64(v149), as_f64(0x3ff0000000000000));
-          f64 v154 = __ddiv_rn(as_f64(0x3ff0000000000000), v153);
-          f64 v155 = __dmul_rn(v152, v154);
-          f64 v156 = -v155;
-          f64 v157 = __fma_rn(v155, as_f64(0xc000000000000000), v152);
-          f64 v158 = __fma_rn(v156, v152, v157);
-          f64 v159 = __dmul_rn(v158, v154);
-          f64 v160 = __dmul_rn(v155, v155);
-          f64 v161 = -v160;
-          f64 v162 = __fma_rn(v155, v155, v161);
-          f64 v163 = __fma_rn(v155, v159, v162);
-          f64 v164 = __fma_rn(v155, v159, v163);
-          f64 v165 = __fma_rn(as_f64(0x3fc87e31e408b772), v160, as_f64(0x3fc8772d2631fdc5));
-          f64 v166 = __fma_rn(v165, v160, as_f64(0x3fcc6a2a61cb89f1));
-          f64 v167 = __fma_rn(v166, v160, as_f64(0x3fd0c9a5963d66f7));
-          f64 v168 = __fma_rn(v167, v160, as_f64(0x3fd484b14491464f));
-          f64 v169 = __fma_rn(v168, v160, as_f64(0x3fda61762a707295));
-          f64 v170 = __fma_rn(v169, v160, as_f64(0x3fe2776c50ef9fd5));
-          f64 v171 = __dsub_rn(as_f64(0x3fe2776c50ef9fd5), v170);
-          f64 v172 = __fma_rn(v169, v160, v171);
-          f64 v173 = __dadd_rn(v172, as_f64(0x3c7d69cc6230d63c));
-          f64 v174 = __fma_rn(v169, v164, v173);
-          f64 v175 = __fma_rn(v170, v160, as_f64(0x3feec709dc3a03fc));
-          f64 v176 = __dsub_rn(as_f64(0x3feec709dc3a03fc), v175);
-          f64 v177 = __fma_rn(v170, v160, v176);
-          f64 v178 = __dadd_rn(v177, as_f64(0x3c8780c71bff5532));
-          f64 v179 = __fma_rn(v170, v164, v178);
-          f64 v180 = __fma_rn(v160, v174, v179);
-          f64 v181 = __fma_rn(v175, v160, as_f64(0x40071547652b82fe));
-          f64 v182 = __dsub_rn(as_f64(0x40071547652b82fe), v181);
-          f64 v183 = __fma_rn(v175, v160, v182);
-          f64 v184 = __dadd_rn(v183, as_f64(0x3c877b1107852000));
-          f64 v185 = __fma_rn(v175, v164, v184);
-          f64 v186 = __fma_rn(v160, v180, v185);
-          u32 v187 = u32(i64(v151));
-          f64 v188 = f64(i32(v187));
-          f64 v189 = __dmul_rn(v181, v155);
-          f64 v190 = __dadd_rn(v188, v189);
-          f64 v191 = __dsub_rn(v188, v190);
-          f64 v192 = __fma_rn(v181, v155, v191);
-          f64 v193 = __fma_rn(v181, v159, v192);
-          f64 v194 = __fma_rn(v155, v186, v193);
-          f64 v195 = __dmul_rn(v2, v190);
-          f64 v196 = -v195;
-          f64 v197 = __fma_rn(v2, v190, v196);
-          f64 v198 = __fma_rn(v2, v194, v197);
-          f64 v199 = __dadd_rn(v195, as_f64(0x4338000000000000));
-          f64 v200 = __dsub_rn(v199, as_f64(0x4338000000000000));
-          f64 v201 = __dsub_rn(v195, v200);
-          f64 v202 = __fma_rn(as_f64(0x3dfe779e15a82087), v201, as_f64(0x3e3e61b31731be9b));
-          f64 v203 = __fma_rn(v202, v201, as_f64(0x3e7b526958ba788a));
-          f64 v204 = __fma_rn(v203, v201, as_f64(0x3eb62bfc7b96592f));
-          f64 v205 = __fma_rn(v204, v201, as_f64(0x3eeffcbfb9c41daf));
-          f64 v206 = __fma_rn(v205, v201, as_f64(0x3f24309130ec80f4));
-          f64 v207 = __fma_rn(v206, v201, as_f64(0x3f55d87fe78d09b3));
-          f64 v208 = __fma_rn(v207, v201, as_f64(0x3f83b2ab6fba0195));
-          f64 v209 = __fma_rn(v208, v201, as_f64(0x3fac6b08d7049fd3));
-          f64 v210 = __fma_rn(v209, v201, as_f64(0x3fcebfbdff82c5a4));
-          f64 v211 = __fma_rn(v201, as_f64(0x3fe62e42fefa39ef), as_f64(0x3ff0000000000000));
-          f64 v212 = __dsub_rn(as_f64(0x3ff0000000000000), v211);
-          f64 v213 = __fma_rn(v201, as_f64(0x3fe62e42fefa39ef), v212);
-          f64 v214 = __fma_rn(v201, v210, as_f64(0x3c8825e7e6cf3484));
-          f64 v215 = __fma_rn(v201, v214, v213);
-          f64 v216 = __dmul_rn(v198, as_f64(0x3fe62e42fefa39ef));
-          f64 v217 = __dadd_rn(v211, v215);
-          f64 v218 = __fma_rn(v216, v217, v215);
-          f64 v219 = __dadd_rn(v211, v218);
-          u64 v220 = bits(v199) << 0x34ull;
-          u64 v221 = v220 & 0xfffffffffffffull;
-          u64 v222 = bits(v219) + v221;
-          u64 v223 = bits(v199) - 0x4338000000000000ull;
-          u64 v224 = v222 >> 0x34ull;
-          u64 v225 = v224 + v223;
-          u64 v226 = i64(v225) > i64(0xffffffffffffffcaull) ? v225 : 0xffffffffffffffcaull;
-          u64 v227 = i64(v226) < i64(0x7ffull) ? v226 : 0x7ffull;
-          u64 v228 = v227 << 0x34ull;
-          u64 v229 = v222 & 0xfffffffffffffull;
-          u64 v230 = v228 + v229;
-          u64 v231 = v230 + 0x3fe0000000000000ull;
-          f64 v232 = __dadd_rn(as_f64(v231), as_f64(0x3ff0000000000000));
-          bool v233 = i64(v230) < i64(0x10000000000000ull);
-          u64 v234 = i64(v230) < i64(0x7ff0000000000000ull) ? v230 : 0x7ff0000000000000ull;
-          u64 v235 = bits(v232) - 0x3ff0000000000000ull;
-          u64 v236 = v233 ? v235 : v234;
-          f64 v237 = __dmul_rn(v200, as_f64(0x7ff0000000000000));
-          bool v238 = v200 < as_f64(0x0);
-          f64 v239 = v238 ? as_f64(0x0) : v237;
-          u64 v240 = bits(v200) & 0x7fffffffffffffffull;
-          bool v241 = fabs(v200) < as_f64(0x40aff80000000000);
-          f64 v242 = v241 ? as_f64(v236) : v239;
-          u64 v243 = bits(v2) & 0xfffffffffffffull;
-          u64 v244 = v243 + 0xfffffffffffffull;
-          u64 v245 = v244 & 0x10000000000000ull;
-          u64 v246 = bits(v2) & 0x7fffffffffffffffull;
-          bool v247 = fabs(v2) < as_f64(0x10000000000000);
-          u64 v248 = bits(v2) | v245;
-          f64 v249 = v247 ? as_f64(v248) : v2;
-          u64 v250 = bits(v249) & 0x7fffffffffffffffull;
-          bool v251 = fabs(v249) < as_f64(0x4330000000000000);
-          f64 v252 = v251 ? as_f64(0x4330000000000000) : as_f64(0x0);
-          f64 v253 = __dadd_rn(as_f64(v250), v252);
-          f64 v254 = __dsub_rn(v253, v252);
-          bool v255 = v254 == fabs(v249);
-          u64 v256 = bits(v253) << 0x3full;
-          bool v257 = fabs(v249) < as_f64(0x4340000000000000);
-          bool v258 = v255 & v257;
-          bool v259 = v258 ^ true;
-          u64 v260 = v259 ? 0x0ull : v256;
-          u64 v261 = v136 + 0xfffffffffffffull;
-          u64 v262 = v261 & 0x10000000000000ull;
-          u64 v263 = bits(v1) & 0x7fffffffffffffffull;
-          bool v264 = fabs(v1) < as_f64(0x10000000000000);
-          u64 v265 = bits(v1) | v262;
-          f64 v266 = v264 ? as_f64(v265) : v1;
-          u64 v267 = bits(v266) & 0x7fffffffffffffffull;
-          bool v268 = fabs(v249) == as_f64(0x7ff0000000000000);
-          bool v269 = as_f64(0x3ff0000000000000) < fabs(v266);
-          bool v270 = v249 < as_f64(0x0);
-          bool v271 = v269 ^ v270;
-          f64 v272 = v271 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-          bool v273 = fabs(v266) == as_f64(0x0);
-          bool v274 = fabs(v266) == as_f64(0x7ff0000000000000);
-          bool v275 = v273 | v274;
-          bool v276 = v275 | v268;
-          f64 v277 = v276 ? v272 : v242;
-          bool v278 = (v266 != v266) | (v249 != v249);
-          bool v279 = v266 < as_f64(0x0);
-          bool v280 = v275 | v255;
-          bool v281 = v280 ^ true;
-          bool v282 = v279 & v281;
-          bool v283 = v278 | v282;
-          f64 v284 = v283 ? as_f64(0x7ff8000000000000) : v277;
-          bool v285 = v249 == as_f64(0x0);
-          bool v286 = v266 == as_f64(0x3ff0000000000000);
-          bool v287 = v285 | v286;
-          bool v288 = fabs(v266) == as_f64(0x3ff0000000000000);
-          bool v289 = v288 & v268;
-          bool v290 = v287 | v289;
-          f64 v291 = v290 ? as_f64(0x3ff0000000000000) : v284;
-          u64 v292 = v260 & bits(v266);
-          u64 v293 = bits(v291) | v292;
-          v132 = as_f64(v293);
-        }
-        v78 = v132;
-      }
-      v45 = v78;
-    }
-    v11 = v45;
-  }
-  return v11;
-}
-
-// log2 and exp2, error below 1 ulp
-TRUEPOW_LAZY f64 correct_pow_f64_f64(f64 v1, f64 v2) {
-  u64 v3 = bits(v1) & 0x7fffffffffffffffull;
-  u64 v4 = v3 - 0x3fe6a09e667f3bcdull;
-  u64 v5 = v4 & 0xfffffffffffffull;
-  u64 v6 = v5 + 0x3fe6a09e667f3bcdull;
-  u64 v7 = i64(v4) >> 0x34ull;
-  f64 v8 = __dsub_rn(as_f64(v6), as_f64(0x3ff0000000000000));
-  f64 v9 = __dadd_rn(as_f64(v6), as_f64(0x3ff0000000000000));
-  f64 v10 = __ddiv_rn(as_f64(0x3ff0000000000000), v9);
-  f64 v11 = __dmul_rn(v8, v10);
-  f64 v12 = -v11;
-  f64 v13 = __fma_rn(v11, as_f64(0xc000000000000000), v8);
-  f64 v14 = __fma_rn(v12, v8, v13);
-  f64 v15 = __dmul_rn(v14, v10);
-  f64 v16 = __dmul_rn(v11, v11);
-  f64 v17 = -v16;
-  f64 v18 = __fma_rn(v11, v11, v17);
-  f64 v19 = __fma_rn(v11, v15, v18);
-  f64 v20 = __fma_rn(v11, v15, v19);
-  f64 v21 = __fma_rn(as_f64(0x3fc87e31e408b772), v16, as_f64(0x3fc8772d2631fdc5));
-  f64 v22 = __fma_rn(v21, v16, as_f64(0x3fcc6a2a61cb89f1));
-  f64 v23 = __fma_rn(v22, v16, as_f64(0x3fd0c9a5963d66f7));
-  f64 v24 = __fma_rn(v23, v16, as_f64(0x3fd484b14491464f));
-  f64 v25 = __fma_rn(v24, v16, as_f64(0x3fda61762a707295));
-  f64 v26 = __fma_rn(v25, v16, as_f64(0x3fe2776c50ef9fd5));
-  f64 v27 = __dsub_rn(as_f64(0x3fe2776c50ef9fd5), v26);
-  f64 v28 = __fma_rn(v25, v16, v27);
-  f64 v29 = __dadd_rn(v28, as_f64(0x3c7d69cc6230d63c));
-  f64 v30 = __fma_rn(v25, v20, v29);
-  f64 v31 = __fma_rn(v26, v16, as_f64(0x3feec709dc3a03fc));
-  f64 v32 = __dsub_rn(as_f64(0x3feec709dc3a03fc), v31);
-  f64 v33 = __fma_rn(v26, v16, v32);
-  f64 v34 = __dadd_rn(v33, as_f64(0x3c8780c71bff5532));
-  f64 v35 = __fma_rn(v26, v20, v34);
-  f64 v36 = __fma_rn(v16, v30, v35);
-  f64 v37 = __fma_rn(v31, v16, as_f64(0x40071547652b82fe));
-  f64 v38 = __dsub_rn(as_f64(0x40071547652b82fe), v37);
-  f64 v39 = __fma_rn(v31, v16, v38);
-  f64 v40 = __dadd_rn(v39, as_f64(0x3c877b1107852000));
-  f64 v41 = __fma_rn(v31, v20, v40);
-  f64 v42 = __fma_rn(v16, v36, v41);
-  u32 v43 = u32(i64(v7));
-  f64 v44 = f64(i32(v43));
-  f64 v45 = __dmul_rn(v37, v11);
-  f64 v46 = __dadd_rn(v44, v45);
-  f64 v47 = __dsub_rn(v44, v46);
-  f64 v48 = __fma_rn(v37, v11, v47);
-  f64 v49 = __fma_rn(v37, v15, v48);
-  f64 v50 = __fma_rn(v11, v42, v49);
-  f64 v51 = __dmul_rn(v2, v46);
-  f64 v52 = -v51;
-  f64 v53 = __fma_rn(v2, v46, v52);
-  f64 v54 = __fma_rn(v2, v50, v53);
-  f64 v55 = __dadd_rn(v51, as_f64(0x4338000000000000));
-  f64 v56 = __dsub_rn(v55, as_f64(0x4338000000000000));
-  f64 v57 = __dsub_rn(v51, v56);
-  f64 v58 = __fma_rn(as_f64(0x3dfe779e15a82087), v57, as_f64(0x3e3e61b31731be9b));
-  f64 v59 = __fma_rn(v58, v57, as_f64(0x3e7b526958ba788a));
-  f64 v60 = __fma_rn(v59, v57, as_f64(0x3eb62bfc7b96592f));
-  f64 v61 = __fma_rn(v60, v57, as_f64(0x3eeffcbfb9c41daf));
-  f64 v62 = __fma_rn(v61, v57, as_f64(0x3f24309130ec80f4));
-  f64 v63 = __fma_rn(v62, v57, as_f64(0x3f55d87fe78d09b3));
-  f64 v64 = __fma_rn(v63, v57, as_f64(0x3f83b2ab6fba0195));
-  f64 v65 = __fma_rn(v64, v57, as_f64(0x3fac6b08d7049fd3));
-  f64 v66 = __fma_rn(v65, v57, as_f64(0x3fcebfbdff82c5a4));
-  f64 v67 = __fma_rn(v57, as_f64(0x3fe62e42fefa39ef), as_f64(0x3ff0000000000000));
-  f64 v68 = __dsub_rn(as_f64(0x3ff0000000000000), v67);
-  f64 v69 = __fma_rn(v57, as_f64(0x3fe62e42fefa39ef), v68);
-  f64 v70 = __fma_rn(v57, v66, as_f64(0x3c8825e7e6cf3484));
-  f64 v71 = __fma_rn(v57, v70, v69);
-  f64 v72 = __dmul_rn(v54, as_f64(0x3fe62e42fefa39ef));
-  f64 v73 = __dadd_rn(v67, v71);
-  f64 v74 = __fma_rn(v72, v73, v71);
-  f64 v75 = __dadd_rn(v67, v74);
-  u64 v76 = bits(v55) << 0x34ull;
-  u64 v77 = bits(v75) + v76;
-  u64 v78 = bits(v1) >> 0x20ull;
-  u32 v79 = u32(i64(v78));
-  u32 v80 = v79 - 0x100000u;
-  bool v81 = v80 < 0x7fe00000u;
-  u64 v82 = bits(v56) & 0x7fffffffffffffffull;
-  bool v83 = fabs(v56) < as_f64(0x408fec0000000000);
-  bool v84 = v83 & v81;
-  bool v85 = v84 ^ true;
-  f64 v86 = as_f64(v77);
-  if (__builtin_expect(v85, 0)) {
-    v86 = correct_pow_f64_f64_pow_edge_128(v1, v2, v55, v56, v75, v77);
-  }
-  return v86;
-}
-
 TRUEPOW_RARE f64 correct_powi_f64_i32_pow_edge_136(f64 v1, u32 v2, f64 v3, f64 v4, f64 v5, u64 v6) {
   bool v7 = bits(v1) == 0x0ull;
   f64 v8 = f64(i32(v2));
@@ -12568,7 +13865,7 @@ TRUEPOW_RARE f64 correct_powi_f64_i32_pow_edge_136(f64 v1, u32 v2, f64 v3, f64 v
   return v12;
 }
 
-// log2 and exp2, error below 1 ulp
+// log2 and exp2, error below 0.859 ulp
 TRUEPOW_LAZY f64 correct_powi_f64_i32(f64 v1, u32 v2) {
   u64 v3 = bits(v1) & 0x7ff0000000000000ull;
   f64 v4 = f64(i32(v2));
@@ -12664,6 +13961,1271 @@ TRUEPOW_LAZY f64 correct_powi_f64_i32(f64 v1, u32 v2) {
     v92 = correct_powi_f64_i32_pow_edge_136(v1, v2, v57, v58, v77, v79);
   }
   return v92;
+}
+
+TRUEPOW_RARE f64 correct_powi_f16_i32_accurate_129(f64 v1, u32 v2, f64 v3) {
+  u64 v4 = bits(v1) & 0x7ff0000000000000ull;
+  u64 v5 = v4 >> 0x34ull;
+  bool v6 = v5 == 0x0ull;
+  u64 v7 = bits(v1) & 0xfffffffffffffull;
+  u64 v8 = v7 | 0x3ff0000000000000ull;
+  f64 v9 = __dsub_rn(as_f64(v8), as_f64(0x3ff0000000000000));
+  u64 v10 = v6 ? bits(v9) : bits(v1);
+  u64 v11 = v10 & 0x7ff0000000000000ull;
+  u64 v12 = v11 >> 0x34ull;
+  u64 v13 = v12 - 0x3ffull;
+  u64 v14 = v10 & 0xfffffffffffffull;
+  u64 v15 = v14 | 0x3ff0000000000000ull;
+  u64 v16 = v13 + 0xfffffffffffffc02ull;
+  u64 v17 = v6 ? v16 : v13;
+  u64 v18 = v15 - 0x3fe6a09e667f3bcdull;
+  u64 v19 = v18 & 0xfffffffffffffull;
+  u64 v20 = v19 + 0x3fe6a09e667f3bcdull;
+  u64 v21 = i64(v18) >> 0x34ull;
+  u64 v22 = v17 + v21;
+  f64 v23 = __dsub_rn(as_f64(v20), as_f64(0x3ff0000000000000));
+  f64 v24 = __dadd_rn(as_f64(v20), as_f64(0x3ff0000000000000));
+  f64 v25; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v25) : "d"(v24));
+  f64 v26 = -v24;
+  f64 v27 = __fma_rn(v26, v25, as_f64(0x3ff0000000000000));
+  f64 v28 = __fma_rn(v27, v27, v27);
+  f64 v29 = __fma_rn(v25, v28, v25);
+  f64 v30 = __dmul_rn(v23, v29);
+  f64 v31 = -v30;
+  f64 v32 = __fma_rn(v30, as_f64(0xc000000000000000), v23);
+  f64 v33 = __fma_rn(v31, v23, v32);
+  f64 v34 = __dmul_rn(v33, v29);
+  f64 v35 = __dmul_rn(v30, v30);
+  f64 v36 = -v35;
+  f64 v37 = __fma_rn(v30, v30, v36);
+  f64 v38 = __fma_rn(v30, v34, v37);
+  f64 v39 = __fma_rn(v30, v34, v38);
+  f64 v40 = __fma_rn(as_f64(0x3fbf8bf2af9138d6), v35, as_f64(0x3fbab69c513638b3));
+  f64 v41 = __fma_rn(v40, v35, as_f64(0x3fbd961d421cd5d7));
+  f64 v42 = __fma_rn(v41, v35, as_f64(0x3fc00e97e72aabbf));
+  f64 v43 = __fma_rn(v42, v35, as_f64(0x3fc196504e234aa7));
+  f64 v44 = __fma_rn(v43, v35, as_f64(0x3fc3703c174e4c47));
+  f64 v45 = __dsub_rn(as_f64(0x3fc3703c174e4c47), v44);
+  f64 v46 = __fma_rn(v43, v35, v45);
+  f64 v47 = __dadd_rn(v46, as_f64(0x3c6f81143d3581fe));
+  f64 v48 = __fma_rn(v43, v39, v47);
+  f64 v49 = __fma_rn(v44, v35, as_f64(0x3fc5b9ac9b9293c4));
+  f64 v50 = __dsub_rn(as_f64(0x3fc5b9ac9b9293c4), v49);
+  f64 v51 = __fma_rn(v44, v35, v50);
+  f64 v52 = __dadd_rn(v51, as_f64(0x3c6416fa5c350ed4));
+  f64 v53 = __fma_rn(v44, v39, v52);
+  f64 v54 = __fma_rn(v35, v48, v53);
+  f64 v55 = __fma_rn(v49, v35, as_f64(0x3fc89f3b16947ca7));
+  f64 v56 = __dsub_rn(as_f64(0x3fc89f3b16947ca7), v55);
+  f64 v57 = __fma_rn(v49, v35, v56);
+  f64 v58 = __dadd_rn(v57, as_f64(0x3c64a4837023d262));
+  f64 v59 = __fma_rn(v49, v39, v58);
+  f64 v60 = __fma_rn(v35, v54, v59);
+  f64 v61 = __fma_rn(v55, v35, as_f64(0x3fcc68f568d31804));
+  f64 v62 = __dsub_rn(as_f64(0x3fcc68f568d31804), v61);
+  f64 v63 = __fma_rn(v55, v35, v62);
+  f64 v64 = __dadd_rn(v63, as_f64(0xbc2f4505491ee580));
+  f64 v65 = __fma_rn(v55, v39, v64);
+  f64 v66 = __fma_rn(v35, v60, v65);
+  f64 v67 = __fma_rn(v61, v35, as_f64(0x3fd0c9a84994022d));
+  f64 v68 = __dsub_rn(as_f64(0x3fd0c9a84994022d), v67);
+  f64 v69 = __fma_rn(v61, v35, v68);
+  f64 v70 = __dadd_rn(v69, as_f64(0xbc720a847b94a0a6));
+  f64 v71 = __fma_rn(v61, v39, v70);
+  f64 v72 = __fma_rn(v35, v66, v71);
+  f64 v73 = __fma_rn(v67, v35, as_f64(0x3fd484b13d7c02a9));
+  f64 v74 = __dsub_rn(as_f64(0x3fd484b13d7c02a9), v73);
+  f64 v75 = __fma_rn(v67, v35, v74);
+  f64 v76 = __dadd_rn(v75, as_f64(0xbc3cb7604fcc2120));
+  f64 v77 = __fma_rn(v67, v39, v76);
+  f64 v78 = __fma_rn(v35, v72, v77);
+  f64 v79 = __fma_rn(v73, v35, as_f64(0x3fda61762a7aded9));
+  f64 v80 = __dsub_rn(as_f64(0x3fda61762a7aded9), v79);
+  f64 v81 = __fma_rn(v73, v35, v80);
+  f64 v82 = __dadd_rn(v81, as_f64(0x3c6fb2103dd05dc4));
+  f64 v83 = __fma_rn(v73, v39, v82);
+  f64 v84 = __fma_rn(v35, v78, v83);
+  f64 v85 = __fma_rn(v79, v35, as_f64(0x3fe2776c50ef9bfe));
+  f64 v86 = __dsub_rn(as_f64(0x3fe2776c50ef9bfe), v85);
+  f64 v87 = __fma_rn(v79, v35, v86);
+  f64 v88 = __dadd_rn(v87, as_f64(0x3c8e4b29cf3be624));
+  f64 v89 = __fma_rn(v79, v39, v88);
+  f64 v90 = __fma_rn(v35, v84, v89);
+  f64 v91 = __fma_rn(v85, v35, as_f64(0x3feec709dc3a03fd));
+  f64 v92 = __dsub_rn(as_f64(0x3feec709dc3a03fd), v91);
+  f64 v93 = __fma_rn(v85, v35, v92);
+  f64 v94 = __dadd_rn(v93, as_f64(0x3c8d27f055484ebc));
+  f64 v95 = __fma_rn(v85, v39, v94);
+  f64 v96 = __fma_rn(v35, v90, v95);
+  f64 v97 = __fma_rn(v91, v35, as_f64(0x40071547652b82fe));
+  f64 v98 = __dsub_rn(as_f64(0x40071547652b82fe), v97);
+  f64 v99 = __fma_rn(v91, v35, v98);
+  f64 v100 = __dadd_rn(v99, as_f64(0x3c8777d0ffda0d28));
+  f64 v101 = __fma_rn(v91, v39, v100);
+  f64 v102 = __fma_rn(v35, v96, v101);
+  u32 v103 = u32(i64(v22));
+  f64 v104 = f64(i32(v103));
+  f64 v105 = __dmul_rn(v97, v30);
+  f64 v106 = __dadd_rn(v104, v105);
+  f64 v107 = __dsub_rn(v104, v106);
+  f64 v108 = __fma_rn(v97, v30, v107);
+  f64 v109 = __fma_rn(v97, v34, v108);
+  f64 v110 = __fma_rn(v30, v102, v109);
+  f64 v111 = f64(i32(v2));
+  f64 v112 = __dmul_rn(v106, v111);
+  f64 v113 = -v112;
+  f64 v114 = __fma_rn(v106, v111, v113);
+  f64 v115 = __fma_rn(v111, v110, v114);
+  f64 v116 = __dadd_rn(v112, as_f64(0x4338000000000000));
+  f64 v117 = __dsub_rn(v116, as_f64(0x4338000000000000));
+  f64 v118 = __dsub_rn(v112, v117);
+  f64 v119 = __dadd_rn(v118, v115);
+  f64 v120 = __dsub_rn(v118, v119);
+  f64 v121 = __dadd_rn(v120, v115);
+  f64 v122 = __fma_rn(as_f64(0x3bc254caeaf322ce), v119, as_f64(0x3c0f7e1967b98112));
+  f64 v123 = __fma_rn(v122, v119, as_f64(0x3c59844a389c17f0));
+  f64 v124 = __fma_rn(v123, v119, as_f64(0x3ca38e8804b98066));
+  f64 v125 = __fma_rn(v124, v119, as_f64(0x3cec36e84225f4e4));
+  f64 v126 = __fma_rn(v125, v119, as_f64(0x3d3314964d965e50));
+  f64 v127 = __fma_rn(v126, v119, as_f64(0x3d78161931670913));
+  f64 v128 = __dsub_rn(as_f64(0x3d78161931670913), v127);
+  f64 v129 = __fma_rn(v126, v119, v128);
+  f64 v130 = __dadd_rn(v129, as_f64(0xba02b2161c6eeefc));
+  f64 v131 = __fma_rn(v126, v121, v130);
+  f64 v132 = __fma_rn(v127, v119, as_f64(0x3dbc3bd650fc1eaf));
+  f64 v133 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v132);
+  f64 v134 = __fma_rn(v127, v119, v133);
+  f64 v135 = __dadd_rn(v134, as_f64(0x3a2a9f0fc7cdd300));
+  f64 v136 = __fma_rn(v127, v121, v135);
+  f64 v137 = __fma_rn(v119, v131, v136);
+  f64 v138 = __fma_rn(v132, v119, as_f64(0x3dfe8cac7351bb1c));
+  f64 v139 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v138);
+  f64 v140 = __fma_rn(v132, v119, v139);
+  f64 v141 = __dadd_rn(v140, as_f64(0xba9d50799161ddd0));
+  f64 v142 = __fma_rn(v132, v121, v141);
+  f64 v143 = __fma_rn(v119, v137, v142);
+  f64 v144 = __fma_rn(v138, v119, as_f64(0x3e3e4cf5158b8ecb));
+  f64 v145 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v144);
+  f64 v146 = __fma_rn(v138, v119, v145);
+  f64 v147 = __dadd_rn(v146, as_f64(0x3ac11a63165b78b4));
+  f64 v148 = __fma_rn(v138, v121, v147);
+  f64 v149 = __fma_rn(v119, v143, v148);
+  f64 v150 = __fma_rn(v144, v119, as_f64(0x3e7b5253d395e7c4));
+  f64 v151 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v150);
+  f64 v152 = __fma_rn(v144, v119, v151);
+  f64 v153 = __dadd_rn(v152, as_f64(0xbb026812a796421c));
+  f64 v154 = __fma_rn(v144, v121, v153);
+  f64 v155 = __fma_rn(v119, v149, v154);
+  f64 v156 = __fma_rn(v150, v119, as_f64(0x3eb62c0223a5c824));
+  f64 v157 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v156);
+  f64 v158 = __fma_rn(v150, v119, v157);
+  f64 v159 = __dadd_rn(v158, as_f64(0xbb041be28277a7c0));
+  f64 v160 = __fma_rn(v150, v121, v159);
+  f64 v161 = __fma_rn(v119, v155, v160);
+  f64 v162 = __fma_rn(v156, v119, as_f64(0x3eeffcbfc588b0c7));
+  f64 v163 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v162);
+  f64 v164 = __fma_rn(v156, v119, v163);
+  f64 v165 = __dadd_rn(v164, as_f64(0xbb8e53b1f7c676aa));
+  f64 v166 = __fma_rn(v156, v121, v165);
+  f64 v167 = __fma_rn(v119, v161, v166);
+  f64 v168 = __fma_rn(v162, v119, as_f64(0x3f2430912f86c787));
+  f64 v169 = __dsub_rn(as_f64(0x3f2430912f86c787), v168);
+  f64 v170 = __fma_rn(v162, v119, v169);
+  f64 v171 = __dadd_rn(v170, as_f64(0x3bcbd2c2fe2f5a54));
+  f64 v172 = __fma_rn(v162, v121, v171);
+  f64 v173 = __fma_rn(v119, v167, v172);
+  f64 v174 = __fma_rn(v168, v119, as_f64(0x3f55d87fe78a6731));
+  f64 v175 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v174);
+  f64 v176 = __fma_rn(v168, v119, v175);
+  f64 v177 = __dadd_rn(v176, as_f64(0x3bd0717f6b265c20));
+  f64 v178 = __fma_rn(v168, v121, v177);
+  f64 v179 = __fma_rn(v119, v173, v178);
+  f64 v180 = __fma_rn(v174, v119, as_f64(0x3f83b2ab6fba4e77));
+  f64 v181 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v180);
+  f64 v182 = __fma_rn(v174, v119, v181);
+  f64 v183 = __dadd_rn(v182, as_f64(0x3c14e65df04d5cb0));
+  f64 v184 = __fma_rn(v174, v121, v183);
+  f64 v185 = __fma_rn(v119, v179, v184);
+  f64 v186 = __fma_rn(v180, v119, as_f64(0x3fac6b08d704a0c0));
+  f64 v187 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v186);
+  f64 v188 = __fma_rn(v180, v119, v187);
+  f64 v189 = __dadd_rn(v188, as_f64(0xbc4d331627513cd6));
+  f64 v190 = __fma_rn(v180, v121, v189);
+  f64 v191 = __fma_rn(v119, v185, v190);
+  f64 v192 = __fma_rn(v186, v119, as_f64(0x3fcebfbdff82c58f));
+  f64 v193 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v192);
+  f64 v194 = __fma_rn(v186, v119, v193);
+  f64 v195 = __dadd_rn(v194, as_f64(0xbc65e43a53e44cfa));
+  f64 v196 = __fma_rn(v186, v121, v195);
+  f64 v197 = __fma_rn(v119, v191, v196);
+  f64 v198 = __fma_rn(v192, v119, as_f64(0x3fe62e42fefa39ef));
+  f64 v199 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v198);
+  f64 v200 = __fma_rn(v192, v119, v199);
+  f64 v201 = __dadd_rn(v200, as_f64(0x3c7abc9e3b398040));
+  f64 v202 = __fma_rn(v192, v121, v201);
+  f64 v203 = __fma_rn(v119, v197, v202);
+  f64 v204 = __fma_rn(v198, v119, as_f64(0x3ff0000000000000));
+  f64 v205 = __dsub_rn(as_f64(0x3ff0000000000000), v204);
+  f64 v206 = __fma_rn(v198, v119, v205);
+  f64 v207 = __fma_rn(v198, v121, v206);
+  f64 v208 = __fma_rn(v119, v203, v207);
+  u64 v209 = bits(v116) - 0x4338000000000000ull;
+  u64 v210 = bits(v204) + 0x10000000000ull;
+  u64 v211 = v210 & 0xfffffe0000000000ull;
+  f64 v212 = __dsub_rn(v204, as_f64(v211));
+  f64 v213 = __dadd_rn(v212, v208);
+  f64 v214 = __dmul_rn(v204, as_f64(0x3a70000000000000));
+  bool v215 = v214 < v213;
+  u64 v216 = v211 + 0x1ull;
+  u64 v217 = v215 ? v216 : v211;
+  f64 v218 = -v214;
+  bool v219 = v213 < v218;
+  u64 v220 = v211 - 0x1ull;
+  u64 v221 = v219 ? v220 : v217;
+  u64 v222 = v209 << 0x34ull;
+  u64 v223 = v221 + v222;
+  u64 v224 = bits(v3) & 0x8000000000000000ull;
+  u64 v225 = v223 | v224;
+  return as_f64(v225);
+}
+
+// f64 and a rounding test, correctly rounded
+TRUEPOW_LAZY u16 correct_powi_f16_i32(u16 v1, u32 v2) {
+  f32 v3; asm("cvt.f32.f16 %0, %1;" : "=f"(v3) : "h"(v1));
+  f64 v4; asm("cvt.f64.f32 %0, %1;" : "=d"(v4) : "f"(v3));
+  f64 v5 = f64(i32(v2));
+  u64 v6 = bits(v4) >> 0x20ull;
+  u32 v7 = u32(i64(v6));
+  u64 v8 = bits(v4) & 0xfffffffffffffull;
+  u64 v9 = v8 | 0x3ff0000000000000ull;
+  u32 v10 = v7 & 0x7ff00000u;
+  f64 v11 = __dadd_rn(as_f64(v9), as_f64(0x42b0000000000000));
+  u32 v12 = u32(i64(bits(v11)));
+  u32 v13 = v12 & 0x3ffu;
+  u64 v14 = v13;
+  u64 v15 = v14 - 0x100ull;
+  u32 v16 = hidden_zero();
+  auto v17 = log2_table_f64(v15);
+  f64 v18 = __fma_rn(as_f64(v9), as_f64(v17.word[0]), as_f64(0xbff0000000000000));
+  f64 v19 = f64(i32(v10));
+  f64 v20 = __fma_rn(v19, as_f64(0x3eb0000000000000), as_f64(v17.word[1]));
+  f64 v21 = __dmul_rn(v18, as_f64(0xbfe0000000000000));
+  f64 v22 = __fma_rn(v21, v18, v18);
+  f64 v23 = __dsub_rn(v18, v22);
+  f64 v24 = __fma_rn(v21, v18, v23);
+  f64 v25 = __dmul_rn(v18, v18);
+  f64 v26 = __dmul_rn(v25, v18);
+  f64 v27 = __fma_rn(as_f64(v17.word[3]), v18, as_f64(0xbfc55560955aa819));
+  f64 v28 = __fma_rn(v27, v18, as_f64(0x3fc99999999bcf39));
+  f64 v29 = __fma_rn(v28, v18, as_f64(0xbfcffffffffe6aff));
+  f64 v30 = __fma_rn(v29, v18, as_f64(0x3fd5555555555555));
+  f64 v31 = __fma_rn(v26, v30, v24);
+  f64 v32 = __fma_rn(v22, as_f64(0x3c7777d0ffda0d24), as_f64(v17.word[2]));
+  f64 v33 = __fma_rn(as_f64(0x3ff71547652b82fe), v31, v32);
+  f64 v34 = __dadd_rn(v20, v33);
+  f64 v35 = __fma_rn(v22, as_f64(0x3ff71547652b82fe), v34);
+  f64 v36 = __dsub_rn(v20, v35);
+  f64 v37 = __fma_rn(v22, as_f64(0x3ff71547652b82fe), v36);
+  f64 v38 = __dadd_rn(v37, v33);
+  f64 v39 = __fma_rn(v5, v35, as_f64(0x42c8000000000000));
+  f64 v40 = __dsub_rn(v39, as_f64(0x42c8000000000000));
+  f64 v41 = -v40;
+  f64 v42 = __fma_rn(v5, v35, v41);
+  f64 v43 = __fma_rn(v5, v38, v42);
+  u32 v44 = u32(i64(bits(v39)));
+  u32 v45 = v44 & 0x7fu;
+  u64 v46 = v45;
+  auto v47 = exp2_table_f64(v46);
+  f64 v48 = __fma_rn(as_f64(0x3f55d7348e5f0498), v43, as_f64(0x3f83b2abd64456b3));
+  f64 v49 = __fma_rn(v48, v43, as_f64(0x3fac6b08d711c90b));
+  f64 v50 = __fma_rn(v49, v43, as_f64(0x3fcebfbdff82c3ee));
+  f64 v51 = __fma_rn(v50, v43, as_f64(0x3fe62e42fefa39ef));
+  f64 v52 = __fma_rn(v51, v43, as_f64(v47.word[1]));
+  u64 v53 = bits(v39) << 0x2dull;
+  u64 v54 = bits(as_f64(v47.word[0])) + v53;
+  f64 v55 = __fma_rn(as_f64(v54), v52, as_f64(v54));
+  u64 v56 = u64(i32(v2));
+  u64 v57 = v56 << 0x3full;
+  u64 v58 = v57 & bits(v4);
+  u64 v59 = bits(v55) | v58;
+  u64 v60 = bits(v4) & 0x7ff0000000000000ull;
+  u64 v61 = v60 >> 0x20ull;
+  u32 v62 = u32(i64(v61));
+  u32 v63 = v62 - 0x100000u;
+  bool v64 = v63 < 0x7fe00000u;
+  u64 v65 = bits(v40) & 0x7fffffffffffffffull;
+  bool v66 = fabs(v40) < as_f64(0x408fec0000000000);
+  bool v67 = v66 & v64;
+  bool v68 = v67 ^ true;
+  f64 v69 = as_f64(v59);
+  if (__builtin_expect(v68, 0)) {
+    v69 = faithful_powi_f64_i32_pow_edge_111(v4, v2, v39, v40, as_f64(v47.word[0]), v52, v55);
+  }
+  u64 v70 = bits(v69) & 0x7fffffffffffffffull;
+  bool v71 = fabs(v69) < as_f64(0x3f10000000000000);
+  f64 v72 = v71 ? as_f64(0x3f10000000000000) : as_f64(0x0);
+  f64 v73 = __dadd_rn(as_f64(v70), v72);
+  u64 v74 = bits(v73) - 0x1fffffffffeull;
+  u64 v75 = v74 & 0x3ffffffffffull;
+  bool v76 = v75 < 0x5ull;
+  f64 v77 = v69;
+  if (__builtin_expect(v76, 0)) {
+    v77 = correct_powi_f16_i32_accurate_129(v4, v2, v69);
+  }
+  u64 v78 = bits(v77) & 0x7ff0000000000000ull;
+  u64 v79 = v78 >> 0x34ull;
+  u64 v80 = bits(v77) & 0xfffffffffffffull;
+  u64 v81 = i64(v79) < i64(0x1ull) ? v79 : 0x1ull;
+  u64 v82 = v81 << 0x34ull;
+  u64 v83 = v80 | v82;
+  u64 v84 = v79 - 0x3f1ull;
+  u64 v85 = 0x0ull - v84;
+  u64 v86 = i64(v85) > i64(0x0ull) ? v85 : 0x0ull;
+  u64 v87 = i64(v86) < i64(0xcull) ? v86 : 0xcull;
+  u64 v88 = v87 + 0x2aull;
+  u64 v89 = i64(v84) > i64(0x0ull) ? v84 : 0x0ull;
+  u64 v90 = i64(v89) < i64(0x20ull) ? v89 : 0x20ull;
+  u64 v91 = v90 << 0xaull;
+  u64 v92 = 0x1ull << v88;
+  u64 v93 = v92 - 0x1ull;
+  u64 v94 = v83 >> v88;
+  u64 v95 = v94 & 0x1ull;
+  u64 v96 = v93 >> 0x1ull;
+  u64 v97 = v95 + v96;
+  u64 v98 = v83 + v97;
+  u64 v99 = v98 >> v88;
+  u64 v100 = v91 + v99;
+  u64 v101 = i64(v100) < i64(0x7c00ull) ? v100 : 0x7c00ull;
+  u64 v102 = bits(v77) >> 0x30ull;
+  u64 v103 = v102 & 0x8000ull;
+  u64 v104 = v101 | v103;
+  bool v105 = (v77 != v77) | (v77 != v77);
+  u64 v106 = v105 ? 0x7e00ull : v104;
+  u16 v107 = u16(i64(v106));
+  return v107;
+}
+
+TRUEPOW_RARE f64 correct_powi_bf16_i32_accurate_133(f64 v1, u32 v2, f64 v3) {
+  u64 v4 = bits(v1) & 0x7ff0000000000000ull;
+  u64 v5 = v4 >> 0x34ull;
+  bool v6 = v5 == 0x0ull;
+  u64 v7 = bits(v1) & 0xfffffffffffffull;
+  u64 v8 = v7 | 0x3ff0000000000000ull;
+  f64 v9 = __dsub_rn(as_f64(v8), as_f64(0x3ff0000000000000));
+  u64 v10 = v6 ? bits(v9) : bits(v1);
+  u64 v11 = v10 & 0x7ff0000000000000ull;
+  u64 v12 = v11 >> 0x34ull;
+  u64 v13 = v12 - 0x3ffull;
+  u64 v14 = v10 & 0xfffffffffffffull;
+  u64 v15 = v14 | 0x3ff0000000000000ull;
+  u64 v16 = v13 + 0xfffffffffffffc02ull;
+  u64 v17 = v6 ? v16 : v13;
+  u64 v18 = v15 - 0x3fe6a09e667f3bcdull;
+  u64 v19 = v18 & 0xfffffffffffffull;
+  u64 v20 = v19 + 0x3fe6a09e667f3bcdull;
+  u64 v21 = i64(v18) >> 0x34ull;
+  u64 v22 = v17 + v21;
+  f64 v23 = __dsub_rn(as_f64(v20), as_f64(0x3ff0000000000000));
+  f64 v24 = __dadd_rn(as_f64(v20), as_f64(0x3ff0000000000000));
+  f64 v25; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v25) : "d"(v24));
+  f64 v26 = -v24;
+  f64 v27 = __fma_rn(v26, v25, as_f64(0x3ff0000000000000));
+  f64 v28 = __fma_rn(v27, v27, v27);
+  f64 v29 = __fma_rn(v25, v28, v25);
+  f64 v30 = __dmul_rn(v23, v29);
+  f64 v31 = -v30;
+  f64 v32 = __fma_rn(v30, as_f64(0xc000000000000000), v23);
+  f64 v33 = __fma_rn(v31, v23, v32);
+  f64 v34 = __dmul_rn(v33, v29);
+  f64 v35 = __dmul_rn(v30, v30);
+  f64 v36 = -v35;
+  f64 v37 = __fma_rn(v30, v30, v36);
+  f64 v38 = __fma_rn(v30, v34, v37);
+  f64 v39 = __fma_rn(v30, v34, v38);
+  f64 v40 = __fma_rn(as_f64(0x3fbf8bf2af9138d6), v35, as_f64(0x3fbab69c513638b3));
+  f64 v41 = __fma_rn(v40, v35, as_f64(0x3fbd961d421cd5d7));
+  f64 v42 = __fma_rn(v41, v35, as_f64(0x3fc00e97e72aabbf));
+  f64 v43 = __fma_rn(v42, v35, as_f64(0x3fc196504e234aa7));
+  f64 v44 = __fma_rn(v43, v35, as_f64(0x3fc3703c174e4c47));
+  f64 v45 = __dsub_rn(as_f64(0x3fc3703c174e4c47), v44);
+  f64 v46 = __fma_rn(v43, v35, v45);
+  f64 v47 = __dadd_rn(v46, as_f64(0x3c6f81143d3581fe));
+  f64 v48 = __fma_rn(v43, v39, v47);
+  f64 v49 = __fma_rn(v44, v35, as_f64(0x3fc5b9ac9b9293c4));
+  f64 v50 = __dsub_rn(as_f64(0x3fc5b9ac9b9293c4), v49);
+  f64 v51 = __fma_rn(v44, v35, v50);
+  f64 v52 = __dadd_rn(v51, as_f64(0x3c6416fa5c350ed4));
+  f64 v53 = __fma_rn(v44, v39, v52);
+  f64 v54 = __fma_rn(v35, v48, v53);
+  f64 v55 = __fma_rn(v49, v35, as_f64(0x3fc89f3b16947ca7));
+  f64 v56 = __dsub_rn(as_f64(0x3fc89f3b16947ca7), v55);
+  f64 v57 = __fma_rn(v49, v35, v56);
+  f64 v58 = __dadd_rn(v57, as_f64(0x3c64a4837023d262));
+  f64 v59 = __fma_rn(v49, v39, v58);
+  f64 v60 = __fma_rn(v35, v54, v59);
+  f64 v61 = __fma_rn(v55, v35, as_f64(0x3fcc68f568d31804));
+  f64 v62 = __dsub_rn(as_f64(0x3fcc68f568d31804), v61);
+  f64 v63 = __fma_rn(v55, v35, v62);
+  f64 v64 = __dadd_rn(v63, as_f64(0xbc2f4505491ee580));
+  f64 v65 = __fma_rn(v55, v39, v64);
+  f64 v66 = __fma_rn(v35, v60, v65);
+  f64 v67 = __fma_rn(v61, v35, as_f64(0x3fd0c9a84994022d));
+  f64 v68 = __dsub_rn(as_f64(0x3fd0c9a84994022d), v67);
+  f64 v69 = __fma_rn(v61, v35, v68);
+  f64 v70 = __dadd_rn(v69, as_f64(0xbc720a847b94a0a6));
+  f64 v71 = __fma_rn(v61, v39, v70);
+  f64 v72 = __fma_rn(v35, v66, v71);
+  f64 v73 = __fma_rn(v67, v35, as_f64(0x3fd484b13d7c02a9));
+  f64 v74 = __dsub_rn(as_f64(0x3fd484b13d7c02a9), v73);
+  f64 v75 = __fma_rn(v67, v35, v74);
+  f64 v76 = __dadd_rn(v75, as_f64(0xbc3cb7604fcc2120));
+  f64 v77 = __fma_rn(v67, v39, v76);
+  f64 v78 = __fma_rn(v35, v72, v77);
+  f64 v79 = __fma_rn(v73, v35, as_f64(0x3fda61762a7aded9));
+  f64 v80 = __dsub_rn(as_f64(0x3fda61762a7aded9), v79);
+  f64 v81 = __fma_rn(v73, v35, v80);
+  f64 v82 = __dadd_rn(v81, as_f64(0x3c6fb2103dd05dc4));
+  f64 v83 = __fma_rn(v73, v39, v82);
+  f64 v84 = __fma_rn(v35, v78, v83);
+  f64 v85 = __fma_rn(v79, v35, as_f64(0x3fe2776c50ef9bfe));
+  f64 v86 = __dsub_rn(as_f64(0x3fe2776c50ef9bfe), v85);
+  f64 v87 = __fma_rn(v79, v35, v86);
+  f64 v88 = __dadd_rn(v87, as_f64(0x3c8e4b29cf3be624));
+  f64 v89 = __fma_rn(v79, v39, v88);
+  f64 v90 = __fma_rn(v35, v84, v89);
+  f64 v91 = __fma_rn(v85, v35, as_f64(0x3feec709dc3a03fd));
+  f64 v92 = __dsub_rn(as_f64(0x3feec709dc3a03fd), v91);
+  f64 v93 = __fma_rn(v85, v35, v92);
+  f64 v94 = __dadd_rn(v93, as_f64(0x3c8d27f055484ebc));
+  f64 v95 = __fma_rn(v85, v39, v94);
+  f64 v96 = __fma_rn(v35, v90, v95);
+  f64 v97 = __fma_rn(v91, v35, as_f64(0x40071547652b82fe));
+  f64 v98 = __dsub_rn(as_f64(0x40071547652b82fe), v97);
+  f64 v99 = __fma_rn(v91, v35, v98);
+  f64 v100 = __dadd_rn(v99, as_f64(0x3c8777d0ffda0d28));
+  f64 v101 = __fma_rn(v91, v39, v100);
+  f64 v102 = __fma_rn(v35, v96, v101);
+  u32 v103 = u32(i64(v22));
+  f64 v104 = f64(i32(v103));
+  f64 v105 = __dmul_rn(v97, v30);
+  f64 v106 = __dadd_rn(v104, v105);
+  f64 v107 = __dsub_rn(v104, v106);
+  f64 v108 = __fma_rn(v97, v30, v107);
+  f64 v109 = __fma_rn(v97, v34, v108);
+  f64 v110 = __fma_rn(v30, v102, v109);
+  f64 v111 = f64(i32(v2));
+  f64 v112 = __dmul_rn(v106, v111);
+  f64 v113 = -v112;
+  f64 v114 = __fma_rn(v106, v111, v113);
+  f64 v115 = __fma_rn(v111, v110, v114);
+  f64 v116 = __dadd_rn(v112, as_f64(0x4338000000000000));
+  f64 v117 = __dsub_rn(v116, as_f64(0x4338000000000000));
+  f64 v118 = __dsub_rn(v112, v117);
+  f64 v119 = __dadd_rn(v118, v115);
+  f64 v120 = __dsub_rn(v118, v119);
+  f64 v121 = __dadd_rn(v120, v115);
+  f64 v122 = __fma_rn(as_f64(0x3bc254caeaf322ce), v119, as_f64(0x3c0f7e1967b98112));
+  f64 v123 = __fma_rn(v122, v119, as_f64(0x3c59844a389c17f0));
+  f64 v124 = __fma_rn(v123, v119, as_f64(0x3ca38e8804b98066));
+  f64 v125 = __fma_rn(v124, v119, as_f64(0x3cec36e84225f4e4));
+  f64 v126 = __fma_rn(v125, v119, as_f64(0x3d3314964d965e50));
+  f64 v127 = __fma_rn(v126, v119, as_f64(0x3d78161931670913));
+  f64 v128 = __dsub_rn(as_f64(0x3d78161931670913), v127);
+  f64 v129 = __fma_rn(v126, v119, v128);
+  f64 v130 = __dadd_rn(v129, as_f64(0xba02b2161c6eeefc));
+  f64 v131 = __fma_rn(v126, v121, v130);
+  f64 v132 = __fma_rn(v127, v119, as_f64(0x3dbc3bd650fc1eaf));
+  f64 v133 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v132);
+  f64 v134 = __fma_rn(v127, v119, v133);
+  f64 v135 = __dadd_rn(v134, as_f64(0x3a2a9f0fc7cdd300));
+  f64 v136 = __fma_rn(v127, v121, v135);
+  f64 v137 = __fma_rn(v119, v131, v136);
+  f64 v138 = __fma_rn(v132, v119, as_f64(0x3dfe8cac7351bb1c));
+  f64 v139 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v138);
+  f64 v140 = __fma_rn(v132, v119, v139);
+  f64 v141 = __dadd_rn(v140, as_f64(0xba9d50799161ddd0));
+  f64 v142 = __fma_rn(v132, v121, v141);
+  f64 v143 = __fma_rn(v119, v137, v142);
+  f64 v144 = __fma_rn(v138, v119, as_f64(0x3e3e4cf5158b8ecb));
+  f64 v145 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v144);
+  f64 v146 = __fma_rn(v138, v119, v145);
+  f64 v147 = __dadd_rn(v146, as_f64(0x3ac11a63165b78b4));
+  f64 v148 = __fma_rn(v138, v121, v147);
+  f64 v149 = __fma_rn(v119, v143, v148);
+  f64 v150 = __fma_rn(v144, v119, as_f64(0x3e7b5253d395e7c4));
+  f64 v151 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v150);
+  f64 v152 = __fma_rn(v144, v119, v151);
+  f64 v153 = __dadd_rn(v152, as_f64(0xbb026812a796421c));
+  f64 v154 = __fma_rn(v144, v121, v153);
+  f64 v155 = __fma_rn(v119, v149, v154);
+  f64 v156 = __fma_rn(v150, v119, as_f64(0x3eb62c0223a5c824));
+  f64 v157 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v156);
+  f64 v158 = __fma_rn(v150, v119, v157);
+  f64 v159 = __dadd_rn(v158, as_f64(0xbb041be28277a7c0));
+  f64 v160 = __fma_rn(v150, v121, v159);
+  f64 v161 = __fma_rn(v119, v155, v160);
+  f64 v162 = __fma_rn(v156, v119, as_f64(0x3eeffcbfc588b0c7));
+  f64 v163 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v162);
+  f64 v164 = __fma_rn(v156, v119, v163);
+  f64 v165 = __dadd_rn(v164, as_f64(0xbb8e53b1f7c676aa));
+  f64 v166 = __fma_rn(v156, v121, v165);
+  f64 v167 = __fma_rn(v119, v161, v166);
+  f64 v168 = __fma_rn(v162, v119, as_f64(0x3f2430912f86c787));
+  f64 v169 = __dsub_rn(as_f64(0x3f2430912f86c787), v168);
+  f64 v170 = __fma_rn(v162, v119, v169);
+  f64 v171 = __dadd_rn(v170, as_f64(0x3bcbd2c2fe2f5a54));
+  f64 v172 = __fma_rn(v162, v121, v171);
+  f64 v173 = __fma_rn(v119, v167, v172);
+  f64 v174 = __fma_rn(v168, v119, as_f64(0x3f55d87fe78a6731));
+  f64 v175 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v174);
+  f64 v176 = __fma_rn(v168, v119, v175);
+  f64 v177 = __dadd_rn(v176, as_f64(0x3bd0717f6b265c20));
+  f64 v178 = __fma_rn(v168, v121, v177);
+  f64 v179 = __fma_rn(v119, v173, v178);
+  f64 v180 = __fma_rn(v174, v119, as_f64(0x3f83b2ab6fba4e77));
+  f64 v181 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v180);
+  f64 v182 = __fma_rn(v174, v119, v181);
+  f64 v183 = __dadd_rn(v182, as_f64(0x3c14e65df04d5cb0));
+  f64 v184 = __fma_rn(v174, v121, v183);
+  f64 v185 = __fma_rn(v119, v179, v184);
+  f64 v186 = __fma_rn(v180, v119, as_f64(0x3fac6b08d704a0c0));
+  f64 v187 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v186);
+  f64 v188 = __fma_rn(v180, v119, v187);
+  f64 v189 = __dadd_rn(v188, as_f64(0xbc4d331627513cd6));
+  f64 v190 = __fma_rn(v180, v121, v189);
+  f64 v191 = __fma_rn(v119, v185, v190);
+  f64 v192 = __fma_rn(v186, v119, as_f64(0x3fcebfbdff82c58f));
+  f64 v193 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v192);
+  f64 v194 = __fma_rn(v186, v119, v193);
+  f64 v195 = __dadd_rn(v194, as_f64(0xbc65e43a53e44cfa));
+  f64 v196 = __fma_rn(v186, v121, v195);
+  f64 v197 = __fma_rn(v119, v191, v196);
+  f64 v198 = __fma_rn(v192, v119, as_f64(0x3fe62e42fefa39ef));
+  f64 v199 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v198);
+  f64 v200 = __fma_rn(v192, v119, v199);
+  f64 v201 = __dadd_rn(v200, as_f64(0x3c7abc9e3b398040));
+  f64 v202 = __fma_rn(v192, v121, v201);
+  f64 v203 = __fma_rn(v119, v197, v202);
+  f64 v204 = __fma_rn(v198, v119, as_f64(0x3ff0000000000000));
+  f64 v205 = __dsub_rn(as_f64(0x3ff0000000000000), v204);
+  f64 v206 = __fma_rn(v198, v119, v205);
+  f64 v207 = __fma_rn(v198, v121, v206);
+  f64 v208 = __fma_rn(v119, v203, v207);
+  u64 v209 = bits(v116) - 0x4338000000000000ull;
+  u64 v210 = bits(v204) + 0x80000000000ull;
+  u64 v211 = v210 & 0xfffff00000000000ull;
+  f64 v212 = __dsub_rn(v204, as_f64(v211));
+  f64 v213 = __dadd_rn(v212, v208);
+  f64 v214 = __dmul_rn(v204, as_f64(0x3a70000000000000));
+  bool v215 = v214 < v213;
+  u64 v216 = v211 + 0x1ull;
+  u64 v217 = v215 ? v216 : v211;
+  f64 v218 = -v214;
+  bool v219 = v213 < v218;
+  u64 v220 = v211 - 0x1ull;
+  u64 v221 = v219 ? v220 : v217;
+  u64 v222 = v209 << 0x34ull;
+  u64 v223 = v221 + v222;
+  u64 v224 = bits(v3) & 0x8000000000000000ull;
+  u64 v225 = v223 | v224;
+  return as_f64(v225);
+}
+
+// f64 and a rounding test, correctly rounded
+TRUEPOW_LAZY u16 correct_powi_bf16_i32(u16 v1, u32 v2) {
+  u32 v3 = v1;
+  u32 v4 = v3 << 0x10u;
+  f64 v5; asm("cvt.f64.f32 %0, %1;" : "=d"(v5) : "f"(as_f32(v4)));
+  f64 v6 = f64(i32(v2));
+  u64 v7 = bits(v5) >> 0x20ull;
+  u32 v8 = u32(i64(v7));
+  u64 v9 = bits(v5) & 0xfffffffffffffull;
+  u64 v10 = v9 | 0x3ff0000000000000ull;
+  u32 v11 = v8 & 0x7ff00000u;
+  f64 v12 = __dadd_rn(as_f64(v10), as_f64(0x42b0000000000000));
+  u32 v13 = u32(i64(bits(v12)));
+  u32 v14 = v13 & 0x3ffu;
+  u64 v15 = v14;
+  u64 v16 = v15 - 0x100ull;
+  u32 v17 = hidden_zero();
+  auto v18 = log2_table_f64(v16);
+  f64 v19 = __fma_rn(as_f64(v10), as_f64(v18.word[0]), as_f64(0xbff0000000000000));
+  f64 v20 = f64(i32(v11));
+  f64 v21 = __fma_rn(v20, as_f64(0x3eb0000000000000), as_f64(v18.word[1]));
+  f64 v22 = __dmul_rn(v19, as_f64(0xbfe0000000000000));
+  f64 v23 = __fma_rn(v22, v19, v19);
+  f64 v24 = __dsub_rn(v19, v23);
+  f64 v25 = __fma_rn(v22, v19, v24);
+  f64 v26 = __dmul_rn(v19, v19);
+  f64 v27 = __dmul_rn(v26, v19);
+  f64 v28 = __fma_rn(as_f64(v18.word[3]), v19, as_f64(0xbfc55560955aa819));
+  f64 v29 = __fma_rn(v28, v19, as_f64(0x3fc99999999bcf39));
+  f64 v30 = __fma_rn(v29, v19, as_f64(0xbfcffffffffe6aff));
+  f64 v31 = __fma_rn(v30, v19, as_f64(0x3fd5555555555555));
+  f64 v32 = __fma_rn(v27, v31, v25);
+  f64 v33 = __fma_rn(v23, as_f64(0x3c7777d0ffda0d24), as_f64(v18.word[2]));
+  f64 v34 = __fma_rn(as_f64(0x3ff71547652b82fe), v32, v33);
+  f64 v35 = __dadd_rn(v21, v34);
+  f64 v36 = __fma_rn(v23, as_f64(0x3ff71547652b82fe), v35);
+  f64 v37 = __dsub_rn(v21, v36);
+  f64 v38 = __fma_rn(v23, as_f64(0x3ff71547652b82fe), v37);
+  f64 v39 = __dadd_rn(v38, v34);
+  f64 v40 = __fma_rn(v6, v36, as_f64(0x42c8000000000000));
+  f64 v41 = __dsub_rn(v40, as_f64(0x42c8000000000000));
+  f64 v42 = -v41;
+  f64 v43 = __fma_rn(v6, v36, v42);
+  f64 v44 = __fma_rn(v6, v39, v43);
+  u32 v45 = u32(i64(bits(v40)));
+  u32 v46 = v45 & 0x7fu;
+  u64 v47 = v46;
+  auto v48 = exp2_table_f64(v47);
+  f64 v49 = __fma_rn(as_f64(0x3f55d7348e5f0498), v44, as_f64(0x3f83b2abd64456b3));
+  f64 v50 = __fma_rn(v49, v44, as_f64(0x3fac6b08d711c90b));
+  f64 v51 = __fma_rn(v50, v44, as_f64(0x3fcebfbdff82c3ee));
+  f64 v52 = __fma_rn(v51, v44, as_f64(0x3fe62e42fefa39ef));
+  f64 v53 = __fma_rn(v52, v44, as_f64(v48.word[1]));
+  u64 v54 = bits(v40) << 0x2dull;
+  u64 v55 = bits(as_f64(v48.word[0])) + v54;
+  f64 v56 = __fma_rn(as_f64(v55), v53, as_f64(v55));
+  u64 v57 = u64(i32(v2));
+  u64 v58 = v57 << 0x3full;
+  u64 v59 = v58 & bits(v5);
+  u64 v60 = bits(v56) | v59;
+  u64 v61 = bits(v5) & 0x7ff0000000000000ull;
+  u64 v62 = v61 >> 0x20ull;
+  u32 v63 = u32(i64(v62));
+  u32 v64 = v63 - 0x100000u;
+  bool v65 = v64 < 0x7fe00000u;
+  u64 v66 = bits(v41) & 0x7fffffffffffffffull;
+  bool v67 = fabs(v41) < as_f64(0x408fec0000000000);
+  bool v68 = v67 & v65;
+  bool v69 = v68 ^ true;
+  f64 v70 = as_f64(v60);
+  if (__builtin_expect(v69, 0)) {
+    v70 = faithful_powi_f64_i32_pow_edge_111(v5, v2, v40, v41, as_f64(v48.word[0]), v53, v56);
+  }
+  u64 v71 = bits(v70) & 0x7fffffffffffffffull;
+  bool v72 = fabs(v70) < as_f64(0x3810000000000000);
+  f64 v73 = v72 ? as_f64(0x3810000000000000) : as_f64(0x0);
+  f64 v74 = __dadd_rn(as_f64(v71), v73);
+  u64 v75 = bits(v74) - 0xffffffffffeull;
+  u64 v76 = v75 & 0x1fffffffffffull;
+  bool v77 = v76 < 0x5ull;
+  f64 v78 = v70;
+  if (__builtin_expect(v77, 0)) {
+    v78 = correct_powi_bf16_i32_accurate_133(v5, v2, v70);
+  }
+  u64 v79 = bits(v78) & 0x7ff0000000000000ull;
+  u64 v80 = v79 >> 0x34ull;
+  u64 v81 = bits(v78) & 0xfffffffffffffull;
+  u64 v82 = i64(v80) < i64(0x1ull) ? v80 : 0x1ull;
+  u64 v83 = v82 << 0x34ull;
+  u64 v84 = v81 | v83;
+  u64 v85 = v80 - 0x381ull;
+  u64 v86 = 0x0ull - v85;
+  u64 v87 = i64(v86) > i64(0x0ull) ? v86 : 0x0ull;
+  u64 v88 = i64(v87) < i64(0x9ull) ? v87 : 0x9ull;
+  u64 v89 = v88 + 0x2dull;
+  u64 v90 = i64(v85) > i64(0x0ull) ? v85 : 0x0ull;
+  u64 v91 = i64(v90) < i64(0x100ull) ? v90 : 0x100ull;
+  u64 v92 = v91 << 0x7ull;
+  u64 v93 = 0x1ull << v89;
+  u64 v94 = v93 - 0x1ull;
+  u64 v95 = v84 >> v89;
+  u64 v96 = v95 & 0x1ull;
+  u64 v97 = v94 >> 0x1ull;
+  u64 v98 = v96 + v97;
+  u64 v99 = v84 + v98;
+  u64 v100 = v99 >> v89;
+  u64 v101 = v92 + v100;
+  u64 v102 = i64(v101) < i64(0x7f80ull) ? v101 : 0x7f80ull;
+  u64 v103 = bits(v78) >> 0x30ull;
+  u64 v104 = v103 & 0x8000ull;
+  u64 v105 = v102 | v104;
+  bool v106 = (v78 != v78) | (v78 != v78);
+  u64 v107 = v106 ? 0x7fc0ull : v105;
+  u16 v108 = u16(i64(v107));
+  return v108;
+}
+
+TRUEPOW_RARE f64 correct_powi_f32_i64_accurate_134(f64 v1, u64 v2, f64 v3) {
+  u64 v4 = bits(v1) & 0x7ff0000000000000ull;
+  u64 v5 = v4 >> 0x34ull;
+  bool v6 = v5 == 0x0ull;
+  u64 v7 = bits(v1) & 0xfffffffffffffull;
+  u64 v8 = v7 | 0x3ff0000000000000ull;
+  f64 v9 = __dsub_rn(as_f64(v8), as_f64(0x3ff0000000000000));
+  u64 v10 = v6 ? bits(v9) : bits(v1);
+  u64 v11 = v10 & 0x7ff0000000000000ull;
+  u64 v12 = v11 >> 0x34ull;
+  u64 v13 = v12 - 0x3ffull;
+  u64 v14 = v10 & 0xfffffffffffffull;
+  u64 v15 = v14 | 0x3ff0000000000000ull;
+  u64 v16 = v13 + 0xfffffffffffffc02ull;
+  u64 v17 = v6 ? v16 : v13;
+  u64 v18 = v15 - 0x3fe6a09e667f3bcdull;
+  u64 v19 = v18 & 0xfffffffffffffull;
+  u64 v20 = v19 + 0x3fe6a09e667f3bcdull;
+  u64 v21 = i64(v18) >> 0x34ull;
+  u64 v22 = v17 + v21;
+  f64 v23 = __dsub_rn(as_f64(v20), as_f64(0x3ff0000000000000));
+  f64 v24 = __dadd_rn(as_f64(v20), as_f64(0x3ff0000000000000));
+  f64 v25; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v25) : "d"(v24));
+  f64 v26 = -v24;
+  f64 v27 = __fma_rn(v26, v25, as_f64(0x3ff0000000000000));
+  f64 v28 = __fma_rn(v27, v27, v27);
+  f64 v29 = __fma_rn(v25, v28, v25);
+  f64 v30 = __dmul_rn(v23, v29);
+  f64 v31 = -v30;
+  f64 v32 = __fma_rn(v30, as_f64(0xc000000000000000), v23);
+  f64 v33 = __fma_rn(v31, v23, v32);
+  f64 v34 = __dmul_rn(v33, v29);
+  f64 v35 = __dmul_rn(v30, v30);
+  f64 v36 = -v35;
+  f64 v37 = __fma_rn(v30, v30, v36);
+  f64 v38 = __fma_rn(v30, v34, v37);
+  f64 v39 = __fma_rn(v30, v34, v38);
+  f64 v40 = __fma_rn(as_f64(0x3fbf8bf2af9138d6), v35, as_f64(0x3fbab69c513638b3));
+  f64 v41 = __fma_rn(v40, v35, as_f64(0x3fbd961d421cd5d7));
+  f64 v42 = __fma_rn(v41, v35, as_f64(0x3fc00e97e72aabbf));
+  f64 v43 = __fma_rn(v42, v35, as_f64(0x3fc196504e234aa7));
+  f64 v44 = __fma_rn(v43, v35, as_f64(0x3fc3703c174e4c47));
+  f64 v45 = __dsub_rn(as_f64(0x3fc3703c174e4c47), v44);
+  f64 v46 = __fma_rn(v43, v35, v45);
+  f64 v47 = __dadd_rn(v46, as_f64(0x3c6f81143d3581fe));
+  f64 v48 = __fma_rn(v43, v39, v47);
+  f64 v49 = __fma_rn(v44, v35, as_f64(0x3fc5b9ac9b9293c4));
+  f64 v50 = __dsub_rn(as_f64(0x3fc5b9ac9b9293c4), v49);
+  f64 v51 = __fma_rn(v44, v35, v50);
+  f64 v52 = __dadd_rn(v51, as_f64(0x3c6416fa5c350ed4));
+  f64 v53 = __fma_rn(v44, v39, v52);
+  f64 v54 = __fma_rn(v35, v48, v53);
+  f64 v55 = __fma_rn(v49, v35, as_f64(0x3fc89f3b16947ca7));
+  f64 v56 = __dsub_rn(as_f64(0x3fc89f3b16947ca7), v55);
+  f64 v57 = __fma_rn(v49, v35, v56);
+  f64 v58 = __dadd_rn(v57, as_f64(0x3c64a4837023d262));
+  f64 v59 = __fma_rn(v49, v39, v58);
+  f64 v60 = __fma_rn(v35, v54, v59);
+  f64 v61 = __fma_rn(v55, v35, as_f64(0x3fcc68f568d31804));
+  f64 v62 = __dsub_rn(as_f64(0x3fcc68f568d31804), v61);
+  f64 v63 = __fma_rn(v55, v35, v62);
+  f64 v64 = __dadd_rn(v63, as_f64(0xbc2f4505491ee580));
+  f64 v65 = __fma_rn(v55, v39, v64);
+  f64 v66 = __fma_rn(v35, v60, v65);
+  f64 v67 = __fma_rn(v61, v35, as_f64(0x3fd0c9a84994022d));
+  f64 v68 = __dsub_rn(as_f64(0x3fd0c9a84994022d), v67);
+  f64 v69 = __fma_rn(v61, v35, v68);
+  f64 v70 = __dadd_rn(v69, as_f64(0xbc720a847b94a0a6));
+  f64 v71 = __fma_rn(v61, v39, v70);
+  f64 v72 = __fma_rn(v35, v66, v71);
+  f64 v73 = __fma_rn(v67, v35, as_f64(0x3fd484b13d7c02a9));
+  f64 v74 = __dsub_rn(as_f64(0x3fd484b13d7c02a9), v73);
+  f64 v75 = __fma_rn(v67, v35, v74);
+  f64 v76 = __dadd_rn(v75, as_f64(0xbc3cb7604fcc2120));
+  f64 v77 = __fma_rn(v67, v39, v76);
+  f64 v78 = __fma_rn(v35, v72, v77);
+  f64 v79 = __fma_rn(v73, v35, as_f64(0x3fda61762a7aded9));
+  f64 v80 = __dsub_rn(as_f64(0x3fda61762a7aded9), v79);
+  f64 v81 = __fma_rn(v73, v35, v80);
+  f64 v82 = __dadd_rn(v81, as_f64(0x3c6fb2103dd05dc4));
+  f64 v83 = __fma_rn(v73, v39, v82);
+  f64 v84 = __fma_rn(v35, v78, v83);
+  f64 v85 = __fma_rn(v79, v35, as_f64(0x3fe2776c50ef9bfe));
+  f64 v86 = __dsub_rn(as_f64(0x3fe2776c50ef9bfe), v85);
+  f64 v87 = __fma_rn(v79, v35, v86);
+  f64 v88 = __dadd_rn(v87, as_f64(0x3c8e4b29cf3be624));
+  f64 v89 = __fma_rn(v79, v39, v88);
+  f64 v90 = __fma_rn(v35, v84, v89);
+  f64 v91 = __fma_rn(v85, v35, as_f64(0x3feec709dc3a03fd));
+  f64 v92 = __dsub_rn(as_f64(0x3feec709dc3a03fd), v91);
+  f64 v93 = __fma_rn(v85, v35, v92);
+  f64 v94 = __dadd_rn(v93, as_f64(0x3c8d27f055484ebc));
+  f64 v95 = __fma_rn(v85, v39, v94);
+  f64 v96 = __fma_rn(v35, v90, v95);
+  f64 v97 = __fma_rn(v91, v35, as_f64(0x40071547652b82fe));
+  f64 v98 = __dsub_rn(as_f64(0x40071547652b82fe), v97);
+  f64 v99 = __fma_rn(v91, v35, v98);
+  f64 v100 = __dadd_rn(v99, as_f64(0x3c8777d0ffda0d28));
+  f64 v101 = __fma_rn(v91, v39, v100);
+  f64 v102 = __fma_rn(v35, v96, v101);
+  u32 v103 = u32(i64(v22));
+  f64 v104 = f64(i32(v103));
+  f64 v105 = __dmul_rn(v97, v30);
+  f64 v106 = __dadd_rn(v104, v105);
+  f64 v107 = __dsub_rn(v104, v106);
+  f64 v108 = __fma_rn(v97, v30, v107);
+  f64 v109 = __fma_rn(v97, v34, v108);
+  f64 v110 = __fma_rn(v30, v102, v109);
+  u64 v111 = v2 & 0xfffffffffffff800ull;
+  f64 v112 = f64(i64(v111));
+  u64 v113 = v2 & 0x7ffull;
+  u32 v114 = u32(i64(v113));
+  f64 v115 = f64(i32(v114));
+  f64 v116 = __dadd_rn(v112, v115);
+  f64 v117 = __dsub_rn(v112, v116);
+  f64 v118 = __dadd_rn(v117, v115);
+  f64 v119 = __dmul_rn(v106, v116);
+  f64 v120 = -v119;
+  f64 v121 = __fma_rn(v106, v116, v120);
+  f64 v122 = __fma_rn(v106, v118, v121);
+  f64 v123 = __fma_rn(v116, v110, v122);
+  f64 v124 = __dadd_rn(v119, as_f64(0x4338000000000000));
+  f64 v125 = __dsub_rn(v124, as_f64(0x4338000000000000));
+  f64 v126 = __dsub_rn(v119, v125);
+  f64 v127 = __dadd_rn(v126, v123);
+  f64 v128 = __dsub_rn(v126, v127);
+  f64 v129 = __dadd_rn(v128, v123);
+  f64 v130 = __fma_rn(as_f64(0x3bc254caeaf322ce), v127, as_f64(0x3c0f7e1967b98112));
+  f64 v131 = __fma_rn(v130, v127, as_f64(0x3c59844a389c17f0));
+  f64 v132 = __fma_rn(v131, v127, as_f64(0x3ca38e8804b98066));
+  f64 v133 = __fma_rn(v132, v127, as_f64(0x3cec36e84225f4e4));
+  f64 v134 = __fma_rn(v133, v127, as_f64(0x3d3314964d965e50));
+  f64 v135 = __fma_rn(v134, v127, as_f64(0x3d78161931670913));
+  f64 v136 = __dsub_rn(as_f64(0x3d78161931670913), v135);
+  f64 v137 = __fma_rn(v134, v127, v136);
+  f64 v138 = __dadd_rn(v137, as_f64(0xba02b2161c6eeefc));
+  f64 v139 = __fma_rn(v134, v129, v138);
+  f64 v140 = __fma_rn(v135, v127, as_f64(0x3dbc3bd650fc1eaf));
+  f64 v141 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v140);
+  f64 v142 = __fma_rn(v135, v127, v141);
+  f64 v143 = __dadd_rn(v142, as_f64(0x3a2a9f0fc7cdd300));
+  f64 v144 = __fma_rn(v135, v129, v143);
+  f64 v145 = __fma_rn(v127, v139, v144);
+  f64 v146 = __fma_rn(v140, v127, as_f64(0x3dfe8cac7351bb1c));
+  f64 v147 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v146);
+  f64 v148 = __fma_rn(v140, v127, v147);
+  f64 v149 = __dadd_rn(v148, as_f64(0xba9d50799161ddd0));
+  f64 v150 = __fma_rn(v140, v129, v149);
+  f64 v151 = __fma_rn(v127, v145, v150);
+  f64 v152 = __fma_rn(v146, v127, as_f64(0x3e3e4cf5158b8ecb));
+  f64 v153 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v152);
+  f64 v154 = __fma_rn(v146, v127, v153);
+  f64 v155 = __dadd_rn(v154, as_f64(0x3ac11a63165b78b4));
+  f64 v156 = __fma_rn(v146, v129, v155);
+  f64 v157 = __fma_rn(v127, v151, v156);
+  f64 v158 = __fma_rn(v152, v127, as_f64(0x3e7b5253d395e7c4));
+  f64 v159 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v158);
+  f64 v160 = __fma_rn(v152, v127, v159);
+  f64 v161 = __dadd_rn(v160, as_f64(0xbb026812a796421c));
+  f64 v162 = __fma_rn(v152, v129, v161);
+  f64 v163 = __fma_rn(v127, v157, v162);
+  f64 v164 = __fma_rn(v158, v127, as_f64(0x3eb62c0223a5c824));
+  f64 v165 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v164);
+  f64 v166 = __fma_rn(v158, v127, v165);
+  f64 v167 = __dadd_rn(v166, as_f64(0xbb041be28277a7c0));
+  f64 v168 = __fma_rn(v158, v129, v167);
+  f64 v169 = __fma_rn(v127, v163, v168);
+  f64 v170 = __fma_rn(v164, v127, as_f64(0x3eeffcbfc588b0c7));
+  f64 v171 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v170);
+  f64 v172 = __fma_rn(v164, v127, v171);
+  f64 v173 = __dadd_rn(v172, as_f64(0xbb8e53b1f7c676aa));
+  f64 v174 = __fma_rn(v164, v129, v173);
+  f64 v175 = __fma_rn(v127, v169, v174);
+  f64 v176 = __fma_rn(v170, v127, as_f64(0x3f2430912f86c787));
+  f64 v177 = __dsub_rn(as_f64(0x3f2430912f86c787), v176);
+  f64 v178 = __fma_rn(v170, v127, v177);
+  f64 v179 = __dadd_rn(v178, as_f64(0x3bcbd2c2fe2f5a54));
+  f64 v180 = __fma_rn(v170, v129, v179);
+  f64 v181 = __fma_rn(v127, v175, v180);
+  f64 v182 = __fma_rn(v176, v127, as_f64(0x3f55d87fe78a6731));
+  f64 v183 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v182);
+  f64 v184 = __fma_rn(v176, v127, v183);
+  f64 v185 = __dadd_rn(v184, as_f64(0x3bd0717f6b265c20));
+  f64 v186 = __fma_rn(v176, v129, v185);
+  f64 v187 = __fma_rn(v127, v181, v186);
+  f64 v188 = __fma_rn(v182, v127, as_f64(0x3f83b2ab6fba4e77));
+  f64 v189 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v188);
+  f64 v190 = __fma_rn(v182, v127, v189);
+  f64 v191 = __dadd_rn(v190, as_f64(0x3c14e65df04d5cb0));
+  f64 v192 = __fma_rn(v182, v129, v191);
+  f64 v193 = __fma_rn(v127, v187, v192);
+  f64 v194 = __fma_rn(v188, v127, as_f64(0x3fac6b08d704a0c0));
+  f64 v195 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v194);
+  f64 v196 = __fma_rn(v188, v127, v195);
+  f64 v197 = __dadd_rn(v196, as_f64(0xbc4d331627513cd6));
+  f64 v198 = __fma_rn(v188, v129, v197);
+  f64 v199 = __fma_rn(v127, v193, v198);
+  f64 v200 = __fma_rn(v194, v127, as_f64(0x3fcebfbdff82c58f));
+  f64 v201 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v200);
+  f64 v202 = __fma_rn(v194, v127, v201);
+  f64 v203 = __dadd_rn(v202, as_f64(0xbc65e43a53e44cfa));
+  f64 v204 = __fma_rn(v194, v129, v203);
+  f64 v205 = __fma_rn(v127, v199, v204);
+  f64 v206 = __fma_rn(v200, v127, as_f64(0x3fe62e42fefa39ef));
+  f64 v207 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v206);
+  f64 v208 = __fma_rn(v200, v127, v207);
+  f64 v209 = __dadd_rn(v208, as_f64(0x3c7abc9e3b398040));
+  f64 v210 = __fma_rn(v200, v129, v209);
+  f64 v211 = __fma_rn(v127, v205, v210);
+  f64 v212 = __fma_rn(v206, v127, as_f64(0x3ff0000000000000));
+  f64 v213 = __dsub_rn(as_f64(0x3ff0000000000000), v212);
+  f64 v214 = __fma_rn(v206, v127, v213);
+  f64 v215 = __fma_rn(v206, v129, v214);
+  f64 v216 = __fma_rn(v127, v211, v215);
+  u64 v217 = bits(v124) - 0x4338000000000000ull;
+  u64 v218 = bits(v212) + 0x8000000ull;
+  u64 v219 = v218 & 0xfffffffff0000000ull;
+  f64 v220 = __dsub_rn(v212, as_f64(v219));
+  f64 v221 = __dadd_rn(v220, v216);
+  f64 v222 = __dmul_rn(v212, as_f64(0x3a70000000000000));
+  bool v223 = v222 < v221;
+  u64 v224 = v219 + 0x1ull;
+  u64 v225 = v223 ? v224 : v219;
+  f64 v226 = -v222;
+  bool v227 = v221 < v226;
+  u64 v228 = v219 - 0x1ull;
+  u64 v229 = v227 ? v228 : v225;
+  u64 v230 = v217 << 0x34ull;
+  u64 v231 = v229 + v230;
+  u64 v232 = bits(v3) & 0x8000000000000000ull;
+  u64 v233 = v231 | v232;
+  return as_f64(v233);
+}
+
+// f64 and a rounding test, correctly rounded
+TRUEPOW_LAZY f32 correct_powi_f32_i64(f32 v1, u64 v2) {
+  f64 v3; asm("cvt.f64.f32 %0, %1;" : "=d"(v3) : "f"(v1));
+  f64 v4 = f64(i64(v2));
+  u64 v5 = bits(v3) >> 0x20ull;
+  u32 v6 = u32(i64(v5));
+  u64 v7 = bits(v3) & 0xfffffffffffffull;
+  u64 v8 = v7 | 0x3ff0000000000000ull;
+  u32 v9 = v6 & 0x7ff00000u;
+  f64 v10 = __dadd_rn(as_f64(v8), as_f64(0x42b0000000000000));
+  u32 v11 = u32(i64(bits(v10)));
+  u32 v12 = v11 & 0x3ffu;
+  u64 v13 = v12;
+  u64 v14 = v13 - 0x100ull;
+  u32 v15 = hidden_zero();
+  auto v16 = log2_table_f64(v14);
+  f64 v17 = __fma_rn(as_f64(v8), as_f64(v16.word[0]), as_f64(0xbff0000000000000));
+  f64 v18 = f64(i32(v9));
+  f64 v19 = __fma_rn(v18, as_f64(0x3eb0000000000000), as_f64(v16.word[1]));
+  f64 v20 = __dmul_rn(v17, as_f64(0xbfe0000000000000));
+  f64 v21 = __fma_rn(v20, v17, v17);
+  f64 v22 = __dsub_rn(v17, v21);
+  f64 v23 = __fma_rn(v20, v17, v22);
+  f64 v24 = __dmul_rn(v17, v17);
+  f64 v25 = __dmul_rn(v24, v17);
+  f64 v26 = __fma_rn(as_f64(v16.word[3]), v17, as_f64(0xbfc55560955aa819));
+  f64 v27 = __fma_rn(v26, v17, as_f64(0x3fc99999999bcf39));
+  f64 v28 = __fma_rn(v27, v17, as_f64(0xbfcffffffffe6aff));
+  f64 v29 = __fma_rn(v28, v17, as_f64(0x3fd5555555555555));
+  f64 v30 = __fma_rn(v25, v29, v23);
+  f64 v31 = __fma_rn(v21, as_f64(0x3c7777d0ffda0d24), as_f64(v16.word[2]));
+  f64 v32 = __fma_rn(as_f64(0x3ff71547652b82fe), v30, v31);
+  f64 v33 = __dadd_rn(v19, v32);
+  f64 v34 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v33);
+  f64 v35 = __dsub_rn(v19, v34);
+  f64 v36 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v35);
+  f64 v37 = __dadd_rn(v36, v32);
+  f64 v38 = __fma_rn(v4, v34, as_f64(0x42c8000000000000));
+  f64 v39 = __dsub_rn(v38, as_f64(0x42c8000000000000));
+  f64 v40 = -v39;
+  f64 v41 = __fma_rn(v4, v34, v40);
+  f64 v42 = __fma_rn(v4, v37, v41);
+  u32 v43 = u32(i64(bits(v38)));
+  u32 v44 = v43 & 0x7fu;
+  u64 v45 = v44;
+  auto v46 = exp2_table_f64(v45);
+  f64 v47 = __fma_rn(as_f64(0x3f55d7348e5f0498), v42, as_f64(0x3f83b2abd64456b3));
+  f64 v48 = __fma_rn(v47, v42, as_f64(0x3fac6b08d711c90b));
+  f64 v49 = __fma_rn(v48, v42, as_f64(0x3fcebfbdff82c3ee));
+  f64 v50 = __fma_rn(v49, v42, as_f64(0x3fe62e42fefa39ef));
+  f64 v51 = __fma_rn(v50, v42, as_f64(v46.word[1]));
+  u64 v52 = bits(v38) << 0x2dull;
+  u64 v53 = bits(as_f64(v46.word[0])) + v52;
+  f64 v54 = __fma_rn(as_f64(v53), v51, as_f64(v53));
+  u64 v55 = v2 << 0x3full;
+  u64 v56 = v55 & bits(v3);
+  u64 v57 = bits(v54) | v56;
+  u64 v58 = bits(v3) & 0x7ff0000000000000ull;
+  u64 v59 = v58 >> 0x20ull;
+  u32 v60 = u32(i64(v59));
+  u32 v61 = v60 - 0x100000u;
+  bool v62 = v61 < 0x7fe00000u;
+  u64 v63 = bits(v39) & 0x7fffffffffffffffull;
+  bool v64 = fabs(v39) < as_f64(0x408fec0000000000);
+  u64 v65 = bits(v4) & 0x7fffffffffffffffull;
+  bool v66 = fabs(v4) < as_f64(0x4340000000000000);
+  bool v67 = v64 & v66;
+  bool v68 = v67 & v62;
+  bool v69 = v68 ^ true;
+  f64 v70 = as_f64(v57);
+  if (__builtin_expect(v69, 0)) {
+    v70 = faithful_powi_f64_i64_pow_edge_116(v3, v2, v38, v39, as_f64(v46.word[0]), v51, v54);
+  }
+  u64 v71 = bits(v70) & 0x7fffffffffffffffull;
+  bool v72 = fabs(v70) < as_f64(0x3810000000000000);
+  f64 v73 = v72 ? as_f64(0x3810000000000000) : as_f64(0x0);
+  f64 v74 = __dadd_rn(as_f64(v71), v73);
+  u32 v75 = u32(i64(bits(v74)));
+  u32 v76 = v75 - 0xffffffeu;
+  u32 v77 = v76 & 0x1fffffffu;
+  bool v78 = v77 < 0x5u;
+  f64 v79 = v70;
+  if (__builtin_expect(v78, 0)) {
+    v79 = correct_powi_f32_i64_accurate_134(v3, v2, v70);
+  }
+  f32 v80; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v80) : "d"(v79));
+  return v80;
+}
+
+TRUEPOW_RARE f64 correct_powi_f32_i64_to_1_accurate_19(f64 v1) {
+  u64 v2 = bits(v1) & 0x7ff0000000000000ull;
+  u64 v3 = v2 >> 0x34ull;
+  bool v4 = v3 == 0x0ull;
+  u64 v5 = bits(v1) & 0xfffffffffffffull;
+  u64 v6 = v5 | 0x3ff0000000000000ull;
+  f64 v7 = __dsub_rn(as_f64(v6), as_f64(0x3ff0000000000000));
+  u64 v8 = v4 ? bits(v7) : bits(v1);
+  u64 v9 = v8 & 0x7ff0000000000000ull;
+  u64 v10 = v9 >> 0x34ull;
+  u64 v11 = v10 - 0x3ffull;
+  u64 v12 = v8 & 0xfffffffffffffull;
+  u64 v13 = v12 | 0x3ff0000000000000ull;
+  u64 v14 = v11 + 0xfffffffffffffc02ull;
+  u64 v15 = v4 ? v14 : v11;
+  u64 v16 = v13 - 0x3fe6a09e667f3bcdull;
+  u64 v17 = v16 & 0xfffffffffffffull;
+  u64 v18 = v17 + 0x3fe6a09e667f3bcdull;
+  u64 v19 = i64(v16) >> 0x34ull;
+  u64 v20 = v15 + v19;
+  f64 v21 = __dsub_rn(as_f64(v18), as_f64(0x3ff0000000000000));
+  f64 v22 = __dadd_rn(as_f64(v18), as_f64(0x3ff0000000000000));
+  f64 v23; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v23) : "d"(v22));
+  f64 v24 = -v22;
+  f64 v25 = __fma_rn(v24, v23, as_f64(0x3ff0000000000000));
+  f64 v26 = __fma_rn(v25, v25, v25);
+  f64 v27 = __fma_rn(v23, v26, v23);
+  f64 v28 = __dmul_rn(v21, v27);
+  f64 v29 = -v28;
+  f64 v30 = __fma_rn(v28, as_f64(0xc000000000000000), v21);
+  f64 v31 = __fma_rn(v29, v21, v30);
+  f64 v32 = __dmul_rn(v31, v27);
+  f64 v33 = __dmul_rn(v28, v28);
+  f64 v34 = -v33;
+  f64 v35 = __fma_rn(v28, v28, v34);
+  f64 v36 = __fma_rn(v28, v32, v35);
+  f64 v37 = __fma_rn(v28, v32, v36);
+  f64 v38 = __fma_rn(as_f64(0x3fbf8bf2af9138d6), v33, as_f64(0x3fbab69c513638b3));
+  f64 v39 = __fma_rn(v38, v33, as_f64(0x3fbd961d421cd5d7));
+  f64 v40 = __fma_rn(v39, v33, as_f64(0x3fc00e97e72aabbf));
+  f64 v41 = __fma_rn(v40, v33, as_f64(0x3fc196504e234aa7));
+  f64 v42 = __fma_rn(v41, v33, as_f64(0x3fc3703c174e4c47));
+  f64 v43 = __dsub_rn(as_f64(0x3fc3703c174e4c47), v42);
+  f64 v44 = __fma_rn(v41, v33, v43);
+  f64 v45 = __dadd_rn(v44, as_f64(0x3c6f81143d3581fe));
+  f64 v46 = __fma_rn(v41, v37, v45);
+  f64 v47 = __fma_rn(v42, v33, as_f64(0x3fc5b9ac9b9293c4));
+  f64 v48 = __dsub_rn(as_f64(0x3fc5b9ac9b9293c4), v47);
+  f64 v49 = __fma_rn(v42, v33, v48);
+  f64 v50 = __dadd_rn(v49, as_f64(0x3c6416fa5c350ed4));
+  f64 v51 = __fma_rn(v42, v37, v50);
+  f64 v52 = __fma_rn(v33, v46, v51);
+  f64 v53 = __fma_rn(v47, v33, as_f64(0x3fc89f3b16947ca7));
+  f64 v54 = __dsub_rn(as_f64(0x3fc89f3b16947ca7), v53);
+  f64 v55 = __fma_rn(v47, v33, v54);
+  f64 v56 = __dadd_rn(v55, as_f64(0x3c64a4837023d262));
+  f64 v57 = __fma_rn(v47, v37, v56);
+  f64 v58 = __fma_rn(v33, v52, v57);
+  f64 v59 = __fma_rn(v53, v33, as_f64(0x3fcc68f568d31804));
+  f64 v60 = __dsub_rn(as_f64(0x3fcc68f568d31804), v59);
+  f64 v61 = __fma_rn(v53, v33, v60);
+  f64 v62 = __dadd_rn(v61, as_f64(0xbc2f4505491ee580));
+  f64 v63 = __fma_rn(v53, v37, v62);
+  f64 v64 = __fma_rn(v33, v58, v63);
+  f64 v65 = __fma_rn(v59, v33, as_f64(0x3fd0c9a84994022d));
+  f64 v66 = __dsub_rn(as_f64(0x3fd0c9a84994022d), v65);
+  f64 v67 = __fma_rn(v59, v33, v66);
+  f64 v68 = __dadd_rn(v67, as_f64(0xbc720a847b94a0a6));
+  f64 v69 = __fma_rn(v59, v37, v68);
+  f64 v70 = __fma_rn(v33, v64, v69);
+  f64 v71 = __fma_rn(v65, v33, as_f64(0x3fd484b13d7c02a9));
+  f64 v72 = __dsub_rn(as_f64(0x3fd484b13d7c02a9), v71);
+  f64 v73 = __fma_rn(v65, v33, v72);
+  f64 v74 = __dadd_rn(v73, as_f64(0xbc3cb7604fcc2120));
+  f64 v75 = __fma_rn(v65, v37, v74);
+  f64 v76 = __fma_rn(v33, v70, v75);
+  f64 v77 = __fma_rn(v71, v33, as_f64(0x3fda61762a7aded9));
+  f64 v78 = __dsub_rn(as_f64(0x3fda61762a7aded9), v77);
+  f64 v79 = __fma_rn(v71, v33, v78);
+  f64 v80 = __dadd_rn(v79, as_f64(0x3c6fb2103dd05dc4));
+  f64 v81 = __fma_rn(v71, v37, v80);
+  f64 v82 = __fma_rn(v33, v76, v81);
+  f64 v83 = __fma_rn(v77, v33, as_f64(0x3fe2776c50ef9bfe));
+  f64 v84 = __dsub_rn(as_f64(0x3fe2776c50ef9bfe), v83);
+  f64 v85 = __fma_rn(v77, v33, v84);
+  f64 v86 = __dadd_rn(v85, as_f64(0x3c8e4b29cf3be624));
+  f64 v87 = __fma_rn(v77, v37, v86);
+  f64 v88 = __fma_rn(v33, v82, v87);
+  f64 v89 = __fma_rn(v83, v33, as_f64(0x3feec709dc3a03fd));
+  f64 v90 = __dsub_rn(as_f64(0x3feec709dc3a03fd), v89);
+  f64 v91 = __fma_rn(v83, v33, v90);
+  f64 v92 = __dadd_rn(v91, as_f64(0x3c8d27f055484ebc));
+  f64 v93 = __fma_rn(v83, v37, v92);
+  f64 v94 = __fma_rn(v33, v88, v93);
+  f64 v95 = __fma_rn(v89, v33, as_f64(0x40071547652b82fe));
+  f64 v96 = __dsub_rn(as_f64(0x40071547652b82fe), v95);
+  f64 v97 = __fma_rn(v89, v33, v96);
+  f64 v98 = __dadd_rn(v97, as_f64(0x3c8777d0ffda0d28));
+  f64 v99 = __fma_rn(v89, v37, v98);
+  f64 v100 = __fma_rn(v33, v94, v99);
+  u32 v101 = u32(i64(v20));
+  f64 v102 = f64(i32(v101));
+  f64 v103 = __dmul_rn(v95, v28);
+  f64 v104 = __dadd_rn(v102, v103);
+  f64 v105 = __dsub_rn(v102, v104);
+  f64 v106 = __fma_rn(v95, v28, v105);
+  f64 v107 = __fma_rn(v95, v32, v106);
+  f64 v108 = __fma_rn(v28, v100, v107);
+  f64 v109 = __dmul_rn(v104, as_f64(0x3ff0000000000000));
+  f64 v110 = -v109;
+  f64 v111 = __dadd_rn(v110, v104);
+  f64 v112 = __dadd_rn(v111, v108);
+  f64 v113 = __dadd_rn(v109, as_f64(0x4338000000000000));
+  f64 v114 = __dsub_rn(v113, as_f64(0x4338000000000000));
+  f64 v115 = __dsub_rn(v109, v114);
+  f64 v116 = __dadd_rn(v115, v112);
+  f64 v117 = __dsub_rn(v115, v116);
+  f64 v118 = __dadd_rn(v117, v112);
+  f64 v119 = __fma_rn(as_f64(0x3bc254caeaf322ce), v116, as_f64(0x3c0f7e1967b98112));
+  f64 v120 = __fma_rn(v119, v116, as_f64(0x3c59844a389c17f0));
+  f64 v121 = __fma_rn(v120, v116, as_f64(0x3ca38e8804b98066));
+  f64 v122 = __fma_rn(v121, v116, as_f64(0x3cec36e84225f4e4));
+  f64 v123 = __fma_rn(v122, v116, as_f64(0x3d3314964d965e50));
+  f64 v124 = __fma_rn(v123, v116, as_f64(0x3d78161931670913));
+  f64 v125 = __dsub_rn(as_f64(0x3d78161931670913), v124);
+  f64 v126 = __fma_rn(v123, v116, v125);
+  f64 v127 = __dadd_rn(v126, as_f64(0xba02b2161c6eeefc));
+  f64 v128 = __fma_rn(v123, v118, v127);
+  f64 v129 = __fma_rn(v124, v116, as_f64(0x3dbc3bd650fc1eaf));
+  f64 v130 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v129);
+  f64 v131 = __fma_rn(v124, v116, v130);
+  f64 v132 = __dadd_rn(v131, as_f64(0x3a2a9f0fc7cdd300));
+  f64 v133 = __fma_rn(v124, v118, v132);
+  f64 v134 = __fma_rn(v116, v128, v133);
+  f64 v135 = __fma_rn(v129, v116, as_f64(0x3dfe8cac7351bb1c));
+  f64 v136 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v135);
+  f64 v137 = __fma_rn(v129, v116, v136);
+  f64 v138 = __dadd_rn(v137, as_f64(0xba9d50799161ddd0));
+  f64 v139 = __fma_rn(v129, v118, v138);
+  f64 v140 = __fma_rn(v116, v134, v139);
+  f64 v141 = __fma_rn(v135, v116, as_f64(0x3e3e4cf5158b8ecb));
+  f64 v142 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v141);
+  f64 v143 = __fma_rn(v135, v116, v142);
+  f64 v144 = __dadd_rn(v143, as_f64(0x3ac11a63165b78b4));
+  f64 v145 = __fma_rn(v135, v118, v144);
+  f64 v146 = __fma_rn(v116, v140, v145);
+  f64 v147 = __fma_rn(v141, v116, as_f64(0x3e7b5253d395e7c4));
+  f64 v148 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v147);
+  f64 v149 = __fma_rn(v141, v116, v148);
+  f64 v150 = __dadd_rn(v149, as_f64(0xbb026812a796421c));
+  f64 v151 = __fma_rn(v141, v118, v150);
+  f64 v152 = __fma_rn(v116, v146, v151);
+  f64 v153 = __fma_rn(v147, v116, as_f64(0x3eb62c0223a5c824));
+  f64 v154 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v153);
+  f64 v155 = __fma_rn(v147, v116, v154);
+  f64 v156 = __dadd_rn(v155, as_f64(0xbb041be28277a7c0));
+  f64 v157 = __fma_rn(v147, v118, v156);
+  f64 v158 = __fma_rn(v116, v152, v157);
+  f64 v159 = __fma_rn(v153, v116, as_f64(0x3eeffcbfc588b0c7));
+  f64 v160 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v159);
+  f64 v161 = __fma_rn(v153, v116, v160);
+  f64 v162 = __dadd_rn(v161, as_f64(0xbb8e53b1f7c676aa));
+  f64 v163 = __fma_rn(v153, v118, v162);
+  f64 v164 = __fma_rn(v116, v158, v163);
+  f64 v165 = __fma_rn(v159, v116, as_f64(0x3f2430912f86c787));
+  f64 v166 = __dsub_rn(as_f64(0x3f2430912f86c787), v165);
+  f64 v167 = __fma_rn(v159, v116, v166);
+  f64 v168 = __dadd_rn(v167, as_f64(0x3bcbd2c2fe2f5a54));
+  f64 v169 = __fma_rn(v159, v118, v168);
+  f64 v170 = __fma_rn(v116, v164, v169);
+  f64 v171 = __fma_rn(v165, v116, as_f64(0x3f55d87fe78a6731));
+  f64 v172 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v171);
+  f64 v173 = __fma_rn(v165, v116, v172);
+  f64 v174 = __dadd_rn(v173, as_f64(0x3bd0717f6b265c20));
+  f64 v175 = __fma_rn(v165, v118, v174);
+  f64 v176 = __fma_rn(v116, v170, v175);
+  f64 v177 = __fma_rn(v171, v116, as_f64(0x3f83b2ab6fba4e77));
+  f64 v178 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v177);
+  f64 v179 = __fma_rn(v171, v116, v178);
+  f64 v180 = __dadd_rn(v179, as_f64(0x3c14e65df04d5cb0));
+  f64 v181 = __fma_rn(v171, v118, v180);
+  f64 v182 = __fma_rn(v116, v176, v181);
+  f64 v183 = __fma_rn(v177, v116, as_f64(0x3fac6b08d704a0c0));
+  f64 v184 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v183);
+  f64 v185 = __fma_rn(v177, v116, v184);
+  f64 v186 = __dadd_rn(v185, as_f64(0xbc4d331627513cd6));
+  f64 v187 = __fma_rn(v177, v118, v186);
+  f64 v188 = __fma_rn(v116, v182, v187);
+  f64 v189 = __fma_rn(v183, v116, as_f64(0x3fcebfbdff82c58f));
+  f64 v190 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v189);
+  f64 v191 = __fma_rn(v183, v116, v190);
+  f64 v192 = __dadd_rn(v191, as_f64(0xbc65e43a53e44cfa));
+  f64 v193 = __fma_rn(v183, v118, v192);
+  f64 v194 = __fma_rn(v116, v188, v193);
+  f64 v195 = __fma_rn(v189, v116, as_f64(0x3fe62e42fefa39ef));
+  f64 v196 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v195);
+  f64 v197 = __fma_rn(v189, v116, v196);
+  f64 v198 = __dadd_rn(v197, as_f64(0x3c7abc9e3b398040));
+  f64 v199 = __fma_rn(v189, v118, v198);
+  f64 v200 = __fma_rn(v116, v194, v199);
+  f64 v201 = __fma_rn(v195, v116, as_f64(0x3ff0000000000000));
+  f64 v202 = __dsub_rn(as_f64(0x3ff0000000000000), v201);
+  f64 v203 = __fma_rn(v195, v116, v202);
+  f64 v204 = __fma_rn(v195, v118, v203);
+  f64 v205 = __fma_rn(v116, v200, v204);
+  u64 v206 = bits(v113) - 0x4338000000000000ull;
+  u64 v207 = bits(v201) + 0x8000000ull;
+  u64 v208 = v207 & 0xfffffffff0000000ull;
+  f64 v209 = __dsub_rn(v201, as_f64(v208));
+  f64 v210 = __dadd_rn(v209, v205);
+  f64 v211 = __dmul_rn(v201, as_f64(0x3a70000000000000));
+  bool v212 = v211 < v210;
+  u64 v213 = v208 + 0x1ull;
+  u64 v214 = v212 ? v213 : v208;
+  f64 v215 = -v211;
+  bool v216 = v210 < v215;
+  u64 v217 = v208 - 0x1ull;
+  u64 v218 = v216 ? v217 : v214;
+  u64 v219 = v206 << 0x34ull;
+  u64 v220 = v218 + v219;
+  u64 v221 = bits(v1) & 0x8000000000000000ull;
+  u64 v222 = v220 | v221;
+  return as_f64(v222);
+}
+
+// f64 and a rounding test, correctly rounded
+TRUEPOW_LAZY f32 correct_powi_f32_i64_to_1(f32 v1) {
+  f64 v2; asm("cvt.f64.f32 %0, %1;" : "=d"(v2) : "f"(v1));
+  u64 v3 = bits(v2) & 0x7fffffffffffffffull;
+  bool v4 = fabs(v2) < as_f64(0x3810000000000000);
+  f64 v5 = v4 ? as_f64(0x3810000000000000) : as_f64(0x0);
+  f64 v6 = __dadd_rn(as_f64(v3), v5);
+  u32 v7 = u32(i64(bits(v6)));
+  u32 v8 = v7 - 0xffffffeu;
+  u32 v9 = v8 & 0x1fffffffu;
+  bool v10 = v9 < 0x5u;
+  f64 v11 = v2;
+  if (__builtin_expect(v10, 0)) {
+    v11 = correct_powi_f32_i64_to_1_accurate_19(v2);
+  }
+  f32 v12; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v12) : "d"(v11));
+  return v12;
+}
+
+// bits, correctly rounded
+TRUEPOW_LAZY f32 correct_powi_f32_i64_of_2(u64 v1) {
+  u64 v2 = i64(v1) > i64(0xfffffffffffffbcdull) ? v1 : 0xfffffffffffffbcdull;
+  u64 v3 = i64(v2) < i64(0x400ull) ? v2 : 0x400ull;
+  u64 v4 = v3 + 0x3ffull;
+  u64 v5 = i64(v4) > i64(0x1ull) ? v4 : 0x1ull;
+  u64 v6 = v5 << 0x34ull;
+  u64 v7 = v5 - v4;
+  u64 v8 = v6 >> v7;
+  f32 v9; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v9) : "d"(as_f64(v8)));
+  return v9;
 }
 
 TRUEPOW_RARE f64 correct_powi_f64_i64_pow_edge_141(f64 v1, u64 v2, f64 v3, f64 v4, f64 v5, u64 v6) {
@@ -12932,7 +15494,7 @@ TRUEPOW_RARE f64 correct_powi_f64_i64_pow_edge_141(f64 v1, u64 v2, f64 v3, f64 v
   return v12;
 }
 
-// log2 and exp2, error below 1 ulp
+// log2 and exp2, error below 0.859 ulp
 TRUEPOW_LAZY f64 correct_powi_f64_i64(f64 v1, u64 v2) {
   u64 v3 = bits(v1) & 0x7ff0000000000000ull;
   f64 v4 = f64(i64(v2));
@@ -13032,2496 +15594,6 @@ TRUEPOW_LAZY f64 correct_powi_f64_i64(f64 v1, u64 v2) {
   return v94;
 }
 
-TRUEPOW_RARE f64 correct_exp2_f16_accurate_54(f64 v1, f64 v2) {
-  f64 v3 = __dmul_rn(as_f64(0x3ff0000000000000), v1);
-  f64 v4 = -v3;
-  f64 v5 = __fma_rn(as_f64(0x3ff0000000000000), v1, v4);
-  f64 v6 = __dadd_rn(v3, as_f64(0x4338000000000000));
-  f64 v7 = __dsub_rn(v6, as_f64(0x4338000000000000));
-  f64 v8 = __dsub_rn(v3, v7);
-  f64 v9 = __dadd_rn(v8, v5);
-  f64 v10 = __dsub_rn(v8, v9);
-  f64 v11 = __dadd_rn(v10, v5);
-  f64 v12 = __fma_rn(as_f64(0x3bc254caeaf322ce), v9, as_f64(0x3c0f7e1967b98112));
-  f64 v13 = __fma_rn(v12, v9, as_f64(0x3c59844a389c17f0));
-  f64 v14 = __fma_rn(v13, v9, as_f64(0x3ca38e8804b98066));
-  f64 v15 = __fma_rn(v14, v9, as_f64(0x3cec36e84225f4e4));
-  f64 v16 = __fma_rn(v15, v9, as_f64(0x3d3314964d965e50));
-  f64 v17 = __fma_rn(v16, v9, as_f64(0x3d78161931670913));
-  f64 v18 = __dsub_rn(as_f64(0x3d78161931670913), v17);
-  f64 v19 = __fma_rn(v16, v9, v18);
-  f64 v20 = __dadd_rn(v19, as_f64(0xba02b2161c6eeefc));
-  f64 v21 = __fma_rn(v16, v11, v20);
-  f64 v22 = __fma_rn(v17, v9, as_f64(0x3dbc3bd650fc1eaf));
-  f64 v23 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v22);
-  f64 v24 = __fma_rn(v17, v9, v23);
-  f64 v25 = __dadd_rn(v24, as_f64(0x3a2a9f0fc7cdd300));
-  f64 v26 = __fma_rn(v17, v11, v25);
-  f64 v27 = __fma_rn(v9, v21, v26);
-  f64 v28 = __fma_rn(v22, v9, as_f64(0x3dfe8cac7351bb1c));
-  f64 v29 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v28);
-  f64 v30 = __fma_rn(v22, v9, v29);
-  f64 v31 = __dadd_rn(v30, as_f64(0xba9d50799161ddd0));
-  f64 v32 = __fma_rn(v22, v11, v31);
-  f64 v33 = __fma_rn(v9, v27, v32);
-  f64 v34 = __fma_rn(v28, v9, as_f64(0x3e3e4cf5158b8ecb));
-  f64 v35 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v34);
-  f64 v36 = __fma_rn(v28, v9, v35);
-  f64 v37 = __dadd_rn(v36, as_f64(0x3ac11a63165b78b4));
-  f64 v38 = __fma_rn(v28, v11, v37);
-  f64 v39 = __fma_rn(v9, v33, v38);
-  f64 v40 = __fma_rn(v34, v9, as_f64(0x3e7b5253d395e7c4));
-  f64 v41 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v40);
-  f64 v42 = __fma_rn(v34, v9, v41);
-  f64 v43 = __dadd_rn(v42, as_f64(0xbb026812a796421c));
-  f64 v44 = __fma_rn(v34, v11, v43);
-  f64 v45 = __fma_rn(v9, v39, v44);
-  f64 v46 = __fma_rn(v40, v9, as_f64(0x3eb62c0223a5c824));
-  f64 v47 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v46);
-  f64 v48 = __fma_rn(v40, v9, v47);
-  f64 v49 = __dadd_rn(v48, as_f64(0xbb041be28277a7c0));
-  f64 v50 = __fma_rn(v40, v11, v49);
-  f64 v51 = __fma_rn(v9, v45, v50);
-  f64 v52 = __fma_rn(v46, v9, as_f64(0x3eeffcbfc588b0c7));
-  f64 v53 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v52);
-  f64 v54 = __fma_rn(v46, v9, v53);
-  f64 v55 = __dadd_rn(v54, as_f64(0xbb8e53b1f7c676aa));
-  f64 v56 = __fma_rn(v46, v11, v55);
-  f64 v57 = __fma_rn(v9, v51, v56);
-  f64 v58 = __fma_rn(v52, v9, as_f64(0x3f2430912f86c787));
-  f64 v59 = __dsub_rn(as_f64(0x3f2430912f86c787), v58);
-  f64 v60 = __fma_rn(v52, v9, v59);
-  f64 v61 = __dadd_rn(v60, as_f64(0x3bcbd2c2fe2f5a54));
-  f64 v62 = __fma_rn(v52, v11, v61);
-  f64 v63 = __fma_rn(v9, v57, v62);
-  f64 v64 = __fma_rn(v58, v9, as_f64(0x3f55d87fe78a6731));
-  f64 v65 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v64);
-  f64 v66 = __fma_rn(v58, v9, v65);
-  f64 v67 = __dadd_rn(v66, as_f64(0x3bd0717f6b265c20));
-  f64 v68 = __fma_rn(v58, v11, v67);
-  f64 v69 = __fma_rn(v9, v63, v68);
-  f64 v70 = __fma_rn(v64, v9, as_f64(0x3f83b2ab6fba4e77));
-  f64 v71 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v70);
-  f64 v72 = __fma_rn(v64, v9, v71);
-  f64 v73 = __dadd_rn(v72, as_f64(0x3c14e65df04d5cb0));
-  f64 v74 = __fma_rn(v64, v11, v73);
-  f64 v75 = __fma_rn(v9, v69, v74);
-  f64 v76 = __fma_rn(v70, v9, as_f64(0x3fac6b08d704a0c0));
-  f64 v77 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v76);
-  f64 v78 = __fma_rn(v70, v9, v77);
-  f64 v79 = __dadd_rn(v78, as_f64(0xbc4d331627513cd6));
-  f64 v80 = __fma_rn(v70, v11, v79);
-  f64 v81 = __fma_rn(v9, v75, v80);
-  f64 v82 = __fma_rn(v76, v9, as_f64(0x3fcebfbdff82c58f));
-  f64 v83 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v82);
-  f64 v84 = __fma_rn(v76, v9, v83);
-  f64 v85 = __dadd_rn(v84, as_f64(0xbc65e43a53e44cfa));
-  f64 v86 = __fma_rn(v76, v11, v85);
-  f64 v87 = __fma_rn(v9, v81, v86);
-  f64 v88 = __fma_rn(v82, v9, as_f64(0x3fe62e42fefa39ef));
-  f64 v89 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v88);
-  f64 v90 = __fma_rn(v82, v9, v89);
-  f64 v91 = __dadd_rn(v90, as_f64(0x3c7abc9e3b398040));
-  f64 v92 = __fma_rn(v82, v11, v91);
-  f64 v93 = __fma_rn(v9, v87, v92);
-  f64 v94 = __fma_rn(v88, v9, as_f64(0x3ff0000000000000));
-  f64 v95 = __dsub_rn(as_f64(0x3ff0000000000000), v94);
-  f64 v96 = __fma_rn(v88, v9, v95);
-  f64 v97 = __fma_rn(v88, v11, v96);
-  f64 v98 = __fma_rn(v9, v93, v97);
-  u64 v99 = bits(v6) - 0x4338000000000000ull;
-  u64 v100 = bits(v94) + 0x10000000000ull;
-  u64 v101 = v100 & 0xfffffe0000000000ull;
-  f64 v102 = __dsub_rn(v94, as_f64(v101));
-  f64 v103 = __dadd_rn(v102, v98);
-  f64 v104 = __dmul_rn(v94, as_f64(0x3a70000000000000));
-  bool v105 = v104 < v103;
-  u64 v106 = v101 + 0x1ull;
-  u64 v107 = v105 ? v106 : v101;
-  f64 v108 = -v104;
-  bool v109 = v103 < v108;
-  u64 v110 = v101 - 0x1ull;
-  u64 v111 = v109 ? v110 : v107;
-  u64 v112 = v99 << 0x34ull;
-  u64 v113 = v111 + v112;
-  u64 v114 = bits(v2) & 0x8000000000000000ull;
-  u64 v115 = v113 | v114;
-  return as_f64(v115);
-}
-
-// f64 and a rounding test, correctly rounded
-TRUEPOW_LAZY u16 correct_exp2_f16(u16 v1) {
-  f32 v2; asm("cvt.f32.f16 %0, %1;" : "=f"(v2) : "h"(v1));
-  f64 v3; asm("cvt.f64.f32 %0, %1;" : "=d"(v3) : "f"(v2));
-  f64 v4 = __dadd_rn(v3, as_f64(0x42c8000000000000));
-  f64 v5 = __dsub_rn(v4, as_f64(0x42c8000000000000));
-  f64 v6 = __dsub_rn(v3, v5);
-  u32 v7 = u32(i64(bits(v4)));
-  u32 v8 = v7 & 0x7fu;
-  u64 v9 = v8;
-  auto v10 = exp2_table_f64(v9);
-  f64 v11 = __fma_rn(as_f64(0x3f55d7348e5f0498), v6, as_f64(0x3f83b2abd64456b3));
-  f64 v12 = __fma_rn(v11, v6, as_f64(0x3fac6b08d711c90b));
-  f64 v13 = __fma_rn(v12, v6, as_f64(0x3fcebfbdff82c3ee));
-  f64 v14 = __fma_rn(v13, v6, as_f64(0x3fe62e42fefa39ef));
-  f64 v15 = __fma_rn(v14, v6, as_f64(v10.word[1]));
-  u64 v16 = bits(v5) & 0x7fffffffffffffffull;
-  bool v17 = fabs(v5) < as_f64(0x408fec0000000000);
-  u64 v18 = bits(v4) << 0x2dull;
-  u64 v19 = bits(as_f64(v10.word[0])) + v18;
-  f64 v20 = __fma_rn(as_f64(v19), v15, as_f64(v19));
-  bool v21 = v17 ^ true;
-  f64 v22 = v20;
-  if (__builtin_expect(v21, 0)) {
-    v22 = faithful_exp2_f64_exp_edge_36(v4, v5, as_f64(v10.word[0]), v15);
-  }
-  u64 v23 = bits(v22) & 0x7fffffffffffffffull;
-  bool v24 = fabs(v22) < as_f64(0x3f10000000000000);
-  f64 v25 = v24 ? as_f64(0x3f10000000000000) : as_f64(0x0);
-  f64 v26 = __dadd_rn(as_f64(v23), v25);
-  u64 v27 = bits(v26) - 0x1fffffffffeull;
-  u64 v28 = v27 & 0x3ffffffffffull;
-  bool v29 = v28 < 0x5ull;
-  f64 v30 = v22;
-  if (__builtin_expect(v29, 0)) {
-    v30 = correct_exp2_f16_accurate_54(v3, v22);
-  }
-  u64 v31 = bits(v30) & 0x7ff0000000000000ull;
-  u64 v32 = v31 >> 0x34ull;
-  u64 v33 = bits(v30) & 0xfffffffffffffull;
-  u64 v34 = i64(v32) < i64(0x1ull) ? v32 : 0x1ull;
-  u64 v35 = v34 << 0x34ull;
-  u64 v36 = v33 | v35;
-  u64 v37 = v32 - 0x3f1ull;
-  u64 v38 = 0x0ull - v37;
-  u64 v39 = i64(v38) > i64(0x0ull) ? v38 : 0x0ull;
-  u64 v40 = i64(v39) < i64(0xcull) ? v39 : 0xcull;
-  u64 v41 = v40 + 0x2aull;
-  u64 v42 = i64(v37) > i64(0x0ull) ? v37 : 0x0ull;
-  u64 v43 = i64(v42) < i64(0x20ull) ? v42 : 0x20ull;
-  u64 v44 = v43 << 0xaull;
-  u64 v45 = 0x1ull << v41;
-  u64 v46 = v45 - 0x1ull;
-  u64 v47 = v36 >> v41;
-  u64 v48 = v47 & 0x1ull;
-  u64 v49 = v46 >> 0x1ull;
-  u64 v50 = v48 + v49;
-  u64 v51 = v36 + v50;
-  u64 v52 = v51 >> v41;
-  u64 v53 = v44 + v52;
-  u64 v54 = i64(v53) < i64(0x7c00ull) ? v53 : 0x7c00ull;
-  u64 v55 = bits(v30) >> 0x30ull;
-  u64 v56 = v55 & 0x8000ull;
-  u64 v57 = v54 | v56;
-  bool v58 = (v30 != v30) | (v30 != v30);
-  u64 v59 = v58 ? 0x7e00ull : v57;
-  u16 v60 = u16(i64(v59));
-  return v60;
-}
-
-TRUEPOW_RARE f64 correct_exp_f16_accurate_58(f64 v1, f64 v2) {
-  f64 v3 = __dmul_rn(as_f64(0x3ff71547652b82fe), v1);
-  f64 v4 = -v3;
-  f64 v5 = __fma_rn(as_f64(0x3ff71547652b82fe), v1, v4);
-  f64 v6 = __fma_rn(v1, as_f64(0x3c7777d0ffda0d24), v5);
-  f64 v7 = __dadd_rn(v3, as_f64(0x4338000000000000));
-  f64 v8 = __dsub_rn(v7, as_f64(0x4338000000000000));
-  f64 v9 = __dsub_rn(v3, v8);
-  f64 v10 = __dadd_rn(v9, v6);
-  f64 v11 = __dsub_rn(v9, v10);
-  f64 v12 = __dadd_rn(v11, v6);
-  f64 v13 = __fma_rn(as_f64(0x3bc254caeaf322ce), v10, as_f64(0x3c0f7e1967b98112));
-  f64 v14 = __fma_rn(v13, v10, as_f64(0x3c59844a389c17f0));
-  f64 v15 = __fma_rn(v14, v10, as_f64(0x3ca38e8804b98066));
-  f64 v16 = __fma_rn(v15, v10, as_f64(0x3cec36e84225f4e4));
-  f64 v17 = __fma_rn(v16, v10, as_f64(0x3d3314964d965e50));
-  f64 v18 = __fma_rn(v17, v10, as_f64(0x3d78161931670913));
-  f64 v19 = __dsub_rn(as_f64(0x3d78161931670913), v18);
-  f64 v20 = __fma_rn(v17, v10, v19);
-  f64 v21 = __dadd_rn(v20, as_f64(0xba02b2161c6eeefc));
-  f64 v22 = __fma_rn(v17, v12, v21);
-  f64 v23 = __fma_rn(v18, v10, as_f64(0x3dbc3bd650fc1eaf));
-  f64 v24 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v23);
-  f64 v25 = __fma_rn(v18, v10, v24);
-  f64 v26 = __dadd_rn(v25, as_f64(0x3a2a9f0fc7cdd300));
-  f64 v27 = __fma_rn(v18, v12, v26);
-  f64 v28 = __fma_rn(v10, v22, v27);
-  f64 v29 = __fma_rn(v23, v10, as_f64(0x3dfe8cac7351bb1c));
-  f64 v30 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v29);
-  f64 v31 = __fma_rn(v23, v10, v30);
-  f64 v32 = __dadd_rn(v31, as_f64(0xba9d50799161ddd0));
-  f64 v33 = __fma_rn(v23, v12, v32);
-  f64 v34 = __fma_rn(v10, v28, v33);
-  f64 v35 = __fma_rn(v29, v10, as_f64(0x3e3e4cf5158b8ecb));
-  f64 v36 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v35);
-  f64 v37 = __fma_rn(v29, v10, v36);
-  f64 v38 = __dadd_rn(v37, as_f64(0x3ac11a63165b78b4));
-  f64 v39 = __fma_rn(v29, v12, v38);
-  f64 v40 = __fma_rn(v10, v34, v39);
-  f64 v41 = __fma_rn(v35, v10, as_f64(0x3e7b5253d395e7c4));
-  f64 v42 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v41);
-  f64 v43 = __fma_rn(v35, v10, v42);
-  f64 v44 = __dadd_rn(v43, as_f64(0xbb026812a796421c));
-  f64 v45 = __fma_rn(v35, v12, v44);
-  f64 v46 = __fma_rn(v10, v40, v45);
-  f64 v47 = __fma_rn(v41, v10, as_f64(0x3eb62c0223a5c824));
-  f64 v48 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v47);
-  f64 v49 = __fma_rn(v41, v10, v48);
-  f64 v50 = __dadd_rn(v49, as_f64(0xbb041be28277a7c0));
-  f64 v51 = __fma_rn(v41, v12, v50);
-  f64 v52 = __fma_rn(v10, v46, v51);
-  f64 v53 = __fma_rn(v47, v10, as_f64(0x3eeffcbfc588b0c7));
-  f64 v54 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v53);
-  f64 v55 = __fma_rn(v47, v10, v54);
-  f64 v56 = __dadd_rn(v55, as_f64(0xbb8e53b1f7c676aa));
-  f64 v57 = __fma_rn(v47, v12, v56);
-  f64 v58 = __fma_rn(v10, v52, v57);
-  f64 v59 = __fma_rn(v53, v10, as_f64(0x3f2430912f86c787));
-  f64 v60 = __dsub_rn(as_f64(0x3f2430912f86c787), v59);
-  f64 v61 = __fma_rn(v53, v10, v60);
-  f64 v62 = __dadd_rn(v61, as_f64(0x3bcbd2c2fe2f5a54));
-  f64 v63 = __fma_rn(v53, v12, v62);
-  f64 v64 = __fma_rn(v10, v58, v63);
-  f64 v65 = __fma_rn(v59, v10, as_f64(0x3f55d87fe78a6731));
-  f64 v66 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v65);
-  f64 v67 = __fma_rn(v59, v10, v66);
-  f64 v68 = __dadd_rn(v67, as_f64(0x3bd0717f6b265c20));
-  f64 v69 = __fma_rn(v59, v12, v68);
-  f64 v70 = __fma_rn(v10, v64, v69);
-  f64 v71 = __fma_rn(v65, v10, as_f64(0x3f83b2ab6fba4e77));
-  f64 v72 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v71);
-  f64 v73 = __fma_rn(v65, v10, v72);
-  f64 v74 = __dadd_rn(v73, as_f64(0x3c14e65df04d5cb0));
-  f64 v75 = __fma_rn(v65, v12, v74);
-  f64 v76 = __fma_rn(v10, v70, v75);
-  f64 v77 = __fma_rn(v71, v10, as_f64(0x3fac6b08d704a0c0));
-  f64 v78 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v77);
-  f64 v79 = __fma_rn(v71, v10, v78);
-  f64 v80 = __dadd_rn(v79, as_f64(0xbc4d331627513cd6));
-  f64 v81 = __fma_rn(v71, v12, v80);
-  f64 v82 = __fma_rn(v10, v76, v81);
-  f64 v83 = __fma_rn(v77, v10, as_f64(0x3fcebfbdff82c58f));
-  f64 v84 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v83);
-  f64 v85 = __fma_rn(v77, v10, v84);
-  f64 v86 = __dadd_rn(v85, as_f64(0xbc65e43a53e44cfa));
-  f64 v87 = __fma_rn(v77, v12, v86);
-  f64 v88 = __fma_rn(v10, v82, v87);
-  f64 v89 = __fma_rn(v83, v10, as_f64(0x3fe62e42fefa39ef));
-  f64 v90 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v89);
-  f64 v91 = __fma_rn(v83, v10, v90);
-  f64 v92 = __dadd_rn(v91, as_f64(0x3c7abc9e3b398040));
-  f64 v93 = __fma_rn(v83, v12, v92);
-  f64 v94 = __fma_rn(v10, v88, v93);
-  f64 v95 = __fma_rn(v89, v10, as_f64(0x3ff0000000000000));
-  f64 v96 = __dsub_rn(as_f64(0x3ff0000000000000), v95);
-  f64 v97 = __fma_rn(v89, v10, v96);
-  f64 v98 = __fma_rn(v89, v12, v97);
-  f64 v99 = __fma_rn(v10, v94, v98);
-  u64 v100 = bits(v7) - 0x4338000000000000ull;
-  u64 v101 = bits(v95) + 0x10000000000ull;
-  u64 v102 = v101 & 0xfffffe0000000000ull;
-  f64 v103 = __dsub_rn(v95, as_f64(v102));
-  f64 v104 = __dadd_rn(v103, v99);
-  f64 v105 = __dmul_rn(v95, as_f64(0x3a70000000000000));
-  bool v106 = v105 < v104;
-  u64 v107 = v102 + 0x1ull;
-  u64 v108 = v106 ? v107 : v102;
-  f64 v109 = -v105;
-  bool v110 = v104 < v109;
-  u64 v111 = v102 - 0x1ull;
-  u64 v112 = v110 ? v111 : v108;
-  u64 v113 = v100 << 0x34ull;
-  u64 v114 = v112 + v113;
-  u64 v115 = bits(v2) & 0x8000000000000000ull;
-  u64 v116 = v114 | v115;
-  return as_f64(v116);
-}
-
-// f64 and a rounding test, correctly rounded
-TRUEPOW_LAZY u16 correct_exp_f16(u16 v1) {
-  f32 v2; asm("cvt.f32.f16 %0, %1;" : "=f"(v2) : "h"(v1));
-  f64 v3; asm("cvt.f64.f32 %0, %1;" : "=d"(v3) : "f"(v2));
-  f64 v4 = __fma_rn(v3, as_f64(0x3ff71547652b82fe), as_f64(0x42c8000000000000));
-  f64 v5 = __dsub_rn(v4, as_f64(0x42c8000000000000));
-  f64 v6 = -v5;
-  f64 v7 = __fma_rn(v3, as_f64(0x3ff71547652b82fe), v6);
-  f64 v8 = __fma_rn(v3, as_f64(0x3c7777d000000000), v7);
-  u32 v9 = u32(i64(bits(v4)));
-  u32 v10 = v9 & 0x7fu;
-  u64 v11 = v10;
-  auto v12 = exp2_table_f64(v11);
-  f64 v13 = __fma_rn(as_f64(0x3f55d7348e5f0498), v8, as_f64(0x3f83b2abd64456b3));
-  f64 v14 = __fma_rn(v13, v8, as_f64(0x3fac6b08d711c90b));
-  f64 v15 = __fma_rn(v14, v8, as_f64(0x3fcebfbdff82c3ee));
-  f64 v16 = __fma_rn(v15, v8, as_f64(0x3fe62e42fefa39ef));
-  f64 v17 = __fma_rn(v16, v8, as_f64(v12.word[1]));
-  u64 v18 = bits(v5) & 0x7fffffffffffffffull;
-  bool v19 = fabs(v5) < as_f64(0x408fec0000000000);
-  u64 v20 = bits(v4) << 0x2dull;
-  u64 v21 = bits(as_f64(v12.word[0])) + v20;
-  f64 v22 = __fma_rn(as_f64(v21), v17, as_f64(v21));
-  bool v23 = v19 ^ true;
-  f64 v24 = v22;
-  if (__builtin_expect(v23, 0)) {
-    v24 = faithful_exp2_f64_exp_edge_36(v4, v5, as_f64(v12.word[0]), v17);
-  }
-  u64 v25 = bits(v24) & 0x7fffffffffffffffull;
-  bool v26 = fabs(v24) < as_f64(0x3f10000000000000);
-  f64 v27 = v26 ? as_f64(0x3f10000000000000) : as_f64(0x0);
-  f64 v28 = __dadd_rn(as_f64(v25), v27);
-  u64 v29 = bits(v28) - 0x1fffffffffeull;
-  u64 v30 = v29 & 0x3ffffffffffull;
-  bool v31 = v30 < 0x5ull;
-  f64 v32 = v24;
-  if (__builtin_expect(v31, 0)) {
-    v32 = correct_exp_f16_accurate_58(v3, v24);
-  }
-  u64 v33 = bits(v32) & 0x7ff0000000000000ull;
-  u64 v34 = v33 >> 0x34ull;
-  u64 v35 = bits(v32) & 0xfffffffffffffull;
-  u64 v36 = i64(v34) < i64(0x1ull) ? v34 : 0x1ull;
-  u64 v37 = v36 << 0x34ull;
-  u64 v38 = v35 | v37;
-  u64 v39 = v34 - 0x3f1ull;
-  u64 v40 = 0x0ull - v39;
-  u64 v41 = i64(v40) > i64(0x0ull) ? v40 : 0x0ull;
-  u64 v42 = i64(v41) < i64(0xcull) ? v41 : 0xcull;
-  u64 v43 = v42 + 0x2aull;
-  u64 v44 = i64(v39) > i64(0x0ull) ? v39 : 0x0ull;
-  u64 v45 = i64(v44) < i64(0x20ull) ? v44 : 0x20ull;
-  u64 v46 = v45 << 0xaull;
-  u64 v47 = 0x1ull << v43;
-  u64 v48 = v47 - 0x1ull;
-  u64 v49 = v38 >> v43;
-  u64 v50 = v49 & 0x1ull;
-  u64 v51 = v48 >> 0x1ull;
-  u64 v52 = v50 + v51;
-  u64 v53 = v38 + v52;
-  u64 v54 = v53 >> v43;
-  u64 v55 = v46 + v54;
-  u64 v56 = i64(v55) < i64(0x7c00ull) ? v55 : 0x7c00ull;
-  u64 v57 = bits(v32) >> 0x30ull;
-  u64 v58 = v57 & 0x8000ull;
-  u64 v59 = v56 | v58;
-  bool v60 = (v32 != v32) | (v32 != v32);
-  u64 v61 = v60 ? 0x7e00ull : v59;
-  u16 v62 = u16(i64(v61));
-  return v62;
-}
-
-TRUEPOW_RARE f64 correct_exp10_f16_accurate_62(f64 v1, f64 v2) {
-  f64 v3 = __dmul_rn(as_f64(0x400a934f0979a371), v1);
-  f64 v4 = -v3;
-  f64 v5 = __fma_rn(as_f64(0x400a934f0979a371), v1, v4);
-  f64 v6 = __fma_rn(v1, as_f64(0x3ca7f2495fb7fa6d), v5);
-  f64 v7 = __dadd_rn(v3, as_f64(0x4338000000000000));
-  f64 v8 = __dsub_rn(v7, as_f64(0x4338000000000000));
-  f64 v9 = __dsub_rn(v3, v8);
-  f64 v10 = __dadd_rn(v9, v6);
-  f64 v11 = __dsub_rn(v9, v10);
-  f64 v12 = __dadd_rn(v11, v6);
-  f64 v13 = __fma_rn(as_f64(0x3bc254caeaf322ce), v10, as_f64(0x3c0f7e1967b98112));
-  f64 v14 = __fma_rn(v13, v10, as_f64(0x3c59844a389c17f0));
-  f64 v15 = __fma_rn(v14, v10, as_f64(0x3ca38e8804b98066));
-  f64 v16 = __fma_rn(v15, v10, as_f64(0x3cec36e84225f4e4));
-  f64 v17 = __fma_rn(v16, v10, as_f64(0x3d3314964d965e50));
-  f64 v18 = __fma_rn(v17, v10, as_f64(0x3d78161931670913));
-  f64 v19 = __dsub_rn(as_f64(0x3d78161931670913), v18);
-  f64 v20 = __fma_rn(v17, v10, v19);
-  f64 v21 = __dadd_rn(v20, as_f64(0xba02b2161c6eeefc));
-  f64 v22 = __fma_rn(v17, v12, v21);
-  f64 v23 = __fma_rn(v18, v10, as_f64(0x3dbc3bd650fc1eaf));
-  f64 v24 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v23);
-  f64 v25 = __fma_rn(v18, v10, v24);
-  f64 v26 = __dadd_rn(v25, as_f64(0x3a2a9f0fc7cdd300));
-  f64 v27 = __fma_rn(v18, v12, v26);
-  f64 v28 = __fma_rn(v10, v22, v27);
-  f64 v29 = __fma_rn(v23, v10, as_f64(0x3dfe8cac7351bb1c));
-  f64 v30 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v29);
-  f64 v31 = __fma_rn(v23, v10, v30);
-  f64 v32 = __dadd_rn(v31, as_f64(0xba9d50799161ddd0));
-  f64 v33 = __fma_rn(v23, v12, v32);
-  f64 v34 = __fma_rn(v10, v28, v33);
-  f64 v35 = __fma_rn(v29, v10, as_f64(0x3e3e4cf5158b8ecb));
-  f64 v36 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v35);
-  f64 v37 = __fma_rn(v29, v10, v36);
-  f64 v38 = __dadd_rn(v37, as_f64(0x3ac11a63165b78b4));
-  f64 v39 = __fma_rn(v29, v12, v38);
-  f64 v40 = __fma_rn(v10, v34, v39);
-  f64 v41 = __fma_rn(v35, v10, as_f64(0x3e7b5253d395e7c4));
-  f64 v42 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v41);
-  f64 v43 = __fma_rn(v35, v10, v42);
-  f64 v44 = __dadd_rn(v43, as_f64(0xbb026812a796421c));
-  f64 v45 = __fma_rn(v35, v12, v44);
-  f64 v46 = __fma_rn(v10, v40, v45);
-  f64 v47 = __fma_rn(v41, v10, as_f64(0x3eb62c0223a5c824));
-  f64 v48 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v47);
-  f64 v49 = __fma_rn(v41, v10, v48);
-  f64 v50 = __dadd_rn(v49, as_f64(0xbb041be28277a7c0));
-  f64 v51 = __fma_rn(v41, v12, v50);
-  f64 v52 = __fma_rn(v10, v46, v51);
-  f64 v53 = __fma_rn(v47, v10, as_f64(0x3eeffcbfc588b0c7));
-  f64 v54 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v53);
-  f64 v55 = __fma_rn(v47, v10, v54);
-  f64 v56 = __dadd_rn(v55, as_f64(0xbb8e53b1f7c676aa));
-  f64 v57 = __fma_rn(v47, v12, v56);
-  f64 v58 = __fma_rn(v10, v52, v57);
-  f64 v59 = __fma_rn(v53, v10, as_f64(0x3f2430912f86c787));
-  f64 v60 = __dsub_rn(as_f64(0x3f2430912f86c787), v59);
-  f64 v61 = __fma_rn(v53, v10, v60);
-  f64 v62 = __dadd_rn(v61, as_f64(0x3bcbd2c2fe2f5a54));
-  f64 v63 = __fma_rn(v53, v12, v62);
-  f64 v64 = __fma_rn(v10, v58, v63);
-  f64 v65 = __fma_rn(v59, v10, as_f64(0x3f55d87fe78a6731));
-  f64 v66 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v65);
-  f64 v67 = __fma_rn(v59, v10, v66);
-  f64 v68 = __dadd_rn(v67, as_f64(0x3bd0717f6b265c20));
-  f64 v69 = __fma_rn(v59, v12, v68);
-  f64 v70 = __fma_rn(v10, v64, v69);
-  f64 v71 = __fma_rn(v65, v10, as_f64(0x3f83b2ab6fba4e77));
-  f64 v72 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v71);
-  f64 v73 = __fma_rn(v65, v10, v72);
-  f64 v74 = __dadd_rn(v73, as_f64(0x3c14e65df04d5cb0));
-  f64 v75 = __fma_rn(v65, v12, v74);
-  f64 v76 = __fma_rn(v10, v70, v75);
-  f64 v77 = __fma_rn(v71, v10, as_f64(0x3fac6b08d704a0c0));
-  f64 v78 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v77);
-  f64 v79 = __fma_rn(v71, v10, v78);
-  f64 v80 = __dadd_rn(v79, as_f64(0xbc4d331627513cd6));
-  f64 v81 = __fma_rn(v71, v12, v80);
-  f64 v82 = __fma_rn(v10, v76, v81);
-  f64 v83 = __fma_rn(v77, v10, as_f64(0x3fcebfbdff82c58f));
-  f64 v84 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v83);
-  f64 v85 = __fma_rn(v77, v10, v84);
-  f64 v86 = __dadd_rn(v85, as_f64(0xbc65e43a53e44cfa));
-  f64 v87 = __fma_rn(v77, v12, v86);
-  f64 v88 = __fma_rn(v10, v82, v87);
-  f64 v89 = __fma_rn(v83, v10, as_f64(0x3fe62e42fefa39ef));
-  f64 v90 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v89);
-  f64 v91 = __fma_rn(v83, v10, v90);
-  f64 v92 = __dadd_rn(v91, as_f64(0x3c7abc9e3b398040));
-  f64 v93 = __fma_rn(v83, v12, v92);
-  f64 v94 = __fma_rn(v10, v88, v93);
-  f64 v95 = __fma_rn(v89, v10, as_f64(0x3ff0000000000000));
-  f64 v96 = __dsub_rn(as_f64(0x3ff0000000000000), v95);
-  f64 v97 = __fma_rn(v89, v10, v96);
-  f64 v98 = __fma_rn(v89, v12, v97);
-  f64 v99 = __fma_rn(v10, v94, v98);
-  u64 v100 = bits(v7) - 0x4338000000000000ull;
-  u64 v101 = bits(v95) + 0x10000000000ull;
-  u64 v102 = v101 & 0xfffffe0000000000ull;
-  f64 v103 = __dsub_rn(v95, as_f64(v102));
-  f64 v104 = __dadd_rn(v103, v99);
-  f64 v105 = __dmul_rn(v95, as_f64(0x3a70000000000000));
-  bool v106 = v105 < v104;
-  u64 v107 = v102 + 0x1ull;
-  u64 v108 = v106 ? v107 : v102;
-  f64 v109 = -v105;
-  bool v110 = v104 < v109;
-  u64 v111 = v102 - 0x1ull;
-  u64 v112 = v110 ? v111 : v108;
-  u64 v113 = v100 << 0x34ull;
-  u64 v114 = v112 + v113;
-  u64 v115 = bits(v2) & 0x8000000000000000ull;
-  u64 v116 = v114 | v115;
-  return as_f64(v116);
-}
-
-// f64 and a rounding test, correctly rounded
-TRUEPOW_LAZY u16 correct_exp10_f16(u16 v1) {
-  f32 v2; asm("cvt.f32.f16 %0, %1;" : "=f"(v2) : "h"(v1));
-  f64 v3; asm("cvt.f64.f32 %0, %1;" : "=d"(v3) : "f"(v2));
-  f64 v4 = __fma_rn(v3, as_f64(0x400a934f0979a371), as_f64(0x42c8000000000000));
-  f64 v5 = __dsub_rn(v4, as_f64(0x42c8000000000000));
-  f64 v6 = -v5;
-  f64 v7 = __fma_rn(v3, as_f64(0x400a934f0979a371), v6);
-  f64 v8 = __fma_rn(v3, as_f64(0x3ca7f24900000000), v7);
-  u32 v9 = u32(i64(bits(v4)));
-  u32 v10 = v9 & 0x7fu;
-  u64 v11 = v10;
-  auto v12 = exp2_table_f64(v11);
-  f64 v13 = __fma_rn(as_f64(0x3f55d7348e5f0498), v8, as_f64(0x3f83b2abd64456b3));
-  f64 v14 = __fma_rn(v13, v8, as_f64(0x3fac6b08d711c90b));
-  f64 v15 = __fma_rn(v14, v8, as_f64(0x3fcebfbdff82c3ee));
-  f64 v16 = __fma_rn(v15, v8, as_f64(0x3fe62e42fefa39ef));
-  f64 v17 = __fma_rn(v16, v8, as_f64(v12.word[1]));
-  u64 v18 = bits(v5) & 0x7fffffffffffffffull;
-  bool v19 = fabs(v5) < as_f64(0x408fec0000000000);
-  u64 v20 = bits(v4) << 0x2dull;
-  u64 v21 = bits(as_f64(v12.word[0])) + v20;
-  f64 v22 = __fma_rn(as_f64(v21), v17, as_f64(v21));
-  bool v23 = v19 ^ true;
-  f64 v24 = v22;
-  if (__builtin_expect(v23, 0)) {
-    v24 = faithful_exp2_f64_exp_edge_36(v4, v5, as_f64(v12.word[0]), v17);
-  }
-  u64 v25 = bits(v24) & 0x7fffffffffffffffull;
-  bool v26 = fabs(v24) < as_f64(0x3f10000000000000);
-  f64 v27 = v26 ? as_f64(0x3f10000000000000) : as_f64(0x0);
-  f64 v28 = __dadd_rn(as_f64(v25), v27);
-  u64 v29 = bits(v28) - 0x1fffffffffeull;
-  u64 v30 = v29 & 0x3ffffffffffull;
-  bool v31 = v30 < 0x5ull;
-  f64 v32 = v24;
-  if (__builtin_expect(v31, 0)) {
-    v32 = correct_exp10_f16_accurate_62(v3, v24);
-  }
-  u64 v33 = bits(v32) & 0x7ff0000000000000ull;
-  u64 v34 = v33 >> 0x34ull;
-  u64 v35 = bits(v32) & 0xfffffffffffffull;
-  u64 v36 = i64(v34) < i64(0x1ull) ? v34 : 0x1ull;
-  u64 v37 = v36 << 0x34ull;
-  u64 v38 = v35 | v37;
-  u64 v39 = v34 - 0x3f1ull;
-  u64 v40 = 0x0ull - v39;
-  u64 v41 = i64(v40) > i64(0x0ull) ? v40 : 0x0ull;
-  u64 v42 = i64(v41) < i64(0xcull) ? v41 : 0xcull;
-  u64 v43 = v42 + 0x2aull;
-  u64 v44 = i64(v39) > i64(0x0ull) ? v39 : 0x0ull;
-  u64 v45 = i64(v44) < i64(0x20ull) ? v44 : 0x20ull;
-  u64 v46 = v45 << 0xaull;
-  u64 v47 = 0x1ull << v43;
-  u64 v48 = v47 - 0x1ull;
-  u64 v49 = v38 >> v43;
-  u64 v50 = v49 & 0x1ull;
-  u64 v51 = v48 >> 0x1ull;
-  u64 v52 = v50 + v51;
-  u64 v53 = v38 + v52;
-  u64 v54 = v53 >> v43;
-  u64 v55 = v46 + v54;
-  u64 v56 = i64(v55) < i64(0x7c00ull) ? v55 : 0x7c00ull;
-  u64 v57 = bits(v32) >> 0x30ull;
-  u64 v58 = v57 & 0x8000ull;
-  u64 v59 = v56 | v58;
-  bool v60 = (v32 != v32) | (v32 != v32);
-  u64 v61 = v60 ? 0x7e00ull : v59;
-  u16 v62 = u16(i64(v61));
-  return v62;
-}
-
-TRUEPOW_RARE f64 correct_pow_f16_f16_accurate_119(f64 v1, f64 v2, f64 v3) {
-  u64 v4 = bits(v1) & 0x7ff0000000000000ull;
-  u64 v5 = v4 >> 0x34ull;
-  bool v6 = v5 == 0x0ull;
-  u64 v7 = bits(v1) & 0xfffffffffffffull;
-  u64 v8 = v7 | 0x3ff0000000000000ull;
-  f64 v9 = __dsub_rn(as_f64(v8), as_f64(0x3ff0000000000000));
-  u64 v10 = v6 ? bits(v9) : bits(v1);
-  u64 v11 = v10 & 0x7ff0000000000000ull;
-  u64 v12 = v11 >> 0x34ull;
-  u64 v13 = v12 - 0x3ffull;
-  u64 v14 = v10 & 0xfffffffffffffull;
-  u64 v15 = v14 | 0x3ff0000000000000ull;
-  u64 v16 = v13 + 0xfffffffffffffc02ull;
-  u64 v17 = v6 ? v16 : v13;
-  u64 v18 = v15 - 0x3fe6a09e667f3bcdull;
-  u64 v19 = v18 & 0xfffffffffffffull;
-  u64 v20 = v19 + 0x3fe6a09e667f3bcdull;
-  u64 v21 = i64(v18) >> 0x34ull;
-  u64 v22 = v17 + v21;
-  f64 v23 = __dsub_rn(as_f64(v20), as_f64(0x3ff0000000000000));
-  f64 v24 = __dadd_rn(as_f64(v20), as_f64(0x3ff0000000000000));
-  f64 v25; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v25) : "d"(v24));
-  f64 v26 = -v24;
-  f64 v27 = __fma_rn(v26, v25, as_f64(0x3ff0000000000000));
-  f64 v28 = __fma_rn(v27, v27, v27);
-  f64 v29 = __fma_rn(v25, v28, v25);
-  f64 v30 = __dmul_rn(v23, v29);
-  f64 v31 = -v30;
-  f64 v32 = __fma_rn(v30, as_f64(0xc000000000000000), v23);
-  f64 v33 = __fma_rn(v31, v23, v32);
-  f64 v34 = __dmul_rn(v33, v29);
-  f64 v35 = __dmul_rn(v30, v30);
-  f64 v36 = -v35;
-  f64 v37 = __fma_rn(v30, v30, v36);
-  f64 v38 = __fma_rn(v30, v34, v37);
-  f64 v39 = __fma_rn(v30, v34, v38);
-  f64 v40 = __fma_rn(as_f64(0x3fbf8bf2af9138d6), v35, as_f64(0x3fbab69c513638b3));
-  f64 v41 = __fma_rn(v40, v35, as_f64(0x3fbd961d421cd5d7));
-  f64 v42 = __fma_rn(v41, v35, as_f64(0x3fc00e97e72aabbf));
-  f64 v43 = __fma_rn(v42, v35, as_f64(0x3fc196504e234aa7));
-  f64 v44 = __fma_rn(v43, v35, as_f64(0x3fc3703c174e4c47));
-  f64 v45 = __dsub_rn(as_f64(0x3fc3703c174e4c47), v44);
-  f64 v46 = __fma_rn(v43, v35, v45);
-  f64 v47 = __dadd_rn(v46, as_f64(0x3c6f81143d3581fe));
-  f64 v48 = __fma_rn(v43, v39, v47);
-  f64 v49 = __fma_rn(v44, v35, as_f64(0x3fc5b9ac9b9293c4));
-  f64 v50 = __dsub_rn(as_f64(0x3fc5b9ac9b9293c4), v49);
-  f64 v51 = __fma_rn(v44, v35, v50);
-  f64 v52 = __dadd_rn(v51, as_f64(0x3c6416fa5c350ed4));
-  f64 v53 = __fma_rn(v44, v39, v52);
-  f64 v54 = __fma_rn(v35, v48, v53);
-  f64 v55 = __fma_rn(v49, v35, as_f64(0x3fc89f3b16947ca7));
-  f64 v56 = __dsub_rn(as_f64(0x3fc89f3b16947ca7), v55);
-  f64 v57 = __fma_rn(v49, v35, v56);
-  f64 v58 = __dadd_rn(v57, as_f64(0x3c64a4837023d262));
-  f64 v59 = __fma_rn(v49, v39, v58);
-  f64 v60 = __fma_rn(v35, v54, v59);
-  f64 v61 = __fma_rn(v55, v35, as_f64(0x3fcc68f568d31804));
-  f64 v62 = __dsub_rn(as_f64(0x3fcc68f568d31804), v61);
-  f64 v63 = __fma_rn(v55, v35, v62);
-  f64 v64 = __dadd_rn(v63, as_f64(0xbc2f4505491ee580));
-  f64 v65 = __fma_rn(v55, v39, v64);
-  f64 v66 = __fma_rn(v35, v60, v65);
-  f64 v67 = __fma_rn(v61, v35, as_f64(0x3fd0c9a84994022d));
-  f64 v68 = __dsub_rn(as_f64(0x3fd0c9a84994022d), v67);
-  f64 v69 = __fma_rn(v61, v35, v68);
-  f64 v70 = __dadd_rn(v69, as_f64(0xbc720a847b94a0a6));
-  f64 v71 = __fma_rn(v61, v39, v70);
-  f64 v72 = __fma_rn(v35, v66, v71);
-  f64 v73 = __fma_rn(v67, v35, as_f64(0x3fd484b13d7c02a9));
-  f64 v74 = __dsub_rn(as_f64(0x3fd484b13d7c02a9), v73);
-  f64 v75 = __fma_rn(v67, v35, v74);
-  f64 v76 = __dadd_rn(v75, as_f64(0xbc3cb7604fcc2120));
-  f64 v77 = __fma_rn(v67, v39, v76);
-  f64 v78 = __fma_rn(v35, v72, v77);
-  f64 v79 = __fma_rn(v73, v35, as_f64(0x3fda61762a7aded9));
-  f64 v80 = __dsub_rn(as_f64(0x3fda61762a7aded9), v79);
-  f64 v81 = __fma_rn(v73, v35, v80);
-  f64 v82 = __dadd_rn(v81, as_f64(0x3c6fb2103dd05dc4));
-  f64 v83 = __fma_rn(v73, v39, v82);
-  f64 v84 = __fma_rn(v35, v78, v83);
-  f64 v85 = __fma_rn(v79, v35, as_f64(0x3fe2776c50ef9bfe));
-  f64 v86 = __dsub_rn(as_f64(0x3fe2776c50ef9bfe), v85);
-  f64 v87 = __fma_rn(v79, v35, v86);
-  f64 v88 = __dadd_rn(v87, as_f64(0x3c8e4b29cf3be624));
-  f64 v89 = __fma_rn(v79, v39, v88);
-  f64 v90 = __fma_rn(v35, v84, v89);
-  f64 v91 = __fma_rn(v85, v35, as_f64(0x3feec709dc3a03fd));
-  f64 v92 = __dsub_rn(as_f64(0x3feec709dc3a03fd), v91);
-  f64 v93 = __fma_rn(v85, v35, v92);
-  f64 v94 = __dadd_rn(v93, as_f64(0x3c8d27f055484ebc));
-  f64 v95 = __fma_rn(v85, v39, v94);
-  f64 v96 = __fma_rn(v35, v90, v95);
-  f64 v97 = __fma_rn(v91, v35, as_f64(0x40071547652b82fe));
-  f64 v98 = __dsub_rn(as_f64(0x40071547652b82fe), v97);
-  f64 v99 = __fma_rn(v91, v35, v98);
-  f64 v100 = __dadd_rn(v99, as_f64(0x3c8777d0ffda0d28));
-  f64 v101 = __fma_rn(v91, v39, v100);
-  f64 v102 = __fma_rn(v35, v96, v101);
-  u32 v103 = u32(i64(v22));
-  f64 v104 = f64(i32(v103));
-  f64 v105 = __dmul_rn(v97, v30);
-  f64 v106 = __dadd_rn(v104, v105);
-  f64 v107 = __dsub_rn(v104, v106);
-  f64 v108 = __fma_rn(v97, v30, v107);
-  f64 v109 = __fma_rn(v97, v34, v108);
-  f64 v110 = __fma_rn(v30, v102, v109);
-  f64 v111 = __dmul_rn(v106, v2);
-  f64 v112 = -v111;
-  f64 v113 = __fma_rn(v106, v2, v112);
-  f64 v114 = __fma_rn(v2, v110, v113);
-  f64 v115 = __dadd_rn(v111, as_f64(0x4338000000000000));
-  f64 v116 = __dsub_rn(v115, as_f64(0x4338000000000000));
-  f64 v117 = __dsub_rn(v111, v116);
-  f64 v118 = __dadd_rn(v117, v114);
-  f64 v119 = __dsub_rn(v117, v118);
-  f64 v120 = __dadd_rn(v119, v114);
-  f64 v121 = __fma_rn(as_f64(0x3bc254caeaf322ce), v118, as_f64(0x3c0f7e1967b98112));
-  f64 v122 = __fma_rn(v121, v118, as_f64(0x3c59844a389c17f0));
-  f64 v123 = __fma_rn(v122, v118, as_f64(0x3ca38e8804b98066));
-  f64 v124 = __fma_rn(v123, v118, as_f64(0x3cec36e84225f4e4));
-  f64 v125 = __fma_rn(v124, v118, as_f64(0x3d3314964d965e50));
-  f64 v126 = __fma_rn(v125, v118, as_f64(0x3d78161931670913));
-  f64 v127 = __dsub_rn(as_f64(0x3d78161931670913), v126);
-  f64 v128 = __fma_rn(v125, v118, v127);
-  f64 v129 = __dadd_rn(v128, as_f64(0xba02b2161c6eeefc));
-  f64 v130 = __fma_rn(v125, v120, v129);
-  f64 v131 = __fma_rn(v126, v118, as_f64(0x3dbc3bd650fc1eaf));
-  f64 v132 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v131);
-  f64 v133 = __fma_rn(v126, v118, v132);
-  f64 v134 = __dadd_rn(v133, as_f64(0x3a2a9f0fc7cdd300));
-  f64 v135 = __fma_rn(v126, v120, v134);
-  f64 v136 = __fma_rn(v118, v130, v135);
-  f64 v137 = __fma_rn(v131, v118, as_f64(0x3dfe8cac7351bb1c));
-  f64 v138 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v137);
-  f64 v139 = __fma_rn(v131, v118, v138);
-  f64 v140 = __dadd_rn(v139, as_f64(0xba9d50799161ddd0));
-  f64 v141 = __fma_rn(v131, v120, v140);
-  f64 v142 = __fma_rn(v118, v136, v141);
-  f64 v143 = __fma_rn(v137, v118, as_f64(0x3e3e4cf5158b8ecb));
-  f64 v144 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v143);
-  f64 v145 = __fma_rn(v137, v118, v144);
-  f64 v146 = __dadd_rn(v145, as_f64(0x3ac11a63165b78b4));
-  f64 v147 = __fma_rn(v137, v120, v146);
-  f64 v148 = __fma_rn(v118, v142, v147);
-  f64 v149 = __fma_rn(v143, v118, as_f64(0x3e7b5253d395e7c4));
-  f64 v150 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v149);
-  f64 v151 = __fma_rn(v143, v118, v150);
-  f64 v152 = __dadd_rn(v151, as_f64(0xbb026812a796421c));
-  f64 v153 = __fma_rn(v143, v120, v152);
-  f64 v154 = __fma_rn(v118, v148, v153);
-  f64 v155 = __fma_rn(v149, v118, as_f64(0x3eb62c0223a5c824));
-  f64 v156 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v155);
-  f64 v157 = __fma_rn(v149, v118, v156);
-  f64 v158 = __dadd_rn(v157, as_f64(0xbb041be28277a7c0));
-  f64 v159 = __fma_rn(v149, v120, v158);
-  f64 v160 = __fma_rn(v118, v154, v159);
-  f64 v161 = __fma_rn(v155, v118, as_f64(0x3eeffcbfc588b0c7));
-  f64 v162 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v161);
-  f64 v163 = __fma_rn(v155, v118, v162);
-  f64 v164 = __dadd_rn(v163, as_f64(0xbb8e53b1f7c676aa));
-  f64 v165 = __fma_rn(v155, v120, v164);
-  f64 v166 = __fma_rn(v118, v160, v165);
-  f64 v167 = __fma_rn(v161, v118, as_f64(0x3f2430912f86c787));
-  f64 v168 = __dsub_rn(as_f64(0x3f2430912f86c787), v167);
-  f64 v169 = __fma_rn(v161, v118, v168);
-  f64 v170 = __dadd_rn(v169, as_f64(0x3bcbd2c2fe2f5a54));
-  f64 v171 = __fma_rn(v161, v120, v170);
-  f64 v172 = __fma_rn(v118, v166, v171);
-  f64 v173 = __fma_rn(v167, v118, as_f64(0x3f55d87fe78a6731));
-  f64 v174 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v173);
-  f64 v175 = __fma_rn(v167, v118, v174);
-  f64 v176 = __dadd_rn(v175, as_f64(0x3bd0717f6b265c20));
-  f64 v177 = __fma_rn(v167, v120, v176);
-  f64 v178 = __fma_rn(v118, v172, v177);
-  f64 v179 = __fma_rn(v173, v118, as_f64(0x3f83b2ab6fba4e77));
-  f64 v180 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v179);
-  f64 v181 = __fma_rn(v173, v118, v180);
-  f64 v182 = __dadd_rn(v181, as_f64(0x3c14e65df04d5cb0));
-  f64 v183 = __fma_rn(v173, v120, v182);
-  f64 v184 = __fma_rn(v118, v178, v183);
-  f64 v185 = __fma_rn(v179, v118, as_f64(0x3fac6b08d704a0c0));
-  f64 v186 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v185);
-  f64 v187 = __fma_rn(v179, v118, v186);
-  f64 v188 = __dadd_rn(v187, as_f64(0xbc4d331627513cd6));
-  f64 v189 = __fma_rn(v179, v120, v188);
-  f64 v190 = __fma_rn(v118, v184, v189);
-  f64 v191 = __fma_rn(v185, v118, as_f64(0x3fcebfbdff82c58f));
-  f64 v192 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v191);
-  f64 v193 = __fma_rn(v185, v118, v192);
-  f64 v194 = __dadd_rn(v193, as_f64(0xbc65e43a53e44cfa));
-  f64 v195 = __fma_rn(v185, v120, v194);
-  f64 v196 = __fma_rn(v118, v190, v195);
-  f64 v197 = __fma_rn(v191, v118, as_f64(0x3fe62e42fefa39ef));
-  f64 v198 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v197);
-  f64 v199 = __fma_rn(v191, v118, v198);
-  f64 v200 = __dadd_rn(v199, as_f64(0x3c7abc9e3b398040));
-  f64 v201 = __fma_rn(v191, v120, v200);
-  f64 v202 = __fma_rn(v118, v196, v201);
-  f64 v203 = __fma_rn(v197, v118, as_f64(0x3ff0000000000000));
-  f64 v204 = __dsub_rn(as_f64(0x3ff0000000000000), v203);
-  f64 v205 = __fma_rn(v197, v118, v204);
-  f64 v206 = __fma_rn(v197, v120, v205);
-  f64 v207 = __fma_rn(v118, v202, v206);
-  u64 v208 = bits(v115) - 0x4338000000000000ull;
-  u64 v209 = bits(v203) + 0x10000000000ull;
-  u64 v210 = v209 & 0xfffffe0000000000ull;
-  f64 v211 = __dsub_rn(v203, as_f64(v210));
-  f64 v212 = __dadd_rn(v211, v207);
-  f64 v213 = __dmul_rn(v203, as_f64(0x3a70000000000000));
-  bool v214 = v213 < v212;
-  u64 v215 = v210 + 0x1ull;
-  u64 v216 = v214 ? v215 : v210;
-  f64 v217 = -v213;
-  bool v218 = v212 < v217;
-  u64 v219 = v210 - 0x1ull;
-  u64 v220 = v218 ? v219 : v216;
-  u64 v221 = v208 << 0x34ull;
-  u64 v222 = v220 + v221;
-  u64 v223 = bits(v3) & 0x8000000000000000ull;
-  u64 v224 = v222 | v223;
-  return as_f64(v224);
-}
-
-// f64 and a rounding test, correctly rounded
-TRUEPOW_LAZY u16 correct_pow_f16_f16(u16 v1, u16 v2) {
-  f32 v3; asm("cvt.f32.f16 %0, %1;" : "=f"(v3) : "h"(v1));
-  f64 v4; asm("cvt.f64.f32 %0, %1;" : "=d"(v4) : "f"(v3));
-  f32 v5; asm("cvt.f32.f16 %0, %1;" : "=f"(v5) : "h"(v2));
-  f64 v6; asm("cvt.f64.f32 %0, %1;" : "=d"(v6) : "f"(v5));
-  u64 v7 = bits(v4) >> 0x20ull;
-  u32 v8 = u32(i64(v7));
-  u64 v9 = bits(v4) & 0xfffffffffffffull;
-  u64 v10 = v9 | 0x3ff0000000000000ull;
-  u32 v11 = v8 & 0x7ff00000u;
-  f64 v12 = __dadd_rn(as_f64(v10), as_f64(0x42b0000000000000));
-  u32 v13 = u32(i64(bits(v12)));
-  u32 v14 = v13 & 0x3ffu;
-  u64 v15 = v14;
-  u64 v16 = v15 - 0x100ull;
-  auto v17 = log2_table_f64(v16);
-  f64 v18 = __fma_rn(as_f64(v10), as_f64(v17.word[0]), as_f64(0xbff0000000000000));
-  f64 v19 = f64(i32(v11));
-  f64 v20 = __fma_rn(v19, as_f64(0x3eb0000000000000), as_f64(v17.word[1]));
-  f64 v21 = __dmul_rn(v18, as_f64(0xbfe0000000000000));
-  f64 v22 = __fma_rn(v21, v18, v18);
-  f64 v23 = __dsub_rn(v18, v22);
-  f64 v24 = __fma_rn(v21, v18, v23);
-  f64 v25 = __dmul_rn(v18, v18);
-  f64 v26 = __dmul_rn(v25, v18);
-  f64 v27 = __fma_rn(as_f64(v17.word[3]), v18, as_f64(0xbfc55560955aa819));
-  f64 v28 = __fma_rn(v27, v18, as_f64(0x3fc99999999bcf39));
-  f64 v29 = __fma_rn(v28, v18, as_f64(0xbfcffffffffe6aff));
-  f64 v30 = __fma_rn(v29, v18, as_f64(0x3fd5555555555555));
-  f64 v31 = __fma_rn(v26, v30, v24);
-  f64 v32 = __fma_rn(v22, as_f64(0x3c7777d0ffda0d24), as_f64(v17.word[2]));
-  f64 v33 = __fma_rn(as_f64(0x3ff71547652b82fe), v31, v32);
-  f64 v34 = __dadd_rn(v20, v33);
-  f64 v35 = __fma_rn(v22, as_f64(0x3ff71547652b82fe), v34);
-  f64 v36 = __dsub_rn(v20, v35);
-  f64 v37 = __fma_rn(v22, as_f64(0x3ff71547652b82fe), v36);
-  f64 v38 = __dadd_rn(v37, v33);
-  f64 v39 = __fma_rn(v6, v35, as_f64(0x42c8000000000000));
-  f64 v40 = __dsub_rn(v39, as_f64(0x42c8000000000000));
-  f64 v41 = -v40;
-  f64 v42 = __fma_rn(v6, v35, v41);
-  f64 v43 = __fma_rn(v6, v38, v42);
-  u32 v44 = u32(i64(bits(v39)));
-  u32 v45 = v44 & 0x7fu;
-  u64 v46 = v45;
-  auto v47 = exp2_table_f64(v46);
-  f64 v48 = __fma_rn(as_f64(0x3f55d7348e5f0498), v43, as_f64(0x3f83b2abd64456b3));
-  f64 v49 = __fma_rn(v48, v43, as_f64(0x3fac6b08d711c90b));
-  f64 v50 = __fma_rn(v49, v43, as_f64(0x3fcebfbdff82c3ee));
-  f64 v51 = __fma_rn(v50, v43, as_f64(0x3fe62e42fefa39ef));
-  f64 v52 = __fma_rn(v51, v43, as_f64(v47.word[1]));
-  u64 v53 = bits(v39) << 0x2dull;
-  u64 v54 = bits(as_f64(v47.word[0])) + v53;
-  f64 v55 = __fma_rn(as_f64(v54), v52, as_f64(v54));
-  u32 v56 = v8 - 0x100000u;
-  bool v57 = v56 < 0x7fe00000u;
-  u64 v58 = bits(v40) & 0x7fffffffffffffffull;
-  bool v59 = fabs(v40) < as_f64(0x408fec0000000000);
-  bool v60 = v59 & v57;
-  bool v61 = v60 ^ true;
-  f64 v62 = v55;
-  if (__builtin_expect(v61, 0)) {
-    v62 = faithful_pow_f64_f64_pow_edge_98(v4, v6, v39, v40, as_f64(v47.word[0]), v52, v55);
-  }
-  u64 v63 = bits(v62) & 0x7fffffffffffffffull;
-  bool v64 = fabs(v62) < as_f64(0x3f10000000000000);
-  f64 v65 = v64 ? as_f64(0x3f10000000000000) : as_f64(0x0);
-  f64 v66 = __dadd_rn(as_f64(v63), v65);
-  u64 v67 = bits(v66) - 0x1fffffffffeull;
-  u64 v68 = v67 & 0x3ffffffffffull;
-  bool v69 = v68 < 0x5ull;
-  f64 v70 = v62;
-  if (__builtin_expect(v69, 0)) {
-    v70 = correct_pow_f16_f16_accurate_119(v4, v6, v62);
-  }
-  u64 v71 = bits(v70) & 0x7ff0000000000000ull;
-  u64 v72 = v71 >> 0x34ull;
-  u64 v73 = bits(v70) & 0xfffffffffffffull;
-  u64 v74 = i64(v72) < i64(0x1ull) ? v72 : 0x1ull;
-  u64 v75 = v74 << 0x34ull;
-  u64 v76 = v73 | v75;
-  u64 v77 = v72 - 0x3f1ull;
-  u64 v78 = 0x0ull - v77;
-  u64 v79 = i64(v78) > i64(0x0ull) ? v78 : 0x0ull;
-  u64 v80 = i64(v79) < i64(0xcull) ? v79 : 0xcull;
-  u64 v81 = v80 + 0x2aull;
-  u64 v82 = i64(v77) > i64(0x0ull) ? v77 : 0x0ull;
-  u64 v83 = i64(v82) < i64(0x20ull) ? v82 : 0x20ull;
-  u64 v84 = v83 << 0xaull;
-  u64 v85 = 0x1ull << v81;
-  u64 v86 = v85 - 0x1ull;
-  u64 v87 = v76 >> v81;
-  u64 v88 = v87 & 0x1ull;
-  u64 v89 = v86 >> 0x1ull;
-  u64 v90 = v88 + v89;
-  u64 v91 = v76 + v90;
-  u64 v92 = v91 >> v81;
-  u64 v93 = v84 + v92;
-  u64 v94 = i64(v93) < i64(0x7c00ull) ? v93 : 0x7c00ull;
-  u64 v95 = bits(v70) >> 0x30ull;
-  u64 v96 = v95 & 0x8000ull;
-  u64 v97 = v94 | v96;
-  bool v98 = (v70 != v70) | (v70 != v70);
-  u64 v99 = v98 ? 0x7e00ull : v97;
-  u16 v100 = u16(i64(v99));
-  return v100;
-}
-
-TRUEPOW_RARE f64 correct_powi_f16_i32_accurate_128(f64 v1, u32 v2, f64 v3) {
-  u64 v4 = bits(v1) & 0x7ff0000000000000ull;
-  u64 v5 = v4 >> 0x34ull;
-  bool v6 = v5 == 0x0ull;
-  u64 v7 = bits(v1) & 0xfffffffffffffull;
-  u64 v8 = v7 | 0x3ff0000000000000ull;
-  f64 v9 = __dsub_rn(as_f64(v8), as_f64(0x3ff0000000000000));
-  u64 v10 = v6 ? bits(v9) : bits(v1);
-  u64 v11 = v10 & 0x7ff0000000000000ull;
-  u64 v12 = v11 >> 0x34ull;
-  u64 v13 = v12 - 0x3ffull;
-  u64 v14 = v10 & 0xfffffffffffffull;
-  u64 v15 = v14 | 0x3ff0000000000000ull;
-  u64 v16 = v13 + 0xfffffffffffffc02ull;
-  u64 v17 = v6 ? v16 : v13;
-  u64 v18 = v15 - 0x3fe6a09e667f3bcdull;
-  u64 v19 = v18 & 0xfffffffffffffull;
-  u64 v20 = v19 + 0x3fe6a09e667f3bcdull;
-  u64 v21 = i64(v18) >> 0x34ull;
-  u64 v22 = v17 + v21;
-  f64 v23 = __dsub_rn(as_f64(v20), as_f64(0x3ff0000000000000));
-  f64 v24 = __dadd_rn(as_f64(v20), as_f64(0x3ff0000000000000));
-  f64 v25; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v25) : "d"(v24));
-  f64 v26 = -v24;
-  f64 v27 = __fma_rn(v26, v25, as_f64(0x3ff0000000000000));
-  f64 v28 = __fma_rn(v27, v27, v27);
-  f64 v29 = __fma_rn(v25, v28, v25);
-  f64 v30 = __dmul_rn(v23, v29);
-  f64 v31 = -v30;
-  f64 v32 = __fma_rn(v30, as_f64(0xc000000000000000), v23);
-  f64 v33 = __fma_rn(v31, v23, v32);
-  f64 v34 = __dmul_rn(v33, v29);
-  f64 v35 = __dmul_rn(v30, v30);
-  f64 v36 = -v35;
-  f64 v37 = __fma_rn(v30, v30, v36);
-  f64 v38 = __fma_rn(v30, v34, v37);
-  f64 v39 = __fma_rn(v30, v34, v38);
-  f64 v40 = __fma_rn(as_f64(0x3fbf8bf2af9138d6), v35, as_f64(0x3fbab69c513638b3));
-  f64 v41 = __fma_rn(v40, v35, as_f64(0x3fbd961d421cd5d7));
-  f64 v42 = __fma_rn(v41, v35, as_f64(0x3fc00e97e72aabbf));
-  f64 v43 = __fma_rn(v42, v35, as_f64(0x3fc196504e234aa7));
-  f64 v44 = __fma_rn(v43, v35, as_f64(0x3fc3703c174e4c47));
-  f64 v45 = __dsub_rn(as_f64(0x3fc3703c174e4c47), v44);
-  f64 v46 = __fma_rn(v43, v35, v45);
-  f64 v47 = __dadd_rn(v46, as_f64(0x3c6f81143d3581fe));
-  f64 v48 = __fma_rn(v43, v39, v47);
-  f64 v49 = __fma_rn(v44, v35, as_f64(0x3fc5b9ac9b9293c4));
-  f64 v50 = __dsub_rn(as_f64(0x3fc5b9ac9b9293c4), v49);
-  f64 v51 = __fma_rn(v44, v35, v50);
-  f64 v52 = __dadd_rn(v51, as_f64(0x3c6416fa5c350ed4));
-  f64 v53 = __fma_rn(v44, v39, v52);
-  f64 v54 = __fma_rn(v35, v48, v53);
-  f64 v55 = __fma_rn(v49, v35, as_f64(0x3fc89f3b16947ca7));
-  f64 v56 = __dsub_rn(as_f64(0x3fc89f3b16947ca7), v55);
-  f64 v57 = __fma_rn(v49, v35, v56);
-  f64 v58 = __dadd_rn(v57, as_f64(0x3c64a4837023d262));
-  f64 v59 = __fma_rn(v49, v39, v58);
-  f64 v60 = __fma_rn(v35, v54, v59);
-  f64 v61 = __fma_rn(v55, v35, as_f64(0x3fcc68f568d31804));
-  f64 v62 = __dsub_rn(as_f64(0x3fcc68f568d31804), v61);
-  f64 v63 = __fma_rn(v55, v35, v62);
-  f64 v64 = __dadd_rn(v63, as_f64(0xbc2f4505491ee580));
-  f64 v65 = __fma_rn(v55, v39, v64);
-  f64 v66 = __fma_rn(v35, v60, v65);
-  f64 v67 = __fma_rn(v61, v35, as_f64(0x3fd0c9a84994022d));
-  f64 v68 = __dsub_rn(as_f64(0x3fd0c9a84994022d), v67);
-  f64 v69 = __fma_rn(v61, v35, v68);
-  f64 v70 = __dadd_rn(v69, as_f64(0xbc720a847b94a0a6));
-  f64 v71 = __fma_rn(v61, v39, v70);
-  f64 v72 = __fma_rn(v35, v66, v71);
-  f64 v73 = __fma_rn(v67, v35, as_f64(0x3fd484b13d7c02a9));
-  f64 v74 = __dsub_rn(as_f64(0x3fd484b13d7c02a9), v73);
-  f64 v75 = __fma_rn(v67, v35, v74);
-  f64 v76 = __dadd_rn(v75, as_f64(0xbc3cb7604fcc2120));
-  f64 v77 = __fma_rn(v67, v39, v76);
-  f64 v78 = __fma_rn(v35, v72, v77);
-  f64 v79 = __fma_rn(v73, v35, as_f64(0x3fda61762a7aded9));
-  f64 v80 = __dsub_rn(as_f64(0x3fda61762a7aded9), v79);
-  f64 v81 = __fma_rn(v73, v35, v80);
-  f64 v82 = __dadd_rn(v81, as_f64(0x3c6fb2103dd05dc4));
-  f64 v83 = __fma_rn(v73, v39, v82);
-  f64 v84 = __fma_rn(v35, v78, v83);
-  f64 v85 = __fma_rn(v79, v35, as_f64(0x3fe2776c50ef9bfe));
-  f64 v86 = __dsub_rn(as_f64(0x3fe2776c50ef9bfe), v85);
-  f64 v87 = __fma_rn(v79, v35, v86);
-  f64 v88 = __dadd_rn(v87, as_f64(0x3c8e4b29cf3be624));
-  f64 v89 = __fma_rn(v79, v39, v88);
-  f64 v90 = __fma_rn(v35, v84, v89);
-  f64 v91 = __fma_rn(v85, v35, as_f64(0x3feec709dc3a03fd));
-  f64 v92 = __dsub_rn(as_f64(0x3feec709dc3a03fd), v91);
-  f64 v93 = __fma_rn(v85, v35, v92);
-  f64 v94 = __dadd_rn(v93, as_f64(0x3c8d27f055484ebc));
-  f64 v95 = __fma_rn(v85, v39, v94);
-  f64 v96 = __fma_rn(v35, v90, v95);
-  f64 v97 = __fma_rn(v91, v35, as_f64(0x40071547652b82fe));
-  f64 v98 = __dsub_rn(as_f64(0x40071547652b82fe), v97);
-  f64 v99 = __fma_rn(v91, v35, v98);
-  f64 v100 = __dadd_rn(v99, as_f64(0x3c8777d0ffda0d28));
-  f64 v101 = __fma_rn(v91, v39, v100);
-  f64 v102 = __fma_rn(v35, v96, v101);
-  u32 v103 = u32(i64(v22));
-  f64 v104 = f64(i32(v103));
-  f64 v105 = __dmul_rn(v97, v30);
-  f64 v106 = __dadd_rn(v104, v105);
-  f64 v107 = __dsub_rn(v104, v106);
-  f64 v108 = __fma_rn(v97, v30, v107);
-  f64 v109 = __fma_rn(v97, v34, v108);
-  f64 v110 = __fma_rn(v30, v102, v109);
-  f64 v111 = f64(i32(v2));
-  f64 v112 = __dmul_rn(v106, v111);
-  f64 v113 = -v112;
-  f64 v114 = __fma_rn(v106, v111, v113);
-  f64 v115 = __fma_rn(v111, v110, v114);
-  f64 v116 = __dadd_rn(v112, as_f64(0x4338000000000000));
-  f64 v117 = __dsub_rn(v116, as_f64(0x4338000000000000));
-  f64 v118 = __dsub_rn(v112, v117);
-  f64 v119 = __dadd_rn(v118, v115);
-  f64 v120 = __dsub_rn(v118, v119);
-  f64 v121 = __dadd_rn(v120, v115);
-  f64 v122 = __fma_rn(as_f64(0x3bc254caeaf322ce), v119, as_f64(0x3c0f7e1967b98112));
-  f64 v123 = __fma_rn(v122, v119, as_f64(0x3c59844a389c17f0));
-  f64 v124 = __fma_rn(v123, v119, as_f64(0x3ca38e8804b98066));
-  f64 v125 = __fma_rn(v124, v119, as_f64(0x3cec36e84225f4e4));
-  f64 v126 = __fma_rn(v125, v119, as_f64(0x3d3314964d965e50));
-  f64 v127 = __fma_rn(v126, v119, as_f64(0x3d78161931670913));
-  f64 v128 = __dsub_rn(as_f64(0x3d78161931670913), v127);
-  f64 v129 = __fma_rn(v126, v119, v128);
-  f64 v130 = __dadd_rn(v129, as_f64(0xba02b2161c6eeefc));
-  f64 v131 = __fma_rn(v126, v121, v130);
-  f64 v132 = __fma_rn(v127, v119, as_f64(0x3dbc3bd650fc1eaf));
-  f64 v133 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v132);
-  f64 v134 = __fma_rn(v127, v119, v133);
-  f64 v135 = __dadd_rn(v134, as_f64(0x3a2a9f0fc7cdd300));
-  f64 v136 = __fma_rn(v127, v121, v135);
-  f64 v137 = __fma_rn(v119, v131, v136);
-  f64 v138 = __fma_rn(v132, v119, as_f64(0x3dfe8cac7351bb1c));
-  f64 v139 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v138);
-  f64 v140 = __fma_rn(v132, v119, v139);
-  f64 v141 = __dadd_rn(v140, as_f64(0xba9d50799161ddd0));
-  f64 v142 = __fma_rn(v132, v121, v141);
-  f64 v143 = __fma_rn(v119, v137, v142);
-  f64 v144 = __fma_rn(v138, v119, as_f64(0x3e3e4cf5158b8ecb));
-  f64 v145 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v144);
-  f64 v146 = __fma_rn(v138, v119, v145);
-  f64 v147 = __dadd_rn(v146, as_f64(0x3ac11a63165b78b4));
-  f64 v148 = __fma_rn(v138, v121, v147);
-  f64 v149 = __fma_rn(v119, v143, v148);
-  f64 v150 = __fma_rn(v144, v119, as_f64(0x3e7b5253d395e7c4));
-  f64 v151 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v150);
-  f64 v152 = __fma_rn(v144, v119, v151);
-  f64 v153 = __dadd_rn(v152, as_f64(0xbb026812a796421c));
-  f64 v154 = __fma_rn(v144, v121, v153);
-  f64 v155 = __fma_rn(v119, v149, v154);
-  f64 v156 = __fma_rn(v150, v119, as_f64(0x3eb62c0223a5c824));
-  f64 v157 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v156);
-  f64 v158 = __fma_rn(v150, v119, v157);
-  f64 v159 = __dadd_rn(v158, as_f64(0xbb041be28277a7c0));
-  f64 v160 = __fma_rn(v150, v121, v159);
-  f64 v161 = __fma_rn(v119, v155, v160);
-  f64 v162 = __fma_rn(v156, v119, as_f64(0x3eeffcbfc588b0c7));
-  f64 v163 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v162);
-  f64 v164 = __fma_rn(v156, v119, v163);
-  f64 v165 = __dadd_rn(v164, as_f64(0xbb8e53b1f7c676aa));
-  f64 v166 = __fma_rn(v156, v121, v165);
-  f64 v167 = __fma_rn(v119, v161, v166);
-  f64 v168 = __fma_rn(v162, v119, as_f64(0x3f2430912f86c787));
-  f64 v169 = __dsub_rn(as_f64(0x3f2430912f86c787), v168);
-  f64 v170 = __fma_rn(v162, v119, v169);
-  f64 v171 = __dadd_rn(v170, as_f64(0x3bcbd2c2fe2f5a54));
-  f64 v172 = __fma_rn(v162, v121, v171);
-  f64 v173 = __fma_rn(v119, v167, v172);
-  f64 v174 = __fma_rn(v168, v119, as_f64(0x3f55d87fe78a6731));
-  f64 v175 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v174);
-  f64 v176 = __fma_rn(v168, v119, v175);
-  f64 v177 = __dadd_rn(v176, as_f64(0x3bd0717f6b265c20));
-  f64 v178 = __fma_rn(v168, v121, v177);
-  f64 v179 = __fma_rn(v119, v173, v178);
-  f64 v180 = __fma_rn(v174, v119, as_f64(0x3f83b2ab6fba4e77));
-  f64 v181 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v180);
-  f64 v182 = __fma_rn(v174, v119, v181);
-  f64 v183 = __dadd_rn(v182, as_f64(0x3c14e65df04d5cb0));
-  f64 v184 = __fma_rn(v174, v121, v183);
-  f64 v185 = __fma_rn(v119, v179, v184);
-  f64 v186 = __fma_rn(v180, v119, as_f64(0x3fac6b08d704a0c0));
-  f64 v187 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v186);
-  f64 v188 = __fma_rn(v180, v119, v187);
-  f64 v189 = __dadd_rn(v188, as_f64(0xbc4d331627513cd6));
-  f64 v190 = __fma_rn(v180, v121, v189);
-  f64 v191 = __fma_rn(v119, v185, v190);
-  f64 v192 = __fma_rn(v186, v119, as_f64(0x3fcebfbdff82c58f));
-  f64 v193 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v192);
-  f64 v194 = __fma_rn(v186, v119, v193);
-  f64 v195 = __dadd_rn(v194, as_f64(0xbc65e43a53e44cfa));
-  f64 v196 = __fma_rn(v186, v121, v195);
-  f64 v197 = __fma_rn(v119, v191, v196);
-  f64 v198 = __fma_rn(v192, v119, as_f64(0x3fe62e42fefa39ef));
-  f64 v199 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v198);
-  f64 v200 = __fma_rn(v192, v119, v199);
-  f64 v201 = __dadd_rn(v200, as_f64(0x3c7abc9e3b398040));
-  f64 v202 = __fma_rn(v192, v121, v201);
-  f64 v203 = __fma_rn(v119, v197, v202);
-  f64 v204 = __fma_rn(v198, v119, as_f64(0x3ff0000000000000));
-  f64 v205 = __dsub_rn(as_f64(0x3ff0000000000000), v204);
-  f64 v206 = __fma_rn(v198, v119, v205);
-  f64 v207 = __fma_rn(v198, v121, v206);
-  f64 v208 = __fma_rn(v119, v203, v207);
-  u64 v209 = bits(v116) - 0x4338000000000000ull;
-  u64 v210 = bits(v204) + 0x10000000000ull;
-  u64 v211 = v210 & 0xfffffe0000000000ull;
-  f64 v212 = __dsub_rn(v204, as_f64(v211));
-  f64 v213 = __dadd_rn(v212, v208);
-  f64 v214 = __dmul_rn(v204, as_f64(0x3a70000000000000));
-  bool v215 = v214 < v213;
-  u64 v216 = v211 + 0x1ull;
-  u64 v217 = v215 ? v216 : v211;
-  f64 v218 = -v214;
-  bool v219 = v213 < v218;
-  u64 v220 = v211 - 0x1ull;
-  u64 v221 = v219 ? v220 : v217;
-  u64 v222 = v209 << 0x34ull;
-  u64 v223 = v221 + v222;
-  u64 v224 = bits(v3) & 0x8000000000000000ull;
-  u64 v225 = v223 | v224;
-  return as_f64(v225);
-}
-
-// f64 and a rounding test, correctly rounded
-TRUEPOW_LAZY u16 correct_powi_f16_i32(u16 v1, u32 v2) {
-  f32 v3; asm("cvt.f32.f16 %0, %1;" : "=f"(v3) : "h"(v1));
-  f64 v4; asm("cvt.f64.f32 %0, %1;" : "=d"(v4) : "f"(v3));
-  f64 v5 = f64(i32(v2));
-  u64 v6 = bits(v4) >> 0x20ull;
-  u32 v7 = u32(i64(v6));
-  u64 v8 = bits(v4) & 0xfffffffffffffull;
-  u64 v9 = v8 | 0x3ff0000000000000ull;
-  u32 v10 = v7 & 0x7ff00000u;
-  f64 v11 = __dadd_rn(as_f64(v9), as_f64(0x42b0000000000000));
-  u32 v12 = u32(i64(bits(v11)));
-  u32 v13 = v12 & 0x3ffu;
-  u64 v14 = v13;
-  u64 v15 = v14 - 0x100ull;
-  auto v16 = log2_table_f64(v15);
-  f64 v17 = __fma_rn(as_f64(v9), as_f64(v16.word[0]), as_f64(0xbff0000000000000));
-  f64 v18 = f64(i32(v10));
-  f64 v19 = __fma_rn(v18, as_f64(0x3eb0000000000000), as_f64(v16.word[1]));
-  f64 v20 = __dmul_rn(v17, as_f64(0xbfe0000000000000));
-  f64 v21 = __fma_rn(v20, v17, v17);
-  f64 v22 = __dsub_rn(v17, v21);
-  f64 v23 = __fma_rn(v20, v17, v22);
-  f64 v24 = __dmul_rn(v17, v17);
-  f64 v25 = __dmul_rn(v24, v17);
-  f64 v26 = __fma_rn(as_f64(v16.word[3]), v17, as_f64(0xbfc55560955aa819));
-  f64 v27 = __fma_rn(v26, v17, as_f64(0x3fc99999999bcf39));
-  f64 v28 = __fma_rn(v27, v17, as_f64(0xbfcffffffffe6aff));
-  f64 v29 = __fma_rn(v28, v17, as_f64(0x3fd5555555555555));
-  f64 v30 = __fma_rn(v25, v29, v23);
-  f64 v31 = __fma_rn(v21, as_f64(0x3c7777d0ffda0d24), as_f64(v16.word[2]));
-  f64 v32 = __fma_rn(as_f64(0x3ff71547652b82fe), v30, v31);
-  f64 v33 = __dadd_rn(v19, v32);
-  f64 v34 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v33);
-  f64 v35 = __dsub_rn(v19, v34);
-  f64 v36 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v35);
-  f64 v37 = __dadd_rn(v36, v32);
-  f64 v38 = __fma_rn(v5, v34, as_f64(0x42c8000000000000));
-  f64 v39 = __dsub_rn(v38, as_f64(0x42c8000000000000));
-  f64 v40 = -v39;
-  f64 v41 = __fma_rn(v5, v34, v40);
-  f64 v42 = __fma_rn(v5, v37, v41);
-  u32 v43 = u32(i64(bits(v38)));
-  u32 v44 = v43 & 0x7fu;
-  u64 v45 = v44;
-  auto v46 = exp2_table_f64(v45);
-  f64 v47 = __fma_rn(as_f64(0x3f55d7348e5f0498), v42, as_f64(0x3f83b2abd64456b3));
-  f64 v48 = __fma_rn(v47, v42, as_f64(0x3fac6b08d711c90b));
-  f64 v49 = __fma_rn(v48, v42, as_f64(0x3fcebfbdff82c3ee));
-  f64 v50 = __fma_rn(v49, v42, as_f64(0x3fe62e42fefa39ef));
-  f64 v51 = __fma_rn(v50, v42, as_f64(v46.word[1]));
-  u64 v52 = bits(v38) << 0x2dull;
-  u64 v53 = bits(as_f64(v46.word[0])) + v52;
-  f64 v54 = __fma_rn(as_f64(v53), v51, as_f64(v53));
-  u64 v55 = u64(i32(v2));
-  u64 v56 = v55 << 0x3full;
-  u64 v57 = v56 & bits(v4);
-  u64 v58 = bits(v54) | v57;
-  u64 v59 = bits(v4) & 0x7ff0000000000000ull;
-  u64 v60 = v59 >> 0x20ull;
-  u32 v61 = u32(i64(v60));
-  u32 v62 = v61 - 0x100000u;
-  bool v63 = v62 < 0x7fe00000u;
-  u64 v64 = bits(v39) & 0x7fffffffffffffffull;
-  bool v65 = fabs(v39) < as_f64(0x408fec0000000000);
-  bool v66 = v65 & v63;
-  bool v67 = v66 ^ true;
-  f64 v68 = as_f64(v58);
-  if (__builtin_expect(v67, 0)) {
-    v68 = faithful_powi_f64_i32_pow_edge_110(v4, v2, v38, v39, as_f64(v46.word[0]), v51, v54);
-  }
-  u64 v69 = bits(v68) & 0x7fffffffffffffffull;
-  bool v70 = fabs(v68) < as_f64(0x3f10000000000000);
-  f64 v71 = v70 ? as_f64(0x3f10000000000000) : as_f64(0x0);
-  f64 v72 = __dadd_rn(as_f64(v69), v71);
-  u64 v73 = bits(v72) - 0x1fffffffffeull;
-  u64 v74 = v73 & 0x3ffffffffffull;
-  bool v75 = v74 < 0x5ull;
-  f64 v76 = v68;
-  if (__builtin_expect(v75, 0)) {
-    v76 = correct_powi_f16_i32_accurate_128(v4, v2, v68);
-  }
-  u64 v77 = bits(v76) & 0x7ff0000000000000ull;
-  u64 v78 = v77 >> 0x34ull;
-  u64 v79 = bits(v76) & 0xfffffffffffffull;
-  u64 v80 = i64(v78) < i64(0x1ull) ? v78 : 0x1ull;
-  u64 v81 = v80 << 0x34ull;
-  u64 v82 = v79 | v81;
-  u64 v83 = v78 - 0x3f1ull;
-  u64 v84 = 0x0ull - v83;
-  u64 v85 = i64(v84) > i64(0x0ull) ? v84 : 0x0ull;
-  u64 v86 = i64(v85) < i64(0xcull) ? v85 : 0xcull;
-  u64 v87 = v86 + 0x2aull;
-  u64 v88 = i64(v83) > i64(0x0ull) ? v83 : 0x0ull;
-  u64 v89 = i64(v88) < i64(0x20ull) ? v88 : 0x20ull;
-  u64 v90 = v89 << 0xaull;
-  u64 v91 = 0x1ull << v87;
-  u64 v92 = v91 - 0x1ull;
-  u64 v93 = v82 >> v87;
-  u64 v94 = v93 & 0x1ull;
-  u64 v95 = v92 >> 0x1ull;
-  u64 v96 = v94 + v95;
-  u64 v97 = v82 + v96;
-  u64 v98 = v97 >> v87;
-  u64 v99 = v90 + v98;
-  u64 v100 = i64(v99) < i64(0x7c00ull) ? v99 : 0x7c00ull;
-  u64 v101 = bits(v76) >> 0x30ull;
-  u64 v102 = v101 & 0x8000ull;
-  u64 v103 = v100 | v102;
-  bool v104 = (v76 != v76) | (v76 != v76);
-  u64 v105 = v104 ? 0x7e00ull : v103;
-  u16 v106 = u16(i64(v105));
-  return v106;
-}
-
-TRUEPOW_RARE f64 correct_exp2_bf16_accurate_58(f64 v1, f64 v2) {
-  f64 v3 = __dmul_rn(as_f64(0x3ff0000000000000), v1);
-  f64 v4 = -v3;
-  f64 v5 = __fma_rn(as_f64(0x3ff0000000000000), v1, v4);
-  f64 v6 = __dadd_rn(v3, as_f64(0x4338000000000000));
-  f64 v7 = __dsub_rn(v6, as_f64(0x4338000000000000));
-  f64 v8 = __dsub_rn(v3, v7);
-  f64 v9 = __dadd_rn(v8, v5);
-  f64 v10 = __dsub_rn(v8, v9);
-  f64 v11 = __dadd_rn(v10, v5);
-  f64 v12 = __fma_rn(as_f64(0x3bc254caeaf322ce), v9, as_f64(0x3c0f7e1967b98112));
-  f64 v13 = __fma_rn(v12, v9, as_f64(0x3c59844a389c17f0));
-  f64 v14 = __fma_rn(v13, v9, as_f64(0x3ca38e8804b98066));
-  f64 v15 = __fma_rn(v14, v9, as_f64(0x3cec36e84225f4e4));
-  f64 v16 = __fma_rn(v15, v9, as_f64(0x3d3314964d965e50));
-  f64 v17 = __fma_rn(v16, v9, as_f64(0x3d78161931670913));
-  f64 v18 = __dsub_rn(as_f64(0x3d78161931670913), v17);
-  f64 v19 = __fma_rn(v16, v9, v18);
-  f64 v20 = __dadd_rn(v19, as_f64(0xba02b2161c6eeefc));
-  f64 v21 = __fma_rn(v16, v11, v20);
-  f64 v22 = __fma_rn(v17, v9, as_f64(0x3dbc3bd650fc1eaf));
-  f64 v23 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v22);
-  f64 v24 = __fma_rn(v17, v9, v23);
-  f64 v25 = __dadd_rn(v24, as_f64(0x3a2a9f0fc7cdd300));
-  f64 v26 = __fma_rn(v17, v11, v25);
-  f64 v27 = __fma_rn(v9, v21, v26);
-  f64 v28 = __fma_rn(v22, v9, as_f64(0x3dfe8cac7351bb1c));
-  f64 v29 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v28);
-  f64 v30 = __fma_rn(v22, v9, v29);
-  f64 v31 = __dadd_rn(v30, as_f64(0xba9d50799161ddd0));
-  f64 v32 = __fma_rn(v22, v11, v31);
-  f64 v33 = __fma_rn(v9, v27, v32);
-  f64 v34 = __fma_rn(v28, v9, as_f64(0x3e3e4cf5158b8ecb));
-  f64 v35 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v34);
-  f64 v36 = __fma_rn(v28, v9, v35);
-  f64 v37 = __dadd_rn(v36, as_f64(0x3ac11a63165b78b4));
-  f64 v38 = __fma_rn(v28, v11, v37);
-  f64 v39 = __fma_rn(v9, v33, v38);
-  f64 v40 = __fma_rn(v34, v9, as_f64(0x3e7b5253d395e7c4));
-  f64 v41 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v40);
-  f64 v42 = __fma_rn(v34, v9, v41);
-  f64 v43 = __dadd_rn(v42, as_f64(0xbb026812a796421c));
-  f64 v44 = __fma_rn(v34, v11, v43);
-  f64 v45 = __fma_rn(v9, v39, v44);
-  f64 v46 = __fma_rn(v40, v9, as_f64(0x3eb62c0223a5c824));
-  f64 v47 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v46);
-  f64 v48 = __fma_rn(v40, v9, v47);
-  f64 v49 = __dadd_rn(v48, as_f64(0xbb041be28277a7c0));
-  f64 v50 = __fma_rn(v40, v11, v49);
-  f64 v51 = __fma_rn(v9, v45, v50);
-  f64 v52 = __fma_rn(v46, v9, as_f64(0x3eeffcbfc588b0c7));
-  f64 v53 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v52);
-  f64 v54 = __fma_rn(v46, v9, v53);
-  f64 v55 = __dadd_rn(v54, as_f64(0xbb8e53b1f7c676aa));
-  f64 v56 = __fma_rn(v46, v11, v55);
-  f64 v57 = __fma_rn(v9, v51, v56);
-  f64 v58 = __fma_rn(v52, v9, as_f64(0x3f2430912f86c787));
-  f64 v59 = __dsub_rn(as_f64(0x3f2430912f86c787), v58);
-  f64 v60 = __fma_rn(v52, v9, v59);
-  f64 v61 = __dadd_rn(v60, as_f64(0x3bcbd2c2fe2f5a54));
-  f64 v62 = __fma_rn(v52, v11, v61);
-  f64 v63 = __fma_rn(v9, v57, v62);
-  f64 v64 = __fma_rn(v58, v9, as_f64(0x3f55d87fe78a6731));
-  f64 v65 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v64);
-  f64 v66 = __fma_rn(v58, v9, v65);
-  f64 v67 = __dadd_rn(v66, as_f64(0x3bd0717f6b265c20));
-  f64 v68 = __fma_rn(v58, v11, v67);
-  f64 v69 = __fma_rn(v9, v63, v68);
-  f64 v70 = __fma_rn(v64, v9, as_f64(0x3f83b2ab6fba4e77));
-  f64 v71 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v70);
-  f64 v72 = __fma_rn(v64, v9, v71);
-  f64 v73 = __dadd_rn(v72, as_f64(0x3c14e65df04d5cb0));
-  f64 v74 = __fma_rn(v64, v11, v73);
-  f64 v75 = __fma_rn(v9, v69, v74);
-  f64 v76 = __fma_rn(v70, v9, as_f64(0x3fac6b08d704a0c0));
-  f64 v77 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v76);
-  f64 v78 = __fma_rn(v70, v9, v77);
-  f64 v79 = __dadd_rn(v78, as_f64(0xbc4d331627513cd6));
-  f64 v80 = __fma_rn(v70, v11, v79);
-  f64 v81 = __fma_rn(v9, v75, v80);
-  f64 v82 = __fma_rn(v76, v9, as_f64(0x3fcebfbdff82c58f));
-  f64 v83 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v82);
-  f64 v84 = __fma_rn(v76, v9, v83);
-  f64 v85 = __dadd_rn(v84, as_f64(0xbc65e43a53e44cfa));
-  f64 v86 = __fma_rn(v76, v11, v85);
-  f64 v87 = __fma_rn(v9, v81, v86);
-  f64 v88 = __fma_rn(v82, v9, as_f64(0x3fe62e42fefa39ef));
-  f64 v89 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v88);
-  f64 v90 = __fma_rn(v82, v9, v89);
-  f64 v91 = __dadd_rn(v90, as_f64(0x3c7abc9e3b398040));
-  f64 v92 = __fma_rn(v82, v11, v91);
-  f64 v93 = __fma_rn(v9, v87, v92);
-  f64 v94 = __fma_rn(v88, v9, as_f64(0x3ff0000000000000));
-  f64 v95 = __dsub_rn(as_f64(0x3ff0000000000000), v94);
-  f64 v96 = __fma_rn(v88, v9, v95);
-  f64 v97 = __fma_rn(v88, v11, v96);
-  f64 v98 = __fma_rn(v9, v93, v97);
-  u64 v99 = bits(v6) - 0x4338000000000000ull;
-  u64 v100 = bits(v94) + 0x80000000000ull;
-  u64 v101 = v100 & 0xfffff00000000000ull;
-  f64 v102 = __dsub_rn(v94, as_f64(v101));
-  f64 v103 = __dadd_rn(v102, v98);
-  f64 v104 = __dmul_rn(v94, as_f64(0x3a70000000000000));
-  bool v105 = v104 < v103;
-  u64 v106 = v101 + 0x1ull;
-  u64 v107 = v105 ? v106 : v101;
-  f64 v108 = -v104;
-  bool v109 = v103 < v108;
-  u64 v110 = v101 - 0x1ull;
-  u64 v111 = v109 ? v110 : v107;
-  u64 v112 = v99 << 0x34ull;
-  u64 v113 = v111 + v112;
-  u64 v114 = bits(v2) & 0x8000000000000000ull;
-  u64 v115 = v113 | v114;
-  return as_f64(v115);
-}
-
-// f64 and a rounding test, correctly rounded
-TRUEPOW_LAZY u16 correct_exp2_bf16(u16 v1) {
-  u32 v2 = v1;
-  u32 v3 = v2 << 0x10u;
-  f64 v4; asm("cvt.f64.f32 %0, %1;" : "=d"(v4) : "f"(as_f32(v3)));
-  f64 v5 = __dadd_rn(v4, as_f64(0x42c8000000000000));
-  f64 v6 = __dsub_rn(v5, as_f64(0x42c8000000000000));
-  f64 v7 = __dsub_rn(v4, v6);
-  u32 v8 = u32(i64(bits(v5)));
-  u32 v9 = v8 & 0x7fu;
-  u64 v10 = v9;
-  auto v11 = exp2_table_f64(v10);
-  f64 v12 = __fma_rn(as_f64(0x3f55d7348e5f0498), v7, as_f64(0x3f83b2abd64456b3));
-  f64 v13 = __fma_rn(v12, v7, as_f64(0x3fac6b08d711c90b));
-  f64 v14 = __fma_rn(v13, v7, as_f64(0x3fcebfbdff82c3ee));
-  f64 v15 = __fma_rn(v14, v7, as_f64(0x3fe62e42fefa39ef));
-  f64 v16 = __fma_rn(v15, v7, as_f64(v11.word[1]));
-  u64 v17 = bits(v6) & 0x7fffffffffffffffull;
-  bool v18 = fabs(v6) < as_f64(0x408fec0000000000);
-  u64 v19 = bits(v5) << 0x2dull;
-  u64 v20 = bits(as_f64(v11.word[0])) + v19;
-  f64 v21 = __fma_rn(as_f64(v20), v16, as_f64(v20));
-  bool v22 = v18 ^ true;
-  f64 v23 = v21;
-  if (__builtin_expect(v22, 0)) {
-    v23 = faithful_exp2_f64_exp_edge_36(v5, v6, as_f64(v11.word[0]), v16);
-  }
-  u64 v24 = bits(v23) & 0x7fffffffffffffffull;
-  bool v25 = fabs(v23) < as_f64(0x3810000000000000);
-  f64 v26 = v25 ? as_f64(0x3810000000000000) : as_f64(0x0);
-  f64 v27 = __dadd_rn(as_f64(v24), v26);
-  u64 v28 = bits(v27) - 0xffffffffffeull;
-  u64 v29 = v28 & 0x1fffffffffffull;
-  bool v30 = v29 < 0x5ull;
-  f64 v31 = v23;
-  if (__builtin_expect(v30, 0)) {
-    v31 = correct_exp2_bf16_accurate_58(v4, v23);
-  }
-  u64 v32 = bits(v31) & 0x7ff0000000000000ull;
-  u64 v33 = v32 >> 0x34ull;
-  u64 v34 = bits(v31) & 0xfffffffffffffull;
-  u64 v35 = i64(v33) < i64(0x1ull) ? v33 : 0x1ull;
-  u64 v36 = v35 << 0x34ull;
-  u64 v37 = v34 | v36;
-  u64 v38 = v33 - 0x381ull;
-  u64 v39 = 0x0ull - v38;
-  u64 v40 = i64(v39) > i64(0x0ull) ? v39 : 0x0ull;
-  u64 v41 = i64(v40) < i64(0x9ull) ? v40 : 0x9ull;
-  u64 v42 = v41 + 0x2dull;
-  u64 v43 = i64(v38) > i64(0x0ull) ? v38 : 0x0ull;
-  u64 v44 = i64(v43) < i64(0x100ull) ? v43 : 0x100ull;
-  u64 v45 = v44 << 0x7ull;
-  u64 v46 = 0x1ull << v42;
-  u64 v47 = v46 - 0x1ull;
-  u64 v48 = v37 >> v42;
-  u64 v49 = v48 & 0x1ull;
-  u64 v50 = v47 >> 0x1ull;
-  u64 v51 = v49 + v50;
-  u64 v52 = v37 + v51;
-  u64 v53 = v52 >> v42;
-  u64 v54 = v45 + v53;
-  u64 v55 = i64(v54) < i64(0x7f80ull) ? v54 : 0x7f80ull;
-  u64 v56 = bits(v31) >> 0x30ull;
-  u64 v57 = v56 & 0x8000ull;
-  u64 v58 = v55 | v57;
-  bool v59 = (v31 != v31) | (v31 != v31);
-  u64 v60 = v59 ? 0x7fc0ull : v58;
-  u16 v61 = u16(i64(v60));
-  return v61;
-}
-
-TRUEPOW_RARE f64 correct_exp_bf16_accurate_62(f64 v1, f64 v2) {
-  f64 v3 = __dmul_rn(as_f64(0x3ff71547652b82fe), v1);
-  f64 v4 = -v3;
-  f64 v5 = __fma_rn(as_f64(0x3ff71547652b82fe), v1, v4);
-  f64 v6 = __fma_rn(v1, as_f64(0x3c7777d0ffda0d24), v5);
-  f64 v7 = __dadd_rn(v3, as_f64(0x4338000000000000));
-  f64 v8 = __dsub_rn(v7, as_f64(0x4338000000000000));
-  f64 v9 = __dsub_rn(v3, v8);
-  f64 v10 = __dadd_rn(v9, v6);
-  f64 v11 = __dsub_rn(v9, v10);
-  f64 v12 = __dadd_rn(v11, v6);
-  f64 v13 = __fma_rn(as_f64(0x3bc254caeaf322ce), v10, as_f64(0x3c0f7e1967b98112));
-  f64 v14 = __fma_rn(v13, v10, as_f64(0x3c59844a389c17f0));
-  f64 v15 = __fma_rn(v14, v10, as_f64(0x3ca38e8804b98066));
-  f64 v16 = __fma_rn(v15, v10, as_f64(0x3cec36e84225f4e4));
-  f64 v17 = __fma_rn(v16, v10, as_f64(0x3d3314964d965e50));
-  f64 v18 = __fma_rn(v17, v10, as_f64(0x3d78161931670913));
-  f64 v19 = __dsub_rn(as_f64(0x3d78161931670913), v18);
-  f64 v20 = __fma_rn(v17, v10, v19);
-  f64 v21 = __dadd_rn(v20, as_f64(0xba02b2161c6eeefc));
-  f64 v22 = __fma_rn(v17, v12, v21);
-  f64 v23 = __fma_rn(v18, v10, as_f64(0x3dbc3bd650fc1eaf));
-  f64 v24 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v23);
-  f64 v25 = __fma_rn(v18, v10, v24);
-  f64 v26 = __dadd_rn(v25, as_f64(0x3a2a9f0fc7cdd300));
-  f64 v27 = __fma_rn(v18, v12, v26);
-  f64 v28 = __fma_rn(v10, v22, v27);
-  f64 v29 = __fma_rn(v23, v10, as_f64(0x3dfe8cac7351bb1c));
-  f64 v30 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v29);
-  f64 v31 = __fma_rn(v23, v10, v30);
-  f64 v32 = __dadd_rn(v31, as_f64(0xba9d50799161ddd0));
-  f64 v33 = __fma_rn(v23, v12, v32);
-  f64 v34 = __fma_rn(v10, v28, v33);
-  f64 v35 = __fma_rn(v29, v10, as_f64(0x3e3e4cf5158b8ecb));
-  f64 v36 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v35);
-  f64 v37 = __fma_rn(v29, v10, v36);
-  f64 v38 = __dadd_rn(v37, as_f64(0x3ac11a63165b78b4));
-  f64 v39 = __fma_rn(v29, v12, v38);
-  f64 v40 = __fma_rn(v10, v34, v39);
-  f64 v41 = __fma_rn(v35, v10, as_f64(0x3e7b5253d395e7c4));
-  f64 v42 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v41);
-  f64 v43 = __fma_rn(v35, v10, v42);
-  f64 v44 = __dadd_rn(v43, as_f64(0xbb026812a796421c));
-  f64 v45 = __fma_rn(v35, v12, v44);
-  f64 v46 = __fma_rn(v10, v40, v45);
-  f64 v47 = __fma_rn(v41, v10, as_f64(0x3eb62c0223a5c824));
-  f64 v48 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v47);
-  f64 v49 = __fma_rn(v41, v10, v48);
-  f64 v50 = __dadd_rn(v49, as_f64(0xbb041be28277a7c0));
-  f64 v51 = __fma_rn(v41, v12, v50);
-  f64 v52 = __fma_rn(v10, v46, v51);
-  f64 v53 = __fma_rn(v47, v10, as_f64(0x3eeffcbfc588b0c7));
-  f64 v54 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v53);
-  f64 v55 = __fma_rn(v47, v10, v54);
-  f64 v56 = __dadd_rn(v55, as_f64(0xbb8e53b1f7c676aa));
-  f64 v57 = __fma_rn(v47, v12, v56);
-  f64 v58 = __fma_rn(v10, v52, v57);
-  f64 v59 = __fma_rn(v53, v10, as_f64(0x3f2430912f86c787));
-  f64 v60 = __dsub_rn(as_f64(0x3f2430912f86c787), v59);
-  f64 v61 = __fma_rn(v53, v10, v60);
-  f64 v62 = __dadd_rn(v61, as_f64(0x3bcbd2c2fe2f5a54));
-  f64 v63 = __fma_rn(v53, v12, v62);
-  f64 v64 = __fma_rn(v10, v58, v63);
-  f64 v65 = __fma_rn(v59, v10, as_f64(0x3f55d87fe78a6731));
-  f64 v66 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v65);
-  f64 v67 = __fma_rn(v59, v10, v66);
-  f64 v68 = __dadd_rn(v67, as_f64(0x3bd0717f6b265c20));
-  f64 v69 = __fma_rn(v59, v12, v68);
-  f64 v70 = __fma_rn(v10, v64, v69);
-  f64 v71 = __fma_rn(v65, v10, as_f64(0x3f83b2ab6fba4e77));
-  f64 v72 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v71);
-  f64 v73 = __fma_rn(v65, v10, v72);
-  f64 v74 = __dadd_rn(v73, as_f64(0x3c14e65df04d5cb0));
-  f64 v75 = __fma_rn(v65, v12, v74);
-  f64 v76 = __fma_rn(v10, v70, v75);
-  f64 v77 = __fma_rn(v71, v10, as_f64(0x3fac6b08d704a0c0));
-  f64 v78 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v77);
-  f64 v79 = __fma_rn(v71, v10, v78);
-  f64 v80 = __dadd_rn(v79, as_f64(0xbc4d331627513cd6));
-  f64 v81 = __fma_rn(v71, v12, v80);
-  f64 v82 = __fma_rn(v10, v76, v81);
-  f64 v83 = __fma_rn(v77, v10, as_f64(0x3fcebfbdff82c58f));
-  f64 v84 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v83);
-  f64 v85 = __fma_rn(v77, v10, v84);
-  f64 v86 = __dadd_rn(v85, as_f64(0xbc65e43a53e44cfa));
-  f64 v87 = __fma_rn(v77, v12, v86);
-  f64 v88 = __fma_rn(v10, v82, v87);
-  f64 v89 = __fma_rn(v83, v10, as_f64(0x3fe62e42fefa39ef));
-  f64 v90 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v89);
-  f64 v91 = __fma_rn(v83, v10, v90);
-  f64 v92 = __dadd_rn(v91, as_f64(0x3c7abc9e3b398040));
-  f64 v93 = __fma_rn(v83, v12, v92);
-  f64 v94 = __fma_rn(v10, v88, v93);
-  f64 v95 = __fma_rn(v89, v10, as_f64(0x3ff0000000000000));
-  f64 v96 = __dsub_rn(as_f64(0x3ff0000000000000), v95);
-  f64 v97 = __fma_rn(v89, v10, v96);
-  f64 v98 = __fma_rn(v89, v12, v97);
-  f64 v99 = __fma_rn(v10, v94, v98);
-  u64 v100 = bits(v7) - 0x4338000000000000ull;
-  u64 v101 = bits(v95) + 0x80000000000ull;
-  u64 v102 = v101 & 0xfffff00000000000ull;
-  f64 v103 = __dsub_rn(v95, as_f64(v102));
-  f64 v104 = __dadd_rn(v103, v99);
-  f64 v105 = __dmul_rn(v95, as_f64(0x3a70000000000000));
-  bool v106 = v105 < v104;
-  u64 v107 = v102 + 0x1ull;
-  u64 v108 = v106 ? v107 : v102;
-  f64 v109 = -v105;
-  bool v110 = v104 < v109;
-  u64 v111 = v102 - 0x1ull;
-  u64 v112 = v110 ? v111 : v108;
-  u64 v113 = v100 << 0x34ull;
-  u64 v114 = v112 + v113;
-  u64 v115 = bits(v2) & 0x8000000000000000ull;
-  u64 v116 = v114 | v115;
-  return as_f64(v116);
-}
-
-// f64 and a rounding test, correctly rounded
-TRUEPOW_LAZY u16 correct_exp_bf16(u16 v1) {
-  u32 v2 = v1;
-  u32 v3 = v2 << 0x10u;
-  f64 v4; asm("cvt.f64.f32 %0, %1;" : "=d"(v4) : "f"(as_f32(v3)));
-  f64 v5 = __fma_rn(v4, as_f64(0x3ff71547652b82fe), as_f64(0x42c8000000000000));
-  f64 v6 = __dsub_rn(v5, as_f64(0x42c8000000000000));
-  f64 v7 = -v6;
-  f64 v8 = __fma_rn(v4, as_f64(0x3ff71547652b82fe), v7);
-  f64 v9 = __fma_rn(v4, as_f64(0x3c7777d000000000), v8);
-  u32 v10 = u32(i64(bits(v5)));
-  u32 v11 = v10 & 0x7fu;
-  u64 v12 = v11;
-  auto v13 = exp2_table_f64(v12);
-  f64 v14 = __fma_rn(as_f64(0x3f55d7348e5f0498), v9, as_f64(0x3f83b2abd64456b3));
-  f64 v15 = __fma_rn(v14, v9, as_f64(0x3fac6b08d711c90b));
-  f64 v16 = __fma_rn(v15, v9, as_f64(0x3fcebfbdff82c3ee));
-  f64 v17 = __fma_rn(v16, v9, as_f64(0x3fe62e42fefa39ef));
-  f64 v18 = __fma_rn(v17, v9, as_f64(v13.word[1]));
-  u64 v19 = bits(v6) & 0x7fffffffffffffffull;
-  bool v20 = fabs(v6) < as_f64(0x408fec0000000000);
-  u64 v21 = bits(v5) << 0x2dull;
-  u64 v22 = bits(as_f64(v13.word[0])) + v21;
-  f64 v23 = __fma_rn(as_f64(v22), v18, as_f64(v22));
-  bool v24 = v20 ^ true;
-  f64 v25 = v23;
-  if (__builtin_expect(v24, 0)) {
-    v25 = faithful_exp2_f64_exp_edge_36(v5, v6, as_f64(v13.word[0]), v18);
-  }
-  u64 v26 = bits(v25) & 0x7fffffffffffffffull;
-  bool v27 = fabs(v25) < as_f64(0x3810000000000000);
-  f64 v28 = v27 ? as_f64(0x3810000000000000) : as_f64(0x0);
-  f64 v29 = __dadd_rn(as_f64(v26), v28);
-  u64 v30 = bits(v29) - 0xffffffffffeull;
-  u64 v31 = v30 & 0x1fffffffffffull;
-  bool v32 = v31 < 0x5ull;
-  f64 v33 = v25;
-  if (__builtin_expect(v32, 0)) {
-    v33 = correct_exp_bf16_accurate_62(v4, v25);
-  }
-  u64 v34 = bits(v33) & 0x7ff0000000000000ull;
-  u64 v35 = v34 >> 0x34ull;
-  u64 v36 = bits(v33) & 0xfffffffffffffull;
-  u64 v37 = i64(v35) < i64(0x1ull) ? v35 : 0x1ull;
-  u64 v38 = v37 << 0x34ull;
-  u64 v39 = v36 | v38;
-  u64 v40 = v35 - 0x381ull;
-  u64 v41 = 0x0ull - v40;
-  u64 v42 = i64(v41) > i64(0x0ull) ? v41 : 0x0ull;
-  u64 v43 = i64(v42) < i64(0x9ull) ? v42 : 0x9ull;
-  u64 v44 = v43 + 0x2dull;
-  u64 v45 = i64(v40) > i64(0x0ull) ? v40 : 0x0ull;
-  u64 v46 = i64(v45) < i64(0x100ull) ? v45 : 0x100ull;
-  u64 v47 = v46 << 0x7ull;
-  u64 v48 = 0x1ull << v44;
-  u64 v49 = v48 - 0x1ull;
-  u64 v50 = v39 >> v44;
-  u64 v51 = v50 & 0x1ull;
-  u64 v52 = v49 >> 0x1ull;
-  u64 v53 = v51 + v52;
-  u64 v54 = v39 + v53;
-  u64 v55 = v54 >> v44;
-  u64 v56 = v47 + v55;
-  u64 v57 = i64(v56) < i64(0x7f80ull) ? v56 : 0x7f80ull;
-  u64 v58 = bits(v33) >> 0x30ull;
-  u64 v59 = v58 & 0x8000ull;
-  u64 v60 = v57 | v59;
-  bool v61 = (v33 != v33) | (v33 != v33);
-  u64 v62 = v61 ? 0x7fc0ull : v60;
-  u16 v63 = u16(i64(v62));
-  return v63;
-}
-
-TRUEPOW_RARE f64 correct_exp10_bf16_accurate_66(f64 v1, f64 v2) {
-  f64 v3 = __dmul_rn(as_f64(0x400a934f0979a371), v1);
-  f64 v4 = -v3;
-  f64 v5 = __fma_rn(as_f64(0x400a934f0979a371), v1, v4);
-  f64 v6 = __fma_rn(v1, as_f64(0x3ca7f2495fb7fa6d), v5);
-  f64 v7 = __dadd_rn(v3, as_f64(0x4338000000000000));
-  f64 v8 = __dsub_rn(v7, as_f64(0x4338000000000000));
-  f64 v9 = __dsub_rn(v3, v8);
-  f64 v10 = __dadd_rn(v9, v6);
-  f64 v11 = __dsub_rn(v9, v10);
-  f64 v12 = __dadd_rn(v11, v6);
-  f64 v13 = __fma_rn(as_f64(0x3bc254caeaf322ce), v10, as_f64(0x3c0f7e1967b98112));
-  f64 v14 = __fma_rn(v13, v10, as_f64(0x3c59844a389c17f0));
-  f64 v15 = __fma_rn(v14, v10, as_f64(0x3ca38e8804b98066));
-  f64 v16 = __fma_rn(v15, v10, as_f64(0x3cec36e84225f4e4));
-  f64 v17 = __fma_rn(v16, v10, as_f64(0x3d3314964d965e50));
-  f64 v18 = __fma_rn(v17, v10, as_f64(0x3d78161931670913));
-  f64 v19 = __dsub_rn(as_f64(0x3d78161931670913), v18);
-  f64 v20 = __fma_rn(v17, v10, v19);
-  f64 v21 = __dadd_rn(v20, as_f64(0xba02b2161c6eeefc));
-  f64 v22 = __fma_rn(v17, v12, v21);
-  f64 v23 = __fma_rn(v18, v10, as_f64(0x3dbc3bd650fc1eaf));
-  f64 v24 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v23);
-  f64 v25 = __fma_rn(v18, v10, v24);
-  f64 v26 = __dadd_rn(v25, as_f64(0x3a2a9f0fc7cdd300));
-  f64 v27 = __fma_rn(v18, v12, v26);
-  f64 v28 = __fma_rn(v10, v22, v27);
-  f64 v29 = __fma_rn(v23, v10, as_f64(0x3dfe8cac7351bb1c));
-  f64 v30 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v29);
-  f64 v31 = __fma_rn(v23, v10, v30);
-  f64 v32 = __dadd_rn(v31, as_f64(0xba9d50799161ddd0));
-  f64 v33 = __fma_rn(v23, v12, v32);
-  f64 v34 = __fma_rn(v10, v28, v33);
-  f64 v35 = __fma_rn(v29, v10, as_f64(0x3e3e4cf5158b8ecb));
-  f64 v36 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v35);
-  f64 v37 = __fma_rn(v29, v10, v36);
-  f64 v38 = __dadd_rn(v37, as_f64(0x3ac11a63165b78b4));
-  f64 v39 = __fma_rn(v29, v12, v38);
-  f64 v40 = __fma_rn(v10, v34, v39);
-  f64 v41 = __fma_rn(v35, v10, as_f64(0x3e7b5253d395e7c4));
-  f64 v42 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v41);
-  f64 v43 = __fma_rn(v35, v10, v42);
-  f64 v44 = __dadd_rn(v43, as_f64(0xbb026812a796421c));
-  f64 v45 = __fma_rn(v35, v12, v44);
-  f64 v46 = __fma_rn(v10, v40, v45);
-  f64 v47 = __fma_rn(v41, v10, as_f64(0x3eb62c0223a5c824));
-  f64 v48 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v47);
-  f64 v49 = __fma_rn(v41, v10, v48);
-  f64 v50 = __dadd_rn(v49, as_f64(0xbb041be28277a7c0));
-  f64 v51 = __fma_rn(v41, v12, v50);
-  f64 v52 = __fma_rn(v10, v46, v51);
-  f64 v53 = __fma_rn(v47, v10, as_f64(0x3eeffcbfc588b0c7));
-  f64 v54 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v53);
-  f64 v55 = __fma_rn(v47, v10, v54);
-  f64 v56 = __dadd_rn(v55, as_f64(0xbb8e53b1f7c676aa));
-  f64 v57 = __fma_rn(v47, v12, v56);
-  f64 v58 = __fma_rn(v10, v52, v57);
-  f64 v59 = __fma_rn(v53, v10, as_f64(0x3f2430912f86c787));
-  f64 v60 = __dsub_rn(as_f64(0x3f2430912f86c787), v59);
-  f64 v61 = __fma_rn(v53, v10, v60);
-  f64 v62 = __dadd_rn(v61, as_f64(0x3bcbd2c2fe2f5a54));
-  f64 v63 = __fma_rn(v53, v12, v62);
-  f64 v64 = __fma_rn(v10, v58, v63);
-  f64 v65 = __fma_rn(v59, v10, as_f64(0x3f55d87fe78a6731));
-  f64 v66 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v65);
-  f64 v67 = __fma_rn(v59, v10, v66);
-  f64 v68 = __dadd_rn(v67, as_f64(0x3bd0717f6b265c20));
-  f64 v69 = __fma_rn(v59, v12, v68);
-  f64 v70 = __fma_rn(v10, v64, v69);
-  f64 v71 = __fma_rn(v65, v10, as_f64(0x3f83b2ab6fba4e77));
-  f64 v72 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v71);
-  f64 v73 = __fma_rn(v65, v10, v72);
-  f64 v74 = __dadd_rn(v73, as_f64(0x3c14e65df04d5cb0));
-  f64 v75 = __fma_rn(v65, v12, v74);
-  f64 v76 = __fma_rn(v10, v70, v75);
-  f64 v77 = __fma_rn(v71, v10, as_f64(0x3fac6b08d704a0c0));
-  f64 v78 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v77);
-  f64 v79 = __fma_rn(v71, v10, v78);
-  f64 v80 = __dadd_rn(v79, as_f64(0xbc4d331627513cd6));
-  f64 v81 = __fma_rn(v71, v12, v80);
-  f64 v82 = __fma_rn(v10, v76, v81);
-  f64 v83 = __fma_rn(v77, v10, as_f64(0x3fcebfbdff82c58f));
-  f64 v84 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v83);
-  f64 v85 = __fma_rn(v77, v10, v84);
-  f64 v86 = __dadd_rn(v85, as_f64(0xbc65e43a53e44cfa));
-  f64 v87 = __fma_rn(v77, v12, v86);
-  f64 v88 = __fma_rn(v10, v82, v87);
-  f64 v89 = __fma_rn(v83, v10, as_f64(0x3fe62e42fefa39ef));
-  f64 v90 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v89);
-  f64 v91 = __fma_rn(v83, v10, v90);
-  f64 v92 = __dadd_rn(v91, as_f64(0x3c7abc9e3b398040));
-  f64 v93 = __fma_rn(v83, v12, v92);
-  f64 v94 = __fma_rn(v10, v88, v93);
-  f64 v95 = __fma_rn(v89, v10, as_f64(0x3ff0000000000000));
-  f64 v96 = __dsub_rn(as_f64(0x3ff0000000000000), v95);
-  f64 v97 = __fma_rn(v89, v10, v96);
-  f64 v98 = __fma_rn(v89, v12, v97);
-  f64 v99 = __fma_rn(v10, v94, v98);
-  u64 v100 = bits(v7) - 0x4338000000000000ull;
-  u64 v101 = bits(v95) + 0x80000000000ull;
-  u64 v102 = v101 & 0xfffff00000000000ull;
-  f64 v103 = __dsub_rn(v95, as_f64(v102));
-  f64 v104 = __dadd_rn(v103, v99);
-  f64 v105 = __dmul_rn(v95, as_f64(0x3a70000000000000));
-  bool v106 = v105 < v104;
-  u64 v107 = v102 + 0x1ull;
-  u64 v108 = v106 ? v107 : v102;
-  f64 v109 = -v105;
-  bool v110 = v104 < v109;
-  u64 v111 = v102 - 0x1ull;
-  u64 v112 = v110 ? v111 : v108;
-  u64 v113 = v100 << 0x34ull;
-  u64 v114 = v112 + v113;
-  u64 v115 = bits(v2) & 0x8000000000000000ull;
-  u64 v116 = v114 | v115;
-  return as_f64(v116);
-}
-
-// f64 and a rounding test, correctly rounded
-TRUEPOW_LAZY u16 correct_exp10_bf16(u16 v1) {
-  u32 v2 = v1;
-  u32 v3 = v2 << 0x10u;
-  f64 v4; asm("cvt.f64.f32 %0, %1;" : "=d"(v4) : "f"(as_f32(v3)));
-  f64 v5 = __fma_rn(v4, as_f64(0x400a934f0979a371), as_f64(0x42c8000000000000));
-  f64 v6 = __dsub_rn(v5, as_f64(0x42c8000000000000));
-  f64 v7 = -v6;
-  f64 v8 = __fma_rn(v4, as_f64(0x400a934f0979a371), v7);
-  f64 v9 = __fma_rn(v4, as_f64(0x3ca7f24900000000), v8);
-  u32 v10 = u32(i64(bits(v5)));
-  u32 v11 = v10 & 0x7fu;
-  u64 v12 = v11;
-  auto v13 = exp2_table_f64(v12);
-  f64 v14 = __fma_rn(as_f64(0x3f55d7348e5f0498), v9, as_f64(0x3f83b2abd64456b3));
-  f64 v15 = __fma_rn(v14, v9, as_f64(0x3fac6b08d711c90b));
-  f64 v16 = __fma_rn(v15, v9, as_f64(0x3fcebfbdff82c3ee));
-  f64 v17 = __fma_rn(v16, v9, as_f64(0x3fe62e42fefa39ef));
-  f64 v18 = __fma_rn(v17, v9, as_f64(v13.word[1]));
-  u64 v19 = bits(v6) & 0x7fffffffffffffffull;
-  bool v20 = fabs(v6) < as_f64(0x408fec0000000000);
-  u64 v21 = bits(v5) << 0x2dull;
-  u64 v22 = bits(as_f64(v13.word[0])) + v21;
-  f64 v23 = __fma_rn(as_f64(v22), v18, as_f64(v22));
-  bool v24 = v20 ^ true;
-  f64 v25 = v23;
-  if (__builtin_expect(v24, 0)) {
-    v25 = faithful_exp2_f64_exp_edge_36(v5, v6, as_f64(v13.word[0]), v18);
-  }
-  u64 v26 = bits(v25) & 0x7fffffffffffffffull;
-  bool v27 = fabs(v25) < as_f64(0x3810000000000000);
-  f64 v28 = v27 ? as_f64(0x3810000000000000) : as_f64(0x0);
-  f64 v29 = __dadd_rn(as_f64(v26), v28);
-  u64 v30 = bits(v29) - 0xffffffffffeull;
-  u64 v31 = v30 & 0x1fffffffffffull;
-  bool v32 = v31 < 0x5ull;
-  f64 v33 = v25;
-  if (__builtin_expect(v32, 0)) {
-    v33 = correct_exp10_bf16_accurate_66(v4, v25);
-  }
-  u64 v34 = bits(v33) & 0x7ff0000000000000ull;
-  u64 v35 = v34 >> 0x34ull;
-  u64 v36 = bits(v33) & 0xfffffffffffffull;
-  u64 v37 = i64(v35) < i64(0x1ull) ? v35 : 0x1ull;
-  u64 v38 = v37 << 0x34ull;
-  u64 v39 = v36 | v38;
-  u64 v40 = v35 - 0x381ull;
-  u64 v41 = 0x0ull - v40;
-  u64 v42 = i64(v41) > i64(0x0ull) ? v41 : 0x0ull;
-  u64 v43 = i64(v42) < i64(0x9ull) ? v42 : 0x9ull;
-  u64 v44 = v43 + 0x2dull;
-  u64 v45 = i64(v40) > i64(0x0ull) ? v40 : 0x0ull;
-  u64 v46 = i64(v45) < i64(0x100ull) ? v45 : 0x100ull;
-  u64 v47 = v46 << 0x7ull;
-  u64 v48 = 0x1ull << v44;
-  u64 v49 = v48 - 0x1ull;
-  u64 v50 = v39 >> v44;
-  u64 v51 = v50 & 0x1ull;
-  u64 v52 = v49 >> 0x1ull;
-  u64 v53 = v51 + v52;
-  u64 v54 = v39 + v53;
-  u64 v55 = v54 >> v44;
-  u64 v56 = v47 + v55;
-  u64 v57 = i64(v56) < i64(0x7f80ull) ? v56 : 0x7f80ull;
-  u64 v58 = bits(v33) >> 0x30ull;
-  u64 v59 = v58 & 0x8000ull;
-  u64 v60 = v57 | v59;
-  bool v61 = (v33 != v33) | (v33 != v33);
-  u64 v62 = v61 ? 0x7fc0ull : v60;
-  u16 v63 = u16(i64(v62));
-  return v63;
-}
-
-TRUEPOW_RARE f64 correct_pow_bf16_bf16_accurate_126(f64 v1, f64 v2, f64 v3) {
-  u64 v4 = bits(v1) & 0x7ff0000000000000ull;
-  u64 v5 = v4 >> 0x34ull;
-  bool v6 = v5 == 0x0ull;
-  u64 v7 = bits(v1) & 0xfffffffffffffull;
-  u64 v8 = v7 | 0x3ff0000000000000ull;
-  f64 v9 = __dsub_rn(as_f64(v8), as_f64(0x3ff0000000000000));
-  u64 v10 = v6 ? bits(v9) : bits(v1);
-  u64 v11 = v10 & 0x7ff0000000000000ull;
-  u64 v12 = v11 >> 0x34ull;
-  u64 v13 = v12 - 0x3ffull;
-  u64 v14 = v10 & 0xfffffffffffffull;
-  u64 v15 = v14 | 0x3ff0000000000000ull;
-  u64 v16 = v13 + 0xfffffffffffffc02ull;
-  u64 v17 = v6 ? v16 : v13;
-  u64 v18 = v15 - 0x3fe6a09e667f3bcdull;
-  u64 v19 = v18 & 0xfffffffffffffull;
-  u64 v20 = v19 + 0x3fe6a09e667f3bcdull;
-  u64 v21 = i64(v18) >> 0x34ull;
-  u64 v22 = v17 + v21;
-  f64 v23 = __dsub_rn(as_f64(v20), as_f64(0x3ff0000000000000));
-  f64 v24 = __dadd_rn(as_f64(v20), as_f64(0x3ff0000000000000));
-  f64 v25; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v25) : "d"(v24));
-  f64 v26 = -v24;
-  f64 v27 = __fma_rn(v26, v25, as_f64(0x3ff0000000000000));
-  f64 v28 = __fma_rn(v27, v27, v27);
-  f64 v29 = __fma_rn(v25, v28, v25);
-  f64 v30 = __dmul_rn(v23, v29);
-  f64 v31 = -v30;
-  f64 v32 = __fma_rn(v30, as_f64(0xc000000000000000), v23);
-  f64 v33 = __fma_rn(v31, v23, v32);
-  f64 v34 = __dmul_rn(v33, v29);
-  f64 v35 = __dmul_rn(v30, v30);
-  f64 v36 = -v35;
-  f64 v37 = __fma_rn(v30, v30, v36);
-  f64 v38 = __fma_rn(v30, v34, v37);
-  f64 v39 = __fma_rn(v30, v34, v38);
-  f64 v40 = __fma_rn(as_f64(0x3fbf8bf2af9138d6), v35, as_f64(0x3fbab69c513638b3));
-  f64 v41 = __fma_rn(v40, v35, as_f64(0x3fbd961d421cd5d7));
-  f64 v42 = __fma_rn(v41, v35, as_f64(0x3fc00e97e72aabbf));
-  f64 v43 = __fma_rn(v42, v35, as_f64(0x3fc196504e234aa7));
-  f64 v44 = __fma_rn(v43, v35, as_f64(0x3fc3703c174e4c47));
-  f64 v45 = __dsub_rn(as_f64(0x3fc3703c174e4c47), v44);
-  f64 v46 = __fma_rn(v43, v35, v45);
-  f64 v47 = __dadd_rn(v46, as_f64(0x3c6f81143d3581fe));
-  f64 v48 = __fma_rn(v43, v39, v47);
-  f64 v49 = __fma_rn(v44, v35, as_f64(0x3fc5b9ac9b9293c4));
-  f64 v50 = __dsub_rn(as_f64(0x3fc5b9ac9b9293c4), v49);
-  f64 v51 = __fma_rn(v44, v35, v50);
-  f64 v52 = __dadd_rn(v51, as_f64(0x3c6416fa5c350ed4));
-  f64 v53 = __fma_rn(v44, v39, v52);
-  f64 v54 = __fma_rn(v35, v48, v53);
-  f64 v55 = __fma_rn(v49, v35, as_f64(0x3fc89f3b16947ca7));
-  f64 v56 = __dsub_rn(as_f64(0x3fc89f3b16947ca7), v55);
-  f64 v57 = __fma_rn(v49, v35, v56);
-  f64 v58 = __dadd_rn(v57, as_f64(0x3c64a4837023d262));
-  f64 v59 = __fma_rn(v49, v39, v58);
-  f64 v60 = __fma_rn(v35, v54, v59);
-  f64 v61 = __fma_rn(v55, v35, as_f64(0x3fcc68f568d31804));
-  f64 v62 = __dsub_rn(as_f64(0x3fcc68f568d31804), v61);
-  f64 v63 = __fma_rn(v55, v35, v62);
-  f64 v64 = __dadd_rn(v63, as_f64(0xbc2f4505491ee580));
-  f64 v65 = __fma_rn(v55, v39, v64);
-  f64 v66 = __fma_rn(v35, v60, v65);
-  f64 v67 = __fma_rn(v61, v35, as_f64(0x3fd0c9a84994022d));
-  f64 v68 = __dsub_rn(as_f64(0x3fd0c9a84994022d), v67);
-  f64 v69 = __fma_rn(v61, v35, v68);
-  f64 v70 = __dadd_rn(v69, as_f64(0xbc720a847b94a0a6));
-  f64 v71 = __fma_rn(v61, v39, v70);
-  f64 v72 = __fma_rn(v35, v66, v71);
-  f64 v73 = __fma_rn(v67, v35, as_f64(0x3fd484b13d7c02a9));
-  f64 v74 = __dsub_rn(as_f64(0x3fd484b13d7c02a9), v73);
-  f64 v75 = __fma_rn(v67, v35, v74);
-  f64 v76 = __dadd_rn(v75, as_f64(0xbc3cb7604fcc2120));
-  f64 v77 = __fma_rn(v67, v39, v76);
-  f64 v78 = __fma_rn(v35, v72, v77);
-  f64 v79 = __fma_rn(v73, v35, as_f64(0x3fda61762a7aded9));
-  f64 v80 = __dsub_rn(as_f64(0x3fda61762a7aded9), v79);
-  f64 v81 = __fma_rn(v73, v35, v80);
-  f64 v82 = __dadd_rn(v81, as_f64(0x3c6fb2103dd05dc4));
-  f64 v83 = __fma_rn(v73, v39, v82);
-  f64 v84 = __fma_rn(v35, v78, v83);
-  f64 v85 = __fma_rn(v79, v35, as_f64(0x3fe2776c50ef9bfe));
-  f64 v86 = __dsub_rn(as_f64(0x3fe2776c50ef9bfe), v85);
-  f64 v87 = __fma_rn(v79, v35, v86);
-  f64 v88 = __dadd_rn(v87, as_f64(0x3c8e4b29cf3be624));
-  f64 v89 = __fma_rn(v79, v39, v88);
-  f64 v90 = __fma_rn(v35, v84, v89);
-  f64 v91 = __fma_rn(v85, v35, as_f64(0x3feec709dc3a03fd));
-  f64 v92 = __dsub_rn(as_f64(0x3feec709dc3a03fd), v91);
-  f64 v93 = __fma_rn(v85, v35, v92);
-  f64 v94 = __dadd_rn(v93, as_f64(0x3c8d27f055484ebc));
-  f64 v95 = __fma_rn(v85, v39, v94);
-  f64 v96 = __fma_rn(v35, v90, v95);
-  f64 v97 = __fma_rn(v91, v35, as_f64(0x40071547652b82fe));
-  f64 v98 = __dsub_rn(as_f64(0x40071547652b82fe), v97);
-  f64 v99 = __fma_rn(v91, v35, v98);
-  f64 v100 = __dadd_rn(v99, as_f64(0x3c8777d0ffda0d28));
-  f64 v101 = __fma_rn(v91, v39, v100);
-  f64 v102 = __fma_rn(v35, v96, v101);
-  u32 v103 = u32(i64(v22));
-  f64 v104 = f64(i32(v103));
-  f64 v105 = __dmul_rn(v97, v30);
-  f64 v106 = __dadd_rn(v104, v105);
-  f64 v107 = __dsub_rn(v104, v106);
-  f64 v108 = __fma_rn(v97, v30, v107);
-  f64 v109 = __fma_rn(v97, v34, v108);
-  f64 v110 = __fma_rn(v30, v102, v109);
-  f64 v111 = __dmul_rn(v106, v2);
-  f64 v112 = -v111;
-  f64 v113 = __fma_rn(v106, v2, v112);
-  f64 v114 = __fma_rn(v2, v110, v113);
-  f64 v115 = __dadd_rn(v111, as_f64(0x4338000000000000));
-  f64 v116 = __dsub_rn(v115, as_f64(0x4338000000000000));
-  f64 v117 = __dsub_rn(v111, v116);
-  f64 v118 = __dadd_rn(v117, v114);
-  f64 v119 = __dsub_rn(v117, v118);
-  f64 v120 = __dadd_rn(v119, v114);
-  f64 v121 = __fma_rn(as_f64(0x3bc254caeaf322ce), v118, as_f64(0x3c0f7e1967b98112));
-  f64 v122 = __fma_rn(v121, v118, as_f64(0x3c59844a389c17f0));
-  f64 v123 = __fma_rn(v122, v118, as_f64(0x3ca38e8804b98066));
-  f64 v124 = __fma_rn(v123, v118, as_f64(0x3cec36e84225f4e4));
-  f64 v125 = __fma_rn(v124, v118, as_f64(0x3d3314964d965e50));
-  f64 v126 = __fma_rn(v125, v118, as_f64(0x3d78161931670913));
-  f64 v127 = __dsub_rn(as_f64(0x3d78161931670913), v126);
-  f64 v128 = __fma_rn(v125, v118, v127);
-  f64 v129 = __dadd_rn(v128, as_f64(0xba02b2161c6eeefc));
-  f64 v130 = __fma_rn(v125, v120, v129);
-  f64 v131 = __fma_rn(v126, v118, as_f64(0x3dbc3bd650fc1eaf));
-  f64 v132 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v131);
-  f64 v133 = __fma_rn(v126, v118, v132);
-  f64 v134 = __dadd_rn(v133, as_f64(0x3a2a9f0fc7cdd300));
-  f64 v135 = __fma_rn(v126, v120, v134);
-  f64 v136 = __fma_rn(v118, v130, v135);
-  f64 v137 = __fma_rn(v131, v118, as_f64(0x3dfe8cac7351bb1c));
-  f64 v138 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v137);
-  f64 v139 = __fma_rn(v131, v118, v138);
-  f64 v140 = __dadd_rn(v139, as_f64(0xba9d50799161ddd0));
-  f64 v141 = __fma_rn(v131, v120, v140);
-  f64 v142 = __fma_rn(v118, v136, v141);
-  f64 v143 = __fma_rn(v137, v118, as_f64(0x3e3e4cf5158b8ecb));
-  f64 v144 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v143);
-  f64 v145 = __fma_rn(v137, v118, v144);
-  f64 v146 = __dadd_rn(v145, as_f64(0x3ac11a63165b78b4));
-  f64 v147 = __fma_rn(v137, v120, v146);
-  f64 v148 = __fma_rn(v118, v142, v147);
-  f64 v149 = __fma_rn(v143, v118, as_f64(0x3e7b5253d395e7c4));
-  f64 v150 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v149);
-  f64 v151 = __fma_rn(v143, v118, v150);
-  f64 v152 = __dadd_rn(v151, as_f64(0xbb026812a796421c));
-  f64 v153 = __fma_rn(v143, v120, v152);
-  f64 v154 = __fma_rn(v118, v148, v153);
-  f64 v155 = __fma_rn(v149, v118, as_f64(0x3eb62c0223a5c824));
-  f64 v156 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v155);
-  f64 v157 = __fma_rn(v149, v118, v156);
-  f64 v158 = __dadd_rn(v157, as_f64(0xbb041be28277a7c0));
-  f64 v159 = __fma_rn(v149, v120, v158);
-  f64 v160 = __fma_rn(v118, v154, v159);
-  f64 v161 = __fma_rn(v155, v118, as_f64(0x3eeffcbfc588b0c7));
-  f64 v162 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v161);
-  f64 v163 = __fma_rn(v155, v118, v162);
-  f64 v164 = __dadd_rn(v163, as_f64(0xbb8e53b1f7c676aa));
-  f64 v165 = __fma_rn(v155, v120, v164);
-  f64 v166 = __fma_rn(v118, v160, v165);
-  f64 v167 = __fma_rn(v161, v118, as_f64(0x3f2430912f86c787));
-  f64 v168 = __dsub_rn(as_f64(0x3f2430912f86c787), v167);
-  f64 v169 = __fma_rn(v161, v118, v168);
-  f64 v170 = __dadd_rn(v169, as_f64(0x3bcbd2c2fe2f5a54));
-  f64 v171 = __fma_rn(v161, v120, v170);
-  f64 v172 = __fma_rn(v118, v166, v171);
-  f64 v173 = __fma_rn(v167, v118, as_f64(0x3f55d87fe78a6731));
-  f64 v174 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v173);
-  f64 v175 = __fma_rn(v167, v118, v174);
-  f64 v176 = __dadd_rn(v175, as_f64(0x3bd0717f6b265c20));
-  f64 v177 = __fma_rn(v167, v120, v176);
-  f64 v178 = __fma_rn(v118, v172, v177);
-  f64 v179 = __fma_rn(v173, v118, as_f64(0x3f83b2ab6fba4e77));
-  f64 v180 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v179);
-  f64 v181 = __fma_rn(v173, v118, v180);
-  f64 v182 = __dadd_rn(v181, as_f64(0x3c14e65df04d5cb0));
-  f64 v183 = __fma_rn(v173, v120, v182);
-  f64 v184 = __fma_rn(v118, v178, v183);
-  f64 v185 = __fma_rn(v179, v118, as_f64(0x3fac6b08d704a0c0));
-  f64 v186 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v185);
-  f64 v187 = __fma_rn(v179, v118, v186);
-  f64 v188 = __dadd_rn(v187, as_f64(0xbc4d331627513cd6));
-  f64 v189 = __fma_rn(v179, v120, v188);
-  f64 v190 = __fma_rn(v118, v184, v189);
-  f64 v191 = __fma_rn(v185, v118, as_f64(0x3fcebfbdff82c58f));
-  f64 v192 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v191);
-  f64 v193 = __fma_rn(v185, v118, v192);
-  f64 v194 = __dadd_rn(v193, as_f64(0xbc65e43a53e44cfa));
-  f64 v195 = __fma_rn(v185, v120, v194);
-  f64 v196 = __fma_rn(v118, v190, v195);
-  f64 v197 = __fma_rn(v191, v118, as_f64(0x3fe62e42fefa39ef));
-  f64 v198 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v197);
-  f64 v199 = __fma_rn(v191, v118, v198);
-  f64 v200 = __dadd_rn(v199, as_f64(0x3c7abc9e3b398040));
-  f64 v201 = __fma_rn(v191, v120, v200);
-  f64 v202 = __fma_rn(v118, v196, v201);
-  f64 v203 = __fma_rn(v197, v118, as_f64(0x3ff0000000000000));
-  f64 v204 = __dsub_rn(as_f64(0x3ff0000000000000), v203);
-  f64 v205 = __fma_rn(v197, v118, v204);
-  f64 v206 = __fma_rn(v197, v120, v205);
-  f64 v207 = __fma_rn(v118, v202, v206);
-  u64 v208 = bits(v115) - 0x4338000000000000ull;
-  u64 v209 = bits(v203) + 0x80000000000ull;
-  u64 v210 = v209 & 0xfffff00000000000ull;
-  f64 v211 = __dsub_rn(v203, as_f64(v210));
-  f64 v212 = __dadd_rn(v211, v207);
-  f64 v213 = __dmul_rn(v203, as_f64(0x3a70000000000000));
-  bool v214 = v213 < v212;
-  u64 v215 = v210 + 0x1ull;
-  u64 v216 = v214 ? v215 : v210;
-  f64 v217 = -v213;
-  bool v218 = v212 < v217;
-  u64 v219 = v210 - 0x1ull;
-  u64 v220 = v218 ? v219 : v216;
-  u64 v221 = v208 << 0x34ull;
-  u64 v222 = v220 + v221;
-  u64 v223 = bits(v3) & 0x8000000000000000ull;
-  u64 v224 = v222 | v223;
-  return as_f64(v224);
-}
-
-// f64 and a rounding test, correctly rounded
-TRUEPOW_LAZY u16 correct_pow_bf16_bf16(u16 v1, u16 v2) {
-  u32 v3 = v1;
-  u32 v4 = v3 << 0x10u;
-  f64 v5; asm("cvt.f64.f32 %0, %1;" : "=d"(v5) : "f"(as_f32(v4)));
-  u32 v6 = v2;
-  u32 v7 = v6 << 0x10u;
-  f64 v8; asm("cvt.f64.f32 %0, %1;" : "=d"(v8) : "f"(as_f32(v7)));
-  u64 v9 = bits(v5) >> 0x20ull;
-  u32 v10 = u32(i64(v9));
-  u64 v11 = bits(v5) & 0xfffffffffffffull;
-  u64 v12 = v11 | 0x3ff0000000000000ull;
-  u32 v13 = v10 & 0x7ff00000u;
-  f64 v14 = __dadd_rn(as_f64(v12), as_f64(0x42b0000000000000));
-  u32 v15 = u32(i64(bits(v14)));
-  u32 v16 = v15 & 0x3ffu;
-  u64 v17 = v16;
-  u64 v18 = v17 - 0x100ull;
-  auto v19 = log2_table_f64(v18);
-  f64 v20 = __fma_rn(as_f64(v12), as_f64(v19.word[0]), as_f64(0xbff0000000000000));
-  f64 v21 = f64(i32(v13));
-  f64 v22 = __fma_rn(v21, as_f64(0x3eb0000000000000), as_f64(v19.word[1]));
-  f64 v23 = __dmul_rn(v20, as_f64(0xbfe0000000000000));
-  f64 v24 = __fma_rn(v23, v20, v20);
-  f64 v25 = __dsub_rn(v20, v24);
-  f64 v26 = __fma_rn(v23, v20, v25);
-  f64 v27 = __dmul_rn(v20, v20);
-  f64 v28 = __dmul_rn(v27, v20);
-  f64 v29 = __fma_rn(as_f64(v19.word[3]), v20, as_f64(0xbfc55560955aa819));
-  f64 v30 = __fma_rn(v29, v20, as_f64(0x3fc99999999bcf39));
-  f64 v31 = __fma_rn(v30, v20, as_f64(0xbfcffffffffe6aff));
-  f64 v32 = __fma_rn(v31, v20, as_f64(0x3fd5555555555555));
-  f64 v33 = __fma_rn(v28, v32, v26);
-  f64 v34 = __fma_rn(v24, as_f64(0x3c7777d0ffda0d24), as_f64(v19.word[2]));
-  f64 v35 = __fma_rn(as_f64(0x3ff71547652b82fe), v33, v34);
-  f64 v36 = __dadd_rn(v22, v35);
-  f64 v37 = __fma_rn(v24, as_f64(0x3ff71547652b82fe), v36);
-  f64 v38 = __dsub_rn(v22, v37);
-  f64 v39 = __fma_rn(v24, as_f64(0x3ff71547652b82fe), v38);
-  f64 v40 = __dadd_rn(v39, v35);
-  f64 v41 = __fma_rn(v8, v37, as_f64(0x42c8000000000000));
-  f64 v42 = __dsub_rn(v41, as_f64(0x42c8000000000000));
-  f64 v43 = -v42;
-  f64 v44 = __fma_rn(v8, v37, v43);
-  f64 v45 = __fma_rn(v8, v40, v44);
-  u32 v46 = u32(i64(bits(v41)));
-  u32 v47 = v46 & 0x7fu;
-  u64 v48 = v47;
-  auto v49 = exp2_table_f64(v48);
-  f64 v50 = __fma_rn(as_f64(0x3f55d7348e5f0498), v45, as_f64(0x3f83b2abd64456b3));
-  f64 v51 = __fma_rn(v50, v45, as_f64(0x3fac6b08d711c90b));
-  f64 v52 = __fma_rn(v51, v45, as_f64(0x3fcebfbdff82c3ee));
-  f64 v53 = __fma_rn(v52, v45, as_f64(0x3fe62e42fefa39ef));
-  f64 v54 = __fma_rn(v53, v45, as_f64(v49.word[1]));
-  u64 v55 = bits(v41) << 0x2dull;
-  u64 v56 = bits(as_f64(v49.word[0])) + v55;
-  f64 v57 = __fma_rn(as_f64(v56), v54, as_f64(v56));
-  u32 v58 = v10 - 0x100000u;
-  bool v59 = v58 < 0x7fe00000u;
-  u64 v60 = bits(v42) & 0x7fffffffffffffffull;
-  bool v61 = fabs(v42) < as_f64(0x408fec0000000000);
-  bool v62 = v61 & v59;
-  bool v63 = v62 ^ true;
-  f64 v64 = v57;
-  if (__builtin_expect(v63, 0)) {
-    v64 = faithful_pow_f64_f64_pow_edge_98(v5, v8, v41, v42, as_f64(v49.word[0]), v54, v57);
-  }
-  u64 v65 = bits(v64) & 0x7fffffffffffffffull;
-  bool v66 = fabs(v64) < as_f64(0x3810000000000000);
-  f64 v67 = v66 ? as_f64(0x3810000000000000) : as_f64(0x0);
-  f64 v68 = __dadd_rn(as_f64(v65), v67);
-  u64 v69 = bits(v68) - 0xffffffffffeull;
-  u64 v70 = v69 & 0x1fffffffffffull;
-  bool v71 = v70 < 0x5ull;
-  f64 v72 = v64;
-  if (__builtin_expect(v71, 0)) {
-    v72 = correct_pow_bf16_bf16_accurate_126(v5, v8, v64);
-  }
-  u64 v73 = bits(v72) & 0x7ff0000000000000ull;
-  u64 v74 = v73 >> 0x34ull;
-  u64 v75 = bits(v72) & 0xfffffffffffffull;
-  u64 v76 = i64(v74) < i64(0x1ull) ? v74 : 0x1ull;
-  u64 v77 = v76 << 0x34ull;
-  u64 v78 = v75 | v77;
-  u64 v79 = v74 - 0x381ull;
-  u64 v80 = 0x0ull - v79;
-  u64 v81 = i64(v80) > i64(0x0ull) ? v80 : 0x0ull;
-  u64 v82 = i64(v81) < i64(0x9ull) ? v81 : 0x9ull;
-  u64 v83 = v82 + 0x2dull;
-  u64 v84 = i64(v79) > i64(0x0ull) ? v79 : 0x0ull;
-  u64 v85 = i64(v84) < i64(0x100ull) ? v84 : 0x100ull;
-  u64 v86 = v85 << 0x7ull;
-  u64 v87 = 0x1ull << v83;
-  u64 v88 = v87 - 0x1ull;
-  u64 v89 = v78 >> v83;
-  u64 v90 = v89 & 0x1ull;
-  u64 v91 = v88 >> 0x1ull;
-  u64 v92 = v90 + v91;
-  u64 v93 = v78 + v92;
-  u64 v94 = v93 >> v83;
-  u64 v95 = v86 + v94;
-  u64 v96 = i64(v95) < i64(0x7f80ull) ? v95 : 0x7f80ull;
-  u64 v97 = bits(v72) >> 0x30ull;
-  u64 v98 = v97 & 0x8000ull;
-  u64 v99 = v96 | v98;
-  bool v100 = (v72 != v72) | (v72 != v72);
-  u64 v101 = v100 ? 0x7fc0ull : v99;
-  u16 v102 = u16(i64(v101));
-  return v102;
-}
-
-TRUEPOW_RARE f64 correct_powi_bf16_i32_accurate_132(f64 v1, u32 v2, f64 v3) {
-  u64 v4 = bits(v1) & 0x7ff0000000000000ull;
-  u64 v5 = v4 >> 0x34ull;
-  bool v6 = v5 == 0x0ull;
-  u64 v7 = bits(v1) & 0xfffffffffffffull;
-  u64 v8 = v7 | 0x3ff0000000000000ull;
-  f64 v9 = __dsub_rn(as_f64(v8), as_f64(0x3ff0000000000000));
-  u64 v10 = v6 ? bits(v9) : bits(v1);
-  u64 v11 = v10 & 0x7ff0000000000000ull;
-  u64 v12 = v11 >> 0x34ull;
-  u64 v13 = v12 - 0x3ffull;
-  u64 v14 = v10 & 0xfffffffffffffull;
-  u64 v15 = v14 | 0x3ff0000000000000ull;
-  u64 v16 = v13 + 0xfffffffffffffc02ull;
-  u64 v17 = v6 ? v16 : v13;
-  u64 v18 = v15 - 0x3fe6a09e667f3bcdull;
-  u64 v19 = v18 & 0xfffffffffffffull;
-  u64 v20 = v19 + 0x3fe6a09e667f3bcdull;
-  u64 v21 = i64(v18) >> 0x34ull;
-  u64 v22 = v17 + v21;
-  f64 v23 = __dsub_rn(as_f64(v20), as_f64(0x3ff0000000000000));
-  f64 v24 = __dadd_rn(as_f64(v20), as_f64(0x3ff0000000000000));
-  f64 v25; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v25) : "d"(v24));
-  f64 v26 = -v24;
-  f64 v27 = __fma_rn(v26, v25, as_f64(0x3ff0000000000000));
-  f64 v28 = __fma_rn(v27, v27, v27);
-  f64 v29 = __fma_rn(v25, v28, v25);
-  f64 v30 = __dmul_rn(v23, v29);
-  f64 v31 = -v30;
-  f64 v32 = __fma_rn(v30, as_f64(0xc000000000000000), v23);
-  f64 v33 = __fma_rn(v31, v23, v32);
-  f64 v34 = __dmul_rn(v33, v29);
-  f64 v35 = __dmul_rn(v30, v30);
-  f64 v36 = -v35;
-  f64 v37 = __fma_rn(v30, v30, v36);
-  f64 v38 = __fma_rn(v30, v34, v37);
-  f64 v39 = __fma_rn(v30, v34, v38);
-  f64 v40 = __fma_rn(as_f64(0x3fbf8bf2af9138d6), v35, as_f64(0x3fbab69c513638b3));
-  f64 v41 = __fma_rn(v40, v35, as_f64(0x3fbd961d421cd5d7));
-  f64 v42 = __fma_rn(v41, v35, as_f64(0x3fc00e97e72aabbf));
-  f64 v43 = __fma_rn(v42, v35, as_f64(0x3fc196504e234aa7));
-  f64 v44 = __fma_rn(v43, v35, as_f64(0x3fc3703c174e4c47));
-  f64 v45 = __dsub_rn(as_f64(0x3fc3703c174e4c47), v44);
-  f64 v46 = __fma_rn(v43, v35, v45);
-  f64 v47 = __dadd_rn(v46, as_f64(0x3c6f81143d3581fe));
-  f64 v48 = __fma_rn(v43, v39, v47);
-  f64 v49 = __fma_rn(v44, v35, as_f64(0x3fc5b9ac9b9293c4));
-  f64 v50 = __dsub_rn(as_f64(0x3fc5b9ac9b9293c4), v49);
-  f64 v51 = __fma_rn(v44, v35, v50);
-  f64 v52 = __dadd_rn(v51, as_f64(0x3c6416fa5c350ed4));
-  f64 v53 = __fma_rn(v44, v39, v52);
-  f64 v54 = __fma_rn(v35, v48, v53);
-  f64 v55 = __fma_rn(v49, v35, as_f64(0x3fc89f3b16947ca7));
-  f64 v56 = __dsub_rn(as_f64(0x3fc89f3b16947ca7), v55);
-  f64 v57 = __fma_rn(v49, v35, v56);
-  f64 v58 = __dadd_rn(v57, as_f64(0x3c64a4837023d262));
-  f64 v59 = __fma_rn(v49, v39, v58);
-  f64 v60 = __fma_rn(v35, v54, v59);
-  f64 v61 = __fma_rn(v55, v35, as_f64(0x3fcc68f568d31804));
-  f64 v62 = __dsub_rn(as_f64(0x3fcc68f568d31804), v61);
-  f64 v63 = __fma_rn(v55, v35, v62);
-  f64 v64 = __dadd_rn(v63, as_f64(0xbc2f4505491ee580));
-  f64 v65 = __fma_rn(v55, v39, v64);
-  f64 v66 = __fma_rn(v35, v60, v65);
-  f64 v67 = __fma_rn(v61, v35, as_f64(0x3fd0c9a84994022d));
-  f64 v68 = __dsub_rn(as_f64(0x3fd0c9a84994022d), v67);
-  f64 v69 = __fma_rn(v61, v35, v68);
-  f64 v70 = __dadd_rn(v69, as_f64(0xbc720a847b94a0a6));
-  f64 v71 = __fma_rn(v61, v39, v70);
-  f64 v72 = __fma_rn(v35, v66, v71);
-  f64 v73 = __fma_rn(v67, v35, as_f64(0x3fd484b13d7c02a9));
-  f64 v74 = __dsub_rn(as_f64(0x3fd484b13d7c02a9), v73);
-  f64 v75 = __fma_rn(v67, v35, v74);
-  f64 v76 = __dadd_rn(v75, as_f64(0xbc3cb7604fcc2120));
-  f64 v77 = __fma_rn(v67, v39, v76);
-  f64 v78 = __fma_rn(v35, v72, v77);
-  f64 v79 = __fma_rn(v73, v35, as_f64(0x3fda61762a7aded9));
-  f64 v80 = __dsub_rn(as_f64(0x3fda61762a7aded9), v79);
-  f64 v81 = __fma_rn(v73, v35, v80);
-  f64 v82 = __dadd_rn(v81, as_f64(0x3c6fb2103dd05dc4));
-  f64 v83 = __fma_rn(v73, v39, v82);
-  f64 v84 = __fma_rn(v35, v78, v83);
-  f64 v85 = __fma_rn(v79, v35, as_f64(0x3fe2776c50ef9bfe));
-  f64 v86 = __dsub_rn(as_f64(0x3fe2776c50ef9bfe), v85);
-  f64 v87 = __fma_rn(v79, v35, v86);
-  f64 v88 = __dadd_rn(v87, as_f64(0x3c8e4b29cf3be624));
-  f64 v89 = __fma_rn(v79, v39, v88);
-  f64 v90 = __fma_rn(v35, v84, v89);
-  f64 v91 = __fma_rn(v85, v35, as_f64(0x3feec709dc3a03fd));
-  f64 v92 = __dsub_rn(as_f64(0x3feec709dc3a03fd), v91);
-  f64 v93 = __fma_rn(v85, v35, v92);
-  f64 v94 = __dadd_rn(v93, as_f64(0x3c8d27f055484ebc));
-  f64 v95 = __fma_rn(v85, v39, v94);
-  f64 v96 = __fma_rn(v35, v90, v95);
-  f64 v97 = __fma_rn(v91, v35, as_f64(0x40071547652b82fe));
-  f64 v98 = __dsub_rn(as_f64(0x40071547652b82fe), v97);
-  f64 v99 = __fma_rn(v91, v35, v98);
-  f64 v100 = __dadd_rn(v99, as_f64(0x3c8777d0ffda0d28));
-  f64 v101 = __fma_rn(v91, v39, v100);
-  f64 v102 = __fma_rn(v35, v96, v101);
-  u32 v103 = u32(i64(v22));
-  f64 v104 = f64(i32(v103));
-  f64 v105 = __dmul_rn(v97, v30);
-  f64 v106 = __dadd_rn(v104, v105);
-  f64 v107 = __dsub_rn(v104, v106);
-  f64 v108 = __fma_rn(v97, v30, v107);
-  f64 v109 = __fma_rn(v97, v34, v108);
-  f64 v110 = __fma_rn(v30, v102, v109);
-  f64 v111 = f64(i32(v2));
-  f64 v112 = __dmul_rn(v106, v111);
-  f64 v113 = -v112;
-  f64 v114 = __fma_rn(v106, v111, v113);
-  f64 v115 = __fma_rn(v111, v110, v114);
-  f64 v116 = __dadd_rn(v112, as_f64(0x4338000000000000));
-  f64 v117 = __dsub_rn(v116, as_f64(0x4338000000000000));
-  f64 v118 = __dsub_rn(v112, v117);
-  f64 v119 = __dadd_rn(v118, v115);
-  f64 v120 = __dsub_rn(v118, v119);
-  f64 v121 = __dadd_rn(v120, v115);
-  f64 v122 = __fma_rn(as_f64(0x3bc254caeaf322ce), v119, as_f64(0x3c0f7e1967b98112));
-  f64 v123 = __fma_rn(v122, v119, as_f64(0x3c59844a389c17f0));
-  f64 v124 = __fma_rn(v123, v119, as_f64(0x3ca38e8804b98066));
-  f64 v125 = __fma_rn(v124, v119, as_f64(0x3cec36e84225f4e4));
-  f64 v126 = __fma_rn(v125, v119, as_f64(0x3d3314964d965e50));
-  f64 v127 = __fma_rn(v126, v119, as_f64(0x3d78161931670913));
-  f64 v128 = __dsub_rn(as_f64(0x3d78161931670913), v127);
-  f64 v129 = __fma_rn(v126, v119, v128);
-  f64 v130 = __dadd_rn(v129, as_f64(0xba02b2161c6eeefc));
-  f64 v131 = __fma_rn(v126, v121, v130);
-  f64 v132 = __fma_rn(v127, v119, as_f64(0x3dbc3bd650fc1eaf));
-  f64 v133 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v132);
-  f64 v134 = __fma_rn(v127, v119, v133);
-  f64 v135 = __dadd_rn(v134, as_f64(0x3a2a9f0fc7cdd300));
-  f64 v136 = __fma_rn(v127, v121, v135);
-  f64 v137 = __fma_rn(v119, v131, v136);
-  f64 v138 = __fma_rn(v132, v119, as_f64(0x3dfe8cac7351bb1c));
-  f64 v139 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v138);
-  f64 v140 = __fma_rn(v132, v119, v139);
-  f64 v141 = __dadd_rn(v140, as_f64(0xba9d50799161ddd0));
-  f64 v142 = __fma_rn(v132, v121, v141);
-  f64 v143 = __fma_rn(v119, v137, v142);
-  f64 v144 = __fma_rn(v138, v119, as_f64(0x3e3e4cf5158b8ecb));
-  f64 v145 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v144);
-  f64 v146 = __fma_rn(v138, v119, v145);
-  f64 v147 = __dadd_rn(v146, as_f64(0x3ac11a63165b78b4));
-  f64 v148 = __fma_rn(v138, v121, v147);
-  f64 v149 = __fma_rn(v119, v143, v148);
-  f64 v150 = __fma_rn(v144, v119, as_f64(0x3e7b5253d395e7c4));
-  f64 v151 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v150);
-  f64 v152 = __fma_rn(v144, v119, v151);
-  f64 v153 = __dadd_rn(v152, as_f64(0xbb026812a796421c));
-  f64 v154 = __fma_rn(v144, v121, v153);
-  f64 v155 = __fma_rn(v119, v149, v154);
-  f64 v156 = __fma_rn(v150, v119, as_f64(0x3eb62c0223a5c824));
-  f64 v157 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v156);
-  f64 v158 = __fma_rn(v150, v119, v157);
-  f64 v159 = __dadd_rn(v158, as_f64(0xbb041be28277a7c0));
-  f64 v160 = __fma_rn(v150, v121, v159);
-  f64 v161 = __fma_rn(v119, v155, v160);
-  f64 v162 = __fma_rn(v156, v119, as_f64(0x3eeffcbfc588b0c7));
-  f64 v163 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v162);
-  f64 v164 = __fma_rn(v156, v119, v163);
-  f64 v165 = __dadd_rn(v164, as_f64(0xbb8e53b1f7c676aa));
-  f64 v166 = __fma_rn(v156, v121, v165);
-  f64 v167 = __fma_rn(v119, v161, v166);
-  f64 v168 = __fma_rn(v162, v119, as_f64(0x3f2430912f86c787));
-  f64 v169 = __dsub_rn(as_f64(0x3f2430912f86c787), v168);
-  f64 v170 = __fma_rn(v162, v119, v169);
-  f64 v171 = __dadd_rn(v170, as_f64(0x3bcbd2c2fe2f5a54));
-  f64 v172 = __fma_rn(v162, v121, v171);
-  f64 v173 = __fma_rn(v119, v167, v172);
-  f64 v174 = __fma_rn(v168, v119, as_f64(0x3f55d87fe78a6731));
-  f64 v175 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v174);
-  f64 v176 = __fma_rn(v168, v119, v175);
-  f64 v177 = __dadd_rn(v176, as_f64(0x3bd0717f6b265c20));
-  f64 v178 = __fma_rn(v168, v121, v177);
-  f64 v179 = __fma_rn(v119, v173, v178);
-  f64 v180 = __fma_rn(v174, v119, as_f64(0x3f83b2ab6fba4e77));
-  f64 v181 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v180);
-  f64 v182 = __fma_rn(v174, v119, v181);
-  f64 v183 = __dadd_rn(v182, as_f64(0x3c14e65df04d5cb0));
-  f64 v184 = __fma_rn(v174, v121, v183);
-  f64 v185 = __fma_rn(v119, v179, v184);
-  f64 v186 = __fma_rn(v180, v119, as_f64(0x3fac6b08d704a0c0));
-  f64 v187 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v186);
-  f64 v188 = __fma_rn(v180, v119, v187);
-  f64 v189 = __dadd_rn(v188, as_f64(0xbc4d331627513cd6));
-  f64 v190 = __fma_rn(v180, v121, v189);
-  f64 v191 = __fma_rn(v119, v185, v190);
-  f64 v192 = __fma_rn(v186, v119, as_f64(0x3fcebfbdff82c58f));
-  f64 v193 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v192);
-  f64 v194 = __fma_rn(v186, v119, v193);
-  f64 v195 = __dadd_rn(v194, as_f64(0xbc65e43a53e44cfa));
-  f64 v196 = __fma_rn(v186, v121, v195);
-  f64 v197 = __fma_rn(v119, v191, v196);
-  f64 v198 = __fma_rn(v192, v119, as_f64(0x3fe62e42fefa39ef));
-  f64 v199 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v198);
-  f64 v200 = __fma_rn(v192, v119, v199);
-  f64 v201 = __dadd_rn(v200, as_f64(0x3c7abc9e3b398040));
-  f64 v202 = __fma_rn(v192, v121, v201);
-  f64 v203 = __fma_rn(v119, v197, v202);
-  f64 v204 = __fma_rn(v198, v119, as_f64(0x3ff0000000000000));
-  f64 v205 = __dsub_rn(as_f64(0x3ff0000000000000), v204);
-  f64 v206 = __fma_rn(v198, v119, v205);
-  f64 v207 = __fma_rn(v198, v121, v206);
-  f64 v208 = __fma_rn(v119, v203, v207);
-  u64 v209 = bits(v116) - 0x4338000000000000ull;
-  u64 v210 = bits(v204) + 0x80000000000ull;
-  u64 v211 = v210 & 0xfffff00000000000ull;
-  f64 v212 = __dsub_rn(v204, as_f64(v211));
-  f64 v213 = __dadd_rn(v212, v208);
-  f64 v214 = __dmul_rn(v204, as_f64(0x3a70000000000000));
-  bool v215 = v214 < v213;
-  u64 v216 = v211 + 0x1ull;
-  u64 v217 = v215 ? v216 : v211;
-  f64 v218 = -v214;
-  bool v219 = v213 < v218;
-  u64 v220 = v211 - 0x1ull;
-  u64 v221 = v219 ? v220 : v217;
-  u64 v222 = v209 << 0x34ull;
-  u64 v223 = v221 + v222;
-  u64 v224 = bits(v3) & 0x8000000000000000ull;
-  u64 v225 = v223 | v224;
-  return as_f64(v225);
-}
-
-// f64 and a rounding test, correctly rounded
-TRUEPOW_LAZY u16 correct_powi_bf16_i32(u16 v1, u32 v2) {
-  u32 v3 = v1;
-  u32 v4 = v3 << 0x10u;
-  f64 v5; asm("cvt.f64.f32 %0, %1;" : "=d"(v5) : "f"(as_f32(v4)));
-  f64 v6 = f64(i32(v2));
-  u64 v7 = bits(v5) >> 0x20ull;
-  u32 v8 = u32(i64(v7));
-  u64 v9 = bits(v5) & 0xfffffffffffffull;
-  u64 v10 = v9 | 0x3ff0000000000000ull;
-  u32 v11 = v8 & 0x7ff00000u;
-  f64 v12 = __dadd_rn(as_f64(v10), as_f64(0x42b0000000000000));
-  u32 v13 = u32(i64(bits(v12)));
-  u32 v14 = v13 & 0x3ffu;
-  u64 v15 = v14;
-  u64 v16 = v15 - 0x100ull;
-  auto v17 = log2_table_f64(v16);
-  f64 v18 = __fma_rn(as_f64(v10), as_f64(v17.word[0]), as_f64(0xbff0000000000000));
-  f64 v19 = f64(i32(v11));
-  f64 v20 = __fma_rn(v19, as_f64(0x3eb0000000000000), as_f64(v17.word[1]));
-  f64 v21 = __dmul_rn(v18, as_f64(0xbfe0000000000000));
-  f64 v22 = __fma_rn(v21, v18, v18);
-  f64 v23 = __dsub_rn(v18, v22);
-  f64 v24 = __fma_rn(v21, v18, v23);
-  f64 v25 = __dmul_rn(v18, v18);
-  f64 v26 = __dmul_rn(v25, v18);
-  f64 v27 = __fma_rn(as_f64(v17.word[3]), v18, as_f64(0xbfc55560955aa819));
-  f64 v28 = __fma_rn(v27, v18, as_f64(0x3fc99999999bcf39));
-  f64 v29 = __fma_rn(v28, v18, as_f64(0xbfcffffffffe6aff));
-  f64 v30 = __fma_rn(v29, v18, as_f64(0x3fd5555555555555));
-  f64 v31 = __fma_rn(v26, v30, v24);
-  f64 v32 = __fma_rn(v22, as_f64(0x3c7777d0ffda0d24), as_f64(v17.word[2]));
-  f64 v33 = __fma_rn(as_f64(0x3ff71547652b82fe), v31, v32);
-  f64 v34 = __dadd_rn(v20, v33);
-  f64 v35 = __fma_rn(v22, as_f64(0x3ff71547652b82fe), v34);
-  f64 v36 = __dsub_rn(v20, v35);
-  f64 v37 = __fma_rn(v22, as_f64(0x3ff71547652b82fe), v36);
-  f64 v38 = __dadd_rn(v37, v33);
-  f64 v39 = __fma_rn(v6, v35, as_f64(0x42c8000000000000));
-  f64 v40 = __dsub_rn(v39, as_f64(0x42c8000000000000));
-  f64 v41 = -v40;
-  f64 v42 = __fma_rn(v6, v35, v41);
-  f64 v43 = __fma_rn(v6, v38, v42);
-  u32 v44 = u32(i64(bits(v39)));
-  u32 v45 = v44 & 0x7fu;
-  u64 v46 = v45;
-  auto v47 = exp2_table_f64(v46);
-  f64 v48 = __fma_rn(as_f64(0x3f55d7348e5f0498), v43, as_f64(0x3f83b2abd64456b3));
-  f64 v49 = __fma_rn(v48, v43, as_f64(0x3fac6b08d711c90b));
-  f64 v50 = __fma_rn(v49, v43, as_f64(0x3fcebfbdff82c3ee));
-  f64 v51 = __fma_rn(v50, v43, as_f64(0x3fe62e42fefa39ef));
-  f64 v52 = __fma_rn(v51, v43, as_f64(v47.word[1]));
-  u64 v53 = bits(v39) << 0x2dull;
-  u64 v54 = bits(as_f64(v47.word[0])) + v53;
-  f64 v55 = __fma_rn(as_f64(v54), v52, as_f64(v54));
-  u64 v56 = u64(i32(v2));
-  u64 v57 = v56 << 0x3full;
-  u64 v58 = v57 & bits(v5);
-  u64 v59 = bits(v55) | v58;
-  u64 v60 = bits(v5) & 0x7ff0000000000000ull;
-  u64 v61 = v60 >> 0x20ull;
-  u32 v62 = u32(i64(v61));
-  u32 v63 = v62 - 0x100000u;
-  bool v64 = v63 < 0x7fe00000u;
-  u64 v65 = bits(v40) & 0x7fffffffffffffffull;
-  bool v66 = fabs(v40) < as_f64(0x408fec0000000000);
-  bool v67 = v66 & v64;
-  bool v68 = v67 ^ true;
-  f64 v69 = as_f64(v59);
-  if (__builtin_expect(v68, 0)) {
-    v69 = faithful_powi_f64_i32_pow_edge_110(v5, v2, v39, v40, as_f64(v47.word[0]), v52, v55);
-  }
-  u64 v70 = bits(v69) & 0x7fffffffffffffffull;
-  bool v71 = fabs(v69) < as_f64(0x3810000000000000);
-  f64 v72 = v71 ? as_f64(0x3810000000000000) : as_f64(0x0);
-  f64 v73 = __dadd_rn(as_f64(v70), v72);
-  u64 v74 = bits(v73) - 0xffffffffffeull;
-  u64 v75 = v74 & 0x1fffffffffffull;
-  bool v76 = v75 < 0x5ull;
-  f64 v77 = v69;
-  if (__builtin_expect(v76, 0)) {
-    v77 = correct_powi_bf16_i32_accurate_132(v5, v2, v69);
-  }
-  u64 v78 = bits(v77) & 0x7ff0000000000000ull;
-  u64 v79 = v78 >> 0x34ull;
-  u64 v80 = bits(v77) & 0xfffffffffffffull;
-  u64 v81 = i64(v79) < i64(0x1ull) ? v79 : 0x1ull;
-  u64 v82 = v81 << 0x34ull;
-  u64 v83 = v80 | v82;
-  u64 v84 = v79 - 0x381ull;
-  u64 v85 = 0x0ull - v84;
-  u64 v86 = i64(v85) > i64(0x0ull) ? v85 : 0x0ull;
-  u64 v87 = i64(v86) < i64(0x9ull) ? v86 : 0x9ull;
-  u64 v88 = v87 + 0x2dull;
-  u64 v89 = i64(v84) > i64(0x0ull) ? v84 : 0x0ull;
-  u64 v90 = i64(v89) < i64(0x100ull) ? v89 : 0x100ull;
-  u64 v91 = v90 << 0x7ull;
-  u64 v92 = 0x1ull << v88;
-  u64 v93 = v92 - 0x1ull;
-  u64 v94 = v83 >> v88;
-  u64 v95 = v94 & 0x1ull;
-  u64 v96 = v93 >> 0x1ull;
-  u64 v97 = v95 + v96;
-  u64 v98 = v83 + v97;
-  u64 v99 = v98 >> v88;
-  u64 v100 = v91 + v99;
-  u64 v101 = i64(v100) < i64(0x7f80ull) ? v100 : 0x7f80ull;
-  u64 v102 = bits(v77) >> 0x30ull;
-  u64 v103 = v102 & 0x8000ull;
-  u64 v104 = v101 | v103;
-  bool v105 = (v77 != v77) | (v77 != v77);
-  u64 v106 = v105 ? 0x7fc0ull : v104;
-  u16 v107 = u16(i64(v106));
-  return v107;
-}
-
 TRUEPOW_LAZY f32 faithful_pow_f32_f32_hinted(f32 x, f32 y, bool test_x, bool test_y) {
   if (test_y && (bits(y) & 0x3fffff) == 0) switch (bits(y)) {
     case 0x3f800000: return faithful_pow_f32_f32_to_1(x);
@@ -15540,36 +15612,6 @@ TRUEPOW_LAZY f32 faithful_pow_f32_f32_hinted(f32 x, f32 y, bool test_x, bool tes
     case 0x461c4000: return faithful_pow_f32_f32_of_10000(y);
   }
   return faithful_pow_f32_f32(x, y);
-}
-
-TRUEPOW_LAZY f32 faithful_powi_f32_i32_hinted(f32 x, u32 y, bool test_x, bool test_y) {
-  if (test_y) switch (y) {
-    case 0x1: return faithful_pow_f32_f32_to_1(x);
-    case 0x2: return faithful_pow_f32_f32_to_2(x);
-    case 0x3: return faithful_pow_f32_f32_to_3(x);
-    case 0x4: return faithful_pow_f32_f32_to_4(x);
-    case 0xffffffff: return faithful_pow_f32_f32_to_minus1(x);
-    case 0xfffffffe: return faithful_pow_f32_f32_to_minus2(x);
-  }
-  if (test_x && (bits(x) & 0x7fffff) == 0) switch (bits(x)) {
-    case 0x40000000: return faithful_powi_f32_i32_of_2(y);
-  }
-  return faithful_powi_f32_i32(x, y);
-}
-
-TRUEPOW_LAZY f32 faithful_powi_f32_i64_hinted(f32 x, u64 y, bool test_x, bool test_y) {
-  if (test_y) switch (y) {
-    case 0x1: return faithful_pow_f32_f32_to_1(x);
-    case 0x2: return faithful_pow_f32_f32_to_2(x);
-    case 0x3: return faithful_pow_f32_f32_to_3(x);
-    case 0x4: return faithful_pow_f32_f32_to_4(x);
-    case 0xffffffffffffffff: return faithful_pow_f32_f32_to_minus1(x);
-    case 0xfffffffffffffffe: return faithful_pow_f32_f32_to_minus2(x);
-  }
-  if (test_x && (bits(x) & 0x7fffff) == 0) switch (bits(x)) {
-    case 0x40000000: return faithful_powi_f32_i64_of_2(y);
-  }
-  return faithful_powi_f32_i64(x, y);
 }
 
 TRUEPOW_LAZY f64 faithful_pow_f64_f64_hinted(f64 x, f64 y, bool test_x, bool test_y) {
@@ -15592,6 +15634,21 @@ TRUEPOW_LAZY f64 faithful_pow_f64_f64_hinted(f64 x, f64 y, bool test_x, bool tes
   return faithful_pow_f64_f64(x, y);
 }
 
+TRUEPOW_LAZY f32 faithful_powi_f32_i32_hinted(f32 x, u32 y, bool test_x, bool test_y) {
+  if (test_y) switch (y) {
+    case 0x1: return faithful_pow_f32_f32_to_1(x);
+    case 0x2: return faithful_pow_f32_f32_to_2(x);
+    case 0x3: return faithful_pow_f32_f32_to_3(x);
+    case 0x4: return faithful_pow_f32_f32_to_4(x);
+    case 0xffffffff: return faithful_pow_f32_f32_to_minus1(x);
+    case 0xfffffffe: return faithful_pow_f32_f32_to_minus2(x);
+  }
+  if (test_x && (bits(x) & 0x7fffff) == 0) switch (bits(x)) {
+    case 0x40000000: return faithful_powi_f32_i32_of_2(y);
+  }
+  return faithful_powi_f32_i32(x, y);
+}
+
 TRUEPOW_LAZY f64 faithful_powi_f64_i32_hinted(f64 x, u32 y, bool test_x, bool test_y) {
   if (test_y) switch (y) {
     case 0x1: return faithful_pow_f64_f64_to_1(x);
@@ -15605,6 +15662,21 @@ TRUEPOW_LAZY f64 faithful_powi_f64_i32_hinted(f64 x, u32 y, bool test_x, bool te
     case 0x4000000000000000: return faithful_powi_f64_i32_of_2(y);
   }
   return faithful_powi_f64_i32(x, y);
+}
+
+TRUEPOW_LAZY f32 faithful_powi_f32_i64_hinted(f32 x, u64 y, bool test_x, bool test_y) {
+  if (test_y) switch (y) {
+    case 0x1: return faithful_pow_f32_f32_to_1(x);
+    case 0x2: return faithful_pow_f32_f32_to_2(x);
+    case 0x3: return faithful_pow_f32_f32_to_3(x);
+    case 0x4: return faithful_pow_f32_f32_to_4(x);
+    case 0xffffffffffffffff: return faithful_pow_f32_f32_to_minus1(x);
+    case 0xfffffffffffffffe: return faithful_pow_f32_f32_to_minus2(x);
+  }
+  if (test_x && (bits(x) & 0x7fffff) == 0) switch (bits(x)) {
+    case 0x40000000: return faithful_powi_f32_i64_of_2(y);
+  }
+  return faithful_powi_f32_i64(x, y);
 }
 
 TRUEPOW_LAZY f64 faithful_powi_f64_i64_hinted(f64 x, u64 y, bool test_x, bool test_y) {
@@ -15642,36 +15714,6 @@ TRUEPOW_LAZY f32 fast_pow_f32_f32_hinted(f32 x, f32 y, bool test_x, bool test_y)
   return fast_pow_f32_f32(x, y);
 }
 
-TRUEPOW_LAZY f32 fast_powi_f32_i32_hinted(f32 x, u32 y, bool test_x, bool test_y) {
-  if (test_y) switch (y) {
-    case 0x1: return faithful_pow_f32_f32_to_1(x);
-    case 0x2: return faithful_pow_f32_f32_to_2(x);
-    case 0x3: return faithful_pow_f32_f32_to_3(x);
-    case 0x4: return faithful_pow_f32_f32_to_4(x);
-    case 0xffffffff: return faithful_pow_f32_f32_to_minus1(x);
-    case 0xfffffffe: return faithful_pow_f32_f32_to_minus2(x);
-  }
-  if (test_x && (bits(x) & 0x7fffff) == 0) switch (bits(x)) {
-    case 0x40000000: return faithful_powi_f32_i32_of_2(y);
-  }
-  return fast_powi_f32_i32(x, y);
-}
-
-TRUEPOW_LAZY f32 fast_powi_f32_i64_hinted(f32 x, u64 y, bool test_x, bool test_y) {
-  if (test_y) switch (y) {
-    case 0x1: return faithful_pow_f32_f32_to_1(x);
-    case 0x2: return faithful_pow_f32_f32_to_2(x);
-    case 0x3: return faithful_pow_f32_f32_to_3(x);
-    case 0x4: return faithful_pow_f32_f32_to_4(x);
-    case 0xffffffffffffffff: return faithful_pow_f32_f32_to_minus1(x);
-    case 0xfffffffffffffffe: return faithful_pow_f32_f32_to_minus2(x);
-  }
-  if (test_x && (bits(x) & 0x7fffff) == 0) switch (bits(x)) {
-    case 0x40000000: return faithful_powi_f32_i64_of_2(y);
-  }
-  return fast_powi_f32_i64(x, y);
-}
-
 TRUEPOW_LAZY f64 fast_pow_f64_f64_hinted(f64 x, f64 y, bool test_x, bool test_y) {
   if (test_y && (bits(y) & 0x7ffffffffffff) == 0) switch (bits(y)) {
     case 0x3ff0000000000000: return faithful_pow_f64_f64_to_1(x);
@@ -15692,6 +15734,21 @@ TRUEPOW_LAZY f64 fast_pow_f64_f64_hinted(f64 x, f64 y, bool test_x, bool test_y)
   return fast_pow_f64_f64(x, y);
 }
 
+TRUEPOW_LAZY f32 fast_powi_f32_i32_hinted(f32 x, u32 y, bool test_x, bool test_y) {
+  if (test_y) switch (y) {
+    case 0x1: return faithful_pow_f32_f32_to_1(x);
+    case 0x2: return faithful_pow_f32_f32_to_2(x);
+    case 0x3: return faithful_pow_f32_f32_to_3(x);
+    case 0x4: return faithful_pow_f32_f32_to_4(x);
+    case 0xffffffff: return faithful_pow_f32_f32_to_minus1(x);
+    case 0xfffffffe: return faithful_pow_f32_f32_to_minus2(x);
+  }
+  if (test_x && (bits(x) & 0x7fffff) == 0) switch (bits(x)) {
+    case 0x40000000: return faithful_powi_f32_i32_of_2(y);
+  }
+  return fast_powi_f32_i32(x, y);
+}
+
 TRUEPOW_LAZY f64 fast_powi_f64_i32_hinted(f64 x, u32 y, bool test_x, bool test_y) {
   if (test_y) switch (y) {
     case 0x1: return faithful_pow_f64_f64_to_1(x);
@@ -15705,6 +15762,21 @@ TRUEPOW_LAZY f64 fast_powi_f64_i32_hinted(f64 x, u32 y, bool test_x, bool test_y
     case 0x4000000000000000: return faithful_powi_f64_i32_of_2(y);
   }
   return fast_powi_f64_i32(x, y);
+}
+
+TRUEPOW_LAZY f32 fast_powi_f32_i64_hinted(f32 x, u64 y, bool test_x, bool test_y) {
+  if (test_y) switch (y) {
+    case 0x1: return faithful_pow_f32_f32_to_1(x);
+    case 0x2: return faithful_pow_f32_f32_to_2(x);
+    case 0x3: return faithful_pow_f32_f32_to_3(x);
+    case 0x4: return faithful_pow_f32_f32_to_4(x);
+    case 0xffffffffffffffff: return faithful_pow_f32_f32_to_minus1(x);
+    case 0xfffffffffffffffe: return faithful_pow_f32_f32_to_minus2(x);
+  }
+  if (test_x && (bits(x) & 0x7fffff) == 0) switch (bits(x)) {
+    case 0x40000000: return faithful_powi_f32_i64_of_2(y);
+  }
+  return fast_powi_f32_i64(x, y);
 }
 
 TRUEPOW_LAZY f64 fast_powi_f64_i64_hinted(f64 x, u64 y, bool test_x, bool test_y) {
@@ -15742,6 +15814,10 @@ TRUEPOW_LAZY f32 correct_pow_f32_f32_hinted(f32 x, f32 y, bool test_x, bool test
   return correct_pow_f32_f32(x, y);
 }
 
+TRUEPOW_LAZY f64 correct_pow_f64_f64_hinted(f64 x, f64 y, bool test_x, bool test_y) {
+  return correct_pow_f64_f64(x, y);
+}
+
 TRUEPOW_LAZY f32 correct_powi_f32_i32_hinted(f32 x, u32 y, bool test_x, bool test_y) {
   if (test_y) switch (y) {
     case 0x1: return correct_powi_f32_i32_to_1(x);
@@ -15755,6 +15831,10 @@ TRUEPOW_LAZY f32 correct_powi_f32_i32_hinted(f32 x, u32 y, bool test_x, bool tes
     case 0x40000000: return correct_powi_f32_i32_of_2(y);
   }
   return correct_powi_f32_i32(x, y);
+}
+
+TRUEPOW_LAZY f64 correct_powi_f64_i32_hinted(f64 x, u32 y, bool test_x, bool test_y) {
+  return correct_powi_f64_i32(x, y);
 }
 
 TRUEPOW_LAZY f32 correct_powi_f32_i64_hinted(f32 x, u64 y, bool test_x, bool test_y) {
@@ -15772,46 +15852,50 @@ TRUEPOW_LAZY f32 correct_powi_f32_i64_hinted(f32 x, u64 y, bool test_x, bool tes
   return correct_powi_f32_i64(x, y);
 }
 
+TRUEPOW_LAZY f64 correct_powi_f64_i64_hinted(f64 x, u64 y, bool test_x, bool test_y) {
+  return correct_powi_f64_i64(x, y);
+}
+
 }  // namespace detail
 
 namespace faithful {
 TRUEPOW_LAZY float exp2(float x) { return detail::faithful_exp2_f32(x); }
-TRUEPOW_LAZY float exp(float x) { return detail::faithful_exp_f32(x); }
-TRUEPOW_LAZY float exp10(float x) { return detail::faithful_exp10_f32(x); }
-TRUEPOW_POWER(pow, float, float, detail::faithful_pow_f32_f32_hinted)
-TRUEPOW_POWER(powi, float, int, detail::faithful_powi_f32_i32_hinted)
-TRUEPOW_LAZY float ldexp(float x, int y) { return detail::faithful_ldexp_f32_i32(x, y); }
-TRUEPOW_POWER(powi, float, long long, detail::faithful_powi_f32_i64_hinted)
 TRUEPOW_LAZY double exp2(double x) { return detail::faithful_exp2_f64(x); }
-TRUEPOW_LAZY double exp(double x) { return detail::faithful_exp_f64(x); }
-TRUEPOW_LAZY double exp10(double x) { return detail::faithful_exp10_f64(x); }
-TRUEPOW_POWER(pow, double, double, detail::faithful_pow_f64_f64_hinted)
-TRUEPOW_POWER(powi, double, int, detail::faithful_powi_f64_i32_hinted)
-TRUEPOW_LAZY double ldexp(double x, int y) { return detail::faithful_ldexp_f64_i32(x, y); }
-TRUEPOW_POWER(powi, double, long long, detail::faithful_powi_f64_i64_hinted)
 template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp2(T x) { return detail::bit_cast<T>(detail::faithful_exp2_f16(detail::bit_cast<detail::u16>(x))); }
-template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp(T x) { return detail::bit_cast<T>(detail::faithful_exp_f16(detail::bit_cast<detail::u16>(x))); }
-template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp10(T x) { return detail::bit_cast<T>(detail::faithful_exp10_f16(detail::bit_cast<detail::u16>(x))); }
-template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T pow(T x, T y) { return detail::bit_cast<T>(detail::faithful_pow_f16_f16(detail::bit_cast<detail::u16>(x), detail::bit_cast<detail::u16>(y))); }
-template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T powi(T x, int y) { return detail::bit_cast<T>(detail::faithful_powi_f16_i32(detail::bit_cast<detail::u16>(x), y)); }
-template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T ldexp(T x, int y) { return detail::bit_cast<T>(detail::faithful_ldexp_f16_i32(detail::bit_cast<detail::u16>(x), y)); }
 template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T exp2(T x) { return detail::bit_cast<T>(detail::faithful_exp2_bf16(detail::bit_cast<detail::u16>(x))); }
+TRUEPOW_LAZY float exp(float x) { return detail::faithful_exp_f32(x); }
+TRUEPOW_LAZY double exp(double x) { return detail::faithful_exp_f64(x); }
+template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp(T x) { return detail::bit_cast<T>(detail::faithful_exp_f16(detail::bit_cast<detail::u16>(x))); }
 template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T exp(T x) { return detail::bit_cast<T>(detail::faithful_exp_bf16(detail::bit_cast<detail::u16>(x))); }
+TRUEPOW_LAZY float exp10(float x) { return detail::faithful_exp10_f32(x); }
+TRUEPOW_LAZY double exp10(double x) { return detail::faithful_exp10_f64(x); }
+template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp10(T x) { return detail::bit_cast<T>(detail::faithful_exp10_f16(detail::bit_cast<detail::u16>(x))); }
 template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T exp10(T x) { return detail::bit_cast<T>(detail::faithful_exp10_bf16(detail::bit_cast<detail::u16>(x))); }
+TRUEPOW_POWER(pow, float, float, detail::faithful_pow_f32_f32_hinted)
+TRUEPOW_POWER(pow, double, double, detail::faithful_pow_f64_f64_hinted)
+template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T pow(T x, T y) { return detail::bit_cast<T>(detail::faithful_pow_f16_f16(detail::bit_cast<detail::u16>(x), detail::bit_cast<detail::u16>(y))); }
 template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T pow(T x, T y) { return detail::bit_cast<T>(detail::faithful_pow_bf16_bf16(detail::bit_cast<detail::u16>(x), detail::bit_cast<detail::u16>(y))); }
+TRUEPOW_POWER(powi, float, int, detail::faithful_powi_f32_i32_hinted)
+TRUEPOW_POWER(powi, double, int, detail::faithful_powi_f64_i32_hinted)
+template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T powi(T x, int y) { return detail::bit_cast<T>(detail::faithful_powi_f16_i32(detail::bit_cast<detail::u16>(x), y)); }
 template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T powi(T x, int y) { return detail::bit_cast<T>(detail::faithful_powi_bf16_i32(detail::bit_cast<detail::u16>(x), y)); }
-template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T ldexp(T x, int y) { return detail::bit_cast<T>(detail::faithful_ldexp_bf16_i32(detail::bit_cast<detail::u16>(x), y)); }
+TRUEPOW_POWER(powi, float, long long, detail::faithful_powi_f32_i64_hinted)
+TRUEPOW_POWER(powi, double, long long, detail::faithful_powi_f64_i64_hinted)
 TRUEPOW_LAZY int ipow(int x, int y) { return detail::faithful_ipow_i32_i32(x, y); }
 TRUEPOW_LAZY long long ipow(long long x, long long y) { return detail::faithful_ipow_i64_i64(x, y); }
 TRUEPOW_LAZY long ipow(long x, long y) { return detail::faithful_ipow_i64_i64(x, y); }
+TRUEPOW_LAZY float ldexp(float x, int y) { return detail::faithful_ldexp_f32_i32(x, y); }
+TRUEPOW_LAZY double ldexp(double x, int y) { return detail::faithful_ldexp_f64_i32(x, y); }
+template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T ldexp(T x, int y) { return detail::bit_cast<T>(detail::faithful_ldexp_f16_i32(detail::bit_cast<detail::u16>(x), y)); }
+template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T ldexp(T x, int y) { return detail::bit_cast<T>(detail::faithful_ldexp_bf16_i32(detail::bit_cast<detail::u16>(x), y)); }
 TRUEPOW_LAZY float e8m0_decode(unsigned char x) { return detail::faithful_e8m0_decode_f8E8M0FNU(x); }
 TRUEPOW_LAZY unsigned char e8m0_encode(float x) { return detail::faithful_e8m0_encode_f32(x); }
 TRUEPOW_LAZY unsigned char e8m0_encode_nearest(float x) { return detail::faithful_e8m0_encode_nearest_f32(x); }
 TRUEPOW_LAZY unsigned char e8m0_encode_upward(float x) { return detail::faithful_e8m0_encode_upward_f32(x); }
 TRUEPOW_LAZY unsigned char e8m0_encode_upward_saturating(float x) { return detail::faithful_e8m0_encode_upward_saturating_f32(x); }
-TRUEPOW_LAZY float e8m0_multiply(float x, unsigned char y) { return detail::faithful_e8m0_multiply_f32_f8E8M0FNU(x, y); }
 TRUEPOW_LAZY float e8m0_reciprocal(unsigned char x) { return detail::faithful_e8m0_reciprocal_f8E8M0FNU(x); }
 TRUEPOW_LAZY float e8m0_divide(float x, unsigned char y) { return detail::faithful_e8m0_divide_f32_f8E8M0FNU(x, y); }
+TRUEPOW_LAZY float e8m0_multiply(float x, unsigned char y) { return detail::faithful_e8m0_multiply_f32_f8E8M0FNU(x, y); }
 TRUEPOW_ANY_INTEGER(powi, powi, true, false)
 TRUEPOW_ANY_INTEGER(pow, powi, true, true)
 TRUEPOW_ANY_INTEGER(ldexp, ldexp, false, false)
@@ -15819,42 +15903,42 @@ TRUEPOW_ANY_INTEGER(ldexp, ldexp, false, false)
 
 namespace fast {
 TRUEPOW_LAZY float exp2(float x) { return detail::fast_exp2_f32(x); }
-TRUEPOW_LAZY float exp(float x) { return detail::fast_exp_f32(x); }
-TRUEPOW_LAZY float exp10(float x) { return detail::fast_exp10_f32(x); }
-TRUEPOW_POWER(pow, float, float, detail::fast_pow_f32_f32_hinted)
-TRUEPOW_POWER(powi, float, int, detail::fast_powi_f32_i32_hinted)
-TRUEPOW_LAZY float ldexp(float x, int y) { return detail::faithful_ldexp_f32_i32(x, y); }
-TRUEPOW_POWER(powi, float, long long, detail::fast_powi_f32_i64_hinted)
 TRUEPOW_LAZY double exp2(double x) { return detail::faithful_exp2_f64(x); }
-TRUEPOW_LAZY double exp(double x) { return detail::fast_exp_f64(x); }
-TRUEPOW_LAZY double exp10(double x) { return detail::fast_exp10_f64(x); }
-TRUEPOW_POWER(pow, double, double, detail::fast_pow_f64_f64_hinted)
-TRUEPOW_POWER(powi, double, int, detail::fast_powi_f64_i32_hinted)
-TRUEPOW_LAZY double ldexp(double x, int y) { return detail::faithful_ldexp_f64_i32(x, y); }
-TRUEPOW_POWER(powi, double, long long, detail::fast_powi_f64_i64_hinted)
 template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp2(T x) { return detail::bit_cast<T>(detail::faithful_exp2_f16(detail::bit_cast<detail::u16>(x))); }
-template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp(T x) { return detail::bit_cast<T>(detail::faithful_exp_f16(detail::bit_cast<detail::u16>(x))); }
-template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp10(T x) { return detail::bit_cast<T>(detail::faithful_exp10_f16(detail::bit_cast<detail::u16>(x))); }
-template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T pow(T x, T y) { return detail::bit_cast<T>(detail::faithful_pow_f16_f16(detail::bit_cast<detail::u16>(x), detail::bit_cast<detail::u16>(y))); }
-template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T powi(T x, int y) { return detail::bit_cast<T>(detail::faithful_powi_f16_i32(detail::bit_cast<detail::u16>(x), y)); }
-template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T ldexp(T x, int y) { return detail::bit_cast<T>(detail::faithful_ldexp_f16_i32(detail::bit_cast<detail::u16>(x), y)); }
 template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T exp2(T x) { return detail::bit_cast<T>(detail::faithful_exp2_bf16(detail::bit_cast<detail::u16>(x))); }
+TRUEPOW_LAZY float exp(float x) { return detail::fast_exp_f32(x); }
+TRUEPOW_LAZY double exp(double x) { return detail::fast_exp_f64(x); }
+template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp(T x) { return detail::bit_cast<T>(detail::faithful_exp_f16(detail::bit_cast<detail::u16>(x))); }
 template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T exp(T x) { return detail::bit_cast<T>(detail::faithful_exp_bf16(detail::bit_cast<detail::u16>(x))); }
+TRUEPOW_LAZY float exp10(float x) { return detail::fast_exp10_f32(x); }
+TRUEPOW_LAZY double exp10(double x) { return detail::fast_exp10_f64(x); }
+template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp10(T x) { return detail::bit_cast<T>(detail::faithful_exp10_f16(detail::bit_cast<detail::u16>(x))); }
 template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T exp10(T x) { return detail::bit_cast<T>(detail::faithful_exp10_bf16(detail::bit_cast<detail::u16>(x))); }
+TRUEPOW_POWER(pow, float, float, detail::fast_pow_f32_f32_hinted)
+TRUEPOW_POWER(pow, double, double, detail::fast_pow_f64_f64_hinted)
+template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T pow(T x, T y) { return detail::bit_cast<T>(detail::faithful_pow_f16_f16(detail::bit_cast<detail::u16>(x), detail::bit_cast<detail::u16>(y))); }
 template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T pow(T x, T y) { return detail::bit_cast<T>(detail::faithful_pow_bf16_bf16(detail::bit_cast<detail::u16>(x), detail::bit_cast<detail::u16>(y))); }
+TRUEPOW_POWER(powi, float, int, detail::fast_powi_f32_i32_hinted)
+TRUEPOW_POWER(powi, double, int, detail::fast_powi_f64_i32_hinted)
+template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T powi(T x, int y) { return detail::bit_cast<T>(detail::faithful_powi_f16_i32(detail::bit_cast<detail::u16>(x), y)); }
 template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T powi(T x, int y) { return detail::bit_cast<T>(detail::faithful_powi_bf16_i32(detail::bit_cast<detail::u16>(x), y)); }
-template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T ldexp(T x, int y) { return detail::bit_cast<T>(detail::faithful_ldexp_bf16_i32(detail::bit_cast<detail::u16>(x), y)); }
+TRUEPOW_POWER(powi, float, long long, detail::fast_powi_f32_i64_hinted)
+TRUEPOW_POWER(powi, double, long long, detail::fast_powi_f64_i64_hinted)
 TRUEPOW_LAZY int ipow(int x, int y) { return detail::faithful_ipow_i32_i32(x, y); }
 TRUEPOW_LAZY long long ipow(long long x, long long y) { return detail::faithful_ipow_i64_i64(x, y); }
 TRUEPOW_LAZY long ipow(long x, long y) { return detail::faithful_ipow_i64_i64(x, y); }
+TRUEPOW_LAZY float ldexp(float x, int y) { return detail::faithful_ldexp_f32_i32(x, y); }
+TRUEPOW_LAZY double ldexp(double x, int y) { return detail::faithful_ldexp_f64_i32(x, y); }
+template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T ldexp(T x, int y) { return detail::bit_cast<T>(detail::faithful_ldexp_f16_i32(detail::bit_cast<detail::u16>(x), y)); }
+template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T ldexp(T x, int y) { return detail::bit_cast<T>(detail::faithful_ldexp_bf16_i32(detail::bit_cast<detail::u16>(x), y)); }
 TRUEPOW_LAZY float e8m0_decode(unsigned char x) { return detail::faithful_e8m0_decode_f8E8M0FNU(x); }
 TRUEPOW_LAZY unsigned char e8m0_encode(float x) { return detail::faithful_e8m0_encode_f32(x); }
 TRUEPOW_LAZY unsigned char e8m0_encode_nearest(float x) { return detail::faithful_e8m0_encode_nearest_f32(x); }
 TRUEPOW_LAZY unsigned char e8m0_encode_upward(float x) { return detail::faithful_e8m0_encode_upward_f32(x); }
 TRUEPOW_LAZY unsigned char e8m0_encode_upward_saturating(float x) { return detail::faithful_e8m0_encode_upward_saturating_f32(x); }
-TRUEPOW_LAZY float e8m0_multiply(float x, unsigned char y) { return detail::faithful_e8m0_multiply_f32_f8E8M0FNU(x, y); }
 TRUEPOW_LAZY float e8m0_reciprocal(unsigned char x) { return detail::faithful_e8m0_reciprocal_f8E8M0FNU(x); }
 TRUEPOW_LAZY float e8m0_divide(float x, unsigned char y) { return detail::faithful_e8m0_divide_f32_f8E8M0FNU(x, y); }
+TRUEPOW_LAZY float e8m0_multiply(float x, unsigned char y) { return detail::faithful_e8m0_multiply_f32_f8E8M0FNU(x, y); }
 TRUEPOW_ANY_INTEGER(powi, powi, true, false)
 TRUEPOW_ANY_INTEGER(pow, powi, true, true)
 TRUEPOW_ANY_INTEGER(ldexp, ldexp, false, false)
@@ -15862,80 +15946,80 @@ TRUEPOW_ANY_INTEGER(ldexp, ldexp, false, false)
 
 namespace correct {
 TRUEPOW_LAZY float exp2(float x) { return detail::correct_exp2_f32(x); }
-TRUEPOW_LAZY float exp(float x) { return detail::correct_exp_f32(x); }
-TRUEPOW_LAZY float exp10(float x) { return detail::correct_exp10_f32(x); }
-TRUEPOW_POWER(pow, float, float, detail::correct_pow_f32_f32_hinted)
-TRUEPOW_POWER(powi, float, int, detail::correct_powi_f32_i32_hinted)
-TRUEPOW_LAZY float ldexp(float x, int y) { return detail::faithful_ldexp_f32_i32(x, y); }
-TRUEPOW_POWER(powi, float, long long, detail::correct_powi_f32_i64_hinted)
 TRUEPOW_LAZY double exp2(double x) { return detail::correct_exp2_f64(x); }
-TRUEPOW_LAZY double exp(double x) { return detail::correct_exp_f64(x); }
-TRUEPOW_LAZY double exp10(double x) { return detail::correct_exp10_f64(x); }
-TRUEPOW_LAZY double pow(double x, double y) { return detail::correct_pow_f64_f64(x, y); }
-TRUEPOW_LAZY double powi(double x, int y) { return detail::correct_powi_f64_i32(x, y); }
-TRUEPOW_LAZY double ldexp(double x, int y) { return detail::faithful_ldexp_f64_i32(x, y); }
-TRUEPOW_LAZY double powi(double x, long long y) { return detail::correct_powi_f64_i64(x, y); }
 template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp2(T x) { return detail::bit_cast<T>(detail::correct_exp2_f16(detail::bit_cast<detail::u16>(x))); }
-template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp(T x) { return detail::bit_cast<T>(detail::correct_exp_f16(detail::bit_cast<detail::u16>(x))); }
-template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp10(T x) { return detail::bit_cast<T>(detail::correct_exp10_f16(detail::bit_cast<detail::u16>(x))); }
-template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T pow(T x, T y) { return detail::bit_cast<T>(detail::correct_pow_f16_f16(detail::bit_cast<detail::u16>(x), detail::bit_cast<detail::u16>(y))); }
-template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T powi(T x, int y) { return detail::bit_cast<T>(detail::correct_powi_f16_i32(detail::bit_cast<detail::u16>(x), y)); }
-template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T ldexp(T x, int y) { return detail::bit_cast<T>(detail::faithful_ldexp_f16_i32(detail::bit_cast<detail::u16>(x), y)); }
 template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T exp2(T x) { return detail::bit_cast<T>(detail::correct_exp2_bf16(detail::bit_cast<detail::u16>(x))); }
+TRUEPOW_LAZY float exp(float x) { return detail::correct_exp_f32(x); }
+TRUEPOW_LAZY double exp(double x) { return detail::correct_exp_f64(x); }
+template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp(T x) { return detail::bit_cast<T>(detail::correct_exp_f16(detail::bit_cast<detail::u16>(x))); }
 template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T exp(T x) { return detail::bit_cast<T>(detail::correct_exp_bf16(detail::bit_cast<detail::u16>(x))); }
+TRUEPOW_LAZY float exp10(float x) { return detail::correct_exp10_f32(x); }
+TRUEPOW_LAZY double exp10(double x) { return detail::correct_exp10_f64(x); }
+template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp10(T x) { return detail::bit_cast<T>(detail::correct_exp10_f16(detail::bit_cast<detail::u16>(x))); }
 template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T exp10(T x) { return detail::bit_cast<T>(detail::correct_exp10_bf16(detail::bit_cast<detail::u16>(x))); }
+TRUEPOW_POWER(pow, float, float, detail::correct_pow_f32_f32_hinted)
+TRUEPOW_POWER(pow, double, double, detail::correct_pow_f64_f64_hinted)
+template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T pow(T x, T y) { return detail::bit_cast<T>(detail::correct_pow_f16_f16(detail::bit_cast<detail::u16>(x), detail::bit_cast<detail::u16>(y))); }
 template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T pow(T x, T y) { return detail::bit_cast<T>(detail::correct_pow_bf16_bf16(detail::bit_cast<detail::u16>(x), detail::bit_cast<detail::u16>(y))); }
+TRUEPOW_POWER(powi, float, int, detail::correct_powi_f32_i32_hinted)
+TRUEPOW_POWER(powi, double, int, detail::correct_powi_f64_i32_hinted)
+template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T powi(T x, int y) { return detail::bit_cast<T>(detail::correct_powi_f16_i32(detail::bit_cast<detail::u16>(x), y)); }
 template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T powi(T x, int y) { return detail::bit_cast<T>(detail::correct_powi_bf16_i32(detail::bit_cast<detail::u16>(x), y)); }
-template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T ldexp(T x, int y) { return detail::bit_cast<T>(detail::faithful_ldexp_bf16_i32(detail::bit_cast<detail::u16>(x), y)); }
+TRUEPOW_POWER(powi, float, long long, detail::correct_powi_f32_i64_hinted)
+TRUEPOW_POWER(powi, double, long long, detail::correct_powi_f64_i64_hinted)
 TRUEPOW_LAZY int ipow(int x, int y) { return detail::faithful_ipow_i32_i32(x, y); }
 TRUEPOW_LAZY long long ipow(long long x, long long y) { return detail::faithful_ipow_i64_i64(x, y); }
 TRUEPOW_LAZY long ipow(long x, long y) { return detail::faithful_ipow_i64_i64(x, y); }
+TRUEPOW_LAZY float ldexp(float x, int y) { return detail::faithful_ldexp_f32_i32(x, y); }
+TRUEPOW_LAZY double ldexp(double x, int y) { return detail::faithful_ldexp_f64_i32(x, y); }
+template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T ldexp(T x, int y) { return detail::bit_cast<T>(detail::faithful_ldexp_f16_i32(detail::bit_cast<detail::u16>(x), y)); }
+template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T ldexp(T x, int y) { return detail::bit_cast<T>(detail::faithful_ldexp_bf16_i32(detail::bit_cast<detail::u16>(x), y)); }
 TRUEPOW_LAZY float e8m0_decode(unsigned char x) { return detail::faithful_e8m0_decode_f8E8M0FNU(x); }
 TRUEPOW_LAZY unsigned char e8m0_encode(float x) { return detail::faithful_e8m0_encode_f32(x); }
 TRUEPOW_LAZY unsigned char e8m0_encode_nearest(float x) { return detail::faithful_e8m0_encode_nearest_f32(x); }
 TRUEPOW_LAZY unsigned char e8m0_encode_upward(float x) { return detail::faithful_e8m0_encode_upward_f32(x); }
 TRUEPOW_LAZY unsigned char e8m0_encode_upward_saturating(float x) { return detail::faithful_e8m0_encode_upward_saturating_f32(x); }
-TRUEPOW_LAZY float e8m0_multiply(float x, unsigned char y) { return detail::faithful_e8m0_multiply_f32_f8E8M0FNU(x, y); }
 TRUEPOW_LAZY float e8m0_reciprocal(unsigned char x) { return detail::faithful_e8m0_reciprocal_f8E8M0FNU(x); }
 TRUEPOW_LAZY float e8m0_divide(float x, unsigned char y) { return detail::faithful_e8m0_divide_f32_f8E8M0FNU(x, y); }
+TRUEPOW_LAZY float e8m0_multiply(float x, unsigned char y) { return detail::faithful_e8m0_multiply_f32_f8E8M0FNU(x, y); }
 TRUEPOW_ANY_INTEGER(powi, powi, true, false)
 TRUEPOW_ANY_INTEGER(pow, powi, true, true)
 TRUEPOW_ANY_INTEGER(ldexp, ldexp, false, false)
 }  // namespace correct
 
 TRUEPOW_LAZY float exp2(float x) { return detail::faithful_exp2_f32(x); }
-TRUEPOW_LAZY float exp10(float x) { return detail::faithful_exp10_f32(x); }
-TRUEPOW_POWER(pow, float, float, detail::faithful_pow_f32_f32_hinted)
-TRUEPOW_POWER(powi, float, int, detail::faithful_powi_f32_i32_hinted)
-TRUEPOW_LAZY float ldexp(float x, int y) { return detail::faithful_ldexp_f32_i32(x, y); }
-TRUEPOW_POWER(powi, float, long long, detail::faithful_powi_f32_i64_hinted)
 TRUEPOW_LAZY double exp2(double x) { return detail::faithful_exp2_f64(x); }
-TRUEPOW_LAZY double exp10(double x) { return detail::faithful_exp10_f64(x); }
-TRUEPOW_POWER(pow, double, double, detail::faithful_pow_f64_f64_hinted)
-TRUEPOW_POWER(powi, double, int, detail::faithful_powi_f64_i32_hinted)
-TRUEPOW_LAZY double ldexp(double x, int y) { return detail::faithful_ldexp_f64_i32(x, y); }
-TRUEPOW_POWER(powi, double, long long, detail::faithful_powi_f64_i64_hinted)
 template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp2(T x) { return detail::bit_cast<T>(detail::faithful_exp2_f16(detail::bit_cast<detail::u16>(x))); }
-template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp10(T x) { return detail::bit_cast<T>(detail::faithful_exp10_f16(detail::bit_cast<detail::u16>(x))); }
-template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T pow(T x, T y) { return detail::bit_cast<T>(detail::faithful_pow_f16_f16(detail::bit_cast<detail::u16>(x), detail::bit_cast<detail::u16>(y))); }
-template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T powi(T x, int y) { return detail::bit_cast<T>(detail::faithful_powi_f16_i32(detail::bit_cast<detail::u16>(x), y)); }
-template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T ldexp(T x, int y) { return detail::bit_cast<T>(detail::faithful_ldexp_f16_i32(detail::bit_cast<detail::u16>(x), y)); }
 template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T exp2(T x) { return detail::bit_cast<T>(detail::faithful_exp2_bf16(detail::bit_cast<detail::u16>(x))); }
+TRUEPOW_LAZY float exp10(float x) { return detail::faithful_exp10_f32(x); }
+TRUEPOW_LAZY double exp10(double x) { return detail::faithful_exp10_f64(x); }
+template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp10(T x) { return detail::bit_cast<T>(detail::faithful_exp10_f16(detail::bit_cast<detail::u16>(x))); }
 template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T exp10(T x) { return detail::bit_cast<T>(detail::faithful_exp10_bf16(detail::bit_cast<detail::u16>(x))); }
+TRUEPOW_POWER(pow, float, float, detail::faithful_pow_f32_f32_hinted)
+TRUEPOW_POWER(pow, double, double, detail::faithful_pow_f64_f64_hinted)
+template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T pow(T x, T y) { return detail::bit_cast<T>(detail::faithful_pow_f16_f16(detail::bit_cast<detail::u16>(x), detail::bit_cast<detail::u16>(y))); }
 template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T pow(T x, T y) { return detail::bit_cast<T>(detail::faithful_pow_bf16_bf16(detail::bit_cast<detail::u16>(x), detail::bit_cast<detail::u16>(y))); }
+TRUEPOW_POWER(powi, float, int, detail::faithful_powi_f32_i32_hinted)
+TRUEPOW_POWER(powi, double, int, detail::faithful_powi_f64_i32_hinted)
+template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T powi(T x, int y) { return detail::bit_cast<T>(detail::faithful_powi_f16_i32(detail::bit_cast<detail::u16>(x), y)); }
 template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T powi(T x, int y) { return detail::bit_cast<T>(detail::faithful_powi_bf16_i32(detail::bit_cast<detail::u16>(x), y)); }
-template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T ldexp(T x, int y) { return detail::bit_cast<T>(detail::faithful_ldexp_bf16_i32(detail::bit_cast<detail::u16>(x), y)); }
+TRUEPOW_POWER(powi, float, long long, detail::faithful_powi_f32_i64_hinted)
+TRUEPOW_POWER(powi, double, long long, detail::faithful_powi_f64_i64_hinted)
 TRUEPOW_LAZY int ipow(int x, int y) { return detail::faithful_ipow_i32_i32(x, y); }
 TRUEPOW_LAZY long long ipow(long long x, long long y) { return detail::faithful_ipow_i64_i64(x, y); }
 TRUEPOW_LAZY long ipow(long x, long y) { return detail::faithful_ipow_i64_i64(x, y); }
+TRUEPOW_LAZY float ldexp(float x, int y) { return detail::faithful_ldexp_f32_i32(x, y); }
+TRUEPOW_LAZY double ldexp(double x, int y) { return detail::faithful_ldexp_f64_i32(x, y); }
+template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T ldexp(T x, int y) { return detail::bit_cast<T>(detail::faithful_ldexp_f16_i32(detail::bit_cast<detail::u16>(x), y)); }
+template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T ldexp(T x, int y) { return detail::bit_cast<T>(detail::faithful_ldexp_bf16_i32(detail::bit_cast<detail::u16>(x), y)); }
 TRUEPOW_LAZY float e8m0_decode(unsigned char x) { return detail::faithful_e8m0_decode_f8E8M0FNU(x); }
 TRUEPOW_LAZY unsigned char e8m0_encode(float x) { return detail::faithful_e8m0_encode_f32(x); }
 TRUEPOW_LAZY unsigned char e8m0_encode_nearest(float x) { return detail::faithful_e8m0_encode_nearest_f32(x); }
 TRUEPOW_LAZY unsigned char e8m0_encode_upward(float x) { return detail::faithful_e8m0_encode_upward_f32(x); }
 TRUEPOW_LAZY unsigned char e8m0_encode_upward_saturating(float x) { return detail::faithful_e8m0_encode_upward_saturating_f32(x); }
-TRUEPOW_LAZY float e8m0_multiply(float x, unsigned char y) { return detail::faithful_e8m0_multiply_f32_f8E8M0FNU(x, y); }
 TRUEPOW_LAZY float e8m0_reciprocal(unsigned char x) { return detail::faithful_e8m0_reciprocal_f8E8M0FNU(x); }
 TRUEPOW_LAZY float e8m0_divide(float x, unsigned char y) { return detail::faithful_e8m0_divide_f32_f8E8M0FNU(x, y); }
+TRUEPOW_LAZY float e8m0_multiply(float x, unsigned char y) { return detail::faithful_e8m0_multiply_f32_f8E8M0FNU(x, y); }
 TRUEPOW_LAZY float exp(float x) { return detail::fast_exp_f32(x); }
 TRUEPOW_LAZY double exp(double x) { return detail::fast_exp_f64(x); }
 template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T exp(T x) { return detail::bit_cast<T>(detail::faithful_exp_f16(detail::bit_cast<detail::u16>(x))); }

@@ -141,7 +141,9 @@ int cuLaunchKernel(Function *function, unsigned blocks, unsigned grid_y, unsigne
   if (!strcmp(function->name, "fill")) {
     REQUIRE(count <= total && count * p[2] <= room(out), ILLEGAL_ADDRESS);
     for (uint64_t i = 0; i < work; i++) {
-      uint64_t bits = ((p[3] + i) * p[4] >> p[5] & p[6]) + p[7];
+      uint64_t bits = 0;
+      memcpy(&bits, out + i * p[2], p[2]);
+      bits ^= (p[3] + i) * p[4] >> p[5] & p[6];
       memcpy(out + i * p[2], &bits, p[2]);
     }
   } else if (!strcmp(function->name, "reduce")) {

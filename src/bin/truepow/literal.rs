@@ -7,13 +7,13 @@ use truepow::{
 };
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct LiteralCommand {
     /// A decimal, a hex float, inf or nan
     #[arg(allow_hyphen_values = true)]
     number: String,
 }
 
-impl Arguments {
+impl LiteralCommand {
     pub fn execute(self) -> anyhow::Result<()> {
         let header = ["format", "nearest", "bits", "exact", "class", "bits kept"].map(String::from).to_vec();
         crate::print(&crate::table(

@@ -3,8 +3,11 @@
 mod bench;
 mod compile;
 mod crash;
+mod device;
 mod export;
+mod flags;
 mod literal;
+mod passes;
 mod run;
 mod verify;
 
@@ -16,20 +19,21 @@ use std::process::ExitCode;
 #[command(name = "truepow", version)]
 enum Command {
     /// Compile MLIR kernels and functions to PTX
-    Compile(compile::Arguments),
+    Compile(compile::CompileCommand),
     /// Run a function on lists of values
-    Run(run::Arguments),
+    Run(run::RunCommand),
     /// Measure the error of the emitted code against MPFR
-    Verify(verify::Arguments),
+    Verify(verify::VerifyCommand),
     /// Compare truepow's speed with its peers'
-    Bench(bench::Arguments),
+    Bench(bench::BenchCommand),
     /// Write the sequences as a CUDA header or an LLVM IR library
-    Export(export::Arguments),
+    Export(export::ExportCommand),
     /// Show what each float format makes of a number
-    Literal(literal::Arguments),
+    Literal(literal::LiteralCommand),
 }
 
 fn main() -> ExitCode {
+    truepow::process::exit_on_fatal_errors();
     let command = match Command::try_parse() {
         Ok(command) => command,
         Err(message) => {

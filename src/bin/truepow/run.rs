@@ -1,16 +1,19 @@
 //! `truepow run`
 
+use crate::{
+    device::{Device, DeviceChoice},
+    flags::PassFlags,
+};
 use anyhow::{Context, ensure};
 use std::path::PathBuf;
 use truepow::{
-    Options, Source,
-    device::{Device, DeviceChoice},
+    Source,
     graph::Type,
     literal::{self, show, show_bits},
 };
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct RunCommand {
     /// MLIR text or bytecode, or - for standard input
     file: PathBuf,
     /// The func.func to run
@@ -23,13 +26,13 @@ pub struct Arguments {
     #[arg(value_name = "V,V,...")]
     lists: Vec<String>,
     #[command(flatten)]
-    options: Options,
+    options: PassFlags,
 }
 
-impl Arguments {
+impl RunCommand {
     pub fn execute(self) -> anyhow::Result<()> {
         let (source, device) = (Source::read(&self.file)?, Device::open(self.device)?);
-        let function = device.compile(&source, self.entry.trim_start_matches('@'), &self.options)?;
+        let function = device.compile(&source, self.entry.trim_start_matches('@'), &self.options.0)?;
         function.diagnostics().iter().for_each(|diagnostic| eprintln!("{diagnostic}"));
         let signature = function.signature();
         let columns = self.columns(&signature.operands)?;

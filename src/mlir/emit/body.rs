@@ -5,14 +5,15 @@ use super::{
     symbols::Caller,
 };
 use crate::{
-    format::Format,
-    graph::{Graph, Op, Ptx, Region, Relation, Table, Type},
+    Format,
+    graph::{Builtin, Graph, Instruction, Op, Region, Relation, Table, Type},
     mlir::{
         cursor::Cursor,
-        ir::Value,
+        ir::ValueRef,
         shape::{Kind, Shape},
         surroundings::OWN_MARK,
     },
+    targets::constraint,
 };
 use melior::ir::ValueLike;
 use rustc_hash::FxHashMap;
@@ -29,7 +30,7 @@ pub struct Body<'c, 'v, 's, 'b> {
 
 impl<'c, 'v, 's> Body<'c, 'v, 's, '_> {
     /// The graph's outputs. An input that it does not read may be absent.
-    pub fn graph(&mut self, graph: &Graph, inputs: &[Option<Value<'c>>]) -> Vec<Value<'c>> {
+    pub fn graph(&mut self, graph: &Graph, inputs: &[Option<ValueRef<'c>>]) -> Vec<ValueRef<'c>> {
         let (mut values, mut rows) = (Vec::new(), FxHashMap::default());
         for node in &graph.nodes {
             let operands: Vec<_> = node.operands.iter().map(|&operand| values[operand]).collect();
@@ -74,16 +75,12 @@ impl<'c, 'v, 's> Body<'c, 'v, 's, '_> {
                 }
                 Op::Convert => either(["arith.truncf", "llvm.fptrunc"], ["arith.trunci", "llvm.trunc"]),
                 Op::ZeroExtend => site.resize(operands[0], source.bits(), node.ty.bits()),
-                Op::Pin => {
-                    let zero = hidden_zero(site);
-                    let bits = [zero, site.bitcast(operands[0], zero.r#type())];
-                    site.bitcast(site.cursor.op("llvm.add", &bits).value(zero.r#type()), ty)
-                }
-                Op::Ptx(instruction) => ptx(site, *instruction, [source, node.ty], &operands),
+                Op::HiddenZero => hidden_zero(site),
+                Op::Instruction(instruction) => by_lanes(site, instruction, [source, node.ty], &operands),
                 Op::Lookup(table, column) => {
                     let rows: &Vec<_> = rows
                         .entry((*table, node.operands[0]))
-                        .or_insert_with(|| self.rows(table, operands[0]));
+                        .or_insert_with(|| self.rows(table, operands[0], operands.get(1).copied()));
                     site.join(&rows.iter().map(|&row| site.element(row, *column)).collect::<Vec<_>>(), ty)
                 }
                 Op::Rare(region) => self.rare(region, &operands),
@@ -94,7 +91,7 @@ impl<'c, 'v, 's> Body<'c, 'v, 's, '_> {
     }
 
     /// Calls the function for a region, which is made if it is new.
-    pub fn call(&mut self, region: &Arc<Region>, inputs: &[Option<Value<'c>>]) -> Value<'c> {
+    pub fn call(&mut self, region: &Arc<Region>, inputs: &[Option<ValueRef<'c>>]) -> ValueRef<'c> {
         let (site, graph) = (self.site, &region.graph);
         let inner = Site { dialects: Dialects::Llvm, ..site };
         let pass = |site: Site<'c, 'v>, value, ty: Type| {
@@ -132,7 +129,12 @@ impl<'c, 'v, 's> Body<'c, 'v, 's, '_> {
     }
 
     /// One load for each lane's row.
-    fn rows(&mut self, table: &'static Table, index: Value<'c>) -> Vec<Value<'c>> {
+    fn rows(
+        &mut self,
+        table: &'static Table,
+        index: ValueRef<'c>,
+        pin: Option<ValueRef<'c>>,
+    ) -> Vec<ValueRef<'c>> {
         let (site, cursor) = (self.site, self.site.cursor);
         let (global, pointer) = self.caller().table(table);
         let row = format!("vector<{}x{}>", table.columns, table.format);
@@ -140,10 +142,8 @@ impl<'c, 'v, 's> Body<'c, 'v, 's, '_> {
             let step = cursor.op("llvm.getelementptr", &[base, index]).set("elem_type", &row);
             step.set("rawConstantIndices", format!("array<i32: {}>", i32::MIN)).value(pointer)
         };
-        let mut start = cursor.op("llvm.mlir.addressof", &[]).with("global_name", global).value(pointer);
-        if self.caller().is_nvptx {
-            start = offset(start, hidden_zero(site));
-        }
+        let start = cursor.op("llvm.mlir.addressof", &[]).with("global_name", global).value(pointer);
+        let start = pin.map_or(start, |zero| offset(start, zero));
         let load = |index| {
             cursor
                 .op("llvm.load", &[offset(start, index)])
@@ -153,7 +153,7 @@ impl<'c, 'v, 's> Body<'c, 'v, 's, '_> {
         site.split(index).into_iter().map(load).collect()
     }
 
-    fn rare(&mut self, region: &Arc<Region>, operands: &[Value<'c>]) -> Value<'c> {
+    fn rare(&mut self, region: &Arc<Region>, operands: &[ValueRef<'c>]) -> ValueRef<'c> {
         let [condition, ordinary, inputs @ ..] = operands else { unreachable!() };
         let (before, ty, any) = (self.site.cursor, ordinary.r#type(), self.any(*condition));
         let (after, taken) = (before.next_block(&[ty]), before.next_block(&[]));
@@ -174,7 +174,7 @@ impl<'c, 'v, 's> Body<'c, 'v, 's, '_> {
         self.jump(after, &[value])[0]
     }
 
-    fn repeat(&mut self, body: &Graph, start: &[Value<'c>]) -> Value<'c> {
+    fn repeat(&mut self, body: &Graph, start: &[ValueRef<'c>]) -> ValueRef<'c> {
         let types: Vec<_> = start.iter().map(ValueLike::r#type).collect();
         let (after, head) = (self.site.cursor.next_block(&[]), self.site.cursor.next_block(&types));
         let inputs: Vec<_> = self.jump(head, start).into_iter().map(Some).collect();
@@ -187,14 +187,14 @@ impl<'c, 'v, 's> Body<'c, 'v, 's, '_> {
     }
 
     /// Goes on in another block, and gives its arguments.
-    fn jump(&mut self, target: Cursor<'c, 'v>, values: &[Value<'c>]) -> Vec<Value<'c>> {
+    fn jump(&mut self, target: Cursor<'c, 'v>, values: &[ValueRef<'c>]) -> Vec<ValueRef<'c>> {
         self.site.cursor.op("llvm.br", values).successors(&[target]).finish(&[]);
         self.site.cursor = target;
         target.arguments()
     }
 
     /// Whether a condition holds in any lane.
-    fn any(&mut self, condition: Value<'c>) -> Value<'c> {
+    fn any(&mut self, condition: ValueRef<'c>) -> ValueRef<'c> {
         let (site, flag) = (self.site, Shape(condition.r#type()).element());
         match site.shape.kind() {
             // A GPU keeps each lane in a predicate of its own, and LLVM would pack them to reduce them.
@@ -214,10 +214,8 @@ fn passed_bits(ty: Type) -> u32 {
     8 * ty.bytes() as u32
 }
 
-/// An i32 zero that no compiler can see, because a block's index is below the grid's size.
-///
-/// ptxas makes an address or a constant anew after every branch. With this added, it keeps it in a register.
-fn hidden_zero<'c>(site: Site<'c, '_>) -> Value<'c> {
+/// A block's index is below the grid's size.
+fn hidden_zero<'c>(site: Site<'c, '_>) -> ValueRef<'c> {
     let (cursor, ty) = (site.cursor, site.cursor.vocabulary.ty("i32"));
     let grid =
         ["nctaid", "ctaid"].map(|name| site.intrinsic(&format!("llvm.nvvm.read.ptx.sreg.{name}.x"), &[], ty));
@@ -225,14 +223,14 @@ fn hidden_zero<'c>(site: Site<'c, '_>) -> Value<'c> {
 }
 
 /// An instruction, a lane at a time.
-fn ptx<'c>(
+fn by_lanes<'c>(
     site: Site<'c, '_>,
-    instruction: Ptx,
+    instruction: &Instruction,
     [source, result]: [Type; 2],
-    operands: &[Value<'c>],
-) -> Value<'c> {
+    operands: &[ValueRef<'c>],
+) -> ValueRef<'c> {
     let (cursor, scalar) = (site.cursor, site.cursor.vocabulary.ty(result));
-    if site.shape.is_shaped() && instruction == Ptx::Convert && result.format().is_none() {
+    if site.shape.is_shaped() && instruction.builtin == Some(Builtin::NarrowingToBf16) {
         // LLVM narrows two lanes with one instruction, and that one never flushes.
         let half = site.shape.of(cursor.vocabulary.ty(Format::BF16));
         let narrowed =
@@ -243,16 +241,18 @@ fn ptx<'c>(
     let letter = if result.bits() == 64 { 'd' } else { 'f' };
     let intrinsic =
         |name, operands: &[_]| site.intrinsic(&format!("llvm.nvvm.{name}.rn.{letter}"), operands, scalar);
-    let one = |operands: &[Value<'c>]| match instruction {
-        Ptx::Add => intrinsic("add", operands),
-        Ptx::Sub => intrinsic("add", &[operands[0], cursor.op("llvm.fneg", &operands[1..]).value(scalar)]),
-        Ptx::Mul => intrinsic("mul", operands),
+    let one = |operands: &[ValueRef<'c>]| match instruction.builtin {
+        Some(Builtin::Sum) => intrinsic("add", operands),
+        Some(Builtin::Difference) => {
+            intrinsic("add", &[operands[0], cursor.op("llvm.fneg", &operands[1..]).value(scalar)])
+        }
+        Some(Builtin::Product { .. }) => intrinsic("mul", operands),
         _ => {
-            let inputs = format!(",{}", Ptx::constraint(source)).repeat(operands.len());
+            let inputs = format!(",{}", constraint(source)).repeat(operands.len());
             cursor
                 .op("llvm.inline_asm", operands)
-                .set("asm_string", format!("\"{}{}\"", instruction.assembly(result), Ptx::MARK))
-                .set("constraints", format!("\"={}{inputs}\"", Ptx::constraint(result)))
+                .set("asm_string", format!("\"{}{}\"", instruction.text(result), Instruction::MARK))
+                .set("constraints", format!("\"={}{inputs}\"", constraint(result)))
                 .value(scalar)
         }
     };

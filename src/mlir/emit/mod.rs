@@ -9,7 +9,7 @@ pub use symbols::{Caller, Symbols};
 
 use super::{
     cursor::Cursor,
-    ir::{self, Value},
+    ir::{self, ValueRef},
     shape::{Kind, Shape},
 };
 use crate::graph::{Graph, Region};
@@ -18,7 +18,7 @@ use melior::ir::{Type, TypeLike, ValueLike};
 use std::sync::Arc;
 
 /// What stands in an op's place.
-pub enum Code {
+pub enum Substitute {
     /// The graph's own ops.
     Inline(Arc<Graph>),
     /// A call, with these constants after the operands.
@@ -27,7 +27,7 @@ pub enum Code {
 
 /// Emits the code for one op.
 pub struct Emitter<'c, 'v, 's> {
-    pub code: &'s Code,
+    pub code: &'s Substitute,
     pub dialects: Dialects,
     /// Whether a tensor gets a `linalg.generic`, where it could take each op whole.
     pub prefers_generic: bool,
@@ -37,7 +37,7 @@ pub struct Emitter<'c, 'v, 's> {
 
 impl<'c, 'v> Emitter<'c, 'v, '_> {
     /// The code's result, as a value of this type. An operand may be a scalar where the result is not.
-    pub fn emit(&mut self, cursor: Cursor<'c, 'v>, operands: &[Value<'c>], ty: Type<'c>) -> Value<'c> {
+    pub fn emit(&mut self, cursor: Cursor<'c, 'v>, operands: &[ValueRef<'c>], ty: Type<'c>) -> ValueRef<'c> {
         let site = Site { cursor, shape: Shape(ty), dialects: self.dialects };
         match site.shape.kind() {
             Kind::Dynamic => self.in_generic(site, operands),
@@ -52,21 +52,21 @@ impl<'c, 'v> Emitter<'c, 'v, '_> {
 
     fn graph(&self) -> &Graph {
         match self.code {
-            Code::Inline(graph) => graph,
-            Code::Call(callee, _) => &callee.graph,
+            Substitute::Inline(graph) => graph,
+            Substitute::Call(callee, _) => &callee.graph,
         }
     }
 
-    fn on_whole(&mut self, site: Site<'c, 'v>, operands: &[Value<'c>]) -> Value<'c> {
+    fn on_whole(&mut self, site: Site<'c, 'v>, operands: &[ValueRef<'c>]) -> ValueRef<'c> {
         let graph = self.graph();
-        let adapted = |(index, &operand): (usize, &Value<'c>)| {
+        let adapted = |(index, &operand): (usize, &ValueRef<'c>)| {
             graph.reads_input(index).then(|| site.adapt(operand, graph.inputs[index]))
         };
         let mut inputs: Vec<_> = operands.iter().enumerate().map(adapted).collect();
         let mut body = Body { site, caller: self.caller.as_mut() };
         let output = match self.code {
-            Code::Inline(graph) => body.graph(graph, &inputs)[0],
-            Code::Call(callee, constants) => {
+            Substitute::Inline(graph) => body.graph(graph, &inputs)[0],
+            Substitute::Call(callee, constants) => {
                 let types = &callee.graph.inputs[operands.len()..];
                 inputs.extend(constants.iter().zip(types).map(|(&bits, &ty)| Some(site.constant(bits, ty))));
                 body.call(callee, &inputs)
@@ -75,7 +75,7 @@ impl<'c, 'v> Emitter<'c, 'v, '_> {
         site.restore(output)
     }
 
-    fn by_rows(&mut self, site: Site<'c, 'v>, operands: &[Value<'c>]) -> Value<'c> {
+    fn by_rows(&mut self, site: Site<'c, 'v>, operands: &[ValueRef<'c>]) -> ValueRef<'c> {
         let Site { cursor, shape, .. } = site;
         let sizes = shape.sizes();
         let mut positions = vec![String::new()];
@@ -88,7 +88,7 @@ impl<'c, 'v> Emitter<'c, 'v, '_> {
         let zeros = Site { dialects: Dialects::Math, ..site }.literal(&[0], self.graph().result(), shape.0);
         positions.iter().fold(zeros, |whole, position| {
             let position = format!("array<i64{}>", position.replacen(',', ":", 1));
-            let row_of = |&operand: &Value<'c>| match Shape(operand.r#type()) {
+            let row_of = |&operand: &ValueRef<'c>| match Shape(operand.r#type()) {
                 shape if !shape.is_shaped() => operand,
                 shape => cursor
                     .op("vector.extract", &[operand])
@@ -100,8 +100,9 @@ impl<'c, 'v> Emitter<'c, 'v, '_> {
         })
     }
 
-    fn in_generic(&mut self, site: Site<'c, 'v>, operands: &[Value<'c>]) -> Value<'c> {
-        let (Site { cursor, shape, .. }, is_tensor) = (site, |operand: &Value| operand.r#type().is_tensor());
+    fn in_generic(&mut self, site: Site<'c, 'v>, operands: &[ValueRef<'c>]) -> ValueRef<'c> {
+        let (Site { cursor, shape, .. }, is_tensor) =
+            (site, |operand: &ValueRef| operand.r#type().is_tensor());
         let operands: Vec<_> = operands.iter().map(|&operand| site.with_result_sizes(operand)).collect();
         let (sizes, index) = (shape.sizes(), cursor.vocabulary.ty("index"));
         let tensor = operands.iter().copied().find(is_tensor).expect("an operand has the result's shape");

@@ -5,7 +5,7 @@ use crate::{
     literal::show_bits,
     mlir::{
         cursor::{Cursor, Draft},
-        ir::Value,
+        ir::ValueRef,
         shape::{Kind, Shape},
     },
 };
@@ -47,11 +47,11 @@ impl<'c, 'v> Site<'c, 'v> {
     }
 
     /// An op under its name in arith or in LLVM.
-    pub fn op(self, [arith, llvm]: [&str; 2], operands: &[Value<'c>]) -> Draft<'c, 'v> {
+    pub fn op(self, [arith, llvm]: [&str; 2], operands: &[ValueRef<'c>]) -> Draft<'c, 'v> {
         self.cursor.op(if self.dialects == Dialects::Llvm { llvm } else { arith }, operands)
     }
 
-    pub fn bitcast(self, value: Value<'c>, ty: Type<'c>) -> Value<'c> {
+    pub fn bitcast(self, value: ValueRef<'c>, ty: Type<'c>) -> ValueRef<'c> {
         if value.r#type() == ty {
             value
         } else {
@@ -60,13 +60,13 @@ impl<'c, 'v> Site<'c, 'v> {
     }
 
     /// An integer, zero-extended or truncated.
-    pub fn resize(self, value: Value<'c>, from: u32, to: u32) -> Value<'c> {
+    pub fn resize(self, value: ValueRef<'c>, from: u32, to: u32) -> ValueRef<'c> {
         let names = if from < to { ["arith.extui", "llvm.zext"] } else { ["arith.trunci", "llvm.trunc"] };
         if from == to { value } else { self.op(names, &[value]).value(self.ty(graph::Type::Int(to))) }
     }
 
     /// An operand of the op that is replaced, as a node's value.
-    pub fn adapt(self, mut operand: Value<'c>, scalar: graph::Type) -> Value<'c> {
+    pub fn adapt(self, mut operand: ValueRef<'c>, scalar: graph::Type) -> ValueRef<'c> {
         let element = Shape(operand.r#type()).element();
         if self.shape.is_shaped() && operand.r#type() == element {
             operand = self.splat(operand);
@@ -80,7 +80,7 @@ impl<'c, 'v> Site<'c, 'v> {
     }
 
     /// A node's value, as the result of the op that is replaced.
-    pub fn restore(self, value: Value<'c>) -> Value<'c> {
+    pub fn restore(self, value: ValueRef<'c>) -> ValueRef<'c> {
         if self.shape.element().is_index() {
             self.cursor.op("arith.index_cast", &[value]).value(self.shape.0)
         } else {
@@ -89,13 +89,13 @@ impl<'c, 'v> Site<'c, 'v> {
     }
 
     /// The tensors of one op need only be compatible: one may know a size, or a rank, that another does not.
-    pub fn with_result_sizes(self, operand: Value<'c>) -> Value<'c> {
+    pub fn with_result_sizes(self, operand: ValueRef<'c>) -> ValueRef<'c> {
         let wanted = self.shape.of(Shape(operand.r#type()).element());
         let differs = operand.r#type().is_tensor() && operand.r#type() != wanted;
         if differs { self.cursor.op("tensor.cast", &[operand]).value(wanted) } else { operand }
     }
 
-    fn splat(self, scalar: Value<'c>) -> Value<'c> {
+    fn splat(self, scalar: ValueRef<'c>) -> ValueRef<'c> {
         let ty = self.shape.of(scalar.r#type());
         match (self.dialects, self.shape.kind()) {
             (Dialects::Llvm, Kind::Vector { lanes, .. }) => {
@@ -111,12 +111,12 @@ impl<'c, 'v> Site<'c, 'v> {
     }
 
     /// A node's constant, in every lane.
-    pub fn constant(self, bits: u64, scalar: graph::Type) -> Value<'c> {
+    pub fn constant(self, bits: u64, scalar: graph::Type) -> ValueRef<'c> {
         self.literal(&[bits], self.held(scalar), self.ty(scalar))
     }
 
     /// A constant of a scalar or static type, from one element or from all.
-    pub fn literal(self, elements: &[u64], scalar: graph::Type, ty: Type<'c>) -> Value<'c> {
+    pub fn literal(self, elements: &[u64], scalar: graph::Type, ty: Type<'c>) -> ValueRef<'c> {
         let shape = Shape(ty);
         let attribute: Attribute = if let [bits] = *elements {
             let digits = if scalar.format().is_some() {
@@ -134,12 +134,12 @@ impl<'c, 'v> Site<'c, 'v> {
     }
 
     /// A scalar constant, from its digits and the name of its type.
-    pub fn number(self, digits: usize, ty: &str) -> Value<'c> {
+    pub fn number(self, digits: usize, ty: &str) -> ValueRef<'c> {
         let constant = self.op(["arith.constant", "llvm.mlir.constant"], &[]);
         constant.set("value", format!("{digits} : {ty}")).value(self.cursor.vocabulary.ty(ty))
     }
 
-    pub fn intrinsic(self, name: &str, operands: &[Value<'c>], ty: Type<'c>) -> Value<'c> {
+    pub fn intrinsic(self, name: &str, operands: &[ValueRef<'c>], ty: Type<'c>) -> ValueRef<'c> {
         self.cursor
             .op("llvm.call_intrinsic", operands)
             .set("intrin", format!("{name:?}"))
@@ -147,20 +147,20 @@ impl<'c, 'v> Site<'c, 'v> {
             .value(ty)
     }
 
-    pub fn element(self, vector: Value<'c>, index: usize) -> Value<'c> {
+    pub fn element(self, vector: ValueRef<'c>, index: usize) -> ValueRef<'c> {
         self.cursor
             .op("llvm.extractelement", &[vector, self.number(index, "i32")])
             .value(Shape(vector.r#type()).element())
     }
 
-    pub fn split(self, value: Value<'c>) -> Vec<Value<'c>> {
+    pub fn split(self, value: ValueRef<'c>) -> Vec<ValueRef<'c>> {
         match self.shape.kind() {
             Kind::Vector { lanes, .. } => (0..lanes).map(|lane| self.element(value, lane)).collect(),
             _ => vec![value],
         }
     }
 
-    pub fn join(self, lanes: &[Value<'c>], ty: Type<'c>) -> Value<'c> {
+    pub fn join(self, lanes: &[ValueRef<'c>], ty: Type<'c>) -> ValueRef<'c> {
         if !self.shape.is_shaped() {
             return lanes[0];
         }

@@ -4,7 +4,7 @@ use crate::{
     graph::{self, Region, Table},
     mlir::{
         cursor::{Cursor, Vocabulary},
-        ir::{self, Op},
+        ir::{self, OpRef},
         shape::{Kind, Shape},
     },
 };
@@ -37,21 +37,21 @@ pub struct Symbols<'c, 'v> {
 pub struct Caller<'c, 'v, 's> {
     pub symbols: &'s mut Symbols<'c, 'v>,
     /// The module that it is in.
-    pub module: Op<'c>,
+    pub module: OpRef<'c>,
     pub is_gpu: bool,
-    pub is_nvptx: bool,
     /// What its callees must share with it.
     pub instruction_set: Attributes,
 }
 
 impl<'c, 'v> Symbols<'c, 'v> {
-    pub fn new(module: Op<'c>, is_library: bool, vocabulary: &'v Vocabulary<'c>) -> Self {
+    pub fn new(module: OpRef<'c>, is_library: bool, vocabulary: &'v Vocabulary<'c>) -> Self {
         let scope = ir::ancestry(module).last().filter(|_| is_library);
         let symbols = scope
             .map_or_else(|| ir::children(module), |root| ir::descendants(root).map(|(op, _)| op).collect());
         let names = symbols.into_iter().filter_map(|op| ir::text(op, "sym_name"));
         let mut end = Cursor::inside(module, vocabulary);
-        end.location = vocabulary.unknown_location();
+        // Line 0 is for code that a compiler made. With no location at all, a call could get no debug info.
+        end.location = vocabulary.location("truepow", 0);
         Self {
             end,
             is_library,

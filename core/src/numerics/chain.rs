@@ -1,0 +1,163 @@
+//! x^y for a constant y that is a small integer, or half of one.
+//!
+//! Square and multiply in two words, with a residual step for a root or a reciprocal.
+//!
+//! <!-- budget: constant exponent -->
+//!
+//! | Error in ulp                  | f32   | f64   |
+//! |-------------------------------|-------|-------|
+//! | Products, root and reciprocal | 0.012 | 0.001 |
+//! | Flushed low words             | 0.061 | 0.075 |
+//! | The last rounding             | 0.500 | 0.500 |
+//! | In all, with a margin         | 0.573 | 0.576 |
+//! | With subnormal results        | 0.787 | 0.788 |
+//!
+//! <!-- end -->
+
+use super::{
+    double::Double,
+    exponent::Exponent,
+    reciprocal::{are_rounded, reciprocal, reciprocal_root},
+    scaling::{Normalised, scale},
+};
+use crate::graph::{Bool, Float, Form, Unflushed};
+
+/// Beyond this a mantissa's power leaves f32's range.
+const LARGEST_EXPONENT: f64 = 32.0;
+/// Beyond this the chain is longer than the logarithm and exponential.
+const MOST_PRODUCTS: u32 = 6;
+/// The ordinary path keeps a low word so many binades above the subnormals, where flushing cannot hurt it.
+pub const FLUSHING_MARGIN: i64 = 10;
+
+const PRODUCT: [&str; 2] = ["chain.product.hi", "chain.product.lo"];
+
+/// Whether [`power`] takes this exponent.
+pub fn takes(y: f64) -> bool {
+    let whole = y.abs() as u32;
+    let products = whole.max(1).ilog2() + whole.count_ones() + u32::from(y.fract() != 0.0);
+    y != 0.0 && (2.0 * y).fract() == 0.0 && y.abs() <= LARGEST_EXPONENT && products <= MOST_PRODUCTS + 1
+}
+
+/// x^y in f32 or f64, if it takes so few instructions that it needs no chain. It is faithful.
+pub fn shortcut(x: Float, y: f64) -> Option<Float> {
+    let power = match (y, x.builder().primitives.unflushed) {
+        (1.0, _) => x,
+        (2.0, Some(unflushed)) => x.apply(unflushed.product, &[x]),
+        (3.0, Some(unflushed)) => cube(x, unflushed),
+        _ => return None,
+    };
+    Some(power.labelled("chain.shortcut"))
+}
+
+/// x^y in f32 or f64.
+pub fn power(x: Float, y: f64) -> Float {
+    match x.builder() {
+        builder if builder.form == Form::General => general(x, y),
+        builder => builder.rare("power_edge", !is_ordinary(x, y), chain(x, y), || general(x, y)),
+    }
+}
+
+/// x^3 with no branch. The square is rounded toward zero, so it never overflows and its residual is
+/// never negative. A residual product that underflows loses half an ulp: the error is just below 1.
+fn cube(x: Float, Unflushed { product, product_toward_zero, fma, max, .. }: Unflushed) -> Float {
+    let square = x.apply(product_toward_zero, &[x]);
+    // For an infinite x the residual is NaN. The least subnormal replaces it, where a zero would bring it back.
+    let least = x.bits().like(1).as_float(x.format());
+    let residual = x.apply(fma, &[x, -square]).apply(max, &[least]);
+    square.apply(fma, &[x, residual.apply(product, &[x])])
+}
+
+/// Whether no word of the chain overflows, or underflows enough to matter.
+fn is_ordinary(x: Float, y: f64) -> Bool {
+    let format = x.format();
+    let room = -format.min_exponent() - i64::from(format.fraction_bits()) - FLUSHING_MARGIN;
+    let reach = (room as f64 / y.abs().max(1.0)).floor();
+    let (size, low) = (if y.fract() == 0.0 { x.abs() } else { x }, x.like((-reach).exp2()));
+    // Zeros are everyday inputs, and products get them right. Less one, their bits wrap to the top.
+    let is_large_enough = if y > 0.0 && y.fract() == 0.0 {
+        !((x.bits() << 1) - 1).below(low.bits() << 1)
+    } else {
+        size.gt(low)
+    };
+    is_large_enough & size.lt(reach.exp2())
+}
+
+fn general(x: Float, y: f64) -> Float {
+    let Normalised { mantissa, exponent } = Normalised::new(x);
+    let magnitude = if y.fract() == 0.0 {
+        scale(chain(mantissa, y), exponent * y as i64)
+    } else {
+        // A root needs an even exponent. The limit touches only infinity and NaN, and keeps LLVM from
+        // halving a vector's exponents as 16-bit averages, which costs a GPU more to pack than it saves.
+        let exponent = exponent.min(x.format().max_exponent());
+        let doubled = mantissa.bits() + ((exponent & 1) << x.format().fraction_bits());
+        scale(chain(doubled.as_float(x.format()), y), exponent.shr_signed(1) * (2.0 * y) as i64)
+    };
+    Exponent::Real(x.like(y)).parity().apply_special_cases(x, x.like(y), Some(magnitude))
+}
+
+/// x^y where nothing overflows or underflows.
+fn chain(x: Float, y: f64) -> Float {
+    unlabelled_chain(x.labelled("chain.x"), y).labelled("chain.result")
+}
+
+fn unlabelled_chain(x: Float, y: f64) -> Float {
+    let (whole, is_rounded) = (y.abs() as u32, are_rounded(x.builder()));
+    let (a, b) = match y {
+        -1.0 if is_rounded => return x.like(1.0) / x,
+        0.5 if is_rounded => return x.sqrt(),
+        -1.0 => return inverse(x.into()),
+        -0.5 => return inverse_root(x),
+        0.5 => {
+            let (root, residual, half_inverse) = root_parts(x);
+            return residual.fma(half_inverse, root);
+        }
+        _ if y.fract() != 0.0 => {
+            let (root, residual, half_inverse) = root_parts(x);
+            (
+                whole_power(x, whole),
+                Double::new(root, residual * half_inverse).labelled(["chain.root.hi", "chain.root.lo"]),
+            )
+        }
+        _ => last_factors(x, whole),
+    };
+    if y < 0.0 { inverse(a.times(b).labelled(PRODUCT)) } else { a.times_rounded(b) }
+}
+
+fn whole_power(x: Float, n: u32) -> Double {
+    if n == 1 {
+        return x.into();
+    }
+    let (a, b) = last_factors(x, n);
+    a.times(b).labelled(PRODUCT)
+}
+
+/// Two factors of x^n, for n >= 2.
+fn last_factors(x: Float, n: u32) -> (Double, Double) {
+    if n % 2 == 1 {
+        (whole_power(x, n - 1), x.into())
+    } else {
+        (whole_power(x, n / 2), whole_power(x, n / 2))
+    }
+}
+
+/// 1 / x
+fn inverse(x: Double) -> Float {
+    let estimate = reciprocal(x.hi);
+    let shortfall = x.add_cross_terms((-estimate).into(), x.hi.fma(-estimate, 1.0));
+    estimate.fma(shortfall, estimate)
+}
+
+/// sqrt(x) = root + residual * half_inverse
+fn root_parts(x: Float) -> (Float, Float, Float) {
+    let estimate = reciprocal_root(x);
+    let root = x * estimate;
+    (root, (-root).fma(root, x), estimate * 0.5)
+}
+
+fn inverse_root(x: Float) -> Float {
+    let estimate = reciprocal_root(x);
+    let root = Double::from(x).times(estimate.into());
+    let shortfall = root.add_cross_terms((-estimate).into(), root.hi.fma(-estimate, 1.0));
+    (estimate * 0.5).fma(shortfall, estimate)
+}

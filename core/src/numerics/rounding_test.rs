@@ -1,0 +1,76 @@
+//! Correct rounding for f32 and narrower formats, in two stages.
+//!
+//! The first is the faithful f64 sequence. Its result rounds as the true value does unless it is
+//! within an ulp of the midpoint between two results. Then the second stage computes the power in two
+//! words, and takes anything within 2^-88 of the midpoint to be that midpoint. docs/proofs.md has the
+//! argument. The second stage's relative error is:
+//!
+//! <!-- budget: second stage -->
+//!
+//! | Term                   | Below    |
+//! |------------------------|----------|
+//! | The logarithm, times y | 2^-93.1  |
+//! | That product           | 2^-92.8  |
+//! | The exponential        | 2^-103.2 |
+//! | In all                 | 2^-92.0  |
+//!
+//! <!-- end -->
+
+use super::{
+    double::Double,
+    exp2::exp2_accurate,
+    scaling::{sign, with_sign},
+};
+use crate::{
+    format::Format,
+    graph::{Bool, Float},
+};
+
+/// An estimate within so many f64 steps of a midpoint is in doubt: one for its error, and one for aligning it.
+const DOUBT: i64 = 2;
+
+/// The name of every sequence that ends in [`settle`] starts so.
+pub const SEQUENCE: &str = "f64 and a rounding test";
+
+/// A relative distance, as a power of two.
+pub const TIE_EXPONENT: f64 = -88.0;
+
+/// An f64 that rounds to `format` as the true value does.
+///
+/// `estimate` is faithful, and `log2` gives the logarithm of the true magnitude. Without
+/// `subnormals`, the result is right only where it is normal.
+pub fn settle<'g>(
+    estimate: Float<'g>,
+    format: Format,
+    subnormals: bool,
+    log2: impl FnOnce() -> Double<'g>,
+) -> Float<'g> {
+    let is_close = is_near_midpoint(estimate.labelled("first stage"), format, subnormals);
+    estimate
+        .builder()
+        .rare("accurate", is_close, estimate, || with_sign(accurate(log2(), format), sign(estimate)))
+}
+
+fn is_near_midpoint(estimate: Float, format: Format, subnormals: bool) -> Bool {
+    // Adding the least normal number puts the subnormals' midpoints on that binade's. It may round by half an ulp.
+    let (size, least_normal) = (estimate.abs(), (format.min_exponent() as f64).exp2());
+    let aligned = if subnormals {
+        size + size.like(0.0).replaced_if(size.lt(least_normal), least_normal)
+    } else {
+        estimate
+    };
+    let dropped = Format::F64.fraction_bits() - format.fraction_bits();
+    let low = aligned.bits().resize(if dropped <= 32 { 32 } else { 64 });
+    ((low - ((1i64 << (dropped - 1)) - DOUBT)) & ((1i64 << dropped) - 1)).below(2 * DOUBT + 1)
+}
+
+/// 2^z: the nearest point of a grid that holds every midpoint, moved one f64 step toward the true value.
+fn accurate(z: Double, format: Format) -> Float {
+    let (Double { hi, lo: Some(lo) }, exponent) = exp2_accurate(z) else { unreachable!() };
+    let step = 1i64 << (Format::F64.fraction_bits() - format.fraction_bits() - 1);
+    let point = (hi.bits() + step / 2) & -step;
+    let distance = (hi - point.as_float(Format::F64)) + lo;
+    let tie = hi * TIE_EXPONENT.exp2();
+    let nudged = point.replaced_if(distance.gt(tie), point + 1).replaced_if(distance.lt(-tie), point - 1);
+    (nudged + (exponent << Format::F64.fraction_bits())).as_float(Format::F64)
+}

@@ -1,0 +1,96 @@
+//! 2^x, for a real or an integer x.
+//!
+//! x = n + f exactly, so the error is that of the exp2 core alone. That leaves f32 room for Horner's
+//! rule with no second word. At `fast`, a target's approximate instruction serves f32 instead.
+//!
+//! <!-- budget: exp2 -->
+//!
+//! | Error in ulp           | f32   | f64 tables | f64 no tables | f64 `fast` |
+//! |------------------------|-------|------------|---------------|------------|
+//! | Polynomial and table   | 0.075 | 0.003      | 0.045         | 0.045      |
+//! | Their roundings        | 0.286 | 0.004      | 0.099         | 0.099      |
+//! | The last rounding      | 0.500 | 0.500      | 0.500         | 0.500      |
+//! | In all, with a margin  | 0.863 | 0.508      | 0.644         | 0.644      |
+//! | With subnormal results | 0.932 | 0.754      | 0.822         | 0.822      |
+//!
+//! <!-- end -->
+
+use super::{
+    CaseName, Description, Export, Family, Signature, Slot, Taken, exp,
+    planner::{Claim, Planner, Sequence},
+};
+use crate::{
+    graph::{Float, Type, Value},
+    modes::{Accuracy, Flush},
+    numerics::{base_log::BaseLog, exp2::Exponential, rounding_test, scaling::power_of_two},
+};
+
+pub const EXP2: Description = Description {
+    family: Family::Exp2,
+    functions: &["exp2"],
+    signature: Signature::Unary,
+    taken: Taken::Always,
+    usual_tier: Some(Accuracy::Faithful),
+    manual: Some(["`math.exp2`, `llvm.intr.exp2`", "Exact at integers"]),
+    cases: &[CaseName::new("exp2", &[Slot::Named], "%r = math.exp2 %x : {x}")],
+    exports: &[Export::of_libdevice(&["exp2"])],
+    sequence: exp2,
+};
+
+/// What a pass makes of `exp2(sitofp n)`, in a format of 16 bits or more.
+pub const OF_INTEGER: Description = Description {
+    family: Family::Exp2,
+    functions: &[],
+    signature: Signature::None,
+    taken: Taken::Always,
+    usual_tier: None,
+    manual: None,
+    cases: &[CaseName::new(
+        "2^int",
+        &[Slot::Fixed(Type::Int(32))],
+        "%n = arith.sitofp %x : {x} to {r}\n  %r = math.exp2 %n : {r}",
+    )
+    .on_wide_floats()],
+    exports: &[],
+    sequence: |planner| {
+        Sequence::rounded(power_of_two(planner.int(0), planner.format(), flushes(planner)).0, "bits")
+    },
+};
+
+fn flushes(planner: &Planner) -> bool {
+    planner.request.denormals.of(planner.format()).output != Flush::Ieee
+}
+
+fn exp2<'g>(planner: &Planner<'g>) -> Sequence<Value<'g>> {
+    if !flushes(planner) {
+        return planner.finish(exp::power(planner, BaseLog::TWO, planner.wide(0, planner.working())));
+    }
+    // Flushing is built in, where it saves work. A subnormal operand gives 1 either way.
+    let x = planner.cast(Float(planner.argument(0)), planner.working(), None);
+    flushing(planner, x).map(|value| planner.nearest(value).0)
+}
+
+/// 2^x, but zero where that is subnormal.
+fn flushing<'g>(planner: &Planner<'g>, x: Float<'g>) -> Sequence<Float<'g>> {
+    let format = planner.format();
+    let underflows = || x.lt(format.min_exponent() as f64);
+    if let Some(hardware) = planner.hardware() {
+        let claim = planner.claim(Claim::Below(hardware.exp2_error()));
+        return Sequence::new(hardware.exp2_flushing(x, format), "ex2.approx, flushing", claim);
+    }
+    if planner.rounds_correctly() {
+        let settled = rounding_test::settle(exp::faithfully(x, BaseLog::TWO), format, false, || x.into());
+        return Sequence::rounded(
+            settled.replaced_if(underflows(), 0.0),
+            "f64 and a rounding test, flushing",
+        );
+    }
+    let value = if format.min_exponent() == x.format().min_exponent() {
+        let power = Exponential::of(x);
+        let edge = || power.anywhere_but_subnormal().replaced_if(underflows(), 0.0);
+        exp::with_edge(power.is_normal(), power.normal(), edge)
+    } else {
+        exp::faithfully(x, BaseLog::TWO).replaced_if(underflows(), 0.0)
+    };
+    Sequence::new(value, "exp2, flushing", planner.claim(Claim::Proved))
+}

@@ -1,0 +1,199 @@
+//! What every operation's sequence starts from and ends with: operands, tiers and denormal modes.
+
+use super::Operation;
+use crate::{
+    format::{Format, Rounding},
+    graph::{Builder, Float, Form, Int, Type, Value},
+    modes::{Accuracy, Denormals, ScaleOverflow},
+    numerics::{
+        approximate::Hardware,
+        convert::{narrow, widen},
+        double::Double,
+        rounding_test, scale,
+        scaling::flush,
+    },
+    targets::Target,
+};
+
+/// The most error at `fast`, in ulp.
+pub const FAST_ULP: f64 = 4.0;
+
+/// What is known of an operand.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+pub struct Argument {
+    /// Its scalar type.
+    pub ty: Type,
+    /// Its bits, if they are known.
+    pub constant: Option<u64>,
+}
+
+/// Everything that a sequence depends on.
+#[derive(Clone, Debug, Eq, Hash, PartialEq)]
+pub struct Request {
+    /// What is computed.
+    pub operation: Operation,
+    /// Its operands.
+    pub arguments: Vec<Argument>,
+    /// The type of its result.
+    pub result: Type,
+    /// The rounding that a narrowing op names.
+    pub rounding: Option<Rounding>,
+    /// The tier.
+    pub accuracy: Accuracy,
+    /// What becomes of subnormals.
+    pub denormals: Denormals,
+    /// How a narrowing to E8M0 rounds, unless it names a mode.
+    pub scale_rounding: Rounding,
+    /// What such a narrowing gives for overflow.
+    pub scale_overflow: ScaleOverflow,
+    /// Which instructions it may use.
+    pub target: Target,
+    /// What it may hold beyond arithmetic.
+    pub form: Form,
+}
+
+/// A value, the name of the sequence that gave it, and its error.
+pub struct Sequence<T> {
+    pub value: T,
+    pub name: &'static str,
+    pub claim: Claim,
+}
+
+/// What is known of a sequence's error.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Claim {
+    /// It gives the true value, rounded as the op says.
+    Rounded,
+    /// Sweeps or an argument on paper keep it below so many ulp.
+    Below(f64),
+    /// The proofs bound it.
+    Proved,
+}
+
+pub struct Planner<'g> {
+    pub request: &'g Request,
+    pub builder: &'g Builder,
+}
+
+impl From<Type> for Argument {
+    fn from(ty: Type) -> Self {
+        Self { ty, constant: None }
+    }
+}
+
+impl Request {
+    /// Whether `correct` is asked of an f64 that cannot be rounded correctly, as that tier computes in f64.
+    ///
+    /// It is then faithful, and keeps the tier's other promise: the same bits on every target, in every
+    /// form, and whichever operands are constant.
+    pub fn is_only_reproducible(&self) -> bool {
+        let has_tiers = self.operation.description().usual_tier.is_some();
+        has_tiers && self.result == Type::Float(Format::F64) && self.accuracy == Accuracy::Correct
+    }
+}
+
+impl<T> Sequence<T> {
+    pub fn new(value: T, name: &'static str, claim: Claim) -> Self {
+        Self { value, name, claim }
+    }
+
+    pub fn rounded(value: T, name: &'static str) -> Self {
+        Self::new(value, name, Claim::Rounded)
+    }
+
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Sequence<U> {
+        Sequence { value: change(self.value), name: self.name, claim: self.claim }
+    }
+}
+
+impl<'g> Planner<'g> {
+    /// The result's format.
+    pub fn format(&self) -> Format {
+        self.request.result.format().expect("the result is a float")
+    }
+
+    /// The format in which a power is computed.
+    pub fn working(&self) -> Format {
+        if self.rounds_correctly() { Format::F64 } else { self.format().working() }
+    }
+
+    pub fn rounds_correctly(&self) -> bool {
+        self.request.accuracy == Accuracy::Correct && !self.request.is_only_reproducible()
+    }
+
+    /// Whether 4 ulp of the working format are good enough.
+    pub fn may_approximate(&self) -> bool {
+        self.request.accuracy == Accuracy::Fast || self.format().bits() <= 16 && !self.rounds_correctly()
+    }
+
+    /// The target's approximate instructions, if they are good enough.
+    pub fn hardware(&self) -> Option<Hardware> {
+        Hardware::of(self.builder).filter(|_| self.format() != Format::F64 && self.may_approximate())
+    }
+
+    /// The claim for a result, given that for the working format. Narrower results are swept, and faithful.
+    pub fn claim(&self, in_working_format: Claim) -> Claim {
+        if self.format() == self.working() { in_working_format } else { Claim::Below(1.0) }
+    }
+
+    pub fn argument(&self, index: usize) -> Value<'g> {
+        let Argument { ty, constant } = self.request.arguments[index];
+        constant.map_or_else(|| self.builder.input(index, ty), |bits| self.builder.constant(ty, bits))
+    }
+
+    pub fn int(&self, index: usize) -> Int<'g> {
+        Int(self.argument(index))
+    }
+
+    /// An operand, under its denormal mode.
+    pub fn float(&self, index: usize) -> Float<'g> {
+        let x = Float(self.argument(index));
+        flush(x, self.request.denormals.of(x.format()).input)
+    }
+
+    /// The same, in a format that holds it.
+    pub fn wide(&self, index: usize, format: Format) -> Float<'g> {
+        self.cast(self.float(index), format, None)
+    }
+
+    /// x in another format, with one rounding.
+    pub fn cast(&self, x: Float<'g>, to: Format, rounding: Option<Rounding>) -> Float<'g> {
+        let wide = || widen(x, x.format().working_with(to));
+        match (x.format(), to) {
+            (from, _) if from == to => x,
+            (Format::E8M0, _) if to.bits() >= 16 => scale::decode(x, to),
+            (Format::E8M0, _) => self.cast(scale::decode(x, Format::F32), to, rounding),
+            (_, Format::E8M0) => scale::encode(
+                wide(),
+                rounding.unwrap_or(self.request.scale_rounding),
+                self.request.scale_overflow,
+            ),
+            _ => narrow(wide(), to, rounding.unwrap_or(Rounding::ToNearestEven)),
+        }
+    }
+
+    /// An estimate of a power, at the tier that is asked for. `log2` gives the logarithm of its true magnitude.
+    pub fn at_tier(
+        &self,
+        estimate: Sequence<Float<'g>>,
+        log2: impl FnOnce() -> Double<'g>,
+    ) -> Sequence<Float<'g>> {
+        if !self.rounds_correctly() || estimate.claim == Claim::Rounded {
+            return estimate;
+        }
+        Sequence::rounded(
+            rounding_test::settle(estimate.value, self.format(), true, log2),
+            rounding_test::SEQUENCE,
+        )
+    }
+
+    /// A value in the result's format, rounded to nearest.
+    pub fn nearest(&self, value: Float<'g>) -> Float<'g> {
+        self.cast(value, self.format(), Some(Rounding::ToNearestEven))
+    }
+
+    /// The result: rounded to nearest unless it has its format already, and under its denormal mode.
+    pub fn finish(&self, sequence: Sequence<Float<'g>>) -> Sequence<Value<'g>> {
+        sequence.map(|value| flush(self.nearest(value), self.request.denormals.of(self.format()).output).0)
+    }
+}

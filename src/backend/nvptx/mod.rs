@@ -1,0 +1,272 @@
+//! `truepow compile`: from MLIR to PTX, in process.
+
+mod libdevice;
+mod prepare;
+mod selection;
+mod stores;
+
+use super::{
+    driver::{self, ElementTypes, Launch},
+    llvm,
+};
+use crate::{
+    Options, TargetChoice,
+    arch::Arch,
+    error::{Diagnostic, Error, Severity},
+    files::Source,
+    graph::Instruction,
+    mlir::{
+        ir,
+        session::{self, Session},
+        shim,
+    },
+    process::on_deep_stack,
+    toolkit,
+};
+use inkwell::{
+    OptimizationLevel,
+    attributes::{Attribute, AttributeLoc},
+    context::Context,
+    llvm_sys::{core as c, prelude::LLVMDiagnosticInfoRef},
+    module::Module,
+    targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple},
+    values::{AsValueRef, CallSiteValue},
+};
+use std::{
+    borrow::Cow,
+    ffi::{CStr, c_void},
+    path::PathBuf,
+    sync::Once,
+};
+
+/// What [`compile`] makes, and for which GPU.
+///
+/// Releases add fields, so end a literal with `..CompileOptions::default()`.
+#[derive(Clone, Debug, Default)]
+pub struct CompileOptions {
+    /// The GPU architecture.
+    pub arch: Arch,
+    /// The stage at which to stop.
+    pub emit: Emit,
+    /// libdevice.10.bc, for math ops that are not truepow's. With none, [`toolkit::find`] looks for it.
+    pub libdevice: Option<PathBuf>,
+    /// The options of the pass. Its target is NVPTX unless they say `portable`.
+    pub pass: Options,
+}
+
+/// A stage of compilation.
+#[derive(
+    Clone, Copy, Debug, Default, strum::Display, strum::EnumString, Eq, PartialEq, strum::VariantArray,
+)]
+#[strum(serialize_all = "lowercase")]
+pub enum Emit {
+    /// MLIR, just after the pass.
+    Mlir,
+    /// Optimised LLVM IR.
+    Llvm,
+    /// PTX.
+    #[default]
+    Ptx,
+    /// Machine code, from ptxas.
+    Cubin,
+}
+
+/// What [`compile`] gives.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Compiled {
+    /// UTF-8 text, but for a cubin.
+    pub output: Vec<u8>,
+    /// The names of the kernels in the output, in the input's order.
+    pub kernels: Vec<String>,
+    /// Warnings and remarks.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// What [`compile`] takes: a [`Source`], or a melior module, which it leaves unchanged.
+pub trait Input {
+    /// The MLIR, as text or bytecode.
+    fn source(&self) -> Result<Cow<'_, Source>, Error>;
+}
+
+impl Input for Source {
+    fn source(&self) -> Result<Cow<'_, Source>, Error> {
+        Ok(Cow::Borrowed(self))
+    }
+}
+
+impl Input for melior::ir::Module<'_> {
+    /// The copy keeps its locations, and the module's context need not have the dialects that it is lowered to.
+    fn source(&self) -> Result<Cow<'_, Source>, Error> {
+        Source::new("<module>", shim::bytecode(self)).map(Cow::Owned)
+    }
+}
+
+/// Compiles the kernels of every `gpu.module`, and plain functions as device functions.
+///
+/// ```
+/// use truepow::{CompileOptions, Source};
+///
+/// let text = "func.func @f(%x: f32, %y: f32) -> f32 { %r = math.powf %x, %y : f32  return %r : f32 }";
+/// let options = CompileOptions { arch: "sm_80".parse()?, ..CompileOptions::default() };
+/// let ptx = String::from_utf8(truepow::compile(&Source::new("pow.mlir", text)?, &options)?.output)?;
+/// assert!(ptx.contains(".target sm_80") && !ptx.contains("__nv_"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn compile(input: &impl Input, options: &CompileOptions) -> Result<Compiled, Error> {
+    let source = &input.source()?;
+    Ok(on_deep_stack(|| Compilation { source, options, entry: None }.run())?.0)
+}
+
+/// Compiles a module with a kernel, [`driver::KERNEL`], that applies one of its functions to arrays.
+pub fn compile_kernel(
+    source: &Source,
+    entry: &str,
+    options: &CompileOptions,
+) -> Result<(Compiled, ElementTypes), Error> {
+    let (compiled, signature) = on_deep_stack(|| Compilation { source, options, entry: Some(entry) }.run())?;
+    Ok((compiled, signature.expect("a driver was added")))
+}
+
+struct Compilation<'a> {
+    source: &'a Source,
+    options: &'a CompileOptions,
+    entry: Option<&'a str>,
+}
+
+impl Compilation<'_> {
+    fn run(&self) -> Result<(Compiled, Option<ElementTypes>), Error> {
+        let mlir = session::context();
+        let session = Session::new(&mlir);
+        let (mut module, signature) = self.rewritten(&session)?;
+        if self.options.emit == Emit::Mlir {
+            let output = module.as_operation().to_string().into_bytes();
+            let kernels = prepare::kernels(ir::root(&module));
+            return Ok((Compiled { output, kernels, diagnostics: session.listener.take() }, signature));
+        }
+        let callers = libdevice::Callers::record(ir::root(&module));
+        prepare::lower(&session, &mut module, "")?;
+
+        let (mut errors, context, machine) = (Vec::<String>::new(), Context::create(), self.machine());
+        // SAFETY: the vector outlives the context, and is not touched while LLVM runs.
+        unsafe {
+            c::LLVMContextSetDiagnosticHandler(context.raw(), Some(collect_errors), (&raw mut errors).cast())
+        };
+        let (code, renamings) = prepare::link(&session, &module, &context, &machine)?;
+        libdevice::link(&code, self.options.libdevice.as_deref(), |callee| {
+            callers.find(ir::root(&module), callee)
+        })?;
+        mark_pure(&code);
+        llvm::optimise(&code, &machine)?;
+        let mut output = if self.options.emit == Emit::Llvm {
+            code.print_to_string().to_bytes().to_vec()
+        } else if let Some((_, name)) = selection::obstacle(&code, self.options.arch) {
+            return Err(self.unselectable(name));
+        } else {
+            let buffer = machine
+                .write_to_memory_buffer(&code, FileType::Assembly)
+                .map_err(|message| Error::at(None, message.to_string()))?;
+            stores::narrow_explicitly(String::from_utf8_lossy(buffer.as_slice()).trim_end_matches('\0'))
+                .into_bytes()
+        };
+        if let Some(reason) = errors.first() {
+            return Err(Error::at(None, reason));
+        }
+        if self.options.emit == Emit::Cubin {
+            output = toolkit::assemble(&output, self.options.arch)?;
+        }
+        let warn = |message| Diagnostic { severity: Severity::Warning, location: None, message };
+        let diagnostics =
+            session.listener.take().into_iter().chain(renamings.into_iter().map(warn)).collect();
+        Ok((Compiled { output, kernels: kernels(&code), diagnostics }, signature))
+    }
+
+    fn rewritten<'c>(
+        &self,
+        session: &Session<'c>,
+    ) -> Result<(melior::ir::Module<'c>, Option<ElementTypes>), Error> {
+        let mut module = session.parse(self.source)?;
+        let signature =
+            self.entry.map(|entry| driver::add(session, &mut module, entry, Launch::Gpu)).transpose()?;
+        prepare::gather(session, &mut module, self.options.arch)?;
+        // MLIR's own tools compile each module alone.
+        let library = (self.options.emit != Emit::Mlir)
+            .then(|| prepare::add_module(ir::root(&module), prepare::LIBRARY));
+        let target = if self.options.pass.target == TargetChoice::Portable {
+            TargetChoice::Portable
+        } else {
+            TargetChoice::Nvptx
+        };
+        let options = Options { target, ..self.options.pass.clone() };
+        llvm::rewrite(session, ir::root(&module), library, &options, |format| format.bits() < 16)?;
+        Ok((module, signature))
+    }
+
+    fn machine(&self) -> TargetMachine {
+        static INITIALISE: Once = Once::new();
+        INITIALISE.call_once(|| Target::initialize_nvptx(&InitializationConfig::default()));
+        let (triple, arch) = (TargetTriple::create("nvptx64-nvidia-cuda"), self.options.arch);
+        let machine = Target::from_triple(&triple).ok().and_then(|target| {
+            target.create_target_machine(
+                &triple,
+                &arch.to_string(),
+                &arch.features(),
+                OptimizationLevel::Default,
+                RelocMode::Default,
+                CodeModel::Default,
+            )
+        });
+        machine.expect("LLVM has the NVPTX target")
+    }
+
+    /// The error for what cannot be selected. Lowering again, with debug locations, shows where it came from.
+    fn unselectable(&self, name: String) -> Error {
+        let (mlir, context) = (session::context(), Context::create());
+        let location = || {
+            let session = Session::new(&mlir);
+            let (mut module, _) = self.rewritten(&session).ok()?;
+            prepare::lower(&session, &mut module, ",ensure-debug-info-scope-on-llvm-func").ok()?;
+            let (code, _) = prepare::link(&session, &module, &context, &self.machine()).ok()?;
+            llvm::position(selection::obstacle(&code, self.options.arch).filter(|found| found.1 == name)?.0)
+        };
+        Error::at(location(), format!("NVPTX cannot select {name} for {}", self.options.arch))
+    }
+}
+
+fn kernels(module: &Module) -> Vec<String> {
+    let convention = inkwell::llvm_sys::LLVMCallConv::LLVMPTXKernelCallConv as u32;
+    let kernels = module.get_functions().filter(|function| function.get_call_conventions() == convention);
+    kernels.map(|kernel| kernel.get_name().to_string_lossy().into_owned()).collect()
+}
+
+/// MLIR cannot say that inline assembly is pure, and without that LLVM moves no load or store across it.
+fn mark_pure(module: &Module) {
+    let pure = ["memory", "nounwind", "willreturn"]
+        .map(|name| module.get_context().create_enum_attribute(Attribute::get_named_enum_kind_id(name), 0));
+    for call in llvm::instructions(module).flat_map(CallSiteValue::try_from) {
+        let (callee, mut length) = (llvm::callee(call).as_value_ref(), 0);
+        // SAFETY: the text is read only from inline assembly, which owns that many bytes of it.
+        let is_ours = unsafe {
+            !c::LLVMIsAInlineAsm(callee).is_null() && {
+                let text = c::LLVMGetInlineAsmAsmString(callee, &mut length);
+                std::slice::from_raw_parts(text.cast::<u8>(), length).ends_with(Instruction::MARK.as_bytes())
+            }
+        };
+        if is_ours {
+            pure.iter().for_each(|&attribute| call.add_attribute(AttributeLoc::Function, attribute));
+        }
+    }
+}
+
+/// Without a handler, LLVM exits on an error.
+extern "C" fn collect_errors(diagnostic: LLVMDiagnosticInfoRef, errors: *mut c_void) {
+    // SAFETY: LLVM passes a live diagnostic and the pointer given with this handler, and the description is ours to free.
+    unsafe {
+        if c::LLVMGetDiagInfoSeverity(diagnostic) == inkwell::llvm_sys::LLVMDiagnosticSeverity::LLVMDSError {
+            let description = c::LLVMGetDiagInfoDescription(diagnostic);
+            (*errors.cast::<Vec<String>>())
+                .push(CStr::from_ptr(description).to_string_lossy().trim().to_owned());
+            c::LLVMDisposeMessage(description);
+        }
+    }
+}

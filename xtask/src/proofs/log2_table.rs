@@ -1,0 +1,158 @@
+//! The relative error of the logarithm that reads a table: log2 x = whole + row_lo + log2(1 + r).
+
+use super::{
+    errors::{WordBounds, both},
+    flat::{FlatGraph, Pair},
+    operands::PowerOperands,
+    slice::Slice,
+    sweep,
+    terms::exact,
+    tools::{self, SERIES_TAIL},
+};
+use anyhow::{Result, ensure};
+use std::f64::consts::LOG2_E;
+use truepow_core::{
+    Format,
+    graph::Op,
+    numerics::{
+        coefficients::{LOG2_STEP_BITS, log2_step},
+        scaling::low_word_bits,
+    },
+};
+
+/// The largest |r| of any row.
+const RESIDUAL: f64 = 3.0 / 1024.0;
+/// log2(1 + r) / r is at least this.
+const LEAST_SLOPE: f64 = 1.44;
+/// Below this size, each value of `whole` has a proof of its own.
+const NEAR_ONE: f64 = 1.0 / 32.0;
+/// Gappa sees that a difference is exact only where r is kept from zero, so smaller r are proved apart.
+const TINY: f64 = 1.0 / (1 << 14) as f64;
+/// Where `whole` is zero, the pieces of |r| end at these powers of two.
+const EDGES_AT_ONE: [i32; 9] = [-53, -36, -20, -14, -12, -11, -10, -9, -8];
+const ROWS: u32 = 1 << LOG2_STEP_BITS;
+
+/// c near 1/m, and -log2(c) in two words.
+type LogRow = [f64; 3];
+
+/// The ranges for one proof.
+#[derive(Clone, Copy)]
+struct Piece {
+    whole: [f64; 2],
+    row_lo: [f64; 2],
+    r: [f64; 2],
+}
+
+/// In f32, [1/2, 2) is swept.
+pub fn prove(flat: &FlatGraph, operands: &PowerOperands, log: Pair) -> Result<WordBounds> {
+    let (format, find) = (flat.format(log.hi), |name| flat.find(name, log));
+    let [x, r, whole, row_lo] =
+        [find("log2.bits")?, find("log2.r")?, find("log2.whole")?, find("log2.row_lo")?];
+    let rows = read_rows(flat, operands, [x, r, whole, row_lo])?;
+    let entry = tools::largest(
+        rows.iter().map(|row| row.map(exact)).map(|[c, hi, lo]| format!("log2({c}) + ({hi}) + ({lo})")),
+    )?;
+
+    let slice = Slice::new(flat, &[r.into(), row_lo.into(), whole.into()], &[log])?;
+    let (step, _) = slice.polynomial(log2_step(format), r);
+    let (quotient, text) = if format == Format::F32 {
+        (step, tools::polynomial(log2_step(format)))
+    } else {
+        let ln = (step * slice.value(r) - 0.5) * slice.value(r) + 1.0;
+        let [factor, step] = ["log2_e.f64", log2_step(format)].map(tools::polynomial);
+        (ln * slice.polynomial("log2_e.f64", r).0, format!("{factor} * (1 - x / 2 + x^2 * {step})"))
+    };
+    let series = tools::series(|k| format!("(-1)^{k} / ({k} + 1) / log(2)"));
+    let approximation = tools::supnorm(&text, &series, both(RESIDUAL))? + SERIES_TAIL;
+    let goal = slice.sum(log) - slice.value(whole) - slice.value(row_lo) - quotient * slice.value(r);
+
+    let proved = WordBounds::over(pieces(format, &rows)?, |piece| {
+        let known = slice.clone().given(whole, piece.whole).given(row_lo, piece.row_lo).given(r, piece.r);
+        let [rounding, low] =
+            known.with_places(whole, whole_places(format)).bound([goal.clone(), slice.low(log)])?;
+        let ends = [0, 1].map(|end| piece.whole[end] + piece.row_lo[end] + piece.r[end].ln_1p() * LOG2_E);
+        let (least, reach) = (ends[0].abs().min(ends[1].abs()), piece.r[0].abs().max(piece.r[1].abs()));
+        ensure!(ends[0] * ends[1] > 0.0 && low + rounding < least, "the logarithm may vanish in a piece");
+        let model = if piece.whole == [0.0; 2] {
+            approximation / LEAST_SLOPE
+        } else {
+            (approximation * reach + entry) / least
+        };
+        Ok(WordBounds { error: rounding / least + model, low: low / (least - low - rounding) })
+    })?;
+    if format == Format::F64 {
+        return Ok(proved);
+    }
+    Ok(proved.worse(sweep::table(&Slice::new(flat, &[x.into()], &[log])?, log, 0.5..2.0)?))
+}
+
+/// The rows as the graph itself reads them. Checks that r and `whole` are each one fma of a row and a part of x.
+fn read_rows(
+    flat: &FlatGraph,
+    operands: &PowerOperands,
+    [x, r, whole, row_lo]: [usize; 4],
+) -> Result<Vec<LogRow>> {
+    let ([m, c, minus_one], [field, scale, row_hi]) =
+        (flat.operands(r, Op::Fma)?, flat.operands(whole, Op::Fma)?);
+    let format = flat.format(r);
+    let unit = 0.5f64.powi((format.fraction_bits() - low_word_bits(format)) as i32);
+    ensure!(
+        flat.constant(minus_one) == Some(-1.0) && flat.constant(scale) == Some(unit),
+        "r or `whole` has changed"
+    );
+    ensure!(
+        [c, row_hi, row_lo].iter().all(|&id| matches!(flat.node(id).op, Op::Lookup(..))),
+        "a row is not as read"
+    );
+    ensure!(flat.origins(field) == flat.origins(m), "the exponent field is not that of x");
+    operands.check_base(flat, m)?;
+
+    // Each point is a quarter of a row from its centre, as the last centre is 2.
+    let point = |row: u32| 1.0 + (f64::from(row) - 0.25).max(0.0) / f64::from(ROWS);
+    let points: Vec<_> = (0..=ROWS).map(point).collect();
+    let reader = Slice::new(flat, &[x.into()], &[c, whole, row_lo, m].map(Pair::from))?;
+    let columns = [c, whole, row_lo].map(|id| reader.run(id, &[&points]));
+    Ok((0..points.len()).map(|row| columns.each_ref().map(|column| column[row])).collect())
+}
+
+/// `whole` is exact in every binade if it has no more places than this.
+fn whole_places(format: Format) -> i32 {
+    (format.fraction_bits() + 2 - format.exponent_bits()) as i32
+}
+
+/// The intervals between edges, with either sign.
+fn signed(edges: &[f64]) -> impl Iterator<Item = [f64; 2]> {
+    edges.windows(2).flat_map(|pair| [[pair[0], pair[1]], [-pair[1], -pair[0]]])
+}
+
+/// Pieces that cover every input that is not swept. Checks on the way that `r` and `whole` are exact.
+fn pieces(format: Format, rows: &[LogRow]) -> Result<Vec<Piece>> {
+    let (mut pieces, mut largest_lo, count) = (Vec::new(), 0f64, f64::from(ROWS));
+    for (j, &[c, hi, lo]) in (0..).map(f64::from).zip(rows) {
+        let r = [-0.5, 0.5].map(|side| (1.0 + (j + side) / count).clamp(1.0, 2.0) * c - 1.0);
+        ensure!(
+            (c * 2.0 * count).fract() == 0.0 && -RESIDUAL <= r[0] && r[1] <= RESIDUAL,
+            "r is inexact in row {j}"
+        );
+        let is_short = (hi * 2f64.powi(whole_places(format))).fract() == 0.0;
+        ensure!(is_short && (0.0..=1.0).contains(&hi), "row {j} is too long");
+        ensure!(hi.fract() != 0.0 || (lo == 0.0 && c == 1.0 - hi / 2.0), "row {j} must be exact");
+        largest_lo = largest_lo.max(lo.abs());
+        let wholes = [hi, hi - 1.0].into_iter().filter(|whole| *whole != 0.0 && whole.abs() < NEAR_ONE);
+        pieces.extend(wholes.map(|whole| Piece { whole: [whole; 2], row_lo: [lo; 2], r }));
+    }
+    let far = |whole| Piece { whole, row_lo: both(largest_lo), r: both(RESIDUAL) };
+    if format == Format::F32 {
+        let binades: Vec<_> = (0..format.exponent_bits()).map(|power| f64::from(1 << power)).collect();
+        return Ok(signed(&binades).map(far).collect());
+    }
+    pieces.extend(signed(&[NEAR_ONE, 1.0, (format.max_exponent() + 1) as f64]).map(far));
+    let split = |piece: Piece| {
+        let parts = [[piece.r[0], -TINY], both(TINY), [TINY, piece.r[1]]];
+        let parts = parts.map(|[a, b]| [a.max(piece.r[0]), b.min(piece.r[1])]);
+        parts.into_iter().filter(|r| r[0] <= r[1]).map(move |r| Piece { r, ..piece })
+    };
+    let edges = EDGES_AT_ONE.map(|power| 2f64.powi(power).min(RESIDUAL));
+    let at_one = signed(&edges).map(|r| Piece { whole: [0.0; 2], row_lo: [0.0; 2], r });
+    Ok(pieces.into_iter().flat_map(split).chain(at_one).collect())
+}

@@ -46,7 +46,7 @@ llvm.func @_Z4exp2f(f32) -> f32
 llvm.func @_ZGVbN4v_exp2f(vector<4xf32>) -> vector<4xf32>
 llvm.func @scalbf(f32, f32) -> f32
 
-func.func @other_names(%x: f32, %v: vector<4xf32>) {
+func.func @other_names(%x: f32, %v: vector<4xf32>, %s: vector<4xf8E8M0FNU>) {
   // expected-warning @+1 {{it refers to powf}}
   %0 = llvm.mlir.addressof @powf : !llvm.ptr
   // expected-warning @+1 {{its name is mangled}}
@@ -60,5 +60,9 @@ func.func @other_names(%x: f32, %v: vector<4xf32>) {
   // expected-warning @+1 {{--torch-backend-to-linalg}}
   %5 = "torch.aten.pow_.Tensor"(%x, %x) : (f32, f32) -> f32
   %6 = "torch.aten.exponential"(%x) : (f32) -> f32
+  // expected-warning @+1 {{--torch-backend-to-linalg}}
+  %7 = "torch.operator"(%x, %x) {name = "onnx.Pow"} : (f32, f32) -> f32
+  // expected-warning @+1 {{widen its operands first}}
+  %8 = vector.contract {indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>, affine_map<(i) -> ()>], iterator_types = ["reduction"]} %s, %s, %x : vector<4xf8E8M0FNU>, vector<4xf8E8M0FNU> into f32
   return
 }

@@ -68,6 +68,12 @@ unsafe extern "C" fn truepow_run_pass(anchor: MlirOperation, options: MlirString
     })
 }
 
+#[unsafe(no_mangle)]
+unsafe extern "C" fn truepow_unmap_reductions(anchor: MlirOperation) {
+    // SAFETY: the pass manager lends the op until this returns.
+    pipeline::unmap_reductions(unsafe { OpRef::from_raw(anchor) });
+}
+
 /// `truepow-opt` sees the whole pipeline, so it can keep a sequence right through a pass that splits fmas.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn truepow_before_expansion(anchor: MlirOperation, pass: MlirStringRef) {

@@ -33,10 +33,19 @@ pub fn advise<'c>(op: OpRef<'c>, mut is_defined: impl FnMut(&'c str) -> bool) ->
         name if name.starts_with("torch.aten.exponential") => return None,
         // These are single instructions, which the program has asked for by name.
         _ if matches!(ir::dialect(op), "nvvm" | "rocdl" | "amdgpu") => return None,
+        // A product of scales widens them in passing.
+        "vector.contract" if has_scale(op) => Operation::ScaleCast,
+        "torch.operator" => {
+            ir::text(op, "name")?.split('.').find_map(|word| operation(&word.to_lowercase()))?
+        }
         name => name.split('.').skip(1).find_map(|word| operation(&word.to_lowercase())).or_else(|| {
             let converts = ["cast", "convert", "block_scaled"].iter().any(|word| name.contains(word));
-            (step.is_some() && converts && !name.contains("bitcast") && has_scale(op))
-                .then_some(Operation::ScaleCast)
+            (step.is_some()
+                && ir::dialect(op) != "vector"
+                && converts
+                && !name.contains("bitcast")
+                && has_scale(op))
+            .then_some(Operation::ScaleCast)
         })?,
     };
     Some((operation, step.unwrap_or("lower it to the math dialect first").to_owned()))
@@ -68,6 +77,7 @@ fn first_step(dialect: &str) -> Option<&'static str> {
             "run --stablehlo-legalize-to-linalg first, or IREE's --iree-stablehlo-input-transformation-pipeline"
         }
         "torch" => "run --torch-backend-to-linalg-on-tensors-backend-pipeline first",
+        "vector" => "widen its operands first, with arith.extf",
         "complex" => "run --convert-complex-to-standard first",
         "linalg" => "decompose it first, as transform.structured.decompose_interface does",
         "spirv" => "run truepow before --convert-math-to-spirv, or run --convert-spirv-to-llvm first",

@@ -113,6 +113,11 @@ pub fn set_attribute<'c>(op: OpRef<'c>, name: &str, value: Attribute<'c>) {
     unsafe { mlir_sys::mlirOperationSetAttributeByName(op.to_raw(), borrow(name), value.to_raw()) }
 }
 
+pub fn remove_attribute(op: OpRef, name: &str) {
+    // SAFETY: the op is alive, and MLIR only reads the name.
+    unsafe { mlir_sys::mlirOperationRemoveAttributeByName(op.to_raw(), borrow(name)) };
+}
+
 pub fn operands(op: OpRef) -> Vec<ValueRef> {
     op.operands().collect()
 }

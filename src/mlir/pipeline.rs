@@ -1,6 +1,8 @@
 //! `truepow-lower-to-nvvm`: the stock lowering to NVVM, with the pass at the places where it does most good.
 
+use super::ir::{self, OpRef};
 use crate::{Options, arch::Arch};
+use melior::ir::operation::OperationLike;
 use std::error::Error;
 
 /// The options of `gpu-lower-to-nvvm-pipeline` that describe the target, with their names in `nvvm-attach-target`.
@@ -15,7 +17,8 @@ const TARGET_OPTIONS: [(&str, &str); 5] = [
 /// A block gets 32 by 8 threads, or a warp if there is one loop. The innermost loop is x, so its accesses coalesce.
 const TO_KERNELS: &str = "convert-linalg-to-parallel-loops,\
                           scf-parallel-loop-tiling{parallel-loop-tile-sizes=32,8 no-min-max-bounds},\
-                          gpu-map-parallel-loops{mapping-policy=innermost-first},convert-parallel-loops-to-gpu";
+                          gpu-map-parallel-loops{mapping-policy=innermost-first},\
+                          truepow-unmap-reductions,convert-parallel-loops-to-gpu";
 
 /// A kernel would otherwise get its constants as arguments.
 const OUTLINING: &str = "gpu-launch-sink-index-computations,gpu-kernel-outlining";
@@ -42,6 +45,16 @@ pub fn passes(text: &str) -> Result<String, Box<dyn Error>> {
         "truepow{{{early}}},{OUTLINING},func.func({TO_KERNELS}),{OUTLINING},nvvm-attach-target{{{target}}},\
          truepow{{{late}}},gpu-lower-to-nvvm-pipeline{{{stock}}}"
     ))
+}
+
+/// A launch has no results, so a nest of parallel loops in which one has any stays on the host.
+pub fn unmap_reductions(anchor: OpRef) {
+    let is_parallel = |op: &OpRef| ir::name(*op) == "scf.parallel";
+    let loops = |op| ir::descendants(op).map(|(op, _)| op).filter(is_parallel);
+    let nests = loops(anchor)
+        .filter(|op| op.result_count() > 0)
+        .filter_map(|op| ir::ancestry(op).filter(is_parallel).last());
+    nests.flat_map(loops).for_each(|op| ir::remove_attribute(op, "mapping"));
 }
 
 fn spell<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {

@@ -25,6 +25,7 @@ using namespace mlir;
 extern "C" bool truepow_spell_out_options(MlirStringRef text, MlirStringCallback sink, void *into);
 extern "C" bool truepow_spell_out_pipeline(MlirStringRef text, MlirStringCallback sink, void *into);
 extern "C" void truepow_before_expansion(MlirOperation anchor, MlirStringRef pass);
+extern "C" void truepow_unmap_reductions(MlirOperation anchor);
 extern "C" void truepow_describe_options(MlirStringCallback sink, void *into);
 extern "C" bool truepow_run_pass(MlirOperation anchor, MlirStringRef options);
 
@@ -76,6 +77,13 @@ struct Truepow : PassWrapper<Truepow, OperationPass<>> {
   std::string options;
 };
 
+struct UnmapReductions : PassWrapper<UnmapReductions, OperationPass<>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(UnmapReductions)
+  StringRef getArgument() const override { return "truepow-unmap-reductions"; }
+  StringRef getDescription() const override { return "Keep parallel loops with results on the host, for truepow-lower-to-nvvm"; }
+  void runOnOperation() override { truepow_unmap_reductions(wrap(getOperation())); }
+};
+
 LogicalResult buildPipeline(OpPassManager &manager, StringRef text, function_ref<LogicalResult(const Twine &)> fail) {
   Words answer;
   if (!truepow_spell_out_pipeline(wrap(text), append, &answer))
@@ -104,6 +112,7 @@ extern "C" {
 
 void truepow_shim_register_pass() {
   PassRegistration<Truepow>();
+  PassRegistration<UnmapReductions>();
   registerPassPipeline("truepow-lower-to-nvvm",
                        "Make kernels of linalg ops and parallel loops, and run gpu-lower-to-nvvm-pipeline, with truepow "
                        "at the right places. It takes the options of both.",

@@ -87,6 +87,12 @@ fn a_bundle_assembles_and_replaces_an_older_one() {
     assert_eq!((pow.inputs.len(), pow.exhaustive), (7, false));
     assert!(exp2.exhaustive && exp2.sweeps[0].count == 1 << Format::BF16.bits());
 
+    // The low bits of a decoded scale are zero, so a join that LLVM could see through would leave no chain.
+    for subject in &bundle.manifest.cases[3].subjects {
+        let joins = |file: &String| String::from_utf8_lossy(&bundle.files[file]).matches("lop3.b32").count();
+        assert!(subject.chain.iter().all(|chain| joins(chain) >= 4), "{:?}", subject.names);
+    }
+
     let kernels = bundle.files.iter().filter(|(name, _)| name.ends_with(".ptx.gz")).map(|(_, ptx)| &ptx[..]);
     let arch: Arch = bundle.manifest.arch.parse().unwrap();
     kernels
@@ -107,6 +113,8 @@ fn mpfr_has_the_last_word_on_a_gpu_report() {
     assert_eq!(report["gpu"]["accuracy"][0]["inputs"], 1u64 << 32);
     assert!(keys(&report["gpu"]["timings"][2]["picoseconds"]).starts_with("copy correct faithful"));
 
+    fs::write(folder.path().join("bad.json"), report.to_string()).unwrap();
+
     // Now the filter has accused right results.
     for row in report["gpu"]["accuracy"].as_array_mut().unwrap() {
         row["suspects"] =
@@ -114,6 +122,7 @@ fn mpfr_has_the_last_word_on_a_gpu_report() {
         row["breaches"] = 1.into();
     }
     fs::write(folder.path().join("gpu.json"), report.to_string()).unwrap();
+    bench("show bad.json gpu.json").current_dir(&folder).assert().code(1);
     bench("show gpu.json")
         .current_dir(&folder)
         .assert()

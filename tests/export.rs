@@ -48,7 +48,7 @@ fn the_python_package_carries_what_export_writes() {
     for (format, file) in [("cuda", "include/truepow.cuh"), ("llvm", "truepow.ll")] {
         let is_fresh = text(&mut export(&format!("--format {format}")))
             == fs::read_to_string(package.join(file)).unwrap();
-        assert!(is_fresh, "python/truepow/{file} is stale; run `make python-generate`");
+        assert!(is_fresh, "python/truepow/{file} is stale; run `cargo xtask generate`");
     }
 }
 

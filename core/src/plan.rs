@@ -93,8 +93,7 @@ pub fn plan(request: &Request) -> Plan {
         (request.target, request.form) = (Target::Portable, request.form.min(Form::TableFree));
     }
     let builder = Builder::new(request.target.primitives(), request.form);
-    let sequence =
-        (request.operation.description().sequence)(&Planner { request: &request, builder: &builder });
+    let sequence = Planner::new(request.clone(), &builder).sequence();
     let proof = (sequence.claim == Claim::Proved).then(|| request.proof_name(sequence.name));
     let bound = match sequence.claim {
         Claim::Rounded => Bound::Rounded,

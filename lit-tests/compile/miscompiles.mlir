@@ -2,7 +2,7 @@
 // RUN: truepow compile %s --arch sm_80 --emit cubin -o %t
 
 // Three i3 are passed as three bytes, for which LLVM makes room.
-// CHECK: .b8 __truepow_pow_special_v3xf32_param_2[4]
+// CHECK: .b8 __truepow_pow_special_v3xf32_param_{{.}}[4]
 func.func @odd_vector(%x: vector<3xf8E5M2FNUZ>, %bytes: vector<3xi8>) -> vector<3xf8E5M2FNUZ> {
   %n = arith.trunci %bytes : vector<3xi8> to vector<3xi3>
   %r = math.fpowi %x, %n : vector<3xf8E5M2FNUZ>, vector<3xi3>

@@ -8,7 +8,10 @@ use crate::{
 use std::time::{Duration, Instant};
 
 const CHAIN_ELEMENTS: usize = 1 << 20;
-const SMALL_ELEMENTS: usize = 1 << 18;
+/// The arrays of such a launch stay in the L2 cache of a large GPU.
+const CACHED_ELEMENTS: usize = 1 << 21;
+/// So many of those launches are timed together, so that each is queued while the one before it runs.
+const CACHED_LAUNCHES: usize = 32;
 /// Far more than any cache holds.
 const LARGE_ELEMENTS: usize = 1 << 26;
 /// Clearing this much before a launch empties the L2 cache, and keeps the GPU busy while the launch is queued.
@@ -49,23 +52,27 @@ pub(crate) unsafe fn time(
     let (results, mut scratch) = (gpu.zeros(LARGE_ELEMENTS * case.result_bytes)?, gpu.zeros(SCRATCH_BYTES)?);
     let (events, mut timings) = (gpu.timing_events()?, Vec::new());
     let workloads = [
-        ("chain", chains, CHAIN_ELEMENTS, CHAIN_ELEMENTS * case.chain_length),
-        ("small", streams, SMALL_ELEMENTS / case.lanes, SMALL_ELEMENTS),
-        ("large", streams, LARGE_ELEMENTS / case.lanes, LARGE_ELEMENTS),
+        ("chain", chains, CHAIN_ELEMENTS, CHAIN_ELEMENTS * case.chain_length, 1),
+        ("cached", streams, CACHED_ELEMENTS / case.lanes, CACHED_ELEMENTS, CACHED_LAUNCHES),
+        ("large", streams, LARGE_ELEMENTS / case.lanes, LARGE_ELEMENTS, 1),
     ];
     for inputs in &case.inputs {
         let array = |(file, bytes)| gpu.repeated(&bundle.files[file], LARGE_ELEMENTS * bytes);
         let operands =
             inputs.files.iter().zip(&case.operand_bytes).map(array).collect::<Result<Vec<_>, _>>()?;
-        for (workload, kernels, steps, operations) in workloads {
+        for (workload, kernels, steps, operations, launches) in workloads {
             let medians = interleaved_medians(kernels, 15, Duration::from_millis(80), |(_, kernel)| {
-                let arrays = [&results].into_iter().chain(&operands);
+                let arrays = || [&results].into_iter().chain(&operands);
                 gpu.clear(&mut scratch)?;
                 // SAFETY: the arrays have room for the largest workload, and the caller vouches for the kernel.
-                gpu.seconds(&events, || unsafe { kernel.launch(steps as u64, steps as u64, arrays, &[]) })
+                let launch = |_| unsafe { kernel.launch(steps as u64, steps as u64, arrays(), &[]) };
+                gpu.seconds(&events, || (0..launches).try_for_each(launch))
             })?;
             let named = kernels.iter().zip(medians).flat_map(|((subject, _), seconds)| {
-                subject.names.iter().map(move |name| (name.clone(), seconds * 1e12 / operations as f64))
+                subject
+                    .names
+                    .iter()
+                    .map(move |name| (name.clone(), seconds * 1e12 / (operations * launches) as f64))
             });
             timings.push(Timing {
                 case: case.name.clone(),

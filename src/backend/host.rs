@@ -33,8 +33,7 @@ type Driver = unsafe extern "C" fn(usize, *mut u8, *const u8, *const u8, *const 
 
 /// A function in machine code. Any thread may call it.
 pub struct HostFunction {
-    /// Its types.
-    pub signature: ElementTypes,
+    signature: ElementTypes,
     /// The warnings and remarks from compiling it.
     pub diagnostics: Vec<Diagnostic>,
     driver: Driver,
@@ -54,11 +53,19 @@ unsafe impl Sync for Jit {}
 
 impl HostFunction {
     /// Rewrites a module for the portable target, and compiles its `func.func` of this name.
-    pub fn compile(source: &Source, entry: &str, options: &Options) -> Result<Self, Error> {
+    ///
+    /// # Safety
+    /// The function will run in this process, so it must be sound on any operands, as one of pure arithmetic is.
+    pub unsafe fn compile(source: &Source, entry: &str, options: &Options) -> Result<Self, Error> {
         if options.target == TargetChoice::Nvptx {
             return Err(Error::at(None, "target=nvptx cannot run on the CPU"));
         }
         on_deep_stack(|| Self::compile_here(source, entry, options))
+    }
+
+    /// Its types.
+    pub fn signature(&self) -> &ElementTypes {
+        &self.signature
     }
 
     /// The results' bits for the operands' bits, a column an operand.

@@ -17,7 +17,8 @@ pub const BLACKWELL: Target = Target::Nvptx { sm: 100, specific: true };
 pub const TARGETS: [Target; 4] = [Target::Portable, Target::ANY_NVPTX, HOPPER, BLACKWELL];
 
 pub fn jit(text: &str, entry: &str, options: &Options) -> HostFunction {
-    HostFunction::compile(&Source::new("test.mlir", text).unwrap(), entry, options)
+    // SAFETY: the tests' functions are arithmetic.
+    unsafe { HostFunction::compile(&Source::new("test.mlir", text).unwrap(), entry, options) }
         .unwrap_or_else(|error| panic!("{error}\n{text}"))
 }
 

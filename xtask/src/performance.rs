@@ -14,7 +14,7 @@ const PAGE: &str = "docs/performance.md";
 const SLOWER: f64 = 0.95;
 /// The tables that compare with peers: the setting in which each has all cases, and the title of its chart.
 const COMPARED: [(&str, &[&str], &str); 3] = [
-    ("counts", &["sm_90"], "Issue slots on sm_90 (counts, not timings)"),
+    ("counts", &["sm_90"], "Slots on the busiest pipe of sm_90 (counts, not timings)"),
     ("cpu", &["ordinary"], "Time on a CPU"),
     ("gpu", &["ordinary", "chain"], "Compute-bound time on a GPU"),
 ];

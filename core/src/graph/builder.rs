@@ -102,16 +102,23 @@ impl Builder {
         ordinary: Float<'g>,
         region: impl FnOnce() -> Float<'g>,
     ) -> Float<'g> {
+        Float(self.rare_value(name, condition, ordinary.0, || region().0))
+    }
+
+    /// The same, for a value of any type.
+    pub fn rare_value<'g>(
+        &'g self,
+        name: &'static str,
+        condition: Bool<'g>,
+        ordinary: Value<'g>,
+        region: impl FnOnce() -> Value<'g>,
+    ) -> Value<'g> {
         if self.form == Form::General || condition.0.constant().is_some() {
-            return condition.select(region(), ordinary);
+            return self.append(Op::Select, ordinary.ty, &[condition.0, region(), ordinary]);
         }
-        let (graph, captured) = self.enclose(|| vec![region().0]);
-        let operands = [&[condition.0, ordinary.0], &captured[..]].concat();
-        Float(self.append(
-            Op::Rare(Arc::new(Region { name, graph, is_outlined: false })),
-            ordinary.0.ty,
-            &operands,
-        ))
+        let (graph, captured) = self.enclose(|| vec![region()]);
+        let operands = [&[condition.0, ordinary], &captured[..]].concat();
+        self.append(Op::Rare(Arc::new(Region { name, graph, is_outlined: false })), ordinary.ty, &operands)
     }
 
     /// Applies `step` to the state at least once, until it says to stop, and gives the state's first value.

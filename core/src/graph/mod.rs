@@ -251,7 +251,7 @@ impl Hash for Region {
     }
 }
 
-/// Constants in rows of two or four.
+/// Constants in short rows, each of which is one load.
 #[derive(Eq, PartialEq)]
 pub struct Table {
     /// Unique among tables.
@@ -262,6 +262,11 @@ pub struct Table {
     pub columns: usize,
     /// The entries' bits, row after row.
     pub entries: Vec<u64>,
+}
+
+impl Table {
+    /// In bytes: a line of a GPU's cache.
+    pub const ALIGNMENT: usize = 128;
 }
 
 impl Hash for Table {

@@ -75,6 +75,8 @@ pub struct Primitives {
     pub narrowest_product: u32,
     /// Whether `fast` exponentials give zero for a masked operand by a select, and not in the rare region.
     pub selects_masks: bool,
+    /// Whether one thread in a rare region holds up a whole warp.
+    pub has_warps: bool,
     /// Whether its compiler makes an address or a constant anew after every branch, unless it is pinned.
     pub needs_pins: bool,
 }
@@ -146,6 +148,7 @@ impl Primitives {
         opaque_and: None,
         narrowest_product: 8,
         selects_masks: true,
+        has_warps: false,
         needs_pins: false,
     };
 }

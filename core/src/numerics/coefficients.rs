@@ -7,12 +7,15 @@ use crate::{
 };
 use std::{collections::HashMap, sync::LazyLock};
 
-/// The exp2 table has 2^7 rows.
-pub const EXP2_STEP_BITS: u32 = 7;
-/// The log2 table has 2^8 + 1 rows.
-pub const LOG2_STEP_BITS: u32 = 8;
+/// The log2 table has a row for each multiple of 2^-9 from 1/2 to 1.
+pub const LOG2_STEP_BITS: u32 = 9;
 /// A GPU instruction holds the top 32 bits of an f64, and so this many of its fraction.
 pub const IMMEDIATE_FRACTION_BITS: u32 = 20;
+
+/// The exp2 table has 2^this rows. Those of f32 fill one line of a GPU's cache, so no two lanes' reads conflict.
+pub fn exp2_step_bits(format: Format) -> u32 {
+    if format == Format::F32 { 4 } else { 7 }
+}
 
 /// The values on one line of coefficients.txt.
 pub fn words(name: &str) -> &'static [f64] {
@@ -47,14 +50,14 @@ pub fn immediate(value: f64) -> f64 {
     f64::from_bits(value.to_bits() >> dropped << dropped)
 }
 
-/// Row j: t near 2^(j/128), and 2^(j/128) / t - 1.
+/// Row j: t near 2^(j/rows), and 2^(j/rows) / t - 1.
 ///
-/// j is subtracted from the top of t's fraction, so that one addition of 128 k + j there scales t by 2^k.
+/// j is subtracted from the top of t's fraction, so that one addition of rows k + j there scales t by 2^k.
 pub fn exp2_table(format: Format) -> &'static Table {
     static TABLES: LazyLock<[Table; 2]> = LazyLock::new(|| {
-        tables("exp2_table", 2, |format, j, row| {
-            vec![
-                bits(format, row[0]) - (j << (format.fraction_bits() - EXP2_STEP_BITS)),
+        tables("exp2_table", |format, j, row| {
+            [
+                bits(format, row[0]) - (j << (format.fraction_bits() - exp2_step_bits(format))),
                 bits(format, row[1]),
             ]
         })
@@ -62,16 +65,11 @@ pub fn exp2_table(format: Format) -> &'static Table {
     &TABLES[usize::from(format == Format::F64)]
 }
 
-/// Row j: c near 1 / (1 + j/256), and -log2(c) less the format's bias in two words.
-///
-/// One aligned load reads four words, so the fourth is the last coefficient of [`log2_step`]: an fma
-/// takes only one constant for free.
+/// Row j: -log2(c) less the format's bias in two words, for c = (256 + j) / 512.
 pub fn log2_table(format: Format) -> &'static Table {
     static TABLES: LazyLock<[Table; 2]> = LazyLock::new(|| {
-        tables("log2_table", 3, |format, _, row| {
-            let [.., last, _] = words(log2_step(format)) else { unreachable!() };
-            let row = [row[0], row[1] - format.bias() as f64, row[2], *last];
-            row.map(|value| bits(format, value)).to_vec()
+        tables("log2_table", |format, _, row| {
+            [row[0] - format.bias() as f64, row[1]].map(|value| bits(format, value))
         })
     });
     &TABLES[usize::from(format == Format::F64)]
@@ -82,9 +80,9 @@ pub fn log2_step(format: Format) -> &'static str {
     if format == Format::F64 { "log_step.f64" } else { "log2_step.f32" }
 }
 
-fn tables(stem: &str, words_in_row: usize, arrange: impl Fn(Format, u64, &[f64]) -> Vec<u64>) -> [Table; 2] {
+fn tables(stem: &str, arrange: impl Fn(Format, u64, &[f64]) -> [u64; 2]) -> [Table; 2] {
     [Format::F32, Format::F64].map(|format| {
-        let rows = (0..).zip(words(&format!("{stem}.{format}")).chunks(words_in_row));
+        let rows = (0..).zip(words(&format!("{stem}.{format}")).chunks(2));
         let rows: Vec<_> = rows.map(|(j, row)| arrange(format, j, row)).collect();
         Table { name: format!("{stem}_{format}"), format, columns: rows[0].len(), entries: rows.concat() }
     })

@@ -4,7 +4,7 @@
 //! 2^f, and [`Exponential`] applies the whole part of n.
 
 use super::{
-    coefficients::{EXP2_STEP_BITS, exp2_table, immediate, polynomial, polynomial_for},
+    coefficients::{exp2_step_bits, exp2_table, immediate, polynomial, polynomial_for},
     double::{Double, horner, horner_double},
     scaling::{scale, scale_large},
 };
@@ -77,7 +77,7 @@ impl<'g> Exponential<'g> {
     pub fn of(x: Float<'g>) -> Self {
         let x = x.labelled("exp2.a.hi");
         if x.format() == Format::F64 && x.builder().form == Form::Tuned {
-            let nearest = Nearest::new(x, None, EXP2_STEP_BITS);
+            let nearest = Nearest::new(x, None, exp2_step_bits(x.format()));
             return Self::from_table(nearest, x - nearest.value, &polynomial_for("exp2_step", x));
         }
         let nearest = Nearest::new(x, None, 0);
@@ -94,7 +94,7 @@ impl<'g> Exponential<'g> {
     pub fn of_product(a: Double<'g>, b: Double<'g>) -> Self {
         let (a, b) = factors(a, b);
         if a.hi.builder().form == Form::Tuned {
-            let (nearest, f) = reduce(a, b, EXP2_STEP_BITS);
+            let (nearest, f) = reduce(a, b, exp2_step_bits(a.hi.format()));
             return Self::from_table(nearest, f, &polynomial_for("exp2_step", f));
         }
         let z = a.times(b).labelled(["exp2.z.hi", "exp2.z.lo"]);
@@ -112,7 +112,7 @@ impl<'g> Exponential<'g> {
         let (a, b) = factors(a, b);
         let (builder, format) = (a.hi.builder(), a.hi.format());
         if format == Format::F64 && builder.form == Form::Tuned {
-            let (nearest, f) = reduce(a, b, EXP2_STEP_BITS);
+            let (nearest, f) = reduce(a, b, exp2_step_bits(a.hi.format()));
             let mut coefficients = polynomial_for("exp2_step", f);
             for coefficient in &mut coefficients[FIRST_SMALL_COEFFICIENT..] {
                 coefficient.hi = f.like(immediate(coefficient.hi.constant().expect("a constant")));
@@ -132,7 +132,7 @@ impl<'g> Exponential<'g> {
     }
 
     fn from_table(nearest: Nearest<'g>, f: Float<'g>, coefficients: &[Double<'g>]) -> Self {
-        let index = nearest.shifted.bits().resize(32) & ((1 << EXP2_STEP_BITS) - 1);
+        let index = nearest.shifted.bits().resize(32) & ((1 << nearest.places) - 1);
         let [row, tail] = index.resize_unsigned(64).row_of(exp2_table(f.format()));
         let excess = horner(f, coefficients).fma(f.labelled("exp2.f"), tail.labelled("exp2.tail"));
         Self { nearest, mantissa: Mantissa::Table { row, excess } }

@@ -21,7 +21,8 @@ pub enum Exponent<'g> {
 /// What the sign of a power depends on.
 #[derive(Clone, Copy)]
 pub struct Parity<'g> {
-    is_integer: Bool<'g>,
+    /// Whether y is one. Infinity is.
+    pub is_integer: Bool<'g>,
     /// The sign bit if y is odd, otherwise zero.
     odd: Int<'g>,
 }
@@ -68,6 +69,17 @@ impl<'g> Exponent<'g> {
     pub fn free_sign(self, x: Float<'g>) -> Option<Int<'g>> {
         let parity = self.parity();
         (parity.is_integer.constant() == Some(-1)).then(|| parity.odd & x.bits())
+    }
+
+    /// A quick test that y is an integer, which misses large ones and -0; and the sign bit of x^y if it holds.
+    pub fn if_small_integer(self, x: Float<'g>) -> (Bool<'g>, Int<'g>) {
+        let Self::Real(y) = self else { return (self.fits(), self.parity().odd & x.bits()) };
+        // Within half of this on either side, the sum's last bit is the units.
+        let whole = f64::from(y.format().fraction_bits()).exp2();
+        let shifted = (y + 1.5 * whole).labelled("special");
+        // Flushing code would find a subnormal equal to zero, so the bits are compared.
+        let is_integer = (shifted - 1.5 * whole).bits().eq(y.bits()) & y.abs().lt(0.5 * whole);
+        (is_integer, shifted.bits() << (y.format().bits() - 1) & x.bits())
     }
 
     /// Whether y is an integer, and whether an odd one. Infinity counts as even.

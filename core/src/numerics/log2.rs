@@ -3,12 +3,12 @@
 use super::{
     coefficients::{LOG2_STEP_BITS, log2_step, log2_table, polynomial, polynomial_for},
     double::{Double, horner, horner_double},
-    reciprocal::reciprocal,
+    reciprocal::{reciprocal, rough_reciprocal},
     scaling::{Normalised, low_word_bits, mantissa},
 };
 use crate::{
     format::Format,
-    graph::{Float, Form, Int, Op, Primitives},
+    graph::{Float, Form, Instruction, Int, Op, Primitives, Unflushed},
 };
 
 /// The relative error that the proofs allow [`log2_accurate`].
@@ -35,20 +35,32 @@ pub fn log2_accurate(x: Float) -> Double {
     normalised_series(x, &polynomial("log2.accurate", x))
 }
 
-/// |x| = 2^e m, and m c = 1 + r exactly, with |r| <= 3 * 2^-10. So log2|x| = (e - log2 c) + log2(1 + r).
+/// |x| = 2^e m, and c is 1/m to 9 places, so m c = 1 + r exactly, and |r| is about 2^-9 at most.
+/// Then log2|x| = (e - log2 c) + log2(1 + r).
 ///
-/// The first term's leading word is exact, and near x = 1 the whole term is zero.
+/// The first term's leading word is exact, and near x = 1 the whole term is zero. c is computed and not read,
+/// because on a GPU a table's cost grows with the width of its rows.
 fn from_table(x: Float) -> Double {
     let format = x.format();
     // Only the bits are read, so x itself may not be in the graph.
     x.bits().labelled("log2.bits");
-    let (m, field) = mantissa_and_field(x);
-    let [c, row_hi, row_lo, last] = nearest_row(m).row_of(log2_table(format));
-    let (r, row_lo) = (m.fma(c, -1.0).labelled("log2.r"), row_lo.labelled("log2.row_lo"));
+    let Reduced { field, steps, r, unit } = match x.builder().primitives {
+        Primitives { opaque_and: Some(and), unflushed: Some(unflushed), .. } if format == Format::F32 => {
+            Reduced::through_subnormal(x, and, unflushed)
+        }
+        _ => Reduced::new(x),
+    };
+    // The offset folds into the load's address.
+    let [row_hi, row_lo] =
+        (steps.resize_unsigned(64) - (1 << (LOG2_STEP_BITS - 1))).row_of(log2_table(format));
+    let (r, row_lo) = (r.labelled("log2.r"), row_lo.labelled("log2.row_lo"));
     let field_place = format.fraction_bits() - low_word_bits(format);
     let whole = field.to_float(format).fma((-f64::from(field_place)).exp2(), row_hi).labelled("log2.whole");
-    let mut coefficients = polynomial(log2_step(format), r);
-    *coefficients.last_mut().expect("a coefficient") = last.into();
+    let in_units = |(degree, Double { hi, lo }): (i32, Double<'_>)| {
+        let scaled = |word: Float<'_>| r.like(word.constant().expect("a coefficient") / unit.powi(degree));
+        Double { hi: scaled(hi), lo: lo.map(scaled) }
+    };
+    let coefficients: Vec<_> = (1..).zip(polynomial(log2_step(format), r)).map(in_units).collect();
 
     // log2|x| = whole + linear * factor + small
     let (linear, factor, small) = if format == Format::F32 {
@@ -68,36 +80,52 @@ fn from_table(x: Float) -> Double {
     Double::new(hi, linear.fma(factor, whole - hi) + small).labelled(RESULT)
 }
 
-/// m, and the exponent field in place in x's top 32 bits.
-fn mantissa_and_field(x: Float) -> (Float, Int) {
-    let (format, low_bits) = (x.format(), low_word_bits(x.format()));
-    let top = (x.bits() >> low_bits).resize(32);
-    let mask = top.like(format.exponent_mask() >> low_bits);
-    if format == Format::F32
-        && let Primitives { opaque_and: Some(and), unflushed: Some(unflushed), .. } = x.builder().primitives
-    {
-        // One instruction takes one constant, so replacing the field is shorter than masking twice.
-        let field = Int(x.builder().append(Op::Instruction(and), top.0.ty, &[top.0, mask.0]));
-        let signed = (top - field + format.power_of_two(0)).as_float(format);
-        return (signed.apply(unflushed.abs, &[]).labelled("exact"), field);
-    }
-    (mantissa(x), top & mask)
+/// x, taken apart for the table.
+struct Reduced<'g> {
+    /// The exponent field, in place in x's top 32 bits.
+    field: Int<'g>,
+    /// 512 c, in an i32.
+    steps: Int<'g>,
+    /// m c - 1, times `unit`.
+    r: Float<'g>,
+    /// A power of two.
+    unit: f64,
 }
 
-/// The integer nearest to 256 (m - 1), as an i64.
-fn nearest_row(m: Float) -> Int {
-    let (format, rows) = (m.format(), 1 << LOG2_STEP_BITS);
-    let scaled = if let Some(unflushed) = m.builder().primitives.unflushed.filter(|_| format == Format::F32) {
-        // A subnormal's bits are an integer.
-        let unit = m.like(((format.least_exponent() + i64::from(LOG2_STEP_BITS)) as f64).exp2());
-        m.apply(unflushed.product, &[unit]).bits()
-    } else {
-        // The sum's low bits hold 256 m, which may round up to 512.
-        let index_mask = 4 * rows - 1;
-        (m + f64::from(format.fraction_bits() - LOG2_STEP_BITS).exp2()).bits().resize(32) & index_mask
-    };
-    // The offset folds into the load's address.
-    scaled.resize_unsigned(64) - rows
+impl<'g> Reduced<'g> {
+    fn new(x: Float<'g>) -> Self {
+        let (format, m, low_bits) = (x.format(), mantissa(x), low_word_bits(x.format()));
+        // Adding this rounds to 9 places, and leaves 512 c in the low bits.
+        let shift = 1.5 * f64::from(format.fraction_bits() - LOG2_STEP_BITS).exp2();
+        let shifted = rough_reciprocal(m) + shift;
+        let low_word = shifted.bits().resize(32);
+        Self {
+            field: (x.bits() >> low_bits).resize(32) & (format.exponent_mask() >> low_bits),
+            steps: if format == Format::F32 { low_word & ((2 << LOG2_STEP_BITS) - 1) } else { low_word },
+            r: m.fma(shifted - shift, -1.0),
+            unit: 1.0,
+        }
+    }
+
+    /// For f32, two instructions shorter. A subnormal's bits are an integer, so one product gives both c and its row.
+    fn through_subnormal(x: Float<'g>, and: &'static Instruction, unflushed: Unflushed) -> Self {
+        let (format, bits) = (x.format(), x.bits());
+        // One instruction takes one constant, so replacing the field is shorter than masking twice.
+        let field = Int(x.builder().append(
+            Op::Instruction(and),
+            bits.0.ty,
+            &[bits.0, bits.like(format.exponent_mask()).0],
+        ));
+        // m goes as high as leaves its reciprocal normal.
+        let height = -format.min_exponent() - 1;
+        let m = (bits - field + format.power_of_two(height))
+            .as_float(format)
+            .apply(unflushed.abs, &[])
+            .labelled("exact");
+        let unit = ((height + format.least_exponent() + i64::from(LOG2_STEP_BITS)) as f64).exp2();
+        let c = rough_reciprocal(m).apply(unflushed.product, &[m.like(unit)]);
+        Self { field, steps: c.bits(), r: m.apply(unflushed.fma, &[c, m.like(-unit)]), unit }
+    }
 }
 
 fn normalised_series<'g>(x: Float<'g>, coefficients: &[Double<'g>]) -> Double<'g> {

@@ -22,22 +22,21 @@ pub fn root_roundoffs(format: Format) -> f64 {
     if format == Format::F32 { 4.01 } else { 2.5 }
 }
 
+/// 1/x within the error of the target's estimate, where x and the result are normal.
+pub fn rough_reciprocal(x: Float) -> Float {
+    let estimates = x.builder().primitives.estimates;
+    estimates
+        .map_or_else(|| x.like(1.0) / x, |estimates| x.apply(estimates.reciprocal, &[]).labelled("estimate"))
+}
+
 /// 1/x, where x and the result are normal.
 pub fn reciprocal(x: Float) -> Float {
-    let inverse = match x
-        .builder()
-        .primitives
-        .estimates
-        .map(|estimates| x.apply(estimates.reciprocal, &[]).labelled("estimate"))
-    {
-        None => x.like(1.0) / x,
-        Some(estimate) if x.format() == Format::F32 => estimate,
-        Some(estimate) => {
-            // 1/(1 - e) = 1 + e + e^2 + O(e^3)
-            let e = (-x).fma(estimate, 1.0);
-            estimate.fma(e.fma(e, e), estimate)
-        }
-    };
+    let mut inverse = rough_reciprocal(x);
+    if x.format() == Format::F64 && x.builder().primitives.estimates.is_some() {
+        // 1/(1 - e) = 1 + e + e^2 + O(e^3)
+        let e = (-x).fma(inverse, 1.0);
+        inverse = inverse.fma(e.fma(e, e), inverse);
+    }
     inverse.labelled("reciprocal")
 }
 

@@ -1,5 +1,7 @@
 //! Correct rounding for f32 and narrower formats, in two stages.
 //!
+//! A 16-bit result reaches them only where an f32 estimate is in doubt: see ops/planner.rs.
+//!
 //! The first is the faithful f64 sequence. Its result rounds as the true value does unless it is
 //! within an ulp of the midpoint between two results. Then the second stage computes the power in two
 //! words, and takes anything within 2^-88 of the midpoint to be that midpoint. docs/proofs.md has the
@@ -45,23 +47,24 @@ pub fn settle<'g>(
     subnormals: bool,
     log2: impl FnOnce() -> Double<'g>,
 ) -> Float<'g> {
-    let is_close = is_near_midpoint(estimate.labelled("first stage"), format, subnormals);
+    let is_close = is_near_midpoint(estimate.labelled("first stage"), DOUBT, format, subnormals);
     estimate
         .builder()
         .rare("accurate", is_close, estimate, || with_sign(accurate(log2(), format), sign(estimate)))
 }
 
-fn is_near_midpoint(estimate: Float, format: Format, subnormals: bool) -> Bool {
+/// Whether an f32 or f64 is within `doubt` of its own steps of a midpoint between two numbers of `format`.
+pub fn is_near_midpoint(estimate: Float, doubt: i64, format: Format, subnormals: bool) -> Bool {
     // Adding the least normal number puts the subnormals' midpoints on that binade's. It may round by half an ulp.
     let (size, least_normal) = (estimate.abs(), (format.min_exponent() as f64).exp2());
-    let aligned = if subnormals {
+    let aligned = if subnormals && format.min_exponent() > estimate.format().min_exponent() {
         size + size.like(0.0).replaced_if(size.lt(least_normal), least_normal)
     } else {
         estimate
     };
-    let dropped = Format::F64.fraction_bits() - format.fraction_bits();
+    let dropped = estimate.format().fraction_bits() - format.fraction_bits();
     let low = aligned.bits().resize(if dropped <= 32 { 32 } else { 64 });
-    ((low - ((1i64 << (dropped - 1)) - DOUBT)) & ((1i64 << dropped) - 1)).below(2 * DOUBT + 1)
+    ((low - ((1i64 << (dropped - 1)) - doubt)) & ((1i64 << dropped) - 1)).below(2 * doubt + 1)
 }
 
 /// 2^z: the nearest point of a grid that holds every midpoint, moved one f64 step toward the true value.

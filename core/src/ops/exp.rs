@@ -8,12 +8,12 @@
 //! | Error in ulp           | f32 tables | f32 no tables | f32 `fast` | f64 tables | f64 no tables | f64 `fast` |
 //! |------------------------|------------|---------------|------------|------------|---------------|------------|
 //! | The logarithm, times y | 0.001      | 0.001         | 0.001      | 0.001      | 0.001         | 0.001      |
-//! | The reduction          | 0.005      | 0.001         | 0.394      | 0.005      | 0.001         | 0.394      |
-//! | Polynomial and table   | 0.032      | 0.075         | 0.075      | 0.003      | 0.045         | 0.045      |
-//! | Their roundings        | 0.004      | 0.130         | 0.286      | 0.004      | 0.130         | 0.475      |
+//! | The reduction          | 0.033      | 0.001         | 0.394      | 0.005      | 0.001         | 0.394      |
+//! | Polynomial and table   | 0.058      | 0.075         | 0.075      | 0.003      | 0.045         | 0.045      |
+//! | Their roundings        | 0.033      | 0.130         | 0.286      | 0.004      | 0.130         | 0.475      |
 //! | The last rounding      | 0.500      | 0.500         | 0.500      | 0.500      | 0.500         | 0.500      |
-//! | In all, with a margin  | 0.541      | 0.707         | 1.258      | 0.513      | 0.676         | 1.416      |
-//! | With subnormal results | 0.771      | 0.854         | 1.258      | 0.757      | 0.838         | 1.416      |
+//! | In all, with a margin  | 0.624      | 0.707         | 1.258      | 0.513      | 0.676         | 1.416      |
+//! | With subnormal results | 0.812      | 0.854         | 1.258      | 0.757      | 0.838         | 1.416      |
 //!
 //! <!-- end -->
 
@@ -22,6 +22,7 @@ use super::{
     planner::{Claim, FAST_ULP, Planner, Sequence},
 };
 use crate::{
+    format::Format,
     graph::{Bool, Float, Form},
     modes::Accuracy,
     numerics::{
@@ -65,22 +66,32 @@ pub fn power<'g>(planner: &Planner<'g>, base: BaseLog, x: Float<'g>) -> Sequence
 
 /// b^x in f32 or f64.
 pub fn faithfully(x: Float, base: BaseLog) -> Float {
-    let power = match base {
-        BaseLog::TWO => Exponential::of(x),
-        _ => Exponential::of_product(x.into(), base.shortened().words(x)),
-    };
-    with_edge(power.is_normal(), power.normal(), || power.anywhere())
+    if base != BaseLog::TWO {
+        let power = Exponential::of_product(x.into(), base.shortened().words(x));
+        return with_edge(power.is_normal(), power.normal(), || power.anywhere());
+    }
+    // Attention kernels call f32 exp2 on masked scores.
+    with_masks(Exponential::of(x), x.format() == Format::F32 && x.builder().primitives.has_warps)
 }
 
-/// b^x within 4 ulp. This serves softmax, so a masked operand may stay on the ordinary path.
+/// b^x within 4 ulp. This serves softmax.
 fn approximately(x: Float, base: BaseLog) -> Float {
     let power = match base {
         BaseLog::TWO => Exponential::of(x),
         _ => Exponential::of_product_approximately(x.into(), base.shortened().words(x)),
     };
-    let is_masked =
-        if x.builder().primitives.selects_masks { power.vanishes() } else { x.builder().int(1, 0) };
-    with_edge(power.is_normal() | is_masked, power.normal().replaced_if(is_masked, 0.0), || power.anywhere())
+    with_masks(power, x.builder().primitives.selects_masks)
+}
+
+/// With `selects`, a masked operand, such as -inf, stays on the ordinary path, which costs that two instructions.
+fn with_masks(power: Exponential, selects: bool) -> Float {
+    let is_masked = power.vanishes() & power.normal().builder().int(1, selects.into());
+    let ordinary = if selects {
+        power.is_normal().select(power.normal(), power.normal().like(0.0))
+    } else {
+        power.normal()
+    };
+    with_edge(power.is_normal() | is_masked, ordinary, || power.anywhere())
 }
 
 /// The ordinary value where that is right, and elsewhere one that is right anywhere.

@@ -5,6 +5,9 @@
 use super::{CaseName, Description, Export, Family, Signature, Slot, Taken, planner::Sequence};
 use crate::graph::{Bool, Form, Int, Type};
 
+/// Exponents of up to so many bits take straight code. Beyond 31, few bases leave a result that has not wrapped.
+const UNROLLED_BITS: u32 = 5;
+
 const ON_INTEGERS: CaseName = CaseName {
     takes: |ty| ty.format().is_none(),
     usual_types: &[Type::Int(8), Type::Int(16), Type::Int(32), Type::Int(64)],
@@ -38,15 +41,18 @@ fn ipowi<'g>(x: Int<'g>, n: Int<'g>) -> Int<'g> {
     // The narrowest types could not hold the constants below either.
     let working = width.max(builder.primitives.narrowest_product);
     let (x, n) = (x.resize(working), n.resize(working));
-    let is_negative = n.lt(0);
-    let start =
-        [x.like(1).replaced_if(is_negative & !((x + 1) & !2).eq(0), 0), x, n.replaced_if(is_negative, n & 1)];
-    let power = if builder.form == Form::General || n.constant().is_some() {
-        (0..width).fold(start, |state, _| step(state).0)[0]
-    } else {
-        builder.repeat(start, step)
+    let unrolled = |start, bits| (0..bits).fold(start, |state, _| step(state).0)[0];
+    let start = || {
+        let is_negative = n.lt(0);
+        [x.like(1).replaced_if(is_negative & !((x + 1) & !2).eq(0), 0), x, n.replaced_if(is_negative, n & 1)]
     };
-    power.resize(width)
+    if builder.form == Form::General || n.constant().is_some() {
+        return unrolled(start(), width).resize(width);
+    }
+    let small = unrolled([x.like(1), x, n], UNROLLED_BITS);
+    Int(builder
+        .rare_value("ipowi_loop", !n.below(1 << UNROLLED_BITS), small.0, || builder.repeat(start(), step).0))
+    .resize(width)
 }
 
 fn step([product, square, n]: [Int; 3]) -> ([Int; 3], Bool) {

@@ -71,8 +71,10 @@ pub enum Claim {
 }
 
 pub struct Planner<'g> {
-    pub request: &'g Request,
+    pub request: Request,
     pub builder: &'g Builder,
+    /// They are made outside any rare region, so that each can use them.
+    inputs: Vec<Value<'g>>,
 }
 
 impl From<Type> for Argument {
@@ -107,6 +109,12 @@ impl<T> Sequence<T> {
 }
 
 impl<'g> Planner<'g> {
+    pub fn new(request: Request, builder: &'g Builder) -> Self {
+        let inputs =
+            request.arguments.iter().enumerate().map(|(index, argument)| builder.input(index, argument.ty));
+        Self { inputs: inputs.collect(), request, builder }
+    }
+
     /// The result's format.
     pub fn format(&self) -> Format {
         self.request.result.format().expect("the result is a float")
@@ -138,7 +146,7 @@ impl<'g> Planner<'g> {
 
     pub fn argument(&self, index: usize) -> Value<'g> {
         let Argument { ty, constant } = self.request.arguments[index];
-        constant.map_or_else(|| self.builder.input(index, ty), |bits| self.builder.constant(ty, bits))
+        constant.map_or_else(|| self.inputs[index], |bits| self.builder.constant(ty, bits))
     }
 
     pub fn int(&self, index: usize) -> Int<'g> {
@@ -170,6 +178,38 @@ impl<'g> Planner<'g> {
             ),
             _ => narrow(wide(), to, rounding.unwrap_or(Rounding::ToNearestEven)),
         }
+    }
+
+    /// The request's sequence.
+    pub fn sequence(&self) -> Sequence<Value<'g>> {
+        let (request, own) = (&self.request, self.request.operation.description().sequence);
+        let is_narrow =
+            request.result.format().is_some_and(|format| format.bits() <= 16 && format != Format::E8M0);
+        let has_tiers = request.operation.description().usual_tier.is_some();
+        if !(has_tiers && is_narrow && request.accuracy == Accuracy::Correct) || request.form == Form::General
+        {
+            return own(self);
+        }
+        self.through_single(|| own(self).value)
+    }
+
+    /// A correctly rounded result of 16 bits or fewer, from the `fast` f32 sequence, as most GPUs are slow in f64.
+    /// That has 13 bits or more to spare, so it rounds as the true value does unless it is next to a midpoint.
+    fn through_single(&self, in_double: impl FnOnce() -> Value<'g>) -> Sequence<Value<'g>> {
+        let operands = self.request.arguments.iter().filter_map(|argument| argument.ty.format());
+        let single = Request {
+            result: Type::Float(Format::F32),
+            accuracy: Accuracy::Fast,
+            denormals: operands.map(|format| (format, self.request.denormals.of(format))).collect(),
+            ..self.request.clone()
+        };
+        let estimate =
+            Float((single.operation.description().sequence)(&Self::new(single, self.builder)).value);
+        // Below a power of two a step is half an ulp, and aligning a subnormal adds one.
+        let is_close =
+            rounding_test::is_near_midpoint(estimate, 2 * FAST_ULP as i64 + 1, self.format(), true);
+        let rounded = self.finish(Sequence::rounded(estimate, "f32 and a rounding test"));
+        rounded.map(|value| self.builder.rare_value("near_midpoint", is_close, value, in_double))
     }
 
     /// An estimate of a power, at the tier that is asked for. `log2` gives the logarithm of its true magnitude.

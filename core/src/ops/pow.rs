@@ -7,19 +7,19 @@
 //!
 //! | Error in ulp           | f32 tables | f32 no tables | f32 `fast` | f64 tables | f64 no tables | f64 `fast` |
 //! |------------------------|------------|---------------|------------|------------|---------------|------------|
-//! | The logarithm, times y | 0.329      | 0.017         | 0.329      | 0.109      | 0.042         | 0.042      |
-//! | The reduction          | 0.005      | 0.136         | 0.520      | 0.005      | 0.001         | 0.394      |
-//! | Polynomial and table   | 0.033      | 0.075         |            | 0.003      | 0.045         | 0.045      |
-//! | Their roundings        | 0.004      | 0.130         |            | 0.004      | 0.130         | 0.475      |
+//! | The logarithm, times y | 0.310      | 0.017         | 0.310      | 0.055      | 0.042         | 0.042      |
+//! | The reduction          | 0.033      | 0.136         | 0.520      | 0.007      | 0.001         | 0.394      |
+//! | Polynomial and table   | 0.059      | 0.075         |            | 0.003      | 0.045         | 0.045      |
+//! | Their roundings        | 0.033      | 0.130         |            | 0.004      | 0.130         | 0.475      |
 //! | The instruction        |            |               | 2.500      |            |               |            |
 //! | The last rounding      | 0.500      | 0.500         |            | 0.500      | 0.500         | 0.500      |
-//! | In all, with a margin  | 0.872      | 0.859         | 3.356      | 0.620      | 0.717         | 1.457      |
-//! | With subnormal results | 0.936      | 0.930         | 3.356      | 0.810      | 0.859         | 1.457      |
+//! | In all, with a margin  | 0.935      | 0.859         | 3.337      | 0.570      | 0.717         | 1.457      |
+//! | With subnormal results | 0.968      | 0.930         | 3.337      | 0.785      | 0.859         | 1.457      |
 //!
 //! <!-- end -->
 //!
 //! The rare region has tiers, so that everyday operands leave early: zero goes first, a negative base
-//! reuses the ordinary result, a result out of range rescales it, and only a subnormal base starts again.
+//! with a whole exponent reuses the ordinary result, a result out of range rescales it, and only a subnormal base starts again.
 
 use super::{
     CaseName, Description, Export, Family, Signature, Slot, Taken, exp,
@@ -127,11 +127,18 @@ fn pow<'g>(x: Float<'g>, y: Exponent<'g>, approximate: bool) -> Float<'g> {
         let y = variable;
         let is_zero = x.bits().eq(0) & y.rounded().gt(least_normal(x));
         builder.rare("pow_sign", !is_zero, x.like(0.0), || {
-            let (parity, is_usable) = (y.parity(), is_normal(x) & y.fits());
-            builder.rare("pow_range", !(is_usable & power.is_normal()), parity.apply(x, normal), || {
-                let rescaled = parity.apply(x, power.anywhere());
-                builder.rare("pow_special", !(is_usable & power.is_finite()), rescaled, || special(x, y))
-            })
+            let (is_small_integer, sign) = y.if_small_integer(x);
+            builder.rare(
+                "pow_range",
+                !(is_small_integer & is_normal(x) & power.is_normal()),
+                with_sign(normal, sign),
+                || {
+                    let is_usable =
+                        (is_small_integer | !x.bits().lt(0)) & is_normal(x) & y.fits() & power.is_finite();
+                    builder
+                        .rare("pow_special", !is_usable, with_sign(power.anywhere(), sign), || special(x, y))
+                },
+            )
         })
     };
     let (ordinary, is_usable) = match y.free_sign(x) {
@@ -141,11 +148,12 @@ fn pow<'g>(x: Float<'g>, y: Exponent<'g>, approximate: bool) -> Float<'g> {
     builder.rare("pow_edge", !(power.is_normal() & y.fits() & is_usable), ordinary, edge)
 }
 
-/// For a base that is not normal, or an exponent that is huge or NaN.
+/// For a base that is not normal, an exponent that is huge or NaN, or a negative base and no small integer.
 fn special<'g>(x: Float<'g>, y: Exponent<'g>) -> Float<'g> {
     let is_subnormal = x.abs().lt(least_normal(x)) & !stand_in(x).eq(0.0);
     let limit = y.parity().apply_special_cases(x, y.rounded(), None);
-    x.builder().rare("pow_general", is_subnormal | !y.fits(), limit, || general(x, y))
+    let is_negative = x.lt(0.0) & is_normal(x) & y.parity().is_integer;
+    x.builder().rare("pow_general", is_subnormal | is_negative | !y.fits(), limit, || general(x, y))
 }
 
 fn general<'g>(x: Float<'g>, y: Exponent<'g>) -> Float<'g> {

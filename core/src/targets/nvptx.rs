@@ -48,6 +48,7 @@ pub fn primitives(sm: u32, specific: bool) -> Primitives {
         opaque_and: Some(&AND),
         narrowest_product: 32,
         selects_masks: false,
+        has_warps: true,
         needs_pins: true,
     }
 }

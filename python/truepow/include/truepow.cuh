@@ -101,7 +101,7 @@ template <class To, class From> TRUEPOW_INLINE To bit_cast(From from) {
   return to;
 }
 
-TRUEPOW_RARE f32 faithful_exp2_f32_exp_edge_32(f32 v1, f32 v2, f32 v3) {
+TRUEPOW_RARE f32 faithful_exp2_f32_exp_edge_37(f32 v1, f32 v2, f32 v3) {
   u32 v4 = bits(v1) << 0x17u;
   u32 v5 = v4 & 0x7fffffu;
   u32 v6 = bits(v3) + v5;
@@ -139,20 +139,23 @@ TRUEPOW_LAZY f32 faithful_exp2_f32(f32 v1) {
   f32 v8 = __fmaf_rn(v7, v4, as_f32(0x3e75fdec));
   f32 v9 = __fmaf_rn(v8, v4, as_f32(0x3f317218));
   f32 v10 = __fmaf_rn(v9, v4, as_f32(0x3f800000));
-  u32 v11 = bits(v3) & 0x7fffffffu;
-  bool v12 = fabsf(v3) < as_f32(0x42fb0000);
-  u32 v13 = bits(v2) << 0x17u;
-  u32 v14 = bits(v10) + v13;
-  bool v15 = v12 ^ true;
-  f32 v16 = as_f32(v14);
-  if (__builtin_expect(v15, 0)) {
-    v16 = faithful_exp2_f32_exp_edge_32(v2, v3, v10);
+  bool v11 = v3 < as_f32(0xc3170000);
+  u32 v12 = bits(v2) << 0x17u;
+  u32 v13 = bits(v10) + v12;
+  u32 v14 = bits(v3) & 0x7fffffffu;
+  bool v15 = fabsf(v3) < as_f32(0x42fb0000);
+  f32 v16 = v15 ? as_f32(v13) : as_f32(0x0);
+  bool v17 = v15 | v11;
+  bool v18 = v17 ^ true;
+  f32 v19 = v16;
+  if (__builtin_expect(v18, 0)) {
+    v19 = faithful_exp2_f32_exp_edge_37(v2, v3, v10);
   }
-  return v16;
+  return v19;
 }
 
 TRUEPOW_LAZY row<u64, 2> exp2_table_f64(u64 index) {
-  static const row<u64, 2> rows[] = {
+  alignas(128) static const row<u64, 2> rows[] = {
     {{0x3ff0000000000000, 0x0}},
     {{0x3feff63da9fb3335, 0x3c9b3b4f1a88bf6e}},
     {{0x3fefec9a3e778061, 0xbc7160139cd8dc5d}},
@@ -329,13 +332,13 @@ TRUEPOW_LAZY f64 faithful_exp2_f64(f64 v1) {
   f64 v12 = __fma_rn(v11, v4, as_f64(0x3fcebfbdff82c3ee));
   f64 v13 = __fma_rn(v12, v4, as_f64(0x3fe62e42fefa39ef));
   f64 v14 = __fma_rn(v13, v4, as_f64(v9.word[1]));
-  u64 v15 = bits(v3) & 0x7fffffffffffffffull;
-  bool v16 = fabs(v3) < as_f64(0x408fec0000000000);
-  u64 v17 = bits(v2) << 0x2dull;
-  u64 v18 = bits(as_f64(v9.word[0])) + v17;
-  f64 v19 = __fma_rn(as_f64(v18), v14, as_f64(v18));
-  bool v20 = v16 ^ true;
-  f64 v21 = v19;
+  u64 v15 = bits(v2) << 0x2dull;
+  u64 v16 = bits(as_f64(v9.word[0])) + v15;
+  f64 v17 = __fma_rn(as_f64(v16), v14, as_f64(v16));
+  u64 v18 = bits(v3) & 0x7fffffffffffffffull;
+  bool v19 = fabs(v3) < as_f64(0x408fec0000000000);
+  bool v20 = v19 ^ true;
+  f64 v21 = v17;
   if (__builtin_expect(v20, 0)) {
     v21 = faithful_exp2_f64_exp_edge_37(v2, v3, as_f64(v9.word[0]), v14);
   }
@@ -373,146 +376,34 @@ TRUEPOW_LAZY u16 faithful_exp2_bf16(u16 v1) {
 }
 
 TRUEPOW_LAZY row<u32, 2> exp2_table_f32(u64 index) {
-  static const row<u32, 2> rows[] = {
+  alignas(128) static const row<u32, 2> rows[] = {
     {{0x3f800000, 0x0}},
-    {{0x3f7fb1ed, 0x331ed669}},
-    {{0x3f7f64d2, 0xb1c222a1}},
-    {{0x3f7f18af, 0x3304bb72}},
-    {{0x3f7ecd87, 0xb34a3a0a}},
-    {{0x3f7e8359, 0x3319a7d2}},
-    {{0x3f7e3a29, 0xb2e995b7}},
-    {{0x3f7df1f6, 0x3326053a}},
     {{0x3f7daac3, 0x3346cb6a}},
-    {{0x3f7d6491, 0x332e6e48}},
-    {{0x3f7d1f62, 0xb347a6d3}},
-    {{0x3f7cdb35, 0x3371207a}},
-    {{0x3f7c980f, 0xb36ed17e}},
-    {{0x3f7c55ee, 0x30c9adf8}},
-    {{0x3f7c14d5, 0x33597288}},
-    {{0x3f7bd4c6, 0x32ff1b92}},
     {{0x3f7b95c2, 0xb24e0611}},
-    {{0x3f7b57ca, 0xb2d9760c}},
-    {{0x3f7b1adf, 0x3325fe11}},
-    {{0x3f7adf04, 0x3267f443}},
-    {{0x3f7aa43a, 0xb3517dd9}},
-    {{0x3f7a6a81, 0x322aa888}},
-    {{0x3f7a31dc, 0x32ee2ef5}},
-    {{0x3f79fa4d, 0xb34cf30f}},
     {{0x3f79c3d3, 0x334b2482}},
-    {{0x3f798e72, 0x335b5d2b}},
-    {{0x3f795a2b, 0x32a3945b}},
-    {{0x3f7926ff, 0x31d89803}},
-    {{0x3f78f4f0, 0xb31586de}},
-    {{0x3f78c3ff, 0xb34f1adf}},
-    {{0x3f78942d, 0x32bb7020}},
-    {{0x3f78657d, 0x32fa10a7}},
     {{0x3f7837f0, 0x33092801}},
-    {{0x3f780b88, 0xb2460a22}},
-    {{0x3f77e046, 0xb33520cc}},
-    {{0x3f77b62b, 0xb0b4fb78}},
-    {{0x3f778d3a, 0xb2e6f467}},
-    {{0x3f776573, 0x332a8881}},
-    {{0x3f773eda, 0xb3109bb7}},
-    {{0x3f77196e, 0x321f6d01}},
     {{0x3f76f532, 0x331b85f2}},
-    {{0x3f76d228, 0x326f9177}},
-    {{0x3f76b051, 0x31c868d2}},
-    {{0x3f768faf, 0xb2a97afa}},
-    {{0x3f767043, 0x3099b6f1}},
-    {{0x3f76520f, 0x33246ffc}},
-    {{0x3f763516, 0xb2ff8e5f}},
-    {{0x3f761958, 0xb33c044a}},
     {{0x3f75fed7, 0xb3051aa8}},
-    {{0x3f75e595, 0xb293751e}},
-    {{0x3f75cd94, 0xb2e51bf0}},
-    {{0x3f75b6d5, 0x320872cb}},
-    {{0x3f75a15b, 0xb2e2a0da}},
-    {{0x3f758d26, 0x32f8f0c0}},
-    {{0x3f757a3a, 0xb2ddf652}},
-    {{0x3f756897, 0xb3078095}},
     {{0x3f75583f, 0xb2006c56}},
-    {{0x3f754934, 0x32f33640}},
-    {{0x3f753b79, 0xb2f15040}},
-    {{0x3f752f0e, 0xb297f1eb}},
-    {{0x3f7523f6, 0xb3365942}},
-    {{0x3f751a32, 0xb300ca64}},
-    {{0x3f7511c4, 0x31d56adf}},
-    {{0x3f750aaf, 0xb3051864}},
     {{0x3f7504f3, 0x329302ae}},
-    {{0x3f750094, 0xb2f683e6}},
-    {{0x3f74fd92, 0xb22163af}},
-    {{0x3f74fbf0, 0xb294beb8}},
-    {{0x3f74fbaf, 0x32c595dc}},
-    {{0x3f74fcd2, 0x32be6bfb}},
-    {{0x3f74ff5b, 0xb2d55bcb}},
-    {{0x3f75034a, 0x332cdad1}},
     {{0x3f7508a4, 0xb302e5a2}},
-    {{0x3f750f68, 0x314d3e50}},
-    {{0x3f75179a, 0xb2c4fd3d}},
-    {{0x3f75213b, 0xb2faa7c7}},
-    {{0x3f752c4d, 0xb28e10a1}},
-    {{0x3f7538d2, 0x32817bb3}},
-    {{0x3f7546cd, 0xb246843e}},
-    {{0x3f75563f, 0xb286c18d}},
     {{0x3f75672a, 0x31b3d0e5}},
-    {{0x3f757991, 0xb2bfc2c9}},
-    {{0x3f758d75, 0xb28df5d9}},
-    {{0x3f75a2d8, 0x32ec356b}},
-    {{0x3f75b9be, 0xb31a472b}},
-    {{0x3f75d226, 0x32edf312}},
-    {{0x3f75ec15, 0xafa93219}},
-    {{0x3f76078c, 0xb317f01d}},
     {{0x3f76248c, 0x31d1daf2}},
-    {{0x3f764319, 0xb2719af1}},
-    {{0x3f766334, 0xb2362361}},
-    {{0x3f7684df, 0x32f0424c}},
-    {{0x3f76a81e, 0xb305bf64}},
-    {{0x3f76ccf1, 0xb2f7ba34}},
-    {{0x3f76f35b, 0xb2ca69ef}},
-    {{0x3f771b5e, 0xafd2abc1}},
     {{0x3f7744fd, 0xb27ce182}},
-    {{0x3f777039, 0x32b4cc06}},
-    {{0x3f779d16, 0xb290c398}},
-    {{0x3f77cb94, 0x33021207}},
-    {{0x3f77fbb8, 0xb2f26443}},
-    {{0x3f782d82, 0xb30e53fc}},
-    {{0x3f7860f5, 0xb310a07b}},
-    {{0x3f789613, 0xb218685a}},
     {{0x3f78ccdf, 0xb1b4b0da}},
-    {{0x3f79055b, 0xabd74cca}},
-    {{0x3f793f89, 0x3301430e}},
-    {{0x3f797b6d, 0xb2d6a3f8}},
-    {{0x3f79b907, 0xb1da8a8f}},
-    {{0x3f79f85b, 0xb2bc93d1}},
-    {{0x3f7a396a, 0x32b0e688}},
-    {{0x3f7a7c38, 0x328d454c}},
     {{0x3f7ac0c7, 0xb1d290be}},
-    {{0x3f7b0719, 0xb29fe0ea}},
-    {{0x3f7b4f30, 0x32051e65}},
-    {{0x3f7b9910, 0xb2df0e5f}},
-    {{0x3f7be4ba, 0xb2d5b899}},
-    {{0x3f7c3231, 0xb2bb7d86}},
-    {{0x3f7c8177, 0x327ed6de}},
-    {{0x3f7cd290, 0xb20dd5a0}},
     {{0x3f7d257d, 0x31b0a147}},
-    {{0x3f7d7a41, 0x32e147b7}},
-    {{0x3f7dd0df, 0x32edaedb}},
-    {{0x3f7e295a, 0xb28d08cc}},
-    {{0x3f7e83b3, 0xb2156afc}},
-    {{0x3f7edfed, 0x32dd5d12}},
-    {{0x3f7f3e0c, 0x31518a42}},
-    {{0x3f7f9e11, 0x32b9f83c}},
   };
   return rows[index];
 }
 
-TRUEPOW_RARE f32 faithful_exp_f32_exp_edge_38(f32 v1, f32 v2, f32 v3, f32 v4) {
-  u32 v5 = bits(v1) << 0x10u;
+TRUEPOW_RARE f32 faithful_exp_f32_exp_edge_40(f32 v1, f32 v2, f32 v3, f32 v4) {
+  u32 v5 = bits(v1) << 0x13u;
   u32 v6 = v5 & 0x7fffffu;
   u32 v7 = bits(v3) + v6;
   f32 v8 = __fmaf_rn(as_f32(v7), v4, as_f32(v7));
-  u32 v9 = bits(v1) - 0x47c00000u;
-  u32 v10 = i32(v9) >> 0x7u;
+  u32 v9 = bits(v1) - 0x49400000u;
+  u32 v10 = i32(v9) >> 0x4u;
   u32 v11 = bits(v8) >> 0x17u;
   u32 v12 = v11 + v10;
   u32 v13 = i32(v12) > i32(0xffffffe7u) ? v12 : 0xffffffe7u;
@@ -535,32 +426,33 @@ TRUEPOW_RARE f32 faithful_exp_f32_exp_edge_38(f32 v1, f32 v2, f32 v3, f32 v4) {
   return v29;
 }
 
-// constant base, error below 0.771 ulp
+// constant base, error below 0.812 ulp
 TRUEPOW_LAZY f32 faithful_exp_f32(f32 v1) {
   u32 v2 = hidden_zero();
   u32 v3 = v2 + 0x3fb8aa3bu;
-  f32 v4 = __fmaf_rn(v1, as_f32(v3), as_f32(0x47c00000));
-  f32 v5 = __fsub_rn(v4, as_f32(0x47c00000));
+  f32 v4 = __fmaf_rn(v1, as_f32(v3), as_f32(0x49400000));
+  f32 v5 = __fsub_rn(v4, as_f32(0x49400000));
   f32 v6 = -v5;
   f32 v7 = __fmaf_rn(v1, as_f32(v3), v6);
   f32 v8 = __fmaf_rn(v1, as_f32(0x32a57060), v7);
-  u32 v9 = v2 + 0x3e75fdfau;
-  u32 v10 = bits(v4) & 0x7fu;
+  u32 v9 = v2 + 0x3d6356cfu;
+  u32 v10 = bits(v4) & 0xfu;
   u64 v11 = v10;
   auto v12 = exp2_table_f32(v11);
-  f32 v13 = __fmaf_rn(as_f32(v9), v8, as_f32(0x3f31721f));
-  f32 v14 = __fmaf_rn(v13, v8, as_f32(v12.word[1]));
-  u32 v15 = bits(v5) & 0x7fffffffu;
-  bool v16 = fabsf(v5) < as_f32(0x42fb0000);
-  u32 v17 = bits(v4) << 0x10u;
-  u32 v18 = bits(as_f32(v12.word[0])) + v17;
-  f32 v19 = __fmaf_rn(as_f32(v18), v14, as_f32(v18));
-  bool v20 = v16 ^ true;
-  f32 v21 = v19;
-  if (__builtin_expect(v20, 0)) {
-    v21 = faithful_exp_f32_exp_edge_38(v4, v5, as_f32(v12.word[0]), v14);
+  f32 v13 = __fmaf_rn(as_f32(v9), v8, as_f32(0x3e75ffca));
+  f32 v14 = __fmaf_rn(v13, v8, as_f32(0x3f317218));
+  f32 v15 = __fmaf_rn(v14, v8, as_f32(v12.word[1]));
+  u32 v16 = bits(v5) & 0x7fffffffu;
+  bool v17 = fabsf(v5) < as_f32(0x42fb0000);
+  u32 v18 = bits(v4) << 0x13u;
+  u32 v19 = bits(as_f32(v12.word[0])) + v18;
+  f32 v20 = __fmaf_rn(as_f32(v19), v15, as_f32(v19));
+  bool v21 = v17 ^ true;
+  f32 v22 = v20;
+  if (__builtin_expect(v21, 0)) {
+    v22 = faithful_exp_f32_exp_edge_40(v4, v5, as_f32(v12.word[0]), v15);
   }
-  return v21;
+  return v22;
 }
 
 // constant base, error below 0.757 ulp
@@ -625,32 +517,33 @@ TRUEPOW_LAZY u16 faithful_exp_bf16(u16 v1) {
   return v19;
 }
 
-// constant base, error below 0.771 ulp
+// constant base, error below 0.812 ulp
 TRUEPOW_LAZY f32 faithful_exp10_f32(f32 v1) {
   u32 v2 = hidden_zero();
   u32 v3 = v2 + 0x40549a78u;
-  f32 v4 = __fmaf_rn(v1, as_f32(v3), as_f32(0x47c00000));
-  f32 v5 = __fsub_rn(v4, as_f32(0x47c00000));
+  f32 v4 = __fmaf_rn(v1, as_f32(v3), as_f32(0x49400000));
+  f32 v5 = __fsub_rn(v4, as_f32(0x49400000));
   f32 v6 = -v5;
   f32 v7 = __fmaf_rn(v1, as_f32(v3), v6);
   f32 v8 = __fmaf_rn(v1, as_f32(0x33979a37), v7);
-  u32 v9 = v2 + 0x3e75fdfau;
-  u32 v10 = bits(v4) & 0x7fu;
+  u32 v9 = v2 + 0x3d6356cfu;
+  u32 v10 = bits(v4) & 0xfu;
   u64 v11 = v10;
   auto v12 = exp2_table_f32(v11);
-  f32 v13 = __fmaf_rn(as_f32(v9), v8, as_f32(0x3f31721f));
-  f32 v14 = __fmaf_rn(v13, v8, as_f32(v12.word[1]));
-  u32 v15 = bits(v5) & 0x7fffffffu;
-  bool v16 = fabsf(v5) < as_f32(0x42fb0000);
-  u32 v17 = bits(v4) << 0x10u;
-  u32 v18 = bits(as_f32(v12.word[0])) + v17;
-  f32 v19 = __fmaf_rn(as_f32(v18), v14, as_f32(v18));
-  bool v20 = v16 ^ true;
-  f32 v21 = v19;
-  if (__builtin_expect(v20, 0)) {
-    v21 = faithful_exp_f32_exp_edge_38(v4, v5, as_f32(v12.word[0]), v14);
+  f32 v13 = __fmaf_rn(as_f32(v9), v8, as_f32(0x3e75ffca));
+  f32 v14 = __fmaf_rn(v13, v8, as_f32(0x3f317218));
+  f32 v15 = __fmaf_rn(v14, v8, as_f32(v12.word[1]));
+  u32 v16 = bits(v5) & 0x7fffffffu;
+  bool v17 = fabsf(v5) < as_f32(0x42fb0000);
+  u32 v18 = bits(v4) << 0x13u;
+  u32 v19 = bits(as_f32(v12.word[0])) + v18;
+  f32 v20 = __fmaf_rn(as_f32(v19), v15, as_f32(v19));
+  bool v21 = v17 ^ true;
+  f32 v22 = v20;
+  if (__builtin_expect(v21, 0)) {
+    v22 = faithful_exp_f32_exp_edge_40(v4, v5, as_f32(v12.word[0]), v15);
   }
-  return v21;
+  return v22;
 }
 
 // constant base, error below 0.757 ulp
@@ -715,598 +608,597 @@ TRUEPOW_LAZY u16 faithful_exp10_bf16(u16 v1) {
   return v19;
 }
 
-TRUEPOW_LAZY row<u32, 4> log2_table_f32(u64 index) {
-  static const row<u32, 4> rows[] = {
-    {{0x3f800000, 0xc2fe0000, 0x0, 0xbeb95af1}},
-    {{0x3f7f0000, 0xc2fdfd1c, 0x3559c06b, 0xbeb95af1}},
-    {{0x3f7e0000, 0xc2fdfa35, 0x3577441f, 0xbeb95af1}},
-    {{0x3f7d0000, 0xc2fdf74b, 0x35078828, 0xbeb95af1}},
-    {{0x3f7c0000, 0xc2fdf45e, 0xb48bcf06, 0xbeb95af1}},
-    {{0x3f7b0000, 0xc2fdf16e, 0xb5a076de, 0xbeb95af1}},
-    {{0x3f7a0000, 0xc2fdee7b, 0xb60e3675, 0xbeb95af1}},
-    {{0x3f790000, 0xc2fdeb85, 0xb63f1951, 0xbeb95af1}},
-    {{0x3f780000, 0xc2fde88c, 0xb6566c4d, 0xbeb95af1}},
-    {{0x3f778000, 0xc2fde70f, 0x35d6e042, 0xbeb95af1}},
-    {{0x3f768000, 0xc2fde411, 0xb5dbab95, 0xbeb95af1}},
-    {{0x3f758000, 0xc2fde111, 0x36724a11, 0xbeb95af1}},
-    {{0x3f748000, 0xc2fdde0d, 0x3618d199, 0xbeb95af1}},
-    {{0x3f738000, 0xc2fddb06, 0x3612eba1, 0xbeb95af1}},
-    {{0x3f728000, 0xc2fdd7fc, 0x366dec9b, 0xbeb95af1}},
-    {{0x3f720000, 0xc2fdd675, 0xb5f80cbb, 0xbeb95af1}},
-    {{0x3f710000, 0xc2fdd366, 0xb5ec9fcc, 0xbeb95af1}},
-    {{0x3f700000, 0xc2fdd054, 0x3492d9f7, 0xbeb95af1}},
-    {{0x3f6f0000, 0xc2fdcd3e, 0xb6541951, 0xbeb95af1}},
-    {{0x3f6e8000, 0xc2fdcbb2, 0xb64c99a0, 0xbeb95af1}},
-    {{0x3f6d8000, 0xc2fdc898, 0x35817c93, 0xbeb95af1}},
-    {{0x3f6c8000, 0xc2fdc57a, 0x3322524d, 0xbeb95af1}},
-    {{0x3f6b8000, 0xc2fdc259, 0x36075337, 0xbeb95af1}},
-    {{0x3f6b0000, 0xc2fdc0c7, 0x35aee0e9, 0xbeb95af1}},
-    {{0x3f6a0000, 0xc2fdbda0, 0xb66398d0, 0xbeb95af1}},
-    {{0x3f690000, 0xc2fdba77, 0x36498c37, 0xbeb95af1}},
-    {{0x3f688000, 0xc2fdb8e0, 0xb644110e, 0xbeb95af1}},
-    {{0x3f678000, 0xc2fdb5b1, 0xb61e11f3, 0xbeb95af1}},
-    {{0x3f670000, 0xc2fdb418, 0xb6669520, 0xbeb95af1}},
-    {{0x3f660000, 0xc2fdb0e4, 0xb5135e64, 0xbeb95af1}},
-    {{0x3f650000, 0xc2fdadac, 0xb57388e4, 0xbeb95af1}},
-    {{0x3f648000, 0xc2fdac0f, 0x35d4d9bb, 0xbeb95af1}},
-    {{0x3f638000, 0xc2fda8d1, 0xb6562fc5, 0xbeb95af1}},
-    {{0x3f630000, 0xc2fda731, 0xb63a05e4, 0xbeb95af1}},
-    {{0x3f620000, 0xc2fda3ee, 0xb67e71c3, 0xbeb95af1}},
-    {{0x3f610000, 0xc2fda0a8, 0x3512d9f7, 0xbeb95af1}},
-    {{0x3f608000, 0xc2fd9f03, 0xb5fb323a, 0xbeb95af1}},
-    {{0x3f5f8000, 0xc2fd9bb7, 0xb4fab5ce, 0xbeb95af1}},
-    {{0x3f5f0000, 0xc2fd9a10, 0x366589e4, 0xbeb95af1}},
-    {{0x3f5e0000, 0xc2fd96be, 0x3625aa69, 0xbeb95af1}},
-    {{0x3f5d8000, 0xc2fd9513, 0xb61ab09c, 0xbeb95af1}},
-    {{0x3f5c8000, 0xc2fd91bc, 0x362edc1d, 0xbeb95af1}},
-    {{0x3f5c0000, 0xc2fd900e, 0xb642c000, 0xbeb95af1}},
-    {{0x3f5b0000, 0xc2fd8cb1, 0x35625a62, 0xbeb95af1}},
-    {{0x3f5a8000, 0xc2fd8b01, 0x362a1d25, 0xbeb95af1}},
-    {{0x3f598000, 0xc2fd879d, 0xb5ff1ecf, 0xbeb95af1}},
-    {{0x3f590000, 0xc2fd85ea, 0xb4b0b27b, 0xbeb95af1}},
-    {{0x3f588000, 0xc2fd8436, 0x35aacd72, 0xbeb95af1}},
-    {{0x3f578000, 0xc2fd80ca, 0xb6440d2a, 0xbeb95af1}},
-    {{0x3f570000, 0xc2fd7f13, 0xb58860b4, 0xbeb95af1}},
-    {{0x3f560000, 0xc2fd7ba2, 0x3660d960, 0xbeb95af1}},
-    {{0x3f558000, 0xc2fd79e7, 0xb5ea2402, 0xbeb95af1}},
-    {{0x3f550000, 0xc2fd782c, 0x35900896, 0xbeb95af1}},
-    {{0x3f540000, 0xc2fd74b2, 0x33a6c7e3, 0xbeb95af1}},
-    {{0x3f538000, 0xc2fd72f3, 0xb675a299, 0xbeb95af1}},
-    {{0x3f528000, 0xc2fd6f73, 0xb61178b9, 0xbeb95af1}},
-    {{0x3f520000, 0xc2fd6db2, 0x3652b13d, 0xbeb95af1}},
-    {{0x3f518000, 0xc2fd6bef, 0x35b76bcd, 0xbeb95af1}},
-    {{0x3f508000, 0xc2fd6866, 0xb4c96f70, 0xbeb95af1}},
-    {{0x3f500000, 0xc2fd66a0, 0xb48e4789, 0xbeb95af1}},
-    {{0x3f4f8000, 0xc2fd64d9, 0x35144732, 0xbeb95af1}},
-    {{0x3f4e8000, 0xc2fd6147, 0xb6540636, 0xbeb95af1}},
-    {{0x3f4e0000, 0xc2fd5f7d, 0x32be1f65, 0xbeb95af1}},
-    {{0x3f4d8000, 0xc2fd5db1, 0xb66ea108, 0xbeb95af1}},
-    {{0x3f4d0000, 0xc2fd5be5, 0x35bcd2bb, 0xbeb95af1}},
-    {{0x3f4c0000, 0xc2fd5848, 0xb589a627, 0xbeb95af1}},
-    {{0x3f4b8000, 0xc2fd5678, 0xb53dc358, 0xbeb95af1}},
-    {{0x3f4b0000, 0xc2fd54a7, 0x3539ad5e, 0xbeb95af1}},
-    {{0x3f4a8000, 0xc2fd52d5, 0x3657a371, 0xbeb95af1}},
-    {{0x3f498000, 0xc2fd4f2c, 0xb668353e, 0xbeb95af1}},
-    {{0x3f490000, 0xc2fd4d57, 0x36349986, 0xbeb95af1}},
-    {{0x3f488000, 0xc2fd4b80, 0x3628836d, 0xbeb95af1}},
-    {{0x3f480000, 0xc2fd49a8, 0x3676865d, 0xbeb95af1}},
-    {{0x3f470000, 0xc2fd45f4, 0x362cebbf, 0xbeb95af1}},
-    {{0x3f468000, 0xc2fd4418, 0x34db37df, 0xbeb95af1}},
-    {{0x3f460000, 0xc2fd423b, 0xb47d30d5, 0xbeb95af1}},
-    {{0x3f458000, 0xc2fd405d, 0x35396386, 0xbeb95af1}},
-    {{0x3f450000, 0xc2fd3e7e, 0x36590c12, 0xbeb95af1}},
-    {{0x3f440000, 0xc2fd3abb, 0xb5fea808, 0xbeb95af1}},
-    {{0x3f438000, 0xc2fd38d8, 0xb5f80bd7, 0xbeb95af1}},
-    {{0x3f430000, 0xc2fd36f4, 0x32124dd4, 0xbeb95af1}},
-    {{0x3f428000, 0xc2fd350f, 0x3679b51f, 0xbeb95af1}},
-    {{0x3f420000, 0xc2fd3328, 0x35e552d9, 0xbeb95af1}},
-    {{0x3f418000, 0xc2fd3140, 0x35dd7932, 0xbeb95af1}},
-    {{0x3f410000, 0xc2fd2f57, 0x36714298, 0xbeb95af1}},
-    {{0x3f400000, 0xc2fd2b80, 0xb5d1cfdf, 0xbeb95af1}},
-    {{0x3f3f8000, 0xc2fd2993, 0xb57b3c8b, 0xbeb95af1}},
-    {{0x3f3f0000, 0xc2fd27a5, 0x35fe9e8d, 0xbeb95af1}},
-    {{0x3f3e8000, 0xc2fd25b5, 0xb52c5b9f, 0xbeb95af1}},
-    {{0x3f3e0000, 0xc2fd23c4, 0xb56a1394, 0xbeb95af1}},
-    {{0x3f3d8000, 0xc2fd21d2, 0x35a9124b, 0xbeb95af1}},
-    {{0x3f3d0000, 0xc2fd1fde, 0xb5f4c3a0, 0xbeb95af1}},
-    {{0x3f3c8000, 0xc2fd1de9, 0xb623b397, 0xbeb95af1}},
-    {{0x3f3c0000, 0xc2fd1bf3, 0xb50f4ae8, 0xbeb95af1}},
-    {{0x3f3b0000, 0xc2fd1803, 0x366611ad, 0xbeb95af1}},
-    {{0x3f3a8000, 0xc2fd1608, 0xb60892bc, 0xbeb95af1}},
-    {{0x3f3a0000, 0xc2fd140d, 0x3640abc3, 0xbeb95af1}},
-    {{0x3f398000, 0xc2fd1210, 0x36458c3d, 0xbeb95af1}},
-    {{0x3f390000, 0xc2fd1011, 0xb5ec54f2, 0xbeb95af1}},
-    {{0x3f388000, 0xc2fd0e11, 0xb66ea9b0, 0xbeb95af1}},
-    {{0x3f380000, 0xc2fd0c10, 0xb6201ac7, 0xbeb95af1}},
-    {{0x3f378000, 0xc2fd0a0e, 0x35f2c1c8, 0xbeb95af1}},
-    {{0x3f370000, 0xc2fd080a, 0x35c36024, 0xbeb95af1}},
-    {{0x3f368000, 0xc2fd0604, 0xb6633e4a, 0xbeb95af1}},
-    {{0x3f360000, 0xc2fd03fe, 0x362e8d0d, 0xbeb95af1}},
-    {{0x3f358000, 0xc2fd01f5, 0xb664ee4d, 0xbeb95af1}},
-    {{0x3f350000, 0xc2fcffec, 0x35ccaf80, 0xbeb95af1}},
-    {{0x3f348000, 0xc2fcfde1, 0x36146fd9, 0xbeb95af1}},
-    {{0x3f340000, 0xc2fcfbd4, 0xb5ad1961, 0xbeb95af1}},
-    {{0x3f338000, 0xc2fcf9c6, 0xb5acf799, 0xbeb95af1}},
-    {{0x3f330000, 0xc2fcf7b7, 0x3618cd72, 0xbeb95af1}},
-    {{0x3f328000, 0xc2fcf5a6, 0x35f705d5, 0xbeb95af1}},
-    {{0x3f320000, 0xc2fcf393, 0xb62a1e75, 0xbeb95af1}},
-    {{0x3f318000, 0xc2fcf17f, 0xb653d097, 0xbeb95af1}},
-    {{0x3f310000, 0xc2fcef6a, 0x332ef727, 0xbeb95af1}},
-    {{0x3f308000, 0xc2fced53, 0xb5088194, 0xbeb95af1}},
-    {{0x3f300000, 0xc2fceb3b, 0x3641fcd1, 0xbeb95af1}},
-    {{0x3f2f8000, 0xc2fce921, 0x36337f41, 0xbeb95af1}},
-    {{0x3f2f0000, 0xc2fce705, 0xb592474b, 0xbeb95af1}},
-    {{0x3f2f0000, 0xc2fce705, 0xb592474b, 0xbeb95af1}},
-    {{0x3f2e8000, 0xc2fce4e8, 0xb53db292, 0xbeb95af1}},
-    {{0x3f2e0000, 0xc2fce2c9, 0xb67ad296, 0xbeb95af1}},
-    {{0x3f2d8000, 0xc2fce0a9, 0xb626c24d, 0xbeb95af1}},
-    {{0x3f2d0000, 0xc2fcde88, 0x36516187, 0xbeb95af1}},
-    {{0x3f2c8000, 0xc2fcdc64, 0xb60dbf88, 0xbeb95af1}},
-    {{0x3f2c0000, 0xc2fcda3f, 0xb63f7388, 0xbeb95af1}},
-    {{0x3f2b8000, 0xc2fcd819, 0x358203f3, 0xbeb95af1}},
-    {{0x3f2b0000, 0xc2fcd5f1, 0x35f0d01c, 0xbeb95af1}},
-    {{0x3f2a8000, 0xc2fcd3c7, 0xb4a37bdf, 0xbeb95af1}},
-    {{0x3f2a0000, 0xc2fcd19c, 0x361f580a, 0xbeb95af1}},
-    {{0x3f2a0000, 0xc2fcd19c, 0x361f580a, 0xbeb95af1}},
-    {{0x3f298000, 0xc2fccf6f, 0x3618a64e, 0xbeb95af1}},
-    {{0x3f290000, 0xc2fccd40, 0xb50e4789, 0xbeb95af1}},
-    {{0x3f288000, 0xc2fccb10, 0x35df5b18, 0xbeb95af1}},
-    {{0x3f280000, 0xc2fcc8de, 0x35aedc1d, 0xbeb95af1}},
-    {{0x3f278000, 0xc2fcc6aa, 0xb5ce76b8, 0xbeb95af1}},
-    {{0x3f270000, 0xc2fcc475, 0x356347d3, 0xbeb95af1}},
-    {{0x3f270000, 0xc2fcc475, 0x356347d3, 0xbeb95af1}},
-    {{0x3f268000, 0xc2fcc23e, 0x357309e8, 0xbeb95af1}},
-    {{0x3f260000, 0xc2fcc005, 0xb5ac62c4, 0xbeb95af1}},
-    {{0x3f258000, 0xc2fcbdcb, 0x36053ae5, 0xbeb95af1}},
-    {{0x3f250000, 0xc2fcbb8f, 0x36545810, 0xbeb95af1}},
-    {{0x3f248000, 0xc2fcb951, 0x361c8344, 0xbeb95af1}},
-    {{0x3f248000, 0xc2fcb951, 0x361c8344, 0xbeb95af1}},
-    {{0x3f240000, 0xc2fcb711, 0xb4e6ce86, 0xbeb95af1}},
-    {{0x3f238000, 0xc2fcb4d0, 0x362db733, 0xbeb95af1}},
-    {{0x3f230000, 0xc2fcb28c, 0xb67e4678, 0xbeb95af1}},
-    {{0x3f228000, 0xc2fcb048, 0x3664bd6b, 0xbeb95af1}},
-    {{0x3f220000, 0xc2fcae01, 0x35b8c085, 0xbeb95af1}},
-    {{0x3f220000, 0xc2fcae01, 0x35b8c085, 0xbeb95af1}},
-    {{0x3f218000, 0xc2fcabb8, 0xb611b338, 0xbeb95af1}},
-    {{0x3f210000, 0xc2fca96e, 0x3500ecda, 0xbeb95af1}},
-    {{0x3f208000, 0xc2fca722, 0x35efe2e1, 0xbeb95af1}},
-    {{0x3f200000, 0xc2fca4d4, 0x35f6865d, 0xbeb95af1}},
-    {{0x3f200000, 0xc2fca4d4, 0x35f6865d, 0xbeb95af1}},
-    {{0x3f1f8000, 0xc2fca284, 0x354048ac, 0xbeb95af1}},
-    {{0x3f1f0000, 0xc2fca032, 0xb5c76361, 0xbeb95af1}},
-    {{0x3f1e8000, 0xc2fc9ddf, 0x3645f5e2, 0xbeb95af1}},
-    {{0x3f1e8000, 0xc2fc9ddf, 0x3645f5e2, 0xbeb95af1}},
-    {{0x3f1e0000, 0xc2fc9b89, 0xb599d49a, 0xbeb95af1}},
-    {{0x3f1d8000, 0xc2fc9932, 0x35d3929b, 0xbeb95af1}},
-    {{0x3f1d0000, 0xc2fc96d9, 0x36703b26, 0xbeb95af1}},
-    {{0x3f1d0000, 0xc2fc96d9, 0x36703b26, 0xbeb95af1}},
-    {{0x3f1c8000, 0xc2fc947d, 0xb6335b32, 0xbeb95af1}},
-    {{0x3f1c0000, 0xc2fc9220, 0xb5f561c1, 0xbeb95af1}},
-    {{0x3f1b8000, 0xc2fc8fc1, 0xb5bedb12, 0xbeb95af1}},
-    {{0x3f1b8000, 0xc2fc8fc1, 0xb5bedb12, 0xbeb95af1}},
-    {{0x3f1b0000, 0xc2fc8d60, 0xb5b6523e, 0xbeb95af1}},
-    {{0x3f1a8000, 0xc2fc8afd, 0xb5ced761, 0xbeb95af1}},
-    {{0x3f1a0000, 0xc2fc8898, 0xb5fb5a61, 0xbeb95af1}},
-    {{0x3f1a0000, 0xc2fc8898, 0xb5fb5a61, 0xbeb95af1}},
-    {{0x3f198000, 0xc2fc8631, 0xb6175543, 0xbeb95af1}},
-    {{0x3f190000, 0xc2fc83c8, 0xb62dbb03, 0xbeb95af1}},
-    {{0x3f190000, 0xc2fc83c8, 0xb62dbb03, 0xbeb95af1}},
-    {{0x3f188000, 0xc2fc815d, 0xb63a24d0, 0xbeb95af1}},
-    {{0x3f180000, 0xc2fc7ef0, 0xb635c813, 0xbeb95af1}},
-    {{0x3f178000, 0xc2fc7c81, 0xb619c904, 0xbeb95af1}},
-    {{0x3f178000, 0xc2fc7c81, 0xb619c904, 0xbeb95af1}},
-    {{0x3f170000, 0xc2fc7a10, 0xb5be74e7, 0xbeb95af1}},
-    {{0x3f168000, 0xc2fc779d, 0x326275c0, 0xbeb95af1}},
-    {{0x3f168000, 0xc2fc779d, 0x326275c0, 0xbeb95af1}},
-    {{0x3f160000, 0xc2fc7528, 0x360d9e6d, 0xbeb95af1}},
-    {{0x3f158000, 0xc2fc72b0, 0xb631e3b8, 0xbeb95af1}},
-    {{0x3f158000, 0xc2fc72b0, 0xb631e3b8, 0xbeb95af1}},
-    {{0x3f150000, 0xc2fc7037, 0x3593226b, 0xbeb95af1}},
-    {{0x3f148000, 0xc2fc6dbb, 0xb5f175f9, 0xbeb95af1}},
-    {{0x3f148000, 0xc2fc6dbb, 0xb5f175f9, 0xbeb95af1}},
-    {{0x3f140000, 0xc2fc6b3d, 0xb6716da7, 0xbeb95af1}},
-    {{0x3f138000, 0xc2fc68be, 0x3666e6fa, 0xbeb95af1}},
-    {{0x3f138000, 0xc2fc68be, 0x3666e6fa, 0xbeb95af1}},
-    {{0x3f130000, 0xc2fc663b, 0xb6683bf4, 0xbeb95af1}},
-    {{0x3f128000, 0xc2fc63b7, 0xb5ae8353, 0xbeb95af1}},
-    {{0x3f128000, 0xc2fc63b7, 0xb5ae8353, 0xbeb95af1}},
-    {{0x3f120000, 0xc2fc6131, 0x36217e88, 0xbeb95af1}},
-    {{0x3f118000, 0xc2fc5ea8, 0x341c17d1, 0xbeb95af1}},
-    {{0x3f118000, 0xc2fc5ea8, 0x341c17d1, 0xbeb95af1}},
-    {{0x3f110000, 0xc2fc5c1d, 0xb4b53bc1, 0xbeb95af1}},
-    {{0x3f108000, 0xc2fc5990, 0x3590536f, 0xbeb95af1}},
-    {{0x3f108000, 0xc2fc5990, 0x3590536f, 0xbeb95af1}},
-    {{0x3f100000, 0xc2fc5700, 0xb651cfdf, 0xbeb95af1}},
-    {{0x3f0f8000, 0xc2fc546f, 0x36237c2d, 0xbeb95af1}},
-    {{0x3f0f8000, 0xc2fc546f, 0x36237c2d, 0xbeb95af1}},
-    {{0x3f0f0000, 0xc2fc51db, 0x363033e0, 0xbeb95af1}},
-    {{0x3f0f0000, 0xc2fc51db, 0x363033e0, 0xbeb95af1}},
-    {{0x3f0e8000, 0xc2fc4f44, 0xb6236cd4, 0xbeb95af1}},
-    {{0x3f0e0000, 0xc2fc4cac, 0x3630ec3b, 0xbeb95af1}},
-    {{0x3f0e0000, 0xc2fc4cac, 0x3630ec3b, 0xbeb95af1}},
-    {{0x3f0d8000, 0xc2fc4a11, 0x3635a7c3, 0xbeb95af1}},
-    {{0x3f0d0000, 0xc2fc4773, 0xb60cbaa9, 0xbeb95af1}},
-    {{0x3f0d0000, 0xc2fc4773, 0xb60cbaa9, 0xbeb95af1}},
-    {{0x3f0c8000, 0xc2fc44d4, 0x36725bb8, 0xbeb95af1}},
-    {{0x3f0c8000, 0xc2fc44d4, 0x36725bb8, 0xbeb95af1}},
-    {{0x3f0c0000, 0xc2fc4231, 0xb64466d4, 0xbeb95af1}},
-    {{0x3f0b8000, 0xc2fc3f8d, 0x35af87a8, 0xbeb95af1}},
-    {{0x3f0b8000, 0xc2fc3f8d, 0x35af87a8, 0xbeb95af1}},
-    {{0x3f0b0000, 0xc2fc3ce6, 0x359f7403, 0xbeb95af1}},
-    {{0x3f0b0000, 0xc2fc3ce6, 0x359f7403, 0xbeb95af1}},
-    {{0x3f0a8000, 0xc2fc3a3c, 0xb6538d6e, 0xbeb95af1}},
-    {{0x3f0a8000, 0xc2fc3a3c, 0xb6538d6e, 0xbeb95af1}},
-    {{0x3f0a0000, 0xc2fc3791, 0x3676fd49, 0xbeb95af1}},
-    {{0x3f098000, 0xc2fc34e2, 0xb58ef9a4, 0xbeb95af1}},
-    {{0x3f098000, 0xc2fc34e2, 0xb58ef9a4, 0xbeb95af1}},
-    {{0x3f090000, 0xc2fc3231, 0xb605b919, 0xbeb95af1}},
-    {{0x3f090000, 0xc2fc3231, 0xb605b919, 0xbeb95af1}},
-    {{0x3f088000, 0xc2fc2f7e, 0x358b4a3b, 0xbeb95af1}},
-    {{0x3f080000, 0xc2fc2cc8, 0x3510536f, 0xbeb95af1}},
-    {{0x3f080000, 0xc2fc2cc8, 0x3510536f, 0xbeb95af1}},
-    {{0x3f078000, 0xc2fc2a0f, 0xb660d80d, 0xbeb95af1}},
-    {{0x3f078000, 0xc2fc2a0f, 0xb660d80d, 0xbeb95af1}},
-    {{0x3f070000, 0xc2fc2754, 0xb63f74a0, 0xbeb95af1}},
-    {{0x3f070000, 0xc2fc2754, 0xb63f74a0, 0xbeb95af1}},
-    {{0x3f068000, 0xc2fc2497, 0x361207b3, 0xbeb95af1}},
-    {{0x3f068000, 0xc2fc2497, 0x361207b3, 0xbeb95af1}},
-    {{0x3f060000, 0xc2fc21d6, 0xb6627e8a, 0xbeb95af1}},
-    {{0x3f058000, 0xc2fc1f14, 0x366cf99b, 0xbeb95af1}},
-    {{0x3f058000, 0xc2fc1f14, 0x366cf99b, 0xbeb95af1}},
-    {{0x3f050000, 0xc2fc1c4e, 0x3428deab, 0xbeb95af1}},
-    {{0x3f050000, 0xc2fc1c4e, 0x3428deab, 0xbeb95af1}},
-    {{0x3f048000, 0xc2fc1986, 0x3600796d, 0xbeb95af1}},
-    {{0x3f048000, 0xc2fc1986, 0x3600796d, 0xbeb95af1}},
-    {{0x3f040000, 0xc2fc16bb, 0x35b229c4, 0xbeb95af1}},
-    {{0x3f040000, 0xc2fc16bb, 0x35b229c4, 0xbeb95af1}},
-    {{0x3f038000, 0xc2fc13ed, 0xb5c251a1, 0xbeb95af1}},
-    {{0x3f038000, 0xc2fc13ed, 0xb5c251a1, 0xbeb95af1}},
-    {{0x3f030000, 0xc2fc111d, 0x35b8abb3, 0xbeb95af1}},
-    {{0x3f030000, 0xc2fc111d, 0x35b8abb3, 0xbeb95af1}},
-    {{0x3f028000, 0xc2fc0e4a, 0x361c457b, 0xbeb95af1}},
-    {{0x3f028000, 0xc2fc0e4a, 0x361c457b, 0xbeb95af1}},
-    {{0x3f020000, 0xc2fc0b74, 0x35d2f47a, 0xbeb95af1}},
-    {{0x3f020000, 0xc2fc0b74, 0x35d2f47a, 0xbeb95af1}},
-    {{0x3f018000, 0xc2fc089b, 0xb5445ea6, 0xbeb95af1}},
-    {{0x3f018000, 0xc2fc089b, 0xb5445ea6, 0xbeb95af1}},
-    {{0x3f010000, 0xc2fc05c0, 0x3657a488, 0xbeb95af1}},
-    {{0x3f010000, 0xc2fc05c0, 0x3657a488, 0xbeb95af1}},
-    {{0x3f008000, 0xc2fc02e1, 0xb5e236bd, 0xbeb95af1}},
-    {{0x3f000000, 0xc2fc0000, 0x0, 0xbeb95af1}},
-    {{0x3f000000, 0xc2fc0000, 0x0, 0xbeb95af1}},
+TRUEPOW_LAZY row<u32, 2> log2_table_f32(u64 index) {
+  alignas(128) static const row<u32, 2> rows[] = {
+    {{0xc2fc0000, 0x0}},
+    {{0xc2fc02e1, 0xb5e236bd}},
+    {{0xc2fc05c0, 0x3657a488}},
+    {{0xc2fc089b, 0xb5445ea6}},
+    {{0xc2fc0b74, 0x35d2f47a}},
+    {{0xc2fc0e4a, 0x361c457b}},
+    {{0xc2fc111d, 0x35b8abb3}},
+    {{0xc2fc13ed, 0xb5c251a1}},
+    {{0xc2fc16bb, 0x35b229c4}},
+    {{0xc2fc1986, 0x3600796d}},
+    {{0xc2fc1c4e, 0x3428deab}},
+    {{0xc2fc1f14, 0x366cf99b}},
+    {{0xc2fc21d6, 0xb6627e8a}},
+    {{0xc2fc2497, 0x361207b3}},
+    {{0xc2fc2754, 0xb63f74a0}},
+    {{0xc2fc2a0f, 0xb660d80d}},
+    {{0xc2fc2cc8, 0x3510536f}},
+    {{0xc2fc2f7e, 0x358b4a3b}},
+    {{0xc2fc3231, 0xb605b919}},
+    {{0xc2fc34e2, 0xb58ef9a4}},
+    {{0xc2fc3791, 0x3676fd49}},
+    {{0xc2fc3a3c, 0xb6538d6e}},
+    {{0xc2fc3ce6, 0x359f7403}},
+    {{0xc2fc3f8d, 0x35af87a8}},
+    {{0xc2fc4231, 0xb64466d4}},
+    {{0xc2fc44d4, 0x36725bb8}},
+    {{0xc2fc4773, 0xb60cbaa9}},
+    {{0xc2fc4a11, 0x3635a7c3}},
+    {{0xc2fc4cac, 0x3630ec3b}},
+    {{0xc2fc4f44, 0xb6236cd4}},
+    {{0xc2fc51db, 0x363033e0}},
+    {{0xc2fc546f, 0x36237c2d}},
+    {{0xc2fc5700, 0xb651cfdf}},
+    {{0xc2fc5990, 0x3590536f}},
+    {{0xc2fc5c1d, 0xb4b53bc1}},
+    {{0xc2fc5ea8, 0x341c17d1}},
+    {{0xc2fc6131, 0x36217e88}},
+    {{0xc2fc63b7, 0xb5ae8353}},
+    {{0xc2fc663b, 0xb6683bf4}},
+    {{0xc2fc68be, 0x3666e6fa}},
+    {{0xc2fc6b3d, 0xb6716da7}},
+    {{0xc2fc6dbb, 0xb5f175f9}},
+    {{0xc2fc7037, 0x3593226b}},
+    {{0xc2fc72b0, 0xb631e3b8}},
+    {{0xc2fc7528, 0x360d9e6d}},
+    {{0xc2fc779d, 0x326275c0}},
+    {{0xc2fc7a10, 0xb5be74e7}},
+    {{0xc2fc7c81, 0xb619c904}},
+    {{0xc2fc7ef0, 0xb635c813}},
+    {{0xc2fc815d, 0xb63a24d0}},
+    {{0xc2fc83c8, 0xb62dbb03}},
+    {{0xc2fc8631, 0xb6175543}},
+    {{0xc2fc8898, 0xb5fb5a61}},
+    {{0xc2fc8afd, 0xb5ced761}},
+    {{0xc2fc8d60, 0xb5b6523e}},
+    {{0xc2fc8fc1, 0xb5bedb12}},
+    {{0xc2fc9220, 0xb5f561c1}},
+    {{0xc2fc947d, 0xb6335b32}},
+    {{0xc2fc96d9, 0x36703b26}},
+    {{0xc2fc9932, 0x35d3929b}},
+    {{0xc2fc9b89, 0xb599d49a}},
+    {{0xc2fc9ddf, 0x3645f5e2}},
+    {{0xc2fca032, 0xb5c76361}},
+    {{0xc2fca284, 0x354048ac}},
+    {{0xc2fca4d4, 0x35f6865d}},
+    {{0xc2fca722, 0x35efe2e1}},
+    {{0xc2fca96e, 0x3500ecda}},
+    {{0xc2fcabb8, 0xb611b338}},
+    {{0xc2fcae01, 0x35b8c085}},
+    {{0xc2fcb048, 0x3664bd6b}},
+    {{0xc2fcb28c, 0xb67e4678}},
+    {{0xc2fcb4d0, 0x362db733}},
+    {{0xc2fcb711, 0xb4e6ce86}},
+    {{0xc2fcb951, 0x361c8344}},
+    {{0xc2fcbb8f, 0x36545810}},
+    {{0xc2fcbdcb, 0x36053ae5}},
+    {{0xc2fcc005, 0xb5ac62c4}},
+    {{0xc2fcc23e, 0x357309e8}},
+    {{0xc2fcc475, 0x356347d3}},
+    {{0xc2fcc6aa, 0xb5ce76b8}},
+    {{0xc2fcc8de, 0x35aedc1d}},
+    {{0xc2fccb10, 0x35df5b18}},
+    {{0xc2fccd40, 0xb50e4789}},
+    {{0xc2fccf6f, 0x3618a64e}},
+    {{0xc2fcd19c, 0x361f580a}},
+    {{0xc2fcd3c7, 0xb4a37bdf}},
+    {{0xc2fcd5f1, 0x35f0d01c}},
+    {{0xc2fcd819, 0x358203f3}},
+    {{0xc2fcda3f, 0xb63f7388}},
+    {{0xc2fcdc64, 0xb60dbf88}},
+    {{0xc2fcde88, 0x36516187}},
+    {{0xc2fce0a9, 0xb626c24d}},
+    {{0xc2fce2c9, 0xb67ad296}},
+    {{0xc2fce4e8, 0xb53db292}},
+    {{0xc2fce705, 0xb592474b}},
+    {{0xc2fce921, 0x36337f41}},
+    {{0xc2fceb3b, 0x3641fcd1}},
+    {{0xc2fced53, 0xb5088194}},
+    {{0xc2fcef6a, 0x332ef727}},
+    {{0xc2fcf17f, 0xb653d097}},
+    {{0xc2fcf393, 0xb62a1e75}},
+    {{0xc2fcf5a6, 0x35f705d5}},
+    {{0xc2fcf7b7, 0x3618cd72}},
+    {{0xc2fcf9c6, 0xb5acf799}},
+    {{0xc2fcfbd4, 0xb5ad1961}},
+    {{0xc2fcfde1, 0x36146fd9}},
+    {{0xc2fcffec, 0x35ccaf80}},
+    {{0xc2fd01f5, 0xb664ee4d}},
+    {{0xc2fd03fe, 0x362e8d0d}},
+    {{0xc2fd0604, 0xb6633e4a}},
+    {{0xc2fd080a, 0x35c36024}},
+    {{0xc2fd0a0e, 0x35f2c1c8}},
+    {{0xc2fd0c10, 0xb6201ac7}},
+    {{0xc2fd0e11, 0xb66ea9b0}},
+    {{0xc2fd1011, 0xb5ec54f2}},
+    {{0xc2fd1210, 0x36458c3d}},
+    {{0xc2fd140d, 0x3640abc3}},
+    {{0xc2fd1608, 0xb60892bc}},
+    {{0xc2fd1803, 0x366611ad}},
+    {{0xc2fd19fb, 0xb6771e65}},
+    {{0xc2fd1bf3, 0xb50f4ae8}},
+    {{0xc2fd1de9, 0xb623b397}},
+    {{0xc2fd1fde, 0xb5f4c3a0}},
+    {{0xc2fd21d2, 0x35a9124b}},
+    {{0xc2fd23c4, 0xb56a1394}},
+    {{0xc2fd25b5, 0xb52c5b9f}},
+    {{0xc2fd27a5, 0x35fe9e8d}},
+    {{0xc2fd2993, 0xb57b3c8b}},
+    {{0xc2fd2b80, 0xb5d1cfdf}},
+    {{0xc2fd2d6c, 0xb31a809c}},
+    {{0xc2fd2f57, 0x36714298}},
+    {{0xc2fd3140, 0x35dd7932}},
+    {{0xc2fd3328, 0x35e552d9}},
+    {{0xc2fd350f, 0x3679b51f}},
+    {{0xc2fd36f4, 0x32124dd4}},
+    {{0xc2fd38d8, 0xb5f80bd7}},
+    {{0xc2fd3abb, 0xb5fea808}},
+    {{0xc2fd3c9d, 0xb449215c}},
+    {{0xc2fd3e7e, 0x36590c12}},
+    {{0xc2fd405d, 0x35396386}},
+    {{0xc2fd423b, 0xb47d30d5}},
+    {{0xc2fd4418, 0x34db37df}},
+    {{0xc2fd45f4, 0x362cebbf}},
+    {{0xc2fd47ce, 0xb5bcb409}},
+    {{0xc2fd49a8, 0x3676865d}},
+    {{0xc2fd4b80, 0x3628836d}},
+    {{0xc2fd4d57, 0x36349986}},
+    {{0xc2fd4f2c, 0xb668353e}},
+    {{0xc2fd5101, 0xb5438454}},
+    {{0xc2fd52d5, 0x3657a371}},
+    {{0xc2fd54a7, 0x3539ad5e}},
+    {{0xc2fd5678, 0xb53dc358}},
+    {{0xc2fd5848, 0xb589a627}},
+    {{0xc2fd5a17, 0xb4a4bf8d}},
+    {{0xc2fd5be5, 0x35bcd2bb}},
+    {{0xc2fd5db1, 0xb66ea108}},
+    {{0xc2fd5f7d, 0x32be1f65}},
+    {{0xc2fd6147, 0xb6540636}},
+    {{0xc2fd6311, 0x360e155a}},
+    {{0xc2fd64d9, 0x35144732}},
+    {{0xc2fd66a0, 0xb48e4789}},
+    {{0xc2fd6866, 0xb4c96f70}},
+    {{0xc2fd6a2b, 0x34434be2}},
+    {{0xc2fd6bef, 0x35b76bcd}},
+    {{0xc2fd6db2, 0x3652b13d}},
+    {{0xc2fd6f73, 0xb61178b9}},
+    {{0xc2fd7134, 0x3532754a}},
+    {{0xc2fd72f3, 0xb675a299}},
+    {{0xc2fd74b2, 0x33a6c7e3}},
+    {{0xc2fd766f, 0xb66564c8}},
+    {{0xc2fd782c, 0x35900896}},
+    {{0xc2fd79e7, 0xb5ea2402}},
+    {{0xc2fd7ba2, 0x3660d960}},
+    {{0xc2fd7d5b, 0x358e97e2}},
+    {{0xc2fd7f13, 0xb58860b4}},
+    {{0xc2fd80ca, 0xb6440d2a}},
+    {{0xc2fd8281, 0x36454832}},
+    {{0xc2fd8436, 0x35aacd72}},
+    {{0xc2fd85ea, 0xb4b0b27b}},
+    {{0xc2fd879d, 0xb5ff1ecf}},
+    {{0xc2fd894f, 0xb66960de}},
+    {{0xc2fd8b01, 0x362a1d25}},
+    {{0xc2fd8cb1, 0x35625a62}},
+    {{0xc2fd8e60, 0xb58088f6}},
+    {{0xc2fd900e, 0xb642c000}},
+    {{0xc2fd91bc, 0x362edc1d}},
+    {{0xc2fd9368, 0x34925f55}},
+    {{0xc2fd9513, 0xb61ab09c}},
+    {{0xc2fd96be, 0x3625aa69}},
+    {{0xc2fd9867, 0xb53b6d1c}},
+    {{0xc2fd9a10, 0x366589e4}},
+    {{0xc2fd9bb7, 0xb4fab5ce}},
+    {{0xc2fd9d5e, 0x364055fe}},
+    {{0xc2fd9f03, 0xb5fb323a}},
+    {{0xc2fda0a8, 0x3512d9f7}},
+    {{0xc2fda24c, 0x36252301}},
+    {{0xc2fda3ee, 0xb67e71c3}},
+    {{0xc2fda590, 0xb6482263}},
+    {{0xc2fda731, 0xb63a05e4}},
+    {{0xc2fda8d1, 0xb6562fc5}},
+    {{0xc2fdaa71, 0x36614ffd}},
+    {{0xc2fdac0f, 0x35d4d9bb}},
+    {{0xc2fdadac, 0xb57388e4}},
+    {{0xc2fdaf49, 0x36695d0e}},
+    {{0xc2fdb0e4, 0xb5135e64}},
+    {{0xc2fdb27f, 0x361680e2}},
+    {{0xc2fdb418, 0xb6669520}},
+    {{0xc2fdb5b1, 0xb61e11f3}},
+    {{0xc2fdb749, 0xb611eaa6}},
+    {{0xc2fdb8e0, 0xb644110e}},
+    {{0xc2fdba77, 0x36498c37}},
+    {{0xc2fdbc0c, 0x34a80dca}},
+    {{0xc2fdbda0, 0xb66398d0}},
+    {{0xc2fdbf34, 0xb508a232}},
+    {{0xc2fdc0c7, 0x35aee0e9}},
+    {{0xc2fdc259, 0x36075337}},
+    {{0xc2fdc3ea, 0x35d74798}},
+    {{0xc2fdc57a, 0x3322524d}},
+    {{0xc2fdc709, 0xb635d23c}},
+    {{0xc2fdc898, 0x35817c93}},
+    {{0xc2fdca26, 0x36646ada}},
+    {{0xc2fdcbb2, 0xb64c99a0}},
+    {{0xc2fdcd3e, 0xb6541951}},
+    {{0xc2fdceca, 0x364c2476}},
+    {{0xc2fdd054, 0x3492d9f7}},
+    {{0xc2fdd1de, 0x367cc968}},
+    {{0xc2fdd366, 0xb5ec9fcc}},
+    {{0xc2fdd4ee, 0xb5915972}},
+    {{0xc2fdd675, 0xb5f80cbb}},
+    {{0xc2fdd7fc, 0x366dec9b}},
+    {{0xc2fdd981, 0xb4487acc}},
+    {{0xc2fddb06, 0x3612eba1}},
+    {{0xc2fddc8a, 0x364a9801}},
+    {{0xc2fdde0d, 0x3618d199}},
+    {{0xc2fddf8f, 0xb3821abd}},
+    {{0xc2fde111, 0x36724a11}},
+    {{0xc2fde291, 0xb605c1c0}},
+    {{0xc2fde411, 0xb5dbab95}},
+    {{0xc2fde590, 0xb6479104}},
+    {{0xc2fde70f, 0x35d6e042}},
+    {{0xc2fde88c, 0xb6566c4d}},
+    {{0xc2fdea09, 0xb60ebdc8}},
+    {{0xc2fdeb85, 0xb63f1951}},
+    {{0xc2fded01, 0x3616ee82}},
+    {{0xc2fdee7b, 0xb60e3675}},
+    {{0xc2fdeff5, 0xb54057ea}},
+    {{0xc2fdf16e, 0xb5a076de}},
+    {{0xc2fdf2e6, 0xb6702fd7}},
+    {{0xc2fdf45e, 0xb48bcf06}},
+    {{0xc2fdf5d5, 0x3594c432}},
+    {{0xc2fdf74b, 0x35078828}},
+    {{0xc2fdf8c0, 0xb60c79d2}},
+    {{0xc2fdfa35, 0x3577441f}},
+    {{0xc2fdfba9, 0x35fe8eaf}},
+    {{0xc2fdfd1c, 0x3559c06b}},
+    {{0xc2fdfe8e, 0xb61e2b7a}},
+    {{0xc2fe0000, 0x0}},
   };
   return rows[index];
 }
 
-TRUEPOW_RARE f32 faithful_pow_f32_f32_pow_edge_76(f32 v1, f32 v2, f32 v3, f32 v4, f32 v5, f32 v6, f32 v7) {
+TRUEPOW_RARE f32 faithful_pow_f32_f32_pow_edge_80(f32 v1, f32 v2, f32 v3, f32 v4, f32 v5, f32 v6, f32 v7) {
   bool v8 = bits(v1) == 0x0u;
   bool v9 = as_f32(0x800000) < v2;
   bool v10 = v8 & v9;
   bool v11 = v10 ^ true;
   f32 v12 = as_f32(0x0);
   if (__builtin_expect(v11, 0)) {
-    u32 v13 = bits(v2) & 0x7fffffu;
-    u32 v14 = v13 + 0x7fffffu;
-    u32 v15 = v14 & 0x800000u;
+    f32 v13 = __fadd_rn(v2, as_f32(0x4b400000));
+    f32 v14 = __fsub_rn(v13, as_f32(0x4b400000));
+    bool v15 = bits(v14) == bits(v2);
     u32 v16 = bits(v2) & 0x7fffffffu;
-    bool v17 = fabsf(v2) < as_f32(0x800000);
-    u32 v18 = bits(v2) | v15;
-    f32 v19 = v17 ? as_f32(v18) : v2;
-    u32 v20 = bits(v19) & 0x7fffffffu;
-    bool v21 = fabsf(v19) < as_f32(0x4b000000);
-    f32 v22 = v21 ? as_f32(0x4b000000) : as_f32(0x0);
-    f32 v23 = __fadd_rn(as_f32(v20), v22);
-    f32 v24 = __fsub_rn(v23, v22);
-    bool v25 = v24 == fabsf(v19);
-    u32 v26 = bits(v23) << 0x1fu;
-    bool v27 = fabsf(v19) < as_f32(0x4b800000);
-    bool v28 = v25 & v27;
-    bool v29 = v28 ^ true;
-    u32 v30 = v29 ? 0x0u : v26;
-    u32 v31 = bits(v1) & 0x7f800000u;
-    u32 v32 = v31 - 0x800000u;
-    bool v33 = v32 < 0x7f000000u;
-    u32 v34 = bits(v4) & 0x7fffffffu;
-    bool v35 = fabsf(v4) < as_f32(0x42fb0000);
-    bool v36 = v33 & v35;
-    bool v37 = v36 ^ true;
-    u32 v38 = v30 & bits(v1);
-    u32 v39 = bits(v7) | v38;
-    bool v40 = v1 < as_f32(0x0);
-    bool v41 = v25 ^ true;
-    bool v42 = v40 & v41;
-    f32 v43 = v42 ? as_f32(0x7fc00000) : as_f32(v39);
-    f32 v44 = v43;
-    if (__builtin_expect(v37, 0)) {
-      u32 v45 = bits(v3) << 0x10u;
-      u32 v46 = v45 & 0x7fffffu;
-      u32 v47 = bits(v5) + v46;
-      f32 v48 = __fmaf_rn(as_f32(v47), v6, as_f32(v47));
-      u32 v49 = bits(v3) - 0x47c00000u;
-      u32 v50 = i32(v49) >> 0x7u;
-      u32 v51 = bits(v48) >> 0x17u;
-      u32 v52 = v51 + v50;
-      u32 v53 = i32(v52) > i32(0xffffffe7u) ? v52 : 0xffffffe7u;
-      u32 v54 = i32(v53) < i32(0xffu) ? v53 : 0xffu;
-      u32 v55 = v54 << 0x17u;
-      u32 v56 = bits(v48) & 0x7fffffu;
-      u32 v57 = v55 + v56;
-      u32 v58 = v57 + 0x3f000000u;
-      f32 v59 = __fadd_rn(as_f32(v58), as_f32(0x3f800000));
-      bool v60 = i32(v57) < i32(0x800000u);
-      u32 v61 = i32(v57) < i32(0x7f800000u) ? v57 : 0x7f800000u;
-      u32 v62 = bits(v59) - 0x3f800000u;
-      u32 v63 = v60 ? v62 : v61;
-      f32 v64 = __fmul_rn(v4, as_f32(0x7f800000));
-      bool v65 = v4 < as_f32(0x0);
-      f32 v66 = v65 ? as_f32(0x0) : v64;
-      u32 v67 = bits(v4) & 0x7fffffffu;
-      bool v68 = fabsf(v4) < as_f32(0x43fe0000);
-      f32 v69 = v68 ? as_f32(v63) : v66;
-      u32 v70 = v30 & bits(v1);
-      u32 v71 = bits(v69) | v70;
-      bool v72 = v1 < as_f32(0x0);
-      bool v73 = v25 ^ true;
-      bool v74 = v72 & v73;
-      f32 v75 = v74 ? as_f32(0x7fc00000) : as_f32(v71);
-      bool v76 = fabsf(v4) < as_f32(0x7f800000);
-      bool v77 = v33 & v76;
-      bool v78 = v77 ^ true;
-      f32 v79 = v75;
-      if (__builtin_expect(v78, 0)) {
-        u32 v80 = bits(v1) & 0x7fffffffu;
-        bool v81 = fabsf(v1) < as_f32(0x800000);
-        u32 v82 = bits(v1) & 0x7fffffu;
-        u32 v83 = v82 + 0x7fffffu;
-        u32 v84 = v83 & 0x800000u;
-        u32 v85 = bits(v1) | v84;
-        f32 v86 = v81 ? as_f32(v85) : v1;
-        bool v87 = v86 == as_f32(0x0);
-        bool v88 = v87 ^ true;
-        bool v89 = v81 & v88;
-        u32 v90 = bits(v2) & 0x7fffffu;
-        u32 v91 = v90 + 0x7fffffu;
-        u32 v92 = v91 & 0x800000u;
-        u32 v93 = bits(v2) & 0x7fffffffu;
-        bool v94 = fabsf(v2) < as_f32(0x800000);
-        u32 v95 = bits(v2) | v92;
-        f32 v96 = v94 ? as_f32(v95) : v2;
-        u32 v97 = bits(v96) & 0x7fffffffu;
-        bool v98 = fabsf(v96) < as_f32(0x4b000000);
-        f32 v99 = v98 ? as_f32(0x4b000000) : as_f32(0x0);
-        f32 v100 = __fadd_rn(as_f32(v97), v99);
-        f32 v101 = __fsub_rn(v100, v99);
-        bool v102 = v101 == fabsf(v96);
-        u32 v103 = bits(v100) << 0x1fu;
-        bool v104 = fabsf(v96) < as_f32(0x4b800000);
-        bool v105 = v102 & v104;
-        bool v106 = v105 ^ true;
-        u32 v107 = v106 ? 0x0u : v103;
-        u32 v108 = bits(v86) & 0x7fffffffu;
-        bool v109 = fabsf(v96) == as_f32(0x7f800000);
-        bool v110 = as_f32(0x3f800000) < fabsf(v86);
-        bool v111 = v96 < as_f32(0x0);
-        bool v112 = v110 ^ v111;
-        f32 v113 = v112 ? as_f32(0x7f800000) : as_f32(0x0);
-        bool v114 = fabsf(v86) == as_f32(0x0);
-        bool v115 = fabsf(v86) == as_f32(0x7f800000);
-        bool v116 = v114 | v115;
-        bool v117 = (v86 != v86) | (v96 != v96);
-        bool v118 = v86 < as_f32(0x0);
-        bool v119 = v116 | v102;
-        bool v120 = v119 ^ true;
-        bool v121 = v118 & v120;
-        bool v122 = v117 | v121;
-        f32 v123 = v122 ? as_f32(0x7fc00000) : v113;
-        bool v124 = v96 == as_f32(0x0);
-        bool v125 = v86 == as_f32(0x3f800000);
-        bool v126 = v124 | v125;
-        bool v127 = fabsf(v86) == as_f32(0x3f800000);
-        bool v128 = v127 & v109;
-        bool v129 = v126 | v128;
-        f32 v130 = v129 ? as_f32(0x3f800000) : v123;
-        u32 v131 = v107 & bits(v86);
-        u32 v132 = bits(v130) | v131;
-        f32 v133 = as_f32(v132);
-        if (__builtin_expect(v89, 0)) {
-          u32 v134 = bits(v1) & 0x7f800000u;
-          u32 v135 = v134 >> 0x17u;
-          bool v136 = v135 == 0x0u;
-          u32 v137 = bits(v1) & 0x7fffffu;
-          u32 v138 = v137 | 0x3f800000u;
-          f32 v139 = __fsub_rn(as_f32(v138), as_f32(0x3f800000));
-          u32 v140 = v136 ? bits(v139) : bits(v1);
-          u32 v141 = v140 & 0x7f800000u;
-          u32 v142 = v141 >> 0x17u;
-          u32 v143 = v142 - 0x7fu;
-          u32 v144 = v140 & 0x7fffffu;
-          u32 v145 = v144 | 0x3f800000u;
-          u32 v146 = v143 + 0xffffff82u;
-          u32 v147 = v136 ? v146 : v143;
-          u32 v148 = v145 - 0x3f3504f3u;
-          u32 v149 = v148 & 0x7fffffu;
-          u32 v150 = v149 + 0x3f3504f3u;
-          u32 v151 = i32(v148) >> 0x17u;
-          u32 v152 = v147 + v151;
-          f32 v153 = __fsub_rn(as_f32(v150), as_f32(0x3f800000));
-          f32 v154 = __fadd_rn(as_f32(v150), as_f32(0x3f800000));
-          f32 v155; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v155) : "f"(v154));
-          f32 v156 = __fmul_rn(v153, v155);
+    bool v17 = fabsf(v2) < as_f32(0x4a800000);
+    bool v18 = v15 & v17;
+    u32 v19 = bits(v13) << 0x1fu;
+    u32 v20 = v19 & bits(v1);
+    u32 v21 = bits(v1) & 0x7f800000u;
+    u32 v22 = v21 - 0x800000u;
+    bool v23 = v22 < 0x7f000000u;
+    bool v24 = v18 & v23;
+    u32 v25 = bits(v4) & 0x7fffffffu;
+    bool v26 = fabsf(v4) < as_f32(0x42fb0000);
+    bool v27 = v24 & v26;
+    bool v28 = v27 ^ true;
+    u32 v29 = bits(v7) | v20;
+    f32 v30 = as_f32(v29);
+    if (__builtin_expect(v28, 0)) {
+      bool v31 = i32(bits(v1)) < i32(0x0u);
+      bool v32 = v31 ^ true;
+      bool v33 = v18 | v32;
+      u32 v34 = bits(v1) & 0x7f800000u;
+      u32 v35 = v34 - 0x800000u;
+      bool v36 = v35 < 0x7f000000u;
+      bool v37 = v33 & v36;
+      u32 v38 = bits(v4) & 0x7fffffffu;
+      bool v39 = fabsf(v4) < as_f32(0x7f800000);
+      bool v40 = v37 & v39;
+      bool v41 = v40 ^ true;
+      u32 v42 = bits(v3) << 0x13u;
+      u32 v43 = v42 & 0x7fffffu;
+      u32 v44 = bits(v5) + v43;
+      f32 v45 = __fmaf_rn(as_f32(v44), v6, as_f32(v44));
+      u32 v46 = bits(v3) - 0x49400000u;
+      u32 v47 = i32(v46) >> 0x4u;
+      u32 v48 = bits(v45) >> 0x17u;
+      u32 v49 = v48 + v47;
+      u32 v50 = i32(v49) > i32(0xffffffe7u) ? v49 : 0xffffffe7u;
+      u32 v51 = i32(v50) < i32(0xffu) ? v50 : 0xffu;
+      u32 v52 = v51 << 0x17u;
+      u32 v53 = bits(v45) & 0x7fffffu;
+      u32 v54 = v52 + v53;
+      u32 v55 = v54 + 0x3f000000u;
+      f32 v56 = __fadd_rn(as_f32(v55), as_f32(0x3f800000));
+      bool v57 = i32(v54) < i32(0x800000u);
+      u32 v58 = i32(v54) < i32(0x7f800000u) ? v54 : 0x7f800000u;
+      u32 v59 = bits(v56) - 0x3f800000u;
+      u32 v60 = v57 ? v59 : v58;
+      f32 v61 = __fmul_rn(v4, as_f32(0x7f800000));
+      bool v62 = v4 < as_f32(0x0);
+      f32 v63 = v62 ? as_f32(0x0) : v61;
+      bool v64 = fabsf(v4) < as_f32(0x43fe0000);
+      f32 v65 = v64 ? as_f32(v60) : v63;
+      u32 v66 = bits(v65) | v20;
+      f32 v67 = as_f32(v66);
+      if (__builtin_expect(v41, 0)) {
+        u32 v68 = bits(v1) & 0x7fffffffu;
+        bool v69 = fabsf(v1) < as_f32(0x800000);
+        u32 v70 = bits(v1) & 0x7fffffu;
+        u32 v71 = v70 + 0x7fffffu;
+        u32 v72 = v71 & 0x800000u;
+        u32 v73 = bits(v1) | v72;
+        f32 v74 = v69 ? as_f32(v73) : v1;
+        bool v75 = v74 == as_f32(0x0);
+        bool v76 = v75 ^ true;
+        bool v77 = v69 & v76;
+        u32 v78 = bits(v2) & 0x7fffffu;
+        u32 v79 = v78 + 0x7fffffu;
+        u32 v80 = v79 & 0x800000u;
+        u32 v81 = bits(v2) & 0x7fffffffu;
+        bool v82 = fabsf(v2) < as_f32(0x800000);
+        u32 v83 = bits(v2) | v80;
+        f32 v84 = v82 ? as_f32(v83) : v2;
+        u32 v85 = bits(v84) & 0x7fffffffu;
+        bool v86 = fabsf(v84) < as_f32(0x4b000000);
+        f32 v87 = v86 ? as_f32(0x4b000000) : as_f32(0x0);
+        f32 v88 = __fadd_rn(as_f32(v85), v87);
+        f32 v89 = __fsub_rn(v88, v87);
+        bool v90 = v89 == fabsf(v84);
+        u32 v91 = bits(v88) << 0x1fu;
+        bool v92 = fabsf(v84) < as_f32(0x4b800000);
+        bool v93 = v90 & v92;
+        bool v94 = v93 ^ true;
+        u32 v95 = v94 ? 0x0u : v91;
+        u32 v96 = bits(v74) & 0x7fffffffu;
+        bool v97 = fabsf(v84) == as_f32(0x7f800000);
+        bool v98 = as_f32(0x3f800000) < fabsf(v74);
+        bool v99 = v84 < as_f32(0x0);
+        bool v100 = v98 ^ v99;
+        f32 v101 = v100 ? as_f32(0x7f800000) : as_f32(0x0);
+        bool v102 = fabsf(v74) == as_f32(0x0);
+        bool v103 = fabsf(v74) == as_f32(0x7f800000);
+        bool v104 = v102 | v103;
+        bool v105 = (v74 != v74) | (v84 != v84);
+        bool v106 = v74 < as_f32(0x0);
+        bool v107 = v104 | v90;
+        bool v108 = v107 ^ true;
+        bool v109 = v106 & v108;
+        bool v110 = v105 | v109;
+        f32 v111 = v110 ? as_f32(0x7fc00000) : v101;
+        bool v112 = v84 == as_f32(0x0);
+        bool v113 = v74 == as_f32(0x3f800000);
+        bool v114 = v112 | v113;
+        bool v115 = fabsf(v74) == as_f32(0x3f800000);
+        bool v116 = v115 & v97;
+        bool v117 = v114 | v116;
+        f32 v118 = v117 ? as_f32(0x3f800000) : v111;
+        u32 v119 = v95 & bits(v74);
+        u32 v120 = bits(v118) | v119;
+        bool v121 = v1 < as_f32(0x0);
+        u32 v122 = bits(v1) & 0x7f800000u;
+        u32 v123 = v122 - 0x800000u;
+        bool v124 = v123 < 0x7f000000u;
+        bool v125 = v121 & v124;
+        bool v126 = v125 & v90;
+        bool v127 = v77 | v126;
+        f32 v128 = as_f32(v120);
+        if (__builtin_expect(v127, 0)) {
+          u32 v129 = bits(v1) & 0x7f800000u;
+          u32 v130 = v129 >> 0x17u;
+          bool v131 = v130 == 0x0u;
+          u32 v132 = bits(v1) & 0x7fffffu;
+          u32 v133 = v132 | 0x3f800000u;
+          f32 v134 = __fsub_rn(as_f32(v133), as_f32(0x3f800000));
+          u32 v135 = v131 ? bits(v134) : bits(v1);
+          u32 v136 = v135 & 0x7f800000u;
+          u32 v137 = v136 >> 0x17u;
+          u32 v138 = v137 - 0x7fu;
+          u32 v139 = v135 & 0x7fffffu;
+          u32 v140 = v139 | 0x3f800000u;
+          u32 v141 = v138 + 0xffffff82u;
+          u32 v142 = v131 ? v141 : v138;
+          u32 v143 = v140 - 0x3f3504f3u;
+          u32 v144 = v143 & 0x7fffffu;
+          u32 v145 = v144 + 0x3f3504f3u;
+          u32 v146 = i32(v143) >> 0x17u;
+          u32 v147 = v142 + v146;
+          f32 v148 = __fsub_rn(as_f32(v145), as_f32(0x3f800000));
+          f32 v149 = __fadd_rn(as_f32(v145), as_f32(0x3f800000));
+          f32 v150; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v150) : "f"(v149));
+          f32 v151 = __fmul_rn(v148, v150);
+          f32 v152 = -v151;
+          f32 v153 = __fmaf_rn(v151, as_f32(0xc0000000), v148);
+          f32 v154 = __fmaf_rn(v152, v148, v153);
+          f32 v155 = __fmul_rn(v154, v150);
+          f32 v156 = __fmul_rn(v151, v151);
           f32 v157 = -v156;
-          f32 v158 = __fmaf_rn(v156, as_f32(0xc0000000), v153);
-          f32 v159 = __fmaf_rn(v157, v153, v158);
-          f32 v160 = __fmul_rn(v159, v155);
-          f32 v161 = __fmul_rn(v156, v156);
-          f32 v162 = -v161;
-          f32 v163 = __fmaf_rn(v156, v156, v162);
-          f32 v164 = __fmaf_rn(v156, v160, v163);
-          f32 v165 = __fmaf_rn(v156, v160, v164);
-          f32 v166 = __fmaf_rn(as_f32(0x3eae748a), v161, as_f32(0x3ed2c6bf));
-          f32 v167 = __fmaf_rn(v166, v161, as_f32(0x3f13bbc0));
-          f32 v168 = __fmaf_rn(v167, v161, as_f32(0x3f76384f));
-          f32 v169 = __fsub_rn(as_f32(0x3f76384f), v168);
-          f32 v170 = __fmaf_rn(v167, v161, v169);
-          f32 v171 = __fadd_rn(v170, as_f32(0xb2ed4e56));
-          f32 v172 = __fmaf_rn(v167, v165, v171);
-          f32 v173 = __fmaf_rn(v168, v161, as_f32(0x4038aa3b));
-          f32 v174 = __fsub_rn(as_f32(0x4038aa3b), v173);
-          f32 v175 = __fmaf_rn(v168, v161, v174);
-          f32 v176 = __fadd_rn(v175, as_f32(0x33257dc0));
-          f32 v177 = __fmaf_rn(v168, v165, v176);
-          f32 v178 = __fmaf_rn(v161, v172, v177);
-          f32 v179 = f32(i32(v152));
-          f32 v180 = __fmul_rn(v173, v156);
-          f32 v181 = __fadd_rn(v179, v180);
-          f32 v182 = __fsub_rn(v179, v181);
-          f32 v183 = __fmaf_rn(v173, v156, v182);
-          f32 v184 = __fmaf_rn(v173, v160, v183);
-          f32 v185 = __fmaf_rn(v156, v178, v184);
-          f32 v186 = __fmaf_rn(v2, v181, as_f32(0x47c00000));
-          f32 v187 = __fsub_rn(v186, as_f32(0x47c00000));
-          f32 v188 = -v187;
-          f32 v189 = __fmaf_rn(v2, v181, v188);
-          f32 v190 = __fmaf_rn(v2, v185, v189);
-          u32 v191 = bits(v186) & 0x7fu;
-          u64 v192 = v191;
-          u32 v193 = hidden_zero();
-          auto v194 = exp2_table_f32(v192);
-          f32 v195 = __fmaf_rn(as_f32(0x3e75fdfa), v190, as_f32(0x3f31721f));
-          f32 v196 = __fmaf_rn(v195, v190, as_f32(v194.word[1]));
-          u32 v197 = bits(v186) << 0x10u;
-          u32 v198 = v197 & 0x7fffffu;
-          u32 v199 = bits(as_f32(v194.word[0])) + v198;
-          f32 v200 = __fmaf_rn(as_f32(v199), v196, as_f32(v199));
-          u32 v201 = bits(v186) - 0x47c00000u;
-          u32 v202 = i32(v201) >> 0x7u;
-          u32 v203 = bits(v200) >> 0x17u;
-          u32 v204 = v203 + v202;
-          u32 v205 = i32(v204) > i32(0xffffffe7u) ? v204 : 0xffffffe7u;
-          u32 v206 = i32(v205) < i32(0xffu) ? v205 : 0xffu;
-          u32 v207 = v206 << 0x17u;
-          u32 v208 = bits(v200) & 0x7fffffu;
-          u32 v209 = v207 + v208;
-          u32 v210 = v209 + 0x3f000000u;
-          f32 v211 = __fadd_rn(as_f32(v210), as_f32(0x3f800000));
-          bool v212 = i32(v209) < i32(0x800000u);
-          u32 v213 = i32(v209) < i32(0x7f800000u) ? v209 : 0x7f800000u;
-          u32 v214 = bits(v211) - 0x3f800000u;
-          u32 v215 = v212 ? v214 : v213;
-          f32 v216 = __fmul_rn(v187, as_f32(0x7f800000));
-          bool v217 = v187 < as_f32(0x0);
-          f32 v218 = v217 ? as_f32(0x0) : v216;
-          u32 v219 = bits(v187) & 0x7fffffffu;
-          bool v220 = fabsf(v187) < as_f32(0x43fe0000);
-          f32 v221 = v220 ? as_f32(v215) : v218;
-          u32 v222 = bits(v2) & 0x7fffffu;
-          u32 v223 = v222 + 0x7fffffu;
-          u32 v224 = v223 & 0x800000u;
-          u32 v225 = bits(v2) & 0x7fffffffu;
-          bool v226 = fabsf(v2) < as_f32(0x800000);
-          u32 v227 = bits(v2) | v224;
-          f32 v228 = v226 ? as_f32(v227) : v2;
-          u32 v229 = bits(v228) & 0x7fffffffu;
-          bool v230 = fabsf(v228) < as_f32(0x4b000000);
-          f32 v231 = v230 ? as_f32(0x4b000000) : as_f32(0x0);
-          f32 v232 = __fadd_rn(as_f32(v229), v231);
-          f32 v233 = __fsub_rn(v232, v231);
-          bool v234 = v233 == fabsf(v228);
-          u32 v235 = bits(v232) << 0x1fu;
-          bool v236 = fabsf(v228) < as_f32(0x4b800000);
-          bool v237 = v234 & v236;
-          bool v238 = v237 ^ true;
-          u32 v239 = v238 ? 0x0u : v235;
-          u32 v240 = v137 + 0x7fffffu;
-          u32 v241 = v240 & 0x800000u;
-          u32 v242 = bits(v1) & 0x7fffffffu;
-          bool v243 = fabsf(v1) < as_f32(0x800000);
-          u32 v244 = bits(v1) | v241;
-          f32 v245 = v243 ? as_f32(v244) : v1;
-          u32 v246 = bits(v245) & 0x7fffffffu;
-          bool v247 = fabsf(v228) == as_f32(0x7f800000);
-          bool v248 = as_f32(0x3f800000) < fabsf(v245);
-          bool v249 = v228 < as_f32(0x0);
-          bool v250 = v248 ^ v249;
-          f32 v251 = v250 ? as_f32(0x7f800000) : as_f32(0x0);
-          bool v252 = fabsf(v245) == as_f32(0x0);
-          bool v253 = fabsf(v245) == as_f32(0x7f800000);
-          bool v254 = v252 | v253;
-          bool v255 = v254 | v247;
-          f32 v256 = v255 ? v251 : v221;
-          bool v257 = (v245 != v245) | (v228 != v228);
-          bool v258 = v245 < as_f32(0x0);
-          bool v259 = v254 | v234;
-          bool v260 = v259 ^ true;
-          bool v261 = v258 & v260;
-          bool v262 = v257 | v261;
-          f32 v263 = v262 ? as_f32(0x7fc00000) : v256;
-          bool v264 = v228 == as_f32(0x0);
-          bool v265 = v245 == as_f32(0x3f800000);
-          bool v266 = v264 | v265;
-          bool v267 = fabsf(v245) == as_f32(0x3f800000);
-          bool v268 = v267 & v247;
-          bool v269 = v266 | v268;
-          f32 v270 = v269 ? as_f32(0x3f800000) : v263;
-          u32 v271 = v239 & bits(v245);
-          u32 v272 = bits(v270) | v271;
-          v133 = as_f32(v272);
+          f32 v158 = __fmaf_rn(v151, v151, v157);
+          f32 v159 = __fmaf_rn(v151, v155, v158);
+          f32 v160 = __fmaf_rn(v151, v155, v159);
+          f32 v161 = __fmaf_rn(as_f32(0x3eae748a), v156, as_f32(0x3ed2c6bf));
+          f32 v162 = __fmaf_rn(v161, v156, as_f32(0x3f13bbc0));
+          f32 v163 = __fmaf_rn(v162, v156, as_f32(0x3f76384f));
+          f32 v164 = __fsub_rn(as_f32(0x3f76384f), v163);
+          f32 v165 = __fmaf_rn(v162, v156, v164);
+          f32 v166 = __fadd_rn(v165, as_f32(0xb2ed4e56));
+          f32 v167 = __fmaf_rn(v162, v160, v166);
+          f32 v168 = __fmaf_rn(v163, v156, as_f32(0x4038aa3b));
+          f32 v169 = __fsub_rn(as_f32(0x4038aa3b), v168);
+          f32 v170 = __fmaf_rn(v163, v156, v169);
+          f32 v171 = __fadd_rn(v170, as_f32(0x33257dc0));
+          f32 v172 = __fmaf_rn(v163, v160, v171);
+          f32 v173 = __fmaf_rn(v156, v167, v172);
+          f32 v174 = f32(i32(v147));
+          f32 v175 = __fmul_rn(v168, v151);
+          f32 v176 = __fadd_rn(v174, v175);
+          f32 v177 = __fsub_rn(v174, v176);
+          f32 v178 = __fmaf_rn(v168, v151, v177);
+          f32 v179 = __fmaf_rn(v168, v155, v178);
+          f32 v180 = __fmaf_rn(v151, v173, v179);
+          f32 v181 = __fmaf_rn(v2, v176, as_f32(0x49400000));
+          f32 v182 = __fsub_rn(v181, as_f32(0x49400000));
+          f32 v183 = -v182;
+          f32 v184 = __fmaf_rn(v2, v176, v183);
+          f32 v185 = __fmaf_rn(v2, v180, v184);
+          u32 v186 = bits(v181) & 0xfu;
+          u64 v187 = v186;
+          u32 v188 = hidden_zero();
+          auto v189 = exp2_table_f32(v187);
+          f32 v190 = __fmaf_rn(as_f32(0x3d6356cf), v185, as_f32(0x3e75ffca));
+          f32 v191 = __fmaf_rn(v190, v185, as_f32(0x3f317218));
+          f32 v192 = __fmaf_rn(v191, v185, as_f32(v189.word[1]));
+          u32 v193 = bits(v181) << 0x13u;
+          u32 v194 = v193 & 0x7fffffu;
+          u32 v195 = bits(as_f32(v189.word[0])) + v194;
+          f32 v196 = __fmaf_rn(as_f32(v195), v192, as_f32(v195));
+          u32 v197 = bits(v181) - 0x49400000u;
+          u32 v198 = i32(v197) >> 0x4u;
+          u32 v199 = bits(v196) >> 0x17u;
+          u32 v200 = v199 + v198;
+          u32 v201 = i32(v200) > i32(0xffffffe7u) ? v200 : 0xffffffe7u;
+          u32 v202 = i32(v201) < i32(0xffu) ? v201 : 0xffu;
+          u32 v203 = v202 << 0x17u;
+          u32 v204 = bits(v196) & 0x7fffffu;
+          u32 v205 = v203 + v204;
+          u32 v206 = v205 + 0x3f000000u;
+          f32 v207 = __fadd_rn(as_f32(v206), as_f32(0x3f800000));
+          bool v208 = i32(v205) < i32(0x800000u);
+          u32 v209 = i32(v205) < i32(0x7f800000u) ? v205 : 0x7f800000u;
+          u32 v210 = bits(v207) - 0x3f800000u;
+          u32 v211 = v208 ? v210 : v209;
+          f32 v212 = __fmul_rn(v182, as_f32(0x7f800000));
+          bool v213 = v182 < as_f32(0x0);
+          f32 v214 = v213 ? as_f32(0x0) : v212;
+          u32 v215 = bits(v182) & 0x7fffffffu;
+          bool v216 = fabsf(v182) < as_f32(0x43fe0000);
+          f32 v217 = v216 ? as_f32(v211) : v214;
+          u32 v218 = bits(v2) & 0x7fffffu;
+          u32 v219 = v218 + 0x7fffffu;
+          u32 v220 = v219 & 0x800000u;
+          u32 v221 = bits(v2) & 0x7fffffffu;
+          bool v222 = fabsf(v2) < as_f32(0x800000);
+          u32 v223 = bits(v2) | v220;
+          f32 v224 = v222 ? as_f32(v223) : v2;
+          u32 v225 = bits(v224) & 0x7fffffffu;
+          bool v226 = fabsf(v224) < as_f32(0x4b000000);
+          f32 v227 = v226 ? as_f32(0x4b000000) : as_f32(0x0);
+          f32 v228 = __fadd_rn(as_f32(v225), v227);
+          f32 v229 = __fsub_rn(v228, v227);
+          bool v230 = v229 == fabsf(v224);
+          u32 v231 = bits(v228) << 0x1fu;
+          bool v232 = fabsf(v224) < as_f32(0x4b800000);
+          bool v233 = v230 & v232;
+          bool v234 = v233 ^ true;
+          u32 v235 = v234 ? 0x0u : v231;
+          u32 v236 = v132 + 0x7fffffu;
+          u32 v237 = v236 & 0x800000u;
+          u32 v238 = bits(v1) & 0x7fffffffu;
+          bool v239 = fabsf(v1) < as_f32(0x800000);
+          u32 v240 = bits(v1) | v237;
+          f32 v241 = v239 ? as_f32(v240) : v1;
+          u32 v242 = bits(v241) & 0x7fffffffu;
+          bool v243 = fabsf(v224) == as_f32(0x7f800000);
+          bool v244 = as_f32(0x3f800000) < fabsf(v241);
+          bool v245 = v224 < as_f32(0x0);
+          bool v246 = v244 ^ v245;
+          f32 v247 = v246 ? as_f32(0x7f800000) : as_f32(0x0);
+          bool v248 = fabsf(v241) == as_f32(0x0);
+          bool v249 = fabsf(v241) == as_f32(0x7f800000);
+          bool v250 = v248 | v249;
+          bool v251 = v250 | v243;
+          f32 v252 = v251 ? v247 : v217;
+          bool v253 = (v241 != v241) | (v224 != v224);
+          bool v254 = v241 < as_f32(0x0);
+          bool v255 = v250 | v230;
+          bool v256 = v255 ^ true;
+          bool v257 = v254 & v256;
+          bool v258 = v253 | v257;
+          f32 v259 = v258 ? as_f32(0x7fc00000) : v252;
+          bool v260 = v224 == as_f32(0x0);
+          bool v261 = v241 == as_f32(0x3f800000);
+          bool v262 = v260 | v261;
+          bool v263 = fabsf(v241) == as_f32(0x3f800000);
+          bool v264 = v263 & v243;
+          bool v265 = v262 | v264;
+          f32 v266 = v265 ? as_f32(0x3f800000) : v259;
+          u32 v267 = v235 & bits(v241);
+          u32 v268 = bits(v266) | v267;
+          v128 = as_f32(v268);
         }
-        v79 = v133;
+        v67 = v128;
       }
-      v44 = v79;
+      v30 = v67;
     }
-    v12 = v44;
+    v12 = v30;
   }
   return v12;
 }
 
-// log2 and exp2, error below 0.936 ulp
+// log2 and exp2, error below 0.968 ulp
 TRUEPOW_LAZY f32 faithful_pow_f32_f32(f32 v1, f32 v2) {
   u32 v3; asm("and.b32 %0, %1, %2;" : "=r"(v3) : "r"(bits(v1)), "r"(0x7f800000u));
   u32 v4 = bits(v1) - v3;
-  u32 v5 = v4 + 0x3f800000u;
+  u32 v5 = v4 + 0x7e000000u;
   f32 v6; asm("abs.f32 %0, %1;" : "=f"(v6) : "f"(as_f32(v5)));
-  f32 v7; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v7) : "f"(v6), "f"(as_f32(0x100)));
-  u64 v8 = bits(v7);
-  u64 v9 = v8 - 0x100ull;
-  u32 v10 = hidden_zero();
-  auto v11 = log2_table_f32(v9);
-  f32 v12 = __fmaf_rn(v6, as_f32(v11.word[0]), as_f32(0xbf800000));
-  f32 v13 = f32(i32(v3));
-  f32 v14 = __fmaf_rn(v13, as_f32(0x34000000), as_f32(v11.word[1]));
-  f32 v15 = __fmaf_rn(as_f32(v11.word[3]), v12, as_f32(0x3ef638a2));
-  f32 v16 = __fmaf_rn(v15, v12, as_f32(0xbf38aa3b));
-  f32 v17 = __fmaf_rn(v16, v12, as_f32(0x32a56a88));
-  f32 v18 = __fmaf_rn(v17, v12, as_f32(v11.word[2]));
-  f32 v19 = __fadd_rn(v14, v18);
-  f32 v20 = __fmaf_rn(v12, as_f32(0x3fb8aa3b), v19);
-  f32 v21 = __fsub_rn(v14, v20);
-  f32 v22 = __fmaf_rn(v12, as_f32(0x3fb8aa3b), v21);
-  f32 v23 = __fadd_rn(v22, v18);
-  f32 v24 = __fmaf_rn(v2, v20, as_f32(0x47c00000));
-  f32 v25 = __fsub_rn(v24, as_f32(0x47c00000));
-  f32 v26 = -v25;
-  f32 v27 = __fmaf_rn(v2, v20, v26);
-  f32 v28 = __fmaf_rn(v2, v23, v27);
-  u32 v29 = v10 + 0x3e75fdfau;
-  u32 v30 = bits(v24) & 0x7fu;
-  u64 v31 = v30;
-  auto v32 = exp2_table_f32(v31);
-  f32 v33 = __fmaf_rn(as_f32(v29), v28, as_f32(0x3f31721f));
-  f32 v34 = __fmaf_rn(v33, v28, as_f32(v32.word[1]));
-  u32 v35 = bits(v24) << 0x10u;
-  u32 v36 = bits(as_f32(v32.word[0])) + v35;
-  f32 v37 = __fmaf_rn(as_f32(v36), v34, as_f32(v36));
-  u32 v38 = bits(v1) - 0x800000u;
-  bool v39 = v38 < 0x7f000000u;
-  u32 v40 = bits(v25) & 0x7fffffffu;
-  bool v41 = fabsf(v25) < as_f32(0x42fb0000);
-  bool v42 = v41 & v39;
-  bool v43 = v42 ^ true;
-  f32 v44 = v37;
-  if (__builtin_expect(v43, 0)) {
-    v44 = faithful_pow_f32_f32_pow_edge_76(v1, v2, v24, v25, as_f32(v32.word[0]), v34, v37);
+  f32 v7; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v7) : "f"(v6));
+  f32 v8; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v8) : "f"(v7), "f"(as_f32(0x38000000)));
+  f32 v9; asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v9) : "f"(v6), "f"(v8), "f"(as_f32(0xb8000000)));
+  u64 v10 = bits(v8);
+  u64 v11 = v10 - 0x100ull;
+  u32 v12 = hidden_zero();
+  auto v13 = log2_table_f32(v11);
+  f32 v14 = f32(i32(v3));
+  f32 v15 = __fmaf_rn(v14, as_f32(0x34000000), as_f32(v13.word[0]));
+  u32 v16 = v12 + 0xdcba3143u;
+  f32 v17 = __fmaf_rn(as_f32(v16), v9, as_f32(0x55763874));
+  f32 v18 = __fmaf_rn(v17, v9, as_f32(0xce38aa3b));
+  f32 v19 = __fmaf_rn(v18, v9, as_f32(0x3a256f3c));
+  f32 v20 = __fmaf_rn(v19, v9, as_f32(v13.word[1]));
+  f32 v21 = __fadd_rn(v15, v20);
+  f32 v22 = __fmaf_rn(v9, as_f32(0x4738aa3b), v21);
+  f32 v23 = __fsub_rn(v15, v22);
+  f32 v24 = __fmaf_rn(v9, as_f32(0x4738aa3b), v23);
+  f32 v25 = __fadd_rn(v24, v20);
+  f32 v26 = __fmaf_rn(v2, v22, as_f32(0x49400000));
+  f32 v27 = __fsub_rn(v26, as_f32(0x49400000));
+  f32 v28 = -v27;
+  f32 v29 = __fmaf_rn(v2, v22, v28);
+  f32 v30 = __fmaf_rn(v2, v25, v29);
+  u32 v31 = v12 + 0x3d6356cfu;
+  u32 v32 = bits(v26) & 0xfu;
+  u64 v33 = v32;
+  auto v34 = exp2_table_f32(v33);
+  f32 v35 = __fmaf_rn(as_f32(v31), v30, as_f32(0x3e75ffca));
+  f32 v36 = __fmaf_rn(v35, v30, as_f32(0x3f317218));
+  f32 v37 = __fmaf_rn(v36, v30, as_f32(v34.word[1]));
+  u32 v38 = bits(v26) << 0x13u;
+  u32 v39 = bits(as_f32(v34.word[0])) + v38;
+  f32 v40 = __fmaf_rn(as_f32(v39), v37, as_f32(v39));
+  u32 v41 = bits(v1) - 0x800000u;
+  bool v42 = v41 < 0x7f000000u;
+  u32 v43 = bits(v27) & 0x7fffffffu;
+  bool v44 = fabsf(v27) < as_f32(0x42fb0000);
+  bool v45 = v44 & v42;
+  bool v46 = v45 ^ true;
+  f32 v47 = v40;
+  if (__builtin_expect(v46, 0)) {
+    v47 = faithful_pow_f32_f32_pow_edge_80(v1, v2, v26, v27, as_f32(v34.word[0]), v37, v40);
   }
-  return v44;
+  return v47;
 }
 
 // constant exponent, error below 1 ulp
@@ -1833,701 +1725,706 @@ TRUEPOW_LAZY f32 faithful_pow_f32_f32_of_2(f32 v1) {
   f32 v8 = __fmaf_rn(v7, v4, as_f32(0x3e75fdec));
   f32 v9 = __fmaf_rn(v8, v4, as_f32(0x3f317218));
   f32 v10 = __fmaf_rn(v9, v4, as_f32(0x3f800000));
-  u32 v11 = bits(v3) & 0x7fffffffu;
-  bool v12 = fabsf(v3) < as_f32(0x42fb0000);
-  u32 v13 = bits(v2) << 0x17u;
-  u32 v14 = bits(v10) + v13;
-  bool v15 = v12 ^ true;
-  f32 v16 = as_f32(v14);
-  if (__builtin_expect(v15, 0)) {
-    v16 = faithful_exp2_f32_exp_edge_32(v2, v3, v10);
+  bool v11 = v3 < as_f32(0xc3170000);
+  u32 v12 = bits(v2) << 0x17u;
+  u32 v13 = bits(v10) + v12;
+  u32 v14 = bits(v3) & 0x7fffffffu;
+  bool v15 = fabsf(v3) < as_f32(0x42fb0000);
+  f32 v16 = v15 ? as_f32(v13) : as_f32(0x0);
+  bool v17 = v15 | v11;
+  bool v18 = v17 ^ true;
+  f32 v19 = v16;
+  if (__builtin_expect(v18, 0)) {
+    v19 = faithful_exp2_f32_exp_edge_37(v2, v3, v10);
   }
-  return v16;
+  return v19;
 }
 
-// constant base, error below 0.771 ulp
+// constant base, error below 0.812 ulp
 TRUEPOW_LAZY f32 faithful_pow_f32_f32_of_10(f32 v1) {
   u32 v2 = hidden_zero();
   u32 v3 = v2 + 0x40549a78u;
-  f32 v4 = __fmaf_rn(v1, as_f32(v3), as_f32(0x47c00000));
-  f32 v5 = __fsub_rn(v4, as_f32(0x47c00000));
+  f32 v4 = __fmaf_rn(v1, as_f32(v3), as_f32(0x49400000));
+  f32 v5 = __fsub_rn(v4, as_f32(0x49400000));
   f32 v6 = -v5;
   f32 v7 = __fmaf_rn(v1, as_f32(v3), v6);
   f32 v8 = __fmaf_rn(v1, as_f32(0x33979a37), v7);
-  u32 v9 = v2 + 0x3e75fdfau;
-  u32 v10 = bits(v4) & 0x7fu;
+  u32 v9 = v2 + 0x3d6356cfu;
+  u32 v10 = bits(v4) & 0xfu;
   u64 v11 = v10;
   auto v12 = exp2_table_f32(v11);
-  f32 v13 = __fmaf_rn(as_f32(v9), v8, as_f32(0x3f31721f));
-  f32 v14 = __fmaf_rn(v13, v8, as_f32(v12.word[1]));
-  u32 v15 = bits(v5) & 0x7fffffffu;
-  bool v16 = fabsf(v5) < as_f32(0x42fb0000);
-  u32 v17 = bits(v4) << 0x10u;
-  u32 v18 = bits(as_f32(v12.word[0])) + v17;
-  f32 v19 = __fmaf_rn(as_f32(v18), v14, as_f32(v18));
-  bool v20 = v16 ^ true;
-  f32 v21 = v19;
-  if (__builtin_expect(v20, 0)) {
-    v21 = faithful_exp_f32_exp_edge_38(v4, v5, as_f32(v12.word[0]), v14);
+  f32 v13 = __fmaf_rn(as_f32(v9), v8, as_f32(0x3e75ffca));
+  f32 v14 = __fmaf_rn(v13, v8, as_f32(0x3f317218));
+  f32 v15 = __fmaf_rn(v14, v8, as_f32(v12.word[1]));
+  u32 v16 = bits(v5) & 0x7fffffffu;
+  bool v17 = fabsf(v5) < as_f32(0x42fb0000);
+  u32 v18 = bits(v4) << 0x13u;
+  u32 v19 = bits(as_f32(v12.word[0])) + v18;
+  f32 v20 = __fmaf_rn(as_f32(v19), v15, as_f32(v19));
+  bool v21 = v17 ^ true;
+  f32 v22 = v20;
+  if (__builtin_expect(v21, 0)) {
+    v22 = faithful_exp_f32_exp_edge_40(v4, v5, as_f32(v12.word[0]), v15);
   }
-  return v21;
+  return v22;
 }
 
-// constant base, error below 0.771 ulp
+// constant base, error below 0.812 ulp
 TRUEPOW_LAZY f32 faithful_pow_f32_f32_of_10000(f32 v1) {
   u32 v2 = hidden_zero();
   u32 v3 = v2 + 0x41549a78u;
-  f32 v4 = __fmaf_rn(v1, as_f32(v3), as_f32(0x47c00000));
-  f32 v5 = __fsub_rn(v4, as_f32(0x47c00000));
+  f32 v4 = __fmaf_rn(v1, as_f32(v3), as_f32(0x49400000));
+  f32 v5 = __fsub_rn(v4, as_f32(0x49400000));
   f32 v6 = -v5;
   f32 v7 = __fmaf_rn(v1, as_f32(v3), v6);
   f32 v8 = __fmaf_rn(v1, as_f32(0x34979a37), v7);
-  u32 v9 = v2 + 0x3e75fdfau;
-  u32 v10 = bits(v4) & 0x7fu;
+  u32 v9 = v2 + 0x3d6356cfu;
+  u32 v10 = bits(v4) & 0xfu;
   u64 v11 = v10;
   auto v12 = exp2_table_f32(v11);
-  f32 v13 = __fmaf_rn(as_f32(v9), v8, as_f32(0x3f31721f));
-  f32 v14 = __fmaf_rn(v13, v8, as_f32(v12.word[1]));
-  u32 v15 = bits(v5) & 0x7fffffffu;
-  bool v16 = fabsf(v5) < as_f32(0x42fb0000);
-  u32 v17 = bits(v4) << 0x10u;
-  u32 v18 = bits(as_f32(v12.word[0])) + v17;
-  f32 v19 = __fmaf_rn(as_f32(v18), v14, as_f32(v18));
-  bool v20 = v16 ^ true;
-  f32 v21 = v19;
-  if (__builtin_expect(v20, 0)) {
-    v21 = faithful_exp_f32_exp_edge_38(v4, v5, as_f32(v12.word[0]), v14);
+  f32 v13 = __fmaf_rn(as_f32(v9), v8, as_f32(0x3e75ffca));
+  f32 v14 = __fmaf_rn(v13, v8, as_f32(0x3f317218));
+  f32 v15 = __fmaf_rn(v14, v8, as_f32(v12.word[1]));
+  u32 v16 = bits(v5) & 0x7fffffffu;
+  bool v17 = fabsf(v5) < as_f32(0x42fb0000);
+  u32 v18 = bits(v4) << 0x13u;
+  u32 v19 = bits(as_f32(v12.word[0])) + v18;
+  f32 v20 = __fmaf_rn(as_f32(v19), v15, as_f32(v19));
+  bool v21 = v17 ^ true;
+  f32 v22 = v20;
+  if (__builtin_expect(v21, 0)) {
+    v22 = faithful_exp_f32_exp_edge_40(v4, v5, as_f32(v12.word[0]), v15);
   }
-  return v21;
+  return v22;
 }
 
-TRUEPOW_LAZY row<u64, 4> log2_table_f64(u64 index) {
-  static const row<u64, 4> rows[] = {
-    {{0x3ff0000000000000, 0xc08ff80000000000, 0x0, 0x3fc2492a3aa942e8}},
-    {{0x3fefe00000000000, 0xc08ff7f46f931fcb, 0x3d206bd4dde31f2f, 0x3fc2492a3aa942e8}},
-    {{0x3fefc00000000000, 0xc08ff7e8d3845df1, 0x3d2cc9d6d746128b, 0x3fc2492a3aa942e8}},
-    {{0x3fefa00000000000, 0xc08ff7dd2bbc3bec, 0x3d048a179268271d, 0x3fc2492a3aa942e8}},
-    {{0x3fef800000000000, 0xc08ff7d17822f3c2, 0x3d2aab1b2a41b090, 0x3fc2492a3aa942e8}},
-    {{0x3fef600000000000, 0xc08ff7c5b8a076de, 0x3d2cfc4de6d73dea, 0x3fc2492a3aa942e8}},
-    {{0x3fef400000000000, 0xc08ff7b9ed1c6cea, 0xbd2507d6dc1f27ef, 0x3fc2492a3aa942e8}},
-    {{0x3fef200000000000, 0xc08ff7ae157e32a2, 0xbd1f61a96b8ce776, 0x3fc2492a3aa942e8}},
-    {{0x3fef000000000000, 0xc08ff7a231acd89b, 0x3d28d55de5c380fe, 0x3fc2492a3aa942e8}},
-    {{0x3feef00000000000, 0xc08ff79c3b291fbe, 0xbd0bb98afdf33295, 0x3fc2492a3aa942e8}},
-    {{0x3feed00000000000, 0xc08ff79044dbab95, 0xbd23d1ae4fbb3826, 0x3fc2492a3aa942e8}},
-    {{0x3feeb00000000000, 0xc08ff784421b6bdd, 0xbd12c53d919b48ca, 0x3fc2492a3aa942e8}},
-    {{0x3fee900000000000, 0xc08ff77832ce5cce, 0xbd148cd0a7bb24b2, 0x3fc2492a3aa942e8}},
-    {{0x3fee700000000000, 0xc08ff76c16da28bf, 0x3d136b080287edac, 0x3fc2492a3aa942e8}},
-    {{0x3fee500000000000, 0xc08ff75fee2426cb, 0x3d293b86fd7fe861, 0x3fc2492a3aa942e8}},
-    {{0x3fee400000000000, 0xc08ff759d4f80cbb, 0x3d2f101c141e66fb, 0x3fc2492a3aa942e8}},
-    {{0x3fee200000000000, 0xc08ff74d98ec9fcc, 0xbd2d5297837adb4b, 0x3fc2492a3aa942e8}},
-    {{0x3fee000000000000, 0xc08ff7414fdb4982, 0xbd12ce6312ebb81d, 0x3fc2492a3aa942e8}},
-    {{0x3fede00000000000, 0xc08ff734f9a832a2, 0xbd206c243749114c, 0x3fc2492a3aa942e8}},
-    {{0x3fedd00000000000, 0xc08ff72ec999333f, 0xbd1eb5d9af608a7a, 0x3fc2492a3aa942e8}},
-    {{0x3fedb00000000000, 0xc08ff7225f7e836d, 0xbd28d8733625d293, 0x3fc2492a3aa942e8}},
-    {{0x3fed900000000000, 0xc08ff715e7faed6e, 0x3d2a82ed66976b91, 0x3fc2492a3aa942e8}},
-    {{0x3fed700000000000, 0xc08ff70962f15992, 0xbcf455bedf4083bc, 0x3fc2492a3aa942e8}},
-    {{0x3fed600000000000, 0xc08ff7031b511f17, 0xbd2d362d9a9a55c7, 0x3fc2492a3aa942e8}},
-    {{0x3fed400000000000, 0xc08ff6f681c731a0, 0x3d2924ae921f7eca, 0x3fc2492a3aa942e8}},
-    {{0x3fed200000000000, 0xc08ff6e9da6ce792, 0xbd2640ef87ede14b, 0x3fc2492a3aa942e8}},
-    {{0x3fed100000000000, 0xc08ff6e38188221d, 0x3d1edc58b89b49df, 0x3fc2492a3aa942e8}},
-    {{0x3fecf00000000000, 0xc08ff6d6c53c23e6, 0x3d29a1979619fe2f, 0x3fc2492a3aa942e8}},
-    {{0x3fece00000000000, 0xc08ff6d061cd2a40, 0xbd117b2f1731efbe, 0x3fc2492a3aa942e8}},
-    {{0x3fecc00000000000, 0xc08ff6c39049af32, 0xbd0af5e9bb5386c2, 0x3fc2492a3aa942e8}},
-    {{0x3feca00000000000, 0xc08ff6b6b079c472, 0xbcf968ab16b0d7ba, 0x3fc2492a3aa942e8}},
-    {{0x3fec900000000000, 0xc08ff6b03b2b2645, 0x3d189af85862e571, 0x3fc2492a3aa942e8}},
-    {{0x3fec700000000000, 0xc08ff6a345ac5f8a, 0x3d1769a8e6b40f5e, 0x3fc2492a3aa942e8}},
-    {{0x3fec600000000000, 0xc08ff69cc5740bc8, 0xbd18f7aac147fdc1, 0x3fc2492a3aa942e8}},
-    {{0x3fec400000000000, 0xc08ff68fb9fce386, 0xbceed0798d1aa217, 0x3fc2492a3aa942e8}},
-    {{0x3fec200000000000, 0xc08ff6829fb69304, 0xbd22ce6312ebb81d, 0x3fc2492a3aa942e8}},
-    {{0x3fec100000000000, 0xc08ff67c0cfb323a, 0xbd25651ccd0e0880, 0x3fc2492a3aa942e8}},
-    {{0x3febf00000000000, 0xc08ff66edc3ead74, 0x3d2b37bd36337985, 0x3fc2492a3aa942e8}},
-    {{0x3febe00000000000, 0xc08ff6683e34ec38, 0xbd03f7a55cd2af4c, 0x3fc2492a3aa942e8}},
-    {{0x3febc00000000000, 0xc08ff65af6b4ab2d, 0xbd2f5efec4915314, 0x3fc2492a3aa942e8}},
-    {{0x3febb00000000000, 0xc08ff6544d356139, 0x3d21c98b38644a42, 0x3fc2492a3aa942e8}},
-    {{0x3feb900000000000, 0xc08ff646eea247c6, 0x3d1ee969a95f528f, 0x3fc2492a3aa942e8}},
-    {{0x3feb800000000000, 0xc08ff64039858001, 0x3d23301bc0af7b83, 0x3fc2492a3aa942e8}},
-    {{0x3feb600000000000, 0xc08ff632c38ed2cf, 0x3d009325dd5e813a, 0x3fc2492a3aa942e8}},
-    {{0x3feb500000000000, 0xc08ff62c02abc5b5, 0xbd151c2d91b718a8, 0x3fc2492a3aa942e8}},
-    {{0x3feb300000000000, 0xc08ff61e74ff1ecf, 0x3d11e8337eebe11c, 0x3fc2492a3aa942e8}},
-    {{0x3feb200000000000, 0xc08ff617a82c2c9f, 0x3d1b3def2062f36c, 0x3fc2492a3aa942e8}},
-    {{0x3feb100000000000, 0xc08ff610d755328e, 0x3d118906313e79cf, 0x3fc2492a3aa942e8}},
-    {{0x3feaf00000000000, 0xc08ff60329881a53, 0xbd2f8c911a24bee3, 0x3fc2492a3aa942e8}},
-    {{0x3feae00000000000, 0xc08ff5fc4c8860b4, 0x3d1d45da26510033, 0x3fc2492a3aa942e8}},
-    {{0x3feac00000000000, 0xc08ff5ee863e4d41, 0x3d21bf6154880de6, 0x3fc2492a3aa942e8}},
-    {{0x3feab00000000000, 0xc08ff5e79cea2402, 0x3d2e03b336c24b74, 0x3fc2492a3aa942e8}},
-    {{0x3feaa00000000000, 0xc08ff5e0af6ff76a, 0x3d2a8843781eda15, 0x3fc2492a3aa942e8}},
-    {{0x3fea800000000000, 0xc08ff5d2c7f59382, 0x3d15872350f805d6, 0x3fc2492a3aa942e8}},
-    {{0x3fea700000000000, 0xc08ff5cbcdeb4531, 0xbd2afcb9d166e5f5, 0x3fc2492a3aa942e8}},
-    {{0x3fea500000000000, 0xc08ff5bdcd22f172, 0x3d2e859780f0cdc7, 0x3fc2492a3aa942e8}},
-    {{0x3fea400000000000, 0xc08ff5b6c65a9d86, 0xbd249d97df07e357, 0x3fc2492a3aa942e8}},
-    {{0x3fea300000000000, 0xc08ff5afbb489433, 0xbd2ae0b8aa7a042f, 0x3fc2492a3aa942e8}},
-    {{0x3fea100000000000, 0xc08ff5a198325bdc, 0x3d0e321d11f8a0ce, 0x3fc2492a3aa942e8}},
-    {{0x3fea000000000000, 0xc08ff59a802391e2, 0xbd1979a5db68721d, 0x3fc2492a3aa942e8}},
-    {{0x3fe9f00000000000, 0xc08ff59363b5dc67, 0x3ce067840eff85e9, 0x3fc2492a3aa942e8}},
-    {{0x3fe9d00000000000, 0xc08ff5851da80c6c, 0xbd20899cee46ebe4, 0x3fc2492a3aa942e8}},
-    {{0x3fe9c00000000000, 0xc08ff57df3fd0782, 0xbd2aeb8cb1ac05cd, 0x3fc2492a3aa942e8}},
-    {{0x3fe9b00000000000, 0xc08ff576c5dd4210, 0xbd23c49c247ab6af, 0x3fc2492a3aa942e8}},
-    {{0x3fe9a00000000000, 0xc08ff56f93432d45, 0xbcfa55759f809111, 0x3fc2492a3aa942e8}},
-    {{0x3fe9800000000000, 0xc08ff5612089a627, 0xbd233c38d8bd28d7, 0x3fc2492a3aa942e8}},
-    {{0x3fe9700000000000, 0xc08ff559e05ee1ac, 0xbcf63d8bd35fdc18, 0x3fc2492a3aa942e8}},
-    {{0x3fe9600000000000, 0xc08ff5529ba32951, 0x3d0c9393cd671551, 0x3fc2492a3aa942e8}},
-    {{0x3fe9500000000000, 0xc08ff54b5250b91e, 0xbd2094ef49b8484b, 0x3fc2492a3aa942e8}},
-    {{0x3fe9300000000000, 0xc08ff53cb1d06a7d, 0x3d183115f01e8fdf, 0x3fc2492a3aa942e8}},
-    {{0x3fe9200000000000, 0xc08ff5355a96ccf4, 0x3d23bb5921006679, 0x3fc2492a3aa942e8}},
-    {{0x3fe9100000000000, 0xc08ff52dfeaef926, 0x3d0aa0e9e6bca777, 0x3fc2492a3aa942e8}},
-    {{0x3fe9000000000000, 0xc08ff5269e12f347, 0x3d0d406db502402d, 0x3fc2492a3aa942e8}},
-    {{0x3fe8e00000000000, 0xc08ff517cea62882, 0x3d18eb650003fb32, 0x3fc2492a3aa942e8}},
-    {{0x3fe8d00000000000, 0xc08ff5105fc93208, 0xbd264adb1adca9a8, 0x3fc2492a3aa942e8}},
-    {{0x3fe8c00000000000, 0xc08ff508ec1fa61b, 0x3d25698f89e2eb55, 0x3fc2492a3aa942e8}},
-    {{0x3fe8b00000000000, 0xc08ff50173a34e3d, 0xbd177d7da5f63955, 0x3fc2492a3aa942e8}},
-    {{0x3fe8a00000000000, 0xc08ff4f9f64de7dc, 0xbce66ae2a7ada553, 0x3fc2492a3aa942e8}},
-    {{0x3fe8800000000000, 0xc08ff4eaecfea808, 0xbd266cccab240e90, 0x3fc2492a3aa942e8}},
-    {{0x3fe8700000000000, 0xc08ff4e360f80bd7, 0xbd209281be1c2e79, 0x3fc2492a3aa942e8}},
-    {{0x3fe8600000000000, 0xc08ff4dbcffedb64, 0xbd262404772a151d, 0x3fc2492a3aa942e8}},
-    {{0x3fe8500000000000, 0xc08ff4d43a0c95c2, 0x3cf38bc99b3611ce, 0x3fc2492a3aa942e8}},
-    {{0x3fe8400000000000, 0xc08ff4cc9f1aad27, 0xbd14d90d7240bf48, 0x3fc2492a3aa942e8}},
-    {{0x3fe8300000000000, 0xc08ff4c4ff2286ce, 0x3d20dc60dc5befec, 0x3fc2492a3aa942e8}},
-    {{0x3fe8200000000000, 0xc08ff4bd5a1d7ad0, 0x3d1b3d7b0e65d2ce, 0x3fc2492a3aa942e8}},
-    {{0x3fe8000000000000, 0xc08ff4ae00d1cfdf, 0x3d22f0c0bfe9dbec, 0x3fc2492a3aa942e8}},
-    {{0x3fe7f00000000000, 0xc08ff4a64c7d9e45, 0xbd26051f3d9dd179, 0x3fc2492a3aa942e8}},
-    {{0x3fe7e00000000000, 0xc08ff49e93016173, 0x3ccfea1ec47c7146, 0x3fc2492a3aa942e8}},
-    {{0x3fe7d00000000000, 0xc08ff496d4562dcf, 0xbd20456868d01189, 0x3fc2492a3aa942e8}},
-    {{0x3fe7c00000000000, 0xc08ff48f107509ca, 0x3cfbfbf899cf2b3c, 0x3fc2492a3aa942e8}},
-    {{0x3fe7b00000000000, 0xc08ff4874756edb5, 0xbd29a3150f42d0aa, 0x3fc2492a3aa942e8}},
-    {{0x3fe7a00000000000, 0xc08ff47f78f4c3a0, 0xbd22642415d47384, 0x3fc2492a3aa942e8}},
-    {{0x3fe7900000000000, 0xc08ff477a547672f, 0x3d0679e16cde4e39, 0x3fc2492a3aa942e8}},
-    {{0x3fe7800000000000, 0xc08ff46fcc47a574, 0xbcdbc76a2753b99b, 0x3fc2492a3aa942e8}},
-    {{0x3fe7600000000000, 0xc08ff4600a33dca6, 0x3d12b628e2d05d76, 0x3fc2492a3aa942e8}},
-    {{0x3fe7500000000000, 0xc08ff45821112578, 0xbcc81e2b378ff59d, 0x3fc2492a3aa942e8}},
-    {{0x3fe7400000000000, 0xc08ff450327ea879, 0xbd2439e15a52a316, 0x3fc2492a3aa942e8}},
-    {{0x3fe7300000000000, 0xc08ff4483e74e786, 0xbcccb52b4581174d, 0x3fc2492a3aa942e8}},
-    {{0x3fe7200000000000, 0xc08ff44044ec54f2, 0xbd1d4f639bb5cdf6, 0x3fc2492a3aa942e8}},
-    {{0x3fe7100000000000, 0xc08ff43845dd535f, 0xbce113aeabca24fd, 0x3fc2492a3aa942e8}},
-    {{0x3fe7000000000000, 0xc08ff4304140358f, 0x3d259a77da8ad64a, 0x3fc2492a3aa942e8}},
-    {{0x3fe6f00000000000, 0xc08ff428370d3e38, 0xbd2fbc00d8d6cbcf, 0x3fc2492a3aa942e8}},
-    {{0x3fe6e00000000000, 0xc08ff420273c9fdc, 0xbcfea92d9e0e8ac2, 0x3fc2492a3aa942e8}},
-    {{0x3fe6d00000000000, 0xc08ff41811c67c94, 0x3d24dc166e0e0c68, 0x3fc2492a3aa942e8}},
-    {{0x3fe6c00000000000, 0xc08ff40ff6a2e5e6, 0xbd27f33943464056, 0x3fc2492a3aa942e8}},
-    {{0x3fe6b00000000000, 0xc08ff407d5c9dc99, 0xbd1bfe4657ef7a33, 0x3fc2492a3aa942e8}},
-    {{0x3fe6a00000000000, 0xc08ff3ffaf335080, 0x3cf9518ce032f41d, 0x3fc2492a3aa942e8}},
-    {{0x3fe6900000000000, 0xc08ff3f782d7204d, 0xbcc44751b3314f0a, 0x3fc2492a3aa942e8}},
-    {{0x3fe6800000000000, 0xc08ff3ef50ad1961, 0x3d13131e6ce7ffbb, 0x3fc2492a3aa942e8}},
-    {{0x3fe6700000000000, 0xc08ff3e718acf799, 0x3d25f9780e41697a, 0x3fc2492a3aa942e8}},
-    {{0x3fe6600000000000, 0xc08ff3dedace651c, 0xbd2103e8f00d41c8, 0x3fc2492a3aa942e8}},
-    {{0x3fe6500000000000, 0xc08ff3d69708fa2b, 0xbd2e729f2e4f301f, 0x3fc2492a3aa942e8}},
-    {{0x3fe6400000000000, 0xc08ff3ce4d543ceb, 0x3d296f9d730f685c, 0x3fc2492a3aa942e8}},
-    {{0x3fe6300000000000, 0xc08ff3c5fda7a12e, 0xbd24c06f912ab9d1, 0x3fc2492a3aa942e8}},
-    {{0x3fe6200000000000, 0xc08ff3bda7fa8847, 0x3d1b3b144e69eea1, 0x3fc2492a3aa942e8}},
-    {{0x3fe6100000000000, 0xc08ff3b54c4440ca, 0x3cf1bfb62d6a3aa8, 0x3fc2492a3aa942e8}},
-    {{0x3fe6000000000000, 0xc08ff3acea7c065d, 0xbd2077f1f5f0cc83, 0x3fc2492a3aa942e8}},
-    {{0x3fe5f00000000000, 0xc08ff3a48299017e, 0xbd23ea90adf6a54a, 0x3fc2492a3aa942e8}},
-    {{0x3fe5e00000000000, 0xc08ff39c1492474b, 0xbcff3257428bb9e8, 0x3fc2492a3aa942e8}},
-    {{0x3fe5e00000000000, 0xc08ff39c1492474b, 0xbcff3257428bb9e8, 0x3fc2492a3aa942e8}},
-    {{0x3fe5d00000000000, 0xc08ff393a05ed949, 0x3cf30b200e1715e1, 0x3fc2492a3aa942e8}},
-    {{0x3fe5c00000000000, 0xc08ff38b25f5a52b, 0xbd2ab3f3f72a5778, 0x3fc2492a3aa942e8}},
-    {{0x3fe5b00000000000, 0xc08ff382a54d8499, 0xbd272e012e525a59, 0x3fc2492a3aa942e8}},
-    {{0x3fe5a00000000000, 0xc08ff37a1e5d3cf2, 0xbce855a216719009, 0x3fc2492a3aa942e8}},
-    {{0x3fe5900000000000, 0xc08ff371911b7f11, 0x3d18668ca229f477, 0x3fc2492a3aa942e8}},
-    {{0x3fe5800000000000, 0xc08ff368fd7ee710, 0xbd250520a377c7ec, 0x3fc2492a3aa942e8}},
-    {{0x3fe5700000000000, 0xc08ff360637dfc0d, 0x3d2e5cccff49ea28, 0x3fc2492a3aa942e8}},
-    {{0x3fe5600000000000, 0xc08ff357c30f2fe4, 0x3d06e3cb71b554e7, 0x3fc2492a3aa942e8}},
-    {{0x3fe5500000000000, 0xc08ff34f1c28def8, 0x3d10bad7dfa568f7, 0x3fc2492a3aa942e8}},
-    {{0x3fe5400000000000, 0xc08ff3466ec14fec, 0xbcf4275f1035e5e8, 0x3fc2492a3aa942e8}},
-    {{0x3fe5400000000000, 0xc08ff3466ec14fec, 0xbcf4275f1035e5e8, 0x3fc2492a3aa942e8}},
-    {{0x3fe5300000000000, 0xc08ff33dbaceb365, 0x3d2103b9271831cb, 0x3fc2492a3aa942e8}},
-    {{0x3fe5200000000000, 0xc08ff335004723c4, 0xbd2979a5db68721d, 0x3fc2492a3aa942e8}},
-    {{0x3fe5100000000000, 0xc08ff32c3f20a4e8, 0xbd03719eb3af5b8d, 0x3fc2492a3aa942e8}},
-    {{0x3fe5000000000000, 0xc08ff323775123e3, 0x3d0ee969a95f528f, 0x3fc2492a3aa942e8}},
-    {{0x3fe4f00000000000, 0xc08ff31aa8ce76b8, 0xbd2b8d59e8492d6e, 0x3fc2492a3aa942e8}},
-    {{0x3fe4e00000000000, 0xc08ff311d38e5c16, 0xbd212d25b3252647, 0x3fc2492a3aa942e8}},
-    {{0x3fe4e00000000000, 0xc08ff311d38e5c16, 0xbd212d25b3252647, 0x3fc2492a3aa942e8}},
-    {{0x3fe4d00000000000, 0xc08ff308f7867b0c, 0xbd18dc7c094eee51, 0x3fc2492a3aa942e8}},
-    {{0x3fe4c00000000000, 0xc08ff30014ac62c4, 0x3d2d5e6a8a4fb059, 0x3fc2492a3aa942e8}},
-    {{0x3fe4b00000000000, 0xc08ff2f72af58a35, 0xbd2622bb1b7e9f6e, 0x3fc2492a3aa942e8}},
-    {{0x3fe4a00000000000, 0xc08ff2ee3a574fdf, 0xbd29df237f66a891, 0x3fc2492a3aa942e8}},
-    {{0x3fe4900000000000, 0xc08ff2e542c6f978, 0xbd1829434d994a2a, 0x3fc2492a3aa942e8}},
-    {{0x3fe4900000000000, 0xc08ff2e542c6f978, 0xbd1829434d994a2a, 0x3fc2492a3aa942e8}},
-    {{0x3fe4800000000000, 0xc08ff2dc4439b3a2, 0x3d290d43956fa5d8, 0x3fc2492a3aa942e8}},
-    {{0x3fe4700000000000, 0xc08ff2d33ea4919b, 0x3d2a3cb9d5bd5e5a, 0x3fc2492a3aa942e8}},
-    {{0x3fe4600000000000, 0xc08ff2ca31fc8cef, 0xbd2d372913c76e45, 0x3fc2492a3aa942e8}},
-    {{0x3fe4500000000000, 0xc08ff2c11e368529, 0xbd05b2de01cea40d, 0x3fc2492a3aa942e8}},
-    {{0x3fe4400000000000, 0xc08ff2b803473f7b, 0x3d178605ff4edf60, 0x3fc2492a3aa942e8}},
-    {{0x3fe4400000000000, 0xc08ff2b803473f7b, 0x3d178605ff4edf60, 0x3fc2492a3aa942e8}},
-    {{0x3fe4300000000000, 0xc08ff2aee123666f, 0xbd095620f0359d82, 0x3fc2492a3aa942e8}},
-    {{0x3fe4200000000000, 0xc08ff2a5b7bf8993, 0x3d14c82309f19e03, 0x3fc2492a3aa942e8}},
-    {{0x3fe4100000000000, 0xc08ff29c87101d1f, 0xbd2b4fddeb8e162e, 0x3fc2492a3aa942e8}},
-    {{0x3fe4000000000000, 0xc08ff2934f0979a3, 0xbd2c57f2495fb7fa, 0x3fc2492a3aa942e8}},
-    {{0x3fe4000000000000, 0xc08ff2934f0979a3, 0xbd2c57f2495fb7fa, 0x3fc2492a3aa942e8}},
-    {{0x3fe3f00000000000, 0xc08ff28a0f9fdbaa, 0x3cee35952fb0019d, 0x3fc2492a3aa942e8}},
-    {{0x3fe3e00000000000, 0xc08ff280c8c76361, 0x3d2db4526865ded7, 0x3fc2492a3aa942e8}},
-    {{0x3fe3d00000000000, 0xc08ff2777a74143c, 0x3d282b53e791792d, 0x3fc2492a3aa942e8}},
-    {{0x3fe3d00000000000, 0xc08ff2777a74143c, 0x3d282b53e791792d, 0x3fc2492a3aa942e8}},
-    {{0x3fe3c00000000000, 0xc08ff26e2499d49a, 0x3d20993376649b50, 0x3fc2492a3aa942e8}},
-    {{0x3fe3b00000000000, 0xc08ff264c72c6d65, 0xbceacd71f1e076ab, 0x3fc2492a3aa942e8}},
-    {{0x3fe3a00000000000, 0xc08ff25b621f89b3, 0xbd257b789bd1ec63, 0x3fc2492a3aa942e8}},
-    {{0x3fe3a00000000000, 0xc08ff25b621f89b3, 0xbd257b789bd1ec63, 0x3fc2492a3aa942e8}},
-    {{0x3fe3900000000000, 0xc08ff251f566b665, 0x3d17c9cfc5e95bdd, 0x3fc2492a3aa942e8}},
-    {{0x3fe3800000000000, 0xc08ff24880f561c1, 0x3d08cfb748d68b76, 0x3fc2492a3aa942e8}},
-    {{0x3fe3700000000000, 0xc08ff23f04bedb12, 0x3d1ecd417972c083, 0x3fc2492a3aa942e8}},
-    {{0x3fe3700000000000, 0xc08ff23f04bedb12, 0x3d1ecd417972c083, 0x3fc2492a3aa942e8}},
-    {{0x3fe3600000000000, 0xc08ff23580b6523e, 0xbcfc14a31ce1b7e3, 0x3fc2492a3aa942e8}},
-    {{0x3fe3500000000000, 0xc08ff22bf4ced761, 0xbd0feb2fc708a784, 0x3fc2492a3aa942e8}},
-    {{0x3fe3400000000000, 0xc08ff22260fb5a61, 0xbd2bae584b82d3cb, 0x3fc2492a3aa942e8}},
-    {{0x3fe3400000000000, 0xc08ff22260fb5a61, 0xbd2bae584b82d3cb, 0x3fc2492a3aa942e8}},
-    {{0x3fe3300000000000, 0xc08ff218c52eaa85, 0xbd247527d8fd20c1, 0x3fc2492a3aa942e8}},
-    {{0x3fe3200000000000, 0xc08ff20f215b7606, 0xbcc2de0634d33aa9, 0x3fc2492a3aa942e8}},
-    {{0x3fe3200000000000, 0xc08ff20f215b7606, 0xbcc2de0634d33aa9, 0x3fc2492a3aa942e8}},
-    {{0x3fe3100000000000, 0xc08ff205757449a1, 0x3d19c44e85e93583, 0x3fc2492a3aa942e8}},
-    {{0x3fe3000000000000, 0xc08ff1fbc16b9027, 0x3d2fd7715c999d62, 0x3fc2492a3aa942e8}},
-    {{0x3fe2f00000000000, 0xc08ff1f205339209, 0x3cfb17115ab319ce, 0x3fc2492a3aa942e8}},
-    {{0x3fe2f00000000000, 0xc08ff1f205339209, 0x3cfb17115ab319ce, 0x3fc2492a3aa942e8}},
-    {{0x3fe2e00000000000, 0xc08ff1e840be74e7, 0x3d26cce0d830ab88, 0x3fc2492a3aa942e8}},
-    {{0x3fe2d00000000000, 0xc08ff1de73fe3b15, 0x3d2fc47906f630cc, 0x3fc2492a3aa942e8}},
-    {{0x3fe2d00000000000, 0xc08ff1de73fe3b15, 0x3d2fc47906f630cc, 0x3fc2492a3aa942e8}},
-    {{0x3fe2c00000000000, 0xc08ff1d49ee4c326, 0x3d2a40dc2d2a6bf7, 0x3fc2492a3aa942e8}},
-    {{0x3fe2b00000000000, 0xc08ff1cac163c771, 0x3d11bb49d9ad3a77, 0x3fc2492a3aa942e8}},
-    {{0x3fe2b00000000000, 0xc08ff1cac163c771, 0x3d11bb49d9ad3a77, 0x3fc2492a3aa942e8}},
-    {{0x3fe2a00000000000, 0xc08ff1c0db6cdd95, 0x3d108df8ec933b32, 0x3fc2492a3aa942e8}},
-    {{0x3fe2900000000000, 0xc08ff1b6ecf175f9, 0xbd27a5afb63338bf, 0x3fc2492a3aa942e8}},
-    {{0x3fe2900000000000, 0xc08ff1b6ecf175f9, 0xbd27a5afb63338bf, 0x3fc2492a3aa942e8}},
-    {{0x3fe2800000000000, 0xc08ff1acf5e2db4f, 0x3d1b6080f709a1ff, 0x3fc2492a3aa942e8}},
-    {{0x3fe2700000000000, 0xc08ff1a2f632320c, 0x3d2e54d71deb636a, 0x3fc2492a3aa942e8}},
-    {{0x3fe2700000000000, 0xc08ff1a2f632320c, 0x3d2e54d71deb636a, 0x3fc2492a3aa942e8}},
-    {{0x3fe2600000000000, 0xc08ff198edd077e7, 0xbcfbe05f59d19523, 0x3fc2492a3aa942e8}},
-    {{0x3fe2500000000000, 0xc08ff18edcae8353, 0x3d225128caf799ae, 0x3fc2492a3aa942e8}},
-    {{0x3fe2500000000000, 0xc08ff18edcae8353, 0x3d225128caf799ae, 0x3fc2492a3aa942e8}},
-    {{0x3fe2400000000000, 0xc08ff184c2bd02f0, 0xbd1d97ee9124773b, 0x3fc2492a3aa942e8}},
-    {{0x3fe2300000000000, 0xc08ff17a9fec7d06, 0x3d1108740d92f890, 0x3fc2492a3aa942e8}},
-    {{0x3fe2300000000000, 0xc08ff17a9fec7d06, 0x3d1108740d92f890, 0x3fc2492a3aa942e8}},
-    {{0x3fe2200000000000, 0xc08ff170742d4ef0, 0xbd13f94e00e7d6bc, 0x3fc2492a3aa942e8}},
-    {{0x3fe2100000000000, 0xc08ff1663f6fac91, 0xbd18b3e6629c130a, 0x3fc2492a3aa942e8}},
-    {{0x3fe2100000000000, 0xc08ff1663f6fac91, 0xbd18b3e6629c130a, 0x3fc2492a3aa942e8}},
-    {{0x3fe2000000000000, 0xc08ff15c01a39fbd, 0xbd2a1e7e802c4828, 0x3fc2492a3aa942e8}},
-    {{0x3fe1f00000000000, 0xc08ff151bab907a6, 0x3d1badba7fbb3d20, 0x3fc2492a3aa942e8}},
-    {{0x3fe1f00000000000, 0xc08ff151bab907a6, 0x3d1badba7fbb3d20, 0x3fc2492a3aa942e8}},
-    {{0x3fe1e00000000000, 0xc08ff1476a9f983f, 0xbd2d34c4e3a50591, 0x3fc2492a3aa942e8}},
-    {{0x3fe1e00000000000, 0xc08ff1476a9f983f, 0xbd2d34c4e3a50591, 0x3fc2492a3aa942e8}},
-    {{0x3fe1d00000000000, 0xc08ff13d1146d9a9, 0x3d26703fd323c153, 0x3fc2492a3aa942e8}},
-    {{0x3fe1c00000000000, 0xc08ff132ae9e278b, 0x3d0e5e0ae0d3f8a6, 0x3fc2492a3aa942e8}},
-    {{0x3fe1c00000000000, 0xc08ff132ae9e278b, 0x3d0e5e0ae0d3f8a6, 0x3fc2492a3aa942e8}},
-    {{0x3fe1b00000000000, 0xc08ff1284294b07a, 0xbd28fe35da2ab291, 0x3fc2492a3aa942e8}},
-    {{0x3fe1a00000000000, 0xc08ff11dcd197553, 0x3d2212856eaf3e1f, 0x3fc2492a3aa942e8}},
-    {{0x3fe1a00000000000, 0xc08ff11dcd197553, 0x3d2212856eaf3e1f, 0x3fc2492a3aa942e8}},
-    {{0x3fe1900000000000, 0xc08ff1134e1b4890, 0xbd28b7fcd690403e, 0x3fc2492a3aa942e8}},
-    {{0x3fe1900000000000, 0xc08ff1134e1b4890, 0xbd28b7fcd690403e, 0x3fc2492a3aa942e8}},
-    {{0x3fe1800000000000, 0xc08ff108c588cda8, 0x3d2871a7610e40bd, 0x3fc2492a3aa942e8}},
-    {{0x3fe1700000000000, 0xc08ff0fe33507858, 0xbce49209a68c72a1, 0x3fc2492a3aa942e8}},
-    {{0x3fe1700000000000, 0xc08ff0fe33507858, 0xbce49209a68c72a1, 0x3fc2492a3aa942e8}},
-    {{0x3fe1600000000000, 0xc08ff0f397608bfd, 0xbd16c872f6d76771, 0x3fc2492a3aa942e8}},
-    {{0x3fe1600000000000, 0xc08ff0f397608bfd, 0xbd16c872f6d76771, 0x3fc2492a3aa942e8}},
-    {{0x3fe1500000000000, 0xc08ff0e8f1a71adc, 0xbd06d26859c7991e, 0x3fc2492a3aa942e8}},
-    {{0x3fe1500000000000, 0xc08ff0e8f1a71adc, 0xbd06d26859c7991e, 0x3fc2492a3aa942e8}},
-    {{0x3fe1400000000000, 0xc08ff0de4212056d, 0xbd2774c7658b4dca, 0x3fc2492a3aa942e8}},
-    {{0x3fe1300000000000, 0xc08ff0d3888ef9a4, 0xbd124fad116078ef, 0x3fc2492a3aa942e8}},
-    {{0x3fe1300000000000, 0xc08ff0d3888ef9a4, 0xbd124fad116078ef, 0x3fc2492a3aa942e8}},
-    {{0x3fe1200000000000, 0xc08ff0c8c50b7232, 0x3d294aa31b9b6d65, 0x3fc2492a3aa942e8}},
-    {{0x3fe1200000000000, 0xc08ff0c8c50b7232, 0x3d294aa31b9b6d65, 0x3fc2492a3aa942e8}},
-    {{0x3fe1100000000000, 0xc08ff0bdf774b5c5, 0xbd0409e20d7191aa, 0x3fc2492a3aa942e8}},
-    {{0x3fe1000000000000, 0xc08ff0b31fb7d649, 0x3d29d3066758fb3d, 0x3fc2492a3aa942e8}},
-    {{0x3fe1000000000000, 0xc08ff0b31fb7d649, 0x3d29d3066758fb3d, 0x3fc2492a3aa942e8}},
-    {{0x3fe0f00000000000, 0xc08ff0a83dc1b01a, 0x3d1124ac34b21259, 0x3fc2492a3aa942e8}},
-    {{0x3fe0f00000000000, 0xc08ff0a83dc1b01a, 0x3d1124ac34b21259, 0x3fc2492a3aa942e8}},
-    {{0x3fe0e00000000000, 0xc08ff09d517ee940, 0x3d2c7a4ff65ddbc9, 0x3fc2492a3aa942e8}},
-    {{0x3fe0e00000000000, 0xc08ff09d517ee940, 0x3d2c7a4ff65ddbc9, 0x3fc2492a3aa942e8}},
-    {{0x3fe0d00000000000, 0xc08ff0925adbf09b, 0x3d170dd974c32ba8, 0x3fc2492a3aa942e8}},
-    {{0x3fe0d00000000000, 0xc08ff0925adbf09b, 0x3d170dd974c32ba8, 0x3fc2492a3aa942e8}},
-    {{0x3fe0c00000000000, 0xc08ff08759c4fd15, 0x3cd9530c22d1519a, 0x3fc2492a3aa942e8}},
-    {{0x3fe0b00000000000, 0xc08ff07c4e260cc9, 0xbd239fa1cd06bbb8, 0x3fc2492a3aa942e8}},
-    {{0x3fe0b00000000000, 0xc08ff07c4e260cc9, 0xbd239fa1cd06bbb8, 0x3fc2492a3aa942e8}},
-    {{0x3fe0a00000000000, 0xc08ff07137eae42b, 0x3d24a10b0707961a, 0x3fc2492a3aa942e8}},
-    {{0x3fe0a00000000000, 0xc08ff07137eae42b, 0x3d24a10b0707961a, 0x3fc2492a3aa942e8}},
-    {{0x3fe0900000000000, 0xc08ff06616ff0d25, 0xbd219460a0e3b50f, 0x3fc2492a3aa942e8}},
-    {{0x3fe0900000000000, 0xc08ff06616ff0d25, 0xbd219460a0e3b50f, 0x3fc2492a3aa942e8}},
-    {{0x3fe0800000000000, 0xc08ff05aeb4dd63c, 0x3cf3c6764fc87b4a, 0x3fc2492a3aa942e8}},
-    {{0x3fe0800000000000, 0xc08ff05aeb4dd63c, 0x3cf3c6764fc87b4a, 0x3fc2492a3aa942e8}},
-    {{0x3fe0700000000000, 0xc08ff04fb4c251a1, 0xbd2a2620274b7040, 0x3fc2492a3aa942e8}},
-    {{0x3fe0700000000000, 0xc08ff04fb4c251a1, 0xbd2a2620274b7040, 0x3fc2492a3aa942e8}},
-    {{0x3fe0600000000000, 0xc08ff0447347544d, 0x3d17da24fd75f60b, 0x3fc2492a3aa942e8}},
-    {{0x3fe0600000000000, 0xc08ff0447347544d, 0x3d17da24fd75f60b, 0x3fc2492a3aa942e8}},
-    {{0x3fe0500000000000, 0xc08ff03926c7750a, 0xbd0f0cccdd01ee2f, 0x3fc2492a3aa942e8}},
-    {{0x3fe0500000000000, 0xc08ff03926c7750a, 0xbd0f0cccdd01ee2f, 0x3fc2492a3aa942e8}},
-    {{0x3fe0400000000000, 0xc08ff02dcf2d0b86, 0x3d26eb3ac8ec0ef7, 0x3fc2492a3aa942e8}},
-    {{0x3fe0400000000000, 0xc08ff02dcf2d0b86, 0x3d26eb3ac8ec0ef7, 0x3fc2492a3aa942e8}},
-    {{0x3fe0300000000000, 0xc08ff0226c622f53, 0x3cf3ced12f964dbc, 0x3fc2492a3aa942e8}},
-    {{0x3fe0300000000000, 0xc08ff0226c622f53, 0x3cf3ced12f964dbc, 0x3fc2492a3aa942e8}},
-    {{0x3fe0200000000000, 0xc08ff016fe50b6ef, 0xbcf0a2ff1c6f6003, 0x3fc2492a3aa942e8}},
-    {{0x3fe0200000000000, 0xc08ff016fe50b6ef, 0xbcf0a2ff1c6f6003, 0x3fc2492a3aa942e8}},
-    {{0x3fe0100000000000, 0xc08ff00b84e236bd, 0xbd258ee95b37a492, 0x3fc2492a3aa942e8}},
-    {{0x3fe0000000000000, 0xc08ff00000000000, 0x0, 0x3fc2492a3aa942e8}},
-    {{0x3fe0000000000000, 0xc08ff00000000000, 0x0, 0x3fc2492a3aa942e8}},
+TRUEPOW_LAZY row<u64, 2> log2_table_f64(u64 index) {
+  alignas(128) static const row<u64, 2> rows[] = {
+    {{0xc08ff00000000000, 0x0}},
+    {{0xc08ff00b84e236bd, 0xbd258ee95b37a492}},
+    {{0xc08ff016fe50b6ef, 0xbcf0a2ff1c6f6003}},
+    {{0xc08ff0226c622f53, 0x3cf3ced12f964dbc}},
+    {{0xc08ff02dcf2d0b86, 0x3d26eb3ac8ec0ef7}},
+    {{0xc08ff03926c7750a, 0xbd0f0cccdd01ee2f}},
+    {{0xc08ff0447347544d, 0x3d17da24fd75f60b}},
+    {{0xc08ff04fb4c251a1, 0xbd2a2620274b7040}},
+    {{0xc08ff05aeb4dd63c, 0x3cf3c6764fc87b4a}},
+    {{0xc08ff06616ff0d25, 0xbd219460a0e3b50f}},
+    {{0xc08ff07137eae42b, 0x3d24a10b0707961a}},
+    {{0xc08ff07c4e260cc9, 0xbd239fa1cd06bbb8}},
+    {{0xc08ff08759c4fd15, 0x3cd9530c22d1519a}},
+    {{0xc08ff0925adbf09b, 0x3d170dd974c32ba8}},
+    {{0xc08ff09d517ee940, 0x3d2c7a4ff65ddbc9}},
+    {{0xc08ff0a83dc1b01a, 0x3d1124ac34b21259}},
+    {{0xc08ff0b31fb7d649, 0x3d29d3066758fb3d}},
+    {{0xc08ff0bdf774b5c5, 0xbd0409e20d7191aa}},
+    {{0xc08ff0c8c50b7232, 0x3d294aa31b9b6d65}},
+    {{0xc08ff0d3888ef9a4, 0xbd124fad116078ef}},
+    {{0xc08ff0de4212056d, 0xbd2774c7658b4dca}},
+    {{0xc08ff0e8f1a71adc, 0xbd06d26859c7991e}},
+    {{0xc08ff0f397608bfd, 0xbd16c872f6d76771}},
+    {{0xc08ff0fe33507858, 0xbce49209a68c72a1}},
+    {{0xc08ff108c588cda8, 0x3d2871a7610e40bd}},
+    {{0xc08ff1134e1b4890, 0xbd28b7fcd690403e}},
+    {{0xc08ff11dcd197553, 0x3d2212856eaf3e1f}},
+    {{0xc08ff1284294b07a, 0xbd28fe35da2ab291}},
+    {{0xc08ff132ae9e278b, 0x3d0e5e0ae0d3f8a6}},
+    {{0xc08ff13d1146d9a9, 0x3d26703fd323c153}},
+    {{0xc08ff1476a9f983f, 0xbd2d34c4e3a50591}},
+    {{0xc08ff151bab907a6, 0x3d1badba7fbb3d20}},
+    {{0xc08ff15c01a39fbd, 0xbd2a1e7e802c4828}},
+    {{0xc08ff1663f6fac91, 0xbd18b3e6629c130a}},
+    {{0xc08ff170742d4ef0, 0xbd13f94e00e7d6bc}},
+    {{0xc08ff17a9fec7d06, 0x3d1108740d92f890}},
+    {{0xc08ff184c2bd02f0, 0xbd1d97ee9124773b}},
+    {{0xc08ff18edcae8353, 0x3d225128caf799ae}},
+    {{0xc08ff198edd077e7, 0xbcfbe05f59d19523}},
+    {{0xc08ff1a2f632320c, 0x3d2e54d71deb636a}},
+    {{0xc08ff1acf5e2db4f, 0x3d1b6080f709a1ff}},
+    {{0xc08ff1b6ecf175f9, 0xbd27a5afb63338bf}},
+    {{0xc08ff1c0db6cdd95, 0x3d108df8ec933b32}},
+    {{0xc08ff1cac163c771, 0x3d11bb49d9ad3a77}},
+    {{0xc08ff1d49ee4c326, 0x3d2a40dc2d2a6bf7}},
+    {{0xc08ff1de73fe3b15, 0x3d2fc47906f630cc}},
+    {{0xc08ff1e840be74e7, 0x3d26cce0d830ab88}},
+    {{0xc08ff1f205339209, 0x3cfb17115ab319ce}},
+    {{0xc08ff1fbc16b9027, 0x3d2fd7715c999d62}},
+    {{0xc08ff205757449a1, 0x3d19c44e85e93583}},
+    {{0xc08ff20f215b7606, 0xbcc2de0634d33aa9}},
+    {{0xc08ff218c52eaa85, 0xbd247527d8fd20c1}},
+    {{0xc08ff22260fb5a61, 0xbd2bae584b82d3cb}},
+    {{0xc08ff22bf4ced761, 0xbd0feb2fc708a784}},
+    {{0xc08ff23580b6523e, 0xbcfc14a31ce1b7e3}},
+    {{0xc08ff23f04bedb12, 0x3d1ecd417972c083}},
+    {{0xc08ff24880f561c1, 0x3d08cfb748d68b76}},
+    {{0xc08ff251f566b665, 0x3d17c9cfc5e95bdd}},
+    {{0xc08ff25b621f89b3, 0xbd257b789bd1ec63}},
+    {{0xc08ff264c72c6d65, 0xbceacd71f1e076ab}},
+    {{0xc08ff26e2499d49a, 0x3d20993376649b50}},
+    {{0xc08ff2777a74143c, 0x3d282b53e791792d}},
+    {{0xc08ff280c8c76361, 0x3d2db4526865ded7}},
+    {{0xc08ff28a0f9fdbaa, 0x3cee35952fb0019d}},
+    {{0xc08ff2934f0979a3, 0xbd2c57f2495fb7fa}},
+    {{0xc08ff29c87101d1f, 0xbd2b4fddeb8e162e}},
+    {{0xc08ff2a5b7bf8993, 0x3d14c82309f19e03}},
+    {{0xc08ff2aee123666f, 0xbd095620f0359d82}},
+    {{0xc08ff2b803473f7b, 0x3d178605ff4edf60}},
+    {{0xc08ff2c11e368529, 0xbd05b2de01cea40d}},
+    {{0xc08ff2ca31fc8cef, 0xbd2d372913c76e45}},
+    {{0xc08ff2d33ea4919b, 0x3d2a3cb9d5bd5e5a}},
+    {{0xc08ff2dc4439b3a2, 0x3d290d43956fa5d8}},
+    {{0xc08ff2e542c6f978, 0xbd1829434d994a2a}},
+    {{0xc08ff2ee3a574fdf, 0xbd29df237f66a891}},
+    {{0xc08ff2f72af58a35, 0xbd2622bb1b7e9f6e}},
+    {{0xc08ff30014ac62c4, 0x3d2d5e6a8a4fb059}},
+    {{0xc08ff308f7867b0c, 0xbd18dc7c094eee51}},
+    {{0xc08ff311d38e5c16, 0xbd212d25b3252647}},
+    {{0xc08ff31aa8ce76b8, 0xbd2b8d59e8492d6e}},
+    {{0xc08ff323775123e3, 0x3d0ee969a95f528f}},
+    {{0xc08ff32c3f20a4e8, 0xbd03719eb3af5b8d}},
+    {{0xc08ff335004723c4, 0xbd2979a5db68721d}},
+    {{0xc08ff33dbaceb365, 0x3d2103b9271831cb}},
+    {{0xc08ff3466ec14fec, 0xbcf4275f1035e5e8}},
+    {{0xc08ff34f1c28def8, 0x3d10bad7dfa568f7}},
+    {{0xc08ff357c30f2fe4, 0x3d06e3cb71b554e7}},
+    {{0xc08ff360637dfc0d, 0x3d2e5cccff49ea28}},
+    {{0xc08ff368fd7ee710, 0xbd250520a377c7ec}},
+    {{0xc08ff371911b7f11, 0x3d18668ca229f477}},
+    {{0xc08ff37a1e5d3cf2, 0xbce855a216719009}},
+    {{0xc08ff382a54d8499, 0xbd272e012e525a59}},
+    {{0xc08ff38b25f5a52b, 0xbd2ab3f3f72a5778}},
+    {{0xc08ff393a05ed949, 0x3cf30b200e1715e1}},
+    {{0xc08ff39c1492474b, 0xbcff3257428bb9e8}},
+    {{0xc08ff3a48299017e, 0xbd23ea90adf6a54a}},
+    {{0xc08ff3acea7c065d, 0xbd2077f1f5f0cc83}},
+    {{0xc08ff3b54c4440ca, 0x3cf1bfb62d6a3aa8}},
+    {{0xc08ff3bda7fa8847, 0x3d1b3b144e69eea1}},
+    {{0xc08ff3c5fda7a12e, 0xbd24c06f912ab9d1}},
+    {{0xc08ff3ce4d543ceb, 0x3d296f9d730f685c}},
+    {{0xc08ff3d69708fa2b, 0xbd2e729f2e4f301f}},
+    {{0xc08ff3dedace651c, 0xbd2103e8f00d41c8}},
+    {{0xc08ff3e718acf799, 0x3d25f9780e41697a}},
+    {{0xc08ff3ef50ad1961, 0x3d13131e6ce7ffbb}},
+    {{0xc08ff3f782d7204d, 0xbcc44751b3314f0a}},
+    {{0xc08ff3ffaf335080, 0x3cf9518ce032f41d}},
+    {{0xc08ff407d5c9dc99, 0xbd1bfe4657ef7a33}},
+    {{0xc08ff40ff6a2e5e6, 0xbd27f33943464056}},
+    {{0xc08ff41811c67c94, 0x3d24dc166e0e0c68}},
+    {{0xc08ff420273c9fdc, 0xbcfea92d9e0e8ac2}},
+    {{0xc08ff428370d3e38, 0xbd2fbc00d8d6cbcf}},
+    {{0xc08ff4304140358f, 0x3d259a77da8ad64a}},
+    {{0xc08ff43845dd535f, 0xbce113aeabca24fd}},
+    {{0xc08ff44044ec54f2, 0xbd1d4f639bb5cdf6}},
+    {{0xc08ff4483e74e786, 0xbcccb52b4581174d}},
+    {{0xc08ff450327ea879, 0xbd2439e15a52a316}},
+    {{0xc08ff45821112578, 0xbcc81e2b378ff59d}},
+    {{0xc08ff4600a33dca6, 0x3d12b628e2d05d76}},
+    {{0xc08ff467edee3cc9, 0xbcf0b8b0e1aa601b}},
+    {{0xc08ff46fcc47a574, 0xbcdbc76a2753b99b}},
+    {{0xc08ff477a547672f, 0x3d0679e16cde4e39}},
+    {{0xc08ff47f78f4c3a0, 0xbd22642415d47384}},
+    {{0xc08ff4874756edb5, 0xbd29a3150f42d0aa}},
+    {{0xc08ff48f107509ca, 0x3cfbfbf899cf2b3c}},
+    {{0xc08ff496d4562dcf, 0xbd20456868d01189}},
+    {{0xc08ff49e93016173, 0x3ccfea1ec47c7146}},
+    {{0xc08ff4a64c7d9e45, 0xbd26051f3d9dd179}},
+    {{0xc08ff4ae00d1cfdf, 0x3d22f0c0bfe9dbec}},
+    {{0xc08ff4b5b004d405, 0x3d0fe6d5ac75d0eb}},
+    {{0xc08ff4bd5a1d7ad0, 0x3d1b3d7b0e65d2ce}},
+    {{0xc08ff4c4ff2286ce, 0x3d20dc60dc5befec}},
+    {{0xc08ff4cc9f1aad27, 0xbd14d90d7240bf48}},
+    {{0xc08ff4d43a0c95c2, 0x3cf38bc99b3611ce}},
+    {{0xc08ff4dbcffedb64, 0xbd262404772a151d}},
+    {{0xc08ff4e360f80bd7, 0xbd209281be1c2e79}},
+    {{0xc08ff4eaecfea808, 0xbd266cccab240e90}},
+    {{0xc08ff4f27419242c, 0x3d2eddd33ea4d6f1}},
+    {{0xc08ff4f9f64de7dc, 0xbce66ae2a7ada553}},
+    {{0xc08ff50173a34e3d, 0xbd177d7da5f63955}},
+    {{0xc08ff508ec1fa61b, 0x3d25698f89e2eb55}},
+    {{0xc08ff5105fc93208, 0xbd264adb1adca9a8}},
+    {{0xc08ff517cea62882, 0x3d18eb650003fb32}},
+    {{0xc08ff51f38bcb409, 0xbd286e34390e8dfa}},
+    {{0xc08ff5269e12f347, 0x3d0d406db502402d}},
+    {{0xc08ff52dfeaef926, 0x3d0aa0e9e6bca777}},
+    {{0xc08ff5355a96ccf4, 0x3d23bb5921006679}},
+    {{0xc08ff53cb1d06a7d, 0x3d183115f01e8fdf}},
+    {{0xc08ff5440461c22a, 0xbd1f1bbd2926f164}},
+    {{0xc08ff54b5250b91e, 0xbd2094ef49b8484b}},
+    {{0xc08ff5529ba32951, 0x3d0c9393cd671551}},
+    {{0xc08ff559e05ee1ac, 0xbcf63d8bd35fdc18}},
+    {{0xc08ff5612089a627, 0xbd233c38d8bd28d7}},
+    {{0xc08ff5685c292fe3, 0xbd25c2bc682f27d2}},
+    {{0xc08ff56f93432d45, 0xbcfa55759f809111}},
+    {{0xc08ff576c5dd4210, 0xbd23c49c247ab6af}},
+    {{0xc08ff57df3fd0782, 0xbd2aeb8cb1ac05cd}},
+    {{0xc08ff5851da80c6c, 0xbd20899cee46ebe4}},
+    {{0xc08ff58c42e3d54c, 0xbd02101a9685c779}},
+    {{0xc08ff59363b5dc67, 0x3ce067840eff85e9}},
+    {{0xc08ff59a802391e2, 0xbd1979a5db68721d}},
+    {{0xc08ff5a198325bdc, 0x3d0e321d11f8a0ce}},
+    {{0xc08ff5a8abe79684, 0x3d1ebefecd51a1bf}},
+    {{0xc08ff5afbb489433, 0xbd2ae0b8aa7a042f}},
+    {{0xc08ff5b6c65a9d86, 0xbd249d97df07e357}},
+    {{0xc08ff5bdcd22f172, 0x3d2e859780f0cdc7}},
+    {{0xc08ff5c4cfa6c55b, 0xbd0ef9459fef7205}},
+    {{0xc08ff5cbcdeb4531, 0xbd2afcb9d166e5f5}},
+    {{0xc08ff5d2c7f59382, 0x3d15872350f805d6}},
+    {{0xc08ff5d9bdcac98f, 0xbd2edcde2b6674b7}},
+    {{0xc08ff5e0af6ff76a, 0x3d2a8843781eda15}},
+    {{0xc08ff5e79cea2402, 0x3d2e03b336c24b74}},
+    {{0xc08ff5ee863e4d41, 0x3d21bf6154880de6}},
+    {{0xc08ff5f56b71681e, 0xbd1488084776534a}},
+    {{0xc08ff5fc4c8860b4, 0x3d1d45da26510033}},
+    {{0xc08ff60329881a53, 0xbd2f8c911a24bee3}},
+    {{0xc08ff60a02756f9c, 0xbd0cb6f70109b0f1}},
+    {{0xc08ff610d755328e, 0x3d118906313e79cf}},
+    {{0xc08ff617a82c2c9f, 0x3d1b3def2062f36c}},
+    {{0xc08ff61e74ff1ecf, 0x3d11e8337eebe11c}},
+    {{0xc08ff6253dd2c1bc, 0x3d0d2fe4574e09b9}},
+    {{0xc08ff62c02abc5b5, 0xbd151c2d91b718a8}},
+    {{0xc08ff632c38ed2cf, 0x3d009325dd5e813a}},
+    {{0xc08ff639808088f6, 0x3d29f78153fcfec0}},
+    {{0xc08ff64039858001, 0x3d23301bc0af7b83}},
+    {{0xc08ff646eea247c6, 0x3d1ee969a95f528f}},
+    {{0xc08ff64d9fdb682b, 0x3d1a2c66f349845e}},
+    {{0xc08ff6544d356139, 0x3d21c98b38644a42}},
+    {{0xc08ff65af6b4ab2d, 0xbd2f5efec4915314}},
+    {{0xc08ff6619c5db68e, 0xbcf742a6b2827cf0}},
+    {{0xc08ff6683e34ec38, 0xbd03f7a55cd2af4c}},
+    {{0xc08ff66edc3ead74, 0x3d2b37bd36337985}},
+    {{0xc08ff675767f5404, 0xbd166cccab240e90}},
+    {{0xc08ff67c0cfb323a, 0xbd25651ccd0e0880}},
+    {{0xc08ff6829fb69304, 0xbd22ce6312ebb81d}},
+    {{0xc08ff6892eb5b9ff, 0x3d112aa33efdb2ab}},
+    {{0xc08ff68fb9fce386, 0xbceed0798d1aa217}},
+    {{0xc08ff696419044c5, 0xbd26425e67e5788c}},
+    {{0xc08ff69cc5740bc8, 0xbd18f7aac147fdc1}},
+    {{0xc08ff6a345ac5f8a, 0x3d1769a8e6b40f5e}},
+    {{0xc08ff6a9c23d6005, 0xbd1a6f9bc6f90d64}},
+    {{0xc08ff6b03b2b2645, 0x3d189af85862e571}},
+    {{0xc08ff6b6b079c472, 0xbcf968ab16b0d7ba}},
+    {{0xc08ff6bd222d45e5, 0x3d22a548a7168f01}},
+    {{0xc08ff6c39049af32, 0xbd0af5e9bb5386c2}},
+    {{0xc08ff6c9fad2fe3c, 0xbd1148dad646cb9d}},
+    {{0xc08ff6d061cd2a40, 0xbd117b2f1731efbe}},
+    {{0xc08ff6d6c53c23e6, 0x3d29a1979619fe2f}},
+    {{0xc08ff6dd2523d54d, 0x3d225b4b48ebcc9c}},
+    {{0xc08ff6e38188221d, 0x3d1edc58b89b49df}},
+    {{0xc08ff6e9da6ce792, 0xbd2640ef87ede14b}},
+    {{0xc08ff6f02fd5fc8e, 0x3d2fa6e2ac948d1a}},
+    {{0xc08ff6f681c731a0, 0x3d2924ae921f7eca}},
+    {{0xc08ff6fcd0445119, 0xbd14d79be8f6f977}},
+    {{0xc08ff7031b511f17, 0xbd2d362d9a9a55c7}},
+    {{0xc08ff70962f15992, 0xbcf455bedf4083bc}},
+    {{0xc08ff70fa728b868, 0xbd054cda62d3926e}},
+    {{0xc08ff715e7faed6e, 0x3d2a82ed66976b91}},
+    {{0xc08ff71c256ba478, 0xbd2c760bc9b188c4}},
+    {{0xc08ff7225f7e836d, 0xbd28d8733625d293}},
+    {{0xc08ff72896372a4d, 0x3d1d3940238de7eb}},
+    {{0xc08ff72ec999333f, 0xbd1eb5d9af608a7a}},
+    {{0xc08ff734f9a832a2, 0xbd206c243749114c}},
+    {{0xc08ff73b2667b715, 0x3d2fd029d4890438}},
+    {{0xc08ff7414fdb4982, 0xbd12ce6312ebb81d}},
+    {{0xc08ff74776066d31, 0x3cde6db1ba12fe2a}},
+    {{0xc08ff74d98ec9fcc, 0xbd2d5297837adb4b}},
+    {{0xc08ff753b8915972, 0x3d2d54d244e2aaee}},
+    {{0xc08ff759d4f80cbb, 0x3d2f101c141e66fb}},
+    {{0xc08ff75fee2426cb, 0x3d293b86fd7fe861}},
+    {{0xc08ff76604190f5a, 0x3d2eb3c3bf914b9c}},
+    {{0xc08ff76c16da28bf, 0x3d136b080287edac}},
+    {{0xc08ff772266acffd, 0xbd26c5e673abad44}},
+    {{0xc08ff77832ce5cce, 0xbd148cd0a7bb24b2}},
+    {{0xc08ff77e3c0821ac, 0x3d1a768216f872eb}},
+    {{0xc08ff784421b6bdd, 0xbd12c53d919b48ca}},
+    {{0xc08ff78a450b8380, 0xbd2401fbaaa67e3c}},
+    {{0xc08ff79044dbab95, 0xbd23d1ae4fbb3826}},
+    {{0xc08ff796418f2209, 0x3d231a9e6ee56454}},
+    {{0xc08ff79c3b291fbe, 0xbd0bb98afdf33295}},
+    {{0xc08ff7a231acd89b, 0x3d28d55de5c380fe}},
+    {{0xc08ff7a8251d7b8f, 0xbcfcf71ceae848f6}},
+    {{0xc08ff7ae157e32a2, 0xbd1f61a96b8ce776}},
+    {{0xc08ff7b402d222fb, 0xbcf1ab87e3ab81a0}},
+    {{0xc08ff7b9ed1c6cea, 0xbd2507d6dc1f27ef}},
+    {{0xc08ff7bfd4602bf5, 0x3cec39b0cc4b5a52}},
+    {{0xc08ff7c5b8a076de, 0x3d2cfc4de6d73dea}},
+    {{0xc08ff7cb99e05fae, 0xbd0142b08bb672e8}},
+    {{0xc08ff7d17822f3c2, 0x3d2aab1b2a41b090}},
+    {{0xc08ff7d7536b3bce, 0x3d241a2f220ccf53}},
+    {{0xc08ff7dd2bbc3bec, 0x3d048a179268271d}},
+    {{0xc08ff7e30118f3a3, 0xbd0a23946dfa58c3}},
+    {{0xc08ff7e8d3845df1, 0x3d2cc9d6d746128b}},
+    {{0xc08ff7eea3017151, 0xbd1be7f5d4ffcbc5}},
+    {{0xc08ff7f46f931fcb, 0x3d206bd4dde31f2f}},
+    {{0xc08ff7fa393c56f4, 0xbd2a025d9e2442e6}},
+    {{0xc08ff80000000000, 0x0}},
   };
   return rows[index];
 }
 
-TRUEPOW_RARE f64 faithful_pow_f64_f64_pow_edge_99(f64 v1, f64 v2, f64 v3, f64 v4, f64 v5, f64 v6, f64 v7) {
+TRUEPOW_RARE f64 faithful_pow_f64_f64_pow_edge_98(f64 v1, f64 v2, f64 v3, f64 v4, f64 v5, f64 v6, f64 v7) {
   bool v8 = bits(v1) == 0x0ull;
   bool v9 = as_f64(0x10000000000000) < v2;
   bool v10 = v8 & v9;
   bool v11 = v10 ^ true;
   f64 v12 = as_f64(0x0);
   if (__builtin_expect(v11, 0)) {
-    u64 v13 = bits(v2) & 0xfffffffffffffull;
-    u64 v14 = v13 + 0xfffffffffffffull;
-    u64 v15 = v14 & 0x10000000000000ull;
+    f64 v13 = __dadd_rn(v2, as_f64(0x4338000000000000));
+    f64 v14 = __dsub_rn(v13, as_f64(0x4338000000000000));
+    bool v15 = bits(v14) == bits(v2);
     u64 v16 = bits(v2) & 0x7fffffffffffffffull;
-    bool v17 = fabs(v2) < as_f64(0x10000000000000);
-    u64 v18 = bits(v2) | v15;
-    f64 v19 = v17 ? as_f64(v18) : v2;
-    u64 v20 = bits(v19) & 0x7fffffffffffffffull;
-    bool v21 = fabs(v19) < as_f64(0x4330000000000000);
-    f64 v22 = v21 ? as_f64(0x4330000000000000) : as_f64(0x0);
-    f64 v23 = __dadd_rn(as_f64(v20), v22);
-    f64 v24 = __dsub_rn(v23, v22);
-    bool v25 = v24 == fabs(v19);
-    u64 v26 = bits(v23) << 0x3full;
-    bool v27 = fabs(v19) < as_f64(0x4340000000000000);
-    bool v28 = v25 & v27;
-    bool v29 = v28 ^ true;
-    u64 v30 = v29 ? 0x0ull : v26;
-    u64 v31 = bits(v1) & 0x7ff0000000000000ull;
-    u64 v32 = v31 >> 0x20ull;
-    u32 v33 = u32(i64(v32));
-    u32 v34 = v33 - 0x100000u;
-    bool v35 = v34 < 0x7fe00000u;
-    u64 v36 = bits(v4) & 0x7fffffffffffffffull;
-    bool v37 = fabs(v4) < as_f64(0x408fec0000000000);
-    bool v38 = v35 & v37;
-    bool v39 = v38 ^ true;
-    u64 v40 = v30 & bits(v1);
-    u64 v41 = bits(v7) | v40;
-    bool v42 = v1 < as_f64(0x0);
-    bool v43 = v25 ^ true;
-    bool v44 = v42 & v43;
-    f64 v45 = v44 ? as_f64(0x7ff8000000000000) : as_f64(v41);
-    f64 v46 = v45;
-    if (__builtin_expect(v39, 0)) {
-      u64 v47 = bits(v3) << 0x2dull;
-      u64 v48 = v47 & 0xfffffffffffffull;
-      u64 v49 = bits(v5) + v48;
-      f64 v50 = __fma_rn(as_f64(v49), v6, as_f64(v49));
-      u64 v51 = bits(v3) - 0x42c8000000000000ull;
-      u64 v52 = i64(v51) >> 0x7ull;
-      u64 v53 = bits(v50) >> 0x34ull;
-      u64 v54 = v53 + v52;
-      u64 v55 = i64(v54) > i64(0xffffffffffffffcaull) ? v54 : 0xffffffffffffffcaull;
-      u64 v56 = i64(v55) < i64(0x7ffull) ? v55 : 0x7ffull;
-      u64 v57 = v56 << 0x34ull;
-      u64 v58 = bits(v50) & 0xfffffffffffffull;
-      u64 v59 = v57 + v58;
-      u64 v60 = v59 + 0x3fe0000000000000ull;
-      f64 v61 = __dadd_rn(as_f64(v60), as_f64(0x3ff0000000000000));
-      bool v62 = i64(v59) < i64(0x10000000000000ull);
-      u64 v63 = i64(v59) < i64(0x7ff0000000000000ull) ? v59 : 0x7ff0000000000000ull;
-      u64 v64 = bits(v61) - 0x3ff0000000000000ull;
-      u64 v65 = v62 ? v64 : v63;
-      f64 v66 = __dmul_rn(v4, as_f64(0x7ff0000000000000));
-      bool v67 = v4 < as_f64(0x0);
-      f64 v68 = v67 ? as_f64(0x0) : v66;
-      u64 v69 = bits(v4) & 0x7fffffffffffffffull;
-      bool v70 = fabs(v4) < as_f64(0x40aff80000000000);
-      f64 v71 = v70 ? as_f64(v65) : v68;
-      u64 v72 = v30 & bits(v1);
-      u64 v73 = bits(v71) | v72;
-      bool v74 = v1 < as_f64(0x0);
-      bool v75 = v25 ^ true;
-      bool v76 = v74 & v75;
-      f64 v77 = v76 ? as_f64(0x7ff8000000000000) : as_f64(v73);
-      bool v78 = fabs(v4) < as_f64(0x7ff0000000000000);
-      bool v79 = v35 & v78;
-      bool v80 = v79 ^ true;
-      f64 v81 = v77;
-      if (__builtin_expect(v80, 0)) {
-        u64 v82 = bits(v1) & 0x7fffffffffffffffull;
-        bool v83 = fabs(v1) < as_f64(0x10000000000000);
-        u64 v84 = bits(v1) & 0xfffffffffffffull;
-        u64 v85 = v84 + 0xfffffffffffffull;
-        u64 v86 = v85 & 0x10000000000000ull;
-        u64 v87 = bits(v1) | v86;
-        f64 v88 = v83 ? as_f64(v87) : v1;
-        bool v89 = v88 == as_f64(0x0);
-        bool v90 = v89 ^ true;
-        bool v91 = v83 & v90;
-        u64 v92 = bits(v2) & 0xfffffffffffffull;
-        u64 v93 = v92 + 0xfffffffffffffull;
-        u64 v94 = v93 & 0x10000000000000ull;
-        u64 v95 = bits(v2) & 0x7fffffffffffffffull;
-        bool v96 = fabs(v2) < as_f64(0x10000000000000);
-        u64 v97 = bits(v2) | v94;
-        f64 v98 = v96 ? as_f64(v97) : v2;
-        u64 v99 = bits(v98) & 0x7fffffffffffffffull;
-        bool v100 = fabs(v98) < as_f64(0x4330000000000000);
-        f64 v101 = v100 ? as_f64(0x4330000000000000) : as_f64(0x0);
-        f64 v102 = __dadd_rn(as_f64(v99), v101);
-        f64 v103 = __dsub_rn(v102, v101);
-        bool v104 = v103 == fabs(v98);
-        u64 v105 = bits(v102) << 0x3full;
-        bool v106 = fabs(v98) < as_f64(0x4340000000000000);
-        bool v107 = v104 & v106;
-        bool v108 = v107 ^ true;
-        u64 v109 = v108 ? 0x0ull : v105;
-        u64 v110 = bits(v88) & 0x7fffffffffffffffull;
-        bool v111 = fabs(v98) == as_f64(0x7ff0000000000000);
-        bool v112 = as_f64(0x3ff0000000000000) < fabs(v88);
-        bool v113 = v98 < as_f64(0x0);
-        bool v114 = v112 ^ v113;
-        f64 v115 = v114 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-        bool v116 = fabs(v88) == as_f64(0x0);
-        bool v117 = fabs(v88) == as_f64(0x7ff0000000000000);
+    bool v17 = fabs(v2) < as_f64(0x4320000000000000);
+    bool v18 = v15 & v17;
+    u64 v19 = bits(v13) << 0x3full;
+    u64 v20 = v19 & bits(v1);
+    u64 v21 = bits(v1) & 0x7ff0000000000000ull;
+    u64 v22 = v21 >> 0x20ull;
+    u32 v23 = u32(i64(v22));
+    u32 v24 = v23 - 0x100000u;
+    bool v25 = v24 < 0x7fe00000u;
+    bool v26 = v18 & v25;
+    u64 v27 = bits(v4) & 0x7fffffffffffffffull;
+    bool v28 = fabs(v4) < as_f64(0x408fec0000000000);
+    bool v29 = v26 & v28;
+    bool v30 = v29 ^ true;
+    u64 v31 = bits(v7) | v20;
+    f64 v32 = as_f64(v31);
+    if (__builtin_expect(v30, 0)) {
+      bool v33 = i64(bits(v1)) < i64(0x0ull);
+      bool v34 = v33 ^ true;
+      bool v35 = v18 | v34;
+      u64 v36 = bits(v1) & 0x7ff0000000000000ull;
+      u64 v37 = v36 >> 0x20ull;
+      u32 v38 = u32(i64(v37));
+      u32 v39 = v38 - 0x100000u;
+      bool v40 = v39 < 0x7fe00000u;
+      bool v41 = v35 & v40;
+      u64 v42 = bits(v4) & 0x7fffffffffffffffull;
+      bool v43 = fabs(v4) < as_f64(0x7ff0000000000000);
+      bool v44 = v41 & v43;
+      bool v45 = v44 ^ true;
+      u64 v46 = bits(v3) << 0x2dull;
+      u64 v47 = v46 & 0xfffffffffffffull;
+      u64 v48 = bits(v5) + v47;
+      f64 v49 = __fma_rn(as_f64(v48), v6, as_f64(v48));
+      u64 v50 = bits(v3) - 0x42c8000000000000ull;
+      u64 v51 = i64(v50) >> 0x7ull;
+      u64 v52 = bits(v49) >> 0x34ull;
+      u64 v53 = v52 + v51;
+      u64 v54 = i64(v53) > i64(0xffffffffffffffcaull) ? v53 : 0xffffffffffffffcaull;
+      u64 v55 = i64(v54) < i64(0x7ffull) ? v54 : 0x7ffull;
+      u64 v56 = v55 << 0x34ull;
+      u64 v57 = bits(v49) & 0xfffffffffffffull;
+      u64 v58 = v56 + v57;
+      u64 v59 = v58 + 0x3fe0000000000000ull;
+      f64 v60 = __dadd_rn(as_f64(v59), as_f64(0x3ff0000000000000));
+      bool v61 = i64(v58) < i64(0x10000000000000ull);
+      u64 v62 = i64(v58) < i64(0x7ff0000000000000ull) ? v58 : 0x7ff0000000000000ull;
+      u64 v63 = bits(v60) - 0x3ff0000000000000ull;
+      u64 v64 = v61 ? v63 : v62;
+      f64 v65 = __dmul_rn(v4, as_f64(0x7ff0000000000000));
+      bool v66 = v4 < as_f64(0x0);
+      f64 v67 = v66 ? as_f64(0x0) : v65;
+      bool v68 = fabs(v4) < as_f64(0x40aff80000000000);
+      f64 v69 = v68 ? as_f64(v64) : v67;
+      u64 v70 = bits(v69) | v20;
+      f64 v71 = as_f64(v70);
+      if (__builtin_expect(v45, 0)) {
+        u64 v72 = bits(v1) & 0x7fffffffffffffffull;
+        bool v73 = fabs(v1) < as_f64(0x10000000000000);
+        u64 v74 = bits(v1) & 0xfffffffffffffull;
+        u64 v75 = v74 + 0xfffffffffffffull;
+        u64 v76 = v75 & 0x10000000000000ull;
+        u64 v77 = bits(v1) | v76;
+        f64 v78 = v73 ? as_f64(v77) : v1;
+        bool v79 = v78 == as_f64(0x0);
+        bool v80 = v79 ^ true;
+        bool v81 = v73 & v80;
+        u64 v82 = bits(v2) & 0xfffffffffffffull;
+        u64 v83 = v82 + 0xfffffffffffffull;
+        u64 v84 = v83 & 0x10000000000000ull;
+        u64 v85 = bits(v2) & 0x7fffffffffffffffull;
+        bool v86 = fabs(v2) < as_f64(0x10000000000000);
+        u64 v87 = bits(v2) | v84;
+        f64 v88 = v86 ? as_f64(v87) : v2;
+        u64 v89 = bits(v88) & 0x7fffffffffffffffull;
+        bool v90 = fabs(v88) < as_f64(0x4330000000000000);
+        f64 v91 = v90 ? as_f64(0x4330000000000000) : as_f64(0x0);
+        f64 v92 = __dadd_rn(as_f64(v89), v91);
+        f64 v93 = __dsub_rn(v92, v91);
+        bool v94 = v93 == fabs(v88);
+        u64 v95 = bits(v92) << 0x3full;
+        bool v96 = fabs(v88) < as_f64(0x4340000000000000);
+        bool v97 = v94 & v96;
+        bool v98 = v97 ^ true;
+        u64 v99 = v98 ? 0x0ull : v95;
+        u64 v100 = bits(v78) & 0x7fffffffffffffffull;
+        bool v101 = fabs(v88) == as_f64(0x7ff0000000000000);
+        bool v102 = as_f64(0x3ff0000000000000) < fabs(v78);
+        bool v103 = v88 < as_f64(0x0);
+        bool v104 = v102 ^ v103;
+        f64 v105 = v104 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+        bool v106 = fabs(v78) == as_f64(0x0);
+        bool v107 = fabs(v78) == as_f64(0x7ff0000000000000);
+        bool v108 = v106 | v107;
+        bool v109 = (v78 != v78) | (v88 != v88);
+        bool v110 = v78 < as_f64(0x0);
+        bool v111 = v108 | v94;
+        bool v112 = v111 ^ true;
+        bool v113 = v110 & v112;
+        bool v114 = v109 | v113;
+        f64 v115 = v114 ? as_f64(0x7ff8000000000000) : v105;
+        bool v116 = v88 == as_f64(0x0);
+        bool v117 = v78 == as_f64(0x3ff0000000000000);
         bool v118 = v116 | v117;
-        bool v119 = (v88 != v88) | (v98 != v98);
-        bool v120 = v88 < as_f64(0x0);
-        bool v121 = v118 | v104;
-        bool v122 = v121 ^ true;
-        bool v123 = v120 & v122;
-        bool v124 = v119 | v123;
-        f64 v125 = v124 ? as_f64(0x7ff8000000000000) : v115;
-        bool v126 = v98 == as_f64(0x0);
-        bool v127 = v88 == as_f64(0x3ff0000000000000);
-        bool v128 = v126 | v127;
-        bool v129 = fabs(v88) == as_f64(0x3ff0000000000000);
-        bool v130 = v129 & v111;
-        bool v131 = v128 | v130;
-        f64 v132 = v131 ? as_f64(0x3ff0000000000000) : v125;
-        u64 v133 = v109 & bits(v88);
-        u64 v134 = bits(v132) | v133;
-        f64 v135 = as_f64(v134);
-        if (__builtin_expect(v91, 0)) {
-          u64 v136 = bits(v1) & 0x7ff0000000000000ull;
-          u64 v137 = v136 >> 0x34ull;
-          bool v138 = v137 == 0x0ull;
-          u64 v139 = bits(v1) & 0xfffffffffffffull;
-          u64 v140 = v139 | 0x3ff0000000000000ull;
-          f64 v141 = __dsub_rn(as_f64(v140), as_f64(0x3ff0000000000000));
-          u64 v142 = v138 ? bits(v141) : bits(v1);
-          u64 v143 = v142 & 0x7ff0000000000000ull;
-          u64 v144 = v143 >> 0x34ull;
-          u64 v145 = v144 - 0x3ffull;
-          u64 v146 = v142 & 0xfffffffffffffull;
-          u64 v147 = v146 | 0x3ff0000000000000ull;
-          u64 v148 = v145 + 0xfffffffffffffc02ull;
-          u64 v149 = v138 ? v148 : v145;
-          u64 v150 = v147 - 0x3fe6a09e667f3bcdull;
-          u64 v151 = v150 & 0xfffffffffffffull;
-          u64 v152 = v151 + 0x3fe6a09e667f3bcdull;
-          u64 v153 = i64(v150) >> 0x34ull;
-          u64 v154 = v149 + v153;
-          f64 v155 = __dsub_rn(as_f64(v152), as_f64(0x3ff0000000000000));
-          f64 v156 = __dadd_rn(as_f64(v152), as_f64(0x3ff0000000000000));
-          f64 v157; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v157) : "d"(v156));
-          f64 v158 = -v156;
-          f64 v159 = __fma_rn(v158, v157, as_f64(0x3ff0000000000000));
-          f64 v160 = __fma_rn(v159, v159, v159);
-          f64 v161 = __fma_rn(v157, v160, v157);
-          f64 v162 = __dmul_rn(v155, v161);
-          f64 v163 = -v162;
-          f64 v164 = __fma_rn(v162, as_f64(0xc000000000000000), v155);
-          f64 v165 = __fma_rn(v163, v155, v164);
-          f64 v166 = __dmul_rn(v165, v161);
-          f64 v167 = __dmul_rn(v162, v162);
-          f64 v168 = -v167;
-          f64 v169 = __fma_rn(v162, v162, v168);
-          f64 v170 = __fma_rn(v162, v166, v169);
-          f64 v171 = __fma_rn(v162, v166, v170);
-          f64 v172 = __fma_rn(as_f64(0x3fc87e31e408b772), v167, as_f64(0x3fc8772d2631fdc5));
-          f64 v173 = __fma_rn(v172, v167, as_f64(0x3fcc6a2a61cb89f1));
-          f64 v174 = __fma_rn(v173, v167, as_f64(0x3fd0c9a5963d66f7));
-          f64 v175 = __fma_rn(v174, v167, as_f64(0x3fd484b14491464f));
-          f64 v176 = __fma_rn(v175, v167, as_f64(0x3fda61762a707295));
-          f64 v177 = __fma_rn(v176, v167, as_f64(0x3fe2776c50ef9fd5));
-          f64 v178 = __dsub_rn(as_f64(0x3fe2776c50ef9fd5), v177);
-          f64 v179 = __fma_rn(v176, v167, v178);
-          f64 v180 = __dadd_rn(v179, as_f64(0x3c7d69cc6230d63c));
-          f64 v181 = __fma_rn(v176, v171, v180);
-          f64 v182 = __fma_rn(v177, v167, as_f64(0x3feec709dc3a03fc));
-          f64 v183 = __dsub_rn(as_f64(0x3feec709dc3a03fc), v182);
-          f64 v184 = __fma_rn(v177, v167, v183);
-          f64 v185 = __dadd_rn(v184, as_f64(0x3c8780c71bff5532));
-          f64 v186 = __fma_rn(v177, v171, v185);
-          f64 v187 = __fma_rn(v167, v181, v186);
-          f64 v188 = __fma_rn(v182, v167, as_f64(0x40071547652b82fe));
-          f64 v189 = __dsub_rn(as_f64(0x40071547652b82fe), v188);
-          f64 v190 = __fma_rn(v182, v167, v189);
-          f64 v191 = __dadd_rn(v190, as_f64(0x3c877b1107852000));
-          f64 v192 = __fma_rn(v182, v171, v191);
-          f64 v193 = __fma_rn(v167, v187, v192);
-          u32 v194 = u32(i64(v154));
-          f64 v195 = f64(i32(v194));
-          f64 v196 = __dmul_rn(v188, v162);
-          f64 v197 = __dadd_rn(v195, v196);
-          f64 v198 = __dsub_rn(v195, v197);
-          f64 v199 = __fma_rn(v188, v162, v198);
-          f64 v200 = __fma_rn(v188, v166, v199);
-          f64 v201 = __fma_rn(v162, v193, v200);
-          f64 v202 = __fma_rn(v2, v197, as_f64(0x42c8000000000000));
-          f64 v203 = __dsub_rn(v202, as_f64(0x42c8000000000000));
-          f64 v204 = -v203;
-          f64 v205 = __fma_rn(v2, v197, v204);
-          f64 v206 = __fma_rn(v2, v201, v205);
-          u32 v207 = u32(i64(bits(v202)));
-          u32 v208 = v207 & 0x7fu;
-          u64 v209 = v208;
-          u32 v210 = hidden_zero();
-          auto v211 = exp2_table_f64(v209);
-          f64 v212 = __fma_rn(as_f64(0x3f55d7348e5f0498), v206, as_f64(0x3f83b2abd64456b3));
-          f64 v213 = __fma_rn(v212, v206, as_f64(0x3fac6b08d711c90b));
-          f64 v214 = __fma_rn(v213, v206, as_f64(0x3fcebfbdff82c3ee));
-          f64 v215 = __fma_rn(v214, v206, as_f64(0x3fe62e42fefa39ef));
-          f64 v216 = __fma_rn(v215, v206, as_f64(v211.word[1]));
-          u64 v217 = bits(v202) << 0x2dull;
-          u64 v218 = v217 & 0xfffffffffffffull;
-          u64 v219 = bits(as_f64(v211.word[0])) + v218;
-          f64 v220 = __fma_rn(as_f64(v219), v216, as_f64(v219));
-          u64 v221 = bits(v202) - 0x42c8000000000000ull;
-          u64 v222 = i64(v221) >> 0x7ull;
-          u64 v223 = bits(v220) >> 0x34ull;
-          u64 v224 = v223 + v222;
-          u64 v225 = i64(v224) > i64(0xffffffffffffffcaull) ? v224 : 0xffffffffffffffcaull;
-          u64 v226 = i64(v225) < i64(0x7ffull) ? v225 : 0x7ffull;
-          u64 v227 = v226 << 0x34ull;
-          u64 v228 = bits(v220) & 0xfffffffffffffull;
-          u64 v229 = v227 + v228;
-          u64 v230 = v229 + 0x3fe0000000000000ull;
-          f64 v231 = __dadd_rn(as_f64(v230), as_f64(0x3ff0000000000000));
-          bool v232 = i64(v229) < i64(0x10000000000000ull);
-          u64 v233 = i64(v229) < i64(0x7ff0000000000000ull) ? v229 : 0x7ff0000000000000ull;
-          u64 v234 = bits(v231) - 0x3ff0000000000000ull;
-          u64 v235 = v232 ? v234 : v233;
-          f64 v236 = __dmul_rn(v203, as_f64(0x7ff0000000000000));
-          bool v237 = v203 < as_f64(0x0);
-          f64 v238 = v237 ? as_f64(0x0) : v236;
-          u64 v239 = bits(v203) & 0x7fffffffffffffffull;
-          bool v240 = fabs(v203) < as_f64(0x40aff80000000000);
-          f64 v241 = v240 ? as_f64(v235) : v238;
-          u64 v242 = bits(v2) & 0xfffffffffffffull;
-          u64 v243 = v242 + 0xfffffffffffffull;
-          u64 v244 = v243 & 0x10000000000000ull;
-          u64 v245 = bits(v2) & 0x7fffffffffffffffull;
-          bool v246 = fabs(v2) < as_f64(0x10000000000000);
-          u64 v247 = bits(v2) | v244;
-          f64 v248 = v246 ? as_f64(v247) : v2;
-          u64 v249 = bits(v248) & 0x7fffffffffffffffull;
-          bool v250 = fabs(v248) < as_f64(0x4330000000000000);
-          f64 v251 = v250 ? as_f64(0x4330000000000000) : as_f64(0x0);
-          f64 v252 = __dadd_rn(as_f64(v249), v251);
-          f64 v253 = __dsub_rn(v252, v251);
-          bool v254 = v253 == fabs(v248);
-          u64 v255 = bits(v252) << 0x3full;
-          bool v256 = fabs(v248) < as_f64(0x4340000000000000);
-          bool v257 = v254 & v256;
-          bool v258 = v257 ^ true;
-          u64 v259 = v258 ? 0x0ull : v255;
-          u64 v260 = v139 + 0xfffffffffffffull;
-          u64 v261 = v260 & 0x10000000000000ull;
-          u64 v262 = bits(v1) & 0x7fffffffffffffffull;
-          bool v263 = fabs(v1) < as_f64(0x10000000000000);
-          u64 v264 = bits(v1) | v261;
-          f64 v265 = v263 ? as_f64(v264) : v1;
-          u64 v266 = bits(v265) & 0x7fffffffffffffffull;
-          bool v267 = fabs(v248) == as_f64(0x7ff0000000000000);
-          bool v268 = as_f64(0x3ff0000000000000) < fabs(v265);
-          bool v269 = v248 < as_f64(0x0);
-          bool v270 = v268 ^ v269;
-          f64 v271 = v270 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-          bool v272 = fabs(v265) == as_f64(0x0);
-          bool v273 = fabs(v265) == as_f64(0x7ff0000000000000);
-          bool v274 = v272 | v273;
-          bool v275 = v274 | v267;
-          f64 v276 = v275 ? v271 : v241;
-          bool v277 = (v265 != v265) | (v248 != v248);
-          bool v278 = v265 < as_f64(0x0);
-          bool v279 = v274 | v254;
-          bool v280 = v279 ^ true;
-          bool v281 = v278 & v280;
-          bool v282 = v277 | v281;
-          f64 v283 = v282 ? as_f64(0x7ff8000000000000) : v276;
-          bool v284 = v248 == as_f64(0x0);
-          bool v285 = v265 == as_f64(0x3ff0000000000000);
-          bool v286 = v284 | v285;
-          bool v287 = fabs(v265) == as_f64(0x3ff0000000000000);
-          bool v288 = v287 & v267;
-          bool v289 = v286 | v288;
-          f64 v290 = v289 ? as_f64(0x3ff0000000000000) : v283;
-          u64 v291 = v259 & bits(v265);
-          u64 v292 = bits(v290) | v291;
-          v135 = as_f64(v292);
+        bool v119 = fabs(v78) == as_f64(0x3ff0000000000000);
+        bool v120 = v119 & v101;
+        bool v121 = v118 | v120;
+        f64 v122 = v121 ? as_f64(0x3ff0000000000000) : v115;
+        u64 v123 = v99 & bits(v78);
+        u64 v124 = bits(v122) | v123;
+        bool v125 = v1 < as_f64(0x0);
+        u64 v126 = bits(v1) & 0x7ff0000000000000ull;
+        u64 v127 = v126 >> 0x20ull;
+        u32 v128 = u32(i64(v127));
+        u32 v129 = v128 - 0x100000u;
+        bool v130 = v129 < 0x7fe00000u;
+        bool v131 = v125 & v130;
+        bool v132 = v131 & v94;
+        bool v133 = v81 | v132;
+        f64 v134 = as_f64(v124);
+        if (__builtin_expect(v133, 0)) {
+          u64 v135 = bits(v1) & 0x7ff0000000000000ull;
+          u64 v136 = v135 >> 0x34ull;
+          bool v137 = v136 == 0x0ull;
+          u64 v138 = bits(v1) & 0xfffffffffffffull;
+          u64 v139 = v138 | 0x3ff0000000000000ull;
+          f64 v140 = __dsub_rn(as_f64(v139), as_f64(0x3ff0000000000000));
+          u64 v141 = v137 ? bits(v140) : bits(v1);
+          u64 v142 = v141 & 0x7ff0000000000000ull;
+          u64 v143 = v142 >> 0x34ull;
+          u64 v144 = v143 - 0x3ffull;
+          u64 v145 = v141 & 0xfffffffffffffull;
+          u64 v146 = v145 | 0x3ff0000000000000ull;
+          u64 v147 = v144 + 0xfffffffffffffc02ull;
+          u64 v148 = v137 ? v147 : v144;
+          u64 v149 = v146 - 0x3fe6a09e667f3bcdull;
+          u64 v150 = v149 & 0xfffffffffffffull;
+          u64 v151 = v150 + 0x3fe6a09e667f3bcdull;
+          u64 v152 = i64(v149) >> 0x34ull;
+          u64 v153 = v148 + v152;
+          f64 v154 = __dsub_rn(as_f64(v151), as_f64(0x3ff0000000000000));
+          f64 v155 = __dadd_rn(as_f64(v151), as_f64(0x3ff0000000000000));
+          f64 v156; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v156) : "d"(v155));
+          f64 v157 = -v155;
+          f64 v158 = __fma_rn(v157, v156, as_f64(0x3ff0000000000000));
+          f64 v159 = __fma_rn(v158, v158, v158);
+          f64 v160 = __fma_rn(v156, v159, v156);
+          f64 v161 = __dmul_rn(v154, v160);
+          f64 v162 = -v161;
+          f64 v163 = __fma_rn(v161, as_f64(0xc000000000000000), v154);
+          f64 v164 = __fma_rn(v162, v154, v163);
+          f64 v165 = __dmul_rn(v164, v160);
+          f64 v166 = __dmul_rn(v161, v161);
+          f64 v167 = -v166;
+          f64 v168 = __fma_rn(v161, v161, v167);
+          f64 v169 = __fma_rn(v161, v165, v168);
+          f64 v170 = __fma_rn(v161, v165, v169);
+          f64 v171 = __fma_rn(as_f64(0x3fc87e31e408b772), v166, as_f64(0x3fc8772d2631fdc5));
+          f64 v172 = __fma_rn(v171, v166, as_f64(0x3fcc6a2a61cb89f1));
+          f64 v173 = __fma_rn(v172, v166, as_f64(0x3fd0c9a5963d66f7));
+          f64 v174 = __fma_rn(v173, v166, as_f64(0x3fd484b14491464f));
+          f64 v175 = __fma_rn(v174, v166, as_f64(0x3fda61762a707295));
+          f64 v176 = __fma_rn(v175, v166, as_f64(0x3fe2776c50ef9fd5));
+          f64 v177 = __dsub_rn(as_f64(0x3fe2776c50ef9fd5), v176);
+          f64 v178 = __fma_rn(v175, v166, v177);
+          f64 v179 = __dadd_rn(v178, as_f64(0x3c7d69cc6230d63c));
+          f64 v180 = __fma_rn(v175, v170, v179);
+          f64 v181 = __fma_rn(v176, v166, as_f64(0x3feec709dc3a03fc));
+          f64 v182 = __dsub_rn(as_f64(0x3feec709dc3a03fc), v181);
+          f64 v183 = __fma_rn(v176, v166, v182);
+          f64 v184 = __dadd_rn(v183, as_f64(0x3c8780c71bff5532));
+          f64 v185 = __fma_rn(v176, v170, v184);
+          f64 v186 = __fma_rn(v166, v180, v185);
+          f64 v187 = __fma_rn(v181, v166, as_f64(0x40071547652b82fe));
+          f64 v188 = __dsub_rn(as_f64(0x40071547652b82fe), v187);
+          f64 v189 = __fma_rn(v181, v166, v188);
+          f64 v190 = __dadd_rn(v189, as_f64(0x3c877b1107852000));
+          f64 v191 = __fma_rn(v181, v170, v190);
+          f64 v192 = __fma_rn(v166, v186, v191);
+          u32 v193 = u32(i64(v153));
+          f64 v194 = f64(i32(v193));
+          f64 v195 = __dmul_rn(v187, v161);
+          f64 v196 = __dadd_rn(v194, v195);
+          f64 v197 = __dsub_rn(v194, v196);
+          f64 v198 = __fma_rn(v187, v161, v197);
+          f64 v199 = __fma_rn(v187, v165, v198);
+          f64 v200 = __fma_rn(v161, v192, v199);
+          f64 v201 = __fma_rn(v2, v196, as_f64(0x42c8000000000000));
+          f64 v202 = __dsub_rn(v201, as_f64(0x42c8000000000000));
+          f64 v203 = -v202;
+          f64 v204 = __fma_rn(v2, v196, v203);
+          f64 v205 = __fma_rn(v2, v200, v204);
+          u32 v206 = u32(i64(bits(v201)));
+          u32 v207 = v206 & 0x7fu;
+          u64 v208 = v207;
+          u32 v209 = hidden_zero();
+          auto v210 = exp2_table_f64(v208);
+          f64 v211 = __fma_rn(as_f64(0x3f55d7348e5f0498), v205, as_f64(0x3f83b2abd64456b3));
+          f64 v212 = __fma_rn(v211, v205, as_f64(0x3fac6b08d711c90b));
+          f64 v213 = __fma_rn(v212, v205, as_f64(0x3fcebfbdff82c3ee));
+          f64 v214 = __fma_rn(v213, v205, as_f64(0x3fe62e42fefa39ef));
+          f64 v215 = __fma_rn(v214, v205, as_f64(v210.word[1]));
+          u64 v216 = bits(v201) << 0x2dull;
+          u64 v217 = v216 & 0xfffffffffffffull;
+          u64 v218 = bits(as_f64(v210.word[0])) + v217;
+          f64 v219 = __fma_rn(as_f64(v218), v215, as_f64(v218));
+          u64 v220 = bits(v201) - 0x42c8000000000000ull;
+          u64 v221 = i64(v220) >> 0x7ull;
+          u64 v222 = bits(v219) >> 0x34ull;
+          u64 v223 = v222 + v221;
+          u64 v224 = i64(v223) > i64(0xffffffffffffffcaull) ? v223 : 0xffffffffffffffcaull;
+          u64 v225 = i64(v224) < i64(0x7ffull) ? v224 : 0x7ffull;
+          u64 v226 = v225 << 0x34ull;
+          u64 v227 = bits(v219) & 0xfffffffffffffull;
+          u64 v228 = v226 + v227;
+          u64 v229 = v228 + 0x3fe0000000000000ull;
+          f64 v230 = __dadd_rn(as_f64(v229), as_f64(0x3ff0000000000000));
+          bool v231 = i64(v228) < i64(0x10000000000000ull);
+          u64 v232 = i64(v228) < i64(0x7ff0000000000000ull) ? v228 : 0x7ff0000000000000ull;
+          u64 v233 = bits(v230) - 0x3ff0000000000000ull;
+          u64 v234 = v231 ? v233 : v232;
+          f64 v235 = __dmul_rn(v202, as_f64(0x7ff0000000000000));
+          bool v236 = v202 < as_f64(0x0);
+          f64 v237 = v236 ? as_f64(0x0) : v235;
+          u64 v238 = bits(v202) & 0x7fffffffffffffffull;
+          bool v239 = fabs(v202) < as_f64(0x40aff80000000000);
+          f64 v240 = v239 ? as_f64(v234) : v237;
+          u64 v241 = bits(v2) & 0xfffffffffffffull;
+          u64 v242 = v241 + 0xfffffffffffffull;
+          u64 v243 = v242 & 0x10000000000000ull;
+          u64 v244 = bits(v2) & 0x7fffffffffffffffull;
+          bool v245 = fabs(v2) < as_f64(0x10000000000000);
+          u64 v246 = bits(v2) | v243;
+          f64 v247 = v245 ? as_f64(v246) : v2;
+          u64 v248 = bits(v247) & 0x7fffffffffffffffull;
+          bool v249 = fabs(v247) < as_f64(0x4330000000000000);
+          f64 v250 = v249 ? as_f64(0x4330000000000000) : as_f64(0x0);
+          f64 v251 = __dadd_rn(as_f64(v248), v250);
+          f64 v252 = __dsub_rn(v251, v250);
+          bool v253 = v252 == fabs(v247);
+          u64 v254 = bits(v251) << 0x3full;
+          bool v255 = fabs(v247) < as_f64(0x4340000000000000);
+          bool v256 = v253 & v255;
+          bool v257 = v256 ^ true;
+          u64 v258 = v257 ? 0x0ull : v254;
+          u64 v259 = v138 + 0xfffffffffffffull;
+          u64 v260 = v259 & 0x10000000000000ull;
+          u64 v261 = bits(v1) & 0x7fffffffffffffffull;
+          bool v262 = fabs(v1) < as_f64(0x10000000000000);
+          u64 v263 = bits(v1) | v260;
+          f64 v264 = v262 ? as_f64(v263) : v1;
+          u64 v265 = bits(v264) & 0x7fffffffffffffffull;
+          bool v266 = fabs(v247) == as_f64(0x7ff0000000000000);
+          bool v267 = as_f64(0x3ff0000000000000) < fabs(v264);
+          bool v268 = v247 < as_f64(0x0);
+          bool v269 = v267 ^ v268;
+          f64 v270 = v269 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+          bool v271 = fabs(v264) == as_f64(0x0);
+          bool v272 = fabs(v264) == as_f64(0x7ff0000000000000);
+          bool v273 = v271 | v272;
+          bool v274 = v273 | v266;
+          f64 v275 = v274 ? v270 : v240;
+          bool v276 = (v264 != v264) | (v247 != v247);
+          bool v277 = v264 < as_f64(0x0);
+          bool v278 = v273 | v253;
+          bool v279 = v278 ^ true;
+          bool v280 = v277 & v279;
+          bool v281 = v276 | v280;
+          f64 v282 = v281 ? as_f64(0x7ff8000000000000) : v275;
+          bool v283 = v247 == as_f64(0x0);
+          bool v284 = v264 == as_f64(0x3ff0000000000000);
+          bool v285 = v283 | v284;
+          bool v286 = fabs(v264) == as_f64(0x3ff0000000000000);
+          bool v287 = v286 & v266;
+          bool v288 = v285 | v287;
+          f64 v289 = v288 ? as_f64(0x3ff0000000000000) : v282;
+          u64 v290 = v258 & bits(v264);
+          u64 v291 = bits(v289) | v290;
+          v134 = as_f64(v291);
         }
-        v81 = v135;
+        v71 = v134;
       }
-      v46 = v81;
+      v32 = v71;
     }
-    v12 = v46;
+    v12 = v32;
   }
   return v12;
 }
 
-// log2 and exp2, error below 0.81 ulp
+// log2 and exp2, error below 0.785 ulp
 TRUEPOW_LAZY f64 faithful_pow_f64_f64(f64 v1, f64 v2) {
   u64 v3 = bits(v1) & 0xfffffffffffffull;
-  u64 v4 = bits(v1) >> 0x20ull;
-  u32 v5 = u32(i64(v4));
-  u64 v6 = v3 | 0x3ff0000000000000ull;
-  u32 v7 = v5 & 0x7ff00000u;
-  f64 v8 = __dadd_rn(as_f64(v6), as_f64(0x42b0000000000000));
-  u32 v9 = u32(i64(bits(v8)));
-  u32 v10 = v9 & 0x3ffu;
-  u64 v11 = v10;
-  u64 v12 = v11 - 0x100ull;
-  u32 v13 = hidden_zero();
-  auto v14 = log2_table_f64(v12);
-  f64 v15 = __fma_rn(as_f64(v6), as_f64(v14.word[0]), as_f64(0xbff0000000000000));
-  f64 v16 = f64(i32(v7));
-  f64 v17 = __fma_rn(v16, as_f64(0x3eb0000000000000), as_f64(v14.word[1]));
-  f64 v18 = __dmul_rn(v15, as_f64(0xbfe0000000000000));
-  f64 v19 = __fma_rn(v18, v15, v15);
-  f64 v20 = __dsub_rn(v15, v19);
-  f64 v21 = __fma_rn(v18, v15, v20);
-  f64 v22 = __dmul_rn(v15, v15);
-  f64 v23 = __dmul_rn(v22, v15);
-  f64 v24 = __fma_rn(as_f64(v14.word[3]), v15, as_f64(0xbfc55560955aa819));
-  f64 v25 = __fma_rn(v24, v15, as_f64(0x3fc99999999bcf39));
-  f64 v26 = __fma_rn(v25, v15, as_f64(0xbfcffffffffe6aff));
-  f64 v27 = __fma_rn(v26, v15, as_f64(0x3fd5555555555555));
-  f64 v28 = __fma_rn(v23, v27, v21);
-  f64 v29 = __fma_rn(v19, as_f64(0x3c7777d0ffda0d24), as_f64(v14.word[2]));
-  f64 v30 = __fma_rn(as_f64(0x3ff71547652b82fe), v28, v29);
-  f64 v31 = __dadd_rn(v17, v30);
-  f64 v32 = __fma_rn(v19, as_f64(0x3ff71547652b82fe), v31);
-  f64 v33 = __dsub_rn(v17, v32);
-  f64 v34 = __fma_rn(v19, as_f64(0x3ff71547652b82fe), v33);
-  f64 v35 = __dadd_rn(v34, v30);
-  f64 v36 = __fma_rn(v2, v32, as_f64(0x42c8000000000000));
-  f64 v37 = __dsub_rn(v36, as_f64(0x42c8000000000000));
-  f64 v38 = -v37;
-  f64 v39 = __fma_rn(v2, v32, v38);
-  f64 v40 = __fma_rn(v2, v35, v39);
-  u32 v41 = u32(i64(bits(v36)));
-  u32 v42 = v41 & 0x7fu;
-  u64 v43 = v42;
-  auto v44 = exp2_table_f64(v43);
-  f64 v45 = __fma_rn(as_f64(0x3f55d7348e5f0498), v40, as_f64(0x3f83b2abd64456b3));
-  f64 v46 = __fma_rn(v45, v40, as_f64(0x3fac6b08d711c90b));
-  f64 v47 = __fma_rn(v46, v40, as_f64(0x3fcebfbdff82c3ee));
-  f64 v48 = __fma_rn(v47, v40, as_f64(0x3fe62e42fefa39ef));
-  f64 v49 = __fma_rn(v48, v40, as_f64(v44.word[1]));
-  u64 v50 = bits(v36) << 0x2dull;
-  u64 v51 = bits(as_f64(v44.word[0])) + v50;
-  f64 v52 = __fma_rn(as_f64(v51), v49, as_f64(v51));
-  u32 v53 = v5 - 0x100000u;
-  bool v54 = v53 < 0x7fe00000u;
-  u64 v55 = bits(v37) & 0x7fffffffffffffffull;
-  bool v56 = fabs(v37) < as_f64(0x408fec0000000000);
-  bool v57 = v56 & v54;
-  bool v58 = v57 ^ true;
-  f64 v59 = v52;
-  if (__builtin_expect(v58, 0)) {
-    v59 = faithful_pow_f64_f64_pow_edge_99(v1, v2, v36, v37, as_f64(v44.word[0]), v49, v52);
+  u64 v4 = v3 | 0x3ff0000000000000ull;
+  f64 v5; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v5) : "d"(as_f64(v4)));
+  f64 v6 = __dadd_rn(v5, as_f64(0x42a8000000000000));
+  u32 v7 = u32(i64(bits(v6)));
+  u64 v8 = bits(v1) >> 0x20ull;
+  u32 v9 = u32(i64(v8));
+  u32 v10 = v9 & 0x7ff00000u;
+  f64 v11 = __dsub_rn(v6, as_f64(0x42a8000000000000));
+  f64 v12 = __fma_rn(as_f64(v4), v11, as_f64(0xbff0000000000000));
+  u64 v13 = v7;
+  u64 v14 = v13 - 0x100ull;
+  u32 v15 = hidden_zero();
+  auto v16 = log2_table_f64(v14);
+  f64 v17 = f64(i32(v10));
+  f64 v18 = __fma_rn(v17, as_f64(0x3eb0000000000000), as_f64(v16.word[0]));
+  f64 v19 = __dmul_rn(v12, as_f64(0xbfe0000000000000));
+  f64 v20 = __fma_rn(v19, v12, v12);
+  f64 v21 = __dsub_rn(v12, v20);
+  f64 v22 = __fma_rn(v19, v12, v21);
+  f64 v23 = __dmul_rn(v12, v12);
+  f64 v24 = __dmul_rn(v23, v12);
+  f64 v25 = __fma_rn(as_f64(0x3fc2490900000000), v12, as_f64(0xbfc5555900000000));
+  f64 v26 = __fma_rn(v25, v12, as_f64(0x3fc9999999a39967));
+  f64 v27 = __fma_rn(v26, v12, as_f64(0xbfd0000000000000));
+  f64 v28 = __fma_rn(v27, v12, as_f64(0x3fd5555555555555));
+  f64 v29 = __fma_rn(v24, v28, v22);
+  f64 v30 = __fma_rn(v20, as_f64(0x3c7777d0ffda0d24), as_f64(v16.word[1]));
+  f64 v31 = __fma_rn(as_f64(0x3ff71547652b82fe), v29, v30);
+  f64 v32 = __dadd_rn(v18, v31);
+  f64 v33 = __fma_rn(v20, as_f64(0x3ff71547652b82fe), v32);
+  f64 v34 = __dsub_rn(v18, v33);
+  f64 v35 = __fma_rn(v20, as_f64(0x3ff71547652b82fe), v34);
+  f64 v36 = __dadd_rn(v35, v31);
+  f64 v37 = __fma_rn(v2, v33, as_f64(0x42c8000000000000));
+  f64 v38 = __dsub_rn(v37, as_f64(0x42c8000000000000));
+  f64 v39 = -v38;
+  f64 v40 = __fma_rn(v2, v33, v39);
+  f64 v41 = __fma_rn(v2, v36, v40);
+  u32 v42 = u32(i64(bits(v37)));
+  u32 v43 = v42 & 0x7fu;
+  u64 v44 = v43;
+  auto v45 = exp2_table_f64(v44);
+  f64 v46 = __fma_rn(as_f64(0x3f55d7348e5f0498), v41, as_f64(0x3f83b2abd64456b3));
+  f64 v47 = __fma_rn(v46, v41, as_f64(0x3fac6b08d711c90b));
+  f64 v48 = __fma_rn(v47, v41, as_f64(0x3fcebfbdff82c3ee));
+  f64 v49 = __fma_rn(v48, v41, as_f64(0x3fe62e42fefa39ef));
+  f64 v50 = __fma_rn(v49, v41, as_f64(v45.word[1]));
+  u64 v51 = bits(v37) << 0x2dull;
+  u64 v52 = bits(as_f64(v45.word[0])) + v51;
+  f64 v53 = __fma_rn(as_f64(v52), v50, as_f64(v52));
+  u32 v54 = v9 - 0x100000u;
+  bool v55 = v54 < 0x7fe00000u;
+  u64 v56 = bits(v38) & 0x7fffffffffffffffull;
+  bool v57 = fabs(v38) < as_f64(0x408fec0000000000);
+  bool v58 = v57 & v55;
+  bool v59 = v58 ^ true;
+  f64 v60 = v53;
+  if (__builtin_expect(v59, 0)) {
+    v60 = faithful_pow_f64_f64_pow_edge_98(v1, v2, v37, v38, as_f64(v45.word[0]), v50, v53);
   }
-  return v59;
+  return v60;
 }
 
 // constant exponent, error below 1 ulp
@@ -3108,13 +3005,13 @@ TRUEPOW_LAZY f64 faithful_pow_f64_f64_of_2(f64 v1) {
   f64 v12 = __fma_rn(v11, v4, as_f64(0x3fcebfbdff82c3ee));
   f64 v13 = __fma_rn(v12, v4, as_f64(0x3fe62e42fefa39ef));
   f64 v14 = __fma_rn(v13, v4, as_f64(v9.word[1]));
-  u64 v15 = bits(v3) & 0x7fffffffffffffffull;
-  bool v16 = fabs(v3) < as_f64(0x408fec0000000000);
-  u64 v17 = bits(v2) << 0x2dull;
-  u64 v18 = bits(as_f64(v9.word[0])) + v17;
-  f64 v19 = __fma_rn(as_f64(v18), v14, as_f64(v18));
-  bool v20 = v16 ^ true;
-  f64 v21 = v19;
+  u64 v15 = bits(v2) << 0x2dull;
+  u64 v16 = bits(as_f64(v9.word[0])) + v15;
+  f64 v17 = __fma_rn(as_f64(v16), v14, as_f64(v16));
+  u64 v18 = bits(v3) & 0x7fffffffffffffffull;
+  bool v19 = fabs(v3) < as_f64(0x408fec0000000000);
+  bool v20 = v19 ^ true;
+  f64 v21 = v17;
   if (__builtin_expect(v20, 0)) {
     v21 = faithful_exp2_f64_exp_edge_37(v2, v3, as_f64(v9.word[0]), v14);
   }
@@ -3357,7 +3254,7 @@ TRUEPOW_LAZY u16 faithful_pow_bf16_bf16(u16 v1, u16 v2) {
   return v32;
 }
 
-TRUEPOW_RARE f32 faithful_powi_f32_i32_pow_edge_90(f32 v1, u32 v2, f32 v3, f32 v4, f32 v5, f32 v6, f32 v7) {
+TRUEPOW_RARE f32 faithful_powi_f32_i32_pow_edge_94(f32 v1, u32 v2, f32 v3, f32 v4, f32 v5, f32 v6, f32 v7) {
   bool v8 = bits(v1) == 0x0u;
   f32 v9 = f32(i32(v2));
   bool v10 = as_f32(0x800000) < v9;
@@ -3365,297 +3262,317 @@ TRUEPOW_RARE f32 faithful_powi_f32_i32_pow_edge_90(f32 v1, u32 v2, f32 v3, f32 v
   bool v12 = v11 ^ true;
   f32 v13 = as_f32(0x0);
   if (__builtin_expect(v12, 0)) {
-    u32 v14 = v2 << 0x1fu;
-    u32 v15 = bits(v1) & 0x7f800000u;
-    u32 v16 = v15 - 0x800000u;
-    bool v17 = v16 < 0x7f000000u;
-    f32 v18 = f32(i32(v2));
-    u32 v19 = bits(v18) & 0x7fffffffu;
-    bool v20 = fabsf(v18) < as_f32(0x4b800000);
-    bool v21 = v17 & v20;
-    u32 v22 = bits(v4) & 0x7fffffffu;
-    bool v23 = fabsf(v4) < as_f32(0x42fb0000);
-    bool v24 = v21 & v23;
-    bool v25 = v24 ^ true;
-    u32 v26 = v14 & bits(v1);
-    u32 v27 = bits(v7) | v26;
+    f32 v14 = f32(i32(v2));
+    u32 v15 = bits(v14) & 0x7fffffffu;
+    bool v16 = fabsf(v14) < as_f32(0x4b800000);
+    u32 v17 = v2 << 0x1fu;
+    u32 v18 = v17 & bits(v1);
+    u32 v19 = bits(v1) & 0x7f800000u;
+    u32 v20 = v19 - 0x800000u;
+    bool v21 = v20 < 0x7f000000u;
+    bool v22 = v16 & v21;
+    u32 v23 = bits(v4) & 0x7fffffffu;
+    bool v24 = fabsf(v4) < as_f32(0x42fb0000);
+    bool v25 = v22 & v24;
+    bool v26 = v25 ^ true;
+    u32 v27 = bits(v7) | v18;
     f32 v28 = as_f32(v27);
-    if (__builtin_expect(v25, 0)) {
-      u32 v29 = bits(v3) << 0x10u;
-      u32 v30 = v29 & 0x7fffffu;
-      u32 v31 = bits(v5) + v30;
-      f32 v32 = __fmaf_rn(as_f32(v31), v6, as_f32(v31));
-      u32 v33 = bits(v3) - 0x47c00000u;
-      u32 v34 = i32(v33) >> 0x7u;
-      u32 v35 = bits(v32) >> 0x17u;
-      u32 v36 = v35 + v34;
-      u32 v37 = i32(v36) > i32(0xffffffe7u) ? v36 : 0xffffffe7u;
-      u32 v38 = i32(v37) < i32(0xffu) ? v37 : 0xffu;
-      u32 v39 = v38 << 0x17u;
-      u32 v40 = bits(v32) & 0x7fffffu;
-      u32 v41 = v39 + v40;
-      u32 v42 = v41 + 0x3f000000u;
-      f32 v43 = __fadd_rn(as_f32(v42), as_f32(0x3f800000));
-      bool v44 = i32(v41) < i32(0x800000u);
-      u32 v45 = i32(v41) < i32(0x7f800000u) ? v41 : 0x7f800000u;
-      u32 v46 = bits(v43) - 0x3f800000u;
-      u32 v47 = v44 ? v46 : v45;
-      f32 v48 = __fmul_rn(v4, as_f32(0x7f800000));
-      bool v49 = v4 < as_f32(0x0);
-      f32 v50 = v49 ? as_f32(0x0) : v48;
-      u32 v51 = bits(v4) & 0x7fffffffu;
-      bool v52 = fabsf(v4) < as_f32(0x43fe0000);
-      f32 v53 = v52 ? as_f32(v47) : v50;
-      u32 v54 = v14 & bits(v1);
-      u32 v55 = bits(v53) | v54;
-      bool v56 = fabsf(v4) < as_f32(0x7f800000);
-      bool v57 = v21 & v56;
-      bool v58 = v57 ^ true;
-      f32 v59 = as_f32(v55);
-      if (__builtin_expect(v58, 0)) {
-        u32 v60 = bits(v1) & 0x7fffffffu;
-        bool v61 = fabsf(v1) < as_f32(0x800000);
-        u32 v62 = bits(v1) & 0x7fffffu;
-        u32 v63 = v62 + 0x7fffffu;
-        u32 v64 = v63 & 0x800000u;
-        u32 v65 = bits(v1) | v64;
-        f32 v66 = v61 ? as_f32(v65) : v1;
-        bool v67 = v66 == as_f32(0x0);
-        bool v68 = v67 ^ true;
-        bool v69 = v61 & v68;
-        u32 v70 = v2 << 0x1fu;
-        f32 v71 = f32(i32(v2));
-        u32 v72 = bits(v71) & 0x7fffffu;
+    if (__builtin_expect(v26, 0)) {
+      bool v29 = i32(bits(v1)) < i32(0x0u);
+      bool v30 = v29 ^ true;
+      bool v31 = v16 | v30;
+      u32 v32 = bits(v1) & 0x7f800000u;
+      u32 v33 = v32 - 0x800000u;
+      bool v34 = v33 < 0x7f000000u;
+      bool v35 = v31 & v34;
+      f32 v36 = f32(i32(v2));
+      u32 v37 = bits(v36) & 0x7fffffffu;
+      bool v38 = fabsf(v36) < as_f32(0x4b800000);
+      bool v39 = v35 & v38;
+      u32 v40 = bits(v4) & 0x7fffffffu;
+      bool v41 = fabsf(v4) < as_f32(0x7f800000);
+      bool v42 = v39 & v41;
+      bool v43 = v42 ^ true;
+      u32 v44 = bits(v3) << 0x13u;
+      u32 v45 = v44 & 0x7fffffu;
+      u32 v46 = bits(v5) + v45;
+      f32 v47 = __fmaf_rn(as_f32(v46), v6, as_f32(v46));
+      u32 v48 = bits(v3) - 0x49400000u;
+      u32 v49 = i32(v48) >> 0x4u;
+      u32 v50 = bits(v47) >> 0x17u;
+      u32 v51 = v50 + v49;
+      u32 v52 = i32(v51) > i32(0xffffffe7u) ? v51 : 0xffffffe7u;
+      u32 v53 = i32(v52) < i32(0xffu) ? v52 : 0xffu;
+      u32 v54 = v53 << 0x17u;
+      u32 v55 = bits(v47) & 0x7fffffu;
+      u32 v56 = v54 + v55;
+      u32 v57 = v56 + 0x3f000000u;
+      f32 v58 = __fadd_rn(as_f32(v57), as_f32(0x3f800000));
+      bool v59 = i32(v56) < i32(0x800000u);
+      u32 v60 = i32(v56) < i32(0x7f800000u) ? v56 : 0x7f800000u;
+      u32 v61 = bits(v58) - 0x3f800000u;
+      u32 v62 = v59 ? v61 : v60;
+      f32 v63 = __fmul_rn(v4, as_f32(0x7f800000));
+      bool v64 = v4 < as_f32(0x0);
+      f32 v65 = v64 ? as_f32(0x0) : v63;
+      bool v66 = fabsf(v4) < as_f32(0x43fe0000);
+      f32 v67 = v66 ? as_f32(v62) : v65;
+      u32 v68 = bits(v67) | v18;
+      f32 v69 = as_f32(v68);
+      if (__builtin_expect(v43, 0)) {
+        u32 v70 = bits(v1) & 0x7fffffffu;
+        bool v71 = fabsf(v1) < as_f32(0x800000);
+        u32 v72 = bits(v1) & 0x7fffffu;
         u32 v73 = v72 + 0x7fffffu;
         u32 v74 = v73 & 0x800000u;
-        u32 v75 = bits(v71) & 0x7fffffffu;
-        bool v76 = fabsf(v71) < as_f32(0x800000);
-        u32 v77 = bits(v71) | v74;
-        f32 v78 = v76 ? as_f32(v77) : v71;
-        u32 v79 = bits(v66) & 0x7fffffffu;
-        u32 v80 = bits(v78) & 0x7fffffffu;
-        bool v81 = fabsf(v78) == as_f32(0x7f800000);
-        bool v82 = as_f32(0x3f800000) < fabsf(v66);
-        bool v83 = v78 < as_f32(0x0);
-        bool v84 = v82 ^ v83;
-        f32 v85 = v84 ? as_f32(0x7f800000) : as_f32(0x0);
-        bool v86 = (v66 != v66) | (v78 != v78);
-        f32 v87 = v86 ? as_f32(0x7fc00000) : v85;
-        bool v88 = v78 == as_f32(0x0);
-        bool v89 = v66 == as_f32(0x3f800000);
-        bool v90 = v88 | v89;
-        bool v91 = fabsf(v66) == as_f32(0x3f800000);
-        bool v92 = v91 & v81;
-        bool v93 = v90 | v92;
-        f32 v94 = v93 ? as_f32(0x3f800000) : v87;
-        u32 v95 = v70 & bits(v66);
-        u32 v96 = bits(v94) | v95;
-        bool v97 = fabsf(v71) < as_f32(0x4b800000);
-        bool v98 = v97 ^ true;
-        bool v99 = v69 | v98;
-        f32 v100 = as_f32(v96);
-        if (__builtin_expect(v99, 0)) {
-          f32 v101 = f32(i32(v2));
-          u32 v102 = bits(v101) & 0x7fffffffu;
-          u32 v103 = v2 & 0xffffff00u;
-          f32 v104 = f32(i32(v103));
-          u32 v105 = v2 & 0xffu;
-          f32 v106 = f32(i32(v105));
-          f32 v107 = __fadd_rn(v104, v106);
-          f32 v108 = __fsub_rn(v104, v107);
-          f32 v109 = __fadd_rn(v108, v106);
-          u32 v110 = bits(v1) & 0x7f800000u;
-          u32 v111 = v110 >> 0x17u;
-          bool v112 = v111 == 0x0u;
-          u32 v113 = bits(v1) & 0x7fffffu;
-          u32 v114 = v113 | 0x3f800000u;
-          f32 v115 = __fsub_rn(as_f32(v114), as_f32(0x3f800000));
-          u32 v116 = v112 ? bits(v115) : bits(v1);
-          u32 v117 = v116 & 0x7f800000u;
-          u32 v118 = v117 >> 0x17u;
-          u32 v119 = v118 - 0x7fu;
-          u32 v120 = v116 & 0x7fffffu;
-          u32 v121 = v120 | 0x3f800000u;
-          u32 v122 = v119 + 0xffffff82u;
-          u32 v123 = v112 ? v122 : v119;
-          u32 v124 = v121 - 0x3f3504f3u;
-          u32 v125 = v124 & 0x7fffffu;
-          u32 v126 = v125 + 0x3f3504f3u;
-          u32 v127 = i32(v124) >> 0x17u;
-          u32 v128 = v123 + v127;
-          f32 v129 = __fsub_rn(as_f32(v126), as_f32(0x3f800000));
-          f32 v130 = __fadd_rn(as_f32(v126), as_f32(0x3f800000));
-          f32 v131; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v131) : "f"(v130));
-          f32 v132 = __fmul_rn(v129, v131);
-          f32 v133 = -v132;
-          f32 v134 = __fmaf_rn(v132, as_f32(0xc0000000), v129);
-          f32 v135 = __fmaf_rn(v133, v129, v134);
-          f32 v136 = __fmul_rn(v135, v131);
-          f32 v137 = __fmul_rn(v132, v132);
-          f32 v138 = -v137;
-          f32 v139 = __fmaf_rn(v132, v132, v138);
-          f32 v140 = __fmaf_rn(v132, v136, v139);
-          f32 v141 = __fmaf_rn(v132, v136, v140);
-          f32 v142 = __fmaf_rn(as_f32(0x3eae748a), v137, as_f32(0x3ed2c6bf));
-          f32 v143 = __fmaf_rn(v142, v137, as_f32(0x3f13bbc0));
-          f32 v144 = __fmaf_rn(v143, v137, as_f32(0x3f76384f));
-          f32 v145 = __fsub_rn(as_f32(0x3f76384f), v144);
-          f32 v146 = __fmaf_rn(v143, v137, v145);
-          f32 v147 = __fadd_rn(v146, as_f32(0xb2ed4e56));
-          f32 v148 = __fmaf_rn(v143, v141, v147);
-          f32 v149 = __fmaf_rn(v144, v137, as_f32(0x4038aa3b));
-          f32 v150 = __fsub_rn(as_f32(0x4038aa3b), v149);
-          f32 v151 = __fmaf_rn(v144, v137, v150);
-          f32 v152 = __fadd_rn(v151, as_f32(0x33257dc0));
-          f32 v153 = __fmaf_rn(v144, v141, v152);
-          f32 v154 = __fmaf_rn(v137, v148, v153);
-          f32 v155 = f32(i32(v128));
-          f32 v156 = __fmul_rn(v149, v132);
-          f32 v157 = __fadd_rn(v155, v156);
-          f32 v158 = __fsub_rn(v155, v157);
-          f32 v159 = __fmaf_rn(v149, v132, v158);
-          f32 v160 = __fmaf_rn(v149, v136, v159);
-          f32 v161 = __fmaf_rn(v132, v154, v160);
-          f32 v162 = __fmaf_rn(v107, v157, as_f32(0x47c00000));
-          f32 v163 = __fsub_rn(v162, as_f32(0x47c00000));
-          f32 v164 = -v163;
-          f32 v165 = __fmaf_rn(v107, v157, v164);
-          f32 v166 = __fmaf_rn(v107, v161, v165);
-          f32 v167 = __fmaf_rn(v157, v109, v166);
-          u32 v168 = bits(v162) & 0x7fu;
-          u64 v169 = v168;
-          u32 v170 = hidden_zero();
-          auto v171 = exp2_table_f32(v169);
-          f32 v172 = __fmaf_rn(as_f32(0x3e75fdfa), v167, as_f32(0x3f31721f));
-          f32 v173 = __fmaf_rn(v172, v167, as_f32(v171.word[1]));
-          u32 v174 = bits(v162) << 0x10u;
-          u32 v175 = v174 & 0x7fffffu;
-          u32 v176 = bits(as_f32(v171.word[0])) + v175;
-          f32 v177 = __fmaf_rn(as_f32(v176), v173, as_f32(v176));
-          u32 v178 = bits(v162) - 0x47c00000u;
-          u32 v179 = i32(v178) >> 0x7u;
-          u32 v180 = bits(v177) >> 0x17u;
-          u32 v181 = v180 + v179;
-          u32 v182 = i32(v181) > i32(0xffffffe7u) ? v181 : 0xffffffe7u;
-          u32 v183 = i32(v182) < i32(0xffu) ? v182 : 0xffu;
-          u32 v184 = v183 << 0x17u;
-          u32 v185 = bits(v177) & 0x7fffffu;
-          u32 v186 = v184 + v185;
-          u32 v187 = v186 + 0x3f000000u;
-          f32 v188 = __fadd_rn(as_f32(v187), as_f32(0x3f800000));
-          bool v189 = i32(v186) < i32(0x800000u);
-          u32 v190 = i32(v186) < i32(0x7f800000u) ? v186 : 0x7f800000u;
-          u32 v191 = bits(v188) - 0x3f800000u;
-          u32 v192 = v189 ? v191 : v190;
-          f32 v193 = __fmul_rn(v163, as_f32(0x7f800000));
-          bool v194 = v163 < as_f32(0x0);
-          f32 v195 = v194 ? as_f32(0x0) : v193;
-          u32 v196 = bits(v163) & 0x7fffffffu;
-          bool v197 = fabsf(v163) < as_f32(0x43fe0000);
-          f32 v198 = v197 ? as_f32(v192) : v195;
-          u32 v199 = v2 << 0x1fu;
-          u32 v200 = v113 + 0x7fffffu;
-          u32 v201 = v200 & 0x800000u;
-          u32 v202 = bits(v1) & 0x7fffffffu;
-          bool v203 = fabsf(v1) < as_f32(0x800000);
-          u32 v204 = bits(v1) | v201;
-          f32 v205 = v203 ? as_f32(v204) : v1;
-          u32 v206 = bits(v101) & 0x7fffffu;
-          u32 v207 = v206 + 0x7fffffu;
-          u32 v208 = v207 & 0x800000u;
-          bool v209 = fabsf(v101) < as_f32(0x800000);
-          u32 v210 = bits(v101) | v208;
-          f32 v211 = v209 ? as_f32(v210) : v101;
-          u32 v212 = bits(v205) & 0x7fffffffu;
-          u32 v213 = bits(v211) & 0x7fffffffu;
-          bool v214 = fabsf(v211) == as_f32(0x7f800000);
-          bool v215 = as_f32(0x3f800000) < fabsf(v205);
-          bool v216 = v211 < as_f32(0x0);
-          bool v217 = v215 ^ v216;
-          f32 v218 = v217 ? as_f32(0x7f800000) : as_f32(0x0);
-          bool v219 = fabsf(v205) == as_f32(0x0);
-          bool v220 = fabsf(v205) == as_f32(0x7f800000);
-          bool v221 = v219 | v220;
-          bool v222 = v221 | v214;
-          f32 v223 = v222 ? v218 : v198;
-          bool v224 = (v205 != v205) | (v211 != v211);
-          f32 v225 = v224 ? as_f32(0x7fc00000) : v223;
-          bool v226 = v211 == as_f32(0x0);
-          bool v227 = v205 == as_f32(0x3f800000);
-          bool v228 = v226 | v227;
-          bool v229 = fabsf(v205) == as_f32(0x3f800000);
-          bool v230 = v229 & v214;
-          bool v231 = v228 | v230;
-          f32 v232 = v231 ? as_f32(0x3f800000) : v225;
-          u32 v233 = v199 & bits(v205);
-          u32 v234 = bits(v232) | v233;
-          v100 = as_f32(v234);
+        u32 v75 = bits(v1) | v74;
+        f32 v76 = v71 ? as_f32(v75) : v1;
+        bool v77 = v76 == as_f32(0x0);
+        bool v78 = v77 ^ true;
+        bool v79 = v71 & v78;
+        u32 v80 = v2 << 0x1fu;
+        f32 v81 = f32(i32(v2));
+        u32 v82 = bits(v81) & 0x7fffffu;
+        u32 v83 = v82 + 0x7fffffu;
+        u32 v84 = v83 & 0x800000u;
+        u32 v85 = bits(v81) & 0x7fffffffu;
+        bool v86 = fabsf(v81) < as_f32(0x800000);
+        u32 v87 = bits(v81) | v84;
+        f32 v88 = v86 ? as_f32(v87) : v81;
+        u32 v89 = bits(v76) & 0x7fffffffu;
+        u32 v90 = bits(v88) & 0x7fffffffu;
+        bool v91 = fabsf(v88) == as_f32(0x7f800000);
+        bool v92 = as_f32(0x3f800000) < fabsf(v76);
+        bool v93 = v88 < as_f32(0x0);
+        bool v94 = v92 ^ v93;
+        f32 v95 = v94 ? as_f32(0x7f800000) : as_f32(0x0);
+        bool v96 = (v76 != v76) | (v88 != v88);
+        f32 v97 = v96 ? as_f32(0x7fc00000) : v95;
+        bool v98 = v88 == as_f32(0x0);
+        bool v99 = v76 == as_f32(0x3f800000);
+        bool v100 = v98 | v99;
+        bool v101 = fabsf(v76) == as_f32(0x3f800000);
+        bool v102 = v101 & v91;
+        bool v103 = v100 | v102;
+        f32 v104 = v103 ? as_f32(0x3f800000) : v97;
+        u32 v105 = v80 & bits(v76);
+        u32 v106 = bits(v104) | v105;
+        bool v107 = v1 < as_f32(0x0);
+        u32 v108 = bits(v1) & 0x7f800000u;
+        u32 v109 = v108 - 0x800000u;
+        bool v110 = v109 < 0x7f000000u;
+        bool v111 = v107 & v110;
+        bool v112 = v79 | v111;
+        bool v113 = fabsf(v81) < as_f32(0x4b800000);
+        bool v114 = v113 ^ true;
+        bool v115 = v112 | v114;
+        f32 v116 = as_f32(v106);
+        if (__builtin_expect(v115, 0)) {
+          f32 v117 = f32(i32(v2));
+          u32 v118 = bits(v117) & 0x7fffffffu;
+          u32 v119 = v2 & 0xffffff00u;
+          f32 v120 = f32(i32(v119));
+          u32 v121 = v2 & 0xffu;
+          f32 v122 = f32(i32(v121));
+          f32 v123 = __fadd_rn(v120, v122);
+          f32 v124 = __fsub_rn(v120, v123);
+          f32 v125 = __fadd_rn(v124, v122);
+          u32 v126 = bits(v1) & 0x7f800000u;
+          u32 v127 = v126 >> 0x17u;
+          bool v128 = v127 == 0x0u;
+          u32 v129 = bits(v1) & 0x7fffffu;
+          u32 v130 = v129 | 0x3f800000u;
+          f32 v131 = __fsub_rn(as_f32(v130), as_f32(0x3f800000));
+          u32 v132 = v128 ? bits(v131) : bits(v1);
+          u32 v133 = v132 & 0x7f800000u;
+          u32 v134 = v133 >> 0x17u;
+          u32 v135 = v134 - 0x7fu;
+          u32 v136 = v132 & 0x7fffffu;
+          u32 v137 = v136 | 0x3f800000u;
+          u32 v138 = v135 + 0xffffff82u;
+          u32 v139 = v128 ? v138 : v135;
+          u32 v140 = v137 - 0x3f3504f3u;
+          u32 v141 = v140 & 0x7fffffu;
+          u32 v142 = v141 + 0x3f3504f3u;
+          u32 v143 = i32(v140) >> 0x17u;
+          u32 v144 = v139 + v143;
+          f32 v145 = __fsub_rn(as_f32(v142), as_f32(0x3f800000));
+          f32 v146 = __fadd_rn(as_f32(v142), as_f32(0x3f800000));
+          f32 v147; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v147) : "f"(v146));
+          f32 v148 = __fmul_rn(v145, v147);
+          f32 v149 = -v148;
+          f32 v150 = __fmaf_rn(v148, as_f32(0xc0000000), v145);
+          f32 v151 = __fmaf_rn(v149, v145, v150);
+          f32 v152 = __fmul_rn(v151, v147);
+          f32 v153 = __fmul_rn(v148, v148);
+          f32 v154 = -v153;
+          f32 v155 = __fmaf_rn(v148, v148, v154);
+          f32 v156 = __fmaf_rn(v148, v152, v155);
+          f32 v157 = __fmaf_rn(v148, v152, v156);
+          f32 v158 = __fmaf_rn(as_f32(0x3eae748a), v153, as_f32(0x3ed2c6bf));
+          f32 v159 = __fmaf_rn(v158, v153, as_f32(0x3f13bbc0));
+          f32 v160 = __fmaf_rn(v159, v153, as_f32(0x3f76384f));
+          f32 v161 = __fsub_rn(as_f32(0x3f76384f), v160);
+          f32 v162 = __fmaf_rn(v159, v153, v161);
+          f32 v163 = __fadd_rn(v162, as_f32(0xb2ed4e56));
+          f32 v164 = __fmaf_rn(v159, v157, v163);
+          f32 v165 = __fmaf_rn(v160, v153, as_f32(0x4038aa3b));
+          f32 v166 = __fsub_rn(as_f32(0x4038aa3b), v165);
+          f32 v167 = __fmaf_rn(v160, v153, v166);
+          f32 v168 = __fadd_rn(v167, as_f32(0x33257dc0));
+          f32 v169 = __fmaf_rn(v160, v157, v168);
+          f32 v170 = __fmaf_rn(v153, v164, v169);
+          f32 v171 = f32(i32(v144));
+          f32 v172 = __fmul_rn(v165, v148);
+          f32 v173 = __fadd_rn(v171, v172);
+          f32 v174 = __fsub_rn(v171, v173);
+          f32 v175 = __fmaf_rn(v165, v148, v174);
+          f32 v176 = __fmaf_rn(v165, v152, v175);
+          f32 v177 = __fmaf_rn(v148, v170, v176);
+          f32 v178 = __fmaf_rn(v123, v173, as_f32(0x49400000));
+          f32 v179 = __fsub_rn(v178, as_f32(0x49400000));
+          f32 v180 = -v179;
+          f32 v181 = __fmaf_rn(v123, v173, v180);
+          f32 v182 = __fmaf_rn(v123, v177, v181);
+          f32 v183 = __fmaf_rn(v173, v125, v182);
+          u32 v184 = bits(v178) & 0xfu;
+          u64 v185 = v184;
+          u32 v186 = hidden_zero();
+          auto v187 = exp2_table_f32(v185);
+          f32 v188 = __fmaf_rn(as_f32(0x3d6356cf), v183, as_f32(0x3e75ffca));
+          f32 v189 = __fmaf_rn(v188, v183, as_f32(0x3f317218));
+          f32 v190 = __fmaf_rn(v189, v183, as_f32(v187.word[1]));
+          u32 v191 = bits(v178) << 0x13u;
+          u32 v192 = v191 & 0x7fffffu;
+          u32 v193 = bits(as_f32(v187.word[0])) + v192;
+          f32 v194 = __fmaf_rn(as_f32(v193), v190, as_f32(v193));
+          u32 v195 = bits(v178) - 0x49400000u;
+          u32 v196 = i32(v195) >> 0x4u;
+          u32 v197 = bits(v194) >> 0x17u;
+          u32 v198 = v197 + v196;
+          u32 v199 = i32(v198) > i32(0xffffffe7u) ? v198 : 0xffffffe7u;
+          u32 v200 = i32(v199) < i32(0xffu) ? v199 : 0xffu;
+          u32 v201 = v200 << 0x17u;
+          u32 v202 = bits(v194) & 0x7fffffu;
+          u32 v203 = v201 + v202;
+          u32 v204 = v203 + 0x3f000000u;
+          f32 v205 = __fadd_rn(as_f32(v204), as_f32(0x3f800000));
+          bool v206 = i32(v203) < i32(0x800000u);
+          u32 v207 = i32(v203) < i32(0x7f800000u) ? v203 : 0x7f800000u;
+          u32 v208 = bits(v205) - 0x3f800000u;
+          u32 v209 = v206 ? v208 : v207;
+          f32 v210 = __fmul_rn(v179, as_f32(0x7f800000));
+          bool v211 = v179 < as_f32(0x0);
+          f32 v212 = v211 ? as_f32(0x0) : v210;
+          u32 v213 = bits(v179) & 0x7fffffffu;
+          bool v214 = fabsf(v179) < as_f32(0x43fe0000);
+          f32 v215 = v214 ? as_f32(v209) : v212;
+          u32 v216 = v2 << 0x1fu;
+          u32 v217 = v129 + 0x7fffffu;
+          u32 v218 = v217 & 0x800000u;
+          u32 v219 = bits(v1) & 0x7fffffffu;
+          bool v220 = fabsf(v1) < as_f32(0x800000);
+          u32 v221 = bits(v1) | v218;
+          f32 v222 = v220 ? as_f32(v221) : v1;
+          u32 v223 = bits(v117) & 0x7fffffu;
+          u32 v224 = v223 + 0x7fffffu;
+          u32 v225 = v224 & 0x800000u;
+          bool v226 = fabsf(v117) < as_f32(0x800000);
+          u32 v227 = bits(v117) | v225;
+          f32 v228 = v226 ? as_f32(v227) : v117;
+          u32 v229 = bits(v222) & 0x7fffffffu;
+          u32 v230 = bits(v228) & 0x7fffffffu;
+          bool v231 = fabsf(v228) == as_f32(0x7f800000);
+          bool v232 = as_f32(0x3f800000) < fabsf(v222);
+          bool v233 = v228 < as_f32(0x0);
+          bool v234 = v232 ^ v233;
+          f32 v235 = v234 ? as_f32(0x7f800000) : as_f32(0x0);
+          bool v236 = fabsf(v222) == as_f32(0x0);
+          bool v237 = fabsf(v222) == as_f32(0x7f800000);
+          bool v238 = v236 | v237;
+          bool v239 = v238 | v231;
+          f32 v240 = v239 ? v235 : v215;
+          bool v241 = (v222 != v222) | (v228 != v228);
+          f32 v242 = v241 ? as_f32(0x7fc00000) : v240;
+          bool v243 = v228 == as_f32(0x0);
+          bool v244 = v222 == as_f32(0x3f800000);
+          bool v245 = v243 | v244;
+          bool v246 = fabsf(v222) == as_f32(0x3f800000);
+          bool v247 = v246 & v231;
+          bool v248 = v245 | v247;
+          f32 v249 = v248 ? as_f32(0x3f800000) : v242;
+          u32 v250 = v216 & bits(v222);
+          u32 v251 = bits(v249) | v250;
+          v116 = as_f32(v251);
         }
-        v59 = v100;
+        v69 = v116;
       }
-      v28 = v59;
+      v28 = v69;
     }
     v13 = v28;
   }
   return v13;
 }
 
-// log2 and exp2, error below 0.936 ulp
+// log2 and exp2, error below 0.968 ulp
 TRUEPOW_LAZY f32 faithful_powi_f32_i32(f32 v1, u32 v2) {
   u32 v3 = bits(v1) & 0x7f800000u;
   f32 v4 = f32(i32(v2));
   u32 v5; asm("and.b32 %0, %1, %2;" : "=r"(v5) : "r"(bits(v1)), "r"(0x7f800000u));
   u32 v6 = bits(v1) - v5;
-  u32 v7 = v6 + 0x3f800000u;
+  u32 v7 = v6 + 0x7e000000u;
   f32 v8; asm("abs.f32 %0, %1;" : "=f"(v8) : "f"(as_f32(v7)));
-  f32 v9; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v9) : "f"(v8), "f"(as_f32(0x100)));
-  u64 v10 = bits(v9);
-  u64 v11 = v10 - 0x100ull;
-  u32 v12 = hidden_zero();
-  auto v13 = log2_table_f32(v11);
-  f32 v14 = __fmaf_rn(v8, as_f32(v13.word[0]), as_f32(0xbf800000));
-  f32 v15 = f32(i32(v5));
-  f32 v16 = __fmaf_rn(v15, as_f32(0x34000000), as_f32(v13.word[1]));
-  f32 v17 = __fmaf_rn(as_f32(v13.word[3]), v14, as_f32(0x3ef638a2));
-  f32 v18 = __fmaf_rn(v17, v14, as_f32(0xbf38aa3b));
-  f32 v19 = __fmaf_rn(v18, v14, as_f32(0x32a56a88));
-  f32 v20 = __fmaf_rn(v19, v14, as_f32(v13.word[2]));
-  f32 v21 = __fadd_rn(v16, v20);
-  f32 v22 = __fmaf_rn(v14, as_f32(0x3fb8aa3b), v21);
-  f32 v23 = __fsub_rn(v16, v22);
-  f32 v24 = __fmaf_rn(v14, as_f32(0x3fb8aa3b), v23);
-  f32 v25 = __fadd_rn(v24, v20);
-  f32 v26 = __fmaf_rn(v4, v22, as_f32(0x47c00000));
-  f32 v27 = __fsub_rn(v26, as_f32(0x47c00000));
-  f32 v28 = -v27;
-  f32 v29 = __fmaf_rn(v4, v22, v28);
-  f32 v30 = __fmaf_rn(v4, v25, v29);
-  u32 v31 = v12 + 0x3e75fdfau;
-  u32 v32 = bits(v26) & 0x7fu;
-  u64 v33 = v32;
-  auto v34 = exp2_table_f32(v33);
-  f32 v35 = __fmaf_rn(as_f32(v31), v30, as_f32(0x3f31721f));
-  f32 v36 = __fmaf_rn(v35, v30, as_f32(v34.word[1]));
-  u32 v37 = bits(v26) << 0x10u;
-  u32 v38 = bits(as_f32(v34.word[0])) + v37;
-  f32 v39 = __fmaf_rn(as_f32(v38), v36, as_f32(v38));
-  u32 v40 = v2 << 0x1fu;
-  u32 v41 = v40 & bits(v1);
-  u32 v42 = bits(v39) | v41;
-  u32 v43 = v3 - 0x800000u;
-  bool v44 = v43 < 0x7f000000u;
-  u32 v45 = bits(v27) & 0x7fffffffu;
-  bool v46 = fabsf(v27) < as_f32(0x42fb0000);
-  u32 v47 = bits(v4) & 0x7fffffffu;
-  bool v48 = fabsf(v4) < as_f32(0x4b800000);
-  bool v49 = v46 & v48;
-  bool v50 = v49 & v44;
-  bool v51 = v50 ^ true;
-  f32 v52 = as_f32(v42);
-  if (__builtin_expect(v51, 0)) {
-    v52 = faithful_powi_f32_i32_pow_edge_90(v1, v2, v26, v27, as_f32(v34.word[0]), v36, v39);
+  f32 v9; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v9) : "f"(v8));
+  f32 v10; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v10) : "f"(v9), "f"(as_f32(0x38000000)));
+  f32 v11; asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v11) : "f"(v8), "f"(v10), "f"(as_f32(0xb8000000)));
+  u64 v12 = bits(v10);
+  u64 v13 = v12 - 0x100ull;
+  u32 v14 = hidden_zero();
+  auto v15 = log2_table_f32(v13);
+  f32 v16 = f32(i32(v5));
+  f32 v17 = __fmaf_rn(v16, as_f32(0x34000000), as_f32(v15.word[0]));
+  u32 v18 = v14 + 0xdcba3143u;
+  f32 v19 = __fmaf_rn(as_f32(v18), v11, as_f32(0x55763874));
+  f32 v20 = __fmaf_rn(v19, v11, as_f32(0xce38aa3b));
+  f32 v21 = __fmaf_rn(v20, v11, as_f32(0x3a256f3c));
+  f32 v22 = __fmaf_rn(v21, v11, as_f32(v15.word[1]));
+  f32 v23 = __fadd_rn(v17, v22);
+  f32 v24 = __fmaf_rn(v11, as_f32(0x4738aa3b), v23);
+  f32 v25 = __fsub_rn(v17, v24);
+  f32 v26 = __fmaf_rn(v11, as_f32(0x4738aa3b), v25);
+  f32 v27 = __fadd_rn(v26, v22);
+  f32 v28 = __fmaf_rn(v4, v24, as_f32(0x49400000));
+  f32 v29 = __fsub_rn(v28, as_f32(0x49400000));
+  f32 v30 = -v29;
+  f32 v31 = __fmaf_rn(v4, v24, v30);
+  f32 v32 = __fmaf_rn(v4, v27, v31);
+  u32 v33 = v14 + 0x3d6356cfu;
+  u32 v34 = bits(v28) & 0xfu;
+  u64 v35 = v34;
+  auto v36 = exp2_table_f32(v35);
+  f32 v37 = __fmaf_rn(as_f32(v33), v32, as_f32(0x3e75ffca));
+  f32 v38 = __fmaf_rn(v37, v32, as_f32(0x3f317218));
+  f32 v39 = __fmaf_rn(v38, v32, as_f32(v36.word[1]));
+  u32 v40 = bits(v28) << 0x13u;
+  u32 v41 = bits(as_f32(v36.word[0])) + v40;
+  f32 v42 = __fmaf_rn(as_f32(v41), v39, as_f32(v41));
+  u32 v43 = v2 << 0x1fu;
+  u32 v44 = v43 & bits(v1);
+  u32 v45 = bits(v42) | v44;
+  u32 v46 = v3 - 0x800000u;
+  bool v47 = v46 < 0x7f000000u;
+  u32 v48 = bits(v29) & 0x7fffffffu;
+  bool v49 = fabsf(v29) < as_f32(0x42fb0000);
+  u32 v50 = bits(v4) & 0x7fffffffu;
+  bool v51 = fabsf(v4) < as_f32(0x4b800000);
+  bool v52 = v49 & v51;
+  bool v53 = v52 & v47;
+  bool v54 = v53 ^ true;
+  f32 v55 = as_f32(v45);
+  if (__builtin_expect(v54, 0)) {
+    v55 = faithful_powi_f32_i32_pow_edge_94(v1, v2, v28, v29, as_f32(v36.word[0]), v39, v42);
   }
-  return v52;
+  return v55;
 }
 
 // bits, correctly rounded
@@ -3670,7 +3587,7 @@ TRUEPOW_LAZY f32 faithful_powi_f32_i32_of_2(u32 v1) {
   return as_f32(v8);
 }
 
-TRUEPOW_RARE f64 faithful_powi_f64_i32_pow_edge_111(f64 v1, u32 v2, f64 v3, f64 v4, f64 v5, f64 v6, f64 v7) {
+TRUEPOW_RARE f64 faithful_powi_f64_i32_pow_edge_110(f64 v1, u32 v2, f64 v3, f64 v4, f64 v5, f64 v6, f64 v7) {
   bool v8 = bits(v1) == 0x0ull;
   f64 v9 = f64(i32(v2));
   bool v10 = as_f64(0x10000000000000) < v9;
@@ -3680,318 +3597,331 @@ TRUEPOW_RARE f64 faithful_powi_f64_i32_pow_edge_111(f64 v1, u32 v2, f64 v3, f64 
   if (__builtin_expect(v12, 0)) {
     u64 v14 = u64(i32(v2));
     u64 v15 = v14 << 0x3full;
-    u64 v16 = bits(v1) & 0x7ff0000000000000ull;
-    u64 v17 = v16 >> 0x20ull;
-    u32 v18 = u32(i64(v17));
-    u32 v19 = v18 - 0x100000u;
-    bool v20 = v19 < 0x7fe00000u;
-    u64 v21 = bits(v4) & 0x7fffffffffffffffull;
-    bool v22 = fabs(v4) < as_f64(0x408fec0000000000);
-    bool v23 = v20 & v22;
-    bool v24 = v23 ^ true;
-    u64 v25 = v15 & bits(v1);
-    u64 v26 = bits(v7) | v25;
+    u64 v16 = v15 & bits(v1);
+    u64 v17 = bits(v1) & 0x7ff0000000000000ull;
+    u64 v18 = v17 >> 0x20ull;
+    u32 v19 = u32(i64(v18));
+    u32 v20 = v19 - 0x100000u;
+    bool v21 = v20 < 0x7fe00000u;
+    u64 v22 = bits(v4) & 0x7fffffffffffffffull;
+    bool v23 = fabs(v4) < as_f64(0x408fec0000000000);
+    bool v24 = v21 & v23;
+    bool v25 = v24 ^ true;
+    u64 v26 = bits(v7) | v16;
     f64 v27 = as_f64(v26);
-    if (__builtin_expect(v24, 0)) {
-      u64 v28 = bits(v3) << 0x2dull;
-      u64 v29 = v28 & 0xfffffffffffffull;
-      u64 v30 = bits(v5) + v29;
-      f64 v31 = __fma_rn(as_f64(v30), v6, as_f64(v30));
-      u64 v32 = bits(v3) - 0x42c8000000000000ull;
-      u64 v33 = i64(v32) >> 0x7ull;
-      u64 v34 = bits(v31) >> 0x34ull;
-      u64 v35 = v34 + v33;
-      u64 v36 = i64(v35) > i64(0xffffffffffffffcaull) ? v35 : 0xffffffffffffffcaull;
-      u64 v37 = i64(v36) < i64(0x7ffull) ? v36 : 0x7ffull;
-      u64 v38 = v37 << 0x34ull;
-      u64 v39 = bits(v31) & 0xfffffffffffffull;
-      u64 v40 = v38 + v39;
-      u64 v41 = v40 + 0x3fe0000000000000ull;
-      f64 v42 = __dadd_rn(as_f64(v41), as_f64(0x3ff0000000000000));
-      bool v43 = i64(v40) < i64(0x10000000000000ull);
-      u64 v44 = i64(v40) < i64(0x7ff0000000000000ull) ? v40 : 0x7ff0000000000000ull;
-      u64 v45 = bits(v42) - 0x3ff0000000000000ull;
-      u64 v46 = v43 ? v45 : v44;
-      f64 v47 = __dmul_rn(v4, as_f64(0x7ff0000000000000));
-      bool v48 = v4 < as_f64(0x0);
-      f64 v49 = v48 ? as_f64(0x0) : v47;
-      u64 v50 = bits(v4) & 0x7fffffffffffffffull;
-      bool v51 = fabs(v4) < as_f64(0x40aff80000000000);
-      f64 v52 = v51 ? as_f64(v46) : v49;
-      u64 v53 = v15 & bits(v1);
-      u64 v54 = bits(v52) | v53;
-      bool v55 = fabs(v4) < as_f64(0x7ff0000000000000);
-      bool v56 = v20 & v55;
-      bool v57 = v56 ^ true;
-      f64 v58 = as_f64(v54);
-      if (__builtin_expect(v57, 0)) {
-        u64 v59 = bits(v1) & 0x7fffffffffffffffull;
-        bool v60 = fabs(v1) < as_f64(0x10000000000000);
-        u64 v61 = bits(v1) & 0xfffffffffffffull;
-        u64 v62 = v61 + 0xfffffffffffffull;
-        u64 v63 = v62 & 0x10000000000000ull;
-        u64 v64 = bits(v1) | v63;
-        f64 v65 = v60 ? as_f64(v64) : v1;
-        bool v66 = v65 == as_f64(0x0);
-        bool v67 = v66 ^ true;
-        bool v68 = v60 & v67;
-        u64 v69 = u64(i32(v2));
-        u64 v70 = v69 << 0x3full;
-        f64 v71 = f64(i32(v2));
-        u64 v72 = bits(v71) & 0xfffffffffffffull;
-        u64 v73 = v72 + 0xfffffffffffffull;
-        u64 v74 = v73 & 0x10000000000000ull;
-        u64 v75 = bits(v71) & 0x7fffffffffffffffull;
-        bool v76 = fabs(v71) < as_f64(0x10000000000000);
-        u64 v77 = bits(v71) | v74;
-        f64 v78 = v76 ? as_f64(v77) : v71;
-        u64 v79 = bits(v65) & 0x7fffffffffffffffull;
-        u64 v80 = bits(v78) & 0x7fffffffffffffffull;
-        bool v81 = fabs(v78) == as_f64(0x7ff0000000000000);
-        bool v82 = as_f64(0x3ff0000000000000) < fabs(v65);
-        bool v83 = v78 < as_f64(0x0);
-        bool v84 = v82 ^ v83;
-        f64 v85 = v84 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-        bool v86 = (v65 != v65) | (v78 != v78);
-        f64 v87 = v86 ? as_f64(0x7ff8000000000000) : v85;
-        bool v88 = v78 == as_f64(0x0);
-        bool v89 = v65 == as_f64(0x3ff0000000000000);
-        bool v90 = v88 | v89;
-        bool v91 = fabs(v65) == as_f64(0x3ff0000000000000);
-        bool v92 = v91 & v81;
-        bool v93 = v90 | v92;
-        f64 v94 = v93 ? as_f64(0x3ff0000000000000) : v87;
-        u64 v95 = v70 & bits(v65);
-        u64 v96 = bits(v94) | v95;
-        f64 v97 = as_f64(v96);
-        if (__builtin_expect(v68, 0)) {
-          f64 v98 = f64(i32(v2));
-          u64 v99 = bits(v1) & 0x7ff0000000000000ull;
-          u64 v100 = v99 >> 0x34ull;
-          bool v101 = v100 == 0x0ull;
-          u64 v102 = bits(v1) & 0xfffffffffffffull;
-          u64 v103 = v102 | 0x3ff0000000000000ull;
-          f64 v104 = __dsub_rn(as_f64(v103), as_f64(0x3ff0000000000000));
-          u64 v105 = v101 ? bits(v104) : bits(v1);
-          u64 v106 = v105 & 0x7ff0000000000000ull;
-          u64 v107 = v106 >> 0x34ull;
-          u64 v108 = v107 - 0x3ffull;
-          u64 v109 = v105 & 0xfffffffffffffull;
-          u64 v110 = v109 | 0x3ff0000000000000ull;
-          u64 v111 = v108 + 0xfffffffffffffc02ull;
-          u64 v112 = v101 ? v111 : v108;
-          u64 v113 = v110 - 0x3fe6a09e667f3bcdull;
-          u64 v114 = v113 & 0xfffffffffffffull;
-          u64 v115 = v114 + 0x3fe6a09e667f3bcdull;
-          u64 v116 = i64(v113) >> 0x34ull;
-          u64 v117 = v112 + v116;
-          f64 v118 = __dsub_rn(as_f64(v115), as_f64(0x3ff0000000000000));
-          f64 v119 = __dadd_rn(as_f64(v115), as_f64(0x3ff0000000000000));
-          f64 v120; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v120) : "d"(v119));
-          f64 v121 = -v119;
-          f64 v122 = __fma_rn(v121, v120, as_f64(0x3ff0000000000000));
-          f64 v123 = __fma_rn(v122, v122, v122);
-          f64 v124 = __fma_rn(v120, v123, v120);
-          f64 v125 = __dmul_rn(v118, v124);
-          f64 v126 = -v125;
-          f64 v127 = __fma_rn(v125, as_f64(0xc000000000000000), v118);
-          f64 v128 = __fma_rn(v126, v118, v127);
-          f64 v129 = __dmul_rn(v128, v124);
-          f64 v130 = __dmul_rn(v125, v125);
-          f64 v131 = -v130;
-          f64 v132 = __fma_rn(v125, v125, v131);
-          f64 v133 = __fma_rn(v125, v129, v132);
-          f64 v134 = __fma_rn(v125, v129, v133);
-          f64 v135 = __fma_rn(as_f64(0x3fc87e31e408b772), v130, as_f64(0x3fc8772d2631fdc5));
-          f64 v136 = __fma_rn(v135, v130, as_f64(0x3fcc6a2a61cb89f1));
-          f64 v137 = __fma_rn(v136, v130, as_f64(0x3fd0c9a5963d66f7));
-          f64 v138 = __fma_rn(v137, v130, as_f64(0x3fd484b14491464f));
-          f64 v139 = __fma_rn(v138, v130, as_f64(0x3fda61762a707295));
-          f64 v140 = __fma_rn(v139, v130, as_f64(0x3fe2776c50ef9fd5));
-          f64 v141 = __dsub_rn(as_f64(0x3fe2776c50ef9fd5), v140);
-          f64 v142 = __fma_rn(v139, v130, v141);
-          f64 v143 = __dadd_rn(v142, as_f64(0x3c7d69cc6230d63c));
-          f64 v144 = __fma_rn(v139, v134, v143);
-          f64 v145 = __fma_rn(v140, v130, as_f64(0x3feec709dc3a03fc));
-          f64 v146 = __dsub_rn(as_f64(0x3feec709dc3a03fc), v145);
-          f64 v147 = __fma_rn(v140, v130, v146);
-          f64 v148 = __dadd_rn(v147, as_f64(0x3c8780c71bff5532));
-          f64 v149 = __fma_rn(v140, v134, v148);
-          f64 v150 = __fma_rn(v130, v144, v149);
-          f64 v151 = __fma_rn(v145, v130, as_f64(0x40071547652b82fe));
-          f64 v152 = __dsub_rn(as_f64(0x40071547652b82fe), v151);
-          f64 v153 = __fma_rn(v145, v130, v152);
-          f64 v154 = __dadd_rn(v153, as_f64(0x3c877b1107852000));
-          f64 v155 = __fma_rn(v145, v134, v154);
-          f64 v156 = __fma_rn(v130, v150, v155);
-          u32 v157 = u32(i64(v117));
-          f64 v158 = f64(i32(v157));
-          f64 v159 = __dmul_rn(v151, v125);
-          f64 v160 = __dadd_rn(v158, v159);
-          f64 v161 = __dsub_rn(v158, v160);
-          f64 v162 = __fma_rn(v151, v125, v161);
-          f64 v163 = __fma_rn(v151, v129, v162);
-          f64 v164 = __fma_rn(v125, v156, v163);
-          f64 v165 = __fma_rn(v98, v160, as_f64(0x42c8000000000000));
-          f64 v166 = __dsub_rn(v165, as_f64(0x42c8000000000000));
-          f64 v167 = -v166;
-          f64 v168 = __fma_rn(v98, v160, v167);
-          f64 v169 = __fma_rn(v98, v164, v168);
-          u32 v170 = u32(i64(bits(v165)));
-          u32 v171 = v170 & 0x7fu;
-          u64 v172 = v171;
-          u32 v173 = hidden_zero();
-          auto v174 = exp2_table_f64(v172);
-          f64 v175 = __fma_rn(as_f64(0x3f55d7348e5f0498), v169, as_f64(0x3f83b2abd64456b3));
-          f64 v176 = __fma_rn(v175, v169, as_f64(0x3fac6b08d711c90b));
-          f64 v177 = __fma_rn(v176, v169, as_f64(0x3fcebfbdff82c3ee));
-          f64 v178 = __fma_rn(v177, v169, as_f64(0x3fe62e42fefa39ef));
-          f64 v179 = __fma_rn(v178, v169, as_f64(v174.word[1]));
-          u64 v180 = bits(v165) << 0x2dull;
-          u64 v181 = v180 & 0xfffffffffffffull;
-          u64 v182 = bits(as_f64(v174.word[0])) + v181;
-          f64 v183 = __fma_rn(as_f64(v182), v179, as_f64(v182));
-          u64 v184 = bits(v165) - 0x42c8000000000000ull;
-          u64 v185 = i64(v184) >> 0x7ull;
-          u64 v186 = bits(v183) >> 0x34ull;
-          u64 v187 = v186 + v185;
-          u64 v188 = i64(v187) > i64(0xffffffffffffffcaull) ? v187 : 0xffffffffffffffcaull;
-          u64 v189 = i64(v188) < i64(0x7ffull) ? v188 : 0x7ffull;
-          u64 v190 = v189 << 0x34ull;
-          u64 v191 = bits(v183) & 0xfffffffffffffull;
-          u64 v192 = v190 + v191;
-          u64 v193 = v192 + 0x3fe0000000000000ull;
-          f64 v194 = __dadd_rn(as_f64(v193), as_f64(0x3ff0000000000000));
-          bool v195 = i64(v192) < i64(0x10000000000000ull);
-          u64 v196 = i64(v192) < i64(0x7ff0000000000000ull) ? v192 : 0x7ff0000000000000ull;
-          u64 v197 = bits(v194) - 0x3ff0000000000000ull;
-          u64 v198 = v195 ? v197 : v196;
-          f64 v199 = __dmul_rn(v166, as_f64(0x7ff0000000000000));
-          bool v200 = v166 < as_f64(0x0);
-          f64 v201 = v200 ? as_f64(0x0) : v199;
-          u64 v202 = bits(v166) & 0x7fffffffffffffffull;
-          bool v203 = fabs(v166) < as_f64(0x40aff80000000000);
-          f64 v204 = v203 ? as_f64(v198) : v201;
-          u64 v205 = u64(i32(v2));
-          u64 v206 = v205 << 0x3full;
-          u64 v207 = v102 + 0xfffffffffffffull;
-          u64 v208 = v207 & 0x10000000000000ull;
-          u64 v209 = bits(v1) & 0x7fffffffffffffffull;
-          bool v210 = fabs(v1) < as_f64(0x10000000000000);
-          u64 v211 = bits(v1) | v208;
-          f64 v212 = v210 ? as_f64(v211) : v1;
-          u64 v213 = bits(v98) & 0xfffffffffffffull;
-          u64 v214 = v213 + 0xfffffffffffffull;
-          u64 v215 = v214 & 0x10000000000000ull;
-          u64 v216 = bits(v98) & 0x7fffffffffffffffull;
-          bool v217 = fabs(v98) < as_f64(0x10000000000000);
-          u64 v218 = bits(v98) | v215;
-          f64 v219 = v217 ? as_f64(v218) : v98;
-          u64 v220 = bits(v212) & 0x7fffffffffffffffull;
-          u64 v221 = bits(v219) & 0x7fffffffffffffffull;
-          bool v222 = fabs(v219) == as_f64(0x7ff0000000000000);
-          bool v223 = as_f64(0x3ff0000000000000) < fabs(v212);
-          bool v224 = v219 < as_f64(0x0);
-          bool v225 = v223 ^ v224;
-          f64 v226 = v225 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-          bool v227 = fabs(v212) == as_f64(0x0);
-          bool v228 = fabs(v212) == as_f64(0x7ff0000000000000);
-          bool v229 = v227 | v228;
-          bool v230 = v229 | v222;
-          f64 v231 = v230 ? v226 : v204;
-          bool v232 = (v212 != v212) | (v219 != v219);
-          f64 v233 = v232 ? as_f64(0x7ff8000000000000) : v231;
-          bool v234 = v219 == as_f64(0x0);
-          bool v235 = v212 == as_f64(0x3ff0000000000000);
-          bool v236 = v234 | v235;
-          bool v237 = fabs(v212) == as_f64(0x3ff0000000000000);
-          bool v238 = v237 & v222;
-          bool v239 = v236 | v238;
-          f64 v240 = v239 ? as_f64(0x3ff0000000000000) : v233;
-          u64 v241 = v206 & bits(v212);
-          u64 v242 = bits(v240) | v241;
-          v97 = as_f64(v242);
+    if (__builtin_expect(v25, 0)) {
+      u64 v28 = bits(v1) & 0x7ff0000000000000ull;
+      u64 v29 = v28 >> 0x20ull;
+      u32 v30 = u32(i64(v29));
+      u32 v31 = v30 - 0x100000u;
+      bool v32 = v31 < 0x7fe00000u;
+      u64 v33 = bits(v4) & 0x7fffffffffffffffull;
+      bool v34 = fabs(v4) < as_f64(0x7ff0000000000000);
+      bool v35 = v32 & v34;
+      bool v36 = v35 ^ true;
+      u64 v37 = bits(v3) << 0x2dull;
+      u64 v38 = v37 & 0xfffffffffffffull;
+      u64 v39 = bits(v5) + v38;
+      f64 v40 = __fma_rn(as_f64(v39), v6, as_f64(v39));
+      u64 v41 = bits(v3) - 0x42c8000000000000ull;
+      u64 v42 = i64(v41) >> 0x7ull;
+      u64 v43 = bits(v40) >> 0x34ull;
+      u64 v44 = v43 + v42;
+      u64 v45 = i64(v44) > i64(0xffffffffffffffcaull) ? v44 : 0xffffffffffffffcaull;
+      u64 v46 = i64(v45) < i64(0x7ffull) ? v45 : 0x7ffull;
+      u64 v47 = v46 << 0x34ull;
+      u64 v48 = bits(v40) & 0xfffffffffffffull;
+      u64 v49 = v47 + v48;
+      u64 v50 = v49 + 0x3fe0000000000000ull;
+      f64 v51 = __dadd_rn(as_f64(v50), as_f64(0x3ff0000000000000));
+      bool v52 = i64(v49) < i64(0x10000000000000ull);
+      u64 v53 = i64(v49) < i64(0x7ff0000000000000ull) ? v49 : 0x7ff0000000000000ull;
+      u64 v54 = bits(v51) - 0x3ff0000000000000ull;
+      u64 v55 = v52 ? v54 : v53;
+      f64 v56 = __dmul_rn(v4, as_f64(0x7ff0000000000000));
+      bool v57 = v4 < as_f64(0x0);
+      f64 v58 = v57 ? as_f64(0x0) : v56;
+      bool v59 = fabs(v4) < as_f64(0x40aff80000000000);
+      f64 v60 = v59 ? as_f64(v55) : v58;
+      u64 v61 = bits(v60) | v16;
+      f64 v62 = as_f64(v61);
+      if (__builtin_expect(v36, 0)) {
+        u64 v63 = bits(v1) & 0x7fffffffffffffffull;
+        bool v64 = fabs(v1) < as_f64(0x10000000000000);
+        u64 v65 = bits(v1) & 0xfffffffffffffull;
+        u64 v66 = v65 + 0xfffffffffffffull;
+        u64 v67 = v66 & 0x10000000000000ull;
+        u64 v68 = bits(v1) | v67;
+        f64 v69 = v64 ? as_f64(v68) : v1;
+        bool v70 = v69 == as_f64(0x0);
+        bool v71 = v70 ^ true;
+        bool v72 = v64 & v71;
+        u64 v73 = u64(i32(v2));
+        u64 v74 = v73 << 0x3full;
+        f64 v75 = f64(i32(v2));
+        u64 v76 = bits(v75) & 0xfffffffffffffull;
+        u64 v77 = v76 + 0xfffffffffffffull;
+        u64 v78 = v77 & 0x10000000000000ull;
+        u64 v79 = bits(v75) & 0x7fffffffffffffffull;
+        bool v80 = fabs(v75) < as_f64(0x10000000000000);
+        u64 v81 = bits(v75) | v78;
+        f64 v82 = v80 ? as_f64(v81) : v75;
+        u64 v83 = bits(v69) & 0x7fffffffffffffffull;
+        u64 v84 = bits(v82) & 0x7fffffffffffffffull;
+        bool v85 = fabs(v82) == as_f64(0x7ff0000000000000);
+        bool v86 = as_f64(0x3ff0000000000000) < fabs(v69);
+        bool v87 = v82 < as_f64(0x0);
+        bool v88 = v86 ^ v87;
+        f64 v89 = v88 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+        bool v90 = (v69 != v69) | (v82 != v82);
+        f64 v91 = v90 ? as_f64(0x7ff8000000000000) : v89;
+        bool v92 = v82 == as_f64(0x0);
+        bool v93 = v69 == as_f64(0x3ff0000000000000);
+        bool v94 = v92 | v93;
+        bool v95 = fabs(v69) == as_f64(0x3ff0000000000000);
+        bool v96 = v95 & v85;
+        bool v97 = v94 | v96;
+        f64 v98 = v97 ? as_f64(0x3ff0000000000000) : v91;
+        u64 v99 = v74 & bits(v69);
+        u64 v100 = bits(v98) | v99;
+        bool v101 = v1 < as_f64(0x0);
+        u64 v102 = bits(v1) & 0x7ff0000000000000ull;
+        u64 v103 = v102 >> 0x20ull;
+        u32 v104 = u32(i64(v103));
+        u32 v105 = v104 - 0x100000u;
+        bool v106 = v105 < 0x7fe00000u;
+        bool v107 = v101 & v106;
+        bool v108 = v72 | v107;
+        f64 v109 = as_f64(v100);
+        if (__builtin_expect(v108, 0)) {
+          f64 v110 = f64(i32(v2));
+          u64 v111 = bits(v1) & 0x7ff0000000000000ull;
+          u64 v112 = v111 >> 0x34ull;
+          bool v113 = v112 == 0x0ull;
+          u64 v114 = bits(v1) & 0xfffffffffffffull;
+          u64 v115 = v114 | 0x3ff0000000000000ull;
+          f64 v116 = __dsub_rn(as_f64(v115), as_f64(0x3ff0000000000000));
+          u64 v117 = v113 ? bits(v116) : bits(v1);
+          u64 v118 = v117 & 0x7ff0000000000000ull;
+          u64 v119 = v118 >> 0x34ull;
+          u64 v120 = v119 - 0x3ffull;
+          u64 v121 = v117 & 0xfffffffffffffull;
+          u64 v122 = v121 | 0x3ff0000000000000ull;
+          u64 v123 = v120 + 0xfffffffffffffc02ull;
+          u64 v124 = v113 ? v123 : v120;
+          u64 v125 = v122 - 0x3fe6a09e667f3bcdull;
+          u64 v126 = v125 & 0xfffffffffffffull;
+          u64 v127 = v126 + 0x3fe6a09e667f3bcdull;
+          u64 v128 = i64(v125) >> 0x34ull;
+          u64 v129 = v124 + v128;
+          f64 v130 = __dsub_rn(as_f64(v127), as_f64(0x3ff0000000000000));
+          f64 v131 = __dadd_rn(as_f64(v127), as_f64(0x3ff0000000000000));
+          f64 v132; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v132) : "d"(v131));
+          f64 v133 = -v131;
+          f64 v134 = __fma_rn(v133, v132, as_f64(0x3ff0000000000000));
+          f64 v135 = __fma_rn(v134, v134, v134);
+          f64 v136 = __fma_rn(v132, v135, v132);
+          f64 v137 = __dmul_rn(v130, v136);
+          f64 v138 = -v137;
+          f64 v139 = __fma_rn(v137, as_f64(0xc000000000000000), v130);
+          f64 v140 = __fma_rn(v138, v130, v139);
+          f64 v141 = __dmul_rn(v140, v136);
+          f64 v142 = __dmul_rn(v137, v137);
+          f64 v143 = -v142;
+          f64 v144 = __fma_rn(v137, v137, v143);
+          f64 v145 = __fma_rn(v137, v141, v144);
+          f64 v146 = __fma_rn(v137, v141, v145);
+          f64 v147 = __fma_rn(as_f64(0x3fc87e31e408b772), v142, as_f64(0x3fc8772d2631fdc5));
+          f64 v148 = __fma_rn(v147, v142, as_f64(0x3fcc6a2a61cb89f1));
+          f64 v149 = __fma_rn(v148, v142, as_f64(0x3fd0c9a5963d66f7));
+          f64 v150 = __fma_rn(v149, v142, as_f64(0x3fd484b14491464f));
+          f64 v151 = __fma_rn(v150, v142, as_f64(0x3fda61762a707295));
+          f64 v152 = __fma_rn(v151, v142, as_f64(0x3fe2776c50ef9fd5));
+          f64 v153 = __dsub_rn(as_f64(0x3fe2776c50ef9fd5), v152);
+          f64 v154 = __fma_rn(v151, v142, v153);
+          f64 v155 = __dadd_rn(v154, as_f64(0x3c7d69cc6230d63c));
+          f64 v156 = __fma_rn(v151, v146, v155);
+          f64 v157 = __fma_rn(v152, v142, as_f64(0x3feec709dc3a03fc));
+          f64 v158 = __dsub_rn(as_f64(0x3feec709dc3a03fc), v157);
+          f64 v159 = __fma_rn(v152, v142, v158);
+          f64 v160 = __dadd_rn(v159, as_f64(0x3c8780c71bff5532));
+          f64 v161 = __fma_rn(v152, v146, v160);
+          f64 v162 = __fma_rn(v142, v156, v161);
+          f64 v163 = __fma_rn(v157, v142, as_f64(0x40071547652b82fe));
+          f64 v164 = __dsub_rn(as_f64(0x40071547652b82fe), v163);
+          f64 v165 = __fma_rn(v157, v142, v164);
+          f64 v166 = __dadd_rn(v165, as_f64(0x3c877b1107852000));
+          f64 v167 = __fma_rn(v157, v146, v166);
+          f64 v168 = __fma_rn(v142, v162, v167);
+          u32 v169 = u32(i64(v129));
+          f64 v170 = f64(i32(v169));
+          f64 v171 = __dmul_rn(v163, v137);
+          f64 v172 = __dadd_rn(v170, v171);
+          f64 v173 = __dsub_rn(v170, v172);
+          f64 v174 = __fma_rn(v163, v137, v173);
+          f64 v175 = __fma_rn(v163, v141, v174);
+          f64 v176 = __fma_rn(v137, v168, v175);
+          f64 v177 = __fma_rn(v110, v172, as_f64(0x42c8000000000000));
+          f64 v178 = __dsub_rn(v177, as_f64(0x42c8000000000000));
+          f64 v179 = -v178;
+          f64 v180 = __fma_rn(v110, v172, v179);
+          f64 v181 = __fma_rn(v110, v176, v180);
+          u32 v182 = u32(i64(bits(v177)));
+          u32 v183 = v182 & 0x7fu;
+          u64 v184 = v183;
+          u32 v185 = hidden_zero();
+          auto v186 = exp2_table_f64(v184);
+          f64 v187 = __fma_rn(as_f64(0x3f55d7348e5f0498), v181, as_f64(0x3f83b2abd64456b3));
+          f64 v188 = __fma_rn(v187, v181, as_f64(0x3fac6b08d711c90b));
+          f64 v189 = __fma_rn(v188, v181, as_f64(0x3fcebfbdff82c3ee));
+          f64 v190 = __fma_rn(v189, v181, as_f64(0x3fe62e42fefa39ef));
+          f64 v191 = __fma_rn(v190, v181, as_f64(v186.word[1]));
+          u64 v192 = bits(v177) << 0x2dull;
+          u64 v193 = v192 & 0xfffffffffffffull;
+          u64 v194 = bits(as_f64(v186.word[0])) + v193;
+          f64 v195 = __fma_rn(as_f64(v194), v191, as_f64(v194));
+          u64 v196 = bits(v177) - 0x42c8000000000000ull;
+          u64 v197 = i64(v196) >> 0x7ull;
+          u64 v198 = bits(v195) >> 0x34ull;
+          u64 v199 = v198 + v197;
+          u64 v200 = i64(v199) > i64(0xffffffffffffffcaull) ? v199 : 0xffffffffffffffcaull;
+          u64 v201 = i64(v200) < i64(0x7ffull) ? v200 : 0x7ffull;
+          u64 v202 = v201 << 0x34ull;
+          u64 v203 = bits(v195) & 0xfffffffffffffull;
+          u64 v204 = v202 + v203;
+          u64 v205 = v204 + 0x3fe0000000000000ull;
+          f64 v206 = __dadd_rn(as_f64(v205), as_f64(0x3ff0000000000000));
+          bool v207 = i64(v204) < i64(0x10000000000000ull);
+          u64 v208 = i64(v204) < i64(0x7ff0000000000000ull) ? v204 : 0x7ff0000000000000ull;
+          u64 v209 = bits(v206) - 0x3ff0000000000000ull;
+          u64 v210 = v207 ? v209 : v208;
+          f64 v211 = __dmul_rn(v178, as_f64(0x7ff0000000000000));
+          bool v212 = v178 < as_f64(0x0);
+          f64 v213 = v212 ? as_f64(0x0) : v211;
+          u64 v214 = bits(v178) & 0x7fffffffffffffffull;
+          bool v215 = fabs(v178) < as_f64(0x40aff80000000000);
+          f64 v216 = v215 ? as_f64(v210) : v213;
+          u64 v217 = u64(i32(v2));
+          u64 v218 = v217 << 0x3full;
+          u64 v219 = v114 + 0xfffffffffffffull;
+          u64 v220 = v219 & 0x10000000000000ull;
+          u64 v221 = bits(v1) & 0x7fffffffffffffffull;
+          bool v222 = fabs(v1) < as_f64(0x10000000000000);
+          u64 v223 = bits(v1) | v220;
+          f64 v224 = v222 ? as_f64(v223) : v1;
+          u64 v225 = bits(v110) & 0xfffffffffffffull;
+          u64 v226 = v225 + 0xfffffffffffffull;
+          u64 v227 = v226 & 0x10000000000000ull;
+          u64 v228 = bits(v110) & 0x7fffffffffffffffull;
+          bool v229 = fabs(v110) < as_f64(0x10000000000000);
+          u64 v230 = bits(v110) | v227;
+          f64 v231 = v229 ? as_f64(v230) : v110;
+          u64 v232 = bits(v224) & 0x7fffffffffffffffull;
+          u64 v233 = bits(v231) & 0x7fffffffffffffffull;
+          bool v234 = fabs(v231) == as_f64(0x7ff0000000000000);
+          bool v235 = as_f64(0x3ff0000000000000) < fabs(v224);
+          bool v236 = v231 < as_f64(0x0);
+          bool v237 = v235 ^ v236;
+          f64 v238 = v237 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+          bool v239 = fabs(v224) == as_f64(0x0);
+          bool v240 = fabs(v224) == as_f64(0x7ff0000000000000);
+          bool v241 = v239 | v240;
+          bool v242 = v241 | v234;
+          f64 v243 = v242 ? v238 : v216;
+          bool v244 = (v224 != v224) | (v231 != v231);
+          f64 v245 = v244 ? as_f64(0x7ff8000000000000) : v243;
+          bool v246 = v231 == as_f64(0x0);
+          bool v247 = v224 == as_f64(0x3ff0000000000000);
+          bool v248 = v246 | v247;
+          bool v249 = fabs(v224) == as_f64(0x3ff0000000000000);
+          bool v250 = v249 & v234;
+          bool v251 = v248 | v250;
+          f64 v252 = v251 ? as_f64(0x3ff0000000000000) : v245;
+          u64 v253 = v218 & bits(v224);
+          u64 v254 = bits(v252) | v253;
+          v109 = as_f64(v254);
         }
-        v58 = v97;
+        v62 = v109;
       }
-      v27 = v58;
+      v27 = v62;
     }
     v13 = v27;
   }
   return v13;
 }
 
-// log2 and exp2, error below 0.81 ulp
+// log2 and exp2, error below 0.785 ulp
 TRUEPOW_LAZY f64 faithful_powi_f64_i32(f64 v1, u32 v2) {
   u64 v3 = bits(v1) & 0x7ff0000000000000ull;
   u64 v4 = bits(v1) & 0xfffffffffffffull;
   f64 v5 = f64(i32(v2));
-  u64 v6 = bits(v1) >> 0x20ull;
-  u32 v7 = u32(i64(v6));
-  u64 v8 = v4 | 0x3ff0000000000000ull;
-  u32 v9 = v7 & 0x7ff00000u;
-  f64 v10 = __dadd_rn(as_f64(v8), as_f64(0x42b0000000000000));
-  u32 v11 = u32(i64(bits(v10)));
-  u32 v12 = v11 & 0x3ffu;
-  u64 v13 = v12;
-  u64 v14 = v13 - 0x100ull;
-  u32 v15 = hidden_zero();
-  auto v16 = log2_table_f64(v14);
-  f64 v17 = __fma_rn(as_f64(v8), as_f64(v16.word[0]), as_f64(0xbff0000000000000));
-  f64 v18 = f64(i32(v9));
-  f64 v19 = __fma_rn(v18, as_f64(0x3eb0000000000000), as_f64(v16.word[1]));
-  f64 v20 = __dmul_rn(v17, as_f64(0xbfe0000000000000));
-  f64 v21 = __fma_rn(v20, v17, v17);
-  f64 v22 = __dsub_rn(v17, v21);
-  f64 v23 = __fma_rn(v20, v17, v22);
-  f64 v24 = __dmul_rn(v17, v17);
-  f64 v25 = __dmul_rn(v24, v17);
-  f64 v26 = __fma_rn(as_f64(v16.word[3]), v17, as_f64(0xbfc55560955aa819));
-  f64 v27 = __fma_rn(v26, v17, as_f64(0x3fc99999999bcf39));
-  f64 v28 = __fma_rn(v27, v17, as_f64(0xbfcffffffffe6aff));
-  f64 v29 = __fma_rn(v28, v17, as_f64(0x3fd5555555555555));
-  f64 v30 = __fma_rn(v25, v29, v23);
-  f64 v31 = __fma_rn(v21, as_f64(0x3c7777d0ffda0d24), as_f64(v16.word[2]));
-  f64 v32 = __fma_rn(as_f64(0x3ff71547652b82fe), v30, v31);
-  f64 v33 = __dadd_rn(v19, v32);
-  f64 v34 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v33);
-  f64 v35 = __dsub_rn(v19, v34);
-  f64 v36 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v35);
-  f64 v37 = __dadd_rn(v36, v32);
-  f64 v38 = __fma_rn(v5, v34, as_f64(0x42c8000000000000));
-  f64 v39 = __dsub_rn(v38, as_f64(0x42c8000000000000));
-  f64 v40 = -v39;
-  f64 v41 = __fma_rn(v5, v34, v40);
-  f64 v42 = __fma_rn(v5, v37, v41);
-  u32 v43 = u32(i64(bits(v38)));
-  u32 v44 = v43 & 0x7fu;
-  u64 v45 = v44;
-  auto v46 = exp2_table_f64(v45);
-  f64 v47 = __fma_rn(as_f64(0x3f55d7348e5f0498), v42, as_f64(0x3f83b2abd64456b3));
-  f64 v48 = __fma_rn(v47, v42, as_f64(0x3fac6b08d711c90b));
-  f64 v49 = __fma_rn(v48, v42, as_f64(0x3fcebfbdff82c3ee));
-  f64 v50 = __fma_rn(v49, v42, as_f64(0x3fe62e42fefa39ef));
-  f64 v51 = __fma_rn(v50, v42, as_f64(v46.word[1]));
-  u64 v52 = bits(v38) << 0x2dull;
-  u64 v53 = bits(as_f64(v46.word[0])) + v52;
-  f64 v54 = __fma_rn(as_f64(v53), v51, as_f64(v53));
-  u64 v55 = u64(i32(v2));
-  u64 v56 = v55 << 0x3full;
-  u64 v57 = v56 & bits(v1);
-  u64 v58 = bits(v54) | v57;
-  u64 v59 = v3 >> 0x20ull;
-  u32 v60 = u32(i64(v59));
-  u32 v61 = v60 - 0x100000u;
-  bool v62 = v61 < 0x7fe00000u;
-  u64 v63 = bits(v39) & 0x7fffffffffffffffull;
-  bool v64 = fabs(v39) < as_f64(0x408fec0000000000);
-  bool v65 = v64 & v62;
-  bool v66 = v65 ^ true;
-  f64 v67 = as_f64(v58);
-  if (__builtin_expect(v66, 0)) {
-    v67 = faithful_powi_f64_i32_pow_edge_111(v1, v2, v38, v39, as_f64(v46.word[0]), v51, v54);
+  u64 v6 = v4 | 0x3ff0000000000000ull;
+  f64 v7; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v7) : "d"(as_f64(v6)));
+  f64 v8 = __dadd_rn(v7, as_f64(0x42a8000000000000));
+  u32 v9 = u32(i64(bits(v8)));
+  u64 v10 = bits(v1) >> 0x20ull;
+  u32 v11 = u32(i64(v10));
+  u32 v12 = v11 & 0x7ff00000u;
+  f64 v13 = __dsub_rn(v8, as_f64(0x42a8000000000000));
+  f64 v14 = __fma_rn(as_f64(v6), v13, as_f64(0xbff0000000000000));
+  u64 v15 = v9;
+  u64 v16 = v15 - 0x100ull;
+  u32 v17 = hidden_zero();
+  auto v18 = log2_table_f64(v16);
+  f64 v19 = f64(i32(v12));
+  f64 v20 = __fma_rn(v19, as_f64(0x3eb0000000000000), as_f64(v18.word[0]));
+  f64 v21 = __dmul_rn(v14, as_f64(0xbfe0000000000000));
+  f64 v22 = __fma_rn(v21, v14, v14);
+  f64 v23 = __dsub_rn(v14, v22);
+  f64 v24 = __fma_rn(v21, v14, v23);
+  f64 v25 = __dmul_rn(v14, v14);
+  f64 v26 = __dmul_rn(v25, v14);
+  f64 v27 = __fma_rn(as_f64(0x3fc2490900000000), v14, as_f64(0xbfc5555900000000));
+  f64 v28 = __fma_rn(v27, v14, as_f64(0x3fc9999999a39967));
+  f64 v29 = __fma_rn(v28, v14, as_f64(0xbfd0000000000000));
+  f64 v30 = __fma_rn(v29, v14, as_f64(0x3fd5555555555555));
+  f64 v31 = __fma_rn(v26, v30, v24);
+  f64 v32 = __fma_rn(v22, as_f64(0x3c7777d0ffda0d24), as_f64(v18.word[1]));
+  f64 v33 = __fma_rn(as_f64(0x3ff71547652b82fe), v31, v32);
+  f64 v34 = __dadd_rn(v20, v33);
+  f64 v35 = __fma_rn(v22, as_f64(0x3ff71547652b82fe), v34);
+  f64 v36 = __dsub_rn(v20, v35);
+  f64 v37 = __fma_rn(v22, as_f64(0x3ff71547652b82fe), v36);
+  f64 v38 = __dadd_rn(v37, v33);
+  f64 v39 = __fma_rn(v5, v35, as_f64(0x42c8000000000000));
+  f64 v40 = __dsub_rn(v39, as_f64(0x42c8000000000000));
+  f64 v41 = -v40;
+  f64 v42 = __fma_rn(v5, v35, v41);
+  f64 v43 = __fma_rn(v5, v38, v42);
+  u32 v44 = u32(i64(bits(v39)));
+  u32 v45 = v44 & 0x7fu;
+  u64 v46 = v45;
+  auto v47 = exp2_table_f64(v46);
+  f64 v48 = __fma_rn(as_f64(0x3f55d7348e5f0498), v43, as_f64(0x3f83b2abd64456b3));
+  f64 v49 = __fma_rn(v48, v43, as_f64(0x3fac6b08d711c90b));
+  f64 v50 = __fma_rn(v49, v43, as_f64(0x3fcebfbdff82c3ee));
+  f64 v51 = __fma_rn(v50, v43, as_f64(0x3fe62e42fefa39ef));
+  f64 v52 = __fma_rn(v51, v43, as_f64(v47.word[1]));
+  u64 v53 = bits(v39) << 0x2dull;
+  u64 v54 = bits(as_f64(v47.word[0])) + v53;
+  f64 v55 = __fma_rn(as_f64(v54), v52, as_f64(v54));
+  u64 v56 = u64(i32(v2));
+  u64 v57 = v56 << 0x3full;
+  u64 v58 = v57 & bits(v1);
+  u64 v59 = bits(v55) | v58;
+  u64 v60 = v3 >> 0x20ull;
+  u32 v61 = u32(i64(v60));
+  u32 v62 = v61 - 0x100000u;
+  bool v63 = v62 < 0x7fe00000u;
+  u64 v64 = bits(v40) & 0x7fffffffffffffffull;
+  bool v65 = fabs(v40) < as_f64(0x408fec0000000000);
+  bool v66 = v65 & v63;
+  bool v67 = v66 ^ true;
+  f64 v68 = as_f64(v59);
+  if (__builtin_expect(v67, 0)) {
+    v68 = faithful_powi_f64_i32_pow_edge_110(v1, v2, v39, v40, as_f64(v47.word[0]), v52, v55);
   }
-  return v67;
+  return v68;
 }
 
 // bits, correctly rounded
@@ -4007,16 +3937,16 @@ TRUEPOW_LAZY f64 faithful_powi_f64_i32_of_2(u32 v1) {
   return as_f64(v9);
 }
 
-TRUEPOW_RARE f32 faithful_powi_f16_i32_pow_special_31(f32 v1, u32 v2, f32 v3) {
-  u32 v4 = v2 << 0x1fu;
-  f32 v5 = f32(i32(v2));
-  u32 v6 = bits(v1) & 0x7fffffu;
+TRUEPOW_RARE f32 faithful_powi_f16_i32_pow_special_31(u32 v1, f32 v2, f32 v3) {
+  u32 v4 = v1 << 0x1fu;
+  f32 v5 = f32(i32(v1));
+  u32 v6 = bits(v2) & 0x7fffffu;
   u32 v7 = v6 + 0x7fffffu;
   u32 v8 = v7 & 0x800000u;
-  u32 v9 = bits(v1) & 0x7fffffffu;
-  bool v10 = fabsf(v1) < as_f32(0x800000);
-  u32 v11 = bits(v1) | v8;
-  f32 v12 = v10 ? as_f32(v11) : v1;
+  u32 v9 = bits(v2) & 0x7fffffffu;
+  bool v10 = fabsf(v2) < as_f32(0x800000);
+  u32 v11 = bits(v2) | v8;
+  f32 v12 = v10 ? as_f32(v11) : v2;
   u32 v13 = bits(v5) & 0x7fffffu;
   u32 v14 = v13 + 0x7fffffu;
   u32 v15 = v14 & 0x800000u;
@@ -4071,22 +4001,22 @@ TRUEPOW_LAZY u16 faithful_powi_f16_i32(u16 v1, u32 v2) {
   bool v19 = (v14 != v14) | (v14 != v14);
   f32 v20 = as_f32(v18);
   if (__builtin_expect(v19, 0)) {
-    v20 = faithful_powi_f16_i32_pow_special_31(v3, v2, v15);
+    v20 = faithful_powi_f16_i32_pow_special_31(v2, v3, v15);
   }
   u16 v21; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(v21) : "f"(v20));
   return v21;
 }
 
-TRUEPOW_RARE f32 faithful_powi_bf16_i32_pow_special_37(u32 v1, f32 v2, u32 v3, f32 v4) {
-  u32 v5 = v3 << 0x1fu;
-  f32 v6 = f32(i32(v3));
-  u32 v7 = v1 & 0x7fffffu;
+TRUEPOW_RARE f32 faithful_powi_bf16_i32_pow_special_37(u32 v1, u32 v2, f32 v3, f32 v4) {
+  u32 v5 = v1 << 0x1fu;
+  f32 v6 = f32(i32(v1));
+  u32 v7 = v2 & 0x7fffffu;
   u32 v8 = v7 + 0x7fffffu;
   u32 v9 = v8 & 0x800000u;
-  u32 v10 = v1 & 0x7fffffffu;
+  u32 v10 = v2 & 0x7fffffffu;
   bool v11 = as_f32(v10) < as_f32(0x800000);
-  u32 v12 = v1 | v9;
-  f32 v13 = v11 ? as_f32(v12) : v2;
+  u32 v12 = v2 | v9;
+  f32 v13 = v11 ? as_f32(v12) : v3;
   u32 v14 = bits(v6) & 0x7fffffu;
   u32 v15 = v14 + 0x7fffffu;
   u32 v16 = v15 & 0x800000u;
@@ -4144,7 +4074,7 @@ TRUEPOW_LAZY u16 faithful_powi_bf16_i32(u16 v1, u32 v2) {
   bool v22 = (v16 != v16) | (v16 != v16);
   f32 v23 = as_f32(v21);
   if (__builtin_expect(v22, 0)) {
-    v23 = faithful_powi_bf16_i32_pow_special_37(v4, as_f32(v4), v2, v18);
+    v23 = faithful_powi_bf16_i32_pow_special_37(v2, v4, as_f32(v4), v18);
   }
   u32 v24 = bits(v23) >> 0x10u;
   u32 v25 = v24 & 0x1u;
@@ -4158,7 +4088,7 @@ TRUEPOW_LAZY u16 faithful_powi_bf16_i32(u16 v1, u32 v2) {
   return v32;
 }
 
-TRUEPOW_RARE f32 faithful_powi_f32_i64_pow_edge_96(f32 v1, u64 v2, f32 v3, f32 v4, f32 v5, f32 v6, f32 v7) {
+TRUEPOW_RARE f32 faithful_powi_f32_i64_pow_edge_100(f32 v1, u64 v2, f32 v3, f32 v4, f32 v5, f32 v6, f32 v7) {
   bool v8 = bits(v1) == 0x0u;
   u64 v9 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
   u64 v10 = i64(v9) < i64(0x7fffffffull) ? v9 : 0x7fffffffull;
@@ -4169,254 +4099,274 @@ TRUEPOW_RARE f32 faithful_powi_f32_i64_pow_edge_96(f32 v1, u64 v2, f32 v3, f32 v
   bool v15 = v14 ^ true;
   f32 v16 = as_f32(0x0);
   if (__builtin_expect(v15, 0)) {
-    u32 v17 = u32(i64(v2));
-    u32 v18 = v17 << 0x1fu;
-    u32 v19 = bits(v1) & 0x7f800000u;
-    u32 v20 = v19 - 0x800000u;
-    bool v21 = v20 < 0x7f000000u;
-    u64 v22 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
-    u64 v23 = i64(v22) < i64(0x7fffffffull) ? v22 : 0x7fffffffull;
-    u32 v24 = u32(i64(v23));
-    f32 v25 = f32(i32(v24));
-    u32 v26 = bits(v25) & 0x7fffffffu;
-    bool v27 = fabsf(v25) < as_f32(0x4b800000);
-    bool v28 = v21 & v27;
-    u32 v29 = bits(v4) & 0x7fffffffu;
-    bool v30 = fabsf(v4) < as_f32(0x42fb0000);
-    bool v31 = v28 & v30;
-    bool v32 = v31 ^ true;
-    u32 v33 = v18 & bits(v1);
-    u32 v34 = bits(v7) | v33;
+    u64 v17 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
+    u64 v18 = i64(v17) < i64(0x7fffffffull) ? v17 : 0x7fffffffull;
+    u32 v19 = u32(i64(v18));
+    f32 v20 = f32(i32(v19));
+    u32 v21 = bits(v20) & 0x7fffffffu;
+    bool v22 = fabsf(v20) < as_f32(0x4b800000);
+    u32 v23 = u32(i64(v2));
+    u32 v24 = v23 << 0x1fu;
+    u32 v25 = v24 & bits(v1);
+    u32 v26 = bits(v1) & 0x7f800000u;
+    u32 v27 = v26 - 0x800000u;
+    bool v28 = v27 < 0x7f000000u;
+    bool v29 = v22 & v28;
+    u32 v30 = bits(v4) & 0x7fffffffu;
+    bool v31 = fabsf(v4) < as_f32(0x42fb0000);
+    bool v32 = v29 & v31;
+    bool v33 = v32 ^ true;
+    u32 v34 = bits(v7) | v25;
     f32 v35 = as_f32(v34);
-    if (__builtin_expect(v32, 0)) {
-      u32 v36 = bits(v3) << 0x10u;
-      u32 v37 = v36 & 0x7fffffu;
-      u32 v38 = bits(v5) + v37;
-      f32 v39 = __fmaf_rn(as_f32(v38), v6, as_f32(v38));
-      u32 v40 = bits(v3) - 0x47c00000u;
-      u32 v41 = i32(v40) >> 0x7u;
-      u32 v42 = bits(v39) >> 0x17u;
-      u32 v43 = v42 + v41;
-      u32 v44 = i32(v43) > i32(0xffffffe7u) ? v43 : 0xffffffe7u;
-      u32 v45 = i32(v44) < i32(0xffu) ? v44 : 0xffu;
-      u32 v46 = v45 << 0x17u;
-      u32 v47 = bits(v39) & 0x7fffffu;
-      u32 v48 = v46 + v47;
-      u32 v49 = v48 + 0x3f000000u;
-      f32 v50 = __fadd_rn(as_f32(v49), as_f32(0x3f800000));
-      bool v51 = i32(v48) < i32(0x800000u);
-      u32 v52 = i32(v48) < i32(0x7f800000u) ? v48 : 0x7f800000u;
-      u32 v53 = bits(v50) - 0x3f800000u;
-      u32 v54 = v51 ? v53 : v52;
-      f32 v55 = __fmul_rn(v4, as_f32(0x7f800000));
-      bool v56 = v4 < as_f32(0x0);
-      f32 v57 = v56 ? as_f32(0x0) : v55;
-      u32 v58 = bits(v4) & 0x7fffffffu;
-      bool v59 = fabsf(v4) < as_f32(0x43fe0000);
-      f32 v60 = v59 ? as_f32(v54) : v57;
-      u32 v61 = v18 & bits(v1);
-      u32 v62 = bits(v60) | v61;
-      bool v63 = fabsf(v4) < as_f32(0x7f800000);
-      bool v64 = v28 & v63;
-      bool v65 = v64 ^ true;
-      f32 v66 = as_f32(v62);
-      if (__builtin_expect(v65, 0)) {
-        u32 v67 = bits(v1) & 0x7fffffffu;
-        bool v68 = fabsf(v1) < as_f32(0x800000);
-        u32 v69 = bits(v1) & 0x7fffffu;
-        u32 v70 = v69 + 0x7fffffu;
-        u32 v71 = v70 & 0x800000u;
-        u32 v72 = bits(v1) | v71;
-        f32 v73 = v68 ? as_f32(v72) : v1;
-        bool v74 = v73 == as_f32(0x0);
-        bool v75 = v74 ^ true;
-        bool v76 = v68 & v75;
-        u32 v77 = u32(i64(v2));
-        u32 v78 = v77 << 0x1fu;
-        u64 v79 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
-        u64 v80 = i64(v79) < i64(0x7fffffffull) ? v79 : 0x7fffffffull;
-        u32 v81 = u32(i64(v80));
-        f32 v82 = f32(i32(v81));
-        u32 v83 = bits(v82) & 0x7fffffu;
-        u32 v84 = v83 + 0x7fffffu;
-        u32 v85 = v84 & 0x800000u;
-        u32 v86 = bits(v82) & 0x7fffffffu;
-        bool v87 = fabsf(v82) < as_f32(0x800000);
-        u32 v88 = bits(v82) | v85;
-        f32 v89 = v87 ? as_f32(v88) : v82;
-        u32 v90 = bits(v73) & 0x7fffffffu;
-        u32 v91 = bits(v89) & 0x7fffffffu;
-        bool v92 = fabsf(v89) == as_f32(0x7f800000);
-        bool v93 = as_f32(0x3f800000) < fabsf(v73);
-        bool v94 = v89 < as_f32(0x0);
-        bool v95 = v93 ^ v94;
-        f32 v96 = v95 ? as_f32(0x7f800000) : as_f32(0x0);
-        bool v97 = (v73 != v73) | (v89 != v89);
-        f32 v98 = v97 ? as_f32(0x7fc00000) : v96;
-        bool v99 = v89 == as_f32(0x0);
-        bool v100 = v73 == as_f32(0x3f800000);
-        bool v101 = v99 | v100;
-        bool v102 = fabsf(v73) == as_f32(0x3f800000);
-        bool v103 = v102 & v92;
-        bool v104 = v101 | v103;
-        f32 v105 = v104 ? as_f32(0x3f800000) : v98;
-        u32 v106 = v78 & bits(v73);
-        u32 v107 = bits(v105) | v106;
-        bool v108 = fabsf(v82) < as_f32(0x4b800000);
-        bool v109 = v108 ^ true;
-        bool v110 = v76 | v109;
-        f32 v111 = as_f32(v107);
-        if (__builtin_expect(v110, 0)) {
-          u64 v112 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
-          u64 v113 = i64(v112) < i64(0x7fffffffull) ? v112 : 0x7fffffffull;
-          u32 v114 = u32(i64(v113));
-          f32 v115 = f32(i32(v114));
-          u32 v116 = bits(v115) & 0x7fffffffu;
-          u32 v117 = v114 & 0xffffff00u;
-          f32 v118 = f32(i32(v117));
-          u32 v119 = v114 & 0xffu;
-          f32 v120 = f32(i32(v119));
-          f32 v121 = __fadd_rn(v118, v120);
-          f32 v122 = __fsub_rn(v118, v121);
-          f32 v123 = __fadd_rn(v122, v120);
-          u32 v124 = bits(v1) & 0x7f800000u;
-          u32 v125 = v124 >> 0x17u;
-          bool v126 = v125 == 0x0u;
-          u32 v127 = bits(v1) & 0x7fffffu;
-          u32 v128 = v127 | 0x3f800000u;
-          f32 v129 = __fsub_rn(as_f32(v128), as_f32(0x3f800000));
-          u32 v130 = v126 ? bits(v129) : bits(v1);
-          u32 v131 = v130 & 0x7f800000u;
-          u32 v132 = v131 >> 0x17u;
-          u32 v133 = v132 - 0x7fu;
-          u32 v134 = v130 & 0x7fffffu;
-          u32 v135 = v134 | 0x3f800000u;
-          u32 v136 = v133 + 0xffffff82u;
-          u32 v137 = v126 ? v136 : v133;
-          u32 v138 = v135 - 0x3f3504f3u;
-          u32 v139 = v138 & 0x7fffffu;
-          u32 v140 = v139 + 0x3f3504f3u;
-          u32 v141 = i32(v138) >> 0x17u;
-          u32 v142 = v137 + v141;
-          f32 v143 = __fsub_rn(as_f32(v140), as_f32(0x3f800000));
-          f32 v144 = __fadd_rn(as_f32(v140), as_f32(0x3f800000));
-          f32 v145; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v145) : "f"(v144));
-          f32 v146 = __fmul_rn(v143, v145);
-          f32 v147 = -v146;
-          f32 v148 = __fmaf_rn(v146, as_f32(0xc0000000), v143);
-          f32 v149 = __fmaf_rn(v147, v143, v148);
-          f32 v150 = __fmul_rn(v149, v145);
-          f32 v151 = __fmul_rn(v146, v146);
-          f32 v152 = -v151;
-          f32 v153 = __fmaf_rn(v146, v146, v152);
-          f32 v154 = __fmaf_rn(v146, v150, v153);
-          f32 v155 = __fmaf_rn(v146, v150, v154);
-          f32 v156 = __fmaf_rn(as_f32(0x3eae748a), v151, as_f32(0x3ed2c6bf));
-          f32 v157 = __fmaf_rn(v156, v151, as_f32(0x3f13bbc0));
-          f32 v158 = __fmaf_rn(v157, v151, as_f32(0x3f76384f));
-          f32 v159 = __fsub_rn(as_f32(0x3f76384f), v158);
-          f32 v160 = __fmaf_rn(v157, v151, v159);
-          f32 v161 = __fadd_rn(v160, as_f32(0xb2ed4e56));
-          f32 v162 = __fmaf_rn(v157, v155, v161);
-          f32 v163 = __fmaf_rn(v158, v151, as_f32(0x4038aa3b));
-          f32 v164 = __fsub_rn(as_f32(0x4038aa3b), v163);
-          f32 v165 = __fmaf_rn(v158, v151, v164);
-          f32 v166 = __fadd_rn(v165, as_f32(0x33257dc0));
-          f32 v167 = __fmaf_rn(v158, v155, v166);
-          f32 v168 = __fmaf_rn(v151, v162, v167);
-          f32 v169 = f32(i32(v142));
-          f32 v170 = __fmul_rn(v163, v146);
-          f32 v171 = __fadd_rn(v169, v170);
-          f32 v172 = __fsub_rn(v169, v171);
-          f32 v173 = __fmaf_rn(v163, v146, v172);
-          f32 v174 = __fmaf_rn(v163, v150, v173);
-          f32 v175 = __fmaf_rn(v146, v168, v174);
-          f32 v176 = __fmaf_rn(v121, v171, as_f32(0x47c00000));
-          f32 v177 = __fsub_rn(v176, as_f32(0x47c00000));
-          f32 v178 = -v177;
-          f32 v179 = __fmaf_rn(v121, v171, v178);
-          f32 v180 = __fmaf_rn(v121, v175, v179);
-          f32 v181 = __fmaf_rn(v171, v123, v180);
-          u32 v182 = bits(v176) & 0x7fu;
-          u64 v183 = v182;
-          u32 v184 = hidden_zero();
-          auto v185 = exp2_table_f32(v183);
-          f32 v186 = __fmaf_rn(as_f32(0x3e75fdfa), v181, as_f32(0x3f31721f));
-          f32 v187 = __fmaf_rn(v186, v181, as_f32(v185.word[1]));
-          u32 v188 = bits(v176) << 0x10u;
-          u32 v189 = v188 & 0x7fffffu;
-          u32 v190 = bits(as_f32(v185.word[0])) + v189;
-          f32 v191 = __fmaf_rn(as_f32(v190), v187, as_f32(v190));
-          u32 v192 = bits(v176) - 0x47c00000u;
-          u32 v193 = i32(v192) >> 0x7u;
-          u32 v194 = bits(v191) >> 0x17u;
-          u32 v195 = v194 + v193;
-          u32 v196 = i32(v195) > i32(0xffffffe7u) ? v195 : 0xffffffe7u;
-          u32 v197 = i32(v196) < i32(0xffu) ? v196 : 0xffu;
-          u32 v198 = v197 << 0x17u;
-          u32 v199 = bits(v191) & 0x7fffffu;
-          u32 v200 = v198 + v199;
-          u32 v201 = v200 + 0x3f000000u;
-          f32 v202 = __fadd_rn(as_f32(v201), as_f32(0x3f800000));
-          bool v203 = i32(v200) < i32(0x800000u);
-          u32 v204 = i32(v200) < i32(0x7f800000u) ? v200 : 0x7f800000u;
-          u32 v205 = bits(v202) - 0x3f800000u;
-          u32 v206 = v203 ? v205 : v204;
-          f32 v207 = __fmul_rn(v177, as_f32(0x7f800000));
-          bool v208 = v177 < as_f32(0x0);
-          f32 v209 = v208 ? as_f32(0x0) : v207;
-          u32 v210 = bits(v177) & 0x7fffffffu;
-          bool v211 = fabsf(v177) < as_f32(0x43fe0000);
-          f32 v212 = v211 ? as_f32(v206) : v209;
-          u32 v213 = u32(i64(v2));
-          u32 v214 = v213 << 0x1fu;
-          u32 v215 = v127 + 0x7fffffu;
-          u32 v216 = v215 & 0x800000u;
-          u32 v217 = bits(v1) & 0x7fffffffu;
-          bool v218 = fabsf(v1) < as_f32(0x800000);
-          u32 v219 = bits(v1) | v216;
-          f32 v220 = v218 ? as_f32(v219) : v1;
-          u32 v221 = bits(v115) & 0x7fffffu;
-          u32 v222 = v221 + 0x7fffffu;
-          u32 v223 = v222 & 0x800000u;
-          bool v224 = fabsf(v115) < as_f32(0x800000);
-          u32 v225 = bits(v115) | v223;
-          f32 v226 = v224 ? as_f32(v225) : v115;
-          u32 v227 = bits(v220) & 0x7fffffffu;
-          u32 v228 = bits(v226) & 0x7fffffffu;
-          bool v229 = fabsf(v226) == as_f32(0x7f800000);
-          bool v230 = as_f32(0x3f800000) < fabsf(v220);
-          bool v231 = v226 < as_f32(0x0);
-          bool v232 = v230 ^ v231;
-          f32 v233 = v232 ? as_f32(0x7f800000) : as_f32(0x0);
-          bool v234 = fabsf(v220) == as_f32(0x0);
-          bool v235 = fabsf(v220) == as_f32(0x7f800000);
-          bool v236 = v234 | v235;
-          bool v237 = v236 | v229;
-          f32 v238 = v237 ? v233 : v212;
-          bool v239 = (v220 != v220) | (v226 != v226);
-          f32 v240 = v239 ? as_f32(0x7fc00000) : v238;
-          bool v241 = v226 == as_f32(0x0);
-          bool v242 = v220 == as_f32(0x3f800000);
-          bool v243 = v241 | v242;
-          bool v244 = fabsf(v220) == as_f32(0x3f800000);
-          bool v245 = v244 & v229;
-          bool v246 = v243 | v245;
-          f32 v247 = v246 ? as_f32(0x3f800000) : v240;
-          u32 v248 = v214 & bits(v220);
-          u32 v249 = bits(v247) | v248;
-          v111 = as_f32(v249);
+    if (__builtin_expect(v33, 0)) {
+      bool v36 = i32(bits(v1)) < i32(0x0u);
+      bool v37 = v36 ^ true;
+      bool v38 = v22 | v37;
+      u32 v39 = bits(v1) & 0x7f800000u;
+      u32 v40 = v39 - 0x800000u;
+      bool v41 = v40 < 0x7f000000u;
+      bool v42 = v38 & v41;
+      u64 v43 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
+      u64 v44 = i64(v43) < i64(0x7fffffffull) ? v43 : 0x7fffffffull;
+      u32 v45 = u32(i64(v44));
+      f32 v46 = f32(i32(v45));
+      u32 v47 = bits(v46) & 0x7fffffffu;
+      bool v48 = fabsf(v46) < as_f32(0x4b800000);
+      bool v49 = v42 & v48;
+      u32 v50 = bits(v4) & 0x7fffffffu;
+      bool v51 = fabsf(v4) < as_f32(0x7f800000);
+      bool v52 = v49 & v51;
+      bool v53 = v52 ^ true;
+      u32 v54 = bits(v3) << 0x13u;
+      u32 v55 = v54 & 0x7fffffu;
+      u32 v56 = bits(v5) + v55;
+      f32 v57 = __fmaf_rn(as_f32(v56), v6, as_f32(v56));
+      u32 v58 = bits(v3) - 0x49400000u;
+      u32 v59 = i32(v58) >> 0x4u;
+      u32 v60 = bits(v57) >> 0x17u;
+      u32 v61 = v60 + v59;
+      u32 v62 = i32(v61) > i32(0xffffffe7u) ? v61 : 0xffffffe7u;
+      u32 v63 = i32(v62) < i32(0xffu) ? v62 : 0xffu;
+      u32 v64 = v63 << 0x17u;
+      u32 v65 = bits(v57) & 0x7fffffu;
+      u32 v66 = v64 + v65;
+      u32 v67 = v66 + 0x3f000000u;
+      f32 v68 = __fadd_rn(as_f32(v67), as_f32(0x3f800000));
+      bool v69 = i32(v66) < i32(0x800000u);
+      u32 v70 = i32(v66) < i32(0x7f800000u) ? v66 : 0x7f800000u;
+      u32 v71 = bits(v68) - 0x3f800000u;
+      u32 v72 = v69 ? v71 : v70;
+      f32 v73 = __fmul_rn(v4, as_f32(0x7f800000));
+      bool v74 = v4 < as_f32(0x0);
+      f32 v75 = v74 ? as_f32(0x0) : v73;
+      bool v76 = fabsf(v4) < as_f32(0x43fe0000);
+      f32 v77 = v76 ? as_f32(v72) : v75;
+      u32 v78 = bits(v77) | v25;
+      f32 v79 = as_f32(v78);
+      if (__builtin_expect(v53, 0)) {
+        u32 v80 = bits(v1) & 0x7fffffffu;
+        bool v81 = fabsf(v1) < as_f32(0x800000);
+        u32 v82 = bits(v1) & 0x7fffffu;
+        u32 v83 = v82 + 0x7fffffu;
+        u32 v84 = v83 & 0x800000u;
+        u32 v85 = bits(v1) | v84;
+        f32 v86 = v81 ? as_f32(v85) : v1;
+        bool v87 = v86 == as_f32(0x0);
+        bool v88 = v87 ^ true;
+        bool v89 = v81 & v88;
+        u32 v90 = u32(i64(v2));
+        u32 v91 = v90 << 0x1fu;
+        u64 v92 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
+        u64 v93 = i64(v92) < i64(0x7fffffffull) ? v92 : 0x7fffffffull;
+        u32 v94 = u32(i64(v93));
+        f32 v95 = f32(i32(v94));
+        u32 v96 = bits(v95) & 0x7fffffu;
+        u32 v97 = v96 + 0x7fffffu;
+        u32 v98 = v97 & 0x800000u;
+        u32 v99 = bits(v95) & 0x7fffffffu;
+        bool v100 = fabsf(v95) < as_f32(0x800000);
+        u32 v101 = bits(v95) | v98;
+        f32 v102 = v100 ? as_f32(v101) : v95;
+        u32 v103 = bits(v86) & 0x7fffffffu;
+        u32 v104 = bits(v102) & 0x7fffffffu;
+        bool v105 = fabsf(v102) == as_f32(0x7f800000);
+        bool v106 = as_f32(0x3f800000) < fabsf(v86);
+        bool v107 = v102 < as_f32(0x0);
+        bool v108 = v106 ^ v107;
+        f32 v109 = v108 ? as_f32(0x7f800000) : as_f32(0x0);
+        bool v110 = (v86 != v86) | (v102 != v102);
+        f32 v111 = v110 ? as_f32(0x7fc00000) : v109;
+        bool v112 = v102 == as_f32(0x0);
+        bool v113 = v86 == as_f32(0x3f800000);
+        bool v114 = v112 | v113;
+        bool v115 = fabsf(v86) == as_f32(0x3f800000);
+        bool v116 = v115 & v105;
+        bool v117 = v114 | v116;
+        f32 v118 = v117 ? as_f32(0x3f800000) : v111;
+        u32 v119 = v91 & bits(v86);
+        u32 v120 = bits(v118) | v119;
+        bool v121 = v1 < as_f32(0x0);
+        u32 v122 = bits(v1) & 0x7f800000u;
+        u32 v123 = v122 - 0x800000u;
+        bool v124 = v123 < 0x7f000000u;
+        bool v125 = v121 & v124;
+        bool v126 = v89 | v125;
+        bool v127 = fabsf(v95) < as_f32(0x4b800000);
+        bool v128 = v127 ^ true;
+        bool v129 = v126 | v128;
+        f32 v130 = as_f32(v120);
+        if (__builtin_expect(v129, 0)) {
+          u64 v131 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
+          u64 v132 = i64(v131) < i64(0x7fffffffull) ? v131 : 0x7fffffffull;
+          u32 v133 = u32(i64(v132));
+          f32 v134 = f32(i32(v133));
+          u32 v135 = bits(v134) & 0x7fffffffu;
+          u32 v136 = v133 & 0xffffff00u;
+          f32 v137 = f32(i32(v136));
+          u32 v138 = v133 & 0xffu;
+          f32 v139 = f32(i32(v138));
+          f32 v140 = __fadd_rn(v137, v139);
+          f32 v141 = __fsub_rn(v137, v140);
+          f32 v142 = __fadd_rn(v141, v139);
+          u32 v143 = bits(v1) & 0x7f800000u;
+          u32 v144 = v143 >> 0x17u;
+          bool v145 = v144 == 0x0u;
+          u32 v146 = bits(v1) & 0x7fffffu;
+          u32 v147 = v146 | 0x3f800000u;
+          f32 v148 = __fsub_rn(as_f32(v147), as_f32(0x3f800000));
+          u32 v149 = v145 ? bits(v148) : bits(v1);
+          u32 v150 = v149 & 0x7f800000u;
+          u32 v151 = v150 >> 0x17u;
+          u32 v152 = v151 - 0x7fu;
+          u32 v153 = v149 & 0x7fffffu;
+          u32 v154 = v153 | 0x3f800000u;
+          u32 v155 = v152 + 0xffffff82u;
+          u32 v156 = v145 ? v155 : v152;
+          u32 v157 = v154 - 0x3f3504f3u;
+          u32 v158 = v157 & 0x7fffffu;
+          u32 v159 = v158 + 0x3f3504f3u;
+          u32 v160 = i32(v157) >> 0x17u;
+          u32 v161 = v156 + v160;
+          f32 v162 = __fsub_rn(as_f32(v159), as_f32(0x3f800000));
+          f32 v163 = __fadd_rn(as_f32(v159), as_f32(0x3f800000));
+          f32 v164; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v164) : "f"(v163));
+          f32 v165 = __fmul_rn(v162, v164);
+          f32 v166 = -v165;
+          f32 v167 = __fmaf_rn(v165, as_f32(0xc0000000), v162);
+          f32 v168 = __fmaf_rn(v166, v162, v167);
+          f32 v169 = __fmul_rn(v168, v164);
+          f32 v170 = __fmul_rn(v165, v165);
+          f32 v171 = -v170;
+          f32 v172 = __fmaf_rn(v165, v165, v171);
+          f32 v173 = __fmaf_rn(v165, v169, v172);
+          f32 v174 = __fmaf_rn(v165, v169, v173);
+          f32 v175 = __fmaf_rn(as_f32(0x3eae748a), v170, as_f32(0x3ed2c6bf));
+          f32 v176 = __fmaf_rn(v175, v170, as_f32(0x3f13bbc0));
+          f32 v177 = __fmaf_rn(v176, v170, as_f32(0x3f76384f));
+          f32 v178 = __fsub_rn(as_f32(0x3f76384f), v177);
+          f32 v179 = __fmaf_rn(v176, v170, v178);
+          f32 v180 = __fadd_rn(v179, as_f32(0xb2ed4e56));
+          f32 v181 = __fmaf_rn(v176, v174, v180);
+          f32 v182 = __fmaf_rn(v177, v170, as_f32(0x4038aa3b));
+          f32 v183 = __fsub_rn(as_f32(0x4038aa3b), v182);
+          f32 v184 = __fmaf_rn(v177, v170, v183);
+          f32 v185 = __fadd_rn(v184, as_f32(0x33257dc0));
+          f32 v186 = __fmaf_rn(v177, v174, v185);
+          f32 v187 = __fmaf_rn(v170, v181, v186);
+          f32 v188 = f32(i32(v161));
+          f32 v189 = __fmul_rn(v182, v165);
+          f32 v190 = __fadd_rn(v188, v189);
+          f32 v191 = __fsub_rn(v188, v190);
+          f32 v192 = __fmaf_rn(v182, v165, v191);
+          f32 v193 = __fmaf_rn(v182, v169, v192);
+          f32 v194 = __fmaf_rn(v165, v187, v193);
+          f32 v195 = __fmaf_rn(v140, v190, as_f32(0x49400000));
+          f32 v196 = __fsub_rn(v195, as_f32(0x49400000));
+          f32 v197 = -v196;
+          f32 v198 = __fmaf_rn(v140, v190, v197);
+          f32 v199 = __fmaf_rn(v140, v194, v198);
+          f32 v200 = __fmaf_rn(v190, v142, v199);
+          u32 v201 = bits(v195) & 0xfu;
+          u64 v202 = v201;
+          u32 v203 = hidden_zero();
+          auto v204 = exp2_table_f32(v202);
+          f32 v205 = __fmaf_rn(as_f32(0x3d6356cf), v200, as_f32(0x3e75ffca));
+          f32 v206 = __fmaf_rn(v205, v200, as_f32(0x3f317218));
+          f32 v207 = __fmaf_rn(v206, v200, as_f32(v204.word[1]));
+          u32 v208 = bits(v195) << 0x13u;
+          u32 v209 = v208 & 0x7fffffu;
+          u32 v210 = bits(as_f32(v204.word[0])) + v209;
+          f32 v211 = __fmaf_rn(as_f32(v210), v207, as_f32(v210));
+          u32 v212 = bits(v195) - 0x49400000u;
+          u32 v213 = i32(v212) >> 0x4u;
+          u32 v214 = bits(v211) >> 0x17u;
+          u32 v215 = v214 + v213;
+          u32 v216 = i32(v215) > i32(0xffffffe7u) ? v215 : 0xffffffe7u;
+          u32 v217 = i32(v216) < i32(0xffu) ? v216 : 0xffu;
+          u32 v218 = v217 << 0x17u;
+          u32 v219 = bits(v211) & 0x7fffffu;
+          u32 v220 = v218 + v219;
+          u32 v221 = v220 + 0x3f000000u;
+          f32 v222 = __fadd_rn(as_f32(v221), as_f32(0x3f800000));
+          bool v223 = i32(v220) < i32(0x800000u);
+          u32 v224 = i32(v220) < i32(0x7f800000u) ? v220 : 0x7f800000u;
+          u32 v225 = bits(v222) - 0x3f800000u;
+          u32 v226 = v223 ? v225 : v224;
+          f32 v227 = __fmul_rn(v196, as_f32(0x7f800000));
+          bool v228 = v196 < as_f32(0x0);
+          f32 v229 = v228 ? as_f32(0x0) : v227;
+          u32 v230 = bits(v196) & 0x7fffffffu;
+          bool v231 = fabsf(v196) < as_f32(0x43fe0000);
+          f32 v232 = v231 ? as_f32(v226) : v229;
+          u32 v233 = u32(i64(v2));
+          u32 v234 = v233 << 0x1fu;
+          u32 v235 = v146 + 0x7fffffu;
+          u32 v236 = v235 & 0x800000u;
+          u32 v237 = bits(v1) & 0x7fffffffu;
+          bool v238 = fabsf(v1) < as_f32(0x800000);
+          u32 v239 = bits(v1) | v236;
+          f32 v240 = v238 ? as_f32(v239) : v1;
+          u32 v241 = bits(v134) & 0x7fffffu;
+          u32 v242 = v241 + 0x7fffffu;
+          u32 v243 = v242 & 0x800000u;
+          bool v244 = fabsf(v134) < as_f32(0x800000);
+          u32 v245 = bits(v134) | v243;
+          f32 v246 = v244 ? as_f32(v245) : v134;
+          u32 v247 = bits(v240) & 0x7fffffffu;
+          u32 v248 = bits(v246) & 0x7fffffffu;
+          bool v249 = fabsf(v246) == as_f32(0x7f800000);
+          bool v250 = as_f32(0x3f800000) < fabsf(v240);
+          bool v251 = v246 < as_f32(0x0);
+          bool v252 = v250 ^ v251;
+          f32 v253 = v252 ? as_f32(0x7f800000) : as_f32(0x0);
+          bool v254 = fabsf(v240) == as_f32(0x0);
+          bool v255 = fabsf(v240) == as_f32(0x7f800000);
+          bool v256 = v254 | v255;
+          bool v257 = v256 | v249;
+          f32 v258 = v257 ? v253 : v232;
+          bool v259 = (v240 != v240) | (v246 != v246);
+          f32 v260 = v259 ? as_f32(0x7fc00000) : v258;
+          bool v261 = v246 == as_f32(0x0);
+          bool v262 = v240 == as_f32(0x3f800000);
+          bool v263 = v261 | v262;
+          bool v264 = fabsf(v240) == as_f32(0x3f800000);
+          bool v265 = v264 & v249;
+          bool v266 = v263 | v265;
+          f32 v267 = v266 ? as_f32(0x3f800000) : v260;
+          u32 v268 = v234 & bits(v240);
+          u32 v269 = bits(v267) | v268;
+          v130 = as_f32(v269);
         }
-        v66 = v111;
+        v79 = v130;
       }
-      v35 = v66;
+      v35 = v79;
     }
     v16 = v35;
   }
   return v16;
 }
 
-// log2 and exp2, error below 0.936 ulp
+// log2 and exp2, error below 0.968 ulp
 TRUEPOW_LAZY f32 faithful_powi_f32_i64(f32 v1, u64 v2) {
   u32 v3 = bits(v1) & 0x7f800000u;
   u64 v4 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
@@ -4425,57 +4375,60 @@ TRUEPOW_LAZY f32 faithful_powi_f32_i64(f32 v1, u64 v2) {
   f32 v7 = f32(i32(v6));
   u32 v8; asm("and.b32 %0, %1, %2;" : "=r"(v8) : "r"(bits(v1)), "r"(0x7f800000u));
   u32 v9 = bits(v1) - v8;
-  u32 v10 = v9 + 0x3f800000u;
+  u32 v10 = v9 + 0x7e000000u;
   f32 v11; asm("abs.f32 %0, %1;" : "=f"(v11) : "f"(as_f32(v10)));
-  f32 v12; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v12) : "f"(v11), "f"(as_f32(0x100)));
-  u64 v13 = bits(v12);
-  u64 v14 = v13 - 0x100ull;
-  u32 v15 = hidden_zero();
-  auto v16 = log2_table_f32(v14);
-  f32 v17 = __fmaf_rn(v11, as_f32(v16.word[0]), as_f32(0xbf800000));
-  f32 v18 = f32(i32(v8));
-  f32 v19 = __fmaf_rn(v18, as_f32(0x34000000), as_f32(v16.word[1]));
-  f32 v20 = __fmaf_rn(as_f32(v16.word[3]), v17, as_f32(0x3ef638a2));
-  f32 v21 = __fmaf_rn(v20, v17, as_f32(0xbf38aa3b));
-  f32 v22 = __fmaf_rn(v21, v17, as_f32(0x32a56a88));
-  f32 v23 = __fmaf_rn(v22, v17, as_f32(v16.word[2]));
-  f32 v24 = __fadd_rn(v19, v23);
-  f32 v25 = __fmaf_rn(v17, as_f32(0x3fb8aa3b), v24);
-  f32 v26 = __fsub_rn(v19, v25);
-  f32 v27 = __fmaf_rn(v17, as_f32(0x3fb8aa3b), v26);
-  f32 v28 = __fadd_rn(v27, v23);
-  f32 v29 = __fmaf_rn(v7, v25, as_f32(0x47c00000));
-  f32 v30 = __fsub_rn(v29, as_f32(0x47c00000));
-  f32 v31 = -v30;
-  f32 v32 = __fmaf_rn(v7, v25, v31);
-  f32 v33 = __fmaf_rn(v7, v28, v32);
-  u32 v34 = v15 + 0x3e75fdfau;
-  u32 v35 = bits(v29) & 0x7fu;
-  u64 v36 = v35;
-  auto v37 = exp2_table_f32(v36);
-  f32 v38 = __fmaf_rn(as_f32(v34), v33, as_f32(0x3f31721f));
-  f32 v39 = __fmaf_rn(v38, v33, as_f32(v37.word[1]));
-  u32 v40 = bits(v29) << 0x10u;
-  u32 v41 = bits(as_f32(v37.word[0])) + v40;
-  f32 v42 = __fmaf_rn(as_f32(v41), v39, as_f32(v41));
-  u32 v43 = u32(i64(v2));
-  u32 v44 = v43 << 0x1fu;
-  u32 v45 = v44 & bits(v1);
-  u32 v46 = bits(v42) | v45;
-  u32 v47 = v3 - 0x800000u;
-  bool v48 = v47 < 0x7f000000u;
-  u32 v49 = bits(v30) & 0x7fffffffu;
-  bool v50 = fabsf(v30) < as_f32(0x42fb0000);
-  u32 v51 = bits(v7) & 0x7fffffffu;
-  bool v52 = fabsf(v7) < as_f32(0x4b800000);
-  bool v53 = v50 & v52;
-  bool v54 = v53 & v48;
-  bool v55 = v54 ^ true;
-  f32 v56 = as_f32(v46);
-  if (__builtin_expect(v55, 0)) {
-    v56 = faithful_powi_f32_i64_pow_edge_96(v1, v2, v29, v30, as_f32(v37.word[0]), v39, v42);
+  f32 v12; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v12) : "f"(v11));
+  f32 v13; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v13) : "f"(v12), "f"(as_f32(0x38000000)));
+  f32 v14; asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v14) : "f"(v11), "f"(v13), "f"(as_f32(0xb8000000)));
+  u64 v15 = bits(v13);
+  u64 v16 = v15 - 0x100ull;
+  u32 v17 = hidden_zero();
+  auto v18 = log2_table_f32(v16);
+  f32 v19 = f32(i32(v8));
+  f32 v20 = __fmaf_rn(v19, as_f32(0x34000000), as_f32(v18.word[0]));
+  u32 v21 = v17 + 0xdcba3143u;
+  f32 v22 = __fmaf_rn(as_f32(v21), v14, as_f32(0x55763874));
+  f32 v23 = __fmaf_rn(v22, v14, as_f32(0xce38aa3b));
+  f32 v24 = __fmaf_rn(v23, v14, as_f32(0x3a256f3c));
+  f32 v25 = __fmaf_rn(v24, v14, as_f32(v18.word[1]));
+  f32 v26 = __fadd_rn(v20, v25);
+  f32 v27 = __fmaf_rn(v14, as_f32(0x4738aa3b), v26);
+  f32 v28 = __fsub_rn(v20, v27);
+  f32 v29 = __fmaf_rn(v14, as_f32(0x4738aa3b), v28);
+  f32 v30 = __fadd_rn(v29, v25);
+  f32 v31 = __fmaf_rn(v7, v27, as_f32(0x49400000));
+  f32 v32 = __fsub_rn(v31, as_f32(0x49400000));
+  f32 v33 = -v32;
+  f32 v34 = __fmaf_rn(v7, v27, v33);
+  f32 v35 = __fmaf_rn(v7, v30, v34);
+  u32 v36 = v17 + 0x3d6356cfu;
+  u32 v37 = bits(v31) & 0xfu;
+  u64 v38 = v37;
+  auto v39 = exp2_table_f32(v38);
+  f32 v40 = __fmaf_rn(as_f32(v36), v35, as_f32(0x3e75ffca));
+  f32 v41 = __fmaf_rn(v40, v35, as_f32(0x3f317218));
+  f32 v42 = __fmaf_rn(v41, v35, as_f32(v39.word[1]));
+  u32 v43 = bits(v31) << 0x13u;
+  u32 v44 = bits(as_f32(v39.word[0])) + v43;
+  f32 v45 = __fmaf_rn(as_f32(v44), v42, as_f32(v44));
+  u32 v46 = u32(i64(v2));
+  u32 v47 = v46 << 0x1fu;
+  u32 v48 = v47 & bits(v1);
+  u32 v49 = bits(v45) | v48;
+  u32 v50 = v3 - 0x800000u;
+  bool v51 = v50 < 0x7f000000u;
+  u32 v52 = bits(v32) & 0x7fffffffu;
+  bool v53 = fabsf(v32) < as_f32(0x42fb0000);
+  u32 v54 = bits(v7) & 0x7fffffffu;
+  bool v55 = fabsf(v7) < as_f32(0x4b800000);
+  bool v56 = v53 & v55;
+  bool v57 = v56 & v51;
+  bool v58 = v57 ^ true;
+  f32 v59 = as_f32(v49);
+  if (__builtin_expect(v58, 0)) {
+    v59 = faithful_powi_f32_i64_pow_edge_100(v1, v2, v31, v32, as_f32(v39.word[0]), v42, v45);
   }
-  return v56;
+  return v59;
 }
 
 // bits, correctly rounded
@@ -4491,7 +4444,7 @@ TRUEPOW_LAZY f32 faithful_powi_f32_i64_of_2(u64 v1) {
   return as_f32(v9);
 }
 
-TRUEPOW_RARE f64 faithful_powi_f64_i64_pow_edge_116(f64 v1, u64 v2, f64 v3, f64 v4, f64 v5, f64 v6, f64 v7) {
+TRUEPOW_RARE f64 faithful_powi_f64_i64_pow_edge_115(f64 v1, u64 v2, f64 v3, f64 v4, f64 v5, f64 v6, f64 v7) {
   bool v8 = bits(v1) == 0x0ull;
   f64 v9 = f64(i64(v2));
   bool v10 = as_f64(0x10000000000000) < v9;
@@ -4499,335 +4452,356 @@ TRUEPOW_RARE f64 faithful_powi_f64_i64_pow_edge_116(f64 v1, u64 v2, f64 v3, f64 
   bool v12 = v11 ^ true;
   f64 v13 = as_f64(0x0);
   if (__builtin_expect(v12, 0)) {
-    u64 v14 = v2 << 0x3full;
-    u64 v15 = bits(v1) & 0x7ff0000000000000ull;
-    u64 v16 = v15 >> 0x20ull;
-    u32 v17 = u32(i64(v16));
-    u32 v18 = v17 - 0x100000u;
-    bool v19 = v18 < 0x7fe00000u;
-    f64 v20 = f64(i64(v2));
-    u64 v21 = bits(v20) & 0x7fffffffffffffffull;
-    bool v22 = fabs(v20) < as_f64(0x4340000000000000);
-    bool v23 = v19 & v22;
-    u64 v24 = bits(v4) & 0x7fffffffffffffffull;
-    bool v25 = fabs(v4) < as_f64(0x408fec0000000000);
-    bool v26 = v23 & v25;
-    bool v27 = v26 ^ true;
-    u64 v28 = v14 & bits(v1);
-    u64 v29 = bits(v7) | v28;
+    f64 v14 = f64(i64(v2));
+    u64 v15 = bits(v14) & 0x7fffffffffffffffull;
+    bool v16 = fabs(v14) < as_f64(0x4340000000000000);
+    u64 v17 = v2 << 0x3full;
+    u64 v18 = v17 & bits(v1);
+    u64 v19 = bits(v1) & 0x7ff0000000000000ull;
+    u64 v20 = v19 >> 0x20ull;
+    u32 v21 = u32(i64(v20));
+    u32 v22 = v21 - 0x100000u;
+    bool v23 = v22 < 0x7fe00000u;
+    bool v24 = v16 & v23;
+    u64 v25 = bits(v4) & 0x7fffffffffffffffull;
+    bool v26 = fabs(v4) < as_f64(0x408fec0000000000);
+    bool v27 = v24 & v26;
+    bool v28 = v27 ^ true;
+    u64 v29 = bits(v7) | v18;
     f64 v30 = as_f64(v29);
-    if (__builtin_expect(v27, 0)) {
-      u64 v31 = bits(v3) << 0x2dull;
-      u64 v32 = v31 & 0xfffffffffffffull;
-      u64 v33 = bits(v5) + v32;
-      f64 v34 = __fma_rn(as_f64(v33), v6, as_f64(v33));
-      u64 v35 = bits(v3) - 0x42c8000000000000ull;
-      u64 v36 = i64(v35) >> 0x7ull;
-      u64 v37 = bits(v34) >> 0x34ull;
-      u64 v38 = v37 + v36;
-      u64 v39 = i64(v38) > i64(0xffffffffffffffcaull) ? v38 : 0xffffffffffffffcaull;
-      u64 v40 = i64(v39) < i64(0x7ffull) ? v39 : 0x7ffull;
-      u64 v41 = v40 << 0x34ull;
-      u64 v42 = bits(v34) & 0xfffffffffffffull;
-      u64 v43 = v41 + v42;
-      u64 v44 = v43 + 0x3fe0000000000000ull;
-      f64 v45 = __dadd_rn(as_f64(v44), as_f64(0x3ff0000000000000));
-      bool v46 = i64(v43) < i64(0x10000000000000ull);
-      u64 v47 = i64(v43) < i64(0x7ff0000000000000ull) ? v43 : 0x7ff0000000000000ull;
-      u64 v48 = bits(v45) - 0x3ff0000000000000ull;
-      u64 v49 = v46 ? v48 : v47;
-      f64 v50 = __dmul_rn(v4, as_f64(0x7ff0000000000000));
-      bool v51 = v4 < as_f64(0x0);
-      f64 v52 = v51 ? as_f64(0x0) : v50;
-      u64 v53 = bits(v4) & 0x7fffffffffffffffull;
-      bool v54 = fabs(v4) < as_f64(0x40aff80000000000);
-      f64 v55 = v54 ? as_f64(v49) : v52;
-      u64 v56 = v14 & bits(v1);
-      u64 v57 = bits(v55) | v56;
-      bool v58 = fabs(v4) < as_f64(0x7ff0000000000000);
-      bool v59 = v23 & v58;
-      bool v60 = v59 ^ true;
-      f64 v61 = as_f64(v57);
-      if (__builtin_expect(v60, 0)) {
-        u64 v62 = bits(v1) & 0x7fffffffffffffffull;
-        bool v63 = fabs(v1) < as_f64(0x10000000000000);
-        u64 v64 = bits(v1) & 0xfffffffffffffull;
-        u64 v65 = v64 + 0xfffffffffffffull;
-        u64 v66 = v65 & 0x10000000000000ull;
-        u64 v67 = bits(v1) | v66;
-        f64 v68 = v63 ? as_f64(v67) : v1;
-        bool v69 = v68 == as_f64(0x0);
-        bool v70 = v69 ^ true;
-        bool v71 = v63 & v70;
-        u64 v72 = v2 << 0x3full;
-        f64 v73 = f64(i64(v2));
-        u64 v74 = bits(v73) & 0xfffffffffffffull;
-        u64 v75 = v74 + 0xfffffffffffffull;
-        u64 v76 = v75 & 0x10000000000000ull;
-        u64 v77 = bits(v73) & 0x7fffffffffffffffull;
-        bool v78 = fabs(v73) < as_f64(0x10000000000000);
-        u64 v79 = bits(v73) | v76;
-        f64 v80 = v78 ? as_f64(v79) : v73;
-        u64 v81 = bits(v68) & 0x7fffffffffffffffull;
-        u64 v82 = bits(v80) & 0x7fffffffffffffffull;
-        bool v83 = fabs(v80) == as_f64(0x7ff0000000000000);
-        bool v84 = as_f64(0x3ff0000000000000) < fabs(v68);
-        bool v85 = v80 < as_f64(0x0);
-        bool v86 = v84 ^ v85;
-        f64 v87 = v86 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-        bool v88 = (v68 != v68) | (v80 != v80);
-        f64 v89 = v88 ? as_f64(0x7ff8000000000000) : v87;
-        bool v90 = v80 == as_f64(0x0);
-        bool v91 = v68 == as_f64(0x3ff0000000000000);
-        bool v92 = v90 | v91;
-        bool v93 = fabs(v68) == as_f64(0x3ff0000000000000);
-        bool v94 = v93 & v83;
-        bool v95 = v92 | v94;
-        f64 v96 = v95 ? as_f64(0x3ff0000000000000) : v89;
-        u64 v97 = v72 & bits(v68);
-        u64 v98 = bits(v96) | v97;
-        bool v99 = fabs(v73) < as_f64(0x4340000000000000);
-        bool v100 = v99 ^ true;
-        bool v101 = v71 | v100;
-        f64 v102 = as_f64(v98);
-        if (__builtin_expect(v101, 0)) {
-          f64 v103 = f64(i64(v2));
-          u64 v104 = bits(v103) & 0x7fffffffffffffffull;
-          u64 v105 = v2 & 0xfffffffffffff800ull;
-          f64 v106 = f64(i64(v105));
-          u64 v107 = v2 & 0x7ffull;
-          u32 v108 = u32(i64(v107));
-          f64 v109 = f64(i32(v108));
-          f64 v110 = __dadd_rn(v106, v109);
-          f64 v111 = __dsub_rn(v106, v110);
-          f64 v112 = __dadd_rn(v111, v109);
-          u64 v113 = bits(v1) & 0x7ff0000000000000ull;
-          u64 v114 = v113 >> 0x34ull;
-          bool v115 = v114 == 0x0ull;
-          u64 v116 = bits(v1) & 0xfffffffffffffull;
-          u64 v117 = v116 | 0x3ff0000000000000ull;
-          f64 v118 = __dsub_rn(as_f64(v117), as_f64(0x3ff0000000000000));
-          u64 v119 = v115 ? bits(v118) : bits(v1);
-          u64 v120 = v119 & 0x7ff0000000000000ull;
-          u64 v121 = v120 >> 0x34ull;
-          u64 v122 = v121 - 0x3ffull;
-          u64 v123 = v119 & 0xfffffffffffffull;
-          u64 v124 = v123 | 0x3ff0000000000000ull;
-          u64 v125 = v122 + 0xfffffffffffffc02ull;
-          u64 v126 = v115 ? v125 : v122;
-          u64 v127 = v124 - 0x3fe6a09e667f3bcdull;
-          u64 v128 = v127 & 0xfffffffffffffull;
-          u64 v129 = v128 + 0x3fe6a09e667f3bcdull;
-          u64 v130 = i64(v127) >> 0x34ull;
-          u64 v131 = v126 + v130;
-          f64 v132 = __dsub_rn(as_f64(v129), as_f64(0x3ff0000000000000));
-          f64 v133 = __dadd_rn(as_f64(v129), as_f64(0x3ff0000000000000));
-          f64 v134; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v134) : "d"(v133));
-          f64 v135 = -v133;
-          f64 v136 = __fma_rn(v135, v134, as_f64(0x3ff0000000000000));
-          f64 v137 = __fma_rn(v136, v136, v136);
-          f64 v138 = __fma_rn(v134, v137, v134);
-          f64 v139 = __dmul_rn(v132, v138);
-          f64 v140 = -v139;
-          f64 v141 = __fma_rn(v139, as_f64(0xc000000000000000), v132);
-          f64 v142 = __fma_rn(v140, v132, v141);
-          f64 v143 = __dmul_rn(v142, v138);
-          f64 v144 = __dmul_rn(v139, v139);
-          f64 v145 = -v144;
-          f64 v146 = __fma_rn(v139, v139, v145);
-          f64 v147 = __fma_rn(v139, v143, v146);
-          f64 v148 = __fma_rn(v139, v143, v147);
-          f64 v149 = __fma_rn(as_f64(0x3fc87e31e408b772), v144, as_f64(0x3fc8772d2631fdc5));
-          f64 v150 = __fma_rn(v149, v144, as_f64(0x3fcc6a2a61cb89f1));
-          f64 v151 = __fma_rn(v150, v144, as_f64(0x3fd0c9a5963d66f7));
-          f64 v152 = __fma_rn(v151, v144, as_f64(0x3fd484b14491464f));
-          f64 v153 = __fma_rn(v152, v144, as_f64(0x3fda61762a707295));
-          f64 v154 = __fma_rn(v153, v144, as_f64(0x3fe2776c50ef9fd5));
-          f64 v155 = __dsub_rn(as_f64(0x3fe2776c50ef9fd5), v154);
-          f64 v156 = __fma_rn(v153, v144, v155);
-          f64 v157 = __dadd_rn(v156, as_f64(0x3c7d69cc6230d63c));
-          f64 v158 = __fma_rn(v153, v148, v157);
-          f64 v159 = __fma_rn(v154, v144, as_f64(0x3feec709dc3a03fc));
-          f64 v160 = __dsub_rn(as_f64(0x3feec709dc3a03fc), v159);
-          f64 v161 = __fma_rn(v154, v144, v160);
-          f64 v162 = __dadd_rn(v161, as_f64(0x3c8780c71bff5532));
-          f64 v163 = __fma_rn(v154, v148, v162);
-          f64 v164 = __fma_rn(v144, v158, v163);
-          f64 v165 = __fma_rn(v159, v144, as_f64(0x40071547652b82fe));
-          f64 v166 = __dsub_rn(as_f64(0x40071547652b82fe), v165);
-          f64 v167 = __fma_rn(v159, v144, v166);
-          f64 v168 = __dadd_rn(v167, as_f64(0x3c877b1107852000));
-          f64 v169 = __fma_rn(v159, v148, v168);
-          f64 v170 = __fma_rn(v144, v164, v169);
-          u32 v171 = u32(i64(v131));
-          f64 v172 = f64(i32(v171));
-          f64 v173 = __dmul_rn(v165, v139);
-          f64 v174 = __dadd_rn(v172, v173);
-          f64 v175 = __dsub_rn(v172, v174);
-          f64 v176 = __fma_rn(v165, v139, v175);
-          f64 v177 = __fma_rn(v165, v143, v176);
-          f64 v178 = __fma_rn(v139, v170, v177);
-          f64 v179 = __fma_rn(v110, v174, as_f64(0x42c8000000000000));
-          f64 v180 = __dsub_rn(v179, as_f64(0x42c8000000000000));
-          f64 v181 = -v180;
-          f64 v182 = __fma_rn(v110, v174, v181);
-          f64 v183 = __fma_rn(v110, v178, v182);
-          f64 v184 = __fma_rn(v174, v112, v183);
-          u32 v185 = u32(i64(bits(v179)));
-          u32 v186 = v185 & 0x7fu;
-          u64 v187 = v186;
-          u32 v188 = hidden_zero();
-          auto v189 = exp2_table_f64(v187);
-          f64 v190 = __fma_rn(as_f64(0x3f55d7348e5f0498), v184, as_f64(0x3f83b2abd64456b3));
-          f64 v191 = __fma_rn(v190, v184, as_f64(0x3fac6b08d711c90b));
-          f64 v192 = __fma_rn(v191, v184, as_f64(0x3fcebfbdff82c3ee));
-          f64 v193 = __fma_rn(v192, v184, as_f64(0x3fe62e42fefa39ef));
-          f64 v194 = __fma_rn(v193, v184, as_f64(v189.word[1]));
-          u64 v195 = bits(v179) << 0x2dull;
-          u64 v196 = v195 & 0xfffffffffffffull;
-          u64 v197 = bits(as_f64(v189.word[0])) + v196;
-          f64 v198 = __fma_rn(as_f64(v197), v194, as_f64(v197));
-          u64 v199 = bits(v179) - 0x42c8000000000000ull;
-          u64 v200 = i64(v199) >> 0x7ull;
-          u64 v201 = bits(v198) >> 0x34ull;
-          u64 v202 = v201 + v200;
-          u64 v203 = i64(v202) > i64(0xffffffffffffffcaull) ? v202 : 0xffffffffffffffcaull;
-          u64 v204 = i64(v203) < i64(0x7ffull) ? v203 : 0x7ffull;
-          u64 v205 = v204 << 0x34ull;
-          u64 v206 = bits(v198) & 0xfffffffffffffull;
-          u64 v207 = v205 + v206;
-          u64 v208 = v207 + 0x3fe0000000000000ull;
-          f64 v209 = __dadd_rn(as_f64(v208), as_f64(0x3ff0000000000000));
-          bool v210 = i64(v207) < i64(0x10000000000000ull);
-          u64 v211 = i64(v207) < i64(0x7ff0000000000000ull) ? v207 : 0x7ff0000000000000ull;
-          u64 v212 = bits(v209) - 0x3ff0000000000000ull;
-          u64 v213 = v210 ? v212 : v211;
-          f64 v214 = __dmul_rn(v180, as_f64(0x7ff0000000000000));
-          bool v215 = v180 < as_f64(0x0);
-          f64 v216 = v215 ? as_f64(0x0) : v214;
-          u64 v217 = bits(v180) & 0x7fffffffffffffffull;
-          bool v218 = fabs(v180) < as_f64(0x40aff80000000000);
-          f64 v219 = v218 ? as_f64(v213) : v216;
-          u64 v220 = v2 << 0x3full;
-          u64 v221 = v116 + 0xfffffffffffffull;
-          u64 v222 = v221 & 0x10000000000000ull;
-          u64 v223 = bits(v1) & 0x7fffffffffffffffull;
-          bool v224 = fabs(v1) < as_f64(0x10000000000000);
-          u64 v225 = bits(v1) | v222;
-          f64 v226 = v224 ? as_f64(v225) : v1;
-          u64 v227 = bits(v103) & 0xfffffffffffffull;
-          u64 v228 = v227 + 0xfffffffffffffull;
-          u64 v229 = v228 & 0x10000000000000ull;
-          bool v230 = fabs(v103) < as_f64(0x10000000000000);
-          u64 v231 = bits(v103) | v229;
-          f64 v232 = v230 ? as_f64(v231) : v103;
-          u64 v233 = bits(v226) & 0x7fffffffffffffffull;
-          u64 v234 = bits(v232) & 0x7fffffffffffffffull;
-          bool v235 = fabs(v232) == as_f64(0x7ff0000000000000);
-          bool v236 = as_f64(0x3ff0000000000000) < fabs(v226);
-          bool v237 = v232 < as_f64(0x0);
-          bool v238 = v236 ^ v237;
-          f64 v239 = v238 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-          bool v240 = fabs(v226) == as_f64(0x0);
-          bool v241 = fabs(v226) == as_f64(0x7ff0000000000000);
-          bool v242 = v240 | v241;
-          bool v243 = v242 | v235;
-          f64 v244 = v243 ? v239 : v219;
-          bool v245 = (v226 != v226) | (v232 != v232);
-          f64 v246 = v245 ? as_f64(0x7ff8000000000000) : v244;
-          bool v247 = v232 == as_f64(0x0);
-          bool v248 = v226 == as_f64(0x3ff0000000000000);
-          bool v249 = v247 | v248;
-          bool v250 = fabs(v226) == as_f64(0x3ff0000000000000);
-          bool v251 = v250 & v235;
-          bool v252 = v249 | v251;
-          f64 v253 = v252 ? as_f64(0x3ff0000000000000) : v246;
-          u64 v254 = v220 & bits(v226);
-          u64 v255 = bits(v253) | v254;
-          v102 = as_f64(v255);
+    if (__builtin_expect(v28, 0)) {
+      bool v31 = i64(bits(v1)) < i64(0x0ull);
+      bool v32 = v31 ^ true;
+      bool v33 = v16 | v32;
+      u64 v34 = bits(v1) & 0x7ff0000000000000ull;
+      u64 v35 = v34 >> 0x20ull;
+      u32 v36 = u32(i64(v35));
+      u32 v37 = v36 - 0x100000u;
+      bool v38 = v37 < 0x7fe00000u;
+      bool v39 = v33 & v38;
+      f64 v40 = f64(i64(v2));
+      u64 v41 = bits(v40) & 0x7fffffffffffffffull;
+      bool v42 = fabs(v40) < as_f64(0x4340000000000000);
+      bool v43 = v39 & v42;
+      u64 v44 = bits(v4) & 0x7fffffffffffffffull;
+      bool v45 = fabs(v4) < as_f64(0x7ff0000000000000);
+      bool v46 = v43 & v45;
+      bool v47 = v46 ^ true;
+      u64 v48 = bits(v3) << 0x2dull;
+      u64 v49 = v48 & 0xfffffffffffffull;
+      u64 v50 = bits(v5) + v49;
+      f64 v51 = __fma_rn(as_f64(v50), v6, as_f64(v50));
+      u64 v52 = bits(v3) - 0x42c8000000000000ull;
+      u64 v53 = i64(v52) >> 0x7ull;
+      u64 v54 = bits(v51) >> 0x34ull;
+      u64 v55 = v54 + v53;
+      u64 v56 = i64(v55) > i64(0xffffffffffffffcaull) ? v55 : 0xffffffffffffffcaull;
+      u64 v57 = i64(v56) < i64(0x7ffull) ? v56 : 0x7ffull;
+      u64 v58 = v57 << 0x34ull;
+      u64 v59 = bits(v51) & 0xfffffffffffffull;
+      u64 v60 = v58 + v59;
+      u64 v61 = v60 + 0x3fe0000000000000ull;
+      f64 v62 = __dadd_rn(as_f64(v61), as_f64(0x3ff0000000000000));
+      bool v63 = i64(v60) < i64(0x10000000000000ull);
+      u64 v64 = i64(v60) < i64(0x7ff0000000000000ull) ? v60 : 0x7ff0000000000000ull;
+      u64 v65 = bits(v62) - 0x3ff0000000000000ull;
+      u64 v66 = v63 ? v65 : v64;
+      f64 v67 = __dmul_rn(v4, as_f64(0x7ff0000000000000));
+      bool v68 = v4 < as_f64(0x0);
+      f64 v69 = v68 ? as_f64(0x0) : v67;
+      bool v70 = fabs(v4) < as_f64(0x40aff80000000000);
+      f64 v71 = v70 ? as_f64(v66) : v69;
+      u64 v72 = bits(v71) | v18;
+      f64 v73 = as_f64(v72);
+      if (__builtin_expect(v47, 0)) {
+        u64 v74 = bits(v1) & 0x7fffffffffffffffull;
+        bool v75 = fabs(v1) < as_f64(0x10000000000000);
+        u64 v76 = bits(v1) & 0xfffffffffffffull;
+        u64 v77 = v76 + 0xfffffffffffffull;
+        u64 v78 = v77 & 0x10000000000000ull;
+        u64 v79 = bits(v1) | v78;
+        f64 v80 = v75 ? as_f64(v79) : v1;
+        bool v81 = v80 == as_f64(0x0);
+        bool v82 = v81 ^ true;
+        bool v83 = v75 & v82;
+        u64 v84 = v2 << 0x3full;
+        f64 v85 = f64(i64(v2));
+        u64 v86 = bits(v85) & 0xfffffffffffffull;
+        u64 v87 = v86 + 0xfffffffffffffull;
+        u64 v88 = v87 & 0x10000000000000ull;
+        u64 v89 = bits(v85) & 0x7fffffffffffffffull;
+        bool v90 = fabs(v85) < as_f64(0x10000000000000);
+        u64 v91 = bits(v85) | v88;
+        f64 v92 = v90 ? as_f64(v91) : v85;
+        u64 v93 = bits(v80) & 0x7fffffffffffffffull;
+        u64 v94 = bits(v92) & 0x7fffffffffffffffull;
+        bool v95 = fabs(v92) == as_f64(0x7ff0000000000000);
+        bool v96 = as_f64(0x3ff0000000000000) < fabs(v80);
+        bool v97 = v92 < as_f64(0x0);
+        bool v98 = v96 ^ v97;
+        f64 v99 = v98 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+        bool v100 = (v80 != v80) | (v92 != v92);
+        f64 v101 = v100 ? as_f64(0x7ff8000000000000) : v99;
+        bool v102 = v92 == as_f64(0x0);
+        bool v103 = v80 == as_f64(0x3ff0000000000000);
+        bool v104 = v102 | v103;
+        bool v105 = fabs(v80) == as_f64(0x3ff0000000000000);
+        bool v106 = v105 & v95;
+        bool v107 = v104 | v106;
+        f64 v108 = v107 ? as_f64(0x3ff0000000000000) : v101;
+        u64 v109 = v84 & bits(v80);
+        u64 v110 = bits(v108) | v109;
+        bool v111 = v1 < as_f64(0x0);
+        u64 v112 = bits(v1) & 0x7ff0000000000000ull;
+        u64 v113 = v112 >> 0x20ull;
+        u32 v114 = u32(i64(v113));
+        u32 v115 = v114 - 0x100000u;
+        bool v116 = v115 < 0x7fe00000u;
+        bool v117 = v111 & v116;
+        bool v118 = v83 | v117;
+        bool v119 = fabs(v85) < as_f64(0x4340000000000000);
+        bool v120 = v119 ^ true;
+        bool v121 = v118 | v120;
+        f64 v122 = as_f64(v110);
+        if (__builtin_expect(v121, 0)) {
+          f64 v123 = f64(i64(v2));
+          u64 v124 = bits(v123) & 0x7fffffffffffffffull;
+          u64 v125 = v2 & 0xfffffffffffff800ull;
+          f64 v126 = f64(i64(v125));
+          u64 v127 = v2 & 0x7ffull;
+          u32 v128 = u32(i64(v127));
+          f64 v129 = f64(i32(v128));
+          f64 v130 = __dadd_rn(v126, v129);
+          f64 v131 = __dsub_rn(v126, v130);
+          f64 v132 = __dadd_rn(v131, v129);
+          u64 v133 = bits(v1) & 0x7ff0000000000000ull;
+          u64 v134 = v133 >> 0x34ull;
+          bool v135 = v134 == 0x0ull;
+          u64 v136 = bits(v1) & 0xfffffffffffffull;
+          u64 v137 = v136 | 0x3ff0000000000000ull;
+          f64 v138 = __dsub_rn(as_f64(v137), as_f64(0x3ff0000000000000));
+          u64 v139 = v135 ? bits(v138) : bits(v1);
+          u64 v140 = v139 & 0x7ff0000000000000ull;
+          u64 v141 = v140 >> 0x34ull;
+          u64 v142 = v141 - 0x3ffull;
+          u64 v143 = v139 & 0xfffffffffffffull;
+          u64 v144 = v143 | 0x3ff0000000000000ull;
+          u64 v145 = v142 + 0xfffffffffffffc02ull;
+          u64 v146 = v135 ? v145 : v142;
+          u64 v147 = v144 - 0x3fe6a09e667f3bcdull;
+          u64 v148 = v147 & 0xfffffffffffffull;
+          u64 v149 = v148 + 0x3fe6a09e667f3bcdull;
+          u64 v150 = i64(v147) >> 0x34ull;
+          u64 v151 = v146 + v150;
+          f64 v152 = __dsub_rn(as_f64(v149), as_f64(0x3ff0000000000000));
+          f64 v153 = __dadd_rn(as_f64(v149), as_f64(0x3ff0000000000000));
+          f64 v154; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v154) : "d"(v153));
+          f64 v155 = -v153;
+          f64 v156 = __fma_rn(v155, v154, as_f64(0x3ff0000000000000));
+          f64 v157 = __fma_rn(v156, v156, v156);
+          f64 v158 = __fma_rn(v154, v157, v154);
+          f64 v159 = __dmul_rn(v152, v158);
+          f64 v160 = -v159;
+          f64 v161 = __fma_rn(v159, as_f64(0xc000000000000000), v152);
+          f64 v162 = __fma_rn(v160, v152, v161);
+          f64 v163 = __dmul_rn(v162, v158);
+          f64 v164 = __dmul_rn(v159, v159);
+          f64 v165 = -v164;
+          f64 v166 = __fma_rn(v159, v159, v165);
+          f64 v167 = __fma_rn(v159, v163, v166);
+          f64 v168 = __fma_rn(v159, v163, v167);
+          f64 v169 = __fma_rn(as_f64(0x3fc87e31e408b772), v164, as_f64(0x3fc8772d2631fdc5));
+          f64 v170 = __fma_rn(v169, v164, as_f64(0x3fcc6a2a61cb89f1));
+          f64 v171 = __fma_rn(v170, v164, as_f64(0x3fd0c9a5963d66f7));
+          f64 v172 = __fma_rn(v171, v164, as_f64(0x3fd484b14491464f));
+          f64 v173 = __fma_rn(v172, v164, as_f64(0x3fda61762a707295));
+          f64 v174 = __fma_rn(v173, v164, as_f64(0x3fe2776c50ef9fd5));
+          f64 v175 = __dsub_rn(as_f64(0x3fe2776c50ef9fd5), v174);
+          f64 v176 = __fma_rn(v173, v164, v175);
+          f64 v177 = __dadd_rn(v176, as_f64(0x3c7d69cc6230d63c));
+          f64 v178 = __fma_rn(v173, v168, v177);
+          f64 v179 = __fma_rn(v174, v164, as_f64(0x3feec709dc3a03fc));
+          f64 v180 = __dsub_rn(as_f64(0x3feec709dc3a03fc), v179);
+          f64 v181 = __fma_rn(v174, v164, v180);
+          f64 v182 = __dadd_rn(v181, as_f64(0x3c8780c71bff5532));
+          f64 v183 = __fma_rn(v174, v168, v182);
+          f64 v184 = __fma_rn(v164, v178, v183);
+          f64 v185 = __fma_rn(v179, v164, as_f64(0x40071547652b82fe));
+          f64 v186 = __dsub_rn(as_f64(0x40071547652b82fe), v185);
+          f64 v187 = __fma_rn(v179, v164, v186);
+          f64 v188 = __dadd_rn(v187, as_f64(0x3c877b1107852000));
+          f64 v189 = __fma_rn(v179, v168, v188);
+          f64 v190 = __fma_rn(v164, v184, v189);
+          u32 v191 = u32(i64(v151));
+          f64 v192 = f64(i32(v191));
+          f64 v193 = __dmul_rn(v185, v159);
+          f64 v194 = __dadd_rn(v192, v193);
+          f64 v195 = __dsub_rn(v192, v194);
+          f64 v196 = __fma_rn(v185, v159, v195);
+          f64 v197 = __fma_rn(v185, v163, v196);
+          f64 v198 = __fma_rn(v159, v190, v197);
+          f64 v199 = __fma_rn(v130, v194, as_f64(0x42c8000000000000));
+          f64 v200 = __dsub_rn(v199, as_f64(0x42c8000000000000));
+          f64 v201 = -v200;
+          f64 v202 = __fma_rn(v130, v194, v201);
+          f64 v203 = __fma_rn(v130, v198, v202);
+          f64 v204 = __fma_rn(v194, v132, v203);
+          u32 v205 = u32(i64(bits(v199)));
+          u32 v206 = v205 & 0x7fu;
+          u64 v207 = v206;
+          u32 v208 = hidden_zero();
+          auto v209 = exp2_table_f64(v207);
+          f64 v210 = __fma_rn(as_f64(0x3f55d7348e5f0498), v204, as_f64(0x3f83b2abd64456b3));
+          f64 v211 = __fma_rn(v210, v204, as_f64(0x3fac6b08d711c90b));
+          f64 v212 = __fma_rn(v211, v204, as_f64(0x3fcebfbdff82c3ee));
+          f64 v213 = __fma_rn(v212, v204, as_f64(0x3fe62e42fefa39ef));
+          f64 v214 = __fma_rn(v213, v204, as_f64(v209.word[1]));
+          u64 v215 = bits(v199) << 0x2dull;
+          u64 v216 = v215 & 0xfffffffffffffull;
+          u64 v217 = bits(as_f64(v209.word[0])) + v216;
+          f64 v218 = __fma_rn(as_f64(v217), v214, as_f64(v217));
+          u64 v219 = bits(v199) - 0x42c8000000000000ull;
+          u64 v220 = i64(v219) >> 0x7ull;
+          u64 v221 = bits(v218) >> 0x34ull;
+          u64 v222 = v221 + v220;
+          u64 v223 = i64(v222) > i64(0xffffffffffffffcaull) ? v222 : 0xffffffffffffffcaull;
+          u64 v224 = i64(v223) < i64(0x7ffull) ? v223 : 0x7ffull;
+          u64 v225 = v224 << 0x34ull;
+          u64 v226 = bits(v218) & 0xfffffffffffffull;
+          u64 v227 = v225 + v226;
+          u64 v228 = v227 + 0x3fe0000000000000ull;
+          f64 v229 = __dadd_rn(as_f64(v228), as_f64(0x3ff0000000000000));
+          bool v230 = i64(v227) < i64(0x10000000000000ull);
+          u64 v231 = i64(v227) < i64(0x7ff0000000000000ull) ? v227 : 0x7ff0000000000000ull;
+          u64 v232 = bits(v229) - 0x3ff0000000000000ull;
+          u64 v233 = v230 ? v232 : v231;
+          f64 v234 = __dmul_rn(v200, as_f64(0x7ff0000000000000));
+          bool v235 = v200 < as_f64(0x0);
+          f64 v236 = v235 ? as_f64(0x0) : v234;
+          u64 v237 = bits(v200) & 0x7fffffffffffffffull;
+          bool v238 = fabs(v200) < as_f64(0x40aff80000000000);
+          f64 v239 = v238 ? as_f64(v233) : v236;
+          u64 v240 = v2 << 0x3full;
+          u64 v241 = v136 + 0xfffffffffffffull;
+          u64 v242 = v241 & 0x10000000000000ull;
+          u64 v243 = bits(v1) & 0x7fffffffffffffffull;
+          bool v244 = fabs(v1) < as_f64(0x10000000000000);
+          u64 v245 = bits(v1) | v242;
+          f64 v246 = v244 ? as_f64(v245) : v1;
+          u64 v247 = bits(v123) & 0xfffffffffffffull;
+          u64 v248 = v247 + 0xfffffffffffffull;
+          u64 v249 = v248 & 0x10000000000000ull;
+          bool v250 = fabs(v123) < as_f64(0x10000000000000);
+          u64 v251 = bits(v123) | v249;
+          f64 v252 = v250 ? as_f64(v251) : v123;
+          u64 v253 = bits(v246) & 0x7fffffffffffffffull;
+          u64 v254 = bits(v252) & 0x7fffffffffffffffull;
+          bool v255 = fabs(v252) == as_f64(0x7ff0000000000000);
+          bool v256 = as_f64(0x3ff0000000000000) < fabs(v246);
+          bool v257 = v252 < as_f64(0x0);
+          bool v258 = v256 ^ v257;
+          f64 v259 = v258 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+          bool v260 = fabs(v246) == as_f64(0x0);
+          bool v261 = fabs(v246) == as_f64(0x7ff0000000000000);
+          bool v262 = v260 | v261;
+          bool v263 = v262 | v255;
+          f64 v264 = v263 ? v259 : v239;
+          bool v265 = (v246 != v246) | (v252 != v252);
+          f64 v266 = v265 ? as_f64(0x7ff8000000000000) : v264;
+          bool v267 = v252 == as_f64(0x0);
+          bool v268 = v246 == as_f64(0x3ff0000000000000);
+          bool v269 = v267 | v268;
+          bool v270 = fabs(v246) == as_f64(0x3ff0000000000000);
+          bool v271 = v270 & v255;
+          bool v272 = v269 | v271;
+          f64 v273 = v272 ? as_f64(0x3ff0000000000000) : v266;
+          u64 v274 = v240 & bits(v246);
+          u64 v275 = bits(v273) | v274;
+          v122 = as_f64(v275);
         }
-        v61 = v102;
+        v73 = v122;
       }
-      v30 = v61;
+      v30 = v73;
     }
     v13 = v30;
   }
   return v13;
 }
 
-// log2 and exp2, error below 0.81 ulp
+// log2 and exp2, error below 0.785 ulp
 TRUEPOW_LAZY f64 faithful_powi_f64_i64(f64 v1, u64 v2) {
   u64 v3 = bits(v1) & 0x7ff0000000000000ull;
   u64 v4 = bits(v1) & 0xfffffffffffffull;
   f64 v5 = f64(i64(v2));
-  u64 v6 = bits(v1) >> 0x20ull;
-  u32 v7 = u32(i64(v6));
-  u64 v8 = v4 | 0x3ff0000000000000ull;
-  u32 v9 = v7 & 0x7ff00000u;
-  f64 v10 = __dadd_rn(as_f64(v8), as_f64(0x42b0000000000000));
-  u32 v11 = u32(i64(bits(v10)));
-  u32 v12 = v11 & 0x3ffu;
-  u64 v13 = v12;
-  u64 v14 = v13 - 0x100ull;
-  u32 v15 = hidden_zero();
-  auto v16 = log2_table_f64(v14);
-  f64 v17 = __fma_rn(as_f64(v8), as_f64(v16.word[0]), as_f64(0xbff0000000000000));
-  f64 v18 = f64(i32(v9));
-  f64 v19 = __fma_rn(v18, as_f64(0x3eb0000000000000), as_f64(v16.word[1]));
-  f64 v20 = __dmul_rn(v17, as_f64(0xbfe0000000000000));
-  f64 v21 = __fma_rn(v20, v17, v17);
-  f64 v22 = __dsub_rn(v17, v21);
-  f64 v23 = __fma_rn(v20, v17, v22);
-  f64 v24 = __dmul_rn(v17, v17);
-  f64 v25 = __dmul_rn(v24, v17);
-  f64 v26 = __fma_rn(as_f64(v16.word[3]), v17, as_f64(0xbfc55560955aa819));
-  f64 v27 = __fma_rn(v26, v17, as_f64(0x3fc99999999bcf39));
-  f64 v28 = __fma_rn(v27, v17, as_f64(0xbfcffffffffe6aff));
-  f64 v29 = __fma_rn(v28, v17, as_f64(0x3fd5555555555555));
-  f64 v30 = __fma_rn(v25, v29, v23);
-  f64 v31 = __fma_rn(v21, as_f64(0x3c7777d0ffda0d24), as_f64(v16.word[2]));
-  f64 v32 = __fma_rn(as_f64(0x3ff71547652b82fe), v30, v31);
-  f64 v33 = __dadd_rn(v19, v32);
-  f64 v34 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v33);
-  f64 v35 = __dsub_rn(v19, v34);
-  f64 v36 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v35);
-  f64 v37 = __dadd_rn(v36, v32);
-  f64 v38 = __fma_rn(v5, v34, as_f64(0x42c8000000000000));
-  f64 v39 = __dsub_rn(v38, as_f64(0x42c8000000000000));
-  f64 v40 = -v39;
-  f64 v41 = __fma_rn(v5, v34, v40);
-  f64 v42 = __fma_rn(v5, v37, v41);
-  u32 v43 = u32(i64(bits(v38)));
-  u32 v44 = v43 & 0x7fu;
-  u64 v45 = v44;
-  auto v46 = exp2_table_f64(v45);
-  f64 v47 = __fma_rn(as_f64(0x3f55d7348e5f0498), v42, as_f64(0x3f83b2abd64456b3));
-  f64 v48 = __fma_rn(v47, v42, as_f64(0x3fac6b08d711c90b));
-  f64 v49 = __fma_rn(v48, v42, as_f64(0x3fcebfbdff82c3ee));
-  f64 v50 = __fma_rn(v49, v42, as_f64(0x3fe62e42fefa39ef));
-  f64 v51 = __fma_rn(v50, v42, as_f64(v46.word[1]));
-  u64 v52 = bits(v38) << 0x2dull;
-  u64 v53 = bits(as_f64(v46.word[0])) + v52;
-  f64 v54 = __fma_rn(as_f64(v53), v51, as_f64(v53));
-  u64 v55 = v2 << 0x3full;
-  u64 v56 = v55 & bits(v1);
-  u64 v57 = bits(v54) | v56;
-  u64 v58 = v3 >> 0x20ull;
-  u32 v59 = u32(i64(v58));
-  u32 v60 = v59 - 0x100000u;
-  bool v61 = v60 < 0x7fe00000u;
-  u64 v62 = bits(v39) & 0x7fffffffffffffffull;
-  bool v63 = fabs(v39) < as_f64(0x408fec0000000000);
-  u64 v64 = bits(v5) & 0x7fffffffffffffffull;
-  bool v65 = fabs(v5) < as_f64(0x4340000000000000);
-  bool v66 = v63 & v65;
-  bool v67 = v66 & v61;
-  bool v68 = v67 ^ true;
-  f64 v69 = as_f64(v57);
-  if (__builtin_expect(v68, 0)) {
-    v69 = faithful_powi_f64_i64_pow_edge_116(v1, v2, v38, v39, as_f64(v46.word[0]), v51, v54);
+  u64 v6 = v4 | 0x3ff0000000000000ull;
+  f64 v7; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v7) : "d"(as_f64(v6)));
+  f64 v8 = __dadd_rn(v7, as_f64(0x42a8000000000000));
+  u32 v9 = u32(i64(bits(v8)));
+  u64 v10 = bits(v1) >> 0x20ull;
+  u32 v11 = u32(i64(v10));
+  u32 v12 = v11 & 0x7ff00000u;
+  f64 v13 = __dsub_rn(v8, as_f64(0x42a8000000000000));
+  f64 v14 = __fma_rn(as_f64(v6), v13, as_f64(0xbff0000000000000));
+  u64 v15 = v9;
+  u64 v16 = v15 - 0x100ull;
+  u32 v17 = hidden_zero();
+  auto v18 = log2_table_f64(v16);
+  f64 v19 = f64(i32(v12));
+  f64 v20 = __fma_rn(v19, as_f64(0x3eb0000000000000), as_f64(v18.word[0]));
+  f64 v21 = __dmul_rn(v14, as_f64(0xbfe0000000000000));
+  f64 v22 = __fma_rn(v21, v14, v14);
+  f64 v23 = __dsub_rn(v14, v22);
+  f64 v24 = __fma_rn(v21, v14, v23);
+  f64 v25 = __dmul_rn(v14, v14);
+  f64 v26 = __dmul_rn(v25, v14);
+  f64 v27 = __fma_rn(as_f64(0x3fc2490900000000), v14, as_f64(0xbfc5555900000000));
+  f64 v28 = __fma_rn(v27, v14, as_f64(0x3fc9999999a39967));
+  f64 v29 = __fma_rn(v28, v14, as_f64(0xbfd0000000000000));
+  f64 v30 = __fma_rn(v29, v14, as_f64(0x3fd5555555555555));
+  f64 v31 = __fma_rn(v26, v30, v24);
+  f64 v32 = __fma_rn(v22, as_f64(0x3c7777d0ffda0d24), as_f64(v18.word[1]));
+  f64 v33 = __fma_rn(as_f64(0x3ff71547652b82fe), v31, v32);
+  f64 v34 = __dadd_rn(v20, v33);
+  f64 v35 = __fma_rn(v22, as_f64(0x3ff71547652b82fe), v34);
+  f64 v36 = __dsub_rn(v20, v35);
+  f64 v37 = __fma_rn(v22, as_f64(0x3ff71547652b82fe), v36);
+  f64 v38 = __dadd_rn(v37, v33);
+  f64 v39 = __fma_rn(v5, v35, as_f64(0x42c8000000000000));
+  f64 v40 = __dsub_rn(v39, as_f64(0x42c8000000000000));
+  f64 v41 = -v40;
+  f64 v42 = __fma_rn(v5, v35, v41);
+  f64 v43 = __fma_rn(v5, v38, v42);
+  u32 v44 = u32(i64(bits(v39)));
+  u32 v45 = v44 & 0x7fu;
+  u64 v46 = v45;
+  auto v47 = exp2_table_f64(v46);
+  f64 v48 = __fma_rn(as_f64(0x3f55d7348e5f0498), v43, as_f64(0x3f83b2abd64456b3));
+  f64 v49 = __fma_rn(v48, v43, as_f64(0x3fac6b08d711c90b));
+  f64 v50 = __fma_rn(v49, v43, as_f64(0x3fcebfbdff82c3ee));
+  f64 v51 = __fma_rn(v50, v43, as_f64(0x3fe62e42fefa39ef));
+  f64 v52 = __fma_rn(v51, v43, as_f64(v47.word[1]));
+  u64 v53 = bits(v39) << 0x2dull;
+  u64 v54 = bits(as_f64(v47.word[0])) + v53;
+  f64 v55 = __fma_rn(as_f64(v54), v52, as_f64(v54));
+  u64 v56 = v2 << 0x3full;
+  u64 v57 = v56 & bits(v1);
+  u64 v58 = bits(v55) | v57;
+  u64 v59 = v3 >> 0x20ull;
+  u32 v60 = u32(i64(v59));
+  u32 v61 = v60 - 0x100000u;
+  bool v62 = v61 < 0x7fe00000u;
+  u64 v63 = bits(v40) & 0x7fffffffffffffffull;
+  bool v64 = fabs(v40) < as_f64(0x408fec0000000000);
+  u64 v65 = bits(v5) & 0x7fffffffffffffffull;
+  bool v66 = fabs(v5) < as_f64(0x4340000000000000);
+  bool v67 = v64 & v66;
+  bool v68 = v67 & v62;
+  bool v69 = v68 ^ true;
+  f64 v70 = as_f64(v58);
+  if (__builtin_expect(v69, 0)) {
+    v70 = faithful_powi_f64_i64_pow_edge_115(v1, v2, v39, v40, as_f64(v47.word[0]), v52, v55);
   }
-  return v69;
+  return v70;
 }
 
 // bits, correctly rounded
@@ -4842,8 +4816,7 @@ TRUEPOW_LAZY f64 faithful_powi_f64_i64_of_2(u64 v1) {
   return as_f64(v8);
 }
 
-// square and multiply, correctly rounded
-TRUEPOW_LAZY u32 faithful_ipow_i32_i32(u32 v1, u32 v2) {
+TRUEPOW_RARE u32 faithful_ipow_i32_i32_ipowi_loop_34(u32 v1, u32 v2) {
   bool v3 = i32(v2) < i32(0x0u);
   u32 v4 = v1 + 0x1u;
   u32 v5 = v4 & 0xfffffffdu;
@@ -4877,7 +4850,44 @@ TRUEPOW_LAZY u32 faithful_ipow_i32_i32(u32 v1, u32 v2) {
 }
 
 // square and multiply, correctly rounded
-TRUEPOW_LAZY u64 faithful_ipow_i64_i64(u64 v1, u64 v2) {
+TRUEPOW_LAZY u32 faithful_ipow_i32_i32(u32 v1, u32 v2) {
+  u32 v3 = v2 >> 0x1u;
+  u32 v4 = v2 & 0x1u;
+  bool v5 = v4 == 0x1u;
+  u32 v6 = v5 ? v1 : 0x1u;
+  u32 v7 = v1 * v1;
+  u32 v8 = v3 >> 0x1u;
+  u32 v9 = v3 & 0x1u;
+  bool v10 = v9 == 0x1u;
+  u32 v11 = v6 * v7;
+  u32 v12 = v10 ? v11 : v6;
+  u32 v13 = v7 * v7;
+  u32 v14 = v8 >> 0x1u;
+  u32 v15 = v8 & 0x1u;
+  bool v16 = v15 == 0x1u;
+  u32 v17 = v12 * v13;
+  u32 v18 = v16 ? v17 : v12;
+  u32 v19 = v13 * v13;
+  u32 v20 = v14 >> 0x1u;
+  u32 v21 = v14 & 0x1u;
+  bool v22 = v21 == 0x1u;
+  u32 v23 = v18 * v19;
+  u32 v24 = v22 ? v23 : v18;
+  u32 v25 = v19 * v19;
+  u32 v26 = v20 & 0x1u;
+  bool v27 = v26 == 0x1u;
+  u32 v28 = v24 * v25;
+  u32 v29 = v27 ? v28 : v24;
+  bool v30 = v2 < 0x20u;
+  bool v31 = v30 ^ true;
+  u32 v32 = v29;
+  if (__builtin_expect(v31, 0)) {
+    v32 = faithful_ipow_i32_i32_ipowi_loop_34(v1, v2);
+  }
+  return v32;
+}
+
+TRUEPOW_RARE u64 faithful_ipow_i64_i64_ipowi_loop_34(u64 v1, u64 v2) {
   bool v3 = i64(v2) < i64(0x0ull);
   u64 v4 = v1 + 0x1ull;
   u64 v5 = v4 & 0xfffffffffffffffdull;
@@ -4908,6 +4918,44 @@ TRUEPOW_LAZY u64 faithful_ipow_i64_i64(u64 v1, u64 v2) {
     v15 = v26;
   }
   return v12;
+}
+
+// square and multiply, correctly rounded
+TRUEPOW_LAZY u64 faithful_ipow_i64_i64(u64 v1, u64 v2) {
+  u64 v3 = v2 >> 0x1ull;
+  u64 v4 = v2 & 0x1ull;
+  bool v5 = v4 == 0x1ull;
+  u64 v6 = v5 ? v1 : 0x1ull;
+  u64 v7 = v1 * v1;
+  u64 v8 = v3 >> 0x1ull;
+  u64 v9 = v3 & 0x1ull;
+  bool v10 = v9 == 0x1ull;
+  u64 v11 = v6 * v7;
+  u64 v12 = v10 ? v11 : v6;
+  u64 v13 = v7 * v7;
+  u64 v14 = v8 >> 0x1ull;
+  u64 v15 = v8 & 0x1ull;
+  bool v16 = v15 == 0x1ull;
+  u64 v17 = v12 * v13;
+  u64 v18 = v16 ? v17 : v12;
+  u64 v19 = v13 * v13;
+  u64 v20 = v14 >> 0x1ull;
+  u64 v21 = v14 & 0x1ull;
+  bool v22 = v21 == 0x1ull;
+  u64 v23 = v18 * v19;
+  u64 v24 = v22 ? v23 : v18;
+  u64 v25 = v19 * v19;
+  u64 v26 = v20 & 0x1ull;
+  bool v27 = v26 == 0x1ull;
+  u64 v28 = v24 * v25;
+  u64 v29 = v27 ? v28 : v24;
+  bool v30 = v2 < 0x20ull;
+  bool v31 = v30 ^ true;
+  u64 v32 = v29;
+  if (__builtin_expect(v31, 0)) {
+    v32 = faithful_ipow_i64_i64_ipowi_loop_34(v1, v2);
+  }
+  return v32;
 }
 
 TRUEPOW_RARE f32 faithful_ldexp_f32_i32_ldexp_edge_14(f32 v1, u32 v2) {
@@ -5020,6 +5068,45 @@ TRUEPOW_LAZY f64 faithful_ldexp_f64_i32(f64 v1, u32 v2) {
   return v10;
 }
 
+TRUEPOW_RARE f32 faithful_ldexp_f16_i32_ldexp_edge_15(u32 v1, f32 v2) {
+  u32 v3 = bits(v2) & 0x7f800000u;
+  u32 v4 = v3 >> 0x17u;
+  bool v5 = v4 == 0x0u;
+  u32 v6 = bits(v2) & 0x7fffffu;
+  u32 v7 = v6 | 0x3f800000u;
+  f32 v8 = __fsub_rn(as_f32(v7), as_f32(0x3f800000));
+  u32 v9 = v5 ? bits(v8) : bits(v2);
+  u32 v10 = v9 & 0x7f800000u;
+  u32 v11 = v10 >> 0x17u;
+  u32 v12 = v11 - 0x7fu;
+  u32 v13 = v9 & 0x7fffffu;
+  u32 v14 = v13 | 0x3f800000u;
+  u32 v15 = v12 + 0xffffff82u;
+  u32 v16 = v5 ? v15 : v12;
+  u32 v17 = v16 - 0xffffff6bu;
+  bool v18 = v17 < 0x115u;
+  u32 v19 = i32(v1) > i32(0xfffffe04u) ? v1 : 0xfffffe04u;
+  u32 v20 = i32(v19) < i32(0x1fcu) ? v19 : 0x1fcu;
+  u32 v21 = v16 + v20;
+  u32 v22 = v14 >> 0x17u;
+  u32 v23 = v22 + v21;
+  u32 v24 = i32(v23) > i32(0xffffffe7u) ? v23 : 0xffffffe7u;
+  u32 v25 = i32(v24) < i32(0xffu) ? v24 : 0xffu;
+  u32 v26 = v25 << 0x17u;
+  u32 v27 = v14 & 0x7fffffu;
+  u32 v28 = v26 + v27;
+  u32 v29 = v28 + 0x3f000000u;
+  f32 v30 = __fadd_rn(as_f32(v29), as_f32(0x3f800000));
+  bool v31 = i32(v28) < i32(0x800000u);
+  u32 v32 = i32(v28) < i32(0x7f800000u) ? v28 : 0x7f800000u;
+  u32 v33 = bits(v30) - 0x3f800000u;
+  u32 v34 = v31 ? v33 : v32;
+  u32 v35 = bits(v2) & 0x80000000u;
+  u32 v36 = v34 | v35;
+  f32 v37 = v18 ? as_f32(v36) : v2;
+  return v37;
+}
+
 // ldexp, correctly rounded
 TRUEPOW_LAZY u16 faithful_ldexp_f16_i32(u16 v1, u32 v2) {
   f32 v3; asm("cvt.f32.f16 %0, %1;" : "=f"(v3) : "h"(v1));
@@ -5031,20 +5118,20 @@ TRUEPOW_LAZY u16 faithful_ldexp_f16_i32(u16 v1, u32 v2) {
   bool v9 = v6 ^ true;
   f32 v10 = v8;
   if (__builtin_expect(v9, 0)) {
-    v10 = faithful_ldexp_f32_i32_ldexp_edge_14(v3, v2);
+    v10 = faithful_ldexp_f16_i32_ldexp_edge_15(v2, v3);
   }
   u16 v11; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(v11) : "f"(v10));
   return v11;
 }
 
-TRUEPOW_RARE f32 faithful_ldexp_bf16_i32_ldexp_edge_19(u32 v1, f32 v2, u32 v3) {
-  u32 v4 = v1 & 0x7f800000u;
+TRUEPOW_RARE f32 faithful_ldexp_bf16_i32_ldexp_edge_19(u32 v1, u32 v2, f32 v3) {
+  u32 v4 = v2 & 0x7f800000u;
   u32 v5 = v4 >> 0x17u;
   bool v6 = v5 == 0x0u;
-  u32 v7 = v1 & 0x7fffffu;
+  u32 v7 = v2 & 0x7fffffu;
   u32 v8 = v7 | 0x3f800000u;
   f32 v9 = __fsub_rn(as_f32(v8), as_f32(0x3f800000));
-  u32 v10 = v6 ? bits(v9) : v1;
+  u32 v10 = v6 ? bits(v9) : v2;
   u32 v11 = v10 & 0x7f800000u;
   u32 v12 = v11 >> 0x17u;
   u32 v13 = v12 - 0x7fu;
@@ -5054,7 +5141,7 @@ TRUEPOW_RARE f32 faithful_ldexp_bf16_i32_ldexp_edge_19(u32 v1, f32 v2, u32 v3) {
   u32 v17 = v6 ? v16 : v13;
   u32 v18 = v17 - 0xffffff6bu;
   bool v19 = v18 < 0x115u;
-  u32 v20 = i32(v3) > i32(0xfffffe04u) ? v3 : 0xfffffe04u;
+  u32 v20 = i32(v1) > i32(0xfffffe04u) ? v1 : 0xfffffe04u;
   u32 v21 = i32(v20) < i32(0x1fcu) ? v20 : 0x1fcu;
   u32 v22 = v17 + v21;
   u32 v23 = v15 >> 0x17u;
@@ -5070,9 +5157,9 @@ TRUEPOW_RARE f32 faithful_ldexp_bf16_i32_ldexp_edge_19(u32 v1, f32 v2, u32 v3) {
   u32 v33 = i32(v29) < i32(0x7f800000u) ? v29 : 0x7f800000u;
   u32 v34 = bits(v31) - 0x3f800000u;
   u32 v35 = v32 ? v34 : v33;
-  u32 v36 = v1 & 0x80000000u;
+  u32 v36 = v2 & 0x80000000u;
   u32 v37 = v35 | v36;
-  f32 v38 = v19 ? as_f32(v37) : v2;
+  f32 v38 = v19 ? as_f32(v37) : v3;
   return v38;
 }
 
@@ -5088,7 +5175,7 @@ TRUEPOW_LAZY u16 faithful_ldexp_bf16_i32(u16 v1, u32 v2) {
   bool v10 = v7 ^ true;
   f32 v11 = v9;
   if (__builtin_expect(v10, 0)) {
-    v11 = faithful_ldexp_bf16_i32_ldexp_edge_19(v4, as_f32(v4), v2);
+    v11 = faithful_ldexp_bf16_i32_ldexp_edge_19(v2, v4, as_f32(v4));
   }
   u32 v12 = bits(v11) >> 0x10u;
   u32 v13 = v12 & 0x1u;
@@ -5251,13 +5338,13 @@ TRUEPOW_LAZY f64 fast_exp_f64(f64 v1) {
   f64 v14 = __fma_rn(v13, v6, as_f64(0x3fcebfbdff82c3ee));
   f64 v15 = __fma_rn(v14, v6, as_f64(0x3fe62e42fefa39ef));
   f64 v16 = __fma_rn(v15, v6, as_f64(v11.word[1]));
-  u64 v17 = bits(v3) & 0x7fffffffffffffffull;
-  bool v18 = fabs(v3) < as_f64(0x408fec0000000000);
-  u64 v19 = bits(v2) << 0x2dull;
-  u64 v20 = bits(as_f64(v11.word[0])) + v19;
-  f64 v21 = __fma_rn(as_f64(v20), v16, as_f64(v20));
-  bool v22 = v18 ^ true;
-  f64 v23 = v21;
+  u64 v17 = bits(v2) << 0x2dull;
+  u64 v18 = bits(as_f64(v11.word[0])) + v17;
+  f64 v19 = __fma_rn(as_f64(v18), v16, as_f64(v18));
+  u64 v20 = bits(v3) & 0x7fffffffffffffffull;
+  bool v21 = fabs(v3) < as_f64(0x408fec0000000000);
+  bool v22 = v21 ^ true;
+  f64 v23 = v19;
   if (__builtin_expect(v22, 0)) {
     v23 = faithful_exp2_f64_exp_edge_37(v2, v3, as_f64(v11.word[0]), v16);
   }
@@ -5294,353 +5381,338 @@ TRUEPOW_LAZY f64 fast_exp10_f64(f64 v1) {
   f64 v14 = __fma_rn(v13, v6, as_f64(0x3fcebfbdff82c3ee));
   f64 v15 = __fma_rn(v14, v6, as_f64(0x3fe62e42fefa39ef));
   f64 v16 = __fma_rn(v15, v6, as_f64(v11.word[1]));
-  u64 v17 = bits(v3) & 0x7fffffffffffffffull;
-  bool v18 = fabs(v3) < as_f64(0x408fec0000000000);
-  u64 v19 = bits(v2) << 0x2dull;
-  u64 v20 = bits(as_f64(v11.word[0])) + v19;
-  f64 v21 = __fma_rn(as_f64(v20), v16, as_f64(v20));
-  bool v22 = v18 ^ true;
-  f64 v23 = v21;
+  u64 v17 = bits(v2) << 0x2dull;
+  u64 v18 = bits(as_f64(v11.word[0])) + v17;
+  f64 v19 = __fma_rn(as_f64(v18), v16, as_f64(v18));
+  u64 v20 = bits(v3) & 0x7fffffffffffffffull;
+  bool v21 = fabs(v3) < as_f64(0x408fec0000000000);
+  bool v22 = v21 ^ true;
+  f64 v23 = v19;
   if (__builtin_expect(v22, 0)) {
     v23 = faithful_exp2_f64_exp_edge_37(v2, v3, as_f64(v11.word[0]), v16);
   }
   return v23;
 }
 
-TRUEPOW_RARE f32 fast_pow_f32_f32_pow_edge_65(f32 v1, f32 v2, f32 v3, f32 v4, f32 v5, u32 v6) {
+TRUEPOW_RARE f32 fast_pow_f32_f32_pow_edge_67(f32 v1, f32 v2, f32 v3, f32 v4, f32 v5, u32 v6) {
   bool v7 = bits(v1) == 0x0u;
   bool v8 = as_f32(0x800000) < v2;
   bool v9 = v7 & v8;
   bool v10 = v9 ^ true;
   f32 v11 = as_f32(0x0);
   if (__builtin_expect(v10, 0)) {
-    u32 v12 = bits(v2) & 0x7fffffu;
-    u32 v13 = v12 + 0x7fffffu;
-    u32 v14 = v13 & 0x800000u;
+    f32 v12 = __fadd_rn(v2, as_f32(0x4b400000));
+    f32 v13 = __fsub_rn(v12, as_f32(0x4b400000));
+    bool v14 = bits(v13) == bits(v2);
     u32 v15 = bits(v2) & 0x7fffffffu;
-    bool v16 = fabsf(v2) < as_f32(0x800000);
-    u32 v17 = bits(v2) | v14;
-    f32 v18 = v16 ? as_f32(v17) : v2;
-    u32 v19 = bits(v18) & 0x7fffffffu;
-    bool v20 = fabsf(v18) < as_f32(0x4b000000);
-    f32 v21 = v20 ? as_f32(0x4b000000) : as_f32(0x0);
-    f32 v22 = __fadd_rn(as_f32(v19), v21);
-    f32 v23 = __fsub_rn(v22, v21);
-    bool v24 = v23 == fabsf(v18);
-    u32 v25 = bits(v22) << 0x1fu;
-    bool v26 = fabsf(v18) < as_f32(0x4b800000);
-    bool v27 = v24 & v26;
-    bool v28 = v27 ^ true;
-    u32 v29 = v28 ? 0x0u : v25;
-    u32 v30 = bits(v1) & 0x7f800000u;
-    u32 v31 = v30 - 0x800000u;
-    bool v32 = v31 < 0x7f000000u;
-    u32 v33 = bits(v4) & 0x7fffffffu;
-    bool v34 = fabsf(v4) < as_f32(0x42fb0000);
-    bool v35 = v32 & v34;
-    bool v36 = v35 ^ true;
-    u32 v37 = v29 & bits(v1);
-    u32 v38 = v6 | v37;
-    bool v39 = v1 < as_f32(0x0);
-    bool v40 = v24 ^ true;
-    bool v41 = v39 & v40;
-    f32 v42 = v41 ? as_f32(0x7fc00000) : as_f32(v38);
-    f32 v43 = v42;
-    if (__builtin_expect(v36, 0)) {
-      u32 v44 = bits(v3) << 0x17u;
-      u32 v45 = v44 & 0x7fffffu;
-      u32 v46 = bits(v5) + v45;
-      u32 v47 = bits(v3) - 0x4b400000u;
-      u32 v48 = v46 >> 0x17u;
-      u32 v49 = v48 + v47;
-      u32 v50 = i32(v49) > i32(0xffffffe7u) ? v49 : 0xffffffe7u;
-      u32 v51 = i32(v50) < i32(0xffu) ? v50 : 0xffu;
-      u32 v52 = v51 << 0x17u;
-      u32 v53 = v46 & 0x7fffffu;
-      u32 v54 = v52 + v53;
-      u32 v55 = v54 + 0x3f000000u;
-      f32 v56 = __fadd_rn(as_f32(v55), as_f32(0x3f800000));
-      bool v57 = i32(v54) < i32(0x800000u);
-      u32 v58 = i32(v54) < i32(0x7f800000u) ? v54 : 0x7f800000u;
-      u32 v59 = bits(v56) - 0x3f800000u;
-      u32 v60 = v57 ? v59 : v58;
-      f32 v61 = __fmul_rn(v4, as_f32(0x7f800000));
-      bool v62 = v4 < as_f32(0x0);
-      f32 v63 = v62 ? as_f32(0x0) : v61;
-      u32 v64 = bits(v4) & 0x7fffffffu;
-      bool v65 = fabsf(v4) < as_f32(0x43fe0000);
-      f32 v66 = v65 ? as_f32(v60) : v63;
-      u32 v67 = v29 & bits(v1);
-      u32 v68 = bits(v66) | v67;
-      bool v69 = v1 < as_f32(0x0);
-      bool v70 = v24 ^ true;
-      bool v71 = v69 & v70;
-      f32 v72 = v71 ? as_f32(0x7fc00000) : as_f32(v68);
-      bool v73 = fabsf(v4) < as_f32(0x7f800000);
-      bool v74 = v32 & v73;
-      bool v75 = v74 ^ true;
-      f32 v76 = v72;
-      if (__builtin_expect(v75, 0)) {
-        u32 v77 = bits(v1) & 0x7fffffffu;
-        bool v78 = fabsf(v1) < as_f32(0x800000);
-        u32 v79 = bits(v1) & 0x7fffffu;
-        u32 v80 = v79 + 0x7fffffu;
-        u32 v81 = v80 & 0x800000u;
-        u32 v82 = bits(v1) | v81;
-        f32 v83 = v78 ? as_f32(v82) : v1;
-        bool v84 = v83 == as_f32(0x0);
-        bool v85 = v84 ^ true;
-        bool v86 = v78 & v85;
-        u32 v87 = bits(v2) & 0x7fffffu;
-        u32 v88 = v87 + 0x7fffffu;
-        u32 v89 = v88 & 0x800000u;
-        u32 v90 = bits(v2) & 0x7fffffffu;
-        bool v91 = fabsf(v2) < as_f32(0x800000);
-        u32 v92 = bits(v2) | v89;
-        f32 v93 = v91 ? as_f32(v92) : v2;
-        u32 v94 = bits(v93) & 0x7fffffffu;
-        bool v95 = fabsf(v93) < as_f32(0x4b000000);
-        f32 v96 = v95 ? as_f32(0x4b000000) : as_f32(0x0);
-        f32 v97 = __fadd_rn(as_f32(v94), v96);
-        f32 v98 = __fsub_rn(v97, v96);
-        bool v99 = v98 == fabsf(v93);
-        u32 v100 = bits(v97) << 0x1fu;
-        bool v101 = fabsf(v93) < as_f32(0x4b800000);
-        bool v102 = v99 & v101;
-        bool v103 = v102 ^ true;
-        u32 v104 = v103 ? 0x0u : v100;
-        u32 v105 = bits(v83) & 0x7fffffffu;
-        bool v106 = fabsf(v93) == as_f32(0x7f800000);
-        bool v107 = as_f32(0x3f800000) < fabsf(v83);
-        bool v108 = v93 < as_f32(0x0);
-        bool v109 = v107 ^ v108;
-        f32 v110 = v109 ? as_f32(0x7f800000) : as_f32(0x0);
-        bool v111 = fabsf(v83) == as_f32(0x0);
-        bool v112 = fabsf(v83) == as_f32(0x7f800000);
-        bool v113 = v111 | v112;
-        bool v114 = (v83 != v83) | (v93 != v93);
-        bool v115 = v83 < as_f32(0x0);
-        bool v116 = v113 | v99;
-        bool v117 = v116 ^ true;
-        bool v118 = v115 & v117;
-        bool v119 = v114 | v118;
-        f32 v120 = v119 ? as_f32(0x7fc00000) : v110;
-        bool v121 = v93 == as_f32(0x0);
-        bool v122 = v83 == as_f32(0x3f800000);
-        bool v123 = v121 | v122;
-        bool v124 = fabsf(v83) == as_f32(0x3f800000);
-        bool v125 = v124 & v106;
-        bool v126 = v123 | v125;
-        f32 v127 = v126 ? as_f32(0x3f800000) : v120;
-        u32 v128 = v104 & bits(v83);
-        u32 v129 = bits(v127) | v128;
-        f32 v130 = as_f32(v129);
-        if (__builtin_expect(v86, 0)) {
-          u32 v131 = bits(v1) & 0x7f800000u;
-          u32 v132 = v131 >> 0x17u;
-          bool v133 = v132 == 0x0u;
-          u32 v134 = bits(v1) & 0x7fffffu;
-          u32 v135 = v134 | 0x3f800000u;
-          f32 v136 = __fsub_rn(as_f32(v135), as_f32(0x3f800000));
-          u32 v137 = v133 ? bits(v136) : bits(v1);
-          u32 v138 = v137 & 0x7f800000u;
-          u32 v139 = v138 >> 0x17u;
-          u32 v140 = v139 - 0x7fu;
-          u32 v141 = v137 & 0x7fffffu;
-          u32 v142 = v141 | 0x3f800000u;
-          u32 v143 = v140 + 0xffffff82u;
-          u32 v144 = v133 ? v143 : v140;
-          u32 v145 = v142 - 0x3f3504f3u;
-          u32 v146 = v145 & 0x7fffffu;
-          u32 v147 = v146 + 0x3f3504f3u;
-          u32 v148 = i32(v145) >> 0x17u;
-          u32 v149 = v144 + v148;
-          f32 v150 = __fsub_rn(as_f32(v147), as_f32(0x3f800000));
-          f32 v151 = __fadd_rn(as_f32(v147), as_f32(0x3f800000));
-          f32 v152; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v152) : "f"(v151));
-          f32 v153 = __fmul_rn(v150, v152);
+    bool v16 = fabsf(v2) < as_f32(0x4a800000);
+    bool v17 = v14 & v16;
+    u32 v18 = bits(v12) << 0x1fu;
+    u32 v19 = v18 & bits(v1);
+    u32 v20 = bits(v1) & 0x7f800000u;
+    u32 v21 = v20 - 0x800000u;
+    bool v22 = v21 < 0x7f000000u;
+    bool v23 = v17 & v22;
+    u32 v24 = bits(v4) & 0x7fffffffu;
+    bool v25 = fabsf(v4) < as_f32(0x42fb0000);
+    bool v26 = v23 & v25;
+    bool v27 = v26 ^ true;
+    u32 v28 = v6 | v19;
+    f32 v29 = as_f32(v28);
+    if (__builtin_expect(v27, 0)) {
+      bool v30 = i32(bits(v1)) < i32(0x0u);
+      bool v31 = v30 ^ true;
+      bool v32 = v17 | v31;
+      u32 v33 = bits(v1) & 0x7f800000u;
+      u32 v34 = v33 - 0x800000u;
+      bool v35 = v34 < 0x7f000000u;
+      bool v36 = v32 & v35;
+      u32 v37 = bits(v4) & 0x7fffffffu;
+      bool v38 = fabsf(v4) < as_f32(0x7f800000);
+      bool v39 = v36 & v38;
+      bool v40 = v39 ^ true;
+      u32 v41 = bits(v3) << 0x17u;
+      u32 v42 = v41 & 0x7fffffu;
+      u32 v43 = bits(v5) + v42;
+      u32 v44 = bits(v3) - 0x4b400000u;
+      u32 v45 = v43 >> 0x17u;
+      u32 v46 = v45 + v44;
+      u32 v47 = i32(v46) > i32(0xffffffe7u) ? v46 : 0xffffffe7u;
+      u32 v48 = i32(v47) < i32(0xffu) ? v47 : 0xffu;
+      u32 v49 = v48 << 0x17u;
+      u32 v50 = v43 & 0x7fffffu;
+      u32 v51 = v49 + v50;
+      u32 v52 = v51 + 0x3f000000u;
+      f32 v53 = __fadd_rn(as_f32(v52), as_f32(0x3f800000));
+      bool v54 = i32(v51) < i32(0x800000u);
+      u32 v55 = i32(v51) < i32(0x7f800000u) ? v51 : 0x7f800000u;
+      u32 v56 = bits(v53) - 0x3f800000u;
+      u32 v57 = v54 ? v56 : v55;
+      f32 v58 = __fmul_rn(v4, as_f32(0x7f800000));
+      bool v59 = v4 < as_f32(0x0);
+      f32 v60 = v59 ? as_f32(0x0) : v58;
+      bool v61 = fabsf(v4) < as_f32(0x43fe0000);
+      f32 v62 = v61 ? as_f32(v57) : v60;
+      u32 v63 = bits(v62) | v19;
+      f32 v64 = as_f32(v63);
+      if (__builtin_expect(v40, 0)) {
+        u32 v65 = bits(v1) & 0x7fffffffu;
+        bool v66 = fabsf(v1) < as_f32(0x800000);
+        u32 v67 = bits(v1) & 0x7fffffu;
+        u32 v68 = v67 + 0x7fffffu;
+        u32 v69 = v68 & 0x800000u;
+        u32 v70 = bits(v1) | v69;
+        f32 v71 = v66 ? as_f32(v70) : v1;
+        bool v72 = v71 == as_f32(0x0);
+        bool v73 = v72 ^ true;
+        bool v74 = v66 & v73;
+        u32 v75 = bits(v2) & 0x7fffffu;
+        u32 v76 = v75 + 0x7fffffu;
+        u32 v77 = v76 & 0x800000u;
+        u32 v78 = bits(v2) & 0x7fffffffu;
+        bool v79 = fabsf(v2) < as_f32(0x800000);
+        u32 v80 = bits(v2) | v77;
+        f32 v81 = v79 ? as_f32(v80) : v2;
+        u32 v82 = bits(v81) & 0x7fffffffu;
+        bool v83 = fabsf(v81) < as_f32(0x4b000000);
+        f32 v84 = v83 ? as_f32(0x4b000000) : as_f32(0x0);
+        f32 v85 = __fadd_rn(as_f32(v82), v84);
+        f32 v86 = __fsub_rn(v85, v84);
+        bool v87 = v86 == fabsf(v81);
+        u32 v88 = bits(v85) << 0x1fu;
+        bool v89 = fabsf(v81) < as_f32(0x4b800000);
+        bool v90 = v87 & v89;
+        bool v91 = v90 ^ true;
+        u32 v92 = v91 ? 0x0u : v88;
+        u32 v93 = bits(v71) & 0x7fffffffu;
+        bool v94 = fabsf(v81) == as_f32(0x7f800000);
+        bool v95 = as_f32(0x3f800000) < fabsf(v71);
+        bool v96 = v81 < as_f32(0x0);
+        bool v97 = v95 ^ v96;
+        f32 v98 = v97 ? as_f32(0x7f800000) : as_f32(0x0);
+        bool v99 = fabsf(v71) == as_f32(0x0);
+        bool v100 = fabsf(v71) == as_f32(0x7f800000);
+        bool v101 = v99 | v100;
+        bool v102 = (v71 != v71) | (v81 != v81);
+        bool v103 = v71 < as_f32(0x0);
+        bool v104 = v101 | v87;
+        bool v105 = v104 ^ true;
+        bool v106 = v103 & v105;
+        bool v107 = v102 | v106;
+        f32 v108 = v107 ? as_f32(0x7fc00000) : v98;
+        bool v109 = v81 == as_f32(0x0);
+        bool v110 = v71 == as_f32(0x3f800000);
+        bool v111 = v109 | v110;
+        bool v112 = fabsf(v71) == as_f32(0x3f800000);
+        bool v113 = v112 & v94;
+        bool v114 = v111 | v113;
+        f32 v115 = v114 ? as_f32(0x3f800000) : v108;
+        u32 v116 = v92 & bits(v71);
+        u32 v117 = bits(v115) | v116;
+        bool v118 = v1 < as_f32(0x0);
+        u32 v119 = bits(v1) & 0x7f800000u;
+        u32 v120 = v119 - 0x800000u;
+        bool v121 = v120 < 0x7f000000u;
+        bool v122 = v118 & v121;
+        bool v123 = v122 & v87;
+        bool v124 = v74 | v123;
+        f32 v125 = as_f32(v117);
+        if (__builtin_expect(v124, 0)) {
+          u32 v126 = bits(v1) & 0x7f800000u;
+          u32 v127 = v126 >> 0x17u;
+          bool v128 = v127 == 0x0u;
+          u32 v129 = bits(v1) & 0x7fffffu;
+          u32 v130 = v129 | 0x3f800000u;
+          f32 v131 = __fsub_rn(as_f32(v130), as_f32(0x3f800000));
+          u32 v132 = v128 ? bits(v131) : bits(v1);
+          u32 v133 = v132 & 0x7f800000u;
+          u32 v134 = v133 >> 0x17u;
+          u32 v135 = v134 - 0x7fu;
+          u32 v136 = v132 & 0x7fffffu;
+          u32 v137 = v136 | 0x3f800000u;
+          u32 v138 = v135 + 0xffffff82u;
+          u32 v139 = v128 ? v138 : v135;
+          u32 v140 = v137 - 0x3f3504f3u;
+          u32 v141 = v140 & 0x7fffffu;
+          u32 v142 = v141 + 0x3f3504f3u;
+          u32 v143 = i32(v140) >> 0x17u;
+          u32 v144 = v139 + v143;
+          f32 v145 = __fsub_rn(as_f32(v142), as_f32(0x3f800000));
+          f32 v146 = __fadd_rn(as_f32(v142), as_f32(0x3f800000));
+          f32 v147; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v147) : "f"(v146));
+          f32 v148 = __fmul_rn(v145, v147);
+          f32 v149 = -v148;
+          f32 v150 = __fmaf_rn(v148, as_f32(0xc0000000), v145);
+          f32 v151 = __fmaf_rn(v149, v145, v150);
+          f32 v152 = __fmul_rn(v151, v147);
+          f32 v153 = __fmul_rn(v148, v148);
           f32 v154 = -v153;
-          f32 v155 = __fmaf_rn(v153, as_f32(0xc0000000), v150);
-          f32 v156 = __fmaf_rn(v154, v150, v155);
-          f32 v157 = __fmul_rn(v156, v152);
-          f32 v158 = __fmul_rn(v153, v153);
-          f32 v159 = -v158;
-          f32 v160 = __fmaf_rn(v153, v153, v159);
-          f32 v161 = __fmaf_rn(v153, v157, v160);
-          f32 v162 = __fmaf_rn(v153, v157, v161);
-          f32 v163 = __fmaf_rn(as_f32(0x3eae748a), v158, as_f32(0x3ed2c6bf));
-          f32 v164 = __fmaf_rn(v163, v158, as_f32(0x3f13bbc0));
-          f32 v165 = __fmaf_rn(v164, v158, as_f32(0x3f76384f));
-          f32 v166 = __fsub_rn(as_f32(0x3f76384f), v165);
-          f32 v167 = __fmaf_rn(v164, v158, v166);
-          f32 v168 = __fadd_rn(v167, as_f32(0xb2ed4e56));
-          f32 v169 = __fmaf_rn(v164, v162, v168);
-          f32 v170 = __fmaf_rn(v165, v158, as_f32(0x4038aa3b));
-          f32 v171 = __fsub_rn(as_f32(0x4038aa3b), v170);
-          f32 v172 = __fmaf_rn(v165, v158, v171);
-          f32 v173 = __fadd_rn(v172, as_f32(0x33257dc0));
-          f32 v174 = __fmaf_rn(v165, v162, v173);
-          f32 v175 = __fmaf_rn(v158, v169, v174);
-          f32 v176 = f32(i32(v149));
-          f32 v177 = __fmul_rn(v170, v153);
-          f32 v178 = __fadd_rn(v176, v177);
-          f32 v179 = __fsub_rn(v176, v178);
-          f32 v180 = __fmaf_rn(v170, v153, v179);
-          f32 v181 = __fmaf_rn(v170, v157, v180);
-          f32 v182 = __fmaf_rn(v153, v175, v181);
-          f32 v183 = __fmaf_rn(v2, v178, as_f32(0x47c00000));
-          f32 v184 = __fsub_rn(v183, as_f32(0x47c00000));
-          f32 v185 = -v184;
-          f32 v186 = __fmaf_rn(v2, v178, v185);
-          f32 v187 = __fmaf_rn(v2, v182, v186);
-          u32 v188 = bits(v183) & 0x7fu;
-          u64 v189 = v188;
-          u32 v190 = hidden_zero();
-          auto v191 = exp2_table_f32(v189);
-          f32 v192 = __fmaf_rn(as_f32(0x3e75fdfa), v187, as_f32(0x3f31721f));
-          f32 v193 = __fmaf_rn(v192, v187, as_f32(v191.word[1]));
-          u32 v194 = bits(v183) << 0x10u;
-          u32 v195 = v194 & 0x7fffffu;
-          u32 v196 = bits(as_f32(v191.word[0])) + v195;
-          f32 v197 = __fmaf_rn(as_f32(v196), v193, as_f32(v196));
-          u32 v198 = bits(v183) - 0x47c00000u;
-          u32 v199 = i32(v198) >> 0x7u;
-          u32 v200 = bits(v197) >> 0x17u;
-          u32 v201 = v200 + v199;
-          u32 v202 = i32(v201) > i32(0xffffffe7u) ? v201 : 0xffffffe7u;
-          u32 v203 = i32(v202) < i32(0xffu) ? v202 : 0xffu;
-          u32 v204 = v203 << 0x17u;
-          u32 v205 = bits(v197) & 0x7fffffu;
-          u32 v206 = v204 + v205;
-          u32 v207 = v206 + 0x3f000000u;
-          f32 v208 = __fadd_rn(as_f32(v207), as_f32(0x3f800000));
-          bool v209 = i32(v206) < i32(0x800000u);
-          u32 v210 = i32(v206) < i32(0x7f800000u) ? v206 : 0x7f800000u;
-          u32 v211 = bits(v208) - 0x3f800000u;
-          u32 v212 = v209 ? v211 : v210;
-          f32 v213 = __fmul_rn(v184, as_f32(0x7f800000));
-          bool v214 = v184 < as_f32(0x0);
-          f32 v215 = v214 ? as_f32(0x0) : v213;
-          u32 v216 = bits(v184) & 0x7fffffffu;
-          bool v217 = fabsf(v184) < as_f32(0x43fe0000);
-          f32 v218 = v217 ? as_f32(v212) : v215;
-          u32 v219 = bits(v2) & 0x7fffffu;
-          u32 v220 = v219 + 0x7fffffu;
-          u32 v221 = v220 & 0x800000u;
-          u32 v222 = bits(v2) & 0x7fffffffu;
-          bool v223 = fabsf(v2) < as_f32(0x800000);
-          u32 v224 = bits(v2) | v221;
-          f32 v225 = v223 ? as_f32(v224) : v2;
-          u32 v226 = bits(v225) & 0x7fffffffu;
-          bool v227 = fabsf(v225) < as_f32(0x4b000000);
-          f32 v228 = v227 ? as_f32(0x4b000000) : as_f32(0x0);
-          f32 v229 = __fadd_rn(as_f32(v226), v228);
-          f32 v230 = __fsub_rn(v229, v228);
-          bool v231 = v230 == fabsf(v225);
-          u32 v232 = bits(v229) << 0x1fu;
-          bool v233 = fabsf(v225) < as_f32(0x4b800000);
-          bool v234 = v231 & v233;
-          bool v235 = v234 ^ true;
-          u32 v236 = v235 ? 0x0u : v232;
-          u32 v237 = v134 + 0x7fffffu;
-          u32 v238 = v237 & 0x800000u;
-          u32 v239 = bits(v1) & 0x7fffffffu;
-          bool v240 = fabsf(v1) < as_f32(0x800000);
-          u32 v241 = bits(v1) | v238;
-          f32 v242 = v240 ? as_f32(v241) : v1;
-          u32 v243 = bits(v242) & 0x7fffffffu;
-          bool v244 = fabsf(v225) == as_f32(0x7f800000);
-          bool v245 = as_f32(0x3f800000) < fabsf(v242);
-          bool v246 = v225 < as_f32(0x0);
-          bool v247 = v245 ^ v246;
-          f32 v248 = v247 ? as_f32(0x7f800000) : as_f32(0x0);
-          bool v249 = fabsf(v242) == as_f32(0x0);
-          bool v250 = fabsf(v242) == as_f32(0x7f800000);
-          bool v251 = v249 | v250;
-          bool v252 = v251 | v244;
-          f32 v253 = v252 ? v248 : v218;
-          bool v254 = (v242 != v242) | (v225 != v225);
-          bool v255 = v242 < as_f32(0x0);
-          bool v256 = v251 | v231;
-          bool v257 = v256 ^ true;
-          bool v258 = v255 & v257;
-          bool v259 = v254 | v258;
-          f32 v260 = v259 ? as_f32(0x7fc00000) : v253;
-          bool v261 = v225 == as_f32(0x0);
-          bool v262 = v242 == as_f32(0x3f800000);
-          bool v263 = v261 | v262;
-          bool v264 = fabsf(v242) == as_f32(0x3f800000);
-          bool v265 = v264 & v244;
-          bool v266 = v263 | v265;
-          f32 v267 = v266 ? as_f32(0x3f800000) : v260;
-          u32 v268 = v236 & bits(v242);
-          u32 v269 = bits(v267) | v268;
-          v130 = as_f32(v269);
+          f32 v155 = __fmaf_rn(v148, v148, v154);
+          f32 v156 = __fmaf_rn(v148, v152, v155);
+          f32 v157 = __fmaf_rn(v148, v152, v156);
+          f32 v158 = __fmaf_rn(as_f32(0x3eae748a), v153, as_f32(0x3ed2c6bf));
+          f32 v159 = __fmaf_rn(v158, v153, as_f32(0x3f13bbc0));
+          f32 v160 = __fmaf_rn(v159, v153, as_f32(0x3f76384f));
+          f32 v161 = __fsub_rn(as_f32(0x3f76384f), v160);
+          f32 v162 = __fmaf_rn(v159, v153, v161);
+          f32 v163 = __fadd_rn(v162, as_f32(0xb2ed4e56));
+          f32 v164 = __fmaf_rn(v159, v157, v163);
+          f32 v165 = __fmaf_rn(v160, v153, as_f32(0x4038aa3b));
+          f32 v166 = __fsub_rn(as_f32(0x4038aa3b), v165);
+          f32 v167 = __fmaf_rn(v160, v153, v166);
+          f32 v168 = __fadd_rn(v167, as_f32(0x33257dc0));
+          f32 v169 = __fmaf_rn(v160, v157, v168);
+          f32 v170 = __fmaf_rn(v153, v164, v169);
+          f32 v171 = f32(i32(v144));
+          f32 v172 = __fmul_rn(v165, v148);
+          f32 v173 = __fadd_rn(v171, v172);
+          f32 v174 = __fsub_rn(v171, v173);
+          f32 v175 = __fmaf_rn(v165, v148, v174);
+          f32 v176 = __fmaf_rn(v165, v152, v175);
+          f32 v177 = __fmaf_rn(v148, v170, v176);
+          f32 v178 = __fmaf_rn(v2, v173, as_f32(0x49400000));
+          f32 v179 = __fsub_rn(v178, as_f32(0x49400000));
+          f32 v180 = -v179;
+          f32 v181 = __fmaf_rn(v2, v173, v180);
+          f32 v182 = __fmaf_rn(v2, v177, v181);
+          u32 v183 = bits(v178) & 0xfu;
+          u64 v184 = v183;
+          u32 v185 = hidden_zero();
+          auto v186 = exp2_table_f32(v184);
+          f32 v187 = __fmaf_rn(as_f32(0x3d6356cf), v182, as_f32(0x3e75ffca));
+          f32 v188 = __fmaf_rn(v187, v182, as_f32(0x3f317218));
+          f32 v189 = __fmaf_rn(v188, v182, as_f32(v186.word[1]));
+          u32 v190 = bits(v178) << 0x13u;
+          u32 v191 = v190 & 0x7fffffu;
+          u32 v192 = bits(as_f32(v186.word[0])) + v191;
+          f32 v193 = __fmaf_rn(as_f32(v192), v189, as_f32(v192));
+          u32 v194 = bits(v178) - 0x49400000u;
+          u32 v195 = i32(v194) >> 0x4u;
+          u32 v196 = bits(v193) >> 0x17u;
+          u32 v197 = v196 + v195;
+          u32 v198 = i32(v197) > i32(0xffffffe7u) ? v197 : 0xffffffe7u;
+          u32 v199 = i32(v198) < i32(0xffu) ? v198 : 0xffu;
+          u32 v200 = v199 << 0x17u;
+          u32 v201 = bits(v193) & 0x7fffffu;
+          u32 v202 = v200 + v201;
+          u32 v203 = v202 + 0x3f000000u;
+          f32 v204 = __fadd_rn(as_f32(v203), as_f32(0x3f800000));
+          bool v205 = i32(v202) < i32(0x800000u);
+          u32 v206 = i32(v202) < i32(0x7f800000u) ? v202 : 0x7f800000u;
+          u32 v207 = bits(v204) - 0x3f800000u;
+          u32 v208 = v205 ? v207 : v206;
+          f32 v209 = __fmul_rn(v179, as_f32(0x7f800000));
+          bool v210 = v179 < as_f32(0x0);
+          f32 v211 = v210 ? as_f32(0x0) : v209;
+          u32 v212 = bits(v179) & 0x7fffffffu;
+          bool v213 = fabsf(v179) < as_f32(0x43fe0000);
+          f32 v214 = v213 ? as_f32(v208) : v211;
+          u32 v215 = bits(v2) & 0x7fffffu;
+          u32 v216 = v215 + 0x7fffffu;
+          u32 v217 = v216 & 0x800000u;
+          u32 v218 = bits(v2) & 0x7fffffffu;
+          bool v219 = fabsf(v2) < as_f32(0x800000);
+          u32 v220 = bits(v2) | v217;
+          f32 v221 = v219 ? as_f32(v220) : v2;
+          u32 v222 = bits(v221) & 0x7fffffffu;
+          bool v223 = fabsf(v221) < as_f32(0x4b000000);
+          f32 v224 = v223 ? as_f32(0x4b000000) : as_f32(0x0);
+          f32 v225 = __fadd_rn(as_f32(v222), v224);
+          f32 v226 = __fsub_rn(v225, v224);
+          bool v227 = v226 == fabsf(v221);
+          u32 v228 = bits(v225) << 0x1fu;
+          bool v229 = fabsf(v221) < as_f32(0x4b800000);
+          bool v230 = v227 & v229;
+          bool v231 = v230 ^ true;
+          u32 v232 = v231 ? 0x0u : v228;
+          u32 v233 = v129 + 0x7fffffu;
+          u32 v234 = v233 & 0x800000u;
+          u32 v235 = bits(v1) & 0x7fffffffu;
+          bool v236 = fabsf(v1) < as_f32(0x800000);
+          u32 v237 = bits(v1) | v234;
+          f32 v238 = v236 ? as_f32(v237) : v1;
+          u32 v239 = bits(v238) & 0x7fffffffu;
+          bool v240 = fabsf(v221) == as_f32(0x7f800000);
+          bool v241 = as_f32(0x3f800000) < fabsf(v238);
+          bool v242 = v221 < as_f32(0x0);
+          bool v243 = v241 ^ v242;
+          f32 v244 = v243 ? as_f32(0x7f800000) : as_f32(0x0);
+          bool v245 = fabsf(v238) == as_f32(0x0);
+          bool v246 = fabsf(v238) == as_f32(0x7f800000);
+          bool v247 = v245 | v246;
+          bool v248 = v247 | v240;
+          f32 v249 = v248 ? v244 : v214;
+          bool v250 = (v238 != v238) | (v221 != v221);
+          bool v251 = v238 < as_f32(0x0);
+          bool v252 = v247 | v227;
+          bool v253 = v252 ^ true;
+          bool v254 = v251 & v253;
+          bool v255 = v250 | v254;
+          f32 v256 = v255 ? as_f32(0x7fc00000) : v249;
+          bool v257 = v221 == as_f32(0x0);
+          bool v258 = v238 == as_f32(0x3f800000);
+          bool v259 = v257 | v258;
+          bool v260 = fabsf(v238) == as_f32(0x3f800000);
+          bool v261 = v260 & v240;
+          bool v262 = v259 | v261;
+          f32 v263 = v262 ? as_f32(0x3f800000) : v256;
+          u32 v264 = v232 & bits(v238);
+          u32 v265 = bits(v263) | v264;
+          v125 = as_f32(v265);
         }
-        v76 = v130;
+        v64 = v125;
       }
-      v43 = v76;
+      v29 = v64;
     }
-    v11 = v43;
+    v11 = v29;
   }
   return v11;
 }
 
-// log2 and exp2, error below 3.356 ulp
+// log2 and exp2, error below 3.337 ulp
 TRUEPOW_LAZY f32 fast_pow_f32_f32(f32 v1, f32 v2) {
   u32 v3; asm("and.b32 %0, %1, %2;" : "=r"(v3) : "r"(bits(v1)), "r"(0x7f800000u));
   u32 v4 = bits(v1) - v3;
-  u32 v5 = v4 + 0x3f800000u;
+  u32 v5 = v4 + 0x7e000000u;
   f32 v6; asm("abs.f32 %0, %1;" : "=f"(v6) : "f"(as_f32(v5)));
-  f32 v7; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v7) : "f"(v6), "f"(as_f32(0x100)));
-  u64 v8 = bits(v7);
-  u64 v9 = v8 - 0x100ull;
-  u32 v10 = hidden_zero();
-  auto v11 = log2_table_f32(v9);
-  f32 v12 = __fmaf_rn(v6, as_f32(v11.word[0]), as_f32(0xbf800000));
-  f32 v13 = f32(i32(v3));
-  f32 v14 = __fmaf_rn(v13, as_f32(0x34000000), as_f32(v11.word[1]));
-  f32 v15 = __fmaf_rn(as_f32(v11.word[3]), v12, as_f32(0x3ef638a2));
-  f32 v16 = __fmaf_rn(v15, v12, as_f32(0xbf38aa3b));
-  f32 v17 = __fmaf_rn(v16, v12, as_f32(0x32a56a88));
-  f32 v18 = __fmaf_rn(v17, v12, as_f32(v11.word[2]));
-  f32 v19 = __fadd_rn(v14, v18);
-  f32 v20 = __fmaf_rn(v12, as_f32(0x3fb8aa3b), v19);
-  f32 v21 = __fsub_rn(v14, v20);
-  f32 v22 = __fmaf_rn(v12, as_f32(0x3fb8aa3b), v21);
-  f32 v23 = __fadd_rn(v22, v18);
-  f32 v24 = __fmaf_rn(v2, v20, as_f32(0x4b400000));
-  f32 v25 = __fsub_rn(v24, as_f32(0x4b400000));
-  f32 v26 = -v25;
-  f32 v27 = __fmaf_rn(v2, v20, v26);
-  f32 v28 = __fmaf_rn(v2, v23, v27);
-  f32 v29; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v29) : "f"(v28));
-  u32 v30 = bits(v24) << 0x17u;
-  u32 v31 = bits(v29) + v30;
-  u32 v32 = bits(v1) - 0x800000u;
-  bool v33 = v32 < 0x7f000000u;
-  u32 v34 = bits(v25) & 0x7fffffffu;
-  bool v35 = fabsf(v25) < as_f32(0x42fb0000);
-  bool v36 = v35 & v33;
-  bool v37 = v36 ^ true;
-  f32 v38 = as_f32(v31);
-  if (__builtin_expect(v37, 0)) {
-    v38 = fast_pow_f32_f32_pow_edge_65(v1, v2, v24, v25, v29, v31);
+  f32 v7; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v7) : "f"(v6));
+  f32 v8; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v8) : "f"(v7), "f"(as_f32(0x38000000)));
+  f32 v9; asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v9) : "f"(v6), "f"(v8), "f"(as_f32(0xb8000000)));
+  u64 v10 = bits(v8);
+  u64 v11 = v10 - 0x100ull;
+  u32 v12 = hidden_zero();
+  auto v13 = log2_table_f32(v11);
+  f32 v14 = f32(i32(v3));
+  f32 v15 = __fmaf_rn(v14, as_f32(0x34000000), as_f32(v13.word[0]));
+  u32 v16 = v12 + 0xdcba3143u;
+  f32 v17 = __fmaf_rn(as_f32(v16), v9, as_f32(0x55763874));
+  f32 v18 = __fmaf_rn(v17, v9, as_f32(0xce38aa3b));
+  f32 v19 = __fmaf_rn(v18, v9, as_f32(0x3a256f3c));
+  f32 v20 = __fmaf_rn(v19, v9, as_f32(v13.word[1]));
+  f32 v21 = __fadd_rn(v15, v20);
+  f32 v22 = __fmaf_rn(v9, as_f32(0x4738aa3b), v21);
+  f32 v23 = __fsub_rn(v15, v22);
+  f32 v24 = __fmaf_rn(v9, as_f32(0x4738aa3b), v23);
+  f32 v25 = __fadd_rn(v24, v20);
+  f32 v26 = __fmaf_rn(v2, v22, as_f32(0x4b400000));
+  f32 v27 = __fsub_rn(v26, as_f32(0x4b400000));
+  f32 v28 = -v27;
+  f32 v29 = __fmaf_rn(v2, v22, v28);
+  f32 v30 = __fmaf_rn(v2, v25, v29);
+  f32 v31; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v31) : "f"(v30));
+  u32 v32 = bits(v26) << 0x17u;
+  u32 v33 = bits(v31) + v32;
+  u32 v34 = bits(v1) - 0x800000u;
+  bool v35 = v34 < 0x7f000000u;
+  u32 v36 = bits(v27) & 0x7fffffffu;
+  bool v37 = fabsf(v27) < as_f32(0x42fb0000);
+  bool v38 = v37 & v35;
+  bool v39 = v38 ^ true;
+  f32 v40 = as_f32(v33);
+  if (__builtin_expect(v39, 0)) {
+    v40 = fast_pow_f32_f32_pow_edge_67(v1, v2, v26, v27, v31, v33);
   }
-  return v38;
-}
-
-// scaled ex2.approx, error below 4 ulp
-TRUEPOW_LAZY f32 fast_pow_f32_f32_of_10(f32 v1) {
-  f32 v2; asm("fma.rn.sat.f32 %0, %1, %2, %3;" : "=f"(v2) : "f"(v1), "f"(as_f32(0x3c571fd8)), "f"(as_f32(0x3efefcf7)));
-  f32 v3 = __fmaf_rn(v2, as_f32(0x437d0000), as_f32(0x4b400001));
-  f32 v4 = __fsub_rn(as_f32(0x4b40007f), v3);
-  f32 v5 = __fmaf_rn(v1, as_f32(0x40549a78), v4);
-  f32 v6 = __fmaf_rn(v1, as_f32(0x33979a37), v5);
-  f32 v7; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v7) : "f"(v6));
-  u32 v8 = bits(v3) << 0x17u;
-  f32 v9; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v9) : "f"(v7), "f"(as_f32(v8)));
-  return v9;
+  return v40;
 }
 
 // scaled ex2.approx, error below 4 ulp
@@ -5656,69 +5728,70 @@ TRUEPOW_LAZY f32 fast_pow_f32_f32_of_10000(f32 v1) {
   return v9;
 }
 
-// log2 and exp2, error below 0.817 ulp
+// log2 and exp2, error below 0.785 ulp
 TRUEPOW_LAZY f64 fast_pow_f64_f64(f64 v1, f64 v2) {
   u64 v3 = bits(v1) & 0xfffffffffffffull;
-  u64 v4 = bits(v1) >> 0x20ull;
-  u32 v5 = u32(i64(v4));
-  u64 v6 = v3 | 0x3ff0000000000000ull;
-  u32 v7 = v5 & 0x7ff00000u;
-  f64 v8 = __dadd_rn(as_f64(v6), as_f64(0x42b0000000000000));
-  u32 v9 = u32(i64(bits(v8)));
-  u32 v10 = v9 & 0x3ffu;
-  u64 v11 = v10;
-  u64 v12 = v11 - 0x100ull;
-  u32 v13 = hidden_zero();
-  auto v14 = log2_table_f64(v12);
-  f64 v15 = __fma_rn(as_f64(v6), as_f64(v14.word[0]), as_f64(0xbff0000000000000));
-  f64 v16 = f64(i32(v7));
-  f64 v17 = __fma_rn(v16, as_f64(0x3eb0000000000000), as_f64(v14.word[1]));
-  f64 v18 = __dmul_rn(v15, as_f64(0xbfe0000000000000));
-  f64 v19 = __fma_rn(v18, v15, v15);
-  f64 v20 = __dsub_rn(v15, v19);
-  f64 v21 = __fma_rn(v18, v15, v20);
-  f64 v22 = __dmul_rn(v15, v15);
-  f64 v23 = __dmul_rn(v22, v15);
-  f64 v24 = __fma_rn(as_f64(v14.word[3]), v15, as_f64(0xbfc55560955aa819));
-  f64 v25 = __fma_rn(v24, v15, as_f64(0x3fc99999999bcf39));
-  f64 v26 = __fma_rn(v25, v15, as_f64(0xbfcffffffffe6aff));
-  f64 v27 = __fma_rn(v26, v15, as_f64(0x3fd5555555555555));
-  f64 v28 = __fma_rn(v23, v27, v21);
-  f64 v29 = __fma_rn(v19, as_f64(0x3c7777d0ffda0d24), as_f64(v14.word[2]));
-  f64 v30 = __fma_rn(as_f64(0x3ff71547652b82fe), v28, v29);
-  f64 v31 = __dadd_rn(v17, v30);
-  f64 v32 = __fma_rn(v19, as_f64(0x3ff71547652b82fe), v31);
-  f64 v33 = __dsub_rn(v17, v32);
-  f64 v34 = __fma_rn(v19, as_f64(0x3ff71547652b82fe), v33);
-  f64 v35 = __dadd_rn(v34, v30);
-  f64 v36 = __fma_rn(v2, v32, as_f64(0x42c8000000000000));
-  f64 v37 = __dsub_rn(v36, as_f64(0x42c8000000000000));
-  f64 v38 = -v37;
-  f64 v39 = __fma_rn(v2, v32, v38);
-  f64 v40 = __fma_rn(v2, v35, v39);
-  u32 v41 = u32(i64(bits(v36)));
-  u32 v42 = v41 & 0x7fu;
-  u64 v43 = v42;
-  auto v44 = exp2_table_f64(v43);
-  f64 v45 = __fma_rn(as_f64(0x3f55d73400000000), v40, as_f64(0x3f83b2ab00000000));
-  f64 v46 = __fma_rn(v45, v40, as_f64(0x3fac6b08d711c90b));
-  f64 v47 = __fma_rn(v46, v40, as_f64(0x3fcebfbdff82c3ee));
-  f64 v48 = __fma_rn(v47, v40, as_f64(0x3fe62e42fefa39ef));
-  f64 v49 = __fma_rn(v48, v40, as_f64(v44.word[1]));
-  u64 v50 = bits(v36) << 0x2dull;
-  u64 v51 = bits(as_f64(v44.word[0])) + v50;
-  f64 v52 = __fma_rn(as_f64(v51), v49, as_f64(v51));
-  u32 v53 = v5 - 0x100000u;
-  bool v54 = v53 < 0x7fe00000u;
-  u64 v55 = bits(v37) & 0x7fffffffffffffffull;
-  bool v56 = fabs(v37) < as_f64(0x408fec0000000000);
-  bool v57 = v56 & v54;
-  bool v58 = v57 ^ true;
-  f64 v59 = v52;
-  if (__builtin_expect(v58, 0)) {
-    v59 = faithful_pow_f64_f64_pow_edge_99(v1, v2, v36, v37, as_f64(v44.word[0]), v49, v52);
+  u64 v4 = v3 | 0x3ff0000000000000ull;
+  f64 v5; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v5) : "d"(as_f64(v4)));
+  f64 v6 = __dadd_rn(v5, as_f64(0x42a8000000000000));
+  u32 v7 = u32(i64(bits(v6)));
+  u64 v8 = bits(v1) >> 0x20ull;
+  u32 v9 = u32(i64(v8));
+  u32 v10 = v9 & 0x7ff00000u;
+  f64 v11 = __dsub_rn(v6, as_f64(0x42a8000000000000));
+  f64 v12 = __fma_rn(as_f64(v4), v11, as_f64(0xbff0000000000000));
+  u64 v13 = v7;
+  u64 v14 = v13 - 0x100ull;
+  u32 v15 = hidden_zero();
+  auto v16 = log2_table_f64(v14);
+  f64 v17 = f64(i32(v10));
+  f64 v18 = __fma_rn(v17, as_f64(0x3eb0000000000000), as_f64(v16.word[0]));
+  f64 v19 = __dmul_rn(v12, as_f64(0xbfe0000000000000));
+  f64 v20 = __fma_rn(v19, v12, v12);
+  f64 v21 = __dsub_rn(v12, v20);
+  f64 v22 = __fma_rn(v19, v12, v21);
+  f64 v23 = __dmul_rn(v12, v12);
+  f64 v24 = __dmul_rn(v23, v12);
+  f64 v25 = __fma_rn(as_f64(0x3fc2490900000000), v12, as_f64(0xbfc5555900000000));
+  f64 v26 = __fma_rn(v25, v12, as_f64(0x3fc9999999a39967));
+  f64 v27 = __fma_rn(v26, v12, as_f64(0xbfd0000000000000));
+  f64 v28 = __fma_rn(v27, v12, as_f64(0x3fd5555555555555));
+  f64 v29 = __fma_rn(v24, v28, v22);
+  f64 v30 = __fma_rn(v20, as_f64(0x3c7777d0ffda0d24), as_f64(v16.word[1]));
+  f64 v31 = __fma_rn(as_f64(0x3ff71547652b82fe), v29, v30);
+  f64 v32 = __dadd_rn(v18, v31);
+  f64 v33 = __fma_rn(v20, as_f64(0x3ff71547652b82fe), v32);
+  f64 v34 = __dsub_rn(v18, v33);
+  f64 v35 = __fma_rn(v20, as_f64(0x3ff71547652b82fe), v34);
+  f64 v36 = __dadd_rn(v35, v31);
+  f64 v37 = __fma_rn(v2, v33, as_f64(0x42c8000000000000));
+  f64 v38 = __dsub_rn(v37, as_f64(0x42c8000000000000));
+  f64 v39 = -v38;
+  f64 v40 = __fma_rn(v2, v33, v39);
+  f64 v41 = __fma_rn(v2, v36, v40);
+  u32 v42 = u32(i64(bits(v37)));
+  u32 v43 = v42 & 0x7fu;
+  u64 v44 = v43;
+  auto v45 = exp2_table_f64(v44);
+  f64 v46 = __fma_rn(as_f64(0x3f55d73400000000), v41, as_f64(0x3f83b2ab00000000));
+  f64 v47 = __fma_rn(v46, v41, as_f64(0x3fac6b08d711c90b));
+  f64 v48 = __fma_rn(v47, v41, as_f64(0x3fcebfbdff82c3ee));
+  f64 v49 = __fma_rn(v48, v41, as_f64(0x3fe62e42fefa39ef));
+  f64 v50 = __fma_rn(v49, v41, as_f64(v45.word[1]));
+  u64 v51 = bits(v37) << 0x2dull;
+  u64 v52 = bits(as_f64(v45.word[0])) + v51;
+  f64 v53 = __fma_rn(as_f64(v52), v50, as_f64(v52));
+  u32 v54 = v9 - 0x100000u;
+  bool v55 = v54 < 0x7fe00000u;
+  u64 v56 = bits(v38) & 0x7fffffffffffffffull;
+  bool v57 = fabs(v38) < as_f64(0x408fec0000000000);
+  bool v58 = v57 & v55;
+  bool v59 = v58 ^ true;
+  f64 v60 = v53;
+  if (__builtin_expect(v59, 0)) {
+    v60 = faithful_pow_f64_f64_pow_edge_98(v1, v2, v37, v38, as_f64(v45.word[0]), v50, v53);
   }
-  return v59;
+  return v60;
 }
 
 // constant base, error below 0.763 ulp
@@ -5738,13 +5811,13 @@ TRUEPOW_LAZY f64 fast_pow_f64_f64_of_10(f64 v1) {
   f64 v14 = __fma_rn(v13, v6, as_f64(0x3fcebfbdff82c3ee));
   f64 v15 = __fma_rn(v14, v6, as_f64(0x3fe62e42fefa39ef));
   f64 v16 = __fma_rn(v15, v6, as_f64(v11.word[1]));
-  u64 v17 = bits(v3) & 0x7fffffffffffffffull;
-  bool v18 = fabs(v3) < as_f64(0x408fec0000000000);
-  u64 v19 = bits(v2) << 0x2dull;
-  u64 v20 = bits(as_f64(v11.word[0])) + v19;
-  f64 v21 = __fma_rn(as_f64(v20), v16, as_f64(v20));
-  bool v22 = v18 ^ true;
-  f64 v23 = v21;
+  u64 v17 = bits(v2) << 0x2dull;
+  u64 v18 = bits(as_f64(v11.word[0])) + v17;
+  f64 v19 = __fma_rn(as_f64(v18), v16, as_f64(v18));
+  u64 v20 = bits(v3) & 0x7fffffffffffffffull;
+  bool v21 = fabs(v3) < as_f64(0x408fec0000000000);
+  bool v22 = v21 ^ true;
+  f64 v23 = v19;
   if (__builtin_expect(v22, 0)) {
     v23 = faithful_exp2_f64_exp_edge_37(v2, v3, as_f64(v11.word[0]), v16);
   }
@@ -5768,20 +5841,20 @@ TRUEPOW_LAZY f64 fast_pow_f64_f64_of_10000(f64 v1) {
   f64 v14 = __fma_rn(v13, v6, as_f64(0x3fcebfbdff82c3ee));
   f64 v15 = __fma_rn(v14, v6, as_f64(0x3fe62e42fefa39ef));
   f64 v16 = __fma_rn(v15, v6, as_f64(v11.word[1]));
-  u64 v17 = bits(v3) & 0x7fffffffffffffffull;
-  bool v18 = fabs(v3) < as_f64(0x408fec0000000000);
-  u64 v19 = bits(v2) << 0x2dull;
-  u64 v20 = bits(as_f64(v11.word[0])) + v19;
-  f64 v21 = __fma_rn(as_f64(v20), v16, as_f64(v20));
-  bool v22 = v18 ^ true;
-  f64 v23 = v21;
+  u64 v17 = bits(v2) << 0x2dull;
+  u64 v18 = bits(as_f64(v11.word[0])) + v17;
+  f64 v19 = __fma_rn(as_f64(v18), v16, as_f64(v18));
+  u64 v20 = bits(v3) & 0x7fffffffffffffffull;
+  bool v21 = fabs(v3) < as_f64(0x408fec0000000000);
+  bool v22 = v21 ^ true;
+  f64 v23 = v19;
   if (__builtin_expect(v22, 0)) {
     v23 = faithful_exp2_f64_exp_edge_37(v2, v3, as_f64(v11.word[0]), v16);
   }
   return v23;
 }
 
-TRUEPOW_RARE f32 fast_powi_f32_i32_pow_edge_77(f32 v1, u32 v2, f32 v3, f32 v4, f32 v5, u32 v6) {
+TRUEPOW_RARE f32 fast_powi_f32_i32_pow_edge_79(f32 v1, u32 v2, f32 v3, f32 v4, f32 v5, u32 v6) {
   bool v7 = bits(v1) == 0x0u;
   f32 v8 = f32(i32(v2));
   bool v9 = as_f32(0x800000) < v8;
@@ -5789,365 +5862,385 @@ TRUEPOW_RARE f32 fast_powi_f32_i32_pow_edge_77(f32 v1, u32 v2, f32 v3, f32 v4, f
   bool v11 = v10 ^ true;
   f32 v12 = as_f32(0x0);
   if (__builtin_expect(v11, 0)) {
-    u32 v13 = v2 << 0x1fu;
-    u32 v14 = bits(v1) & 0x7f800000u;
-    u32 v15 = v14 - 0x800000u;
-    bool v16 = v15 < 0x7f000000u;
-    f32 v17 = f32(i32(v2));
-    u32 v18 = bits(v17) & 0x7fffffffu;
-    bool v19 = fabsf(v17) < as_f32(0x4b800000);
-    bool v20 = v16 & v19;
-    u32 v21 = bits(v4) & 0x7fffffffu;
-    bool v22 = fabsf(v4) < as_f32(0x42fb0000);
-    bool v23 = v20 & v22;
-    bool v24 = v23 ^ true;
-    u32 v25 = v13 & bits(v1);
-    u32 v26 = v6 | v25;
+    f32 v13 = f32(i32(v2));
+    u32 v14 = bits(v13) & 0x7fffffffu;
+    bool v15 = fabsf(v13) < as_f32(0x4b800000);
+    u32 v16 = v2 << 0x1fu;
+    u32 v17 = v16 & bits(v1);
+    u32 v18 = bits(v1) & 0x7f800000u;
+    u32 v19 = v18 - 0x800000u;
+    bool v20 = v19 < 0x7f000000u;
+    bool v21 = v15 & v20;
+    u32 v22 = bits(v4) & 0x7fffffffu;
+    bool v23 = fabsf(v4) < as_f32(0x42fb0000);
+    bool v24 = v21 & v23;
+    bool v25 = v24 ^ true;
+    u32 v26 = v6 | v17;
     f32 v27 = as_f32(v26);
-    if (__builtin_expect(v24, 0)) {
-      u32 v28 = bits(v3) << 0x17u;
-      u32 v29 = v28 & 0x7fffffu;
-      u32 v30 = bits(v5) + v29;
-      u32 v31 = bits(v3) - 0x4b400000u;
-      u32 v32 = v30 >> 0x17u;
-      u32 v33 = v32 + v31;
-      u32 v34 = i32(v33) > i32(0xffffffe7u) ? v33 : 0xffffffe7u;
-      u32 v35 = i32(v34) < i32(0xffu) ? v34 : 0xffu;
-      u32 v36 = v35 << 0x17u;
-      u32 v37 = v30 & 0x7fffffu;
-      u32 v38 = v36 + v37;
-      u32 v39 = v38 + 0x3f000000u;
-      f32 v40 = __fadd_rn(as_f32(v39), as_f32(0x3f800000));
-      bool v41 = i32(v38) < i32(0x800000u);
-      u32 v42 = i32(v38) < i32(0x7f800000u) ? v38 : 0x7f800000u;
-      u32 v43 = bits(v40) - 0x3f800000u;
-      u32 v44 = v41 ? v43 : v42;
-      f32 v45 = __fmul_rn(v4, as_f32(0x7f800000));
-      bool v46 = v4 < as_f32(0x0);
-      f32 v47 = v46 ? as_f32(0x0) : v45;
-      u32 v48 = bits(v4) & 0x7fffffffu;
-      bool v49 = fabsf(v4) < as_f32(0x43fe0000);
-      f32 v50 = v49 ? as_f32(v44) : v47;
-      u32 v51 = v13 & bits(v1);
-      u32 v52 = bits(v50) | v51;
-      bool v53 = fabsf(v4) < as_f32(0x7f800000);
-      bool v54 = v20 & v53;
-      bool v55 = v54 ^ true;
-      f32 v56 = as_f32(v52);
-      if (__builtin_expect(v55, 0)) {
-        u32 v57 = bits(v1) & 0x7fffffffu;
-        bool v58 = fabsf(v1) < as_f32(0x800000);
-        u32 v59 = bits(v1) & 0x7fffffu;
-        u32 v60 = v59 + 0x7fffffu;
-        u32 v61 = v60 & 0x800000u;
-        u32 v62 = bits(v1) | v61;
-        f32 v63 = v58 ? as_f32(v62) : v1;
-        bool v64 = v63 == as_f32(0x0);
-        bool v65 = v64 ^ true;
-        bool v66 = v58 & v65;
-        u32 v67 = v2 << 0x1fu;
-        f32 v68 = f32(i32(v2));
-        u32 v69 = bits(v68) & 0x7fffffu;
+    if (__builtin_expect(v25, 0)) {
+      bool v28 = i32(bits(v1)) < i32(0x0u);
+      bool v29 = v28 ^ true;
+      bool v30 = v15 | v29;
+      u32 v31 = bits(v1) & 0x7f800000u;
+      u32 v32 = v31 - 0x800000u;
+      bool v33 = v32 < 0x7f000000u;
+      bool v34 = v30 & v33;
+      f32 v35 = f32(i32(v2));
+      u32 v36 = bits(v35) & 0x7fffffffu;
+      bool v37 = fabsf(v35) < as_f32(0x4b800000);
+      bool v38 = v34 & v37;
+      u32 v39 = bits(v4) & 0x7fffffffu;
+      bool v40 = fabsf(v4) < as_f32(0x7f800000);
+      bool v41 = v38 & v40;
+      bool v42 = v41 ^ true;
+      u32 v43 = bits(v3) << 0x17u;
+      u32 v44 = v43 & 0x7fffffu;
+      u32 v45 = bits(v5) + v44;
+      u32 v46 = bits(v3) - 0x4b400000u;
+      u32 v47 = v45 >> 0x17u;
+      u32 v48 = v47 + v46;
+      u32 v49 = i32(v48) > i32(0xffffffe7u) ? v48 : 0xffffffe7u;
+      u32 v50 = i32(v49) < i32(0xffu) ? v49 : 0xffu;
+      u32 v51 = v50 << 0x17u;
+      u32 v52 = v45 & 0x7fffffu;
+      u32 v53 = v51 + v52;
+      u32 v54 = v53 + 0x3f000000u;
+      f32 v55 = __fadd_rn(as_f32(v54), as_f32(0x3f800000));
+      bool v56 = i32(v53) < i32(0x800000u);
+      u32 v57 = i32(v53) < i32(0x7f800000u) ? v53 : 0x7f800000u;
+      u32 v58 = bits(v55) - 0x3f800000u;
+      u32 v59 = v56 ? v58 : v57;
+      f32 v60 = __fmul_rn(v4, as_f32(0x7f800000));
+      bool v61 = v4 < as_f32(0x0);
+      f32 v62 = v61 ? as_f32(0x0) : v60;
+      bool v63 = fabsf(v4) < as_f32(0x43fe0000);
+      f32 v64 = v63 ? as_f32(v59) : v62;
+      u32 v65 = bits(v64) | v17;
+      f32 v66 = as_f32(v65);
+      if (__builtin_expect(v42, 0)) {
+        u32 v67 = bits(v1) & 0x7fffffffu;
+        bool v68 = fabsf(v1) < as_f32(0x800000);
+        u32 v69 = bits(v1) & 0x7fffffu;
         u32 v70 = v69 + 0x7fffffu;
         u32 v71 = v70 & 0x800000u;
-        u32 v72 = bits(v68) & 0x7fffffffu;
-        bool v73 = fabsf(v68) < as_f32(0x800000);
-        u32 v74 = bits(v68) | v71;
-        f32 v75 = v73 ? as_f32(v74) : v68;
-        u32 v76 = bits(v63) & 0x7fffffffu;
-        u32 v77 = bits(v75) & 0x7fffffffu;
-        bool v78 = fabsf(v75) == as_f32(0x7f800000);
-        bool v79 = as_f32(0x3f800000) < fabsf(v63);
-        bool v80 = v75 < as_f32(0x0);
-        bool v81 = v79 ^ v80;
-        f32 v82 = v81 ? as_f32(0x7f800000) : as_f32(0x0);
-        bool v83 = (v63 != v63) | (v75 != v75);
-        f32 v84 = v83 ? as_f32(0x7fc00000) : v82;
-        bool v85 = v75 == as_f32(0x0);
-        bool v86 = v63 == as_f32(0x3f800000);
-        bool v87 = v85 | v86;
-        bool v88 = fabsf(v63) == as_f32(0x3f800000);
-        bool v89 = v88 & v78;
-        bool v90 = v87 | v89;
-        f32 v91 = v90 ? as_f32(0x3f800000) : v84;
-        u32 v92 = v67 & bits(v63);
-        u32 v93 = bits(v91) | v92;
-        bool v94 = fabsf(v68) < as_f32(0x4b800000);
-        bool v95 = v94 ^ true;
-        bool v96 = v66 | v95;
-        f32 v97 = as_f32(v93);
-        if (__builtin_expect(v96, 0)) {
-          f32 v98 = f32(i32(v2));
-          u32 v99 = bits(v98) & 0x7fffffffu;
-          u32 v100 = v2 & 0xffffff00u;
-          f32 v101 = f32(i32(v100));
-          u32 v102 = v2 & 0xffu;
-          f32 v103 = f32(i32(v102));
-          f32 v104 = __fadd_rn(v101, v103);
-          f32 v105 = __fsub_rn(v101, v104);
-          f32 v106 = __fadd_rn(v105, v103);
-          u32 v107 = bits(v1) & 0x7f800000u;
-          u32 v108 = v107 >> 0x17u;
-          bool v109 = v108 == 0x0u;
-          u32 v110 = bits(v1) & 0x7fffffu;
-          u32 v111 = v110 | 0x3f800000u;
-          f32 v112 = __fsub_rn(as_f32(v111), as_f32(0x3f800000));
-          u32 v113 = v109 ? bits(v112) : bits(v1);
-          u32 v114 = v113 & 0x7f800000u;
-          u32 v115 = v114 >> 0x17u;
-          u32 v116 = v115 - 0x7fu;
-          u32 v117 = v113 & 0x7fffffu;
-          u32 v118 = v117 | 0x3f800000u;
-          u32 v119 = v116 + 0xffffff82u;
-          u32 v120 = v109 ? v119 : v116;
-          u32 v121 = v118 - 0x3f3504f3u;
-          u32 v122 = v121 & 0x7fffffu;
-          u32 v123 = v122 + 0x3f3504f3u;
-          u32 v124 = i32(v121) >> 0x17u;
-          u32 v125 = v120 + v124;
-          f32 v126 = __fsub_rn(as_f32(v123), as_f32(0x3f800000));
-          f32 v127 = __fadd_rn(as_f32(v123), as_f32(0x3f800000));
-          f32 v128; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v128) : "f"(v127));
-          f32 v129 = __fmul_rn(v126, v128);
-          f32 v130 = -v129;
-          f32 v131 = __fmaf_rn(v129, as_f32(0xc0000000), v126);
-          f32 v132 = __fmaf_rn(v130, v126, v131);
-          f32 v133 = __fmul_rn(v132, v128);
-          f32 v134 = __fmul_rn(v129, v129);
-          f32 v135 = -v134;
-          f32 v136 = __fmaf_rn(v129, v129, v135);
-          f32 v137 = __fmaf_rn(v129, v133, v136);
-          f32 v138 = __fmaf_rn(v129, v133, v137);
-          f32 v139 = __fmaf_rn(as_f32(0x3eae748a), v134, as_f32(0x3ed2c6bf));
-          f32 v140 = __fmaf_rn(v139, v134, as_f32(0x3f13bbc0));
-          f32 v141 = __fmaf_rn(v140, v134, as_f32(0x3f76384f));
-          f32 v142 = __fsub_rn(as_f32(0x3f76384f), v141);
-          f32 v143 = __fmaf_rn(v140, v134, v142);
-          f32 v144 = __fadd_rn(v143, as_f32(0xb2ed4e56));
-          f32 v145 = __fmaf_rn(v140, v138, v144);
-          f32 v146 = __fmaf_rn(v141, v134, as_f32(0x4038aa3b));
-          f32 v147 = __fsub_rn(as_f32(0x4038aa3b), v146);
-          f32 v148 = __fmaf_rn(v141, v134, v147);
-          f32 v149 = __fadd_rn(v148, as_f32(0x33257dc0));
-          f32 v150 = __fmaf_rn(v141, v138, v149);
-          f32 v151 = __fmaf_rn(v134, v145, v150);
-          f32 v152 = f32(i32(v125));
-          f32 v153 = __fmul_rn(v146, v129);
-          f32 v154 = __fadd_rn(v152, v153);
-          f32 v155 = __fsub_rn(v152, v154);
-          f32 v156 = __fmaf_rn(v146, v129, v155);
-          f32 v157 = __fmaf_rn(v146, v133, v156);
-          f32 v158 = __fmaf_rn(v129, v151, v157);
-          f32 v159 = __fmaf_rn(v104, v154, as_f32(0x47c00000));
-          f32 v160 = __fsub_rn(v159, as_f32(0x47c00000));
-          f32 v161 = -v160;
-          f32 v162 = __fmaf_rn(v104, v154, v161);
-          f32 v163 = __fmaf_rn(v104, v158, v162);
-          f32 v164 = __fmaf_rn(v154, v106, v163);
-          u32 v165 = bits(v159) & 0x7fu;
-          u64 v166 = v165;
-          u32 v167 = hidden_zero();
-          auto v168 = exp2_table_f32(v166);
-          f32 v169 = __fmaf_rn(as_f32(0x3e75fdfa), v164, as_f32(0x3f31721f));
-          f32 v170 = __fmaf_rn(v169, v164, as_f32(v168.word[1]));
-          u32 v171 = bits(v159) << 0x10u;
-          u32 v172 = v171 & 0x7fffffu;
-          u32 v173 = bits(as_f32(v168.word[0])) + v172;
-          f32 v174 = __fmaf_rn(as_f32(v173), v170, as_f32(v173));
-          u32 v175 = bits(v159) - 0x47c00000u;
-          u32 v176 = i32(v175) >> 0x7u;
-          u32 v177 = bits(v174) >> 0x17u;
-          u32 v178 = v177 + v176;
-          u32 v179 = i32(v178) > i32(0xffffffe7u) ? v178 : 0xffffffe7u;
-          u32 v180 = i32(v179) < i32(0xffu) ? v179 : 0xffu;
-          u32 v181 = v180 << 0x17u;
-          u32 v182 = bits(v174) & 0x7fffffu;
-          u32 v183 = v181 + v182;
-          u32 v184 = v183 + 0x3f000000u;
-          f32 v185 = __fadd_rn(as_f32(v184), as_f32(0x3f800000));
-          bool v186 = i32(v183) < i32(0x800000u);
-          u32 v187 = i32(v183) < i32(0x7f800000u) ? v183 : 0x7f800000u;
-          u32 v188 = bits(v185) - 0x3f800000u;
-          u32 v189 = v186 ? v188 : v187;
-          f32 v190 = __fmul_rn(v160, as_f32(0x7f800000));
-          bool v191 = v160 < as_f32(0x0);
-          f32 v192 = v191 ? as_f32(0x0) : v190;
-          u32 v193 = bits(v160) & 0x7fffffffu;
-          bool v194 = fabsf(v160) < as_f32(0x43fe0000);
-          f32 v195 = v194 ? as_f32(v189) : v192;
-          u32 v196 = v2 << 0x1fu;
-          u32 v197 = v110 + 0x7fffffu;
-          u32 v198 = v197 & 0x800000u;
-          u32 v199 = bits(v1) & 0x7fffffffu;
-          bool v200 = fabsf(v1) < as_f32(0x800000);
-          u32 v201 = bits(v1) | v198;
-          f32 v202 = v200 ? as_f32(v201) : v1;
-          u32 v203 = bits(v98) & 0x7fffffu;
-          u32 v204 = v203 + 0x7fffffu;
-          u32 v205 = v204 & 0x800000u;
-          bool v206 = fabsf(v98) < as_f32(0x800000);
-          u32 v207 = bits(v98) | v205;
-          f32 v208 = v206 ? as_f32(v207) : v98;
-          u32 v209 = bits(v202) & 0x7fffffffu;
-          u32 v210 = bits(v208) & 0x7fffffffu;
-          bool v211 = fabsf(v208) == as_f32(0x7f800000);
-          bool v212 = as_f32(0x3f800000) < fabsf(v202);
-          bool v213 = v208 < as_f32(0x0);
-          bool v214 = v212 ^ v213;
-          f32 v215 = v214 ? as_f32(0x7f800000) : as_f32(0x0);
-          bool v216 = fabsf(v202) == as_f32(0x0);
-          bool v217 = fabsf(v202) == as_f32(0x7f800000);
-          bool v218 = v216 | v217;
-          bool v219 = v218 | v211;
-          f32 v220 = v219 ? v215 : v195;
-          bool v221 = (v202 != v202) | (v208 != v208);
-          f32 v222 = v221 ? as_f32(0x7fc00000) : v220;
-          bool v223 = v208 == as_f32(0x0);
-          bool v224 = v202 == as_f32(0x3f800000);
-          bool v225 = v223 | v224;
-          bool v226 = fabsf(v202) == as_f32(0x3f800000);
-          bool v227 = v226 & v211;
-          bool v228 = v225 | v227;
-          f32 v229 = v228 ? as_f32(0x3f800000) : v222;
-          u32 v230 = v196 & bits(v202);
-          u32 v231 = bits(v229) | v230;
-          v97 = as_f32(v231);
+        u32 v72 = bits(v1) | v71;
+        f32 v73 = v68 ? as_f32(v72) : v1;
+        bool v74 = v73 == as_f32(0x0);
+        bool v75 = v74 ^ true;
+        bool v76 = v68 & v75;
+        u32 v77 = v2 << 0x1fu;
+        f32 v78 = f32(i32(v2));
+        u32 v79 = bits(v78) & 0x7fffffu;
+        u32 v80 = v79 + 0x7fffffu;
+        u32 v81 = v80 & 0x800000u;
+        u32 v82 = bits(v78) & 0x7fffffffu;
+        bool v83 = fabsf(v78) < as_f32(0x800000);
+        u32 v84 = bits(v78) | v81;
+        f32 v85 = v83 ? as_f32(v84) : v78;
+        u32 v86 = bits(v73) & 0x7fffffffu;
+        u32 v87 = bits(v85) & 0x7fffffffu;
+        bool v88 = fabsf(v85) == as_f32(0x7f800000);
+        bool v89 = as_f32(0x3f800000) < fabsf(v73);
+        bool v90 = v85 < as_f32(0x0);
+        bool v91 = v89 ^ v90;
+        f32 v92 = v91 ? as_f32(0x7f800000) : as_f32(0x0);
+        bool v93 = (v73 != v73) | (v85 != v85);
+        f32 v94 = v93 ? as_f32(0x7fc00000) : v92;
+        bool v95 = v85 == as_f32(0x0);
+        bool v96 = v73 == as_f32(0x3f800000);
+        bool v97 = v95 | v96;
+        bool v98 = fabsf(v73) == as_f32(0x3f800000);
+        bool v99 = v98 & v88;
+        bool v100 = v97 | v99;
+        f32 v101 = v100 ? as_f32(0x3f800000) : v94;
+        u32 v102 = v77 & bits(v73);
+        u32 v103 = bits(v101) | v102;
+        bool v104 = v1 < as_f32(0x0);
+        u32 v105 = bits(v1) & 0x7f800000u;
+        u32 v106 = v105 - 0x800000u;
+        bool v107 = v106 < 0x7f000000u;
+        bool v108 = v104 & v107;
+        bool v109 = v76 | v108;
+        bool v110 = fabsf(v78) < as_f32(0x4b800000);
+        bool v111 = v110 ^ true;
+        bool v112 = v109 | v111;
+        f32 v113 = as_f32(v103);
+        if (__builtin_expect(v112, 0)) {
+          f32 v114 = f32(i32(v2));
+          u32 v115 = bits(v114) & 0x7fffffffu;
+          u32 v116 = v2 & 0xffffff00u;
+          f32 v117 = f32(i32(v116));
+          u32 v118 = v2 & 0xffu;
+          f32 v119 = f32(i32(v118));
+          f32 v120 = __fadd_rn(v117, v119);
+          f32 v121 = __fsub_rn(v117, v120);
+          f32 v122 = __fadd_rn(v121, v119);
+          u32 v123 = bits(v1) & 0x7f800000u;
+          u32 v124 = v123 >> 0x17u;
+          bool v125 = v124 == 0x0u;
+          u32 v126 = bits(v1) & 0x7fffffu;
+          u32 v127 = v126 | 0x3f800000u;
+          f32 v128 = __fsub_rn(as_f32(v127), as_f32(0x3f800000));
+          u32 v129 = v125 ? bits(v128) : bits(v1);
+          u32 v130 = v129 & 0x7f800000u;
+          u32 v131 = v130 >> 0x17u;
+          u32 v132 = v131 - 0x7fu;
+          u32 v133 = v129 & 0x7fffffu;
+          u32 v134 = v133 | 0x3f800000u;
+          u32 v135 = v132 + 0xffffff82u;
+          u32 v136 = v125 ? v135 : v132;
+          u32 v137 = v134 - 0x3f3504f3u;
+          u32 v138 = v137 & 0x7fffffu;
+          u32 v139 = v138 + 0x3f3504f3u;
+          u32 v140 = i32(v137) >> 0x17u;
+          u32 v141 = v136 + v140;
+          f32 v142 = __fsub_rn(as_f32(v139), as_f32(0x3f800000));
+          f32 v143 = __fadd_rn(as_f32(v139), as_f32(0x3f800000));
+          f32 v144; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v144) : "f"(v143));
+          f32 v145 = __fmul_rn(v142, v144);
+          f32 v146 = -v145;
+          f32 v147 = __fmaf_rn(v145, as_f32(0xc0000000), v142);
+          f32 v148 = __fmaf_rn(v146, v142, v147);
+          f32 v149 = __fmul_rn(v148, v144);
+          f32 v150 = __fmul_rn(v145, v145);
+          f32 v151 = -v150;
+          f32 v152 = __fmaf_rn(v145, v145, v151);
+          f32 v153 = __fmaf_rn(v145, v149, v152);
+          f32 v154 = __fmaf_rn(v145, v149, v153);
+          f32 v155 = __fmaf_rn(as_f32(0x3eae748a), v150, as_f32(0x3ed2c6bf));
+          f32 v156 = __fmaf_rn(v155, v150, as_f32(0x3f13bbc0));
+          f32 v157 = __fmaf_rn(v156, v150, as_f32(0x3f76384f));
+          f32 v158 = __fsub_rn(as_f32(0x3f76384f), v157);
+          f32 v159 = __fmaf_rn(v156, v150, v158);
+          f32 v160 = __fadd_rn(v159, as_f32(0xb2ed4e56));
+          f32 v161 = __fmaf_rn(v156, v154, v160);
+          f32 v162 = __fmaf_rn(v157, v150, as_f32(0x4038aa3b));
+          f32 v163 = __fsub_rn(as_f32(0x4038aa3b), v162);
+          f32 v164 = __fmaf_rn(v157, v150, v163);
+          f32 v165 = __fadd_rn(v164, as_f32(0x33257dc0));
+          f32 v166 = __fmaf_rn(v157, v154, v165);
+          f32 v167 = __fmaf_rn(v150, v161, v166);
+          f32 v168 = f32(i32(v141));
+          f32 v169 = __fmul_rn(v162, v145);
+          f32 v170 = __fadd_rn(v168, v169);
+          f32 v171 = __fsub_rn(v168, v170);
+          f32 v172 = __fmaf_rn(v162, v145, v171);
+          f32 v173 = __fmaf_rn(v162, v149, v172);
+          f32 v174 = __fmaf_rn(v145, v167, v173);
+          f32 v175 = __fmaf_rn(v120, v170, as_f32(0x49400000));
+          f32 v176 = __fsub_rn(v175, as_f32(0x49400000));
+          f32 v177 = -v176;
+          f32 v178 = __fmaf_rn(v120, v170, v177);
+          f32 v179 = __fmaf_rn(v120, v174, v178);
+          f32 v180 = __fmaf_rn(v170, v122, v179);
+          u32 v181 = bits(v175) & 0xfu;
+          u64 v182 = v181;
+          u32 v183 = hidden_zero();
+          auto v184 = exp2_table_f32(v182);
+          f32 v185 = __fmaf_rn(as_f32(0x3d6356cf), v180, as_f32(0x3e75ffca));
+          f32 v186 = __fmaf_rn(v185, v180, as_f32(0x3f317218));
+          f32 v187 = __fmaf_rn(v186, v180, as_f32(v184.word[1]));
+          u32 v188 = bits(v175) << 0x13u;
+          u32 v189 = v188 & 0x7fffffu;
+          u32 v190 = bits(as_f32(v184.word[0])) + v189;
+          f32 v191 = __fmaf_rn(as_f32(v190), v187, as_f32(v190));
+          u32 v192 = bits(v175) - 0x49400000u;
+          u32 v193 = i32(v192) >> 0x4u;
+          u32 v194 = bits(v191) >> 0x17u;
+          u32 v195 = v194 + v193;
+          u32 v196 = i32(v195) > i32(0xffffffe7u) ? v195 : 0xffffffe7u;
+          u32 v197 = i32(v196) < i32(0xffu) ? v196 : 0xffu;
+          u32 v198 = v197 << 0x17u;
+          u32 v199 = bits(v191) & 0x7fffffu;
+          u32 v200 = v198 + v199;
+          u32 v201 = v200 + 0x3f000000u;
+          f32 v202 = __fadd_rn(as_f32(v201), as_f32(0x3f800000));
+          bool v203 = i32(v200) < i32(0x800000u);
+          u32 v204 = i32(v200) < i32(0x7f800000u) ? v200 : 0x7f800000u;
+          u32 v205 = bits(v202) - 0x3f800000u;
+          u32 v206 = v203 ? v205 : v204;
+          f32 v207 = __fmul_rn(v176, as_f32(0x7f800000));
+          bool v208 = v176 < as_f32(0x0);
+          f32 v209 = v208 ? as_f32(0x0) : v207;
+          u32 v210 = bits(v176) & 0x7fffffffu;
+          bool v211 = fabsf(v176) < as_f32(0x43fe0000);
+          f32 v212 = v211 ? as_f32(v206) : v209;
+          u32 v213 = v2 << 0x1fu;
+          u32 v214 = v126 + 0x7fffffu;
+          u32 v215 = v214 & 0x800000u;
+          u32 v216 = bits(v1) & 0x7fffffffu;
+          bool v217 = fabsf(v1) < as_f32(0x800000);
+          u32 v218 = bits(v1) | v215;
+          f32 v219 = v217 ? as_f32(v218) : v1;
+          u32 v220 = bits(v114) & 0x7fffffu;
+          u32 v221 = v220 + 0x7fffffu;
+          u32 v222 = v221 & 0x800000u;
+          bool v223 = fabsf(v114) < as_f32(0x800000);
+          u32 v224 = bits(v114) | v222;
+          f32 v225 = v223 ? as_f32(v224) : v114;
+          u32 v226 = bits(v219) & 0x7fffffffu;
+          u32 v227 = bits(v225) & 0x7fffffffu;
+          bool v228 = fabsf(v225) == as_f32(0x7f800000);
+          bool v229 = as_f32(0x3f800000) < fabsf(v219);
+          bool v230 = v225 < as_f32(0x0);
+          bool v231 = v229 ^ v230;
+          f32 v232 = v231 ? as_f32(0x7f800000) : as_f32(0x0);
+          bool v233 = fabsf(v219) == as_f32(0x0);
+          bool v234 = fabsf(v219) == as_f32(0x7f800000);
+          bool v235 = v233 | v234;
+          bool v236 = v235 | v228;
+          f32 v237 = v236 ? v232 : v212;
+          bool v238 = (v219 != v219) | (v225 != v225);
+          f32 v239 = v238 ? as_f32(0x7fc00000) : v237;
+          bool v240 = v225 == as_f32(0x0);
+          bool v241 = v219 == as_f32(0x3f800000);
+          bool v242 = v240 | v241;
+          bool v243 = fabsf(v219) == as_f32(0x3f800000);
+          bool v244 = v243 & v228;
+          bool v245 = v242 | v244;
+          f32 v246 = v245 ? as_f32(0x3f800000) : v239;
+          u32 v247 = v213 & bits(v219);
+          u32 v248 = bits(v246) | v247;
+          v113 = as_f32(v248);
         }
-        v56 = v97;
+        v66 = v113;
       }
-      v27 = v56;
+      v27 = v66;
     }
     v12 = v27;
   }
   return v12;
 }
 
-// log2 and exp2, error below 3.356 ulp
+// log2 and exp2, error below 3.337 ulp
 TRUEPOW_LAZY f32 fast_powi_f32_i32(f32 v1, u32 v2) {
   u32 v3 = bits(v1) & 0x7f800000u;
   f32 v4 = f32(i32(v2));
   u32 v5; asm("and.b32 %0, %1, %2;" : "=r"(v5) : "r"(bits(v1)), "r"(0x7f800000u));
   u32 v6 = bits(v1) - v5;
-  u32 v7 = v6 + 0x3f800000u;
+  u32 v7 = v6 + 0x7e000000u;
   f32 v8; asm("abs.f32 %0, %1;" : "=f"(v8) : "f"(as_f32(v7)));
-  f32 v9; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v9) : "f"(v8), "f"(as_f32(0x100)));
-  u64 v10 = bits(v9);
-  u64 v11 = v10 - 0x100ull;
-  u32 v12 = hidden_zero();
-  auto v13 = log2_table_f32(v11);
-  f32 v14 = __fmaf_rn(v8, as_f32(v13.word[0]), as_f32(0xbf800000));
-  f32 v15 = f32(i32(v5));
-  f32 v16 = __fmaf_rn(v15, as_f32(0x34000000), as_f32(v13.word[1]));
-  f32 v17 = __fmaf_rn(as_f32(v13.word[3]), v14, as_f32(0x3ef638a2));
-  f32 v18 = __fmaf_rn(v17, v14, as_f32(0xbf38aa3b));
-  f32 v19 = __fmaf_rn(v18, v14, as_f32(0x32a56a88));
-  f32 v20 = __fmaf_rn(v19, v14, as_f32(v13.word[2]));
-  f32 v21 = __fadd_rn(v16, v20);
-  f32 v22 = __fmaf_rn(v14, as_f32(0x3fb8aa3b), v21);
-  f32 v23 = __fsub_rn(v16, v22);
-  f32 v24 = __fmaf_rn(v14, as_f32(0x3fb8aa3b), v23);
-  f32 v25 = __fadd_rn(v24, v20);
-  f32 v26 = __fmaf_rn(v4, v22, as_f32(0x4b400000));
-  f32 v27 = __fsub_rn(v26, as_f32(0x4b400000));
-  f32 v28 = -v27;
-  f32 v29 = __fmaf_rn(v4, v22, v28);
-  f32 v30 = __fmaf_rn(v4, v25, v29);
-  f32 v31; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v31) : "f"(v30));
-  u32 v32 = bits(v26) << 0x17u;
-  u32 v33 = bits(v31) + v32;
-  u32 v34 = v2 << 0x1fu;
-  u32 v35 = v34 & bits(v1);
-  u32 v36 = v33 | v35;
-  u32 v37 = v3 - 0x800000u;
-  bool v38 = v37 < 0x7f000000u;
-  u32 v39 = bits(v27) & 0x7fffffffu;
-  bool v40 = fabsf(v27) < as_f32(0x42fb0000);
-  u32 v41 = bits(v4) & 0x7fffffffu;
-  bool v42 = fabsf(v4) < as_f32(0x4b800000);
-  bool v43 = v40 & v42;
-  bool v44 = v43 & v38;
-  bool v45 = v44 ^ true;
-  f32 v46 = as_f32(v36);
-  if (__builtin_expect(v45, 0)) {
-    v46 = fast_powi_f32_i32_pow_edge_77(v1, v2, v26, v27, v31, v33);
+  f32 v9; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v9) : "f"(v8));
+  f32 v10; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v10) : "f"(v9), "f"(as_f32(0x38000000)));
+  f32 v11; asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v11) : "f"(v8), "f"(v10), "f"(as_f32(0xb8000000)));
+  u64 v12 = bits(v10);
+  u64 v13 = v12 - 0x100ull;
+  u32 v14 = hidden_zero();
+  auto v15 = log2_table_f32(v13);
+  f32 v16 = f32(i32(v5));
+  f32 v17 = __fmaf_rn(v16, as_f32(0x34000000), as_f32(v15.word[0]));
+  u32 v18 = v14 + 0xdcba3143u;
+  f32 v19 = __fmaf_rn(as_f32(v18), v11, as_f32(0x55763874));
+  f32 v20 = __fmaf_rn(v19, v11, as_f32(0xce38aa3b));
+  f32 v21 = __fmaf_rn(v20, v11, as_f32(0x3a256f3c));
+  f32 v22 = __fmaf_rn(v21, v11, as_f32(v15.word[1]));
+  f32 v23 = __fadd_rn(v17, v22);
+  f32 v24 = __fmaf_rn(v11, as_f32(0x4738aa3b), v23);
+  f32 v25 = __fsub_rn(v17, v24);
+  f32 v26 = __fmaf_rn(v11, as_f32(0x4738aa3b), v25);
+  f32 v27 = __fadd_rn(v26, v22);
+  f32 v28 = __fmaf_rn(v4, v24, as_f32(0x4b400000));
+  f32 v29 = __fsub_rn(v28, as_f32(0x4b400000));
+  f32 v30 = -v29;
+  f32 v31 = __fmaf_rn(v4, v24, v30);
+  f32 v32 = __fmaf_rn(v4, v27, v31);
+  f32 v33; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v33) : "f"(v32));
+  u32 v34 = bits(v28) << 0x17u;
+  u32 v35 = bits(v33) + v34;
+  u32 v36 = v2 << 0x1fu;
+  u32 v37 = v36 & bits(v1);
+  u32 v38 = v35 | v37;
+  u32 v39 = v3 - 0x800000u;
+  bool v40 = v39 < 0x7f000000u;
+  u32 v41 = bits(v29) & 0x7fffffffu;
+  bool v42 = fabsf(v29) < as_f32(0x42fb0000);
+  u32 v43 = bits(v4) & 0x7fffffffu;
+  bool v44 = fabsf(v4) < as_f32(0x4b800000);
+  bool v45 = v42 & v44;
+  bool v46 = v45 & v40;
+  bool v47 = v46 ^ true;
+  f32 v48 = as_f32(v38);
+  if (__builtin_expect(v47, 0)) {
+    v48 = fast_powi_f32_i32_pow_edge_79(v1, v2, v28, v29, v33, v35);
   }
-  return v46;
+  return v48;
 }
 
-// log2 and exp2, error below 0.817 ulp
+// log2 and exp2, error below 0.785 ulp
 TRUEPOW_LAZY f64 fast_powi_f64_i32(f64 v1, u32 v2) {
   u64 v3 = bits(v1) & 0x7ff0000000000000ull;
   u64 v4 = bits(v1) & 0xfffffffffffffull;
   f64 v5 = f64(i32(v2));
-  u64 v6 = bits(v1) >> 0x20ull;
-  u32 v7 = u32(i64(v6));
-  u64 v8 = v4 | 0x3ff0000000000000ull;
-  u32 v9 = v7 & 0x7ff00000u;
-  f64 v10 = __dadd_rn(as_f64(v8), as_f64(0x42b0000000000000));
-  u32 v11 = u32(i64(bits(v10)));
-  u32 v12 = v11 & 0x3ffu;
-  u64 v13 = v12;
-  u64 v14 = v13 - 0x100ull;
-  u32 v15 = hidden_zero();
-  auto v16 = log2_table_f64(v14);
-  f64 v17 = __fma_rn(as_f64(v8), as_f64(v16.word[0]), as_f64(0xbff0000000000000));
-  f64 v18 = f64(i32(v9));
-  f64 v19 = __fma_rn(v18, as_f64(0x3eb0000000000000), as_f64(v16.word[1]));
-  f64 v20 = __dmul_rn(v17, as_f64(0xbfe0000000000000));
-  f64 v21 = __fma_rn(v20, v17, v17);
-  f64 v22 = __dsub_rn(v17, v21);
-  f64 v23 = __fma_rn(v20, v17, v22);
-  f64 v24 = __dmul_rn(v17, v17);
-  f64 v25 = __dmul_rn(v24, v17);
-  f64 v26 = __fma_rn(as_f64(v16.word[3]), v17, as_f64(0xbfc55560955aa819));
-  f64 v27 = __fma_rn(v26, v17, as_f64(0x3fc99999999bcf39));
-  f64 v28 = __fma_rn(v27, v17, as_f64(0xbfcffffffffe6aff));
-  f64 v29 = __fma_rn(v28, v17, as_f64(0x3fd5555555555555));
-  f64 v30 = __fma_rn(v25, v29, v23);
-  f64 v31 = __fma_rn(v21, as_f64(0x3c7777d0ffda0d24), as_f64(v16.word[2]));
-  f64 v32 = __fma_rn(as_f64(0x3ff71547652b82fe), v30, v31);
-  f64 v33 = __dadd_rn(v19, v32);
-  f64 v34 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v33);
-  f64 v35 = __dsub_rn(v19, v34);
-  f64 v36 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v35);
-  f64 v37 = __dadd_rn(v36, v32);
-  f64 v38 = __fma_rn(v5, v34, as_f64(0x42c8000000000000));
-  f64 v39 = __dsub_rn(v38, as_f64(0x42c8000000000000));
-  f64 v40 = -v39;
-  f64 v41 = __fma_rn(v5, v34, v40);
-  f64 v42 = __fma_rn(v5, v37, v41);
-  u32 v43 = u32(i64(bits(v38)));
-  u32 v44 = v43 & 0x7fu;
-  u64 v45 = v44;
-  auto v46 = exp2_table_f64(v45);
-  f64 v47 = __fma_rn(as_f64(0x3f55d73400000000), v42, as_f64(0x3f83b2ab00000000));
-  f64 v48 = __fma_rn(v47, v42, as_f64(0x3fac6b08d711c90b));
-  f64 v49 = __fma_rn(v48, v42, as_f64(0x3fcebfbdff82c3ee));
-  f64 v50 = __fma_rn(v49, v42, as_f64(0x3fe62e42fefa39ef));
-  f64 v51 = __fma_rn(v50, v42, as_f64(v46.word[1]));
-  u64 v52 = bits(v38) << 0x2dull;
-  u64 v53 = bits(as_f64(v46.word[0])) + v52;
-  f64 v54 = __fma_rn(as_f64(v53), v51, as_f64(v53));
-  u64 v55 = u64(i32(v2));
-  u64 v56 = v55 << 0x3full;
-  u64 v57 = v56 & bits(v1);
-  u64 v58 = bits(v54) | v57;
-  u64 v59 = v3 >> 0x20ull;
-  u32 v60 = u32(i64(v59));
-  u32 v61 = v60 - 0x100000u;
-  bool v62 = v61 < 0x7fe00000u;
-  u64 v63 = bits(v39) & 0x7fffffffffffffffull;
-  bool v64 = fabs(v39) < as_f64(0x408fec0000000000);
-  bool v65 = v64 & v62;
-  bool v66 = v65 ^ true;
-  f64 v67 = as_f64(v58);
-  if (__builtin_expect(v66, 0)) {
-    v67 = faithful_powi_f64_i32_pow_edge_111(v1, v2, v38, v39, as_f64(v46.word[0]), v51, v54);
+  u64 v6 = v4 | 0x3ff0000000000000ull;
+  f64 v7; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v7) : "d"(as_f64(v6)));
+  f64 v8 = __dadd_rn(v7, as_f64(0x42a8000000000000));
+  u32 v9 = u32(i64(bits(v8)));
+  u64 v10 = bits(v1) >> 0x20ull;
+  u32 v11 = u32(i64(v10));
+  u32 v12 = v11 & 0x7ff00000u;
+  f64 v13 = __dsub_rn(v8, as_f64(0x42a8000000000000));
+  f64 v14 = __fma_rn(as_f64(v6), v13, as_f64(0xbff0000000000000));
+  u64 v15 = v9;
+  u64 v16 = v15 - 0x100ull;
+  u32 v17 = hidden_zero();
+  auto v18 = log2_table_f64(v16);
+  f64 v19 = f64(i32(v12));
+  f64 v20 = __fma_rn(v19, as_f64(0x3eb0000000000000), as_f64(v18.word[0]));
+  f64 v21 = __dmul_rn(v14, as_f64(0xbfe0000000000000));
+  f64 v22 = __fma_rn(v21, v14, v14);
+  f64 v23 = __dsub_rn(v14, v22);
+  f64 v24 = __fma_rn(v21, v14, v23);
+  f64 v25 = __dmul_rn(v14, v14);
+  f64 v26 = __dmul_rn(v25, v14);
+  f64 v27 = __fma_rn(as_f64(0x3fc2490900000000), v14, as_f64(0xbfc5555900000000));
+  f64 v28 = __fma_rn(v27, v14, as_f64(0x3fc9999999a39967));
+  f64 v29 = __fma_rn(v28, v14, as_f64(0xbfd0000000000000));
+  f64 v30 = __fma_rn(v29, v14, as_f64(0x3fd5555555555555));
+  f64 v31 = __fma_rn(v26, v30, v24);
+  f64 v32 = __fma_rn(v22, as_f64(0x3c7777d0ffda0d24), as_f64(v18.word[1]));
+  f64 v33 = __fma_rn(as_f64(0x3ff71547652b82fe), v31, v32);
+  f64 v34 = __dadd_rn(v20, v33);
+  f64 v35 = __fma_rn(v22, as_f64(0x3ff71547652b82fe), v34);
+  f64 v36 = __dsub_rn(v20, v35);
+  f64 v37 = __fma_rn(v22, as_f64(0x3ff71547652b82fe), v36);
+  f64 v38 = __dadd_rn(v37, v33);
+  f64 v39 = __fma_rn(v5, v35, as_f64(0x42c8000000000000));
+  f64 v40 = __dsub_rn(v39, as_f64(0x42c8000000000000));
+  f64 v41 = -v40;
+  f64 v42 = __fma_rn(v5, v35, v41);
+  f64 v43 = __fma_rn(v5, v38, v42);
+  u32 v44 = u32(i64(bits(v39)));
+  u32 v45 = v44 & 0x7fu;
+  u64 v46 = v45;
+  auto v47 = exp2_table_f64(v46);
+  f64 v48 = __fma_rn(as_f64(0x3f55d73400000000), v43, as_f64(0x3f83b2ab00000000));
+  f64 v49 = __fma_rn(v48, v43, as_f64(0x3fac6b08d711c90b));
+  f64 v50 = __fma_rn(v49, v43, as_f64(0x3fcebfbdff82c3ee));
+  f64 v51 = __fma_rn(v50, v43, as_f64(0x3fe62e42fefa39ef));
+  f64 v52 = __fma_rn(v51, v43, as_f64(v47.word[1]));
+  u64 v53 = bits(v39) << 0x2dull;
+  u64 v54 = bits(as_f64(v47.word[0])) + v53;
+  f64 v55 = __fma_rn(as_f64(v54), v52, as_f64(v54));
+  u64 v56 = u64(i32(v2));
+  u64 v57 = v56 << 0x3full;
+  u64 v58 = v57 & bits(v1);
+  u64 v59 = bits(v55) | v58;
+  u64 v60 = v3 >> 0x20ull;
+  u32 v61 = u32(i64(v60));
+  u32 v62 = v61 - 0x100000u;
+  bool v63 = v62 < 0x7fe00000u;
+  u64 v64 = bits(v40) & 0x7fffffffffffffffull;
+  bool v65 = fabs(v40) < as_f64(0x408fec0000000000);
+  bool v66 = v65 & v63;
+  bool v67 = v66 ^ true;
+  f64 v68 = as_f64(v59);
+  if (__builtin_expect(v67, 0)) {
+    v68 = faithful_powi_f64_i32_pow_edge_110(v1, v2, v39, v40, as_f64(v47.word[0]), v52, v55);
   }
-  return v67;
+  return v68;
 }
 
-TRUEPOW_RARE f32 fast_powi_f32_i64_pow_edge_83(f32 v1, u64 v2, f32 v3, f32 v4, f32 v5, u32 v6) {
+TRUEPOW_RARE f32 fast_powi_f32_i64_pow_edge_85(f32 v1, u64 v2, f32 v3, f32 v4, f32 v5, u32 v6) {
   bool v7 = bits(v1) == 0x0u;
   u64 v8 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
   u64 v9 = i64(v8) < i64(0x7fffffffull) ? v8 : 0x7fffffffull;
@@ -6158,252 +6251,272 @@ TRUEPOW_RARE f32 fast_powi_f32_i64_pow_edge_83(f32 v1, u64 v2, f32 v3, f32 v4, f
   bool v14 = v13 ^ true;
   f32 v15 = as_f32(0x0);
   if (__builtin_expect(v14, 0)) {
-    u32 v16 = u32(i64(v2));
-    u32 v17 = v16 << 0x1fu;
-    u32 v18 = bits(v1) & 0x7f800000u;
-    u32 v19 = v18 - 0x800000u;
-    bool v20 = v19 < 0x7f000000u;
-    u64 v21 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
-    u64 v22 = i64(v21) < i64(0x7fffffffull) ? v21 : 0x7fffffffull;
-    u32 v23 = u32(i64(v22));
-    f32 v24 = f32(i32(v23));
-    u32 v25 = bits(v24) & 0x7fffffffu;
-    bool v26 = fabsf(v24) < as_f32(0x4b800000);
-    bool v27 = v20 & v26;
-    u32 v28 = bits(v4) & 0x7fffffffu;
-    bool v29 = fabsf(v4) < as_f32(0x42fb0000);
-    bool v30 = v27 & v29;
-    bool v31 = v30 ^ true;
-    u32 v32 = v17 & bits(v1);
-    u32 v33 = v6 | v32;
+    u64 v16 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
+    u64 v17 = i64(v16) < i64(0x7fffffffull) ? v16 : 0x7fffffffull;
+    u32 v18 = u32(i64(v17));
+    f32 v19 = f32(i32(v18));
+    u32 v20 = bits(v19) & 0x7fffffffu;
+    bool v21 = fabsf(v19) < as_f32(0x4b800000);
+    u32 v22 = u32(i64(v2));
+    u32 v23 = v22 << 0x1fu;
+    u32 v24 = v23 & bits(v1);
+    u32 v25 = bits(v1) & 0x7f800000u;
+    u32 v26 = v25 - 0x800000u;
+    bool v27 = v26 < 0x7f000000u;
+    bool v28 = v21 & v27;
+    u32 v29 = bits(v4) & 0x7fffffffu;
+    bool v30 = fabsf(v4) < as_f32(0x42fb0000);
+    bool v31 = v28 & v30;
+    bool v32 = v31 ^ true;
+    u32 v33 = v6 | v24;
     f32 v34 = as_f32(v33);
-    if (__builtin_expect(v31, 0)) {
-      u32 v35 = bits(v3) << 0x17u;
-      u32 v36 = v35 & 0x7fffffu;
-      u32 v37 = bits(v5) + v36;
-      u32 v38 = bits(v3) - 0x4b400000u;
-      u32 v39 = v37 >> 0x17u;
-      u32 v40 = v39 + v38;
-      u32 v41 = i32(v40) > i32(0xffffffe7u) ? v40 : 0xffffffe7u;
-      u32 v42 = i32(v41) < i32(0xffu) ? v41 : 0xffu;
-      u32 v43 = v42 << 0x17u;
-      u32 v44 = v37 & 0x7fffffu;
-      u32 v45 = v43 + v44;
-      u32 v46 = v45 + 0x3f000000u;
-      f32 v47 = __fadd_rn(as_f32(v46), as_f32(0x3f800000));
-      bool v48 = i32(v45) < i32(0x800000u);
-      u32 v49 = i32(v45) < i32(0x7f800000u) ? v45 : 0x7f800000u;
-      u32 v50 = bits(v47) - 0x3f800000u;
-      u32 v51 = v48 ? v50 : v49;
-      f32 v52 = __fmul_rn(v4, as_f32(0x7f800000));
-      bool v53 = v4 < as_f32(0x0);
-      f32 v54 = v53 ? as_f32(0x0) : v52;
-      u32 v55 = bits(v4) & 0x7fffffffu;
-      bool v56 = fabsf(v4) < as_f32(0x43fe0000);
-      f32 v57 = v56 ? as_f32(v51) : v54;
-      u32 v58 = v17 & bits(v1);
-      u32 v59 = bits(v57) | v58;
-      bool v60 = fabsf(v4) < as_f32(0x7f800000);
-      bool v61 = v27 & v60;
-      bool v62 = v61 ^ true;
-      f32 v63 = as_f32(v59);
-      if (__builtin_expect(v62, 0)) {
-        u32 v64 = bits(v1) & 0x7fffffffu;
-        bool v65 = fabsf(v1) < as_f32(0x800000);
-        u32 v66 = bits(v1) & 0x7fffffu;
-        u32 v67 = v66 + 0x7fffffu;
-        u32 v68 = v67 & 0x800000u;
-        u32 v69 = bits(v1) | v68;
-        f32 v70 = v65 ? as_f32(v69) : v1;
-        bool v71 = v70 == as_f32(0x0);
-        bool v72 = v71 ^ true;
-        bool v73 = v65 & v72;
-        u32 v74 = u32(i64(v2));
-        u32 v75 = v74 << 0x1fu;
-        u64 v76 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
-        u64 v77 = i64(v76) < i64(0x7fffffffull) ? v76 : 0x7fffffffull;
-        u32 v78 = u32(i64(v77));
-        f32 v79 = f32(i32(v78));
-        u32 v80 = bits(v79) & 0x7fffffu;
-        u32 v81 = v80 + 0x7fffffu;
-        u32 v82 = v81 & 0x800000u;
-        u32 v83 = bits(v79) & 0x7fffffffu;
-        bool v84 = fabsf(v79) < as_f32(0x800000);
-        u32 v85 = bits(v79) | v82;
-        f32 v86 = v84 ? as_f32(v85) : v79;
-        u32 v87 = bits(v70) & 0x7fffffffu;
-        u32 v88 = bits(v86) & 0x7fffffffu;
-        bool v89 = fabsf(v86) == as_f32(0x7f800000);
-        bool v90 = as_f32(0x3f800000) < fabsf(v70);
-        bool v91 = v86 < as_f32(0x0);
-        bool v92 = v90 ^ v91;
-        f32 v93 = v92 ? as_f32(0x7f800000) : as_f32(0x0);
-        bool v94 = (v70 != v70) | (v86 != v86);
-        f32 v95 = v94 ? as_f32(0x7fc00000) : v93;
-        bool v96 = v86 == as_f32(0x0);
-        bool v97 = v70 == as_f32(0x3f800000);
-        bool v98 = v96 | v97;
-        bool v99 = fabsf(v70) == as_f32(0x3f800000);
-        bool v100 = v99 & v89;
-        bool v101 = v98 | v100;
-        f32 v102 = v101 ? as_f32(0x3f800000) : v95;
-        u32 v103 = v75 & bits(v70);
-        u32 v104 = bits(v102) | v103;
-        bool v105 = fabsf(v79) < as_f32(0x4b800000);
-        bool v106 = v105 ^ true;
-        bool v107 = v73 | v106;
-        f32 v108 = as_f32(v104);
-        if (__builtin_expect(v107, 0)) {
-          u64 v109 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
-          u64 v110 = i64(v109) < i64(0x7fffffffull) ? v109 : 0x7fffffffull;
-          u32 v111 = u32(i64(v110));
-          f32 v112 = f32(i32(v111));
-          u32 v113 = bits(v112) & 0x7fffffffu;
-          u32 v114 = v111 & 0xffffff00u;
-          f32 v115 = f32(i32(v114));
-          u32 v116 = v111 & 0xffu;
-          f32 v117 = f32(i32(v116));
-          f32 v118 = __fadd_rn(v115, v117);
-          f32 v119 = __fsub_rn(v115, v118);
-          f32 v120 = __fadd_rn(v119, v117);
-          u32 v121 = bits(v1) & 0x7f800000u;
-          u32 v122 = v121 >> 0x17u;
-          bool v123 = v122 == 0x0u;
-          u32 v124 = bits(v1) & 0x7fffffu;
-          u32 v125 = v124 | 0x3f800000u;
-          f32 v126 = __fsub_rn(as_f32(v125), as_f32(0x3f800000));
-          u32 v127 = v123 ? bits(v126) : bits(v1);
-          u32 v128 = v127 & 0x7f800000u;
-          u32 v129 = v128 >> 0x17u;
-          u32 v130 = v129 - 0x7fu;
-          u32 v131 = v127 & 0x7fffffu;
-          u32 v132 = v131 | 0x3f800000u;
-          u32 v133 = v130 + 0xffffff82u;
-          u32 v134 = v123 ? v133 : v130;
-          u32 v135 = v132 - 0x3f3504f3u;
-          u32 v136 = v135 & 0x7fffffu;
-          u32 v137 = v136 + 0x3f3504f3u;
-          u32 v138 = i32(v135) >> 0x17u;
-          u32 v139 = v134 + v138;
-          f32 v140 = __fsub_rn(as_f32(v137), as_f32(0x3f800000));
-          f32 v141 = __fadd_rn(as_f32(v137), as_f32(0x3f800000));
-          f32 v142; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v142) : "f"(v141));
-          f32 v143 = __fmul_rn(v140, v142);
-          f32 v144 = -v143;
-          f32 v145 = __fmaf_rn(v143, as_f32(0xc0000000), v140);
-          f32 v146 = __fmaf_rn(v144, v140, v145);
-          f32 v147 = __fmul_rn(v146, v142);
-          f32 v148 = __fmul_rn(v143, v143);
-          f32 v149 = -v148;
-          f32 v150 = __fmaf_rn(v143, v143, v149);
-          f32 v151 = __fmaf_rn(v143, v147, v150);
-          f32 v152 = __fmaf_rn(v143, v147, v151);
-          f32 v153 = __fmaf_rn(as_f32(0x3eae748a), v148, as_f32(0x3ed2c6bf));
-          f32 v154 = __fmaf_rn(v153, v148, as_f32(0x3f13bbc0));
-          f32 v155 = __fmaf_rn(v154, v148, as_f32(0x3f76384f));
-          f32 v156 = __fsub_rn(as_f32(0x3f76384f), v155);
-          f32 v157 = __fmaf_rn(v154, v148, v156);
-          f32 v158 = __fadd_rn(v157, as_f32(0xb2ed4e56));
-          f32 v159 = __fmaf_rn(v154, v152, v158);
-          f32 v160 = __fmaf_rn(v155, v148, as_f32(0x4038aa3b));
-          f32 v161 = __fsub_rn(as_f32(0x4038aa3b), v160);
-          f32 v162 = __fmaf_rn(v155, v148, v161);
-          f32 v163 = __fadd_rn(v162, as_f32(0x33257dc0));
-          f32 v164 = __fmaf_rn(v155, v152, v163);
-          f32 v165 = __fmaf_rn(v148, v159, v164);
-          f32 v166 = f32(i32(v139));
-          f32 v167 = __fmul_rn(v160, v143);
-          f32 v168 = __fadd_rn(v166, v167);
-          f32 v169 = __fsub_rn(v166, v168);
-          f32 v170 = __fmaf_rn(v160, v143, v169);
-          f32 v171 = __fmaf_rn(v160, v147, v170);
-          f32 v172 = __fmaf_rn(v143, v165, v171);
-          f32 v173 = __fmaf_rn(v118, v168, as_f32(0x47c00000));
-          f32 v174 = __fsub_rn(v173, as_f32(0x47c00000));
-          f32 v175 = -v174;
-          f32 v176 = __fmaf_rn(v118, v168, v175);
-          f32 v177 = __fmaf_rn(v118, v172, v176);
-          f32 v178 = __fmaf_rn(v168, v120, v177);
-          u32 v179 = bits(v173) & 0x7fu;
-          u64 v180 = v179;
-          u32 v181 = hidden_zero();
-          auto v182 = exp2_table_f32(v180);
-          f32 v183 = __fmaf_rn(as_f32(0x3e75fdfa), v178, as_f32(0x3f31721f));
-          f32 v184 = __fmaf_rn(v183, v178, as_f32(v182.word[1]));
-          u32 v185 = bits(v173) << 0x10u;
-          u32 v186 = v185 & 0x7fffffu;
-          u32 v187 = bits(as_f32(v182.word[0])) + v186;
-          f32 v188 = __fmaf_rn(as_f32(v187), v184, as_f32(v187));
-          u32 v189 = bits(v173) - 0x47c00000u;
-          u32 v190 = i32(v189) >> 0x7u;
-          u32 v191 = bits(v188) >> 0x17u;
-          u32 v192 = v191 + v190;
-          u32 v193 = i32(v192) > i32(0xffffffe7u) ? v192 : 0xffffffe7u;
-          u32 v194 = i32(v193) < i32(0xffu) ? v193 : 0xffu;
-          u32 v195 = v194 << 0x17u;
-          u32 v196 = bits(v188) & 0x7fffffu;
-          u32 v197 = v195 + v196;
-          u32 v198 = v197 + 0x3f000000u;
-          f32 v199 = __fadd_rn(as_f32(v198), as_f32(0x3f800000));
-          bool v200 = i32(v197) < i32(0x800000u);
-          u32 v201 = i32(v197) < i32(0x7f800000u) ? v197 : 0x7f800000u;
-          u32 v202 = bits(v199) - 0x3f800000u;
-          u32 v203 = v200 ? v202 : v201;
-          f32 v204 = __fmul_rn(v174, as_f32(0x7f800000));
-          bool v205 = v174 < as_f32(0x0);
-          f32 v206 = v205 ? as_f32(0x0) : v204;
-          u32 v207 = bits(v174) & 0x7fffffffu;
-          bool v208 = fabsf(v174) < as_f32(0x43fe0000);
-          f32 v209 = v208 ? as_f32(v203) : v206;
-          u32 v210 = u32(i64(v2));
-          u32 v211 = v210 << 0x1fu;
-          u32 v212 = v124 + 0x7fffffu;
-          u32 v213 = v212 & 0x800000u;
-          u32 v214 = bits(v1) & 0x7fffffffu;
-          bool v215 = fabsf(v1) < as_f32(0x800000);
-          u32 v216 = bits(v1) | v213;
-          f32 v217 = v215 ? as_f32(v216) : v1;
-          u32 v218 = bits(v112) & 0x7fffffu;
-          u32 v219 = v218 + 0x7fffffu;
-          u32 v220 = v219 & 0x800000u;
-          bool v221 = fabsf(v112) < as_f32(0x800000);
-          u32 v222 = bits(v112) | v220;
-          f32 v223 = v221 ? as_f32(v222) : v112;
-          u32 v224 = bits(v217) & 0x7fffffffu;
-          u32 v225 = bits(v223) & 0x7fffffffu;
-          bool v226 = fabsf(v223) == as_f32(0x7f800000);
-          bool v227 = as_f32(0x3f800000) < fabsf(v217);
-          bool v228 = v223 < as_f32(0x0);
-          bool v229 = v227 ^ v228;
-          f32 v230 = v229 ? as_f32(0x7f800000) : as_f32(0x0);
-          bool v231 = fabsf(v217) == as_f32(0x0);
-          bool v232 = fabsf(v217) == as_f32(0x7f800000);
-          bool v233 = v231 | v232;
-          bool v234 = v233 | v226;
-          f32 v235 = v234 ? v230 : v209;
-          bool v236 = (v217 != v217) | (v223 != v223);
-          f32 v237 = v236 ? as_f32(0x7fc00000) : v235;
-          bool v238 = v223 == as_f32(0x0);
-          bool v239 = v217 == as_f32(0x3f800000);
-          bool v240 = v238 | v239;
-          bool v241 = fabsf(v217) == as_f32(0x3f800000);
-          bool v242 = v241 & v226;
-          bool v243 = v240 | v242;
-          f32 v244 = v243 ? as_f32(0x3f800000) : v237;
-          u32 v245 = v211 & bits(v217);
-          u32 v246 = bits(v244) | v245;
-          v108 = as_f32(v246);
+    if (__builtin_expect(v32, 0)) {
+      bool v35 = i32(bits(v1)) < i32(0x0u);
+      bool v36 = v35 ^ true;
+      bool v37 = v21 | v36;
+      u32 v38 = bits(v1) & 0x7f800000u;
+      u32 v39 = v38 - 0x800000u;
+      bool v40 = v39 < 0x7f000000u;
+      bool v41 = v37 & v40;
+      u64 v42 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
+      u64 v43 = i64(v42) < i64(0x7fffffffull) ? v42 : 0x7fffffffull;
+      u32 v44 = u32(i64(v43));
+      f32 v45 = f32(i32(v44));
+      u32 v46 = bits(v45) & 0x7fffffffu;
+      bool v47 = fabsf(v45) < as_f32(0x4b800000);
+      bool v48 = v41 & v47;
+      u32 v49 = bits(v4) & 0x7fffffffu;
+      bool v50 = fabsf(v4) < as_f32(0x7f800000);
+      bool v51 = v48 & v50;
+      bool v52 = v51 ^ true;
+      u32 v53 = bits(v3) << 0x17u;
+      u32 v54 = v53 & 0x7fffffu;
+      u32 v55 = bits(v5) + v54;
+      u32 v56 = bits(v3) - 0x4b400000u;
+      u32 v57 = v55 >> 0x17u;
+      u32 v58 = v57 + v56;
+      u32 v59 = i32(v58) > i32(0xffffffe7u) ? v58 : 0xffffffe7u;
+      u32 v60 = i32(v59) < i32(0xffu) ? v59 : 0xffu;
+      u32 v61 = v60 << 0x17u;
+      u32 v62 = v55 & 0x7fffffu;
+      u32 v63 = v61 + v62;
+      u32 v64 = v63 + 0x3f000000u;
+      f32 v65 = __fadd_rn(as_f32(v64), as_f32(0x3f800000));
+      bool v66 = i32(v63) < i32(0x800000u);
+      u32 v67 = i32(v63) < i32(0x7f800000u) ? v63 : 0x7f800000u;
+      u32 v68 = bits(v65) - 0x3f800000u;
+      u32 v69 = v66 ? v68 : v67;
+      f32 v70 = __fmul_rn(v4, as_f32(0x7f800000));
+      bool v71 = v4 < as_f32(0x0);
+      f32 v72 = v71 ? as_f32(0x0) : v70;
+      bool v73 = fabsf(v4) < as_f32(0x43fe0000);
+      f32 v74 = v73 ? as_f32(v69) : v72;
+      u32 v75 = bits(v74) | v24;
+      f32 v76 = as_f32(v75);
+      if (__builtin_expect(v52, 0)) {
+        u32 v77 = bits(v1) & 0x7fffffffu;
+        bool v78 = fabsf(v1) < as_f32(0x800000);
+        u32 v79 = bits(v1) & 0x7fffffu;
+        u32 v80 = v79 + 0x7fffffu;
+        u32 v81 = v80 & 0x800000u;
+        u32 v82 = bits(v1) | v81;
+        f32 v83 = v78 ? as_f32(v82) : v1;
+        bool v84 = v83 == as_f32(0x0);
+        bool v85 = v84 ^ true;
+        bool v86 = v78 & v85;
+        u32 v87 = u32(i64(v2));
+        u32 v88 = v87 << 0x1fu;
+        u64 v89 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
+        u64 v90 = i64(v89) < i64(0x7fffffffull) ? v89 : 0x7fffffffull;
+        u32 v91 = u32(i64(v90));
+        f32 v92 = f32(i32(v91));
+        u32 v93 = bits(v92) & 0x7fffffu;
+        u32 v94 = v93 + 0x7fffffu;
+        u32 v95 = v94 & 0x800000u;
+        u32 v96 = bits(v92) & 0x7fffffffu;
+        bool v97 = fabsf(v92) < as_f32(0x800000);
+        u32 v98 = bits(v92) | v95;
+        f32 v99 = v97 ? as_f32(v98) : v92;
+        u32 v100 = bits(v83) & 0x7fffffffu;
+        u32 v101 = bits(v99) & 0x7fffffffu;
+        bool v102 = fabsf(v99) == as_f32(0x7f800000);
+        bool v103 = as_f32(0x3f800000) < fabsf(v83);
+        bool v104 = v99 < as_f32(0x0);
+        bool v105 = v103 ^ v104;
+        f32 v106 = v105 ? as_f32(0x7f800000) : as_f32(0x0);
+        bool v107 = (v83 != v83) | (v99 != v99);
+        f32 v108 = v107 ? as_f32(0x7fc00000) : v106;
+        bool v109 = v99 == as_f32(0x0);
+        bool v110 = v83 == as_f32(0x3f800000);
+        bool v111 = v109 | v110;
+        bool v112 = fabsf(v83) == as_f32(0x3f800000);
+        bool v113 = v112 & v102;
+        bool v114 = v111 | v113;
+        f32 v115 = v114 ? as_f32(0x3f800000) : v108;
+        u32 v116 = v88 & bits(v83);
+        u32 v117 = bits(v115) | v116;
+        bool v118 = v1 < as_f32(0x0);
+        u32 v119 = bits(v1) & 0x7f800000u;
+        u32 v120 = v119 - 0x800000u;
+        bool v121 = v120 < 0x7f000000u;
+        bool v122 = v118 & v121;
+        bool v123 = v86 | v122;
+        bool v124 = fabsf(v92) < as_f32(0x4b800000);
+        bool v125 = v124 ^ true;
+        bool v126 = v123 | v125;
+        f32 v127 = as_f32(v117);
+        if (__builtin_expect(v126, 0)) {
+          u64 v128 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
+          u64 v129 = i64(v128) < i64(0x7fffffffull) ? v128 : 0x7fffffffull;
+          u32 v130 = u32(i64(v129));
+          f32 v131 = f32(i32(v130));
+          u32 v132 = bits(v131) & 0x7fffffffu;
+          u32 v133 = v130 & 0xffffff00u;
+          f32 v134 = f32(i32(v133));
+          u32 v135 = v130 & 0xffu;
+          f32 v136 = f32(i32(v135));
+          f32 v137 = __fadd_rn(v134, v136);
+          f32 v138 = __fsub_rn(v134, v137);
+          f32 v139 = __fadd_rn(v138, v136);
+          u32 v140 = bits(v1) & 0x7f800000u;
+          u32 v141 = v140 >> 0x17u;
+          bool v142 = v141 == 0x0u;
+          u32 v143 = bits(v1) & 0x7fffffu;
+          u32 v144 = v143 | 0x3f800000u;
+          f32 v145 = __fsub_rn(as_f32(v144), as_f32(0x3f800000));
+          u32 v146 = v142 ? bits(v145) : bits(v1);
+          u32 v147 = v146 & 0x7f800000u;
+          u32 v148 = v147 >> 0x17u;
+          u32 v149 = v148 - 0x7fu;
+          u32 v150 = v146 & 0x7fffffu;
+          u32 v151 = v150 | 0x3f800000u;
+          u32 v152 = v149 + 0xffffff82u;
+          u32 v153 = v142 ? v152 : v149;
+          u32 v154 = v151 - 0x3f3504f3u;
+          u32 v155 = v154 & 0x7fffffu;
+          u32 v156 = v155 + 0x3f3504f3u;
+          u32 v157 = i32(v154) >> 0x17u;
+          u32 v158 = v153 + v157;
+          f32 v159 = __fsub_rn(as_f32(v156), as_f32(0x3f800000));
+          f32 v160 = __fadd_rn(as_f32(v156), as_f32(0x3f800000));
+          f32 v161; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v161) : "f"(v160));
+          f32 v162 = __fmul_rn(v159, v161);
+          f32 v163 = -v162;
+          f32 v164 = __fmaf_rn(v162, as_f32(0xc0000000), v159);
+          f32 v165 = __fmaf_rn(v163, v159, v164);
+          f32 v166 = __fmul_rn(v165, v161);
+          f32 v167 = __fmul_rn(v162, v162);
+          f32 v168 = -v167;
+          f32 v169 = __fmaf_rn(v162, v162, v168);
+          f32 v170 = __fmaf_rn(v162, v166, v169);
+          f32 v171 = __fmaf_rn(v162, v166, v170);
+          f32 v172 = __fmaf_rn(as_f32(0x3eae748a), v167, as_f32(0x3ed2c6bf));
+          f32 v173 = __fmaf_rn(v172, v167, as_f32(0x3f13bbc0));
+          f32 v174 = __fmaf_rn(v173, v167, as_f32(0x3f76384f));
+          f32 v175 = __fsub_rn(as_f32(0x3f76384f), v174);
+          f32 v176 = __fmaf_rn(v173, v167, v175);
+          f32 v177 = __fadd_rn(v176, as_f32(0xb2ed4e56));
+          f32 v178 = __fmaf_rn(v173, v171, v177);
+          f32 v179 = __fmaf_rn(v174, v167, as_f32(0x4038aa3b));
+          f32 v180 = __fsub_rn(as_f32(0x4038aa3b), v179);
+          f32 v181 = __fmaf_rn(v174, v167, v180);
+          f32 v182 = __fadd_rn(v181, as_f32(0x33257dc0));
+          f32 v183 = __fmaf_rn(v174, v171, v182);
+          f32 v184 = __fmaf_rn(v167, v178, v183);
+          f32 v185 = f32(i32(v158));
+          f32 v186 = __fmul_rn(v179, v162);
+          f32 v187 = __fadd_rn(v185, v186);
+          f32 v188 = __fsub_rn(v185, v187);
+          f32 v189 = __fmaf_rn(v179, v162, v188);
+          f32 v190 = __fmaf_rn(v179, v166, v189);
+          f32 v191 = __fmaf_rn(v162, v184, v190);
+          f32 v192 = __fmaf_rn(v137, v187, as_f32(0x49400000));
+          f32 v193 = __fsub_rn(v192, as_f32(0x49400000));
+          f32 v194 = -v193;
+          f32 v195 = __fmaf_rn(v137, v187, v194);
+          f32 v196 = __fmaf_rn(v137, v191, v195);
+          f32 v197 = __fmaf_rn(v187, v139, v196);
+          u32 v198 = bits(v192) & 0xfu;
+          u64 v199 = v198;
+          u32 v200 = hidden_zero();
+          auto v201 = exp2_table_f32(v199);
+          f32 v202 = __fmaf_rn(as_f32(0x3d6356cf), v197, as_f32(0x3e75ffca));
+          f32 v203 = __fmaf_rn(v202, v197, as_f32(0x3f317218));
+          f32 v204 = __fmaf_rn(v203, v197, as_f32(v201.word[1]));
+          u32 v205 = bits(v192) << 0x13u;
+          u32 v206 = v205 & 0x7fffffu;
+          u32 v207 = bits(as_f32(v201.word[0])) + v206;
+          f32 v208 = __fmaf_rn(as_f32(v207), v204, as_f32(v207));
+          u32 v209 = bits(v192) - 0x49400000u;
+          u32 v210 = i32(v209) >> 0x4u;
+          u32 v211 = bits(v208) >> 0x17u;
+          u32 v212 = v211 + v210;
+          u32 v213 = i32(v212) > i32(0xffffffe7u) ? v212 : 0xffffffe7u;
+          u32 v214 = i32(v213) < i32(0xffu) ? v213 : 0xffu;
+          u32 v215 = v214 << 0x17u;
+          u32 v216 = bits(v208) & 0x7fffffu;
+          u32 v217 = v215 + v216;
+          u32 v218 = v217 + 0x3f000000u;
+          f32 v219 = __fadd_rn(as_f32(v218), as_f32(0x3f800000));
+          bool v220 = i32(v217) < i32(0x800000u);
+          u32 v221 = i32(v217) < i32(0x7f800000u) ? v217 : 0x7f800000u;
+          u32 v222 = bits(v219) - 0x3f800000u;
+          u32 v223 = v220 ? v222 : v221;
+          f32 v224 = __fmul_rn(v193, as_f32(0x7f800000));
+          bool v225 = v193 < as_f32(0x0);
+          f32 v226 = v225 ? as_f32(0x0) : v224;
+          u32 v227 = bits(v193) & 0x7fffffffu;
+          bool v228 = fabsf(v193) < as_f32(0x43fe0000);
+          f32 v229 = v228 ? as_f32(v223) : v226;
+          u32 v230 = u32(i64(v2));
+          u32 v231 = v230 << 0x1fu;
+          u32 v232 = v143 + 0x7fffffu;
+          u32 v233 = v232 & 0x800000u;
+          u32 v234 = bits(v1) & 0x7fffffffu;
+          bool v235 = fabsf(v1) < as_f32(0x800000);
+          u32 v236 = bits(v1) | v233;
+          f32 v237 = v235 ? as_f32(v236) : v1;
+          u32 v238 = bits(v131) & 0x7fffffu;
+          u32 v239 = v238 + 0x7fffffu;
+          u32 v240 = v239 & 0x800000u;
+          bool v241 = fabsf(v131) < as_f32(0x800000);
+          u32 v242 = bits(v131) | v240;
+          f32 v243 = v241 ? as_f32(v242) : v131;
+          u32 v244 = bits(v237) & 0x7fffffffu;
+          u32 v245 = bits(v243) & 0x7fffffffu;
+          bool v246 = fabsf(v243) == as_f32(0x7f800000);
+          bool v247 = as_f32(0x3f800000) < fabsf(v237);
+          bool v248 = v243 < as_f32(0x0);
+          bool v249 = v247 ^ v248;
+          f32 v250 = v249 ? as_f32(0x7f800000) : as_f32(0x0);
+          bool v251 = fabsf(v237) == as_f32(0x0);
+          bool v252 = fabsf(v237) == as_f32(0x7f800000);
+          bool v253 = v251 | v252;
+          bool v254 = v253 | v246;
+          f32 v255 = v254 ? v250 : v229;
+          bool v256 = (v237 != v237) | (v243 != v243);
+          f32 v257 = v256 ? as_f32(0x7fc00000) : v255;
+          bool v258 = v243 == as_f32(0x0);
+          bool v259 = v237 == as_f32(0x3f800000);
+          bool v260 = v258 | v259;
+          bool v261 = fabsf(v237) == as_f32(0x3f800000);
+          bool v262 = v261 & v246;
+          bool v263 = v260 | v262;
+          f32 v264 = v263 ? as_f32(0x3f800000) : v257;
+          u32 v265 = v231 & bits(v237);
+          u32 v266 = bits(v264) | v265;
+          v127 = as_f32(v266);
         }
-        v63 = v108;
+        v76 = v127;
       }
-      v34 = v63;
+      v34 = v76;
     }
     v15 = v34;
   }
   return v15;
 }
 
-// log2 and exp2, error below 3.356 ulp
+// log2 and exp2, error below 3.337 ulp
 TRUEPOW_LAZY f32 fast_powi_f32_i64(f32 v1, u64 v2) {
   u32 v3 = bits(v1) & 0x7f800000u;
   u64 v4 = i64(v2) > i64(0xffffffff80000000ull) ? v2 : 0xffffffff80000000ull;
@@ -6412,126 +6525,129 @@ TRUEPOW_LAZY f32 fast_powi_f32_i64(f32 v1, u64 v2) {
   f32 v7 = f32(i32(v6));
   u32 v8; asm("and.b32 %0, %1, %2;" : "=r"(v8) : "r"(bits(v1)), "r"(0x7f800000u));
   u32 v9 = bits(v1) - v8;
-  u32 v10 = v9 + 0x3f800000u;
+  u32 v10 = v9 + 0x7e000000u;
   f32 v11; asm("abs.f32 %0, %1;" : "=f"(v11) : "f"(as_f32(v10)));
-  f32 v12; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v12) : "f"(v11), "f"(as_f32(0x100)));
-  u64 v13 = bits(v12);
-  u64 v14 = v13 - 0x100ull;
-  u32 v15 = hidden_zero();
-  auto v16 = log2_table_f32(v14);
-  f32 v17 = __fmaf_rn(v11, as_f32(v16.word[0]), as_f32(0xbf800000));
-  f32 v18 = f32(i32(v8));
-  f32 v19 = __fmaf_rn(v18, as_f32(0x34000000), as_f32(v16.word[1]));
-  f32 v20 = __fmaf_rn(as_f32(v16.word[3]), v17, as_f32(0x3ef638a2));
-  f32 v21 = __fmaf_rn(v20, v17, as_f32(0xbf38aa3b));
-  f32 v22 = __fmaf_rn(v21, v17, as_f32(0x32a56a88));
-  f32 v23 = __fmaf_rn(v22, v17, as_f32(v16.word[2]));
-  f32 v24 = __fadd_rn(v19, v23);
-  f32 v25 = __fmaf_rn(v17, as_f32(0x3fb8aa3b), v24);
-  f32 v26 = __fsub_rn(v19, v25);
-  f32 v27 = __fmaf_rn(v17, as_f32(0x3fb8aa3b), v26);
-  f32 v28 = __fadd_rn(v27, v23);
-  f32 v29 = __fmaf_rn(v7, v25, as_f32(0x4b400000));
-  f32 v30 = __fsub_rn(v29, as_f32(0x4b400000));
-  f32 v31 = -v30;
-  f32 v32 = __fmaf_rn(v7, v25, v31);
-  f32 v33 = __fmaf_rn(v7, v28, v32);
-  f32 v34; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v34) : "f"(v33));
-  u32 v35 = bits(v29) << 0x17u;
-  u32 v36 = bits(v34) + v35;
-  u32 v37 = u32(i64(v2));
-  u32 v38 = v37 << 0x1fu;
-  u32 v39 = v38 & bits(v1);
-  u32 v40 = v36 | v39;
-  u32 v41 = v3 - 0x800000u;
-  bool v42 = v41 < 0x7f000000u;
-  u32 v43 = bits(v30) & 0x7fffffffu;
-  bool v44 = fabsf(v30) < as_f32(0x42fb0000);
-  u32 v45 = bits(v7) & 0x7fffffffu;
-  bool v46 = fabsf(v7) < as_f32(0x4b800000);
-  bool v47 = v44 & v46;
-  bool v48 = v47 & v42;
-  bool v49 = v48 ^ true;
-  f32 v50 = as_f32(v40);
-  if (__builtin_expect(v49, 0)) {
-    v50 = fast_powi_f32_i64_pow_edge_83(v1, v2, v29, v30, v34, v36);
+  f32 v12; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v12) : "f"(v11));
+  f32 v13; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v13) : "f"(v12), "f"(as_f32(0x38000000)));
+  f32 v14; asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v14) : "f"(v11), "f"(v13), "f"(as_f32(0xb8000000)));
+  u64 v15 = bits(v13);
+  u64 v16 = v15 - 0x100ull;
+  u32 v17 = hidden_zero();
+  auto v18 = log2_table_f32(v16);
+  f32 v19 = f32(i32(v8));
+  f32 v20 = __fmaf_rn(v19, as_f32(0x34000000), as_f32(v18.word[0]));
+  u32 v21 = v17 + 0xdcba3143u;
+  f32 v22 = __fmaf_rn(as_f32(v21), v14, as_f32(0x55763874));
+  f32 v23 = __fmaf_rn(v22, v14, as_f32(0xce38aa3b));
+  f32 v24 = __fmaf_rn(v23, v14, as_f32(0x3a256f3c));
+  f32 v25 = __fmaf_rn(v24, v14, as_f32(v18.word[1]));
+  f32 v26 = __fadd_rn(v20, v25);
+  f32 v27 = __fmaf_rn(v14, as_f32(0x4738aa3b), v26);
+  f32 v28 = __fsub_rn(v20, v27);
+  f32 v29 = __fmaf_rn(v14, as_f32(0x4738aa3b), v28);
+  f32 v30 = __fadd_rn(v29, v25);
+  f32 v31 = __fmaf_rn(v7, v27, as_f32(0x4b400000));
+  f32 v32 = __fsub_rn(v31, as_f32(0x4b400000));
+  f32 v33 = -v32;
+  f32 v34 = __fmaf_rn(v7, v27, v33);
+  f32 v35 = __fmaf_rn(v7, v30, v34);
+  f32 v36; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v36) : "f"(v35));
+  u32 v37 = bits(v31) << 0x17u;
+  u32 v38 = bits(v36) + v37;
+  u32 v39 = u32(i64(v2));
+  u32 v40 = v39 << 0x1fu;
+  u32 v41 = v40 & bits(v1);
+  u32 v42 = v38 | v41;
+  u32 v43 = v3 - 0x800000u;
+  bool v44 = v43 < 0x7f000000u;
+  u32 v45 = bits(v32) & 0x7fffffffu;
+  bool v46 = fabsf(v32) < as_f32(0x42fb0000);
+  u32 v47 = bits(v7) & 0x7fffffffu;
+  bool v48 = fabsf(v7) < as_f32(0x4b800000);
+  bool v49 = v46 & v48;
+  bool v50 = v49 & v44;
+  bool v51 = v50 ^ true;
+  f32 v52 = as_f32(v42);
+  if (__builtin_expect(v51, 0)) {
+    v52 = fast_powi_f32_i64_pow_edge_85(v1, v2, v31, v32, v36, v38);
   }
-  return v50;
+  return v52;
 }
 
-// log2 and exp2, error below 0.817 ulp
+// log2 and exp2, error below 0.785 ulp
 TRUEPOW_LAZY f64 fast_powi_f64_i64(f64 v1, u64 v2) {
   u64 v3 = bits(v1) & 0x7ff0000000000000ull;
   u64 v4 = bits(v1) & 0xfffffffffffffull;
   f64 v5 = f64(i64(v2));
-  u64 v6 = bits(v1) >> 0x20ull;
-  u32 v7 = u32(i64(v6));
-  u64 v8 = v4 | 0x3ff0000000000000ull;
-  u32 v9 = v7 & 0x7ff00000u;
-  f64 v10 = __dadd_rn(as_f64(v8), as_f64(0x42b0000000000000));
-  u32 v11 = u32(i64(bits(v10)));
-  u32 v12 = v11 & 0x3ffu;
-  u64 v13 = v12;
-  u64 v14 = v13 - 0x100ull;
-  u32 v15 = hidden_zero();
-  auto v16 = log2_table_f64(v14);
-  f64 v17 = __fma_rn(as_f64(v8), as_f64(v16.word[0]), as_f64(0xbff0000000000000));
-  f64 v18 = f64(i32(v9));
-  f64 v19 = __fma_rn(v18, as_f64(0x3eb0000000000000), as_f64(v16.word[1]));
-  f64 v20 = __dmul_rn(v17, as_f64(0xbfe0000000000000));
-  f64 v21 = __fma_rn(v20, v17, v17);
-  f64 v22 = __dsub_rn(v17, v21);
-  f64 v23 = __fma_rn(v20, v17, v22);
-  f64 v24 = __dmul_rn(v17, v17);
-  f64 v25 = __dmul_rn(v24, v17);
-  f64 v26 = __fma_rn(as_f64(v16.word[3]), v17, as_f64(0xbfc55560955aa819));
-  f64 v27 = __fma_rn(v26, v17, as_f64(0x3fc99999999bcf39));
-  f64 v28 = __fma_rn(v27, v17, as_f64(0xbfcffffffffe6aff));
-  f64 v29 = __fma_rn(v28, v17, as_f64(0x3fd5555555555555));
-  f64 v30 = __fma_rn(v25, v29, v23);
-  f64 v31 = __fma_rn(v21, as_f64(0x3c7777d0ffda0d24), as_f64(v16.word[2]));
-  f64 v32 = __fma_rn(as_f64(0x3ff71547652b82fe), v30, v31);
-  f64 v33 = __dadd_rn(v19, v32);
-  f64 v34 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v33);
-  f64 v35 = __dsub_rn(v19, v34);
-  f64 v36 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v35);
-  f64 v37 = __dadd_rn(v36, v32);
-  f64 v38 = __fma_rn(v5, v34, as_f64(0x42c8000000000000));
-  f64 v39 = __dsub_rn(v38, as_f64(0x42c8000000000000));
-  f64 v40 = -v39;
-  f64 v41 = __fma_rn(v5, v34, v40);
-  f64 v42 = __fma_rn(v5, v37, v41);
-  u32 v43 = u32(i64(bits(v38)));
-  u32 v44 = v43 & 0x7fu;
-  u64 v45 = v44;
-  auto v46 = exp2_table_f64(v45);
-  f64 v47 = __fma_rn(as_f64(0x3f55d73400000000), v42, as_f64(0x3f83b2ab00000000));
-  f64 v48 = __fma_rn(v47, v42, as_f64(0x3fac6b08d711c90b));
-  f64 v49 = __fma_rn(v48, v42, as_f64(0x3fcebfbdff82c3ee));
-  f64 v50 = __fma_rn(v49, v42, as_f64(0x3fe62e42fefa39ef));
-  f64 v51 = __fma_rn(v50, v42, as_f64(v46.word[1]));
-  u64 v52 = bits(v38) << 0x2dull;
-  u64 v53 = bits(as_f64(v46.word[0])) + v52;
-  f64 v54 = __fma_rn(as_f64(v53), v51, as_f64(v53));
-  u64 v55 = v2 << 0x3full;
-  u64 v56 = v55 & bits(v1);
-  u64 v57 = bits(v54) | v56;
-  u64 v58 = v3 >> 0x20ull;
-  u32 v59 = u32(i64(v58));
-  u32 v60 = v59 - 0x100000u;
-  bool v61 = v60 < 0x7fe00000u;
-  u64 v62 = bits(v39) & 0x7fffffffffffffffull;
-  bool v63 = fabs(v39) < as_f64(0x408fec0000000000);
-  u64 v64 = bits(v5) & 0x7fffffffffffffffull;
-  bool v65 = fabs(v5) < as_f64(0x4340000000000000);
-  bool v66 = v63 & v65;
-  bool v67 = v66 & v61;
-  bool v68 = v67 ^ true;
-  f64 v69 = as_f64(v57);
-  if (__builtin_expect(v68, 0)) {
-    v69 = faithful_powi_f64_i64_pow_edge_116(v1, v2, v38, v39, as_f64(v46.word[0]), v51, v54);
+  u64 v6 = v4 | 0x3ff0000000000000ull;
+  f64 v7; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v7) : "d"(as_f64(v6)));
+  f64 v8 = __dadd_rn(v7, as_f64(0x42a8000000000000));
+  u32 v9 = u32(i64(bits(v8)));
+  u64 v10 = bits(v1) >> 0x20ull;
+  u32 v11 = u32(i64(v10));
+  u32 v12 = v11 & 0x7ff00000u;
+  f64 v13 = __dsub_rn(v8, as_f64(0x42a8000000000000));
+  f64 v14 = __fma_rn(as_f64(v6), v13, as_f64(0xbff0000000000000));
+  u64 v15 = v9;
+  u64 v16 = v15 - 0x100ull;
+  u32 v17 = hidden_zero();
+  auto v18 = log2_table_f64(v16);
+  f64 v19 = f64(i32(v12));
+  f64 v20 = __fma_rn(v19, as_f64(0x3eb0000000000000), as_f64(v18.word[0]));
+  f64 v21 = __dmul_rn(v14, as_f64(0xbfe0000000000000));
+  f64 v22 = __fma_rn(v21, v14, v14);
+  f64 v23 = __dsub_rn(v14, v22);
+  f64 v24 = __fma_rn(v21, v14, v23);
+  f64 v25 = __dmul_rn(v14, v14);
+  f64 v26 = __dmul_rn(v25, v14);
+  f64 v27 = __fma_rn(as_f64(0x3fc2490900000000), v14, as_f64(0xbfc5555900000000));
+  f64 v28 = __fma_rn(v27, v14, as_f64(0x3fc9999999a39967));
+  f64 v29 = __fma_rn(v28, v14, as_f64(0xbfd0000000000000));
+  f64 v30 = __fma_rn(v29, v14, as_f64(0x3fd5555555555555));
+  f64 v31 = __fma_rn(v26, v30, v24);
+  f64 v32 = __fma_rn(v22, as_f64(0x3c7777d0ffda0d24), as_f64(v18.word[1]));
+  f64 v33 = __fma_rn(as_f64(0x3ff71547652b82fe), v31, v32);
+  f64 v34 = __dadd_rn(v20, v33);
+  f64 v35 = __fma_rn(v22, as_f64(0x3ff71547652b82fe), v34);
+  f64 v36 = __dsub_rn(v20, v35);
+  f64 v37 = __fma_rn(v22, as_f64(0x3ff71547652b82fe), v36);
+  f64 v38 = __dadd_rn(v37, v33);
+  f64 v39 = __fma_rn(v5, v35, as_f64(0x42c8000000000000));
+  f64 v40 = __dsub_rn(v39, as_f64(0x42c8000000000000));
+  f64 v41 = -v40;
+  f64 v42 = __fma_rn(v5, v35, v41);
+  f64 v43 = __fma_rn(v5, v38, v42);
+  u32 v44 = u32(i64(bits(v39)));
+  u32 v45 = v44 & 0x7fu;
+  u64 v46 = v45;
+  auto v47 = exp2_table_f64(v46);
+  f64 v48 = __fma_rn(as_f64(0x3f55d73400000000), v43, as_f64(0x3f83b2ab00000000));
+  f64 v49 = __fma_rn(v48, v43, as_f64(0x3fac6b08d711c90b));
+  f64 v50 = __fma_rn(v49, v43, as_f64(0x3fcebfbdff82c3ee));
+  f64 v51 = __fma_rn(v50, v43, as_f64(0x3fe62e42fefa39ef));
+  f64 v52 = __fma_rn(v51, v43, as_f64(v47.word[1]));
+  u64 v53 = bits(v39) << 0x2dull;
+  u64 v54 = bits(as_f64(v47.word[0])) + v53;
+  f64 v55 = __fma_rn(as_f64(v54), v52, as_f64(v54));
+  u64 v56 = v2 << 0x3full;
+  u64 v57 = v56 & bits(v1);
+  u64 v58 = bits(v55) | v57;
+  u64 v59 = v3 >> 0x20ull;
+  u32 v60 = u32(i64(v59));
+  u32 v61 = v60 - 0x100000u;
+  bool v62 = v61 < 0x7fe00000u;
+  u64 v63 = bits(v40) & 0x7fffffffffffffffull;
+  bool v64 = fabs(v40) < as_f64(0x408fec0000000000);
+  u64 v65 = bits(v5) & 0x7fffffffffffffffull;
+  bool v66 = fabs(v5) < as_f64(0x4340000000000000);
+  bool v67 = v64 & v66;
+  bool v68 = v67 & v62;
+  bool v69 = v68 ^ true;
+  f64 v70 = as_f64(v58);
+  if (__builtin_expect(v69, 0)) {
+    v70 = faithful_powi_f64_i64_pow_edge_115(v1, v2, v39, v40, as_f64(v47.word[0]), v52, v55);
   }
-  return v69;
+  return v70;
 }
 
 TRUEPOW_RARE f64 correct_exp2_f32_accurate_55(f64 v1, f64 v2) {
@@ -6667,13 +6783,13 @@ TRUEPOW_LAZY f32 correct_exp2_f32(f32 v1) {
   f64 v13 = __fma_rn(v12, v5, as_f64(0x3fcebfbdff82c3ee));
   f64 v14 = __fma_rn(v13, v5, as_f64(0x3fe62e42fefa39ef));
   f64 v15 = __fma_rn(v14, v5, as_f64(v10.word[1]));
-  u64 v16 = bits(v4) & 0x7fffffffffffffffull;
-  bool v17 = fabs(v4) < as_f64(0x408fec0000000000);
-  u64 v18 = bits(v3) << 0x2dull;
-  u64 v19 = bits(as_f64(v10.word[0])) + v18;
-  f64 v20 = __fma_rn(as_f64(v19), v15, as_f64(v19));
-  bool v21 = v17 ^ true;
-  f64 v22 = v20;
+  u64 v16 = bits(v3) << 0x2dull;
+  u64 v17 = bits(as_f64(v10.word[0])) + v16;
+  f64 v18 = __fma_rn(as_f64(v17), v15, as_f64(v17));
+  u64 v19 = bits(v4) & 0x7fffffffffffffffull;
+  bool v20 = fabs(v4) < as_f64(0x408fec0000000000);
+  bool v21 = v20 ^ true;
+  f64 v22 = v18;
   if (__builtin_expect(v21, 0)) {
     v22 = faithful_exp2_f64_exp_edge_37(v3, v4, as_f64(v10.word[0]), v15);
   }
@@ -6740,137 +6856,19 @@ TRUEPOW_LAZY f64 correct_exp2_f64(f64 v1) {
   f64 v17 = __fma_rn(v4, v13, as_f64(0x3c8825e7e6cf3484));
   f64 v18 = __fma_rn(v4, v17, v16);
   f64 v19 = __dadd_rn(v14, v18);
-  u64 v20 = bits(v3) & 0x7fffffffffffffffull;
-  bool v21 = fabs(v3) < as_f64(0x408fec0000000000);
-  u64 v22 = bits(v2) << 0x34ull;
-  u64 v23 = bits(v19) + v22;
-  bool v24 = v21 ^ true;
-  f64 v25 = as_f64(v23);
+  u64 v20 = bits(v2) << 0x34ull;
+  u64 v21 = bits(v19) + v20;
+  u64 v22 = bits(v3) & 0x7fffffffffffffffull;
+  bool v23 = fabs(v3) < as_f64(0x408fec0000000000);
+  bool v24 = v23 ^ true;
+  f64 v25 = as_f64(v21);
   if (__builtin_expect(v24, 0)) {
     v25 = correct_exp2_f64_exp_edge_47(v2, v3, v19);
   }
   return v25;
 }
 
-TRUEPOW_RARE f64 correct_exp2_f16_accurate_55(f64 v1, f64 v2) {
-  f64 v3 = __dmul_rn(as_f64(0x3ff0000000000000), v1);
-  f64 v4 = -v3;
-  f64 v5 = __dadd_rn(v4, v1);
-  f64 v6 = __dadd_rn(v3, as_f64(0x4338000000000000));
-  f64 v7 = __dsub_rn(v6, as_f64(0x4338000000000000));
-  f64 v8 = __dsub_rn(v3, v7);
-  f64 v9 = __dadd_rn(v8, v5);
-  f64 v10 = __dsub_rn(v8, v9);
-  f64 v11 = __dadd_rn(v10, v5);
-  f64 v12 = __fma_rn(as_f64(0x3bc254caeaf322ce), v9, as_f64(0x3c0f7e1967b98112));
-  f64 v13 = __fma_rn(v12, v9, as_f64(0x3c59844a389c17f0));
-  f64 v14 = __fma_rn(v13, v9, as_f64(0x3ca38e8804b98066));
-  f64 v15 = __fma_rn(v14, v9, as_f64(0x3cec36e84225f4e4));
-  f64 v16 = __fma_rn(v15, v9, as_f64(0x3d3314964d965e50));
-  f64 v17 = __fma_rn(v16, v9, as_f64(0x3d78161931670913));
-  f64 v18 = __dsub_rn(as_f64(0x3d78161931670913), v17);
-  f64 v19 = __fma_rn(v16, v9, v18);
-  f64 v20 = __dadd_rn(v19, as_f64(0xba02b2161c6eeefc));
-  f64 v21 = __fma_rn(v16, v11, v20);
-  f64 v22 = __fma_rn(v17, v9, as_f64(0x3dbc3bd650fc1eaf));
-  f64 v23 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v22);
-  f64 v24 = __fma_rn(v17, v9, v23);
-  f64 v25 = __dadd_rn(v24, as_f64(0x3a2a9f0fc7cdd300));
-  f64 v26 = __fma_rn(v17, v11, v25);
-  f64 v27 = __fma_rn(v9, v21, v26);
-  f64 v28 = __fma_rn(v22, v9, as_f64(0x3dfe8cac7351bb1c));
-  f64 v29 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v28);
-  f64 v30 = __fma_rn(v22, v9, v29);
-  f64 v31 = __dadd_rn(v30, as_f64(0xba9d50799161ddd0));
-  f64 v32 = __fma_rn(v22, v11, v31);
-  f64 v33 = __fma_rn(v9, v27, v32);
-  f64 v34 = __fma_rn(v28, v9, as_f64(0x3e3e4cf5158b8ecb));
-  f64 v35 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v34);
-  f64 v36 = __fma_rn(v28, v9, v35);
-  f64 v37 = __dadd_rn(v36, as_f64(0x3ac11a63165b78b4));
-  f64 v38 = __fma_rn(v28, v11, v37);
-  f64 v39 = __fma_rn(v9, v33, v38);
-  f64 v40 = __fma_rn(v34, v9, as_f64(0x3e7b5253d395e7c4));
-  f64 v41 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v40);
-  f64 v42 = __fma_rn(v34, v9, v41);
-  f64 v43 = __dadd_rn(v42, as_f64(0xbb026812a796421c));
-  f64 v44 = __fma_rn(v34, v11, v43);
-  f64 v45 = __fma_rn(v9, v39, v44);
-  f64 v46 = __fma_rn(v40, v9, as_f64(0x3eb62c0223a5c824));
-  f64 v47 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v46);
-  f64 v48 = __fma_rn(v40, v9, v47);
-  f64 v49 = __dadd_rn(v48, as_f64(0xbb041be28277a7c0));
-  f64 v50 = __fma_rn(v40, v11, v49);
-  f64 v51 = __fma_rn(v9, v45, v50);
-  f64 v52 = __fma_rn(v46, v9, as_f64(0x3eeffcbfc588b0c7));
-  f64 v53 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v52);
-  f64 v54 = __fma_rn(v46, v9, v53);
-  f64 v55 = __dadd_rn(v54, as_f64(0xbb8e53b1f7c676aa));
-  f64 v56 = __fma_rn(v46, v11, v55);
-  f64 v57 = __fma_rn(v9, v51, v56);
-  f64 v58 = __fma_rn(v52, v9, as_f64(0x3f2430912f86c787));
-  f64 v59 = __dsub_rn(as_f64(0x3f2430912f86c787), v58);
-  f64 v60 = __fma_rn(v52, v9, v59);
-  f64 v61 = __dadd_rn(v60, as_f64(0x3bcbd2c2fe2f5a54));
-  f64 v62 = __fma_rn(v52, v11, v61);
-  f64 v63 = __fma_rn(v9, v57, v62);
-  f64 v64 = __fma_rn(v58, v9, as_f64(0x3f55d87fe78a6731));
-  f64 v65 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v64);
-  f64 v66 = __fma_rn(v58, v9, v65);
-  f64 v67 = __dadd_rn(v66, as_f64(0x3bd0717f6b265c20));
-  f64 v68 = __fma_rn(v58, v11, v67);
-  f64 v69 = __fma_rn(v9, v63, v68);
-  f64 v70 = __fma_rn(v64, v9, as_f64(0x3f83b2ab6fba4e77));
-  f64 v71 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v70);
-  f64 v72 = __fma_rn(v64, v9, v71);
-  f64 v73 = __dadd_rn(v72, as_f64(0x3c14e65df04d5cb0));
-  f64 v74 = __fma_rn(v64, v11, v73);
-  f64 v75 = __fma_rn(v9, v69, v74);
-  f64 v76 = __fma_rn(v70, v9, as_f64(0x3fac6b08d704a0c0));
-  f64 v77 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v76);
-  f64 v78 = __fma_rn(v70, v9, v77);
-  f64 v79 = __dadd_rn(v78, as_f64(0xbc4d331627513cd6));
-  f64 v80 = __fma_rn(v70, v11, v79);
-  f64 v81 = __fma_rn(v9, v75, v80);
-  f64 v82 = __fma_rn(v76, v9, as_f64(0x3fcebfbdff82c58f));
-  f64 v83 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v82);
-  f64 v84 = __fma_rn(v76, v9, v83);
-  f64 v85 = __dadd_rn(v84, as_f64(0xbc65e43a53e44cfa));
-  f64 v86 = __fma_rn(v76, v11, v85);
-  f64 v87 = __fma_rn(v9, v81, v86);
-  f64 v88 = __fma_rn(v82, v9, as_f64(0x3fe62e42fefa39ef));
-  f64 v89 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v88);
-  f64 v90 = __fma_rn(v82, v9, v89);
-  f64 v91 = __dadd_rn(v90, as_f64(0x3c7abc9e3b398040));
-  f64 v92 = __fma_rn(v82, v11, v91);
-  f64 v93 = __fma_rn(v9, v87, v92);
-  f64 v94 = __fma_rn(v88, v9, as_f64(0x3ff0000000000000));
-  f64 v95 = __dsub_rn(as_f64(0x3ff0000000000000), v94);
-  f64 v96 = __fma_rn(v88, v9, v95);
-  f64 v97 = __fma_rn(v88, v11, v96);
-  f64 v98 = __fma_rn(v9, v93, v97);
-  u64 v99 = bits(v6) - 0x4338000000000000ull;
-  u64 v100 = bits(v94) + 0x10000000000ull;
-  u64 v101 = v100 & 0xfffffe0000000000ull;
-  f64 v102 = __dsub_rn(v94, as_f64(v101));
-  f64 v103 = __dadd_rn(v102, v98);
-  f64 v104 = __dmul_rn(v94, as_f64(0x3a70000000000000));
-  bool v105 = v104 < v103;
-  u64 v106 = v101 + 0x1ull;
-  u64 v107 = v105 ? v106 : v101;
-  f64 v108 = -v104;
-  bool v109 = v103 < v108;
-  u64 v110 = v101 - 0x1ull;
-  u64 v111 = v109 ? v110 : v107;
-  u64 v112 = v99 << 0x34ull;
-  u64 v113 = v111 + v112;
-  u64 v114 = bits(v2) & 0x8000000000000000ull;
-  u64 v115 = v113 | v114;
-  return as_f64(v115);
-}
-
-// f64 and a rounding test, correctly rounded
-TRUEPOW_LAZY u16 correct_exp2_f16(u16 v1) {
+TRUEPOW_RARE u16 correct_exp2_f16_near_midpoint_28(u16 v1) {
   f32 v2; asm("cvt.f32.f16 %0, %1;" : "=f"(v2) : "h"(v1));
   f64 v3; asm("cvt.f64.f32 %0, %1;" : "=d"(v3) : "f"(v2));
   f64 v4 = __dadd_rn(v3, as_f64(0x42c8000000000000));
@@ -6886,179 +6884,223 @@ TRUEPOW_LAZY u16 correct_exp2_f16(u16 v1) {
   f64 v14 = __fma_rn(v13, v6, as_f64(0x3fcebfbdff82c3ee));
   f64 v15 = __fma_rn(v14, v6, as_f64(0x3fe62e42fefa39ef));
   f64 v16 = __fma_rn(v15, v6, as_f64(v11.word[1]));
-  u64 v17 = bits(v5) & 0x7fffffffffffffffull;
-  bool v18 = fabs(v5) < as_f64(0x408fec0000000000);
-  u64 v19 = bits(v4) << 0x2dull;
-  u64 v20 = bits(as_f64(v11.word[0])) + v19;
-  f64 v21 = __fma_rn(as_f64(v20), v16, as_f64(v20));
-  bool v22 = v18 ^ true;
-  f64 v23 = v21;
+  u64 v17 = bits(v4) << 0x2dull;
+  u64 v18 = bits(as_f64(v11.word[0])) + v17;
+  f64 v19 = __fma_rn(as_f64(v18), v16, as_f64(v18));
+  u64 v20 = bits(v5) & 0x7fffffffffffffffull;
+  bool v21 = fabs(v5) < as_f64(0x408fec0000000000);
+  bool v22 = v21 ^ true;
+  f64 v23 = v19;
   if (__builtin_expect(v22, 0)) {
-    v23 = faithful_exp2_f64_exp_edge_37(v4, v5, as_f64(v11.word[0]), v16);
+    u64 v24 = bits(v4) << 0x2dull;
+    u64 v25 = v24 & 0xfffffffffffffull;
+    u64 v26 = bits(as_f64(v11.word[0])) + v25;
+    f64 v27 = __fma_rn(as_f64(v26), v16, as_f64(v26));
+    u64 v28 = bits(v4) - 0x42c8000000000000ull;
+    u64 v29 = i64(v28) >> 0x7ull;
+    u64 v30 = bits(v27) >> 0x34ull;
+    u64 v31 = v30 + v29;
+    u64 v32 = i64(v31) > i64(0xffffffffffffffcaull) ? v31 : 0xffffffffffffffcaull;
+    u64 v33 = i64(v32) < i64(0x7ffull) ? v32 : 0x7ffull;
+    u64 v34 = v33 << 0x34ull;
+    u64 v35 = bits(v27) & 0xfffffffffffffull;
+    u64 v36 = v34 + v35;
+    u64 v37 = v36 + 0x3fe0000000000000ull;
+    f64 v38 = __dadd_rn(as_f64(v37), as_f64(0x3ff0000000000000));
+    bool v39 = i64(v36) < i64(0x10000000000000ull);
+    u64 v40 = i64(v36) < i64(0x7ff0000000000000ull) ? v36 : 0x7ff0000000000000ull;
+    u64 v41 = bits(v38) - 0x3ff0000000000000ull;
+    u64 v42 = v39 ? v41 : v40;
+    f64 v43 = __dmul_rn(v5, as_f64(0x7ff0000000000000));
+    bool v44 = v5 < as_f64(0x0);
+    f64 v45 = v44 ? as_f64(0x0) : v43;
+    u64 v46 = bits(v5) & 0x7fffffffffffffffull;
+    bool v47 = fabs(v5) < as_f64(0x40aff80000000000);
+    f64 v48 = v47 ? as_f64(v42) : v45;
+    v23 = v48;
   }
-  u64 v24 = bits(v23) & 0x7fffffffffffffffull;
-  bool v25 = fabs(v23) < as_f64(0x3f10000000000000);
-  f64 v26 = v25 ? as_f64(0x3f10000000000000) : as_f64(0x0);
-  f64 v27 = __dadd_rn(as_f64(v24), v26);
-  u64 v28 = bits(v27) - 0x1fffffffffeull;
-  u64 v29 = v28 & 0x3ffffffffffull;
-  bool v30 = v29 < 0x5ull;
-  f64 v31 = v23;
-  if (__builtin_expect(v30, 0)) {
-    v31 = correct_exp2_f16_accurate_55(v3, v23);
+  u64 v49 = bits(v23) & 0x7fffffffffffffffull;
+  bool v50 = fabs(v23) < as_f64(0x3f10000000000000);
+  f64 v51 = v50 ? as_f64(0x3f10000000000000) : as_f64(0x0);
+  f64 v52 = __dadd_rn(as_f64(v49), v51);
+  u64 v53 = bits(v52) - 0x1fffffffffeull;
+  u64 v54 = v53 & 0x3ffffffffffull;
+  bool v55 = v54 < 0x5ull;
+  f64 v56 = v23;
+  if (__builtin_expect(v55, 0)) {
+    f64 v57 = __dmul_rn(as_f64(0x3ff0000000000000), v3);
+    f64 v58 = -v57;
+    f64 v59 = __dadd_rn(v58, v3);
+    f64 v60 = __dadd_rn(v57, as_f64(0x4338000000000000));
+    f64 v61 = __dsub_rn(v60, as_f64(0x4338000000000000));
+    f64 v62 = __dsub_rn(v57, v61);
+    f64 v63 = __dadd_rn(v62, v59);
+    f64 v64 = __dsub_rn(v62, v63);
+    f64 v65 = __dadd_rn(v64, v59);
+    f64 v66 = __fma_rn(as_f64(0x3bc254caeaf322ce), v63, as_f64(0x3c0f7e1967b98112));
+    f64 v67 = __fma_rn(v66, v63, as_f64(0x3c59844a389c17f0));
+    f64 v68 = __fma_rn(v67, v63, as_f64(0x3ca38e8804b98066));
+    f64 v69 = __fma_rn(v68, v63, as_f64(0x3cec36e84225f4e4));
+    f64 v70 = __fma_rn(v69, v63, as_f64(0x3d3314964d965e50));
+    f64 v71 = __fma_rn(v70, v63, as_f64(0x3d78161931670913));
+    f64 v72 = __dsub_rn(as_f64(0x3d78161931670913), v71);
+    f64 v73 = __fma_rn(v70, v63, v72);
+    f64 v74 = __dadd_rn(v73, as_f64(0xba02b2161c6eeefc));
+    f64 v75 = __fma_rn(v70, v65, v74);
+    f64 v76 = __fma_rn(v71, v63, as_f64(0x3dbc3bd650fc1eaf));
+    f64 v77 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v76);
+    f64 v78 = __fma_rn(v71, v63, v77);
+    f64 v79 = __dadd_rn(v78, as_f64(0x3a2a9f0fc7cdd300));
+    f64 v80 = __fma_rn(v71, v65, v79);
+    f64 v81 = __fma_rn(v63, v75, v80);
+    f64 v82 = __fma_rn(v76, v63, as_f64(0x3dfe8cac7351bb1c));
+    f64 v83 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v82);
+    f64 v84 = __fma_rn(v76, v63, v83);
+    f64 v85 = __dadd_rn(v84, as_f64(0xba9d50799161ddd0));
+    f64 v86 = __fma_rn(v76, v65, v85);
+    f64 v87 = __fma_rn(v63, v81, v86);
+    f64 v88 = __fma_rn(v82, v63, as_f64(0x3e3e4cf5158b8ecb));
+    f64 v89 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v88);
+    f64 v90 = __fma_rn(v82, v63, v89);
+    f64 v91 = __dadd_rn(v90, as_f64(0x3ac11a63165b78b4));
+    f64 v92 = __fma_rn(v82, v65, v91);
+    f64 v93 = __fma_rn(v63, v87, v92);
+    f64 v94 = __fma_rn(v88, v63, as_f64(0x3e7b5253d395e7c4));
+    f64 v95 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v94);
+    f64 v96 = __fma_rn(v88, v63, v95);
+    f64 v97 = __dadd_rn(v96, as_f64(0xbb026812a796421c));
+    f64 v98 = __fma_rn(v88, v65, v97);
+    f64 v99 = __fma_rn(v63, v93, v98);
+    f64 v100 = __fma_rn(v94, v63, as_f64(0x3eb62c0223a5c824));
+    f64 v101 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v100);
+    f64 v102 = __fma_rn(v94, v63, v101);
+    f64 v103 = __dadd_rn(v102, as_f64(0xbb041be28277a7c0));
+    f64 v104 = __fma_rn(v94, v65, v103);
+    f64 v105 = __fma_rn(v63, v99, v104);
+    f64 v106 = __fma_rn(v100, v63, as_f64(0x3eeffcbfc588b0c7));
+    f64 v107 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v106);
+    f64 v108 = __fma_rn(v100, v63, v107);
+    f64 v109 = __dadd_rn(v108, as_f64(0xbb8e53b1f7c676aa));
+    f64 v110 = __fma_rn(v100, v65, v109);
+    f64 v111 = __fma_rn(v63, v105, v110);
+    f64 v112 = __fma_rn(v106, v63, as_f64(0x3f2430912f86c787));
+    f64 v113 = __dsub_rn(as_f64(0x3f2430912f86c787), v112);
+    f64 v114 = __fma_rn(v106, v63, v113);
+    f64 v115 = __dadd_rn(v114, as_f64(0x3bcbd2c2fe2f5a54));
+    f64 v116 = __fma_rn(v106, v65, v115);
+    f64 v117 = __fma_rn(v63, v111, v116);
+    f64 v118 = __fma_rn(v112, v63, as_f64(0x3f55d87fe78a6731));
+    f64 v119 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v118);
+    f64 v120 = __fma_rn(v112, v63, v119);
+    f64 v121 = __dadd_rn(v120, as_f64(0x3bd0717f6b265c20));
+    f64 v122 = __fma_rn(v112, v65, v121);
+    f64 v123 = __fma_rn(v63, v117, v122);
+    f64 v124 = __fma_rn(v118, v63, as_f64(0x3f83b2ab6fba4e77));
+    f64 v125 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v124);
+    f64 v126 = __fma_rn(v118, v63, v125);
+    f64 v127 = __dadd_rn(v126, as_f64(0x3c14e65df04d5cb0));
+    f64 v128 = __fma_rn(v118, v65, v127);
+    f64 v129 = __fma_rn(v63, v123, v128);
+    f64 v130 = __fma_rn(v124, v63, as_f64(0x3fac6b08d704a0c0));
+    f64 v131 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v130);
+    f64 v132 = __fma_rn(v124, v63, v131);
+    f64 v133 = __dadd_rn(v132, as_f64(0xbc4d331627513cd6));
+    f64 v134 = __fma_rn(v124, v65, v133);
+    f64 v135 = __fma_rn(v63, v129, v134);
+    f64 v136 = __fma_rn(v130, v63, as_f64(0x3fcebfbdff82c58f));
+    f64 v137 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v136);
+    f64 v138 = __fma_rn(v130, v63, v137);
+    f64 v139 = __dadd_rn(v138, as_f64(0xbc65e43a53e44cfa));
+    f64 v140 = __fma_rn(v130, v65, v139);
+    f64 v141 = __fma_rn(v63, v135, v140);
+    f64 v142 = __fma_rn(v136, v63, as_f64(0x3fe62e42fefa39ef));
+    f64 v143 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v142);
+    f64 v144 = __fma_rn(v136, v63, v143);
+    f64 v145 = __dadd_rn(v144, as_f64(0x3c7abc9e3b398040));
+    f64 v146 = __fma_rn(v136, v65, v145);
+    f64 v147 = __fma_rn(v63, v141, v146);
+    f64 v148 = __fma_rn(v142, v63, as_f64(0x3ff0000000000000));
+    f64 v149 = __dsub_rn(as_f64(0x3ff0000000000000), v148);
+    f64 v150 = __fma_rn(v142, v63, v149);
+    f64 v151 = __fma_rn(v142, v65, v150);
+    f64 v152 = __fma_rn(v63, v147, v151);
+    u64 v153 = bits(v60) - 0x4338000000000000ull;
+    u64 v154 = bits(v148) + 0x10000000000ull;
+    u64 v155 = v154 & 0xfffffe0000000000ull;
+    f64 v156 = __dsub_rn(v148, as_f64(v155));
+    f64 v157 = __dadd_rn(v156, v152);
+    f64 v158 = __dmul_rn(v148, as_f64(0x3a70000000000000));
+    bool v159 = v158 < v157;
+    u64 v160 = v155 + 0x1ull;
+    u64 v161 = v159 ? v160 : v155;
+    f64 v162 = -v158;
+    bool v163 = v157 < v162;
+    u64 v164 = v155 - 0x1ull;
+    u64 v165 = v163 ? v164 : v161;
+    u64 v166 = v153 << 0x34ull;
+    u64 v167 = v165 + v166;
+    u64 v168 = bits(v23) & 0x8000000000000000ull;
+    u64 v169 = v167 | v168;
+    v56 = as_f64(v169);
   }
-  u64 v32 = bits(v31) & 0x7ff0000000000000ull;
-  u64 v33 = v32 >> 0x34ull;
-  u64 v34 = bits(v31) & 0xfffffffffffffull;
-  u64 v35 = i64(v33) < i64(0x1ull) ? v33 : 0x1ull;
-  u64 v36 = v35 << 0x34ull;
-  u64 v37 = v34 | v36;
-  u64 v38 = v33 - 0x3f1ull;
-  u64 v39 = 0x0ull - v38;
-  u64 v40 = i64(v39) > i64(0x0ull) ? v39 : 0x0ull;
-  u64 v41 = i64(v40) < i64(0xcull) ? v40 : 0xcull;
-  u64 v42 = v41 + 0x2aull;
-  u64 v43 = i64(v38) > i64(0x0ull) ? v38 : 0x0ull;
-  u64 v44 = i64(v43) < i64(0x20ull) ? v43 : 0x20ull;
-  u64 v45 = v44 << 0xaull;
-  u64 v46 = 0x1ull << v42;
-  u64 v47 = v46 - 0x1ull;
-  u64 v48 = v37 >> v42;
-  u64 v49 = v48 & 0x1ull;
-  u64 v50 = v47 >> 0x1ull;
-  u64 v51 = v49 + v50;
-  u64 v52 = v37 + v51;
-  u64 v53 = v52 >> v42;
-  u64 v54 = v45 + v53;
-  u64 v55 = i64(v54) < i64(0x7c00ull) ? v54 : 0x7c00ull;
-  u64 v56 = bits(v31) >> 0x30ull;
-  u64 v57 = v56 & 0x8000ull;
-  u64 v58 = v55 | v57;
-  bool v59 = (v31 != v31) | (v31 != v31);
-  u64 v60 = v59 ? 0x7e00ull : v58;
-  u16 v61 = u16(i64(v60));
-  return v61;
+  u64 v170 = bits(v56) & 0x7ff0000000000000ull;
+  u64 v171 = v170 >> 0x34ull;
+  u64 v172 = bits(v56) & 0xfffffffffffffull;
+  u64 v173 = i64(v171) < i64(0x1ull) ? v171 : 0x1ull;
+  u64 v174 = v173 << 0x34ull;
+  u64 v175 = v172 | v174;
+  u64 v176 = v171 - 0x3f1ull;
+  u64 v177 = 0x0ull - v176;
+  u64 v178 = i64(v177) > i64(0x0ull) ? v177 : 0x0ull;
+  u64 v179 = i64(v178) < i64(0xcull) ? v178 : 0xcull;
+  u64 v180 = v179 + 0x2aull;
+  u64 v181 = i64(v176) > i64(0x0ull) ? v176 : 0x0ull;
+  u64 v182 = i64(v181) < i64(0x20ull) ? v181 : 0x20ull;
+  u64 v183 = v182 << 0xaull;
+  u64 v184 = 0x1ull << v180;
+  u64 v185 = v184 - 0x1ull;
+  u64 v186 = v175 >> v180;
+  u64 v187 = v186 & 0x1ull;
+  u64 v188 = v185 >> 0x1ull;
+  u64 v189 = v187 + v188;
+  u64 v190 = v175 + v189;
+  u64 v191 = v190 >> v180;
+  u64 v192 = v183 + v191;
+  u64 v193 = i64(v192) < i64(0x7c00ull) ? v192 : 0x7c00ull;
+  u64 v194 = bits(v56) >> 0x30ull;
+  u64 v195 = v194 & 0x8000ull;
+  u64 v196 = v193 | v195;
+  bool v197 = (v56 != v56) | (v56 != v56);
+  u64 v198 = v197 ? 0x7e00ull : v196;
+  u16 v199 = u16(i64(v198));
+  return v199;
 }
 
-TRUEPOW_RARE f64 correct_exp2_bf16_accurate_59(f64 v1, f64 v2) {
-  f64 v3 = __dmul_rn(as_f64(0x3ff0000000000000), v1);
-  f64 v4 = -v3;
-  f64 v5 = __dadd_rn(v4, v1);
-  f64 v6 = __dadd_rn(v3, as_f64(0x4338000000000000));
-  f64 v7 = __dsub_rn(v6, as_f64(0x4338000000000000));
-  f64 v8 = __dsub_rn(v3, v7);
-  f64 v9 = __dadd_rn(v8, v5);
-  f64 v10 = __dsub_rn(v8, v9);
-  f64 v11 = __dadd_rn(v10, v5);
-  f64 v12 = __fma_rn(as_f64(0x3bc254caeaf322ce), v9, as_f64(0x3c0f7e1967b98112));
-  f64 v13 = __fma_rn(v12, v9, as_f64(0x3c59844a389c17f0));
-  f64 v14 = __fma_rn(v13, v9, as_f64(0x3ca38e8804b98066));
-  f64 v15 = __fma_rn(v14, v9, as_f64(0x3cec36e84225f4e4));
-  f64 v16 = __fma_rn(v15, v9, as_f64(0x3d3314964d965e50));
-  f64 v17 = __fma_rn(v16, v9, as_f64(0x3d78161931670913));
-  f64 v18 = __dsub_rn(as_f64(0x3d78161931670913), v17);
-  f64 v19 = __fma_rn(v16, v9, v18);
-  f64 v20 = __dadd_rn(v19, as_f64(0xba02b2161c6eeefc));
-  f64 v21 = __fma_rn(v16, v11, v20);
-  f64 v22 = __fma_rn(v17, v9, as_f64(0x3dbc3bd650fc1eaf));
-  f64 v23 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v22);
-  f64 v24 = __fma_rn(v17, v9, v23);
-  f64 v25 = __dadd_rn(v24, as_f64(0x3a2a9f0fc7cdd300));
-  f64 v26 = __fma_rn(v17, v11, v25);
-  f64 v27 = __fma_rn(v9, v21, v26);
-  f64 v28 = __fma_rn(v22, v9, as_f64(0x3dfe8cac7351bb1c));
-  f64 v29 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v28);
-  f64 v30 = __fma_rn(v22, v9, v29);
-  f64 v31 = __dadd_rn(v30, as_f64(0xba9d50799161ddd0));
-  f64 v32 = __fma_rn(v22, v11, v31);
-  f64 v33 = __fma_rn(v9, v27, v32);
-  f64 v34 = __fma_rn(v28, v9, as_f64(0x3e3e4cf5158b8ecb));
-  f64 v35 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v34);
-  f64 v36 = __fma_rn(v28, v9, v35);
-  f64 v37 = __dadd_rn(v36, as_f64(0x3ac11a63165b78b4));
-  f64 v38 = __fma_rn(v28, v11, v37);
-  f64 v39 = __fma_rn(v9, v33, v38);
-  f64 v40 = __fma_rn(v34, v9, as_f64(0x3e7b5253d395e7c4));
-  f64 v41 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v40);
-  f64 v42 = __fma_rn(v34, v9, v41);
-  f64 v43 = __dadd_rn(v42, as_f64(0xbb026812a796421c));
-  f64 v44 = __fma_rn(v34, v11, v43);
-  f64 v45 = __fma_rn(v9, v39, v44);
-  f64 v46 = __fma_rn(v40, v9, as_f64(0x3eb62c0223a5c824));
-  f64 v47 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v46);
-  f64 v48 = __fma_rn(v40, v9, v47);
-  f64 v49 = __dadd_rn(v48, as_f64(0xbb041be28277a7c0));
-  f64 v50 = __fma_rn(v40, v11, v49);
-  f64 v51 = __fma_rn(v9, v45, v50);
-  f64 v52 = __fma_rn(v46, v9, as_f64(0x3eeffcbfc588b0c7));
-  f64 v53 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v52);
-  f64 v54 = __fma_rn(v46, v9, v53);
-  f64 v55 = __dadd_rn(v54, as_f64(0xbb8e53b1f7c676aa));
-  f64 v56 = __fma_rn(v46, v11, v55);
-  f64 v57 = __fma_rn(v9, v51, v56);
-  f64 v58 = __fma_rn(v52, v9, as_f64(0x3f2430912f86c787));
-  f64 v59 = __dsub_rn(as_f64(0x3f2430912f86c787), v58);
-  f64 v60 = __fma_rn(v52, v9, v59);
-  f64 v61 = __dadd_rn(v60, as_f64(0x3bcbd2c2fe2f5a54));
-  f64 v62 = __fma_rn(v52, v11, v61);
-  f64 v63 = __fma_rn(v9, v57, v62);
-  f64 v64 = __fma_rn(v58, v9, as_f64(0x3f55d87fe78a6731));
-  f64 v65 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v64);
-  f64 v66 = __fma_rn(v58, v9, v65);
-  f64 v67 = __dadd_rn(v66, as_f64(0x3bd0717f6b265c20));
-  f64 v68 = __fma_rn(v58, v11, v67);
-  f64 v69 = __fma_rn(v9, v63, v68);
-  f64 v70 = __fma_rn(v64, v9, as_f64(0x3f83b2ab6fba4e77));
-  f64 v71 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v70);
-  f64 v72 = __fma_rn(v64, v9, v71);
-  f64 v73 = __dadd_rn(v72, as_f64(0x3c14e65df04d5cb0));
-  f64 v74 = __fma_rn(v64, v11, v73);
-  f64 v75 = __fma_rn(v9, v69, v74);
-  f64 v76 = __fma_rn(v70, v9, as_f64(0x3fac6b08d704a0c0));
-  f64 v77 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v76);
-  f64 v78 = __fma_rn(v70, v9, v77);
-  f64 v79 = __dadd_rn(v78, as_f64(0xbc4d331627513cd6));
-  f64 v80 = __fma_rn(v70, v11, v79);
-  f64 v81 = __fma_rn(v9, v75, v80);
-  f64 v82 = __fma_rn(v76, v9, as_f64(0x3fcebfbdff82c58f));
-  f64 v83 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v82);
-  f64 v84 = __fma_rn(v76, v9, v83);
-  f64 v85 = __dadd_rn(v84, as_f64(0xbc65e43a53e44cfa));
-  f64 v86 = __fma_rn(v76, v11, v85);
-  f64 v87 = __fma_rn(v9, v81, v86);
-  f64 v88 = __fma_rn(v82, v9, as_f64(0x3fe62e42fefa39ef));
-  f64 v89 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v88);
-  f64 v90 = __fma_rn(v82, v9, v89);
-  f64 v91 = __dadd_rn(v90, as_f64(0x3c7abc9e3b398040));
-  f64 v92 = __fma_rn(v82, v11, v91);
-  f64 v93 = __fma_rn(v9, v87, v92);
-  f64 v94 = __fma_rn(v88, v9, as_f64(0x3ff0000000000000));
-  f64 v95 = __dsub_rn(as_f64(0x3ff0000000000000), v94);
-  f64 v96 = __fma_rn(v88, v9, v95);
-  f64 v97 = __fma_rn(v88, v11, v96);
-  f64 v98 = __fma_rn(v9, v93, v97);
-  u64 v99 = bits(v6) - 0x4338000000000000ull;
-  u64 v100 = bits(v94) + 0x80000000000ull;
-  u64 v101 = v100 & 0xfffff00000000000ull;
-  f64 v102 = __dsub_rn(v94, as_f64(v101));
-  f64 v103 = __dadd_rn(v102, v98);
-  f64 v104 = __dmul_rn(v94, as_f64(0x3a70000000000000));
-  bool v105 = v104 < v103;
-  u64 v106 = v101 + 0x1ull;
-  u64 v107 = v105 ? v106 : v101;
-  f64 v108 = -v104;
-  bool v109 = v103 < v108;
-  u64 v110 = v101 - 0x1ull;
-  u64 v111 = v109 ? v110 : v107;
-  u64 v112 = v99 << 0x34ull;
-  u64 v113 = v111 + v112;
-  u64 v114 = bits(v2) & 0x8000000000000000ull;
-  u64 v115 = v113 | v114;
-  return as_f64(v115);
+// f32 and a rounding test, correctly rounded
+TRUEPOW_LAZY u16 correct_exp2_f16(u16 v1) {
+  f32 v2; asm("cvt.f32.f16 %0, %1;" : "=f"(v2) : "h"(v1));
+  bool v3 = v2 < as_f32(0xc2fa0000);
+  f32 v4 = __fadd_rn(v2, as_f32(0x42000000));
+  f32 v5 = v3 ? v4 : v2;
+  f32 v6; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v6) : "f"(v5));
+  f32 v7; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v7) : "f"(v6), "f"(as_f32(0x2f800000)));
+  f32 v8 = v3 ? v7 : v6;
+  u32 v9 = bits(v8) & 0x7fffffffu;
+  bool v10 = fabsf(v8) < as_f32(0x38800000);
+  f32 v11 = v10 ? as_f32(0x38800000) : as_f32(0x0);
+  f32 v12 = __fadd_rn(as_f32(v9), v11);
+  u32 v13 = bits(v12) - 0xff7u;
+  u32 v14 = v13 & 0x1fffu;
+  bool v15 = v14 < 0x13u;
+  u16 v16; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(v16) : "f"(v8));
+  u16 v17 = v16;
+  if (__builtin_expect(v15, 0)) {
+    v17 = correct_exp2_f16_near_midpoint_28(v1);
+  }
+  return v17;
 }
 
-// f64 and a rounding test, correctly rounded
-TRUEPOW_LAZY u16 correct_exp2_bf16(u16 v1) {
+TRUEPOW_RARE u16 correct_exp2_bf16_near_midpoint_35(u16 v1) {
   u32 v2 = v1;
   u32 v3 = v2 << 0x10u;
   f64 v4; asm("cvt.f64.f32 %0, %1;" : "=d"(v4) : "f"(as_f32(v3)));
@@ -7075,58 +7117,225 @@ TRUEPOW_LAZY u16 correct_exp2_bf16(u16 v1) {
   f64 v15 = __fma_rn(v14, v7, as_f64(0x3fcebfbdff82c3ee));
   f64 v16 = __fma_rn(v15, v7, as_f64(0x3fe62e42fefa39ef));
   f64 v17 = __fma_rn(v16, v7, as_f64(v12.word[1]));
-  u64 v18 = bits(v6) & 0x7fffffffffffffffull;
-  bool v19 = fabs(v6) < as_f64(0x408fec0000000000);
-  u64 v20 = bits(v5) << 0x2dull;
-  u64 v21 = bits(as_f64(v12.word[0])) + v20;
-  f64 v22 = __fma_rn(as_f64(v21), v17, as_f64(v21));
-  bool v23 = v19 ^ true;
-  f64 v24 = v22;
+  u64 v18 = bits(v5) << 0x2dull;
+  u64 v19 = bits(as_f64(v12.word[0])) + v18;
+  f64 v20 = __fma_rn(as_f64(v19), v17, as_f64(v19));
+  u64 v21 = bits(v6) & 0x7fffffffffffffffull;
+  bool v22 = fabs(v6) < as_f64(0x408fec0000000000);
+  bool v23 = v22 ^ true;
+  f64 v24 = v20;
   if (__builtin_expect(v23, 0)) {
-    v24 = faithful_exp2_f64_exp_edge_37(v5, v6, as_f64(v12.word[0]), v17);
+    u64 v25 = bits(v5) << 0x2dull;
+    u64 v26 = v25 & 0xfffffffffffffull;
+    u64 v27 = bits(as_f64(v12.word[0])) + v26;
+    f64 v28 = __fma_rn(as_f64(v27), v17, as_f64(v27));
+    u64 v29 = bits(v5) - 0x42c8000000000000ull;
+    u64 v30 = i64(v29) >> 0x7ull;
+    u64 v31 = bits(v28) >> 0x34ull;
+    u64 v32 = v31 + v30;
+    u64 v33 = i64(v32) > i64(0xffffffffffffffcaull) ? v32 : 0xffffffffffffffcaull;
+    u64 v34 = i64(v33) < i64(0x7ffull) ? v33 : 0x7ffull;
+    u64 v35 = v34 << 0x34ull;
+    u64 v36 = bits(v28) & 0xfffffffffffffull;
+    u64 v37 = v35 + v36;
+    u64 v38 = v37 + 0x3fe0000000000000ull;
+    f64 v39 = __dadd_rn(as_f64(v38), as_f64(0x3ff0000000000000));
+    bool v40 = i64(v37) < i64(0x10000000000000ull);
+    u64 v41 = i64(v37) < i64(0x7ff0000000000000ull) ? v37 : 0x7ff0000000000000ull;
+    u64 v42 = bits(v39) - 0x3ff0000000000000ull;
+    u64 v43 = v40 ? v42 : v41;
+    f64 v44 = __dmul_rn(v6, as_f64(0x7ff0000000000000));
+    bool v45 = v6 < as_f64(0x0);
+    f64 v46 = v45 ? as_f64(0x0) : v44;
+    u64 v47 = bits(v6) & 0x7fffffffffffffffull;
+    bool v48 = fabs(v6) < as_f64(0x40aff80000000000);
+    f64 v49 = v48 ? as_f64(v43) : v46;
+    v24 = v49;
   }
-  u64 v25 = bits(v24) & 0x7fffffffffffffffull;
-  bool v26 = fabs(v24) < as_f64(0x3810000000000000);
-  f64 v27 = v26 ? as_f64(0x3810000000000000) : as_f64(0x0);
-  f64 v28 = __dadd_rn(as_f64(v25), v27);
-  u64 v29 = bits(v28) - 0xffffffffffeull;
-  u64 v30 = v29 & 0x1fffffffffffull;
-  bool v31 = v30 < 0x5ull;
-  f64 v32 = v24;
-  if (__builtin_expect(v31, 0)) {
-    v32 = correct_exp2_bf16_accurate_59(v4, v24);
+  u64 v50 = bits(v24) & 0x7fffffffffffffffull;
+  bool v51 = fabs(v24) < as_f64(0x3810000000000000);
+  f64 v52 = v51 ? as_f64(0x3810000000000000) : as_f64(0x0);
+  f64 v53 = __dadd_rn(as_f64(v50), v52);
+  u64 v54 = bits(v53) - 0xffffffffffeull;
+  u64 v55 = v54 & 0x1fffffffffffull;
+  bool v56 = v55 < 0x5ull;
+  f64 v57 = v24;
+  if (__builtin_expect(v56, 0)) {
+    f64 v58 = __dmul_rn(as_f64(0x3ff0000000000000), v4);
+    f64 v59 = -v58;
+    f64 v60 = __dadd_rn(v59, v4);
+    f64 v61 = __dadd_rn(v58, as_f64(0x4338000000000000));
+    f64 v62 = __dsub_rn(v61, as_f64(0x4338000000000000));
+    f64 v63 = __dsub_rn(v58, v62);
+    f64 v64 = __dadd_rn(v63, v60);
+    f64 v65 = __dsub_rn(v63, v64);
+    f64 v66 = __dadd_rn(v65, v60);
+    f64 v67 = __fma_rn(as_f64(0x3bc254caeaf322ce), v64, as_f64(0x3c0f7e1967b98112));
+    f64 v68 = __fma_rn(v67, v64, as_f64(0x3c59844a389c17f0));
+    f64 v69 = __fma_rn(v68, v64, as_f64(0x3ca38e8804b98066));
+    f64 v70 = __fma_rn(v69, v64, as_f64(0x3cec36e84225f4e4));
+    f64 v71 = __fma_rn(v70, v64, as_f64(0x3d3314964d965e50));
+    f64 v72 = __fma_rn(v71, v64, as_f64(0x3d78161931670913));
+    f64 v73 = __dsub_rn(as_f64(0x3d78161931670913), v72);
+    f64 v74 = __fma_rn(v71, v64, v73);
+    f64 v75 = __dadd_rn(v74, as_f64(0xba02b2161c6eeefc));
+    f64 v76 = __fma_rn(v71, v66, v75);
+    f64 v77 = __fma_rn(v72, v64, as_f64(0x3dbc3bd650fc1eaf));
+    f64 v78 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v77);
+    f64 v79 = __fma_rn(v72, v64, v78);
+    f64 v80 = __dadd_rn(v79, as_f64(0x3a2a9f0fc7cdd300));
+    f64 v81 = __fma_rn(v72, v66, v80);
+    f64 v82 = __fma_rn(v64, v76, v81);
+    f64 v83 = __fma_rn(v77, v64, as_f64(0x3dfe8cac7351bb1c));
+    f64 v84 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v83);
+    f64 v85 = __fma_rn(v77, v64, v84);
+    f64 v86 = __dadd_rn(v85, as_f64(0xba9d50799161ddd0));
+    f64 v87 = __fma_rn(v77, v66, v86);
+    f64 v88 = __fma_rn(v64, v82, v87);
+    f64 v89 = __fma_rn(v83, v64, as_f64(0x3e3e4cf5158b8ecb));
+    f64 v90 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v89);
+    f64 v91 = __fma_rn(v83, v64, v90);
+    f64 v92 = __dadd_rn(v91, as_f64(0x3ac11a63165b78b4));
+    f64 v93 = __fma_rn(v83, v66, v92);
+    f64 v94 = __fma_rn(v64, v88, v93);
+    f64 v95 = __fma_rn(v89, v64, as_f64(0x3e7b5253d395e7c4));
+    f64 v96 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v95);
+    f64 v97 = __fma_rn(v89, v64, v96);
+    f64 v98 = __dadd_rn(v97, as_f64(0xbb026812a796421c));
+    f64 v99 = __fma_rn(v89, v66, v98);
+    f64 v100 = __fma_rn(v64, v94, v99);
+    f64 v101 = __fma_rn(v95, v64, as_f64(0x3eb62c0223a5c824));
+    f64 v102 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v101);
+    f64 v103 = __fma_rn(v95, v64, v102);
+    f64 v104 = __dadd_rn(v103, as_f64(0xbb041be28277a7c0));
+    f64 v105 = __fma_rn(v95, v66, v104);
+    f64 v106 = __fma_rn(v64, v100, v105);
+    f64 v107 = __fma_rn(v101, v64, as_f64(0x3eeffcbfc588b0c7));
+    f64 v108 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v107);
+    f64 v109 = __fma_rn(v101, v64, v108);
+    f64 v110 = __dadd_rn(v109, as_f64(0xbb8e53b1f7c676aa));
+    f64 v111 = __fma_rn(v101, v66, v110);
+    f64 v112 = __fma_rn(v64, v106, v111);
+    f64 v113 = __fma_rn(v107, v64, as_f64(0x3f2430912f86c787));
+    f64 v114 = __dsub_rn(as_f64(0x3f2430912f86c787), v113);
+    f64 v115 = __fma_rn(v107, v64, v114);
+    f64 v116 = __dadd_rn(v115, as_f64(0x3bcbd2c2fe2f5a54));
+    f64 v117 = __fma_rn(v107, v66, v116);
+    f64 v118 = __fma_rn(v64, v112, v117);
+    f64 v119 = __fma_rn(v113, v64, as_f64(0x3f55d87fe78a6731));
+    f64 v120 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v119);
+    f64 v121 = __fma_rn(v113, v64, v120);
+    f64 v122 = __dadd_rn(v121, as_f64(0x3bd0717f6b265c20));
+    f64 v123 = __fma_rn(v113, v66, v122);
+    f64 v124 = __fma_rn(v64, v118, v123);
+    f64 v125 = __fma_rn(v119, v64, as_f64(0x3f83b2ab6fba4e77));
+    f64 v126 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v125);
+    f64 v127 = __fma_rn(v119, v64, v126);
+    f64 v128 = __dadd_rn(v127, as_f64(0x3c14e65df04d5cb0));
+    f64 v129 = __fma_rn(v119, v66, v128);
+    f64 v130 = __fma_rn(v64, v124, v129);
+    f64 v131 = __fma_rn(v125, v64, as_f64(0x3fac6b08d704a0c0));
+    f64 v132 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v131);
+    f64 v133 = __fma_rn(v125, v64, v132);
+    f64 v134 = __dadd_rn(v133, as_f64(0xbc4d331627513cd6));
+    f64 v135 = __fma_rn(v125, v66, v134);
+    f64 v136 = __fma_rn(v64, v130, v135);
+    f64 v137 = __fma_rn(v131, v64, as_f64(0x3fcebfbdff82c58f));
+    f64 v138 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v137);
+    f64 v139 = __fma_rn(v131, v64, v138);
+    f64 v140 = __dadd_rn(v139, as_f64(0xbc65e43a53e44cfa));
+    f64 v141 = __fma_rn(v131, v66, v140);
+    f64 v142 = __fma_rn(v64, v136, v141);
+    f64 v143 = __fma_rn(v137, v64, as_f64(0x3fe62e42fefa39ef));
+    f64 v144 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v143);
+    f64 v145 = __fma_rn(v137, v64, v144);
+    f64 v146 = __dadd_rn(v145, as_f64(0x3c7abc9e3b398040));
+    f64 v147 = __fma_rn(v137, v66, v146);
+    f64 v148 = __fma_rn(v64, v142, v147);
+    f64 v149 = __fma_rn(v143, v64, as_f64(0x3ff0000000000000));
+    f64 v150 = __dsub_rn(as_f64(0x3ff0000000000000), v149);
+    f64 v151 = __fma_rn(v143, v64, v150);
+    f64 v152 = __fma_rn(v143, v66, v151);
+    f64 v153 = __fma_rn(v64, v148, v152);
+    u64 v154 = bits(v61) - 0x4338000000000000ull;
+    u64 v155 = bits(v149) + 0x80000000000ull;
+    u64 v156 = v155 & 0xfffff00000000000ull;
+    f64 v157 = __dsub_rn(v149, as_f64(v156));
+    f64 v158 = __dadd_rn(v157, v153);
+    f64 v159 = __dmul_rn(v149, as_f64(0x3a70000000000000));
+    bool v160 = v159 < v158;
+    u64 v161 = v156 + 0x1ull;
+    u64 v162 = v160 ? v161 : v156;
+    f64 v163 = -v159;
+    bool v164 = v158 < v163;
+    u64 v165 = v156 - 0x1ull;
+    u64 v166 = v164 ? v165 : v162;
+    u64 v167 = v154 << 0x34ull;
+    u64 v168 = v166 + v167;
+    u64 v169 = bits(v24) & 0x8000000000000000ull;
+    u64 v170 = v168 | v169;
+    v57 = as_f64(v170);
   }
-  u64 v33 = bits(v32) & 0x7ff0000000000000ull;
-  u64 v34 = v33 >> 0x34ull;
-  u64 v35 = bits(v32) & 0xfffffffffffffull;
-  u64 v36 = i64(v34) < i64(0x1ull) ? v34 : 0x1ull;
-  u64 v37 = v36 << 0x34ull;
-  u64 v38 = v35 | v37;
-  u64 v39 = v34 - 0x381ull;
-  u64 v40 = 0x0ull - v39;
-  u64 v41 = i64(v40) > i64(0x0ull) ? v40 : 0x0ull;
-  u64 v42 = i64(v41) < i64(0x9ull) ? v41 : 0x9ull;
-  u64 v43 = v42 + 0x2dull;
-  u64 v44 = i64(v39) > i64(0x0ull) ? v39 : 0x0ull;
-  u64 v45 = i64(v44) < i64(0x100ull) ? v44 : 0x100ull;
-  u64 v46 = v45 << 0x7ull;
-  u64 v47 = 0x1ull << v43;
-  u64 v48 = v47 - 0x1ull;
-  u64 v49 = v38 >> v43;
-  u64 v50 = v49 & 0x1ull;
-  u64 v51 = v48 >> 0x1ull;
-  u64 v52 = v50 + v51;
-  u64 v53 = v38 + v52;
-  u64 v54 = v53 >> v43;
-  u64 v55 = v46 + v54;
-  u64 v56 = i64(v55) < i64(0x7f80ull) ? v55 : 0x7f80ull;
-  u64 v57 = bits(v32) >> 0x30ull;
-  u64 v58 = v57 & 0x8000ull;
-  u64 v59 = v56 | v58;
-  bool v60 = (v32 != v32) | (v32 != v32);
-  u64 v61 = v60 ? 0x7fc0ull : v59;
-  u16 v62 = u16(i64(v61));
-  return v62;
+  u64 v171 = bits(v57) & 0x7ff0000000000000ull;
+  u64 v172 = v171 >> 0x34ull;
+  u64 v173 = bits(v57) & 0xfffffffffffffull;
+  u64 v174 = i64(v172) < i64(0x1ull) ? v172 : 0x1ull;
+  u64 v175 = v174 << 0x34ull;
+  u64 v176 = v173 | v175;
+  u64 v177 = v172 - 0x381ull;
+  u64 v178 = 0x0ull - v177;
+  u64 v179 = i64(v178) > i64(0x0ull) ? v178 : 0x0ull;
+  u64 v180 = i64(v179) < i64(0x9ull) ? v179 : 0x9ull;
+  u64 v181 = v180 + 0x2dull;
+  u64 v182 = i64(v177) > i64(0x0ull) ? v177 : 0x0ull;
+  u64 v183 = i64(v182) < i64(0x100ull) ? v182 : 0x100ull;
+  u64 v184 = v183 << 0x7ull;
+  u64 v185 = 0x1ull << v181;
+  u64 v186 = v185 - 0x1ull;
+  u64 v187 = v176 >> v181;
+  u64 v188 = v187 & 0x1ull;
+  u64 v189 = v186 >> 0x1ull;
+  u64 v190 = v188 + v189;
+  u64 v191 = v176 + v190;
+  u64 v192 = v191 >> v181;
+  u64 v193 = v184 + v192;
+  u64 v194 = i64(v193) < i64(0x7f80ull) ? v193 : 0x7f80ull;
+  u64 v195 = bits(v57) >> 0x30ull;
+  u64 v196 = v195 & 0x8000ull;
+  u64 v197 = v194 | v196;
+  bool v198 = (v57 != v57) | (v57 != v57);
+  u64 v199 = v198 ? 0x7fc0ull : v197;
+  u16 v200 = u16(i64(v199));
+  return v200;
+}
+
+// f32 and a rounding test, correctly rounded
+TRUEPOW_LAZY u16 correct_exp2_bf16(u16 v1) {
+  u32 v2 = v1;
+  u32 v3 = v2 << 0x10u;
+  bool v4 = as_f32(v3) < as_f32(0xc2fa0000);
+  f32 v5 = __fadd_rn(as_f32(v3), as_f32(0x42000000));
+  f32 v6 = v4 ? v5 : as_f32(v3);
+  f32 v7; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v7) : "f"(v6));
+  f32 v8; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v8) : "f"(v7), "f"(as_f32(0x2f800000)));
+  f32 v9 = v4 ? v8 : v7;
+  u32 v10 = bits(v9) - 0x7ff7u;
+  u32 v11 = v10 & 0xffffu;
+  bool v12 = v11 < 0x13u;
+  u32 v13 = bits(v9) >> 0x10u;
+  u32 v14 = v13 & 0x1u;
+  u32 v15 = v14 + 0x7fffu;
+  u32 v16 = bits(v9) + v15;
+  u32 v17 = v16 >> 0x10u;
+  bool v18 = (v9 != v9) | (v9 != v9);
+  u32 v19 = v13 | 0x40u;
+  u32 v20 = v18 ? v19 : v17;
+  u16 v21 = u16(i32(v20));
+  u16 v22 = v21;
+  if (__builtin_expect(v12, 0)) {
+    v22 = correct_exp2_bf16_near_midpoint_35(v1);
+  }
+  return v22;
 }
 
 TRUEPOW_RARE f64 correct_exp_f32_accurate_59(f64 v1, f64 v2) {
@@ -7330,126 +7539,7 @@ TRUEPOW_LAZY f64 correct_exp_f64(f64 v1) {
   return v32;
 }
 
-TRUEPOW_RARE f64 correct_exp_f16_accurate_59(f64 v1, f64 v2) {
-  f64 v3 = __dmul_rn(as_f64(0x3ff71547652b82fe), v1);
-  f64 v4 = -v3;
-  f64 v5 = __fma_rn(as_f64(0x3ff71547652b82fe), v1, v4);
-  f64 v6 = __fma_rn(v1, as_f64(0x3c7777d0ffda0d24), v5);
-  f64 v7 = __dadd_rn(v3, as_f64(0x4338000000000000));
-  f64 v8 = __dsub_rn(v7, as_f64(0x4338000000000000));
-  f64 v9 = __dsub_rn(v3, v8);
-  f64 v10 = __dadd_rn(v9, v6);
-  f64 v11 = __dsub_rn(v9, v10);
-  f64 v12 = __dadd_rn(v11, v6);
-  f64 v13 = __fma_rn(as_f64(0x3bc254caeaf322ce), v10, as_f64(0x3c0f7e1967b98112));
-  f64 v14 = __fma_rn(v13, v10, as_f64(0x3c59844a389c17f0));
-  f64 v15 = __fma_rn(v14, v10, as_f64(0x3ca38e8804b98066));
-  f64 v16 = __fma_rn(v15, v10, as_f64(0x3cec36e84225f4e4));
-  f64 v17 = __fma_rn(v16, v10, as_f64(0x3d3314964d965e50));
-  f64 v18 = __fma_rn(v17, v10, as_f64(0x3d78161931670913));
-  f64 v19 = __dsub_rn(as_f64(0x3d78161931670913), v18);
-  f64 v20 = __fma_rn(v17, v10, v19);
-  f64 v21 = __dadd_rn(v20, as_f64(0xba02b2161c6eeefc));
-  f64 v22 = __fma_rn(v17, v12, v21);
-  f64 v23 = __fma_rn(v18, v10, as_f64(0x3dbc3bd650fc1eaf));
-  f64 v24 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v23);
-  f64 v25 = __fma_rn(v18, v10, v24);
-  f64 v26 = __dadd_rn(v25, as_f64(0x3a2a9f0fc7cdd300));
-  f64 v27 = __fma_rn(v18, v12, v26);
-  f64 v28 = __fma_rn(v10, v22, v27);
-  f64 v29 = __fma_rn(v23, v10, as_f64(0x3dfe8cac7351bb1c));
-  f64 v30 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v29);
-  f64 v31 = __fma_rn(v23, v10, v30);
-  f64 v32 = __dadd_rn(v31, as_f64(0xba9d50799161ddd0));
-  f64 v33 = __fma_rn(v23, v12, v32);
-  f64 v34 = __fma_rn(v10, v28, v33);
-  f64 v35 = __fma_rn(v29, v10, as_f64(0x3e3e4cf5158b8ecb));
-  f64 v36 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v35);
-  f64 v37 = __fma_rn(v29, v10, v36);
-  f64 v38 = __dadd_rn(v37, as_f64(0x3ac11a63165b78b4));
-  f64 v39 = __fma_rn(v29, v12, v38);
-  f64 v40 = __fma_rn(v10, v34, v39);
-  f64 v41 = __fma_rn(v35, v10, as_f64(0x3e7b5253d395e7c4));
-  f64 v42 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v41);
-  f64 v43 = __fma_rn(v35, v10, v42);
-  f64 v44 = __dadd_rn(v43, as_f64(0xbb026812a796421c));
-  f64 v45 = __fma_rn(v35, v12, v44);
-  f64 v46 = __fma_rn(v10, v40, v45);
-  f64 v47 = __fma_rn(v41, v10, as_f64(0x3eb62c0223a5c824));
-  f64 v48 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v47);
-  f64 v49 = __fma_rn(v41, v10, v48);
-  f64 v50 = __dadd_rn(v49, as_f64(0xbb041be28277a7c0));
-  f64 v51 = __fma_rn(v41, v12, v50);
-  f64 v52 = __fma_rn(v10, v46, v51);
-  f64 v53 = __fma_rn(v47, v10, as_f64(0x3eeffcbfc588b0c7));
-  f64 v54 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v53);
-  f64 v55 = __fma_rn(v47, v10, v54);
-  f64 v56 = __dadd_rn(v55, as_f64(0xbb8e53b1f7c676aa));
-  f64 v57 = __fma_rn(v47, v12, v56);
-  f64 v58 = __fma_rn(v10, v52, v57);
-  f64 v59 = __fma_rn(v53, v10, as_f64(0x3f2430912f86c787));
-  f64 v60 = __dsub_rn(as_f64(0x3f2430912f86c787), v59);
-  f64 v61 = __fma_rn(v53, v10, v60);
-  f64 v62 = __dadd_rn(v61, as_f64(0x3bcbd2c2fe2f5a54));
-  f64 v63 = __fma_rn(v53, v12, v62);
-  f64 v64 = __fma_rn(v10, v58, v63);
-  f64 v65 = __fma_rn(v59, v10, as_f64(0x3f55d87fe78a6731));
-  f64 v66 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v65);
-  f64 v67 = __fma_rn(v59, v10, v66);
-  f64 v68 = __dadd_rn(v67, as_f64(0x3bd0717f6b265c20));
-  f64 v69 = __fma_rn(v59, v12, v68);
-  f64 v70 = __fma_rn(v10, v64, v69);
-  f64 v71 = __fma_rn(v65, v10, as_f64(0x3f83b2ab6fba4e77));
-  f64 v72 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v71);
-  f64 v73 = __fma_rn(v65, v10, v72);
-  f64 v74 = __dadd_rn(v73, as_f64(0x3c14e65df04d5cb0));
-  f64 v75 = __fma_rn(v65, v12, v74);
-  f64 v76 = __fma_rn(v10, v70, v75);
-  f64 v77 = __fma_rn(v71, v10, as_f64(0x3fac6b08d704a0c0));
-  f64 v78 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v77);
-  f64 v79 = __fma_rn(v71, v10, v78);
-  f64 v80 = __dadd_rn(v79, as_f64(0xbc4d331627513cd6));
-  f64 v81 = __fma_rn(v71, v12, v80);
-  f64 v82 = __fma_rn(v10, v76, v81);
-  f64 v83 = __fma_rn(v77, v10, as_f64(0x3fcebfbdff82c58f));
-  f64 v84 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v83);
-  f64 v85 = __fma_rn(v77, v10, v84);
-  f64 v86 = __dadd_rn(v85, as_f64(0xbc65e43a53e44cfa));
-  f64 v87 = __fma_rn(v77, v12, v86);
-  f64 v88 = __fma_rn(v10, v82, v87);
-  f64 v89 = __fma_rn(v83, v10, as_f64(0x3fe62e42fefa39ef));
-  f64 v90 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v89);
-  f64 v91 = __fma_rn(v83, v10, v90);
-  f64 v92 = __dadd_rn(v91, as_f64(0x3c7abc9e3b398040));
-  f64 v93 = __fma_rn(v83, v12, v92);
-  f64 v94 = __fma_rn(v10, v88, v93);
-  f64 v95 = __fma_rn(v89, v10, as_f64(0x3ff0000000000000));
-  f64 v96 = __dsub_rn(as_f64(0x3ff0000000000000), v95);
-  f64 v97 = __fma_rn(v89, v10, v96);
-  f64 v98 = __fma_rn(v89, v12, v97);
-  f64 v99 = __fma_rn(v10, v94, v98);
-  u64 v100 = bits(v7) - 0x4338000000000000ull;
-  u64 v101 = bits(v95) + 0x10000000000ull;
-  u64 v102 = v101 & 0xfffffe0000000000ull;
-  f64 v103 = __dsub_rn(v95, as_f64(v102));
-  f64 v104 = __dadd_rn(v103, v99);
-  f64 v105 = __dmul_rn(v95, as_f64(0x3a70000000000000));
-  bool v106 = v105 < v104;
-  u64 v107 = v102 + 0x1ull;
-  u64 v108 = v106 ? v107 : v102;
-  f64 v109 = -v105;
-  bool v110 = v104 < v109;
-  u64 v111 = v102 - 0x1ull;
-  u64 v112 = v110 ? v111 : v108;
-  u64 v113 = v100 << 0x34ull;
-  u64 v114 = v112 + v113;
-  u64 v115 = bits(v2) & 0x8000000000000000ull;
-  u64 v116 = v114 | v115;
-  return as_f64(v116);
-}
-
-// f64 and a rounding test, correctly rounded
-TRUEPOW_LAZY u16 correct_exp_f16(u16 v1) {
+TRUEPOW_RARE u16 correct_exp_f16_near_midpoint_37(u16 v1) {
   f32 v2; asm("cvt.f32.f16 %0, %1;" : "=f"(v2) : "h"(v1));
   f64 v3; asm("cvt.f64.f32 %0, %1;" : "=d"(v3) : "f"(v2));
   f64 v4 = __fma_rn(v3, as_f64(0x3ff71547652b82fe), as_f64(0x42c8000000000000));
@@ -7475,172 +7565,218 @@ TRUEPOW_LAZY u16 correct_exp_f16(u16 v1) {
   bool v24 = v20 ^ true;
   f64 v25 = v23;
   if (__builtin_expect(v24, 0)) {
-    v25 = faithful_exp2_f64_exp_edge_37(v4, v5, as_f64(v13.word[0]), v18);
+    u64 v26 = bits(v4) << 0x2dull;
+    u64 v27 = v26 & 0xfffffffffffffull;
+    u64 v28 = bits(as_f64(v13.word[0])) + v27;
+    f64 v29 = __fma_rn(as_f64(v28), v18, as_f64(v28));
+    u64 v30 = bits(v4) - 0x42c8000000000000ull;
+    u64 v31 = i64(v30) >> 0x7ull;
+    u64 v32 = bits(v29) >> 0x34ull;
+    u64 v33 = v32 + v31;
+    u64 v34 = i64(v33) > i64(0xffffffffffffffcaull) ? v33 : 0xffffffffffffffcaull;
+    u64 v35 = i64(v34) < i64(0x7ffull) ? v34 : 0x7ffull;
+    u64 v36 = v35 << 0x34ull;
+    u64 v37 = bits(v29) & 0xfffffffffffffull;
+    u64 v38 = v36 + v37;
+    u64 v39 = v38 + 0x3fe0000000000000ull;
+    f64 v40 = __dadd_rn(as_f64(v39), as_f64(0x3ff0000000000000));
+    bool v41 = i64(v38) < i64(0x10000000000000ull);
+    u64 v42 = i64(v38) < i64(0x7ff0000000000000ull) ? v38 : 0x7ff0000000000000ull;
+    u64 v43 = bits(v40) - 0x3ff0000000000000ull;
+    u64 v44 = v41 ? v43 : v42;
+    f64 v45 = __dmul_rn(v5, as_f64(0x7ff0000000000000));
+    bool v46 = v5 < as_f64(0x0);
+    f64 v47 = v46 ? as_f64(0x0) : v45;
+    u64 v48 = bits(v5) & 0x7fffffffffffffffull;
+    bool v49 = fabs(v5) < as_f64(0x40aff80000000000);
+    f64 v50 = v49 ? as_f64(v44) : v47;
+    v25 = v50;
   }
-  u64 v26 = bits(v25) & 0x7fffffffffffffffull;
-  bool v27 = fabs(v25) < as_f64(0x3f10000000000000);
-  f64 v28 = v27 ? as_f64(0x3f10000000000000) : as_f64(0x0);
-  f64 v29 = __dadd_rn(as_f64(v26), v28);
-  u64 v30 = bits(v29) - 0x1fffffffffeull;
-  u64 v31 = v30 & 0x3ffffffffffull;
-  bool v32 = v31 < 0x5ull;
-  f64 v33 = v25;
-  if (__builtin_expect(v32, 0)) {
-    v33 = correct_exp_f16_accurate_59(v3, v25);
+  u64 v51 = bits(v25) & 0x7fffffffffffffffull;
+  bool v52 = fabs(v25) < as_f64(0x3f10000000000000);
+  f64 v53 = v52 ? as_f64(0x3f10000000000000) : as_f64(0x0);
+  f64 v54 = __dadd_rn(as_f64(v51), v53);
+  u64 v55 = bits(v54) - 0x1fffffffffeull;
+  u64 v56 = v55 & 0x3ffffffffffull;
+  bool v57 = v56 < 0x5ull;
+  f64 v58 = v25;
+  if (__builtin_expect(v57, 0)) {
+    f64 v59 = __dmul_rn(as_f64(0x3ff71547652b82fe), v3);
+    f64 v60 = -v59;
+    f64 v61 = __fma_rn(as_f64(0x3ff71547652b82fe), v3, v60);
+    f64 v62 = __fma_rn(v3, as_f64(0x3c7777d0ffda0d24), v61);
+    f64 v63 = __dadd_rn(v59, as_f64(0x4338000000000000));
+    f64 v64 = __dsub_rn(v63, as_f64(0x4338000000000000));
+    f64 v65 = __dsub_rn(v59, v64);
+    f64 v66 = __dadd_rn(v65, v62);
+    f64 v67 = __dsub_rn(v65, v66);
+    f64 v68 = __dadd_rn(v67, v62);
+    f64 v69 = __fma_rn(as_f64(0x3bc254caeaf322ce), v66, as_f64(0x3c0f7e1967b98112));
+    f64 v70 = __fma_rn(v69, v66, as_f64(0x3c59844a389c17f0));
+    f64 v71 = __fma_rn(v70, v66, as_f64(0x3ca38e8804b98066));
+    f64 v72 = __fma_rn(v71, v66, as_f64(0x3cec36e84225f4e4));
+    f64 v73 = __fma_rn(v72, v66, as_f64(0x3d3314964d965e50));
+    f64 v74 = __fma_rn(v73, v66, as_f64(0x3d78161931670913));
+    f64 v75 = __dsub_rn(as_f64(0x3d78161931670913), v74);
+    f64 v76 = __fma_rn(v73, v66, v75);
+    f64 v77 = __dadd_rn(v76, as_f64(0xba02b2161c6eeefc));
+    f64 v78 = __fma_rn(v73, v68, v77);
+    f64 v79 = __fma_rn(v74, v66, as_f64(0x3dbc3bd650fc1eaf));
+    f64 v80 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v79);
+    f64 v81 = __fma_rn(v74, v66, v80);
+    f64 v82 = __dadd_rn(v81, as_f64(0x3a2a9f0fc7cdd300));
+    f64 v83 = __fma_rn(v74, v68, v82);
+    f64 v84 = __fma_rn(v66, v78, v83);
+    f64 v85 = __fma_rn(v79, v66, as_f64(0x3dfe8cac7351bb1c));
+    f64 v86 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v85);
+    f64 v87 = __fma_rn(v79, v66, v86);
+    f64 v88 = __dadd_rn(v87, as_f64(0xba9d50799161ddd0));
+    f64 v89 = __fma_rn(v79, v68, v88);
+    f64 v90 = __fma_rn(v66, v84, v89);
+    f64 v91 = __fma_rn(v85, v66, as_f64(0x3e3e4cf5158b8ecb));
+    f64 v92 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v91);
+    f64 v93 = __fma_rn(v85, v66, v92);
+    f64 v94 = __dadd_rn(v93, as_f64(0x3ac11a63165b78b4));
+    f64 v95 = __fma_rn(v85, v68, v94);
+    f64 v96 = __fma_rn(v66, v90, v95);
+    f64 v97 = __fma_rn(v91, v66, as_f64(0x3e7b5253d395e7c4));
+    f64 v98 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v97);
+    f64 v99 = __fma_rn(v91, v66, v98);
+    f64 v100 = __dadd_rn(v99, as_f64(0xbb026812a796421c));
+    f64 v101 = __fma_rn(v91, v68, v100);
+    f64 v102 = __fma_rn(v66, v96, v101);
+    f64 v103 = __fma_rn(v97, v66, as_f64(0x3eb62c0223a5c824));
+    f64 v104 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v103);
+    f64 v105 = __fma_rn(v97, v66, v104);
+    f64 v106 = __dadd_rn(v105, as_f64(0xbb041be28277a7c0));
+    f64 v107 = __fma_rn(v97, v68, v106);
+    f64 v108 = __fma_rn(v66, v102, v107);
+    f64 v109 = __fma_rn(v103, v66, as_f64(0x3eeffcbfc588b0c7));
+    f64 v110 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v109);
+    f64 v111 = __fma_rn(v103, v66, v110);
+    f64 v112 = __dadd_rn(v111, as_f64(0xbb8e53b1f7c676aa));
+    f64 v113 = __fma_rn(v103, v68, v112);
+    f64 v114 = __fma_rn(v66, v108, v113);
+    f64 v115 = __fma_rn(v109, v66, as_f64(0x3f2430912f86c787));
+    f64 v116 = __dsub_rn(as_f64(0x3f2430912f86c787), v115);
+    f64 v117 = __fma_rn(v109, v66, v116);
+    f64 v118 = __dadd_rn(v117, as_f64(0x3bcbd2c2fe2f5a54));
+    f64 v119 = __fma_rn(v109, v68, v118);
+    f64 v120 = __fma_rn(v66, v114, v119);
+    f64 v121 = __fma_rn(v115, v66, as_f64(0x3f55d87fe78a6731));
+    f64 v122 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v121);
+    f64 v123 = __fma_rn(v115, v66, v122);
+    f64 v124 = __dadd_rn(v123, as_f64(0x3bd0717f6b265c20));
+    f64 v125 = __fma_rn(v115, v68, v124);
+    f64 v126 = __fma_rn(v66, v120, v125);
+    f64 v127 = __fma_rn(v121, v66, as_f64(0x3f83b2ab6fba4e77));
+    f64 v128 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v127);
+    f64 v129 = __fma_rn(v121, v66, v128);
+    f64 v130 = __dadd_rn(v129, as_f64(0x3c14e65df04d5cb0));
+    f64 v131 = __fma_rn(v121, v68, v130);
+    f64 v132 = __fma_rn(v66, v126, v131);
+    f64 v133 = __fma_rn(v127, v66, as_f64(0x3fac6b08d704a0c0));
+    f64 v134 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v133);
+    f64 v135 = __fma_rn(v127, v66, v134);
+    f64 v136 = __dadd_rn(v135, as_f64(0xbc4d331627513cd6));
+    f64 v137 = __fma_rn(v127, v68, v136);
+    f64 v138 = __fma_rn(v66, v132, v137);
+    f64 v139 = __fma_rn(v133, v66, as_f64(0x3fcebfbdff82c58f));
+    f64 v140 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v139);
+    f64 v141 = __fma_rn(v133, v66, v140);
+    f64 v142 = __dadd_rn(v141, as_f64(0xbc65e43a53e44cfa));
+    f64 v143 = __fma_rn(v133, v68, v142);
+    f64 v144 = __fma_rn(v66, v138, v143);
+    f64 v145 = __fma_rn(v139, v66, as_f64(0x3fe62e42fefa39ef));
+    f64 v146 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v145);
+    f64 v147 = __fma_rn(v139, v66, v146);
+    f64 v148 = __dadd_rn(v147, as_f64(0x3c7abc9e3b398040));
+    f64 v149 = __fma_rn(v139, v68, v148);
+    f64 v150 = __fma_rn(v66, v144, v149);
+    f64 v151 = __fma_rn(v145, v66, as_f64(0x3ff0000000000000));
+    f64 v152 = __dsub_rn(as_f64(0x3ff0000000000000), v151);
+    f64 v153 = __fma_rn(v145, v66, v152);
+    f64 v154 = __fma_rn(v145, v68, v153);
+    f64 v155 = __fma_rn(v66, v150, v154);
+    u64 v156 = bits(v63) - 0x4338000000000000ull;
+    u64 v157 = bits(v151) + 0x10000000000ull;
+    u64 v158 = v157 & 0xfffffe0000000000ull;
+    f64 v159 = __dsub_rn(v151, as_f64(v158));
+    f64 v160 = __dadd_rn(v159, v155);
+    f64 v161 = __dmul_rn(v151, as_f64(0x3a70000000000000));
+    bool v162 = v161 < v160;
+    u64 v163 = v158 + 0x1ull;
+    u64 v164 = v162 ? v163 : v158;
+    f64 v165 = -v161;
+    bool v166 = v160 < v165;
+    u64 v167 = v158 - 0x1ull;
+    u64 v168 = v166 ? v167 : v164;
+    u64 v169 = v156 << 0x34ull;
+    u64 v170 = v168 + v169;
+    u64 v171 = bits(v25) & 0x8000000000000000ull;
+    u64 v172 = v170 | v171;
+    v58 = as_f64(v172);
   }
-  u64 v34 = bits(v33) & 0x7ff0000000000000ull;
-  u64 v35 = v34 >> 0x34ull;
-  u64 v36 = bits(v33) & 0xfffffffffffffull;
-  u64 v37 = i64(v35) < i64(0x1ull) ? v35 : 0x1ull;
-  u64 v38 = v37 << 0x34ull;
-  u64 v39 = v36 | v38;
-  u64 v40 = v35 - 0x3f1ull;
-  u64 v41 = 0x0ull - v40;
-  u64 v42 = i64(v41) > i64(0x0ull) ? v41 : 0x0ull;
-  u64 v43 = i64(v42) < i64(0xcull) ? v42 : 0xcull;
-  u64 v44 = v43 + 0x2aull;
-  u64 v45 = i64(v40) > i64(0x0ull) ? v40 : 0x0ull;
-  u64 v46 = i64(v45) < i64(0x20ull) ? v45 : 0x20ull;
-  u64 v47 = v46 << 0xaull;
-  u64 v48 = 0x1ull << v44;
-  u64 v49 = v48 - 0x1ull;
-  u64 v50 = v39 >> v44;
-  u64 v51 = v50 & 0x1ull;
-  u64 v52 = v49 >> 0x1ull;
-  u64 v53 = v51 + v52;
-  u64 v54 = v39 + v53;
-  u64 v55 = v54 >> v44;
-  u64 v56 = v47 + v55;
-  u64 v57 = i64(v56) < i64(0x7c00ull) ? v56 : 0x7c00ull;
-  u64 v58 = bits(v33) >> 0x30ull;
-  u64 v59 = v58 & 0x8000ull;
-  u64 v60 = v57 | v59;
-  bool v61 = (v33 != v33) | (v33 != v33);
-  u64 v62 = v61 ? 0x7e00ull : v60;
-  u16 v63 = u16(i64(v62));
-  return v63;
+  u64 v173 = bits(v58) & 0x7ff0000000000000ull;
+  u64 v174 = v173 >> 0x34ull;
+  u64 v175 = bits(v58) & 0xfffffffffffffull;
+  u64 v176 = i64(v174) < i64(0x1ull) ? v174 : 0x1ull;
+  u64 v177 = v176 << 0x34ull;
+  u64 v178 = v175 | v177;
+  u64 v179 = v174 - 0x3f1ull;
+  u64 v180 = 0x0ull - v179;
+  u64 v181 = i64(v180) > i64(0x0ull) ? v180 : 0x0ull;
+  u64 v182 = i64(v181) < i64(0xcull) ? v181 : 0xcull;
+  u64 v183 = v182 + 0x2aull;
+  u64 v184 = i64(v179) > i64(0x0ull) ? v179 : 0x0ull;
+  u64 v185 = i64(v184) < i64(0x20ull) ? v184 : 0x20ull;
+  u64 v186 = v185 << 0xaull;
+  u64 v187 = 0x1ull << v183;
+  u64 v188 = v187 - 0x1ull;
+  u64 v189 = v178 >> v183;
+  u64 v190 = v189 & 0x1ull;
+  u64 v191 = v188 >> 0x1ull;
+  u64 v192 = v190 + v191;
+  u64 v193 = v178 + v192;
+  u64 v194 = v193 >> v183;
+  u64 v195 = v186 + v194;
+  u64 v196 = i64(v195) < i64(0x7c00ull) ? v195 : 0x7c00ull;
+  u64 v197 = bits(v58) >> 0x30ull;
+  u64 v198 = v197 & 0x8000ull;
+  u64 v199 = v196 | v198;
+  bool v200 = (v58 != v58) | (v58 != v58);
+  u64 v201 = v200 ? 0x7e00ull : v199;
+  u16 v202 = u16(i64(v201));
+  return v202;
 }
 
-TRUEPOW_RARE f64 correct_exp_bf16_accurate_63(f64 v1, f64 v2) {
-  f64 v3 = __dmul_rn(as_f64(0x3ff71547652b82fe), v1);
-  f64 v4 = -v3;
-  f64 v5 = __fma_rn(as_f64(0x3ff71547652b82fe), v1, v4);
-  f64 v6 = __fma_rn(v1, as_f64(0x3c7777d0ffda0d24), v5);
-  f64 v7 = __dadd_rn(v3, as_f64(0x4338000000000000));
-  f64 v8 = __dsub_rn(v7, as_f64(0x4338000000000000));
-  f64 v9 = __dsub_rn(v3, v8);
-  f64 v10 = __dadd_rn(v9, v6);
-  f64 v11 = __dsub_rn(v9, v10);
-  f64 v12 = __dadd_rn(v11, v6);
-  f64 v13 = __fma_rn(as_f64(0x3bc254caeaf322ce), v10, as_f64(0x3c0f7e1967b98112));
-  f64 v14 = __fma_rn(v13, v10, as_f64(0x3c59844a389c17f0));
-  f64 v15 = __fma_rn(v14, v10, as_f64(0x3ca38e8804b98066));
-  f64 v16 = __fma_rn(v15, v10, as_f64(0x3cec36e84225f4e4));
-  f64 v17 = __fma_rn(v16, v10, as_f64(0x3d3314964d965e50));
-  f64 v18 = __fma_rn(v17, v10, as_f64(0x3d78161931670913));
-  f64 v19 = __dsub_rn(as_f64(0x3d78161931670913), v18);
-  f64 v20 = __fma_rn(v17, v10, v19);
-  f64 v21 = __dadd_rn(v20, as_f64(0xba02b2161c6eeefc));
-  f64 v22 = __fma_rn(v17, v12, v21);
-  f64 v23 = __fma_rn(v18, v10, as_f64(0x3dbc3bd650fc1eaf));
-  f64 v24 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v23);
-  f64 v25 = __fma_rn(v18, v10, v24);
-  f64 v26 = __dadd_rn(v25, as_f64(0x3a2a9f0fc7cdd300));
-  f64 v27 = __fma_rn(v18, v12, v26);
-  f64 v28 = __fma_rn(v10, v22, v27);
-  f64 v29 = __fma_rn(v23, v10, as_f64(0x3dfe8cac7351bb1c));
-  f64 v30 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v29);
-  f64 v31 = __fma_rn(v23, v10, v30);
-  f64 v32 = __dadd_rn(v31, as_f64(0xba9d50799161ddd0));
-  f64 v33 = __fma_rn(v23, v12, v32);
-  f64 v34 = __fma_rn(v10, v28, v33);
-  f64 v35 = __fma_rn(v29, v10, as_f64(0x3e3e4cf5158b8ecb));
-  f64 v36 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v35);
-  f64 v37 = __fma_rn(v29, v10, v36);
-  f64 v38 = __dadd_rn(v37, as_f64(0x3ac11a63165b78b4));
-  f64 v39 = __fma_rn(v29, v12, v38);
-  f64 v40 = __fma_rn(v10, v34, v39);
-  f64 v41 = __fma_rn(v35, v10, as_f64(0x3e7b5253d395e7c4));
-  f64 v42 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v41);
-  f64 v43 = __fma_rn(v35, v10, v42);
-  f64 v44 = __dadd_rn(v43, as_f64(0xbb026812a796421c));
-  f64 v45 = __fma_rn(v35, v12, v44);
-  f64 v46 = __fma_rn(v10, v40, v45);
-  f64 v47 = __fma_rn(v41, v10, as_f64(0x3eb62c0223a5c824));
-  f64 v48 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v47);
-  f64 v49 = __fma_rn(v41, v10, v48);
-  f64 v50 = __dadd_rn(v49, as_f64(0xbb041be28277a7c0));
-  f64 v51 = __fma_rn(v41, v12, v50);
-  f64 v52 = __fma_rn(v10, v46, v51);
-  f64 v53 = __fma_rn(v47, v10, as_f64(0x3eeffcbfc588b0c7));
-  f64 v54 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v53);
-  f64 v55 = __fma_rn(v47, v10, v54);
-  f64 v56 = __dadd_rn(v55, as_f64(0xbb8e53b1f7c676aa));
-  f64 v57 = __fma_rn(v47, v12, v56);
-  f64 v58 = __fma_rn(v10, v52, v57);
-  f64 v59 = __fma_rn(v53, v10, as_f64(0x3f2430912f86c787));
-  f64 v60 = __dsub_rn(as_f64(0x3f2430912f86c787), v59);
-  f64 v61 = __fma_rn(v53, v10, v60);
-  f64 v62 = __dadd_rn(v61, as_f64(0x3bcbd2c2fe2f5a54));
-  f64 v63 = __fma_rn(v53, v12, v62);
-  f64 v64 = __fma_rn(v10, v58, v63);
-  f64 v65 = __fma_rn(v59, v10, as_f64(0x3f55d87fe78a6731));
-  f64 v66 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v65);
-  f64 v67 = __fma_rn(v59, v10, v66);
-  f64 v68 = __dadd_rn(v67, as_f64(0x3bd0717f6b265c20));
-  f64 v69 = __fma_rn(v59, v12, v68);
-  f64 v70 = __fma_rn(v10, v64, v69);
-  f64 v71 = __fma_rn(v65, v10, as_f64(0x3f83b2ab6fba4e77));
-  f64 v72 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v71);
-  f64 v73 = __fma_rn(v65, v10, v72);
-  f64 v74 = __dadd_rn(v73, as_f64(0x3c14e65df04d5cb0));
-  f64 v75 = __fma_rn(v65, v12, v74);
-  f64 v76 = __fma_rn(v10, v70, v75);
-  f64 v77 = __fma_rn(v71, v10, as_f64(0x3fac6b08d704a0c0));
-  f64 v78 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v77);
-  f64 v79 = __fma_rn(v71, v10, v78);
-  f64 v80 = __dadd_rn(v79, as_f64(0xbc4d331627513cd6));
-  f64 v81 = __fma_rn(v71, v12, v80);
-  f64 v82 = __fma_rn(v10, v76, v81);
-  f64 v83 = __fma_rn(v77, v10, as_f64(0x3fcebfbdff82c58f));
-  f64 v84 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v83);
-  f64 v85 = __fma_rn(v77, v10, v84);
-  f64 v86 = __dadd_rn(v85, as_f64(0xbc65e43a53e44cfa));
-  f64 v87 = __fma_rn(v77, v12, v86);
-  f64 v88 = __fma_rn(v10, v82, v87);
-  f64 v89 = __fma_rn(v83, v10, as_f64(0x3fe62e42fefa39ef));
-  f64 v90 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v89);
-  f64 v91 = __fma_rn(v83, v10, v90);
-  f64 v92 = __dadd_rn(v91, as_f64(0x3c7abc9e3b398040));
-  f64 v93 = __fma_rn(v83, v12, v92);
-  f64 v94 = __fma_rn(v10, v88, v93);
-  f64 v95 = __fma_rn(v89, v10, as_f64(0x3ff0000000000000));
-  f64 v96 = __dsub_rn(as_f64(0x3ff0000000000000), v95);
-  f64 v97 = __fma_rn(v89, v10, v96);
-  f64 v98 = __fma_rn(v89, v12, v97);
-  f64 v99 = __fma_rn(v10, v94, v98);
-  u64 v100 = bits(v7) - 0x4338000000000000ull;
-  u64 v101 = bits(v95) + 0x80000000000ull;
-  u64 v102 = v101 & 0xfffff00000000000ull;
-  f64 v103 = __dsub_rn(v95, as_f64(v102));
-  f64 v104 = __dadd_rn(v103, v99);
-  f64 v105 = __dmul_rn(v95, as_f64(0x3a70000000000000));
-  bool v106 = v105 < v104;
-  u64 v107 = v102 + 0x1ull;
-  u64 v108 = v106 ? v107 : v102;
-  f64 v109 = -v105;
-  bool v110 = v104 < v109;
-  u64 v111 = v102 - 0x1ull;
-  u64 v112 = v110 ? v111 : v108;
-  u64 v113 = v100 << 0x34ull;
-  u64 v114 = v112 + v113;
-  u64 v115 = bits(v2) & 0x8000000000000000ull;
-  u64 v116 = v114 | v115;
-  return as_f64(v116);
+// f32 and a rounding test, correctly rounded
+TRUEPOW_LAZY u16 correct_exp_f16(u16 v1) {
+  f32 v2; asm("cvt.f32.f16 %0, %1;" : "=f"(v2) : "h"(v1));
+  f32 v3; asm("fma.rn.sat.f32 %0, %1, %2, %3;" : "=f"(v3) : "f"(v2), "f"(as_f32(0x3bbadacb)), "f"(as_f32(0x3efefcf7)));
+  f32 v4 = __fmaf_rn(v3, as_f32(0x437d0000), as_f32(0x4b400001));
+  f32 v5 = __fsub_rn(as_f32(0x4b40007f), v4);
+  f32 v6 = __fmaf_rn(v2, as_f32(0x3fb8aa3b), v5);
+  f32 v7 = __fmaf_rn(v2, as_f32(0x32a57060), v6);
+  f32 v8; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v8) : "f"(v7));
+  u32 v9 = bits(v4) << 0x17u;
+  f32 v10; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v10) : "f"(v8), "f"(as_f32(v9)));
+  u32 v11 = bits(v10) & 0x7fffffffu;
+  bool v12 = fabsf(v10) < as_f32(0x38800000);
+  f32 v13 = v12 ? as_f32(0x38800000) : as_f32(0x0);
+  f32 v14 = __fadd_rn(as_f32(v11), v13);
+  u32 v15 = bits(v14) - 0xff7u;
+  u32 v16 = v15 & 0x1fffu;
+  bool v17 = v16 < 0x13u;
+  u16 v18; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(v18) : "f"(v10));
+  u16 v19 = v18;
+  if (__builtin_expect(v17, 0)) {
+    v19 = correct_exp_f16_near_midpoint_37(v1);
+  }
+  return v19;
 }
 
-// f64 and a rounding test, correctly rounded
-TRUEPOW_LAZY u16 correct_exp_bf16(u16 v1) {
+TRUEPOW_RARE u16 correct_exp_bf16_near_midpoint_44(u16 v1) {
   u32 v2 = v1;
   u32 v3 = v2 << 0x10u;
   f64 v4; asm("cvt.f64.f32 %0, %1;" : "=d"(v4) : "f"(as_f32(v3)));
@@ -7667,50 +7803,220 @@ TRUEPOW_LAZY u16 correct_exp_bf16(u16 v1) {
   bool v25 = v21 ^ true;
   f64 v26 = v24;
   if (__builtin_expect(v25, 0)) {
-    v26 = faithful_exp2_f64_exp_edge_37(v5, v6, as_f64(v14.word[0]), v19);
+    u64 v27 = bits(v5) << 0x2dull;
+    u64 v28 = v27 & 0xfffffffffffffull;
+    u64 v29 = bits(as_f64(v14.word[0])) + v28;
+    f64 v30 = __fma_rn(as_f64(v29), v19, as_f64(v29));
+    u64 v31 = bits(v5) - 0x42c8000000000000ull;
+    u64 v32 = i64(v31) >> 0x7ull;
+    u64 v33 = bits(v30) >> 0x34ull;
+    u64 v34 = v33 + v32;
+    u64 v35 = i64(v34) > i64(0xffffffffffffffcaull) ? v34 : 0xffffffffffffffcaull;
+    u64 v36 = i64(v35) < i64(0x7ffull) ? v35 : 0x7ffull;
+    u64 v37 = v36 << 0x34ull;
+    u64 v38 = bits(v30) & 0xfffffffffffffull;
+    u64 v39 = v37 + v38;
+    u64 v40 = v39 + 0x3fe0000000000000ull;
+    f64 v41 = __dadd_rn(as_f64(v40), as_f64(0x3ff0000000000000));
+    bool v42 = i64(v39) < i64(0x10000000000000ull);
+    u64 v43 = i64(v39) < i64(0x7ff0000000000000ull) ? v39 : 0x7ff0000000000000ull;
+    u64 v44 = bits(v41) - 0x3ff0000000000000ull;
+    u64 v45 = v42 ? v44 : v43;
+    f64 v46 = __dmul_rn(v6, as_f64(0x7ff0000000000000));
+    bool v47 = v6 < as_f64(0x0);
+    f64 v48 = v47 ? as_f64(0x0) : v46;
+    u64 v49 = bits(v6) & 0x7fffffffffffffffull;
+    bool v50 = fabs(v6) < as_f64(0x40aff80000000000);
+    f64 v51 = v50 ? as_f64(v45) : v48;
+    v26 = v51;
   }
-  u64 v27 = bits(v26) & 0x7fffffffffffffffull;
-  bool v28 = fabs(v26) < as_f64(0x3810000000000000);
-  f64 v29 = v28 ? as_f64(0x3810000000000000) : as_f64(0x0);
-  f64 v30 = __dadd_rn(as_f64(v27), v29);
-  u64 v31 = bits(v30) - 0xffffffffffeull;
-  u64 v32 = v31 & 0x1fffffffffffull;
-  bool v33 = v32 < 0x5ull;
-  f64 v34 = v26;
-  if (__builtin_expect(v33, 0)) {
-    v34 = correct_exp_bf16_accurate_63(v4, v26);
+  u64 v52 = bits(v26) & 0x7fffffffffffffffull;
+  bool v53 = fabs(v26) < as_f64(0x3810000000000000);
+  f64 v54 = v53 ? as_f64(0x3810000000000000) : as_f64(0x0);
+  f64 v55 = __dadd_rn(as_f64(v52), v54);
+  u64 v56 = bits(v55) - 0xffffffffffeull;
+  u64 v57 = v56 & 0x1fffffffffffull;
+  bool v58 = v57 < 0x5ull;
+  f64 v59 = v26;
+  if (__builtin_expect(v58, 0)) {
+    f64 v60 = __dmul_rn(as_f64(0x3ff71547652b82fe), v4);
+    f64 v61 = -v60;
+    f64 v62 = __fma_rn(as_f64(0x3ff71547652b82fe), v4, v61);
+    f64 v63 = __fma_rn(v4, as_f64(0x3c7777d0ffda0d24), v62);
+    f64 v64 = __dadd_rn(v60, as_f64(0x4338000000000000));
+    f64 v65 = __dsub_rn(v64, as_f64(0x4338000000000000));
+    f64 v66 = __dsub_rn(v60, v65);
+    f64 v67 = __dadd_rn(v66, v63);
+    f64 v68 = __dsub_rn(v66, v67);
+    f64 v69 = __dadd_rn(v68, v63);
+    f64 v70 = __fma_rn(as_f64(0x3bc254caeaf322ce), v67, as_f64(0x3c0f7e1967b98112));
+    f64 v71 = __fma_rn(v70, v67, as_f64(0x3c59844a389c17f0));
+    f64 v72 = __fma_rn(v71, v67, as_f64(0x3ca38e8804b98066));
+    f64 v73 = __fma_rn(v72, v67, as_f64(0x3cec36e84225f4e4));
+    f64 v74 = __fma_rn(v73, v67, as_f64(0x3d3314964d965e50));
+    f64 v75 = __fma_rn(v74, v67, as_f64(0x3d78161931670913));
+    f64 v76 = __dsub_rn(as_f64(0x3d78161931670913), v75);
+    f64 v77 = __fma_rn(v74, v67, v76);
+    f64 v78 = __dadd_rn(v77, as_f64(0xba02b2161c6eeefc));
+    f64 v79 = __fma_rn(v74, v69, v78);
+    f64 v80 = __fma_rn(v75, v67, as_f64(0x3dbc3bd650fc1eaf));
+    f64 v81 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v80);
+    f64 v82 = __fma_rn(v75, v67, v81);
+    f64 v83 = __dadd_rn(v82, as_f64(0x3a2a9f0fc7cdd300));
+    f64 v84 = __fma_rn(v75, v69, v83);
+    f64 v85 = __fma_rn(v67, v79, v84);
+    f64 v86 = __fma_rn(v80, v67, as_f64(0x3dfe8cac7351bb1c));
+    f64 v87 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v86);
+    f64 v88 = __fma_rn(v80, v67, v87);
+    f64 v89 = __dadd_rn(v88, as_f64(0xba9d50799161ddd0));
+    f64 v90 = __fma_rn(v80, v69, v89);
+    f64 v91 = __fma_rn(v67, v85, v90);
+    f64 v92 = __fma_rn(v86, v67, as_f64(0x3e3e4cf5158b8ecb));
+    f64 v93 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v92);
+    f64 v94 = __fma_rn(v86, v67, v93);
+    f64 v95 = __dadd_rn(v94, as_f64(0x3ac11a63165b78b4));
+    f64 v96 = __fma_rn(v86, v69, v95);
+    f64 v97 = __fma_rn(v67, v91, v96);
+    f64 v98 = __fma_rn(v92, v67, as_f64(0x3e7b5253d395e7c4));
+    f64 v99 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v98);
+    f64 v100 = __fma_rn(v92, v67, v99);
+    f64 v101 = __dadd_rn(v100, as_f64(0xbb026812a796421c));
+    f64 v102 = __fma_rn(v92, v69, v101);
+    f64 v103 = __fma_rn(v67, v97, v102);
+    f64 v104 = __fma_rn(v98, v67, as_f64(0x3eb62c0223a5c824));
+    f64 v105 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v104);
+    f64 v106 = __fma_rn(v98, v67, v105);
+    f64 v107 = __dadd_rn(v106, as_f64(0xbb041be28277a7c0));
+    f64 v108 = __fma_rn(v98, v69, v107);
+    f64 v109 = __fma_rn(v67, v103, v108);
+    f64 v110 = __fma_rn(v104, v67, as_f64(0x3eeffcbfc588b0c7));
+    f64 v111 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v110);
+    f64 v112 = __fma_rn(v104, v67, v111);
+    f64 v113 = __dadd_rn(v112, as_f64(0xbb8e53b1f7c676aa));
+    f64 v114 = __fma_rn(v104, v69, v113);
+    f64 v115 = __fma_rn(v67, v109, v114);
+    f64 v116 = __fma_rn(v110, v67, as_f64(0x3f2430912f86c787));
+    f64 v117 = __dsub_rn(as_f64(0x3f2430912f86c787), v116);
+    f64 v118 = __fma_rn(v110, v67, v117);
+    f64 v119 = __dadd_rn(v118, as_f64(0x3bcbd2c2fe2f5a54));
+    f64 v120 = __fma_rn(v110, v69, v119);
+    f64 v121 = __fma_rn(v67, v115, v120);
+    f64 v122 = __fma_rn(v116, v67, as_f64(0x3f55d87fe78a6731));
+    f64 v123 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v122);
+    f64 v124 = __fma_rn(v116, v67, v123);
+    f64 v125 = __dadd_rn(v124, as_f64(0x3bd0717f6b265c20));
+    f64 v126 = __fma_rn(v116, v69, v125);
+    f64 v127 = __fma_rn(v67, v121, v126);
+    f64 v128 = __fma_rn(v122, v67, as_f64(0x3f83b2ab6fba4e77));
+    f64 v129 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v128);
+    f64 v130 = __fma_rn(v122, v67, v129);
+    f64 v131 = __dadd_rn(v130, as_f64(0x3c14e65df04d5cb0));
+    f64 v132 = __fma_rn(v122, v69, v131);
+    f64 v133 = __fma_rn(v67, v127, v132);
+    f64 v134 = __fma_rn(v128, v67, as_f64(0x3fac6b08d704a0c0));
+    f64 v135 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v134);
+    f64 v136 = __fma_rn(v128, v67, v135);
+    f64 v137 = __dadd_rn(v136, as_f64(0xbc4d331627513cd6));
+    f64 v138 = __fma_rn(v128, v69, v137);
+    f64 v139 = __fma_rn(v67, v133, v138);
+    f64 v140 = __fma_rn(v134, v67, as_f64(0x3fcebfbdff82c58f));
+    f64 v141 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v140);
+    f64 v142 = __fma_rn(v134, v67, v141);
+    f64 v143 = __dadd_rn(v142, as_f64(0xbc65e43a53e44cfa));
+    f64 v144 = __fma_rn(v134, v69, v143);
+    f64 v145 = __fma_rn(v67, v139, v144);
+    f64 v146 = __fma_rn(v140, v67, as_f64(0x3fe62e42fefa39ef));
+    f64 v147 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v146);
+    f64 v148 = __fma_rn(v140, v67, v147);
+    f64 v149 = __dadd_rn(v148, as_f64(0x3c7abc9e3b398040));
+    f64 v150 = __fma_rn(v140, v69, v149);
+    f64 v151 = __fma_rn(v67, v145, v150);
+    f64 v152 = __fma_rn(v146, v67, as_f64(0x3ff0000000000000));
+    f64 v153 = __dsub_rn(as_f64(0x3ff0000000000000), v152);
+    f64 v154 = __fma_rn(v146, v67, v153);
+    f64 v155 = __fma_rn(v146, v69, v154);
+    f64 v156 = __fma_rn(v67, v151, v155);
+    u64 v157 = bits(v64) - 0x4338000000000000ull;
+    u64 v158 = bits(v152) + 0x80000000000ull;
+    u64 v159 = v158 & 0xfffff00000000000ull;
+    f64 v160 = __dsub_rn(v152, as_f64(v159));
+    f64 v161 = __dadd_rn(v160, v156);
+    f64 v162 = __dmul_rn(v152, as_f64(0x3a70000000000000));
+    bool v163 = v162 < v161;
+    u64 v164 = v159 + 0x1ull;
+    u64 v165 = v163 ? v164 : v159;
+    f64 v166 = -v162;
+    bool v167 = v161 < v166;
+    u64 v168 = v159 - 0x1ull;
+    u64 v169 = v167 ? v168 : v165;
+    u64 v170 = v157 << 0x34ull;
+    u64 v171 = v169 + v170;
+    u64 v172 = bits(v26) & 0x8000000000000000ull;
+    u64 v173 = v171 | v172;
+    v59 = as_f64(v173);
   }
-  u64 v35 = bits(v34) & 0x7ff0000000000000ull;
-  u64 v36 = v35 >> 0x34ull;
-  u64 v37 = bits(v34) & 0xfffffffffffffull;
-  u64 v38 = i64(v36) < i64(0x1ull) ? v36 : 0x1ull;
-  u64 v39 = v38 << 0x34ull;
-  u64 v40 = v37 | v39;
-  u64 v41 = v36 - 0x381ull;
-  u64 v42 = 0x0ull - v41;
-  u64 v43 = i64(v42) > i64(0x0ull) ? v42 : 0x0ull;
-  u64 v44 = i64(v43) < i64(0x9ull) ? v43 : 0x9ull;
-  u64 v45 = v44 + 0x2dull;
-  u64 v46 = i64(v41) > i64(0x0ull) ? v41 : 0x0ull;
-  u64 v47 = i64(v46) < i64(0x100ull) ? v46 : 0x100ull;
-  u64 v48 = v47 << 0x7ull;
-  u64 v49 = 0x1ull << v45;
-  u64 v50 = v49 - 0x1ull;
-  u64 v51 = v40 >> v45;
-  u64 v52 = v51 & 0x1ull;
-  u64 v53 = v50 >> 0x1ull;
-  u64 v54 = v52 + v53;
-  u64 v55 = v40 + v54;
-  u64 v56 = v55 >> v45;
-  u64 v57 = v48 + v56;
-  u64 v58 = i64(v57) < i64(0x7f80ull) ? v57 : 0x7f80ull;
-  u64 v59 = bits(v34) >> 0x30ull;
-  u64 v60 = v59 & 0x8000ull;
-  u64 v61 = v58 | v60;
-  bool v62 = (v34 != v34) | (v34 != v34);
-  u64 v63 = v62 ? 0x7fc0ull : v61;
-  u16 v64 = u16(i64(v63));
-  return v64;
+  u64 v174 = bits(v59) & 0x7ff0000000000000ull;
+  u64 v175 = v174 >> 0x34ull;
+  u64 v176 = bits(v59) & 0xfffffffffffffull;
+  u64 v177 = i64(v175) < i64(0x1ull) ? v175 : 0x1ull;
+  u64 v178 = v177 << 0x34ull;
+  u64 v179 = v176 | v178;
+  u64 v180 = v175 - 0x381ull;
+  u64 v181 = 0x0ull - v180;
+  u64 v182 = i64(v181) > i64(0x0ull) ? v181 : 0x0ull;
+  u64 v183 = i64(v182) < i64(0x9ull) ? v182 : 0x9ull;
+  u64 v184 = v183 + 0x2dull;
+  u64 v185 = i64(v180) > i64(0x0ull) ? v180 : 0x0ull;
+  u64 v186 = i64(v185) < i64(0x100ull) ? v185 : 0x100ull;
+  u64 v187 = v186 << 0x7ull;
+  u64 v188 = 0x1ull << v184;
+  u64 v189 = v188 - 0x1ull;
+  u64 v190 = v179 >> v184;
+  u64 v191 = v190 & 0x1ull;
+  u64 v192 = v189 >> 0x1ull;
+  u64 v193 = v191 + v192;
+  u64 v194 = v179 + v193;
+  u64 v195 = v194 >> v184;
+  u64 v196 = v187 + v195;
+  u64 v197 = i64(v196) < i64(0x7f80ull) ? v196 : 0x7f80ull;
+  u64 v198 = bits(v59) >> 0x30ull;
+  u64 v199 = v198 & 0x8000ull;
+  u64 v200 = v197 | v199;
+  bool v201 = (v59 != v59) | (v59 != v59);
+  u64 v202 = v201 ? 0x7fc0ull : v200;
+  u16 v203 = u16(i64(v202));
+  return v203;
+}
+
+// f32 and a rounding test, correctly rounded
+TRUEPOW_LAZY u16 correct_exp_bf16(u16 v1) {
+  u32 v2 = v1;
+  u32 v3 = v2 << 0x10u;
+  f32 v4; asm("fma.rn.sat.f32 %0, %1, %2, %3;" : "=f"(v4) : "f"(as_f32(v3)), "f"(as_f32(0x3bbadacb)), "f"(as_f32(0x3efefcf7)));
+  f32 v5 = __fmaf_rn(v4, as_f32(0x437d0000), as_f32(0x4b400001));
+  f32 v6 = __fsub_rn(as_f32(0x4b40007f), v5);
+  f32 v7 = __fmaf_rn(as_f32(v3), as_f32(0x3fb8aa3b), v6);
+  f32 v8 = __fmaf_rn(as_f32(v3), as_f32(0x32a57060), v7);
+  f32 v9; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v9) : "f"(v8));
+  u32 v10 = bits(v5) << 0x17u;
+  f32 v11; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v11) : "f"(v9), "f"(as_f32(v10)));
+  u32 v12 = bits(v11) - 0x7ff7u;
+  u32 v13 = v12 & 0xffffu;
+  bool v14 = v13 < 0x13u;
+  u32 v15 = bits(v11) >> 0x10u;
+  u32 v16 = v15 & 0x1u;
+  u32 v17 = v16 + 0x7fffu;
+  u32 v18 = bits(v11) + v17;
+  u32 v19 = v18 >> 0x10u;
+  bool v20 = (v11 != v11) | (v11 != v11);
+  u32 v21 = v15 | 0x40u;
+  u32 v22 = v20 ? v21 : v19;
+  u16 v23 = u16(i32(v22));
+  u16 v24 = v23;
+  if (__builtin_expect(v14, 0)) {
+    v24 = correct_exp_bf16_near_midpoint_44(v1);
+  }
+  return v24;
 }
 
 TRUEPOW_RARE f64 correct_exp10_f32_accurate_59(f64 v1, f64 v2) {
@@ -7914,126 +8220,7 @@ TRUEPOW_LAZY f64 correct_exp10_f64(f64 v1) {
   return v32;
 }
 
-TRUEPOW_RARE f64 correct_exp10_f16_accurate_59(f64 v1, f64 v2) {
-  f64 v3 = __dmul_rn(as_f64(0x400a934f0979a371), v1);
-  f64 v4 = -v3;
-  f64 v5 = __fma_rn(as_f64(0x400a934f0979a371), v1, v4);
-  f64 v6 = __fma_rn(v1, as_f64(0x3ca7f2495fb7fa6d), v5);
-  f64 v7 = __dadd_rn(v3, as_f64(0x4338000000000000));
-  f64 v8 = __dsub_rn(v7, as_f64(0x4338000000000000));
-  f64 v9 = __dsub_rn(v3, v8);
-  f64 v10 = __dadd_rn(v9, v6);
-  f64 v11 = __dsub_rn(v9, v10);
-  f64 v12 = __dadd_rn(v11, v6);
-  f64 v13 = __fma_rn(as_f64(0x3bc254caeaf322ce), v10, as_f64(0x3c0f7e1967b98112));
-  f64 v14 = __fma_rn(v13, v10, as_f64(0x3c59844a389c17f0));
-  f64 v15 = __fma_rn(v14, v10, as_f64(0x3ca38e8804b98066));
-  f64 v16 = __fma_rn(v15, v10, as_f64(0x3cec36e84225f4e4));
-  f64 v17 = __fma_rn(v16, v10, as_f64(0x3d3314964d965e50));
-  f64 v18 = __fma_rn(v17, v10, as_f64(0x3d78161931670913));
-  f64 v19 = __dsub_rn(as_f64(0x3d78161931670913), v18);
-  f64 v20 = __fma_rn(v17, v10, v19);
-  f64 v21 = __dadd_rn(v20, as_f64(0xba02b2161c6eeefc));
-  f64 v22 = __fma_rn(v17, v12, v21);
-  f64 v23 = __fma_rn(v18, v10, as_f64(0x3dbc3bd650fc1eaf));
-  f64 v24 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v23);
-  f64 v25 = __fma_rn(v18, v10, v24);
-  f64 v26 = __dadd_rn(v25, as_f64(0x3a2a9f0fc7cdd300));
-  f64 v27 = __fma_rn(v18, v12, v26);
-  f64 v28 = __fma_rn(v10, v22, v27);
-  f64 v29 = __fma_rn(v23, v10, as_f64(0x3dfe8cac7351bb1c));
-  f64 v30 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v29);
-  f64 v31 = __fma_rn(v23, v10, v30);
-  f64 v32 = __dadd_rn(v31, as_f64(0xba9d50799161ddd0));
-  f64 v33 = __fma_rn(v23, v12, v32);
-  f64 v34 = __fma_rn(v10, v28, v33);
-  f64 v35 = __fma_rn(v29, v10, as_f64(0x3e3e4cf5158b8ecb));
-  f64 v36 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v35);
-  f64 v37 = __fma_rn(v29, v10, v36);
-  f64 v38 = __dadd_rn(v37, as_f64(0x3ac11a63165b78b4));
-  f64 v39 = __fma_rn(v29, v12, v38);
-  f64 v40 = __fma_rn(v10, v34, v39);
-  f64 v41 = __fma_rn(v35, v10, as_f64(0x3e7b5253d395e7c4));
-  f64 v42 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v41);
-  f64 v43 = __fma_rn(v35, v10, v42);
-  f64 v44 = __dadd_rn(v43, as_f64(0xbb026812a796421c));
-  f64 v45 = __fma_rn(v35, v12, v44);
-  f64 v46 = __fma_rn(v10, v40, v45);
-  f64 v47 = __fma_rn(v41, v10, as_f64(0x3eb62c0223a5c824));
-  f64 v48 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v47);
-  f64 v49 = __fma_rn(v41, v10, v48);
-  f64 v50 = __dadd_rn(v49, as_f64(0xbb041be28277a7c0));
-  f64 v51 = __fma_rn(v41, v12, v50);
-  f64 v52 = __fma_rn(v10, v46, v51);
-  f64 v53 = __fma_rn(v47, v10, as_f64(0x3eeffcbfc588b0c7));
-  f64 v54 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v53);
-  f64 v55 = __fma_rn(v47, v10, v54);
-  f64 v56 = __dadd_rn(v55, as_f64(0xbb8e53b1f7c676aa));
-  f64 v57 = __fma_rn(v47, v12, v56);
-  f64 v58 = __fma_rn(v10, v52, v57);
-  f64 v59 = __fma_rn(v53, v10, as_f64(0x3f2430912f86c787));
-  f64 v60 = __dsub_rn(as_f64(0x3f2430912f86c787), v59);
-  f64 v61 = __fma_rn(v53, v10, v60);
-  f64 v62 = __dadd_rn(v61, as_f64(0x3bcbd2c2fe2f5a54));
-  f64 v63 = __fma_rn(v53, v12, v62);
-  f64 v64 = __fma_rn(v10, v58, v63);
-  f64 v65 = __fma_rn(v59, v10, as_f64(0x3f55d87fe78a6731));
-  f64 v66 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v65);
-  f64 v67 = __fma_rn(v59, v10, v66);
-  f64 v68 = __dadd_rn(v67, as_f64(0x3bd0717f6b265c20));
-  f64 v69 = __fma_rn(v59, v12, v68);
-  f64 v70 = __fma_rn(v10, v64, v69);
-  f64 v71 = __fma_rn(v65, v10, as_f64(0x3f83b2ab6fba4e77));
-  f64 v72 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v71);
-  f64 v73 = __fma_rn(v65, v10, v72);
-  f64 v74 = __dadd_rn(v73, as_f64(0x3c14e65df04d5cb0));
-  f64 v75 = __fma_rn(v65, v12, v74);
-  f64 v76 = __fma_rn(v10, v70, v75);
-  f64 v77 = __fma_rn(v71, v10, as_f64(0x3fac6b08d704a0c0));
-  f64 v78 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v77);
-  f64 v79 = __fma_rn(v71, v10, v78);
-  f64 v80 = __dadd_rn(v79, as_f64(0xbc4d331627513cd6));
-  f64 v81 = __fma_rn(v71, v12, v80);
-  f64 v82 = __fma_rn(v10, v76, v81);
-  f64 v83 = __fma_rn(v77, v10, as_f64(0x3fcebfbdff82c58f));
-  f64 v84 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v83);
-  f64 v85 = __fma_rn(v77, v10, v84);
-  f64 v86 = __dadd_rn(v85, as_f64(0xbc65e43a53e44cfa));
-  f64 v87 = __fma_rn(v77, v12, v86);
-  f64 v88 = __fma_rn(v10, v82, v87);
-  f64 v89 = __fma_rn(v83, v10, as_f64(0x3fe62e42fefa39ef));
-  f64 v90 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v89);
-  f64 v91 = __fma_rn(v83, v10, v90);
-  f64 v92 = __dadd_rn(v91, as_f64(0x3c7abc9e3b398040));
-  f64 v93 = __fma_rn(v83, v12, v92);
-  f64 v94 = __fma_rn(v10, v88, v93);
-  f64 v95 = __fma_rn(v89, v10, as_f64(0x3ff0000000000000));
-  f64 v96 = __dsub_rn(as_f64(0x3ff0000000000000), v95);
-  f64 v97 = __fma_rn(v89, v10, v96);
-  f64 v98 = __fma_rn(v89, v12, v97);
-  f64 v99 = __fma_rn(v10, v94, v98);
-  u64 v100 = bits(v7) - 0x4338000000000000ull;
-  u64 v101 = bits(v95) + 0x10000000000ull;
-  u64 v102 = v101 & 0xfffffe0000000000ull;
-  f64 v103 = __dsub_rn(v95, as_f64(v102));
-  f64 v104 = __dadd_rn(v103, v99);
-  f64 v105 = __dmul_rn(v95, as_f64(0x3a70000000000000));
-  bool v106 = v105 < v104;
-  u64 v107 = v102 + 0x1ull;
-  u64 v108 = v106 ? v107 : v102;
-  f64 v109 = -v105;
-  bool v110 = v104 < v109;
-  u64 v111 = v102 - 0x1ull;
-  u64 v112 = v110 ? v111 : v108;
-  u64 v113 = v100 << 0x34ull;
-  u64 v114 = v112 + v113;
-  u64 v115 = bits(v2) & 0x8000000000000000ull;
-  u64 v116 = v114 | v115;
-  return as_f64(v116);
-}
-
-// f64 and a rounding test, correctly rounded
-TRUEPOW_LAZY u16 correct_exp10_f16(u16 v1) {
+TRUEPOW_RARE u16 correct_exp10_f16_near_midpoint_37(u16 v1) {
   f32 v2; asm("cvt.f32.f16 %0, %1;" : "=f"(v2) : "h"(v1));
   f64 v3; asm("cvt.f64.f32 %0, %1;" : "=d"(v3) : "f"(v2));
   f64 v4 = __fma_rn(v3, as_f64(0x400a934f0979a371), as_f64(0x42c8000000000000));
@@ -8059,172 +8246,218 @@ TRUEPOW_LAZY u16 correct_exp10_f16(u16 v1) {
   bool v24 = v20 ^ true;
   f64 v25 = v23;
   if (__builtin_expect(v24, 0)) {
-    v25 = faithful_exp2_f64_exp_edge_37(v4, v5, as_f64(v13.word[0]), v18);
+    u64 v26 = bits(v4) << 0x2dull;
+    u64 v27 = v26 & 0xfffffffffffffull;
+    u64 v28 = bits(as_f64(v13.word[0])) + v27;
+    f64 v29 = __fma_rn(as_f64(v28), v18, as_f64(v28));
+    u64 v30 = bits(v4) - 0x42c8000000000000ull;
+    u64 v31 = i64(v30) >> 0x7ull;
+    u64 v32 = bits(v29) >> 0x34ull;
+    u64 v33 = v32 + v31;
+    u64 v34 = i64(v33) > i64(0xffffffffffffffcaull) ? v33 : 0xffffffffffffffcaull;
+    u64 v35 = i64(v34) < i64(0x7ffull) ? v34 : 0x7ffull;
+    u64 v36 = v35 << 0x34ull;
+    u64 v37 = bits(v29) & 0xfffffffffffffull;
+    u64 v38 = v36 + v37;
+    u64 v39 = v38 + 0x3fe0000000000000ull;
+    f64 v40 = __dadd_rn(as_f64(v39), as_f64(0x3ff0000000000000));
+    bool v41 = i64(v38) < i64(0x10000000000000ull);
+    u64 v42 = i64(v38) < i64(0x7ff0000000000000ull) ? v38 : 0x7ff0000000000000ull;
+    u64 v43 = bits(v40) - 0x3ff0000000000000ull;
+    u64 v44 = v41 ? v43 : v42;
+    f64 v45 = __dmul_rn(v5, as_f64(0x7ff0000000000000));
+    bool v46 = v5 < as_f64(0x0);
+    f64 v47 = v46 ? as_f64(0x0) : v45;
+    u64 v48 = bits(v5) & 0x7fffffffffffffffull;
+    bool v49 = fabs(v5) < as_f64(0x40aff80000000000);
+    f64 v50 = v49 ? as_f64(v44) : v47;
+    v25 = v50;
   }
-  u64 v26 = bits(v25) & 0x7fffffffffffffffull;
-  bool v27 = fabs(v25) < as_f64(0x3f10000000000000);
-  f64 v28 = v27 ? as_f64(0x3f10000000000000) : as_f64(0x0);
-  f64 v29 = __dadd_rn(as_f64(v26), v28);
-  u64 v30 = bits(v29) - 0x1fffffffffeull;
-  u64 v31 = v30 & 0x3ffffffffffull;
-  bool v32 = v31 < 0x5ull;
-  f64 v33 = v25;
-  if (__builtin_expect(v32, 0)) {
-    v33 = correct_exp10_f16_accurate_59(v3, v25);
+  u64 v51 = bits(v25) & 0x7fffffffffffffffull;
+  bool v52 = fabs(v25) < as_f64(0x3f10000000000000);
+  f64 v53 = v52 ? as_f64(0x3f10000000000000) : as_f64(0x0);
+  f64 v54 = __dadd_rn(as_f64(v51), v53);
+  u64 v55 = bits(v54) - 0x1fffffffffeull;
+  u64 v56 = v55 & 0x3ffffffffffull;
+  bool v57 = v56 < 0x5ull;
+  f64 v58 = v25;
+  if (__builtin_expect(v57, 0)) {
+    f64 v59 = __dmul_rn(as_f64(0x400a934f0979a371), v3);
+    f64 v60 = -v59;
+    f64 v61 = __fma_rn(as_f64(0x400a934f0979a371), v3, v60);
+    f64 v62 = __fma_rn(v3, as_f64(0x3ca7f2495fb7fa6d), v61);
+    f64 v63 = __dadd_rn(v59, as_f64(0x4338000000000000));
+    f64 v64 = __dsub_rn(v63, as_f64(0x4338000000000000));
+    f64 v65 = __dsub_rn(v59, v64);
+    f64 v66 = __dadd_rn(v65, v62);
+    f64 v67 = __dsub_rn(v65, v66);
+    f64 v68 = __dadd_rn(v67, v62);
+    f64 v69 = __fma_rn(as_f64(0x3bc254caeaf322ce), v66, as_f64(0x3c0f7e1967b98112));
+    f64 v70 = __fma_rn(v69, v66, as_f64(0x3c59844a389c17f0));
+    f64 v71 = __fma_rn(v70, v66, as_f64(0x3ca38e8804b98066));
+    f64 v72 = __fma_rn(v71, v66, as_f64(0x3cec36e84225f4e4));
+    f64 v73 = __fma_rn(v72, v66, as_f64(0x3d3314964d965e50));
+    f64 v74 = __fma_rn(v73, v66, as_f64(0x3d78161931670913));
+    f64 v75 = __dsub_rn(as_f64(0x3d78161931670913), v74);
+    f64 v76 = __fma_rn(v73, v66, v75);
+    f64 v77 = __dadd_rn(v76, as_f64(0xba02b2161c6eeefc));
+    f64 v78 = __fma_rn(v73, v68, v77);
+    f64 v79 = __fma_rn(v74, v66, as_f64(0x3dbc3bd650fc1eaf));
+    f64 v80 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v79);
+    f64 v81 = __fma_rn(v74, v66, v80);
+    f64 v82 = __dadd_rn(v81, as_f64(0x3a2a9f0fc7cdd300));
+    f64 v83 = __fma_rn(v74, v68, v82);
+    f64 v84 = __fma_rn(v66, v78, v83);
+    f64 v85 = __fma_rn(v79, v66, as_f64(0x3dfe8cac7351bb1c));
+    f64 v86 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v85);
+    f64 v87 = __fma_rn(v79, v66, v86);
+    f64 v88 = __dadd_rn(v87, as_f64(0xba9d50799161ddd0));
+    f64 v89 = __fma_rn(v79, v68, v88);
+    f64 v90 = __fma_rn(v66, v84, v89);
+    f64 v91 = __fma_rn(v85, v66, as_f64(0x3e3e4cf5158b8ecb));
+    f64 v92 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v91);
+    f64 v93 = __fma_rn(v85, v66, v92);
+    f64 v94 = __dadd_rn(v93, as_f64(0x3ac11a63165b78b4));
+    f64 v95 = __fma_rn(v85, v68, v94);
+    f64 v96 = __fma_rn(v66, v90, v95);
+    f64 v97 = __fma_rn(v91, v66, as_f64(0x3e7b5253d395e7c4));
+    f64 v98 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v97);
+    f64 v99 = __fma_rn(v91, v66, v98);
+    f64 v100 = __dadd_rn(v99, as_f64(0xbb026812a796421c));
+    f64 v101 = __fma_rn(v91, v68, v100);
+    f64 v102 = __fma_rn(v66, v96, v101);
+    f64 v103 = __fma_rn(v97, v66, as_f64(0x3eb62c0223a5c824));
+    f64 v104 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v103);
+    f64 v105 = __fma_rn(v97, v66, v104);
+    f64 v106 = __dadd_rn(v105, as_f64(0xbb041be28277a7c0));
+    f64 v107 = __fma_rn(v97, v68, v106);
+    f64 v108 = __fma_rn(v66, v102, v107);
+    f64 v109 = __fma_rn(v103, v66, as_f64(0x3eeffcbfc588b0c7));
+    f64 v110 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v109);
+    f64 v111 = __fma_rn(v103, v66, v110);
+    f64 v112 = __dadd_rn(v111, as_f64(0xbb8e53b1f7c676aa));
+    f64 v113 = __fma_rn(v103, v68, v112);
+    f64 v114 = __fma_rn(v66, v108, v113);
+    f64 v115 = __fma_rn(v109, v66, as_f64(0x3f2430912f86c787));
+    f64 v116 = __dsub_rn(as_f64(0x3f2430912f86c787), v115);
+    f64 v117 = __fma_rn(v109, v66, v116);
+    f64 v118 = __dadd_rn(v117, as_f64(0x3bcbd2c2fe2f5a54));
+    f64 v119 = __fma_rn(v109, v68, v118);
+    f64 v120 = __fma_rn(v66, v114, v119);
+    f64 v121 = __fma_rn(v115, v66, as_f64(0x3f55d87fe78a6731));
+    f64 v122 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v121);
+    f64 v123 = __fma_rn(v115, v66, v122);
+    f64 v124 = __dadd_rn(v123, as_f64(0x3bd0717f6b265c20));
+    f64 v125 = __fma_rn(v115, v68, v124);
+    f64 v126 = __fma_rn(v66, v120, v125);
+    f64 v127 = __fma_rn(v121, v66, as_f64(0x3f83b2ab6fba4e77));
+    f64 v128 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v127);
+    f64 v129 = __fma_rn(v121, v66, v128);
+    f64 v130 = __dadd_rn(v129, as_f64(0x3c14e65df04d5cb0));
+    f64 v131 = __fma_rn(v121, v68, v130);
+    f64 v132 = __fma_rn(v66, v126, v131);
+    f64 v133 = __fma_rn(v127, v66, as_f64(0x3fac6b08d704a0c0));
+    f64 v134 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v133);
+    f64 v135 = __fma_rn(v127, v66, v134);
+    f64 v136 = __dadd_rn(v135, as_f64(0xbc4d331627513cd6));
+    f64 v137 = __fma_rn(v127, v68, v136);
+    f64 v138 = __fma_rn(v66, v132, v137);
+    f64 v139 = __fma_rn(v133, v66, as_f64(0x3fcebfbdff82c58f));
+    f64 v140 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v139);
+    f64 v141 = __fma_rn(v133, v66, v140);
+    f64 v142 = __dadd_rn(v141, as_f64(0xbc65e43a53e44cfa));
+    f64 v143 = __fma_rn(v133, v68, v142);
+    f64 v144 = __fma_rn(v66, v138, v143);
+    f64 v145 = __fma_rn(v139, v66, as_f64(0x3fe62e42fefa39ef));
+    f64 v146 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v145);
+    f64 v147 = __fma_rn(v139, v66, v146);
+    f64 v148 = __dadd_rn(v147, as_f64(0x3c7abc9e3b398040));
+    f64 v149 = __fma_rn(v139, v68, v148);
+    f64 v150 = __fma_rn(v66, v144, v149);
+    f64 v151 = __fma_rn(v145, v66, as_f64(0x3ff0000000000000));
+    f64 v152 = __dsub_rn(as_f64(0x3ff0000000000000), v151);
+    f64 v153 = __fma_rn(v145, v66, v152);
+    f64 v154 = __fma_rn(v145, v68, v153);
+    f64 v155 = __fma_rn(v66, v150, v154);
+    u64 v156 = bits(v63) - 0x4338000000000000ull;
+    u64 v157 = bits(v151) + 0x10000000000ull;
+    u64 v158 = v157 & 0xfffffe0000000000ull;
+    f64 v159 = __dsub_rn(v151, as_f64(v158));
+    f64 v160 = __dadd_rn(v159, v155);
+    f64 v161 = __dmul_rn(v151, as_f64(0x3a70000000000000));
+    bool v162 = v161 < v160;
+    u64 v163 = v158 + 0x1ull;
+    u64 v164 = v162 ? v163 : v158;
+    f64 v165 = -v161;
+    bool v166 = v160 < v165;
+    u64 v167 = v158 - 0x1ull;
+    u64 v168 = v166 ? v167 : v164;
+    u64 v169 = v156 << 0x34ull;
+    u64 v170 = v168 + v169;
+    u64 v171 = bits(v25) & 0x8000000000000000ull;
+    u64 v172 = v170 | v171;
+    v58 = as_f64(v172);
   }
-  u64 v34 = bits(v33) & 0x7ff0000000000000ull;
-  u64 v35 = v34 >> 0x34ull;
-  u64 v36 = bits(v33) & 0xfffffffffffffull;
-  u64 v37 = i64(v35) < i64(0x1ull) ? v35 : 0x1ull;
-  u64 v38 = v37 << 0x34ull;
-  u64 v39 = v36 | v38;
-  u64 v40 = v35 - 0x3f1ull;
-  u64 v41 = 0x0ull - v40;
-  u64 v42 = i64(v41) > i64(0x0ull) ? v41 : 0x0ull;
-  u64 v43 = i64(v42) < i64(0xcull) ? v42 : 0xcull;
-  u64 v44 = v43 + 0x2aull;
-  u64 v45 = i64(v40) > i64(0x0ull) ? v40 : 0x0ull;
-  u64 v46 = i64(v45) < i64(0x20ull) ? v45 : 0x20ull;
-  u64 v47 = v46 << 0xaull;
-  u64 v48 = 0x1ull << v44;
-  u64 v49 = v48 - 0x1ull;
-  u64 v50 = v39 >> v44;
-  u64 v51 = v50 & 0x1ull;
-  u64 v52 = v49 >> 0x1ull;
-  u64 v53 = v51 + v52;
-  u64 v54 = v39 + v53;
-  u64 v55 = v54 >> v44;
-  u64 v56 = v47 + v55;
-  u64 v57 = i64(v56) < i64(0x7c00ull) ? v56 : 0x7c00ull;
-  u64 v58 = bits(v33) >> 0x30ull;
-  u64 v59 = v58 & 0x8000ull;
-  u64 v60 = v57 | v59;
-  bool v61 = (v33 != v33) | (v33 != v33);
-  u64 v62 = v61 ? 0x7e00ull : v60;
-  u16 v63 = u16(i64(v62));
-  return v63;
+  u64 v173 = bits(v58) & 0x7ff0000000000000ull;
+  u64 v174 = v173 >> 0x34ull;
+  u64 v175 = bits(v58) & 0xfffffffffffffull;
+  u64 v176 = i64(v174) < i64(0x1ull) ? v174 : 0x1ull;
+  u64 v177 = v176 << 0x34ull;
+  u64 v178 = v175 | v177;
+  u64 v179 = v174 - 0x3f1ull;
+  u64 v180 = 0x0ull - v179;
+  u64 v181 = i64(v180) > i64(0x0ull) ? v180 : 0x0ull;
+  u64 v182 = i64(v181) < i64(0xcull) ? v181 : 0xcull;
+  u64 v183 = v182 + 0x2aull;
+  u64 v184 = i64(v179) > i64(0x0ull) ? v179 : 0x0ull;
+  u64 v185 = i64(v184) < i64(0x20ull) ? v184 : 0x20ull;
+  u64 v186 = v185 << 0xaull;
+  u64 v187 = 0x1ull << v183;
+  u64 v188 = v187 - 0x1ull;
+  u64 v189 = v178 >> v183;
+  u64 v190 = v189 & 0x1ull;
+  u64 v191 = v188 >> 0x1ull;
+  u64 v192 = v190 + v191;
+  u64 v193 = v178 + v192;
+  u64 v194 = v193 >> v183;
+  u64 v195 = v186 + v194;
+  u64 v196 = i64(v195) < i64(0x7c00ull) ? v195 : 0x7c00ull;
+  u64 v197 = bits(v58) >> 0x30ull;
+  u64 v198 = v197 & 0x8000ull;
+  u64 v199 = v196 | v198;
+  bool v200 = (v58 != v58) | (v58 != v58);
+  u64 v201 = v200 ? 0x7e00ull : v199;
+  u16 v202 = u16(i64(v201));
+  return v202;
 }
 
-TRUEPOW_RARE f64 correct_exp10_bf16_accurate_63(f64 v1, f64 v2) {
-  f64 v3 = __dmul_rn(as_f64(0x400a934f0979a371), v1);
-  f64 v4 = -v3;
-  f64 v5 = __fma_rn(as_f64(0x400a934f0979a371), v1, v4);
-  f64 v6 = __fma_rn(v1, as_f64(0x3ca7f2495fb7fa6d), v5);
-  f64 v7 = __dadd_rn(v3, as_f64(0x4338000000000000));
-  f64 v8 = __dsub_rn(v7, as_f64(0x4338000000000000));
-  f64 v9 = __dsub_rn(v3, v8);
-  f64 v10 = __dadd_rn(v9, v6);
-  f64 v11 = __dsub_rn(v9, v10);
-  f64 v12 = __dadd_rn(v11, v6);
-  f64 v13 = __fma_rn(as_f64(0x3bc254caeaf322ce), v10, as_f64(0x3c0f7e1967b98112));
-  f64 v14 = __fma_rn(v13, v10, as_f64(0x3c59844a389c17f0));
-  f64 v15 = __fma_rn(v14, v10, as_f64(0x3ca38e8804b98066));
-  f64 v16 = __fma_rn(v15, v10, as_f64(0x3cec36e84225f4e4));
-  f64 v17 = __fma_rn(v16, v10, as_f64(0x3d3314964d965e50));
-  f64 v18 = __fma_rn(v17, v10, as_f64(0x3d78161931670913));
-  f64 v19 = __dsub_rn(as_f64(0x3d78161931670913), v18);
-  f64 v20 = __fma_rn(v17, v10, v19);
-  f64 v21 = __dadd_rn(v20, as_f64(0xba02b2161c6eeefc));
-  f64 v22 = __fma_rn(v17, v12, v21);
-  f64 v23 = __fma_rn(v18, v10, as_f64(0x3dbc3bd650fc1eaf));
-  f64 v24 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v23);
-  f64 v25 = __fma_rn(v18, v10, v24);
-  f64 v26 = __dadd_rn(v25, as_f64(0x3a2a9f0fc7cdd300));
-  f64 v27 = __fma_rn(v18, v12, v26);
-  f64 v28 = __fma_rn(v10, v22, v27);
-  f64 v29 = __fma_rn(v23, v10, as_f64(0x3dfe8cac7351bb1c));
-  f64 v30 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v29);
-  f64 v31 = __fma_rn(v23, v10, v30);
-  f64 v32 = __dadd_rn(v31, as_f64(0xba9d50799161ddd0));
-  f64 v33 = __fma_rn(v23, v12, v32);
-  f64 v34 = __fma_rn(v10, v28, v33);
-  f64 v35 = __fma_rn(v29, v10, as_f64(0x3e3e4cf5158b8ecb));
-  f64 v36 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v35);
-  f64 v37 = __fma_rn(v29, v10, v36);
-  f64 v38 = __dadd_rn(v37, as_f64(0x3ac11a63165b78b4));
-  f64 v39 = __fma_rn(v29, v12, v38);
-  f64 v40 = __fma_rn(v10, v34, v39);
-  f64 v41 = __fma_rn(v35, v10, as_f64(0x3e7b5253d395e7c4));
-  f64 v42 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v41);
-  f64 v43 = __fma_rn(v35, v10, v42);
-  f64 v44 = __dadd_rn(v43, as_f64(0xbb026812a796421c));
-  f64 v45 = __fma_rn(v35, v12, v44);
-  f64 v46 = __fma_rn(v10, v40, v45);
-  f64 v47 = __fma_rn(v41, v10, as_f64(0x3eb62c0223a5c824));
-  f64 v48 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v47);
-  f64 v49 = __fma_rn(v41, v10, v48);
-  f64 v50 = __dadd_rn(v49, as_f64(0xbb041be28277a7c0));
-  f64 v51 = __fma_rn(v41, v12, v50);
-  f64 v52 = __fma_rn(v10, v46, v51);
-  f64 v53 = __fma_rn(v47, v10, as_f64(0x3eeffcbfc588b0c7));
-  f64 v54 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v53);
-  f64 v55 = __fma_rn(v47, v10, v54);
-  f64 v56 = __dadd_rn(v55, as_f64(0xbb8e53b1f7c676aa));
-  f64 v57 = __fma_rn(v47, v12, v56);
-  f64 v58 = __fma_rn(v10, v52, v57);
-  f64 v59 = __fma_rn(v53, v10, as_f64(0x3f2430912f86c787));
-  f64 v60 = __dsub_rn(as_f64(0x3f2430912f86c787), v59);
-  f64 v61 = __fma_rn(v53, v10, v60);
-  f64 v62 = __dadd_rn(v61, as_f64(0x3bcbd2c2fe2f5a54));
-  f64 v63 = __fma_rn(v53, v12, v62);
-  f64 v64 = __fma_rn(v10, v58, v63);
-  f64 v65 = __fma_rn(v59, v10, as_f64(0x3f55d87fe78a6731));
-  f64 v66 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v65);
-  f64 v67 = __fma_rn(v59, v10, v66);
-  f64 v68 = __dadd_rn(v67, as_f64(0x3bd0717f6b265c20));
-  f64 v69 = __fma_rn(v59, v12, v68);
-  f64 v70 = __fma_rn(v10, v64, v69);
-  f64 v71 = __fma_rn(v65, v10, as_f64(0x3f83b2ab6fba4e77));
-  f64 v72 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v71);
-  f64 v73 = __fma_rn(v65, v10, v72);
-  f64 v74 = __dadd_rn(v73, as_f64(0x3c14e65df04d5cb0));
-  f64 v75 = __fma_rn(v65, v12, v74);
-  f64 v76 = __fma_rn(v10, v70, v75);
-  f64 v77 = __fma_rn(v71, v10, as_f64(0x3fac6b08d704a0c0));
-  f64 v78 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v77);
-  f64 v79 = __fma_rn(v71, v10, v78);
-  f64 v80 = __dadd_rn(v79, as_f64(0xbc4d331627513cd6));
-  f64 v81 = __fma_rn(v71, v12, v80);
-  f64 v82 = __fma_rn(v10, v76, v81);
-  f64 v83 = __fma_rn(v77, v10, as_f64(0x3fcebfbdff82c58f));
-  f64 v84 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v83);
-  f64 v85 = __fma_rn(v77, v10, v84);
-  f64 v86 = __dadd_rn(v85, as_f64(0xbc65e43a53e44cfa));
-  f64 v87 = __fma_rn(v77, v12, v86);
-  f64 v88 = __fma_rn(v10, v82, v87);
-  f64 v89 = __fma_rn(v83, v10, as_f64(0x3fe62e42fefa39ef));
-  f64 v90 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v89);
-  f64 v91 = __fma_rn(v83, v10, v90);
-  f64 v92 = __dadd_rn(v91, as_f64(0x3c7abc9e3b398040));
-  f64 v93 = __fma_rn(v83, v12, v92);
-  f64 v94 = __fma_rn(v10, v88, v93);
-  f64 v95 = __fma_rn(v89, v10, as_f64(0x3ff0000000000000));
-  f64 v96 = __dsub_rn(as_f64(0x3ff0000000000000), v95);
-  f64 v97 = __fma_rn(v89, v10, v96);
-  f64 v98 = __fma_rn(v89, v12, v97);
-  f64 v99 = __fma_rn(v10, v94, v98);
-  u64 v100 = bits(v7) - 0x4338000000000000ull;
-  u64 v101 = bits(v95) + 0x80000000000ull;
-  u64 v102 = v101 & 0xfffff00000000000ull;
-  f64 v103 = __dsub_rn(v95, as_f64(v102));
-  f64 v104 = __dadd_rn(v103, v99);
-  f64 v105 = __dmul_rn(v95, as_f64(0x3a70000000000000));
-  bool v106 = v105 < v104;
-  u64 v107 = v102 + 0x1ull;
-  u64 v108 = v106 ? v107 : v102;
-  f64 v109 = -v105;
-  bool v110 = v104 < v109;
-  u64 v111 = v102 - 0x1ull;
-  u64 v112 = v110 ? v111 : v108;
-  u64 v113 = v100 << 0x34ull;
-  u64 v114 = v112 + v113;
-  u64 v115 = bits(v2) & 0x8000000000000000ull;
-  u64 v116 = v114 | v115;
-  return as_f64(v116);
+// f32 and a rounding test, correctly rounded
+TRUEPOW_LAZY u16 correct_exp10_f16(u16 v1) {
+  f32 v2; asm("cvt.f32.f16 %0, %1;" : "=f"(v2) : "h"(v1));
+  f32 v3; asm("fma.rn.sat.f32 %0, %1, %2, %3;" : "=f"(v3) : "f"(v2), "f"(as_f32(0x3c571fd8)), "f"(as_f32(0x3efefcf7)));
+  f32 v4 = __fmaf_rn(v3, as_f32(0x437d0000), as_f32(0x4b400001));
+  f32 v5 = __fsub_rn(as_f32(0x4b40007f), v4);
+  f32 v6 = __fmaf_rn(v2, as_f32(0x40549a78), v5);
+  f32 v7 = __fmaf_rn(v2, as_f32(0x33979a37), v6);
+  f32 v8; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v8) : "f"(v7));
+  u32 v9 = bits(v4) << 0x17u;
+  f32 v10; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v10) : "f"(v8), "f"(as_f32(v9)));
+  u32 v11 = bits(v10) & 0x7fffffffu;
+  bool v12 = fabsf(v10) < as_f32(0x38800000);
+  f32 v13 = v12 ? as_f32(0x38800000) : as_f32(0x0);
+  f32 v14 = __fadd_rn(as_f32(v11), v13);
+  u32 v15 = bits(v14) - 0xff7u;
+  u32 v16 = v15 & 0x1fffu;
+  bool v17 = v16 < 0x13u;
+  u16 v18; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(v18) : "f"(v10));
+  u16 v19 = v18;
+  if (__builtin_expect(v17, 0)) {
+    v19 = correct_exp10_f16_near_midpoint_37(v1);
+  }
+  return v19;
 }
 
-// f64 and a rounding test, correctly rounded
-TRUEPOW_LAZY u16 correct_exp10_bf16(u16 v1) {
+TRUEPOW_RARE u16 correct_exp10_bf16_near_midpoint_44(u16 v1) {
   u32 v2 = v1;
   u32 v3 = v2 << 0x10u;
   f64 v4; asm("cvt.f64.f32 %0, %1;" : "=d"(v4) : "f"(as_f32(v3)));
@@ -8251,53 +8484,223 @@ TRUEPOW_LAZY u16 correct_exp10_bf16(u16 v1) {
   bool v25 = v21 ^ true;
   f64 v26 = v24;
   if (__builtin_expect(v25, 0)) {
-    v26 = faithful_exp2_f64_exp_edge_37(v5, v6, as_f64(v14.word[0]), v19);
+    u64 v27 = bits(v5) << 0x2dull;
+    u64 v28 = v27 & 0xfffffffffffffull;
+    u64 v29 = bits(as_f64(v14.word[0])) + v28;
+    f64 v30 = __fma_rn(as_f64(v29), v19, as_f64(v29));
+    u64 v31 = bits(v5) - 0x42c8000000000000ull;
+    u64 v32 = i64(v31) >> 0x7ull;
+    u64 v33 = bits(v30) >> 0x34ull;
+    u64 v34 = v33 + v32;
+    u64 v35 = i64(v34) > i64(0xffffffffffffffcaull) ? v34 : 0xffffffffffffffcaull;
+    u64 v36 = i64(v35) < i64(0x7ffull) ? v35 : 0x7ffull;
+    u64 v37 = v36 << 0x34ull;
+    u64 v38 = bits(v30) & 0xfffffffffffffull;
+    u64 v39 = v37 + v38;
+    u64 v40 = v39 + 0x3fe0000000000000ull;
+    f64 v41 = __dadd_rn(as_f64(v40), as_f64(0x3ff0000000000000));
+    bool v42 = i64(v39) < i64(0x10000000000000ull);
+    u64 v43 = i64(v39) < i64(0x7ff0000000000000ull) ? v39 : 0x7ff0000000000000ull;
+    u64 v44 = bits(v41) - 0x3ff0000000000000ull;
+    u64 v45 = v42 ? v44 : v43;
+    f64 v46 = __dmul_rn(v6, as_f64(0x7ff0000000000000));
+    bool v47 = v6 < as_f64(0x0);
+    f64 v48 = v47 ? as_f64(0x0) : v46;
+    u64 v49 = bits(v6) & 0x7fffffffffffffffull;
+    bool v50 = fabs(v6) < as_f64(0x40aff80000000000);
+    f64 v51 = v50 ? as_f64(v45) : v48;
+    v26 = v51;
   }
-  u64 v27 = bits(v26) & 0x7fffffffffffffffull;
-  bool v28 = fabs(v26) < as_f64(0x3810000000000000);
-  f64 v29 = v28 ? as_f64(0x3810000000000000) : as_f64(0x0);
-  f64 v30 = __dadd_rn(as_f64(v27), v29);
-  u64 v31 = bits(v30) - 0xffffffffffeull;
-  u64 v32 = v31 & 0x1fffffffffffull;
-  bool v33 = v32 < 0x5ull;
-  f64 v34 = v26;
-  if (__builtin_expect(v33, 0)) {
-    v34 = correct_exp10_bf16_accurate_63(v4, v26);
+  u64 v52 = bits(v26) & 0x7fffffffffffffffull;
+  bool v53 = fabs(v26) < as_f64(0x3810000000000000);
+  f64 v54 = v53 ? as_f64(0x3810000000000000) : as_f64(0x0);
+  f64 v55 = __dadd_rn(as_f64(v52), v54);
+  u64 v56 = bits(v55) - 0xffffffffffeull;
+  u64 v57 = v56 & 0x1fffffffffffull;
+  bool v58 = v57 < 0x5ull;
+  f64 v59 = v26;
+  if (__builtin_expect(v58, 0)) {
+    f64 v60 = __dmul_rn(as_f64(0x400a934f0979a371), v4);
+    f64 v61 = -v60;
+    f64 v62 = __fma_rn(as_f64(0x400a934f0979a371), v4, v61);
+    f64 v63 = __fma_rn(v4, as_f64(0x3ca7f2495fb7fa6d), v62);
+    f64 v64 = __dadd_rn(v60, as_f64(0x4338000000000000));
+    f64 v65 = __dsub_rn(v64, as_f64(0x4338000000000000));
+    f64 v66 = __dsub_rn(v60, v65);
+    f64 v67 = __dadd_rn(v66, v63);
+    f64 v68 = __dsub_rn(v66, v67);
+    f64 v69 = __dadd_rn(v68, v63);
+    f64 v70 = __fma_rn(as_f64(0x3bc254caeaf322ce), v67, as_f64(0x3c0f7e1967b98112));
+    f64 v71 = __fma_rn(v70, v67, as_f64(0x3c59844a389c17f0));
+    f64 v72 = __fma_rn(v71, v67, as_f64(0x3ca38e8804b98066));
+    f64 v73 = __fma_rn(v72, v67, as_f64(0x3cec36e84225f4e4));
+    f64 v74 = __fma_rn(v73, v67, as_f64(0x3d3314964d965e50));
+    f64 v75 = __fma_rn(v74, v67, as_f64(0x3d78161931670913));
+    f64 v76 = __dsub_rn(as_f64(0x3d78161931670913), v75);
+    f64 v77 = __fma_rn(v74, v67, v76);
+    f64 v78 = __dadd_rn(v77, as_f64(0xba02b2161c6eeefc));
+    f64 v79 = __fma_rn(v74, v69, v78);
+    f64 v80 = __fma_rn(v75, v67, as_f64(0x3dbc3bd650fc1eaf));
+    f64 v81 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v80);
+    f64 v82 = __fma_rn(v75, v67, v81);
+    f64 v83 = __dadd_rn(v82, as_f64(0x3a2a9f0fc7cdd300));
+    f64 v84 = __fma_rn(v75, v69, v83);
+    f64 v85 = __fma_rn(v67, v79, v84);
+    f64 v86 = __fma_rn(v80, v67, as_f64(0x3dfe8cac7351bb1c));
+    f64 v87 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v86);
+    f64 v88 = __fma_rn(v80, v67, v87);
+    f64 v89 = __dadd_rn(v88, as_f64(0xba9d50799161ddd0));
+    f64 v90 = __fma_rn(v80, v69, v89);
+    f64 v91 = __fma_rn(v67, v85, v90);
+    f64 v92 = __fma_rn(v86, v67, as_f64(0x3e3e4cf5158b8ecb));
+    f64 v93 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v92);
+    f64 v94 = __fma_rn(v86, v67, v93);
+    f64 v95 = __dadd_rn(v94, as_f64(0x3ac11a63165b78b4));
+    f64 v96 = __fma_rn(v86, v69, v95);
+    f64 v97 = __fma_rn(v67, v91, v96);
+    f64 v98 = __fma_rn(v92, v67, as_f64(0x3e7b5253d395e7c4));
+    f64 v99 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v98);
+    f64 v100 = __fma_rn(v92, v67, v99);
+    f64 v101 = __dadd_rn(v100, as_f64(0xbb026812a796421c));
+    f64 v102 = __fma_rn(v92, v69, v101);
+    f64 v103 = __fma_rn(v67, v97, v102);
+    f64 v104 = __fma_rn(v98, v67, as_f64(0x3eb62c0223a5c824));
+    f64 v105 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v104);
+    f64 v106 = __fma_rn(v98, v67, v105);
+    f64 v107 = __dadd_rn(v106, as_f64(0xbb041be28277a7c0));
+    f64 v108 = __fma_rn(v98, v69, v107);
+    f64 v109 = __fma_rn(v67, v103, v108);
+    f64 v110 = __fma_rn(v104, v67, as_f64(0x3eeffcbfc588b0c7));
+    f64 v111 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v110);
+    f64 v112 = __fma_rn(v104, v67, v111);
+    f64 v113 = __dadd_rn(v112, as_f64(0xbb8e53b1f7c676aa));
+    f64 v114 = __fma_rn(v104, v69, v113);
+    f64 v115 = __fma_rn(v67, v109, v114);
+    f64 v116 = __fma_rn(v110, v67, as_f64(0x3f2430912f86c787));
+    f64 v117 = __dsub_rn(as_f64(0x3f2430912f86c787), v116);
+    f64 v118 = __fma_rn(v110, v67, v117);
+    f64 v119 = __dadd_rn(v118, as_f64(0x3bcbd2c2fe2f5a54));
+    f64 v120 = __fma_rn(v110, v69, v119);
+    f64 v121 = __fma_rn(v67, v115, v120);
+    f64 v122 = __fma_rn(v116, v67, as_f64(0x3f55d87fe78a6731));
+    f64 v123 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v122);
+    f64 v124 = __fma_rn(v116, v67, v123);
+    f64 v125 = __dadd_rn(v124, as_f64(0x3bd0717f6b265c20));
+    f64 v126 = __fma_rn(v116, v69, v125);
+    f64 v127 = __fma_rn(v67, v121, v126);
+    f64 v128 = __fma_rn(v122, v67, as_f64(0x3f83b2ab6fba4e77));
+    f64 v129 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v128);
+    f64 v130 = __fma_rn(v122, v67, v129);
+    f64 v131 = __dadd_rn(v130, as_f64(0x3c14e65df04d5cb0));
+    f64 v132 = __fma_rn(v122, v69, v131);
+    f64 v133 = __fma_rn(v67, v127, v132);
+    f64 v134 = __fma_rn(v128, v67, as_f64(0x3fac6b08d704a0c0));
+    f64 v135 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v134);
+    f64 v136 = __fma_rn(v128, v67, v135);
+    f64 v137 = __dadd_rn(v136, as_f64(0xbc4d331627513cd6));
+    f64 v138 = __fma_rn(v128, v69, v137);
+    f64 v139 = __fma_rn(v67, v133, v138);
+    f64 v140 = __fma_rn(v134, v67, as_f64(0x3fcebfbdff82c58f));
+    f64 v141 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v140);
+    f64 v142 = __fma_rn(v134, v67, v141);
+    f64 v143 = __dadd_rn(v142, as_f64(0xbc65e43a53e44cfa));
+    f64 v144 = __fma_rn(v134, v69, v143);
+    f64 v145 = __fma_rn(v67, v139, v144);
+    f64 v146 = __fma_rn(v140, v67, as_f64(0x3fe62e42fefa39ef));
+    f64 v147 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v146);
+    f64 v148 = __fma_rn(v140, v67, v147);
+    f64 v149 = __dadd_rn(v148, as_f64(0x3c7abc9e3b398040));
+    f64 v150 = __fma_rn(v140, v69, v149);
+    f64 v151 = __fma_rn(v67, v145, v150);
+    f64 v152 = __fma_rn(v146, v67, as_f64(0x3ff0000000000000));
+    f64 v153 = __dsub_rn(as_f64(0x3ff0000000000000), v152);
+    f64 v154 = __fma_rn(v146, v67, v153);
+    f64 v155 = __fma_rn(v146, v69, v154);
+    f64 v156 = __fma_rn(v67, v151, v155);
+    u64 v157 = bits(v64) - 0x4338000000000000ull;
+    u64 v158 = bits(v152) + 0x80000000000ull;
+    u64 v159 = v158 & 0xfffff00000000000ull;
+    f64 v160 = __dsub_rn(v152, as_f64(v159));
+    f64 v161 = __dadd_rn(v160, v156);
+    f64 v162 = __dmul_rn(v152, as_f64(0x3a70000000000000));
+    bool v163 = v162 < v161;
+    u64 v164 = v159 + 0x1ull;
+    u64 v165 = v163 ? v164 : v159;
+    f64 v166 = -v162;
+    bool v167 = v161 < v166;
+    u64 v168 = v159 - 0x1ull;
+    u64 v169 = v167 ? v168 : v165;
+    u64 v170 = v157 << 0x34ull;
+    u64 v171 = v169 + v170;
+    u64 v172 = bits(v26) & 0x8000000000000000ull;
+    u64 v173 = v171 | v172;
+    v59 = as_f64(v173);
   }
-  u64 v35 = bits(v34) & 0x7ff0000000000000ull;
-  u64 v36 = v35 >> 0x34ull;
-  u64 v37 = bits(v34) & 0xfffffffffffffull;
-  u64 v38 = i64(v36) < i64(0x1ull) ? v36 : 0x1ull;
-  u64 v39 = v38 << 0x34ull;
-  u64 v40 = v37 | v39;
-  u64 v41 = v36 - 0x381ull;
-  u64 v42 = 0x0ull - v41;
-  u64 v43 = i64(v42) > i64(0x0ull) ? v42 : 0x0ull;
-  u64 v44 = i64(v43) < i64(0x9ull) ? v43 : 0x9ull;
-  u64 v45 = v44 + 0x2dull;
-  u64 v46 = i64(v41) > i64(0x0ull) ? v41 : 0x0ull;
-  u64 v47 = i64(v46) < i64(0x100ull) ? v46 : 0x100ull;
-  u64 v48 = v47 << 0x7ull;
-  u64 v49 = 0x1ull << v45;
-  u64 v50 = v49 - 0x1ull;
-  u64 v51 = v40 >> v45;
-  u64 v52 = v51 & 0x1ull;
-  u64 v53 = v50 >> 0x1ull;
-  u64 v54 = v52 + v53;
-  u64 v55 = v40 + v54;
-  u64 v56 = v55 >> v45;
-  u64 v57 = v48 + v56;
-  u64 v58 = i64(v57) < i64(0x7f80ull) ? v57 : 0x7f80ull;
-  u64 v59 = bits(v34) >> 0x30ull;
-  u64 v60 = v59 & 0x8000ull;
-  u64 v61 = v58 | v60;
-  bool v62 = (v34 != v34) | (v34 != v34);
-  u64 v63 = v62 ? 0x7fc0ull : v61;
-  u16 v64 = u16(i64(v63));
-  return v64;
+  u64 v174 = bits(v59) & 0x7ff0000000000000ull;
+  u64 v175 = v174 >> 0x34ull;
+  u64 v176 = bits(v59) & 0xfffffffffffffull;
+  u64 v177 = i64(v175) < i64(0x1ull) ? v175 : 0x1ull;
+  u64 v178 = v177 << 0x34ull;
+  u64 v179 = v176 | v178;
+  u64 v180 = v175 - 0x381ull;
+  u64 v181 = 0x0ull - v180;
+  u64 v182 = i64(v181) > i64(0x0ull) ? v181 : 0x0ull;
+  u64 v183 = i64(v182) < i64(0x9ull) ? v182 : 0x9ull;
+  u64 v184 = v183 + 0x2dull;
+  u64 v185 = i64(v180) > i64(0x0ull) ? v180 : 0x0ull;
+  u64 v186 = i64(v185) < i64(0x100ull) ? v185 : 0x100ull;
+  u64 v187 = v186 << 0x7ull;
+  u64 v188 = 0x1ull << v184;
+  u64 v189 = v188 - 0x1ull;
+  u64 v190 = v179 >> v184;
+  u64 v191 = v190 & 0x1ull;
+  u64 v192 = v189 >> 0x1ull;
+  u64 v193 = v191 + v192;
+  u64 v194 = v179 + v193;
+  u64 v195 = v194 >> v184;
+  u64 v196 = v187 + v195;
+  u64 v197 = i64(v196) < i64(0x7f80ull) ? v196 : 0x7f80ull;
+  u64 v198 = bits(v59) >> 0x30ull;
+  u64 v199 = v198 & 0x8000ull;
+  u64 v200 = v197 | v199;
+  bool v201 = (v59 != v59) | (v59 != v59);
+  u64 v202 = v201 ? 0x7fc0ull : v200;
+  u16 v203 = u16(i64(v202));
+  return v203;
 }
 
-TRUEPOW_RARE f64 correct_pow_f32_f32_accurate_118(f64 v1, f64 v2, f64 v3) {
+// f32 and a rounding test, correctly rounded
+TRUEPOW_LAZY u16 correct_exp10_bf16(u16 v1) {
+  u32 v2 = v1;
+  u32 v3 = v2 << 0x10u;
+  f32 v4; asm("fma.rn.sat.f32 %0, %1, %2, %3;" : "=f"(v4) : "f"(as_f32(v3)), "f"(as_f32(0x3c571fd8)), "f"(as_f32(0x3efefcf7)));
+  f32 v5 = __fmaf_rn(v4, as_f32(0x437d0000), as_f32(0x4b400001));
+  f32 v6 = __fsub_rn(as_f32(0x4b40007f), v5);
+  f32 v7 = __fmaf_rn(as_f32(v3), as_f32(0x40549a78), v6);
+  f32 v8 = __fmaf_rn(as_f32(v3), as_f32(0x33979a37), v7);
+  f32 v9; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v9) : "f"(v8));
+  u32 v10 = bits(v5) << 0x17u;
+  f32 v11; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v11) : "f"(v9), "f"(as_f32(v10)));
+  u32 v12 = bits(v11) - 0x7ff7u;
+  u32 v13 = v12 & 0xffffu;
+  bool v14 = v13 < 0x13u;
+  u32 v15 = bits(v11) >> 0x10u;
+  u32 v16 = v15 & 0x1u;
+  u32 v17 = v16 + 0x7fffu;
+  u32 v18 = bits(v11) + v17;
+  u32 v19 = v18 >> 0x10u;
+  bool v20 = (v11 != v11) | (v11 != v11);
+  u32 v21 = v15 | 0x40u;
+  u32 v22 = v20 ? v21 : v19;
+  u16 v23 = u16(i32(v22));
+  u16 v24 = v23;
+  if (__builtin_expect(v14, 0)) {
+    v24 = correct_exp10_bf16_near_midpoint_44(v1);
+  }
+  return v24;
+}
+
+TRUEPOW_RARE f64 correct_pow_f32_f32_accurate_117(f64 v1, f64 v2, f64 v3) {
   u64 v4 = bits(v1) & 0x7ff0000000000000ull;
   u64 v5 = v4 >> 0x34ull;
   bool v6 = v5 == 0x0ull;
@@ -8526,80 +8929,81 @@ TRUEPOW_RARE f64 correct_pow_f32_f32_accurate_118(f64 v1, f64 v2, f64 v3) {
 TRUEPOW_LAZY f32 correct_pow_f32_f32(f32 v1, f32 v2) {
   f64 v3; asm("cvt.f64.f32 %0, %1;" : "=d"(v3) : "f"(v1));
   f64 v4; asm("cvt.f64.f32 %0, %1;" : "=d"(v4) : "f"(v2));
-  u64 v5 = bits(v3) >> 0x20ull;
-  u32 v6 = u32(i64(v5));
-  u64 v7 = bits(v3) & 0xfffffffffffffull;
-  u64 v8 = v7 | 0x3ff0000000000000ull;
-  u32 v9 = v6 & 0x7ff00000u;
-  f64 v10 = __dadd_rn(as_f64(v8), as_f64(0x42b0000000000000));
-  u32 v11 = u32(i64(bits(v10)));
-  u32 v12 = v11 & 0x3ffu;
-  u64 v13 = v12;
-  u64 v14 = v13 - 0x100ull;
-  u32 v15 = hidden_zero();
-  auto v16 = log2_table_f64(v14);
-  f64 v17 = __fma_rn(as_f64(v8), as_f64(v16.word[0]), as_f64(0xbff0000000000000));
-  f64 v18 = f64(i32(v9));
-  f64 v19 = __fma_rn(v18, as_f64(0x3eb0000000000000), as_f64(v16.word[1]));
-  f64 v20 = __dmul_rn(v17, as_f64(0xbfe0000000000000));
-  f64 v21 = __fma_rn(v20, v17, v17);
-  f64 v22 = __dsub_rn(v17, v21);
-  f64 v23 = __fma_rn(v20, v17, v22);
-  f64 v24 = __dmul_rn(v17, v17);
-  f64 v25 = __dmul_rn(v24, v17);
-  f64 v26 = __fma_rn(as_f64(v16.word[3]), v17, as_f64(0xbfc55560955aa819));
-  f64 v27 = __fma_rn(v26, v17, as_f64(0x3fc99999999bcf39));
-  f64 v28 = __fma_rn(v27, v17, as_f64(0xbfcffffffffe6aff));
-  f64 v29 = __fma_rn(v28, v17, as_f64(0x3fd5555555555555));
-  f64 v30 = __fma_rn(v25, v29, v23);
-  f64 v31 = __fma_rn(v21, as_f64(0x3c7777d0ffda0d24), as_f64(v16.word[2]));
-  f64 v32 = __fma_rn(as_f64(0x3ff71547652b82fe), v30, v31);
-  f64 v33 = __dadd_rn(v19, v32);
-  f64 v34 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v33);
-  f64 v35 = __dsub_rn(v19, v34);
-  f64 v36 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v35);
-  f64 v37 = __dadd_rn(v36, v32);
-  f64 v38 = __fma_rn(v4, v34, as_f64(0x42c8000000000000));
-  f64 v39 = __dsub_rn(v38, as_f64(0x42c8000000000000));
-  f64 v40 = -v39;
-  f64 v41 = __fma_rn(v4, v34, v40);
-  f64 v42 = __fma_rn(v4, v37, v41);
-  u32 v43 = u32(i64(bits(v38)));
-  u32 v44 = v43 & 0x7fu;
-  u64 v45 = v44;
-  auto v46 = exp2_table_f64(v45);
-  f64 v47 = __fma_rn(as_f64(0x3f55d7348e5f0498), v42, as_f64(0x3f83b2abd64456b3));
-  f64 v48 = __fma_rn(v47, v42, as_f64(0x3fac6b08d711c90b));
-  f64 v49 = __fma_rn(v48, v42, as_f64(0x3fcebfbdff82c3ee));
-  f64 v50 = __fma_rn(v49, v42, as_f64(0x3fe62e42fefa39ef));
-  f64 v51 = __fma_rn(v50, v42, as_f64(v46.word[1]));
-  u64 v52 = bits(v38) << 0x2dull;
-  u64 v53 = bits(as_f64(v46.word[0])) + v52;
-  f64 v54 = __fma_rn(as_f64(v53), v51, as_f64(v53));
-  u32 v55 = v6 - 0x100000u;
-  bool v56 = v55 < 0x7fe00000u;
-  u64 v57 = bits(v39) & 0x7fffffffffffffffull;
-  bool v58 = fabs(v39) < as_f64(0x408fec0000000000);
-  bool v59 = v58 & v56;
-  bool v60 = v59 ^ true;
-  f64 v61 = v54;
-  if (__builtin_expect(v60, 0)) {
-    v61 = faithful_pow_f64_f64_pow_edge_99(v3, v4, v38, v39, as_f64(v46.word[0]), v51, v54);
+  u64 v5 = bits(v3) & 0xfffffffffffffull;
+  u64 v6 = v5 | 0x3ff0000000000000ull;
+  f64 v7; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v7) : "d"(as_f64(v6)));
+  f64 v8 = __dadd_rn(v7, as_f64(0x42a8000000000000));
+  u32 v9 = u32(i64(bits(v8)));
+  u64 v10 = bits(v3) >> 0x20ull;
+  u32 v11 = u32(i64(v10));
+  u32 v12 = v11 & 0x7ff00000u;
+  f64 v13 = __dsub_rn(v8, as_f64(0x42a8000000000000));
+  f64 v14 = __fma_rn(as_f64(v6), v13, as_f64(0xbff0000000000000));
+  u64 v15 = v9;
+  u64 v16 = v15 - 0x100ull;
+  u32 v17 = hidden_zero();
+  auto v18 = log2_table_f64(v16);
+  f64 v19 = f64(i32(v12));
+  f64 v20 = __fma_rn(v19, as_f64(0x3eb0000000000000), as_f64(v18.word[0]));
+  f64 v21 = __dmul_rn(v14, as_f64(0xbfe0000000000000));
+  f64 v22 = __fma_rn(v21, v14, v14);
+  f64 v23 = __dsub_rn(v14, v22);
+  f64 v24 = __fma_rn(v21, v14, v23);
+  f64 v25 = __dmul_rn(v14, v14);
+  f64 v26 = __dmul_rn(v25, v14);
+  f64 v27 = __fma_rn(as_f64(0x3fc2490900000000), v14, as_f64(0xbfc5555900000000));
+  f64 v28 = __fma_rn(v27, v14, as_f64(0x3fc9999999a39967));
+  f64 v29 = __fma_rn(v28, v14, as_f64(0xbfd0000000000000));
+  f64 v30 = __fma_rn(v29, v14, as_f64(0x3fd5555555555555));
+  f64 v31 = __fma_rn(v26, v30, v24);
+  f64 v32 = __fma_rn(v22, as_f64(0x3c7777d0ffda0d24), as_f64(v18.word[1]));
+  f64 v33 = __fma_rn(as_f64(0x3ff71547652b82fe), v31, v32);
+  f64 v34 = __dadd_rn(v20, v33);
+  f64 v35 = __fma_rn(v22, as_f64(0x3ff71547652b82fe), v34);
+  f64 v36 = __dsub_rn(v20, v35);
+  f64 v37 = __fma_rn(v22, as_f64(0x3ff71547652b82fe), v36);
+  f64 v38 = __dadd_rn(v37, v33);
+  f64 v39 = __fma_rn(v4, v35, as_f64(0x42c8000000000000));
+  f64 v40 = __dsub_rn(v39, as_f64(0x42c8000000000000));
+  f64 v41 = -v40;
+  f64 v42 = __fma_rn(v4, v35, v41);
+  f64 v43 = __fma_rn(v4, v38, v42);
+  u32 v44 = u32(i64(bits(v39)));
+  u32 v45 = v44 & 0x7fu;
+  u64 v46 = v45;
+  auto v47 = exp2_table_f64(v46);
+  f64 v48 = __fma_rn(as_f64(0x3f55d7348e5f0498), v43, as_f64(0x3f83b2abd64456b3));
+  f64 v49 = __fma_rn(v48, v43, as_f64(0x3fac6b08d711c90b));
+  f64 v50 = __fma_rn(v49, v43, as_f64(0x3fcebfbdff82c3ee));
+  f64 v51 = __fma_rn(v50, v43, as_f64(0x3fe62e42fefa39ef));
+  f64 v52 = __fma_rn(v51, v43, as_f64(v47.word[1]));
+  u64 v53 = bits(v39) << 0x2dull;
+  u64 v54 = bits(as_f64(v47.word[0])) + v53;
+  f64 v55 = __fma_rn(as_f64(v54), v52, as_f64(v54));
+  u32 v56 = v11 - 0x100000u;
+  bool v57 = v56 < 0x7fe00000u;
+  u64 v58 = bits(v40) & 0x7fffffffffffffffull;
+  bool v59 = fabs(v40) < as_f64(0x408fec0000000000);
+  bool v60 = v59 & v57;
+  bool v61 = v60 ^ true;
+  f64 v62 = v55;
+  if (__builtin_expect(v61, 0)) {
+    v62 = faithful_pow_f64_f64_pow_edge_98(v3, v4, v39, v40, as_f64(v47.word[0]), v52, v55);
   }
-  u64 v62 = bits(v61) & 0x7fffffffffffffffull;
-  bool v63 = fabs(v61) < as_f64(0x3810000000000000);
-  f64 v64 = v63 ? as_f64(0x3810000000000000) : as_f64(0x0);
-  f64 v65 = __dadd_rn(as_f64(v62), v64);
-  u32 v66 = u32(i64(bits(v65)));
-  u32 v67 = v66 - 0xffffffeu;
-  u32 v68 = v67 & 0x1fffffffu;
-  bool v69 = v68 < 0x5u;
-  f64 v70 = v61;
-  if (__builtin_expect(v69, 0)) {
-    v70 = correct_pow_f32_f32_accurate_118(v3, v4, v61);
+  u64 v63 = bits(v62) & 0x7fffffffffffffffull;
+  bool v64 = fabs(v62) < as_f64(0x3810000000000000);
+  f64 v65 = v64 ? as_f64(0x3810000000000000) : as_f64(0x0);
+  f64 v66 = __dadd_rn(as_f64(v63), v65);
+  u32 v67 = u32(i64(bits(v66)));
+  u32 v68 = v67 - 0xffffffeu;
+  u32 v69 = v68 & 0x1fffffffu;
+  bool v70 = v69 < 0x5u;
+  f64 v71 = v62;
+  if (__builtin_expect(v70, 0)) {
+    v71 = correct_pow_f32_f32_accurate_117(v3, v4, v62);
   }
-  f32 v71; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v71) : "d"(v70));
-  return v71;
+  f32 v72; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v72) : "d"(v71));
+  return v72;
 }
 
 TRUEPOW_RARE f64 correct_pow_f32_f32_to_1_accurate_19(f64 v1) {
@@ -10704,13 +11108,13 @@ TRUEPOW_LAZY f32 correct_pow_f32_f32_of_2(f32 v1) {
   f64 v13 = __fma_rn(v12, v5, as_f64(0x3fcebfbdff82c3ee));
   f64 v14 = __fma_rn(v13, v5, as_f64(0x3fe62e42fefa39ef));
   f64 v15 = __fma_rn(v14, v5, as_f64(v10.word[1]));
-  u64 v16 = bits(v4) & 0x7fffffffffffffffull;
-  bool v17 = fabs(v4) < as_f64(0x408fec0000000000);
-  u64 v18 = bits(v3) << 0x2dull;
-  u64 v19 = bits(as_f64(v10.word[0])) + v18;
-  f64 v20 = __fma_rn(as_f64(v19), v15, as_f64(v19));
-  bool v21 = v17 ^ true;
-  f64 v22 = v20;
+  u64 v16 = bits(v3) << 0x2dull;
+  u64 v17 = bits(as_f64(v10.word[0])) + v16;
+  f64 v18 = __fma_rn(as_f64(v17), v15, as_f64(v17));
+  u64 v19 = bits(v4) & 0x7fffffffffffffffull;
+  bool v20 = fabs(v4) < as_f64(0x408fec0000000000);
+  bool v21 = v20 ^ true;
+  f64 v22 = v18;
   if (__builtin_expect(v21, 0)) {
     v22 = faithful_exp2_f64_exp_edge_37(v3, v4, as_f64(v10.word[0]), v15);
   }
@@ -10943,298 +11347,297 @@ TRUEPOW_RARE f64 correct_pow_f64_f64_pow_edge_130(f64 v1, f64 v2, f64 v3, f64 v4
   bool v10 = v9 ^ true;
   f64 v11 = as_f64(0x0);
   if (__builtin_expect(v10, 0)) {
-    u64 v12 = bits(v2) & 0xfffffffffffffull;
-    u64 v13 = v12 + 0xfffffffffffffull;
-    u64 v14 = v13 & 0x10000000000000ull;
+    f64 v12 = __dadd_rn(v2, as_f64(0x4338000000000000));
+    f64 v13 = __dsub_rn(v12, as_f64(0x4338000000000000));
+    bool v14 = bits(v13) == bits(v2);
     u64 v15 = bits(v2) & 0x7fffffffffffffffull;
-    bool v16 = fabs(v2) < as_f64(0x10000000000000);
-    u64 v17 = bits(v2) | v14;
-    f64 v18 = v16 ? as_f64(v17) : v2;
-    u64 v19 = bits(v18) & 0x7fffffffffffffffull;
-    bool v20 = fabs(v18) < as_f64(0x4330000000000000);
-    f64 v21 = v20 ? as_f64(0x4330000000000000) : as_f64(0x0);
-    f64 v22 = __dadd_rn(as_f64(v19), v21);
-    f64 v23 = __dsub_rn(v22, v21);
-    bool v24 = v23 == fabs(v18);
-    u64 v25 = bits(v22) << 0x3full;
-    bool v26 = fabs(v18) < as_f64(0x4340000000000000);
-    bool v27 = v24 & v26;
-    bool v28 = v27 ^ true;
-    u64 v29 = v28 ? 0x0ull : v25;
-    u64 v30 = bits(v1) & 0x7ff0000000000000ull;
-    u64 v31 = v30 >> 0x20ull;
-    u32 v32 = u32(i64(v31));
-    u32 v33 = v32 - 0x100000u;
-    bool v34 = v33 < 0x7fe00000u;
-    u64 v35 = bits(v4) & 0x7fffffffffffffffull;
-    bool v36 = fabs(v4) < as_f64(0x408fec0000000000);
-    bool v37 = v34 & v36;
-    bool v38 = v37 ^ true;
-    u64 v39 = v29 & bits(v1);
-    u64 v40 = v6 | v39;
-    bool v41 = v1 < as_f64(0x0);
-    bool v42 = v24 ^ true;
-    bool v43 = v41 & v42;
-    f64 v44 = v43 ? as_f64(0x7ff8000000000000) : as_f64(v40);
-    f64 v45 = v44;
-    if (__builtin_expect(v38, 0)) {
-      u64 v46 = bits(v3) << 0x34ull;
-      u64 v47 = v46 & 0xfffffffffffffull;
-      u64 v48 = bits(v5) + v47;
-      u64 v49 = bits(v3) - 0x4338000000000000ull;
-      u64 v50 = v48 >> 0x34ull;
-      u64 v51 = v50 + v49;
-      u64 v52 = i64(v51) > i64(0xffffffffffffffcaull) ? v51 : 0xffffffffffffffcaull;
-      u64 v53 = i64(v52) < i64(0x7ffull) ? v52 : 0x7ffull;
-      u64 v54 = v53 << 0x34ull;
-      u64 v55 = v48 & 0xfffffffffffffull;
-      u64 v56 = v54 + v55;
-      u64 v57 = v56 + 0x3fe0000000000000ull;
-      f64 v58 = __dadd_rn(as_f64(v57), as_f64(0x3ff0000000000000));
-      bool v59 = i64(v56) < i64(0x10000000000000ull);
-      u64 v60 = i64(v56) < i64(0x7ff0000000000000ull) ? v56 : 0x7ff0000000000000ull;
-      u64 v61 = bits(v58) - 0x3ff0000000000000ull;
-      u64 v62 = v59 ? v61 : v60;
-      f64 v63 = __dmul_rn(v4, as_f64(0x7ff0000000000000));
-      bool v64 = v4 < as_f64(0x0);
-      f64 v65 = v64 ? as_f64(0x0) : v63;
-      u64 v66 = bits(v4) & 0x7fffffffffffffffull;
-      bool v67 = fabs(v4) < as_f64(0x40aff80000000000);
-      f64 v68 = v67 ? as_f64(v62) : v65;
-      u64 v69 = v29 & bits(v1);
-      u64 v70 = bits(v68) | v69;
-      bool v71 = v1 < as_f64(0x0);
-      bool v72 = v24 ^ true;
-      bool v73 = v71 & v72;
-      f64 v74 = v73 ? as_f64(0x7ff8000000000000) : as_f64(v70);
-      bool v75 = fabs(v4) < as_f64(0x7ff0000000000000);
-      bool v76 = v34 & v75;
-      bool v77 = v76 ^ true;
-      f64 v78 = v74;
-      if (__builtin_expect(v77, 0)) {
-        u64 v79 = bits(v1) & 0x7fffffffffffffffull;
-        bool v80 = fabs(v1) < as_f64(0x10000000000000);
-        u64 v81 = bits(v1) & 0xfffffffffffffull;
-        u64 v82 = v81 + 0xfffffffffffffull;
-        u64 v83 = v82 & 0x10000000000000ull;
-        u64 v84 = bits(v1) | v83;
-        f64 v85 = v80 ? as_f64(v84) : v1;
-        bool v86 = v85 == as_f64(0x0);
-        bool v87 = v86 ^ true;
-        bool v88 = v80 & v87;
-        u64 v89 = bits(v2) & 0xfffffffffffffull;
-        u64 v90 = v89 + 0xfffffffffffffull;
-        u64 v91 = v90 & 0x10000000000000ull;
-        u64 v92 = bits(v2) & 0x7fffffffffffffffull;
-        bool v93 = fabs(v2) < as_f64(0x10000000000000);
-        u64 v94 = bits(v2) | v91;
-        f64 v95 = v93 ? as_f64(v94) : v2;
-        u64 v96 = bits(v95) & 0x7fffffffffffffffull;
-        bool v97 = fabs(v95) < as_f64(0x4330000000000000);
-        f64 v98 = v97 ? as_f64(0x4330000000000000) : as_f64(0x0);
-        f64 v99 = __dadd_rn(as_f64(v96), v98);
-        f64 v100 = __dsub_rn(v99, v98);
-        bool v101 = v100 == fabs(v95);
-        u64 v102 = bits(v99) << 0x3full;
-        bool v103 = fabs(v95) < as_f64(0x4340000000000000);
-        bool v104 = v101 & v103;
-        bool v105 = v104 ^ true;
-        u64 v106 = v105 ? 0x0ull : v102;
-        u64 v107 = bits(v85) & 0x7fffffffffffffffull;
-        bool v108 = fabs(v95) == as_f64(0x7ff0000000000000);
-        bool v109 = as_f64(0x3ff0000000000000) < fabs(v85);
-        bool v110 = v95 < as_f64(0x0);
-        bool v111 = v109 ^ v110;
-        f64 v112 = v111 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-        bool v113 = fabs(v85) == as_f64(0x0);
-        bool v114 = fabs(v85) == as_f64(0x7ff0000000000000);
+    bool v16 = fabs(v2) < as_f64(0x4320000000000000);
+    bool v17 = v14 & v16;
+    u64 v18 = bits(v12) << 0x3full;
+    u64 v19 = v18 & bits(v1);
+    u64 v20 = bits(v1) & 0x7ff0000000000000ull;
+    u64 v21 = v20 >> 0x20ull;
+    u32 v22 = u32(i64(v21));
+    u32 v23 = v22 - 0x100000u;
+    bool v24 = v23 < 0x7fe00000u;
+    bool v25 = v17 & v24;
+    u64 v26 = bits(v4) & 0x7fffffffffffffffull;
+    bool v27 = fabs(v4) < as_f64(0x408fec0000000000);
+    bool v28 = v25 & v27;
+    bool v29 = v28 ^ true;
+    u64 v30 = v6 | v19;
+    f64 v31 = as_f64(v30);
+    if (__builtin_expect(v29, 0)) {
+      bool v32 = i64(bits(v1)) < i64(0x0ull);
+      bool v33 = v32 ^ true;
+      bool v34 = v17 | v33;
+      u64 v35 = bits(v1) & 0x7ff0000000000000ull;
+      u64 v36 = v35 >> 0x20ull;
+      u32 v37 = u32(i64(v36));
+      u32 v38 = v37 - 0x100000u;
+      bool v39 = v38 < 0x7fe00000u;
+      bool v40 = v34 & v39;
+      u64 v41 = bits(v4) & 0x7fffffffffffffffull;
+      bool v42 = fabs(v4) < as_f64(0x7ff0000000000000);
+      bool v43 = v40 & v42;
+      bool v44 = v43 ^ true;
+      u64 v45 = bits(v3) << 0x34ull;
+      u64 v46 = v45 & 0xfffffffffffffull;
+      u64 v47 = bits(v5) + v46;
+      u64 v48 = bits(v3) - 0x4338000000000000ull;
+      u64 v49 = v47 >> 0x34ull;
+      u64 v50 = v49 + v48;
+      u64 v51 = i64(v50) > i64(0xffffffffffffffcaull) ? v50 : 0xffffffffffffffcaull;
+      u64 v52 = i64(v51) < i64(0x7ffull) ? v51 : 0x7ffull;
+      u64 v53 = v52 << 0x34ull;
+      u64 v54 = v47 & 0xfffffffffffffull;
+      u64 v55 = v53 + v54;
+      u64 v56 = v55 + 0x3fe0000000000000ull;
+      f64 v57 = __dadd_rn(as_f64(v56), as_f64(0x3ff0000000000000));
+      bool v58 = i64(v55) < i64(0x10000000000000ull);
+      u64 v59 = i64(v55) < i64(0x7ff0000000000000ull) ? v55 : 0x7ff0000000000000ull;
+      u64 v60 = bits(v57) - 0x3ff0000000000000ull;
+      u64 v61 = v58 ? v60 : v59;
+      f64 v62 = __dmul_rn(v4, as_f64(0x7ff0000000000000));
+      bool v63 = v4 < as_f64(0x0);
+      f64 v64 = v63 ? as_f64(0x0) : v62;
+      bool v65 = fabs(v4) < as_f64(0x40aff80000000000);
+      f64 v66 = v65 ? as_f64(v61) : v64;
+      u64 v67 = bits(v66) | v19;
+      f64 v68 = as_f64(v67);
+      if (__builtin_expect(v44, 0)) {
+        u64 v69 = bits(v1) & 0x7fffffffffffffffull;
+        bool v70 = fabs(v1) < as_f64(0x10000000000000);
+        u64 v71 = bits(v1) & 0xfffffffffffffull;
+        u64 v72 = v71 + 0xfffffffffffffull;
+        u64 v73 = v72 & 0x10000000000000ull;
+        u64 v74 = bits(v1) | v73;
+        f64 v75 = v70 ? as_f64(v74) : v1;
+        bool v76 = v75 == as_f64(0x0);
+        bool v77 = v76 ^ true;
+        bool v78 = v70 & v77;
+        u64 v79 = bits(v2) & 0xfffffffffffffull;
+        u64 v80 = v79 + 0xfffffffffffffull;
+        u64 v81 = v80 & 0x10000000000000ull;
+        u64 v82 = bits(v2) & 0x7fffffffffffffffull;
+        bool v83 = fabs(v2) < as_f64(0x10000000000000);
+        u64 v84 = bits(v2) | v81;
+        f64 v85 = v83 ? as_f64(v84) : v2;
+        u64 v86 = bits(v85) & 0x7fffffffffffffffull;
+        bool v87 = fabs(v85) < as_f64(0x4330000000000000);
+        f64 v88 = v87 ? as_f64(0x4330000000000000) : as_f64(0x0);
+        f64 v89 = __dadd_rn(as_f64(v86), v88);
+        f64 v90 = __dsub_rn(v89, v88);
+        bool v91 = v90 == fabs(v85);
+        u64 v92 = bits(v89) << 0x3full;
+        bool v93 = fabs(v85) < as_f64(0x4340000000000000);
+        bool v94 = v91 & v93;
+        bool v95 = v94 ^ true;
+        u64 v96 = v95 ? 0x0ull : v92;
+        u64 v97 = bits(v75) & 0x7fffffffffffffffull;
+        bool v98 = fabs(v85) == as_f64(0x7ff0000000000000);
+        bool v99 = as_f64(0x3ff0000000000000) < fabs(v75);
+        bool v100 = v85 < as_f64(0x0);
+        bool v101 = v99 ^ v100;
+        f64 v102 = v101 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+        bool v103 = fabs(v75) == as_f64(0x0);
+        bool v104 = fabs(v75) == as_f64(0x7ff0000000000000);
+        bool v105 = v103 | v104;
+        bool v106 = (v75 != v75) | (v85 != v85);
+        bool v107 = v75 < as_f64(0x0);
+        bool v108 = v105 | v91;
+        bool v109 = v108 ^ true;
+        bool v110 = v107 & v109;
+        bool v111 = v106 | v110;
+        f64 v112 = v111 ? as_f64(0x7ff8000000000000) : v102;
+        bool v113 = v85 == as_f64(0x0);
+        bool v114 = v75 == as_f64(0x3ff0000000000000);
         bool v115 = v113 | v114;
-        bool v116 = (v85 != v85) | (v95 != v95);
-        bool v117 = v85 < as_f64(0x0);
-        bool v118 = v115 | v101;
-        bool v119 = v118 ^ true;
-        bool v120 = v117 & v119;
-        bool v121 = v116 | v120;
-        f64 v122 = v121 ? as_f64(0x7ff8000000000000) : v112;
-        bool v123 = v95 == as_f64(0x0);
-        bool v124 = v85 == as_f64(0x3ff0000000000000);
-        bool v125 = v123 | v124;
-        bool v126 = fabs(v85) == as_f64(0x3ff0000000000000);
-        bool v127 = v126 & v108;
-        bool v128 = v125 | v127;
-        f64 v129 = v128 ? as_f64(0x3ff0000000000000) : v122;
-        u64 v130 = v106 & bits(v85);
-        u64 v131 = bits(v129) | v130;
-        f64 v132 = as_f64(v131);
-        if (__builtin_expect(v88, 0)) {
-          u64 v133 = bits(v1) & 0x7ff0000000000000ull;
-          u64 v134 = v133 >> 0x34ull;
-          bool v135 = v134 == 0x0ull;
-          u64 v136 = bits(v1) & 0xfffffffffffffull;
-          u64 v137 = v136 | 0x3ff0000000000000ull;
-          f64 v138 = __dsub_rn(as_f64(v137), as_f64(0x3ff0000000000000));
-          u64 v139 = v135 ? bits(v138) : bits(v1);
-          u64 v140 = v139 & 0x7ff0000000000000ull;
-          u64 v141 = v140 >> 0x34ull;
-          u64 v142 = v141 - 0x3ffull;
-          u64 v143 = v139 & 0xfffffffffffffull;
-          u64 v144 = v143 | 0x3ff0000000000000ull;
-          u64 v145 = v142 + 0xfffffffffffffc02ull;
-          u64 v146 = v135 ? v145 : v142;
-          u64 v147 = v144 - 0x3fe6a09e667f3bcdull;
-          u64 v148 = v147 & 0xfffffffffffffull;
-          u64 v149 = v148 + 0x3fe6a09e667f3bcdull;
-          u64 v150 = i64(v147) >> 0x34ull;
-          u64 v151 = v146 + v150;
-          f64 v152 = __dsub_rn(as_f64(v149), as_f64(0x3ff0000000000000));
-          f64 v153 = __dadd_rn(as_f64(v149), as_f64(0x3ff0000000000000));
-          f64 v154 = __ddiv_rn(as_f64(0x3ff0000000000000), v153);
-          f64 v155 = __dmul_rn(v152, v154);
-          f64 v156 = -v155;
-          f64 v157 = __fma_rn(v155, as_f64(0xc000000000000000), v152);
-          f64 v158 = __fma_rn(v156, v152, v157);
-          f64 v159 = __dmul_rn(v158, v154);
-          f64 v160 = __dmul_rn(v155, v155);
-          f64 v161 = -v160;
-          f64 v162 = __fma_rn(v155, v155, v161);
-          f64 v163 = __fma_rn(v155, v159, v162);
-          f64 v164 = __fma_rn(v155, v159, v163);
-          f64 v165 = __fma_rn(as_f64(0x3fc87e31e408b772), v160, as_f64(0x3fc8772d2631fdc5));
-          f64 v166 = __fma_rn(v165, v160, as_f64(0x3fcc6a2a61cb89f1));
-          f64 v167 = __fma_rn(v166, v160, as_f64(0x3fd0c9a5963d66f7));
-          f64 v168 = __fma_rn(v167, v160, as_f64(0x3fd484b14491464f));
-          f64 v169 = __fma_rn(v168, v160, as_f64(0x3fda61762a707295));
-          f64 v170 = __fma_rn(v169, v160, as_f64(0x3fe2776c50ef9fd5));
-          f64 v171 = __dsub_rn(as_f64(0x3fe2776c50ef9fd5), v170);
-          f64 v172 = __fma_rn(v169, v160, v171);
-          f64 v173 = __dadd_rn(v172, as_f64(0x3c7d69cc6230d63c));
-          f64 v174 = __fma_rn(v169, v164, v173);
-          f64 v175 = __fma_rn(v170, v160, as_f64(0x3feec709dc3a03fc));
-          f64 v176 = __dsub_rn(as_f64(0x3feec709dc3a03fc), v175);
-          f64 v177 = __fma_rn(v170, v160, v176);
-          f64 v178 = __dadd_rn(v177, as_f64(0x3c8780c71bff5532));
-          f64 v179 = __fma_rn(v170, v164, v178);
-          f64 v180 = __fma_rn(v160, v174, v179);
-          f64 v181 = __fma_rn(v175, v160, as_f64(0x40071547652b82fe));
-          f64 v182 = __dsub_rn(as_f64(0x40071547652b82fe), v181);
-          f64 v183 = __fma_rn(v175, v160, v182);
-          f64 v184 = __dadd_rn(v183, as_f64(0x3c877b1107852000));
-          f64 v185 = __fma_rn(v175, v164, v184);
-          f64 v186 = __fma_rn(v160, v180, v185);
-          u32 v187 = u32(i64(v151));
-          f64 v188 = f64(i32(v187));
-          f64 v189 = __dmul_rn(v181, v155);
-          f64 v190 = __dadd_rn(v188, v189);
-          f64 v191 = __dsub_rn(v188, v190);
-          f64 v192 = __fma_rn(v181, v155, v191);
-          f64 v193 = __fma_rn(v181, v159, v192);
-          f64 v194 = __fma_rn(v155, v186, v193);
-          f64 v195 = __dmul_rn(v2, v190);
-          f64 v196 = -v195;
-          f64 v197 = __fma_rn(v2, v190, v196);
-          f64 v198 = __fma_rn(v2, v194, v197);
-          f64 v199 = __dadd_rn(v195, as_f64(0x4338000000000000));
-          f64 v200 = __dsub_rn(v199, as_f64(0x4338000000000000));
-          f64 v201 = __dsub_rn(v195, v200);
-          f64 v202 = __fma_rn(as_f64(0x3dfe779e15a82087), v201, as_f64(0x3e3e61b31731be9b));
-          f64 v203 = __fma_rn(v202, v201, as_f64(0x3e7b526958ba788a));
-          f64 v204 = __fma_rn(v203, v201, as_f64(0x3eb62bfc7b96592f));
-          f64 v205 = __fma_rn(v204, v201, as_f64(0x3eeffcbfb9c41daf));
-          f64 v206 = __fma_rn(v205, v201, as_f64(0x3f24309130ec80f4));
-          f64 v207 = __fma_rn(v206, v201, as_f64(0x3f55d87fe78d09b3));
-          f64 v208 = __fma_rn(v207, v201, as_f64(0x3f83b2ab6fba0195));
-          f64 v209 = __fma_rn(v208, v201, as_f64(0x3fac6b08d7049fd3));
-          f64 v210 = __fma_rn(v209, v201, as_f64(0x3fcebfbdff82c5a4));
-          f64 v211 = __fma_rn(v201, as_f64(0x3fe62e42fefa39ef), as_f64(0x3ff0000000000000));
-          f64 v212 = __dsub_rn(as_f64(0x3ff0000000000000), v211);
-          f64 v213 = __fma_rn(v201, as_f64(0x3fe62e42fefa39ef), v212);
-          f64 v214 = __fma_rn(v201, v210, as_f64(0x3c8825e7e6cf3484));
-          f64 v215 = __fma_rn(v201, v214, v213);
-          f64 v216 = __dmul_rn(v198, as_f64(0x3fe62e42fefa39ef));
-          f64 v217 = __dadd_rn(v211, v215);
-          f64 v218 = __fma_rn(v216, v217, v215);
-          f64 v219 = __dadd_rn(v211, v218);
-          u64 v220 = bits(v199) << 0x34ull;
-          u64 v221 = v220 & 0xfffffffffffffull;
-          u64 v222 = bits(v219) + v221;
-          u64 v223 = bits(v199) - 0x4338000000000000ull;
-          u64 v224 = v222 >> 0x34ull;
-          u64 v225 = v224 + v223;
-          u64 v226 = i64(v225) > i64(0xffffffffffffffcaull) ? v225 : 0xffffffffffffffcaull;
-          u64 v227 = i64(v226) < i64(0x7ffull) ? v226 : 0x7ffull;
-          u64 v228 = v227 << 0x34ull;
-          u64 v229 = v222 & 0xfffffffffffffull;
-          u64 v230 = v228 + v229;
-          u64 v231 = v230 + 0x3fe0000000000000ull;
-          f64 v232 = __dadd_rn(as_f64(v231), as_f64(0x3ff0000000000000));
-          bool v233 = i64(v230) < i64(0x10000000000000ull);
-          u64 v234 = i64(v230) < i64(0x7ff0000000000000ull) ? v230 : 0x7ff0000000000000ull;
-          u64 v235 = bits(v232) - 0x3ff0000000000000ull;
-          u64 v236 = v233 ? v235 : v234;
-          f64 v237 = __dmul_rn(v200, as_f64(0x7ff0000000000000));
-          bool v238 = v200 < as_f64(0x0);
-          f64 v239 = v238 ? as_f64(0x0) : v237;
-          u64 v240 = bits(v200) & 0x7fffffffffffffffull;
-          bool v241 = fabs(v200) < as_f64(0x40aff80000000000);
-          f64 v242 = v241 ? as_f64(v236) : v239;
-          u64 v243 = bits(v2) & 0xfffffffffffffull;
-          u64 v244 = v243 + 0xfffffffffffffull;
-          u64 v245 = v244 & 0x10000000000000ull;
-          u64 v246 = bits(v2) & 0x7fffffffffffffffull;
-          bool v247 = fabs(v2) < as_f64(0x10000000000000);
-          u64 v248 = bits(v2) | v245;
-          f64 v249 = v247 ? as_f64(v248) : v2;
-          u64 v250 = bits(v249) & 0x7fffffffffffffffull;
-          bool v251 = fabs(v249) < as_f64(0x4330000000000000);
-          f64 v252 = v251 ? as_f64(0x4330000000000000) : as_f64(0x0);
-          f64 v253 = __dadd_rn(as_f64(v250), v252);
-          f64 v254 = __dsub_rn(v253, v252);
-          bool v255 = v254 == fabs(v249);
-          u64 v256 = bits(v253) << 0x3full;
-          bool v257 = fabs(v249) < as_f64(0x4340000000000000);
-          bool v258 = v255 & v257;
-          bool v259 = v258 ^ true;
-          u64 v260 = v259 ? 0x0ull : v256;
-          u64 v261 = v136 + 0xfffffffffffffull;
-          u64 v262 = v261 & 0x10000000000000ull;
-          u64 v263 = bits(v1) & 0x7fffffffffffffffull;
-          bool v264 = fabs(v1) < as_f64(0x10000000000000);
-          u64 v265 = bits(v1) | v262;
-          f64 v266 = v264 ? as_f64(v265) : v1;
-          u64 v267 = bits(v266) & 0x7fffffffffffffffull;
-          bool v268 = fabs(v249) == as_f64(0x7ff0000000000000);
-          bool v269 = as_f64(0x3ff0000000000000) < fabs(v266);
-          bool v270 = v249 < as_f64(0x0);
-          bool v271 = v269 ^ v270;
-          f64 v272 = v271 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-          bool v273 = fabs(v266) == as_f64(0x0);
-          bool v274 = fabs(v266) == as_f64(0x7ff0000000000000);
-          bool v275 = v273 | v274;
-          bool v276 = v275 | v268;
-          f64 v277 = v276 ? v272 : v242;
-          bool v278 = (v266 != v266) | (v249 != v249);
-          bool v279 = v266 < as_f64(0x0);
-          bool v280 = v275 | v255;
-          bool v281 = v280 ^ true;
-          bool v282 = v279 & v281;
-          bool v283 = v278 | v282;
-          f64 v284 = v283 ? as_f64(0x7ff8000000000000) : v277;
-          bool v285 = v249 == as_f64(0x0);
-          bool v286 = v266 == as_f64(0x3ff0000000000000);
-          bool v287 = v285 | v286;
-          bool v288 = fabs(v266) == as_f64(0x3ff0000000000000);
-          bool v289 = v288 & v268;
-          bool v290 = v287 | v289;
-          f64 v291 = v290 ? as_f64(0x3ff0000000000000) : v284;
-          u64 v292 = v260 & bits(v266);
-          u64 v293 = bits(v291) | v292;
-          v132 = as_f64(v293);
+        bool v116 = fabs(v75) == as_f64(0x3ff0000000000000);
+        bool v117 = v116 & v98;
+        bool v118 = v115 | v117;
+        f64 v119 = v118 ? as_f64(0x3ff0000000000000) : v112;
+        u64 v120 = v96 & bits(v75);
+        u64 v121 = bits(v119) | v120;
+        bool v122 = v1 < as_f64(0x0);
+        u64 v123 = bits(v1) & 0x7ff0000000000000ull;
+        u64 v124 = v123 >> 0x20ull;
+        u32 v125 = u32(i64(v124));
+        u32 v126 = v125 - 0x100000u;
+        bool v127 = v126 < 0x7fe00000u;
+        bool v128 = v122 & v127;
+        bool v129 = v128 & v91;
+        bool v130 = v78 | v129;
+        f64 v131 = as_f64(v121);
+        if (__builtin_expect(v130, 0)) {
+          u64 v132 = bits(v1) & 0x7ff0000000000000ull;
+          u64 v133 = v132 >> 0x34ull;
+          bool v134 = v133 == 0x0ull;
+          u64 v135 = bits(v1) & 0xfffffffffffffull;
+          u64 v136 = v135 | 0x3ff0000000000000ull;
+          f64 v137 = __dsub_rn(as_f64(v136), as_f64(0x3ff0000000000000));
+          u64 v138 = v134 ? bits(v137) : bits(v1);
+          u64 v139 = v138 & 0x7ff0000000000000ull;
+          u64 v140 = v139 >> 0x34ull;
+          u64 v141 = v140 - 0x3ffull;
+          u64 v142 = v138 & 0xfffffffffffffull;
+          u64 v143 = v142 | 0x3ff0000000000000ull;
+          u64 v144 = v141 + 0xfffffffffffffc02ull;
+          u64 v145 = v134 ? v144 : v141;
+          u64 v146 = v143 - 0x3fe6a09e667f3bcdull;
+          u64 v147 = v146 & 0xfffffffffffffull;
+          u64 v148 = v147 + 0x3fe6a09e667f3bcdull;
+          u64 v149 = i64(v146) >> 0x34ull;
+          u64 v150 = v145 + v149;
+          f64 v151 = __dsub_rn(as_f64(v148), as_f64(0x3ff0000000000000));
+          f64 v152 = __dadd_rn(as_f64(v148), as_f64(0x3ff0000000000000));
+          f64 v153 = __ddiv_rn(as_f64(0x3ff0000000000000), v152);
+          f64 v154 = __dmul_rn(v151, v153);
+          f64 v155 = -v154;
+          f64 v156 = __fma_rn(v154, as_f64(0xc000000000000000), v151);
+          f64 v157 = __fma_rn(v155, v151, v156);
+          f64 v158 = __dmul_rn(v157, v153);
+          f64 v159 = __dmul_rn(v154, v154);
+          f64 v160 = -v159;
+          f64 v161 = __fma_rn(v154, v154, v160);
+          f64 v162 = __fma_rn(v154, v158, v161);
+          f64 v163 = __fma_rn(v154, v158, v162);
+          f64 v164 = __fma_rn(as_f64(0x3fc87e31e408b772), v159, as_f64(0x3fc8772d2631fdc5));
+          f64 v165 = __fma_rn(v164, v159, as_f64(0x3fcc6a2a61cb89f1));
+          f64 v166 = __fma_rn(v165, v159, as_f64(0x3fd0c9a5963d66f7));
+          f64 v167 = __fma_rn(v166, v159, as_f64(0x3fd484b14491464f));
+          f64 v168 = __fma_rn(v167, v159, as_f64(0x3fda61762a707295));
+          f64 v169 = __fma_rn(v168, v159, as_f64(0x3fe2776c50ef9fd5));
+          f64 v170 = __dsub_rn(as_f64(0x3fe2776c50ef9fd5), v169);
+          f64 v171 = __fma_rn(v168, v159, v170);
+          f64 v172 = __dadd_rn(v171, as_f64(0x3c7d69cc6230d63c));
+          f64 v173 = __fma_rn(v168, v163, v172);
+          f64 v174 = __fma_rn(v169, v159, as_f64(0x3feec709dc3a03fc));
+          f64 v175 = __dsub_rn(as_f64(0x3feec709dc3a03fc), v174);
+          f64 v176 = __fma_rn(v169, v159, v175);
+          f64 v177 = __dadd_rn(v176, as_f64(0x3c8780c71bff5532));
+          f64 v178 = __fma_rn(v169, v163, v177);
+          f64 v179 = __fma_rn(v159, v173, v178);
+          f64 v180 = __fma_rn(v174, v159, as_f64(0x40071547652b82fe));
+          f64 v181 = __dsub_rn(as_f64(0x40071547652b82fe), v180);
+          f64 v182 = __fma_rn(v174, v159, v181);
+          f64 v183 = __dadd_rn(v182, as_f64(0x3c877b1107852000));
+          f64 v184 = __fma_rn(v174, v163, v183);
+          f64 v185 = __fma_rn(v159, v179, v184);
+          u32 v186 = u32(i64(v150));
+          f64 v187 = f64(i32(v186));
+          f64 v188 = __dmul_rn(v180, v154);
+          f64 v189 = __dadd_rn(v187, v188);
+          f64 v190 = __dsub_rn(v187, v189);
+          f64 v191 = __fma_rn(v180, v154, v190);
+          f64 v192 = __fma_rn(v180, v158, v191);
+          f64 v193 = __fma_rn(v154, v185, v192);
+          f64 v194 = __dmul_rn(v2, v189);
+          f64 v195 = -v194;
+          f64 v196 = __fma_rn(v2, v189, v195);
+          f64 v197 = __fma_rn(v2, v193, v196);
+          f64 v198 = __dadd_rn(v194, as_f64(0x4338000000000000));
+          f64 v199 = __dsub_rn(v198, as_f64(0x4338000000000000));
+          f64 v200 = __dsub_rn(v194, v199);
+          f64 v201 = __fma_rn(as_f64(0x3dfe779e15a82087), v200, as_f64(0x3e3e61b31731be9b));
+          f64 v202 = __fma_rn(v201, v200, as_f64(0x3e7b526958ba788a));
+          f64 v203 = __fma_rn(v202, v200, as_f64(0x3eb62bfc7b96592f));
+          f64 v204 = __fma_rn(v203, v200, as_f64(0x3eeffcbfb9c41daf));
+          f64 v205 = __fma_rn(v204, v200, as_f64(0x3f24309130ec80f4));
+          f64 v206 = __fma_rn(v205, v200, as_f64(0x3f55d87fe78d09b3));
+          f64 v207 = __fma_rn(v206, v200, as_f64(0x3f83b2ab6fba0195));
+          f64 v208 = __fma_rn(v207, v200, as_f64(0x3fac6b08d7049fd3));
+          f64 v209 = __fma_rn(v208, v200, as_f64(0x3fcebfbdff82c5a4));
+          f64 v210 = __fma_rn(v200, as_f64(0x3fe62e42fefa39ef), as_f64(0x3ff0000000000000));
+          f64 v211 = __dsub_rn(as_f64(0x3ff0000000000000), v210);
+          f64 v212 = __fma_rn(v200, as_f64(0x3fe62e42fefa39ef), v211);
+          f64 v213 = __fma_rn(v200, v209, as_f64(0x3c8825e7e6cf3484));
+          f64 v214 = __fma_rn(v200, v213, v212);
+          f64 v215 = __dmul_rn(v197, as_f64(0x3fe62e42fefa39ef));
+          f64 v216 = __dadd_rn(v210, v214);
+          f64 v217 = __fma_rn(v215, v216, v214);
+          f64 v218 = __dadd_rn(v210, v217);
+          u64 v219 = bits(v198) << 0x34ull;
+          u64 v220 = v219 & 0xfffffffffffffull;
+          u64 v221 = bits(v218) + v220;
+          u64 v222 = bits(v198) - 0x4338000000000000ull;
+          u64 v223 = v221 >> 0x34ull;
+          u64 v224 = v223 + v222;
+          u64 v225 = i64(v224) > i64(0xffffffffffffffcaull) ? v224 : 0xffffffffffffffcaull;
+          u64 v226 = i64(v225) < i64(0x7ffull) ? v225 : 0x7ffull;
+          u64 v227 = v226 << 0x34ull;
+          u64 v228 = v221 & 0xfffffffffffffull;
+          u64 v229 = v227 + v228;
+          u64 v230 = v229 + 0x3fe0000000000000ull;
+          f64 v231 = __dadd_rn(as_f64(v230), as_f64(0x3ff0000000000000));
+          bool v232 = i64(v229) < i64(0x10000000000000ull);
+          u64 v233 = i64(v229) < i64(0x7ff0000000000000ull) ? v229 : 0x7ff0000000000000ull;
+          u64 v234 = bits(v231) - 0x3ff0000000000000ull;
+          u64 v235 = v232 ? v234 : v233;
+          f64 v236 = __dmul_rn(v199, as_f64(0x7ff0000000000000));
+          bool v237 = v199 < as_f64(0x0);
+          f64 v238 = v237 ? as_f64(0x0) : v236;
+          u64 v239 = bits(v199) & 0x7fffffffffffffffull;
+          bool v240 = fabs(v199) < as_f64(0x40aff80000000000);
+          f64 v241 = v240 ? as_f64(v235) : v238;
+          u64 v242 = bits(v2) & 0xfffffffffffffull;
+          u64 v243 = v242 + 0xfffffffffffffull;
+          u64 v244 = v243 & 0x10000000000000ull;
+          u64 v245 = bits(v2) & 0x7fffffffffffffffull;
+          bool v246 = fabs(v2) < as_f64(0x10000000000000);
+          u64 v247 = bits(v2) | v244;
+          f64 v248 = v246 ? as_f64(v247) : v2;
+          u64 v249 = bits(v248) & 0x7fffffffffffffffull;
+          bool v250 = fabs(v248) < as_f64(0x4330000000000000);
+          f64 v251 = v250 ? as_f64(0x4330000000000000) : as_f64(0x0);
+          f64 v252 = __dadd_rn(as_f64(v249), v251);
+          f64 v253 = __dsub_rn(v252, v251);
+          bool v254 = v253 == fabs(v248);
+          u64 v255 = bits(v252) << 0x3full;
+          bool v256 = fabs(v248) < as_f64(0x4340000000000000);
+          bool v257 = v254 & v256;
+          bool v258 = v257 ^ true;
+          u64 v259 = v258 ? 0x0ull : v255;
+          u64 v260 = v135 + 0xfffffffffffffull;
+          u64 v261 = v260 & 0x10000000000000ull;
+          u64 v262 = bits(v1) & 0x7fffffffffffffffull;
+          bool v263 = fabs(v1) < as_f64(0x10000000000000);
+          u64 v264 = bits(v1) | v261;
+          f64 v265 = v263 ? as_f64(v264) : v1;
+          u64 v266 = bits(v265) & 0x7fffffffffffffffull;
+          bool v267 = fabs(v248) == as_f64(0x7ff0000000000000);
+          bool v268 = as_f64(0x3ff0000000000000) < fabs(v265);
+          bool v269 = v248 < as_f64(0x0);
+          bool v270 = v268 ^ v269;
+          f64 v271 = v270 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+          bool v272 = fabs(v265) == as_f64(0x0);
+          bool v273 = fabs(v265) == as_f64(0x7ff0000000000000);
+          bool v274 = v272 | v273;
+          bool v275 = v274 | v267;
+          f64 v276 = v275 ? v271 : v241;
+          bool v277 = (v265 != v265) | (v248 != v248);
+          bool v278 = v265 < as_f64(0x0);
+          bool v279 = v274 | v254;
+          bool v280 = v279 ^ true;
+          bool v281 = v278 & v280;
+          bool v282 = v277 | v281;
+          f64 v283 = v282 ? as_f64(0x7ff8000000000000) : v276;
+          bool v284 = v248 == as_f64(0x0);
+          bool v285 = v265 == as_f64(0x3ff0000000000000);
+          bool v286 = v284 | v285;
+          bool v287 = fabs(v265) == as_f64(0x3ff0000000000000);
+          bool v288 = v287 & v267;
+          bool v289 = v286 | v288;
+          f64 v290 = v289 ? as_f64(0x3ff0000000000000) : v283;
+          u64 v291 = v259 & bits(v265);
+          u64 v292 = bits(v290) | v291;
+          v131 = as_f64(v292);
         }
-        v78 = v132;
+        v68 = v131;
       }
-      v45 = v78;
+      v31 = v68;
     }
-    v11 = v45;
+    v11 = v31;
   }
   return v11;
 }
@@ -11332,686 +11735,1934 @@ TRUEPOW_LAZY f64 correct_pow_f64_f64(f64 v1, f64 v2) {
   return v87;
 }
 
-TRUEPOW_RARE f64 correct_pow_f16_f16_accurate_120(f64 v1, f64 v2, f64 v3) {
-  u64 v4 = bits(v1) & 0x7ff0000000000000ull;
-  u64 v5 = v4 >> 0x34ull;
-  bool v6 = v5 == 0x0ull;
-  u64 v7 = bits(v1) & 0xfffffffffffffull;
-  u64 v8 = v7 | 0x3ff0000000000000ull;
-  f64 v9 = __dsub_rn(as_f64(v8), as_f64(0x3ff0000000000000));
-  u64 v10 = v6 ? bits(v9) : bits(v1);
-  u64 v11 = v10 & 0x7ff0000000000000ull;
-  u64 v12 = v11 >> 0x34ull;
-  u64 v13 = v12 - 0x3ffull;
-  u64 v14 = v10 & 0xfffffffffffffull;
-  u64 v15 = v14 | 0x3ff0000000000000ull;
-  u64 v16 = v13 + 0xfffffffffffffc02ull;
-  u64 v17 = v6 ? v16 : v13;
-  u64 v18 = v15 - 0x3fe6a09e667f3bcdull;
-  u64 v19 = v18 & 0xfffffffffffffull;
-  u64 v20 = v19 + 0x3fe6a09e667f3bcdull;
-  u64 v21 = i64(v18) >> 0x34ull;
-  u64 v22 = v17 + v21;
-  f64 v23 = __dsub_rn(as_f64(v20), as_f64(0x3ff0000000000000));
-  f64 v24 = __dadd_rn(as_f64(v20), as_f64(0x3ff0000000000000));
-  f64 v25; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v25) : "d"(v24));
-  f64 v26 = -v24;
-  f64 v27 = __fma_rn(v26, v25, as_f64(0x3ff0000000000000));
-  f64 v28 = __fma_rn(v27, v27, v27);
-  f64 v29 = __fma_rn(v25, v28, v25);
-  f64 v30 = __dmul_rn(v23, v29);
-  f64 v31 = -v30;
-  f64 v32 = __fma_rn(v30, as_f64(0xc000000000000000), v23);
-  f64 v33 = __fma_rn(v31, v23, v32);
-  f64 v34 = __dmul_rn(v33, v29);
-  f64 v35 = __dmul_rn(v30, v30);
-  f64 v36 = -v35;
-  f64 v37 = __fma_rn(v30, v30, v36);
-  f64 v38 = __fma_rn(v30, v34, v37);
-  f64 v39 = __fma_rn(v30, v34, v38);
-  f64 v40 = __fma_rn(as_f64(0x3fbf8bf2af9138d6), v35, as_f64(0x3fbab69c513638b3));
-  f64 v41 = __fma_rn(v40, v35, as_f64(0x3fbd961d421cd5d7));
-  f64 v42 = __fma_rn(v41, v35, as_f64(0x3fc00e97e72aabbf));
-  f64 v43 = __fma_rn(v42, v35, as_f64(0x3fc196504e234aa7));
-  f64 v44 = __fma_rn(v43, v35, as_f64(0x3fc3703c174e4c47));
-  f64 v45 = __dsub_rn(as_f64(0x3fc3703c174e4c47), v44);
-  f64 v46 = __fma_rn(v43, v35, v45);
-  f64 v47 = __dadd_rn(v46, as_f64(0x3c6f81143d3581fe));
-  f64 v48 = __fma_rn(v43, v39, v47);
-  f64 v49 = __fma_rn(v44, v35, as_f64(0x3fc5b9ac9b9293c4));
-  f64 v50 = __dsub_rn(as_f64(0x3fc5b9ac9b9293c4), v49);
-  f64 v51 = __fma_rn(v44, v35, v50);
-  f64 v52 = __dadd_rn(v51, as_f64(0x3c6416fa5c350ed4));
-  f64 v53 = __fma_rn(v44, v39, v52);
-  f64 v54 = __fma_rn(v35, v48, v53);
-  f64 v55 = __fma_rn(v49, v35, as_f64(0x3fc89f3b16947ca7));
-  f64 v56 = __dsub_rn(as_f64(0x3fc89f3b16947ca7), v55);
-  f64 v57 = __fma_rn(v49, v35, v56);
-  f64 v58 = __dadd_rn(v57, as_f64(0x3c64a4837023d262));
-  f64 v59 = __fma_rn(v49, v39, v58);
-  f64 v60 = __fma_rn(v35, v54, v59);
-  f64 v61 = __fma_rn(v55, v35, as_f64(0x3fcc68f568d31804));
-  f64 v62 = __dsub_rn(as_f64(0x3fcc68f568d31804), v61);
-  f64 v63 = __fma_rn(v55, v35, v62);
-  f64 v64 = __dadd_rn(v63, as_f64(0xbc2f4505491ee580));
-  f64 v65 = __fma_rn(v55, v39, v64);
-  f64 v66 = __fma_rn(v35, v60, v65);
-  f64 v67 = __fma_rn(v61, v35, as_f64(0x3fd0c9a84994022d));
-  f64 v68 = __dsub_rn(as_f64(0x3fd0c9a84994022d), v67);
-  f64 v69 = __fma_rn(v61, v35, v68);
-  f64 v70 = __dadd_rn(v69, as_f64(0xbc720a847b94a0a6));
-  f64 v71 = __fma_rn(v61, v39, v70);
-  f64 v72 = __fma_rn(v35, v66, v71);
-  f64 v73 = __fma_rn(v67, v35, as_f64(0x3fd484b13d7c02a9));
-  f64 v74 = __dsub_rn(as_f64(0x3fd484b13d7c02a9), v73);
-  f64 v75 = __fma_rn(v67, v35, v74);
-  f64 v76 = __dadd_rn(v75, as_f64(0xbc3cb7604fcc2120));
-  f64 v77 = __fma_rn(v67, v39, v76);
-  f64 v78 = __fma_rn(v35, v72, v77);
-  f64 v79 = __fma_rn(v73, v35, as_f64(0x3fda61762a7aded9));
-  f64 v80 = __dsub_rn(as_f64(0x3fda61762a7aded9), v79);
-  f64 v81 = __fma_rn(v73, v35, v80);
-  f64 v82 = __dadd_rn(v81, as_f64(0x3c6fb2103dd05dc4));
-  f64 v83 = __fma_rn(v73, v39, v82);
-  f64 v84 = __fma_rn(v35, v78, v83);
-  f64 v85 = __fma_rn(v79, v35, as_f64(0x3fe2776c50ef9bfe));
-  f64 v86 = __dsub_rn(as_f64(0x3fe2776c50ef9bfe), v85);
-  f64 v87 = __fma_rn(v79, v35, v86);
-  f64 v88 = __dadd_rn(v87, as_f64(0x3c8e4b29cf3be624));
-  f64 v89 = __fma_rn(v79, v39, v88);
-  f64 v90 = __fma_rn(v35, v84, v89);
-  f64 v91 = __fma_rn(v85, v35, as_f64(0x3feec709dc3a03fd));
-  f64 v92 = __dsub_rn(as_f64(0x3feec709dc3a03fd), v91);
-  f64 v93 = __fma_rn(v85, v35, v92);
-  f64 v94 = __dadd_rn(v93, as_f64(0x3c8d27f055484ebc));
-  f64 v95 = __fma_rn(v85, v39, v94);
-  f64 v96 = __fma_rn(v35, v90, v95);
-  f64 v97 = __fma_rn(v91, v35, as_f64(0x40071547652b82fe));
-  f64 v98 = __dsub_rn(as_f64(0x40071547652b82fe), v97);
-  f64 v99 = __fma_rn(v91, v35, v98);
-  f64 v100 = __dadd_rn(v99, as_f64(0x3c8777d0ffda0d28));
-  f64 v101 = __fma_rn(v91, v39, v100);
-  f64 v102 = __fma_rn(v35, v96, v101);
-  u32 v103 = u32(i64(v22));
-  f64 v104 = f64(i32(v103));
-  f64 v105 = __dmul_rn(v97, v30);
-  f64 v106 = __dadd_rn(v104, v105);
-  f64 v107 = __dsub_rn(v104, v106);
-  f64 v108 = __fma_rn(v97, v30, v107);
-  f64 v109 = __fma_rn(v97, v34, v108);
-  f64 v110 = __fma_rn(v30, v102, v109);
-  f64 v111 = __dmul_rn(v106, v2);
-  f64 v112 = -v111;
-  f64 v113 = __fma_rn(v106, v2, v112);
-  f64 v114 = __fma_rn(v2, v110, v113);
-  f64 v115 = __dadd_rn(v111, as_f64(0x4338000000000000));
-  f64 v116 = __dsub_rn(v115, as_f64(0x4338000000000000));
-  f64 v117 = __dsub_rn(v111, v116);
-  f64 v118 = __dadd_rn(v117, v114);
-  f64 v119 = __dsub_rn(v117, v118);
-  f64 v120 = __dadd_rn(v119, v114);
-  f64 v121 = __fma_rn(as_f64(0x3bc254caeaf322ce), v118, as_f64(0x3c0f7e1967b98112));
-  f64 v122 = __fma_rn(v121, v118, as_f64(0x3c59844a389c17f0));
-  f64 v123 = __fma_rn(v122, v118, as_f64(0x3ca38e8804b98066));
-  f64 v124 = __fma_rn(v123, v118, as_f64(0x3cec36e84225f4e4));
-  f64 v125 = __fma_rn(v124, v118, as_f64(0x3d3314964d965e50));
-  f64 v126 = __fma_rn(v125, v118, as_f64(0x3d78161931670913));
-  f64 v127 = __dsub_rn(as_f64(0x3d78161931670913), v126);
-  f64 v128 = __fma_rn(v125, v118, v127);
-  f64 v129 = __dadd_rn(v128, as_f64(0xba02b2161c6eeefc));
-  f64 v130 = __fma_rn(v125, v120, v129);
-  f64 v131 = __fma_rn(v126, v118, as_f64(0x3dbc3bd650fc1eaf));
-  f64 v132 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v131);
-  f64 v133 = __fma_rn(v126, v118, v132);
-  f64 v134 = __dadd_rn(v133, as_f64(0x3a2a9f0fc7cdd300));
-  f64 v135 = __fma_rn(v126, v120, v134);
-  f64 v136 = __fma_rn(v118, v130, v135);
-  f64 v137 = __fma_rn(v131, v118, as_f64(0x3dfe8cac7351bb1c));
-  f64 v138 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v137);
-  f64 v139 = __fma_rn(v131, v118, v138);
-  f64 v140 = __dadd_rn(v139, as_f64(0xba9d50799161ddd0));
-  f64 v141 = __fma_rn(v131, v120, v140);
-  f64 v142 = __fma_rn(v118, v136, v141);
-  f64 v143 = __fma_rn(v137, v118, as_f64(0x3e3e4cf5158b8ecb));
-  f64 v144 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v143);
-  f64 v145 = __fma_rn(v137, v118, v144);
-  f64 v146 = __dadd_rn(v145, as_f64(0x3ac11a63165b78b4));
-  f64 v147 = __fma_rn(v137, v120, v146);
-  f64 v148 = __fma_rn(v118, v142, v147);
-  f64 v149 = __fma_rn(v143, v118, as_f64(0x3e7b5253d395e7c4));
-  f64 v150 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v149);
-  f64 v151 = __fma_rn(v143, v118, v150);
-  f64 v152 = __dadd_rn(v151, as_f64(0xbb026812a796421c));
-  f64 v153 = __fma_rn(v143, v120, v152);
-  f64 v154 = __fma_rn(v118, v148, v153);
-  f64 v155 = __fma_rn(v149, v118, as_f64(0x3eb62c0223a5c824));
-  f64 v156 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v155);
-  f64 v157 = __fma_rn(v149, v118, v156);
-  f64 v158 = __dadd_rn(v157, as_f64(0xbb041be28277a7c0));
-  f64 v159 = __fma_rn(v149, v120, v158);
-  f64 v160 = __fma_rn(v118, v154, v159);
-  f64 v161 = __fma_rn(v155, v118, as_f64(0x3eeffcbfc588b0c7));
-  f64 v162 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v161);
-  f64 v163 = __fma_rn(v155, v118, v162);
-  f64 v164 = __dadd_rn(v163, as_f64(0xbb8e53b1f7c676aa));
-  f64 v165 = __fma_rn(v155, v120, v164);
-  f64 v166 = __fma_rn(v118, v160, v165);
-  f64 v167 = __fma_rn(v161, v118, as_f64(0x3f2430912f86c787));
-  f64 v168 = __dsub_rn(as_f64(0x3f2430912f86c787), v167);
-  f64 v169 = __fma_rn(v161, v118, v168);
-  f64 v170 = __dadd_rn(v169, as_f64(0x3bcbd2c2fe2f5a54));
-  f64 v171 = __fma_rn(v161, v120, v170);
-  f64 v172 = __fma_rn(v118, v166, v171);
-  f64 v173 = __fma_rn(v167, v118, as_f64(0x3f55d87fe78a6731));
-  f64 v174 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v173);
-  f64 v175 = __fma_rn(v167, v118, v174);
-  f64 v176 = __dadd_rn(v175, as_f64(0x3bd0717f6b265c20));
-  f64 v177 = __fma_rn(v167, v120, v176);
-  f64 v178 = __fma_rn(v118, v172, v177);
-  f64 v179 = __fma_rn(v173, v118, as_f64(0x3f83b2ab6fba4e77));
-  f64 v180 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v179);
-  f64 v181 = __fma_rn(v173, v118, v180);
-  f64 v182 = __dadd_rn(v181, as_f64(0x3c14e65df04d5cb0));
-  f64 v183 = __fma_rn(v173, v120, v182);
-  f64 v184 = __fma_rn(v118, v178, v183);
-  f64 v185 = __fma_rn(v179, v118, as_f64(0x3fac6b08d704a0c0));
-  f64 v186 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v185);
-  f64 v187 = __fma_rn(v179, v118, v186);
-  f64 v188 = __dadd_rn(v187, as_f64(0xbc4d331627513cd6));
-  f64 v189 = __fma_rn(v179, v120, v188);
-  f64 v190 = __fma_rn(v118, v184, v189);
-  f64 v191 = __fma_rn(v185, v118, as_f64(0x3fcebfbdff82c58f));
-  f64 v192 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v191);
-  f64 v193 = __fma_rn(v185, v118, v192);
-  f64 v194 = __dadd_rn(v193, as_f64(0xbc65e43a53e44cfa));
-  f64 v195 = __fma_rn(v185, v120, v194);
-  f64 v196 = __fma_rn(v118, v190, v195);
-  f64 v197 = __fma_rn(v191, v118, as_f64(0x3fe62e42fefa39ef));
-  f64 v198 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v197);
-  f64 v199 = __fma_rn(v191, v118, v198);
-  f64 v200 = __dadd_rn(v199, as_f64(0x3c7abc9e3b398040));
-  f64 v201 = __fma_rn(v191, v120, v200);
-  f64 v202 = __fma_rn(v118, v196, v201);
-  f64 v203 = __fma_rn(v197, v118, as_f64(0x3ff0000000000000));
-  f64 v204 = __dsub_rn(as_f64(0x3ff0000000000000), v203);
-  f64 v205 = __fma_rn(v197, v118, v204);
-  f64 v206 = __fma_rn(v197, v120, v205);
-  f64 v207 = __fma_rn(v118, v202, v206);
-  u64 v208 = bits(v115) - 0x4338000000000000ull;
-  u64 v209 = bits(v203) + 0x10000000000ull;
-  u64 v210 = v209 & 0xfffffe0000000000ull;
-  f64 v211 = __dsub_rn(v203, as_f64(v210));
-  f64 v212 = __dadd_rn(v211, v207);
-  f64 v213 = __dmul_rn(v203, as_f64(0x3a70000000000000));
-  bool v214 = v213 < v212;
-  u64 v215 = v210 + 0x1ull;
-  u64 v216 = v214 ? v215 : v210;
-  f64 v217 = -v213;
-  bool v218 = v212 < v217;
-  u64 v219 = v210 - 0x1ull;
-  u64 v220 = v218 ? v219 : v216;
-  u64 v221 = v208 << 0x34ull;
-  u64 v222 = v220 + v221;
-  u64 v223 = bits(v3) & 0x8000000000000000ull;
-  u64 v224 = v222 | v223;
-  return as_f64(v224);
-}
-
-// f64 and a rounding test, correctly rounded
-TRUEPOW_LAZY u16 correct_pow_f16_f16(u16 v1, u16 v2) {
+TRUEPOW_RARE u16 correct_pow_f16_f16_near_midpoint_86(u16 v1, u16 v2) {
   f32 v3; asm("cvt.f32.f16 %0, %1;" : "=f"(v3) : "h"(v1));
   f64 v4; asm("cvt.f64.f32 %0, %1;" : "=d"(v4) : "f"(v3));
   f32 v5; asm("cvt.f32.f16 %0, %1;" : "=f"(v5) : "h"(v2));
   f64 v6; asm("cvt.f64.f32 %0, %1;" : "=d"(v6) : "f"(v5));
-  u64 v7 = bits(v4) >> 0x20ull;
-  u32 v8 = u32(i64(v7));
-  u64 v9 = bits(v4) & 0xfffffffffffffull;
-  u64 v10 = v9 | 0x3ff0000000000000ull;
-  u32 v11 = v8 & 0x7ff00000u;
-  f64 v12 = __dadd_rn(as_f64(v10), as_f64(0x42b0000000000000));
-  u32 v13 = u32(i64(bits(v12)));
-  u32 v14 = v13 & 0x3ffu;
-  u64 v15 = v14;
-  u64 v16 = v15 - 0x100ull;
-  u32 v17 = hidden_zero();
-  auto v18 = log2_table_f64(v16);
-  f64 v19 = __fma_rn(as_f64(v10), as_f64(v18.word[0]), as_f64(0xbff0000000000000));
-  f64 v20 = f64(i32(v11));
-  f64 v21 = __fma_rn(v20, as_f64(0x3eb0000000000000), as_f64(v18.word[1]));
-  f64 v22 = __dmul_rn(v19, as_f64(0xbfe0000000000000));
-  f64 v23 = __fma_rn(v22, v19, v19);
-  f64 v24 = __dsub_rn(v19, v23);
-  f64 v25 = __fma_rn(v22, v19, v24);
-  f64 v26 = __dmul_rn(v19, v19);
-  f64 v27 = __dmul_rn(v26, v19);
-  f64 v28 = __fma_rn(as_f64(v18.word[3]), v19, as_f64(0xbfc55560955aa819));
-  f64 v29 = __fma_rn(v28, v19, as_f64(0x3fc99999999bcf39));
-  f64 v30 = __fma_rn(v29, v19, as_f64(0xbfcffffffffe6aff));
-  f64 v31 = __fma_rn(v30, v19, as_f64(0x3fd5555555555555));
-  f64 v32 = __fma_rn(v27, v31, v25);
-  f64 v33 = __fma_rn(v23, as_f64(0x3c7777d0ffda0d24), as_f64(v18.word[2]));
-  f64 v34 = __fma_rn(as_f64(0x3ff71547652b82fe), v32, v33);
-  f64 v35 = __dadd_rn(v21, v34);
-  f64 v36 = __fma_rn(v23, as_f64(0x3ff71547652b82fe), v35);
-  f64 v37 = __dsub_rn(v21, v36);
-  f64 v38 = __fma_rn(v23, as_f64(0x3ff71547652b82fe), v37);
-  f64 v39 = __dadd_rn(v38, v34);
-  f64 v40 = __fma_rn(v6, v36, as_f64(0x42c8000000000000));
-  f64 v41 = __dsub_rn(v40, as_f64(0x42c8000000000000));
-  f64 v42 = -v41;
-  f64 v43 = __fma_rn(v6, v36, v42);
-  f64 v44 = __fma_rn(v6, v39, v43);
-  u32 v45 = u32(i64(bits(v40)));
-  u32 v46 = v45 & 0x7fu;
-  u64 v47 = v46;
-  auto v48 = exp2_table_f64(v47);
-  f64 v49 = __fma_rn(as_f64(0x3f55d7348e5f0498), v44, as_f64(0x3f83b2abd64456b3));
-  f64 v50 = __fma_rn(v49, v44, as_f64(0x3fac6b08d711c90b));
-  f64 v51 = __fma_rn(v50, v44, as_f64(0x3fcebfbdff82c3ee));
-  f64 v52 = __fma_rn(v51, v44, as_f64(0x3fe62e42fefa39ef));
-  f64 v53 = __fma_rn(v52, v44, as_f64(v48.word[1]));
-  u64 v54 = bits(v40) << 0x2dull;
-  u64 v55 = bits(as_f64(v48.word[0])) + v54;
-  f64 v56 = __fma_rn(as_f64(v55), v53, as_f64(v55));
-  u32 v57 = v8 - 0x100000u;
-  bool v58 = v57 < 0x7fe00000u;
-  u64 v59 = bits(v41) & 0x7fffffffffffffffull;
-  bool v60 = fabs(v41) < as_f64(0x408fec0000000000);
-  bool v61 = v60 & v58;
-  bool v62 = v61 ^ true;
-  f64 v63 = v56;
-  if (__builtin_expect(v62, 0)) {
-    v63 = faithful_pow_f64_f64_pow_edge_99(v4, v6, v40, v41, as_f64(v48.word[0]), v53, v56);
-  }
-  u64 v64 = bits(v63) & 0x7fffffffffffffffull;
-  bool v65 = fabs(v63) < as_f64(0x3f10000000000000);
-  f64 v66 = v65 ? as_f64(0x3f10000000000000) : as_f64(0x0);
-  f64 v67 = __dadd_rn(as_f64(v64), v66);
-  u64 v68 = bits(v67) - 0x1fffffffffeull;
-  u64 v69 = v68 & 0x3ffffffffffull;
-  bool v70 = v69 < 0x5ull;
-  f64 v71 = v63;
-  if (__builtin_expect(v70, 0)) {
-    v71 = correct_pow_f16_f16_accurate_120(v4, v6, v63);
-  }
-  u64 v72 = bits(v71) & 0x7ff0000000000000ull;
-  u64 v73 = v72 >> 0x34ull;
-  u64 v74 = bits(v71) & 0xfffffffffffffull;
-  u64 v75 = i64(v73) < i64(0x1ull) ? v73 : 0x1ull;
-  u64 v76 = v75 << 0x34ull;
-  u64 v77 = v74 | v76;
-  u64 v78 = v73 - 0x3f1ull;
-  u64 v79 = 0x0ull - v78;
-  u64 v80 = i64(v79) > i64(0x0ull) ? v79 : 0x0ull;
-  u64 v81 = i64(v80) < i64(0xcull) ? v80 : 0xcull;
-  u64 v82 = v81 + 0x2aull;
-  u64 v83 = i64(v78) > i64(0x0ull) ? v78 : 0x0ull;
-  u64 v84 = i64(v83) < i64(0x20ull) ? v83 : 0x20ull;
-  u64 v85 = v84 << 0xaull;
-  u64 v86 = 0x1ull << v82;
-  u64 v87 = v86 - 0x1ull;
-  u64 v88 = v77 >> v82;
-  u64 v89 = v88 & 0x1ull;
-  u64 v90 = v87 >> 0x1ull;
-  u64 v91 = v89 + v90;
-  u64 v92 = v77 + v91;
-  u64 v93 = v92 >> v82;
-  u64 v94 = v85 + v93;
-  u64 v95 = i64(v94) < i64(0x7c00ull) ? v94 : 0x7c00ull;
-  u64 v96 = bits(v71) >> 0x30ull;
-  u64 v97 = v96 & 0x8000ull;
-  u64 v98 = v95 | v97;
-  bool v99 = (v71 != v71) | (v71 != v71);
-  u64 v100 = v99 ? 0x7e00ull : v98;
-  u16 v101 = u16(i64(v100));
-  return v101;
-}
-
-TRUEPOW_RARE f64 correct_pow_bf16_bf16_accurate_127(f64 v1, f64 v2, f64 v3) {
-  u64 v4 = bits(v1) & 0x7ff0000000000000ull;
-  u64 v5 = v4 >> 0x34ull;
-  bool v6 = v5 == 0x0ull;
-  u64 v7 = bits(v1) & 0xfffffffffffffull;
+  u64 v7 = bits(v4) & 0xfffffffffffffull;
   u64 v8 = v7 | 0x3ff0000000000000ull;
-  f64 v9 = __dsub_rn(as_f64(v8), as_f64(0x3ff0000000000000));
-  u64 v10 = v6 ? bits(v9) : bits(v1);
-  u64 v11 = v10 & 0x7ff0000000000000ull;
-  u64 v12 = v11 >> 0x34ull;
-  u64 v13 = v12 - 0x3ffull;
-  u64 v14 = v10 & 0xfffffffffffffull;
-  u64 v15 = v14 | 0x3ff0000000000000ull;
-  u64 v16 = v13 + 0xfffffffffffffc02ull;
-  u64 v17 = v6 ? v16 : v13;
-  u64 v18 = v15 - 0x3fe6a09e667f3bcdull;
-  u64 v19 = v18 & 0xfffffffffffffull;
-  u64 v20 = v19 + 0x3fe6a09e667f3bcdull;
-  u64 v21 = i64(v18) >> 0x34ull;
-  u64 v22 = v17 + v21;
-  f64 v23 = __dsub_rn(as_f64(v20), as_f64(0x3ff0000000000000));
-  f64 v24 = __dadd_rn(as_f64(v20), as_f64(0x3ff0000000000000));
-  f64 v25; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v25) : "d"(v24));
-  f64 v26 = -v24;
-  f64 v27 = __fma_rn(v26, v25, as_f64(0x3ff0000000000000));
-  f64 v28 = __fma_rn(v27, v27, v27);
-  f64 v29 = __fma_rn(v25, v28, v25);
-  f64 v30 = __dmul_rn(v23, v29);
-  f64 v31 = -v30;
-  f64 v32 = __fma_rn(v30, as_f64(0xc000000000000000), v23);
-  f64 v33 = __fma_rn(v31, v23, v32);
-  f64 v34 = __dmul_rn(v33, v29);
-  f64 v35 = __dmul_rn(v30, v30);
-  f64 v36 = -v35;
-  f64 v37 = __fma_rn(v30, v30, v36);
-  f64 v38 = __fma_rn(v30, v34, v37);
-  f64 v39 = __fma_rn(v30, v34, v38);
-  f64 v40 = __fma_rn(as_f64(0x3fbf8bf2af9138d6), v35, as_f64(0x3fbab69c513638b3));
-  f64 v41 = __fma_rn(v40, v35, as_f64(0x3fbd961d421cd5d7));
-  f64 v42 = __fma_rn(v41, v35, as_f64(0x3fc00e97e72aabbf));
-  f64 v43 = __fma_rn(v42, v35, as_f64(0x3fc196504e234aa7));
-  f64 v44 = __fma_rn(v43, v35, as_f64(0x3fc3703c174e4c47));
-  f64 v45 = __dsub_rn(as_f64(0x3fc3703c174e4c47), v44);
-  f64 v46 = __fma_rn(v43, v35, v45);
-  f64 v47 = __dadd_rn(v46, as_f64(0x3c6f81143d3581fe));
-  f64 v48 = __fma_rn(v43, v39, v47);
-  f64 v49 = __fma_rn(v44, v35, as_f64(0x3fc5b9ac9b9293c4));
-  f64 v50 = __dsub_rn(as_f64(0x3fc5b9ac9b9293c4), v49);
-  f64 v51 = __fma_rn(v44, v35, v50);
-  f64 v52 = __dadd_rn(v51, as_f64(0x3c6416fa5c350ed4));
-  f64 v53 = __fma_rn(v44, v39, v52);
-  f64 v54 = __fma_rn(v35, v48, v53);
-  f64 v55 = __fma_rn(v49, v35, as_f64(0x3fc89f3b16947ca7));
-  f64 v56 = __dsub_rn(as_f64(0x3fc89f3b16947ca7), v55);
-  f64 v57 = __fma_rn(v49, v35, v56);
-  f64 v58 = __dadd_rn(v57, as_f64(0x3c64a4837023d262));
-  f64 v59 = __fma_rn(v49, v39, v58);
-  f64 v60 = __fma_rn(v35, v54, v59);
-  f64 v61 = __fma_rn(v55, v35, as_f64(0x3fcc68f568d31804));
-  f64 v62 = __dsub_rn(as_f64(0x3fcc68f568d31804), v61);
-  f64 v63 = __fma_rn(v55, v35, v62);
-  f64 v64 = __dadd_rn(v63, as_f64(0xbc2f4505491ee580));
-  f64 v65 = __fma_rn(v55, v39, v64);
-  f64 v66 = __fma_rn(v35, v60, v65);
-  f64 v67 = __fma_rn(v61, v35, as_f64(0x3fd0c9a84994022d));
-  f64 v68 = __dsub_rn(as_f64(0x3fd0c9a84994022d), v67);
-  f64 v69 = __fma_rn(v61, v35, v68);
-  f64 v70 = __dadd_rn(v69, as_f64(0xbc720a847b94a0a6));
-  f64 v71 = __fma_rn(v61, v39, v70);
-  f64 v72 = __fma_rn(v35, v66, v71);
-  f64 v73 = __fma_rn(v67, v35, as_f64(0x3fd484b13d7c02a9));
-  f64 v74 = __dsub_rn(as_f64(0x3fd484b13d7c02a9), v73);
-  f64 v75 = __fma_rn(v67, v35, v74);
-  f64 v76 = __dadd_rn(v75, as_f64(0xbc3cb7604fcc2120));
-  f64 v77 = __fma_rn(v67, v39, v76);
-  f64 v78 = __fma_rn(v35, v72, v77);
-  f64 v79 = __fma_rn(v73, v35, as_f64(0x3fda61762a7aded9));
-  f64 v80 = __dsub_rn(as_f64(0x3fda61762a7aded9), v79);
-  f64 v81 = __fma_rn(v73, v35, v80);
-  f64 v82 = __dadd_rn(v81, as_f64(0x3c6fb2103dd05dc4));
-  f64 v83 = __fma_rn(v73, v39, v82);
-  f64 v84 = __fma_rn(v35, v78, v83);
-  f64 v85 = __fma_rn(v79, v35, as_f64(0x3fe2776c50ef9bfe));
-  f64 v86 = __dsub_rn(as_f64(0x3fe2776c50ef9bfe), v85);
-  f64 v87 = __fma_rn(v79, v35, v86);
-  f64 v88 = __dadd_rn(v87, as_f64(0x3c8e4b29cf3be624));
-  f64 v89 = __fma_rn(v79, v39, v88);
-  f64 v90 = __fma_rn(v35, v84, v89);
-  f64 v91 = __fma_rn(v85, v35, as_f64(0x3feec709dc3a03fd));
-  f64 v92 = __dsub_rn(as_f64(0x3feec709dc3a03fd), v91);
-  f64 v93 = __fma_rn(v85, v35, v92);
-  f64 v94 = __dadd_rn(v93, as_f64(0x3c8d27f055484ebc));
-  f64 v95 = __fma_rn(v85, v39, v94);
-  f64 v96 = __fma_rn(v35, v90, v95);
-  f64 v97 = __fma_rn(v91, v35, as_f64(0x40071547652b82fe));
-  f64 v98 = __dsub_rn(as_f64(0x40071547652b82fe), v97);
-  f64 v99 = __fma_rn(v91, v35, v98);
-  f64 v100 = __dadd_rn(v99, as_f64(0x3c8777d0ffda0d28));
-  f64 v101 = __fma_rn(v91, v39, v100);
-  f64 v102 = __fma_rn(v35, v96, v101);
-  u32 v103 = u32(i64(v22));
-  f64 v104 = f64(i32(v103));
-  f64 v105 = __dmul_rn(v97, v30);
-  f64 v106 = __dadd_rn(v104, v105);
-  f64 v107 = __dsub_rn(v104, v106);
-  f64 v108 = __fma_rn(v97, v30, v107);
-  f64 v109 = __fma_rn(v97, v34, v108);
-  f64 v110 = __fma_rn(v30, v102, v109);
-  f64 v111 = __dmul_rn(v106, v2);
-  f64 v112 = -v111;
-  f64 v113 = __fma_rn(v106, v2, v112);
-  f64 v114 = __fma_rn(v2, v110, v113);
-  f64 v115 = __dadd_rn(v111, as_f64(0x4338000000000000));
-  f64 v116 = __dsub_rn(v115, as_f64(0x4338000000000000));
-  f64 v117 = __dsub_rn(v111, v116);
-  f64 v118 = __dadd_rn(v117, v114);
-  f64 v119 = __dsub_rn(v117, v118);
-  f64 v120 = __dadd_rn(v119, v114);
-  f64 v121 = __fma_rn(as_f64(0x3bc254caeaf322ce), v118, as_f64(0x3c0f7e1967b98112));
-  f64 v122 = __fma_rn(v121, v118, as_f64(0x3c59844a389c17f0));
-  f64 v123 = __fma_rn(v122, v118, as_f64(0x3ca38e8804b98066));
-  f64 v124 = __fma_rn(v123, v118, as_f64(0x3cec36e84225f4e4));
-  f64 v125 = __fma_rn(v124, v118, as_f64(0x3d3314964d965e50));
-  f64 v126 = __fma_rn(v125, v118, as_f64(0x3d78161931670913));
-  f64 v127 = __dsub_rn(as_f64(0x3d78161931670913), v126);
-  f64 v128 = __fma_rn(v125, v118, v127);
-  f64 v129 = __dadd_rn(v128, as_f64(0xba02b2161c6eeefc));
-  f64 v130 = __fma_rn(v125, v120, v129);
-  f64 v131 = __fma_rn(v126, v118, as_f64(0x3dbc3bd650fc1eaf));
-  f64 v132 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v131);
-  f64 v133 = __fma_rn(v126, v118, v132);
-  f64 v134 = __dadd_rn(v133, as_f64(0x3a2a9f0fc7cdd300));
-  f64 v135 = __fma_rn(v126, v120, v134);
-  f64 v136 = __fma_rn(v118, v130, v135);
-  f64 v137 = __fma_rn(v131, v118, as_f64(0x3dfe8cac7351bb1c));
-  f64 v138 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v137);
-  f64 v139 = __fma_rn(v131, v118, v138);
-  f64 v140 = __dadd_rn(v139, as_f64(0xba9d50799161ddd0));
-  f64 v141 = __fma_rn(v131, v120, v140);
-  f64 v142 = __fma_rn(v118, v136, v141);
-  f64 v143 = __fma_rn(v137, v118, as_f64(0x3e3e4cf5158b8ecb));
-  f64 v144 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v143);
-  f64 v145 = __fma_rn(v137, v118, v144);
-  f64 v146 = __dadd_rn(v145, as_f64(0x3ac11a63165b78b4));
-  f64 v147 = __fma_rn(v137, v120, v146);
-  f64 v148 = __fma_rn(v118, v142, v147);
-  f64 v149 = __fma_rn(v143, v118, as_f64(0x3e7b5253d395e7c4));
-  f64 v150 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v149);
-  f64 v151 = __fma_rn(v143, v118, v150);
-  f64 v152 = __dadd_rn(v151, as_f64(0xbb026812a796421c));
-  f64 v153 = __fma_rn(v143, v120, v152);
-  f64 v154 = __fma_rn(v118, v148, v153);
-  f64 v155 = __fma_rn(v149, v118, as_f64(0x3eb62c0223a5c824));
-  f64 v156 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v155);
-  f64 v157 = __fma_rn(v149, v118, v156);
-  f64 v158 = __dadd_rn(v157, as_f64(0xbb041be28277a7c0));
-  f64 v159 = __fma_rn(v149, v120, v158);
-  f64 v160 = __fma_rn(v118, v154, v159);
-  f64 v161 = __fma_rn(v155, v118, as_f64(0x3eeffcbfc588b0c7));
-  f64 v162 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v161);
-  f64 v163 = __fma_rn(v155, v118, v162);
-  f64 v164 = __dadd_rn(v163, as_f64(0xbb8e53b1f7c676aa));
-  f64 v165 = __fma_rn(v155, v120, v164);
-  f64 v166 = __fma_rn(v118, v160, v165);
-  f64 v167 = __fma_rn(v161, v118, as_f64(0x3f2430912f86c787));
-  f64 v168 = __dsub_rn(as_f64(0x3f2430912f86c787), v167);
-  f64 v169 = __fma_rn(v161, v118, v168);
-  f64 v170 = __dadd_rn(v169, as_f64(0x3bcbd2c2fe2f5a54));
-  f64 v171 = __fma_rn(v161, v120, v170);
-  f64 v172 = __fma_rn(v118, v166, v171);
-  f64 v173 = __fma_rn(v167, v118, as_f64(0x3f55d87fe78a6731));
-  f64 v174 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v173);
-  f64 v175 = __fma_rn(v167, v118, v174);
-  f64 v176 = __dadd_rn(v175, as_f64(0x3bd0717f6b265c20));
-  f64 v177 = __fma_rn(v167, v120, v176);
-  f64 v178 = __fma_rn(v118, v172, v177);
-  f64 v179 = __fma_rn(v173, v118, as_f64(0x3f83b2ab6fba4e77));
-  f64 v180 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v179);
-  f64 v181 = __fma_rn(v173, v118, v180);
-  f64 v182 = __dadd_rn(v181, as_f64(0x3c14e65df04d5cb0));
-  f64 v183 = __fma_rn(v173, v120, v182);
-  f64 v184 = __fma_rn(v118, v178, v183);
-  f64 v185 = __fma_rn(v179, v118, as_f64(0x3fac6b08d704a0c0));
-  f64 v186 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v185);
-  f64 v187 = __fma_rn(v179, v118, v186);
-  f64 v188 = __dadd_rn(v187, as_f64(0xbc4d331627513cd6));
-  f64 v189 = __fma_rn(v179, v120, v188);
-  f64 v190 = __fma_rn(v118, v184, v189);
-  f64 v191 = __fma_rn(v185, v118, as_f64(0x3fcebfbdff82c58f));
-  f64 v192 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v191);
-  f64 v193 = __fma_rn(v185, v118, v192);
-  f64 v194 = __dadd_rn(v193, as_f64(0xbc65e43a53e44cfa));
-  f64 v195 = __fma_rn(v185, v120, v194);
-  f64 v196 = __fma_rn(v118, v190, v195);
-  f64 v197 = __fma_rn(v191, v118, as_f64(0x3fe62e42fefa39ef));
-  f64 v198 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v197);
-  f64 v199 = __fma_rn(v191, v118, v198);
-  f64 v200 = __dadd_rn(v199, as_f64(0x3c7abc9e3b398040));
-  f64 v201 = __fma_rn(v191, v120, v200);
-  f64 v202 = __fma_rn(v118, v196, v201);
-  f64 v203 = __fma_rn(v197, v118, as_f64(0x3ff0000000000000));
-  f64 v204 = __dsub_rn(as_f64(0x3ff0000000000000), v203);
-  f64 v205 = __fma_rn(v197, v118, v204);
-  f64 v206 = __fma_rn(v197, v120, v205);
-  f64 v207 = __fma_rn(v118, v202, v206);
-  u64 v208 = bits(v115) - 0x4338000000000000ull;
-  u64 v209 = bits(v203) + 0x80000000000ull;
-  u64 v210 = v209 & 0xfffff00000000000ull;
-  f64 v211 = __dsub_rn(v203, as_f64(v210));
-  f64 v212 = __dadd_rn(v211, v207);
-  f64 v213 = __dmul_rn(v203, as_f64(0x3a70000000000000));
-  bool v214 = v213 < v212;
-  u64 v215 = v210 + 0x1ull;
-  u64 v216 = v214 ? v215 : v210;
-  f64 v217 = -v213;
-  bool v218 = v212 < v217;
-  u64 v219 = v210 - 0x1ull;
-  u64 v220 = v218 ? v219 : v216;
-  u64 v221 = v208 << 0x34ull;
-  u64 v222 = v220 + v221;
-  u64 v223 = bits(v3) & 0x8000000000000000ull;
-  u64 v224 = v222 | v223;
-  return as_f64(v224);
+  f64 v9; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v9) : "d"(as_f64(v8)));
+  f64 v10 = __dadd_rn(v9, as_f64(0x42a8000000000000));
+  u32 v11 = u32(i64(bits(v10)));
+  u64 v12 = bits(v4) >> 0x20ull;
+  u32 v13 = u32(i64(v12));
+  u32 v14 = v13 & 0x7ff00000u;
+  f64 v15 = __dsub_rn(v10, as_f64(0x42a8000000000000));
+  f64 v16 = __fma_rn(as_f64(v8), v15, as_f64(0xbff0000000000000));
+  u64 v17 = v11;
+  u64 v18 = v17 - 0x100ull;
+  u32 v19 = hidden_zero();
+  auto v20 = log2_table_f64(v18);
+  f64 v21 = f64(i32(v14));
+  f64 v22 = __fma_rn(v21, as_f64(0x3eb0000000000000), as_f64(v20.word[0]));
+  f64 v23 = __dmul_rn(v16, as_f64(0xbfe0000000000000));
+  f64 v24 = __fma_rn(v23, v16, v16);
+  f64 v25 = __dsub_rn(v16, v24);
+  f64 v26 = __fma_rn(v23, v16, v25);
+  f64 v27 = __dmul_rn(v16, v16);
+  f64 v28 = __dmul_rn(v27, v16);
+  f64 v29 = __fma_rn(as_f64(0x3fc2490900000000), v16, as_f64(0xbfc5555900000000));
+  f64 v30 = __fma_rn(v29, v16, as_f64(0x3fc9999999a39967));
+  f64 v31 = __fma_rn(v30, v16, as_f64(0xbfd0000000000000));
+  f64 v32 = __fma_rn(v31, v16, as_f64(0x3fd5555555555555));
+  f64 v33 = __fma_rn(v28, v32, v26);
+  f64 v34 = __fma_rn(v24, as_f64(0x3c7777d0ffda0d24), as_f64(v20.word[1]));
+  f64 v35 = __fma_rn(as_f64(0x3ff71547652b82fe), v33, v34);
+  f64 v36 = __dadd_rn(v22, v35);
+  f64 v37 = __fma_rn(v24, as_f64(0x3ff71547652b82fe), v36);
+  f64 v38 = __dsub_rn(v22, v37);
+  f64 v39 = __fma_rn(v24, as_f64(0x3ff71547652b82fe), v38);
+  f64 v40 = __dadd_rn(v39, v35);
+  f64 v41 = __fma_rn(v6, v37, as_f64(0x42c8000000000000));
+  f64 v42 = __dsub_rn(v41, as_f64(0x42c8000000000000));
+  f64 v43 = -v42;
+  f64 v44 = __fma_rn(v6, v37, v43);
+  f64 v45 = __fma_rn(v6, v40, v44);
+  u32 v46 = u32(i64(bits(v41)));
+  u32 v47 = v46 & 0x7fu;
+  u64 v48 = v47;
+  auto v49 = exp2_table_f64(v48);
+  f64 v50 = __fma_rn(as_f64(0x3f55d7348e5f0498), v45, as_f64(0x3f83b2abd64456b3));
+  f64 v51 = __fma_rn(v50, v45, as_f64(0x3fac6b08d711c90b));
+  f64 v52 = __fma_rn(v51, v45, as_f64(0x3fcebfbdff82c3ee));
+  f64 v53 = __fma_rn(v52, v45, as_f64(0x3fe62e42fefa39ef));
+  f64 v54 = __fma_rn(v53, v45, as_f64(v49.word[1]));
+  u64 v55 = bits(v41) << 0x2dull;
+  u64 v56 = bits(as_f64(v49.word[0])) + v55;
+  f64 v57 = __fma_rn(as_f64(v56), v54, as_f64(v56));
+  u32 v58 = v13 - 0x100000u;
+  bool v59 = v58 < 0x7fe00000u;
+  u64 v60 = bits(v42) & 0x7fffffffffffffffull;
+  bool v61 = fabs(v42) < as_f64(0x408fec0000000000);
+  bool v62 = v61 & v59;
+  bool v63 = v62 ^ true;
+  f64 v64 = v57;
+  if (__builtin_expect(v63, 0)) {
+    bool v65 = bits(v4) == 0x0ull;
+    bool v66 = as_f64(0x10000000000000) < v6;
+    bool v67 = v65 & v66;
+    bool v68 = v67 ^ true;
+    f64 v69 = as_f64(0x0);
+    if (__builtin_expect(v68, 0)) {
+      f64 v70 = __dadd_rn(v6, as_f64(0x4338000000000000));
+      f64 v71 = __dsub_rn(v70, as_f64(0x4338000000000000));
+      bool v72 = bits(v71) == bits(v6);
+      u64 v73 = bits(v6) & 0x7fffffffffffffffull;
+      bool v74 = fabs(v6) < as_f64(0x4320000000000000);
+      bool v75 = v72 & v74;
+      u64 v76 = bits(v70) << 0x3full;
+      u64 v77 = v76 & bits(v4);
+      u64 v78 = bits(v4) & 0x7ff0000000000000ull;
+      u64 v79 = v78 >> 0x20ull;
+      u32 v80 = u32(i64(v79));
+      u32 v81 = v80 - 0x100000u;
+      bool v82 = v81 < 0x7fe00000u;
+      bool v83 = v75 & v82;
+      u64 v84 = bits(v42) & 0x7fffffffffffffffull;
+      bool v85 = fabs(v42) < as_f64(0x408fec0000000000);
+      bool v86 = v83 & v85;
+      bool v87 = v86 ^ true;
+      u64 v88 = bits(v57) | v77;
+      f64 v89 = as_f64(v88);
+      if (__builtin_expect(v87, 0)) {
+        bool v90 = i64(bits(v4)) < i64(0x0ull);
+        bool v91 = v90 ^ true;
+        bool v92 = v75 | v91;
+        u64 v93 = bits(v4) & 0x7ff0000000000000ull;
+        u64 v94 = v93 >> 0x20ull;
+        u32 v95 = u32(i64(v94));
+        u32 v96 = v95 - 0x100000u;
+        bool v97 = v96 < 0x7fe00000u;
+        bool v98 = v92 & v97;
+        u64 v99 = bits(v42) & 0x7fffffffffffffffull;
+        bool v100 = fabs(v42) < as_f64(0x7ff0000000000000);
+        bool v101 = v98 & v100;
+        bool v102 = v101 ^ true;
+        u64 v103 = bits(v41) << 0x2dull;
+        u64 v104 = v103 & 0xfffffffffffffull;
+        u64 v105 = bits(as_f64(v49.word[0])) + v104;
+        f64 v106 = __fma_rn(as_f64(v105), v54, as_f64(v105));
+        u64 v107 = bits(v41) - 0x42c8000000000000ull;
+        u64 v108 = i64(v107) >> 0x7ull;
+        u64 v109 = bits(v106) >> 0x34ull;
+        u64 v110 = v109 + v108;
+        u64 v111 = i64(v110) > i64(0xffffffffffffffcaull) ? v110 : 0xffffffffffffffcaull;
+        u64 v112 = i64(v111) < i64(0x7ffull) ? v111 : 0x7ffull;
+        u64 v113 = v112 << 0x34ull;
+        u64 v114 = bits(v106) & 0xfffffffffffffull;
+        u64 v115 = v113 + v114;
+        u64 v116 = v115 + 0x3fe0000000000000ull;
+        f64 v117 = __dadd_rn(as_f64(v116), as_f64(0x3ff0000000000000));
+        bool v118 = i64(v115) < i64(0x10000000000000ull);
+        u64 v119 = i64(v115) < i64(0x7ff0000000000000ull) ? v115 : 0x7ff0000000000000ull;
+        u64 v120 = bits(v117) - 0x3ff0000000000000ull;
+        u64 v121 = v118 ? v120 : v119;
+        f64 v122 = __dmul_rn(v42, as_f64(0x7ff0000000000000));
+        bool v123 = v42 < as_f64(0x0);
+        f64 v124 = v123 ? as_f64(0x0) : v122;
+        bool v125 = fabs(v42) < as_f64(0x40aff80000000000);
+        f64 v126 = v125 ? as_f64(v121) : v124;
+        u64 v127 = bits(v126) | v77;
+        f64 v128 = as_f64(v127);
+        if (__builtin_expect(v102, 0)) {
+          u64 v129 = bits(v4) & 0x7fffffffffffffffull;
+          bool v130 = fabs(v4) < as_f64(0x10000000000000);
+          u64 v131 = bits(v4) & 0xfffffffffffffull;
+          u64 v132 = v131 + 0xfffffffffffffull;
+          u64 v133 = v132 & 0x10000000000000ull;
+          u64 v134 = bits(v4) | v133;
+          f64 v135 = v130 ? as_f64(v134) : v4;
+          bool v136 = v135 == as_f64(0x0);
+          bool v137 = v136 ^ true;
+          bool v138 = v130 & v137;
+          u64 v139 = bits(v6) & 0xfffffffffffffull;
+          u64 v140 = v139 + 0xfffffffffffffull;
+          u64 v141 = v140 & 0x10000000000000ull;
+          u64 v142 = bits(v6) & 0x7fffffffffffffffull;
+          bool v143 = fabs(v6) < as_f64(0x10000000000000);
+          u64 v144 = bits(v6) | v141;
+          f64 v145 = v143 ? as_f64(v144) : v6;
+          u64 v146 = bits(v145) & 0x7fffffffffffffffull;
+          bool v147 = fabs(v145) < as_f64(0x4330000000000000);
+          f64 v148 = v147 ? as_f64(0x4330000000000000) : as_f64(0x0);
+          f64 v149 = __dadd_rn(as_f64(v146), v148);
+          f64 v150 = __dsub_rn(v149, v148);
+          bool v151 = v150 == fabs(v145);
+          u64 v152 = bits(v149) << 0x3full;
+          bool v153 = fabs(v145) < as_f64(0x4340000000000000);
+          bool v154 = v151 & v153;
+          bool v155 = v154 ^ true;
+          u64 v156 = v155 ? 0x0ull : v152;
+          u64 v157 = bits(v135) & 0x7fffffffffffffffull;
+          bool v158 = fabs(v145) == as_f64(0x7ff0000000000000);
+          bool v159 = as_f64(0x3ff0000000000000) < fabs(v135);
+          bool v160 = v145 < as_f64(0x0);
+          bool v161 = v159 ^ v160;
+          f64 v162 = v161 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+          bool v163 = fabs(v135) == as_f64(0x0);
+          bool v164 = fabs(v135) == as_f64(0x7ff0000000000000);
+          bool v165 = v163 | v164;
+          bool v166 = (v135 != v135) | (v145 != v145);
+          bool v167 = v135 < as_f64(0x0);
+          bool v168 = v165 | v151;
+          bool v169 = v168 ^ true;
+          bool v170 = v167 & v169;
+          bool v171 = v166 | v170;
+          f64 v172 = v171 ? as_f64(0x7ff8000000000000) : v162;
+          bool v173 = v145 == as_f64(0x0);
+          bool v174 = v135 == as_f64(0x3ff0000000000000);
+          bool v175 = v173 | v174;
+          bool v176 = fabs(v135) == as_f64(0x3ff0000000000000);
+          bool v177 = v176 & v158;
+          bool v178 = v175 | v177;
+          f64 v179 = v178 ? as_f64(0x3ff0000000000000) : v172;
+          u64 v180 = v156 & bits(v135);
+          u64 v181 = bits(v179) | v180;
+          bool v182 = v4 < as_f64(0x0);
+          u64 v183 = bits(v4) & 0x7ff0000000000000ull;
+          u64 v184 = v183 >> 0x20ull;
+          u32 v185 = u32(i64(v184));
+          u32 v186 = v185 - 0x100000u;
+          bool v187 = v186 < 0x7fe00000u;
+          bool v188 = v182 & v187;
+          bool v189 = v188 & v151;
+          bool v190 = v138 | v189;
+          f64 v191 = as_f64(v181);
+          if (__builtin_expect(v190, 0)) {
+            u64 v192 = bits(v4) & 0x7ff0000000000000ull;
+            u64 v193 = v192 >> 0x34ull;
+            bool v194 = v193 == 0x0ull;
+            u64 v195 = bits(v4) & 0xfffffffffffffull;
+            u64 v196 = v195 | 0x3ff0000000000000ull;
+            f64 v197 = __dsub_rn(as_f64(v196), as_f64(0x3ff0000000000000));
+            u64 v198 = v194 ? bits(v197) : bits(v4);
+            u64 v199 = v198 & 0x7ff0000000000000ull;
+            u64 v200 = v199 >> 0x34ull;
+            u64 v201 = v200 - 0x3ffull;
+            u64 v202 = v198 & 0xfffffffffffffull;
+            u64 v203 = v202 | 0x3ff0000000000000ull;
+            u64 v204 = v201 + 0xfffffffffffffc02ull;
+            u64 v205 = v194 ? v204 : v201;
+            u64 v206 = v203 - 0x3fe6a09e667f3bcdull;
+            u64 v207 = v206 & 0xfffffffffffffull;
+            u64 v208 = v207 + 0x3fe6a09e667f3bcdull;
+            u64 v209 = i64(v206) >> 0x34ull;
+            u64 v210 = v205 + v209;
+            f64 v211 = __dsub_rn(as_f64(v208), as_f64(0x3ff0000000000000));
+            f64 v212 = __dadd_rn(as_f64(v208), as_f64(0x3ff0000000000000));
+            f64 v213; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v213) : "d"(v212));
+            f64 v214 = -v212;
+            f64 v215 = __fma_rn(v214, v213, as_f64(0x3ff0000000000000));
+            f64 v216 = __fma_rn(v215, v215, v215);
+            f64 v217 = __fma_rn(v213, v216, v213);
+            f64 v218 = __dmul_rn(v211, v217);
+            f64 v219 = -v218;
+            f64 v220 = __fma_rn(v218, as_f64(0xc000000000000000), v211);
+            f64 v221 = __fma_rn(v219, v211, v220);
+            f64 v222 = __dmul_rn(v221, v217);
+            f64 v223 = __dmul_rn(v218, v218);
+            f64 v224 = -v223;
+            f64 v225 = __fma_rn(v218, v218, v224);
+            f64 v226 = __fma_rn(v218, v222, v225);
+            f64 v227 = __fma_rn(v218, v222, v226);
+            f64 v228 = __fma_rn(as_f64(0x3fc87e31e408b772), v223, as_f64(0x3fc8772d2631fdc5));
+            f64 v229 = __fma_rn(v228, v223, as_f64(0x3fcc6a2a61cb89f1));
+            f64 v230 = __fma_rn(v229, v223, as_f64(0x3fd0c9a5963d66f7));
+            f64 v231 = __fma_rn(v230, v223, as_f64(0x3fd484b14491464f));
+            f64 v232 = __fma_rn(v231, v223, as_f64(0x3fda61762a707295));
+            f64 v233 = __fma_rn(v232, v223, as_f64(0x3fe2776c50ef9fd5));
+            f64 v234 = __dsub_rn(as_f64(0x3fe2776c50ef9fd5), v233);
+            f64 v235 = __fma_rn(v232, v223, v234);
+            f64 v236 = __dadd_rn(v235, as_f64(0x3c7d69cc6230d63c));
+            f64 v237 = __fma_rn(v232, v227, v236);
+            f64 v238 = __fma_rn(v233, v223, as_f64(0x3feec709dc3a03fc));
+            f64 v239 = __dsub_rn(as_f64(0x3feec709dc3a03fc), v238);
+            f64 v240 = __fma_rn(v233, v223, v239);
+            f64 v241 = __dadd_rn(v240, as_f64(0x3c8780c71bff5532));
+            f64 v242 = __fma_rn(v233, v227, v241);
+            f64 v243 = __fma_rn(v223, v237, v242);
+            f64 v244 = __fma_rn(v238, v223, as_f64(0x40071547652b82fe));
+            f64 v245 = __dsub_rn(as_f64(0x40071547652b82fe), v244);
+            f64 v246 = __fma_rn(v238, v223, v245);
+            f64 v247 = __dadd_rn(v246, as_f64(0x3c877b1107852000));
+            f64 v248 = __fma_rn(v238, v227, v247);
+            f64 v249 = __fma_rn(v223, v243, v248);
+            u32 v250 = u32(i64(v210));
+            f64 v251 = f64(i32(v250));
+            f64 v252 = __dmul_rn(v244, v218);
+            f64 v253 = __dadd_rn(v251, v252);
+            f64 v254 = __dsub_rn(v251, v253);
+            f64 v255 = __fma_rn(v244, v218, v254);
+            f64 v256 = __fma_rn(v244, v222, v255);
+            f64 v257 = __fma_rn(v218, v249, v256);
+            f64 v258 = __fma_rn(v6, v253, as_f64(0x42c8000000000000));
+            f64 v259 = __dsub_rn(v258, as_f64(0x42c8000000000000));
+            f64 v260 = -v259;
+            f64 v261 = __fma_rn(v6, v253, v260);
+            f64 v262 = __fma_rn(v6, v257, v261);
+            u32 v263 = u32(i64(bits(v258)));
+            u32 v264 = v263 & 0x7fu;
+            u64 v265 = v264;
+            u32 v266 = hidden_zero();
+            auto v267 = exp2_table_f64(v265);
+            f64 v268 = __fma_rn(as_f64(0x3f55d7348e5f0498), v262, as_f64(0x3f83b2abd64456b3));
+            f64 v269 = __fma_rn(v268, v262, as_f64(0x3fac6b08d711c90b));
+            f64 v270 = __fma_rn(v269, v262, as_f64(0x3fcebfbdff82c3ee));
+            f64 v271 = __fma_rn(v270, v262, as_f64(0x3fe62e42fefa39ef));
+            f64 v272 = __fma_rn(v271, v262, as_f64(v267.word[1]));
+            u64 v273 = bits(v258) << 0x2dull;
+            u64 v274 = v273 & 0xfffffffffffffull;
+            u64 v275 = bits(as_f64(v267.word[0])) + v274;
+            f64 v276 = __fma_rn(as_f64(v275), v272, as_f64(v275));
+            u64 v277 = bits(v258) - 0x42c8000000000000ull;
+            u64 v278 = i64(v277) >> 0x7ull;
+            u64 v279 = bits(v276) >> 0x34ull;
+            u64 v280 = v279 + v278;
+            u64 v281 = i64(v280) > i64(0xffffffffffffffcaull) ? v280 : 0xffffffffffffffcaull;
+            u64 v282 = i64(v281) < i64(0x7ffull) ? v281 : 0x7ffull;
+            u64 v283 = v282 << 0x34ull;
+            u64 v284 = bits(v276) & 0xfffffffffffffull;
+            u64 v285 = v283 + v284;
+            u64 v286 = v285 + 0x3fe0000000000000ull;
+            f64 v287 = __dadd_rn(as_f64(v286), as_f64(0x3ff0000000000000));
+            bool v288 = i64(v285) < i64(0x10000000000000ull);
+            u64 v289 = i64(v285) < i64(0x7ff0000000000000ull) ? v285 : 0x7ff0000000000000ull;
+            u64 v290 = bits(v287) - 0x3ff0000000000000ull;
+            u64 v291 = v288 ? v290 : v289;
+            f64 v292 = __dmul_rn(v259, as_f64(0x7ff0000000000000));
+            bool v293 = v259 < as_f64(0x0);
+            f64 v294 = v293 ? as_f64(0x0) : v292;
+            u64 v295 = bits(v259) & 0x7fffffffffffffffull;
+            bool v296 = fabs(v259) < as_f64(0x40aff80000000000);
+            f64 v297 = v296 ? as_f64(v291) : v294;
+            u64 v298 = bits(v6) & 0xfffffffffffffull;
+            u64 v299 = v298 + 0xfffffffffffffull;
+            u64 v300 = v299 & 0x10000000000000ull;
+            u64 v301 = bits(v6) & 0x7fffffffffffffffull;
+            bool v302 = fabs(v6) < as_f64(0x10000000000000);
+            u64 v303 = bits(v6) | v300;
+            f64 v304 = v302 ? as_f64(v303) : v6;
+            u64 v305 = bits(v304) & 0x7fffffffffffffffull;
+            bool v306 = fabs(v304) < as_f64(0x4330000000000000);
+            f64 v307 = v306 ? as_f64(0x4330000000000000) : as_f64(0x0);
+            f64 v308 = __dadd_rn(as_f64(v305), v307);
+            f64 v309 = __dsub_rn(v308, v307);
+            bool v310 = v309 == fabs(v304);
+            u64 v311 = bits(v308) << 0x3full;
+            bool v312 = fabs(v304) < as_f64(0x4340000000000000);
+            bool v313 = v310 & v312;
+            bool v314 = v313 ^ true;
+            u64 v315 = v314 ? 0x0ull : v311;
+            u64 v316 = v195 + 0xfffffffffffffull;
+            u64 v317 = v316 & 0x10000000000000ull;
+            u64 v318 = bits(v4) & 0x7fffffffffffffffull;
+            bool v319 = fabs(v4) < as_f64(0x10000000000000);
+            u64 v320 = bits(v4) | v317;
+            f64 v321 = v319 ? as_f64(v320) : v4;
+            u64 v322 = bits(v321) & 0x7fffffffffffffffull;
+            bool v323 = fabs(v304) == as_f64(0x7ff0000000000000);
+            bool v324 = as_f64(0x3ff0000000000000) < fabs(v321);
+            bool v325 = v304 < as_f64(0x0);
+            bool v326 = v324 ^ v325;
+            f64 v327 = v326 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+            bool v328 = fabs(v321) == as_f64(0x0);
+            bool v329 = fabs(v321) == as_f64(0x7ff0000000000000);
+            bool v330 = v328 | v329;
+            bool v331 = v330 | v323;
+            f64 v332 = v331 ? v327 : v297;
+            bool v333 = (v321 != v321) | (v304 != v304);
+            bool v334 = v321 < as_f64(0x0);
+            bool v335 = v330 | v310;
+            bool v336 = v335 ^ true;
+            bool v337 = v334 & v336;
+            bool v338 = v333 | v337;
+            f64 v339 = v338 ? as_f64(0x7ff8000000000000) : v332;
+            bool v340 = v304 == as_f64(0x0);
+            bool v341 = v321 == as_f64(0x3ff0000000000000);
+            bool v342 = v340 | v341;
+            bool v343 = fabs(v321) == as_f64(0x3ff0000000000000);
+            bool v344 = v343 & v323;
+            bool v345 = v342 | v344;
+            f64 v346 = v345 ? as_f64(0x3ff0000000000000) : v339;
+            u64 v347 = v315 & bits(v321);
+            u64 v348 = bits(v346) | v347;
+            v191 = as_f64(v348);
+          }
+          v128 = v191;
+        }
+        v89 = v128;
+      }
+      v69 = v89;
+    }
+    v64 = v69;
+  }
+  u64 v349 = bits(v64) & 0x7fffffffffffffffull;
+  bool v350 = fabs(v64) < as_f64(0x3f10000000000000);
+  f64 v351 = v350 ? as_f64(0x3f10000000000000) : as_f64(0x0);
+  f64 v352 = __dadd_rn(as_f64(v349), v351);
+  u64 v353 = bits(v352) - 0x1fffffffffeull;
+  u64 v354 = v353 & 0x3ffffffffffull;
+  bool v355 = v354 < 0x5ull;
+  f64 v356 = v64;
+  if (__builtin_expect(v355, 0)) {
+    u64 v357 = bits(v4) & 0x7ff0000000000000ull;
+    u64 v358 = v357 >> 0x34ull;
+    bool v359 = v358 == 0x0ull;
+    u64 v360 = bits(v4) & 0xfffffffffffffull;
+    u64 v361 = v360 | 0x3ff0000000000000ull;
+    f64 v362 = __dsub_rn(as_f64(v361), as_f64(0x3ff0000000000000));
+    u64 v363 = v359 ? bits(v362) : bits(v4);
+    u64 v364 = v363 & 0x7ff0000000000000ull;
+    u64 v365 = v364 >> 0x34ull;
+    u64 v366 = v365 - 0x3ffull;
+    u64 v367 = v363 & 0xfffffffffffffull;
+    u64 v368 = v367 | 0x3ff0000000000000ull;
+    u64 v369 = v366 + 0xfffffffffffffc02ull;
+    u64 v370 = v359 ? v369 : v366;
+    u64 v371 = v368 - 0x3fe6a09e667f3bcdull;
+    u64 v372 = v371 & 0xfffffffffffffull;
+    u64 v373 = v372 + 0x3fe6a09e667f3bcdull;
+    u64 v374 = i64(v371) >> 0x34ull;
+    u64 v375 = v370 + v374;
+    f64 v376 = __dsub_rn(as_f64(v373), as_f64(0x3ff0000000000000));
+    f64 v377 = __dadd_rn(as_f64(v373), as_f64(0x3ff0000000000000));
+    f64 v378; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v378) : "d"(v377));
+    f64 v379 = -v377;
+    f64 v380 = __fma_rn(v379, v378, as_f64(0x3ff0000000000000));
+    f64 v381 = __fma_rn(v380, v380, v380);
+    f64 v382 = __fma_rn(v378, v381, v378);
+    f64 v383 = __dmul_rn(v376, v382);
+    f64 v384 = -v383;
+    f64 v385 = __fma_rn(v383, as_f64(0xc000000000000000), v376);
+    f64 v386 = __fma_rn(v384, v376, v385);
+    f64 v387 = __dmul_rn(v386, v382);
+    f64 v388 = __dmul_rn(v383, v383);
+    f64 v389 = -v388;
+    f64 v390 = __fma_rn(v383, v383, v389);
+    f64 v391 = __fma_rn(v383, v387, v390);
+    f64 v392 = __fma_rn(v383, v387, v391);
+    f64 v393 = __fma_rn(as_f64(0x3fbf8bf2af9138d6), v388, as_f64(0x3fbab69c513638b3));
+    f64 v394 = __fma_rn(v393, v388, as_f64(0x3fbd961d421cd5d7));
+    f64 v395 = __fma_rn(v394, v388, as_f64(0x3fc00e97e72aabbf));
+    f64 v396 = __fma_rn(v395, v388, as_f64(0x3fc196504e234aa7));
+    f64 v397 = __fma_rn(v396, v388, as_f64(0x3fc3703c174e4c47));
+    f64 v398 = __dsub_rn(as_f64(0x3fc3703c174e4c47), v397);
+    f64 v399 = __fma_rn(v396, v388, v398);
+    f64 v400 = __dadd_rn(v399, as_f64(0x3c6f81143d3581fe));
+    f64 v401 = __fma_rn(v396, v392, v400);
+    f64 v402 = __fma_rn(v397, v388, as_f64(0x3fc5b9ac9b9293c4));
+    f64 v403 = __dsub_rn(as_f64(0x3fc5b9ac9b9293c4), v402);
+    f64 v404 = __fma_rn(v397, v388, v403);
+    f64 v405 = __dadd_rn(v404, as_f64(0x3c6416fa5c350ed4));
+    f64 v406 = __fma_rn(v397, v392, v405);
+    f64 v407 = __fma_rn(v388, v401, v406);
+    f64 v408 = __fma_rn(v402, v388, as_f64(0x3fc89f3b16947ca7));
+    f64 v409 = __dsub_rn(as_f64(0x3fc89f3b16947ca7), v408);
+    f64 v410 = __fma_rn(v402, v388, v409);
+    f64 v411 = __dadd_rn(v410, as_f64(0x3c64a4837023d262));
+    f64 v412 = __fma_rn(v402, v392, v411);
+    f64 v413 = __fma_rn(v388, v407, v412);
+    f64 v414 = __fma_rn(v408, v388, as_f64(0x3fcc68f568d31804));
+    f64 v415 = __dsub_rn(as_f64(0x3fcc68f568d31804), v414);
+    f64 v416 = __fma_rn(v408, v388, v415);
+    f64 v417 = __dadd_rn(v416, as_f64(0xbc2f4505491ee580));
+    f64 v418 = __fma_rn(v408, v392, v417);
+    f64 v419 = __fma_rn(v388, v413, v418);
+    f64 v420 = __fma_rn(v414, v388, as_f64(0x3fd0c9a84994022d));
+    f64 v421 = __dsub_rn(as_f64(0x3fd0c9a84994022d), v420);
+    f64 v422 = __fma_rn(v414, v388, v421);
+    f64 v423 = __dadd_rn(v422, as_f64(0xbc720a847b94a0a6));
+    f64 v424 = __fma_rn(v414, v392, v423);
+    f64 v425 = __fma_rn(v388, v419, v424);
+    f64 v426 = __fma_rn(v420, v388, as_f64(0x3fd484b13d7c02a9));
+    f64 v427 = __dsub_rn(as_f64(0x3fd484b13d7c02a9), v426);
+    f64 v428 = __fma_rn(v420, v388, v427);
+    f64 v429 = __dadd_rn(v428, as_f64(0xbc3cb7604fcc2120));
+    f64 v430 = __fma_rn(v420, v392, v429);
+    f64 v431 = __fma_rn(v388, v425, v430);
+    f64 v432 = __fma_rn(v426, v388, as_f64(0x3fda61762a7aded9));
+    f64 v433 = __dsub_rn(as_f64(0x3fda61762a7aded9), v432);
+    f64 v434 = __fma_rn(v426, v388, v433);
+    f64 v435 = __dadd_rn(v434, as_f64(0x3c6fb2103dd05dc4));
+    f64 v436 = __fma_rn(v426, v392, v435);
+    f64 v437 = __fma_rn(v388, v431, v436);
+    f64 v438 = __fma_rn(v432, v388, as_f64(0x3fe2776c50ef9bfe));
+    f64 v439 = __dsub_rn(as_f64(0x3fe2776c50ef9bfe), v438);
+    f64 v440 = __fma_rn(v432, v388, v439);
+    f64 v441 = __dadd_rn(v440, as_f64(0x3c8e4b29cf3be624));
+    f64 v442 = __fma_rn(v432, v392, v441);
+    f64 v443 = __fma_rn(v388, v437, v442);
+    f64 v444 = __fma_rn(v438, v388, as_f64(0x3feec709dc3a03fd));
+    f64 v445 = __dsub_rn(as_f64(0x3feec709dc3a03fd), v444);
+    f64 v446 = __fma_rn(v438, v388, v445);
+    f64 v447 = __dadd_rn(v446, as_f64(0x3c8d27f055484ebc));
+    f64 v448 = __fma_rn(v438, v392, v447);
+    f64 v449 = __fma_rn(v388, v443, v448);
+    f64 v450 = __fma_rn(v444, v388, as_f64(0x40071547652b82fe));
+    f64 v451 = __dsub_rn(as_f64(0x40071547652b82fe), v450);
+    f64 v452 = __fma_rn(v444, v388, v451);
+    f64 v453 = __dadd_rn(v452, as_f64(0x3c8777d0ffda0d28));
+    f64 v454 = __fma_rn(v444, v392, v453);
+    f64 v455 = __fma_rn(v388, v449, v454);
+    u32 v456 = u32(i64(v375));
+    f64 v457 = f64(i32(v456));
+    f64 v458 = __dmul_rn(v450, v383);
+    f64 v459 = __dadd_rn(v457, v458);
+    f64 v460 = __dsub_rn(v457, v459);
+    f64 v461 = __fma_rn(v450, v383, v460);
+    f64 v462 = __fma_rn(v450, v387, v461);
+    f64 v463 = __fma_rn(v383, v455, v462);
+    f64 v464 = __dmul_rn(v459, v6);
+    f64 v465 = -v464;
+    f64 v466 = __fma_rn(v459, v6, v465);
+    f64 v467 = __fma_rn(v6, v463, v466);
+    f64 v468 = __dadd_rn(v464, as_f64(0x4338000000000000));
+    f64 v469 = __dsub_rn(v468, as_f64(0x4338000000000000));
+    f64 v470 = __dsub_rn(v464, v469);
+    f64 v471 = __dadd_rn(v470, v467);
+    f64 v472 = __dsub_rn(v470, v471);
+    f64 v473 = __dadd_rn(v472, v467);
+    f64 v474 = __fma_rn(as_f64(0x3bc254caeaf322ce), v471, as_f64(0x3c0f7e1967b98112));
+    f64 v475 = __fma_rn(v474, v471, as_f64(0x3c59844a389c17f0));
+    f64 v476 = __fma_rn(v475, v471, as_f64(0x3ca38e8804b98066));
+    f64 v477 = __fma_rn(v476, v471, as_f64(0x3cec36e84225f4e4));
+    f64 v478 = __fma_rn(v477, v471, as_f64(0x3d3314964d965e50));
+    f64 v479 = __fma_rn(v478, v471, as_f64(0x3d78161931670913));
+    f64 v480 = __dsub_rn(as_f64(0x3d78161931670913), v479);
+    f64 v481 = __fma_rn(v478, v471, v480);
+    f64 v482 = __dadd_rn(v481, as_f64(0xba02b2161c6eeefc));
+    f64 v483 = __fma_rn(v478, v473, v482);
+    f64 v484 = __fma_rn(v479, v471, as_f64(0x3dbc3bd650fc1eaf));
+    f64 v485 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v484);
+    f64 v486 = __fma_rn(v479, v471, v485);
+    f64 v487 = __dadd_rn(v486, as_f64(0x3a2a9f0fc7cdd300));
+    f64 v488 = __fma_rn(v479, v473, v487);
+    f64 v489 = __fma_rn(v471, v483, v488);
+    f64 v490 = __fma_rn(v484, v471, as_f64(0x3dfe8cac7351bb1c));
+    f64 v491 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v490);
+    f64 v492 = __fma_rn(v484, v471, v491);
+    f64 v493 = __dadd_rn(v492, as_f64(0xba9d50799161ddd0));
+    f64 v494 = __fma_rn(v484, v473, v493);
+    f64 v495 = __fma_rn(v471, v489, v494);
+    f64 v496 = __fma_rn(v490, v471, as_f64(0x3e3e4cf5158b8ecb));
+    f64 v497 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v496);
+    f64 v498 = __fma_rn(v490, v471, v497);
+    f64 v499 = __dadd_rn(v498, as_f64(0x3ac11a63165b78b4));
+    f64 v500 = __fma_rn(v490, v473, v499);
+    f64 v501 = __fma_rn(v471, v495, v500);
+    f64 v502 = __fma_rn(v496, v471, as_f64(0x3e7b5253d395e7c4));
+    f64 v503 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v502);
+    f64 v504 = __fma_rn(v496, v471, v503);
+    f64 v505 = __dadd_rn(v504, as_f64(0xbb026812a796421c));
+    f64 v506 = __fma_rn(v496, v473, v505);
+    f64 v507 = __fma_rn(v471, v501, v506);
+    f64 v508 = __fma_rn(v502, v471, as_f64(0x3eb62c0223a5c824));
+    f64 v509 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v508);
+    f64 v510 = __fma_rn(v502, v471, v509);
+    f64 v511 = __dadd_rn(v510, as_f64(0xbb041be28277a7c0));
+    f64 v512 = __fma_rn(v502, v473, v511);
+    f64 v513 = __fma_rn(v471, v507, v512);
+    f64 v514 = __fma_rn(v508, v471, as_f64(0x3eeffcbfc588b0c7));
+    f64 v515 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v514);
+    f64 v516 = __fma_rn(v508, v471, v515);
+    f64 v517 = __dadd_rn(v516, as_f64(0xbb8e53b1f7c676aa));
+    f64 v518 = __fma_rn(v508, v473, v517);
+    f64 v519 = __fma_rn(v471, v513, v518);
+    f64 v520 = __fma_rn(v514, v471, as_f64(0x3f2430912f86c787));
+    f64 v521 = __dsub_rn(as_f64(0x3f2430912f86c787), v520);
+    f64 v522 = __fma_rn(v514, v471, v521);
+    f64 v523 = __dadd_rn(v522, as_f64(0x3bcbd2c2fe2f5a54));
+    f64 v524 = __fma_rn(v514, v473, v523);
+    f64 v525 = __fma_rn(v471, v519, v524);
+    f64 v526 = __fma_rn(v520, v471, as_f64(0x3f55d87fe78a6731));
+    f64 v527 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v526);
+    f64 v528 = __fma_rn(v520, v471, v527);
+    f64 v529 = __dadd_rn(v528, as_f64(0x3bd0717f6b265c20));
+    f64 v530 = __fma_rn(v520, v473, v529);
+    f64 v531 = __fma_rn(v471, v525, v530);
+    f64 v532 = __fma_rn(v526, v471, as_f64(0x3f83b2ab6fba4e77));
+    f64 v533 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v532);
+    f64 v534 = __fma_rn(v526, v471, v533);
+    f64 v535 = __dadd_rn(v534, as_f64(0x3c14e65df04d5cb0));
+    f64 v536 = __fma_rn(v526, v473, v535);
+    f64 v537 = __fma_rn(v471, v531, v536);
+    f64 v538 = __fma_rn(v532, v471, as_f64(0x3fac6b08d704a0c0));
+    f64 v539 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v538);
+    f64 v540 = __fma_rn(v532, v471, v539);
+    f64 v541 = __dadd_rn(v540, as_f64(0xbc4d331627513cd6));
+    f64 v542 = __fma_rn(v532, v473, v541);
+    f64 v543 = __fma_rn(v471, v537, v542);
+    f64 v544 = __fma_rn(v538, v471, as_f64(0x3fcebfbdff82c58f));
+    f64 v545 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v544);
+    f64 v546 = __fma_rn(v538, v471, v545);
+    f64 v547 = __dadd_rn(v546, as_f64(0xbc65e43a53e44cfa));
+    f64 v548 = __fma_rn(v538, v473, v547);
+    f64 v549 = __fma_rn(v471, v543, v548);
+    f64 v550 = __fma_rn(v544, v471, as_f64(0x3fe62e42fefa39ef));
+    f64 v551 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v550);
+    f64 v552 = __fma_rn(v544, v471, v551);
+    f64 v553 = __dadd_rn(v552, as_f64(0x3c7abc9e3b398040));
+    f64 v554 = __fma_rn(v544, v473, v553);
+    f64 v555 = __fma_rn(v471, v549, v554);
+    f64 v556 = __fma_rn(v550, v471, as_f64(0x3ff0000000000000));
+    f64 v557 = __dsub_rn(as_f64(0x3ff0000000000000), v556);
+    f64 v558 = __fma_rn(v550, v471, v557);
+    f64 v559 = __fma_rn(v550, v473, v558);
+    f64 v560 = __fma_rn(v471, v555, v559);
+    u64 v561 = bits(v468) - 0x4338000000000000ull;
+    u64 v562 = bits(v556) + 0x10000000000ull;
+    u64 v563 = v562 & 0xfffffe0000000000ull;
+    f64 v564 = __dsub_rn(v556, as_f64(v563));
+    f64 v565 = __dadd_rn(v564, v560);
+    f64 v566 = __dmul_rn(v556, as_f64(0x3a70000000000000));
+    bool v567 = v566 < v565;
+    u64 v568 = v563 + 0x1ull;
+    u64 v569 = v567 ? v568 : v563;
+    f64 v570 = -v566;
+    bool v571 = v565 < v570;
+    u64 v572 = v563 - 0x1ull;
+    u64 v573 = v571 ? v572 : v569;
+    u64 v574 = v561 << 0x34ull;
+    u64 v575 = v573 + v574;
+    u64 v576 = bits(v64) & 0x8000000000000000ull;
+    u64 v577 = v575 | v576;
+    v356 = as_f64(v577);
+  }
+  u64 v578 = bits(v356) & 0x7ff0000000000000ull;
+  u64 v579 = v578 >> 0x34ull;
+  u64 v580 = bits(v356) & 0xfffffffffffffull;
+  u64 v581 = i64(v579) < i64(0x1ull) ? v579 : 0x1ull;
+  u64 v582 = v581 << 0x34ull;
+  u64 v583 = v580 | v582;
+  u64 v584 = v579 - 0x3f1ull;
+  u64 v585 = 0x0ull - v584;
+  u64 v586 = i64(v585) > i64(0x0ull) ? v585 : 0x0ull;
+  u64 v587 = i64(v586) < i64(0xcull) ? v586 : 0xcull;
+  u64 v588 = v587 + 0x2aull;
+  u64 v589 = i64(v584) > i64(0x0ull) ? v584 : 0x0ull;
+  u64 v590 = i64(v589) < i64(0x20ull) ? v589 : 0x20ull;
+  u64 v591 = v590 << 0xaull;
+  u64 v592 = 0x1ull << v588;
+  u64 v593 = v592 - 0x1ull;
+  u64 v594 = v583 >> v588;
+  u64 v595 = v594 & 0x1ull;
+  u64 v596 = v593 >> 0x1ull;
+  u64 v597 = v595 + v596;
+  u64 v598 = v583 + v597;
+  u64 v599 = v598 >> v588;
+  u64 v600 = v591 + v599;
+  u64 v601 = i64(v600) < i64(0x7c00ull) ? v600 : 0x7c00ull;
+  u64 v602 = bits(v356) >> 0x30ull;
+  u64 v603 = v602 & 0x8000ull;
+  u64 v604 = v601 | v603;
+  bool v605 = (v356 != v356) | (v356 != v356);
+  u64 v606 = v605 ? 0x7e00ull : v604;
+  u16 v607 = u16(i64(v606));
+  return v607;
 }
 
-// f64 and a rounding test, correctly rounded
-TRUEPOW_LAZY u16 correct_pow_bf16_bf16(u16 v1, u16 v2) {
+// f32 and a rounding test, correctly rounded
+TRUEPOW_LAZY u16 correct_pow_f16_f16(u16 v1, u16 v2) {
+  f32 v3; asm("cvt.f32.f16 %0, %1;" : "=f"(v3) : "h"(v1));
+  f32 v4; asm("cvt.f32.f16 %0, %1;" : "=f"(v4) : "h"(v2));
+  u32 v5; asm("and.b32 %0, %1, %2;" : "=r"(v5) : "r"(bits(v3)), "r"(0x7f800000u));
+  u32 v6 = bits(v3) - v5;
+  u32 v7 = v6 + 0x7e000000u;
+  f32 v8; asm("abs.f32 %0, %1;" : "=f"(v8) : "f"(as_f32(v7)));
+  f32 v9; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v9) : "f"(v8));
+  f32 v10; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v10) : "f"(v9), "f"(as_f32(0x38000000)));
+  f32 v11; asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v11) : "f"(v8), "f"(v10), "f"(as_f32(0xb8000000)));
+  u64 v12 = bits(v10);
+  u64 v13 = v12 - 0x100ull;
+  u32 v14 = hidden_zero();
+  auto v15 = log2_table_f32(v13);
+  f32 v16 = f32(i32(v5));
+  f32 v17 = __fmaf_rn(v16, as_f32(0x34000000), as_f32(v15.word[0]));
+  u32 v18 = v14 + 0xdcba3143u;
+  f32 v19 = __fmaf_rn(as_f32(v18), v11, as_f32(0x55763874));
+  f32 v20 = __fmaf_rn(v19, v11, as_f32(0xce38aa3b));
+  f32 v21 = __fmaf_rn(v20, v11, as_f32(0x3a256f3c));
+  f32 v22 = __fmaf_rn(v21, v11, as_f32(v15.word[1]));
+  f32 v23 = __fadd_rn(v17, v22);
+  f32 v24 = __fmaf_rn(v11, as_f32(0x4738aa3b), v23);
+  f32 v25 = __fsub_rn(v17, v24);
+  f32 v26 = __fmaf_rn(v11, as_f32(0x4738aa3b), v25);
+  f32 v27 = __fadd_rn(v26, v22);
+  f32 v28 = __fmaf_rn(v4, v24, as_f32(0x4b400000));
+  f32 v29 = __fsub_rn(v28, as_f32(0x4b400000));
+  f32 v30 = -v29;
+  f32 v31 = __fmaf_rn(v4, v24, v30);
+  f32 v32 = __fmaf_rn(v4, v27, v31);
+  f32 v33; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v33) : "f"(v32));
+  u32 v34 = bits(v28) << 0x17u;
+  u32 v35 = bits(v33) + v34;
+  u32 v36 = bits(v3) - 0x800000u;
+  bool v37 = v36 < 0x7f000000u;
+  u32 v38 = bits(v29) & 0x7fffffffu;
+  bool v39 = fabsf(v29) < as_f32(0x42fb0000);
+  bool v40 = v39 & v37;
+  bool v41 = v40 ^ true;
+  f32 v42 = as_f32(v35);
+  if (__builtin_expect(v41, 0)) {
+    v42 = fast_pow_f32_f32_pow_edge_67(v3, v4, v28, v29, v33, v35);
+  }
+  u32 v43 = bits(v42) & 0x7fffffffu;
+  bool v44 = fabsf(v42) < as_f32(0x38800000);
+  f32 v45 = v44 ? as_f32(0x38800000) : as_f32(0x0);
+  f32 v46 = __fadd_rn(as_f32(v43), v45);
+  u32 v47 = bits(v46) - 0xff7u;
+  u32 v48 = v47 & 0x1fffu;
+  bool v49 = v48 < 0x13u;
+  u16 v50; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(v50) : "f"(v42));
+  u16 v51 = v50;
+  if (__builtin_expect(v49, 0)) {
+    v51 = correct_pow_f16_f16_near_midpoint_86(v1, v2);
+  }
+  return v51;
+}
+
+TRUEPOW_RARE f32 correct_pow_bf16_bf16_pow_edge_75(u32 v1, f32 v2, u32 v3, f32 v4, f32 v5, f32 v6, f32 v7, u32 v8) {
+  bool v9 = v1 == 0x0u;
+  bool v10 = as_f32(0x800000) < v4;
+  bool v11 = v9 & v10;
+  bool v12 = v11 ^ true;
+  f32 v13 = as_f32(0x0);
+  if (__builtin_expect(v12, 0)) {
+    f32 v14 = __fadd_rn(v4, as_f32(0x4b400000));
+    f32 v15 = __fsub_rn(v14, as_f32(0x4b400000));
+    bool v16 = bits(v15) == v3;
+    u32 v17 = v3 & 0x7fffffffu;
+    bool v18 = as_f32(v17) < as_f32(0x4a800000);
+    bool v19 = v16 & v18;
+    u32 v20 = bits(v14) << 0x1fu;
+    u32 v21 = v20 & v1;
+    u32 v22 = v1 & 0x7f800000u;
+    u32 v23 = v22 - 0x800000u;
+    bool v24 = v23 < 0x7f000000u;
+    bool v25 = v19 & v24;
+    u32 v26 = bits(v6) & 0x7fffffffu;
+    bool v27 = fabsf(v6) < as_f32(0x42fb0000);
+    bool v28 = v25 & v27;
+    bool v29 = v28 ^ true;
+    u32 v30 = v8 | v21;
+    f32 v31 = as_f32(v30);
+    if (__builtin_expect(v29, 0)) {
+      bool v32 = i32(v1) < i32(0x0u);
+      bool v33 = v32 ^ true;
+      bool v34 = v19 | v33;
+      u32 v35 = v1 & 0x7f800000u;
+      u32 v36 = v35 - 0x800000u;
+      bool v37 = v36 < 0x7f000000u;
+      bool v38 = v34 & v37;
+      u32 v39 = bits(v6) & 0x7fffffffu;
+      bool v40 = fabsf(v6) < as_f32(0x7f800000);
+      bool v41 = v38 & v40;
+      bool v42 = v41 ^ true;
+      u32 v43 = bits(v5) << 0x17u;
+      u32 v44 = v43 & 0x7fffffu;
+      u32 v45 = bits(v7) + v44;
+      u32 v46 = bits(v5) - 0x4b400000u;
+      u32 v47 = v45 >> 0x17u;
+      u32 v48 = v47 + v46;
+      u32 v49 = i32(v48) > i32(0xffffffe7u) ? v48 : 0xffffffe7u;
+      u32 v50 = i32(v49) < i32(0xffu) ? v49 : 0xffu;
+      u32 v51 = v50 << 0x17u;
+      u32 v52 = v45 & 0x7fffffu;
+      u32 v53 = v51 + v52;
+      u32 v54 = v53 + 0x3f000000u;
+      f32 v55 = __fadd_rn(as_f32(v54), as_f32(0x3f800000));
+      bool v56 = i32(v53) < i32(0x800000u);
+      u32 v57 = i32(v53) < i32(0x7f800000u) ? v53 : 0x7f800000u;
+      u32 v58 = bits(v55) - 0x3f800000u;
+      u32 v59 = v56 ? v58 : v57;
+      f32 v60 = __fmul_rn(v6, as_f32(0x7f800000));
+      bool v61 = v6 < as_f32(0x0);
+      f32 v62 = v61 ? as_f32(0x0) : v60;
+      bool v63 = fabsf(v6) < as_f32(0x43fe0000);
+      f32 v64 = v63 ? as_f32(v59) : v62;
+      u32 v65 = bits(v64) | v21;
+      f32 v66 = as_f32(v65);
+      if (__builtin_expect(v42, 0)) {
+        u32 v67 = v1 & 0x7fffffffu;
+        bool v68 = as_f32(v67) < as_f32(0x800000);
+        u32 v69 = v1 & 0x7fffffu;
+        u32 v70 = v69 + 0x7fffffu;
+        u32 v71 = v70 & 0x800000u;
+        u32 v72 = v1 | v71;
+        f32 v73 = v68 ? as_f32(v72) : v2;
+        bool v74 = v73 == as_f32(0x0);
+        bool v75 = v74 ^ true;
+        bool v76 = v68 & v75;
+        u32 v77 = v3 & 0x7fffffu;
+        u32 v78 = v77 + 0x7fffffu;
+        u32 v79 = v78 & 0x800000u;
+        u32 v80 = v3 & 0x7fffffffu;
+        bool v81 = as_f32(v80) < as_f32(0x800000);
+        u32 v82 = v3 | v79;
+        f32 v83 = v81 ? as_f32(v82) : v4;
+        u32 v84 = bits(v83) & 0x7fffffffu;
+        bool v85 = fabsf(v83) < as_f32(0x4b000000);
+        f32 v86 = v85 ? as_f32(0x4b000000) : as_f32(0x0);
+        f32 v87 = __fadd_rn(as_f32(v84), v86);
+        f32 v88 = __fsub_rn(v87, v86);
+        bool v89 = v88 == fabsf(v83);
+        u32 v90 = bits(v87) << 0x1fu;
+        bool v91 = fabsf(v83) < as_f32(0x4b800000);
+        bool v92 = v89 & v91;
+        bool v93 = v92 ^ true;
+        u32 v94 = v93 ? 0x0u : v90;
+        u32 v95 = bits(v73) & 0x7fffffffu;
+        bool v96 = fabsf(v83) == as_f32(0x7f800000);
+        bool v97 = as_f32(0x3f800000) < fabsf(v73);
+        bool v98 = v83 < as_f32(0x0);
+        bool v99 = v97 ^ v98;
+        f32 v100 = v99 ? as_f32(0x7f800000) : as_f32(0x0);
+        bool v101 = fabsf(v73) == as_f32(0x0);
+        bool v102 = fabsf(v73) == as_f32(0x7f800000);
+        bool v103 = v101 | v102;
+        bool v104 = (v73 != v73) | (v83 != v83);
+        bool v105 = v73 < as_f32(0x0);
+        bool v106 = v103 | v89;
+        bool v107 = v106 ^ true;
+        bool v108 = v105 & v107;
+        bool v109 = v104 | v108;
+        f32 v110 = v109 ? as_f32(0x7fc00000) : v100;
+        bool v111 = v83 == as_f32(0x0);
+        bool v112 = v73 == as_f32(0x3f800000);
+        bool v113 = v111 | v112;
+        bool v114 = fabsf(v73) == as_f32(0x3f800000);
+        bool v115 = v114 & v96;
+        bool v116 = v113 | v115;
+        f32 v117 = v116 ? as_f32(0x3f800000) : v110;
+        u32 v118 = v94 & bits(v73);
+        u32 v119 = bits(v117) | v118;
+        bool v120 = v2 < as_f32(0x0);
+        u32 v121 = v1 & 0x7f800000u;
+        u32 v122 = v121 - 0x800000u;
+        bool v123 = v122 < 0x7f000000u;
+        bool v124 = v120 & v123;
+        bool v125 = v124 & v89;
+        bool v126 = v76 | v125;
+        f32 v127 = as_f32(v119);
+        if (__builtin_expect(v126, 0)) {
+          u32 v128 = v1 & 0x7f800000u;
+          u32 v129 = v128 >> 0x17u;
+          bool v130 = v129 == 0x0u;
+          u32 v131 = v1 & 0x7fffffu;
+          u32 v132 = v131 | 0x3f800000u;
+          f32 v133 = __fsub_rn(as_f32(v132), as_f32(0x3f800000));
+          u32 v134 = v130 ? bits(v133) : v1;
+          u32 v135 = v134 & 0x7f800000u;
+          u32 v136 = v135 >> 0x17u;
+          u32 v137 = v136 - 0x7fu;
+          u32 v138 = v134 & 0x7fffffu;
+          u32 v139 = v138 | 0x3f800000u;
+          u32 v140 = v137 + 0xffffff82u;
+          u32 v141 = v130 ? v140 : v137;
+          u32 v142 = v139 - 0x3f3504f3u;
+          u32 v143 = v142 & 0x7fffffu;
+          u32 v144 = v143 + 0x3f3504f3u;
+          u32 v145 = i32(v142) >> 0x17u;
+          u32 v146 = v141 + v145;
+          f32 v147 = __fsub_rn(as_f32(v144), as_f32(0x3f800000));
+          f32 v148 = __fadd_rn(as_f32(v144), as_f32(0x3f800000));
+          f32 v149; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v149) : "f"(v148));
+          f32 v150 = __fmul_rn(v147, v149);
+          f32 v151 = -v150;
+          f32 v152 = __fmaf_rn(v150, as_f32(0xc0000000), v147);
+          f32 v153 = __fmaf_rn(v151, v147, v152);
+          f32 v154 = __fmul_rn(v153, v149);
+          f32 v155 = __fmul_rn(v150, v150);
+          f32 v156 = -v155;
+          f32 v157 = __fmaf_rn(v150, v150, v156);
+          f32 v158 = __fmaf_rn(v150, v154, v157);
+          f32 v159 = __fmaf_rn(v150, v154, v158);
+          f32 v160 = __fmaf_rn(as_f32(0x3eae748a), v155, as_f32(0x3ed2c6bf));
+          f32 v161 = __fmaf_rn(v160, v155, as_f32(0x3f13bbc0));
+          f32 v162 = __fmaf_rn(v161, v155, as_f32(0x3f76384f));
+          f32 v163 = __fsub_rn(as_f32(0x3f76384f), v162);
+          f32 v164 = __fmaf_rn(v161, v155, v163);
+          f32 v165 = __fadd_rn(v164, as_f32(0xb2ed4e56));
+          f32 v166 = __fmaf_rn(v161, v159, v165);
+          f32 v167 = __fmaf_rn(v162, v155, as_f32(0x4038aa3b));
+          f32 v168 = __fsub_rn(as_f32(0x4038aa3b), v167);
+          f32 v169 = __fmaf_rn(v162, v155, v168);
+          f32 v170 = __fadd_rn(v169, as_f32(0x33257dc0));
+          f32 v171 = __fmaf_rn(v162, v159, v170);
+          f32 v172 = __fmaf_rn(v155, v166, v171);
+          f32 v173 = f32(i32(v146));
+          f32 v174 = __fmul_rn(v167, v150);
+          f32 v175 = __fadd_rn(v173, v174);
+          f32 v176 = __fsub_rn(v173, v175);
+          f32 v177 = __fmaf_rn(v167, v150, v176);
+          f32 v178 = __fmaf_rn(v167, v154, v177);
+          f32 v179 = __fmaf_rn(v150, v172, v178);
+          f32 v180 = __fmaf_rn(v4, v175, as_f32(0x49400000));
+          f32 v181 = __fsub_rn(v180, as_f32(0x49400000));
+          f32 v182 = -v181;
+          f32 v183 = __fmaf_rn(v4, v175, v182);
+          f32 v184 = __fmaf_rn(v4, v179, v183);
+          u32 v185 = bits(v180) & 0xfu;
+          u64 v186 = v185;
+          u32 v187 = hidden_zero();
+          auto v188 = exp2_table_f32(v186);
+          f32 v189 = __fmaf_rn(as_f32(0x3d6356cf), v184, as_f32(0x3e75ffca));
+          f32 v190 = __fmaf_rn(v189, v184, as_f32(0x3f317218));
+          f32 v191 = __fmaf_rn(v190, v184, as_f32(v188.word[1]));
+          u32 v192 = bits(v180) << 0x13u;
+          u32 v193 = v192 & 0x7fffffu;
+          u32 v194 = bits(as_f32(v188.word[0])) + v193;
+          f32 v195 = __fmaf_rn(as_f32(v194), v191, as_f32(v194));
+          u32 v196 = bits(v180) - 0x49400000u;
+          u32 v197 = i32(v196) >> 0x4u;
+          u32 v198 = bits(v195) >> 0x17u;
+          u32 v199 = v198 + v197;
+          u32 v200 = i32(v199) > i32(0xffffffe7u) ? v199 : 0xffffffe7u;
+          u32 v201 = i32(v200) < i32(0xffu) ? v200 : 0xffu;
+          u32 v202 = v201 << 0x17u;
+          u32 v203 = bits(v195) & 0x7fffffu;
+          u32 v204 = v202 + v203;
+          u32 v205 = v204 + 0x3f000000u;
+          f32 v206 = __fadd_rn(as_f32(v205), as_f32(0x3f800000));
+          bool v207 = i32(v204) < i32(0x800000u);
+          u32 v208 = i32(v204) < i32(0x7f800000u) ? v204 : 0x7f800000u;
+          u32 v209 = bits(v206) - 0x3f800000u;
+          u32 v210 = v207 ? v209 : v208;
+          f32 v211 = __fmul_rn(v181, as_f32(0x7f800000));
+          bool v212 = v181 < as_f32(0x0);
+          f32 v213 = v212 ? as_f32(0x0) : v211;
+          u32 v214 = bits(v181) & 0x7fffffffu;
+          bool v215 = fabsf(v181) < as_f32(0x43fe0000);
+          f32 v216 = v215 ? as_f32(v210) : v213;
+          u32 v217 = v3 & 0x7fffffu;
+          u32 v218 = v217 + 0x7fffffu;
+          u32 v219 = v218 & 0x800000u;
+          u32 v220 = v3 & 0x7fffffffu;
+          bool v221 = as_f32(v220) < as_f32(0x800000);
+          u32 v222 = v3 | v219;
+          f32 v223 = v221 ? as_f32(v222) : v4;
+          u32 v224 = bits(v223) & 0x7fffffffu;
+          bool v225 = fabsf(v223) < as_f32(0x4b000000);
+          f32 v226 = v225 ? as_f32(0x4b000000) : as_f32(0x0);
+          f32 v227 = __fadd_rn(as_f32(v224), v226);
+          f32 v228 = __fsub_rn(v227, v226);
+          bool v229 = v228 == fabsf(v223);
+          u32 v230 = bits(v227) << 0x1fu;
+          bool v231 = fabsf(v223) < as_f32(0x4b800000);
+          bool v232 = v229 & v231;
+          bool v233 = v232 ^ true;
+          u32 v234 = v233 ? 0x0u : v230;
+          u32 v235 = v131 + 0x7fffffu;
+          u32 v236 = v235 & 0x800000u;
+          u32 v237 = v1 & 0x7fffffffu;
+          bool v238 = as_f32(v237) < as_f32(0x800000);
+          u32 v239 = v1 | v236;
+          f32 v240 = v238 ? as_f32(v239) : v2;
+          u32 v241 = bits(v240) & 0x7fffffffu;
+          bool v242 = fabsf(v223) == as_f32(0x7f800000);
+          bool v243 = as_f32(0x3f800000) < fabsf(v240);
+          bool v244 = v223 < as_f32(0x0);
+          bool v245 = v243 ^ v244;
+          f32 v246 = v245 ? as_f32(0x7f800000) : as_f32(0x0);
+          bool v247 = fabsf(v240) == as_f32(0x0);
+          bool v248 = fabsf(v240) == as_f32(0x7f800000);
+          bool v249 = v247 | v248;
+          bool v250 = v249 | v242;
+          f32 v251 = v250 ? v246 : v216;
+          bool v252 = (v240 != v240) | (v223 != v223);
+          bool v253 = v240 < as_f32(0x0);
+          bool v254 = v249 | v229;
+          bool v255 = v254 ^ true;
+          bool v256 = v253 & v255;
+          bool v257 = v252 | v256;
+          f32 v258 = v257 ? as_f32(0x7fc00000) : v251;
+          bool v259 = v223 == as_f32(0x0);
+          bool v260 = v240 == as_f32(0x3f800000);
+          bool v261 = v259 | v260;
+          bool v262 = fabsf(v240) == as_f32(0x3f800000);
+          bool v263 = v262 & v242;
+          bool v264 = v261 | v263;
+          f32 v265 = v264 ? as_f32(0x3f800000) : v258;
+          u32 v266 = v234 & bits(v240);
+          u32 v267 = bits(v265) | v266;
+          v127 = as_f32(v267);
+        }
+        v66 = v127;
+      }
+      v31 = v66;
+    }
+    v13 = v31;
+  }
+  return v13;
+}
+
+TRUEPOW_RARE u16 correct_pow_bf16_bf16_near_midpoint_96(u16 v1, u16 v2) {
   u32 v3 = v1;
   u32 v4 = v3 << 0x10u;
   f64 v5; asm("cvt.f64.f32 %0, %1;" : "=d"(v5) : "f"(as_f32(v4)));
   u32 v6 = v2;
   u32 v7 = v6 << 0x10u;
   f64 v8; asm("cvt.f64.f32 %0, %1;" : "=d"(v8) : "f"(as_f32(v7)));
-  u64 v9 = bits(v5) >> 0x20ull;
-  u32 v10 = u32(i64(v9));
-  u64 v11 = bits(v5) & 0xfffffffffffffull;
-  u64 v12 = v11 | 0x3ff0000000000000ull;
-  u32 v13 = v10 & 0x7ff00000u;
-  f64 v14 = __dadd_rn(as_f64(v12), as_f64(0x42b0000000000000));
-  u32 v15 = u32(i64(bits(v14)));
-  u32 v16 = v15 & 0x3ffu;
-  u64 v17 = v16;
-  u64 v18 = v17 - 0x100ull;
-  u32 v19 = hidden_zero();
-  auto v20 = log2_table_f64(v18);
-  f64 v21 = __fma_rn(as_f64(v12), as_f64(v20.word[0]), as_f64(0xbff0000000000000));
-  f64 v22 = f64(i32(v13));
-  f64 v23 = __fma_rn(v22, as_f64(0x3eb0000000000000), as_f64(v20.word[1]));
-  f64 v24 = __dmul_rn(v21, as_f64(0xbfe0000000000000));
-  f64 v25 = __fma_rn(v24, v21, v21);
-  f64 v26 = __dsub_rn(v21, v25);
-  f64 v27 = __fma_rn(v24, v21, v26);
-  f64 v28 = __dmul_rn(v21, v21);
-  f64 v29 = __dmul_rn(v28, v21);
-  f64 v30 = __fma_rn(as_f64(v20.word[3]), v21, as_f64(0xbfc55560955aa819));
-  f64 v31 = __fma_rn(v30, v21, as_f64(0x3fc99999999bcf39));
-  f64 v32 = __fma_rn(v31, v21, as_f64(0xbfcffffffffe6aff));
-  f64 v33 = __fma_rn(v32, v21, as_f64(0x3fd5555555555555));
-  f64 v34 = __fma_rn(v29, v33, v27);
-  f64 v35 = __fma_rn(v25, as_f64(0x3c7777d0ffda0d24), as_f64(v20.word[2]));
-  f64 v36 = __fma_rn(as_f64(0x3ff71547652b82fe), v34, v35);
-  f64 v37 = __dadd_rn(v23, v36);
-  f64 v38 = __fma_rn(v25, as_f64(0x3ff71547652b82fe), v37);
-  f64 v39 = __dsub_rn(v23, v38);
-  f64 v40 = __fma_rn(v25, as_f64(0x3ff71547652b82fe), v39);
-  f64 v41 = __dadd_rn(v40, v36);
-  f64 v42 = __fma_rn(v8, v38, as_f64(0x42c8000000000000));
-  f64 v43 = __dsub_rn(v42, as_f64(0x42c8000000000000));
-  f64 v44 = -v43;
-  f64 v45 = __fma_rn(v8, v38, v44);
-  f64 v46 = __fma_rn(v8, v41, v45);
-  u32 v47 = u32(i64(bits(v42)));
-  u32 v48 = v47 & 0x7fu;
-  u64 v49 = v48;
-  auto v50 = exp2_table_f64(v49);
-  f64 v51 = __fma_rn(as_f64(0x3f55d7348e5f0498), v46, as_f64(0x3f83b2abd64456b3));
-  f64 v52 = __fma_rn(v51, v46, as_f64(0x3fac6b08d711c90b));
-  f64 v53 = __fma_rn(v52, v46, as_f64(0x3fcebfbdff82c3ee));
-  f64 v54 = __fma_rn(v53, v46, as_f64(0x3fe62e42fefa39ef));
-  f64 v55 = __fma_rn(v54, v46, as_f64(v50.word[1]));
-  u64 v56 = bits(v42) << 0x2dull;
-  u64 v57 = bits(as_f64(v50.word[0])) + v56;
-  f64 v58 = __fma_rn(as_f64(v57), v55, as_f64(v57));
-  u32 v59 = v10 - 0x100000u;
-  bool v60 = v59 < 0x7fe00000u;
-  u64 v61 = bits(v43) & 0x7fffffffffffffffull;
-  bool v62 = fabs(v43) < as_f64(0x408fec0000000000);
-  bool v63 = v62 & v60;
-  bool v64 = v63 ^ true;
-  f64 v65 = v58;
-  if (__builtin_expect(v64, 0)) {
-    v65 = faithful_pow_f64_f64_pow_edge_99(v5, v8, v42, v43, as_f64(v50.word[0]), v55, v58);
+  u64 v9 = bits(v5) & 0xfffffffffffffull;
+  u64 v10 = v9 | 0x3ff0000000000000ull;
+  f64 v11; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v11) : "d"(as_f64(v10)));
+  f64 v12 = __dadd_rn(v11, as_f64(0x42a8000000000000));
+  u32 v13 = u32(i64(bits(v12)));
+  u64 v14 = bits(v5) >> 0x20ull;
+  u32 v15 = u32(i64(v14));
+  u32 v16 = v15 & 0x7ff00000u;
+  f64 v17 = __dsub_rn(v12, as_f64(0x42a8000000000000));
+  f64 v18 = __fma_rn(as_f64(v10), v17, as_f64(0xbff0000000000000));
+  u64 v19 = v13;
+  u64 v20 = v19 - 0x100ull;
+  u32 v21 = hidden_zero();
+  auto v22 = log2_table_f64(v20);
+  f64 v23 = f64(i32(v16));
+  f64 v24 = __fma_rn(v23, as_f64(0x3eb0000000000000), as_f64(v22.word[0]));
+  f64 v25 = __dmul_rn(v18, as_f64(0xbfe0000000000000));
+  f64 v26 = __fma_rn(v25, v18, v18);
+  f64 v27 = __dsub_rn(v18, v26);
+  f64 v28 = __fma_rn(v25, v18, v27);
+  f64 v29 = __dmul_rn(v18, v18);
+  f64 v30 = __dmul_rn(v29, v18);
+  f64 v31 = __fma_rn(as_f64(0x3fc2490900000000), v18, as_f64(0xbfc5555900000000));
+  f64 v32 = __fma_rn(v31, v18, as_f64(0x3fc9999999a39967));
+  f64 v33 = __fma_rn(v32, v18, as_f64(0xbfd0000000000000));
+  f64 v34 = __fma_rn(v33, v18, as_f64(0x3fd5555555555555));
+  f64 v35 = __fma_rn(v30, v34, v28);
+  f64 v36 = __fma_rn(v26, as_f64(0x3c7777d0ffda0d24), as_f64(v22.word[1]));
+  f64 v37 = __fma_rn(as_f64(0x3ff71547652b82fe), v35, v36);
+  f64 v38 = __dadd_rn(v24, v37);
+  f64 v39 = __fma_rn(v26, as_f64(0x3ff71547652b82fe), v38);
+  f64 v40 = __dsub_rn(v24, v39);
+  f64 v41 = __fma_rn(v26, as_f64(0x3ff71547652b82fe), v40);
+  f64 v42 = __dadd_rn(v41, v37);
+  f64 v43 = __fma_rn(v8, v39, as_f64(0x42c8000000000000));
+  f64 v44 = __dsub_rn(v43, as_f64(0x42c8000000000000));
+  f64 v45 = -v44;
+  f64 v46 = __fma_rn(v8, v39, v45);
+  f64 v47 = __fma_rn(v8, v42, v46);
+  u32 v48 = u32(i64(bits(v43)));
+  u32 v49 = v48 & 0x7fu;
+  u64 v50 = v49;
+  auto v51 = exp2_table_f64(v50);
+  f64 v52 = __fma_rn(as_f64(0x3f55d7348e5f0498), v47, as_f64(0x3f83b2abd64456b3));
+  f64 v53 = __fma_rn(v52, v47, as_f64(0x3fac6b08d711c90b));
+  f64 v54 = __fma_rn(v53, v47, as_f64(0x3fcebfbdff82c3ee));
+  f64 v55 = __fma_rn(v54, v47, as_f64(0x3fe62e42fefa39ef));
+  f64 v56 = __fma_rn(v55, v47, as_f64(v51.word[1]));
+  u64 v57 = bits(v43) << 0x2dull;
+  u64 v58 = bits(as_f64(v51.word[0])) + v57;
+  f64 v59 = __fma_rn(as_f64(v58), v56, as_f64(v58));
+  u32 v60 = v15 - 0x100000u;
+  bool v61 = v60 < 0x7fe00000u;
+  u64 v62 = bits(v44) & 0x7fffffffffffffffull;
+  bool v63 = fabs(v44) < as_f64(0x408fec0000000000);
+  bool v64 = v63 & v61;
+  bool v65 = v64 ^ true;
+  f64 v66 = v59;
+  if (__builtin_expect(v65, 0)) {
+    bool v67 = bits(v5) == 0x0ull;
+    bool v68 = as_f64(0x10000000000000) < v8;
+    bool v69 = v67 & v68;
+    bool v70 = v69 ^ true;
+    f64 v71 = as_f64(0x0);
+    if (__builtin_expect(v70, 0)) {
+      f64 v72 = __dadd_rn(v8, as_f64(0x4338000000000000));
+      f64 v73 = __dsub_rn(v72, as_f64(0x4338000000000000));
+      bool v74 = bits(v73) == bits(v8);
+      u64 v75 = bits(v8) & 0x7fffffffffffffffull;
+      bool v76 = fabs(v8) < as_f64(0x4320000000000000);
+      bool v77 = v74 & v76;
+      u64 v78 = bits(v72) << 0x3full;
+      u64 v79 = v78 & bits(v5);
+      u64 v80 = bits(v5) & 0x7ff0000000000000ull;
+      u64 v81 = v80 >> 0x20ull;
+      u32 v82 = u32(i64(v81));
+      u32 v83 = v82 - 0x100000u;
+      bool v84 = v83 < 0x7fe00000u;
+      bool v85 = v77 & v84;
+      u64 v86 = bits(v44) & 0x7fffffffffffffffull;
+      bool v87 = fabs(v44) < as_f64(0x408fec0000000000);
+      bool v88 = v85 & v87;
+      bool v89 = v88 ^ true;
+      u64 v90 = bits(v59) | v79;
+      f64 v91 = as_f64(v90);
+      if (__builtin_expect(v89, 0)) {
+        bool v92 = i64(bits(v5)) < i64(0x0ull);
+        bool v93 = v92 ^ true;
+        bool v94 = v77 | v93;
+        u64 v95 = bits(v5) & 0x7ff0000000000000ull;
+        u64 v96 = v95 >> 0x20ull;
+        u32 v97 = u32(i64(v96));
+        u32 v98 = v97 - 0x100000u;
+        bool v99 = v98 < 0x7fe00000u;
+        bool v100 = v94 & v99;
+        u64 v101 = bits(v44) & 0x7fffffffffffffffull;
+        bool v102 = fabs(v44) < as_f64(0x7ff0000000000000);
+        bool v103 = v100 & v102;
+        bool v104 = v103 ^ true;
+        u64 v105 = bits(v43) << 0x2dull;
+        u64 v106 = v105 & 0xfffffffffffffull;
+        u64 v107 = bits(as_f64(v51.word[0])) + v106;
+        f64 v108 = __fma_rn(as_f64(v107), v56, as_f64(v107));
+        u64 v109 = bits(v43) - 0x42c8000000000000ull;
+        u64 v110 = i64(v109) >> 0x7ull;
+        u64 v111 = bits(v108) >> 0x34ull;
+        u64 v112 = v111 + v110;
+        u64 v113 = i64(v112) > i64(0xffffffffffffffcaull) ? v112 : 0xffffffffffffffcaull;
+        u64 v114 = i64(v113) < i64(0x7ffull) ? v113 : 0x7ffull;
+        u64 v115 = v114 << 0x34ull;
+        u64 v116 = bits(v108) & 0xfffffffffffffull;
+        u64 v117 = v115 + v116;
+        u64 v118 = v117 + 0x3fe0000000000000ull;
+        f64 v119 = __dadd_rn(as_f64(v118), as_f64(0x3ff0000000000000));
+        bool v120 = i64(v117) < i64(0x10000000000000ull);
+        u64 v121 = i64(v117) < i64(0x7ff0000000000000ull) ? v117 : 0x7ff0000000000000ull;
+        u64 v122 = bits(v119) - 0x3ff0000000000000ull;
+        u64 v123 = v120 ? v122 : v121;
+        f64 v124 = __dmul_rn(v44, as_f64(0x7ff0000000000000));
+        bool v125 = v44 < as_f64(0x0);
+        f64 v126 = v125 ? as_f64(0x0) : v124;
+        bool v127 = fabs(v44) < as_f64(0x40aff80000000000);
+        f64 v128 = v127 ? as_f64(v123) : v126;
+        u64 v129 = bits(v128) | v79;
+        f64 v130 = as_f64(v129);
+        if (__builtin_expect(v104, 0)) {
+          u64 v131 = bits(v5) & 0x7fffffffffffffffull;
+          bool v132 = fabs(v5) < as_f64(0x10000000000000);
+          u64 v133 = bits(v5) & 0xfffffffffffffull;
+          u64 v134 = v133 + 0xfffffffffffffull;
+          u64 v135 = v134 & 0x10000000000000ull;
+          u64 v136 = bits(v5) | v135;
+          f64 v137 = v132 ? as_f64(v136) : v5;
+          bool v138 = v137 == as_f64(0x0);
+          bool v139 = v138 ^ true;
+          bool v140 = v132 & v139;
+          u64 v141 = bits(v8) & 0xfffffffffffffull;
+          u64 v142 = v141 + 0xfffffffffffffull;
+          u64 v143 = v142 & 0x10000000000000ull;
+          u64 v144 = bits(v8) & 0x7fffffffffffffffull;
+          bool v145 = fabs(v8) < as_f64(0x10000000000000);
+          u64 v146 = bits(v8) | v143;
+          f64 v147 = v145 ? as_f64(v146) : v8;
+          u64 v148 = bits(v147) & 0x7fffffffffffffffull;
+          bool v149 = fabs(v147) < as_f64(0x4330000000000000);
+          f64 v150 = v149 ? as_f64(0x4330000000000000) : as_f64(0x0);
+          f64 v151 = __dadd_rn(as_f64(v148), v150);
+          f64 v152 = __dsub_rn(v151, v150);
+          bool v153 = v152 == fabs(v147);
+          u64 v154 = bits(v151) << 0x3full;
+          bool v155 = fabs(v147) < as_f64(0x4340000000000000);
+          bool v156 = v153 & v155;
+          bool v157 = v156 ^ true;
+          u64 v158 = v157 ? 0x0ull : v154;
+          u64 v159 = bits(v137) & 0x7fffffffffffffffull;
+          bool v160 = fabs(v147) == as_f64(0x7ff0000000000000);
+          bool v161 = as_f64(0x3ff0000000000000) < fabs(v137);
+          bool v162 = v147 < as_f64(0x0);
+          bool v163 = v161 ^ v162;
+          f64 v164 = v163 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+          bool v165 = fabs(v137) == as_f64(0x0);
+          bool v166 = fabs(v137) == as_f64(0x7ff0000000000000);
+          bool v167 = v165 | v166;
+          bool v168 = (v137 != v137) | (v147 != v147);
+          bool v169 = v137 < as_f64(0x0);
+          bool v170 = v167 | v153;
+          bool v171 = v170 ^ true;
+          bool v172 = v169 & v171;
+          bool v173 = v168 | v172;
+          f64 v174 = v173 ? as_f64(0x7ff8000000000000) : v164;
+          bool v175 = v147 == as_f64(0x0);
+          bool v176 = v137 == as_f64(0x3ff0000000000000);
+          bool v177 = v175 | v176;
+          bool v178 = fabs(v137) == as_f64(0x3ff0000000000000);
+          bool v179 = v178 & v160;
+          bool v180 = v177 | v179;
+          f64 v181 = v180 ? as_f64(0x3ff0000000000000) : v174;
+          u64 v182 = v158 & bits(v137);
+          u64 v183 = bits(v181) | v182;
+          bool v184 = v5 < as_f64(0x0);
+          u64 v185 = bits(v5) & 0x7ff0000000000000ull;
+          u64 v186 = v185 >> 0x20ull;
+          u32 v187 = u32(i64(v186));
+          u32 v188 = v187 - 0x100000u;
+          bool v189 = v188 < 0x7fe00000u;
+          bool v190 = v184 & v189;
+          bool v191 = v190 & v153;
+          bool v192 = v140 | v191;
+          f64 v193 = as_f64(v183);
+          if (__builtin_expect(v192, 0)) {
+            u64 v194 = bits(v5) & 0x7ff0000000000000ull;
+            u64 v195 = v194 >> 0x34ull;
+            bool v196 = v195 == 0x0ull;
+            u64 v197 = bits(v5) & 0xfffffffffffffull;
+            u64 v198 = v197 | 0x3ff0000000000000ull;
+            f64 v199 = __dsub_rn(as_f64(v198), as_f64(0x3ff0000000000000));
+            u64 v200 = v196 ? bits(v199) : bits(v5);
+            u64 v201 = v200 & 0x7ff0000000000000ull;
+            u64 v202 = v201 >> 0x34ull;
+            u64 v203 = v202 - 0x3ffull;
+            u64 v204 = v200 & 0xfffffffffffffull;
+            u64 v205 = v204 | 0x3ff0000000000000ull;
+            u64 v206 = v203 + 0xfffffffffffffc02ull;
+            u64 v207 = v196 ? v206 : v203;
+            u64 v208 = v205 - 0x3fe6a09e667f3bcdull;
+            u64 v209 = v208 & 0xfffffffffffffull;
+            u64 v210 = v209 + 0x3fe6a09e667f3bcdull;
+            u64 v211 = i64(v208) >> 0x34ull;
+            u64 v212 = v207 + v211;
+            f64 v213 = __dsub_rn(as_f64(v210), as_f64(0x3ff0000000000000));
+            f64 v214 = __dadd_rn(as_f64(v210), as_f64(0x3ff0000000000000));
+            f64 v215; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v215) : "d"(v214));
+            f64 v216 = -v214;
+            f64 v217 = __fma_rn(v216, v215, as_f64(0x3ff0000000000000));
+            f64 v218 = __fma_rn(v217, v217, v217);
+            f64 v219 = __fma_rn(v215, v218, v215);
+            f64 v220 = __dmul_rn(v213, v219);
+            f64 v221 = -v220;
+            f64 v222 = __fma_rn(v220, as_f64(0xc000000000000000), v213);
+            f64 v223 = __fma_rn(v221, v213, v222);
+            f64 v224 = __dmul_rn(v223, v219);
+            f64 v225 = __dmul_rn(v220, v220);
+            f64 v226 = -v225;
+            f64 v227 = __fma_rn(v220, v220, v226);
+            f64 v228 = __fma_rn(v220, v224, v227);
+            f64 v229 = __fma_rn(v220, v224, v228);
+            f64 v230 = __fma_rn(as_f64(0x3fc87e31e408b772), v225, as_f64(0x3fc8772d2631fdc5));
+            f64 v231 = __fma_rn(v230, v225, as_f64(0x3fcc6a2a61cb89f1));
+            f64 v232 = __fma_rn(v231, v225, as_f64(0x3fd0c9a5963d66f7));
+            f64 v233 = __fma_rn(v232, v225, as_f64(0x3fd484b14491464f));
+            f64 v234 = __fma_rn(v233, v225, as_f64(0x3fda61762a707295));
+            f64 v235 = __fma_rn(v234, v225, as_f64(0x3fe2776c50ef9fd5));
+            f64 v236 = __dsub_rn(as_f64(0x3fe2776c50ef9fd5), v235);
+            f64 v237 = __fma_rn(v234, v225, v236);
+            f64 v238 = __dadd_rn(v237, as_f64(0x3c7d69cc6230d63c));
+            f64 v239 = __fma_rn(v234, v229, v238);
+            f64 v240 = __fma_rn(v235, v225, as_f64(0x3feec709dc3a03fc));
+            f64 v241 = __dsub_rn(as_f64(0x3feec709dc3a03fc), v240);
+            f64 v242 = __fma_rn(v235, v225, v241);
+            f64 v243 = __dadd_rn(v242, as_f64(0x3c8780c71bff5532));
+            f64 v244 = __fma_rn(v235, v229, v243);
+            f64 v245 = __fma_rn(v225, v239, v244);
+            f64 v246 = __fma_rn(v240, v225, as_f64(0x40071547652b82fe));
+            f64 v247 = __dsub_rn(as_f64(0x40071547652b82fe), v246);
+            f64 v248 = __fma_rn(v240, v225, v247);
+            f64 v249 = __dadd_rn(v248, as_f64(0x3c877b1107852000));
+            f64 v250 = __fma_rn(v240, v229, v249);
+            f64 v251 = __fma_rn(v225, v245, v250);
+            u32 v252 = u32(i64(v212));
+            f64 v253 = f64(i32(v252));
+            f64 v254 = __dmul_rn(v246, v220);
+            f64 v255 = __dadd_rn(v253, v254);
+            f64 v256 = __dsub_rn(v253, v255);
+            f64 v257 = __fma_rn(v246, v220, v256);
+            f64 v258 = __fma_rn(v246, v224, v257);
+            f64 v259 = __fma_rn(v220, v251, v258);
+            f64 v260 = __fma_rn(v8, v255, as_f64(0x42c8000000000000));
+            f64 v261 = __dsub_rn(v260, as_f64(0x42c8000000000000));
+            f64 v262 = -v261;
+            f64 v263 = __fma_rn(v8, v255, v262);
+            f64 v264 = __fma_rn(v8, v259, v263);
+            u32 v265 = u32(i64(bits(v260)));
+            u32 v266 = v265 & 0x7fu;
+            u64 v267 = v266;
+            u32 v268 = hidden_zero();
+            auto v269 = exp2_table_f64(v267);
+            f64 v270 = __fma_rn(as_f64(0x3f55d7348e5f0498), v264, as_f64(0x3f83b2abd64456b3));
+            f64 v271 = __fma_rn(v270, v264, as_f64(0x3fac6b08d711c90b));
+            f64 v272 = __fma_rn(v271, v264, as_f64(0x3fcebfbdff82c3ee));
+            f64 v273 = __fma_rn(v272, v264, as_f64(0x3fe62e42fefa39ef));
+            f64 v274 = __fma_rn(v273, v264, as_f64(v269.word[1]));
+            u64 v275 = bits(v260) << 0x2dull;
+            u64 v276 = v275 & 0xfffffffffffffull;
+            u64 v277 = bits(as_f64(v269.word[0])) + v276;
+            f64 v278 = __fma_rn(as_f64(v277), v274, as_f64(v277));
+            u64 v279 = bits(v260) - 0x42c8000000000000ull;
+            u64 v280 = i64(v279) >> 0x7ull;
+            u64 v281 = bits(v278) >> 0x34ull;
+            u64 v282 = v281 + v280;
+            u64 v283 = i64(v282) > i64(0xffffffffffffffcaull) ? v282 : 0xffffffffffffffcaull;
+            u64 v284 = i64(v283) < i64(0x7ffull) ? v283 : 0x7ffull;
+            u64 v285 = v284 << 0x34ull;
+            u64 v286 = bits(v278) & 0xfffffffffffffull;
+            u64 v287 = v285 + v286;
+            u64 v288 = v287 + 0x3fe0000000000000ull;
+            f64 v289 = __dadd_rn(as_f64(v288), as_f64(0x3ff0000000000000));
+            bool v290 = i64(v287) < i64(0x10000000000000ull);
+            u64 v291 = i64(v287) < i64(0x7ff0000000000000ull) ? v287 : 0x7ff0000000000000ull;
+            u64 v292 = bits(v289) - 0x3ff0000000000000ull;
+            u64 v293 = v290 ? v292 : v291;
+            f64 v294 = __dmul_rn(v261, as_f64(0x7ff0000000000000));
+            bool v295 = v261 < as_f64(0x0);
+            f64 v296 = v295 ? as_f64(0x0) : v294;
+            u64 v297 = bits(v261) & 0x7fffffffffffffffull;
+            bool v298 = fabs(v261) < as_f64(0x40aff80000000000);
+            f64 v299 = v298 ? as_f64(v293) : v296;
+            u64 v300 = bits(v8) & 0xfffffffffffffull;
+            u64 v301 = v300 + 0xfffffffffffffull;
+            u64 v302 = v301 & 0x10000000000000ull;
+            u64 v303 = bits(v8) & 0x7fffffffffffffffull;
+            bool v304 = fabs(v8) < as_f64(0x10000000000000);
+            u64 v305 = bits(v8) | v302;
+            f64 v306 = v304 ? as_f64(v305) : v8;
+            u64 v307 = bits(v306) & 0x7fffffffffffffffull;
+            bool v308 = fabs(v306) < as_f64(0x4330000000000000);
+            f64 v309 = v308 ? as_f64(0x4330000000000000) : as_f64(0x0);
+            f64 v310 = __dadd_rn(as_f64(v307), v309);
+            f64 v311 = __dsub_rn(v310, v309);
+            bool v312 = v311 == fabs(v306);
+            u64 v313 = bits(v310) << 0x3full;
+            bool v314 = fabs(v306) < as_f64(0x4340000000000000);
+            bool v315 = v312 & v314;
+            bool v316 = v315 ^ true;
+            u64 v317 = v316 ? 0x0ull : v313;
+            u64 v318 = v197 + 0xfffffffffffffull;
+            u64 v319 = v318 & 0x10000000000000ull;
+            u64 v320 = bits(v5) & 0x7fffffffffffffffull;
+            bool v321 = fabs(v5) < as_f64(0x10000000000000);
+            u64 v322 = bits(v5) | v319;
+            f64 v323 = v321 ? as_f64(v322) : v5;
+            u64 v324 = bits(v323) & 0x7fffffffffffffffull;
+            bool v325 = fabs(v306) == as_f64(0x7ff0000000000000);
+            bool v326 = as_f64(0x3ff0000000000000) < fabs(v323);
+            bool v327 = v306 < as_f64(0x0);
+            bool v328 = v326 ^ v327;
+            f64 v329 = v328 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+            bool v330 = fabs(v323) == as_f64(0x0);
+            bool v331 = fabs(v323) == as_f64(0x7ff0000000000000);
+            bool v332 = v330 | v331;
+            bool v333 = v332 | v325;
+            f64 v334 = v333 ? v329 : v299;
+            bool v335 = (v323 != v323) | (v306 != v306);
+            bool v336 = v323 < as_f64(0x0);
+            bool v337 = v332 | v312;
+            bool v338 = v337 ^ true;
+            bool v339 = v336 & v338;
+            bool v340 = v335 | v339;
+            f64 v341 = v340 ? as_f64(0x7ff8000000000000) : v334;
+            bool v342 = v306 == as_f64(0x0);
+            bool v343 = v323 == as_f64(0x3ff0000000000000);
+            bool v344 = v342 | v343;
+            bool v345 = fabs(v323) == as_f64(0x3ff0000000000000);
+            bool v346 = v345 & v325;
+            bool v347 = v344 | v346;
+            f64 v348 = v347 ? as_f64(0x3ff0000000000000) : v341;
+            u64 v349 = v317 & bits(v323);
+            u64 v350 = bits(v348) | v349;
+            v193 = as_f64(v350);
+          }
+          v130 = v193;
+        }
+        v91 = v130;
+      }
+      v71 = v91;
+    }
+    v66 = v71;
   }
-  u64 v66 = bits(v65) & 0x7fffffffffffffffull;
-  bool v67 = fabs(v65) < as_f64(0x3810000000000000);
-  f64 v68 = v67 ? as_f64(0x3810000000000000) : as_f64(0x0);
-  f64 v69 = __dadd_rn(as_f64(v66), v68);
-  u64 v70 = bits(v69) - 0xffffffffffeull;
-  u64 v71 = v70 & 0x1fffffffffffull;
-  bool v72 = v71 < 0x5ull;
-  f64 v73 = v65;
-  if (__builtin_expect(v72, 0)) {
-    v73 = correct_pow_bf16_bf16_accurate_127(v5, v8, v65);
+  u64 v351 = bits(v66) & 0x7fffffffffffffffull;
+  bool v352 = fabs(v66) < as_f64(0x3810000000000000);
+  f64 v353 = v352 ? as_f64(0x3810000000000000) : as_f64(0x0);
+  f64 v354 = __dadd_rn(as_f64(v351), v353);
+  u64 v355 = bits(v354) - 0xffffffffffeull;
+  u64 v356 = v355 & 0x1fffffffffffull;
+  bool v357 = v356 < 0x5ull;
+  f64 v358 = v66;
+  if (__builtin_expect(v357, 0)) {
+    u64 v359 = bits(v5) & 0x7ff0000000000000ull;
+    u64 v360 = v359 >> 0x34ull;
+    bool v361 = v360 == 0x0ull;
+    u64 v362 = bits(v5) & 0xfffffffffffffull;
+    u64 v363 = v362 | 0x3ff0000000000000ull;
+    f64 v364 = __dsub_rn(as_f64(v363), as_f64(0x3ff0000000000000));
+    u64 v365 = v361 ? bits(v364) : bits(v5);
+    u64 v366 = v365 & 0x7ff0000000000000ull;
+    u64 v367 = v366 >> 0x34ull;
+    u64 v368 = v367 - 0x3ffull;
+    u64 v369 = v365 & 0xfffffffffffffull;
+    u64 v370 = v369 | 0x3ff0000000000000ull;
+    u64 v371 = v368 + 0xfffffffffffffc02ull;
+    u64 v372 = v361 ? v371 : v368;
+    u64 v373 = v370 - 0x3fe6a09e667f3bcdull;
+    u64 v374 = v373 & 0xfffffffffffffull;
+    u64 v375 = v374 + 0x3fe6a09e667f3bcdull;
+    u64 v376 = i64(v373) >> 0x34ull;
+    u64 v377 = v372 + v376;
+    f64 v378 = __dsub_rn(as_f64(v375), as_f64(0x3ff0000000000000));
+    f64 v379 = __dadd_rn(as_f64(v375), as_f64(0x3ff0000000000000));
+    f64 v380; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v380) : "d"(v379));
+    f64 v381 = -v379;
+    f64 v382 = __fma_rn(v381, v380, as_f64(0x3ff0000000000000));
+    f64 v383 = __fma_rn(v382, v382, v382);
+    f64 v384 = __fma_rn(v380, v383, v380);
+    f64 v385 = __dmul_rn(v378, v384);
+    f64 v386 = -v385;
+    f64 v387 = __fma_rn(v385, as_f64(0xc000000000000000), v378);
+    f64 v388 = __fma_rn(v386, v378, v387);
+    f64 v389 = __dmul_rn(v388, v384);
+    f64 v390 = __dmul_rn(v385, v385);
+    f64 v391 = -v390;
+    f64 v392 = __fma_rn(v385, v385, v391);
+    f64 v393 = __fma_rn(v385, v389, v392);
+    f64 v394 = __fma_rn(v385, v389, v393);
+    f64 v395 = __fma_rn(as_f64(0x3fbf8bf2af9138d6), v390, as_f64(0x3fbab69c513638b3));
+    f64 v396 = __fma_rn(v395, v390, as_f64(0x3fbd961d421cd5d7));
+    f64 v397 = __fma_rn(v396, v390, as_f64(0x3fc00e97e72aabbf));
+    f64 v398 = __fma_rn(v397, v390, as_f64(0x3fc196504e234aa7));
+    f64 v399 = __fma_rn(v398, v390, as_f64(0x3fc3703c174e4c47));
+    f64 v400 = __dsub_rn(as_f64(0x3fc3703c174e4c47), v399);
+    f64 v401 = __fma_rn(v398, v390, v400);
+    f64 v402 = __dadd_rn(v401, as_f64(0x3c6f81143d3581fe));
+    f64 v403 = __fma_rn(v398, v394, v402);
+    f64 v404 = __fma_rn(v399, v390, as_f64(0x3fc5b9ac9b9293c4));
+    f64 v405 = __dsub_rn(as_f64(0x3fc5b9ac9b9293c4), v404);
+    f64 v406 = __fma_rn(v399, v390, v405);
+    f64 v407 = __dadd_rn(v406, as_f64(0x3c6416fa5c350ed4));
+    f64 v408 = __fma_rn(v399, v394, v407);
+    f64 v409 = __fma_rn(v390, v403, v408);
+    f64 v410 = __fma_rn(v404, v390, as_f64(0x3fc89f3b16947ca7));
+    f64 v411 = __dsub_rn(as_f64(0x3fc89f3b16947ca7), v410);
+    f64 v412 = __fma_rn(v404, v390, v411);
+    f64 v413 = __dadd_rn(v412, as_f64(0x3c64a4837023d262));
+    f64 v414 = __fma_rn(v404, v394, v413);
+    f64 v415 = __fma_rn(v390, v409, v414);
+    f64 v416 = __fma_rn(v410, v390, as_f64(0x3fcc68f568d31804));
+    f64 v417 = __dsub_rn(as_f64(0x3fcc68f568d31804), v416);
+    f64 v418 = __fma_rn(v410, v390, v417);
+    f64 v419 = __dadd_rn(v418, as_f64(0xbc2f4505491ee580));
+    f64 v420 = __fma_rn(v410, v394, v419);
+    f64 v421 = __fma_rn(v390, v415, v420);
+    f64 v422 = __fma_rn(v416, v390, as_f64(0x3fd0c9a84994022d));
+    f64 v423 = __dsub_rn(as_f64(0x3fd0c9a84994022d), v422);
+    f64 v424 = __fma_rn(v416, v390, v423);
+    f64 v425 = __dadd_rn(v424, as_f64(0xbc720a847b94a0a6));
+    f64 v426 = __fma_rn(v416, v394, v425);
+    f64 v427 = __fma_rn(v390, v421, v426);
+    f64 v428 = __fma_rn(v422, v390, as_f64(0x3fd484b13d7c02a9));
+    f64 v429 = __dsub_rn(as_f64(0x3fd484b13d7c02a9), v428);
+    f64 v430 = __fma_rn(v422, v390, v429);
+    f64 v431 = __dadd_rn(v430, as_f64(0xbc3cb7604fcc2120));
+    f64 v432 = __fma_rn(v422, v394, v431);
+    f64 v433 = __fma_rn(v390, v427, v432);
+    f64 v434 = __fma_rn(v428, v390, as_f64(0x3fda61762a7aded9));
+    f64 v435 = __dsub_rn(as_f64(0x3fda61762a7aded9), v434);
+    f64 v436 = __fma_rn(v428, v390, v435);
+    f64 v437 = __dadd_rn(v436, as_f64(0x3c6fb2103dd05dc4));
+    f64 v438 = __fma_rn(v428, v394, v437);
+    f64 v439 = __fma_rn(v390, v433, v438);
+    f64 v440 = __fma_rn(v434, v390, as_f64(0x3fe2776c50ef9bfe));
+    f64 v441 = __dsub_rn(as_f64(0x3fe2776c50ef9bfe), v440);
+    f64 v442 = __fma_rn(v434, v390, v441);
+    f64 v443 = __dadd_rn(v442, as_f64(0x3c8e4b29cf3be624));
+    f64 v444 = __fma_rn(v434, v394, v443);
+    f64 v445 = __fma_rn(v390, v439, v444);
+    f64 v446 = __fma_rn(v440, v390, as_f64(0x3feec709dc3a03fd));
+    f64 v447 = __dsub_rn(as_f64(0x3feec709dc3a03fd), v446);
+    f64 v448 = __fma_rn(v440, v390, v447);
+    f64 v449 = __dadd_rn(v448, as_f64(0x3c8d27f055484ebc));
+    f64 v450 = __fma_rn(v440, v394, v449);
+    f64 v451 = __fma_rn(v390, v445, v450);
+    f64 v452 = __fma_rn(v446, v390, as_f64(0x40071547652b82fe));
+    f64 v453 = __dsub_rn(as_f64(0x40071547652b82fe), v452);
+    f64 v454 = __fma_rn(v446, v390, v453);
+    f64 v455 = __dadd_rn(v454, as_f64(0x3c8777d0ffda0d28));
+    f64 v456 = __fma_rn(v446, v394, v455);
+    f64 v457 = __fma_rn(v390, v451, v456);
+    u32 v458 = u32(i64(v377));
+    f64 v459 = f64(i32(v458));
+    f64 v460 = __dmul_rn(v452, v385);
+    f64 v461 = __dadd_rn(v459, v460);
+    f64 v462 = __dsub_rn(v459, v461);
+    f64 v463 = __fma_rn(v452, v385, v462);
+    f64 v464 = __fma_rn(v452, v389, v463);
+    f64 v465 = __fma_rn(v385, v457, v464);
+    f64 v466 = __dmul_rn(v461, v8);
+    f64 v467 = -v466;
+    f64 v468 = __fma_rn(v461, v8, v467);
+    f64 v469 = __fma_rn(v8, v465, v468);
+    f64 v470 = __dadd_rn(v466, as_f64(0x4338000000000000));
+    f64 v471 = __dsub_rn(v470, as_f64(0x4338000000000000));
+    f64 v472 = __dsub_rn(v466, v471);
+    f64 v473 = __dadd_rn(v472, v469);
+    f64 v474 = __dsub_rn(v472, v473);
+    f64 v475 = __dadd_rn(v474, v469);
+    f64 v476 = __fma_rn(as_f64(0x3bc254caeaf322ce), v473, as_f64(0x3c0f7e1967b98112));
+    f64 v477 = __fma_rn(v476, v473, as_f64(0x3c59844a389c17f0));
+    f64 v478 = __fma_rn(v477, v473, as_f64(0x3ca38e8804b98066));
+    f64 v479 = __fma_rn(v478, v473, as_f64(0x3cec36e84225f4e4));
+    f64 v480 = __fma_rn(v479, v473, as_f64(0x3d3314964d965e50));
+    f64 v481 = __fma_rn(v480, v473, as_f64(0x3d78161931670913));
+    f64 v482 = __dsub_rn(as_f64(0x3d78161931670913), v481);
+    f64 v483 = __fma_rn(v480, v473, v482);
+    f64 v484 = __dadd_rn(v483, as_f64(0xba02b2161c6eeefc));
+    f64 v485 = __fma_rn(v480, v475, v484);
+    f64 v486 = __fma_rn(v481, v473, as_f64(0x3dbc3bd650fc1eaf));
+    f64 v487 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v486);
+    f64 v488 = __fma_rn(v481, v473, v487);
+    f64 v489 = __dadd_rn(v488, as_f64(0x3a2a9f0fc7cdd300));
+    f64 v490 = __fma_rn(v481, v475, v489);
+    f64 v491 = __fma_rn(v473, v485, v490);
+    f64 v492 = __fma_rn(v486, v473, as_f64(0x3dfe8cac7351bb1c));
+    f64 v493 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v492);
+    f64 v494 = __fma_rn(v486, v473, v493);
+    f64 v495 = __dadd_rn(v494, as_f64(0xba9d50799161ddd0));
+    f64 v496 = __fma_rn(v486, v475, v495);
+    f64 v497 = __fma_rn(v473, v491, v496);
+    f64 v498 = __fma_rn(v492, v473, as_f64(0x3e3e4cf5158b8ecb));
+    f64 v499 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v498);
+    f64 v500 = __fma_rn(v492, v473, v499);
+    f64 v501 = __dadd_rn(v500, as_f64(0x3ac11a63165b78b4));
+    f64 v502 = __fma_rn(v492, v475, v501);
+    f64 v503 = __fma_rn(v473, v497, v502);
+    f64 v504 = __fma_rn(v498, v473, as_f64(0x3e7b5253d395e7c4));
+    f64 v505 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v504);
+    f64 v506 = __fma_rn(v498, v473, v505);
+    f64 v507 = __dadd_rn(v506, as_f64(0xbb026812a796421c));
+    f64 v508 = __fma_rn(v498, v475, v507);
+    f64 v509 = __fma_rn(v473, v503, v508);
+    f64 v510 = __fma_rn(v504, v473, as_f64(0x3eb62c0223a5c824));
+    f64 v511 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v510);
+    f64 v512 = __fma_rn(v504, v473, v511);
+    f64 v513 = __dadd_rn(v512, as_f64(0xbb041be28277a7c0));
+    f64 v514 = __fma_rn(v504, v475, v513);
+    f64 v515 = __fma_rn(v473, v509, v514);
+    f64 v516 = __fma_rn(v510, v473, as_f64(0x3eeffcbfc588b0c7));
+    f64 v517 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v516);
+    f64 v518 = __fma_rn(v510, v473, v517);
+    f64 v519 = __dadd_rn(v518, as_f64(0xbb8e53b1f7c676aa));
+    f64 v520 = __fma_rn(v510, v475, v519);
+    f64 v521 = __fma_rn(v473, v515, v520);
+    f64 v522 = __fma_rn(v516, v473, as_f64(0x3f2430912f86c787));
+    f64 v523 = __dsub_rn(as_f64(0x3f2430912f86c787), v522);
+    f64 v524 = __fma_rn(v516, v473, v523);
+    f64 v525 = __dadd_rn(v524, as_f64(0x3bcbd2c2fe2f5a54));
+    f64 v526 = __fma_rn(v516, v475, v525);
+    f64 v527 = __fma_rn(v473, v521, v526);
+    f64 v528 = __fma_rn(v522, v473, as_f64(0x3f55d87fe78a6731));
+    f64 v529 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v528);
+    f64 v530 = __fma_rn(v522, v473, v529);
+    f64 v531 = __dadd_rn(v530, as_f64(0x3bd0717f6b265c20));
+    f64 v532 = __fma_rn(v522, v475, v531);
+    f64 v533 = __fma_rn(v473, v527, v532);
+    f64 v534 = __fma_rn(v528, v473, as_f64(0x3f83b2ab6fba4e77));
+    f64 v535 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v534);
+    f64 v536 = __fma_rn(v528, v473, v535);
+    f64 v537 = __dadd_rn(v536, as_f64(0x3c14e65df04d5cb0));
+    f64 v538 = __fma_rn(v528, v475, v537);
+    f64 v539 = __fma_rn(v473, v533, v538);
+    f64 v540 = __fma_rn(v534, v473, as_f64(0x3fac6b08d704a0c0));
+    f64 v541 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v540);
+    f64 v542 = __fma_rn(v534, v473, v541);
+    f64 v543 = __dadd_rn(v542, as_f64(0xbc4d331627513cd6));
+    f64 v544 = __fma_rn(v534, v475, v543);
+    f64 v545 = __fma_rn(v473, v539, v544);
+    f64 v546 = __fma_rn(v540, v473, as_f64(0x3fcebfbdff82c58f));
+    f64 v547 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v546);
+    f64 v548 = __fma_rn(v540, v473, v547);
+    f64 v549 = __dadd_rn(v548, as_f64(0xbc65e43a53e44cfa));
+    f64 v550 = __fma_rn(v540, v475, v549);
+    f64 v551 = __fma_rn(v473, v545, v550);
+    f64 v552 = __fma_rn(v546, v473, as_f64(0x3fe62e42fefa39ef));
+    f64 v553 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v552);
+    f64 v554 = __fma_rn(v546, v473, v553);
+    f64 v555 = __dadd_rn(v554, as_f64(0x3c7abc9e3b398040));
+    f64 v556 = __fma_rn(v546, v475, v555);
+    f64 v557 = __fma_rn(v473, v551, v556);
+    f64 v558 = __fma_rn(v552, v473, as_f64(0x3ff0000000000000));
+    f64 v559 = __dsub_rn(as_f64(0x3ff0000000000000), v558);
+    f64 v560 = __fma_rn(v552, v473, v559);
+    f64 v561 = __fma_rn(v552, v475, v560);
+    f64 v562 = __fma_rn(v473, v557, v561);
+    u64 v563 = bits(v470) - 0x4338000000000000ull;
+    u64 v564 = bits(v558) + 0x80000000000ull;
+    u64 v565 = v564 & 0xfffff00000000000ull;
+    f64 v566 = __dsub_rn(v558, as_f64(v565));
+    f64 v567 = __dadd_rn(v566, v562);
+    f64 v568 = __dmul_rn(v558, as_f64(0x3a70000000000000));
+    bool v569 = v568 < v567;
+    u64 v570 = v565 + 0x1ull;
+    u64 v571 = v569 ? v570 : v565;
+    f64 v572 = -v568;
+    bool v573 = v567 < v572;
+    u64 v574 = v565 - 0x1ull;
+    u64 v575 = v573 ? v574 : v571;
+    u64 v576 = v563 << 0x34ull;
+    u64 v577 = v575 + v576;
+    u64 v578 = bits(v66) & 0x8000000000000000ull;
+    u64 v579 = v577 | v578;
+    v358 = as_f64(v579);
   }
-  u64 v74 = bits(v73) & 0x7ff0000000000000ull;
-  u64 v75 = v74 >> 0x34ull;
-  u64 v76 = bits(v73) & 0xfffffffffffffull;
-  u64 v77 = i64(v75) < i64(0x1ull) ? v75 : 0x1ull;
-  u64 v78 = v77 << 0x34ull;
-  u64 v79 = v76 | v78;
-  u64 v80 = v75 - 0x381ull;
-  u64 v81 = 0x0ull - v80;
-  u64 v82 = i64(v81) > i64(0x0ull) ? v81 : 0x0ull;
-  u64 v83 = i64(v82) < i64(0x9ull) ? v82 : 0x9ull;
-  u64 v84 = v83 + 0x2dull;
-  u64 v85 = i64(v80) > i64(0x0ull) ? v80 : 0x0ull;
-  u64 v86 = i64(v85) < i64(0x100ull) ? v85 : 0x100ull;
-  u64 v87 = v86 << 0x7ull;
-  u64 v88 = 0x1ull << v84;
-  u64 v89 = v88 - 0x1ull;
-  u64 v90 = v79 >> v84;
-  u64 v91 = v90 & 0x1ull;
-  u64 v92 = v89 >> 0x1ull;
-  u64 v93 = v91 + v92;
-  u64 v94 = v79 + v93;
-  u64 v95 = v94 >> v84;
-  u64 v96 = v87 + v95;
-  u64 v97 = i64(v96) < i64(0x7f80ull) ? v96 : 0x7f80ull;
-  u64 v98 = bits(v73) >> 0x30ull;
-  u64 v99 = v98 & 0x8000ull;
-  u64 v100 = v97 | v99;
-  bool v101 = (v73 != v73) | (v73 != v73);
-  u64 v102 = v101 ? 0x7fc0ull : v100;
-  u16 v103 = u16(i64(v102));
-  return v103;
+  u64 v580 = bits(v358) & 0x7ff0000000000000ull;
+  u64 v581 = v580 >> 0x34ull;
+  u64 v582 = bits(v358) & 0xfffffffffffffull;
+  u64 v583 = i64(v581) < i64(0x1ull) ? v581 : 0x1ull;
+  u64 v584 = v583 << 0x34ull;
+  u64 v585 = v582 | v584;
+  u64 v586 = v581 - 0x381ull;
+  u64 v587 = 0x0ull - v586;
+  u64 v588 = i64(v587) > i64(0x0ull) ? v587 : 0x0ull;
+  u64 v589 = i64(v588) < i64(0x9ull) ? v588 : 0x9ull;
+  u64 v590 = v589 + 0x2dull;
+  u64 v591 = i64(v586) > i64(0x0ull) ? v586 : 0x0ull;
+  u64 v592 = i64(v591) < i64(0x100ull) ? v591 : 0x100ull;
+  u64 v593 = v592 << 0x7ull;
+  u64 v594 = 0x1ull << v590;
+  u64 v595 = v594 - 0x1ull;
+  u64 v596 = v585 >> v590;
+  u64 v597 = v596 & 0x1ull;
+  u64 v598 = v595 >> 0x1ull;
+  u64 v599 = v597 + v598;
+  u64 v600 = v585 + v599;
+  u64 v601 = v600 >> v590;
+  u64 v602 = v593 + v601;
+  u64 v603 = i64(v602) < i64(0x7f80ull) ? v602 : 0x7f80ull;
+  u64 v604 = bits(v358) >> 0x30ull;
+  u64 v605 = v604 & 0x8000ull;
+  u64 v606 = v603 | v605;
+  bool v607 = (v358 != v358) | (v358 != v358);
+  u64 v608 = v607 ? 0x7fc0ull : v606;
+  u16 v609 = u16(i64(v608));
+  return v609;
 }
 
-TRUEPOW_RARE f64 correct_powi_f32_i32_accurate_129(f64 v1, u32 v2, f64 v3) {
-  u64 v4 = bits(v1) & 0x7ff0000000000000ull;
+// f32 and a rounding test, correctly rounded
+TRUEPOW_LAZY u16 correct_pow_bf16_bf16(u16 v1, u16 v2) {
+  u32 v3 = v1;
+  u32 v4 = v3 << 0x10u;
+  u32 v5 = v2;
+  u32 v6 = v5 << 0x10u;
+  u32 v7; asm("and.b32 %0, %1, %2;" : "=r"(v7) : "r"(v4), "r"(0x7f800000u));
+  u32 v8 = v4 - v7;
+  u32 v9 = v8 + 0x7e000000u;
+  f32 v10; asm("abs.f32 %0, %1;" : "=f"(v10) : "f"(as_f32(v9)));
+  f32 v11; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v11) : "f"(v10));
+  f32 v12; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v12) : "f"(v11), "f"(as_f32(0x38000000)));
+  f32 v13; asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v13) : "f"(v10), "f"(v12), "f"(as_f32(0xb8000000)));
+  u64 v14 = bits(v12);
+  u64 v15 = v14 - 0x100ull;
+  u32 v16 = hidden_zero();
+  auto v17 = log2_table_f32(v15);
+  f32 v18 = f32(i32(v7));
+  f32 v19 = __fmaf_rn(v18, as_f32(0x34000000), as_f32(v17.word[0]));
+  u32 v20 = v16 + 0xdcba3143u;
+  f32 v21 = __fmaf_rn(as_f32(v20), v13, as_f32(0x55763874));
+  f32 v22 = __fmaf_rn(v21, v13, as_f32(0xce38aa3b));
+  f32 v23 = __fmaf_rn(v22, v13, as_f32(0x3a256f3c));
+  f32 v24 = __fmaf_rn(v23, v13, as_f32(v17.word[1]));
+  f32 v25 = __fadd_rn(v19, v24);
+  f32 v26 = __fmaf_rn(v13, as_f32(0x4738aa3b), v25);
+  f32 v27 = __fsub_rn(v19, v26);
+  f32 v28 = __fmaf_rn(v13, as_f32(0x4738aa3b), v27);
+  f32 v29 = __fadd_rn(v28, v24);
+  f32 v30 = __fmaf_rn(as_f32(v6), v26, as_f32(0x4b400000));
+  f32 v31 = __fsub_rn(v30, as_f32(0x4b400000));
+  f32 v32 = -v31;
+  f32 v33 = __fmaf_rn(as_f32(v6), v26, v32);
+  f32 v34 = __fmaf_rn(as_f32(v6), v29, v33);
+  f32 v35; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v35) : "f"(v34));
+  u32 v36 = bits(v30) << 0x17u;
+  u32 v37 = bits(v35) + v36;
+  u32 v38 = v4 - 0x800000u;
+  bool v39 = v38 < 0x7f000000u;
+  u32 v40 = bits(v31) & 0x7fffffffu;
+  bool v41 = fabsf(v31) < as_f32(0x42fb0000);
+  bool v42 = v41 & v39;
+  bool v43 = v42 ^ true;
+  f32 v44 = as_f32(v37);
+  if (__builtin_expect(v43, 0)) {
+    v44 = correct_pow_bf16_bf16_pow_edge_75(v4, as_f32(v4), v6, as_f32(v6), v30, v31, v35, v37);
+  }
+  u32 v45 = bits(v44) - 0x7ff7u;
+  u32 v46 = v45 & 0xffffu;
+  bool v47 = v46 < 0x13u;
+  u32 v48 = bits(v44) >> 0x10u;
+  u32 v49 = v48 & 0x1u;
+  u32 v50 = v49 + 0x7fffu;
+  u32 v51 = bits(v44) + v50;
+  u32 v52 = v51 >> 0x10u;
+  bool v53 = (v44 != v44) | (v44 != v44);
+  u32 v54 = v48 | 0x40u;
+  u32 v55 = v53 ? v54 : v52;
+  u16 v56 = u16(i32(v55));
+  u16 v57 = v56;
+  if (__builtin_expect(v47, 0)) {
+    v57 = correct_pow_bf16_bf16_near_midpoint_96(v1, v2);
+  }
+  return v57;
+}
+
+TRUEPOW_RARE f64 correct_powi_f32_i32_pow_edge_111(u32 v1, f64 v2, f64 v3, f64 v4, f64 v5, f64 v6, f64 v7) {
+  bool v8 = bits(v2) == 0x0ull;
+  f64 v9 = f64(i32(v1));
+  bool v10 = as_f64(0x10000000000000) < v9;
+  bool v11 = v8 & v10;
+  bool v12 = v11 ^ true;
+  f64 v13 = as_f64(0x0);
+  if (__builtin_expect(v12, 0)) {
+    u64 v14 = u64(i32(v1));
+    u64 v15 = v14 << 0x3full;
+    u64 v16 = v15 & bits(v2);
+    u64 v17 = bits(v2) & 0x7ff0000000000000ull;
+    u64 v18 = v17 >> 0x20ull;
+    u32 v19 = u32(i64(v18));
+    u32 v20 = v19 - 0x100000u;
+    bool v21 = v20 < 0x7fe00000u;
+    u64 v22 = bits(v4) & 0x7fffffffffffffffull;
+    bool v23 = fabs(v4) < as_f64(0x408fec0000000000);
+    bool v24 = v21 & v23;
+    bool v25 = v24 ^ true;
+    u64 v26 = bits(v7) | v16;
+    f64 v27 = as_f64(v26);
+    if (__builtin_expect(v25, 0)) {
+      u64 v28 = bits(v2) & 0x7ff0000000000000ull;
+      u64 v29 = v28 >> 0x20ull;
+      u32 v30 = u32(i64(v29));
+      u32 v31 = v30 - 0x100000u;
+      bool v32 = v31 < 0x7fe00000u;
+      u64 v33 = bits(v4) & 0x7fffffffffffffffull;
+      bool v34 = fabs(v4) < as_f64(0x7ff0000000000000);
+      bool v35 = v32 & v34;
+      bool v36 = v35 ^ true;
+      u64 v37 = bits(v3) << 0x2dull;
+      u64 v38 = v37 & 0xfffffffffffffull;
+      u64 v39 = bits(v5) + v38;
+      f64 v40 = __fma_rn(as_f64(v39), v6, as_f64(v39));
+      u64 v41 = bits(v3) - 0x42c8000000000000ull;
+      u64 v42 = i64(v41) >> 0x7ull;
+      u64 v43 = bits(v40) >> 0x34ull;
+      u64 v44 = v43 + v42;
+      u64 v45 = i64(v44) > i64(0xffffffffffffffcaull) ? v44 : 0xffffffffffffffcaull;
+      u64 v46 = i64(v45) < i64(0x7ffull) ? v45 : 0x7ffull;
+      u64 v47 = v46 << 0x34ull;
+      u64 v48 = bits(v40) & 0xfffffffffffffull;
+      u64 v49 = v47 + v48;
+      u64 v50 = v49 + 0x3fe0000000000000ull;
+      f64 v51 = __dadd_rn(as_f64(v50), as_f64(0x3ff0000000000000));
+      bool v52 = i64(v49) < i64(0x10000000000000ull);
+      u64 v53 = i64(v49) < i64(0x7ff0000000000000ull) ? v49 : 0x7ff0000000000000ull;
+      u64 v54 = bits(v51) - 0x3ff0000000000000ull;
+      u64 v55 = v52 ? v54 : v53;
+      f64 v56 = __dmul_rn(v4, as_f64(0x7ff0000000000000));
+      bool v57 = v4 < as_f64(0x0);
+      f64 v58 = v57 ? as_f64(0x0) : v56;
+      bool v59 = fabs(v4) < as_f64(0x40aff80000000000);
+      f64 v60 = v59 ? as_f64(v55) : v58;
+      u64 v61 = bits(v60) | v16;
+      f64 v62 = as_f64(v61);
+      if (__builtin_expect(v36, 0)) {
+        u64 v63 = bits(v2) & 0x7fffffffffffffffull;
+        bool v64 = fabs(v2) < as_f64(0x10000000000000);
+        u64 v65 = bits(v2) & 0xfffffffffffffull;
+        u64 v66 = v65 + 0xfffffffffffffull;
+        u64 v67 = v66 & 0x10000000000000ull;
+        u64 v68 = bits(v2) | v67;
+        f64 v69 = v64 ? as_f64(v68) : v2;
+        bool v70 = v69 == as_f64(0x0);
+        bool v71 = v70 ^ true;
+        bool v72 = v64 & v71;
+        u64 v73 = u64(i32(v1));
+        u64 v74 = v73 << 0x3full;
+        f64 v75 = f64(i32(v1));
+        u64 v76 = bits(v75) & 0xfffffffffffffull;
+        u64 v77 = v76 + 0xfffffffffffffull;
+        u64 v78 = v77 & 0x10000000000000ull;
+        u64 v79 = bits(v75) & 0x7fffffffffffffffull;
+        bool v80 = fabs(v75) < as_f64(0x10000000000000);
+        u64 v81 = bits(v75) | v78;
+        f64 v82 = v80 ? as_f64(v81) : v75;
+        u64 v83 = bits(v69) & 0x7fffffffffffffffull;
+        u64 v84 = bits(v82) & 0x7fffffffffffffffull;
+        bool v85 = fabs(v82) == as_f64(0x7ff0000000000000);
+        bool v86 = as_f64(0x3ff0000000000000) < fabs(v69);
+        bool v87 = v82 < as_f64(0x0);
+        bool v88 = v86 ^ v87;
+        f64 v89 = v88 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+        bool v90 = (v69 != v69) | (v82 != v82);
+        f64 v91 = v90 ? as_f64(0x7ff8000000000000) : v89;
+        bool v92 = v82 == as_f64(0x0);
+        bool v93 = v69 == as_f64(0x3ff0000000000000);
+        bool v94 = v92 | v93;
+        bool v95 = fabs(v69) == as_f64(0x3ff0000000000000);
+        bool v96 = v95 & v85;
+        bool v97 = v94 | v96;
+        f64 v98 = v97 ? as_f64(0x3ff0000000000000) : v91;
+        u64 v99 = v74 & bits(v69);
+        u64 v100 = bits(v98) | v99;
+        bool v101 = v2 < as_f64(0x0);
+        u64 v102 = bits(v2) & 0x7ff0000000000000ull;
+        u64 v103 = v102 >> 0x20ull;
+        u32 v104 = u32(i64(v103));
+        u32 v105 = v104 - 0x100000u;
+        bool v106 = v105 < 0x7fe00000u;
+        bool v107 = v101 & v106;
+        bool v108 = v72 | v107;
+        f64 v109 = as_f64(v100);
+        if (__builtin_expect(v108, 0)) {
+          f64 v110 = f64(i32(v1));
+          u64 v111 = bits(v2) & 0x7ff0000000000000ull;
+          u64 v112 = v111 >> 0x34ull;
+          bool v113 = v112 == 0x0ull;
+          u64 v114 = bits(v2) & 0xfffffffffffffull;
+          u64 v115 = v114 | 0x3ff0000000000000ull;
+          f64 v116 = __dsub_rn(as_f64(v115), as_f64(0x3ff0000000000000));
+          u64 v117 = v113 ? bits(v116) : bits(v2);
+          u64 v118 = v117 & 0x7ff0000000000000ull;
+          u64 v119 = v118 >> 0x34ull;
+          u64 v120 = v119 - 0x3ffull;
+          u64 v121 = v117 & 0xfffffffffffffull;
+          u64 v122 = v121 | 0x3ff0000000000000ull;
+          u64 v123 = v120 + 0xfffffffffffffc02ull;
+          u64 v124 = v113 ? v123 : v120;
+          u64 v125 = v122 - 0x3fe6a09e667f3bcdull;
+          u64 v126 = v125 & 0xfffffffffffffull;
+          u64 v127 = v126 + 0x3fe6a09e667f3bcdull;
+          u64 v128 = i64(v125) >> 0x34ull;
+          u64 v129 = v124 + v128;
+          f64 v130 = __dsub_rn(as_f64(v127), as_f64(0x3ff0000000000000));
+          f64 v131 = __dadd_rn(as_f64(v127), as_f64(0x3ff0000000000000));
+          f64 v132; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v132) : "d"(v131));
+          f64 v133 = -v131;
+          f64 v134 = __fma_rn(v133, v132, as_f64(0x3ff0000000000000));
+          f64 v135 = __fma_rn(v134, v134, v134);
+          f64 v136 = __fma_rn(v132, v135, v132);
+          f64 v137 = __dmul_rn(v130, v136);
+          f64 v138 = -v137;
+          f64 v139 = __fma_rn(v137, as_f64(0xc000000000000000), v130);
+          f64 v140 = __fma_rn(v138, v130, v139);
+          f64 v141 = __dmul_rn(v140, v136);
+          f64 v142 = __dmul_rn(v137, v137);
+          f64 v143 = -v142;
+          f64 v144 = __fma_rn(v137, v137, v143);
+          f64 v145 = __fma_rn(v137, v141, v144);
+          f64 v146 = __fma_rn(v137, v141, v145);
+          f64 v147 = __fma_rn(as_f64(0x3fc87e31e408b772), v142, as_f64(0x3fc8772d2631fdc5));
+          f64 v148 = __fma_rn(v147, v142, as_f64(0x3fcc6a2a61cb89f1));
+          f64 v149 = __fma_rn(v148, v142, as_f64(0x3fd0c9a5963d66f7));
+          f64 v150 = __fma_rn(v149, v142, as_f64(0x3fd484b14491464f));
+          f64 v151 = __fma_rn(v150, v142, as_f64(0x3fda61762a707295));
+          f64 v152 = __fma_rn(v151, v142, as_f64(0x3fe2776c50ef9fd5));
+          f64 v153 = __dsub_rn(as_f64(0x3fe2776c50ef9fd5), v152);
+          f64 v154 = __fma_rn(v151, v142, v153);
+          f64 v155 = __dadd_rn(v154, as_f64(0x3c7d69cc6230d63c));
+          f64 v156 = __fma_rn(v151, v146, v155);
+          f64 v157 = __fma_rn(v152, v142, as_f64(0x3feec709dc3a03fc));
+          f64 v158 = __dsub_rn(as_f64(0x3feec709dc3a03fc), v157);
+          f64 v159 = __fma_rn(v152, v142, v158);
+          f64 v160 = __dadd_rn(v159, as_f64(0x3c8780c71bff5532));
+          f64 v161 = __fma_rn(v152, v146, v160);
+          f64 v162 = __fma_rn(v142, v156, v161);
+          f64 v163 = __fma_rn(v157, v142, as_f64(0x40071547652b82fe));
+          f64 v164 = __dsub_rn(as_f64(0x40071547652b82fe), v163);
+          f64 v165 = __fma_rn(v157, v142, v164);
+          f64 v166 = __dadd_rn(v165, as_f64(0x3c877b1107852000));
+          f64 v167 = __fma_rn(v157, v146, v166);
+          f64 v168 = __fma_rn(v142, v162, v167);
+          u32 v169 = u32(i64(v129));
+          f64 v170 = f64(i32(v169));
+          f64 v171 = __dmul_rn(v163, v137);
+          f64 v172 = __dadd_rn(v170, v171);
+          f64 v173 = __dsub_rn(v170, v172);
+          f64 v174 = __fma_rn(v163, v137, v173);
+          f64 v175 = __fma_rn(v163, v141, v174);
+          f64 v176 = __fma_rn(v137, v168, v175);
+          f64 v177 = __fma_rn(v110, v172, as_f64(0x42c8000000000000));
+          f64 v178 = __dsub_rn(v177, as_f64(0x42c8000000000000));
+          f64 v179 = -v178;
+          f64 v180 = __fma_rn(v110, v172, v179);
+          f64 v181 = __fma_rn(v110, v176, v180);
+          u32 v182 = u32(i64(bits(v177)));
+          u32 v183 = v182 & 0x7fu;
+          u64 v184 = v183;
+          u32 v185 = hidden_zero();
+          auto v186 = exp2_table_f64(v184);
+          f64 v187 = __fma_rn(as_f64(0x3f55d7348e5f0498), v181, as_f64(0x3f83b2abd64456b3));
+          f64 v188 = __fma_rn(v187, v181, as_f64(0x3fac6b08d711c90b));
+          f64 v189 = __fma_rn(v188, v181, as_f64(0x3fcebfbdff82c3ee));
+          f64 v190 = __fma_rn(v189, v181, as_f64(0x3fe62e42fefa39ef));
+          f64 v191 = __fma_rn(v190, v181, as_f64(v186.word[1]));
+          u64 v192 = bits(v177) << 0x2dull;
+          u64 v193 = v192 & 0xfffffffffffffull;
+          u64 v194 = bits(as_f64(v186.word[0])) + v193;
+          f64 v195 = __fma_rn(as_f64(v194), v191, as_f64(v194));
+          u64 v196 = bits(v177) - 0x42c8000000000000ull;
+          u64 v197 = i64(v196) >> 0x7ull;
+          u64 v198 = bits(v195) >> 0x34ull;
+          u64 v199 = v198 + v197;
+          u64 v200 = i64(v199) > i64(0xffffffffffffffcaull) ? v199 : 0xffffffffffffffcaull;
+          u64 v201 = i64(v200) < i64(0x7ffull) ? v200 : 0x7ffull;
+          u64 v202 = v201 << 0x34ull;
+          u64 v203 = bits(v195) & 0xfffffffffffffull;
+          u64 v204 = v202 + v203;
+          u64 v205 = v204 + 0x3fe0000000000000ull;
+          f64 v206 = __dadd_rn(as_f64(v205), as_f64(0x3ff0000000000000));
+          bool v207 = i64(v204) < i64(0x10000000000000ull);
+          u64 v208 = i64(v204) < i64(0x7ff0000000000000ull) ? v204 : 0x7ff0000000000000ull;
+          u64 v209 = bits(v206) - 0x3ff0000000000000ull;
+          u64 v210 = v207 ? v209 : v208;
+          f64 v211 = __dmul_rn(v178, as_f64(0x7ff0000000000000));
+          bool v212 = v178 < as_f64(0x0);
+          f64 v213 = v212 ? as_f64(0x0) : v211;
+          u64 v214 = bits(v178) & 0x7fffffffffffffffull;
+          bool v215 = fabs(v178) < as_f64(0x40aff80000000000);
+          f64 v216 = v215 ? as_f64(v210) : v213;
+          u64 v217 = u64(i32(v1));
+          u64 v218 = v217 << 0x3full;
+          u64 v219 = v114 + 0xfffffffffffffull;
+          u64 v220 = v219 & 0x10000000000000ull;
+          u64 v221 = bits(v2) & 0x7fffffffffffffffull;
+          bool v222 = fabs(v2) < as_f64(0x10000000000000);
+          u64 v223 = bits(v2) | v220;
+          f64 v224 = v222 ? as_f64(v223) : v2;
+          u64 v225 = bits(v110) & 0xfffffffffffffull;
+          u64 v226 = v225 + 0xfffffffffffffull;
+          u64 v227 = v226 & 0x10000000000000ull;
+          u64 v228 = bits(v110) & 0x7fffffffffffffffull;
+          bool v229 = fabs(v110) < as_f64(0x10000000000000);
+          u64 v230 = bits(v110) | v227;
+          f64 v231 = v229 ? as_f64(v230) : v110;
+          u64 v232 = bits(v224) & 0x7fffffffffffffffull;
+          u64 v233 = bits(v231) & 0x7fffffffffffffffull;
+          bool v234 = fabs(v231) == as_f64(0x7ff0000000000000);
+          bool v235 = as_f64(0x3ff0000000000000) < fabs(v224);
+          bool v236 = v231 < as_f64(0x0);
+          bool v237 = v235 ^ v236;
+          f64 v238 = v237 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+          bool v239 = fabs(v224) == as_f64(0x0);
+          bool v240 = fabs(v224) == as_f64(0x7ff0000000000000);
+          bool v241 = v239 | v240;
+          bool v242 = v241 | v234;
+          f64 v243 = v242 ? v238 : v216;
+          bool v244 = (v224 != v224) | (v231 != v231);
+          f64 v245 = v244 ? as_f64(0x7ff8000000000000) : v243;
+          bool v246 = v231 == as_f64(0x0);
+          bool v247 = v224 == as_f64(0x3ff0000000000000);
+          bool v248 = v246 | v247;
+          bool v249 = fabs(v224) == as_f64(0x3ff0000000000000);
+          bool v250 = v249 & v234;
+          bool v251 = v248 | v250;
+          f64 v252 = v251 ? as_f64(0x3ff0000000000000) : v245;
+          u64 v253 = v218 & bits(v224);
+          u64 v254 = bits(v252) | v253;
+          v109 = as_f64(v254);
+        }
+        v62 = v109;
+      }
+      v27 = v62;
+    }
+    v13 = v27;
+  }
+  return v13;
+}
+
+TRUEPOW_RARE f64 correct_powi_f32_i32_accurate_128(u32 v1, f64 v2, f64 v3) {
+  u64 v4 = bits(v2) & 0x7ff0000000000000ull;
   u64 v5 = v4 >> 0x34ull;
   bool v6 = v5 == 0x0ull;
-  u64 v7 = bits(v1) & 0xfffffffffffffull;
+  u64 v7 = bits(v2) & 0xfffffffffffffull;
   u64 v8 = v7 | 0x3ff0000000000000ull;
   f64 v9 = __dsub_rn(as_f64(v8), as_f64(0x3ff0000000000000));
-  u64 v10 = v6 ? bits(v9) : bits(v1);
+  u64 v10 = v6 ? bits(v9) : bits(v2);
   u64 v11 = v10 & 0x7ff0000000000000ull;
   u64 v12 = v11 >> 0x34ull;
   u64 v13 = v12 - 0x3ffull;
@@ -12112,7 +13763,7 @@ TRUEPOW_RARE f64 correct_powi_f32_i32_accurate_129(f64 v1, u32 v2, f64 v3) {
   f64 v108 = __fma_rn(v97, v30, v107);
   f64 v109 = __fma_rn(v97, v34, v108);
   f64 v110 = __fma_rn(v30, v102, v109);
-  f64 v111 = f64(i32(v2));
+  f64 v111 = f64(i32(v1));
   f64 v112 = __dmul_rn(v106, v111);
   f64 v113 = -v112;
   f64 v114 = __fma_rn(v106, v111, v113);
@@ -12234,87 +13885,88 @@ TRUEPOW_RARE f64 correct_powi_f32_i32_accurate_129(f64 v1, u32 v2, f64 v3) {
 TRUEPOW_LAZY f32 correct_powi_f32_i32(f32 v1, u32 v2) {
   f64 v3; asm("cvt.f64.f32 %0, %1;" : "=d"(v3) : "f"(v1));
   f64 v4 = f64(i32(v2));
-  u64 v5 = bits(v3) >> 0x20ull;
-  u32 v6 = u32(i64(v5));
-  u64 v7 = bits(v3) & 0xfffffffffffffull;
-  u64 v8 = v7 | 0x3ff0000000000000ull;
-  u32 v9 = v6 & 0x7ff00000u;
-  f64 v10 = __dadd_rn(as_f64(v8), as_f64(0x42b0000000000000));
-  u32 v11 = u32(i64(bits(v10)));
-  u32 v12 = v11 & 0x3ffu;
-  u64 v13 = v12;
-  u64 v14 = v13 - 0x100ull;
-  u32 v15 = hidden_zero();
-  auto v16 = log2_table_f64(v14);
-  f64 v17 = __fma_rn(as_f64(v8), as_f64(v16.word[0]), as_f64(0xbff0000000000000));
-  f64 v18 = f64(i32(v9));
-  f64 v19 = __fma_rn(v18, as_f64(0x3eb0000000000000), as_f64(v16.word[1]));
-  f64 v20 = __dmul_rn(v17, as_f64(0xbfe0000000000000));
-  f64 v21 = __fma_rn(v20, v17, v17);
-  f64 v22 = __dsub_rn(v17, v21);
-  f64 v23 = __fma_rn(v20, v17, v22);
-  f64 v24 = __dmul_rn(v17, v17);
-  f64 v25 = __dmul_rn(v24, v17);
-  f64 v26 = __fma_rn(as_f64(v16.word[3]), v17, as_f64(0xbfc55560955aa819));
-  f64 v27 = __fma_rn(v26, v17, as_f64(0x3fc99999999bcf39));
-  f64 v28 = __fma_rn(v27, v17, as_f64(0xbfcffffffffe6aff));
-  f64 v29 = __fma_rn(v28, v17, as_f64(0x3fd5555555555555));
-  f64 v30 = __fma_rn(v25, v29, v23);
-  f64 v31 = __fma_rn(v21, as_f64(0x3c7777d0ffda0d24), as_f64(v16.word[2]));
-  f64 v32 = __fma_rn(as_f64(0x3ff71547652b82fe), v30, v31);
-  f64 v33 = __dadd_rn(v19, v32);
-  f64 v34 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v33);
-  f64 v35 = __dsub_rn(v19, v34);
-  f64 v36 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v35);
-  f64 v37 = __dadd_rn(v36, v32);
-  f64 v38 = __fma_rn(v4, v34, as_f64(0x42c8000000000000));
-  f64 v39 = __dsub_rn(v38, as_f64(0x42c8000000000000));
-  f64 v40 = -v39;
-  f64 v41 = __fma_rn(v4, v34, v40);
-  f64 v42 = __fma_rn(v4, v37, v41);
-  u32 v43 = u32(i64(bits(v38)));
-  u32 v44 = v43 & 0x7fu;
-  u64 v45 = v44;
-  auto v46 = exp2_table_f64(v45);
-  f64 v47 = __fma_rn(as_f64(0x3f55d7348e5f0498), v42, as_f64(0x3f83b2abd64456b3));
-  f64 v48 = __fma_rn(v47, v42, as_f64(0x3fac6b08d711c90b));
-  f64 v49 = __fma_rn(v48, v42, as_f64(0x3fcebfbdff82c3ee));
-  f64 v50 = __fma_rn(v49, v42, as_f64(0x3fe62e42fefa39ef));
-  f64 v51 = __fma_rn(v50, v42, as_f64(v46.word[1]));
-  u64 v52 = bits(v38) << 0x2dull;
-  u64 v53 = bits(as_f64(v46.word[0])) + v52;
-  f64 v54 = __fma_rn(as_f64(v53), v51, as_f64(v53));
-  u64 v55 = u64(i32(v2));
-  u64 v56 = v55 << 0x3full;
-  u64 v57 = v56 & bits(v3);
-  u64 v58 = bits(v54) | v57;
-  u64 v59 = bits(v3) & 0x7ff0000000000000ull;
-  u64 v60 = v59 >> 0x20ull;
-  u32 v61 = u32(i64(v60));
-  u32 v62 = v61 - 0x100000u;
-  bool v63 = v62 < 0x7fe00000u;
-  u64 v64 = bits(v39) & 0x7fffffffffffffffull;
-  bool v65 = fabs(v39) < as_f64(0x408fec0000000000);
-  bool v66 = v65 & v63;
-  bool v67 = v66 ^ true;
-  f64 v68 = as_f64(v58);
-  if (__builtin_expect(v67, 0)) {
-    v68 = faithful_powi_f64_i32_pow_edge_111(v3, v2, v38, v39, as_f64(v46.word[0]), v51, v54);
+  u64 v5 = bits(v3) & 0xfffffffffffffull;
+  u64 v6 = v5 | 0x3ff0000000000000ull;
+  f64 v7; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v7) : "d"(as_f64(v6)));
+  f64 v8 = __dadd_rn(v7, as_f64(0x42a8000000000000));
+  u32 v9 = u32(i64(bits(v8)));
+  u64 v10 = bits(v3) >> 0x20ull;
+  u32 v11 = u32(i64(v10));
+  u32 v12 = v11 & 0x7ff00000u;
+  f64 v13 = __dsub_rn(v8, as_f64(0x42a8000000000000));
+  f64 v14 = __fma_rn(as_f64(v6), v13, as_f64(0xbff0000000000000));
+  u64 v15 = v9;
+  u64 v16 = v15 - 0x100ull;
+  u32 v17 = hidden_zero();
+  auto v18 = log2_table_f64(v16);
+  f64 v19 = f64(i32(v12));
+  f64 v20 = __fma_rn(v19, as_f64(0x3eb0000000000000), as_f64(v18.word[0]));
+  f64 v21 = __dmul_rn(v14, as_f64(0xbfe0000000000000));
+  f64 v22 = __fma_rn(v21, v14, v14);
+  f64 v23 = __dsub_rn(v14, v22);
+  f64 v24 = __fma_rn(v21, v14, v23);
+  f64 v25 = __dmul_rn(v14, v14);
+  f64 v26 = __dmul_rn(v25, v14);
+  f64 v27 = __fma_rn(as_f64(0x3fc2490900000000), v14, as_f64(0xbfc5555900000000));
+  f64 v28 = __fma_rn(v27, v14, as_f64(0x3fc9999999a39967));
+  f64 v29 = __fma_rn(v28, v14, as_f64(0xbfd0000000000000));
+  f64 v30 = __fma_rn(v29, v14, as_f64(0x3fd5555555555555));
+  f64 v31 = __fma_rn(v26, v30, v24);
+  f64 v32 = __fma_rn(v22, as_f64(0x3c7777d0ffda0d24), as_f64(v18.word[1]));
+  f64 v33 = __fma_rn(as_f64(0x3ff71547652b82fe), v31, v32);
+  f64 v34 = __dadd_rn(v20, v33);
+  f64 v35 = __fma_rn(v22, as_f64(0x3ff71547652b82fe), v34);
+  f64 v36 = __dsub_rn(v20, v35);
+  f64 v37 = __fma_rn(v22, as_f64(0x3ff71547652b82fe), v36);
+  f64 v38 = __dadd_rn(v37, v33);
+  f64 v39 = __fma_rn(v4, v35, as_f64(0x42c8000000000000));
+  f64 v40 = __dsub_rn(v39, as_f64(0x42c8000000000000));
+  f64 v41 = -v40;
+  f64 v42 = __fma_rn(v4, v35, v41);
+  f64 v43 = __fma_rn(v4, v38, v42);
+  u32 v44 = u32(i64(bits(v39)));
+  u32 v45 = v44 & 0x7fu;
+  u64 v46 = v45;
+  auto v47 = exp2_table_f64(v46);
+  f64 v48 = __fma_rn(as_f64(0x3f55d7348e5f0498), v43, as_f64(0x3f83b2abd64456b3));
+  f64 v49 = __fma_rn(v48, v43, as_f64(0x3fac6b08d711c90b));
+  f64 v50 = __fma_rn(v49, v43, as_f64(0x3fcebfbdff82c3ee));
+  f64 v51 = __fma_rn(v50, v43, as_f64(0x3fe62e42fefa39ef));
+  f64 v52 = __fma_rn(v51, v43, as_f64(v47.word[1]));
+  u64 v53 = bits(v39) << 0x2dull;
+  u64 v54 = bits(as_f64(v47.word[0])) + v53;
+  f64 v55 = __fma_rn(as_f64(v54), v52, as_f64(v54));
+  u64 v56 = u64(i32(v2));
+  u64 v57 = v56 << 0x3full;
+  u64 v58 = v57 & bits(v3);
+  u64 v59 = bits(v55) | v58;
+  u64 v60 = bits(v3) & 0x7ff0000000000000ull;
+  u64 v61 = v60 >> 0x20ull;
+  u32 v62 = u32(i64(v61));
+  u32 v63 = v62 - 0x100000u;
+  bool v64 = v63 < 0x7fe00000u;
+  u64 v65 = bits(v40) & 0x7fffffffffffffffull;
+  bool v66 = fabs(v40) < as_f64(0x408fec0000000000);
+  bool v67 = v66 & v64;
+  bool v68 = v67 ^ true;
+  f64 v69 = as_f64(v59);
+  if (__builtin_expect(v68, 0)) {
+    v69 = correct_powi_f32_i32_pow_edge_111(v2, v3, v39, v40, as_f64(v47.word[0]), v52, v55);
   }
-  u64 v69 = bits(v68) & 0x7fffffffffffffffull;
-  bool v70 = fabs(v68) < as_f64(0x3810000000000000);
-  f64 v71 = v70 ? as_f64(0x3810000000000000) : as_f64(0x0);
-  f64 v72 = __dadd_rn(as_f64(v69), v71);
-  u32 v73 = u32(i64(bits(v72)));
-  u32 v74 = v73 - 0xffffffeu;
-  u32 v75 = v74 & 0x1fffffffu;
-  bool v76 = v75 < 0x5u;
-  f64 v77 = v68;
-  if (__builtin_expect(v76, 0)) {
-    v77 = correct_powi_f32_i32_accurate_129(v3, v2, v68);
+  u64 v70 = bits(v69) & 0x7fffffffffffffffull;
+  bool v71 = fabs(v69) < as_f64(0x3810000000000000);
+  f64 v72 = v71 ? as_f64(0x3810000000000000) : as_f64(0x0);
+  f64 v73 = __dadd_rn(as_f64(v70), v72);
+  u32 v74 = u32(i64(bits(v73)));
+  u32 v75 = v74 - 0xffffffeu;
+  u32 v76 = v75 & 0x1fffffffu;
+  bool v77 = v76 < 0x5u;
+  f64 v78 = v69;
+  if (__builtin_expect(v77, 0)) {
+    v78 = correct_powi_f32_i32_accurate_128(v2, v3, v69);
   }
-  f32 v78; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v78) : "d"(v77));
-  return v78;
+  f32 v79; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v79) : "d"(v78));
+  return v79;
 }
 
 TRUEPOW_RARE f64 correct_powi_f32_i32_to_1_accurate_19(f64 v1) {
@@ -13622,243 +15274,255 @@ TRUEPOW_RARE f64 correct_powi_f64_i32_pow_edge_136(f64 v1, u32 v2, f64 v3, f64 v
   if (__builtin_expect(v11, 0)) {
     u64 v13 = u64(i32(v2));
     u64 v14 = v13 << 0x3full;
-    u64 v15 = bits(v1) & 0x7ff0000000000000ull;
-    u64 v16 = v15 >> 0x20ull;
-    u32 v17 = u32(i64(v16));
-    u32 v18 = v17 - 0x100000u;
-    bool v19 = v18 < 0x7fe00000u;
-    u64 v20 = bits(v4) & 0x7fffffffffffffffull;
-    bool v21 = fabs(v4) < as_f64(0x408fec0000000000);
-    bool v22 = v19 & v21;
-    bool v23 = v22 ^ true;
-    u64 v24 = v14 & bits(v1);
-    u64 v25 = v6 | v24;
+    u64 v15 = v14 & bits(v1);
+    u64 v16 = bits(v1) & 0x7ff0000000000000ull;
+    u64 v17 = v16 >> 0x20ull;
+    u32 v18 = u32(i64(v17));
+    u32 v19 = v18 - 0x100000u;
+    bool v20 = v19 < 0x7fe00000u;
+    u64 v21 = bits(v4) & 0x7fffffffffffffffull;
+    bool v22 = fabs(v4) < as_f64(0x408fec0000000000);
+    bool v23 = v20 & v22;
+    bool v24 = v23 ^ true;
+    u64 v25 = v6 | v15;
     f64 v26 = as_f64(v25);
-    if (__builtin_expect(v23, 0)) {
-      u64 v27 = bits(v3) << 0x34ull;
-      u64 v28 = v27 & 0xfffffffffffffull;
-      u64 v29 = bits(v5) + v28;
-      u64 v30 = bits(v3) - 0x4338000000000000ull;
-      u64 v31 = v29 >> 0x34ull;
-      u64 v32 = v31 + v30;
-      u64 v33 = i64(v32) > i64(0xffffffffffffffcaull) ? v32 : 0xffffffffffffffcaull;
-      u64 v34 = i64(v33) < i64(0x7ffull) ? v33 : 0x7ffull;
-      u64 v35 = v34 << 0x34ull;
-      u64 v36 = v29 & 0xfffffffffffffull;
-      u64 v37 = v35 + v36;
-      u64 v38 = v37 + 0x3fe0000000000000ull;
-      f64 v39 = __dadd_rn(as_f64(v38), as_f64(0x3ff0000000000000));
-      bool v40 = i64(v37) < i64(0x10000000000000ull);
-      u64 v41 = i64(v37) < i64(0x7ff0000000000000ull) ? v37 : 0x7ff0000000000000ull;
-      u64 v42 = bits(v39) - 0x3ff0000000000000ull;
-      u64 v43 = v40 ? v42 : v41;
-      f64 v44 = __dmul_rn(v4, as_f64(0x7ff0000000000000));
-      bool v45 = v4 < as_f64(0x0);
-      f64 v46 = v45 ? as_f64(0x0) : v44;
-      u64 v47 = bits(v4) & 0x7fffffffffffffffull;
-      bool v48 = fabs(v4) < as_f64(0x40aff80000000000);
-      f64 v49 = v48 ? as_f64(v43) : v46;
-      u64 v50 = v14 & bits(v1);
-      u64 v51 = bits(v49) | v50;
-      bool v52 = fabs(v4) < as_f64(0x7ff0000000000000);
-      bool v53 = v19 & v52;
-      bool v54 = v53 ^ true;
-      f64 v55 = as_f64(v51);
-      if (__builtin_expect(v54, 0)) {
-        u64 v56 = bits(v1) & 0x7fffffffffffffffull;
-        bool v57 = fabs(v1) < as_f64(0x10000000000000);
-        u64 v58 = bits(v1) & 0xfffffffffffffull;
-        u64 v59 = v58 + 0xfffffffffffffull;
-        u64 v60 = v59 & 0x10000000000000ull;
-        u64 v61 = bits(v1) | v60;
-        f64 v62 = v57 ? as_f64(v61) : v1;
-        bool v63 = v62 == as_f64(0x0);
-        bool v64 = v63 ^ true;
-        bool v65 = v57 & v64;
-        u64 v66 = u64(i32(v2));
-        u64 v67 = v66 << 0x3full;
-        f64 v68 = f64(i32(v2));
-        u64 v69 = bits(v68) & 0xfffffffffffffull;
-        u64 v70 = v69 + 0xfffffffffffffull;
-        u64 v71 = v70 & 0x10000000000000ull;
-        u64 v72 = bits(v68) & 0x7fffffffffffffffull;
-        bool v73 = fabs(v68) < as_f64(0x10000000000000);
-        u64 v74 = bits(v68) | v71;
-        f64 v75 = v73 ? as_f64(v74) : v68;
-        u64 v76 = bits(v62) & 0x7fffffffffffffffull;
-        u64 v77 = bits(v75) & 0x7fffffffffffffffull;
-        bool v78 = fabs(v75) == as_f64(0x7ff0000000000000);
-        bool v79 = as_f64(0x3ff0000000000000) < fabs(v62);
-        bool v80 = v75 < as_f64(0x0);
-        bool v81 = v79 ^ v80;
-        f64 v82 = v81 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-        bool v83 = (v62 != v62) | (v75 != v75);
-        f64 v84 = v83 ? as_f64(0x7ff8000000000000) : v82;
-        bool v85 = v75 == as_f64(0x0);
-        bool v86 = v62 == as_f64(0x3ff0000000000000);
-        bool v87 = v85 | v86;
-        bool v88 = fabs(v62) == as_f64(0x3ff0000000000000);
-        bool v89 = v88 & v78;
-        bool v90 = v87 | v89;
-        f64 v91 = v90 ? as_f64(0x3ff0000000000000) : v84;
-        u64 v92 = v67 & bits(v62);
-        u64 v93 = bits(v91) | v92;
-        f64 v94 = as_f64(v93);
-        if (__builtin_expect(v65, 0)) {
-          f64 v95 = f64(i32(v2));
-          u64 v96 = bits(v1) & 0x7ff0000000000000ull;
-          u64 v97 = v96 >> 0x34ull;
-          bool v98 = v97 == 0x0ull;
-          u64 v99 = bits(v1) & 0xfffffffffffffull;
-          u64 v100 = v99 | 0x3ff0000000000000ull;
-          f64 v101 = __dsub_rn(as_f64(v100), as_f64(0x3ff0000000000000));
-          u64 v102 = v98 ? bits(v101) : bits(v1);
-          u64 v103 = v102 & 0x7ff0000000000000ull;
-          u64 v104 = v103 >> 0x34ull;
-          u64 v105 = v104 - 0x3ffull;
-          u64 v106 = v102 & 0xfffffffffffffull;
-          u64 v107 = v106 | 0x3ff0000000000000ull;
-          u64 v108 = v105 + 0xfffffffffffffc02ull;
-          u64 v109 = v98 ? v108 : v105;
-          u64 v110 = v107 - 0x3fe6a09e667f3bcdull;
-          u64 v111 = v110 & 0xfffffffffffffull;
-          u64 v112 = v111 + 0x3fe6a09e667f3bcdull;
-          u64 v113 = i64(v110) >> 0x34ull;
-          u64 v114 = v109 + v113;
-          f64 v115 = __dsub_rn(as_f64(v112), as_f64(0x3ff0000000000000));
-          f64 v116 = __dadd_rn(as_f64(v112), as_f64(0x3ff0000000000000));
-          f64 v117 = __ddiv_rn(as_f64(0x3ff0000000000000), v116);
-          f64 v118 = __dmul_rn(v115, v117);
-          f64 v119 = -v118;
-          f64 v120 = __fma_rn(v118, as_f64(0xc000000000000000), v115);
-          f64 v121 = __fma_rn(v119, v115, v120);
-          f64 v122 = __dmul_rn(v121, v117);
-          f64 v123 = __dmul_rn(v118, v118);
-          f64 v124 = -v123;
-          f64 v125 = __fma_rn(v118, v118, v124);
-          f64 v126 = __fma_rn(v118, v122, v125);
-          f64 v127 = __fma_rn(v118, v122, v126);
-          f64 v128 = __fma_rn(as_f64(0x3fc87e31e408b772), v123, as_f64(0x3fc8772d2631fdc5));
-          f64 v129 = __fma_rn(v128, v123, as_f64(0x3fcc6a2a61cb89f1));
-          f64 v130 = __fma_rn(v129, v123, as_f64(0x3fd0c9a5963d66f7));
-          f64 v131 = __fma_rn(v130, v123, as_f64(0x3fd484b14491464f));
-          f64 v132 = __fma_rn(v131, v123, as_f64(0x3fda61762a707295));
-          f64 v133 = __fma_rn(v132, v123, as_f64(0x3fe2776c50ef9fd5));
-          f64 v134 = __dsub_rn(as_f64(0x3fe2776c50ef9fd5), v133);
-          f64 v135 = __fma_rn(v132, v123, v134);
-          f64 v136 = __dadd_rn(v135, as_f64(0x3c7d69cc6230d63c));
-          f64 v137 = __fma_rn(v132, v127, v136);
-          f64 v138 = __fma_rn(v133, v123, as_f64(0x3feec709dc3a03fc));
-          f64 v139 = __dsub_rn(as_f64(0x3feec709dc3a03fc), v138);
-          f64 v140 = __fma_rn(v133, v123, v139);
-          f64 v141 = __dadd_rn(v140, as_f64(0x3c8780c71bff5532));
-          f64 v142 = __fma_rn(v133, v127, v141);
-          f64 v143 = __fma_rn(v123, v137, v142);
-          f64 v144 = __fma_rn(v138, v123, as_f64(0x40071547652b82fe));
-          f64 v145 = __dsub_rn(as_f64(0x40071547652b82fe), v144);
-          f64 v146 = __fma_rn(v138, v123, v145);
-          f64 v147 = __dadd_rn(v146, as_f64(0x3c877b1107852000));
-          f64 v148 = __fma_rn(v138, v127, v147);
-          f64 v149 = __fma_rn(v123, v143, v148);
-          u32 v150 = u32(i64(v114));
-          f64 v151 = f64(i32(v150));
-          f64 v152 = __dmul_rn(v144, v118);
-          f64 v153 = __dadd_rn(v151, v152);
-          f64 v154 = __dsub_rn(v151, v153);
-          f64 v155 = __fma_rn(v144, v118, v154);
-          f64 v156 = __fma_rn(v144, v122, v155);
-          f64 v157 = __fma_rn(v118, v149, v156);
-          f64 v158 = __dmul_rn(v95, v153);
-          f64 v159 = -v158;
-          f64 v160 = __fma_rn(v95, v153, v159);
-          f64 v161 = __fma_rn(v95, v157, v160);
-          f64 v162 = __dadd_rn(v158, as_f64(0x4338000000000000));
-          f64 v163 = __dsub_rn(v162, as_f64(0x4338000000000000));
-          f64 v164 = __dsub_rn(v158, v163);
-          f64 v165 = __fma_rn(as_f64(0x3dfe779e15a82087), v164, as_f64(0x3e3e61b31731be9b));
-          f64 v166 = __fma_rn(v165, v164, as_f64(0x3e7b526958ba788a));
-          f64 v167 = __fma_rn(v166, v164, as_f64(0x3eb62bfc7b96592f));
-          f64 v168 = __fma_rn(v167, v164, as_f64(0x3eeffcbfb9c41daf));
-          f64 v169 = __fma_rn(v168, v164, as_f64(0x3f24309130ec80f4));
-          f64 v170 = __fma_rn(v169, v164, as_f64(0x3f55d87fe78d09b3));
-          f64 v171 = __fma_rn(v170, v164, as_f64(0x3f83b2ab6fba0195));
-          f64 v172 = __fma_rn(v171, v164, as_f64(0x3fac6b08d7049fd3));
-          f64 v173 = __fma_rn(v172, v164, as_f64(0x3fcebfbdff82c5a4));
-          f64 v174 = __fma_rn(v164, as_f64(0x3fe62e42fefa39ef), as_f64(0x3ff0000000000000));
-          f64 v175 = __dsub_rn(as_f64(0x3ff0000000000000), v174);
-          f64 v176 = __fma_rn(v164, as_f64(0x3fe62e42fefa39ef), v175);
-          f64 v177 = __fma_rn(v164, v173, as_f64(0x3c8825e7e6cf3484));
-          f64 v178 = __fma_rn(v164, v177, v176);
-          f64 v179 = __dmul_rn(v161, as_f64(0x3fe62e42fefa39ef));
-          f64 v180 = __dadd_rn(v174, v178);
-          f64 v181 = __fma_rn(v179, v180, v178);
-          f64 v182 = __dadd_rn(v174, v181);
-          u64 v183 = bits(v162) << 0x34ull;
-          u64 v184 = v183 & 0xfffffffffffffull;
-          u64 v185 = bits(v182) + v184;
-          u64 v186 = bits(v162) - 0x4338000000000000ull;
-          u64 v187 = v185 >> 0x34ull;
-          u64 v188 = v187 + v186;
-          u64 v189 = i64(v188) > i64(0xffffffffffffffcaull) ? v188 : 0xffffffffffffffcaull;
-          u64 v190 = i64(v189) < i64(0x7ffull) ? v189 : 0x7ffull;
-          u64 v191 = v190 << 0x34ull;
-          u64 v192 = v185 & 0xfffffffffffffull;
-          u64 v193 = v191 + v192;
-          u64 v194 = v193 + 0x3fe0000000000000ull;
-          f64 v195 = __dadd_rn(as_f64(v194), as_f64(0x3ff0000000000000));
-          bool v196 = i64(v193) < i64(0x10000000000000ull);
-          u64 v197 = i64(v193) < i64(0x7ff0000000000000ull) ? v193 : 0x7ff0000000000000ull;
-          u64 v198 = bits(v195) - 0x3ff0000000000000ull;
-          u64 v199 = v196 ? v198 : v197;
-          f64 v200 = __dmul_rn(v163, as_f64(0x7ff0000000000000));
-          bool v201 = v163 < as_f64(0x0);
-          f64 v202 = v201 ? as_f64(0x0) : v200;
-          u64 v203 = bits(v163) & 0x7fffffffffffffffull;
-          bool v204 = fabs(v163) < as_f64(0x40aff80000000000);
-          f64 v205 = v204 ? as_f64(v199) : v202;
-          u64 v206 = u64(i32(v2));
-          u64 v207 = v206 << 0x3full;
-          u64 v208 = v99 + 0xfffffffffffffull;
-          u64 v209 = v208 & 0x10000000000000ull;
-          u64 v210 = bits(v1) & 0x7fffffffffffffffull;
-          bool v211 = fabs(v1) < as_f64(0x10000000000000);
-          u64 v212 = bits(v1) | v209;
-          f64 v213 = v211 ? as_f64(v212) : v1;
-          u64 v214 = bits(v95) & 0xfffffffffffffull;
-          u64 v215 = v214 + 0xfffffffffffffull;
-          u64 v216 = v215 & 0x10000000000000ull;
-          u64 v217 = bits(v95) & 0x7fffffffffffffffull;
-          bool v218 = fabs(v95) < as_f64(0x10000000000000);
-          u64 v219 = bits(v95) | v216;
-          f64 v220 = v218 ? as_f64(v219) : v95;
-          u64 v221 = bits(v213) & 0x7fffffffffffffffull;
-          u64 v222 = bits(v220) & 0x7fffffffffffffffull;
-          bool v223 = fabs(v220) == as_f64(0x7ff0000000000000);
-          bool v224 = as_f64(0x3ff0000000000000) < fabs(v213);
-          bool v225 = v220 < as_f64(0x0);
-          bool v226 = v224 ^ v225;
-          f64 v227 = v226 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-          bool v228 = fabs(v213) == as_f64(0x0);
-          bool v229 = fabs(v213) == as_f64(0x7ff0000000000000);
-          bool v230 = v228 | v229;
-          bool v231 = v230 | v223;
-          f64 v232 = v231 ? v227 : v205;
-          bool v233 = (v213 != v213) | (v220 != v220);
-          f64 v234 = v233 ? as_f64(0x7ff8000000000000) : v232;
-          bool v235 = v220 == as_f64(0x0);
-          bool v236 = v213 == as_f64(0x3ff0000000000000);
-          bool v237 = v235 | v236;
-          bool v238 = fabs(v213) == as_f64(0x3ff0000000000000);
-          bool v239 = v238 & v223;
-          bool v240 = v237 | v239;
-          f64 v241 = v240 ? as_f64(0x3ff0000000000000) : v234;
-          u64 v242 = v207 & bits(v213);
-          u64 v243 = bits(v241) | v242;
-          v94 = as_f64(v243);
+    if (__builtin_expect(v24, 0)) {
+      u64 v27 = bits(v1) & 0x7ff0000000000000ull;
+      u64 v28 = v27 >> 0x20ull;
+      u32 v29 = u32(i64(v28));
+      u32 v30 = v29 - 0x100000u;
+      bool v31 = v30 < 0x7fe00000u;
+      u64 v32 = bits(v4) & 0x7fffffffffffffffull;
+      bool v33 = fabs(v4) < as_f64(0x7ff0000000000000);
+      bool v34 = v31 & v33;
+      bool v35 = v34 ^ true;
+      u64 v36 = bits(v3) << 0x34ull;
+      u64 v37 = v36 & 0xfffffffffffffull;
+      u64 v38 = bits(v5) + v37;
+      u64 v39 = bits(v3) - 0x4338000000000000ull;
+      u64 v40 = v38 >> 0x34ull;
+      u64 v41 = v40 + v39;
+      u64 v42 = i64(v41) > i64(0xffffffffffffffcaull) ? v41 : 0xffffffffffffffcaull;
+      u64 v43 = i64(v42) < i64(0x7ffull) ? v42 : 0x7ffull;
+      u64 v44 = v43 << 0x34ull;
+      u64 v45 = v38 & 0xfffffffffffffull;
+      u64 v46 = v44 + v45;
+      u64 v47 = v46 + 0x3fe0000000000000ull;
+      f64 v48 = __dadd_rn(as_f64(v47), as_f64(0x3ff0000000000000));
+      bool v49 = i64(v46) < i64(0x10000000000000ull);
+      u64 v50 = i64(v46) < i64(0x7ff0000000000000ull) ? v46 : 0x7ff0000000000000ull;
+      u64 v51 = bits(v48) - 0x3ff0000000000000ull;
+      u64 v52 = v49 ? v51 : v50;
+      f64 v53 = __dmul_rn(v4, as_f64(0x7ff0000000000000));
+      bool v54 = v4 < as_f64(0x0);
+      f64 v55 = v54 ? as_f64(0x0) : v53;
+      bool v56 = fabs(v4) < as_f64(0x40aff80000000000);
+      f64 v57 = v56 ? as_f64(v52) : v55;
+      u64 v58 = bits(v57) | v15;
+      f64 v59 = as_f64(v58);
+      if (__builtin_expect(v35, 0)) {
+        u64 v60 = bits(v1) & 0x7fffffffffffffffull;
+        bool v61 = fabs(v1) < as_f64(0x10000000000000);
+        u64 v62 = bits(v1) & 0xfffffffffffffull;
+        u64 v63 = v62 + 0xfffffffffffffull;
+        u64 v64 = v63 & 0x10000000000000ull;
+        u64 v65 = bits(v1) | v64;
+        f64 v66 = v61 ? as_f64(v65) : v1;
+        bool v67 = v66 == as_f64(0x0);
+        bool v68 = v67 ^ true;
+        bool v69 = v61 & v68;
+        u64 v70 = u64(i32(v2));
+        u64 v71 = v70 << 0x3full;
+        f64 v72 = f64(i32(v2));
+        u64 v73 = bits(v72) & 0xfffffffffffffull;
+        u64 v74 = v73 + 0xfffffffffffffull;
+        u64 v75 = v74 & 0x10000000000000ull;
+        u64 v76 = bits(v72) & 0x7fffffffffffffffull;
+        bool v77 = fabs(v72) < as_f64(0x10000000000000);
+        u64 v78 = bits(v72) | v75;
+        f64 v79 = v77 ? as_f64(v78) : v72;
+        u64 v80 = bits(v66) & 0x7fffffffffffffffull;
+        u64 v81 = bits(v79) & 0x7fffffffffffffffull;
+        bool v82 = fabs(v79) == as_f64(0x7ff0000000000000);
+        bool v83 = as_f64(0x3ff0000000000000) < fabs(v66);
+        bool v84 = v79 < as_f64(0x0);
+        bool v85 = v83 ^ v84;
+        f64 v86 = v85 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+        bool v87 = (v66 != v66) | (v79 != v79);
+        f64 v88 = v87 ? as_f64(0x7ff8000000000000) : v86;
+        bool v89 = v79 == as_f64(0x0);
+        bool v90 = v66 == as_f64(0x3ff0000000000000);
+        bool v91 = v89 | v90;
+        bool v92 = fabs(v66) == as_f64(0x3ff0000000000000);
+        bool v93 = v92 & v82;
+        bool v94 = v91 | v93;
+        f64 v95 = v94 ? as_f64(0x3ff0000000000000) : v88;
+        u64 v96 = v71 & bits(v66);
+        u64 v97 = bits(v95) | v96;
+        bool v98 = v1 < as_f64(0x0);
+        u64 v99 = bits(v1) & 0x7ff0000000000000ull;
+        u64 v100 = v99 >> 0x20ull;
+        u32 v101 = u32(i64(v100));
+        u32 v102 = v101 - 0x100000u;
+        bool v103 = v102 < 0x7fe00000u;
+        bool v104 = v98 & v103;
+        bool v105 = v69 | v104;
+        f64 v106 = as_f64(v97);
+        if (__builtin_expect(v105, 0)) {
+          f64 v107 = f64(i32(v2));
+          u64 v108 = bits(v1) & 0x7ff0000000000000ull;
+          u64 v109 = v108 >> 0x34ull;
+          bool v110 = v109 == 0x0ull;
+          u64 v111 = bits(v1) & 0xfffffffffffffull;
+          u64 v112 = v111 | 0x3ff0000000000000ull;
+          f64 v113 = __dsub_rn(as_f64(v112), as_f64(0x3ff0000000000000));
+          u64 v114 = v110 ? bits(v113) : bits(v1);
+          u64 v115 = v114 & 0x7ff0000000000000ull;
+          u64 v116 = v115 >> 0x34ull;
+          u64 v117 = v116 - 0x3ffull;
+          u64 v118 = v114 & 0xfffffffffffffull;
+          u64 v119 = v118 | 0x3ff0000000000000ull;
+          u64 v120 = v117 + 0xfffffffffffffc02ull;
+          u64 v121 = v110 ? v120 : v117;
+          u64 v122 = v119 - 0x3fe6a09e667f3bcdull;
+          u64 v123 = v122 & 0xfffffffffffffull;
+          u64 v124 = v123 + 0x3fe6a09e667f3bcdull;
+          u64 v125 = i64(v122) >> 0x34ull;
+          u64 v126 = v121 + v125;
+          f64 v127 = __dsub_rn(as_f64(v124), as_f64(0x3ff0000000000000));
+          f64 v128 = __dadd_rn(as_f64(v124), as_f64(0x3ff0000000000000));
+          f64 v129 = __ddiv_rn(as_f64(0x3ff0000000000000), v128);
+          f64 v130 = __dmul_rn(v127, v129);
+          f64 v131 = -v130;
+          f64 v132 = __fma_rn(v130, as_f64(0xc000000000000000), v127);
+          f64 v133 = __fma_rn(v131, v127, v132);
+          f64 v134 = __dmul_rn(v133, v129);
+          f64 v135 = __dmul_rn(v130, v130);
+          f64 v136 = -v135;
+          f64 v137 = __fma_rn(v130, v130, v136);
+          f64 v138 = __fma_rn(v130, v134, v137);
+          f64 v139 = __fma_rn(v130, v134, v138);
+          f64 v140 = __fma_rn(as_f64(0x3fc87e31e408b772), v135, as_f64(0x3fc8772d2631fdc5));
+          f64 v141 = __fma_rn(v140, v135, as_f64(0x3fcc6a2a61cb89f1));
+          f64 v142 = __fma_rn(v141, v135, as_f64(0x3fd0c9a5963d66f7));
+          f64 v143 = __fma_rn(v142, v135, as_f64(0x3fd484b14491464f));
+          f64 v144 = __fma_rn(v143, v135, as_f64(0x3fda61762a707295));
+          f64 v145 = __fma_rn(v144, v135, as_f64(0x3fe2776c50ef9fd5));
+          f64 v146 = __dsub_rn(as_f64(0x3fe2776c50ef9fd5), v145);
+          f64 v147 = __fma_rn(v144, v135, v146);
+          f64 v148 = __dadd_rn(v147, as_f64(0x3c7d69cc6230d63c));
+          f64 v149 = __fma_rn(v144, v139, v148);
+          f64 v150 = __fma_rn(v145, v135, as_f64(0x3feec709dc3a03fc));
+          f64 v151 = __dsub_rn(as_f64(0x3feec709dc3a03fc), v150);
+          f64 v152 = __fma_rn(v145, v135, v151);
+          f64 v153 = __dadd_rn(v152, as_f64(0x3c8780c71bff5532));
+          f64 v154 = __fma_rn(v145, v139, v153);
+          f64 v155 = __fma_rn(v135, v149, v154);
+          f64 v156 = __fma_rn(v150, v135, as_f64(0x40071547652b82fe));
+          f64 v157 = __dsub_rn(as_f64(0x40071547652b82fe), v156);
+          f64 v158 = __fma_rn(v150, v135, v157);
+          f64 v159 = __dadd_rn(v158, as_f64(0x3c877b1107852000));
+          f64 v160 = __fma_rn(v150, v139, v159);
+          f64 v161 = __fma_rn(v135, v155, v160);
+          u32 v162 = u32(i64(v126));
+          f64 v163 = f64(i32(v162));
+          f64 v164 = __dmul_rn(v156, v130);
+          f64 v165 = __dadd_rn(v163, v164);
+          f64 v166 = __dsub_rn(v163, v165);
+          f64 v167 = __fma_rn(v156, v130, v166);
+          f64 v168 = __fma_rn(v156, v134, v167);
+          f64 v169 = __fma_rn(v130, v161, v168);
+          f64 v170 = __dmul_rn(v107, v165);
+          f64 v171 = -v170;
+          f64 v172 = __fma_rn(v107, v165, v171);
+          f64 v173 = __fma_rn(v107, v169, v172);
+          f64 v174 = __dadd_rn(v170, as_f64(0x4338000000000000));
+          f64 v175 = __dsub_rn(v174, as_f64(0x4338000000000000));
+          f64 v176 = __dsub_rn(v170, v175);
+          f64 v177 = __fma_rn(as_f64(0x3dfe779e15a82087), v176, as_f64(0x3e3e61b31731be9b));
+          f64 v178 = __fma_rn(v177, v176, as_f64(0x3e7b526958ba788a));
+          f64 v179 = __fma_rn(v178, v176, as_f64(0x3eb62bfc7b96592f));
+          f64 v180 = __fma_rn(v179, v176, as_f64(0x3eeffcbfb9c41daf));
+          f64 v181 = __fma_rn(v180, v176, as_f64(0x3f24309130ec80f4));
+          f64 v182 = __fma_rn(v181, v176, as_f64(0x3f55d87fe78d09b3));
+          f64 v183 = __fma_rn(v182, v176, as_f64(0x3f83b2ab6fba0195));
+          f64 v184 = __fma_rn(v183, v176, as_f64(0x3fac6b08d7049fd3));
+          f64 v185 = __fma_rn(v184, v176, as_f64(0x3fcebfbdff82c5a4));
+          f64 v186 = __fma_rn(v176, as_f64(0x3fe62e42fefa39ef), as_f64(0x3ff0000000000000));
+          f64 v187 = __dsub_rn(as_f64(0x3ff0000000000000), v186);
+          f64 v188 = __fma_rn(v176, as_f64(0x3fe62e42fefa39ef), v187);
+          f64 v189 = __fma_rn(v176, v185, as_f64(0x3c8825e7e6cf3484));
+          f64 v190 = __fma_rn(v176, v189, v188);
+          f64 v191 = __dmul_rn(v173, as_f64(0x3fe62e42fefa39ef));
+          f64 v192 = __dadd_rn(v186, v190);
+          f64 v193 = __fma_rn(v191, v192, v190);
+          f64 v194 = __dadd_rn(v186, v193);
+          u64 v195 = bits(v174) << 0x34ull;
+          u64 v196 = v195 & 0xfffffffffffffull;
+          u64 v197 = bits(v194) + v196;
+          u64 v198 = bits(v174) - 0x4338000000000000ull;
+          u64 v199 = v197 >> 0x34ull;
+          u64 v200 = v199 + v198;
+          u64 v201 = i64(v200) > i64(0xffffffffffffffcaull) ? v200 : 0xffffffffffffffcaull;
+          u64 v202 = i64(v201) < i64(0x7ffull) ? v201 : 0x7ffull;
+          u64 v203 = v202 << 0x34ull;
+          u64 v204 = v197 & 0xfffffffffffffull;
+          u64 v205 = v203 + v204;
+          u64 v206 = v205 + 0x3fe0000000000000ull;
+          f64 v207 = __dadd_rn(as_f64(v206), as_f64(0x3ff0000000000000));
+          bool v208 = i64(v205) < i64(0x10000000000000ull);
+          u64 v209 = i64(v205) < i64(0x7ff0000000000000ull) ? v205 : 0x7ff0000000000000ull;
+          u64 v210 = bits(v207) - 0x3ff0000000000000ull;
+          u64 v211 = v208 ? v210 : v209;
+          f64 v212 = __dmul_rn(v175, as_f64(0x7ff0000000000000));
+          bool v213 = v175 < as_f64(0x0);
+          f64 v214 = v213 ? as_f64(0x0) : v212;
+          u64 v215 = bits(v175) & 0x7fffffffffffffffull;
+          bool v216 = fabs(v175) < as_f64(0x40aff80000000000);
+          f64 v217 = v216 ? as_f64(v211) : v214;
+          u64 v218 = u64(i32(v2));
+          u64 v219 = v218 << 0x3full;
+          u64 v220 = v111 + 0xfffffffffffffull;
+          u64 v221 = v220 & 0x10000000000000ull;
+          u64 v222 = bits(v1) & 0x7fffffffffffffffull;
+          bool v223 = fabs(v1) < as_f64(0x10000000000000);
+          u64 v224 = bits(v1) | v221;
+          f64 v225 = v223 ? as_f64(v224) : v1;
+          u64 v226 = bits(v107) & 0xfffffffffffffull;
+          u64 v227 = v226 + 0xfffffffffffffull;
+          u64 v228 = v227 & 0x10000000000000ull;
+          u64 v229 = bits(v107) & 0x7fffffffffffffffull;
+          bool v230 = fabs(v107) < as_f64(0x10000000000000);
+          u64 v231 = bits(v107) | v228;
+          f64 v232 = v230 ? as_f64(v231) : v107;
+          u64 v233 = bits(v225) & 0x7fffffffffffffffull;
+          u64 v234 = bits(v232) & 0x7fffffffffffffffull;
+          bool v235 = fabs(v232) == as_f64(0x7ff0000000000000);
+          bool v236 = as_f64(0x3ff0000000000000) < fabs(v225);
+          bool v237 = v232 < as_f64(0x0);
+          bool v238 = v236 ^ v237;
+          f64 v239 = v238 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+          bool v240 = fabs(v225) == as_f64(0x0);
+          bool v241 = fabs(v225) == as_f64(0x7ff0000000000000);
+          bool v242 = v240 | v241;
+          bool v243 = v242 | v235;
+          f64 v244 = v243 ? v239 : v217;
+          bool v245 = (v225 != v225) | (v232 != v232);
+          f64 v246 = v245 ? as_f64(0x7ff8000000000000) : v244;
+          bool v247 = v232 == as_f64(0x0);
+          bool v248 = v225 == as_f64(0x3ff0000000000000);
+          bool v249 = v247 | v248;
+          bool v250 = fabs(v225) == as_f64(0x3ff0000000000000);
+          bool v251 = v250 & v235;
+          bool v252 = v249 | v251;
+          f64 v253 = v252 ? as_f64(0x3ff0000000000000) : v246;
+          u64 v254 = v219 & bits(v225);
+          u64 v255 = bits(v253) | v254;
+          v106 = as_f64(v255);
         }
-        v55 = v94;
+        v59 = v106;
       }
-      v26 = v55;
+      v26 = v59;
     }
     v12 = v26;
   }
@@ -13963,618 +15627,307 @@ TRUEPOW_LAZY f64 correct_powi_f64_i32(f64 v1, u32 v2) {
   return v92;
 }
 
-TRUEPOW_RARE f64 correct_powi_f16_i32_accurate_129(f64 v1, u32 v2, f64 v3) {
-  u64 v4 = bits(v1) & 0x7ff0000000000000ull;
-  u64 v5 = v4 >> 0x34ull;
-  bool v6 = v5 == 0x0ull;
-  u64 v7 = bits(v1) & 0xfffffffffffffull;
-  u64 v8 = v7 | 0x3ff0000000000000ull;
-  f64 v9 = __dsub_rn(as_f64(v8), as_f64(0x3ff0000000000000));
-  u64 v10 = v6 ? bits(v9) : bits(v1);
-  u64 v11 = v10 & 0x7ff0000000000000ull;
-  u64 v12 = v11 >> 0x34ull;
-  u64 v13 = v12 - 0x3ffull;
-  u64 v14 = v10 & 0xfffffffffffffull;
-  u64 v15 = v14 | 0x3ff0000000000000ull;
-  u64 v16 = v13 + 0xfffffffffffffc02ull;
-  u64 v17 = v6 ? v16 : v13;
-  u64 v18 = v15 - 0x3fe6a09e667f3bcdull;
-  u64 v19 = v18 & 0xfffffffffffffull;
-  u64 v20 = v19 + 0x3fe6a09e667f3bcdull;
-  u64 v21 = i64(v18) >> 0x34ull;
-  u64 v22 = v17 + v21;
-  f64 v23 = __dsub_rn(as_f64(v20), as_f64(0x3ff0000000000000));
-  f64 v24 = __dadd_rn(as_f64(v20), as_f64(0x3ff0000000000000));
-  f64 v25; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v25) : "d"(v24));
-  f64 v26 = -v24;
-  f64 v27 = __fma_rn(v26, v25, as_f64(0x3ff0000000000000));
-  f64 v28 = __fma_rn(v27, v27, v27);
-  f64 v29 = __fma_rn(v25, v28, v25);
-  f64 v30 = __dmul_rn(v23, v29);
-  f64 v31 = -v30;
-  f64 v32 = __fma_rn(v30, as_f64(0xc000000000000000), v23);
-  f64 v33 = __fma_rn(v31, v23, v32);
-  f64 v34 = __dmul_rn(v33, v29);
-  f64 v35 = __dmul_rn(v30, v30);
-  f64 v36 = -v35;
-  f64 v37 = __fma_rn(v30, v30, v36);
-  f64 v38 = __fma_rn(v30, v34, v37);
-  f64 v39 = __fma_rn(v30, v34, v38);
-  f64 v40 = __fma_rn(as_f64(0x3fbf8bf2af9138d6), v35, as_f64(0x3fbab69c513638b3));
-  f64 v41 = __fma_rn(v40, v35, as_f64(0x3fbd961d421cd5d7));
-  f64 v42 = __fma_rn(v41, v35, as_f64(0x3fc00e97e72aabbf));
-  f64 v43 = __fma_rn(v42, v35, as_f64(0x3fc196504e234aa7));
-  f64 v44 = __fma_rn(v43, v35, as_f64(0x3fc3703c174e4c47));
-  f64 v45 = __dsub_rn(as_f64(0x3fc3703c174e4c47), v44);
-  f64 v46 = __fma_rn(v43, v35, v45);
-  f64 v47 = __dadd_rn(v46, as_f64(0x3c6f81143d3581fe));
-  f64 v48 = __fma_rn(v43, v39, v47);
-  f64 v49 = __fma_rn(v44, v35, as_f64(0x3fc5b9ac9b9293c4));
-  f64 v50 = __dsub_rn(as_f64(0x3fc5b9ac9b9293c4), v49);
-  f64 v51 = __fma_rn(v44, v35, v50);
-  f64 v52 = __dadd_rn(v51, as_f64(0x3c6416fa5c350ed4));
-  f64 v53 = __fma_rn(v44, v39, v52);
-  f64 v54 = __fma_rn(v35, v48, v53);
-  f64 v55 = __fma_rn(v49, v35, as_f64(0x3fc89f3b16947ca7));
-  f64 v56 = __dsub_rn(as_f64(0x3fc89f3b16947ca7), v55);
-  f64 v57 = __fma_rn(v49, v35, v56);
-  f64 v58 = __dadd_rn(v57, as_f64(0x3c64a4837023d262));
-  f64 v59 = __fma_rn(v49, v39, v58);
-  f64 v60 = __fma_rn(v35, v54, v59);
-  f64 v61 = __fma_rn(v55, v35, as_f64(0x3fcc68f568d31804));
-  f64 v62 = __dsub_rn(as_f64(0x3fcc68f568d31804), v61);
-  f64 v63 = __fma_rn(v55, v35, v62);
-  f64 v64 = __dadd_rn(v63, as_f64(0xbc2f4505491ee580));
-  f64 v65 = __fma_rn(v55, v39, v64);
-  f64 v66 = __fma_rn(v35, v60, v65);
-  f64 v67 = __fma_rn(v61, v35, as_f64(0x3fd0c9a84994022d));
-  f64 v68 = __dsub_rn(as_f64(0x3fd0c9a84994022d), v67);
-  f64 v69 = __fma_rn(v61, v35, v68);
-  f64 v70 = __dadd_rn(v69, as_f64(0xbc720a847b94a0a6));
-  f64 v71 = __fma_rn(v61, v39, v70);
-  f64 v72 = __fma_rn(v35, v66, v71);
-  f64 v73 = __fma_rn(v67, v35, as_f64(0x3fd484b13d7c02a9));
-  f64 v74 = __dsub_rn(as_f64(0x3fd484b13d7c02a9), v73);
-  f64 v75 = __fma_rn(v67, v35, v74);
-  f64 v76 = __dadd_rn(v75, as_f64(0xbc3cb7604fcc2120));
-  f64 v77 = __fma_rn(v67, v39, v76);
-  f64 v78 = __fma_rn(v35, v72, v77);
-  f64 v79 = __fma_rn(v73, v35, as_f64(0x3fda61762a7aded9));
-  f64 v80 = __dsub_rn(as_f64(0x3fda61762a7aded9), v79);
-  f64 v81 = __fma_rn(v73, v35, v80);
-  f64 v82 = __dadd_rn(v81, as_f64(0x3c6fb2103dd05dc4));
-  f64 v83 = __fma_rn(v73, v39, v82);
-  f64 v84 = __fma_rn(v35, v78, v83);
-  f64 v85 = __fma_rn(v79, v35, as_f64(0x3fe2776c50ef9bfe));
-  f64 v86 = __dsub_rn(as_f64(0x3fe2776c50ef9bfe), v85);
-  f64 v87 = __fma_rn(v79, v35, v86);
-  f64 v88 = __dadd_rn(v87, as_f64(0x3c8e4b29cf3be624));
-  f64 v89 = __fma_rn(v79, v39, v88);
-  f64 v90 = __fma_rn(v35, v84, v89);
-  f64 v91 = __fma_rn(v85, v35, as_f64(0x3feec709dc3a03fd));
-  f64 v92 = __dsub_rn(as_f64(0x3feec709dc3a03fd), v91);
-  f64 v93 = __fma_rn(v85, v35, v92);
-  f64 v94 = __dadd_rn(v93, as_f64(0x3c8d27f055484ebc));
-  f64 v95 = __fma_rn(v85, v39, v94);
-  f64 v96 = __fma_rn(v35, v90, v95);
-  f64 v97 = __fma_rn(v91, v35, as_f64(0x40071547652b82fe));
-  f64 v98 = __dsub_rn(as_f64(0x40071547652b82fe), v97);
-  f64 v99 = __fma_rn(v91, v35, v98);
-  f64 v100 = __dadd_rn(v99, as_f64(0x3c8777d0ffda0d28));
-  f64 v101 = __fma_rn(v91, v39, v100);
-  f64 v102 = __fma_rn(v35, v96, v101);
-  u32 v103 = u32(i64(v22));
-  f64 v104 = f64(i32(v103));
-  f64 v105 = __dmul_rn(v97, v30);
-  f64 v106 = __dadd_rn(v104, v105);
-  f64 v107 = __dsub_rn(v104, v106);
-  f64 v108 = __fma_rn(v97, v30, v107);
-  f64 v109 = __fma_rn(v97, v34, v108);
-  f64 v110 = __fma_rn(v30, v102, v109);
-  f64 v111 = f64(i32(v2));
-  f64 v112 = __dmul_rn(v106, v111);
-  f64 v113 = -v112;
-  f64 v114 = __fma_rn(v106, v111, v113);
-  f64 v115 = __fma_rn(v111, v110, v114);
-  f64 v116 = __dadd_rn(v112, as_f64(0x4338000000000000));
-  f64 v117 = __dsub_rn(v116, as_f64(0x4338000000000000));
-  f64 v118 = __dsub_rn(v112, v117);
-  f64 v119 = __dadd_rn(v118, v115);
-  f64 v120 = __dsub_rn(v118, v119);
-  f64 v121 = __dadd_rn(v120, v115);
-  f64 v122 = __fma_rn(as_f64(0x3bc254caeaf322ce), v119, as_f64(0x3c0f7e1967b98112));
-  f64 v123 = __fma_rn(v122, v119, as_f64(0x3c59844a389c17f0));
-  f64 v124 = __fma_rn(v123, v119, as_f64(0x3ca38e8804b98066));
-  f64 v125 = __fma_rn(v124, v119, as_f64(0x3cec36e84225f4e4));
-  f64 v126 = __fma_rn(v125, v119, as_f64(0x3d3314964d965e50));
-  f64 v127 = __fma_rn(v126, v119, as_f64(0x3d78161931670913));
-  f64 v128 = __dsub_rn(as_f64(0x3d78161931670913), v127);
-  f64 v129 = __fma_rn(v126, v119, v128);
-  f64 v130 = __dadd_rn(v129, as_f64(0xba02b2161c6eeefc));
-  f64 v131 = __fma_rn(v126, v121, v130);
-  f64 v132 = __fma_rn(v127, v119, as_f64(0x3dbc3bd650fc1eaf));
-  f64 v133 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v132);
-  f64 v134 = __fma_rn(v127, v119, v133);
-  f64 v135 = __dadd_rn(v134, as_f64(0x3a2a9f0fc7cdd300));
-  f64 v136 = __fma_rn(v127, v121, v135);
-  f64 v137 = __fma_rn(v119, v131, v136);
-  f64 v138 = __fma_rn(v132, v119, as_f64(0x3dfe8cac7351bb1c));
-  f64 v139 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v138);
-  f64 v140 = __fma_rn(v132, v119, v139);
-  f64 v141 = __dadd_rn(v140, as_f64(0xba9d50799161ddd0));
-  f64 v142 = __fma_rn(v132, v121, v141);
-  f64 v143 = __fma_rn(v119, v137, v142);
-  f64 v144 = __fma_rn(v138, v119, as_f64(0x3e3e4cf5158b8ecb));
-  f64 v145 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v144);
-  f64 v146 = __fma_rn(v138, v119, v145);
-  f64 v147 = __dadd_rn(v146, as_f64(0x3ac11a63165b78b4));
-  f64 v148 = __fma_rn(v138, v121, v147);
-  f64 v149 = __fma_rn(v119, v143, v148);
-  f64 v150 = __fma_rn(v144, v119, as_f64(0x3e7b5253d395e7c4));
-  f64 v151 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v150);
-  f64 v152 = __fma_rn(v144, v119, v151);
-  f64 v153 = __dadd_rn(v152, as_f64(0xbb026812a796421c));
-  f64 v154 = __fma_rn(v144, v121, v153);
-  f64 v155 = __fma_rn(v119, v149, v154);
-  f64 v156 = __fma_rn(v150, v119, as_f64(0x3eb62c0223a5c824));
-  f64 v157 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v156);
-  f64 v158 = __fma_rn(v150, v119, v157);
-  f64 v159 = __dadd_rn(v158, as_f64(0xbb041be28277a7c0));
-  f64 v160 = __fma_rn(v150, v121, v159);
-  f64 v161 = __fma_rn(v119, v155, v160);
-  f64 v162 = __fma_rn(v156, v119, as_f64(0x3eeffcbfc588b0c7));
-  f64 v163 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v162);
-  f64 v164 = __fma_rn(v156, v119, v163);
-  f64 v165 = __dadd_rn(v164, as_f64(0xbb8e53b1f7c676aa));
-  f64 v166 = __fma_rn(v156, v121, v165);
-  f64 v167 = __fma_rn(v119, v161, v166);
-  f64 v168 = __fma_rn(v162, v119, as_f64(0x3f2430912f86c787));
-  f64 v169 = __dsub_rn(as_f64(0x3f2430912f86c787), v168);
-  f64 v170 = __fma_rn(v162, v119, v169);
-  f64 v171 = __dadd_rn(v170, as_f64(0x3bcbd2c2fe2f5a54));
-  f64 v172 = __fma_rn(v162, v121, v171);
-  f64 v173 = __fma_rn(v119, v167, v172);
-  f64 v174 = __fma_rn(v168, v119, as_f64(0x3f55d87fe78a6731));
-  f64 v175 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v174);
-  f64 v176 = __fma_rn(v168, v119, v175);
-  f64 v177 = __dadd_rn(v176, as_f64(0x3bd0717f6b265c20));
-  f64 v178 = __fma_rn(v168, v121, v177);
-  f64 v179 = __fma_rn(v119, v173, v178);
-  f64 v180 = __fma_rn(v174, v119, as_f64(0x3f83b2ab6fba4e77));
-  f64 v181 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v180);
-  f64 v182 = __fma_rn(v174, v119, v181);
-  f64 v183 = __dadd_rn(v182, as_f64(0x3c14e65df04d5cb0));
-  f64 v184 = __fma_rn(v174, v121, v183);
-  f64 v185 = __fma_rn(v119, v179, v184);
-  f64 v186 = __fma_rn(v180, v119, as_f64(0x3fac6b08d704a0c0));
-  f64 v187 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v186);
-  f64 v188 = __fma_rn(v180, v119, v187);
-  f64 v189 = __dadd_rn(v188, as_f64(0xbc4d331627513cd6));
-  f64 v190 = __fma_rn(v180, v121, v189);
-  f64 v191 = __fma_rn(v119, v185, v190);
-  f64 v192 = __fma_rn(v186, v119, as_f64(0x3fcebfbdff82c58f));
-  f64 v193 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v192);
-  f64 v194 = __fma_rn(v186, v119, v193);
-  f64 v195 = __dadd_rn(v194, as_f64(0xbc65e43a53e44cfa));
-  f64 v196 = __fma_rn(v186, v121, v195);
-  f64 v197 = __fma_rn(v119, v191, v196);
-  f64 v198 = __fma_rn(v192, v119, as_f64(0x3fe62e42fefa39ef));
-  f64 v199 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v198);
-  f64 v200 = __fma_rn(v192, v119, v199);
-  f64 v201 = __dadd_rn(v200, as_f64(0x3c7abc9e3b398040));
-  f64 v202 = __fma_rn(v192, v121, v201);
-  f64 v203 = __fma_rn(v119, v197, v202);
-  f64 v204 = __fma_rn(v198, v119, as_f64(0x3ff0000000000000));
-  f64 v205 = __dsub_rn(as_f64(0x3ff0000000000000), v204);
-  f64 v206 = __fma_rn(v198, v119, v205);
-  f64 v207 = __fma_rn(v198, v121, v206);
-  f64 v208 = __fma_rn(v119, v203, v207);
-  u64 v209 = bits(v116) - 0x4338000000000000ull;
-  u64 v210 = bits(v204) + 0x10000000000ull;
-  u64 v211 = v210 & 0xfffffe0000000000ull;
-  f64 v212 = __dsub_rn(v204, as_f64(v211));
-  f64 v213 = __dadd_rn(v212, v208);
-  f64 v214 = __dmul_rn(v204, as_f64(0x3a70000000000000));
-  bool v215 = v214 < v213;
-  u64 v216 = v211 + 0x1ull;
-  u64 v217 = v215 ? v216 : v211;
-  f64 v218 = -v214;
-  bool v219 = v213 < v218;
-  u64 v220 = v211 - 0x1ull;
-  u64 v221 = v219 ? v220 : v217;
-  u64 v222 = v209 << 0x34ull;
-  u64 v223 = v221 + v222;
-  u64 v224 = bits(v3) & 0x8000000000000000ull;
-  u64 v225 = v223 | v224;
-  return as_f64(v225);
+TRUEPOW_RARE f32 correct_powi_f16_i32_pow_edge_80(u32 v1, f32 v2, f32 v3, f32 v4, f32 v5, u32 v6) {
+  bool v7 = bits(v2) == 0x0u;
+  f32 v8 = f32(i32(v1));
+  bool v9 = as_f32(0x800000) < v8;
+  bool v10 = v7 & v9;
+  bool v11 = v10 ^ true;
+  f32 v12 = as_f32(0x0);
+  if (__builtin_expect(v11, 0)) {
+    f32 v13 = f32(i32(v1));
+    u32 v14 = bits(v13) & 0x7fffffffu;
+    bool v15 = fabsf(v13) < as_f32(0x4b800000);
+    u32 v16 = v1 << 0x1fu;
+    u32 v17 = v16 & bits(v2);
+    u32 v18 = bits(v2) & 0x7f800000u;
+    u32 v19 = v18 - 0x800000u;
+    bool v20 = v19 < 0x7f000000u;
+    bool v21 = v15 & v20;
+    u32 v22 = bits(v4) & 0x7fffffffu;
+    bool v23 = fabsf(v4) < as_f32(0x42fb0000);
+    bool v24 = v21 & v23;
+    bool v25 = v24 ^ true;
+    u32 v26 = v6 | v17;
+    f32 v27 = as_f32(v26);
+    if (__builtin_expect(v25, 0)) {
+      bool v28 = i32(bits(v2)) < i32(0x0u);
+      bool v29 = v28 ^ true;
+      bool v30 = v15 | v29;
+      u32 v31 = bits(v2) & 0x7f800000u;
+      u32 v32 = v31 - 0x800000u;
+      bool v33 = v32 < 0x7f000000u;
+      bool v34 = v30 & v33;
+      f32 v35 = f32(i32(v1));
+      u32 v36 = bits(v35) & 0x7fffffffu;
+      bool v37 = fabsf(v35) < as_f32(0x4b800000);
+      bool v38 = v34 & v37;
+      u32 v39 = bits(v4) & 0x7fffffffu;
+      bool v40 = fabsf(v4) < as_f32(0x7f800000);
+      bool v41 = v38 & v40;
+      bool v42 = v41 ^ true;
+      u32 v43 = bits(v3) << 0x17u;
+      u32 v44 = v43 & 0x7fffffu;
+      u32 v45 = bits(v5) + v44;
+      u32 v46 = bits(v3) - 0x4b400000u;
+      u32 v47 = v45 >> 0x17u;
+      u32 v48 = v47 + v46;
+      u32 v49 = i32(v48) > i32(0xffffffe7u) ? v48 : 0xffffffe7u;
+      u32 v50 = i32(v49) < i32(0xffu) ? v49 : 0xffu;
+      u32 v51 = v50 << 0x17u;
+      u32 v52 = v45 & 0x7fffffu;
+      u32 v53 = v51 + v52;
+      u32 v54 = v53 + 0x3f000000u;
+      f32 v55 = __fadd_rn(as_f32(v54), as_f32(0x3f800000));
+      bool v56 = i32(v53) < i32(0x800000u);
+      u32 v57 = i32(v53) < i32(0x7f800000u) ? v53 : 0x7f800000u;
+      u32 v58 = bits(v55) - 0x3f800000u;
+      u32 v59 = v56 ? v58 : v57;
+      f32 v60 = __fmul_rn(v4, as_f32(0x7f800000));
+      bool v61 = v4 < as_f32(0x0);
+      f32 v62 = v61 ? as_f32(0x0) : v60;
+      bool v63 = fabsf(v4) < as_f32(0x43fe0000);
+      f32 v64 = v63 ? as_f32(v59) : v62;
+      u32 v65 = bits(v64) | v17;
+      f32 v66 = as_f32(v65);
+      if (__builtin_expect(v42, 0)) {
+        u32 v67 = bits(v2) & 0x7fffffffu;
+        bool v68 = fabsf(v2) < as_f32(0x800000);
+        u32 v69 = bits(v2) & 0x7fffffu;
+        u32 v70 = v69 + 0x7fffffu;
+        u32 v71 = v70 & 0x800000u;
+        u32 v72 = bits(v2) | v71;
+        f32 v73 = v68 ? as_f32(v72) : v2;
+        bool v74 = v73 == as_f32(0x0);
+        bool v75 = v74 ^ true;
+        bool v76 = v68 & v75;
+        u32 v77 = v1 << 0x1fu;
+        f32 v78 = f32(i32(v1));
+        u32 v79 = bits(v78) & 0x7fffffu;
+        u32 v80 = v79 + 0x7fffffu;
+        u32 v81 = v80 & 0x800000u;
+        u32 v82 = bits(v78) & 0x7fffffffu;
+        bool v83 = fabsf(v78) < as_f32(0x800000);
+        u32 v84 = bits(v78) | v81;
+        f32 v85 = v83 ? as_f32(v84) : v78;
+        u32 v86 = bits(v73) & 0x7fffffffu;
+        u32 v87 = bits(v85) & 0x7fffffffu;
+        bool v88 = fabsf(v85) == as_f32(0x7f800000);
+        bool v89 = as_f32(0x3f800000) < fabsf(v73);
+        bool v90 = v85 < as_f32(0x0);
+        bool v91 = v89 ^ v90;
+        f32 v92 = v91 ? as_f32(0x7f800000) : as_f32(0x0);
+        bool v93 = (v73 != v73) | (v85 != v85);
+        f32 v94 = v93 ? as_f32(0x7fc00000) : v92;
+        bool v95 = v85 == as_f32(0x0);
+        bool v96 = v73 == as_f32(0x3f800000);
+        bool v97 = v95 | v96;
+        bool v98 = fabsf(v73) == as_f32(0x3f800000);
+        bool v99 = v98 & v88;
+        bool v100 = v97 | v99;
+        f32 v101 = v100 ? as_f32(0x3f800000) : v94;
+        u32 v102 = v77 & bits(v73);
+        u32 v103 = bits(v101) | v102;
+        bool v104 = v2 < as_f32(0x0);
+        u32 v105 = bits(v2) & 0x7f800000u;
+        u32 v106 = v105 - 0x800000u;
+        bool v107 = v106 < 0x7f000000u;
+        bool v108 = v104 & v107;
+        bool v109 = v76 | v108;
+        bool v110 = fabsf(v78) < as_f32(0x4b800000);
+        bool v111 = v110 ^ true;
+        bool v112 = v109 | v111;
+        f32 v113 = as_f32(v103);
+        if (__builtin_expect(v112, 0)) {
+          f32 v114 = f32(i32(v1));
+          u32 v115 = bits(v114) & 0x7fffffffu;
+          u32 v116 = v1 & 0xffffff00u;
+          f32 v117 = f32(i32(v116));
+          u32 v118 = v1 & 0xffu;
+          f32 v119 = f32(i32(v118));
+          f32 v120 = __fadd_rn(v117, v119);
+          f32 v121 = __fsub_rn(v117, v120);
+          f32 v122 = __fadd_rn(v121, v119);
+          u32 v123 = bits(v2) & 0x7f800000u;
+          u32 v124 = v123 >> 0x17u;
+          bool v125 = v124 == 0x0u;
+          u32 v126 = bits(v2) & 0x7fffffu;
+          u32 v127 = v126 | 0x3f800000u;
+          f32 v128 = __fsub_rn(as_f32(v127), as_f32(0x3f800000));
+          u32 v129 = v125 ? bits(v128) : bits(v2);
+          u32 v130 = v129 & 0x7f800000u;
+          u32 v131 = v130 >> 0x17u;
+          u32 v132 = v131 - 0x7fu;
+          u32 v133 = v129 & 0x7fffffu;
+          u32 v134 = v133 | 0x3f800000u;
+          u32 v135 = v132 + 0xffffff82u;
+          u32 v136 = v125 ? v135 : v132;
+          u32 v137 = v134 - 0x3f3504f3u;
+          u32 v138 = v137 & 0x7fffffu;
+          u32 v139 = v138 + 0x3f3504f3u;
+          u32 v140 = i32(v137) >> 0x17u;
+          u32 v141 = v136 + v140;
+          f32 v142 = __fsub_rn(as_f32(v139), as_f32(0x3f800000));
+          f32 v143 = __fadd_rn(as_f32(v139), as_f32(0x3f800000));
+          f32 v144; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v144) : "f"(v143));
+          f32 v145 = __fmul_rn(v142, v144);
+          f32 v146 = -v145;
+          f32 v147 = __fmaf_rn(v145, as_f32(0xc0000000), v142);
+          f32 v148 = __fmaf_rn(v146, v142, v147);
+          f32 v149 = __fmul_rn(v148, v144);
+          f32 v150 = __fmul_rn(v145, v145);
+          f32 v151 = -v150;
+          f32 v152 = __fmaf_rn(v145, v145, v151);
+          f32 v153 = __fmaf_rn(v145, v149, v152);
+          f32 v154 = __fmaf_rn(v145, v149, v153);
+          f32 v155 = __fmaf_rn(as_f32(0x3eae748a), v150, as_f32(0x3ed2c6bf));
+          f32 v156 = __fmaf_rn(v155, v150, as_f32(0x3f13bbc0));
+          f32 v157 = __fmaf_rn(v156, v150, as_f32(0x3f76384f));
+          f32 v158 = __fsub_rn(as_f32(0x3f76384f), v157);
+          f32 v159 = __fmaf_rn(v156, v150, v158);
+          f32 v160 = __fadd_rn(v159, as_f32(0xb2ed4e56));
+          f32 v161 = __fmaf_rn(v156, v154, v160);
+          f32 v162 = __fmaf_rn(v157, v150, as_f32(0x4038aa3b));
+          f32 v163 = __fsub_rn(as_f32(0x4038aa3b), v162);
+          f32 v164 = __fmaf_rn(v157, v150, v163);
+          f32 v165 = __fadd_rn(v164, as_f32(0x33257dc0));
+          f32 v166 = __fmaf_rn(v157, v154, v165);
+          f32 v167 = __fmaf_rn(v150, v161, v166);
+          f32 v168 = f32(i32(v141));
+          f32 v169 = __fmul_rn(v162, v145);
+          f32 v170 = __fadd_rn(v168, v169);
+          f32 v171 = __fsub_rn(v168, v170);
+          f32 v172 = __fmaf_rn(v162, v145, v171);
+          f32 v173 = __fmaf_rn(v162, v149, v172);
+          f32 v174 = __fmaf_rn(v145, v167, v173);
+          f32 v175 = __fmaf_rn(v120, v170, as_f32(0x49400000));
+          f32 v176 = __fsub_rn(v175, as_f32(0x49400000));
+          f32 v177 = -v176;
+          f32 v178 = __fmaf_rn(v120, v170, v177);
+          f32 v179 = __fmaf_rn(v120, v174, v178);
+          f32 v180 = __fmaf_rn(v170, v122, v179);
+          u32 v181 = bits(v175) & 0xfu;
+          u64 v182 = v181;
+          u32 v183 = hidden_zero();
+          auto v184 = exp2_table_f32(v182);
+          f32 v185 = __fmaf_rn(as_f32(0x3d6356cf), v180, as_f32(0x3e75ffca));
+          f32 v186 = __fmaf_rn(v185, v180, as_f32(0x3f317218));
+          f32 v187 = __fmaf_rn(v186, v180, as_f32(v184.word[1]));
+          u32 v188 = bits(v175) << 0x13u;
+          u32 v189 = v188 & 0x7fffffu;
+          u32 v190 = bits(as_f32(v184.word[0])) + v189;
+          f32 v191 = __fmaf_rn(as_f32(v190), v187, as_f32(v190));
+          u32 v192 = bits(v175) - 0x49400000u;
+          u32 v193 = i32(v192) >> 0x4u;
+          u32 v194 = bits(v191) >> 0x17u;
+          u32 v195 = v194 + v193;
+          u32 v196 = i32(v195) > i32(0xffffffe7u) ? v195 : 0xffffffe7u;
+          u32 v197 = i32(v196) < i32(0xffu) ? v196 : 0xffu;
+          u32 v198 = v197 << 0x17u;
+          u32 v199 = bits(v191) & 0x7fffffu;
+          u32 v200 = v198 + v199;
+          u32 v201 = v200 + 0x3f000000u;
+          f32 v202 = __fadd_rn(as_f32(v201), as_f32(0x3f800000));
+          bool v203 = i32(v200) < i32(0x800000u);
+          u32 v204 = i32(v200) < i32(0x7f800000u) ? v200 : 0x7f800000u;
+          u32 v205 = bits(v202) - 0x3f800000u;
+          u32 v206 = v203 ? v205 : v204;
+          f32 v207 = __fmul_rn(v176, as_f32(0x7f800000));
+          bool v208 = v176 < as_f32(0x0);
+          f32 v209 = v208 ? as_f32(0x0) : v207;
+          u32 v210 = bits(v176) & 0x7fffffffu;
+          bool v211 = fabsf(v176) < as_f32(0x43fe0000);
+          f32 v212 = v211 ? as_f32(v206) : v209;
+          u32 v213 = v1 << 0x1fu;
+          u32 v214 = v126 + 0x7fffffu;
+          u32 v215 = v214 & 0x800000u;
+          u32 v216 = bits(v2) & 0x7fffffffu;
+          bool v217 = fabsf(v2) < as_f32(0x800000);
+          u32 v218 = bits(v2) | v215;
+          f32 v219 = v217 ? as_f32(v218) : v2;
+          u32 v220 = bits(v114) & 0x7fffffu;
+          u32 v221 = v220 + 0x7fffffu;
+          u32 v222 = v221 & 0x800000u;
+          bool v223 = fabsf(v114) < as_f32(0x800000);
+          u32 v224 = bits(v114) | v222;
+          f32 v225 = v223 ? as_f32(v224) : v114;
+          u32 v226 = bits(v219) & 0x7fffffffu;
+          u32 v227 = bits(v225) & 0x7fffffffu;
+          bool v228 = fabsf(v225) == as_f32(0x7f800000);
+          bool v229 = as_f32(0x3f800000) < fabsf(v219);
+          bool v230 = v225 < as_f32(0x0);
+          bool v231 = v229 ^ v230;
+          f32 v232 = v231 ? as_f32(0x7f800000) : as_f32(0x0);
+          bool v233 = fabsf(v219) == as_f32(0x0);
+          bool v234 = fabsf(v219) == as_f32(0x7f800000);
+          bool v235 = v233 | v234;
+          bool v236 = v235 | v228;
+          f32 v237 = v236 ? v232 : v212;
+          bool v238 = (v219 != v219) | (v225 != v225);
+          f32 v239 = v238 ? as_f32(0x7fc00000) : v237;
+          bool v240 = v225 == as_f32(0x0);
+          bool v241 = v219 == as_f32(0x3f800000);
+          bool v242 = v240 | v241;
+          bool v243 = fabsf(v219) == as_f32(0x3f800000);
+          bool v244 = v243 & v228;
+          bool v245 = v242 | v244;
+          f32 v246 = v245 ? as_f32(0x3f800000) : v239;
+          u32 v247 = v213 & bits(v219);
+          u32 v248 = bits(v246) | v247;
+          v113 = as_f32(v248);
+        }
+        v66 = v113;
+      }
+      v27 = v66;
+    }
+    v12 = v27;
+  }
+  return v12;
 }
 
-// f64 and a rounding test, correctly rounded
-TRUEPOW_LAZY u16 correct_powi_f16_i32(u16 v1, u32 v2) {
+TRUEPOW_RARE u16 correct_powi_f16_i32_near_midpoint_97(u16 v1, u32 v2) {
   f32 v3; asm("cvt.f32.f16 %0, %1;" : "=f"(v3) : "h"(v1));
   f64 v4; asm("cvt.f64.f32 %0, %1;" : "=d"(v4) : "f"(v3));
   f64 v5 = f64(i32(v2));
-  u64 v6 = bits(v4) >> 0x20ull;
-  u32 v7 = u32(i64(v6));
-  u64 v8 = bits(v4) & 0xfffffffffffffull;
-  u64 v9 = v8 | 0x3ff0000000000000ull;
-  u32 v10 = v7 & 0x7ff00000u;
-  f64 v11 = __dadd_rn(as_f64(v9), as_f64(0x42b0000000000000));
-  u32 v12 = u32(i64(bits(v11)));
-  u32 v13 = v12 & 0x3ffu;
-  u64 v14 = v13;
-  u64 v15 = v14 - 0x100ull;
-  u32 v16 = hidden_zero();
-  auto v17 = log2_table_f64(v15);
-  f64 v18 = __fma_rn(as_f64(v9), as_f64(v17.word[0]), as_f64(0xbff0000000000000));
-  f64 v19 = f64(i32(v10));
-  f64 v20 = __fma_rn(v19, as_f64(0x3eb0000000000000), as_f64(v17.word[1]));
-  f64 v21 = __dmul_rn(v18, as_f64(0xbfe0000000000000));
-  f64 v22 = __fma_rn(v21, v18, v18);
-  f64 v23 = __dsub_rn(v18, v22);
-  f64 v24 = __fma_rn(v21, v18, v23);
-  f64 v25 = __dmul_rn(v18, v18);
-  f64 v26 = __dmul_rn(v25, v18);
-  f64 v27 = __fma_rn(as_f64(v17.word[3]), v18, as_f64(0xbfc55560955aa819));
-  f64 v28 = __fma_rn(v27, v18, as_f64(0x3fc99999999bcf39));
-  f64 v29 = __fma_rn(v28, v18, as_f64(0xbfcffffffffe6aff));
-  f64 v30 = __fma_rn(v29, v18, as_f64(0x3fd5555555555555));
-  f64 v31 = __fma_rn(v26, v30, v24);
-  f64 v32 = __fma_rn(v22, as_f64(0x3c7777d0ffda0d24), as_f64(v17.word[2]));
-  f64 v33 = __fma_rn(as_f64(0x3ff71547652b82fe), v31, v32);
-  f64 v34 = __dadd_rn(v20, v33);
-  f64 v35 = __fma_rn(v22, as_f64(0x3ff71547652b82fe), v34);
-  f64 v36 = __dsub_rn(v20, v35);
-  f64 v37 = __fma_rn(v22, as_f64(0x3ff71547652b82fe), v36);
-  f64 v38 = __dadd_rn(v37, v33);
-  f64 v39 = __fma_rn(v5, v35, as_f64(0x42c8000000000000));
-  f64 v40 = __dsub_rn(v39, as_f64(0x42c8000000000000));
-  f64 v41 = -v40;
-  f64 v42 = __fma_rn(v5, v35, v41);
-  f64 v43 = __fma_rn(v5, v38, v42);
-  u32 v44 = u32(i64(bits(v39)));
-  u32 v45 = v44 & 0x7fu;
-  u64 v46 = v45;
-  auto v47 = exp2_table_f64(v46);
-  f64 v48 = __fma_rn(as_f64(0x3f55d7348e5f0498), v43, as_f64(0x3f83b2abd64456b3));
-  f64 v49 = __fma_rn(v48, v43, as_f64(0x3fac6b08d711c90b));
-  f64 v50 = __fma_rn(v49, v43, as_f64(0x3fcebfbdff82c3ee));
-  f64 v51 = __fma_rn(v50, v43, as_f64(0x3fe62e42fefa39ef));
-  f64 v52 = __fma_rn(v51, v43, as_f64(v47.word[1]));
-  u64 v53 = bits(v39) << 0x2dull;
-  u64 v54 = bits(as_f64(v47.word[0])) + v53;
-  f64 v55 = __fma_rn(as_f64(v54), v52, as_f64(v54));
-  u64 v56 = u64(i32(v2));
-  u64 v57 = v56 << 0x3full;
-  u64 v58 = v57 & bits(v4);
-  u64 v59 = bits(v55) | v58;
-  u64 v60 = bits(v4) & 0x7ff0000000000000ull;
-  u64 v61 = v60 >> 0x20ull;
-  u32 v62 = u32(i64(v61));
-  u32 v63 = v62 - 0x100000u;
-  bool v64 = v63 < 0x7fe00000u;
-  u64 v65 = bits(v40) & 0x7fffffffffffffffull;
-  bool v66 = fabs(v40) < as_f64(0x408fec0000000000);
-  bool v67 = v66 & v64;
-  bool v68 = v67 ^ true;
-  f64 v69 = as_f64(v59);
-  if (__builtin_expect(v68, 0)) {
-    v69 = faithful_powi_f64_i32_pow_edge_111(v4, v2, v39, v40, as_f64(v47.word[0]), v52, v55);
-  }
-  u64 v70 = bits(v69) & 0x7fffffffffffffffull;
-  bool v71 = fabs(v69) < as_f64(0x3f10000000000000);
-  f64 v72 = v71 ? as_f64(0x3f10000000000000) : as_f64(0x0);
-  f64 v73 = __dadd_rn(as_f64(v70), v72);
-  u64 v74 = bits(v73) - 0x1fffffffffeull;
-  u64 v75 = v74 & 0x3ffffffffffull;
-  bool v76 = v75 < 0x5ull;
-  f64 v77 = v69;
-  if (__builtin_expect(v76, 0)) {
-    v77 = correct_powi_f16_i32_accurate_129(v4, v2, v69);
-  }
-  u64 v78 = bits(v77) & 0x7ff0000000000000ull;
-  u64 v79 = v78 >> 0x34ull;
-  u64 v80 = bits(v77) & 0xfffffffffffffull;
-  u64 v81 = i64(v79) < i64(0x1ull) ? v79 : 0x1ull;
-  u64 v82 = v81 << 0x34ull;
-  u64 v83 = v80 | v82;
-  u64 v84 = v79 - 0x3f1ull;
-  u64 v85 = 0x0ull - v84;
-  u64 v86 = i64(v85) > i64(0x0ull) ? v85 : 0x0ull;
-  u64 v87 = i64(v86) < i64(0xcull) ? v86 : 0xcull;
-  u64 v88 = v87 + 0x2aull;
-  u64 v89 = i64(v84) > i64(0x0ull) ? v84 : 0x0ull;
-  u64 v90 = i64(v89) < i64(0x20ull) ? v89 : 0x20ull;
-  u64 v91 = v90 << 0xaull;
-  u64 v92 = 0x1ull << v88;
-  u64 v93 = v92 - 0x1ull;
-  u64 v94 = v83 >> v88;
-  u64 v95 = v94 & 0x1ull;
-  u64 v96 = v93 >> 0x1ull;
-  u64 v97 = v95 + v96;
-  u64 v98 = v83 + v97;
-  u64 v99 = v98 >> v88;
-  u64 v100 = v91 + v99;
-  u64 v101 = i64(v100) < i64(0x7c00ull) ? v100 : 0x7c00ull;
-  u64 v102 = bits(v77) >> 0x30ull;
-  u64 v103 = v102 & 0x8000ull;
-  u64 v104 = v101 | v103;
-  bool v105 = (v77 != v77) | (v77 != v77);
-  u64 v106 = v105 ? 0x7e00ull : v104;
-  u16 v107 = u16(i64(v106));
-  return v107;
-}
-
-TRUEPOW_RARE f64 correct_powi_bf16_i32_accurate_133(f64 v1, u32 v2, f64 v3) {
-  u64 v4 = bits(v1) & 0x7ff0000000000000ull;
-  u64 v5 = v4 >> 0x34ull;
-  bool v6 = v5 == 0x0ull;
-  u64 v7 = bits(v1) & 0xfffffffffffffull;
-  u64 v8 = v7 | 0x3ff0000000000000ull;
-  f64 v9 = __dsub_rn(as_f64(v8), as_f64(0x3ff0000000000000));
-  u64 v10 = v6 ? bits(v9) : bits(v1);
-  u64 v11 = v10 & 0x7ff0000000000000ull;
-  u64 v12 = v11 >> 0x34ull;
-  u64 v13 = v12 - 0x3ffull;
-  u64 v14 = v10 & 0xfffffffffffffull;
-  u64 v15 = v14 | 0x3ff0000000000000ull;
-  u64 v16 = v13 + 0xfffffffffffffc02ull;
-  u64 v17 = v6 ? v16 : v13;
-  u64 v18 = v15 - 0x3fe6a09e667f3bcdull;
-  u64 v19 = v18 & 0xfffffffffffffull;
-  u64 v20 = v19 + 0x3fe6a09e667f3bcdull;
-  u64 v21 = i64(v18) >> 0x34ull;
-  u64 v22 = v17 + v21;
-  f64 v23 = __dsub_rn(as_f64(v20), as_f64(0x3ff0000000000000));
-  f64 v24 = __dadd_rn(as_f64(v20), as_f64(0x3ff0000000000000));
-  f64 v25; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v25) : "d"(v24));
-  f64 v26 = -v24;
-  f64 v27 = __fma_rn(v26, v25, as_f64(0x3ff0000000000000));
-  f64 v28 = __fma_rn(v27, v27, v27);
-  f64 v29 = __fma_rn(v25, v28, v25);
-  f64 v30 = __dmul_rn(v23, v29);
-  f64 v31 = -v30;
-  f64 v32 = __fma_rn(v30, as_f64(0xc000000000000000), v23);
-  f64 v33 = __fma_rn(v31, v23, v32);
-  f64 v34 = __dmul_rn(v33, v29);
-  f64 v35 = __dmul_rn(v30, v30);
-  f64 v36 = -v35;
-  f64 v37 = __fma_rn(v30, v30, v36);
-  f64 v38 = __fma_rn(v30, v34, v37);
-  f64 v39 = __fma_rn(v30, v34, v38);
-  f64 v40 = __fma_rn(as_f64(0x3fbf8bf2af9138d6), v35, as_f64(0x3fbab69c513638b3));
-  f64 v41 = __fma_rn(v40, v35, as_f64(0x3fbd961d421cd5d7));
-  f64 v42 = __fma_rn(v41, v35, as_f64(0x3fc00e97e72aabbf));
-  f64 v43 = __fma_rn(v42, v35, as_f64(0x3fc196504e234aa7));
-  f64 v44 = __fma_rn(v43, v35, as_f64(0x3fc3703c174e4c47));
-  f64 v45 = __dsub_rn(as_f64(0x3fc3703c174e4c47), v44);
-  f64 v46 = __fma_rn(v43, v35, v45);
-  f64 v47 = __dadd_rn(v46, as_f64(0x3c6f81143d3581fe));
-  f64 v48 = __fma_rn(v43, v39, v47);
-  f64 v49 = __fma_rn(v44, v35, as_f64(0x3fc5b9ac9b9293c4));
-  f64 v50 = __dsub_rn(as_f64(0x3fc5b9ac9b9293c4), v49);
-  f64 v51 = __fma_rn(v44, v35, v50);
-  f64 v52 = __dadd_rn(v51, as_f64(0x3c6416fa5c350ed4));
-  f64 v53 = __fma_rn(v44, v39, v52);
-  f64 v54 = __fma_rn(v35, v48, v53);
-  f64 v55 = __fma_rn(v49, v35, as_f64(0x3fc89f3b16947ca7));
-  f64 v56 = __dsub_rn(as_f64(0x3fc89f3b16947ca7), v55);
-  f64 v57 = __fma_rn(v49, v35, v56);
-  f64 v58 = __dadd_rn(v57, as_f64(0x3c64a4837023d262));
-  f64 v59 = __fma_rn(v49, v39, v58);
-  f64 v60 = __fma_rn(v35, v54, v59);
-  f64 v61 = __fma_rn(v55, v35, as_f64(0x3fcc68f568d31804));
-  f64 v62 = __dsub_rn(as_f64(0x3fcc68f568d31804), v61);
-  f64 v63 = __fma_rn(v55, v35, v62);
-  f64 v64 = __dadd_rn(v63, as_f64(0xbc2f4505491ee580));
-  f64 v65 = __fma_rn(v55, v39, v64);
-  f64 v66 = __fma_rn(v35, v60, v65);
-  f64 v67 = __fma_rn(v61, v35, as_f64(0x3fd0c9a84994022d));
-  f64 v68 = __dsub_rn(as_f64(0x3fd0c9a84994022d), v67);
-  f64 v69 = __fma_rn(v61, v35, v68);
-  f64 v70 = __dadd_rn(v69, as_f64(0xbc720a847b94a0a6));
-  f64 v71 = __fma_rn(v61, v39, v70);
-  f64 v72 = __fma_rn(v35, v66, v71);
-  f64 v73 = __fma_rn(v67, v35, as_f64(0x3fd484b13d7c02a9));
-  f64 v74 = __dsub_rn(as_f64(0x3fd484b13d7c02a9), v73);
-  f64 v75 = __fma_rn(v67, v35, v74);
-  f64 v76 = __dadd_rn(v75, as_f64(0xbc3cb7604fcc2120));
-  f64 v77 = __fma_rn(v67, v39, v76);
-  f64 v78 = __fma_rn(v35, v72, v77);
-  f64 v79 = __fma_rn(v73, v35, as_f64(0x3fda61762a7aded9));
-  f64 v80 = __dsub_rn(as_f64(0x3fda61762a7aded9), v79);
-  f64 v81 = __fma_rn(v73, v35, v80);
-  f64 v82 = __dadd_rn(v81, as_f64(0x3c6fb2103dd05dc4));
-  f64 v83 = __fma_rn(v73, v39, v82);
-  f64 v84 = __fma_rn(v35, v78, v83);
-  f64 v85 = __fma_rn(v79, v35, as_f64(0x3fe2776c50ef9bfe));
-  f64 v86 = __dsub_rn(as_f64(0x3fe2776c50ef9bfe), v85);
-  f64 v87 = __fma_rn(v79, v35, v86);
-  f64 v88 = __dadd_rn(v87, as_f64(0x3c8e4b29cf3be624));
-  f64 v89 = __fma_rn(v79, v39, v88);
-  f64 v90 = __fma_rn(v35, v84, v89);
-  f64 v91 = __fma_rn(v85, v35, as_f64(0x3feec709dc3a03fd));
-  f64 v92 = __dsub_rn(as_f64(0x3feec709dc3a03fd), v91);
-  f64 v93 = __fma_rn(v85, v35, v92);
-  f64 v94 = __dadd_rn(v93, as_f64(0x3c8d27f055484ebc));
-  f64 v95 = __fma_rn(v85, v39, v94);
-  f64 v96 = __fma_rn(v35, v90, v95);
-  f64 v97 = __fma_rn(v91, v35, as_f64(0x40071547652b82fe));
-  f64 v98 = __dsub_rn(as_f64(0x40071547652b82fe), v97);
-  f64 v99 = __fma_rn(v91, v35, v98);
-  f64 v100 = __dadd_rn(v99, as_f64(0x3c8777d0ffda0d28));
-  f64 v101 = __fma_rn(v91, v39, v100);
-  f64 v102 = __fma_rn(v35, v96, v101);
-  u32 v103 = u32(i64(v22));
-  f64 v104 = f64(i32(v103));
-  f64 v105 = __dmul_rn(v97, v30);
-  f64 v106 = __dadd_rn(v104, v105);
-  f64 v107 = __dsub_rn(v104, v106);
-  f64 v108 = __fma_rn(v97, v30, v107);
-  f64 v109 = __fma_rn(v97, v34, v108);
-  f64 v110 = __fma_rn(v30, v102, v109);
-  f64 v111 = f64(i32(v2));
-  f64 v112 = __dmul_rn(v106, v111);
-  f64 v113 = -v112;
-  f64 v114 = __fma_rn(v106, v111, v113);
-  f64 v115 = __fma_rn(v111, v110, v114);
-  f64 v116 = __dadd_rn(v112, as_f64(0x4338000000000000));
-  f64 v117 = __dsub_rn(v116, as_f64(0x4338000000000000));
-  f64 v118 = __dsub_rn(v112, v117);
-  f64 v119 = __dadd_rn(v118, v115);
-  f64 v120 = __dsub_rn(v118, v119);
-  f64 v121 = __dadd_rn(v120, v115);
-  f64 v122 = __fma_rn(as_f64(0x3bc254caeaf322ce), v119, as_f64(0x3c0f7e1967b98112));
-  f64 v123 = __fma_rn(v122, v119, as_f64(0x3c59844a389c17f0));
-  f64 v124 = __fma_rn(v123, v119, as_f64(0x3ca38e8804b98066));
-  f64 v125 = __fma_rn(v124, v119, as_f64(0x3cec36e84225f4e4));
-  f64 v126 = __fma_rn(v125, v119, as_f64(0x3d3314964d965e50));
-  f64 v127 = __fma_rn(v126, v119, as_f64(0x3d78161931670913));
-  f64 v128 = __dsub_rn(as_f64(0x3d78161931670913), v127);
-  f64 v129 = __fma_rn(v126, v119, v128);
-  f64 v130 = __dadd_rn(v129, as_f64(0xba02b2161c6eeefc));
-  f64 v131 = __fma_rn(v126, v121, v130);
-  f64 v132 = __fma_rn(v127, v119, as_f64(0x3dbc3bd650fc1eaf));
-  f64 v133 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v132);
-  f64 v134 = __fma_rn(v127, v119, v133);
-  f64 v135 = __dadd_rn(v134, as_f64(0x3a2a9f0fc7cdd300));
-  f64 v136 = __fma_rn(v127, v121, v135);
-  f64 v137 = __fma_rn(v119, v131, v136);
-  f64 v138 = __fma_rn(v132, v119, as_f64(0x3dfe8cac7351bb1c));
-  f64 v139 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v138);
-  f64 v140 = __fma_rn(v132, v119, v139);
-  f64 v141 = __dadd_rn(v140, as_f64(0xba9d50799161ddd0));
-  f64 v142 = __fma_rn(v132, v121, v141);
-  f64 v143 = __fma_rn(v119, v137, v142);
-  f64 v144 = __fma_rn(v138, v119, as_f64(0x3e3e4cf5158b8ecb));
-  f64 v145 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v144);
-  f64 v146 = __fma_rn(v138, v119, v145);
-  f64 v147 = __dadd_rn(v146, as_f64(0x3ac11a63165b78b4));
-  f64 v148 = __fma_rn(v138, v121, v147);
-  f64 v149 = __fma_rn(v119, v143, v148);
-  f64 v150 = __fma_rn(v144, v119, as_f64(0x3e7b5253d395e7c4));
-  f64 v151 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v150);
-  f64 v152 = __fma_rn(v144, v119, v151);
-  f64 v153 = __dadd_rn(v152, as_f64(0xbb026812a796421c));
-  f64 v154 = __fma_rn(v144, v121, v153);
-  f64 v155 = __fma_rn(v119, v149, v154);
-  f64 v156 = __fma_rn(v150, v119, as_f64(0x3eb62c0223a5c824));
-  f64 v157 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v156);
-  f64 v158 = __fma_rn(v150, v119, v157);
-  f64 v159 = __dadd_rn(v158, as_f64(0xbb041be28277a7c0));
-  f64 v160 = __fma_rn(v150, v121, v159);
-  f64 v161 = __fma_rn(v119, v155, v160);
-  f64 v162 = __fma_rn(v156, v119, as_f64(0x3eeffcbfc588b0c7));
-  f64 v163 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v162);
-  f64 v164 = __fma_rn(v156, v119, v163);
-  f64 v165 = __dadd_rn(v164, as_f64(0xbb8e53b1f7c676aa));
-  f64 v166 = __fma_rn(v156, v121, v165);
-  f64 v167 = __fma_rn(v119, v161, v166);
-  f64 v168 = __fma_rn(v162, v119, as_f64(0x3f2430912f86c787));
-  f64 v169 = __dsub_rn(as_f64(0x3f2430912f86c787), v168);
-  f64 v170 = __fma_rn(v162, v119, v169);
-  f64 v171 = __dadd_rn(v170, as_f64(0x3bcbd2c2fe2f5a54));
-  f64 v172 = __fma_rn(v162, v121, v171);
-  f64 v173 = __fma_rn(v119, v167, v172);
-  f64 v174 = __fma_rn(v168, v119, as_f64(0x3f55d87fe78a6731));
-  f64 v175 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v174);
-  f64 v176 = __fma_rn(v168, v119, v175);
-  f64 v177 = __dadd_rn(v176, as_f64(0x3bd0717f6b265c20));
-  f64 v178 = __fma_rn(v168, v121, v177);
-  f64 v179 = __fma_rn(v119, v173, v178);
-  f64 v180 = __fma_rn(v174, v119, as_f64(0x3f83b2ab6fba4e77));
-  f64 v181 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v180);
-  f64 v182 = __fma_rn(v174, v119, v181);
-  f64 v183 = __dadd_rn(v182, as_f64(0x3c14e65df04d5cb0));
-  f64 v184 = __fma_rn(v174, v121, v183);
-  f64 v185 = __fma_rn(v119, v179, v184);
-  f64 v186 = __fma_rn(v180, v119, as_f64(0x3fac6b08d704a0c0));
-  f64 v187 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v186);
-  f64 v188 = __fma_rn(v180, v119, v187);
-  f64 v189 = __dadd_rn(v188, as_f64(0xbc4d331627513cd6));
-  f64 v190 = __fma_rn(v180, v121, v189);
-  f64 v191 = __fma_rn(v119, v185, v190);
-  f64 v192 = __fma_rn(v186, v119, as_f64(0x3fcebfbdff82c58f));
-  f64 v193 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v192);
-  f64 v194 = __fma_rn(v186, v119, v193);
-  f64 v195 = __dadd_rn(v194, as_f64(0xbc65e43a53e44cfa));
-  f64 v196 = __fma_rn(v186, v121, v195);
-  f64 v197 = __fma_rn(v119, v191, v196);
-  f64 v198 = __fma_rn(v192, v119, as_f64(0x3fe62e42fefa39ef));
-  f64 v199 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v198);
-  f64 v200 = __fma_rn(v192, v119, v199);
-  f64 v201 = __dadd_rn(v200, as_f64(0x3c7abc9e3b398040));
-  f64 v202 = __fma_rn(v192, v121, v201);
-  f64 v203 = __fma_rn(v119, v197, v202);
-  f64 v204 = __fma_rn(v198, v119, as_f64(0x3ff0000000000000));
-  f64 v205 = __dsub_rn(as_f64(0x3ff0000000000000), v204);
-  f64 v206 = __fma_rn(v198, v119, v205);
-  f64 v207 = __fma_rn(v198, v121, v206);
-  f64 v208 = __fma_rn(v119, v203, v207);
-  u64 v209 = bits(v116) - 0x4338000000000000ull;
-  u64 v210 = bits(v204) + 0x80000000000ull;
-  u64 v211 = v210 & 0xfffff00000000000ull;
-  f64 v212 = __dsub_rn(v204, as_f64(v211));
-  f64 v213 = __dadd_rn(v212, v208);
-  f64 v214 = __dmul_rn(v204, as_f64(0x3a70000000000000));
-  bool v215 = v214 < v213;
-  u64 v216 = v211 + 0x1ull;
-  u64 v217 = v215 ? v216 : v211;
-  f64 v218 = -v214;
-  bool v219 = v213 < v218;
-  u64 v220 = v211 - 0x1ull;
-  u64 v221 = v219 ? v220 : v217;
-  u64 v222 = v209 << 0x34ull;
-  u64 v223 = v221 + v222;
-  u64 v224 = bits(v3) & 0x8000000000000000ull;
-  u64 v225 = v223 | v224;
-  return as_f64(v225);
-}
-
-// f64 and a rounding test, correctly rounded
-TRUEPOW_LAZY u16 correct_powi_bf16_i32(u16 v1, u32 v2) {
-  u32 v3 = v1;
-  u32 v4 = v3 << 0x10u;
-  f64 v5; asm("cvt.f64.f32 %0, %1;" : "=d"(v5) : "f"(as_f32(v4)));
-  f64 v6 = f64(i32(v2));
-  u64 v7 = bits(v5) >> 0x20ull;
-  u32 v8 = u32(i64(v7));
-  u64 v9 = bits(v5) & 0xfffffffffffffull;
-  u64 v10 = v9 | 0x3ff0000000000000ull;
-  u32 v11 = v8 & 0x7ff00000u;
-  f64 v12 = __dadd_rn(as_f64(v10), as_f64(0x42b0000000000000));
-  u32 v13 = u32(i64(bits(v12)));
-  u32 v14 = v13 & 0x3ffu;
-  u64 v15 = v14;
-  u64 v16 = v15 - 0x100ull;
-  u32 v17 = hidden_zero();
-  auto v18 = log2_table_f64(v16);
-  f64 v19 = __fma_rn(as_f64(v10), as_f64(v18.word[0]), as_f64(0xbff0000000000000));
-  f64 v20 = f64(i32(v11));
-  f64 v21 = __fma_rn(v20, as_f64(0x3eb0000000000000), as_f64(v18.word[1]));
-  f64 v22 = __dmul_rn(v19, as_f64(0xbfe0000000000000));
-  f64 v23 = __fma_rn(v22, v19, v19);
-  f64 v24 = __dsub_rn(v19, v23);
-  f64 v25 = __fma_rn(v22, v19, v24);
-  f64 v26 = __dmul_rn(v19, v19);
-  f64 v27 = __dmul_rn(v26, v19);
-  f64 v28 = __fma_rn(as_f64(v18.word[3]), v19, as_f64(0xbfc55560955aa819));
-  f64 v29 = __fma_rn(v28, v19, as_f64(0x3fc99999999bcf39));
-  f64 v30 = __fma_rn(v29, v19, as_f64(0xbfcffffffffe6aff));
-  f64 v31 = __fma_rn(v30, v19, as_f64(0x3fd5555555555555));
+  u64 v6 = bits(v4) & 0xfffffffffffffull;
+  u64 v7 = v6 | 0x3ff0000000000000ull;
+  f64 v8; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v8) : "d"(as_f64(v7)));
+  f64 v9 = __dadd_rn(v8, as_f64(0x42a8000000000000));
+  u32 v10 = u32(i64(bits(v9)));
+  u64 v11 = bits(v4) >> 0x20ull;
+  u32 v12 = u32(i64(v11));
+  u32 v13 = v12 & 0x7ff00000u;
+  f64 v14 = __dsub_rn(v9, as_f64(0x42a8000000000000));
+  f64 v15 = __fma_rn(as_f64(v7), v14, as_f64(0xbff0000000000000));
+  u64 v16 = v10;
+  u64 v17 = v16 - 0x100ull;
+  u32 v18 = hidden_zero();
+  auto v19 = log2_table_f64(v17);
+  f64 v20 = f64(i32(v13));
+  f64 v21 = __fma_rn(v20, as_f64(0x3eb0000000000000), as_f64(v19.word[0]));
+  f64 v22 = __dmul_rn(v15, as_f64(0xbfe0000000000000));
+  f64 v23 = __fma_rn(v22, v15, v15);
+  f64 v24 = __dsub_rn(v15, v23);
+  f64 v25 = __fma_rn(v22, v15, v24);
+  f64 v26 = __dmul_rn(v15, v15);
+  f64 v27 = __dmul_rn(v26, v15);
+  f64 v28 = __fma_rn(as_f64(0x3fc2490900000000), v15, as_f64(0xbfc5555900000000));
+  f64 v29 = __fma_rn(v28, v15, as_f64(0x3fc9999999a39967));
+  f64 v30 = __fma_rn(v29, v15, as_f64(0xbfd0000000000000));
+  f64 v31 = __fma_rn(v30, v15, as_f64(0x3fd5555555555555));
   f64 v32 = __fma_rn(v27, v31, v25);
-  f64 v33 = __fma_rn(v23, as_f64(0x3c7777d0ffda0d24), as_f64(v18.word[2]));
+  f64 v33 = __fma_rn(v23, as_f64(0x3c7777d0ffda0d24), as_f64(v19.word[1]));
   f64 v34 = __fma_rn(as_f64(0x3ff71547652b82fe), v32, v33);
   f64 v35 = __dadd_rn(v21, v34);
   f64 v36 = __fma_rn(v23, as_f64(0x3ff71547652b82fe), v35);
   f64 v37 = __dsub_rn(v21, v36);
   f64 v38 = __fma_rn(v23, as_f64(0x3ff71547652b82fe), v37);
   f64 v39 = __dadd_rn(v38, v34);
-  f64 v40 = __fma_rn(v6, v36, as_f64(0x42c8000000000000));
+  f64 v40 = __fma_rn(v5, v36, as_f64(0x42c8000000000000));
   f64 v41 = __dsub_rn(v40, as_f64(0x42c8000000000000));
   f64 v42 = -v41;
-  f64 v43 = __fma_rn(v6, v36, v42);
-  f64 v44 = __fma_rn(v6, v39, v43);
+  f64 v43 = __fma_rn(v5, v36, v42);
+  f64 v44 = __fma_rn(v5, v39, v43);
   u32 v45 = u32(i64(bits(v40)));
   u32 v46 = v45 & 0x7fu;
   u64 v47 = v46;
@@ -14589,9 +15942,9 @@ TRUEPOW_LAZY u16 correct_powi_bf16_i32(u16 v1, u32 v2) {
   f64 v56 = __fma_rn(as_f64(v55), v53, as_f64(v55));
   u64 v57 = u64(i32(v2));
   u64 v58 = v57 << 0x3full;
-  u64 v59 = v58 & bits(v5);
+  u64 v59 = v58 & bits(v4);
   u64 v60 = bits(v56) | v59;
-  u64 v61 = bits(v5) & 0x7ff0000000000000ull;
+  u64 v61 = bits(v4) & 0x7ff0000000000000ull;
   u64 v62 = v61 >> 0x20ull;
   u32 v63 = u32(i64(v62));
   u32 v64 = v63 - 0x100000u;
@@ -14602,60 +15955,1820 @@ TRUEPOW_LAZY u16 correct_powi_bf16_i32(u16 v1, u32 v2) {
   bool v69 = v68 ^ true;
   f64 v70 = as_f64(v60);
   if (__builtin_expect(v69, 0)) {
-    v70 = faithful_powi_f64_i32_pow_edge_111(v5, v2, v40, v41, as_f64(v48.word[0]), v53, v56);
+    bool v71 = bits(v4) == 0x0ull;
+    f64 v72 = f64(i32(v2));
+    bool v73 = as_f64(0x10000000000000) < v72;
+    bool v74 = v71 & v73;
+    bool v75 = v74 ^ true;
+    f64 v76 = as_f64(0x0);
+    if (__builtin_expect(v75, 0)) {
+      u64 v77 = u64(i32(v2));
+      u64 v78 = v77 << 0x3full;
+      u64 v79 = v78 & bits(v4);
+      u64 v80 = bits(v4) & 0x7ff0000000000000ull;
+      u64 v81 = v80 >> 0x20ull;
+      u32 v82 = u32(i64(v81));
+      u32 v83 = v82 - 0x100000u;
+      bool v84 = v83 < 0x7fe00000u;
+      u64 v85 = bits(v41) & 0x7fffffffffffffffull;
+      bool v86 = fabs(v41) < as_f64(0x408fec0000000000);
+      bool v87 = v84 & v86;
+      bool v88 = v87 ^ true;
+      u64 v89 = bits(v56) | v79;
+      f64 v90 = as_f64(v89);
+      if (__builtin_expect(v88, 0)) {
+        u64 v91 = bits(v4) & 0x7ff0000000000000ull;
+        u64 v92 = v91 >> 0x20ull;
+        u32 v93 = u32(i64(v92));
+        u32 v94 = v93 - 0x100000u;
+        bool v95 = v94 < 0x7fe00000u;
+        u64 v96 = bits(v41) & 0x7fffffffffffffffull;
+        bool v97 = fabs(v41) < as_f64(0x7ff0000000000000);
+        bool v98 = v95 & v97;
+        bool v99 = v98 ^ true;
+        u64 v100 = bits(v40) << 0x2dull;
+        u64 v101 = v100 & 0xfffffffffffffull;
+        u64 v102 = bits(as_f64(v48.word[0])) + v101;
+        f64 v103 = __fma_rn(as_f64(v102), v53, as_f64(v102));
+        u64 v104 = bits(v40) - 0x42c8000000000000ull;
+        u64 v105 = i64(v104) >> 0x7ull;
+        u64 v106 = bits(v103) >> 0x34ull;
+        u64 v107 = v106 + v105;
+        u64 v108 = i64(v107) > i64(0xffffffffffffffcaull) ? v107 : 0xffffffffffffffcaull;
+        u64 v109 = i64(v108) < i64(0x7ffull) ? v108 : 0x7ffull;
+        u64 v110 = v109 << 0x34ull;
+        u64 v111 = bits(v103) & 0xfffffffffffffull;
+        u64 v112 = v110 + v111;
+        u64 v113 = v112 + 0x3fe0000000000000ull;
+        f64 v114 = __dadd_rn(as_f64(v113), as_f64(0x3ff0000000000000));
+        bool v115 = i64(v112) < i64(0x10000000000000ull);
+        u64 v116 = i64(v112) < i64(0x7ff0000000000000ull) ? v112 : 0x7ff0000000000000ull;
+        u64 v117 = bits(v114) - 0x3ff0000000000000ull;
+        u64 v118 = v115 ? v117 : v116;
+        f64 v119 = __dmul_rn(v41, as_f64(0x7ff0000000000000));
+        bool v120 = v41 < as_f64(0x0);
+        f64 v121 = v120 ? as_f64(0x0) : v119;
+        bool v122 = fabs(v41) < as_f64(0x40aff80000000000);
+        f64 v123 = v122 ? as_f64(v118) : v121;
+        u64 v124 = bits(v123) | v79;
+        f64 v125 = as_f64(v124);
+        if (__builtin_expect(v99, 0)) {
+          u64 v126 = bits(v4) & 0x7fffffffffffffffull;
+          bool v127 = fabs(v4) < as_f64(0x10000000000000);
+          u64 v128 = bits(v4) & 0xfffffffffffffull;
+          u64 v129 = v128 + 0xfffffffffffffull;
+          u64 v130 = v129 & 0x10000000000000ull;
+          u64 v131 = bits(v4) | v130;
+          f64 v132 = v127 ? as_f64(v131) : v4;
+          bool v133 = v132 == as_f64(0x0);
+          bool v134 = v133 ^ true;
+          bool v135 = v127 & v134;
+          u64 v136 = u64(i32(v2));
+          u64 v137 = v136 << 0x3full;
+          f64 v138 = f64(i32(v2));
+          u64 v139 = bits(v138) & 0xfffffffffffffull;
+          u64 v140 = v139 + 0xfffffffffffffull;
+          u64 v141 = v140 & 0x10000000000000ull;
+          u64 v142 = bits(v138) & 0x7fffffffffffffffull;
+          bool v143 = fabs(v138) < as_f64(0x10000000000000);
+          u64 v144 = bits(v138) | v141;
+          f64 v145 = v143 ? as_f64(v144) : v138;
+          u64 v146 = bits(v132) & 0x7fffffffffffffffull;
+          u64 v147 = bits(v145) & 0x7fffffffffffffffull;
+          bool v148 = fabs(v145) == as_f64(0x7ff0000000000000);
+          bool v149 = as_f64(0x3ff0000000000000) < fabs(v132);
+          bool v150 = v145 < as_f64(0x0);
+          bool v151 = v149 ^ v150;
+          f64 v152 = v151 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+          bool v153 = (v132 != v132) | (v145 != v145);
+          f64 v154 = v153 ? as_f64(0x7ff8000000000000) : v152;
+          bool v155 = v145 == as_f64(0x0);
+          bool v156 = v132 == as_f64(0x3ff0000000000000);
+          bool v157 = v155 | v156;
+          bool v158 = fabs(v132) == as_f64(0x3ff0000000000000);
+          bool v159 = v158 & v148;
+          bool v160 = v157 | v159;
+          f64 v161 = v160 ? as_f64(0x3ff0000000000000) : v154;
+          u64 v162 = v137 & bits(v132);
+          u64 v163 = bits(v161) | v162;
+          bool v164 = v4 < as_f64(0x0);
+          u64 v165 = bits(v4) & 0x7ff0000000000000ull;
+          u64 v166 = v165 >> 0x20ull;
+          u32 v167 = u32(i64(v166));
+          u32 v168 = v167 - 0x100000u;
+          bool v169 = v168 < 0x7fe00000u;
+          bool v170 = v164 & v169;
+          bool v171 = v135 | v170;
+          f64 v172 = as_f64(v163);
+          if (__builtin_expect(v171, 0)) {
+            f64 v173 = f64(i32(v2));
+            u64 v174 = bits(v4) & 0x7ff0000000000000ull;
+            u64 v175 = v174 >> 0x34ull;
+            bool v176 = v175 == 0x0ull;
+            u64 v177 = bits(v4) & 0xfffffffffffffull;
+            u64 v178 = v177 | 0x3ff0000000000000ull;
+            f64 v179 = __dsub_rn(as_f64(v178), as_f64(0x3ff0000000000000));
+            u64 v180 = v176 ? bits(v179) : bits(v4);
+            u64 v181 = v180 & 0x7ff0000000000000ull;
+            u64 v182 = v181 >> 0x34ull;
+            u64 v183 = v182 - 0x3ffull;
+            u64 v184 = v180 & 0xfffffffffffffull;
+            u64 v185 = v184 | 0x3ff0000000000000ull;
+            u64 v186 = v183 + 0xfffffffffffffc02ull;
+            u64 v187 = v176 ? v186 : v183;
+            u64 v188 = v185 - 0x3fe6a09e667f3bcdull;
+            u64 v189 = v188 & 0xfffffffffffffull;
+            u64 v190 = v189 + 0x3fe6a09e667f3bcdull;
+            u64 v191 = i64(v188) >> 0x34ull;
+            u64 v192 = v187 + v191;
+            f64 v193 = __dsub_rn(as_f64(v190), as_f64(0x3ff0000000000000));
+            f64 v194 = __dadd_rn(as_f64(v190), as_f64(0x3ff0000000000000));
+            f64 v195; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v195) : "d"(v194));
+            f64 v196 = -v194;
+            f64 v197 = __fma_rn(v196, v195, as_f64(0x3ff0000000000000));
+            f64 v198 = __fma_rn(v197, v197, v197);
+            f64 v199 = __fma_rn(v195, v198, v195);
+            f64 v200 = __dmul_rn(v193, v199);
+            f64 v201 = -v200;
+            f64 v202 = __fma_rn(v200, as_f64(0xc000000000000000), v193);
+            f64 v203 = __fma_rn(v201, v193, v202);
+            f64 v204 = __dmul_rn(v203, v199);
+            f64 v205 = __dmul_rn(v200, v200);
+            f64 v206 = -v205;
+            f64 v207 = __fma_rn(v200, v200, v206);
+            f64 v208 = __fma_rn(v200, v204, v207);
+            f64 v209 = __fma_rn(v200, v204, v208);
+            f64 v210 = __fma_rn(as_f64(0x3fc87e31e408b772), v205, as_f64(0x3fc8772d2631fdc5));
+            f64 v211 = __fma_rn(v210, v205, as_f64(0x3fcc6a2a61cb89f1));
+            f64 v212 = __fma_rn(v211, v205, as_f64(0x3fd0c9a5963d66f7));
+            f64 v213 = __fma_rn(v212, v205, as_f64(0x3fd484b14491464f));
+            f64 v214 = __fma_rn(v213, v205, as_f64(0x3fda61762a707295));
+            f64 v215 = __fma_rn(v214, v205, as_f64(0x3fe2776c50ef9fd5));
+            f64 v216 = __dsub_rn(as_f64(0x3fe2776c50ef9fd5), v215);
+            f64 v217 = __fma_rn(v214, v205, v216);
+            f64 v218 = __dadd_rn(v217, as_f64(0x3c7d69cc6230d63c));
+            f64 v219 = __fma_rn(v214, v209, v218);
+            f64 v220 = __fma_rn(v215, v205, as_f64(0x3feec709dc3a03fc));
+            f64 v221 = __dsub_rn(as_f64(0x3feec709dc3a03fc), v220);
+            f64 v222 = __fma_rn(v215, v205, v221);
+            f64 v223 = __dadd_rn(v222, as_f64(0x3c8780c71bff5532));
+            f64 v224 = __fma_rn(v215, v209, v223);
+            f64 v225 = __fma_rn(v205, v219, v224);
+            f64 v226 = __fma_rn(v220, v205, as_f64(0x40071547652b82fe));
+            f64 v227 = __dsub_rn(as_f64(0x40071547652b82fe), v226);
+            f64 v228 = __fma_rn(v220, v205, v227);
+            f64 v229 = __dadd_rn(v228, as_f64(0x3c877b1107852000));
+            f64 v230 = __fma_rn(v220, v209, v229);
+            f64 v231 = __fma_rn(v205, v225, v230);
+            u32 v232 = u32(i64(v192));
+            f64 v233 = f64(i32(v232));
+            f64 v234 = __dmul_rn(v226, v200);
+            f64 v235 = __dadd_rn(v233, v234);
+            f64 v236 = __dsub_rn(v233, v235);
+            f64 v237 = __fma_rn(v226, v200, v236);
+            f64 v238 = __fma_rn(v226, v204, v237);
+            f64 v239 = __fma_rn(v200, v231, v238);
+            f64 v240 = __fma_rn(v173, v235, as_f64(0x42c8000000000000));
+            f64 v241 = __dsub_rn(v240, as_f64(0x42c8000000000000));
+            f64 v242 = -v241;
+            f64 v243 = __fma_rn(v173, v235, v242);
+            f64 v244 = __fma_rn(v173, v239, v243);
+            u32 v245 = u32(i64(bits(v240)));
+            u32 v246 = v245 & 0x7fu;
+            u64 v247 = v246;
+            u32 v248 = hidden_zero();
+            auto v249 = exp2_table_f64(v247);
+            f64 v250 = __fma_rn(as_f64(0x3f55d7348e5f0498), v244, as_f64(0x3f83b2abd64456b3));
+            f64 v251 = __fma_rn(v250, v244, as_f64(0x3fac6b08d711c90b));
+            f64 v252 = __fma_rn(v251, v244, as_f64(0x3fcebfbdff82c3ee));
+            f64 v253 = __fma_rn(v252, v244, as_f64(0x3fe62e42fefa39ef));
+            f64 v254 = __fma_rn(v253, v244, as_f64(v249.word[1]));
+            u64 v255 = bits(v240) << 0x2dull;
+            u64 v256 = v255 & 0xfffffffffffffull;
+            u64 v257 = bits(as_f64(v249.word[0])) + v256;
+            f64 v258 = __fma_rn(as_f64(v257), v254, as_f64(v257));
+            u64 v259 = bits(v240) - 0x42c8000000000000ull;
+            u64 v260 = i64(v259) >> 0x7ull;
+            u64 v261 = bits(v258) >> 0x34ull;
+            u64 v262 = v261 + v260;
+            u64 v263 = i64(v262) > i64(0xffffffffffffffcaull) ? v262 : 0xffffffffffffffcaull;
+            u64 v264 = i64(v263) < i64(0x7ffull) ? v263 : 0x7ffull;
+            u64 v265 = v264 << 0x34ull;
+            u64 v266 = bits(v258) & 0xfffffffffffffull;
+            u64 v267 = v265 + v266;
+            u64 v268 = v267 + 0x3fe0000000000000ull;
+            f64 v269 = __dadd_rn(as_f64(v268), as_f64(0x3ff0000000000000));
+            bool v270 = i64(v267) < i64(0x10000000000000ull);
+            u64 v271 = i64(v267) < i64(0x7ff0000000000000ull) ? v267 : 0x7ff0000000000000ull;
+            u64 v272 = bits(v269) - 0x3ff0000000000000ull;
+            u64 v273 = v270 ? v272 : v271;
+            f64 v274 = __dmul_rn(v241, as_f64(0x7ff0000000000000));
+            bool v275 = v241 < as_f64(0x0);
+            f64 v276 = v275 ? as_f64(0x0) : v274;
+            u64 v277 = bits(v241) & 0x7fffffffffffffffull;
+            bool v278 = fabs(v241) < as_f64(0x40aff80000000000);
+            f64 v279 = v278 ? as_f64(v273) : v276;
+            u64 v280 = u64(i32(v2));
+            u64 v281 = v280 << 0x3full;
+            u64 v282 = v177 + 0xfffffffffffffull;
+            u64 v283 = v282 & 0x10000000000000ull;
+            u64 v284 = bits(v4) & 0x7fffffffffffffffull;
+            bool v285 = fabs(v4) < as_f64(0x10000000000000);
+            u64 v286 = bits(v4) | v283;
+            f64 v287 = v285 ? as_f64(v286) : v4;
+            u64 v288 = bits(v173) & 0xfffffffffffffull;
+            u64 v289 = v288 + 0xfffffffffffffull;
+            u64 v290 = v289 & 0x10000000000000ull;
+            u64 v291 = bits(v173) & 0x7fffffffffffffffull;
+            bool v292 = fabs(v173) < as_f64(0x10000000000000);
+            u64 v293 = bits(v173) | v290;
+            f64 v294 = v292 ? as_f64(v293) : v173;
+            u64 v295 = bits(v287) & 0x7fffffffffffffffull;
+            u64 v296 = bits(v294) & 0x7fffffffffffffffull;
+            bool v297 = fabs(v294) == as_f64(0x7ff0000000000000);
+            bool v298 = as_f64(0x3ff0000000000000) < fabs(v287);
+            bool v299 = v294 < as_f64(0x0);
+            bool v300 = v298 ^ v299;
+            f64 v301 = v300 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+            bool v302 = fabs(v287) == as_f64(0x0);
+            bool v303 = fabs(v287) == as_f64(0x7ff0000000000000);
+            bool v304 = v302 | v303;
+            bool v305 = v304 | v297;
+            f64 v306 = v305 ? v301 : v279;
+            bool v307 = (v287 != v287) | (v294 != v294);
+            f64 v308 = v307 ? as_f64(0x7ff8000000000000) : v306;
+            bool v309 = v294 == as_f64(0x0);
+            bool v310 = v287 == as_f64(0x3ff0000000000000);
+            bool v311 = v309 | v310;
+            bool v312 = fabs(v287) == as_f64(0x3ff0000000000000);
+            bool v313 = v312 & v297;
+            bool v314 = v311 | v313;
+            f64 v315 = v314 ? as_f64(0x3ff0000000000000) : v308;
+            u64 v316 = v281 & bits(v287);
+            u64 v317 = bits(v315) | v316;
+            v172 = as_f64(v317);
+          }
+          v125 = v172;
+        }
+        v90 = v125;
+      }
+      v76 = v90;
+    }
+    v70 = v76;
   }
-  u64 v71 = bits(v70) & 0x7fffffffffffffffull;
-  bool v72 = fabs(v70) < as_f64(0x3810000000000000);
-  f64 v73 = v72 ? as_f64(0x3810000000000000) : as_f64(0x0);
-  f64 v74 = __dadd_rn(as_f64(v71), v73);
-  u64 v75 = bits(v74) - 0xffffffffffeull;
-  u64 v76 = v75 & 0x1fffffffffffull;
-  bool v77 = v76 < 0x5ull;
-  f64 v78 = v70;
-  if (__builtin_expect(v77, 0)) {
-    v78 = correct_powi_bf16_i32_accurate_133(v5, v2, v70);
+  u64 v318 = bits(v70) & 0x7fffffffffffffffull;
+  bool v319 = fabs(v70) < as_f64(0x3f10000000000000);
+  f64 v320 = v319 ? as_f64(0x3f10000000000000) : as_f64(0x0);
+  f64 v321 = __dadd_rn(as_f64(v318), v320);
+  u64 v322 = bits(v321) - 0x1fffffffffeull;
+  u64 v323 = v322 & 0x3ffffffffffull;
+  bool v324 = v323 < 0x5ull;
+  f64 v325 = v70;
+  if (__builtin_expect(v324, 0)) {
+    u64 v326 = bits(v4) & 0x7ff0000000000000ull;
+    u64 v327 = v326 >> 0x34ull;
+    bool v328 = v327 == 0x0ull;
+    u64 v329 = bits(v4) & 0xfffffffffffffull;
+    u64 v330 = v329 | 0x3ff0000000000000ull;
+    f64 v331 = __dsub_rn(as_f64(v330), as_f64(0x3ff0000000000000));
+    u64 v332 = v328 ? bits(v331) : bits(v4);
+    u64 v333 = v332 & 0x7ff0000000000000ull;
+    u64 v334 = v333 >> 0x34ull;
+    u64 v335 = v334 - 0x3ffull;
+    u64 v336 = v332 & 0xfffffffffffffull;
+    u64 v337 = v336 | 0x3ff0000000000000ull;
+    u64 v338 = v335 + 0xfffffffffffffc02ull;
+    u64 v339 = v328 ? v338 : v335;
+    u64 v340 = v337 - 0x3fe6a09e667f3bcdull;
+    u64 v341 = v340 & 0xfffffffffffffull;
+    u64 v342 = v341 + 0x3fe6a09e667f3bcdull;
+    u64 v343 = i64(v340) >> 0x34ull;
+    u64 v344 = v339 + v343;
+    f64 v345 = __dsub_rn(as_f64(v342), as_f64(0x3ff0000000000000));
+    f64 v346 = __dadd_rn(as_f64(v342), as_f64(0x3ff0000000000000));
+    f64 v347; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v347) : "d"(v346));
+    f64 v348 = -v346;
+    f64 v349 = __fma_rn(v348, v347, as_f64(0x3ff0000000000000));
+    f64 v350 = __fma_rn(v349, v349, v349);
+    f64 v351 = __fma_rn(v347, v350, v347);
+    f64 v352 = __dmul_rn(v345, v351);
+    f64 v353 = -v352;
+    f64 v354 = __fma_rn(v352, as_f64(0xc000000000000000), v345);
+    f64 v355 = __fma_rn(v353, v345, v354);
+    f64 v356 = __dmul_rn(v355, v351);
+    f64 v357 = __dmul_rn(v352, v352);
+    f64 v358 = -v357;
+    f64 v359 = __fma_rn(v352, v352, v358);
+    f64 v360 = __fma_rn(v352, v356, v359);
+    f64 v361 = __fma_rn(v352, v356, v360);
+    f64 v362 = __fma_rn(as_f64(0x3fbf8bf2af9138d6), v357, as_f64(0x3fbab69c513638b3));
+    f64 v363 = __fma_rn(v362, v357, as_f64(0x3fbd961d421cd5d7));
+    f64 v364 = __fma_rn(v363, v357, as_f64(0x3fc00e97e72aabbf));
+    f64 v365 = __fma_rn(v364, v357, as_f64(0x3fc196504e234aa7));
+    f64 v366 = __fma_rn(v365, v357, as_f64(0x3fc3703c174e4c47));
+    f64 v367 = __dsub_rn(as_f64(0x3fc3703c174e4c47), v366);
+    f64 v368 = __fma_rn(v365, v357, v367);
+    f64 v369 = __dadd_rn(v368, as_f64(0x3c6f81143d3581fe));
+    f64 v370 = __fma_rn(v365, v361, v369);
+    f64 v371 = __fma_rn(v366, v357, as_f64(0x3fc5b9ac9b9293c4));
+    f64 v372 = __dsub_rn(as_f64(0x3fc5b9ac9b9293c4), v371);
+    f64 v373 = __fma_rn(v366, v357, v372);
+    f64 v374 = __dadd_rn(v373, as_f64(0x3c6416fa5c350ed4));
+    f64 v375 = __fma_rn(v366, v361, v374);
+    f64 v376 = __fma_rn(v357, v370, v375);
+    f64 v377 = __fma_rn(v371, v357, as_f64(0x3fc89f3b16947ca7));
+    f64 v378 = __dsub_rn(as_f64(0x3fc89f3b16947ca7), v377);
+    f64 v379 = __fma_rn(v371, v357, v378);
+    f64 v380 = __dadd_rn(v379, as_f64(0x3c64a4837023d262));
+    f64 v381 = __fma_rn(v371, v361, v380);
+    f64 v382 = __fma_rn(v357, v376, v381);
+    f64 v383 = __fma_rn(v377, v357, as_f64(0x3fcc68f568d31804));
+    f64 v384 = __dsub_rn(as_f64(0x3fcc68f568d31804), v383);
+    f64 v385 = __fma_rn(v377, v357, v384);
+    f64 v386 = __dadd_rn(v385, as_f64(0xbc2f4505491ee580));
+    f64 v387 = __fma_rn(v377, v361, v386);
+    f64 v388 = __fma_rn(v357, v382, v387);
+    f64 v389 = __fma_rn(v383, v357, as_f64(0x3fd0c9a84994022d));
+    f64 v390 = __dsub_rn(as_f64(0x3fd0c9a84994022d), v389);
+    f64 v391 = __fma_rn(v383, v357, v390);
+    f64 v392 = __dadd_rn(v391, as_f64(0xbc720a847b94a0a6));
+    f64 v393 = __fma_rn(v383, v361, v392);
+    f64 v394 = __fma_rn(v357, v388, v393);
+    f64 v395 = __fma_rn(v389, v357, as_f64(0x3fd484b13d7c02a9));
+    f64 v396 = __dsub_rn(as_f64(0x3fd484b13d7c02a9), v395);
+    f64 v397 = __fma_rn(v389, v357, v396);
+    f64 v398 = __dadd_rn(v397, as_f64(0xbc3cb7604fcc2120));
+    f64 v399 = __fma_rn(v389, v361, v398);
+    f64 v400 = __fma_rn(v357, v394, v399);
+    f64 v401 = __fma_rn(v395, v357, as_f64(0x3fda61762a7aded9));
+    f64 v402 = __dsub_rn(as_f64(0x3fda61762a7aded9), v401);
+    f64 v403 = __fma_rn(v395, v357, v402);
+    f64 v404 = __dadd_rn(v403, as_f64(0x3c6fb2103dd05dc4));
+    f64 v405 = __fma_rn(v395, v361, v404);
+    f64 v406 = __fma_rn(v357, v400, v405);
+    f64 v407 = __fma_rn(v401, v357, as_f64(0x3fe2776c50ef9bfe));
+    f64 v408 = __dsub_rn(as_f64(0x3fe2776c50ef9bfe), v407);
+    f64 v409 = __fma_rn(v401, v357, v408);
+    f64 v410 = __dadd_rn(v409, as_f64(0x3c8e4b29cf3be624));
+    f64 v411 = __fma_rn(v401, v361, v410);
+    f64 v412 = __fma_rn(v357, v406, v411);
+    f64 v413 = __fma_rn(v407, v357, as_f64(0x3feec709dc3a03fd));
+    f64 v414 = __dsub_rn(as_f64(0x3feec709dc3a03fd), v413);
+    f64 v415 = __fma_rn(v407, v357, v414);
+    f64 v416 = __dadd_rn(v415, as_f64(0x3c8d27f055484ebc));
+    f64 v417 = __fma_rn(v407, v361, v416);
+    f64 v418 = __fma_rn(v357, v412, v417);
+    f64 v419 = __fma_rn(v413, v357, as_f64(0x40071547652b82fe));
+    f64 v420 = __dsub_rn(as_f64(0x40071547652b82fe), v419);
+    f64 v421 = __fma_rn(v413, v357, v420);
+    f64 v422 = __dadd_rn(v421, as_f64(0x3c8777d0ffda0d28));
+    f64 v423 = __fma_rn(v413, v361, v422);
+    f64 v424 = __fma_rn(v357, v418, v423);
+    u32 v425 = u32(i64(v344));
+    f64 v426 = f64(i32(v425));
+    f64 v427 = __dmul_rn(v419, v352);
+    f64 v428 = __dadd_rn(v426, v427);
+    f64 v429 = __dsub_rn(v426, v428);
+    f64 v430 = __fma_rn(v419, v352, v429);
+    f64 v431 = __fma_rn(v419, v356, v430);
+    f64 v432 = __fma_rn(v352, v424, v431);
+    f64 v433 = f64(i32(v2));
+    f64 v434 = __dmul_rn(v428, v433);
+    f64 v435 = -v434;
+    f64 v436 = __fma_rn(v428, v433, v435);
+    f64 v437 = __fma_rn(v433, v432, v436);
+    f64 v438 = __dadd_rn(v434, as_f64(0x4338000000000000));
+    f64 v439 = __dsub_rn(v438, as_f64(0x4338000000000000));
+    f64 v440 = __dsub_rn(v434, v439);
+    f64 v441 = __dadd_rn(v440, v437);
+    f64 v442 = __dsub_rn(v440, v441);
+    f64 v443 = __dadd_rn(v442, v437);
+    f64 v444 = __fma_rn(as_f64(0x3bc254caeaf322ce), v441, as_f64(0x3c0f7e1967b98112));
+    f64 v445 = __fma_rn(v444, v441, as_f64(0x3c59844a389c17f0));
+    f64 v446 = __fma_rn(v445, v441, as_f64(0x3ca38e8804b98066));
+    f64 v447 = __fma_rn(v446, v441, as_f64(0x3cec36e84225f4e4));
+    f64 v448 = __fma_rn(v447, v441, as_f64(0x3d3314964d965e50));
+    f64 v449 = __fma_rn(v448, v441, as_f64(0x3d78161931670913));
+    f64 v450 = __dsub_rn(as_f64(0x3d78161931670913), v449);
+    f64 v451 = __fma_rn(v448, v441, v450);
+    f64 v452 = __dadd_rn(v451, as_f64(0xba02b2161c6eeefc));
+    f64 v453 = __fma_rn(v448, v443, v452);
+    f64 v454 = __fma_rn(v449, v441, as_f64(0x3dbc3bd650fc1eaf));
+    f64 v455 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v454);
+    f64 v456 = __fma_rn(v449, v441, v455);
+    f64 v457 = __dadd_rn(v456, as_f64(0x3a2a9f0fc7cdd300));
+    f64 v458 = __fma_rn(v449, v443, v457);
+    f64 v459 = __fma_rn(v441, v453, v458);
+    f64 v460 = __fma_rn(v454, v441, as_f64(0x3dfe8cac7351bb1c));
+    f64 v461 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v460);
+    f64 v462 = __fma_rn(v454, v441, v461);
+    f64 v463 = __dadd_rn(v462, as_f64(0xba9d50799161ddd0));
+    f64 v464 = __fma_rn(v454, v443, v463);
+    f64 v465 = __fma_rn(v441, v459, v464);
+    f64 v466 = __fma_rn(v460, v441, as_f64(0x3e3e4cf5158b8ecb));
+    f64 v467 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v466);
+    f64 v468 = __fma_rn(v460, v441, v467);
+    f64 v469 = __dadd_rn(v468, as_f64(0x3ac11a63165b78b4));
+    f64 v470 = __fma_rn(v460, v443, v469);
+    f64 v471 = __fma_rn(v441, v465, v470);
+    f64 v472 = __fma_rn(v466, v441, as_f64(0x3e7b5253d395e7c4));
+    f64 v473 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v472);
+    f64 v474 = __fma_rn(v466, v441, v473);
+    f64 v475 = __dadd_rn(v474, as_f64(0xbb026812a796421c));
+    f64 v476 = __fma_rn(v466, v443, v475);
+    f64 v477 = __fma_rn(v441, v471, v476);
+    f64 v478 = __fma_rn(v472, v441, as_f64(0x3eb62c0223a5c824));
+    f64 v479 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v478);
+    f64 v480 = __fma_rn(v472, v441, v479);
+    f64 v481 = __dadd_rn(v480, as_f64(0xbb041be28277a7c0));
+    f64 v482 = __fma_rn(v472, v443, v481);
+    f64 v483 = __fma_rn(v441, v477, v482);
+    f64 v484 = __fma_rn(v478, v441, as_f64(0x3eeffcbfc588b0c7));
+    f64 v485 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v484);
+    f64 v486 = __fma_rn(v478, v441, v485);
+    f64 v487 = __dadd_rn(v486, as_f64(0xbb8e53b1f7c676aa));
+    f64 v488 = __fma_rn(v478, v443, v487);
+    f64 v489 = __fma_rn(v441, v483, v488);
+    f64 v490 = __fma_rn(v484, v441, as_f64(0x3f2430912f86c787));
+    f64 v491 = __dsub_rn(as_f64(0x3f2430912f86c787), v490);
+    f64 v492 = __fma_rn(v484, v441, v491);
+    f64 v493 = __dadd_rn(v492, as_f64(0x3bcbd2c2fe2f5a54));
+    f64 v494 = __fma_rn(v484, v443, v493);
+    f64 v495 = __fma_rn(v441, v489, v494);
+    f64 v496 = __fma_rn(v490, v441, as_f64(0x3f55d87fe78a6731));
+    f64 v497 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v496);
+    f64 v498 = __fma_rn(v490, v441, v497);
+    f64 v499 = __dadd_rn(v498, as_f64(0x3bd0717f6b265c20));
+    f64 v500 = __fma_rn(v490, v443, v499);
+    f64 v501 = __fma_rn(v441, v495, v500);
+    f64 v502 = __fma_rn(v496, v441, as_f64(0x3f83b2ab6fba4e77));
+    f64 v503 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v502);
+    f64 v504 = __fma_rn(v496, v441, v503);
+    f64 v505 = __dadd_rn(v504, as_f64(0x3c14e65df04d5cb0));
+    f64 v506 = __fma_rn(v496, v443, v505);
+    f64 v507 = __fma_rn(v441, v501, v506);
+    f64 v508 = __fma_rn(v502, v441, as_f64(0x3fac6b08d704a0c0));
+    f64 v509 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v508);
+    f64 v510 = __fma_rn(v502, v441, v509);
+    f64 v511 = __dadd_rn(v510, as_f64(0xbc4d331627513cd6));
+    f64 v512 = __fma_rn(v502, v443, v511);
+    f64 v513 = __fma_rn(v441, v507, v512);
+    f64 v514 = __fma_rn(v508, v441, as_f64(0x3fcebfbdff82c58f));
+    f64 v515 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v514);
+    f64 v516 = __fma_rn(v508, v441, v515);
+    f64 v517 = __dadd_rn(v516, as_f64(0xbc65e43a53e44cfa));
+    f64 v518 = __fma_rn(v508, v443, v517);
+    f64 v519 = __fma_rn(v441, v513, v518);
+    f64 v520 = __fma_rn(v514, v441, as_f64(0x3fe62e42fefa39ef));
+    f64 v521 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v520);
+    f64 v522 = __fma_rn(v514, v441, v521);
+    f64 v523 = __dadd_rn(v522, as_f64(0x3c7abc9e3b398040));
+    f64 v524 = __fma_rn(v514, v443, v523);
+    f64 v525 = __fma_rn(v441, v519, v524);
+    f64 v526 = __fma_rn(v520, v441, as_f64(0x3ff0000000000000));
+    f64 v527 = __dsub_rn(as_f64(0x3ff0000000000000), v526);
+    f64 v528 = __fma_rn(v520, v441, v527);
+    f64 v529 = __fma_rn(v520, v443, v528);
+    f64 v530 = __fma_rn(v441, v525, v529);
+    u64 v531 = bits(v438) - 0x4338000000000000ull;
+    u64 v532 = bits(v526) + 0x10000000000ull;
+    u64 v533 = v532 & 0xfffffe0000000000ull;
+    f64 v534 = __dsub_rn(v526, as_f64(v533));
+    f64 v535 = __dadd_rn(v534, v530);
+    f64 v536 = __dmul_rn(v526, as_f64(0x3a70000000000000));
+    bool v537 = v536 < v535;
+    u64 v538 = v533 + 0x1ull;
+    u64 v539 = v537 ? v538 : v533;
+    f64 v540 = -v536;
+    bool v541 = v535 < v540;
+    u64 v542 = v533 - 0x1ull;
+    u64 v543 = v541 ? v542 : v539;
+    u64 v544 = v531 << 0x34ull;
+    u64 v545 = v543 + v544;
+    u64 v546 = bits(v70) & 0x8000000000000000ull;
+    u64 v547 = v545 | v546;
+    v325 = as_f64(v547);
   }
-  u64 v79 = bits(v78) & 0x7ff0000000000000ull;
-  u64 v80 = v79 >> 0x34ull;
-  u64 v81 = bits(v78) & 0xfffffffffffffull;
-  u64 v82 = i64(v80) < i64(0x1ull) ? v80 : 0x1ull;
-  u64 v83 = v82 << 0x34ull;
-  u64 v84 = v81 | v83;
-  u64 v85 = v80 - 0x381ull;
-  u64 v86 = 0x0ull - v85;
-  u64 v87 = i64(v86) > i64(0x0ull) ? v86 : 0x0ull;
-  u64 v88 = i64(v87) < i64(0x9ull) ? v87 : 0x9ull;
-  u64 v89 = v88 + 0x2dull;
-  u64 v90 = i64(v85) > i64(0x0ull) ? v85 : 0x0ull;
-  u64 v91 = i64(v90) < i64(0x100ull) ? v90 : 0x100ull;
-  u64 v92 = v91 << 0x7ull;
-  u64 v93 = 0x1ull << v89;
-  u64 v94 = v93 - 0x1ull;
-  u64 v95 = v84 >> v89;
-  u64 v96 = v95 & 0x1ull;
-  u64 v97 = v94 >> 0x1ull;
-  u64 v98 = v96 + v97;
-  u64 v99 = v84 + v98;
-  u64 v100 = v99 >> v89;
-  u64 v101 = v92 + v100;
-  u64 v102 = i64(v101) < i64(0x7f80ull) ? v101 : 0x7f80ull;
-  u64 v103 = bits(v78) >> 0x30ull;
-  u64 v104 = v103 & 0x8000ull;
-  u64 v105 = v102 | v104;
-  bool v106 = (v78 != v78) | (v78 != v78);
-  u64 v107 = v106 ? 0x7fc0ull : v105;
-  u16 v108 = u16(i64(v107));
-  return v108;
+  u64 v548 = bits(v325) & 0x7ff0000000000000ull;
+  u64 v549 = v548 >> 0x34ull;
+  u64 v550 = bits(v325) & 0xfffffffffffffull;
+  u64 v551 = i64(v549) < i64(0x1ull) ? v549 : 0x1ull;
+  u64 v552 = v551 << 0x34ull;
+  u64 v553 = v550 | v552;
+  u64 v554 = v549 - 0x3f1ull;
+  u64 v555 = 0x0ull - v554;
+  u64 v556 = i64(v555) > i64(0x0ull) ? v555 : 0x0ull;
+  u64 v557 = i64(v556) < i64(0xcull) ? v556 : 0xcull;
+  u64 v558 = v557 + 0x2aull;
+  u64 v559 = i64(v554) > i64(0x0ull) ? v554 : 0x0ull;
+  u64 v560 = i64(v559) < i64(0x20ull) ? v559 : 0x20ull;
+  u64 v561 = v560 << 0xaull;
+  u64 v562 = 0x1ull << v558;
+  u64 v563 = v562 - 0x1ull;
+  u64 v564 = v553 >> v558;
+  u64 v565 = v564 & 0x1ull;
+  u64 v566 = v563 >> 0x1ull;
+  u64 v567 = v565 + v566;
+  u64 v568 = v553 + v567;
+  u64 v569 = v568 >> v558;
+  u64 v570 = v561 + v569;
+  u64 v571 = i64(v570) < i64(0x7c00ull) ? v570 : 0x7c00ull;
+  u64 v572 = bits(v325) >> 0x30ull;
+  u64 v573 = v572 & 0x8000ull;
+  u64 v574 = v571 | v573;
+  bool v575 = (v325 != v325) | (v325 != v325);
+  u64 v576 = v575 ? 0x7e00ull : v574;
+  u16 v577 = u16(i64(v576));
+  return v577;
 }
 
-TRUEPOW_RARE f64 correct_powi_f32_i64_accurate_134(f64 v1, u64 v2, f64 v3) {
-  u64 v4 = bits(v1) & 0x7ff0000000000000ull;
+// f32 and a rounding test, correctly rounded
+TRUEPOW_LAZY u16 correct_powi_f16_i32(u16 v1, u32 v2) {
+  f32 v3; asm("cvt.f32.f16 %0, %1;" : "=f"(v3) : "h"(v1));
+  f32 v4 = f32(i32(v2));
+  u32 v5; asm("and.b32 %0, %1, %2;" : "=r"(v5) : "r"(bits(v3)), "r"(0x7f800000u));
+  u32 v6 = bits(v3) - v5;
+  u32 v7 = v6 + 0x7e000000u;
+  f32 v8; asm("abs.f32 %0, %1;" : "=f"(v8) : "f"(as_f32(v7)));
+  f32 v9; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v9) : "f"(v8));
+  f32 v10; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v10) : "f"(v9), "f"(as_f32(0x38000000)));
+  f32 v11; asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v11) : "f"(v8), "f"(v10), "f"(as_f32(0xb8000000)));
+  u64 v12 = bits(v10);
+  u64 v13 = v12 - 0x100ull;
+  u32 v14 = hidden_zero();
+  auto v15 = log2_table_f32(v13);
+  f32 v16 = f32(i32(v5));
+  f32 v17 = __fmaf_rn(v16, as_f32(0x34000000), as_f32(v15.word[0]));
+  u32 v18 = v14 + 0xdcba3143u;
+  f32 v19 = __fmaf_rn(as_f32(v18), v11, as_f32(0x55763874));
+  f32 v20 = __fmaf_rn(v19, v11, as_f32(0xce38aa3b));
+  f32 v21 = __fmaf_rn(v20, v11, as_f32(0x3a256f3c));
+  f32 v22 = __fmaf_rn(v21, v11, as_f32(v15.word[1]));
+  f32 v23 = __fadd_rn(v17, v22);
+  f32 v24 = __fmaf_rn(v11, as_f32(0x4738aa3b), v23);
+  f32 v25 = __fsub_rn(v17, v24);
+  f32 v26 = __fmaf_rn(v11, as_f32(0x4738aa3b), v25);
+  f32 v27 = __fadd_rn(v26, v22);
+  f32 v28 = __fmaf_rn(v4, v24, as_f32(0x4b400000));
+  f32 v29 = __fsub_rn(v28, as_f32(0x4b400000));
+  f32 v30 = -v29;
+  f32 v31 = __fmaf_rn(v4, v24, v30);
+  f32 v32 = __fmaf_rn(v4, v27, v31);
+  f32 v33; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v33) : "f"(v32));
+  u32 v34 = bits(v28) << 0x17u;
+  u32 v35 = bits(v33) + v34;
+  u32 v36 = v2 << 0x1fu;
+  u32 v37 = v36 & bits(v3);
+  u32 v38 = v35 | v37;
+  u32 v39 = bits(v3) & 0x7f800000u;
+  u32 v40 = v39 - 0x800000u;
+  bool v41 = v40 < 0x7f000000u;
+  u32 v42 = bits(v29) & 0x7fffffffu;
+  bool v43 = fabsf(v29) < as_f32(0x42fb0000);
+  u32 v44 = bits(v4) & 0x7fffffffu;
+  bool v45 = fabsf(v4) < as_f32(0x4b800000);
+  bool v46 = v43 & v45;
+  bool v47 = v46 & v41;
+  bool v48 = v47 ^ true;
+  f32 v49 = as_f32(v38);
+  if (__builtin_expect(v48, 0)) {
+    v49 = correct_powi_f16_i32_pow_edge_80(v2, v3, v28, v29, v33, v35);
+  }
+  u32 v50 = bits(v49) & 0x7fffffffu;
+  bool v51 = fabsf(v49) < as_f32(0x38800000);
+  f32 v52 = v51 ? as_f32(0x38800000) : as_f32(0x0);
+  f32 v53 = __fadd_rn(as_f32(v50), v52);
+  u32 v54 = bits(v53) - 0xff7u;
+  u32 v55 = v54 & 0x1fffu;
+  bool v56 = v55 < 0x13u;
+  u16 v57; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(v57) : "f"(v49));
+  u16 v58 = v57;
+  if (__builtin_expect(v56, 0)) {
+    v58 = correct_powi_f16_i32_near_midpoint_97(v1, v2);
+  }
+  return v58;
+}
+
+TRUEPOW_RARE f32 correct_powi_bf16_i32_pow_edge_83(u32 v1, u32 v2, f32 v3, f32 v4, f32 v5, f32 v6, u32 v7) {
+  bool v8 = v2 == 0x0u;
+  f32 v9 = f32(i32(v1));
+  bool v10 = as_f32(0x800000) < v9;
+  bool v11 = v8 & v10;
+  bool v12 = v11 ^ true;
+  f32 v13 = as_f32(0x0);
+  if (__builtin_expect(v12, 0)) {
+    f32 v14 = f32(i32(v1));
+    u32 v15 = bits(v14) & 0x7fffffffu;
+    bool v16 = fabsf(v14) < as_f32(0x4b800000);
+    u32 v17 = v1 << 0x1fu;
+    u32 v18 = v17 & v2;
+    u32 v19 = v2 & 0x7f800000u;
+    u32 v20 = v19 - 0x800000u;
+    bool v21 = v20 < 0x7f000000u;
+    bool v22 = v16 & v21;
+    u32 v23 = bits(v5) & 0x7fffffffu;
+    bool v24 = fabsf(v5) < as_f32(0x42fb0000);
+    bool v25 = v22 & v24;
+    bool v26 = v25 ^ true;
+    u32 v27 = v7 | v18;
+    f32 v28 = as_f32(v27);
+    if (__builtin_expect(v26, 0)) {
+      bool v29 = i32(v2) < i32(0x0u);
+      bool v30 = v29 ^ true;
+      bool v31 = v16 | v30;
+      u32 v32 = v2 & 0x7f800000u;
+      u32 v33 = v32 - 0x800000u;
+      bool v34 = v33 < 0x7f000000u;
+      bool v35 = v31 & v34;
+      f32 v36 = f32(i32(v1));
+      u32 v37 = bits(v36) & 0x7fffffffu;
+      bool v38 = fabsf(v36) < as_f32(0x4b800000);
+      bool v39 = v35 & v38;
+      u32 v40 = bits(v5) & 0x7fffffffu;
+      bool v41 = fabsf(v5) < as_f32(0x7f800000);
+      bool v42 = v39 & v41;
+      bool v43 = v42 ^ true;
+      u32 v44 = bits(v4) << 0x17u;
+      u32 v45 = v44 & 0x7fffffu;
+      u32 v46 = bits(v6) + v45;
+      u32 v47 = bits(v4) - 0x4b400000u;
+      u32 v48 = v46 >> 0x17u;
+      u32 v49 = v48 + v47;
+      u32 v50 = i32(v49) > i32(0xffffffe7u) ? v49 : 0xffffffe7u;
+      u32 v51 = i32(v50) < i32(0xffu) ? v50 : 0xffu;
+      u32 v52 = v51 << 0x17u;
+      u32 v53 = v46 & 0x7fffffu;
+      u32 v54 = v52 + v53;
+      u32 v55 = v54 + 0x3f000000u;
+      f32 v56 = __fadd_rn(as_f32(v55), as_f32(0x3f800000));
+      bool v57 = i32(v54) < i32(0x800000u);
+      u32 v58 = i32(v54) < i32(0x7f800000u) ? v54 : 0x7f800000u;
+      u32 v59 = bits(v56) - 0x3f800000u;
+      u32 v60 = v57 ? v59 : v58;
+      f32 v61 = __fmul_rn(v5, as_f32(0x7f800000));
+      bool v62 = v5 < as_f32(0x0);
+      f32 v63 = v62 ? as_f32(0x0) : v61;
+      bool v64 = fabsf(v5) < as_f32(0x43fe0000);
+      f32 v65 = v64 ? as_f32(v60) : v63;
+      u32 v66 = bits(v65) | v18;
+      f32 v67 = as_f32(v66);
+      if (__builtin_expect(v43, 0)) {
+        u32 v68 = v2 & 0x7fffffffu;
+        bool v69 = as_f32(v68) < as_f32(0x800000);
+        u32 v70 = v2 & 0x7fffffu;
+        u32 v71 = v70 + 0x7fffffu;
+        u32 v72 = v71 & 0x800000u;
+        u32 v73 = v2 | v72;
+        f32 v74 = v69 ? as_f32(v73) : v3;
+        bool v75 = v74 == as_f32(0x0);
+        bool v76 = v75 ^ true;
+        bool v77 = v69 & v76;
+        u32 v78 = v1 << 0x1fu;
+        f32 v79 = f32(i32(v1));
+        u32 v80 = bits(v79) & 0x7fffffu;
+        u32 v81 = v80 + 0x7fffffu;
+        u32 v82 = v81 & 0x800000u;
+        u32 v83 = bits(v79) & 0x7fffffffu;
+        bool v84 = fabsf(v79) < as_f32(0x800000);
+        u32 v85 = bits(v79) | v82;
+        f32 v86 = v84 ? as_f32(v85) : v79;
+        u32 v87 = bits(v74) & 0x7fffffffu;
+        u32 v88 = bits(v86) & 0x7fffffffu;
+        bool v89 = fabsf(v86) == as_f32(0x7f800000);
+        bool v90 = as_f32(0x3f800000) < fabsf(v74);
+        bool v91 = v86 < as_f32(0x0);
+        bool v92 = v90 ^ v91;
+        f32 v93 = v92 ? as_f32(0x7f800000) : as_f32(0x0);
+        bool v94 = (v74 != v74) | (v86 != v86);
+        f32 v95 = v94 ? as_f32(0x7fc00000) : v93;
+        bool v96 = v86 == as_f32(0x0);
+        bool v97 = v74 == as_f32(0x3f800000);
+        bool v98 = v96 | v97;
+        bool v99 = fabsf(v74) == as_f32(0x3f800000);
+        bool v100 = v99 & v89;
+        bool v101 = v98 | v100;
+        f32 v102 = v101 ? as_f32(0x3f800000) : v95;
+        u32 v103 = v78 & bits(v74);
+        u32 v104 = bits(v102) | v103;
+        bool v105 = v3 < as_f32(0x0);
+        u32 v106 = v2 & 0x7f800000u;
+        u32 v107 = v106 - 0x800000u;
+        bool v108 = v107 < 0x7f000000u;
+        bool v109 = v105 & v108;
+        bool v110 = v77 | v109;
+        bool v111 = fabsf(v79) < as_f32(0x4b800000);
+        bool v112 = v111 ^ true;
+        bool v113 = v110 | v112;
+        f32 v114 = as_f32(v104);
+        if (__builtin_expect(v113, 0)) {
+          f32 v115 = f32(i32(v1));
+          u32 v116 = bits(v115) & 0x7fffffffu;
+          u32 v117 = v1 & 0xffffff00u;
+          f32 v118 = f32(i32(v117));
+          u32 v119 = v1 & 0xffu;
+          f32 v120 = f32(i32(v119));
+          f32 v121 = __fadd_rn(v118, v120);
+          f32 v122 = __fsub_rn(v118, v121);
+          f32 v123 = __fadd_rn(v122, v120);
+          u32 v124 = v2 & 0x7f800000u;
+          u32 v125 = v124 >> 0x17u;
+          bool v126 = v125 == 0x0u;
+          u32 v127 = v2 & 0x7fffffu;
+          u32 v128 = v127 | 0x3f800000u;
+          f32 v129 = __fsub_rn(as_f32(v128), as_f32(0x3f800000));
+          u32 v130 = v126 ? bits(v129) : v2;
+          u32 v131 = v130 & 0x7f800000u;
+          u32 v132 = v131 >> 0x17u;
+          u32 v133 = v132 - 0x7fu;
+          u32 v134 = v130 & 0x7fffffu;
+          u32 v135 = v134 | 0x3f800000u;
+          u32 v136 = v133 + 0xffffff82u;
+          u32 v137 = v126 ? v136 : v133;
+          u32 v138 = v135 - 0x3f3504f3u;
+          u32 v139 = v138 & 0x7fffffu;
+          u32 v140 = v139 + 0x3f3504f3u;
+          u32 v141 = i32(v138) >> 0x17u;
+          u32 v142 = v137 + v141;
+          f32 v143 = __fsub_rn(as_f32(v140), as_f32(0x3f800000));
+          f32 v144 = __fadd_rn(as_f32(v140), as_f32(0x3f800000));
+          f32 v145; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v145) : "f"(v144));
+          f32 v146 = __fmul_rn(v143, v145);
+          f32 v147 = -v146;
+          f32 v148 = __fmaf_rn(v146, as_f32(0xc0000000), v143);
+          f32 v149 = __fmaf_rn(v147, v143, v148);
+          f32 v150 = __fmul_rn(v149, v145);
+          f32 v151 = __fmul_rn(v146, v146);
+          f32 v152 = -v151;
+          f32 v153 = __fmaf_rn(v146, v146, v152);
+          f32 v154 = __fmaf_rn(v146, v150, v153);
+          f32 v155 = __fmaf_rn(v146, v150, v154);
+          f32 v156 = __fmaf_rn(as_f32(0x3eae748a), v151, as_f32(0x3ed2c6bf));
+          f32 v157 = __fmaf_rn(v156, v151, as_f32(0x3f13bbc0));
+          f32 v158 = __fmaf_rn(v157, v151, as_f32(0x3f76384f));
+          f32 v159 = __fsub_rn(as_f32(0x3f76384f), v158);
+          f32 v160 = __fmaf_rn(v157, v151, v159);
+          f32 v161 = __fadd_rn(v160, as_f32(0xb2ed4e56));
+          f32 v162 = __fmaf_rn(v157, v155, v161);
+          f32 v163 = __fmaf_rn(v158, v151, as_f32(0x4038aa3b));
+          f32 v164 = __fsub_rn(as_f32(0x4038aa3b), v163);
+          f32 v165 = __fmaf_rn(v158, v151, v164);
+          f32 v166 = __fadd_rn(v165, as_f32(0x33257dc0));
+          f32 v167 = __fmaf_rn(v158, v155, v166);
+          f32 v168 = __fmaf_rn(v151, v162, v167);
+          f32 v169 = f32(i32(v142));
+          f32 v170 = __fmul_rn(v163, v146);
+          f32 v171 = __fadd_rn(v169, v170);
+          f32 v172 = __fsub_rn(v169, v171);
+          f32 v173 = __fmaf_rn(v163, v146, v172);
+          f32 v174 = __fmaf_rn(v163, v150, v173);
+          f32 v175 = __fmaf_rn(v146, v168, v174);
+          f32 v176 = __fmaf_rn(v121, v171, as_f32(0x49400000));
+          f32 v177 = __fsub_rn(v176, as_f32(0x49400000));
+          f32 v178 = -v177;
+          f32 v179 = __fmaf_rn(v121, v171, v178);
+          f32 v180 = __fmaf_rn(v121, v175, v179);
+          f32 v181 = __fmaf_rn(v171, v123, v180);
+          u32 v182 = bits(v176) & 0xfu;
+          u64 v183 = v182;
+          u32 v184 = hidden_zero();
+          auto v185 = exp2_table_f32(v183);
+          f32 v186 = __fmaf_rn(as_f32(0x3d6356cf), v181, as_f32(0x3e75ffca));
+          f32 v187 = __fmaf_rn(v186, v181, as_f32(0x3f317218));
+          f32 v188 = __fmaf_rn(v187, v181, as_f32(v185.word[1]));
+          u32 v189 = bits(v176) << 0x13u;
+          u32 v190 = v189 & 0x7fffffu;
+          u32 v191 = bits(as_f32(v185.word[0])) + v190;
+          f32 v192 = __fmaf_rn(as_f32(v191), v188, as_f32(v191));
+          u32 v193 = bits(v176) - 0x49400000u;
+          u32 v194 = i32(v193) >> 0x4u;
+          u32 v195 = bits(v192) >> 0x17u;
+          u32 v196 = v195 + v194;
+          u32 v197 = i32(v196) > i32(0xffffffe7u) ? v196 : 0xffffffe7u;
+          u32 v198 = i32(v197) < i32(0xffu) ? v197 : 0xffu;
+          u32 v199 = v198 << 0x17u;
+          u32 v200 = bits(v192) & 0x7fffffu;
+          u32 v201 = v199 + v200;
+          u32 v202 = v201 + 0x3f000000u;
+          f32 v203 = __fadd_rn(as_f32(v202), as_f32(0x3f800000));
+          bool v204 = i32(v201) < i32(0x800000u);
+          u32 v205 = i32(v201) < i32(0x7f800000u) ? v201 : 0x7f800000u;
+          u32 v206 = bits(v203) - 0x3f800000u;
+          u32 v207 = v204 ? v206 : v205;
+          f32 v208 = __fmul_rn(v177, as_f32(0x7f800000));
+          bool v209 = v177 < as_f32(0x0);
+          f32 v210 = v209 ? as_f32(0x0) : v208;
+          u32 v211 = bits(v177) & 0x7fffffffu;
+          bool v212 = fabsf(v177) < as_f32(0x43fe0000);
+          f32 v213 = v212 ? as_f32(v207) : v210;
+          u32 v214 = v1 << 0x1fu;
+          u32 v215 = v127 + 0x7fffffu;
+          u32 v216 = v215 & 0x800000u;
+          u32 v217 = v2 & 0x7fffffffu;
+          bool v218 = as_f32(v217) < as_f32(0x800000);
+          u32 v219 = v2 | v216;
+          f32 v220 = v218 ? as_f32(v219) : v3;
+          u32 v221 = bits(v115) & 0x7fffffu;
+          u32 v222 = v221 + 0x7fffffu;
+          u32 v223 = v222 & 0x800000u;
+          bool v224 = fabsf(v115) < as_f32(0x800000);
+          u32 v225 = bits(v115) | v223;
+          f32 v226 = v224 ? as_f32(v225) : v115;
+          u32 v227 = bits(v220) & 0x7fffffffu;
+          u32 v228 = bits(v226) & 0x7fffffffu;
+          bool v229 = fabsf(v226) == as_f32(0x7f800000);
+          bool v230 = as_f32(0x3f800000) < fabsf(v220);
+          bool v231 = v226 < as_f32(0x0);
+          bool v232 = v230 ^ v231;
+          f32 v233 = v232 ? as_f32(0x7f800000) : as_f32(0x0);
+          bool v234 = fabsf(v220) == as_f32(0x0);
+          bool v235 = fabsf(v220) == as_f32(0x7f800000);
+          bool v236 = v234 | v235;
+          bool v237 = v236 | v229;
+          f32 v238 = v237 ? v233 : v213;
+          bool v239 = (v220 != v220) | (v226 != v226);
+          f32 v240 = v239 ? as_f32(0x7fc00000) : v238;
+          bool v241 = v226 == as_f32(0x0);
+          bool v242 = v220 == as_f32(0x3f800000);
+          bool v243 = v241 | v242;
+          bool v244 = fabsf(v220) == as_f32(0x3f800000);
+          bool v245 = v244 & v229;
+          bool v246 = v243 | v245;
+          f32 v247 = v246 ? as_f32(0x3f800000) : v240;
+          u32 v248 = v214 & bits(v220);
+          u32 v249 = bits(v247) | v248;
+          v114 = as_f32(v249);
+        }
+        v67 = v114;
+      }
+      v28 = v67;
+    }
+    v13 = v28;
+  }
+  return v13;
+}
+
+TRUEPOW_RARE u16 correct_powi_bf16_i32_near_midpoint_104(u16 v1, u32 v2) {
+  u32 v3 = v1;
+  u32 v4 = v3 << 0x10u;
+  f64 v5; asm("cvt.f64.f32 %0, %1;" : "=d"(v5) : "f"(as_f32(v4)));
+  f64 v6 = f64(i32(v2));
+  u64 v7 = bits(v5) & 0xfffffffffffffull;
+  u64 v8 = v7 | 0x3ff0000000000000ull;
+  f64 v9; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v9) : "d"(as_f64(v8)));
+  f64 v10 = __dadd_rn(v9, as_f64(0x42a8000000000000));
+  u32 v11 = u32(i64(bits(v10)));
+  u64 v12 = bits(v5) >> 0x20ull;
+  u32 v13 = u32(i64(v12));
+  u32 v14 = v13 & 0x7ff00000u;
+  f64 v15 = __dsub_rn(v10, as_f64(0x42a8000000000000));
+  f64 v16 = __fma_rn(as_f64(v8), v15, as_f64(0xbff0000000000000));
+  u64 v17 = v11;
+  u64 v18 = v17 - 0x100ull;
+  u32 v19 = hidden_zero();
+  auto v20 = log2_table_f64(v18);
+  f64 v21 = f64(i32(v14));
+  f64 v22 = __fma_rn(v21, as_f64(0x3eb0000000000000), as_f64(v20.word[0]));
+  f64 v23 = __dmul_rn(v16, as_f64(0xbfe0000000000000));
+  f64 v24 = __fma_rn(v23, v16, v16);
+  f64 v25 = __dsub_rn(v16, v24);
+  f64 v26 = __fma_rn(v23, v16, v25);
+  f64 v27 = __dmul_rn(v16, v16);
+  f64 v28 = __dmul_rn(v27, v16);
+  f64 v29 = __fma_rn(as_f64(0x3fc2490900000000), v16, as_f64(0xbfc5555900000000));
+  f64 v30 = __fma_rn(v29, v16, as_f64(0x3fc9999999a39967));
+  f64 v31 = __fma_rn(v30, v16, as_f64(0xbfd0000000000000));
+  f64 v32 = __fma_rn(v31, v16, as_f64(0x3fd5555555555555));
+  f64 v33 = __fma_rn(v28, v32, v26);
+  f64 v34 = __fma_rn(v24, as_f64(0x3c7777d0ffda0d24), as_f64(v20.word[1]));
+  f64 v35 = __fma_rn(as_f64(0x3ff71547652b82fe), v33, v34);
+  f64 v36 = __dadd_rn(v22, v35);
+  f64 v37 = __fma_rn(v24, as_f64(0x3ff71547652b82fe), v36);
+  f64 v38 = __dsub_rn(v22, v37);
+  f64 v39 = __fma_rn(v24, as_f64(0x3ff71547652b82fe), v38);
+  f64 v40 = __dadd_rn(v39, v35);
+  f64 v41 = __fma_rn(v6, v37, as_f64(0x42c8000000000000));
+  f64 v42 = __dsub_rn(v41, as_f64(0x42c8000000000000));
+  f64 v43 = -v42;
+  f64 v44 = __fma_rn(v6, v37, v43);
+  f64 v45 = __fma_rn(v6, v40, v44);
+  u32 v46 = u32(i64(bits(v41)));
+  u32 v47 = v46 & 0x7fu;
+  u64 v48 = v47;
+  auto v49 = exp2_table_f64(v48);
+  f64 v50 = __fma_rn(as_f64(0x3f55d7348e5f0498), v45, as_f64(0x3f83b2abd64456b3));
+  f64 v51 = __fma_rn(v50, v45, as_f64(0x3fac6b08d711c90b));
+  f64 v52 = __fma_rn(v51, v45, as_f64(0x3fcebfbdff82c3ee));
+  f64 v53 = __fma_rn(v52, v45, as_f64(0x3fe62e42fefa39ef));
+  f64 v54 = __fma_rn(v53, v45, as_f64(v49.word[1]));
+  u64 v55 = bits(v41) << 0x2dull;
+  u64 v56 = bits(as_f64(v49.word[0])) + v55;
+  f64 v57 = __fma_rn(as_f64(v56), v54, as_f64(v56));
+  u64 v58 = u64(i32(v2));
+  u64 v59 = v58 << 0x3full;
+  u64 v60 = v59 & bits(v5);
+  u64 v61 = bits(v57) | v60;
+  u64 v62 = bits(v5) & 0x7ff0000000000000ull;
+  u64 v63 = v62 >> 0x20ull;
+  u32 v64 = u32(i64(v63));
+  u32 v65 = v64 - 0x100000u;
+  bool v66 = v65 < 0x7fe00000u;
+  u64 v67 = bits(v42) & 0x7fffffffffffffffull;
+  bool v68 = fabs(v42) < as_f64(0x408fec0000000000);
+  bool v69 = v68 & v66;
+  bool v70 = v69 ^ true;
+  f64 v71 = as_f64(v61);
+  if (__builtin_expect(v70, 0)) {
+    bool v72 = bits(v5) == 0x0ull;
+    f64 v73 = f64(i32(v2));
+    bool v74 = as_f64(0x10000000000000) < v73;
+    bool v75 = v72 & v74;
+    bool v76 = v75 ^ true;
+    f64 v77 = as_f64(0x0);
+    if (__builtin_expect(v76, 0)) {
+      u64 v78 = u64(i32(v2));
+      u64 v79 = v78 << 0x3full;
+      u64 v80 = v79 & bits(v5);
+      u64 v81 = bits(v5) & 0x7ff0000000000000ull;
+      u64 v82 = v81 >> 0x20ull;
+      u32 v83 = u32(i64(v82));
+      u32 v84 = v83 - 0x100000u;
+      bool v85 = v84 < 0x7fe00000u;
+      u64 v86 = bits(v42) & 0x7fffffffffffffffull;
+      bool v87 = fabs(v42) < as_f64(0x408fec0000000000);
+      bool v88 = v85 & v87;
+      bool v89 = v88 ^ true;
+      u64 v90 = bits(v57) | v80;
+      f64 v91 = as_f64(v90);
+      if (__builtin_expect(v89, 0)) {
+        u64 v92 = bits(v5) & 0x7ff0000000000000ull;
+        u64 v93 = v92 >> 0x20ull;
+        u32 v94 = u32(i64(v93));
+        u32 v95 = v94 - 0x100000u;
+        bool v96 = v95 < 0x7fe00000u;
+        u64 v97 = bits(v42) & 0x7fffffffffffffffull;
+        bool v98 = fabs(v42) < as_f64(0x7ff0000000000000);
+        bool v99 = v96 & v98;
+        bool v100 = v99 ^ true;
+        u64 v101 = bits(v41) << 0x2dull;
+        u64 v102 = v101 & 0xfffffffffffffull;
+        u64 v103 = bits(as_f64(v49.word[0])) + v102;
+        f64 v104 = __fma_rn(as_f64(v103), v54, as_f64(v103));
+        u64 v105 = bits(v41) - 0x42c8000000000000ull;
+        u64 v106 = i64(v105) >> 0x7ull;
+        u64 v107 = bits(v104) >> 0x34ull;
+        u64 v108 = v107 + v106;
+        u64 v109 = i64(v108) > i64(0xffffffffffffffcaull) ? v108 : 0xffffffffffffffcaull;
+        u64 v110 = i64(v109) < i64(0x7ffull) ? v109 : 0x7ffull;
+        u64 v111 = v110 << 0x34ull;
+        u64 v112 = bits(v104) & 0xfffffffffffffull;
+        u64 v113 = v111 + v112;
+        u64 v114 = v113 + 0x3fe0000000000000ull;
+        f64 v115 = __dadd_rn(as_f64(v114), as_f64(0x3ff0000000000000));
+        bool v116 = i64(v113) < i64(0x10000000000000ull);
+        u64 v117 = i64(v113) < i64(0x7ff0000000000000ull) ? v113 : 0x7ff0000000000000ull;
+        u64 v118 = bits(v115) - 0x3ff0000000000000ull;
+        u64 v119 = v116 ? v118 : v117;
+        f64 v120 = __dmul_rn(v42, as_f64(0x7ff0000000000000));
+        bool v121 = v42 < as_f64(0x0);
+        f64 v122 = v121 ? as_f64(0x0) : v120;
+        bool v123 = fabs(v42) < as_f64(0x40aff80000000000);
+        f64 v124 = v123 ? as_f64(v119) : v122;
+        u64 v125 = bits(v124) | v80;
+        f64 v126 = as_f64(v125);
+        if (__builtin_expect(v100, 0)) {
+          u64 v127 = bits(v5) & 0x7fffffffffffffffull;
+          bool v128 = fabs(v5) < as_f64(0x10000000000000);
+          u64 v129 = bits(v5) & 0xfffffffffffffull;
+          u64 v130 = v129 + 0xfffffffffffffull;
+          u64 v131 = v130 & 0x10000000000000ull;
+          u64 v132 = bits(v5) | v131;
+          f64 v133 = v128 ? as_f64(v132) : v5;
+          bool v134 = v133 == as_f64(0x0);
+          bool v135 = v134 ^ true;
+          bool v136 = v128 & v135;
+          u64 v137 = u64(i32(v2));
+          u64 v138 = v137 << 0x3full;
+          f64 v139 = f64(i32(v2));
+          u64 v140 = bits(v139) & 0xfffffffffffffull;
+          u64 v141 = v140 + 0xfffffffffffffull;
+          u64 v142 = v141 & 0x10000000000000ull;
+          u64 v143 = bits(v139) & 0x7fffffffffffffffull;
+          bool v144 = fabs(v139) < as_f64(0x10000000000000);
+          u64 v145 = bits(v139) | v142;
+          f64 v146 = v144 ? as_f64(v145) : v139;
+          u64 v147 = bits(v133) & 0x7fffffffffffffffull;
+          u64 v148 = bits(v146) & 0x7fffffffffffffffull;
+          bool v149 = fabs(v146) == as_f64(0x7ff0000000000000);
+          bool v150 = as_f64(0x3ff0000000000000) < fabs(v133);
+          bool v151 = v146 < as_f64(0x0);
+          bool v152 = v150 ^ v151;
+          f64 v153 = v152 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+          bool v154 = (v133 != v133) | (v146 != v146);
+          f64 v155 = v154 ? as_f64(0x7ff8000000000000) : v153;
+          bool v156 = v146 == as_f64(0x0);
+          bool v157 = v133 == as_f64(0x3ff0000000000000);
+          bool v158 = v156 | v157;
+          bool v159 = fabs(v133) == as_f64(0x3ff0000000000000);
+          bool v160 = v159 & v149;
+          bool v161 = v158 | v160;
+          f64 v162 = v161 ? as_f64(0x3ff0000000000000) : v155;
+          u64 v163 = v138 & bits(v133);
+          u64 v164 = bits(v162) | v163;
+          bool v165 = v5 < as_f64(0x0);
+          u64 v166 = bits(v5) & 0x7ff0000000000000ull;
+          u64 v167 = v166 >> 0x20ull;
+          u32 v168 = u32(i64(v167));
+          u32 v169 = v168 - 0x100000u;
+          bool v170 = v169 < 0x7fe00000u;
+          bool v171 = v165 & v170;
+          bool v172 = v136 | v171;
+          f64 v173 = as_f64(v164);
+          if (__builtin_expect(v172, 0)) {
+            f64 v174 = f64(i32(v2));
+            u64 v175 = bits(v5) & 0x7ff0000000000000ull;
+            u64 v176 = v175 >> 0x34ull;
+            bool v177 = v176 == 0x0ull;
+            u64 v178 = bits(v5) & 0xfffffffffffffull;
+            u64 v179 = v178 | 0x3ff0000000000000ull;
+            f64 v180 = __dsub_rn(as_f64(v179), as_f64(0x3ff0000000000000));
+            u64 v181 = v177 ? bits(v180) : bits(v5);
+            u64 v182 = v181 & 0x7ff0000000000000ull;
+            u64 v183 = v182 >> 0x34ull;
+            u64 v184 = v183 - 0x3ffull;
+            u64 v185 = v181 & 0xfffffffffffffull;
+            u64 v186 = v185 | 0x3ff0000000000000ull;
+            u64 v187 = v184 + 0xfffffffffffffc02ull;
+            u64 v188 = v177 ? v187 : v184;
+            u64 v189 = v186 - 0x3fe6a09e667f3bcdull;
+            u64 v190 = v189 & 0xfffffffffffffull;
+            u64 v191 = v190 + 0x3fe6a09e667f3bcdull;
+            u64 v192 = i64(v189) >> 0x34ull;
+            u64 v193 = v188 + v192;
+            f64 v194 = __dsub_rn(as_f64(v191), as_f64(0x3ff0000000000000));
+            f64 v195 = __dadd_rn(as_f64(v191), as_f64(0x3ff0000000000000));
+            f64 v196; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v196) : "d"(v195));
+            f64 v197 = -v195;
+            f64 v198 = __fma_rn(v197, v196, as_f64(0x3ff0000000000000));
+            f64 v199 = __fma_rn(v198, v198, v198);
+            f64 v200 = __fma_rn(v196, v199, v196);
+            f64 v201 = __dmul_rn(v194, v200);
+            f64 v202 = -v201;
+            f64 v203 = __fma_rn(v201, as_f64(0xc000000000000000), v194);
+            f64 v204 = __fma_rn(v202, v194, v203);
+            f64 v205 = __dmul_rn(v204, v200);
+            f64 v206 = __dmul_rn(v201, v201);
+            f64 v207 = -v206;
+            f64 v208 = __fma_rn(v201, v201, v207);
+            f64 v209 = __fma_rn(v201, v205, v208);
+            f64 v210 = __fma_rn(v201, v205, v209);
+            f64 v211 = __fma_rn(as_f64(0x3fc87e31e408b772), v206, as_f64(0x3fc8772d2631fdc5));
+            f64 v212 = __fma_rn(v211, v206, as_f64(0x3fcc6a2a61cb89f1));
+            f64 v213 = __fma_rn(v212, v206, as_f64(0x3fd0c9a5963d66f7));
+            f64 v214 = __fma_rn(v213, v206, as_f64(0x3fd484b14491464f));
+            f64 v215 = __fma_rn(v214, v206, as_f64(0x3fda61762a707295));
+            f64 v216 = __fma_rn(v215, v206, as_f64(0x3fe2776c50ef9fd5));
+            f64 v217 = __dsub_rn(as_f64(0x3fe2776c50ef9fd5), v216);
+            f64 v218 = __fma_rn(v215, v206, v217);
+            f64 v219 = __dadd_rn(v218, as_f64(0x3c7d69cc6230d63c));
+            f64 v220 = __fma_rn(v215, v210, v219);
+            f64 v221 = __fma_rn(v216, v206, as_f64(0x3feec709dc3a03fc));
+            f64 v222 = __dsub_rn(as_f64(0x3feec709dc3a03fc), v221);
+            f64 v223 = __fma_rn(v216, v206, v222);
+            f64 v224 = __dadd_rn(v223, as_f64(0x3c8780c71bff5532));
+            f64 v225 = __fma_rn(v216, v210, v224);
+            f64 v226 = __fma_rn(v206, v220, v225);
+            f64 v227 = __fma_rn(v221, v206, as_f64(0x40071547652b82fe));
+            f64 v228 = __dsub_rn(as_f64(0x40071547652b82fe), v227);
+            f64 v229 = __fma_rn(v221, v206, v228);
+            f64 v230 = __dadd_rn(v229, as_f64(0x3c877b1107852000));
+            f64 v231 = __fma_rn(v221, v210, v230);
+            f64 v232 = __fma_rn(v206, v226, v231);
+            u32 v233 = u32(i64(v193));
+            f64 v234 = f64(i32(v233));
+            f64 v235 = __dmul_rn(v227, v201);
+            f64 v236 = __dadd_rn(v234, v235);
+            f64 v237 = __dsub_rn(v234, v236);
+            f64 v238 = __fma_rn(v227, v201, v237);
+            f64 v239 = __fma_rn(v227, v205, v238);
+            f64 v240 = __fma_rn(v201, v232, v239);
+            f64 v241 = __fma_rn(v174, v236, as_f64(0x42c8000000000000));
+            f64 v242 = __dsub_rn(v241, as_f64(0x42c8000000000000));
+            f64 v243 = -v242;
+            f64 v244 = __fma_rn(v174, v236, v243);
+            f64 v245 = __fma_rn(v174, v240, v244);
+            u32 v246 = u32(i64(bits(v241)));
+            u32 v247 = v246 & 0x7fu;
+            u64 v248 = v247;
+            u32 v249 = hidden_zero();
+            auto v250 = exp2_table_f64(v248);
+            f64 v251 = __fma_rn(as_f64(0x3f55d7348e5f0498), v245, as_f64(0x3f83b2abd64456b3));
+            f64 v252 = __fma_rn(v251, v245, as_f64(0x3fac6b08d711c90b));
+            f64 v253 = __fma_rn(v252, v245, as_f64(0x3fcebfbdff82c3ee));
+            f64 v254 = __fma_rn(v253, v245, as_f64(0x3fe62e42fefa39ef));
+            f64 v255 = __fma_rn(v254, v245, as_f64(v250.word[1]));
+            u64 v256 = bits(v241) << 0x2dull;
+            u64 v257 = v256 & 0xfffffffffffffull;
+            u64 v258 = bits(as_f64(v250.word[0])) + v257;
+            f64 v259 = __fma_rn(as_f64(v258), v255, as_f64(v258));
+            u64 v260 = bits(v241) - 0x42c8000000000000ull;
+            u64 v261 = i64(v260) >> 0x7ull;
+            u64 v262 = bits(v259) >> 0x34ull;
+            u64 v263 = v262 + v261;
+            u64 v264 = i64(v263) > i64(0xffffffffffffffcaull) ? v263 : 0xffffffffffffffcaull;
+            u64 v265 = i64(v264) < i64(0x7ffull) ? v264 : 0x7ffull;
+            u64 v266 = v265 << 0x34ull;
+            u64 v267 = bits(v259) & 0xfffffffffffffull;
+            u64 v268 = v266 + v267;
+            u64 v269 = v268 + 0x3fe0000000000000ull;
+            f64 v270 = __dadd_rn(as_f64(v269), as_f64(0x3ff0000000000000));
+            bool v271 = i64(v268) < i64(0x10000000000000ull);
+            u64 v272 = i64(v268) < i64(0x7ff0000000000000ull) ? v268 : 0x7ff0000000000000ull;
+            u64 v273 = bits(v270) - 0x3ff0000000000000ull;
+            u64 v274 = v271 ? v273 : v272;
+            f64 v275 = __dmul_rn(v242, as_f64(0x7ff0000000000000));
+            bool v276 = v242 < as_f64(0x0);
+            f64 v277 = v276 ? as_f64(0x0) : v275;
+            u64 v278 = bits(v242) & 0x7fffffffffffffffull;
+            bool v279 = fabs(v242) < as_f64(0x40aff80000000000);
+            f64 v280 = v279 ? as_f64(v274) : v277;
+            u64 v281 = u64(i32(v2));
+            u64 v282 = v281 << 0x3full;
+            u64 v283 = v178 + 0xfffffffffffffull;
+            u64 v284 = v283 & 0x10000000000000ull;
+            u64 v285 = bits(v5) & 0x7fffffffffffffffull;
+            bool v286 = fabs(v5) < as_f64(0x10000000000000);
+            u64 v287 = bits(v5) | v284;
+            f64 v288 = v286 ? as_f64(v287) : v5;
+            u64 v289 = bits(v174) & 0xfffffffffffffull;
+            u64 v290 = v289 + 0xfffffffffffffull;
+            u64 v291 = v290 & 0x10000000000000ull;
+            u64 v292 = bits(v174) & 0x7fffffffffffffffull;
+            bool v293 = fabs(v174) < as_f64(0x10000000000000);
+            u64 v294 = bits(v174) | v291;
+            f64 v295 = v293 ? as_f64(v294) : v174;
+            u64 v296 = bits(v288) & 0x7fffffffffffffffull;
+            u64 v297 = bits(v295) & 0x7fffffffffffffffull;
+            bool v298 = fabs(v295) == as_f64(0x7ff0000000000000);
+            bool v299 = as_f64(0x3ff0000000000000) < fabs(v288);
+            bool v300 = v295 < as_f64(0x0);
+            bool v301 = v299 ^ v300;
+            f64 v302 = v301 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+            bool v303 = fabs(v288) == as_f64(0x0);
+            bool v304 = fabs(v288) == as_f64(0x7ff0000000000000);
+            bool v305 = v303 | v304;
+            bool v306 = v305 | v298;
+            f64 v307 = v306 ? v302 : v280;
+            bool v308 = (v288 != v288) | (v295 != v295);
+            f64 v309 = v308 ? as_f64(0x7ff8000000000000) : v307;
+            bool v310 = v295 == as_f64(0x0);
+            bool v311 = v288 == as_f64(0x3ff0000000000000);
+            bool v312 = v310 | v311;
+            bool v313 = fabs(v288) == as_f64(0x3ff0000000000000);
+            bool v314 = v313 & v298;
+            bool v315 = v312 | v314;
+            f64 v316 = v315 ? as_f64(0x3ff0000000000000) : v309;
+            u64 v317 = v282 & bits(v288);
+            u64 v318 = bits(v316) | v317;
+            v173 = as_f64(v318);
+          }
+          v126 = v173;
+        }
+        v91 = v126;
+      }
+      v77 = v91;
+    }
+    v71 = v77;
+  }
+  u64 v319 = bits(v71) & 0x7fffffffffffffffull;
+  bool v320 = fabs(v71) < as_f64(0x3810000000000000);
+  f64 v321 = v320 ? as_f64(0x3810000000000000) : as_f64(0x0);
+  f64 v322 = __dadd_rn(as_f64(v319), v321);
+  u64 v323 = bits(v322) - 0xffffffffffeull;
+  u64 v324 = v323 & 0x1fffffffffffull;
+  bool v325 = v324 < 0x5ull;
+  f64 v326 = v71;
+  if (__builtin_expect(v325, 0)) {
+    u64 v327 = bits(v5) & 0x7ff0000000000000ull;
+    u64 v328 = v327 >> 0x34ull;
+    bool v329 = v328 == 0x0ull;
+    u64 v330 = bits(v5) & 0xfffffffffffffull;
+    u64 v331 = v330 | 0x3ff0000000000000ull;
+    f64 v332 = __dsub_rn(as_f64(v331), as_f64(0x3ff0000000000000));
+    u64 v333 = v329 ? bits(v332) : bits(v5);
+    u64 v334 = v333 & 0x7ff0000000000000ull;
+    u64 v335 = v334 >> 0x34ull;
+    u64 v336 = v335 - 0x3ffull;
+    u64 v337 = v333 & 0xfffffffffffffull;
+    u64 v338 = v337 | 0x3ff0000000000000ull;
+    u64 v339 = v336 + 0xfffffffffffffc02ull;
+    u64 v340 = v329 ? v339 : v336;
+    u64 v341 = v338 - 0x3fe6a09e667f3bcdull;
+    u64 v342 = v341 & 0xfffffffffffffull;
+    u64 v343 = v342 + 0x3fe6a09e667f3bcdull;
+    u64 v344 = i64(v341) >> 0x34ull;
+    u64 v345 = v340 + v344;
+    f64 v346 = __dsub_rn(as_f64(v343), as_f64(0x3ff0000000000000));
+    f64 v347 = __dadd_rn(as_f64(v343), as_f64(0x3ff0000000000000));
+    f64 v348; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v348) : "d"(v347));
+    f64 v349 = -v347;
+    f64 v350 = __fma_rn(v349, v348, as_f64(0x3ff0000000000000));
+    f64 v351 = __fma_rn(v350, v350, v350);
+    f64 v352 = __fma_rn(v348, v351, v348);
+    f64 v353 = __dmul_rn(v346, v352);
+    f64 v354 = -v353;
+    f64 v355 = __fma_rn(v353, as_f64(0xc000000000000000), v346);
+    f64 v356 = __fma_rn(v354, v346, v355);
+    f64 v357 = __dmul_rn(v356, v352);
+    f64 v358 = __dmul_rn(v353, v353);
+    f64 v359 = -v358;
+    f64 v360 = __fma_rn(v353, v353, v359);
+    f64 v361 = __fma_rn(v353, v357, v360);
+    f64 v362 = __fma_rn(v353, v357, v361);
+    f64 v363 = __fma_rn(as_f64(0x3fbf8bf2af9138d6), v358, as_f64(0x3fbab69c513638b3));
+    f64 v364 = __fma_rn(v363, v358, as_f64(0x3fbd961d421cd5d7));
+    f64 v365 = __fma_rn(v364, v358, as_f64(0x3fc00e97e72aabbf));
+    f64 v366 = __fma_rn(v365, v358, as_f64(0x3fc196504e234aa7));
+    f64 v367 = __fma_rn(v366, v358, as_f64(0x3fc3703c174e4c47));
+    f64 v368 = __dsub_rn(as_f64(0x3fc3703c174e4c47), v367);
+    f64 v369 = __fma_rn(v366, v358, v368);
+    f64 v370 = __dadd_rn(v369, as_f64(0x3c6f81143d3581fe));
+    f64 v371 = __fma_rn(v366, v362, v370);
+    f64 v372 = __fma_rn(v367, v358, as_f64(0x3fc5b9ac9b9293c4));
+    f64 v373 = __dsub_rn(as_f64(0x3fc5b9ac9b9293c4), v372);
+    f64 v374 = __fma_rn(v367, v358, v373);
+    f64 v375 = __dadd_rn(v374, as_f64(0x3c6416fa5c350ed4));
+    f64 v376 = __fma_rn(v367, v362, v375);
+    f64 v377 = __fma_rn(v358, v371, v376);
+    f64 v378 = __fma_rn(v372, v358, as_f64(0x3fc89f3b16947ca7));
+    f64 v379 = __dsub_rn(as_f64(0x3fc89f3b16947ca7), v378);
+    f64 v380 = __fma_rn(v372, v358, v379);
+    f64 v381 = __dadd_rn(v380, as_f64(0x3c64a4837023d262));
+    f64 v382 = __fma_rn(v372, v362, v381);
+    f64 v383 = __fma_rn(v358, v377, v382);
+    f64 v384 = __fma_rn(v378, v358, as_f64(0x3fcc68f568d31804));
+    f64 v385 = __dsub_rn(as_f64(0x3fcc68f568d31804), v384);
+    f64 v386 = __fma_rn(v378, v358, v385);
+    f64 v387 = __dadd_rn(v386, as_f64(0xbc2f4505491ee580));
+    f64 v388 = __fma_rn(v378, v362, v387);
+    f64 v389 = __fma_rn(v358, v383, v388);
+    f64 v390 = __fma_rn(v384, v358, as_f64(0x3fd0c9a84994022d));
+    f64 v391 = __dsub_rn(as_f64(0x3fd0c9a84994022d), v390);
+    f64 v392 = __fma_rn(v384, v358, v391);
+    f64 v393 = __dadd_rn(v392, as_f64(0xbc720a847b94a0a6));
+    f64 v394 = __fma_rn(v384, v362, v393);
+    f64 v395 = __fma_rn(v358, v389, v394);
+    f64 v396 = __fma_rn(v390, v358, as_f64(0x3fd484b13d7c02a9));
+    f64 v397 = __dsub_rn(as_f64(0x3fd484b13d7c02a9), v396);
+    f64 v398 = __fma_rn(v390, v358, v397);
+    f64 v399 = __dadd_rn(v398, as_f64(0xbc3cb7604fcc2120));
+    f64 v400 = __fma_rn(v390, v362, v399);
+    f64 v401 = __fma_rn(v358, v395, v400);
+    f64 v402 = __fma_rn(v396, v358, as_f64(0x3fda61762a7aded9));
+    f64 v403 = __dsub_rn(as_f64(0x3fda61762a7aded9), v402);
+    f64 v404 = __fma_rn(v396, v358, v403);
+    f64 v405 = __dadd_rn(v404, as_f64(0x3c6fb2103dd05dc4));
+    f64 v406 = __fma_rn(v396, v362, v405);
+    f64 v407 = __fma_rn(v358, v401, v406);
+    f64 v408 = __fma_rn(v402, v358, as_f64(0x3fe2776c50ef9bfe));
+    f64 v409 = __dsub_rn(as_f64(0x3fe2776c50ef9bfe), v408);
+    f64 v410 = __fma_rn(v402, v358, v409);
+    f64 v411 = __dadd_rn(v410, as_f64(0x3c8e4b29cf3be624));
+    f64 v412 = __fma_rn(v402, v362, v411);
+    f64 v413 = __fma_rn(v358, v407, v412);
+    f64 v414 = __fma_rn(v408, v358, as_f64(0x3feec709dc3a03fd));
+    f64 v415 = __dsub_rn(as_f64(0x3feec709dc3a03fd), v414);
+    f64 v416 = __fma_rn(v408, v358, v415);
+    f64 v417 = __dadd_rn(v416, as_f64(0x3c8d27f055484ebc));
+    f64 v418 = __fma_rn(v408, v362, v417);
+    f64 v419 = __fma_rn(v358, v413, v418);
+    f64 v420 = __fma_rn(v414, v358, as_f64(0x40071547652b82fe));
+    f64 v421 = __dsub_rn(as_f64(0x40071547652b82fe), v420);
+    f64 v422 = __fma_rn(v414, v358, v421);
+    f64 v423 = __dadd_rn(v422, as_f64(0x3c8777d0ffda0d28));
+    f64 v424 = __fma_rn(v414, v362, v423);
+    f64 v425 = __fma_rn(v358, v419, v424);
+    u32 v426 = u32(i64(v345));
+    f64 v427 = f64(i32(v426));
+    f64 v428 = __dmul_rn(v420, v353);
+    f64 v429 = __dadd_rn(v427, v428);
+    f64 v430 = __dsub_rn(v427, v429);
+    f64 v431 = __fma_rn(v420, v353, v430);
+    f64 v432 = __fma_rn(v420, v357, v431);
+    f64 v433 = __fma_rn(v353, v425, v432);
+    f64 v434 = f64(i32(v2));
+    f64 v435 = __dmul_rn(v429, v434);
+    f64 v436 = -v435;
+    f64 v437 = __fma_rn(v429, v434, v436);
+    f64 v438 = __fma_rn(v434, v433, v437);
+    f64 v439 = __dadd_rn(v435, as_f64(0x4338000000000000));
+    f64 v440 = __dsub_rn(v439, as_f64(0x4338000000000000));
+    f64 v441 = __dsub_rn(v435, v440);
+    f64 v442 = __dadd_rn(v441, v438);
+    f64 v443 = __dsub_rn(v441, v442);
+    f64 v444 = __dadd_rn(v443, v438);
+    f64 v445 = __fma_rn(as_f64(0x3bc254caeaf322ce), v442, as_f64(0x3c0f7e1967b98112));
+    f64 v446 = __fma_rn(v445, v442, as_f64(0x3c59844a389c17f0));
+    f64 v447 = __fma_rn(v446, v442, as_f64(0x3ca38e8804b98066));
+    f64 v448 = __fma_rn(v447, v442, as_f64(0x3cec36e84225f4e4));
+    f64 v449 = __fma_rn(v448, v442, as_f64(0x3d3314964d965e50));
+    f64 v450 = __fma_rn(v449, v442, as_f64(0x3d78161931670913));
+    f64 v451 = __dsub_rn(as_f64(0x3d78161931670913), v450);
+    f64 v452 = __fma_rn(v449, v442, v451);
+    f64 v453 = __dadd_rn(v452, as_f64(0xba02b2161c6eeefc));
+    f64 v454 = __fma_rn(v449, v444, v453);
+    f64 v455 = __fma_rn(v450, v442, as_f64(0x3dbc3bd650fc1eaf));
+    f64 v456 = __dsub_rn(as_f64(0x3dbc3bd650fc1eaf), v455);
+    f64 v457 = __fma_rn(v450, v442, v456);
+    f64 v458 = __dadd_rn(v457, as_f64(0x3a2a9f0fc7cdd300));
+    f64 v459 = __fma_rn(v450, v444, v458);
+    f64 v460 = __fma_rn(v442, v454, v459);
+    f64 v461 = __fma_rn(v455, v442, as_f64(0x3dfe8cac7351bb1c));
+    f64 v462 = __dsub_rn(as_f64(0x3dfe8cac7351bb1c), v461);
+    f64 v463 = __fma_rn(v455, v442, v462);
+    f64 v464 = __dadd_rn(v463, as_f64(0xba9d50799161ddd0));
+    f64 v465 = __fma_rn(v455, v444, v464);
+    f64 v466 = __fma_rn(v442, v460, v465);
+    f64 v467 = __fma_rn(v461, v442, as_f64(0x3e3e4cf5158b8ecb));
+    f64 v468 = __dsub_rn(as_f64(0x3e3e4cf5158b8ecb), v467);
+    f64 v469 = __fma_rn(v461, v442, v468);
+    f64 v470 = __dadd_rn(v469, as_f64(0x3ac11a63165b78b4));
+    f64 v471 = __fma_rn(v461, v444, v470);
+    f64 v472 = __fma_rn(v442, v466, v471);
+    f64 v473 = __fma_rn(v467, v442, as_f64(0x3e7b5253d395e7c4));
+    f64 v474 = __dsub_rn(as_f64(0x3e7b5253d395e7c4), v473);
+    f64 v475 = __fma_rn(v467, v442, v474);
+    f64 v476 = __dadd_rn(v475, as_f64(0xbb026812a796421c));
+    f64 v477 = __fma_rn(v467, v444, v476);
+    f64 v478 = __fma_rn(v442, v472, v477);
+    f64 v479 = __fma_rn(v473, v442, as_f64(0x3eb62c0223a5c824));
+    f64 v480 = __dsub_rn(as_f64(0x3eb62c0223a5c824), v479);
+    f64 v481 = __fma_rn(v473, v442, v480);
+    f64 v482 = __dadd_rn(v481, as_f64(0xbb041be28277a7c0));
+    f64 v483 = __fma_rn(v473, v444, v482);
+    f64 v484 = __fma_rn(v442, v478, v483);
+    f64 v485 = __fma_rn(v479, v442, as_f64(0x3eeffcbfc588b0c7));
+    f64 v486 = __dsub_rn(as_f64(0x3eeffcbfc588b0c7), v485);
+    f64 v487 = __fma_rn(v479, v442, v486);
+    f64 v488 = __dadd_rn(v487, as_f64(0xbb8e53b1f7c676aa));
+    f64 v489 = __fma_rn(v479, v444, v488);
+    f64 v490 = __fma_rn(v442, v484, v489);
+    f64 v491 = __fma_rn(v485, v442, as_f64(0x3f2430912f86c787));
+    f64 v492 = __dsub_rn(as_f64(0x3f2430912f86c787), v491);
+    f64 v493 = __fma_rn(v485, v442, v492);
+    f64 v494 = __dadd_rn(v493, as_f64(0x3bcbd2c2fe2f5a54));
+    f64 v495 = __fma_rn(v485, v444, v494);
+    f64 v496 = __fma_rn(v442, v490, v495);
+    f64 v497 = __fma_rn(v491, v442, as_f64(0x3f55d87fe78a6731));
+    f64 v498 = __dsub_rn(as_f64(0x3f55d87fe78a6731), v497);
+    f64 v499 = __fma_rn(v491, v442, v498);
+    f64 v500 = __dadd_rn(v499, as_f64(0x3bd0717f6b265c20));
+    f64 v501 = __fma_rn(v491, v444, v500);
+    f64 v502 = __fma_rn(v442, v496, v501);
+    f64 v503 = __fma_rn(v497, v442, as_f64(0x3f83b2ab6fba4e77));
+    f64 v504 = __dsub_rn(as_f64(0x3f83b2ab6fba4e77), v503);
+    f64 v505 = __fma_rn(v497, v442, v504);
+    f64 v506 = __dadd_rn(v505, as_f64(0x3c14e65df04d5cb0));
+    f64 v507 = __fma_rn(v497, v444, v506);
+    f64 v508 = __fma_rn(v442, v502, v507);
+    f64 v509 = __fma_rn(v503, v442, as_f64(0x3fac6b08d704a0c0));
+    f64 v510 = __dsub_rn(as_f64(0x3fac6b08d704a0c0), v509);
+    f64 v511 = __fma_rn(v503, v442, v510);
+    f64 v512 = __dadd_rn(v511, as_f64(0xbc4d331627513cd6));
+    f64 v513 = __fma_rn(v503, v444, v512);
+    f64 v514 = __fma_rn(v442, v508, v513);
+    f64 v515 = __fma_rn(v509, v442, as_f64(0x3fcebfbdff82c58f));
+    f64 v516 = __dsub_rn(as_f64(0x3fcebfbdff82c58f), v515);
+    f64 v517 = __fma_rn(v509, v442, v516);
+    f64 v518 = __dadd_rn(v517, as_f64(0xbc65e43a53e44cfa));
+    f64 v519 = __fma_rn(v509, v444, v518);
+    f64 v520 = __fma_rn(v442, v514, v519);
+    f64 v521 = __fma_rn(v515, v442, as_f64(0x3fe62e42fefa39ef));
+    f64 v522 = __dsub_rn(as_f64(0x3fe62e42fefa39ef), v521);
+    f64 v523 = __fma_rn(v515, v442, v522);
+    f64 v524 = __dadd_rn(v523, as_f64(0x3c7abc9e3b398040));
+    f64 v525 = __fma_rn(v515, v444, v524);
+    f64 v526 = __fma_rn(v442, v520, v525);
+    f64 v527 = __fma_rn(v521, v442, as_f64(0x3ff0000000000000));
+    f64 v528 = __dsub_rn(as_f64(0x3ff0000000000000), v527);
+    f64 v529 = __fma_rn(v521, v442, v528);
+    f64 v530 = __fma_rn(v521, v444, v529);
+    f64 v531 = __fma_rn(v442, v526, v530);
+    u64 v532 = bits(v439) - 0x4338000000000000ull;
+    u64 v533 = bits(v527) + 0x80000000000ull;
+    u64 v534 = v533 & 0xfffff00000000000ull;
+    f64 v535 = __dsub_rn(v527, as_f64(v534));
+    f64 v536 = __dadd_rn(v535, v531);
+    f64 v537 = __dmul_rn(v527, as_f64(0x3a70000000000000));
+    bool v538 = v537 < v536;
+    u64 v539 = v534 + 0x1ull;
+    u64 v540 = v538 ? v539 : v534;
+    f64 v541 = -v537;
+    bool v542 = v536 < v541;
+    u64 v543 = v534 - 0x1ull;
+    u64 v544 = v542 ? v543 : v540;
+    u64 v545 = v532 << 0x34ull;
+    u64 v546 = v544 + v545;
+    u64 v547 = bits(v71) & 0x8000000000000000ull;
+    u64 v548 = v546 | v547;
+    v326 = as_f64(v548);
+  }
+  u64 v549 = bits(v326) & 0x7ff0000000000000ull;
+  u64 v550 = v549 >> 0x34ull;
+  u64 v551 = bits(v326) & 0xfffffffffffffull;
+  u64 v552 = i64(v550) < i64(0x1ull) ? v550 : 0x1ull;
+  u64 v553 = v552 << 0x34ull;
+  u64 v554 = v551 | v553;
+  u64 v555 = v550 - 0x381ull;
+  u64 v556 = 0x0ull - v555;
+  u64 v557 = i64(v556) > i64(0x0ull) ? v556 : 0x0ull;
+  u64 v558 = i64(v557) < i64(0x9ull) ? v557 : 0x9ull;
+  u64 v559 = v558 + 0x2dull;
+  u64 v560 = i64(v555) > i64(0x0ull) ? v555 : 0x0ull;
+  u64 v561 = i64(v560) < i64(0x100ull) ? v560 : 0x100ull;
+  u64 v562 = v561 << 0x7ull;
+  u64 v563 = 0x1ull << v559;
+  u64 v564 = v563 - 0x1ull;
+  u64 v565 = v554 >> v559;
+  u64 v566 = v565 & 0x1ull;
+  u64 v567 = v564 >> 0x1ull;
+  u64 v568 = v566 + v567;
+  u64 v569 = v554 + v568;
+  u64 v570 = v569 >> v559;
+  u64 v571 = v562 + v570;
+  u64 v572 = i64(v571) < i64(0x7f80ull) ? v571 : 0x7f80ull;
+  u64 v573 = bits(v326) >> 0x30ull;
+  u64 v574 = v573 & 0x8000ull;
+  u64 v575 = v572 | v574;
+  bool v576 = (v326 != v326) | (v326 != v326);
+  u64 v577 = v576 ? 0x7fc0ull : v575;
+  u16 v578 = u16(i64(v577));
+  return v578;
+}
+
+// f32 and a rounding test, correctly rounded
+TRUEPOW_LAZY u16 correct_powi_bf16_i32(u16 v1, u32 v2) {
+  u32 v3 = v1;
+  u32 v4 = v3 << 0x10u;
+  f32 v5 = f32(i32(v2));
+  u32 v6; asm("and.b32 %0, %1, %2;" : "=r"(v6) : "r"(v4), "r"(0x7f800000u));
+  u32 v7 = v4 - v6;
+  u32 v8 = v7 + 0x7e000000u;
+  f32 v9; asm("abs.f32 %0, %1;" : "=f"(v9) : "f"(as_f32(v8)));
+  f32 v10; asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(v10) : "f"(v9));
+  f32 v11; asm("mul.rn.f32 %0, %1, %2;" : "=f"(v11) : "f"(v10), "f"(as_f32(0x38000000)));
+  f32 v12; asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(v12) : "f"(v9), "f"(v11), "f"(as_f32(0xb8000000)));
+  u64 v13 = bits(v11);
+  u64 v14 = v13 - 0x100ull;
+  u32 v15 = hidden_zero();
+  auto v16 = log2_table_f32(v14);
+  f32 v17 = f32(i32(v6));
+  f32 v18 = __fmaf_rn(v17, as_f32(0x34000000), as_f32(v16.word[0]));
+  u32 v19 = v15 + 0xdcba3143u;
+  f32 v20 = __fmaf_rn(as_f32(v19), v12, as_f32(0x55763874));
+  f32 v21 = __fmaf_rn(v20, v12, as_f32(0xce38aa3b));
+  f32 v22 = __fmaf_rn(v21, v12, as_f32(0x3a256f3c));
+  f32 v23 = __fmaf_rn(v22, v12, as_f32(v16.word[1]));
+  f32 v24 = __fadd_rn(v18, v23);
+  f32 v25 = __fmaf_rn(v12, as_f32(0x4738aa3b), v24);
+  f32 v26 = __fsub_rn(v18, v25);
+  f32 v27 = __fmaf_rn(v12, as_f32(0x4738aa3b), v26);
+  f32 v28 = __fadd_rn(v27, v23);
+  f32 v29 = __fmaf_rn(v5, v25, as_f32(0x4b400000));
+  f32 v30 = __fsub_rn(v29, as_f32(0x4b400000));
+  f32 v31 = -v30;
+  f32 v32 = __fmaf_rn(v5, v25, v31);
+  f32 v33 = __fmaf_rn(v5, v28, v32);
+  f32 v34; asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(v34) : "f"(v33));
+  u32 v35 = bits(v29) << 0x17u;
+  u32 v36 = bits(v34) + v35;
+  u32 v37 = v2 << 0x1fu;
+  u32 v38 = v37 & v4;
+  u32 v39 = v36 | v38;
+  u32 v40 = v4 & 0x7f800000u;
+  u32 v41 = v40 - 0x800000u;
+  bool v42 = v41 < 0x7f000000u;
+  u32 v43 = bits(v30) & 0x7fffffffu;
+  bool v44 = fabsf(v30) < as_f32(0x42fb0000);
+  u32 v45 = bits(v5) & 0x7fffffffu;
+  bool v46 = fabsf(v5) < as_f32(0x4b800000);
+  bool v47 = v44 & v46;
+  bool v48 = v47 & v42;
+  bool v49 = v48 ^ true;
+  f32 v50 = as_f32(v39);
+  if (__builtin_expect(v49, 0)) {
+    v50 = correct_powi_bf16_i32_pow_edge_83(v2, v4, as_f32(v4), v29, v30, v34, v36);
+  }
+  u32 v51 = bits(v50) - 0x7ff7u;
+  u32 v52 = v51 & 0xffffu;
+  bool v53 = v52 < 0x13u;
+  u32 v54 = bits(v50) >> 0x10u;
+  u32 v55 = v54 & 0x1u;
+  u32 v56 = v55 + 0x7fffu;
+  u32 v57 = bits(v50) + v56;
+  u32 v58 = v57 >> 0x10u;
+  bool v59 = (v50 != v50) | (v50 != v50);
+  u32 v60 = v54 | 0x40u;
+  u32 v61 = v59 ? v60 : v58;
+  u16 v62 = u16(i32(v61));
+  u16 v63 = v62;
+  if (__builtin_expect(v53, 0)) {
+    v63 = correct_powi_bf16_i32_near_midpoint_104(v1, v2);
+  }
+  return v63;
+}
+
+TRUEPOW_RARE f64 correct_powi_f32_i64_pow_edge_116(u64 v1, f64 v2, f64 v3, f64 v4, f64 v5, f64 v6, f64 v7) {
+  bool v8 = bits(v2) == 0x0ull;
+  f64 v9 = f64(i64(v1));
+  bool v10 = as_f64(0x10000000000000) < v9;
+  bool v11 = v8 & v10;
+  bool v12 = v11 ^ true;
+  f64 v13 = as_f64(0x0);
+  if (__builtin_expect(v12, 0)) {
+    f64 v14 = f64(i64(v1));
+    u64 v15 = bits(v14) & 0x7fffffffffffffffull;
+    bool v16 = fabs(v14) < as_f64(0x4340000000000000);
+    u64 v17 = v1 << 0x3full;
+    u64 v18 = v17 & bits(v2);
+    u64 v19 = bits(v2) & 0x7ff0000000000000ull;
+    u64 v20 = v19 >> 0x20ull;
+    u32 v21 = u32(i64(v20));
+    u32 v22 = v21 - 0x100000u;
+    bool v23 = v22 < 0x7fe00000u;
+    bool v24 = v16 & v23;
+    u64 v25 = bits(v4) & 0x7fffffffffffffffull;
+    bool v26 = fabs(v4) < as_f64(0x408fec0000000000);
+    bool v27 = v24 & v26;
+    bool v28 = v27 ^ true;
+    u64 v29 = bits(v7) | v18;
+    f64 v30 = as_f64(v29);
+    if (__builtin_expect(v28, 0)) {
+      bool v31 = i64(bits(v2)) < i64(0x0ull);
+      bool v32 = v31 ^ true;
+      bool v33 = v16 | v32;
+      u64 v34 = bits(v2) & 0x7ff0000000000000ull;
+      u64 v35 = v34 >> 0x20ull;
+      u32 v36 = u32(i64(v35));
+      u32 v37 = v36 - 0x100000u;
+      bool v38 = v37 < 0x7fe00000u;
+      bool v39 = v33 & v38;
+      f64 v40 = f64(i64(v1));
+      u64 v41 = bits(v40) & 0x7fffffffffffffffull;
+      bool v42 = fabs(v40) < as_f64(0x4340000000000000);
+      bool v43 = v39 & v42;
+      u64 v44 = bits(v4) & 0x7fffffffffffffffull;
+      bool v45 = fabs(v4) < as_f64(0x7ff0000000000000);
+      bool v46 = v43 & v45;
+      bool v47 = v46 ^ true;
+      u64 v48 = bits(v3) << 0x2dull;
+      u64 v49 = v48 & 0xfffffffffffffull;
+      u64 v50 = bits(v5) + v49;
+      f64 v51 = __fma_rn(as_f64(v50), v6, as_f64(v50));
+      u64 v52 = bits(v3) - 0x42c8000000000000ull;
+      u64 v53 = i64(v52) >> 0x7ull;
+      u64 v54 = bits(v51) >> 0x34ull;
+      u64 v55 = v54 + v53;
+      u64 v56 = i64(v55) > i64(0xffffffffffffffcaull) ? v55 : 0xffffffffffffffcaull;
+      u64 v57 = i64(v56) < i64(0x7ffull) ? v56 : 0x7ffull;
+      u64 v58 = v57 << 0x34ull;
+      u64 v59 = bits(v51) & 0xfffffffffffffull;
+      u64 v60 = v58 + v59;
+      u64 v61 = v60 + 0x3fe0000000000000ull;
+      f64 v62 = __dadd_rn(as_f64(v61), as_f64(0x3ff0000000000000));
+      bool v63 = i64(v60) < i64(0x10000000000000ull);
+      u64 v64 = i64(v60) < i64(0x7ff0000000000000ull) ? v60 : 0x7ff0000000000000ull;
+      u64 v65 = bits(v62) - 0x3ff0000000000000ull;
+      u64 v66 = v63 ? v65 : v64;
+      f64 v67 = __dmul_rn(v4, as_f64(0x7ff0000000000000));
+      bool v68 = v4 < as_f64(0x0);
+      f64 v69 = v68 ? as_f64(0x0) : v67;
+      bool v70 = fabs(v4) < as_f64(0x40aff80000000000);
+      f64 v71 = v70 ? as_f64(v66) : v69;
+      u64 v72 = bits(v71) | v18;
+      f64 v73 = as_f64(v72);
+      if (__builtin_expect(v47, 0)) {
+        u64 v74 = bits(v2) & 0x7fffffffffffffffull;
+        bool v75 = fabs(v2) < as_f64(0x10000000000000);
+        u64 v76 = bits(v2) & 0xfffffffffffffull;
+        u64 v77 = v76 + 0xfffffffffffffull;
+        u64 v78 = v77 & 0x10000000000000ull;
+        u64 v79 = bits(v2) | v78;
+        f64 v80 = v75 ? as_f64(v79) : v2;
+        bool v81 = v80 == as_f64(0x0);
+        bool v82 = v81 ^ true;
+        bool v83 = v75 & v82;
+        u64 v84 = v1 << 0x3full;
+        f64 v85 = f64(i64(v1));
+        u64 v86 = bits(v85) & 0xfffffffffffffull;
+        u64 v87 = v86 + 0xfffffffffffffull;
+        u64 v88 = v87 & 0x10000000000000ull;
+        u64 v89 = bits(v85) & 0x7fffffffffffffffull;
+        bool v90 = fabs(v85) < as_f64(0x10000000000000);
+        u64 v91 = bits(v85) | v88;
+        f64 v92 = v90 ? as_f64(v91) : v85;
+        u64 v93 = bits(v80) & 0x7fffffffffffffffull;
+        u64 v94 = bits(v92) & 0x7fffffffffffffffull;
+        bool v95 = fabs(v92) == as_f64(0x7ff0000000000000);
+        bool v96 = as_f64(0x3ff0000000000000) < fabs(v80);
+        bool v97 = v92 < as_f64(0x0);
+        bool v98 = v96 ^ v97;
+        f64 v99 = v98 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+        bool v100 = (v80 != v80) | (v92 != v92);
+        f64 v101 = v100 ? as_f64(0x7ff8000000000000) : v99;
+        bool v102 = v92 == as_f64(0x0);
+        bool v103 = v80 == as_f64(0x3ff0000000000000);
+        bool v104 = v102 | v103;
+        bool v105 = fabs(v80) == as_f64(0x3ff0000000000000);
+        bool v106 = v105 & v95;
+        bool v107 = v104 | v106;
+        f64 v108 = v107 ? as_f64(0x3ff0000000000000) : v101;
+        u64 v109 = v84 & bits(v80);
+        u64 v110 = bits(v108) | v109;
+        bool v111 = v2 < as_f64(0x0);
+        u64 v112 = bits(v2) & 0x7ff0000000000000ull;
+        u64 v113 = v112 >> 0x20ull;
+        u32 v114 = u32(i64(v113));
+        u32 v115 = v114 - 0x100000u;
+        bool v116 = v115 < 0x7fe00000u;
+        bool v117 = v111 & v116;
+        bool v118 = v83 | v117;
+        bool v119 = fabs(v85) < as_f64(0x4340000000000000);
+        bool v120 = v119 ^ true;
+        bool v121 = v118 | v120;
+        f64 v122 = as_f64(v110);
+        if (__builtin_expect(v121, 0)) {
+          f64 v123 = f64(i64(v1));
+          u64 v124 = bits(v123) & 0x7fffffffffffffffull;
+          u64 v125 = v1 & 0xfffffffffffff800ull;
+          f64 v126 = f64(i64(v125));
+          u64 v127 = v1 & 0x7ffull;
+          u32 v128 = u32(i64(v127));
+          f64 v129 = f64(i32(v128));
+          f64 v130 = __dadd_rn(v126, v129);
+          f64 v131 = __dsub_rn(v126, v130);
+          f64 v132 = __dadd_rn(v131, v129);
+          u64 v133 = bits(v2) & 0x7ff0000000000000ull;
+          u64 v134 = v133 >> 0x34ull;
+          bool v135 = v134 == 0x0ull;
+          u64 v136 = bits(v2) & 0xfffffffffffffull;
+          u64 v137 = v136 | 0x3ff0000000000000ull;
+          f64 v138 = __dsub_rn(as_f64(v137), as_f64(0x3ff0000000000000));
+          u64 v139 = v135 ? bits(v138) : bits(v2);
+          u64 v140 = v139 & 0x7ff0000000000000ull;
+          u64 v141 = v140 >> 0x34ull;
+          u64 v142 = v141 - 0x3ffull;
+          u64 v143 = v139 & 0xfffffffffffffull;
+          u64 v144 = v143 | 0x3ff0000000000000ull;
+          u64 v145 = v142 + 0xfffffffffffffc02ull;
+          u64 v146 = v135 ? v145 : v142;
+          u64 v147 = v144 - 0x3fe6a09e667f3bcdull;
+          u64 v148 = v147 & 0xfffffffffffffull;
+          u64 v149 = v148 + 0x3fe6a09e667f3bcdull;
+          u64 v150 = i64(v147) >> 0x34ull;
+          u64 v151 = v146 + v150;
+          f64 v152 = __dsub_rn(as_f64(v149), as_f64(0x3ff0000000000000));
+          f64 v153 = __dadd_rn(as_f64(v149), as_f64(0x3ff0000000000000));
+          f64 v154; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v154) : "d"(v153));
+          f64 v155 = -v153;
+          f64 v156 = __fma_rn(v155, v154, as_f64(0x3ff0000000000000));
+          f64 v157 = __fma_rn(v156, v156, v156);
+          f64 v158 = __fma_rn(v154, v157, v154);
+          f64 v159 = __dmul_rn(v152, v158);
+          f64 v160 = -v159;
+          f64 v161 = __fma_rn(v159, as_f64(0xc000000000000000), v152);
+          f64 v162 = __fma_rn(v160, v152, v161);
+          f64 v163 = __dmul_rn(v162, v158);
+          f64 v164 = __dmul_rn(v159, v159);
+          f64 v165 = -v164;
+          f64 v166 = __fma_rn(v159, v159, v165);
+          f64 v167 = __fma_rn(v159, v163, v166);
+          f64 v168 = __fma_rn(v159, v163, v167);
+          f64 v169 = __fma_rn(as_f64(0x3fc87e31e408b772), v164, as_f64(0x3fc8772d2631fdc5));
+          f64 v170 = __fma_rn(v169, v164, as_f64(0x3fcc6a2a61cb89f1));
+          f64 v171 = __fma_rn(v170, v164, as_f64(0x3fd0c9a5963d66f7));
+          f64 v172 = __fma_rn(v171, v164, as_f64(0x3fd484b14491464f));
+          f64 v173 = __fma_rn(v172, v164, as_f64(0x3fda61762a707295));
+          f64 v174 = __fma_rn(v173, v164, as_f64(0x3fe2776c50ef9fd5));
+          f64 v175 = __dsub_rn(as_f64(0x3fe2776c50ef9fd5), v174);
+          f64 v176 = __fma_rn(v173, v164, v175);
+          f64 v177 = __dadd_rn(v176, as_f64(0x3c7d69cc6230d63c));
+          f64 v178 = __fma_rn(v173, v168, v177);
+          f64 v179 = __fma_rn(v174, v164, as_f64(0x3feec709dc3a03fc));
+          f64 v180 = __dsub_rn(as_f64(0x3feec709dc3a03fc), v179);
+          f64 v181 = __fma_rn(v174, v164, v180);
+          f64 v182 = __dadd_rn(v181, as_f64(0x3c8780c71bff5532));
+          f64 v183 = __fma_rn(v174, v168, v182);
+          f64 v184 = __fma_rn(v164, v178, v183);
+          f64 v185 = __fma_rn(v179, v164, as_f64(0x40071547652b82fe));
+          f64 v186 = __dsub_rn(as_f64(0x40071547652b82fe), v185);
+          f64 v187 = __fma_rn(v179, v164, v186);
+          f64 v188 = __dadd_rn(v187, as_f64(0x3c877b1107852000));
+          f64 v189 = __fma_rn(v179, v168, v188);
+          f64 v190 = __fma_rn(v164, v184, v189);
+          u32 v191 = u32(i64(v151));
+          f64 v192 = f64(i32(v191));
+          f64 v193 = __dmul_rn(v185, v159);
+          f64 v194 = __dadd_rn(v192, v193);
+          f64 v195 = __dsub_rn(v192, v194);
+          f64 v196 = __fma_rn(v185, v159, v195);
+          f64 v197 = __fma_rn(v185, v163, v196);
+          f64 v198 = __fma_rn(v159, v190, v197);
+          f64 v199 = __fma_rn(v130, v194, as_f64(0x42c8000000000000));
+          f64 v200 = __dsub_rn(v199, as_f64(0x42c8000000000000));
+          f64 v201 = -v200;
+          f64 v202 = __fma_rn(v130, v194, v201);
+          f64 v203 = __fma_rn(v130, v198, v202);
+          f64 v204 = __fma_rn(v194, v132, v203);
+          u32 v205 = u32(i64(bits(v199)));
+          u32 v206 = v205 & 0x7fu;
+          u64 v207 = v206;
+          u32 v208 = hidden_zero();
+          auto v209 = exp2_table_f64(v207);
+          f64 v210 = __fma_rn(as_f64(0x3f55d7348e5f0498), v204, as_f64(0x3f83b2abd64456b3));
+          f64 v211 = __fma_rn(v210, v204, as_f64(0x3fac6b08d711c90b));
+          f64 v212 = __fma_rn(v211, v204, as_f64(0x3fcebfbdff82c3ee));
+          f64 v213 = __fma_rn(v212, v204, as_f64(0x3fe62e42fefa39ef));
+          f64 v214 = __fma_rn(v213, v204, as_f64(v209.word[1]));
+          u64 v215 = bits(v199) << 0x2dull;
+          u64 v216 = v215 & 0xfffffffffffffull;
+          u64 v217 = bits(as_f64(v209.word[0])) + v216;
+          f64 v218 = __fma_rn(as_f64(v217), v214, as_f64(v217));
+          u64 v219 = bits(v199) - 0x42c8000000000000ull;
+          u64 v220 = i64(v219) >> 0x7ull;
+          u64 v221 = bits(v218) >> 0x34ull;
+          u64 v222 = v221 + v220;
+          u64 v223 = i64(v222) > i64(0xffffffffffffffcaull) ? v222 : 0xffffffffffffffcaull;
+          u64 v224 = i64(v223) < i64(0x7ffull) ? v223 : 0x7ffull;
+          u64 v225 = v224 << 0x34ull;
+          u64 v226 = bits(v218) & 0xfffffffffffffull;
+          u64 v227 = v225 + v226;
+          u64 v228 = v227 + 0x3fe0000000000000ull;
+          f64 v229 = __dadd_rn(as_f64(v228), as_f64(0x3ff0000000000000));
+          bool v230 = i64(v227) < i64(0x10000000000000ull);
+          u64 v231 = i64(v227) < i64(0x7ff0000000000000ull) ? v227 : 0x7ff0000000000000ull;
+          u64 v232 = bits(v229) - 0x3ff0000000000000ull;
+          u64 v233 = v230 ? v232 : v231;
+          f64 v234 = __dmul_rn(v200, as_f64(0x7ff0000000000000));
+          bool v235 = v200 < as_f64(0x0);
+          f64 v236 = v235 ? as_f64(0x0) : v234;
+          u64 v237 = bits(v200) & 0x7fffffffffffffffull;
+          bool v238 = fabs(v200) < as_f64(0x40aff80000000000);
+          f64 v239 = v238 ? as_f64(v233) : v236;
+          u64 v240 = v1 << 0x3full;
+          u64 v241 = v136 + 0xfffffffffffffull;
+          u64 v242 = v241 & 0x10000000000000ull;
+          u64 v243 = bits(v2) & 0x7fffffffffffffffull;
+          bool v244 = fabs(v2) < as_f64(0x10000000000000);
+          u64 v245 = bits(v2) | v242;
+          f64 v246 = v244 ? as_f64(v245) : v2;
+          u64 v247 = bits(v123) & 0xfffffffffffffull;
+          u64 v248 = v247 + 0xfffffffffffffull;
+          u64 v249 = v248 & 0x10000000000000ull;
+          bool v250 = fabs(v123) < as_f64(0x10000000000000);
+          u64 v251 = bits(v123) | v249;
+          f64 v252 = v250 ? as_f64(v251) : v123;
+          u64 v253 = bits(v246) & 0x7fffffffffffffffull;
+          u64 v254 = bits(v252) & 0x7fffffffffffffffull;
+          bool v255 = fabs(v252) == as_f64(0x7ff0000000000000);
+          bool v256 = as_f64(0x3ff0000000000000) < fabs(v246);
+          bool v257 = v252 < as_f64(0x0);
+          bool v258 = v256 ^ v257;
+          f64 v259 = v258 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+          bool v260 = fabs(v246) == as_f64(0x0);
+          bool v261 = fabs(v246) == as_f64(0x7ff0000000000000);
+          bool v262 = v260 | v261;
+          bool v263 = v262 | v255;
+          f64 v264 = v263 ? v259 : v239;
+          bool v265 = (v246 != v246) | (v252 != v252);
+          f64 v266 = v265 ? as_f64(0x7ff8000000000000) : v264;
+          bool v267 = v252 == as_f64(0x0);
+          bool v268 = v246 == as_f64(0x3ff0000000000000);
+          bool v269 = v267 | v268;
+          bool v270 = fabs(v246) == as_f64(0x3ff0000000000000);
+          bool v271 = v270 & v255;
+          bool v272 = v269 | v271;
+          f64 v273 = v272 ? as_f64(0x3ff0000000000000) : v266;
+          u64 v274 = v240 & bits(v246);
+          u64 v275 = bits(v273) | v274;
+          v122 = as_f64(v275);
+        }
+        v73 = v122;
+      }
+      v30 = v73;
+    }
+    v13 = v30;
+  }
+  return v13;
+}
+
+TRUEPOW_RARE f64 correct_powi_f32_i64_accurate_133(u64 v1, f64 v2, f64 v3) {
+  u64 v4 = bits(v2) & 0x7ff0000000000000ull;
   u64 v5 = v4 >> 0x34ull;
   bool v6 = v5 == 0x0ull;
-  u64 v7 = bits(v1) & 0xfffffffffffffull;
+  u64 v7 = bits(v2) & 0xfffffffffffffull;
   u64 v8 = v7 | 0x3ff0000000000000ull;
   f64 v9 = __dsub_rn(as_f64(v8), as_f64(0x3ff0000000000000));
-  u64 v10 = v6 ? bits(v9) : bits(v1);
+  u64 v10 = v6 ? bits(v9) : bits(v2);
   u64 v11 = v10 & 0x7ff0000000000000ull;
   u64 v12 = v11 >> 0x34ull;
   u64 v13 = v12 - 0x3ffull;
@@ -14756,9 +17869,9 @@ TRUEPOW_RARE f64 correct_powi_f32_i64_accurate_134(f64 v1, u64 v2, f64 v3) {
   f64 v108 = __fma_rn(v97, v30, v107);
   f64 v109 = __fma_rn(v97, v34, v108);
   f64 v110 = __fma_rn(v30, v102, v109);
-  u64 v111 = v2 & 0xfffffffffffff800ull;
+  u64 v111 = v1 & 0xfffffffffffff800ull;
   f64 v112 = f64(i64(v111));
-  u64 v113 = v2 & 0x7ffull;
+  u64 v113 = v1 & 0x7ffull;
   u32 v114 = u32(i64(v113));
   f64 v115 = f64(i32(v114));
   f64 v116 = __dadd_rn(v112, v115);
@@ -14886,89 +17999,90 @@ TRUEPOW_RARE f64 correct_powi_f32_i64_accurate_134(f64 v1, u64 v2, f64 v3) {
 TRUEPOW_LAZY f32 correct_powi_f32_i64(f32 v1, u64 v2) {
   f64 v3; asm("cvt.f64.f32 %0, %1;" : "=d"(v3) : "f"(v1));
   f64 v4 = f64(i64(v2));
-  u64 v5 = bits(v3) >> 0x20ull;
-  u32 v6 = u32(i64(v5));
-  u64 v7 = bits(v3) & 0xfffffffffffffull;
-  u64 v8 = v7 | 0x3ff0000000000000ull;
-  u32 v9 = v6 & 0x7ff00000u;
-  f64 v10 = __dadd_rn(as_f64(v8), as_f64(0x42b0000000000000));
-  u32 v11 = u32(i64(bits(v10)));
-  u32 v12 = v11 & 0x3ffu;
-  u64 v13 = v12;
-  u64 v14 = v13 - 0x100ull;
-  u32 v15 = hidden_zero();
-  auto v16 = log2_table_f64(v14);
-  f64 v17 = __fma_rn(as_f64(v8), as_f64(v16.word[0]), as_f64(0xbff0000000000000));
-  f64 v18 = f64(i32(v9));
-  f64 v19 = __fma_rn(v18, as_f64(0x3eb0000000000000), as_f64(v16.word[1]));
-  f64 v20 = __dmul_rn(v17, as_f64(0xbfe0000000000000));
-  f64 v21 = __fma_rn(v20, v17, v17);
-  f64 v22 = __dsub_rn(v17, v21);
-  f64 v23 = __fma_rn(v20, v17, v22);
-  f64 v24 = __dmul_rn(v17, v17);
-  f64 v25 = __dmul_rn(v24, v17);
-  f64 v26 = __fma_rn(as_f64(v16.word[3]), v17, as_f64(0xbfc55560955aa819));
-  f64 v27 = __fma_rn(v26, v17, as_f64(0x3fc99999999bcf39));
-  f64 v28 = __fma_rn(v27, v17, as_f64(0xbfcffffffffe6aff));
-  f64 v29 = __fma_rn(v28, v17, as_f64(0x3fd5555555555555));
-  f64 v30 = __fma_rn(v25, v29, v23);
-  f64 v31 = __fma_rn(v21, as_f64(0x3c7777d0ffda0d24), as_f64(v16.word[2]));
-  f64 v32 = __fma_rn(as_f64(0x3ff71547652b82fe), v30, v31);
-  f64 v33 = __dadd_rn(v19, v32);
-  f64 v34 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v33);
-  f64 v35 = __dsub_rn(v19, v34);
-  f64 v36 = __fma_rn(v21, as_f64(0x3ff71547652b82fe), v35);
-  f64 v37 = __dadd_rn(v36, v32);
-  f64 v38 = __fma_rn(v4, v34, as_f64(0x42c8000000000000));
-  f64 v39 = __dsub_rn(v38, as_f64(0x42c8000000000000));
-  f64 v40 = -v39;
-  f64 v41 = __fma_rn(v4, v34, v40);
-  f64 v42 = __fma_rn(v4, v37, v41);
-  u32 v43 = u32(i64(bits(v38)));
-  u32 v44 = v43 & 0x7fu;
-  u64 v45 = v44;
-  auto v46 = exp2_table_f64(v45);
-  f64 v47 = __fma_rn(as_f64(0x3f55d7348e5f0498), v42, as_f64(0x3f83b2abd64456b3));
-  f64 v48 = __fma_rn(v47, v42, as_f64(0x3fac6b08d711c90b));
-  f64 v49 = __fma_rn(v48, v42, as_f64(0x3fcebfbdff82c3ee));
-  f64 v50 = __fma_rn(v49, v42, as_f64(0x3fe62e42fefa39ef));
-  f64 v51 = __fma_rn(v50, v42, as_f64(v46.word[1]));
-  u64 v52 = bits(v38) << 0x2dull;
-  u64 v53 = bits(as_f64(v46.word[0])) + v52;
-  f64 v54 = __fma_rn(as_f64(v53), v51, as_f64(v53));
-  u64 v55 = v2 << 0x3full;
-  u64 v56 = v55 & bits(v3);
-  u64 v57 = bits(v54) | v56;
-  u64 v58 = bits(v3) & 0x7ff0000000000000ull;
-  u64 v59 = v58 >> 0x20ull;
-  u32 v60 = u32(i64(v59));
-  u32 v61 = v60 - 0x100000u;
-  bool v62 = v61 < 0x7fe00000u;
-  u64 v63 = bits(v39) & 0x7fffffffffffffffull;
-  bool v64 = fabs(v39) < as_f64(0x408fec0000000000);
-  u64 v65 = bits(v4) & 0x7fffffffffffffffull;
-  bool v66 = fabs(v4) < as_f64(0x4340000000000000);
-  bool v67 = v64 & v66;
-  bool v68 = v67 & v62;
-  bool v69 = v68 ^ true;
-  f64 v70 = as_f64(v57);
-  if (__builtin_expect(v69, 0)) {
-    v70 = faithful_powi_f64_i64_pow_edge_116(v3, v2, v38, v39, as_f64(v46.word[0]), v51, v54);
+  u64 v5 = bits(v3) & 0xfffffffffffffull;
+  u64 v6 = v5 | 0x3ff0000000000000ull;
+  f64 v7; asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(v7) : "d"(as_f64(v6)));
+  f64 v8 = __dadd_rn(v7, as_f64(0x42a8000000000000));
+  u32 v9 = u32(i64(bits(v8)));
+  u64 v10 = bits(v3) >> 0x20ull;
+  u32 v11 = u32(i64(v10));
+  u32 v12 = v11 & 0x7ff00000u;
+  f64 v13 = __dsub_rn(v8, as_f64(0x42a8000000000000));
+  f64 v14 = __fma_rn(as_f64(v6), v13, as_f64(0xbff0000000000000));
+  u64 v15 = v9;
+  u64 v16 = v15 - 0x100ull;
+  u32 v17 = hidden_zero();
+  auto v18 = log2_table_f64(v16);
+  f64 v19 = f64(i32(v12));
+  f64 v20 = __fma_rn(v19, as_f64(0x3eb0000000000000), as_f64(v18.word[0]));
+  f64 v21 = __dmul_rn(v14, as_f64(0xbfe0000000000000));
+  f64 v22 = __fma_rn(v21, v14, v14);
+  f64 v23 = __dsub_rn(v14, v22);
+  f64 v24 = __fma_rn(v21, v14, v23);
+  f64 v25 = __dmul_rn(v14, v14);
+  f64 v26 = __dmul_rn(v25, v14);
+  f64 v27 = __fma_rn(as_f64(0x3fc2490900000000), v14, as_f64(0xbfc5555900000000));
+  f64 v28 = __fma_rn(v27, v14, as_f64(0x3fc9999999a39967));
+  f64 v29 = __fma_rn(v28, v14, as_f64(0xbfd0000000000000));
+  f64 v30 = __fma_rn(v29, v14, as_f64(0x3fd5555555555555));
+  f64 v31 = __fma_rn(v26, v30, v24);
+  f64 v32 = __fma_rn(v22, as_f64(0x3c7777d0ffda0d24), as_f64(v18.word[1]));
+  f64 v33 = __fma_rn(as_f64(0x3ff71547652b82fe), v31, v32);
+  f64 v34 = __dadd_rn(v20, v33);
+  f64 v35 = __fma_rn(v22, as_f64(0x3ff71547652b82fe), v34);
+  f64 v36 = __dsub_rn(v20, v35);
+  f64 v37 = __fma_rn(v22, as_f64(0x3ff71547652b82fe), v36);
+  f64 v38 = __dadd_rn(v37, v33);
+  f64 v39 = __fma_rn(v4, v35, as_f64(0x42c8000000000000));
+  f64 v40 = __dsub_rn(v39, as_f64(0x42c8000000000000));
+  f64 v41 = -v40;
+  f64 v42 = __fma_rn(v4, v35, v41);
+  f64 v43 = __fma_rn(v4, v38, v42);
+  u32 v44 = u32(i64(bits(v39)));
+  u32 v45 = v44 & 0x7fu;
+  u64 v46 = v45;
+  auto v47 = exp2_table_f64(v46);
+  f64 v48 = __fma_rn(as_f64(0x3f55d7348e5f0498), v43, as_f64(0x3f83b2abd64456b3));
+  f64 v49 = __fma_rn(v48, v43, as_f64(0x3fac6b08d711c90b));
+  f64 v50 = __fma_rn(v49, v43, as_f64(0x3fcebfbdff82c3ee));
+  f64 v51 = __fma_rn(v50, v43, as_f64(0x3fe62e42fefa39ef));
+  f64 v52 = __fma_rn(v51, v43, as_f64(v47.word[1]));
+  u64 v53 = bits(v39) << 0x2dull;
+  u64 v54 = bits(as_f64(v47.word[0])) + v53;
+  f64 v55 = __fma_rn(as_f64(v54), v52, as_f64(v54));
+  u64 v56 = v2 << 0x3full;
+  u64 v57 = v56 & bits(v3);
+  u64 v58 = bits(v55) | v57;
+  u64 v59 = bits(v3) & 0x7ff0000000000000ull;
+  u64 v60 = v59 >> 0x20ull;
+  u32 v61 = u32(i64(v60));
+  u32 v62 = v61 - 0x100000u;
+  bool v63 = v62 < 0x7fe00000u;
+  u64 v64 = bits(v40) & 0x7fffffffffffffffull;
+  bool v65 = fabs(v40) < as_f64(0x408fec0000000000);
+  u64 v66 = bits(v4) & 0x7fffffffffffffffull;
+  bool v67 = fabs(v4) < as_f64(0x4340000000000000);
+  bool v68 = v65 & v67;
+  bool v69 = v68 & v63;
+  bool v70 = v69 ^ true;
+  f64 v71 = as_f64(v58);
+  if (__builtin_expect(v70, 0)) {
+    v71 = correct_powi_f32_i64_pow_edge_116(v2, v3, v39, v40, as_f64(v47.word[0]), v52, v55);
   }
-  u64 v71 = bits(v70) & 0x7fffffffffffffffull;
-  bool v72 = fabs(v70) < as_f64(0x3810000000000000);
-  f64 v73 = v72 ? as_f64(0x3810000000000000) : as_f64(0x0);
-  f64 v74 = __dadd_rn(as_f64(v71), v73);
-  u32 v75 = u32(i64(bits(v74)));
-  u32 v76 = v75 - 0xffffffeu;
-  u32 v77 = v76 & 0x1fffffffu;
-  bool v78 = v77 < 0x5u;
-  f64 v79 = v70;
-  if (__builtin_expect(v78, 0)) {
-    v79 = correct_powi_f32_i64_accurate_134(v3, v2, v70);
+  u64 v72 = bits(v71) & 0x7fffffffffffffffull;
+  bool v73 = fabs(v71) < as_f64(0x3810000000000000);
+  f64 v74 = v73 ? as_f64(0x3810000000000000) : as_f64(0x0);
+  f64 v75 = __dadd_rn(as_f64(v72), v74);
+  u32 v76 = u32(i64(bits(v75)));
+  u32 v77 = v76 - 0xffffffeu;
+  u32 v78 = v77 & 0x1fffffffu;
+  bool v79 = v78 < 0x5u;
+  f64 v80 = v71;
+  if (__builtin_expect(v79, 0)) {
+    v80 = correct_powi_f32_i64_accurate_133(v2, v3, v71);
   }
-  f32 v80; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v80) : "d"(v79));
-  return v80;
+  f32 v81; asm("cvt.rn.f32.f64 %0, %1;" : "=f"(v81) : "d"(v80));
+  return v81;
 }
 
 TRUEPOW_RARE f64 correct_powi_f32_i64_to_1_accurate_19(f64 v1) {
@@ -15236,258 +18350,278 @@ TRUEPOW_RARE f64 correct_powi_f64_i64_pow_edge_141(f64 v1, u64 v2, f64 v3, f64 v
   bool v11 = v10 ^ true;
   f64 v12 = as_f64(0x0);
   if (__builtin_expect(v11, 0)) {
-    u64 v13 = v2 << 0x3full;
-    u64 v14 = bits(v1) & 0x7ff0000000000000ull;
-    u64 v15 = v14 >> 0x20ull;
-    u32 v16 = u32(i64(v15));
-    u32 v17 = v16 - 0x100000u;
-    bool v18 = v17 < 0x7fe00000u;
-    f64 v19 = f64(i64(v2));
-    u64 v20 = bits(v19) & 0x7fffffffffffffffull;
-    bool v21 = fabs(v19) < as_f64(0x4340000000000000);
-    bool v22 = v18 & v21;
-    u64 v23 = bits(v4) & 0x7fffffffffffffffull;
-    bool v24 = fabs(v4) < as_f64(0x408fec0000000000);
-    bool v25 = v22 & v24;
-    bool v26 = v25 ^ true;
-    u64 v27 = v13 & bits(v1);
-    u64 v28 = v6 | v27;
+    f64 v13 = f64(i64(v2));
+    u64 v14 = bits(v13) & 0x7fffffffffffffffull;
+    bool v15 = fabs(v13) < as_f64(0x4340000000000000);
+    u64 v16 = v2 << 0x3full;
+    u64 v17 = v16 & bits(v1);
+    u64 v18 = bits(v1) & 0x7ff0000000000000ull;
+    u64 v19 = v18 >> 0x20ull;
+    u32 v20 = u32(i64(v19));
+    u32 v21 = v20 - 0x100000u;
+    bool v22 = v21 < 0x7fe00000u;
+    bool v23 = v15 & v22;
+    u64 v24 = bits(v4) & 0x7fffffffffffffffull;
+    bool v25 = fabs(v4) < as_f64(0x408fec0000000000);
+    bool v26 = v23 & v25;
+    bool v27 = v26 ^ true;
+    u64 v28 = v6 | v17;
     f64 v29 = as_f64(v28);
-    if (__builtin_expect(v26, 0)) {
-      u64 v30 = bits(v3) << 0x34ull;
-      u64 v31 = v30 & 0xfffffffffffffull;
-      u64 v32 = bits(v5) + v31;
-      u64 v33 = bits(v3) - 0x4338000000000000ull;
-      u64 v34 = v32 >> 0x34ull;
-      u64 v35 = v34 + v33;
-      u64 v36 = i64(v35) > i64(0xffffffffffffffcaull) ? v35 : 0xffffffffffffffcaull;
-      u64 v37 = i64(v36) < i64(0x7ffull) ? v36 : 0x7ffull;
-      u64 v38 = v37 << 0x34ull;
-      u64 v39 = v32 & 0xfffffffffffffull;
-      u64 v40 = v38 + v39;
-      u64 v41 = v40 + 0x3fe0000000000000ull;
-      f64 v42 = __dadd_rn(as_f64(v41), as_f64(0x3ff0000000000000));
-      bool v43 = i64(v40) < i64(0x10000000000000ull);
-      u64 v44 = i64(v40) < i64(0x7ff0000000000000ull) ? v40 : 0x7ff0000000000000ull;
-      u64 v45 = bits(v42) - 0x3ff0000000000000ull;
-      u64 v46 = v43 ? v45 : v44;
-      f64 v47 = __dmul_rn(v4, as_f64(0x7ff0000000000000));
-      bool v48 = v4 < as_f64(0x0);
-      f64 v49 = v48 ? as_f64(0x0) : v47;
-      u64 v50 = bits(v4) & 0x7fffffffffffffffull;
-      bool v51 = fabs(v4) < as_f64(0x40aff80000000000);
-      f64 v52 = v51 ? as_f64(v46) : v49;
-      u64 v53 = v13 & bits(v1);
-      u64 v54 = bits(v52) | v53;
-      bool v55 = fabs(v4) < as_f64(0x7ff0000000000000);
-      bool v56 = v22 & v55;
-      bool v57 = v56 ^ true;
-      f64 v58 = as_f64(v54);
-      if (__builtin_expect(v57, 0)) {
-        u64 v59 = bits(v1) & 0x7fffffffffffffffull;
-        bool v60 = fabs(v1) < as_f64(0x10000000000000);
-        u64 v61 = bits(v1) & 0xfffffffffffffull;
-        u64 v62 = v61 + 0xfffffffffffffull;
-        u64 v63 = v62 & 0x10000000000000ull;
-        u64 v64 = bits(v1) | v63;
-        f64 v65 = v60 ? as_f64(v64) : v1;
-        bool v66 = v65 == as_f64(0x0);
-        bool v67 = v66 ^ true;
-        bool v68 = v60 & v67;
-        u64 v69 = v2 << 0x3full;
-        f64 v70 = f64(i64(v2));
-        u64 v71 = bits(v70) & 0xfffffffffffffull;
-        u64 v72 = v71 + 0xfffffffffffffull;
-        u64 v73 = v72 & 0x10000000000000ull;
-        u64 v74 = bits(v70) & 0x7fffffffffffffffull;
-        bool v75 = fabs(v70) < as_f64(0x10000000000000);
-        u64 v76 = bits(v70) | v73;
-        f64 v77 = v75 ? as_f64(v76) : v70;
-        u64 v78 = bits(v65) & 0x7fffffffffffffffull;
-        u64 v79 = bits(v77) & 0x7fffffffffffffffull;
-        bool v80 = fabs(v77) == as_f64(0x7ff0000000000000);
-        bool v81 = as_f64(0x3ff0000000000000) < fabs(v65);
-        bool v82 = v77 < as_f64(0x0);
-        bool v83 = v81 ^ v82;
-        f64 v84 = v83 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-        bool v85 = (v65 != v65) | (v77 != v77);
-        f64 v86 = v85 ? as_f64(0x7ff8000000000000) : v84;
-        bool v87 = v77 == as_f64(0x0);
-        bool v88 = v65 == as_f64(0x3ff0000000000000);
-        bool v89 = v87 | v88;
-        bool v90 = fabs(v65) == as_f64(0x3ff0000000000000);
-        bool v91 = v90 & v80;
-        bool v92 = v89 | v91;
-        f64 v93 = v92 ? as_f64(0x3ff0000000000000) : v86;
-        u64 v94 = v69 & bits(v65);
-        u64 v95 = bits(v93) | v94;
-        bool v96 = fabs(v70) < as_f64(0x4340000000000000);
-        bool v97 = v96 ^ true;
-        bool v98 = v68 | v97;
-        f64 v99 = as_f64(v95);
-        if (__builtin_expect(v98, 0)) {
-          f64 v100 = f64(i64(v2));
-          u64 v101 = bits(v100) & 0x7fffffffffffffffull;
-          u64 v102 = v2 & 0xfffffffffffff800ull;
-          f64 v103 = f64(i64(v102));
-          u64 v104 = v2 & 0x7ffull;
-          u32 v105 = u32(i64(v104));
-          f64 v106 = f64(i32(v105));
-          f64 v107 = __dadd_rn(v103, v106);
-          f64 v108 = __dsub_rn(v103, v107);
-          f64 v109 = __dadd_rn(v108, v106);
-          u64 v110 = bits(v1) & 0x7ff0000000000000ull;
-          u64 v111 = v110 >> 0x34ull;
-          bool v112 = v111 == 0x0ull;
-          u64 v113 = bits(v1) & 0xfffffffffffffull;
-          u64 v114 = v113 | 0x3ff0000000000000ull;
-          f64 v115 = __dsub_rn(as_f64(v114), as_f64(0x3ff0000000000000));
-          u64 v116 = v112 ? bits(v115) : bits(v1);
-          u64 v117 = v116 & 0x7ff0000000000000ull;
-          u64 v118 = v117 >> 0x34ull;
-          u64 v119 = v118 - 0x3ffull;
-          u64 v120 = v116 & 0xfffffffffffffull;
-          u64 v121 = v120 | 0x3ff0000000000000ull;
-          u64 v122 = v119 + 0xfffffffffffffc02ull;
-          u64 v123 = v112 ? v122 : v119;
-          u64 v124 = v121 - 0x3fe6a09e667f3bcdull;
-          u64 v125 = v124 & 0xfffffffffffffull;
-          u64 v126 = v125 + 0x3fe6a09e667f3bcdull;
-          u64 v127 = i64(v124) >> 0x34ull;
-          u64 v128 = v123 + v127;
-          f64 v129 = __dsub_rn(as_f64(v126), as_f64(0x3ff0000000000000));
-          f64 v130 = __dadd_rn(as_f64(v126), as_f64(0x3ff0000000000000));
-          f64 v131 = __ddiv_rn(as_f64(0x3ff0000000000000), v130);
-          f64 v132 = __dmul_rn(v129, v131);
-          f64 v133 = -v132;
-          f64 v134 = __fma_rn(v132, as_f64(0xc000000000000000), v129);
-          f64 v135 = __fma_rn(v133, v129, v134);
-          f64 v136 = __dmul_rn(v135, v131);
-          f64 v137 = __dmul_rn(v132, v132);
-          f64 v138 = -v137;
-          f64 v139 = __fma_rn(v132, v132, v138);
-          f64 v140 = __fma_rn(v132, v136, v139);
-          f64 v141 = __fma_rn(v132, v136, v140);
-          f64 v142 = __fma_rn(as_f64(0x3fc87e31e408b772), v137, as_f64(0x3fc8772d2631fdc5));
-          f64 v143 = __fma_rn(v142, v137, as_f64(0x3fcc6a2a61cb89f1));
-          f64 v144 = __fma_rn(v143, v137, as_f64(0x3fd0c9a5963d66f7));
-          f64 v145 = __fma_rn(v144, v137, as_f64(0x3fd484b14491464f));
-          f64 v146 = __fma_rn(v145, v137, as_f64(0x3fda61762a707295));
-          f64 v147 = __fma_rn(v146, v137, as_f64(0x3fe2776c50ef9fd5));
-          f64 v148 = __dsub_rn(as_f64(0x3fe2776c50ef9fd5), v147);
-          f64 v149 = __fma_rn(v146, v137, v148);
-          f64 v150 = __dadd_rn(v149, as_f64(0x3c7d69cc6230d63c));
-          f64 v151 = __fma_rn(v146, v141, v150);
-          f64 v152 = __fma_rn(v147, v137, as_f64(0x3feec709dc3a03fc));
-          f64 v153 = __dsub_rn(as_f64(0x3feec709dc3a03fc), v152);
-          f64 v154 = __fma_rn(v147, v137, v153);
-          f64 v155 = __dadd_rn(v154, as_f64(0x3c8780c71bff5532));
-          f64 v156 = __fma_rn(v147, v141, v155);
-          f64 v157 = __fma_rn(v137, v151, v156);
-          f64 v158 = __fma_rn(v152, v137, as_f64(0x40071547652b82fe));
-          f64 v159 = __dsub_rn(as_f64(0x40071547652b82fe), v158);
-          f64 v160 = __fma_rn(v152, v137, v159);
-          f64 v161 = __dadd_rn(v160, as_f64(0x3c877b1107852000));
-          f64 v162 = __fma_rn(v152, v141, v161);
-          f64 v163 = __fma_rn(v137, v157, v162);
-          u32 v164 = u32(i64(v128));
-          f64 v165 = f64(i32(v164));
-          f64 v166 = __dmul_rn(v158, v132);
-          f64 v167 = __dadd_rn(v165, v166);
-          f64 v168 = __dsub_rn(v165, v167);
-          f64 v169 = __fma_rn(v158, v132, v168);
-          f64 v170 = __fma_rn(v158, v136, v169);
-          f64 v171 = __fma_rn(v132, v163, v170);
-          f64 v172 = __dmul_rn(v107, v167);
-          f64 v173 = -v172;
-          f64 v174 = __fma_rn(v107, v167, v173);
-          f64 v175 = __fma_rn(v107, v171, v174);
-          f64 v176 = __fma_rn(v167, v109, v175);
-          f64 v177 = __dadd_rn(v172, as_f64(0x4338000000000000));
-          f64 v178 = __dsub_rn(v177, as_f64(0x4338000000000000));
-          f64 v179 = __dsub_rn(v172, v178);
-          f64 v180 = __fma_rn(as_f64(0x3dfe779e15a82087), v179, as_f64(0x3e3e61b31731be9b));
-          f64 v181 = __fma_rn(v180, v179, as_f64(0x3e7b526958ba788a));
-          f64 v182 = __fma_rn(v181, v179, as_f64(0x3eb62bfc7b96592f));
-          f64 v183 = __fma_rn(v182, v179, as_f64(0x3eeffcbfb9c41daf));
-          f64 v184 = __fma_rn(v183, v179, as_f64(0x3f24309130ec80f4));
-          f64 v185 = __fma_rn(v184, v179, as_f64(0x3f55d87fe78d09b3));
-          f64 v186 = __fma_rn(v185, v179, as_f64(0x3f83b2ab6fba0195));
-          f64 v187 = __fma_rn(v186, v179, as_f64(0x3fac6b08d7049fd3));
-          f64 v188 = __fma_rn(v187, v179, as_f64(0x3fcebfbdff82c5a4));
-          f64 v189 = __fma_rn(v179, as_f64(0x3fe62e42fefa39ef), as_f64(0x3ff0000000000000));
-          f64 v190 = __dsub_rn(as_f64(0x3ff0000000000000), v189);
-          f64 v191 = __fma_rn(v179, as_f64(0x3fe62e42fefa39ef), v190);
-          f64 v192 = __fma_rn(v179, v188, as_f64(0x3c8825e7e6cf3484));
-          f64 v193 = __fma_rn(v179, v192, v191);
-          f64 v194 = __dmul_rn(v176, as_f64(0x3fe62e42fefa39ef));
-          f64 v195 = __dadd_rn(v189, v193);
-          f64 v196 = __fma_rn(v194, v195, v193);
-          f64 v197 = __dadd_rn(v189, v196);
-          u64 v198 = bits(v177) << 0x34ull;
-          u64 v199 = v198 & 0xfffffffffffffull;
-          u64 v200 = bits(v197) + v199;
-          u64 v201 = bits(v177) - 0x4338000000000000ull;
-          u64 v202 = v200 >> 0x34ull;
-          u64 v203 = v202 + v201;
-          u64 v204 = i64(v203) > i64(0xffffffffffffffcaull) ? v203 : 0xffffffffffffffcaull;
-          u64 v205 = i64(v204) < i64(0x7ffull) ? v204 : 0x7ffull;
-          u64 v206 = v205 << 0x34ull;
-          u64 v207 = v200 & 0xfffffffffffffull;
-          u64 v208 = v206 + v207;
-          u64 v209 = v208 + 0x3fe0000000000000ull;
-          f64 v210 = __dadd_rn(as_f64(v209), as_f64(0x3ff0000000000000));
-          bool v211 = i64(v208) < i64(0x10000000000000ull);
-          u64 v212 = i64(v208) < i64(0x7ff0000000000000ull) ? v208 : 0x7ff0000000000000ull;
-          u64 v213 = bits(v210) - 0x3ff0000000000000ull;
-          u64 v214 = v211 ? v213 : v212;
-          f64 v215 = __dmul_rn(v178, as_f64(0x7ff0000000000000));
-          bool v216 = v178 < as_f64(0x0);
-          f64 v217 = v216 ? as_f64(0x0) : v215;
-          u64 v218 = bits(v178) & 0x7fffffffffffffffull;
-          bool v219 = fabs(v178) < as_f64(0x40aff80000000000);
-          f64 v220 = v219 ? as_f64(v214) : v217;
-          u64 v221 = v2 << 0x3full;
-          u64 v222 = v113 + 0xfffffffffffffull;
-          u64 v223 = v222 & 0x10000000000000ull;
-          u64 v224 = bits(v1) & 0x7fffffffffffffffull;
-          bool v225 = fabs(v1) < as_f64(0x10000000000000);
-          u64 v226 = bits(v1) | v223;
-          f64 v227 = v225 ? as_f64(v226) : v1;
-          u64 v228 = bits(v100) & 0xfffffffffffffull;
-          u64 v229 = v228 + 0xfffffffffffffull;
-          u64 v230 = v229 & 0x10000000000000ull;
-          bool v231 = fabs(v100) < as_f64(0x10000000000000);
-          u64 v232 = bits(v100) | v230;
-          f64 v233 = v231 ? as_f64(v232) : v100;
-          u64 v234 = bits(v227) & 0x7fffffffffffffffull;
-          u64 v235 = bits(v233) & 0x7fffffffffffffffull;
-          bool v236 = fabs(v233) == as_f64(0x7ff0000000000000);
-          bool v237 = as_f64(0x3ff0000000000000) < fabs(v227);
-          bool v238 = v233 < as_f64(0x0);
-          bool v239 = v237 ^ v238;
-          f64 v240 = v239 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
-          bool v241 = fabs(v227) == as_f64(0x0);
-          bool v242 = fabs(v227) == as_f64(0x7ff0000000000000);
-          bool v243 = v241 | v242;
-          bool v244 = v243 | v236;
-          f64 v245 = v244 ? v240 : v220;
-          bool v246 = (v227 != v227) | (v233 != v233);
-          f64 v247 = v246 ? as_f64(0x7ff8000000000000) : v245;
-          bool v248 = v233 == as_f64(0x0);
-          bool v249 = v227 == as_f64(0x3ff0000000000000);
-          bool v250 = v248 | v249;
-          bool v251 = fabs(v227) == as_f64(0x3ff0000000000000);
-          bool v252 = v251 & v236;
-          bool v253 = v250 | v252;
-          f64 v254 = v253 ? as_f64(0x3ff0000000000000) : v247;
-          u64 v255 = v221 & bits(v227);
-          u64 v256 = bits(v254) | v255;
-          v99 = as_f64(v256);
+    if (__builtin_expect(v27, 0)) {
+      bool v30 = i64(bits(v1)) < i64(0x0ull);
+      bool v31 = v30 ^ true;
+      bool v32 = v15 | v31;
+      u64 v33 = bits(v1) & 0x7ff0000000000000ull;
+      u64 v34 = v33 >> 0x20ull;
+      u32 v35 = u32(i64(v34));
+      u32 v36 = v35 - 0x100000u;
+      bool v37 = v36 < 0x7fe00000u;
+      bool v38 = v32 & v37;
+      f64 v39 = f64(i64(v2));
+      u64 v40 = bits(v39) & 0x7fffffffffffffffull;
+      bool v41 = fabs(v39) < as_f64(0x4340000000000000);
+      bool v42 = v38 & v41;
+      u64 v43 = bits(v4) & 0x7fffffffffffffffull;
+      bool v44 = fabs(v4) < as_f64(0x7ff0000000000000);
+      bool v45 = v42 & v44;
+      bool v46 = v45 ^ true;
+      u64 v47 = bits(v3) << 0x34ull;
+      u64 v48 = v47 & 0xfffffffffffffull;
+      u64 v49 = bits(v5) + v48;
+      u64 v50 = bits(v3) - 0x4338000000000000ull;
+      u64 v51 = v49 >> 0x34ull;
+      u64 v52 = v51 + v50;
+      u64 v53 = i64(v52) > i64(0xffffffffffffffcaull) ? v52 : 0xffffffffffffffcaull;
+      u64 v54 = i64(v53) < i64(0x7ffull) ? v53 : 0x7ffull;
+      u64 v55 = v54 << 0x34ull;
+      u64 v56 = v49 & 0xfffffffffffffull;
+      u64 v57 = v55 + v56;
+      u64 v58 = v57 + 0x3fe0000000000000ull;
+      f64 v59 = __dadd_rn(as_f64(v58), as_f64(0x3ff0000000000000));
+      bool v60 = i64(v57) < i64(0x10000000000000ull);
+      u64 v61 = i64(v57) < i64(0x7ff0000000000000ull) ? v57 : 0x7ff0000000000000ull;
+      u64 v62 = bits(v59) - 0x3ff0000000000000ull;
+      u64 v63 = v60 ? v62 : v61;
+      f64 v64 = __dmul_rn(v4, as_f64(0x7ff0000000000000));
+      bool v65 = v4 < as_f64(0x0);
+      f64 v66 = v65 ? as_f64(0x0) : v64;
+      bool v67 = fabs(v4) < as_f64(0x40aff80000000000);
+      f64 v68 = v67 ? as_f64(v63) : v66;
+      u64 v69 = bits(v68) | v17;
+      f64 v70 = as_f64(v69);
+      if (__builtin_expect(v46, 0)) {
+        u64 v71 = bits(v1) & 0x7fffffffffffffffull;
+        bool v72 = fabs(v1) < as_f64(0x10000000000000);
+        u64 v73 = bits(v1) & 0xfffffffffffffull;
+        u64 v74 = v73 + 0xfffffffffffffull;
+        u64 v75 = v74 & 0x10000000000000ull;
+        u64 v76 = bits(v1) | v75;
+        f64 v77 = v72 ? as_f64(v76) : v1;
+        bool v78 = v77 == as_f64(0x0);
+        bool v79 = v78 ^ true;
+        bool v80 = v72 & v79;
+        u64 v81 = v2 << 0x3full;
+        f64 v82 = f64(i64(v2));
+        u64 v83 = bits(v82) & 0xfffffffffffffull;
+        u64 v84 = v83 + 0xfffffffffffffull;
+        u64 v85 = v84 & 0x10000000000000ull;
+        u64 v86 = bits(v82) & 0x7fffffffffffffffull;
+        bool v87 = fabs(v82) < as_f64(0x10000000000000);
+        u64 v88 = bits(v82) | v85;
+        f64 v89 = v87 ? as_f64(v88) : v82;
+        u64 v90 = bits(v77) & 0x7fffffffffffffffull;
+        u64 v91 = bits(v89) & 0x7fffffffffffffffull;
+        bool v92 = fabs(v89) == as_f64(0x7ff0000000000000);
+        bool v93 = as_f64(0x3ff0000000000000) < fabs(v77);
+        bool v94 = v89 < as_f64(0x0);
+        bool v95 = v93 ^ v94;
+        f64 v96 = v95 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+        bool v97 = (v77 != v77) | (v89 != v89);
+        f64 v98 = v97 ? as_f64(0x7ff8000000000000) : v96;
+        bool v99 = v89 == as_f64(0x0);
+        bool v100 = v77 == as_f64(0x3ff0000000000000);
+        bool v101 = v99 | v100;
+        bool v102 = fabs(v77) == as_f64(0x3ff0000000000000);
+        bool v103 = v102 & v92;
+        bool v104 = v101 | v103;
+        f64 v105 = v104 ? as_f64(0x3ff0000000000000) : v98;
+        u64 v106 = v81 & bits(v77);
+        u64 v107 = bits(v105) | v106;
+        bool v108 = v1 < as_f64(0x0);
+        u64 v109 = bits(v1) & 0x7ff0000000000000ull;
+        u64 v110 = v109 >> 0x20ull;
+        u32 v111 = u32(i64(v110));
+        u32 v112 = v111 - 0x100000u;
+        bool v113 = v112 < 0x7fe00000u;
+        bool v114 = v108 & v113;
+        bool v115 = v80 | v114;
+        bool v116 = fabs(v82) < as_f64(0x4340000000000000);
+        bool v117 = v116 ^ true;
+        bool v118 = v115 | v117;
+        f64 v119 = as_f64(v107);
+        if (__builtin_expect(v118, 0)) {
+          f64 v120 = f64(i64(v2));
+          u64 v121 = bits(v120) & 0x7fffffffffffffffull;
+          u64 v122 = v2 & 0xfffffffffffff800ull;
+          f64 v123 = f64(i64(v122));
+          u64 v124 = v2 & 0x7ffull;
+          u32 v125 = u32(i64(v124));
+          f64 v126 = f64(i32(v125));
+          f64 v127 = __dadd_rn(v123, v126);
+          f64 v128 = __dsub_rn(v123, v127);
+          f64 v129 = __dadd_rn(v128, v126);
+          u64 v130 = bits(v1) & 0x7ff0000000000000ull;
+          u64 v131 = v130 >> 0x34ull;
+          bool v132 = v131 == 0x0ull;
+          u64 v133 = bits(v1) & 0xfffffffffffffull;
+          u64 v134 = v133 | 0x3ff0000000000000ull;
+          f64 v135 = __dsub_rn(as_f64(v134), as_f64(0x3ff0000000000000));
+          u64 v136 = v132 ? bits(v135) : bits(v1);
+          u64 v137 = v136 & 0x7ff0000000000000ull;
+          u64 v138 = v137 >> 0x34ull;
+          u64 v139 = v138 - 0x3ffull;
+          u64 v140 = v136 & 0xfffffffffffffull;
+          u64 v141 = v140 | 0x3ff0000000000000ull;
+          u64 v142 = v139 + 0xfffffffffffffc02ull;
+          u64 v143 = v132 ? v142 : v139;
+          u64 v144 = v141 - 0x3fe6a09e667f3bcdull;
+          u64 v145 = v144 & 0xfffffffffffffull;
+          u64 v146 = v145 + 0x3fe6a09e667f3bcdull;
+          u64 v147 = i64(v144) >> 0x34ull;
+          u64 v148 = v143 + v147;
+          f64 v149 = __dsub_rn(as_f64(v146), as_f64(0x3ff0000000000000));
+          f64 v150 = __dadd_rn(as_f64(v146), as_f64(0x3ff0000000000000));
+          f64 v151 = __ddiv_rn(as_f64(0x3ff0000000000000), v150);
+          f64 v152 = __dmul_rn(v149, v151);
+          f64 v153 = -v152;
+          f64 v154 = __fma_rn(v152, as_f64(0xc000000000000000), v149);
+          f64 v155 = __fma_rn(v153, v149, v154);
+          f64 v156 = __dmul_rn(v155, v151);
+          f64 v157 = __dmul_rn(v152, v152);
+          f64 v158 = -v157;
+          f64 v159 = __fma_rn(v152, v152, v158);
+          f64 v160 = __fma_rn(v152, v156, v159);
+          f64 v161 = __fma_rn(v152, v156, v160);
+          f64 v162 = __fma_rn(as_f64(0x3fc87e31e408b772), v157, as_f64(0x3fc8772d2631fdc5));
+          f64 v163 = __fma_rn(v162, v157, as_f64(0x3fcc6a2a61cb89f1));
+          f64 v164 = __fma_rn(v163, v157, as_f64(0x3fd0c9a5963d66f7));
+          f64 v165 = __fma_rn(v164, v157, as_f64(0x3fd484b14491464f));
+          f64 v166 = __fma_rn(v165, v157, as_f64(0x3fda61762a707295));
+          f64 v167 = __fma_rn(v166, v157, as_f64(0x3fe2776c50ef9fd5));
+          f64 v168 = __dsub_rn(as_f64(0x3fe2776c50ef9fd5), v167);
+          f64 v169 = __fma_rn(v166, v157, v168);
+          f64 v170 = __dadd_rn(v169, as_f64(0x3c7d69cc6230d63c));
+          f64 v171 = __fma_rn(v166, v161, v170);
+          f64 v172 = __fma_rn(v167, v157, as_f64(0x3feec709dc3a03fc));
+          f64 v173 = __dsub_rn(as_f64(0x3feec709dc3a03fc), v172);
+          f64 v174 = __fma_rn(v167, v157, v173);
+          f64 v175 = __dadd_rn(v174, as_f64(0x3c8780c71bff5532));
+          f64 v176 = __fma_rn(v167, v161, v175);
+          f64 v177 = __fma_rn(v157, v171, v176);
+          f64 v178 = __fma_rn(v172, v157, as_f64(0x40071547652b82fe));
+          f64 v179 = __dsub_rn(as_f64(0x40071547652b82fe), v178);
+          f64 v180 = __fma_rn(v172, v157, v179);
+          f64 v181 = __dadd_rn(v180, as_f64(0x3c877b1107852000));
+          f64 v182 = __fma_rn(v172, v161, v181);
+          f64 v183 = __fma_rn(v157, v177, v182);
+          u32 v184 = u32(i64(v148));
+          f64 v185 = f64(i32(v184));
+          f64 v186 = __dmul_rn(v178, v152);
+          f64 v187 = __dadd_rn(v185, v186);
+          f64 v188 = __dsub_rn(v185, v187);
+          f64 v189 = __fma_rn(v178, v152, v188);
+          f64 v190 = __fma_rn(v178, v156, v189);
+          f64 v191 = __fma_rn(v152, v183, v190);
+          f64 v192 = __dmul_rn(v127, v187);
+          f64 v193 = -v192;
+          f64 v194 = __fma_rn(v127, v187, v193);
+          f64 v195 = __fma_rn(v127, v191, v194);
+          f64 v196 = __fma_rn(v187, v129, v195);
+          f64 v197 = __dadd_rn(v192, as_f64(0x4338000000000000));
+          f64 v198 = __dsub_rn(v197, as_f64(0x4338000000000000));
+          f64 v199 = __dsub_rn(v192, v198);
+          f64 v200 = __fma_rn(as_f64(0x3dfe779e15a82087), v199, as_f64(0x3e3e61b31731be9b));
+          f64 v201 = __fma_rn(v200, v199, as_f64(0x3e7b526958ba788a));
+          f64 v202 = __fma_rn(v201, v199, as_f64(0x3eb62bfc7b96592f));
+          f64 v203 = __fma_rn(v202, v199, as_f64(0x3eeffcbfb9c41daf));
+          f64 v204 = __fma_rn(v203, v199, as_f64(0x3f24309130ec80f4));
+          f64 v205 = __fma_rn(v204, v199, as_f64(0x3f55d87fe78d09b3));
+          f64 v206 = __fma_rn(v205, v199, as_f64(0x3f83b2ab6fba0195));
+          f64 v207 = __fma_rn(v206, v199, as_f64(0x3fac6b08d7049fd3));
+          f64 v208 = __fma_rn(v207, v199, as_f64(0x3fcebfbdff82c5a4));
+          f64 v209 = __fma_rn(v199, as_f64(0x3fe62e42fefa39ef), as_f64(0x3ff0000000000000));
+          f64 v210 = __dsub_rn(as_f64(0x3ff0000000000000), v209);
+          f64 v211 = __fma_rn(v199, as_f64(0x3fe62e42fefa39ef), v210);
+          f64 v212 = __fma_rn(v199, v208, as_f64(0x3c8825e7e6cf3484));
+          f64 v213 = __fma_rn(v199, v212, v211);
+          f64 v214 = __dmul_rn(v196, as_f64(0x3fe62e42fefa39ef));
+          f64 v215 = __dadd_rn(v209, v213);
+          f64 v216 = __fma_rn(v214, v215, v213);
+          f64 v217 = __dadd_rn(v209, v216);
+          u64 v218 = bits(v197) << 0x34ull;
+          u64 v219 = v218 & 0xfffffffffffffull;
+          u64 v220 = bits(v217) + v219;
+          u64 v221 = bits(v197) - 0x4338000000000000ull;
+          u64 v222 = v220 >> 0x34ull;
+          u64 v223 = v222 + v221;
+          u64 v224 = i64(v223) > i64(0xffffffffffffffcaull) ? v223 : 0xffffffffffffffcaull;
+          u64 v225 = i64(v224) < i64(0x7ffull) ? v224 : 0x7ffull;
+          u64 v226 = v225 << 0x34ull;
+          u64 v227 = v220 & 0xfffffffffffffull;
+          u64 v228 = v226 + v227;
+          u64 v229 = v228 + 0x3fe0000000000000ull;
+          f64 v230 = __dadd_rn(as_f64(v229), as_f64(0x3ff0000000000000));
+          bool v231 = i64(v228) < i64(0x10000000000000ull);
+          u64 v232 = i64(v228) < i64(0x7ff0000000000000ull) ? v228 : 0x7ff0000000000000ull;
+          u64 v233 = bits(v230) - 0x3ff0000000000000ull;
+          u64 v234 = v231 ? v233 : v232;
+          f64 v235 = __dmul_rn(v198, as_f64(0x7ff0000000000000));
+          bool v236 = v198 < as_f64(0x0);
+          f64 v237 = v236 ? as_f64(0x0) : v235;
+          u64 v238 = bits(v198) & 0x7fffffffffffffffull;
+          bool v239 = fabs(v198) < as_f64(0x40aff80000000000);
+          f64 v240 = v239 ? as_f64(v234) : v237;
+          u64 v241 = v2 << 0x3full;
+          u64 v242 = v133 + 0xfffffffffffffull;
+          u64 v243 = v242 & 0x10000000000000ull;
+          u64 v244 = bits(v1) & 0x7fffffffffffffffull;
+          bool v245 = fabs(v1) < as_f64(0x10000000000000);
+          u64 v246 = bits(v1) | v243;
+          f64 v247 = v245 ? as_f64(v246) : v1;
+          u64 v248 = bits(v120) & 0xfffffffffffffull;
+          u64 v249 = v248 + 0xfffffffffffffull;
+          u64 v250 = v249 & 0x10000000000000ull;
+          bool v251 = fabs(v120) < as_f64(0x10000000000000);
+          u64 v252 = bits(v120) | v250;
+          f64 v253 = v251 ? as_f64(v252) : v120;
+          u64 v254 = bits(v247) & 0x7fffffffffffffffull;
+          u64 v255 = bits(v253) & 0x7fffffffffffffffull;
+          bool v256 = fabs(v253) == as_f64(0x7ff0000000000000);
+          bool v257 = as_f64(0x3ff0000000000000) < fabs(v247);
+          bool v258 = v253 < as_f64(0x0);
+          bool v259 = v257 ^ v258;
+          f64 v260 = v259 ? as_f64(0x7ff0000000000000) : as_f64(0x0);
+          bool v261 = fabs(v247) == as_f64(0x0);
+          bool v262 = fabs(v247) == as_f64(0x7ff0000000000000);
+          bool v263 = v261 | v262;
+          bool v264 = v263 | v256;
+          f64 v265 = v264 ? v260 : v240;
+          bool v266 = (v247 != v247) | (v253 != v253);
+          f64 v267 = v266 ? as_f64(0x7ff8000000000000) : v265;
+          bool v268 = v253 == as_f64(0x0);
+          bool v269 = v247 == as_f64(0x3ff0000000000000);
+          bool v270 = v268 | v269;
+          bool v271 = fabs(v247) == as_f64(0x3ff0000000000000);
+          bool v272 = v271 & v256;
+          bool v273 = v270 | v272;
+          f64 v274 = v273 ? as_f64(0x3ff0000000000000) : v267;
+          u64 v275 = v241 & bits(v247);
+          u64 v276 = bits(v274) | v275;
+          v119 = as_f64(v276);
         }
-        v58 = v99;
+        v70 = v119;
       }
-      v29 = v58;
+      v29 = v70;
     }
     v12 = v29;
   }
@@ -15708,7 +18842,7 @@ TRUEPOW_LAZY f32 fast_pow_f32_f32_hinted(f32 x, f32 y, bool test_x, bool test_y)
   }
   if (test_x && (bits(x) & 0x43bfff) == 0) switch (bits(x)) {
     case 0x40000000: return fast_exp2_f32(y);
-    case 0x41200000: return fast_pow_f32_f32_of_10(y);
+    case 0x41200000: return fast_exp10_f32(y);
     case 0x461c4000: return fast_pow_f32_f32_of_10000(y);
   }
   return fast_pow_f32_f32(x, y);

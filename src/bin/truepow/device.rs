@@ -55,7 +55,8 @@ impl Device {
     /// Compiles a module's `func.func` of this name.
     pub fn compile(&self, source: &Source, entry: &str, options: &Options) -> anyhow::Result<Runnable> {
         let Self::Cuda(gpu, arch) = self else {
-            return Ok(Runnable::Cpu(HostFunction::compile(source, entry, options)?));
+            // SAFETY: to run this code is what the user has asked of the command.
+            return Ok(Runnable::Cpu(unsafe { HostFunction::compile(source, entry, options) }?));
         };
         let options = CompileOptions { arch: *arch, pass: options.clone(), ..CompileOptions::default() };
         let (compiled, signature) = compile_kernel(source, entry, &options)?;
@@ -80,7 +81,7 @@ impl Runnable {
     /// Its types.
     pub fn signature(&self) -> &ElementTypes {
         match self {
-            Self::Cpu(function) => &function.signature,
+            Self::Cpu(function) => function.signature(),
             Self::Cuda(_, signature, _) => signature,
         }
     }

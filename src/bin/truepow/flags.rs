@@ -2,7 +2,7 @@
 
 use clap::{
     Arg, ArgAction, ArgMatches, Command,
-    builder::{PossibleValuesParser, TypedValueParser},
+    builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser},
     error::ErrorKind,
 };
 use std::{fmt::Display, str::FromStr};
@@ -13,18 +13,23 @@ use truepow::{Options, Setting};
 #[derive(Clone, Debug, Default)]
 pub struct PassFlags(pub Options);
 
+/// These commands have no host, which could finish what `fold-only` leaves.
+fn settings() -> impl Iterator<Item = &'static Setting> {
+    Options::SETTINGS.iter().filter(|setting| setting.name != "fold-only")
+}
+
 impl clap::Args for PassFlags {
     fn augment_args(command: Command) -> Command {
         let flag = |setting: &Setting| {
             let flag = Arg::new(setting.name).long(setting.name).help(setting.help).action(ArgAction::Append);
             match setting.value {
-                Some(value) => flag.value_name(value),
+                Some(value) => flag.value_name(value).value_parser(NonEmptyStringValueParser::new()),
                 None => {
                     flag.value_name("BOOL").num_args(0..=1).require_equals(true).default_missing_value("true")
                 }
             }
         };
-        command.args(Options::SETTINGS.iter().map(flag))
+        command.args(settings().map(flag))
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -39,7 +44,7 @@ impl clap::FromArgMatches for PassFlags {
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        for Setting { name, .. } in Options::SETTINGS {
+        for Setting { name, .. } in settings() {
             for value in matches.get_many::<String>(name).into_iter().flatten() {
                 let refuse = |error| clap::Error::raw(ErrorKind::InvalidValue, format!("--{name}: {error}"));
                 self.0.set(name, value).map_err(refuse)?;

@@ -101,7 +101,7 @@ impl<'c, 'v> Caller<'c, 'v, '_> {
             .set("constant", "unit")
             .set("linkage", "#llvm.linkage<internal>")
             .set("addr_space", format!("{address_space} : i32"))
-            .set("alignment", format!("{} : i64", size * table.columns))
+            .set("alignment", format!("{} : i64", Table::ALIGNMENT))
             .body(melior::ir::Region::new())
             .finish(&[]);
         symbols.tables.insert(&table.name, reference);

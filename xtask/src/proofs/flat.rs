@@ -59,15 +59,6 @@ impl FlatGraph {
                     let rare = self.inline(&region.graph, Some(&operands[2..]), known);
                     (Op::Select, vec![operands[0], rare, operands[1]])
                 }
-                // A column with one value in all its rows is a coefficient.
-                (&Op::Lookup(table, column), _)
-                    if table
-                        .entries
-                        .chunks(table.columns)
-                        .all(|row| row[column] == table.entries[column]) =>
-                {
-                    (Op::Constant(table.entries[column]), Vec::new())
-                }
                 (op, _) => (op.clone(), operands),
             };
             places.push(*known.entry(Node { op, ty: node.ty, operands }).or_insert_with_key(|node| {

@@ -4,12 +4,13 @@ use super::{
     errors::{WordBounds, both},
     flat::{FlatGraph, Pair},
     operands::PowerOperands,
+    reciprocal::approximate,
     slice::Slice,
     sweep,
     terms::exact,
     tools::{self, SERIES_TAIL},
 };
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use std::f64::consts::LOG2_E;
 use truepow_core::{
     Format,
@@ -18,10 +19,13 @@ use truepow_core::{
         coefficients::{LOG2_STEP_BITS, log2_step},
         scaling::low_word_bits,
     },
+    targets::Target,
 };
 
 /// The largest |r| of any row.
-const RESIDUAL: f64 = 3.0 / 1024.0;
+const RESIDUAL: f64 = (1.0 + 1.0 / 128.0) / STEPS;
+/// The relative error of the reciprocal that picks a row. No target's is larger.
+const ESTIMATE: f64 = 1.0 / (1 << 19) as f64;
 /// log2(1 + r) / r is at least this.
 const LEAST_SLOPE: f64 = 1.44;
 /// Below this size, each value of `whole` has a proof of its own.
@@ -30,7 +34,8 @@ const NEAR_ONE: f64 = 1.0 / 32.0;
 const TINY: f64 = 1.0 / (1 << 14) as f64;
 /// Where `whole` is zero, the pieces of |r| end at these powers of two.
 const EDGES_AT_ONE: [i32; 9] = [-53, -36, -20, -14, -12, -11, -10, -9, -8];
-const ROWS: u32 = 1 << LOG2_STEP_BITS;
+/// c is a multiple of 1/this.
+const STEPS: f64 = (1 << LOG2_STEP_BITS) as f64;
 
 /// c near 1/m, and -log2(c) in two words.
 type LogRow = [f64; 3];
@@ -48,26 +53,31 @@ pub fn prove(flat: &FlatGraph, operands: &PowerOperands, log: Pair) -> Result<Wo
     let (format, find) = (flat.format(log.hi), |name| flat.find(name, log));
     let [x, r, whole, row_lo] =
         [find("log2.bits")?, find("log2.r")?, find("log2.whole")?, find("log2.row_lo")?];
-    let rows = read_rows(flat, operands, [x, r, whole, row_lo])?;
+    let (rows, unit) = read_rows(flat, operands, [x, r, whole, row_lo])?;
     let entry = tools::largest(
         rows.iter().map(|row| row.map(exact)).map(|[c, hi, lo]| format!("log2({c}) + ({hi}) + ({lo})")),
     )?;
 
     let slice = Slice::new(flat, &[r.into(), row_lo.into(), whole.into()], &[log])?;
-    let (step, _) = slice.polynomial(log2_step(format), r);
+    let residual = slice.value(r) * unit.recip();
+    let (step, _) = Slice::polynomial_at(log2_step(format), residual.clone());
     let (quotient, text) = if format == Format::F32 {
         (step, tools::polynomial(log2_step(format)))
     } else {
-        let ln = (step * slice.value(r) - 0.5) * slice.value(r) + 1.0;
+        let ln = (step * residual.clone() - 0.5) * residual.clone() + 1.0;
         let [factor, step] = ["log2_e.f64", log2_step(format)].map(tools::polynomial);
         (ln * slice.polynomial("log2_e.f64", r).0, format!("{factor} * (1 - x / 2 + x^2 * {step})"))
     };
     let series = tools::series(|k| format!("(-1)^{k} / ({k} + 1) / log(2)"));
     let approximation = tools::supnorm(&text, &series, both(RESIDUAL))? + SERIES_TAIL;
-    let goal = slice.sum(log) - slice.value(whole) - slice.value(row_lo) - quotient * slice.value(r);
+    let goal = slice.sum(log) - slice.value(whole) - slice.value(row_lo) - quotient * residual;
 
     let proved = WordBounds::over(pieces(format, &rows)?, |piece| {
-        let known = slice.clone().given(whole, piece.whole).given(row_lo, piece.row_lo).given(r, piece.r);
+        let known = slice
+            .clone()
+            .given(whole, piece.whole)
+            .given(row_lo, piece.row_lo)
+            .given(r, piece.r.map(|end| end * unit));
         let [rounding, low] =
             known.with_places(whole, whole_places(format)).bound([goal.clone(), slice.low(log)])?;
         let ends = [0, 1].map(|end| piece.whole[end] + piece.row_lo[end] + piece.r[end].ln_1p() * LOG2_E);
@@ -86,33 +96,59 @@ pub fn prove(flat: &FlatGraph, operands: &PowerOperands, log: Pair) -> Result<Wo
     Ok(proved.worse(sweep::table(&Slice::new(flat, &[x.into()], &[log])?, log, 0.5..2.0)?))
 }
 
-/// The rows as the graph itself reads them. Checks that r and `whole` are each one fma of a row and a part of x.
+/// The rows as the graph itself reads them, and the power of two that its r is multiplied by. Checks that r and
+/// `whole` are each one fma of a row and a part of x, and that a reciprocal of m picks the row.
 fn read_rows(
     flat: &FlatGraph,
     operands: &PowerOperands,
     [x, r, whole, row_lo]: [usize; 4],
-) -> Result<Vec<LogRow>> {
-    let ([m, c, minus_one], [field, scale, row_hi]) =
-        (flat.operands(r, Op::Fma)?, flat.operands(whole, Op::Fma)?);
-    let format = flat.format(r);
-    let unit = 0.5f64.powi((format.fraction_bits() - low_word_bits(format)) as i32);
+) -> Result<(Vec<LogRow>, f64)> {
+    let (format, primitives) = (flat.format(r), Target::ANY_NVPTX.primitives());
+    let fma = Op::Instruction(primitives.unflushed.context("NVPTX has it")?.fma);
+    let [m, c, minus_unit] = flat.operands(r, Op::Fma).or_else(|_| flat.operands(r, fma))?;
+    let ([field, scale, row_hi], unit) =
+        (flat.operands(whole, Op::Fma)?, -flat.constant(minus_unit).unwrap_or(0.0));
+    let field_unit = 0.5f64.powi((format.fraction_bits() - low_word_bits(format)) as i32);
     ensure!(
-        flat.constant(minus_one) == Some(-1.0) && flat.constant(scale) == Some(unit),
+        unit.log2().fract() == 0.0 && flat.constant(scale) == Some(field_unit),
         "r or `whole` has changed"
     );
     ensure!(
-        [c, row_hi, row_lo].iter().all(|&id| matches!(flat.node(id).op, Op::Lookup(..))),
+        [row_hi, row_lo].iter().all(|&id| matches!(flat.node(id).op, Op::Lookup(..))),
         "a row is not as read"
     );
     ensure!(flat.origins(field) == flat.origins(m), "the exponent field is not that of x");
-    operands.check_base(flat, m)?;
+    let inverse = flat.node(c).operands[0];
+    let inverse = if flat.node(c).op == Op::Sub { flat.node(inverse).operands[0] } else { inverse };
+    let error = match approximate(flat, inverse, |estimates| estimates.reciprocal) {
+        Some((error, operand)) if operand == m => error,
+        _ if flat
+            .operands(inverse, Op::Div)
+            .is_ok_and(|[one, by]| flat.constant(one) == Some(1.0) && by == m) =>
+        {
+            0.0
+        }
+        _ => bail!("c is not a reciprocal of m"),
+    };
+    ensure!(error <= ESTIMATE, "the reciprocal is too rough");
 
-    // Each point is a quarter of a row from its centre, as the last centre is 2.
-    let point = |row: u32| 1.0 + (f64::from(row) - 0.25).max(0.0) / f64::from(ROWS);
-    let points: Vec<_> = (0..=ROWS).map(point).collect();
+    // Near either end of each row, the graph must pick its c.
+    let steps = STEPS as u32 / 2..=STEPS as u32;
     let reader = Slice::new(flat, &[x.into()], &[c, whole, row_lo, m].map(Pair::from))?;
-    let columns = [c, whole, row_lo].map(|id| reader.run(id, &[&points]));
-    Ok((0..points.len()).map(|row| columns.each_ref().map(|column| column[row])).collect())
+    let mut rows = Vec::new();
+    for side in [-0.49, 0.49] {
+        let point = |k: u32| f64::from(((STEPS / (f64::from(k) + side)) as f32).clamp(1.0, 2f32.next_down()));
+        let points: Vec<_> = steps.clone().map(point).collect();
+        let [cs, wholes, lows, ms] = [c, whole, row_lo, m].map(|id| reader.run(id, &[&points]));
+        let factor = ms[0] / points[0];
+        operands.check_scaled_mantissa(flat, m, factor)?;
+        rows = (0..points.len()).map(|row| [cs[row] * factor / unit, wholes[row], lows[row]]).collect();
+        ensure!(
+            rows.iter().zip(steps.clone()).all(|(row, k)| row[0] * STEPS == f64::from(k)),
+            "c is not 1/m rounded"
+        );
+    }
+    Ok((rows, unit))
 }
 
 /// `whole` is exact in every binade if it has no more places than this.
@@ -127,13 +163,12 @@ fn signed(edges: &[f64]) -> impl Iterator<Item = [f64; 2]> {
 
 /// Pieces that cover every input that is not swept. Checks on the way that `r` and `whole` are exact.
 fn pieces(format: Format, rows: &[LogRow]) -> Result<Vec<Piece>> {
-    let (mut pieces, mut largest_lo, count) = (Vec::new(), 0f64, f64::from(ROWS));
-    for (j, &[c, hi, lo]) in (0..).map(f64::from).zip(rows) {
-        let r = [-0.5, 0.5].map(|side| (1.0 + (j + side) / count).clamp(1.0, 2.0) * c - 1.0);
-        ensure!(
-            (c * 2.0 * count).fract() == 0.0 && -RESIDUAL <= r[0] && r[1] <= RESIDUAL,
-            "r is inexact in row {j}"
-        );
+    let (mut pieces, mut largest_lo) = (Vec::new(), 0f64);
+    for (j, &[c, hi, lo]) in rows.iter().enumerate() {
+        // The m whose estimated reciprocal rounds to c. r then has at most the format's bits.
+        let r = [-1.0, 1.0]
+            .map(|side| ((1.0 + side * ESTIMATE) / (c - side * 0.5 / STEPS)).clamp(1.0, 2.0) * c - 1.0);
+        ensure!(-RESIDUAL <= r[0] && r[1] <= RESIDUAL, "r is inexact in row {j}");
         let is_short = (hi * 2f64.powi(whole_places(format))).fract() == 0.0;
         ensure!(is_short && (0.0..=1.0).contains(&hi), "row {j} is too long");
         ensure!(hi.fract() != 0.0 || (lo == 0.0 && c == 1.0 - hi / 2.0), "row {j} must be exact");

@@ -76,6 +76,12 @@ impl<'r> PowerOperands<'r> {
         self.check(flat, x.into(), 0, None).context("a stage does not start from the base")
     }
 
+    /// Checks that a node is the base's mantissa times a factor.
+    pub fn check_scaled_mantissa(&self, flat: &FlatGraph, m: usize, factor: f64) -> Result<()> {
+        self.check(flat, m.into(), 0, Some(PROBES[0].parse::<f64>()? * factor))
+            .context("a stage does not start from the base")
+    }
+
     /// Checks that a node is the base's binary exponent.
     pub fn check_binade(&self, flat: &FlatGraph, e: usize) -> Result<()> {
         self.check(flat, e.into(), 0, Some(0.0)).context("a stage does not start from the base's binade")

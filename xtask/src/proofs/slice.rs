@@ -83,13 +83,17 @@ impl Slice {
 
     /// The values of a node, for columns of values of the cuts.
     pub fn run(&self, id: usize, columns: &[&[f64]]) -> Vec<f64> {
+        self.run_on(Machine::default(), id, columns)
+    }
+
+    pub fn run_on(&self, machine: Machine, id: usize, columns: &[&[f64]]) -> Vec<f64> {
         let is_double = self.format() == Format::F64;
         let bits = |&value: &f64| if is_double { value.to_bits() } else { (value as f32).to_bits().into() };
         let value =
             |bits: u64| if is_double { f64::from_bits(bits) } else { f32::from_bits(bits as u32).into() };
         let columns: Vec<Vec<u64>> = columns.iter().map(|column| column.iter().map(bits).collect()).collect();
         let graph = Graph { outputs: vec![self.places[&id]], ..self.graph().clone() };
-        let results = Machine::default().run(&graph, &columns.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        let results = machine.run(&graph, &columns.iter().map(Vec::as_slice).collect::<Vec<_>>());
         results.into_iter().map(value).collect()
     }
 
@@ -116,8 +120,12 @@ impl Slice {
     ///
     /// If the graph has other coefficients, the difference counts among its roundings.
     pub fn polynomial(&self, name: &str, id: usize) -> (Terms, Terms) {
+        Self::polynomial_at(name, self.value(id))
+    }
+
+    pub fn polynomial_at(name: &str, x: Terms) -> (Terms, Terms) {
         words(name).chunks(2).rev().fold(Default::default(), |(value, slope), pair| {
-            (value.clone() * self.value(id) + pair[0] + pair[1], slope * self.value(id) + value)
+            (value.clone() * x.clone() + pair[0] + pair[1], slope * x.clone() + value)
         })
     }
 

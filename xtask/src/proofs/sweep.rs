@@ -3,7 +3,7 @@
 use super::{errors::WordBounds, flat::Pair, memo::Memo, slice::Slice};
 use anyhow::{Context, Result};
 use std::ops::Range;
-use truepow_core::graph::Graph;
+use truepow_core::graph::{Approximation, Graph, Machine};
 
 /// Covers the error of the reference, which is the C library's f64 log2.
 const REFERENCE_ERROR: f64 = 1e-14;
@@ -12,16 +12,17 @@ const BLOCK: usize = 1 << 14;
 /// A reciprocal within 2^-23 is no more steps than this from the nearest.
 const MOST_STEPS: u32 = 3;
 
-/// The worst error of the table's logarithm, whose slice is cut at x.
+/// The worst error of the table's logarithm, whose slice is cut at x. A reciprocal at either end of its error picks
+/// every row that any can.
 pub fn table(slice: &Slice, log: Pair, inputs: Range<f32>) -> Result<WordBounds> {
-    sweep(slice, log, inputs, |x| vec![x])
+    sweep(slice, log, inputs, &[Approximation::Low, Approximation::High], |x| vec![x])
 }
 
 /// The same for the series, whose slice is cut at m, at the reciprocal of m + 1, and at e, which is zero.
 ///
 /// It tries every reciprocal that is within 2^-23.
 pub fn series(slice: &Slice, log: Pair, inputs: Range<f32>) -> Result<WordBounds> {
-    sweep(slice, log, inputs, |block| {
+    sweep(slice, log, inputs, &[Approximation::Nearest], |block| {
         let rows =
             block.into_iter().flat_map(|m| reciprocals((m + 1.0) as f32).map(move |inverse| (m, inverse)));
         let (m, inverse): (Vec<_>, Vec<_>) = rows.unzip();
@@ -35,6 +36,7 @@ fn sweep(
     slice: &Slice,
     log: Pair,
     inputs: Range<f32>,
+    ends: &[Approximation],
     columns: fn(Vec<f64>) -> Vec<Vec<f64>>,
 ) -> Result<WordBounds> {
     static SWEPT: Memo<(Graph, Range<u32>), WordBounds> = Memo::new();
@@ -44,8 +46,11 @@ fn sweep(
         let columns =
             columns((start..codes.end).take(BLOCK).map(|bits| f32::from_bits(bits).into()).collect());
         let columns: Vec<_> = columns.iter().map(Vec::as_slice).collect();
-        let [hi, lo] = [log.hi, lo].map(|word| slice.run(word, &columns));
-        let rows = (0..hi.len()).map(|row| measure(columns[0][row], hi[row], lo[row]));
+        let rows = ends.iter().flat_map(|&approximation| {
+            let [hi, lo] = [log.hi, lo]
+                .map(|word| slice.run_on(Machine { approximation, flushes: false }, word, &columns));
+            columns[0].iter().zip(hi).zip(lo).map(|((&x, hi), lo)| measure(x, hi, lo))
+        });
         Ok(rows.fold(WordBounds::default(), WordBounds::worse))
     };
     SWEPT.get((slice.graph().clone(), codes.clone()), || {

@@ -60,7 +60,8 @@ fn look_up(name: &str, table: &Table) -> String {
     };
     let rows: String = table.entries.chunks(table.columns).map(row).collect();
     format!(
-        "\nTRUEPOW_LAZY {ty} {name}(u64 index) {{\n  static const {ty} rows[] = {{\n{rows}  }};\n  return rows[index];\n}}\n"
+        "\nTRUEPOW_LAZY {ty} {name}(u64 index) {{\n  alignas({}) static const {ty} rows[] = {{\n{rows}  }};\n  return rows[index];\n}}\n",
+        Table::ALIGNMENT
     )
 }
 

@@ -48,7 +48,7 @@ fn rows(name: &str, table: &Table) -> String {
         "\n@{name} = internal addrspace(1) constant [{} x {ty}] [\n{}\n], align {}\n",
         rows.len(),
         rows.join(",\n"),
-        table.columns * word.bytes()
+        Table::ALIGNMENT
     )
 }
 

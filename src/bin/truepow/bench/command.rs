@@ -90,7 +90,11 @@ impl BenchCommand {
             }
             Some(Action::Show { reports, json }) => {
                 let mut whole = Measurements::default();
-                reports.iter().try_for_each(|path| read(path).map(|report| whole.add(report)))?;
+                reports.iter().try_for_each(|path| whole.add(read(path)?))?;
+                anyhow::ensure!(
+                    whole.gpu.is_some() || !tables::all(&whole).is_empty(),
+                    "the reports have no figures"
+                );
                 whole.gpu.iter_mut().try_for_each(verdicts::decide)?;
                 show(
                     &whole,

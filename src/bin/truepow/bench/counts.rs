@@ -4,6 +4,7 @@ use super::{
     Contender,
     contender::Platform,
     kernels::{self, COUNTED_ELEMENTS},
+    pipes::{self, Pipe},
     run,
     sass::Listing,
 };
@@ -12,14 +13,17 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, fs, path::Path, process::Command};
 use strum::VariantArray;
-use truepow::{Arch, CompileOptions, Emit, Source, cases::Case, compile, toolkit};
+use truepow::{
+    Arch, CompileOptions, Emit, Source,
+    cases::Case,
+    compile,
+    plan::{Request, plan},
+    toolkit,
+};
 use truepow_runtime::progress;
 
 /// nvdisasm is slow to start, so kernels go to it in batches.
 const BATCH: usize = 16;
-/// Instructions that take the special-function pipe, at 16 a clock on a multiprocessor that issues 128.
-const SPECIAL: [&str; 5] = ["MUFU", "F2F", "F2I", "I2F", "FRND"];
-const DOUBLE: [&str; 5] = ["DADD", "DMUL", "DFMA", "DSETP", "DMNMX"];
 
 /// The subjects of one case on one architecture.
 #[derive(Debug, Deserialize, Serialize)]
@@ -39,16 +43,19 @@ pub struct Count {
     pub instructions: f64,
     /// Those of them that are in a loop.
     pub looping: f64,
-    /// Issue slots: the instructions, or the time that they take on a slow pipe, if that is more.
+    /// Issue slots: the time that they take on the busiest pipe.
     pub slots: f64,
+    /// That pipe.
+    pub pipe: Pipe,
     /// The registers of the whole kernel.
     pub registers: u32,
 }
 
 /// A whole kernel's path.
 struct PathCost {
-    /// All instructions, then those on the special-function pipe, on the FP64 pipe and in loops.
-    instructions: [usize; 4],
+    /// The slots on each pipe.
+    slots: Vec<f64>,
+    looping: usize,
     registers: u32,
 }
 
@@ -83,8 +90,9 @@ pub fn measure(cases: &[Case], archs: &[Arch]) -> anyhow::Result<Vec<CountRow>> 
     let row = |(&arch, case): (&Arch, &Case)| {
         let own = tallies.iter().flatten().filter(|found| (found.0, &found.1) == (arch, &case.name));
         let (copies, others): (Vec<_>, Vec<_>) = own.partition(|found| found.2 == Contender::Copy);
-        let subjects =
-            others.iter().map(|(.., subject, tally)| (subject.to_string(), tally.beyond(&copies[0].3, arch)));
+        let subjects = others.iter().map(|(.., subject, tally)| {
+            (subject.to_string(), tally.beyond(&copies[0].3, gathers(case, *subject, arch)))
+        });
         CountRow { case: case.name.clone(), arch: arch.to_string(), subjects: subjects.collect() }
     };
     Ok(archs.iter().flat_map(|arch| cases.iter().map(move |case| (arch, case))).map(row).collect())
@@ -115,14 +123,12 @@ fn tally(nvdisasm: &Path, arch: Arch, subject: Contender, cases: &[&Case]) -> an
     let listing = Listing::new(&text);
     let tally = |kernel: &str| {
         let path = listing.ordinary_path(kernel)?;
-        let on = |pipe: [&str; 5]| {
-            path.opcodes
-                .iter()
-                .filter(|opcode| pipe.contains(&opcode.split('.').next().unwrap_or(opcode)))
-                .count()
-        };
+        let slots = Pipe::VARIANTS
+            .iter()
+            .map(|pipe| path.opcodes.iter().map(|opcode| pipe.slots(opcode, arch)).sum());
         Some(PathCost {
-            instructions: [path.opcodes.len(), on(SPECIAL), on(DOUBLE), path.looping],
+            slots: slots.collect(),
+            looping: path.looping,
             registers: listing.registers(kernel)?,
         })
     };
@@ -134,17 +140,25 @@ fn tally(nvdisasm: &Path, arch: Arch, subject: Contender, cases: &[&Case]) -> an
 }
 
 impl PathCost {
-    fn beyond(&self, copy: &Self, arch: Arch) -> Count {
-        let [instructions, special, double, looping] = std::array::from_fn(|kind| {
-            self.instructions[kind].saturating_sub(copy.instructions[kind]) as f64 / COUNTED_ELEMENTS as f64
-        });
-        // The data-centre parts give 32 or 64 FP64 results a clock, and all others 2.
-        let double_slots = match arch.to_string().trim_end_matches(['a', 'f']) {
-            "sm_80" => 4.0,
-            "sm_90" | "sm_100" => 2.0,
-            _ => 64.0,
+    /// `gathers` is what an element's table reads cost, which the machine code does not show.
+    fn beyond(&self, copy: &Self, gathers: f64) -> Count {
+        let each = |total: f64| total.max(0.0) / COUNTED_ELEMENTS as f64;
+        let slots = |pipe: Pipe| {
+            if pipe == Pipe::L1 {
+                gathers
+            } else {
+                each(self.slots[pipe as usize] - copy.slots[pipe as usize])
+            }
         };
-        let slots = instructions.max(8.0 * special).max(double_slots * double);
-        Count { instructions, looping, slots, registers: self.registers }
+        let pipe =
+            *Pipe::VARIANTS.iter().rev().max_by(|&&a, &&b| slots(a).total_cmp(&slots(b))).expect("a pipe");
+        let (instructions, looping) = (slots(Pipe::Issue), each(self.looping as f64));
+        Count { instructions, looping, slots: slots(pipe), pipe, registers: self.registers }
     }
+}
+
+/// The peers read no table on their ordinary paths.
+fn gathers(case: &Case, subject: Contender, arch: Arch) -> f64 {
+    let request = Request { target: arch.target(), ..case.request(&subject.options()) };
+    subject.accuracy().map_or(0.0, |_| pipes::gathers(&plan(&request).graph))
 }

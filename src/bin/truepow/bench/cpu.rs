@@ -79,7 +79,8 @@ pub fn compile(case: &Case, subject: Contender, vector_bits: u32) -> anyhow::Res
     let lanes = vector_bits
         / case.result.format().map_or(case.result.bits().max(8), |format| format.working().bits());
     let source = Source::new(&case.name, subject.function(case, lanes as usize, Platform::Cpu)?)?;
-    HostFunction::compile(&source, "apply", &subject.options())
+    // SAFETY: the function is arithmetic, and calls to a math library.
+    unsafe { HostFunction::compile(&source, "apply", &subject.options()) }
         .with_context(|| format!("cannot compile {} for {subject}", case.name))
 }
 

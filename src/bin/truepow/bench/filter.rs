@@ -210,12 +210,12 @@ mod tests {
     /// The filter's estimates on the CPU, where the C library stands in for libdevice. A row ends with the result.
     fn errors(name: &str, rows: &[&str]) -> Vec<f32> {
         let filter = Filter::new(&name.parse().unwrap()).unwrap();
-        let function =
-            HostFunction::compile(&Source::new(name, filter.module).unwrap(), "filter", &filter.options)
-                .unwrap();
+        let source = Source::new(name, filter.module).unwrap();
+        // SAFETY: a filter is arithmetic.
+        let function = unsafe { HostFunction::compile(&source, "filter", &filter.options) }.unwrap();
         let column =
             |(k, &ty)| rows.iter().map(|row| parse(row.split(' ').nth(k).unwrap(), ty).unwrap()).collect();
-        let columns: Vec<Vec<_>> = function.signature.operands.iter().enumerate().map(column).collect();
+        let columns: Vec<Vec<_>> = function.signature().operands.iter().enumerate().map(column).collect();
         let errors = function.call(&columns.iter().map(Vec::as_slice).collect::<Vec<_>>());
         errors.into_iter().map(|bits| f32::from_bits(bits as u32)).collect()
     }

@@ -1,6 +1,9 @@
 //! The MLIR around a subject's `@apply`.
 
-use truepow::{cases::Case, graph::Type};
+use truepow::{
+    cases::Case,
+    graph::{Instruction, Type},
+};
 
 /// The elements that a thread of [`counted`] takes. They share the constants, as in a real kernel.
 pub const COUNTED_ELEMENTS: usize = 8;
@@ -86,22 +89,30 @@ pub fn copy(case: &Case, lanes: usize, used: usize) -> String {
 
 /// A `@chain` in which each result feeds the next operands, which nevertheless keep their values.
 ///
-/// The result is masked with the block's y index, which no compiler knows to be zero. That costs every
-/// subject the same logic instruction for each operand.
+/// The result is masked with the block's y index, which no compiler knows to be zero. That is one instruction of
+/// inline assembly for each word of an operand, so LLVM can neither merge it with a subject's code, nor see which
+/// bits of a result are never set.
 pub fn chain(case: &Case) -> String {
     let (inputs, result) = (case.inputs(), case.result);
-    let (mut before, mut body) = (String::new(), String::new());
+    let (mut before, mut body, word) = (String::new(), String::new(), Type::Int(32));
+    let holder = |ty: Type| Type::Int(ty.bits().max(32));
     for (k, &ty) in inputs.iter().enumerate() {
-        before += &cast(&format!("%zero{k}"), "%zero", Type::Int(64), bits_of(ty), 1);
-        before += &bitcast(&format!("%bits{k}"), &format!("%v{k}"), ty, bits_of(ty), 1);
+        before += &bitcast(&format!("%own{k}"), &format!("%v{k}"), ty, bits_of(ty), 1);
+        before += &cast(&format!("%bits{k}"), &format!("%own{k}"), bits_of(ty), holder(ty), 1);
     }
     for step in 0..CHAIN_UNROLLING {
+        body += &cast(&format!("%held{step}"), &format!("%last{step}"), bits_of(result), holder(result), 1);
         for (k, &ty) in inputs.iter().enumerate() {
-            let (at, bits) = (format!("{step}_{k}"), bits_of(ty));
-            body += &cast(&format!("%sized{at}"), &format!("%last{step}"), bits_of(result), bits, 1);
-            body += &format!("%masked{at} = arith.andi %sized{at}, %zero{k} : {bits}\n");
-            body += &format!("%mixed{at} = arith.xori %masked{at}, %bits{k} : {bits}\n");
-            body += &bitcast(&format!("%v{at}"), &format!("%mixed{at}"), bits, ty, 1);
+            let at = format!("{step}_{k}");
+            let (assembly, constraints) = join(holder(ty) != word, holder(result) != word);
+            body += &format!(
+                "%joined{at} = llvm.inline_asm \"{assembly}{}\", \"{constraints}\" %bits{k}, %held{step}, %zero : ({}, {}, i32) -> {1}\n",
+                Instruction::MARK,
+                holder(ty),
+                holder(result)
+            );
+            body += &cast(&format!("%mixed{at}"), &format!("%joined{at}"), holder(ty), bits_of(ty), 1);
+            body += &bitcast(&format!("%v{at}"), &format!("%mixed{at}"), bits_of(ty), ty, 1);
         }
         body += &call(&format!("%r{step}"), case, |k| format!("%v{step}_{k}"));
         body += &bitcast(&format!("%last{}", step + 1), &format!("%r{step}"), result, bits_of(result), 1);
@@ -111,14 +122,12 @@ pub fn chain(case: &Case) -> String {
         "func.func @chain({parameters}) -> {result} {{
            %block = gpu.block_id y
            %y = arith.index_cast %block : index to i64
-           %start = arith.constant 0 : i64
-           %zero = arith.subi %start, %y : i64
+           %zero = arith.trunci %y : i64 to i32
            {before}
            %seed = arith.constant 0 : {bits}
-           %first = arith.trunci %y : i64 to i32
            %length = arith.constant {CHAIN_LENGTH} : i32
            %step = arith.constant {CHAIN_UNROLLING} : i32
-           %last = scf.for %i = %first to %length step %step iter_args(%last0 = %seed) -> {bits} : i32 {{
+           %last = scf.for %i = %zero to %length step %step iter_args(%last0 = %seed) -> {bits} : i32 {{
              {body}
              scf.yield %last{CHAIN_UNROLLING} : {bits}
            }} {{loop_annotation = #llvm.loop_annotation<unroll = <disable = true>>}}
@@ -126,6 +135,25 @@ pub fn chain(case: &Case) -> String {
            return %r : {result}
          }}\n"
     )
+}
+
+/// Assembly for operand ^ (result & zero), a word at a time, and its constraints. Every word of both takes part.
+fn join(is_operand_wide: bool, is_result_wide: bool) -> (&'static str, &'static str) {
+    match (is_operand_wide, is_result_wide) {
+        (false, false) => ("lop3.b32 $0, $1, $2, $3, 0x78;", "=r,r,r,r"),
+        (false, true) => (
+            "{ .reg .b32 l, h; mov.b64 {l, h}, $2; lop3.b32 l, $1, l, $3, 0x78; lop3.b32 $0, l, h, $3, 0x78; }",
+            "=r,r,l,r",
+        ),
+        (true, false) => (
+            "{ .reg .b32 l, h; mov.b64 {l, h}, $1; lop3.b32 l, l, $2, $3, 0x78; lop3.b32 h, h, $2, $3, 0x78; mov.b64 $0, {l, h}; }",
+            "=l,l,r,r",
+        ),
+        (true, true) => (
+            "{ .reg .b32 l, h, a, b; mov.b64 {l, h}, $1; mov.b64 {a, b}, $2; lop3.b32 l, l, a, $3, 0x78; lop3.b32 h, h, b, $3, 0x78; mov.b64 $0, {l, h}; }",
+            "=l,l,l,r",
+        ),
+    }
 }
 
 /// A `gpu.module` with a kernel of this name and no loop, whose loads and stores all stay as they are.

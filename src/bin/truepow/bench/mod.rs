@@ -9,6 +9,7 @@ mod cpu;
 mod filter;
 mod inputs;
 mod kernels;
+mod pipes;
 mod sass;
 mod tables;
 mod verdicts;
@@ -42,7 +43,7 @@ pub struct Measurements {
 
 impl Measurements {
     /// Takes over the figures of a later report.
-    fn add(&mut self, later: Self) {
+    fn add(&mut self, later: Self) -> anyhow::Result<()> {
         if !later.processor.is_empty() {
             self.processor = later.processor;
         }
@@ -50,7 +51,21 @@ impl Measurements {
         self.cpu.extend(later.cpu);
         self.compile.extend(later.compile);
         self.pass.extend(later.pass);
-        self.gpu = later.gpu.or(self.gpu.take());
+        match (&mut self.gpu, later.gpu) {
+            (Some(gpu), Some(more)) => {
+                ensure!(
+                    gpu.device == more.device,
+                    "the reports are from {} and {}; show them apart",
+                    gpu.device,
+                    more.device
+                );
+                gpu.accuracy.extend(more.accuracy);
+                gpu.timings.extend(more.timings);
+                gpu.failures.extend(more.failures);
+            }
+            (_, more) => self.gpu = self.gpu.take().or(more),
+        }
+        Ok(())
     }
 }
 

@@ -29,7 +29,10 @@ impl Comparison {
         let cell = |count: &Count| {
             let turn =
                 if count.looping > 0.0 { format!(", loop {:.0}", count.looping) } else { String::new() };
-            let text = format!("{:.1} ({:.0}, {}r{turn})", count.slots, count.instructions, count.registers);
+            let text = format!(
+                "{:.1} {} ({:.0}, {}r{turn})",
+                count.slots, count.pipe, count.instructions, count.registers
+            );
             ((count.looping == 0.0).then_some(count.slots), text)
         };
         let comparison = |row: &super::counts::CountRow| Self {
@@ -101,7 +104,8 @@ fn compared(title: String, settings: &[&str], comparisons: &[Comparison]) -> She
 }
 
 fn counts(comparisons: &[Comparison]) -> Sheet {
-    let title = "Issue slots an element (instructions, registers). These are counts, not timings.";
+    let title =
+        "Slots an element on the busiest pipe (instructions, registers). These are counts, not timings.";
     compared(title.into(), &["arch"], comparisons)
 }
 

@@ -131,7 +131,7 @@ def test_variables_pay_for_no_short_form():
 def test_a_row_is_one_read_only_load():
     ptx = with_nvrtc(kernel("truepow::pow(x, y)"))
     ordinary = ptx[ptx.index(".entry") :].split("\n}")[0]
-    assert [load.split(".")[3] for load in instructions(ordinary, r"ld\.global\.nc.*")] == ["v4", "v2"]
+    assert [load.split(".")[3] for load in instructions(ordinary, r"ld\.global\.nc.*")] == ["v2", "v2"]
 
 
 @pytest.mark.parametrize("call", ["exp2(x)", "pow(x, y)", "pow(x, 2.0)", "powi(x, n)"])

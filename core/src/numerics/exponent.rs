@@ -104,11 +104,6 @@ impl<'g> Exponent<'g> {
 }
 
 impl<'g> Parity<'g> {
-    /// x^y from |x|^y, for a normal x.
-    pub fn apply(self, x: Float<'g>, magnitude: Float<'g>) -> Float<'g> {
-        self.signed(x, magnitude).replaced_if(x.lt(0.0) & !self.is_integer, f64::NAN)
-    }
-
     /// x^y for any operands, from a magnitude that is right where both are finite and x is not zero.
     /// With none, the power is taken to overflow or underflow.
     pub fn apply_special_cases(self, x: Float<'g>, y: Float<'g>, magnitude: Option<Float<'g>>) -> Float<'g> {

@@ -19,7 +19,8 @@
 //! <!-- end -->
 //!
 //! The rare region has tiers, so that everyday operands leave early: zero goes first, a negative base
-//! with a whole exponent reuses the ordinary result, a result out of range rescales it, and only a subnormal base starts again.
+//! with a whole exponent reuses the ordinary result, and a result out of range rescales it. Only a
+//! subnormal base starts again, or a huge whole exponent that is an integer or has a negative base.
 
 use super::{
     CaseName, Description, Export, Family, Signature, Slot, Taken, exp,

@@ -39,7 +39,7 @@ packages:
 	@dpkg -s $(PACKAGES) >/dev/null 2>&1 || { $(SUDO) apt-get update && $(SUDO) apt-get install -y $(PACKAGES); }
 	@command -v cargo >/dev/null || curl --proto =https -sSf https://sh.rustup.rs | sh -s -- -y --no-modify-path
 
-# NVIDIA's ptxas, nvdisasm and libdevice, from its own wheels.
+# NVIDIA's nvcc, ptxas, nvdisasm and libdevice, from its own wheels.
 $(VENV)/toolkit: requirements.txt | packages
 	python3 -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<

@@ -29,7 +29,8 @@ fn keys(object: &Value) -> String {
 
 #[test]
 fn counts_are_of_the_ordinary_path_less_a_copy() {
-    let report = json("f32:x^2 f64:x^2 f32:exp2 f32:pow i32:ipowi --only counts --arch sm_89");
+    let report =
+        json("f32:x^2 f64:x^2 f32:exp2 f32:pow i32:ipowi --only counts --arch sm_89 --inputs ordinary");
     let figure = |row: usize, subject: &str, name: &str| {
         report["counts"][row]["subjects"][subject][name].as_f64().unwrap()
     };
@@ -45,6 +46,23 @@ fn counts_are_of_the_ordinary_path_less_a_copy() {
     assert!(figure(3, "libdevice", "instructions") > 80.0 && figure(3, "faithful", "instructions") < 50.0);
     assert!(figure(3, "faithful", "registers") > figure(0, "faithful", "registers"));
     assert!(figure(4, "stock", "looping") > 0.0 && figure(3, "libdevice", "looping") == 0.0);
+}
+
+#[test]
+fn counts_know_of_tables_divergence_and_the_form() {
+    let report = json("f32:pow --only counts --arch sm_89 --inputs ordinary,negative,subnormal");
+    let slots =
+        |row: usize, subject: &str| report["counts"][row]["subjects"][subject]["slots"].as_f64().unwrap();
+    assert_eq!(
+        keys(&report["counts"][0]["subjects"]),
+        "correct faithful fast libdevice libdevice-ftz linalg nvcc"
+    );
+    let [ordinary, negative, subnormal] = [0, 1, 2].map(|row| slots(row, "faithful"));
+    assert!(ordinary + 5.0 < negative && negative + 15.0 < subnormal);
+    assert!(slots(0, "linalg") > 2.0 * ordinary && slots(0, "linalg") == slots(2, "linalg"));
+    // Each f64 instruction takes this GPU 64 slots, and few warps reach one.
+    assert!(slots(0, "correct") < slots(0, "libdevice") && slots(2, "correct") > 1000.0);
+    assert!((ordinary..slots(0, "libdevice")).contains(&slots(0, "nvcc")));
 }
 
 #[test]

@@ -113,5 +113,5 @@ fn the_callers_product_is_not_fused_into_a_sequence() {
 #[test]
 fn f64_at_the_correct_tier_has_no_table_and_no_approximation() {
     let ptx = text(&mut llc("--ops pow --accuracy correct", &calling("__nv_pow", "double", "%x", "%y")));
-    assert!(ptx.contains("div.rn.f64") && !ptx.contains("_table") && !ptx.contains(".approx"));
+    assert!(ptx.contains("fma.rn.f64") && !ptx.contains("_table") && !ptx.contains(".approx"));
 }

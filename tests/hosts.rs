@@ -239,6 +239,28 @@ fn with_no_fma_the_bits_are_those_of_the_general_form() {
     });
 }
 
+/// LLVM moves a comparison or a `fabs` of a widened f16 before the widening, where NVPTX would flush a subnormal.
+#[test]
+fn a_widened_f16_meets_no_flushing_instruction_of_its_own_type() {
+    let module = r#"func.func @f(%a: f16, %b: f16, %n: i32) -> f32
+        attributes {passthrough = [["denormal-fp-math-f32", "preserve-sign,preserve-sign"]]} {
+      %x = arith.extf %a : f16 to f32
+      %y = arith.extf %b : f16 to f32
+      %half = arith.constant 0.5 : f32
+      %root = math.powf %x, %half : f32
+      %power = math.fpowi %y, %n : f32, i32
+      %r = math.powf %root, %power : f32
+      return %r : f32
+    }"#;
+    let rewritten = filter(
+        cargo_bin_cmd!("truepow-opt").arg("--pass-pipeline=builtin.module(func.func(truepow))"),
+        module.into(),
+    );
+    let code = filter(cargo_bin_cmd!("truepow").arg("compile"), rewritten);
+    let ptx = String::from_utf8(code).unwrap();
+    assert!(ptx.contains("cvt.ftz.f32.f16") && !ptx.contains("abs.ftz.f16"), "{ptx}");
+}
+
 /// ptxas too fuses a product and a sum, unless one of them names its rounding.
 #[test]
 fn on_nvptx_nothing_is_fused_or_left_for_ptxas_to_fuse() {

@@ -184,12 +184,20 @@ impl Choice {
             return graph.fenced(Fence::Bits).without_fma().without_cancellation();
         }
         let primitives = self.target.primitives();
-        let fenced = graph.outlined().fenced(primitives.unfused.map_or(Fence::Fma, Fence::Rounding));
+        let fenced = graph.fenced(primitives.unfused.map_or(Fence::Fma, Fence::Rounding));
         if primitives.needs_pins { fenced.with_pinned_tables() } else { fenced }
     }
 
     /// A prepared graph, tuned for scalars in a function that has it inlined. Lanes share their constants already.
     pub fn for_inlined_scalar(self, graph: &Graph) -> Graph {
         if self.target.primitives().needs_pins { graph.with_pinned_constants() } else { graph.clone() }
+    }
+
+    /// A prepared graph, tuned for vectors.
+    pub fn for_lanes(self, graph: &Graph) -> Graph {
+        self.target
+            .primitives()
+            .opaque_truth
+            .map_or_else(|| graph.clone(), |copy| graph.with_pinned_conditions(copy))
     }
 }

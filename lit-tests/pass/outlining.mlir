@@ -29,8 +29,10 @@ func.func private @lanes(%x: vector<8xf32>) -> vector<8xf32> attributes {passthr
 // CHECK: llvm.func internal @__truepow_pow_edge_f32_1({{.*}}no_inline
 // CHECK-NOT: @__truepow_pow_edge_f32_2
 
-// All lanes share one branch.
+// All lanes share one branch to the code for masks, and one from there to the helper.
 // CHECK: llvm.func internal @__truepow_exp2_v8xf32({{.*}}passthrough = {{\[\[}}"target-cpu", "haswell"]]
+// CHECK: llvm.intr.vector.reduce.or
+// CHECK-NEXT: llvm.cond_br
 // CHECK: llvm.intr.vector.reduce.or
 // CHECK-NEXT: llvm.cond_br
 // CHECK-NOT: llvm.cond_br

@@ -126,14 +126,14 @@ fn calls(rewrites: &[Rewrite]) -> Vec<(Arc<Region>, Vec<u64>)> {
             unreachable!("a constant is not called")
         };
         let is_outlined = rewrite.branches() && !rewrite.choice.inlines(copies[&rewrite.function()]);
-        let is_inlined_scalar = !is_outlined && !rewrite.shape().is_shaped();
-        *indices.entry((Arc::as_ptr(graph), is_outlined, is_inlined_scalar)).or_insert_with(|| {
-            let graph = if is_inlined_scalar {
-                rewrite.choice.for_inlined_scalar(graph)
-            } else {
-                Graph::clone(graph)
+        let is_shaped = rewrite.shape().is_shaped();
+        *indices.entry((Arc::as_ptr(graph), is_outlined, is_shaped)).or_insert_with(|| {
+            let graph = match (is_shaped, is_outlined) {
+                (true, _) => rewrite.choice.for_lanes(graph),
+                (false, false) => rewrite.choice.for_inlined_scalar(graph),
+                (false, true) => Graph::clone(graph),
             };
-            functions.push(Region { name, graph, is_outlined });
+            functions.push(Region { name, graph, is_outlined, is_complete: true });
             functions.len() - 1
         })
     };

@@ -14,7 +14,7 @@ const PAGE: &str = "docs/performance.md";
 const SLOWER: f64 = 0.95;
 /// The tables that compare with peers: the setting in which each has all cases, and the title of its chart.
 const COMPARED: [(&str, &[&str], &str); 3] = [
-    ("counts", &["sm_90"], "Slots on the busiest pipe of sm_90 (counts, not timings)"),
+    ("counts", &["sm_90", "ordinary"], "Slots on the busiest pipe of sm_90 (counts, not timings)"),
     ("cpu", &["ordinary"], "Time on a CPU"),
     ("gpu", &["ordinary", "chain"], "Compute-bound time on a GPU"),
 ];
@@ -52,7 +52,8 @@ fn measure(folder: &std::path::Path) -> anyhow::Result<Vec<String>> {
         Case::all().into_iter().map(|case| case.name).filter(|name| !Case::MAIN.contains(&&name[..]));
     let others = others.collect::<Vec<_>>().join(" ");
     let runs = [
-        "--only counts,cpu,compile,pass".into(),
+        "--only counts,cpu,compile,pass --arch sm_90".into(),
+        "--only counts --arch sm_80,sm_89,sm_100 --inputs ordinary".into(),
         format!("{others} --only counts,cpu --arch sm_90 --inputs ordinary"),
     ];
     let save = |(number, flags): (usize, &String)| {

@@ -1,10 +1,10 @@
 //! Builds a graph: folds constants, shares equal nodes and drops unused ones.
 
-use super::{Bool, Float, Graph, Int, Machine, Node, Op, Primitives, Region, Type, Value};
+use super::{Bool, Float, Graph, Handle, Int, Machine, Node, Op, Primitives, Region, Type, Value};
 use crate::format::Format;
 use rustc_hash::FxHashMap;
 use std::{
-    cell::{Ref, RefCell},
+    cell::{Cell, Ref, RefCell},
     sync::Arc,
 };
 
@@ -30,6 +30,16 @@ pub struct Builder {
     shared: RefCell<FxHashMap<Node, usize>>,
     /// Those of the innermost region.
     labels: RefCell<Vec<(&'static str, usize)>>,
+    /// Whether an outlined region is being built.
+    is_in_function: Cell<bool>,
+}
+
+/// Which of [`Builder::rare`], [`Builder::redo`] and [`Builder::mend`] makes a region.
+#[derive(Clone, Copy, PartialEq)]
+enum Branch {
+    Partial,
+    Complete,
+    Inline,
 }
 
 impl Builder {
@@ -41,6 +51,7 @@ impl Builder {
             nodes: RefCell::default(),
             shared: RefCell::default(),
             labels: RefCell::default(),
+            is_in_function: Cell::default(),
         }
     }
 
@@ -93,32 +104,62 @@ impl Builder {
 
     /// `ordinary`, unless the condition holds: then what `region` builds.
     ///
-    /// The region may use any value from outside, and none of its own may escape. In the general
-    /// form it always runs, and a select picks the result.
-    pub fn rare<'g>(
+    /// The region may use any value from outside, and none of its own may escape. It becomes a function, unless
+    /// it is inside one. In the general form it always runs, and a select picks the result.
+    pub fn rare<'g, T: Handle<'g>>(
         &'g self,
         name: &'static str,
         condition: Bool<'g>,
-        ordinary: Float<'g>,
-        region: impl FnOnce() -> Float<'g>,
-    ) -> Float<'g> {
-        Float(self.rare_value(name, condition, ordinary.0, || region().0))
+        ordinary: T,
+        region: impl FnOnce() -> T,
+    ) -> T {
+        self.branch(name, condition, ordinary, region, Branch::Partial)
     }
 
-    /// The same, for a value of any type.
-    pub fn rare_value<'g>(
+    /// The same, for a region that is right for any operand, and gives the bits of `ordinary` wherever the
+    /// condition does not hold. The general form is the region alone.
+    pub fn redo<'g, T: Handle<'g>>(
         &'g self,
         name: &'static str,
         condition: Bool<'g>,
-        ordinary: Value<'g>,
-        region: impl FnOnce() -> Value<'g>,
-    ) -> Value<'g> {
-        if self.form == Form::General || condition.0.constant().is_some() {
-            return self.append(Op::Select, ordinary.ty, &[condition.0, region(), ordinary]);
+        ordinary: T,
+        region: impl FnOnce() -> T,
+    ) -> T {
+        self.branch(name, condition, ordinary, region, Branch::Complete)
+    }
+
+    /// The same, for a few instructions that everyday operands need. They stay inline, as a call would cost as much.
+    pub fn mend<'g, T: Handle<'g>>(
+        &'g self,
+        condition: Bool<'g>,
+        ordinary: T,
+        region: impl FnOnce() -> T,
+    ) -> T {
+        self.branch("", condition, ordinary, region, Branch::Inline)
+    }
+
+    fn branch<'g, T: Handle<'g>>(
+        &'g self,
+        name: &'static str,
+        condition: Bool<'g>,
+        ordinary: T,
+        region: impl FnOnce() -> T,
+        kind: Branch,
+    ) -> T {
+        let (ordinary, is_complete) = (ordinary.value(), kind != Branch::Partial);
+        if self.form == Form::General && is_complete {
+            return region();
         }
-        let (graph, captured) = self.enclose(|| vec![region()]);
-        let operands = [&[condition.0, ordinary], &captured[..]].concat();
-        self.append(Op::Rare(Arc::new(Region { name, graph, is_outlined: false })), ordinary.ty, &operands)
+        if self.form == Form::General || condition.0.constant().is_some() {
+            return T::of(self.append(Op::Select, ordinary.ty, &[condition.0, region().value(), ordinary]));
+        }
+        let was_in_function = self.is_in_function.get();
+        let is_outlined = kind != Branch::Inline && !was_in_function;
+        self.is_in_function.set(was_in_function || is_outlined);
+        let (graph, captured) = self.enclose(|| vec![region().value()]);
+        self.is_in_function.set(was_in_function);
+        let op = Op::Rare(Arc::new(Region { name, graph, is_outlined, is_complete }));
+        T::of(self.append(op, ordinary.ty, &[&[condition.0, ordinary], &captured[..]].concat()))
     }
 
     /// Applies `step` to the state at least once, until it says to stop, and gives the state's first value.

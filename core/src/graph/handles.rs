@@ -25,8 +25,26 @@ pub struct Int<'g>(pub Value<'g>);
 /// An integer of one bit.
 pub type Bool<'g> = Int<'g>;
 
+/// A value, with or without its kind.
+pub trait Handle<'g>: Copy {
+    /// The value alone.
+    fn value(self) -> Value<'g>;
+    /// The handle of a value.
+    fn of(value: Value<'g>) -> Self;
+}
+
+impl<'g> Handle<'g> for Value<'g> {
+    fn value(self) -> Self {
+        self
+    }
+
+    fn of(value: Self) -> Self {
+        value
+    }
+}
+
 /// A handle, or a number that takes the type of the handle beside it.
-pub trait Operand<'g, Handle>: Copy {
+pub trait Operand<'g, Kind>: Copy {
     /// The operand's node.
     fn beside(self, other: Value<'g>) -> Value<'g>;
 }
@@ -56,6 +74,16 @@ macro_rules! handle {
                 self.binary(Op::$op, other)
             }
         })*
+
+        impl<'g> Handle<'g> for $Handle<'g> {
+            fn value(self) -> Value<'g> {
+                self.0
+            }
+
+            fn of(value: Value<'g>) -> Self {
+                Self(value)
+            }
+        }
 
         impl<'g> Operand<'g, Self> for $Handle<'g> {
             fn beside(self, _: Value<'g>) -> Value<'g> {

@@ -7,7 +7,7 @@ mod passes;
 mod primitives;
 
 pub use builder::{Builder, Form};
-pub use handles::{Bool, Float, Int, Operand, Value};
+pub use handles::{Bool, Float, Handle, Int, Operand, Value};
 pub use interpreter::Machine;
 pub use passes::{Fence, share};
 pub use primitives::{
@@ -241,6 +241,9 @@ pub struct Region {
     pub graph: Graph,
     /// Whether it is a function that is never inlined.
     pub is_outlined: bool,
+    /// Whether it gives the ordinary value's own bits where the condition does not hold. A vector then needs no
+    /// select after it, and so keeps nothing alive across its call.
+    pub is_complete: bool,
 }
 
 impl Hash for Region {

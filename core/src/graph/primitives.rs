@@ -71,12 +71,12 @@ pub struct Primitives {
     pub to_bf16: Option<&'static Instruction>,
     /// a & b on i32, which the compiler cannot see through.
     pub opaque_and: Option<&'static Instruction>,
+    /// A copy of a truth value, which it cannot see through either.
+    pub opaque_truth: Option<&'static Instruction>,
     /// The width of the narrowest integer product that costs no more than a wider one.
     pub narrowest_product: u32,
-    /// Whether `fast` exponentials give zero for a masked operand by a select, and not in the rare region.
-    pub selects_masks: bool,
-    /// Whether one thread in a rare region holds up a whole warp.
-    pub has_warps: bool,
+    /// Whether f64 arithmetic may be far slower than f32: on most GPUs it takes 64 times as long.
+    pub has_slow_doubles: bool,
     /// Whether its compiler makes an address or a constant anew after every branch, unless it is pinned.
     pub needs_pins: bool,
 }
@@ -146,9 +146,9 @@ impl Primitives {
         scales: None,
         to_bf16: None,
         opaque_and: None,
+        opaque_truth: None,
         narrowest_product: 8,
-        selects_masks: true,
-        has_warps: false,
+        has_slow_doubles: false,
         needs_pins: false,
     };
 }

@@ -100,7 +100,7 @@ impl Hardware {
             Some(sign) => (with_sign(magnitude, sign), z.is_nan()),
             None => (magnitude, z.is_nan() | x.bits().lt(0)),
         };
-        let special = || y.parity().apply_special_cases(x, y.rounded(), Some(magnitude));
+        let special = || y.with_special_cases(x, Some(magnitude));
         x.builder().rare("pow_special", is_special, ordinary, special)
     }
 

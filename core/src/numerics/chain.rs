@@ -6,19 +6,19 @@
 //!
 //! | Error in ulp                  | f32   | f64   |
 //! |-------------------------------|-------|-------|
-//! | Products, root and reciprocal | 0.012 | 0.001 |
-//! | Flushed low words             | 0.061 | 0.075 |
+//! | Products, root and reciprocal | 0.002 | 0.001 |
+//! | Flushed low words             | 0.001 | 0.001 |
 //! | The last rounding             | 0.500 | 0.500 |
-//! | In all, with a margin         | 0.573 | 0.576 |
-//! | With subnormal results        | 0.787 | 0.788 |
+//! | In all, with a margin         | 0.503 | 0.502 |
+//! | With subnormal results        | 0.752 | 0.751 |
 //!
 //! <!-- end -->
 
 use super::{
     double::Double,
-    exponent::Exponent,
+    exponent::{DECISIVE, Exponent},
     reciprocal::{are_rounded, reciprocal, reciprocal_root},
-    scaling::{Normalised, scale},
+    scaling::{Lifted, Normalised, scale},
 };
 use crate::graph::{Bool, Float, Form, Unflushed};
 
@@ -27,7 +27,7 @@ const LARGEST_EXPONENT: f64 = 32.0;
 /// Beyond this the chain is longer than the logarithm and exponential.
 const MOST_PRODUCTS: u32 = 6;
 /// The ordinary path keeps a low word so many binades above the subnormals, where flushing cannot hurt it.
-pub const FLUSHING_MARGIN: i64 = 10;
+pub const FLUSHING_MARGIN: i64 = 22;
 
 const PRODUCT: [&str; 2] = ["chain.product.hi", "chain.product.lo"];
 
@@ -36,6 +36,11 @@ pub fn takes(y: f64) -> bool {
     let whole = y.abs() as u32;
     let products = whole.max(1).ilog2() + whole.count_ones() + u32::from(y.fract() != 0.0);
     y != 0.0 && (2.0 * y).fract() == 0.0 && y.abs() <= LARGEST_EXPONENT && products <= MOST_PRODUCTS + 1
+}
+
+/// The relative error that the proofs allow the two words of an f32 [`chain`]. Its low words grow with y.
+pub fn close_error(y: f64) -> f64 {
+    (y.abs() + 3.0).powi(2) / (1u64 << 41) as f64
 }
 
 /// x^y in f32 or f64, if it takes so few instructions that it needs no chain. It is faithful.
@@ -53,7 +58,7 @@ pub fn shortcut(x: Float, y: f64) -> Option<Float> {
 pub fn power(x: Float, y: f64) -> Float {
     match x.builder() {
         builder if builder.form == Form::General => general(x, y),
-        builder => builder.rare("power_edge", !is_ordinary(x, y), chain(x, y), || general(x, y)),
+        builder => builder.rare("power_edge", !is_ordinary(x, y), chain(x, y).hi, || general(x, y)),
     }
 }
 
@@ -68,7 +73,7 @@ fn cube(x: Float, Unflushed { product, product_toward_zero, fma, max, .. }: Unfl
 }
 
 /// Whether no word of the chain overflows, or underflows enough to matter.
-fn is_ordinary(x: Float, y: f64) -> Bool {
+pub fn is_ordinary(x: Float, y: f64) -> Bool {
     let format = x.format();
     let room = -format.min_exponent() - i64::from(format.fraction_bits()) - FLUSHING_MARGIN;
     let reach = (room as f64 / y.abs().max(1.0)).floor();
@@ -83,34 +88,42 @@ fn is_ordinary(x: Float, y: f64) -> Bool {
 }
 
 fn general(x: Float, y: f64) -> Float {
-    let Normalised { mantissa, exponent } = Normalised::new(x);
-    let magnitude = if y.fract() == 0.0 {
-        scale(chain(mantissa, y), exponent * y as i64)
+    let is_decisive = y.abs() >= DECISIVE;
+    let mut magnitude = if y.fract() == 0.0 {
+        let Normalised { mantissa, exponent } =
+            if is_decisive { Normalised::of_normal(x) } else { Normalised::new(x) };
+        scale(chain(mantissa, y).hi, exponent * y as i64)
     } else {
         // A root needs an even exponent. The limit touches only infinity and NaN, and keeps LLVM from
         // halving a vector's exponents as 16-bit averages, which costs a GPU more to pack than it saves.
+        let Normalised { mantissa, exponent } = Normalised::new(x);
         let exponent = exponent.min(x.format().max_exponent());
         let doubled = mantissa.bits() + ((exponent & 1) << x.format().fraction_bits());
-        scale(chain(doubled.as_float(x.format()), y), exponent.shr_signed(1) * (2.0 * y) as i64)
+        scale(chain(doubled.as_float(x.format()), y).hi, exponent.shr_signed(1) * (2.0 * y) as i64)
     };
-    Exponent::Real(x.like(y)).parity().apply_special_cases(x, x.like(y), Some(magnitude))
+    if !is_decisive {
+        let lifted = Lifted::new(x);
+        let limit = lifted.size.bits() ^ if y < 0.0 { x.format().exponent_mask() } else { 0 };
+        magnitude = magnitude.replaced_if(lifted.is_extreme(), limit.as_float(x.format()));
+    }
+    Exponent::Real(x.like(y)).with_sign_or_nan(x, magnitude)
 }
 
-/// x^y where nothing overflows or underflows.
-fn chain(x: Float, y: f64) -> Float {
-    unlabelled_chain(x.labelled("chain.x"), y).labelled("chain.result")
+/// x^y where [`is_ordinary`] holds: the result, and what its last rounding dropped.
+pub fn chain(x: Float, y: f64) -> Double {
+    unlabelled_chain(x.labelled("chain.x"), y).labelled(["chain.result", "chain.rest"])
 }
 
-fn unlabelled_chain(x: Float, y: f64) -> Float {
+fn unlabelled_chain(x: Float, y: f64) -> Double {
     let (whole, is_rounded) = (y.abs() as u32, are_rounded(x.builder()));
     let (a, b) = match y {
-        -1.0 if is_rounded => return x.like(1.0) / x,
-        0.5 if is_rounded => return x.sqrt(),
+        -1.0 if is_rounded => return (x.like(1.0) / x).into(),
+        0.5 if is_rounded => return x.sqrt().into(),
         -1.0 => return inverse(x.into()),
         -0.5 => return inverse_root(x),
         0.5 => {
             let (root, residual, half_inverse) = root_parts(x);
-            return residual.fma(half_inverse, root);
+            return Double::corrected(root, residual, half_inverse);
         }
         _ if y.fract() != 0.0 => {
             let (root, residual, half_inverse) = root_parts(x);
@@ -142,10 +155,10 @@ fn last_factors(x: Float, n: u32) -> (Double, Double) {
 }
 
 /// 1 / x
-fn inverse(x: Double) -> Float {
+fn inverse(x: Double) -> Double {
     let estimate = reciprocal(x.hi);
     let shortfall = x.add_cross_terms((-estimate).into(), x.hi.fma(-estimate, 1.0));
-    estimate.fma(shortfall, estimate)
+    Double::corrected(estimate, estimate, shortfall)
 }
 
 /// sqrt(x) = root + residual * half_inverse
@@ -155,9 +168,9 @@ fn root_parts(x: Float) -> (Float, Float, Float) {
     (root, (-root).fma(root, x), estimate * 0.5)
 }
 
-fn inverse_root(x: Float) -> Float {
+fn inverse_root(x: Float) -> Double {
     let estimate = reciprocal_root(x);
     let root = Double::from(x).times(estimate.into());
     let shortfall = root.add_cross_terms((-estimate).into(), root.hi.fma(-estimate, 1.0));
-    (estimate * 0.5).fma(shortfall, estimate)
+    Double::corrected(estimate, estimate * 0.5, shortfall)
 }

@@ -11,11 +11,10 @@ use std::{collections::HashMap, sync::LazyLock};
 pub const LOG2_STEP_BITS: u32 = 9;
 /// A GPU instruction holds the top 32 bits of an f64, and so this many of its fraction.
 pub const IMMEDIATE_FRACTION_BITS: u32 = 20;
-
-/// The exp2 table has 2^this rows. Those of f32 fill one line of a GPU's cache, so no two lanes' reads conflict.
-pub fn exp2_step_bits(format: Format) -> u32 {
-    if format == Format::F32 { 4 } else { 7 }
-}
+/// The exp2 tables have 2^this rows. Those of f32 fill one line of a GPU's cache, so no two lanes' reads conflict.
+pub const EXP2_STEP_BITS: u32 = 4;
+/// The same for the table of the exponential in two f32 words.
+pub const CLOSE_EXP2_STEP_BITS: u32 = 6;
 
 /// The values on one line of coefficients.txt.
 pub fn words(name: &str) -> &'static [f64] {
@@ -51,25 +50,27 @@ pub fn immediate(value: f64) -> f64 {
 }
 
 /// Row j: t near 2^(j/rows), and 2^(j/rows) / t - 1.
-///
-/// j is subtracted from the top of t's fraction, so that one addition of rows k + j there scales t by 2^k.
 pub fn exp2_table(format: Format) -> &'static Table {
     static TABLES: LazyLock<[Table; 2]> = LazyLock::new(|| {
-        tables("exp2_table", |format, j, row| {
-            [
-                bits(format, row[0]) - (j << (format.fraction_bits() - exp2_step_bits(format))),
-                bits(format, row[1]),
-            ]
-        })
+        [Format::F32, Format::F64].map(|format| powers("exp2_table", format, EXP2_STEP_BITS))
     });
     &TABLES[usize::from(format == Format::F64)]
+}
+
+/// Row j: an f32 t near 2^(j/rows), and j/rows - log2 t.
+pub fn close_exp2_table() -> &'static Table {
+    static TABLE: LazyLock<Table> =
+        LazyLock::new(|| powers("close_exp2_table", Format::F32, CLOSE_EXP2_STEP_BITS));
+    &TABLE
 }
 
 /// Row j: -log2(c) less the format's bias in two words, for c = (256 + j) / 512.
 pub fn log2_table(format: Format) -> &'static Table {
     static TABLES: LazyLock<[Table; 2]> = LazyLock::new(|| {
-        tables("log2_table", |format, _, row| {
-            [row[0] - format.bias() as f64, row[1]].map(|value| bits(format, value))
+        [Format::F32, Format::F64].map(|format| {
+            table("log2_table", format, |_, row| {
+                [row[0] - format.bias() as f64, row[1]].map(|value| bits(format, value))
+            })
         })
     });
     &TABLES[usize::from(format == Format::F64)]
@@ -80,12 +81,21 @@ pub fn log2_step(format: Format) -> &'static str {
     if format == Format::F64 { "log_step.f64" } else { "log2_step.f32" }
 }
 
-fn tables(stem: &str, arrange: impl Fn(Format, u64, &[f64]) -> [u64; 2]) -> [Table; 2] {
-    [Format::F32, Format::F64].map(|format| {
-        let rows = (0..).zip(words(&format!("{stem}.{format}")).chunks(2));
-        let rows: Vec<_> = rows.map(|(j, row)| arrange(format, j, row)).collect();
-        Table { name: format!("{stem}_{format}"), format, columns: rows[0].len(), entries: rows.concat() }
+/// j is subtracted from the top of t's fraction, so that one addition of rows k + j there scales t by 2^k.
+fn powers(stem: &str, format: Format, step_bits: u32) -> Table {
+    table(stem, format, |j, row| {
+        [bits(format, row[0]) - (j << (format.fraction_bits() - step_bits)), bits(format, row[1])]
     })
+}
+
+fn table(stem: &str, format: Format, arrange: impl Fn(u64, &[f64]) -> [u64; 2]) -> Table {
+    let rows = (0..).zip(words(&format!("{stem}.{format}")).chunks(2));
+    Table {
+        name: format!("{stem}_{format}"),
+        format,
+        columns: 2,
+        entries: rows.flat_map(|(j, row)| arrange(j, row)).collect(),
+    }
 }
 
 fn bits(format: Format, value: f64) -> u64 {

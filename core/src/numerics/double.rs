@@ -34,11 +34,6 @@ impl<'g> Double<'g> {
         Self { hi: self.hi.labelled(hi), lo: self.lo.map(|word| word.labelled(lo)) }
     }
 
-    /// The sum of the words, rounded.
-    pub fn rounded(self) -> Float<'g> {
-        self.lo.map_or(self.hi, |lo| self.hi + lo)
-    }
-
     /// `start` plus the terms of self * other that involve one low word.
     pub fn add_cross_terms(self, other: Self, start: Float<'g>) -> Float<'g> {
         self.cross_terms(other).fold(start, |sum, (hi, lo)| hi.fma(lo, sum))
@@ -46,15 +41,26 @@ impl<'g> Double<'g> {
 
     /// self * other
     pub fn times(self, other: Self) -> Self {
-        let hi = self.hi * other.hi;
+        self.product_near(other, self.hi * other.hi)
+    }
+
+    /// self * other, with a leading word that is within a few ulp of it, or of zero.
+    pub fn product_near(self, other: Self, hi: Float<'g>) -> Self {
         Self::new(hi, self.add_cross_terms(other, self.hi.fma(other.hi, -hi)))
     }
 
-    /// self * other, rounded once but for the small terms.
-    pub fn times_rounded(self, other: Self) -> Float<'g> {
+    /// self * other, rounded once but for the small terms, and what that rounding dropped.
+    pub fn times_rounded(self, other: Self) -> Self {
         let mut terms = self.cross_terms(other);
-        let Some((hi, lo)) = terms.next() else { return self.hi * other.hi };
-        self.hi.fma(other.hi, terms.fold(hi * lo, |sum, (hi, lo)| hi.fma(lo, sum)))
+        let Some((hi, lo)) = terms.next() else { return self.times(other) };
+        let small = terms.fold(hi * lo, |sum, (hi, lo)| hi.fma(lo, sum));
+        let rounded = self.hi.fma(other.hi, small);
+        Self::new(rounded, self.hi.fma(other.hi, -rounded) + small)
+    }
+
+    /// estimate + a b, rounded once, and what that rounding dropped. The product is the smaller term.
+    pub fn corrected(estimate: Float<'g>, a: Float<'g>, b: Float<'g>) -> Self {
+        Self::from(a).mul_add(b.into(), estimate.into())
     }
 
     /// self * factor + addend, where the addend is zero or outweighs the product so that its
@@ -80,10 +86,11 @@ pub fn horner<'g>(x: Float<'g>, coefficients: &[Double<'g>]) -> Float<'g> {
         .expect("a coefficient")
 }
 
-/// A polynomial by Horner's rule, in two words from its highest two-word coefficient down.
+/// A polynomial by Horner's rule, in two words from one step above its highest two-word coefficient.
 pub fn horner_double<'g>(x: Double<'g>, coefficients: &[Double<'g>]) -> Double<'g> {
-    let split =
-        coefficients.iter().rposition(|coefficient| coefficient.lo.is_some()).map_or(0, |last| last + 1);
-    let (leading, trailing) = coefficients.split_at(split);
-    leading.iter().rev().fold(horner(x.hi, trailing).into(), |sum, &next| sum.mul_add(x, next))
+    let last = coefficients.iter().rposition(|coefficient| coefficient.lo.is_some());
+    let (leading, trailing) = coefficients.split_at(last.expect("a coefficient of two words") + 2);
+    // Beside a sum of one word, x's low word is no more than a rounding.
+    let step = |sum: Double<'g>, &next| sum.mul_add(if sum.lo.is_some() { x } else { x.hi.into() }, next);
+    leading.iter().rev().fold(horner(x.hi, trailing).into(), step)
 }

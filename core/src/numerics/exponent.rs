@@ -2,7 +2,7 @@
 
 use super::{
     double::Double,
-    scaling::{stand_in, with_sign},
+    scaling::{Lifted, is_negative_number, is_zero, sign, with_sign},
 };
 use crate::{
     format::Format,
@@ -26,6 +26,9 @@ pub struct Parity<'g> {
     /// The sign bit if y is odd, otherwise zero.
     odd: Int<'g>,
 }
+
+/// From this size on, an exponent takes a base at either end of the range out of it.
+pub const DECISIVE: f64 = 1.5;
 
 impl<'g> Exponent<'g> {
     /// y as a float, which is y itself if it [`fits`](Self::fits).
@@ -90,36 +93,63 @@ impl<'g> Exponent<'g> {
                 odd: n.resize(format.bits()) << (format.bits() - 1),
             },
             Self::Real(y) => {
-                let format = y.format();
-                // From `whole` on, floats are integers and the last bit is the units.
-                let (size, whole) = (stand_in(y).abs(), f64::from(format.fraction_bits()).exp2());
-                let shift = y.like(0.0).replaced_if(size.lt(whole), whole);
-                let shifted = (size + shift).labelled("special");
-                let is_integer = (shifted - shift).eq(size);
-                let odd = shifted.bits() << (format.bits() - 1);
-                Parity { is_integer, odd: odd.replaced_if(!(is_integer & size.lt(2.0 * whole)), 0) }
+                // What is left of |y| beside the nearest even number. Where the sum is too large to tell, so is y
+                // to be odd, and what is left is even.
+                let (size, shift) = (y.abs(), f64::from(y.format().fraction_bits()).exp2());
+                let rest = (size.fma(0.5, shift) - shift).fma(-2.0, size).abs();
+                Parity {
+                    is_integer: !rest.lt(1.0) | rest.eq(0.0) & (size.ge(1.0) | is_zero(y)),
+                    odd: y.bits().like(0).replaced_if(rest.eq(1.0), y.format().sign_mask()),
+                }
             }
         }
     }
-}
 
-impl<'g> Parity<'g> {
-    /// x^y for any operands, from a magnitude that is right where both are finite and x is not zero.
-    /// With none, the power is taken to overflow or underflow.
-    pub fn apply_special_cases(self, x: Float<'g>, y: Float<'g>, magnitude: Option<Float<'g>>) -> Float<'g> {
-        let (x, y) = (stand_in(x), stand_in(y));
-        let (size, is_endless) = (x.abs(), y.abs().eq(f64::INFINITY));
-        let limit = x.like(0.0).replaced_if(size.gt(1.0) ^ y.lt(0.0), f64::INFINITY);
-        let is_extreme = size.eq(0.0) | size.eq(f64::INFINITY);
-        let magnitude = magnitude
-            .map_or(limit, |magnitude| magnitude.replaced_if(is_extreme | is_endless, limit))
-            .replaced_if(x.unordered(y) | x.lt(0.0) & !(is_extreme | self.is_integer), f64::NAN)
-            .replaced_if(y.eq(0.0) | x.eq(1.0) | size.eq(1.0) & is_endless, 1.0);
-        self.signed(x, magnitude)
+    /// An exponent that gives the same power, even from a logarithm that takes 0 and infinity for numbers just
+    /// beyond the range, and whose product with it is never NaN.
+    pub fn for_extremes_of(self, x: Float<'g>) -> Self {
+        if self.rounded().constant().is_some_and(|y| y.abs() >= DECISIVE) {
+            return self;
+        }
+        // Only 0, 1 and infinity are their own squares. For these, the sign of y is all that counts.
+        let size = Lifted::new(x).size;
+        let is_replaced = (size * size).eq(size) & !self.is_zero();
+        match self {
+            Self::Real(y) => Self::Real(y.replaced_if(is_replaced, with_sign(y.like(2.0), sign(y)))),
+            Self::Integer(n, format) => {
+                let n = n.resize(n.width().max(8));
+                Self::Integer(n.replaced_if(is_replaced, n.shr_signed(n.width() - 1) ^ 2), format)
+            }
+        }
     }
 
-    fn signed(self, x: Float<'g>, magnitude: Float<'g>) -> Float<'g> {
-        with_sign(magnitude, self.odd & x.bits())
+    /// x^y for any operands, from |x|^y. That must be 1 where y is 0 or x is 1, and may be anything else for a NaN.
+    pub fn with_sign_or_nan(self, x: Float<'g>, magnitude: Float<'g>) -> Float<'g> {
+        let Parity { is_integer, odd } = self.parity();
+        let has_nan = match self {
+            Self::Real(y) if y.constant().is_none_or(f64::is_nan) => x.unordered(y) & !x.eq(1.0),
+            _ => x.is_nan(),
+        };
+        // At most one side holds. LLVM would turn an "or" into a row of selects.
+        let is_nan = (has_nan & !self.is_zero()) ^ (is_negative_number(x) & !is_integer);
+        with_sign(magnitude.replaced_if(is_nan, f64::NAN), odd & x.bits())
+    }
+
+    /// x^y for any operands, from a magnitude that is right where both are finite and x is not zero.
+    /// With none, the power is taken to overflow or underflow.
+    pub fn with_special_cases(self, x: Float<'g>, magnitude: Option<Float<'g>>) -> Float<'g> {
+        let (lifted, y) = (Lifted::new(x), self.rounded());
+        let limit = x.like(0.0).replaced_if(lifted.size.gt(1.0) ^ y.bits().lt(0), f64::INFINITY);
+        let is_limit = lifted.is_extreme() | y.abs().eq(f64::INFINITY);
+        let magnitude = magnitude.map_or(limit, |magnitude| magnitude.replaced_if(is_limit, limit));
+        self.with_sign_or_nan(x, magnitude.replaced_if(self.is_zero() | lifted.size.eq(1.0), 1.0))
+    }
+
+    fn is_zero(self) -> Bool<'g> {
+        match self {
+            Self::Real(y) => is_zero(y),
+            Self::Integer(n, _) => n.eq(0),
+        }
     }
 }
 

@@ -3,8 +3,8 @@
 use super::{
     coefficients::{LOG2_STEP_BITS, log2_step, log2_table, polynomial, polynomial_for},
     double::{Double, horner, horner_double},
-    reciprocal::{reciprocal, rough_reciprocal},
-    scaling::{Normalised, low_word_bits, mantissa},
+    reciprocal::{reciprocal_near_two, rough_reciprocal},
+    scaling::{Lifted, low_word_bits, mantissa},
 };
 use crate::{
     format::Format,
@@ -13,6 +13,8 @@ use crate::{
 
 /// The relative error that the proofs allow [`log2_accurate`].
 pub const ACCURATE_LOG2_ERROR: f64 = 1.0 / (1u128 << 99) as f64;
+/// The error that they allow the f32 table's logarithm, as a share of 1 + |log2 x|.
+pub const TABLE_LOG2_ERROR: f64 = 1.0 / (1u64 << 40) as f64;
 
 const RESULT: [&str; 2] = ["log2.hi", "log2.lo"];
 
@@ -21,18 +23,17 @@ pub fn log2_normal(x: Float) -> Double {
     if x.builder().form == Form::Tuned {
         return from_table(x);
     }
-    let (mantissa, exponent) = around_one(x.bits() & (x.format().sign_mask() - 1), x.format());
-    from_series(mantissa, exponent, &polynomial_for("log2", x))
+    from_series(around_one(x), &polynomial_for("log2", x))
 }
 
 /// log2|x| for any finite x but zero, without a table.
 pub fn log2_anywhere(x: Float) -> Double {
-    normalised_series(x, &polynomial_for("log2", x))
+    from_series(anywhere_around_one(x), &polynomial_for("log2", x))
 }
 
 /// log2|x| within [`ACCURATE_LOG2_ERROR`], for any finite f64 but zero.
 pub fn log2_accurate(x: Float) -> Double {
-    normalised_series(x, &polynomial("log2.accurate", x))
+    from_series(anywhere_around_one(x), &polynomial("log2.accurate", x))
 }
 
 /// |x| = 2^e m, and c is 1/m to 9 places, so m c = 1 + r exactly, and |r| is about 2^-9 at most.
@@ -54,8 +55,7 @@ fn from_table(x: Float) -> Double {
     let [row_hi, row_lo] =
         (steps.resize_unsigned(64) - (1 << (LOG2_STEP_BITS - 1))).row_of(log2_table(format));
     let (r, row_lo) = (r.labelled("log2.r"), row_lo.labelled("log2.row_lo"));
-    let field_place = format.fraction_bits() - low_word_bits(format);
-    let whole = field.to_float(format).fma((-f64::from(field_place)).exp2(), row_hi).labelled("log2.whole");
+    let whole = field.to_float(format).fma(field_unit(format), row_hi).labelled("log2.whole");
     let in_units = |(degree, Double { hi, lo }): (i32, Double<'_>)| {
         let scaled = |word: Float<'_>| r.like(word.constant().expect("a coefficient") / unit.powi(degree));
         Double { hi: scaled(hi), lo: lo.map(scaled) }
@@ -128,30 +128,52 @@ impl<'g> Reduced<'g> {
     }
 }
 
-fn normalised_series<'g>(x: Float<'g>, coefficients: &[Double<'g>]) -> Double<'g> {
-    let x = Normalised::new(x);
-    let (mantissa, carry) = around_one(x.mantissa.bits(), x.mantissa.format());
-    from_series(mantissa, x.exponent + carry, coefficients)
+/// log2|x| within 2^-18, in one f32, which is enough for a result of 16 bits. x is finite and not zero.
+pub fn log2_coarse(x: Float, is_normal: bool) -> Float {
+    let (m, e) = if is_normal { around_one(x) } else { anywhere_around_one(x) };
+    let r = m - 1.0;
+    e.fma(field_unit(x.format()), r * horner(r, &polynomial("log2.coarse", r)))
 }
 
-/// Splits a positive normal number into m 2^e, with m within a factor sqrt(2) of 1.
-fn around_one(bits: Int, format: Format) -> (Float, Int) {
-    let lowest = bits.builder().float(format, std::f64::consts::FRAC_1_SQRT_2).bits();
-    let offset = bits - lowest;
-    (((offset & format.fraction_mask()) + lowest).as_float(format), offset.shr_signed(format.fraction_bits()))
+/// What the last bit of the top 32 is worth, if they hold an exponent in its field.
+pub fn field_unit(format: Format) -> f64 {
+    (-f64::from(format.fraction_bits() - low_word_bits(format))).exp2()
+}
+
+/// Splits a positive normal number into m 2^e, with m within a factor sqrt(2) of 1. e counts in [`field_unit`]s.
+fn split(size: Float) -> (Float, Float) {
+    let format = size.format();
+    let field = (size.bits() - size.like(std::f64::consts::FRAC_1_SQRT_2).bits()) & !format.fraction_mask();
+    ((size.bits() - field).as_float(format), (field >> low_word_bits(format)).resize(32).to_float(format))
+}
+
+fn around_one(x: Float) -> (Float, Float) {
+    split(
+        x.builder()
+            .primitives
+            .unflushed
+            .map_or_else(|| x.abs(), |unflushed| x.apply(unflushed.abs, &[]).labelled("exact")),
+    )
+}
+
+/// Zero and infinity count as numbers beyond the range.
+fn anywhere_around_one(x: Float) -> (Float, Float) {
+    let lifted = Lifted::new(x);
+    let (m, e) = split(lifted.size);
+    (m, lifted.count().fma(x.format().min_exponent() as f64 / field_unit(x.format()), e).labelled("exact"))
 }
 
 /// log2(m 2^e) = e + s p(s^2), where s = (m - 1) / (m + 1) is at most 0.172.
-fn from_series<'g>(m: Float<'g>, e: Int<'g>, coefficients: &[Double<'g>]) -> Double<'g> {
-    let (numerator, inverse) = ((m - 1.0).labelled("log2.numerator"), reciprocal(m + 1.0));
+fn from_series<'g>((m, e): (Float<'g>, Float<'g>), coefficients: &[Double<'g>]) -> Double<'g> {
+    let (numerator, inverse) = ((m - 1.0).labelled("log2.numerator"), reciprocal_near_two(m + 1.0));
     let quotient = numerator * inverse;
     // m + 1 = 2 + numerator, exactly.
     let remainder = (-quotient).fma(numerator, quotient.fma(-2.0, numerator));
     let s = Double::new(quotient, remainder * inverse).labelled(["log2.s.hi", "log2.s.lo"]);
     let square = s.times(s).labelled(["log2.square.hi", "log2.square.lo"]);
     let p = horner_double(square, coefficients).labelled(["log2.p.hi", "log2.p.lo"]);
-    let e = e.resize(32).to_float(m.format()).labelled("log2.e");
+    let (e, unit) = (e.labelled("log2.e"), field_unit(m.format()));
     // Not `mul_add`: the product can exceed half of e, and then only a sum of two floats leaves e - hi exact.
-    let hi = e + (p.hi * s.hi).labelled("log2.product");
-    Double::new(hi, p.add_cross_terms(s, p.hi.fma(s.hi, e - hi))).labelled(RESULT)
+    let hi = e.fma(unit, (p.hi * s.hi).labelled("log2.product"));
+    Double::new(hi, p.add_cross_terms(s, p.hi.fma(s.hi, e.fma(unit, -hi)))).labelled(RESULT)
 }

@@ -1,5 +1,6 @@
 //! Reciprocals and roots, from a target's estimates where it has them.
 
+use super::{coefficients::polynomial, double::horner};
 use crate::{
     format::Format,
     graph::{Builder, Float, Form},
@@ -31,13 +32,31 @@ pub fn rough_reciprocal(x: Float) -> Float {
 
 /// 1/x, where x and the result are normal.
 pub fn reciprocal(x: Float) -> Float {
-    let mut inverse = rough_reciprocal(x);
-    if x.format() == Format::F64 && x.builder().primitives.estimates.is_some() {
-        // 1/(1 - e) = 1 + e + e^2 + O(e^3)
-        let e = (-x).fma(inverse, 1.0);
-        inverse = inverse.fma(e.fma(e, e), inverse);
+    let inverse = rough_reciprocal(x);
+    let is_rough = x.format() == Format::F64 && x.builder().primitives.estimates.is_some();
+    if is_rough { refined(inverse, x) } else { inverse }.labelled("reciprocal")
+}
+
+/// The same for an x between 1 + sqrt(1/2) and 1 + sqrt(2).
+///
+/// Where the target is not known it is a polynomial, as a GPU's division has a branch and twice the instructions.
+/// An f64 takes that in every portable form, so that they all give the same bits.
+pub fn reciprocal_near_two(x: Float) -> Float {
+    let builder = x.builder();
+    if builder.primitives.estimates.is_some() || x.format() == Format::F32 && are_rounded(builder) {
+        return reciprocal(x);
     }
-    inverse.labelled("reciprocal")
+    let mut inverse = horner(x, &polynomial("reciprocal", x)).labelled("seed");
+    if x.format() == Format::F64 {
+        inverse = inverse.fma((-x).fma(inverse, 1.0), inverse).labelled("estimate");
+    }
+    refined(inverse, x).labelled("reciprocal")
+}
+
+/// A reciprocal with three times the digits: 1/(1 - e) = 1 + e + e^2 + O(e^3).
+fn refined<'g>(inverse: Float<'g>, x: Float<'g>) -> Float<'g> {
+    let e = (-x).fma(inverse, 1.0);
+    inverse.fma(e.fma(e, e), inverse)
 }
 
 /// 1/sqrt(x), for a positive normal x.

@@ -1,6 +1,7 @@
 //! Correct rounding for f32 and narrower formats, in two stages.
 //!
-//! A 16-bit result reaches them only where an f32 estimate is in doubt: see ops/planner.rs.
+//! A 16-bit result reaches them only where an f32 estimate is in doubt: see ops/planner.rs. So does an f32 result
+//! where f64 is slow, from an estimate in two words.
 //!
 //! The first is the faithful f64 sequence. Its result rounds as the true value does unless it is
 //! within an ulp of the midpoint between two results. Then the second stage computes the power in two
@@ -34,6 +35,12 @@ const DOUBT: i64 = 2;
 /// The name of every sequence that ends in [`settle`] starts so.
 pub const SEQUENCE: &str = "f64 and a rounding test";
 
+/// That of a sequence that ends in [`is_certain`], with one of the former as its rare region.
+pub const CLOSE_SEQUENCE: &str = "two f32 words and a rounding test";
+
+/// The largest relative error that [`is_certain`] takes.
+pub const LARGEST_DOUBT: f64 = 1.0 / (1u64 << 30) as f64;
+
 /// A relative distance, as a power of two.
 pub const TIE_EXPONENT: f64 = -88.0;
 
@@ -51,6 +58,20 @@ pub fn settle<'g>(
     estimate
         .builder()
         .rare("accurate", is_close, estimate, || with_sign(accurate(log2(), format), sign(estimate)))
+}
+
+/// Whether a normal f32 is the true value rounded, given what its rounding dropped and a bound on their sum's
+/// relative error. That bound is the sum of a constant and of products of a constant with a value.
+///
+/// This is Ziv's test: the low word is enlarged by the error's share of half an ulp, which is at least 2^-25, and
+/// must still round away.
+pub fn is_certain<'g>(estimate: Double<'g>, error: f64, more: &[(f64, Float<'g>)]) -> Bool<'g> {
+    let Double { hi, lo: Some(lo) } = estimate else { unreachable!() };
+    // A share s needs the factor 1/(1 - s). The rest of the margin covers the roundings here and in the low word.
+    let share = 25f64.exp2() * (1.0 + 2.0 * LARGEST_DOUBT * 25f64.exp2());
+    let factor =
+        more.iter().fold(hi.like(1.0 + share * error), |sum, &(each, count)| count.fma(share * each, sum));
+    lo.fma(factor, hi).eq(hi)
 }
 
 /// Whether an f32 or f64 is within `doubt` of its own steps of a midpoint between two numbers of `format`.

@@ -1,13 +1,42 @@
 //! Takes floats apart and puts them together, with no subnormal passing through a float instruction.
 //!
 //! The sign is never masked off alone: LLVM would turn that into `fabs`, which may flush, and a test
-//! of the result into a float comparison, which DAZ breaks.
+//! of the result into a float comparison, which DAZ breaks. That goes for a widened f16 too, although it is normal:
+//! LLVM moves `fabs` and comparisons before the widening, where NVPTX flushes them.
 
 use crate::{
     format::Format,
     graph::{Bool, Float, Int},
     modes::Flush,
 };
+
+/// A magnitude that is not subnormal, so that float instructions can compare it and compute with it.
+#[derive(Clone, Copy)]
+pub struct Lifted<'g> {
+    /// |x|, or |x| / 2^min_exponent if x is subnormal. Either way it is on the same side of 1.
+    pub size: Float<'g>,
+    /// Whether x is zero or subnormal.
+    pub is_tiny: Bool<'g>,
+}
+
+impl<'g> Lifted<'g> {
+    /// For an f32 or f64.
+    pub fn new(x: Float<'g>) -> Self {
+        let is_tiny = exponent_field(x).eq(0);
+        let one = x.like(0.0).replaced_if(is_tiny, 1.0);
+        Self { size: ((x.bits() | one.bits()).as_float(x.format()).abs() - one).labelled("exact"), is_tiny }
+    }
+
+    /// 1 if x is zero or subnormal, and otherwise 0.
+    pub fn count(self) -> Float<'g> {
+        self.size.like(0.0).replaced_if(self.is_tiny, 1.0)
+    }
+
+    /// Whether x is zero or infinite.
+    pub fn is_extreme(self) -> Bool<'g> {
+        (self.size * 2.0).eq(self.size)
+    }
+}
 
 /// A magnitude as mantissa * 2^exponent, with the mantissa in [1, 2).
 #[derive(Clone, Copy)]
@@ -21,16 +50,14 @@ pub struct Normalised<'g> {
 impl<'g> Normalised<'g> {
     /// Takes an f32 or f64 apart.
     pub fn new(x: Float<'g>) -> Self {
-        let format = x.format();
-        let is_tiny = exponent_field(x).eq(0);
-        // For a subnormal this is exactly |x| / 2^min_exponent, which is normal.
-        let normal =
-            x.bits().replaced_if(is_tiny, (mantissa(x) - 1.0).labelled("exact").bits()).as_float(format);
-        let exponent = exponent_field(normal) - format.bias();
-        Self {
-            mantissa: mantissa(normal),
-            exponent: exponent.replaced_if(is_tiny, exponent + format.min_exponent()),
-        }
+        let Lifted { size, is_tiny } = Lifted::new(x);
+        let Self { mantissa, exponent } = Self::of_normal(size);
+        Self { mantissa, exponent: exponent.replaced_if(is_tiny, exponent + x.format().min_exponent()) }
+    }
+
+    /// The same, but zeros and subnormals come out as numbers in the binade below the normal ones.
+    pub fn of_normal(x: Float<'g>) -> Self {
+        Self { mantissa: mantissa(x), exponent: exponent_field(x) - x.format().bias() }
     }
 
     /// Whether the number was finite and not zero.
@@ -84,11 +111,15 @@ pub fn least_normal(x: Float) -> Float {
     x.like((x.format().min_exponent() as f64).exp2())
 }
 
-/// x, but a tiny normal number of the same sign in place of a subnormal, so that it can be compared.
-pub fn stand_in(x: Float) -> Float {
-    let fraction_mask = x.format().fraction_mask();
-    let carry = ((x.bits() & fraction_mask) + fraction_mask) & (fraction_mask + 1);
-    x.replaced_if(x.abs().lt(least_normal(x)), (x.bits() | carry).as_float(x.format()))
+/// Whether x is 0 or -0. Flushing code would say so of a subnormal too, and LLVM makes a test of all bits into that.
+pub fn is_zero(x: Float) -> Bool {
+    let all_but_two = x.format().power_of_two(1) - 1;
+    x.eq(0.0) & (x.bits() & all_but_two).eq(0)
+}
+
+/// Whether x is negative, finite and not -0.
+pub fn is_negative_number(x: Float) -> Bool {
+    (x.bits() - (x.format().sign_mask() + 1)).below(x.format().exponent_mask() - 1)
 }
 
 /// x, with a subnormal replaced as the mode says.
@@ -107,25 +138,22 @@ pub fn flush(x: Float, mode: Flush) -> Float {
 /// x * 2^k with one rounding, for a positive normal x and a k of the same width, far from overflow.
 pub fn scale<'g>(x: Float<'g>, k: Int<'g>) -> Float<'g> {
     let format = x.format();
-    let (bits, one) = (scaled_bits(x, k), format.power_of_two(0));
-    // Scaled by a further 2^-min_exponent, the subnormals are the steps between 1 and 2.
-    let rounded = ((bits + format.power_of_two(-1)).as_float(format) + 1.0).labelled("rounding");
-    let is_subnormal = bits.lt(format.power_of_two(format.min_exponent()));
-    bits.min(format.exponent_mask()).replaced_if(is_subnormal, rounded.bits() - one).as_float(format)
-}
-
-/// Like [`scale`], for a result that is not subnormal.
-pub fn scale_large<'g>(x: Float<'g>, k: Int<'g>) -> Float<'g> {
-    scaled_bits(x, k).min(x.format().exponent_mask()).as_float(x.format())
-}
-
-/// x's bits with k added to the exponent field, which stops just outside the format's range.
-fn scaled_bits<'g>(x: Float<'g>, k: Int<'g>) -> Int<'g> {
-    let format = x.format();
     let places = format.fraction_bits();
     let (vanishing, infinite) = (-2 - i64::from(places), 2 * format.bias() + 1);
     let field = ((x.bits() >> places) + k).clamp(vanishing, infinite);
-    (field << places) + (x.bits() & format.fraction_mask())
+    let bits = (field << places) + (x.bits() & format.fraction_mask());
+    with_underflow(bits.min(format.exponent_mask()), format)
+}
+
+/// The positive float for bits whose exponent field has run below 1, by up to the bias. A subnormal is rounded once.
+pub fn with_underflow(bits: Int, format: Format) -> Float {
+    // Scaled by 2^-min_exponent, the subnormals are the steps between 1 and 2.
+    let sum = ((bits + format.power_of_two(-1)).as_float(format) + 1.0).labelled("rounding");
+    // Where the number is normal the steps are fewer than its bits, even if the scaling has overflowed.
+    let steps = sum.bits() - format.power_of_two(0);
+    let is_subnormal = bits.lt(format.power_of_two(format.min_exponent()));
+    if format == Format::F32 { bits.max(steps) } else { bits.replaced_if(is_subnormal, steps) }
+        .as_float(format)
 }
 
 /// 2^n in an IEEE format, rounded to nearest, for any signed n.

@@ -14,7 +14,5 @@ pub const EXP10: Description = Description {
         CaseName::new("exp10", &[Slot::Named], "%r = llvm.intr.exp10(%x) : ({x}) -> {x}").on_wide_floats()
     ],
     exports: &[Export::of_libdevice(&["exp10"])],
-    sequence: |planner| {
-        planner.finish(exp::power(planner, BaseLog::of(10.0), planner.wide(0, planner.working())))
-    },
+    sequence: |planner| exp::sequence(planner, BaseLog::of(10.0)),
 };

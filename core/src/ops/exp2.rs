@@ -7,11 +7,11 @@
 //!
 //! | Error in ulp           | f32   | f64 tables | f64 no tables | f64 `fast` |
 //! |------------------------|-------|------------|---------------|------------|
-//! | Polynomial and table   | 0.075 | 0.003      | 0.045         | 0.045      |
-//! | Their roundings        | 0.286 | 0.004      | 0.099         | 0.099      |
+//! | Polynomial and table   | 0.075 | 0.138      | 0.045         | 0.138      |
+//! | Their roundings        | 0.286 | 0.033      | 0.101         | 0.033      |
 //! | The last rounding      | 0.500 | 0.500      | 0.500         | 0.500      |
-//! | In all, with a margin  | 0.863 | 0.508      | 0.644         | 0.644      |
-//! | With subnormal results | 0.932 | 0.754      | 0.822         | 0.822      |
+//! | In all, with a margin  | 0.863 | 0.671      | 0.647         | 0.671      |
+//! | With subnormal results | 0.932 | 0.836      | 0.824         | 0.836      |
 //!
 //! <!-- end -->
 
@@ -63,11 +63,14 @@ fn flushes(planner: &Planner) -> bool {
 
 fn exp2<'g>(planner: &Planner<'g>) -> Sequence<Value<'g>> {
     if !flushes(planner) {
-        return planner.finish(exp::power(planner, BaseLog::TWO, planner.wide(0, planner.working())));
+        return exp::sequence(planner, BaseLog::TWO);
     }
     // Flushing is built in, where it saves work. A subnormal operand gives 1 either way.
-    let x = planner.cast(Float(planner.argument(0)), planner.working(), None);
-    flushing(planner, x).map(|value| planner.nearest(value).0)
+    let x = Float(planner.argument(0));
+    planner.closely_or(
+        |otherwise| Some(exp::closely(x, BaseLog::TWO, otherwise)),
+        || flushing(planner, planner.cast(x, planner.working(), None)).map(|value| planner.nearest(value).0),
+    )
 }
 
 /// 2^x, but zero where that is subnormal.
@@ -79,18 +82,23 @@ fn flushing<'g>(planner: &Planner<'g>, x: Float<'g>) -> Sequence<Float<'g>> {
         return Sequence::new(hardware.exp2_flushing(x, format), "ex2.approx, flushing", claim);
     }
     if planner.rounds_correctly() {
-        let settled = rounding_test::settle(exp::faithfully(x, BaseLog::TWO), format, false, || x.into());
+        let settled = rounding_test::settle(
+            exp::in_software(x, BaseLog::TWO, planner.precision()),
+            format,
+            false,
+            || x.into(),
+        );
         return Sequence::rounded(
             settled.replaced_if(underflows(), 0.0),
             "f64 and a rounding test, flushing",
         );
     }
     let value = if format.min_exponent() == x.format().min_exponent() {
-        let power = Exponential::of(x);
-        let edge = || power.anywhere_but_subnormal().replaced_if(underflows(), 0.0);
-        exp::with_edge(power.is_normal(), power.normal(), edge)
+        let power = Exponential::of(x, planner.precision());
+        let edge = || power.normal_or_above().replaced_if(underflows(), 0.0);
+        exp::with_masks(power.normal(), power.is_normal(), underflows, edge)
     } else {
-        exp::faithfully(x, BaseLog::TWO).replaced_if(underflows(), 0.0)
+        exp::in_software(x, BaseLog::TWO, planner.precision()).replaced_if(underflows(), 0.0)
     };
     Sequence::new(value, "exp2, flushing", planner.claim(Claim::Proved))
 }

@@ -5,9 +5,6 @@
 use super::{CaseName, Description, Export, Family, Signature, Slot, Taken, planner::Sequence};
 use crate::graph::{Bool, Form, Int, Type};
 
-/// Exponents of up to so many bits take straight code. Beyond 31, few bases leave a result that has not wrapped.
-const UNROLLED_BITS: u32 = 5;
-
 const ON_INTEGERS: CaseName = CaseName {
     takes: |ty| ty.format().is_none(),
     usual_types: &[Type::Int(8), Type::Int(16), Type::Int(32), Type::Int(64)],
@@ -41,18 +38,22 @@ fn ipowi<'g>(x: Int<'g>, n: Int<'g>) -> Int<'g> {
     // The narrowest types could not hold the constants below either.
     let working = width.max(builder.primitives.narrowest_product);
     let (x, n) = (x.resize(working), n.resize(working));
-    let unrolled = |start, bits| (0..bits).fold(start, |state, _| step(state).0)[0];
-    let start = || {
-        let is_negative = n.lt(0);
-        [x.like(1).replaced_if(is_negative & !((x + 1) & !2).eq(0), 0), x, n.replaced_if(is_negative, n & 1)]
+    let unrolled = |start, bits| (0..bits).fold(start, |state, _| step(state).0);
+    // With a negative exponent, only 1 and -1 leave anything.
+    let unless_negative = |[product, square, rest]: [Int<'g>; 3]| {
+        let inverse = x.like(1).replaced_if((n & 1).eq(1), x).replaced_if(!((x + 1) & !2).eq(0), 0);
+        [product.replaced_if(n.lt(0), inverse), square, rest.replaced_if(n.lt(0), 0)]
     };
+    let start = [x.like(1), x, n];
     if builder.form == Form::General || n.constant().is_some() {
-        return unrolled(start(), width).resize(width);
+        return unless_negative(unrolled(start, width - 1))[0].resize(width);
     }
-    let small = unrolled([x.like(1), x, n], UNROLLED_BITS);
-    Int(builder
-        .rare_value("ipowi_loop", !n.below(1 << UNROLLED_BITS), small.0, || builder.repeat(start(), step).0))
-    .resize(width)
+    // Beyond 31, few bases leave a result that has not wrapped. A product of 64 bits takes a GPU four times as long.
+    let bits = if working > 32 { 4 } else { 5 };
+    let last @ [_, square, _] = unrolled(start, bits - 1);
+    let [small, ..] = step(last).0;
+    let large = || builder.repeat(unless_negative([small, square * square, n >> bits]), step);
+    builder.redo("ipowi_loop", !n.below(1 << bits), small, large).resize(width)
 }
 
 fn step([product, square, n]: [Int; 3]) -> ([Int; 3], Bool) {

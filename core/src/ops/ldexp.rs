@@ -2,7 +2,7 @@
 
 use super::{CaseName, Description, Export, Family, Signature, Slot, Taken, planner::Sequence};
 use crate::{
-    graph::{Float, Form, Int, Type},
+    graph::{Float, Int, Type},
     numerics::scaling::{Normalised, exponent_field, scale, sign, with_sign},
 };
 
@@ -31,9 +31,6 @@ pub fn ldexp<'g>(x: Float<'g>, n: Int<'g>) -> Float<'g> {
     let reach = 4 * format.max_exponent();
     let bounded = || n.clamp(-reach, reach).resize(format.bits());
     let general = || with_exponent(x, |exponent| exponent + bounded());
-    if builder.form == Form::General {
-        return general();
-    }
     let k = if n.width() > format.bits() { bounded() } else { n.resize(format.bits()) };
     let is_normal = |field: Int<'g>| (field - 1).below(2 * format.bias());
     let (is_ordinary, ordinary) = if let Some(unflushed) = builder.primitives.unflushed {
@@ -43,7 +40,7 @@ pub fn ldexp<'g>(x: Float<'g>, n: Int<'g>) -> Float<'g> {
         let field = exponent_field(x);
         (is_normal(field) & is_normal(field + k), (x.bits() + (k << format.fraction_bits())).as_float(format))
     };
-    builder.rare("ldexp_edge", !is_ordinary, ordinary, general)
+    builder.redo("ldexp_edge", !is_ordinary, ordinary, general)
 }
 
 /// x with its exponent replaced. Zeros, infinities and NaNs stay as they are.

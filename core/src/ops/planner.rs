@@ -9,6 +9,7 @@ use crate::{
         approximate::Hardware,
         convert::{narrow, widen},
         double::Double,
+        exp2::Precision,
         rounding_test, scale,
         scaling::flush,
     },
@@ -73,6 +74,8 @@ pub enum Claim {
 pub struct Planner<'g> {
     pub request: Request,
     pub builder: &'g Builder,
+    /// The type that the result ends up in. It is the request's own, unless this is an estimate for a narrower one.
+    pub destination: Type,
     /// They are made outside any rare region, so that each can use them.
     inputs: Vec<Value<'g>>,
 }
@@ -112,7 +115,7 @@ impl<'g> Planner<'g> {
     pub fn new(request: Request, builder: &'g Builder) -> Self {
         let inputs =
             request.arguments.iter().enumerate().map(|(index, argument)| builder.input(index, argument.ty));
-        Self { inputs: inputs.collect(), request, builder }
+        Self { inputs: inputs.collect(), destination: request.result, request, builder }
     }
 
     /// The result's format.
@@ -129,14 +132,19 @@ impl<'g> Planner<'g> {
         self.request.accuracy == Accuracy::Correct && !self.request.is_only_reproducible()
     }
 
-    /// Whether 4 ulp of the working format are good enough.
-    pub fn may_approximate(&self) -> bool {
-        self.request.accuracy == Accuracy::Fast || self.format().bits() <= 16 && !self.rounds_correctly()
+    /// How good a power in the working format must be.
+    pub fn precision(&self) -> Precision {
+        match self.request.accuracy {
+            _ if self.format().bits() <= 16 && !self.rounds_correctly() => Precision::Coarse,
+            Accuracy::Fast => Precision::Fast,
+            _ => Precision::Faithful,
+        }
     }
 
     /// The target's approximate instructions, if they are good enough.
     pub fn hardware(&self) -> Option<Hardware> {
-        Hardware::of(self.builder).filter(|_| self.format() != Format::F64 && self.may_approximate())
+        Hardware::of(self.builder)
+            .filter(|_| self.format() != Format::F64 && self.precision() != Precision::Faithful)
     }
 
     /// The claim for a result, given that for the working format. Narrower results are swept, and faithful.
@@ -203,13 +211,28 @@ impl<'g> Planner<'g> {
             denormals: operands.map(|format| (format, self.request.denormals.of(format))).collect(),
             ..self.request.clone()
         };
-        let estimate =
-            Float((single.operation.description().sequence)(&Self::new(single, self.builder)).value);
-        // Below a power of two a step is half an ulp, and aligning a subnormal adds one.
-        let is_close =
-            rounding_test::is_near_midpoint(estimate, 2 * FAST_ULP as i64 + 1, self.format(), true);
-        let rounded = self.finish(Sequence::rounded(estimate, "f32 and a rounding test"));
-        rounded.map(|value| self.builder.rare_value("near_midpoint", is_close, value, in_double))
+        let single = Self { destination: self.request.result, ..Self::new(single, self.builder) };
+        let Sequence { value, claim, .. } = (self.request.operation.description().sequence)(&single);
+        // Aligning a subnormal adds half a step.
+        let steps = (if let Claim::Below(ulp) = claim { ulp } else { FAST_ULP } + 0.5) as i64;
+        let is_close = rounding_test::is_near_midpoint(Float(value), steps, self.format(), true);
+        let rounded = self.finish(Sequence::rounded(Float(value), "f32 and a rounding test"));
+        rounded.map(|value| self.builder.redo("near_midpoint", is_close, value, in_double))
+    }
+
+    /// The sequence that `plain` builds. But where that needs f64 for a correct f32, and f64 is slow, it is only the
+    /// rare region of what `close` builds in two f32 words, if that builds anything.
+    pub fn closely_or(
+        &self,
+        close: impl FnOnce(&dyn Fn() -> Float<'g>) -> Option<Float<'g>>,
+        plain: impl Fn() -> Sequence<Value<'g>>,
+    ) -> Sequence<Value<'g>> {
+        let is_worth_it = self.builder.primitives.has_slow_doubles && self.builder.form == Form::Tuned;
+        let is_wanted = is_worth_it && self.format() == Format::F32 && self.rounds_correctly();
+        match is_wanted.then(|| close(&|| Float(plain().value))).flatten() {
+            Some(value) => Sequence::rounded(value.0, rounding_test::CLOSE_SEQUENCE),
+            None => plain(),
+        }
     }
 
     /// An estimate of a power, at the tier that is asked for. `log2` gives the logarithm of its true magnitude.

@@ -29,8 +29,5 @@ pub const POWI: Description = Description {
             ..Export::of_header("powi", "powi-i64", &[SINGLE, DOUBLE])
         },
     ],
-    sequence: |planner| {
-        let x = planner.wide(0, planner.working());
-        planner.finish(pow::power(planner, x, Exponent::Integer(planner.int(1), x.format())))
-    },
+    sequence: |planner| pow::sequence(planner, |format| Exponent::Integer(planner.int(1), format)),
 };

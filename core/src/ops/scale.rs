@@ -10,7 +10,10 @@ use crate::{
     format::{Format, Rounding},
     graph::{Float, Type, Value},
     modes::DenormalMode,
-    numerics::{scale::Scale, scaling::stand_in},
+    numerics::{
+        scale::Scale,
+        scaling::{Lifted, sign, with_sign},
+    },
 };
 
 const DIVIDING: CaseName = CaseName {
@@ -89,7 +92,8 @@ fn quotient<'g>(planner: &Planner<'g>) -> Float<'g> {
     let least = if keeps_subnormals { format.least_exponent() } else { format.min_exponent() };
     let mut quotient = product(x, scale.reciprocal());
     if least > Format::E8M0.min_exponent() {
-        quotient = quotient.replaced_if(scale.exponent.lt(least), stand_in(x) * f64::INFINITY);
+        let over_zero = with_sign(Lifted::new(x).size * f64::INFINITY, sign(x));
+        quotient = quotient.replaced_if(scale.exponent.lt(least), over_zero);
     }
     if format.max_exponent() < Format::E8M0.max_exponent() {
         quotient = quotient.replaced_if(scale.exponent.gt(format.max_exponent()) & !scale.is_nan, x * 0.0);

@@ -46,9 +46,9 @@ pub fn primitives(sm: u32, specific: bool) -> Primitives {
         }),
         to_bf16: (sm >= 80).then_some(&TO_BF16),
         opaque_and: Some(&AND),
+        opaque_truth: Some(&COPY_TRUTH),
         narrowest_product: 32,
-        selects_masks: false,
-        has_warps: true,
+        has_slow_doubles: true,
         needs_pins: true,
     }
 }
@@ -56,6 +56,7 @@ pub fn primitives(sm: u32, specific: bool) -> Primitives {
 /// The inline-assembly constraint of a PTX register of this type.
 pub fn constraint(ty: Type) -> char {
     match (ty, ty.bits()) {
+        (_, 1) => 'b',
         (_, 16) => 'h',
         (Type::Float(_), 32) => 'f',
         (Type::Float(_), _) => 'd',
@@ -124,6 +125,8 @@ const MAX: Instruction =
 const AND: Instruction = exact("and.b32 $0, $1, $2;", |_, [first, second, _], results| {
     results.iter_mut().zip(first).zip(second).for_each(|((result, a), b)| *result = a & b);
 });
+const COPY_TRUTH: Instruction =
+    exact("mov.pred $0, $1;", |_, [truths, ..], results| results.copy_from_slice(truths));
 
 const TO_DOUBLE: Instruction = exact("cvt.f64.f32 $0, $1;", model!(|[a, ..], _, _| bits(a, Format::F64)));
 const TO_SINGLE: Instruction = exact("cvt.rn.f32.f64 $0, $1;", model!(|[a, ..], _, _| bits(a, Format::F32)));

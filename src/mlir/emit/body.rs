@@ -81,7 +81,7 @@ impl<'c, 'v, 's> Body<'c, 'v, 's, '_> {
                     let rows: &Vec<_> = rows
                         .entry((*table, node.operands[0]))
                         .or_insert_with(|| self.rows(table, operands[0], operands.get(1).copied()));
-                    site.join(&rows.iter().map(|&row| site.element(row, *column)).collect::<Vec<_>>(), ty)
+                    site.column(rows, *column, table.columns, ty)
                 }
                 Op::Rare(region) => self.rare(region, &operands),
                 Op::Loop(body) => self.repeat(body, &operands),
@@ -168,7 +168,7 @@ impl<'c, 'v, 's> Body<'c, 'v, 's, '_> {
         } else {
             self.graph(&region.graph, &inputs)[0]
         };
-        if self.site.shape.is_shaped() {
+        if self.site.shape.is_shaped() && !region.is_complete {
             value = self.site.cursor.op("llvm.select", &[*condition, value, *ordinary]).value(ty);
         }
         self.jump(after, &[value])[0]

@@ -153,6 +153,21 @@ impl<'c, 'v> Site<'c, 'v> {
             .value(Shape(vector.r#type()).element())
     }
 
+    /// One column of each lane's row. Rows are joined in pairs, from which x86 takes a column with one shuffle.
+    pub fn column(self, rows: &[ValueRef<'c>], column: usize, columns: usize, ty: Type<'c>) -> ValueRef<'c> {
+        let shuffle = |operands: [ValueRef<'c>; 2], lanes: Vec<usize>| {
+            let ty = self.cursor.vocabulary.ty(format!("vector<{}x{}>", lanes.len(), Shape(ty).element()));
+            let mask =
+                format!("array<i32: {}>", lanes.iter().map(usize::to_string).collect::<Vec<_>>().join(", "));
+            self.cursor.op("llvm.shufflevector", &operands).set("mask", mask).value(ty)
+        };
+        let &[a, b, c, d] = rows else {
+            return self.join(&rows.iter().map(|&row| self.element(row, column)).collect::<Vec<_>>(), ty);
+        };
+        let pairs = [[a, c], [b, d]].map(|pair| shuffle(pair, (0..2 * columns).collect()));
+        shuffle(pairs, [0, 2, 1, 3].map(|row| row * columns + column).to_vec())
+    }
+
     pub fn split(self, value: ValueRef<'c>) -> Vec<ValueRef<'c>> {
         match self.shape.kind() {
             Kind::Vector { lanes, .. } => (0..lanes).map(|lane| self.element(value, lane)).collect(),

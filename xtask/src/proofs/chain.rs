@@ -11,9 +11,6 @@ use super::{
 use anyhow::{Context, Result, ensure};
 use truepow_core::{graph::Op, numerics::chain::FLUSHING_MARGIN};
 
-/// No low word exceeds so many units of roundoff. With one bound for all, equal steps are proved once.
-const LOW_ROUNDOFFS: f64 = 80.0;
-
 /// A power of x on the way to the result.
 #[derive(Clone, Copy)]
 struct Link {
@@ -25,13 +22,12 @@ struct Link {
 struct Chain<'f> {
     flat: &'f FlatGraph,
     x: usize,
-    largest_low: f64,
 }
 
 /// The error of `result` as x^y, in ulp. `are_rounded` says whether a plain division and root are.
 pub fn prove(flat: &FlatGraph, x: usize, y: f64, result: usize, are_rounded: bool) -> Result<ErrorSum> {
     let unit = roundoff(flat.format(result));
-    let chain = Chain { flat, x, largest_low: LOW_ROUNDOFFS * unit };
+    let chain = Chain { flat, x };
     let (exponent, error) = match flat.node(result).op {
         Op::Div if are_rounded => (-chain.check_is_x(divisor(flat, result)?)?, 0.0),
         Op::Sqrt if are_rounded => (chain.check_is_x(flat.node(result).operands[0])? / 2.0, 0.0),
@@ -56,6 +52,13 @@ pub fn prove(flat: &FlatGraph, x: usize, y: f64, result: usize, are_rounded: boo
     ]))
 }
 
+impl Link {
+    /// A power of two, so that most steps are equal, and are proved once.
+    fn largest_low(self) -> f64 {
+        (self.bounds.low * MARGIN).log2().ceil().exp2()
+    }
+}
+
 impl Chain<'_> {
     /// The exponent of x itself.
     fn check_is_x(&self, id: usize) -> Result<f64> {
@@ -71,16 +74,15 @@ impl Chain<'_> {
         } else if let Some(words) = labelled("chain.root") {
             let (slice, root) = self.root_slice(words)?;
             let [error, low] = slice.bound([slice.sum(words) - root, slice.low(words)])?;
-            Link { words, exponent: 0.5, bounds: WordBounds { error, low } }
+            Link { words, exponent: 0.5, bounds: WordBounds::new(error, low) }
         } else {
             let words = labelled("chain.product").context("a factor is no power of the base")?;
             let ([a, b], product) = self.product(words)?;
             let [error, growth] = product.in_two_words()?;
             let (error, low) =
                 (a.bounds.error + b.bounds.error + error, a.bounds.low + b.bounds.low + growth);
-            Link { words, exponent: a.exponent + b.exponent, bounds: WordBounds { error, low } }
+            Link { words, exponent: a.exponent + b.exponent, bounds: WordBounds::new(error, low) }
         };
-        ensure!(link.bounds.low * MARGIN <= self.largest_low, "low words outgrow their bound");
         Ok(link)
     }
 
@@ -88,7 +90,10 @@ impl Chain<'_> {
         let &[a, b] = self.flat.node(result.hi).operands.first_chunk().context("a step is not a product")?;
         let first = self.link(a)?;
         let links = [first, if a == b { first } else { self.link(b)? }];
-        Ok((links, Multiplication::new(self.flat, links.map(|link| (link.words, self.largest_low)), result)?))
+        Ok((
+            links,
+            Multiplication::new(self.flat, links.map(|link| (link.words, link.largest_low())), result)?,
+        ))
     }
 
     fn root_slice(&self, output: Pair) -> Result<(Slice, Terms)> {
@@ -111,11 +116,14 @@ impl Chain<'_> {
     /// The exponent of the reciprocal of a power, and its relative error before the last rounding.
     fn inverse(&self, result: usize) -> Result<(f64, f64)> {
         let inverse = Inverse::reciprocal(self.flat, result)?;
-        let Link { words, exponent, bounds } = self.link(inverse.x)?;
+        ensure!(inverse.domain[1].is_infinite(), "the reciprocal does not hold for every power");
+        let link @ Link { words, exponent, bounds } = self.link(inverse.x)?;
         let slice =
             inverse.assumed(Slice::new(self.flat, &[words, inverse.estimate.into()], &[result.into()])?);
-        let slice =
-            words.lo.into_iter().fold(slice, |slice, lo| slice.given(lo, both(BINADE[1] * self.largest_low)));
+        let slice = words
+            .lo
+            .into_iter()
+            .fold(slice, |slice, lo| slice.given(lo, both(BINADE[1] * link.largest_low())));
         let [error] = slice.bound([slice.unrounded(result)? * slice.sum(words) - 1.0])?;
         Ok((-exponent, bounds.error + error))
     }

@@ -27,11 +27,21 @@ pub struct WordBounds {
     pub error: f64,
     /// |lo / hi|
     pub low: f64,
+    /// The absolute error of their sum, over 1 plus its magnitude.
+    pub mixed: f64,
 }
 
 impl WordBounds {
+    pub fn new(error: f64, low: f64) -> Self {
+        Self { error, low, mixed: error }
+    }
+
     pub fn worse(self, other: Self) -> Self {
-        Self { error: self.error.max(other.error), low: self.low.max(other.low) }
+        Self {
+            error: self.error.max(other.error),
+            low: self.low.max(other.low),
+            mixed: self.mixed.max(other.mixed),
+        }
     }
 
     /// Bounds that hold on every piece of a domain.

@@ -29,6 +29,8 @@ pub struct Grid {
     shifted: usize,
     shift: f64,
     step: f64,
+    /// The nodes hold so many times z and n.
+    scale: f64,
 }
 
 impl Grid {
@@ -41,14 +43,32 @@ impl Grid {
         let binade = shift / 1.5;
         let is_added = matches!(sum.op, Op::Add | Op::Fma) && sum.operands.last() == Some(&constant);
         ensure!(is_added && binade == binade.log2().round().exp2(), "n is not rounded by a shift");
-        Ok(Self { n, shifted, shift, step: binade * 2.0 * roundoff(flat.format(n)) })
+        let scale = if flat.has_label(n, "exp2.doubled") { 2.0 } else { 1.0 };
+        Ok(Self { n, shifted, shift, step: binade * 2.0 * roundoff(flat.format(n)) / scale, scale })
     }
 
     /// Checks that f is z less its nearest point, which is exact, and gives the largest |f|.
     pub fn remainder(&self, flat: &FlatGraph, f: usize, z: usize) -> Result<f64> {
-        let is_of_z = flat.beside_constant(self.shifted, Op::Add, self.shift)? == z;
-        ensure!(is_of_z && flat.operands(f, Op::Sub)? == [z, self.n], "f is not z - n");
+        let is_rest = if self.scale == 1.0 {
+            flat.beside_constant(self.shifted, Op::Add, self.shift)? == z
+                && flat.operands(f, Op::Sub)? == [z, self.n]
+        } else {
+            let ([of, up, _], [n, down, from]) =
+                (flat.operands(self.shifted, Op::Fma)?, flat.operands(f, Op::Fma)?);
+            [of, n, from] == [z, self.n, z]
+                && [up, down].map(|id| flat.constant(id)) == [self.scale, -1.0 / self.scale].map(Some)
+        };
+        ensure!(is_rest, "f is not z - n");
         Ok(self.step / 2.0)
+    }
+
+    /// For each n from 0 to 1, n and the two values that the graph itself reads for it.
+    pub fn rows(&self, flat: &FlatGraph, nodes: [usize; 2]) -> Result<Vec<[f64; 3]>> {
+        let reader = Slice::new(flat, &[self.shifted.into()], &nodes.map(Pair::from))?;
+        let points: Vec<_> = (0..self.step.recip() as u32).map(|row| f64::from(row) * self.step).collect();
+        let shifted: Vec<_> = points.iter().map(|n| self.shift + n * self.scale).collect();
+        let [first, second] = nodes.map(|id| reader.run(id, &[&shifted]));
+        Ok((0..points.len()).map(|row| [points[row], first[row], second[row]]).collect())
     }
 
     /// Without a table, integer code can apply only a whole n.
@@ -93,6 +113,40 @@ pub fn prove(flat: &FlatGraph, y: Pair, log: Option<(Pair, WordBounds)>, result:
     }
 }
 
+/// The slice from y and a logarithm to some outputs, for |y log| up to `reach`; and y log, but for the product of the
+/// low words. `low` bounds the logarithm's |lo / hi|.
+fn product(
+    flat: &FlatGraph,
+    [y, log]: [Pair; 2],
+    low: f64,
+    outputs: &[Pair],
+    reach: f64,
+) -> Result<(Slice, Terms)> {
+    let (mut slice, mut ideal) = (Slice::new(flat, &[y, log], outputs)?, Terms::default());
+    let (y_hi, log_hi) = (slice.value(y.hi), slice.value(log.hi));
+    for (term, share) in [
+        (y_hi.clone() * log_hi.clone(), 1.0),
+        (y_hi * slice.low(log), low),
+        (log_hi * slice.low(y), roundoff(slice.format())),
+    ] {
+        ideal = ideal + term.clone();
+        slice = slice.within(term, both(reach * share));
+    }
+    Ok((slice, ideal))
+}
+
+/// The absolute error of z as that product, and the largest magnitude of its low word.
+pub fn product_error(
+    flat: &FlatGraph,
+    factors: [Pair; 2],
+    low: f64,
+    z: Pair,
+    reach: f64,
+) -> Result<[f64; 2]> {
+    let (slice, ideal) = product(flat, factors, low, &[z], reach)?;
+    slice.bound([slice.sum(z) - ideal, slice.low(z)])
+}
+
 impl Reduction {
     fn new(flat: &FlatGraph, y: Pair, log: Option<(Pair, WordBounds)>, result: usize) -> Result<Self> {
         let (format, f, grid) =
@@ -103,29 +157,17 @@ impl Reduction {
             let size = grid.remainder(flat, f, y.hi)?;
             return Ok(Self { grid, f, size, z_lo: None, inherited: terms(0.0, 0.0) });
         };
-        let (unit, z) = (roundoff(format), flat.find_pair("exp2.z", result).ok());
-        let outputs = z.map_or_else(|| vec![f.into(), grid.n.into()], |z| vec![z]);
-        let mut slice = Slice::new(flat, &[y, log], &outputs)?;
-
-        // y log, but for the product of the low words.
-        let (mut ideal, reach) = (Terms::default(), VANISHING - format.least_exponent() as f64);
-        let (y_hi, log_hi) = (slice.value(y.hi), slice.value(log.hi));
-        for (term, share) in [
-            (y_hi.clone() * log_hi.clone(), 1.0),
-            (y_hi * slice.low(log), bounds.low),
-            (log_hi * slice.low(y), unit),
-        ] {
-            ideal = ideal + term.clone();
-            slice = slice.within(term, both(reach * share));
-        }
+        ensure!(grid.scale == 1.0, "n is not that of the product");
+        let (unit, reach) = (roundoff(format), VANISHING - format.least_exponent() as f64);
         let from_log = amplification(format) * (bounds.error + y.lo.map_or(0.0, |_| bounds.low * unit));
 
-        let Some(z) = z else {
+        let Ok(z) = flat.find_pair("exp2.z", result) else {
+            let (slice, ideal) = product(flat, [y, log], bounds.low, &[f.into(), grid.n.into()], reach)?;
             let [error, size] =
                 slice.bound([slice.value(f) + slice.value(grid.n) - ideal, slice.value(f)])?;
             return Ok(Self { grid, f, size, z_lo: None, inherited: terms(from_log, LN_2 * error) });
         };
-        let [error, low] = slice.bound([slice.sum(z) - ideal, slice.low(z)])?;
+        let [error, low] = product_error(flat, [y, log], bounds.low, z, reach)?;
         // The core takes 2^z_lo to be 1 + z_lo ln 2, with ln 2 rounded.
         let linearisation = low * unit + (low * LN_2).powi(2) * 0.501;
         let (size, inherited) =
@@ -144,15 +186,13 @@ impl Reduction {
         let (tail, name) = (flat.find("exp2.tail", result)?, format!("exp2_step.{format}"));
         ensure!(self.z_lo.is_none(), "the table's core has no use for a low word");
 
-        // The rows are those that the graph itself reads, for each n from 0 to 1.
-        let reader = Slice::new(flat, &[grid.shifted.into()], &[t.into(), tail.into()])?;
-        let points: Vec<_> = (0..grid.step.recip() as u32).map(|row| f64::from(row) * grid.step).collect();
-        let shifted: Vec<_> = points.iter().map(|n| grid.shift + n).collect();
-        let [ts, tails] = [t, tail].map(|id| reader.run(id, &[&shifted]));
-        let entry = tools::largest((0..points.len()).map(|row| {
-            format!("2^({}) / ({}) - 1 - ({})", exact(points[row]), exact(ts[row]), exact(tails[row]))
-        }))?;
-        let largest_tail = tails.iter().fold(0.0, |largest, tail| tail.abs().max(largest));
+        let rows = grid.rows(flat, [t, tail])?;
+        let entry = tools::largest(
+            rows.iter()
+                .map(|row| row.map(exact))
+                .map(|[n, t, tail]| format!("2^({n}) / ({t}) - 1 - ({tail})")),
+        )?;
+        let largest_tail = rows.iter().fold(0.0, |largest, row| row[2].abs().max(largest));
 
         let slice = Slice::new(flat, &[(*f).into(), tail.into(), t.into()], &[result.into()])?;
         let ideal =

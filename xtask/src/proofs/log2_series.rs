@@ -10,7 +10,7 @@ use super::{
     tools::{self, SERIES_TAIL},
 };
 use anyhow::{Result, ensure};
-use truepow_core::{Format, graph::Op};
+use truepow_core::{Format, graph::Op, numerics::log2::field_unit};
 
 /// m - 1 is between these, as m is within a factor sqrt(2) of 1.
 const NUMERATOR: [f64; 2] = [-0.293, 0.4143];
@@ -44,6 +44,10 @@ pub fn prove(flat: &FlatGraph, operands: &PowerOperands, log: Pair, polynomial: 
     let (numerator, e) = (flat.find("log2.numerator", log)?, flat.find("log2.e", log)?);
     let (m, inverse) = (flat.beside_constant(numerator, Op::Sub, 1.0)?, Inverse::reciprocal(flat, log.hi)?);
     ensure!(flat.beside_constant(inverse.x, Op::Add, 1.0)? == m, "the denominator is not m + 1");
+    ensure!(
+        inverse.domain[0] <= 2.0 + NUMERATOR[0] && 2.0 + NUMERATOR[1] <= inverse.domain[1],
+        "m + 1 is out of reach"
+    );
     operands.check_base(flat, m)?;
     operands.check_binade(flat, e)?;
     let (s, p) = (flat.find_pair("log2.s", log)?, flat.find_pair("log2.p", log)?);
@@ -53,13 +57,13 @@ pub fn prove(flat: &FlatGraph, operands: &PowerOperands, log: Pair, polynomial: 
     let ratio = cuts.ratio(polynomial, quotient)?;
     let last = cuts.last_step(quotient.low, ratio.low)?;
     if cuts.format == Format::F64 {
-        return Ok(WordBounds { error: ratio.error * CANCELLATION + last.error, ..last });
+        return Ok(WordBounds::new(ratio.error * CANCELLATION + last.error, last.low));
     }
     let slice = Slice::new(flat, &[m.into(), inverse.estimate.into(), e.into()], &[log])?;
     let lowest = std::f32::consts::FRAC_1_SQRT_2;
     // The sweep holds the last step for e = 0, which is taken away to add that for any e.
     let swept = sweep::series(&slice, log, lowest..2.0 * lowest)?;
-    Ok(WordBounds { error: swept.error * CANCELLATION + 2.0 * last.error, ..last })
+    Ok(WordBounds::new(swept.error * CANCELLATION + 2.0 * last.error, last.low))
 }
 
 impl SeriesCuts<'_> {
@@ -77,10 +81,7 @@ impl SeriesCuts<'_> {
             let known = slice.clone().given(numerator, [least, most]).given(estimate, inverses);
             let known = known.with_estimate([numerator, estimate], slice.value(estimate) * 2.0, slack);
             let [error, low] = known.bound([goal.clone(), slice.low(s)])?;
-            Ok(WordBounds {
-                error: error / least.abs(),
-                low: low / (least.abs() * inverses[0] * (1.0 - ROOM)),
-            })
+            Ok(WordBounds::new(error / least.abs(), low / (least.abs() * inverses[0] * (1.0 - ROOM))))
         })
     }
 
@@ -102,10 +103,7 @@ impl SeriesCuts<'_> {
         let slope = tools::supnorm(&format!("diff({text})"), &format!("diff({series})"), [0.0, SQUARE])?
             + SERIES_TAIL;
         let argument = RATIO_SLOPE * SQUARE * (square + 2.0 * quotient.error) + low * low;
-        Ok(WordBounds {
-            error: (rounding + value + slope * low + argument) / RATIO[0] + quotient.error,
-            low: p_low,
-        })
+        Ok(WordBounds::new((rounding + value + slope * low + argument) / RATIO[0] + quotient.error, p_low))
     }
 
     /// The error that the last step adds, given the low words of s and p.
@@ -114,7 +112,8 @@ impl SeriesCuts<'_> {
         let product = flat.find("log2.product", log)?;
         ensure!(flat.operands(product, Op::Mul)? == [p.hi, s.hi], "the product is not p s");
         let slice = Slice::new(flat, &[s, p, e.into()], &[log, product.into()])?;
-        let goal = slice.sum(log) - slice.value(e) - slice.sum(p) * slice.sum(s);
+        let unit = field_unit(format);
+        let goal = slice.sum(log) - slice.value(e) * unit - slice.sum(p) * slice.sum(s);
 
         // The ranges of e, s and the product, and the least logarithm. Signs are symmetric, and with e = 0
         // the step is the same in every binade of s.
@@ -127,10 +126,11 @@ impl SeriesCuts<'_> {
         let binades = (1..format.exponent_bits()).map(|power| f64::from(1 << power));
         let far = binades.map(|e| ([e, 2.0 * e], any_s, both(HALF), e - HALF));
         WordBounds::over(far.chain(near).collect(), |(es, ss, products, least)| {
-            let known = slice.clone().given(e, es).with_places(e, 0).within(slice.value(product), products);
+            let known = slice.clone().given(e, es.map(|e: f64| e / unit)).with_places(e, unit.log2() as i32);
+            let known = known.within(slice.value(product), products);
             let known = known.given_pair(s, ss, s_low * ss[1]).given_pair(p, RATIO, p_low);
             let [error, low] = known.bound([goal.clone(), slice.low(log)])?;
-            Ok(WordBounds { error: error / least, low: low / least })
+            Ok(WordBounds::new(error / least, low / least))
         })
     }
 }

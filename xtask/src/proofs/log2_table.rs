@@ -17,7 +17,7 @@ use truepow_core::{
     graph::Op,
     numerics::{
         coefficients::{LOG2_STEP_BITS, log2_step},
-        scaling::low_word_bits,
+        log2::field_unit,
     },
     targets::Target,
 };
@@ -88,7 +88,8 @@ pub fn prove(flat: &FlatGraph, operands: &PowerOperands, log: Pair) -> Result<Wo
         } else {
             (approximation * reach + entry) / least
         };
-        Ok(WordBounds { error: rounding / least + model, low: low / (least - low - rounding) })
+        let mixed = (rounding + approximation * reach + entry) / (1.0 + least);
+        Ok(WordBounds { error: rounding / least + model, low: low / (least - low - rounding), mixed })
     })?;
     if format == Format::F64 {
         return Ok(proved);
@@ -108,9 +109,8 @@ fn read_rows(
     let [m, c, minus_unit] = flat.operands(r, Op::Fma).or_else(|_| flat.operands(r, fma))?;
     let ([field, scale, row_hi], unit) =
         (flat.operands(whole, Op::Fma)?, -flat.constant(minus_unit).unwrap_or(0.0));
-    let field_unit = 0.5f64.powi((format.fraction_bits() - low_word_bits(format)) as i32);
     ensure!(
-        unit.log2().fract() == 0.0 && flat.constant(scale) == Some(field_unit),
+        unit.log2().fract() == 0.0 && flat.constant(scale) == Some(field_unit(format)),
         "r or `whole` has changed"
     );
     ensure!(

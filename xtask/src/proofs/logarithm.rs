@@ -59,7 +59,7 @@ fn any_base(format: Format) -> WordBounds {
         roundoff(Format::F64) * 0.5f64.powi(IMMEDIATE_FRACTION_BITS as i32),
         TWO_ROUNDINGS * roundoff(format),
     );
-    WordBounds { error: ACCURATE_LOG2_ERROR + cut + low * roundoff(format), low }
+    WordBounds::new(ACCURATE_LOG2_ERROR + cut + low * roundoff(format), low)
 }
 
 fn within(measured: WordBounds, allowed: WordBounds) -> Result<WordBounds> {

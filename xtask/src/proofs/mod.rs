@@ -25,6 +25,7 @@ mod product;
 mod chain;
 mod logarithm;
 
+mod close;
 mod second_stage;
 
 mod requests;
@@ -71,7 +72,9 @@ fn prove_all() -> Result<Ledger> {
         if let Some(proof) = plan.proof {
             let error = sequence::prove(&request, &plan.graph, &mut ledger.parts).with_context(failure)?;
             ledger.record(proof, request.result.to_string(), plan.sequence, error);
-        } else if plan.sequence.starts_with(rounding_test::SEQUENCE) {
+        } else if plan.sequence.starts_with(rounding_test::SEQUENCE)
+            || plan.sequence == rounding_test::CLOSE_SEQUENCE
+        {
             sequence::prove_rounding_test(&request, &plan.graph, &mut ledger.parts).with_context(failure)?;
         }
     }

@@ -68,7 +68,7 @@ impl<'r> PowerOperands<'r> {
             (Float::with_val(PRECISION, hi) + lo) / self.log.as_ref().context("the base is not constant")?;
         let error = (ratio - 1u8).abs().to_f64();
         ensure!(error.is_finite(), "the logarithm of a constant is not finite");
-        Ok(WordBounds { error, low: (lo / hi).abs() })
+        Ok(WordBounds::new(error, (lo / hi).abs()))
     }
 
     /// Checks that a node is the base or its mantissa.

@@ -1,6 +1,6 @@
 //! Checks that reciprocals and reciprocal roots are as good as the later stages assume.
 
-use super::{errors::roundoff, flat::FlatGraph, slice::Slice, terms::Terms};
+use super::{errors::roundoff, flat::FlatGraph, slice::Slice, terms::Terms, tools};
 use anyhow::{Context, Result, ensure};
 use truepow_core::{
     Format,
@@ -12,7 +12,11 @@ use truepow_core::{
 /// Every step is the same in each binade, so one is enough.
 pub const BINADE: [f64; 2] = [1.0, 2.0];
 /// Holds any estimate of the reciprocal of a number in [`BINADE`].
-const INVERSES: [f64; 2] = [0.499, 1.001];
+const INVERSES: [f64; 2] = [0.499, 1.002];
+
+const POSITIVE: [f64; 2] = [0.0, f64::INFINITY];
+/// Where the polynomial is to stand for 1/x.
+const NEAR_TWO: [f64; 2] = [1.7069, 2.4144];
 
 /// An estimate of 1/x or 1/sqrt(x).
 #[derive(Clone, Copy)]
@@ -21,6 +25,8 @@ pub struct Inverse {
     pub estimate: usize,
     /// Relative.
     pub error: f64,
+    /// The x that it holds for.
+    pub domain: [f64; 2],
 }
 
 /// The documented error of a node, and its operand, if the node is this approximate instruction.
@@ -52,7 +58,11 @@ impl Inverse {
         let id = flat.find("reciprocal", root)?;
         let format = flat.format(id);
         let proved = match divisor(flat, id) {
-            Ok(x) => Self { x, estimate: id, error: plain_error(format) },
+            Ok(x) => Self { x, estimate: id, error: plain_error(format), domain: POSITIVE },
+            Err(_) if let Ok(seed) = flat.find("seed", id) => {
+                let second = flat.find("estimate", id).ok().filter(|&second| second > seed).unwrap_or(seed);
+                Self::from_polynomial(flat, seed)?.refined(flat, second, false)?.refined(flat, id, false)?
+            }
             Err(_) => Self::from_instruction(flat, id, |estimates| estimates.reciprocal)?
                 .refined(flat, id, false)?,
         };
@@ -69,6 +79,7 @@ impl Inverse {
                 x: flat.operands::<1>(root, Op::Sqrt)?[0],
                 estimate: id,
                 error: 2.001 * plain_error(format),
+                domain: POSITIVE,
             },
             Err(_) => Self::from_instruction(flat, id, |estimates| estimates.reciprocal_root)?
                 .refined(flat, id, true)?,
@@ -102,7 +113,15 @@ impl Inverse {
     ) -> Result<Self> {
         let estimate = flat.find("estimate", id)?;
         let (error, x) = approximate(flat, estimate, which).context("an estimate is of another function")?;
-        Ok(Self { x, estimate, error })
+        Ok(Self { x, estimate, error, domain: POSITIVE })
+    }
+
+    fn from_polynomial(flat: &FlatGraph, seed: usize) -> Result<Self> {
+        let [_, x, _] = flat.operands(seed, Op::Fma)?;
+        let slice = Slice::new(flat, &[x.into()], &[seed.into()])?.given(x, NEAR_TWO);
+        let [rounding] = slice.bound([slice.value(seed) - slice.polynomial("reciprocal", x).0])?;
+        let fit = tools::supnorm(&format!("x * {}", tools::polynomial("reciprocal")), "1", NEAR_TWO)?;
+        Ok(Self { x, estimate: seed, error: fit + rounding * NEAR_TWO[1], domain: NEAR_TWO })
     }
 
     /// The better estimate that a node makes of this one.

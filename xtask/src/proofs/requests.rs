@@ -38,11 +38,7 @@ pub fn all() -> Result<Vec<(String, Request)>> {
             requests.extend(cases.iter().flat_map(|case| variants(case, Accuracy::VARIANTS, &denormals)));
         }
         for y in (-HALVES..=HALVES).map(|halves| f64::from(halves) / 2.0).filter(|&y| chain::takes(y)) {
-            requests.extend(variants(
-                &named(format!("x^{y}"))?,
-                &[Accuracy::Fast, Accuracy::Faithful],
-                &Denormals::default(),
-            ));
+            requests.extend(variants(&named(format!("x^{y}"))?, Accuracy::VARIANTS, &Denormals::default()));
         }
     }
     Ok(requests)

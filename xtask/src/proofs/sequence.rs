@@ -1,7 +1,7 @@
 //! Proves a planned graph: follows its output back to the result of each path, and bounds that path.
 
 use super::{
-    chain,
+    chain, close,
     errors::{ErrorSum, PartErrors},
     exp2,
     flat::FlatGraph,
@@ -11,7 +11,7 @@ use super::{
 };
 use anyhow::{Context, Result, bail, ensure};
 use truepow_core::{
-    Accuracy,
+    Accuracy, Format,
     graph::{Builder, Graph, Op},
     numerics::reciprocal::are_rounded,
     plan::Request,
@@ -28,13 +28,19 @@ pub fn prove(request: &Request, graph: &Graph, parts: &mut PartErrors) -> Result
     worst_path(request, &flat, flat.output(), parts)
 }
 
-/// For the `correct` tier: the first stage must be faithful in f64, and the second must tell a tie.
+/// For the `correct` tier: the first stage must be faithful in f64, and the second must tell a tie. An estimate in
+/// two f32 words may come before both.
 pub fn prove_rounding_test(request: &Request, graph: &Graph, parts: &mut PartErrors) -> Result<()> {
     let flat = FlatGraph::new(graph);
     let (first, second) =
         (flat.find("first stage", flat.output())?, flat.find_pair("accurate", flat.output())?);
+    let (estimates, others): (Vec<_>, Vec<_>) =
+        results(&flat, flat.output()).partition(|&result| flat.format(result) == Format::F32);
     let stages = results(&flat, first).chain([second.hi]);
-    ensure!(results(&flat, flat.output()).eq(stages), "the output is not that of the two stages");
+    ensure!(others.into_iter().eq(stages), "the output is not that of the two stages");
+    for estimate in estimates {
+        close::prove(&flat, &PowerOperands::new(request)?, estimate, parts)?;
+    }
     if !flat.has_label(first, "chain.shortcut") {
         worst_path(request, &flat, first, parts).context("in the first stage")?;
     }

@@ -116,6 +116,20 @@ impl Slice {
         Ok(self.premises.unrounded(self.places[&id]))
     }
 
+    /// What a node would be if nothing were rounded after an earlier one.
+    pub fn without_roundings_after(&self, earlier: usize, id: usize) -> Terms {
+        let expand = |terms: Terms, id: usize| {
+            let factor = |&atom: &Atom| {
+                if atom == Atom::Value(id) { self.premises.unrounded(id) } else { atom.into() }
+            };
+            terms.map(|atoms, number| {
+                atoms.iter().map(factor).fold(Terms::term(Vec::new(), number), |a, b| a * b)
+            })
+        };
+        let later = (self.places[&earlier] + 1..=self.places[&id]).filter(|&id| self.premises.is_rounded(id));
+        later.rev().fold(self.value(id), expand)
+    }
+
     /// A polynomial of coefficients.txt at a node, and its derivative.
     ///
     /// If the graph has other coefficients, the difference counts among its roundings.

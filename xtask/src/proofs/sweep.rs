@@ -69,7 +69,7 @@ fn measure(x: f64, hi: f64, lo: f64) -> WordBounds {
     let error = ((hi + lo) / x.log2() - 1.0).abs() + REFERENCE_ERROR;
     match (x, hi, lo) {
         (1.0, 0.0, 0.0) => WordBounds::default(),
-        _ if error.is_nan() => WordBounds { error: f64::INFINITY, low: 0.0 },
-        _ => WordBounds { error, low: (lo / hi).abs() },
+        _ if error.is_nan() => WordBounds::new(f64::INFINITY, 0.0),
+        _ => WordBounds { error, low: (lo / hi).abs(), mixed: error / (1.0 + x.log2().abs().recip()) },
     }
 }

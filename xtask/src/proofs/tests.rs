@@ -90,7 +90,7 @@ fn a_perturbed_table_entry_fails() {
         let node = graph.nodes.iter_mut().find(|node| matches!(node.op, Op::Lookup(_, 0))).unwrap();
         let Op::Lookup(table, _) = node.op else { unreachable!() };
         let mut entries = table.entries.clone();
-        entries[100 * table.columns] += 1;
+        entries[10 * table.columns] += 1;
         node.op = Op::Lookup(Box::leak(Box::new(Table { name: table.name.clone(), entries, ..*table })), 0);
     });
 }
@@ -150,6 +150,21 @@ fn the_second_stage_has_a_limit() {
     let (request, low_word) =
         (request("f32:exp2", Accuracy::Correct, Form::General), words("exp2.accurate")[3]);
     assert_rejects(&request, "`exp2_accurate` has an error", |graph| perturb(graph, low_word, 1 << 10));
+}
+
+#[test]
+fn an_estimate_in_two_words_must_be_as_close_as_its_test_assumes() {
+    let on_gpu =
+        |case| Request { target: Target::ANY_NVPTX, ..request(case, Accuracy::Correct, Form::Tuned) };
+    assert_rejects(&on_gpu("f32:exp2"), "exponential in two words has an error", |graph| {
+        let low_word = words("exp2_step.close")[1];
+        graph.nodes.iter_mut().find(|node| node.constant_value() == Some(low_word)).unwrap().op =
+            Op::Constant(0);
+    });
+    assert_rejects(&on_gpu("f32:x^3"), "not what the result's rounding dropped", |graph| {
+        let rest = graph.labelled("chain.rest").unwrap();
+        graph.nodes[rest].op = Op::Sub;
+    });
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! Passes that make a planned graph safe and fast in a host. Back ends only print what comes out.
 
 mod fencing;
-mod outlining;
 mod pinning;
 mod sharing;
 mod splitting;
@@ -31,6 +30,6 @@ impl Graph {
 impl Region {
     /// The op that runs other code in this region's place.
     fn with_graph(&self, graph: Graph) -> Op {
-        Op::Rare(Arc::new(Self { graph, name: self.name, is_outlined: self.is_outlined }))
+        Op::Rare(Arc::new(Self { graph, ..*self }))
     }
 }

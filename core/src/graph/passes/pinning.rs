@@ -4,7 +4,7 @@
 
 use crate::{
     format::Format,
-    graph::{Builder, Graph, Int, Op, Type},
+    graph::{Builder, Graph, Instruction, Int, Op, Type},
 };
 
 impl Graph {
@@ -41,6 +41,20 @@ impl Graph {
         self.rewritten(|builder, id, _| {
             let bits = self.nodes[id].constant().filter(|_| factors.contains(&id))?;
             Some((hidden_zero(builder) + bits).as_float(Format::F32).0)
+        })
+    }
+
+    /// Passes the condition of each branch through a copy. That keeps each lane's in a predicate register,
+    /// where LLVM would pack them into an integer to test them all.
+    pub fn with_pinned_conditions(&self, copy: &'static Instruction) -> Self {
+        self.rewritten(|builder, id, operands| {
+            let (Op::Rare(region), ty) = (&self.nodes[id].op, self.nodes[id].ty) else { return None };
+            let operands = [&[operands[0].apply(copy, Type::Int(1))], &operands[1..]].concat();
+            Some(builder.append_as_it_is(
+                region.with_graph(region.graph.with_pinned_conditions(copy)),
+                ty,
+                &operands,
+            ))
         })
     }
 }

@@ -29,7 +29,7 @@ pub struct BenchCommand {
     /// The architectures to count for
     #[arg(long, value_delimiter = ',', default_values = ARCHS)]
     arch: Vec<Arch>,
-    /// The operands to time [default: all that a case has]
+    /// The operands to count and time [default: all that a case has]
     #[arg(long, value_delimiter = ',', default_values_t = Distribution::VARIANTS.to_vec(), hide_default_value = true)]
     inputs: Vec<Distribution>,
     /// The powf ops in each kernel for compile and pass [default: 1,10,1000 and 3000,30000]
@@ -116,7 +116,7 @@ impl BenchCommand {
         let wants = |part| self.only.contains(&part) || self.only.is_empty() && is_default(part);
         let mut report = Measurements { processor: cpu::processor(), ..Measurements::default() };
         if wants(Part::Counts) {
-            report.counts = counts::measure(&cases, &self.arch)?;
+            report.counts = counts::measure(&cases, &self.arch, &self.inputs)?;
         }
         if wants(Part::Cpu) {
             report.cpu = cpu::measure(&cases, &self.inputs)?;

@@ -23,10 +23,14 @@ pub enum Contender {
     Tables,
     /// The faithful tier with `tables=false`.
     NoTables,
+    /// The faithful tier, rewritten inside a `linalg` body.
+    Linalg,
     /// NVIDIA's library, keeping subnormals.
     Libdevice,
     /// The same, flushing as Triton has it.
     LibdeviceFtz,
+    /// The same, keeping subnormals, and compiled by nvcc.
+    Nvcc,
     /// glibc's vector library.
     Libmvec,
     /// SLEEF's functions of 1 ulp.
@@ -64,6 +68,7 @@ impl Contender {
             (Self::Faithful, true),
             (Self::Fast, case.has_tiers()),
             (Self::Correct, case.has_tiers() && !is_double),
+            (Self::Linalg, is_gpu && case.has_tiers()),
         ];
         let peers = [
             (Self::Libdevice, is_gpu && in_libdevice),
@@ -84,7 +89,7 @@ impl Contender {
     /// The tier, if this is truepow.
     pub fn accuracy(self) -> Option<Accuracy> {
         match self {
-            Self::Faithful | Self::Tables | Self::NoTables => Some(Accuracy::Faithful),
+            Self::Faithful | Self::Tables | Self::NoTables | Self::Linalg => Some(Accuracy::Faithful),
             Self::Fast => Some(Accuracy::Fast),
             Self::Correct => Some(Accuracy::Correct),
             _ => None,
@@ -103,6 +108,10 @@ impl Contender {
 
     /// `@apply`, and whatever it needs beside it in a module.
     pub fn function(self, case: &Case, lanes: usize, platform: Platform) -> anyhow::Result<String> {
+        if self == Self::Linalg {
+            let passes = "truepow{accuracy=faithful},convert-linalg-to-loops,canonicalize,mem2reg";
+            return passes::run(passes, &kernels::in_linalg(case));
+        }
         let Some(working) = case.result.format().map(Format::working).filter(|_| self != Self::Copy) else {
             return match self {
                 Self::Copy => Ok(kernels::copy(case, lanes, case.inputs().len())),

@@ -1,12 +1,14 @@
 //! Counts machine instructions, which needs NVIDIA's tools and no GPU. A count is not a timing.
 
 use super::{
-    Contender,
+    Contender, Distribution,
     contender::Platform,
     kernels::{self, COUNTED_ELEMENTS},
-    pipes::{self, Pipe},
+    nvcc,
+    pipes::{Pipe, WARP},
     run,
     sass::Listing,
+    warps,
 };
 use anyhow::Context;
 use rayon::prelude::*;
@@ -17,26 +19,31 @@ use truepow::{
     Arch, CompileOptions, Emit, Source,
     cases::Case,
     compile,
-    plan::{Request, plan},
+    graph::unpack,
+    plan::{Argument, Request, plan},
     toolkit,
 };
 use truepow_runtime::progress;
 
 /// nvdisasm is slow to start, so kernels go to it in batches.
 const BATCH: usize = 16;
+/// The warps whose operands are drawn.
+const WARPS: usize = 256;
 
-/// The subjects of one case on one architecture.
+/// The subjects of one case on one architecture, and one kind of operands.
 #[derive(Debug, Deserialize, Serialize)]
 pub struct CountRow {
     /// As in `f32:pow`.
     pub case: String,
     /// As in `sm_90`.
     pub arch: String,
+    /// The kind of operands.
+    pub inputs: String,
     /// By subject.
     pub subjects: BTreeMap<String, Count>,
 }
 
-/// What one ordinary element takes, beyond a copy.
+/// What one element takes, beyond a copy.
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 pub struct Count {
     /// Instructions issued, with one turn of any loop.
@@ -60,7 +67,11 @@ struct PathCost {
 }
 
 /// Counts every subject of every case.
-pub fn measure(cases: &[Case], archs: &[Arch]) -> anyhow::Result<Vec<CountRow>> {
+pub fn measure(
+    cases: &[Case],
+    archs: &[Arch],
+    distributions: &[Distribution],
+) -> anyhow::Result<Vec<CountRow>> {
     let missing =
         "cannot find nvdisasm; set CUDA_HOME to a CUDA toolkit, or run `pip install nvidia-cuda-nvdisasm`";
     let nvdisasm = toolkit::find("bin/nvdisasm").context(missing)?;
@@ -68,8 +79,10 @@ pub fn measure(cases: &[Case], archs: &[Arch]) -> anyhow::Result<Vec<CountRow>> 
     for (&arch, &subject) in
         archs.iter().flat_map(|arch| Contender::VARIANTS.iter().map(move |subject| (arch, subject)))
     {
-        let applies = |case: &&Case| {
-            subject == Contender::Copy || Contender::all(case, Platform::Gpu).contains(&subject)
+        let applies = |case: &&Case| match subject {
+            Contender::Copy => true,
+            Contender::Nvcc => nvcc::has(case),
+            _ => Contender::all(case, Platform::Gpu).contains(&subject),
         };
         let cases: Vec<_> = cases.iter().filter(applies).collect();
         batches.extend(cases.chunks(BATCH).map(|cases| (arch, subject, cases.to_vec())));
@@ -87,18 +100,28 @@ pub fn measure(cases: &[Case], archs: &[Arch]) -> anyhow::Result<Vec<CountRow>> 
     };
     let tallies: Vec<Vec<_>> =
         batches.par_iter().with_max_len(1).map(count).collect::<anyhow::Result<_>>()?;
-    let row = |(&arch, case): (&Arch, &Case)| {
+    let row = |&(arch, case, distribution): &(Arch, &Case, Distribution)| {
+        let arrays = distribution.arrays(case, WARPS * WARP)?;
         let own = tallies.iter().flatten().filter(|found| (found.0, &found.1) == (arch, &case.name));
         let (copies, others): (Vec<_>, Vec<_>) = own.partition(|found| found.2 == Contender::Copy);
         let subjects = others.iter().map(|(.., subject, tally)| {
-            (subject.to_string(), tally.beyond(&copies[0].3, gathers(case, *subject, arch)))
+            (subject.to_string(), tally.beyond(&copies[0].3, &in_warps(case, *subject, arch, &arrays)))
         });
-        CountRow { case: case.name.clone(), arch: arch.to_string(), subjects: subjects.collect() }
+        let [case, arch, inputs] = [case.name.clone(), arch.to_string(), distribution.to_string()];
+        Some(CountRow { case, arch, inputs, subjects: subjects.collect() })
     };
-    Ok(archs.iter().flat_map(|arch| cases.iter().map(move |case| (arch, case))).map(row).collect())
+    let mut settings = Vec::new();
+    for (&arch, case) in archs.iter().flat_map(|arch| cases.iter().map(move |case| (arch, case))) {
+        settings.extend(distributions.iter().map(|&distribution| (arch, case, distribution)));
+    }
+    Ok(settings.par_iter().filter_map(row).collect())
 }
 
-fn tally(nvdisasm: &Path, arch: Arch, subject: Contender, cases: &[&Case]) -> anyhow::Result<Vec<PathCost>> {
+/// Writes a cubin with a kernel `kN` for case N.
+fn assemble(arch: Arch, subject: Contender, cases: &[&Case], cubin: &Path) -> anyhow::Result<()> {
+    if subject == Contender::Nvcc {
+        return nvcc::compile(cases, arch, cubin);
+    }
     let mut module = String::new();
     // LLVM specialises a library function for its only caller. With these, no count depends on its batch.
     if matches!(subject, Contender::Libdevice | Contender::LibdeviceFtz) {
@@ -117,8 +140,12 @@ fn tally(nvdisasm: &Path, arch: Arch, subject: Contender, cases: &[&Case]) -> an
     }
     let options =
         CompileOptions { arch, emit: Emit::Cubin, pass: subject.options(), ..CompileOptions::default() };
+    Ok(fs::write(cubin, compile(&Source::new("kernels", module)?, &options)?.output)?)
+}
+
+fn tally(nvdisasm: &Path, arch: Arch, subject: Contender, cases: &[&Case]) -> anyhow::Result<Vec<PathCost>> {
     let cubin = tempfile::NamedTempFile::new()?;
-    fs::write(&cubin, compile(&Source::new("kernels", module)?, &options)?.output)?;
+    assemble(arch, subject, cases, cubin.path())?;
     let text = run(Command::new(nvdisasm).arg("--no-dataflow").arg(cubin.path()))?;
     let listing = Listing::new(&text);
     let tally = |kernel: &str| {
@@ -140,16 +167,11 @@ fn tally(nvdisasm: &Path, arch: Arch, subject: Contender, cases: &[&Case]) -> an
 }
 
 impl PathCost {
-    /// `gathers` is what an element's table reads cost, which the machine code does not show.
-    fn beyond(&self, copy: &Self, gathers: f64) -> Count {
+    /// `more` is what an element costs on each pipe that the ordinary path's machine code does not show.
+    fn beyond(&self, copy: &Self, more: &[f64]) -> Count {
         let each = |total: f64| total.max(0.0) / COUNTED_ELEMENTS as f64;
-        let slots = |pipe: Pipe| {
-            if pipe == Pipe::L1 {
-                gathers
-            } else {
-                each(self.slots[pipe as usize] - copy.slots[pipe as usize])
-            }
-        };
+        let slots =
+            |pipe: Pipe| each(self.slots[pipe as usize] - copy.slots[pipe as usize]) + more[pipe as usize];
         let pipe =
             *Pipe::VARIANTS.iter().rev().max_by(|&&a, &&b| slots(a).total_cmp(&slots(b))).expect("a pipe");
         let (instructions, looping) = (slots(Pipe::Issue), each(self.looping as f64));
@@ -157,8 +179,20 @@ impl PathCost {
     }
 }
 
-/// The peers read no table on their ordinary paths.
-fn gathers(case: &Case, subject: Contender, arch: Arch) -> f64 {
-    let request = Request { target: arch.target(), ..case.request(&subject.options()) };
-    subject.accuracy().map_or(0.0, |_| pipes::gathers(&plan(&request).graph))
+/// The slots for tables and rare regions. The general form has neither, and a peer's other paths are not known.
+fn in_warps(case: &Case, subject: Contender, arch: Arch, arrays: &[Vec<u8>]) -> Vec<f64> {
+    if subject.accuracy().is_none() || subject == Contender::Linalg {
+        return vec![0.0; Pipe::VARIANTS.len()];
+    }
+    let (request, mut arrays) =
+        (Request { target: arch.target(), ..case.request(&subject.options()) }, arrays.iter());
+    let column = |argument: &Argument| match argument.constant {
+        Some(bits) => vec![bits; WARPS * WARP],
+        None => unpack(arrays.next().expect("one for each input"), argument.ty.bytes()),
+    };
+    warps::beyond_ordinary(
+        &plan(&request).graph,
+        &case.arguments.iter().map(column).collect::<Vec<_>>(),
+        arch,
+    )
 }

@@ -53,6 +53,20 @@ pub fn opening(case: &Case, lanes: usize) -> String {
     case.function(lanes).split_inclusive('\n').take(1 + constants).collect()
 }
 
+/// The case's function on scalars, with its ops in the body of a `linalg.generic`.
+pub fn in_linalg(case: &Case) -> String {
+    let (function, opening) = (case.function(1), opening(case, 1));
+    let (ops, result) = (&function[opening.len()..function.rfind("return").expect("an end")], case.result);
+    format!(
+        "{opening}%cell = memref.alloca() : memref<{result}>
+         linalg.generic {{indexing_maps = [affine_map<() -> ()>], iterator_types = []}} outs(%cell : memref<{result}>) {{
+           ^body(%old: {result}): {ops} linalg.yield %r : {result}
+         }}
+         %result = memref.load %cell[] : memref<{result}>
+         return %result : {result} }}"
+    )
+}
+
 /// Lets LLVM drop a function once it is inlined.
 pub fn internal(module: &str, function: &str) -> String {
     let start = module.find(&format!("func.func @{function}(")).expect("the module has the function");

@@ -9,10 +9,12 @@ mod cpu;
 mod filter;
 mod inputs;
 mod kernels;
+mod nvcc;
 mod pipes;
 mod sass;
 mod tables;
 mod verdicts;
+mod warps;
 
 pub use command::BenchCommand;
 

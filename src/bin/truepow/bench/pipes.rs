@@ -2,23 +2,17 @@
 //!
 //! A slot is the time to issue one instruction for one warp. The rates are those of NVIDIA's table of throughputs.
 
-use rand::{Rng, SeedableRng, rngs::StdRng};
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeSet, HashSet};
-use truepow::{
-    Arch,
-    graph::{Graph, Op, Table},
-    targets::Target,
-};
+use std::collections::BTreeSet;
+use truepow::{Arch, targets::Target};
 
-const WARP: usize = 32;
+pub const WARP: usize = 32;
 /// L1 gives so many bytes a clock, in banks that each serve one address at a time.
 const LINE_BYTES: usize = 128;
 /// Four schedulers share L1.
 const SLOTS_A_CLOCK: f64 = 4.0;
 /// L1 also looks up only so many lines a clock.
 const LINES_A_CLOCK: f64 = 4.0;
-const WARPS_DRAWN: usize = 2000;
 
 const LOGIC: &str = "LOP3 PLOP3 SHF IADD3 IADD LEA PRMT IABS IMNMX VIMNMX VIADDMNMX FMNMX SEL FSEL ISETP FSETP FSET \
                      F2FP I2FP P2R R2P";
@@ -37,7 +31,7 @@ pub enum Pipe {
     Fp64,
     /// Estimates, and most conversions.
     Special,
-    /// Table reads. See [`gathers`].
+    /// Table reads. See [`gather`].
     L1,
 }
 
@@ -65,38 +59,25 @@ impl Pipe {
     }
 }
 
-/// The slots of L1 that a graph's ordinary path takes, where each lane reads a row at random.
-pub fn gathers(graph: &Graph) -> f64 {
-    let reads = graph.nodes.iter().filter_map(|node| match node.op {
-        Op::Lookup(table, _) => Some((table, node.operands[0])),
-        _ => None,
-    });
-    let cost = |(table, _): (&Table, _)| {
-        gather(table.entries.len() / table.columns, table.columns * table.format.bits() as usize / 8)
-    };
-    reads.collect::<HashSet<_>>().into_iter().map(cost).sum()
-}
-
+/// The slots of L1 that one warp takes to read a row for each of these lanes.
+///
 /// Lanes are served in groups that could fill a line. A group takes a clock for each row in its fullest bank.
-fn gather(rows: usize, row_bytes: usize) -> f64 {
-    let (mut random, group) = (StdRng::seed_from_u64(0), LINE_BYTES / row_bytes);
-    let clocks = |_| {
-        let lanes: Vec<_> = (0..WARP).map(|_| random.random_range(0..rows)).collect();
-        let fullest = |lanes: &[usize]| {
-            let distinct = BTreeSet::from_iter(lanes);
-            (0..group)
-                .map(|bank| distinct.iter().filter(|&&row| row % group == bank).count())
-                .max()
-                .unwrap_or(0)
-        };
-        let lines = BTreeSet::from_iter(lanes.iter().map(|row| row / group)).len();
-        (lanes.chunks(group).map(fullest).sum::<usize>() as f64).max((lines as f64 / LINES_A_CLOCK).ceil())
+pub fn gather(reads: &[(usize, u64)], row_bytes: usize) -> f64 {
+    let group = LINE_BYTES / row_bytes;
+    let fullest = |reads: &[(usize, u64)]| {
+        let distinct = BTreeSet::from_iter(reads.iter().map(|read| read.1 as usize));
+        (0..group).map(|bank| distinct.iter().filter(|&&row| row % group == bank).count()).max().unwrap_or(0)
     };
-    SLOTS_A_CLOCK * (0..WARPS_DRAWN).map(clocks).sum::<f64>() / WARPS_DRAWN as f64
+    let banks: usize = reads.chunk_by(|a, b| a.0 / group == b.0 / group).map(fullest).sum();
+    let lines = BTreeSet::from_iter(reads.iter().map(|read| read.1 as usize / group)).len();
+    SLOTS_A_CLOCK * (banks as f64).max((lines as f64 / LINES_A_CLOCK).ceil())
 }
 
 #[test]
-fn a_table_of_one_line_has_no_conflicts_and_a_large_one_has_many() {
-    assert_eq!([gather(32, 4), gather(16, 8), gather(8, 16)], [4.0, 8.0, 16.0]);
-    assert!((22.0..26.0).contains(&gather(512, 8)) && (39.0..43.0).contains(&gather(256, 16)));
+fn lanes_conflict_where_they_read_different_rows_of_one_bank() {
+    let cost = |step: u64, bytes| {
+        gather(&(0..WARP).map(|lane| (lane, lane as u64 * step)).collect::<Vec<_>>(), bytes)
+    };
+    assert_eq!([cost(1, 4), cost(1, 8), cost(1, 16), cost(0, 8)], [4.0, 8.0, 16.0, 8.0]);
+    assert_eq!([cost(2, 8), cost(16, 8)], [16.0, 128.0]);
 }

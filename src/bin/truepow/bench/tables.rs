@@ -18,10 +18,12 @@ pub struct Sheet {
 #[derive(Clone)]
 struct Comparison {
     case: String,
-    /// The architecture, or the distribution and the workload.
+    /// The architecture and the distribution, or the distribution and the workload.
     setting: Vec<String>,
     /// Each subject's cost, if it has a fixed one, and its cell.
     cells: BTreeMap<String, (Option<f64>, String)>,
+    /// A cost below this is noise.
+    least: f64,
 }
 
 impl Comparison {
@@ -37,8 +39,10 @@ impl Comparison {
         };
         let comparison = |row: &super::counts::CountRow| Self {
             case: row.case.clone(),
-            setting: vec![row.arch.clone()],
+            setting: vec![row.arch.clone(), row.inputs.clone()],
             cells: row.subjects.iter().map(|(subject, count)| (subject.clone(), cell(count))).collect(),
+            // The copy's subtraction may be off by part of an instruction.
+            least: 0.5,
         };
         report.counts.iter().map(comparison).collect()
     }
@@ -52,6 +56,7 @@ impl Comparison {
                 .iter()
                 .map(|(subject, &time)| (subject.clone(), (Some(time), digits(time))))
                 .collect(),
+            least: 0.0,
         };
         timings.iter().map(comparison).collect()
     }
@@ -64,8 +69,7 @@ impl Comparison {
             .filter_map(cost);
         let best = peers.collect::<Option<Vec<_>>>()?.into_iter().reduce(f64::min)?;
         let ours = cost(Contender::default_for(&self.case.parse().ok()?))??;
-        // Less than an instruction is noise in the subtraction of the copy.
-        (ours.min(best) >= 0.5 || self.setting.len() > 1).then_some(best / ours)
+        (ours.min(best) >= self.least).then_some(best / ours)
     }
 }
 
@@ -106,7 +110,7 @@ fn compared(title: String, settings: &[&str], comparisons: &[Comparison]) -> She
 fn counts(comparisons: &[Comparison]) -> Sheet {
     let title =
         "Slots an element on the busiest pipe (instructions, registers). These are counts, not timings.";
-    compared(title.into(), &["arch"], comparisons)
+    compared(title.into(), &["arch", "inputs"], comparisons)
 }
 
 fn cpu(report: &Measurements, comparisons: &[Comparison]) -> Sheet {
@@ -195,7 +199,8 @@ fn behind_loops(report: &Measurements) -> Sheet {
             .reduce(f64::max)?;
         (bits >= 1.0).then(|| vec![row.case.clone(), format!("0 to {}", bits.exp2() - 1.0)])
     };
-    let rows = report.counts.iter().filter(|row| row.arch == "sm_90").filter_map(line);
+    let rows =
+        report.counts.iter().filter(|row| row.arch == "sm_90" && row.inputs == "ordinary").filter_map(line);
     table("Where a peer's loop takes fewer instructions on sm_90.", &["case", "exponents"], rows)
 }
 

@@ -8,10 +8,13 @@ use crate::{
     },
 };
 use rayon::prelude::*;
+use std::sync::Arc;
+use strum::VariantArray;
 use truepow::{
-    Format, Options,
+    Accuracy, Format, Options,
     cases::Case,
-    graph::Form,
+    graph::{Form, Graph, Machine, Node, Op, Region, Type},
+    literal::value_of,
     plan::{Request, plan},
     targets::Target,
 };
@@ -132,6 +135,47 @@ fn conversions_on_the_oldest_and_the_newest_gpus() {
             check(&cases, Scope { arch: arch.parse().unwrap(), ..settings(Route::Model, options) });
         }
     }
+}
+
+/// A vector takes all of its lanes from such a region, so a lane's bits would depend on its neighbours.
+#[test]
+fn a_complete_region_gives_the_ordinary_bits_too() {
+    fn always_taken(graph: &Graph) -> Graph {
+        let mut graph = graph.clone();
+        for node in &mut graph.nodes {
+            if let Op::Rare(region) = &mut node.op {
+                *region = Arc::new(Region { graph: always_taken(&region.graph), ..Region::clone(region) });
+                node.operands[0] = if region.is_complete { usize::MAX } else { node.operands[0] };
+            }
+            node.operands.iter_mut().for_each(|id| *id = id.wrapping_add(1));
+        }
+        graph.nodes.insert(0, Node { op: Op::Constant(1), ty: Type::Int(1), operands: Vec::new() });
+        Graph { outputs: vec![graph.outputs[0] + 1], ..graph }
+    }
+    Case::all().par_iter().for_each(|case| {
+        let judge = Judge::new(case, &Options::default()).unwrap();
+        let mut samples = judge.oracle.samples(case.result, 3000, 0).into_iter();
+        let (rows, mut columns) = (samples.as_slice()[0].len(), Vec::new());
+        for argument in &case.arguments {
+            columns.push(argument.constant.map_or_else(|| samples.next().unwrap(), |bits| vec![bits; rows]));
+        }
+        let columns: Vec<_> = columns.iter().map(Vec::as_slice).collect();
+        let is_nan = |bits| case.result.format().is_some_and(|format| value_of(bits, format).is_nan());
+        for (target, form) in [(Target::ANY_NVPTX, Form::Tuned), (Target::Portable, Form::TableFree)] {
+            for &accuracy in Accuracy::VARIANTS {
+                let graph =
+                    plan(&Request { target, form, accuracy, ..case.request(&Options::default()) }).graph;
+                let [lazy, eager] = [graph.clone(), always_taken(&graph)]
+                    .map(|graph| Machine::default().run(&graph, &columns));
+                let differs =
+                    |&row: &usize| lazy[row] != eager[row] && !(is_nan(lazy[row]) && is_nan(eager[row]));
+                let row = (0..rows)
+                    .find(differs)
+                    .map(|row| columns.iter().map(|column| column[row]).collect::<Vec<_>>());
+                assert_eq!(row, None, "{} at {accuracy} for {target}", case.name);
+            }
+        }
+    });
 }
 
 #[test]

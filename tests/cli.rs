@@ -58,7 +58,8 @@ fn run_takes_narrow_types_and_other_math() {
       %integer = arith.index_cast %power : index to i32
       %single = arith.sitofp %integer : i32 to f32
       %log = math.log2 %single : f32
-      %narrow = arith.truncf %log : f32 to bf16
+      %size = math.absf %log : f32
+      %narrow = arith.truncf %size : f32 to bf16
       %r = arith.mulf %wide, %narrow : bf16
       return %r : bf16 }";
     assert_eq!(output(&mut truepow("run - --entry f --device cpu -- 1.5 4"), text), b"1.5  4  12  0x4140\n");

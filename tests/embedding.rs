@@ -17,7 +17,7 @@ gpu.module @first {
 gpu.module @second { gpu.func @scale() kernel { gpu.return } }"#;
 
 const UNSELECTABLE: &str = r#"func.func @f(%x: f32) -> f32 {
-  %r = llvm.call_intrinsic "llvm.log2"(%x) : (f32) -> f32
+  %r = llvm.call_intrinsic "llvm.tan"(%x) : (f32) -> f32
   return %r : f32
 }"#;
 
@@ -43,9 +43,9 @@ fn compile_takes_a_module_names_its_kernels_and_leaves_nothing_behind() {
 
     for _ in 0..8 {
         let failure = truepow::compile(&Module::parse(&context, UNSELECTABLE).unwrap(), &Default::default());
-        let Err(Error::Rejected(diagnostics)) = failure else { panic!("NVPTX has no log2") };
+        let Err(Error::Rejected(diagnostics)) = failure else { panic!("NVPTX has no tan") };
         assert!(
-            diagnostics[0].message.contains("llvm.log2")
+            diagnostics[0].message.contains("llvm.tan")
                 && diagnostics[0].location.as_ref().unwrap().ends_with(":2:8")
         );
     }

@@ -83,7 +83,9 @@ fn the_library_defines_the_libdevice_names_that_ops_selects() {
         names.sort_unstable();
         names.join(" ")
     };
-    assert_eq!(names(""), "exp exp10 exp10f exp2 exp2f expf ldexp ldexpf pow powf powi powif scalbn scalbnf");
+    let all = "cbrt cbrtf exp exp10 exp10f exp2 exp2f expf frexp frexpf ilogb ilogbf ldexp ldexpf log log10 log10f log2 \
+               log2f logf pow powf powi powif rsqrt rsqrtf scalbn scalbnf sqrt sqrtf";
+    assert_eq!(names(""), all);
     assert_eq!(names("--ops exp2,pow"), "exp2 exp2f pow powf");
 }
 

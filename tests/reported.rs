@@ -49,6 +49,26 @@ fn subnormal_results_survive() {
 }
 
 #[test]
+fn logarithms_and_roots_are_exact_where_they_can_be() {
+    check(&[
+        ("f64:log2", "8", "3"),
+        ("f32:log2", "0x1p-149", "-149"),
+        ("f32:log10", "1e10", "10"),
+        ("f64:log10", "1e22", "22"),
+        ("f32:ceil-log2", "16.000002", "5"),
+        ("bf16:ceil-log2", "0x1.02p100", "101"),
+        ("f32:ceil-log2", "0.75", "-0"),
+        ("f32:floor-log2", "0x1.fffffep99", "99"),
+        ("f32:sqrt", "0x9p-148", "0x3p-74"),
+        ("f32:rsqrt", "-0", "-inf"),
+        ("f64:cbrt", "-27", "-3"),
+        ("f32:over-2^int", "0x1p-122 -127", "32"),
+        ("f32:over-2^int", "0 -127", "0"),
+        ("f32:times-2^int", "3 -149", "0x3p-149"),
+    ]);
+}
+
+#[test]
 fn representable_results_are_exact() {
     check(&[
         ("f64:pow", "3 1", "3"),

@@ -39,7 +39,7 @@ pub struct UnknownCase(String);
 
 impl Case {
     /// The cases that stand for the rest: in charts, and where none is named.
-    pub const MAIN: [&str; 14] = [
+    pub const MAIN: [&str; 16] = [
         "f32:pow",
         "f64:pow",
         "f16:pow",
@@ -54,6 +54,8 @@ impl Case {
         "f32:powi-i32",
         "f64:powi-i32",
         "i32:ipowi",
+        "f32:log2",
+        "f64:log2",
     ];
 
     /// The cases that the tools run by default, type by type. Any other constant, format or width can be named too.
@@ -124,8 +126,13 @@ impl Case {
         let [x, y] = [0, self.arguments.len() - 1].map(|index| shaped(self.arguments[index].ty));
         let (result, parameters) = (shaped(self.result), parameters.join(", "));
         let mode = self.rounding.map_or(String::new(), |mode| format!(" {mode}").replace('-', "_"));
-        let ops =
-            self.mlir.replace("{x}", &x).replace("{y}", &y).replace("{r}", &result).replace("{mode}", &mode);
+        let ops = self
+            .mlir
+            .replace("{i32}", &shaped(Type::Int(32)))
+            .replace("{x}", &x)
+            .replace("{y}", &y)
+            .replace("{r}", &result)
+            .replace("{mode}", &mode);
         format!("func.func @apply({parameters}) -> {result} {{\n{body}  {ops}\n  return %r : {result}\n}}\n")
     }
 

@@ -69,7 +69,10 @@ impl Request {
 
     /// A folded constant is the best that truepow can give, and the same for every target.
     fn folding(&self) -> Self {
-        let is_faithful = self.result == Type::Float(Format::F64) && self.accuracy != Accuracy::Correct;
+        // The nearest log2 may be whole where the operand is no power of two.
+        let is_log2 = self.operation == Operation::Log2 && self.result.bits() >= 32;
+        let is_faithful =
+            (self.result == Type::Float(Format::F64) || is_log2) && self.accuracy != Accuracy::Correct;
         let accuracy = if is_faithful { Accuracy::Faithful } else { Accuracy::Correct };
         Self { accuracy, target: Target::Portable, form: Form::General, ..self.clone() }
     }
@@ -94,10 +97,12 @@ pub fn plan(request: &Request) -> Plan {
     }
     let builder = Builder::new(request.target.primitives(), request.form);
     let sequence = Planner::new(request.clone(), &builder).sequence();
-    let proof = (sequence.claim == Claim::Proved).then(|| request.proof_name(sequence.name));
+    let proof = matches!(sequence.claim, Claim::Proved | Claim::ProvedBeforeStep)
+        .then(|| request.proof_name(sequence.name));
     let bound = match sequence.claim {
         Claim::Rounded => Bound::Rounded,
         Claim::Below(ulp) => Bound::Ulp(ulp),
+        Claim::ProvedBeforeStep => Bound::Ulp(1.0),
         Claim::Proved => Bound::Ulp(proof.as_deref().and_then(proved).unwrap_or(f64::INFINITY)),
     };
     let inputs: Vec<_> = request.arguments.iter().map(|argument| argument.ty).collect();

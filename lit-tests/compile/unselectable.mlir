@@ -12,7 +12,7 @@
 
 // HOPPER: hopper.mlir:2:3: error: NVPTX cannot select llvm.nvvm.wgmma.fence.sync.aligned for sm_100a
 // WIDE: wide.mlir:2:8: error: NVPTX cannot select an op on i128
-// GENERIC: generic.mlir:2:8: error: NVPTX cannot select llvm.log2.f32 for sm_90
+// GENERIC: generic.mlir:2:8: error: NVPTX cannot select llvm.tan.f32 for sm_90
 // ILLEGAL: illegal.mlir:2:8: error: {{.*}}llvm.intr.sin
 // NEW: new.mlir:2:8: error: NVPTX cannot select llvm.nvvm.redux.sync.add for sm_75
 // OLD: redux.sync.add
@@ -20,7 +20,7 @@
 
 //--- generic.mlir
 func.func @f(%x: f32) -> f32 {
-  %0 = llvm.call_intrinsic "llvm.log2"(%x) : (f32) -> f32
+  %0 = llvm.call_intrinsic "llvm.tan"(%x) : (f32) -> f32
   return %0 : f32
 }
 

@@ -34,7 +34,10 @@ def every_function(tier):
     """Kernels that call each overload."""
     narrow = ["exp2(x)", "exp(x)", "exp10(x)", "pow(x, y)", "powi(x, n)", "ldexp(x, n)"]
     narrow += ["pow(x, n)", "pow(x, big)", "pow(x, code)", "powi(x, 7u)", "ldexp(x, big)"]
-    wide = [*narrow, "powi(x, big)", "powi(x, 3)", "pow(x, 2)", "pow(2, y)", "pow(x * y, x + y)"]
+    narrow += [f"{name}(x)" for name in ("log2", "log", "log10", "ilogb", "sqrt", "rsqrt", "cbrt")]
+    narrow += ["frexp(x, reinterpret_cast<int*>(result) + 2)"]
+    wide = [*narrow, "floor_log2(x)", "ceil_log2(x)"]
+    wide += ["powi(x, big)", "powi(x, 3)", "pow(x, 2)", "pow(2, y)", "pow(x * y, x + y)"]
     scales = [
         "e8m0_decode(code)",
         "e8m0_reciprocal(code)",

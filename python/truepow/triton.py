@@ -23,6 +23,8 @@ __all__ = ["disable", "enable", "skip"]
 _Kernel = TypeVar("_Kernel")
 _Original = Callable[..., Any]
 _ADVICE = f"Triton {triton.__version__} is not supported; truepow is tested with 3.6.0 and 3.9.0"
+_RIGHT_ENOUGH = re.compile(r"__nv_(log|log10|sqrt|rsqrt|cbrt)f?")
+"""These stay libdevice's unless a tier is named."""
 
 _setting = OFF
 
@@ -134,7 +136,8 @@ def _redirect(module: Any, setting: str) -> str:
     def visit(op: Any) -> None:
         if op.get_name() == "tt.extern_elementwise":
             name = op.get_str_attr("symbol")
-            if name.startswith("__nv_") and _library.defines(name):
+            is_left = setting == DEFAULT and _RIGHT_ENOUGH.fullmatch(name)
+            if name.startswith("__nv_") and _library.defines(name) and not is_left:
                 called.add(symbol := _library.symbol(name.removeprefix("__nv_"), setting))
                 op.get_result(0).set_attr("symbol", builder.get_string_attr(symbol))
         elif op.get_name() == "math.exp2":

@@ -836,229 +836,226 @@ entry:
   br i1 %v34, label %v63, label %v64, !prof !{!"branch_weights", i32 1, i32 2000}
 v63:
   %v65 = bitcast float %v1 to i32
-  %v66 = and i32 %v65, 2139095040
-  %v67 = lshr i32 %v66, 23
-  %v68 = icmp eq i32 %v67, 0
-  %v69 = fcmp oeq float %v1, 0x0000000000000000
-  %v70 = and i32 %v65, 1073741823
-  %v71 = icmp eq i32 %v70, 0
-  %v72 = and i1 %v69, %v71
-  %v73 = xor i1 %v72, true
-  %v74 = and i1 %v68, %v73
-  %v75 = icmp slt i32 %v65, 0
-  %v76 = sub i32 %v66, 8388608
-  %v77 = icmp ult i32 %v76, 2130706432
-  %v78 = and i1 %v75, %v77
-  %v79 = bitcast float %v2 to i32
-  %v80 = and i32 %v79, 2147483647
-  %v81 = bitcast i32 %v80 to float
-  %v82 = call float @llvm.fma.f32(float %v81, float 0x3FE0000000000000, float 0x4160000000000000)
-  %v83 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v82, float 0x4160000000000000) #0
-  %v84 = call float @llvm.fma.f32(float %v83, float 0xC000000000000000, float %v81)
-  %v85 = bitcast float %v84 to i32
-  %v86 = and i32 %v85, 2147483647
-  %v87 = bitcast i32 %v86 to float
-  %v88 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v84) #0
-  %v89 = fcmp olt float %v88, 0x3FF0000000000000
-  %v90 = xor i1 %v89, true
-  %v91 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v84) #0
-  %v92 = fcmp oeq float %v91, 0x0000000000000000
-  %v93 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v2) #0
-  %v94 = fcmp ole float 0x3FF0000000000000, %v93
-  %v95 = fcmp oeq float %v2, 0x0000000000000000
-  %v96 = and i32 %v79, 1073741823
-  %v97 = icmp eq i32 %v96, 0
-  %v98 = and i1 %v95, %v97
-  %v99 = or i1 %v94, %v98
-  %v100 = and i1 %v92, %v99
-  %v101 = or i1 %v90, %v100
-  %v102 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v84) #0
-  %v103 = fcmp oeq float %v102, 0x3FF0000000000000
-  %v104 = select i1 %v103, i32 -2147483648, i32 0
-  %v105 = and i1 %v78, %v101
-  %v106 = select i1 %v68, float 0x3FF0000000000000, float 0x0000000000000000
-  %v107 = bitcast float %v106 to i32
-  %v108 = or i32 %v65, %v107
-  %v109 = and i32 %v108, 2147483647
-  %v110 = bitcast i32 %v109 to float
-  %v111 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v110, float %v106) #0
-  %v112 = fcmp olt float 0x3FF0000000000000, %v111
-  %v113 = icmp slt i32 %v79, 0
-  %v114 = xor i1 %v112, %v113
-  %v115 = select i1 %v114, float 0x7FF0000000000000, float 0x0000000000000000
-  %v116 = fcmp oeq float %v111, 0x3FF0000000000000
-  %v117 = or i1 %v98, %v116
-  %v118 = select i1 %v117, float 0x3FF0000000000000, float %v115
-  %v119 = fcmp uno float %v1, %v2
-  %v120 = fcmp oeq float %v1, 0x3FF0000000000000
-  %v121 = xor i1 %v120, true
-  %v122 = and i1 %v119, %v121
-  %v123 = xor i1 %v98, true
-  %v124 = and i1 %v122, %v123
-  %v125 = sub i32 %v65, -2147483647
-  %v126 = icmp ult i32 %v125, 2139095039
-  %v127 = xor i1 %v101, true
-  %v128 = and i1 %v126, %v127
-  %v129 = xor i1 %v124, %v128
-  %v130 = select i1 %v129, float 0x7FF8000000000000, float %v118
-  %v131 = and i32 %v104, %v65
-  %v132 = bitcast float %v130 to i32
-  %v133 = or i32 %v132, %v131
-  %v134 = bitcast i32 %v133 to float
-  %v135 = or i1 %v74, %v105
-  br i1 %v135, label %v136, label %v137, !prof !{!"branch_weights", i32 1, i32 2000}
-v136:
-  %v138 = bitcast float %v1 to i32
-  %v139 = and i32 %v138, 2139095040
-  %v140 = lshr i32 %v139, 23
-  %v141 = icmp eq i32 %v140, 0
-  %v142 = select i1 %v141, float 0x3FF0000000000000, float 0x0000000000000000
-  %v143 = bitcast float %v142 to i32
-  %v144 = or i32 %v138, %v143
-  %v145 = and i32 %v144, 2147483647
-  %v146 = bitcast i32 %v145 to float
-  %v147 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v146, float %v142) #0
-  %v148 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v147, float %v147) #0
-  %v149 = fcmp oeq float %v148, %v147
-  %v150 = fcmp oeq float %v2, 0x0000000000000000
-  %v151 = bitcast float %v2 to i32
-  %v152 = and i32 %v151, 1073741823
-  %v153 = icmp eq i32 %v152, 0
-  %v154 = and i1 %v150, %v153
-  %v155 = xor i1 %v154, true
-  %v156 = and i1 %v149, %v155
-  %v157 = and i32 %v151, -2147483648
-  %v158 = or i32 1073741824, %v157
-  %v159 = bitcast i32 %v158 to float
-  %v160 = select i1 %v156, float %v159, float %v2
-  %v161 = bitcast float %v147 to i32
-  %v162 = sub i32 %v161, 1060439283
-  %v163 = and i32 %v162, -8388608
-  %v164 = sub i32 %v161, %v163
-  %v165 = bitcast i32 %v164 to float
-  %v166 = sitofp i32 %v163 to float
-  %v167 = call float @llvm.fma.f32(float %v142, float 0xC1CF800000000000, float %v166)
-  %v168 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v165, float 0x3FF0000000000000) #0
-  %v169 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v165, float 0x3FF0000000000000) #0
-  %v170 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v169) #0
-  %v171 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v168, float %v170) #0
-  %v172 = fsub float -0.0, %v171
-  %v173 = call float @llvm.fma.f32(float %v171, float 0xC000000000000000, float %v168)
-  %v174 = call float @llvm.fma.f32(float %v172, float %v168, float %v173)
-  %v175 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v174, float %v170) #0
-  %v176 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v171, float %v171) #0
-  %v177 = fsub float -0.0, %v176
-  %v178 = call float @llvm.fma.f32(float %v171, float %v171, float %v177)
-  %v179 = call float @llvm.fma.f32(float %v171, float %v175, float %v178)
-  %v180 = call float @llvm.fma.f32(float %v171, float %v175, float %v179)
-  %v181 = call float @llvm.fma.f32(float 0x3FD59BA5E0000000, float %v176, float 0x3FDA5C0EC0000000)
-  %v182 = call float @llvm.fma.f32(float %v181, float %v176, float 0x3FE2776FA0000000)
-  %v183 = call float @llvm.fma.f32(float %v182, float %v176, float 0x3FEEC709E0000000)
-  %v184 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x3FEEC709E0000000, float %v183) #0
-  %v185 = call float @llvm.fma.f32(float %v182, float %v176, float %v184)
-  %v186 = call float @llvm.fma.f32(float %v183, float %v176, float 0x4007154760000000)
-  %v187 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x4007154760000000, float %v186) #0
-  %v188 = call float @llvm.fma.f32(float %v183, float %v176, float %v187)
-  %v189 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v188, float 0x3E64AAF380000000) #0
-  %v190 = call float @llvm.fma.f32(float %v183, float %v180, float %v189)
-  %v191 = call float @llvm.fma.f32(float %v176, float %v185, float %v190)
-  %v192 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v186, float %v171) #0
-  %v193 = call float @llvm.fma.f32(float %v167, float 0x3E80000000000000, float %v192)
-  %v194 = fsub float -0.0, %v193
-  %v195 = call float @llvm.fma.f32(float %v167, float 0x3E80000000000000, float %v194)
-  %v196 = call float @llvm.fma.f32(float %v186, float %v171, float %v195)
-  %v197 = call float @llvm.fma.f32(float %v186, float %v175, float %v196)
-  %v198 = call float @llvm.fma.f32(float %v171, float %v191, float %v197)
-  %v199 = call float @llvm.fma.f32(float %v160, float %v193, float 0x4128000000000000)
-  %v200 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v199, float 0x4128000000000000) #0
-  %v201 = fsub float -0.0, %v200
-  %v202 = call float @llvm.fma.f32(float %v160, float %v193, float %v201)
-  %v203 = call float @llvm.fma.f32(float %v160, float %v198, float %v202)
-  %v204 = bitcast float %v199 to i32
-  %v205 = and i32 %v204, 15
-  %v206 = zext i32 %v205 to i64
-  %v207 = call i32 @hidden_zero()
-  %v208 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64), i32 %v207)
-  %v209 = inttoptr i64 %v208 to <2 x i32> addrspace(1)*
-  %v210 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v209, i64 %v206
-  %v211 = load <2 x i32>, <2 x i32> addrspace(1)* %v210, align 8, !invariant.load !{}
-  %v212 = extractelement <2 x i32> %v211, i32 0
-  %v213 = bitcast i32 %v212 to float
-  %v214 = extractelement <2 x i32> %v211, i32 1
-  %v215 = bitcast i32 %v214 to float
-  %v216 = call float @llvm.fma.f32(float 0x3FAC6AD9E0000000, float %v203, float 0x3FCEBFF940000000)
-  %v217 = call float @llvm.fma.f32(float %v216, float %v203, float 0x3FE62E4300000000)
-  %v218 = call float @llvm.fma.f32(float %v217, float %v203, float %v215)
-  %v219 = shl i32 %v204, 19
-  %v220 = and i32 %v219, 8388607
-  %v221 = bitcast float %v213 to i32
-  %v222 = add i32 %v221, %v220
-  %v223 = bitcast i32 %v222 to float
-  %v224 = call float @llvm.fma.f32(float %v223, float %v218, float %v223)
-  %v225 = bitcast float %v224 to i32
-  %v226 = and i32 %v219, -8388608
-  %v227 = add i32 %v225, %v226
-  %v228 = add i32 %v227, 1056964608
-  %v229 = bitcast i32 %v228 to float
-  %v230 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v229, float 0x3FF0000000000000) #0
-  %v231 = bitcast float %v230 to i32
-  %v232 = sub i32 %v231, 1065353216
-  %v233 = icmp sgt i32 %v227, %v232
-  %v234 = select i1 %v233, i32 %v227, i32 %v232
-  %v235 = icmp slt i32 %v234, 2139095040
-  %v236 = select i1 %v235, i32 %v234, i32 2139095040
-  %v237 = bitcast i32 %v236 to float
-  %v238 = fcmp olt float %v200, 0x4060100000000000
-  %v239 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v200, float 0x7FF0000000000000) #0
-  %v240 = select i1 %v238, float %v237, float %v239
-  %v241 = fcmp olt float %v200, 0xC062E00000000000
-  %v242 = select i1 %v241, float 0x0000000000000000, float %v240
-  %v243 = and i32 %v151, 2147483647
-  %v244 = bitcast i32 %v243 to float
-  %v245 = call float @llvm.fma.f32(float %v244, float 0x3FE0000000000000, float 0x4160000000000000)
-  %v246 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v245, float 0x4160000000000000) #0
-  %v247 = call float @llvm.fma.f32(float %v246, float 0xC000000000000000, float %v244)
-  %v248 = bitcast float %v247 to i32
-  %v249 = and i32 %v248, 2147483647
-  %v250 = bitcast i32 %v249 to float
-  %v251 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v247) #0
-  %v252 = fcmp olt float %v251, 0x3FF0000000000000
-  %v253 = xor i1 %v252, true
-  %v254 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v247) #0
-  %v255 = fcmp oeq float %v254, 0x0000000000000000
-  %v256 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v2) #0
-  %v257 = fcmp ole float 0x3FF0000000000000, %v256
-  %v258 = or i1 %v257, %v154
-  %v259 = and i1 %v255, %v258
-  %v260 = or i1 %v253, %v259
-  %v261 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v247) #0
-  %v262 = fcmp oeq float %v261, 0x3FF0000000000000
-  %v263 = select i1 %v262, i32 -2147483648, i32 0
-  %v264 = fcmp uno float %v1, %v2
-  %v265 = fcmp oeq float %v1, 0x3FF0000000000000
-  %v266 = xor i1 %v265, true
-  %v267 = and i1 %v264, %v266
-  %v268 = and i1 %v267, %v155
-  %v269 = sub i32 %v138, -2147483647
-  %v270 = icmp ult i32 %v269, 2139095039
-  %v271 = xor i1 %v260, true
-  %v272 = and i1 %v270, %v271
-  %v273 = xor i1 %v268, %v272
-  %v274 = select i1 %v273, float 0x7FF8000000000000, float %v242
-  %v275 = and i32 %v263, %v138
-  %v276 = bitcast float %v274 to i32
-  %v277 = or i32 %v276, %v275
-  %v278 = bitcast i32 %v277 to float
-  br label %v137
-v137:
-  %v279 = phi float [%v134, %v63], [%v278, %v136]
+  %v66 = icmp slt i32 %v65, 0
+  %v67 = and i32 %v65, 2139095040
+  %v68 = sub i32 %v67, 8388608
+  %v69 = icmp ult i32 %v68, 2130706432
+  %v70 = and i1 %v66, %v69
+  %v71 = bitcast float %v2 to i32
+  %v72 = and i32 %v71, 2147483647
+  %v73 = bitcast i32 %v72 to float
+  %v74 = call float @llvm.fma.f32(float %v73, float 0x3FE0000000000000, float 0x4160000000000000)
+  %v75 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v74, float 0x4160000000000000) #0
+  %v76 = call float @llvm.fma.f32(float %v75, float 0xC000000000000000, float %v73)
+  %v77 = bitcast float %v76 to i32
+  %v78 = and i32 %v77, 2147483647
+  %v79 = bitcast i32 %v78 to float
+  %v80 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v76) #0
+  %v81 = fcmp olt float %v80, 0x3FF0000000000000
+  %v82 = xor i1 %v81, true
+  %v83 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v76) #0
+  %v84 = fcmp oeq float %v83, 0x0000000000000000
+  %v85 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v2) #0
+  %v86 = fcmp ole float 0x3FF0000000000000, %v85
+  %v87 = fcmp oeq float %v2, 0x0000000000000000
+  %v88 = and i32 %v71, 1073741823
+  %v89 = icmp eq i32 %v88, 0
+  %v90 = and i1 %v87, %v89
+  %v91 = or i1 %v86, %v90
+  %v92 = and i1 %v84, %v91
+  %v93 = or i1 %v82, %v92
+  %v94 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v76) #0
+  %v95 = fcmp oeq float %v94, 0x3FF0000000000000
+  %v96 = select i1 %v95, i32 -2147483648, i32 0
+  %v97 = and i1 %v70, %v93
+  %v98 = lshr i32 %v67, 23
+  %v99 = icmp eq i32 %v98, 0
+  %v100 = select i1 %v99, float 0x3FF0000000000000, float 0x0000000000000000
+  %v101 = bitcast float %v100 to i32
+  %v102 = or i32 %v65, %v101
+  %v103 = and i32 %v102, 2147483647
+  %v104 = bitcast i32 %v103 to float
+  %v105 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v104, float %v100) #0
+  %v106 = fcmp olt float 0x3FF0000000000000, %v105
+  %v107 = icmp slt i32 %v71, 0
+  %v108 = xor i1 %v106, %v107
+  %v109 = select i1 %v108, float 0x7FF0000000000000, float 0x0000000000000000
+  %v110 = fcmp oeq float %v105, 0x3FF0000000000000
+  %v111 = or i1 %v90, %v110
+  %v112 = select i1 %v111, float 0x3FF0000000000000, float %v109
+  %v113 = fcmp uno float %v1, %v2
+  %v114 = fcmp oeq float %v1, 0x3FF0000000000000
+  %v115 = xor i1 %v114, true
+  %v116 = and i1 %v113, %v115
+  %v117 = sub i32 %v65, -2147483647
+  %v118 = icmp ult i32 %v117, 2139095039
+  %v119 = xor i1 %v90, true
+  %v120 = and i1 %v116, %v119
+  %v121 = xor i1 %v93, true
+  %v122 = and i1 %v118, %v121
+  %v123 = xor i1 %v120, %v122
+  %v124 = select i1 %v123, float 0x7FF8000000000000, float %v112
+  %v125 = and i32 %v96, %v65
+  %v126 = bitcast float %v124 to i32
+  %v127 = or i32 %v126, %v125
+  %v128 = bitcast i32 %v127 to float
+  %v129 = shl i32 %v65, 1
+  %v130 = sub i32 %v129, 1
+  %v131 = icmp ult i32 %v130, 16777214
+  %v132 = or i1 %v131, %v97
+  br i1 %v132, label %v133, label %v134, !prof !{!"branch_weights", i32 1, i32 2000}
+v133:
+  %v135 = bitcast float %v1 to i32
+  %v136 = and i32 %v135, 2139095040
+  %v137 = lshr i32 %v136, 23
+  %v138 = icmp eq i32 %v137, 0
+  %v139 = select i1 %v138, float 0x3FF0000000000000, float 0x0000000000000000
+  %v140 = bitcast float %v139 to i32
+  %v141 = or i32 %v135, %v140
+  %v142 = and i32 %v141, 2147483647
+  %v143 = bitcast i32 %v142 to float
+  %v144 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v143, float %v139) #0
+  %v145 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v144, float %v144) #0
+  %v146 = fcmp oeq float %v145, %v144
+  %v147 = fcmp oeq float %v2, 0x0000000000000000
+  %v148 = bitcast float %v2 to i32
+  %v149 = and i32 %v148, 1073741823
+  %v150 = icmp eq i32 %v149, 0
+  %v151 = and i1 %v147, %v150
+  %v152 = xor i1 %v151, true
+  %v153 = and i1 %v146, %v152
+  %v154 = and i32 %v148, -2147483648
+  %v155 = or i32 1073741824, %v154
+  %v156 = bitcast i32 %v155 to float
+  %v157 = select i1 %v153, float %v156, float %v2
+  %v158 = bitcast float %v144 to i32
+  %v159 = sub i32 %v158, 1060439283
+  %v160 = and i32 %v159, -8388608
+  %v161 = sub i32 %v158, %v160
+  %v162 = bitcast i32 %v161 to float
+  %v163 = sitofp i32 %v160 to float
+  %v164 = call float @llvm.fma.f32(float %v139, float 0xC1CF800000000000, float %v163)
+  %v165 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v162, float 0x3FF0000000000000) #0
+  %v166 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v162, float 0x3FF0000000000000) #0
+  %v167 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v166) #0
+  %v168 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v165, float %v167) #0
+  %v169 = fsub float -0.0, %v168
+  %v170 = call float @llvm.fma.f32(float %v168, float 0xC000000000000000, float %v165)
+  %v171 = call float @llvm.fma.f32(float %v169, float %v165, float %v170)
+  %v172 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v171, float %v167) #0
+  %v173 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v168, float %v168) #0
+  %v174 = fsub float -0.0, %v173
+  %v175 = call float @llvm.fma.f32(float %v168, float %v168, float %v174)
+  %v176 = call float @llvm.fma.f32(float %v168, float %v172, float %v175)
+  %v177 = call float @llvm.fma.f32(float %v168, float %v172, float %v176)
+  %v178 = call float @llvm.fma.f32(float 0x3FD59BA5E0000000, float %v173, float 0x3FDA5C0EC0000000)
+  %v179 = call float @llvm.fma.f32(float %v178, float %v173, float 0x3FE2776FA0000000)
+  %v180 = call float @llvm.fma.f32(float %v179, float %v173, float 0x3FEEC709E0000000)
+  %v181 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x3FEEC709E0000000, float %v180) #0
+  %v182 = call float @llvm.fma.f32(float %v179, float %v173, float %v181)
+  %v183 = call float @llvm.fma.f32(float %v180, float %v173, float 0x4007154760000000)
+  %v184 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x4007154760000000, float %v183) #0
+  %v185 = call float @llvm.fma.f32(float %v180, float %v173, float %v184)
+  %v186 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v185, float 0x3E64AAF380000000) #0
+  %v187 = call float @llvm.fma.f32(float %v180, float %v177, float %v186)
+  %v188 = call float @llvm.fma.f32(float %v173, float %v182, float %v187)
+  %v189 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v183, float %v168) #0
+  %v190 = call float @llvm.fma.f32(float %v164, float 0x3E80000000000000, float %v189)
+  %v191 = fsub float -0.0, %v190
+  %v192 = call float @llvm.fma.f32(float %v164, float 0x3E80000000000000, float %v191)
+  %v193 = call float @llvm.fma.f32(float %v183, float %v168, float %v192)
+  %v194 = call float @llvm.fma.f32(float %v183, float %v172, float %v193)
+  %v195 = call float @llvm.fma.f32(float %v168, float %v188, float %v194)
+  %v196 = call float @llvm.fma.f32(float %v157, float %v190, float 0x4128000000000000)
+  %v197 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v196, float 0x4128000000000000) #0
+  %v198 = fsub float -0.0, %v197
+  %v199 = call float @llvm.fma.f32(float %v157, float %v190, float %v198)
+  %v200 = call float @llvm.fma.f32(float %v157, float %v195, float %v199)
+  %v201 = bitcast float %v196 to i32
+  %v202 = and i32 %v201, 15
+  %v203 = zext i32 %v202 to i64
+  %v204 = call i32 @hidden_zero()
+  %v205 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64), i32 %v204)
+  %v206 = inttoptr i64 %v205 to <2 x i32> addrspace(1)*
+  %v207 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v206, i64 %v203
+  %v208 = load <2 x i32>, <2 x i32> addrspace(1)* %v207, align 8, !invariant.load !{}
+  %v209 = extractelement <2 x i32> %v208, i32 0
+  %v210 = bitcast i32 %v209 to float
+  %v211 = extractelement <2 x i32> %v208, i32 1
+  %v212 = bitcast i32 %v211 to float
+  %v213 = call float @llvm.fma.f32(float 0x3FAC6AD9E0000000, float %v200, float 0x3FCEBFF940000000)
+  %v214 = call float @llvm.fma.f32(float %v213, float %v200, float 0x3FE62E4300000000)
+  %v215 = call float @llvm.fma.f32(float %v214, float %v200, float %v212)
+  %v216 = shl i32 %v201, 19
+  %v217 = and i32 %v216, 8388607
+  %v218 = bitcast float %v210 to i32
+  %v219 = add i32 %v218, %v217
+  %v220 = bitcast i32 %v219 to float
+  %v221 = call float @llvm.fma.f32(float %v220, float %v215, float %v220)
+  %v222 = bitcast float %v221 to i32
+  %v223 = and i32 %v216, -8388608
+  %v224 = add i32 %v222, %v223
+  %v225 = add i32 %v224, 1056964608
+  %v226 = bitcast i32 %v225 to float
+  %v227 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v226, float 0x3FF0000000000000) #0
+  %v228 = bitcast float %v227 to i32
+  %v229 = sub i32 %v228, 1065353216
+  %v230 = icmp sgt i32 %v224, %v229
+  %v231 = select i1 %v230, i32 %v224, i32 %v229
+  %v232 = icmp slt i32 %v231, 2139095040
+  %v233 = select i1 %v232, i32 %v231, i32 2139095040
+  %v234 = bitcast i32 %v233 to float
+  %v235 = fcmp olt float %v197, 0x4060100000000000
+  %v236 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v197, float 0x7FF0000000000000) #0
+  %v237 = select i1 %v235, float %v234, float %v236
+  %v238 = fcmp olt float %v197, 0xC062E00000000000
+  %v239 = select i1 %v238, float 0x0000000000000000, float %v237
+  %v240 = and i32 %v148, 2147483647
+  %v241 = bitcast i32 %v240 to float
+  %v242 = call float @llvm.fma.f32(float %v241, float 0x3FE0000000000000, float 0x4160000000000000)
+  %v243 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v242, float 0x4160000000000000) #0
+  %v244 = call float @llvm.fma.f32(float %v243, float 0xC000000000000000, float %v241)
+  %v245 = bitcast float %v244 to i32
+  %v246 = and i32 %v245, 2147483647
+  %v247 = bitcast i32 %v246 to float
+  %v248 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v244) #0
+  %v249 = fcmp olt float %v248, 0x3FF0000000000000
+  %v250 = xor i1 %v249, true
+  %v251 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v244) #0
+  %v252 = fcmp oeq float %v251, 0x0000000000000000
+  %v253 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v2) #0
+  %v254 = fcmp ole float 0x3FF0000000000000, %v253
+  %v255 = or i1 %v254, %v151
+  %v256 = and i1 %v252, %v255
+  %v257 = or i1 %v250, %v256
+  %v258 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v244) #0
+  %v259 = fcmp oeq float %v258, 0x3FF0000000000000
+  %v260 = select i1 %v259, i32 -2147483648, i32 0
+  %v261 = fcmp uno float %v1, %v2
+  %v262 = fcmp oeq float %v1, 0x3FF0000000000000
+  %v263 = xor i1 %v262, true
+  %v264 = and i1 %v261, %v263
+  %v265 = sub i32 %v135, -2147483647
+  %v266 = icmp ult i32 %v265, 2139095039
+  %v267 = and i1 %v264, %v152
+  %v268 = xor i1 %v257, true
+  %v269 = and i1 %v266, %v268
+  %v270 = xor i1 %v267, %v269
+  %v271 = select i1 %v270, float 0x7FF8000000000000, float %v239
+  %v272 = and i32 %v260, %v135
+  %v273 = bitcast float %v271 to i32
+  %v274 = or i32 %v273, %v272
+  %v275 = bitcast i32 %v274 to float
+  br label %v134
+v134:
+  %v276 = phi float [%v128, %v63], [%v275, %v133]
   br label %v64
 v64:
-  %v280 = phi float [%v62, %entry], [%v279, %v137]
-  ret float %v280
+  %v277 = phi float [%v62, %entry], [%v276, %v134]
+  ret float %v277
 }
 
-; log2 and exp2, error below 0.968 ulp
+; log2 and exp2, error below 0.979 ulp
 define internal float @faithful_pow_f32_f32(float %v1, float %v2) alwaysinline #0 {
 entry:
   %v3 = bitcast float %v1 to i32
@@ -1447,16 +1444,16 @@ entry:
   %v23 = shl i32 %v22, 23
   %v24 = add i32 %v14, %v23
   %v25 = bitcast i32 %v24 to float
-  %v26 = call float asm "rsqrt.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v25) #0
-  %v27 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v25, float %v26) #0
-  %v28 = fsub float -0.0, %v27
-  %v29 = call float @llvm.fma.f32(float %v28, float %v27, float %v25)
-  %v30 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v26, float 0x3FE0000000000000) #0
-  %v31 = call float @llvm.fma.f32(float %v29, float %v30, float %v27)
-  %v32 = ashr i32 %v21, 1
-  %v33 = bitcast float %v31 to i32
+  %v26 = ashr i32 %v21, 1
+  %v27 = call float asm "rsqrt.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v25) #0
+  %v28 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v25, float %v27) #0
+  %v29 = fsub float -0.0, %v28
+  %v30 = call float @llvm.fma.f32(float %v29, float %v28, float %v25)
+  %v31 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v27, float 0x3FE0000000000000) #0
+  %v32 = call float @llvm.fma.f32(float %v30, float %v31, float %v28)
+  %v33 = bitcast float %v32 to i32
   %v34 = lshr i32 %v33, 23
-  %v35 = add i32 %v34, %v32
+  %v35 = add i32 %v34, %v26
   %v36 = icmp sgt i32 %v35, -25
   %v37 = select i1 %v36, i32 %v35, i32 -25
   %v38 = icmp slt i32 %v37, 255
@@ -1533,18 +1530,18 @@ entry:
   %v23 = shl i32 %v22, 23
   %v24 = add i32 %v14, %v23
   %v25 = bitcast i32 %v24 to float
-  %v26 = call float asm "rsqrt.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v25) #0
-  %v27 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v25, float %v26) #0
-  %v28 = fsub float -0.0, %v27
-  %v29 = call float @llvm.fma.f32(float %v25, float %v26, float %v28)
-  %v30 = fsub float -0.0, %v26
-  %v31 = call float @llvm.fma.f32(float %v27, float %v30, float 0x3FF0000000000000)
-  %v32 = call float @llvm.fma.f32(float %v30, float %v29, float %v31)
-  %v33 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v26, float 0x3FE0000000000000) #0
-  %v34 = call float @llvm.fma.f32(float %v33, float %v32, float %v26)
-  %v35 = ashr i32 %v21, 1
-  %v36 = mul i32 %v35, -1
-  %v37 = bitcast float %v34 to i32
+  %v26 = ashr i32 %v21, 1
+  %v27 = call float asm "rsqrt.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v25) #0
+  %v28 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v25, float %v27) #0
+  %v29 = fsub float -0.0, %v28
+  %v30 = call float @llvm.fma.f32(float %v25, float %v27, float %v29)
+  %v31 = fsub float -0.0, %v27
+  %v32 = call float @llvm.fma.f32(float %v28, float %v31, float 0x3FF0000000000000)
+  %v33 = call float @llvm.fma.f32(float %v31, float %v30, float %v32)
+  %v34 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v27, float 0x3FE0000000000000) #0
+  %v35 = call float @llvm.fma.f32(float %v34, float %v33, float %v27)
+  %v36 = mul i32 %v26, -1
+  %v37 = bitcast float %v35 to i32
   %v38 = lshr i32 %v37, 23
   %v39 = add i32 %v38, %v36
   %v40 = icmp sgt i32 %v39, -25
@@ -1628,17 +1625,17 @@ entry:
   %v23 = shl i32 %v22, 23
   %v24 = add i32 %v14, %v23
   %v25 = bitcast i32 %v24 to float
-  %v26 = call float asm "rsqrt.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v25) #0
-  %v27 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v25, float %v26) #0
-  %v28 = fsub float -0.0, %v27
-  %v29 = call float @llvm.fma.f32(float %v28, float %v27, float %v25)
-  %v30 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v26, float 0x3FE0000000000000) #0
-  %v31 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v29, float %v30) #0
-  %v32 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v25, float %v31) #0
-  %v33 = call float @llvm.fma.f32(float %v25, float %v27, float %v32)
-  %v34 = ashr i32 %v21, 1
-  %v35 = mul i32 %v34, 3
-  %v36 = bitcast float %v33 to i32
+  %v26 = ashr i32 %v21, 1
+  %v27 = call float asm "rsqrt.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v25) #0
+  %v28 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v25, float %v27) #0
+  %v29 = fsub float -0.0, %v28
+  %v30 = call float @llvm.fma.f32(float %v29, float %v28, float %v25)
+  %v31 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v27, float 0x3FE0000000000000) #0
+  %v32 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v30, float %v31) #0
+  %v33 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v25, float %v32) #0
+  %v34 = call float @llvm.fma.f32(float %v25, float %v28, float %v33)
+  %v35 = mul i32 %v26, 3
+  %v36 = bitcast float %v34 to i32
   %v37 = lshr i32 %v36, 23
   %v38 = add i32 %v37, %v35
   %v39 = icmp sgt i32 %v38, -25
@@ -2169,247 +2166,244 @@ entry:
   br i1 %v36, label %v65, label %v66, !prof !{!"branch_weights", i32 1, i32 2000}
 v65:
   %v67 = bitcast double %v1 to i64
-  %v68 = and i64 %v67, 9218868437227405312
-  %v69 = lshr i64 %v68, 52
-  %v70 = icmp eq i64 %v69, 0
-  %v71 = fcmp oeq double %v1, 0x0000000000000000
-  %v72 = and i64 %v67, 4611686018427387903
-  %v73 = icmp eq i64 %v72, 0
-  %v74 = and i1 %v71, %v73
-  %v75 = xor i1 %v74, true
-  %v76 = and i1 %v70, %v75
-  %v77 = icmp slt i64 %v67, 0
-  %v78 = lshr i64 %v68, 32
-  %v79 = trunc i64 %v78 to i32
-  %v80 = sub i32 %v79, 1048576
-  %v81 = icmp ult i32 %v80, 2145386496
-  %v82 = and i1 %v77, %v81
-  %v83 = bitcast double %v2 to i64
-  %v84 = and i64 %v83, 9223372036854775807
-  %v85 = bitcast i64 %v84 to double
-  %v86 = call double @llvm.fma.f64(double %v85, double 0x3FE0000000000000, double 0x4330000000000000)
-  %v87 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v86, double 0x4330000000000000) #0
-  %v88 = call double @llvm.fma.f64(double %v87, double 0xC000000000000000, double %v85)
-  %v89 = bitcast double %v88 to i64
-  %v90 = and i64 %v89, 9223372036854775807
-  %v91 = bitcast i64 %v90 to double
-  %v92 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v88) #0
-  %v93 = fcmp olt double %v92, 0x3FF0000000000000
-  %v94 = xor i1 %v93, true
-  %v95 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v88) #0
-  %v96 = fcmp oeq double %v95, 0x0000000000000000
-  %v97 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
-  %v98 = fcmp ole double 0x3FF0000000000000, %v97
-  %v99 = fcmp oeq double %v2, 0x0000000000000000
-  %v100 = and i64 %v83, 4611686018427387903
-  %v101 = icmp eq i64 %v100, 0
-  %v102 = and i1 %v99, %v101
-  %v103 = or i1 %v98, %v102
-  %v104 = and i1 %v96, %v103
-  %v105 = or i1 %v94, %v104
-  %v106 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v88) #0
-  %v107 = fcmp oeq double %v106, 0x3FF0000000000000
-  %v108 = select i1 %v107, i64 -9223372036854775808, i64 0
-  %v109 = and i1 %v82, %v105
-  %v110 = select i1 %v70, double 0x3FF0000000000000, double 0x0000000000000000
-  %v111 = bitcast double %v110 to i64
-  %v112 = or i64 %v67, %v111
-  %v113 = and i64 %v112, 9223372036854775807
-  %v114 = bitcast i64 %v113 to double
-  %v115 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double %v110) #0
-  %v116 = fcmp olt double 0x3FF0000000000000, %v115
-  %v117 = icmp slt i64 %v83, 0
-  %v118 = xor i1 %v116, %v117
-  %v119 = select i1 %v118, double 0x7FF0000000000000, double 0x0000000000000000
-  %v120 = fcmp oeq double %v115, 0x3FF0000000000000
-  %v121 = or i1 %v102, %v120
-  %v122 = select i1 %v121, double 0x3FF0000000000000, double %v119
-  %v123 = fcmp uno double %v1, %v2
-  %v124 = fcmp oeq double %v1, 0x3FF0000000000000
-  %v125 = xor i1 %v124, true
-  %v126 = and i1 %v123, %v125
-  %v127 = xor i1 %v102, true
-  %v128 = and i1 %v126, %v127
-  %v129 = sub i64 %v67, -9223372036854775807
-  %v130 = icmp ult i64 %v129, 9218868437227405311
-  %v131 = xor i1 %v105, true
-  %v132 = and i1 %v130, %v131
-  %v133 = xor i1 %v128, %v132
-  %v134 = select i1 %v133, double 0x7FF8000000000000, double %v122
-  %v135 = and i64 %v108, %v67
-  %v136 = bitcast double %v134 to i64
-  %v137 = or i64 %v136, %v135
-  %v138 = bitcast i64 %v137 to double
-  %v139 = or i1 %v76, %v109
-  br i1 %v139, label %v140, label %v141, !prof !{!"branch_weights", i32 1, i32 2000}
-v140:
-  %v142 = bitcast double %v1 to i64
-  %v143 = and i64 %v142, 9218868437227405312
-  %v144 = lshr i64 %v143, 52
-  %v145 = icmp eq i64 %v144, 0
-  %v146 = select i1 %v145, double 0x3FF0000000000000, double 0x0000000000000000
-  %v147 = bitcast double %v146 to i64
-  %v148 = or i64 %v142, %v147
-  %v149 = and i64 %v148, 9223372036854775807
-  %v150 = bitcast i64 %v149 to double
-  %v151 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v150, double %v146) #0
-  %v152 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v151, double %v151) #0
-  %v153 = fcmp oeq double %v152, %v151
-  %v154 = fcmp oeq double %v2, 0x0000000000000000
-  %v155 = bitcast double %v2 to i64
-  %v156 = and i64 %v155, 4611686018427387903
-  %v157 = icmp eq i64 %v156, 0
-  %v158 = and i1 %v154, %v157
-  %v159 = xor i1 %v158, true
-  %v160 = and i1 %v153, %v159
-  %v161 = and i64 %v155, -9223372036854775808
-  %v162 = or i64 4611686018427387904, %v161
-  %v163 = bitcast i64 %v162 to double
-  %v164 = select i1 %v160, double %v163, double %v2
-  %v165 = bitcast double %v151 to i64
-  %v166 = sub i64 %v165, 4604544271217802189
-  %v167 = and i64 %v166, -4503599627370496
-  %v168 = sub i64 %v165, %v167
-  %v169 = bitcast i64 %v168 to double
-  %v170 = lshr i64 %v167, 32
-  %v171 = trunc i64 %v170 to i32
-  %v172 = sitofp i32 %v171 to double
-  %v173 = call double @llvm.fma.f64(double %v146, double 0xC1CFF00000000000, double %v172)
-  %v174 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v169, double 0x3FF0000000000000) #0
-  %v175 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v169, double 0x3FF0000000000000) #0
-  %v176 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v175) #0
-  %v177 = fsub double -0.0, %v175
-  %v178 = call double @llvm.fma.f64(double %v177, double %v176, double 0x3FF0000000000000)
-  %v179 = call double @llvm.fma.f64(double %v178, double %v178, double %v178)
-  %v180 = call double @llvm.fma.f64(double %v176, double %v179, double %v176)
-  %v181 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v174, double %v180) #0
-  %v182 = fsub double -0.0, %v181
-  %v183 = call double @llvm.fma.f64(double %v181, double 0xC000000000000000, double %v174)
-  %v184 = call double @llvm.fma.f64(double %v182, double %v174, double %v183)
-  %v185 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v184, double %v180) #0
-  %v186 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v181, double %v181) #0
-  %v187 = fsub double -0.0, %v186
-  %v188 = call double @llvm.fma.f64(double %v181, double %v181, double %v187)
-  %v189 = call double @llvm.fma.f64(double %v181, double %v185, double %v188)
-  %v190 = call double @llvm.fma.f64(double %v181, double %v185, double %v189)
-  %v191 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v186, double 0x3FC8772D7B244BCD)
-  %v192 = call double @llvm.fma.f64(double %v191, double %v186, double 0x3FCC6A2A5D8D1A56)
-  %v193 = call double @llvm.fma.f64(double %v192, double %v186, double 0x3FD0C9A5964BA9BD)
-  %v194 = call double @llvm.fma.f64(double %v193, double %v186, double 0x3FD484B14491108D)
-  %v195 = call double @llvm.fma.f64(double %v194, double %v186, double 0x3FDA61762A707305)
-  %v196 = call double @llvm.fma.f64(double %v195, double %v186, double 0x3FE2776C50EF9FD5)
-  %v197 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v196) #0
-  %v198 = call double @llvm.fma.f64(double %v195, double %v186, double %v197)
-  %v199 = call double @llvm.fma.f64(double %v196, double %v186, double 0x3FEEC709DC3A03FC)
-  %v200 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v199) #0
-  %v201 = call double @llvm.fma.f64(double %v196, double %v186, double %v200)
-  %v202 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v201, double 0x3C8786EB6AA0A0B4) #0
-  %v203 = call double @llvm.fma.f64(double %v196, double %v190, double %v202)
-  %v204 = call double @llvm.fma.f64(double %v186, double %v198, double %v203)
-  %v205 = call double @llvm.fma.f64(double %v199, double %v186, double 0x40071547652B82FE)
-  %v206 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v205) #0
-  %v207 = call double @llvm.fma.f64(double %v199, double %v186, double %v206)
-  %v208 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v207, double 0x3C877B10931339C0) #0
-  %v209 = call double @llvm.fma.f64(double %v199, double %v190, double %v208)
-  %v210 = call double @llvm.fma.f64(double %v186, double %v204, double %v209)
-  %v211 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v205, double %v181) #0
-  %v212 = call double @llvm.fma.f64(double %v173, double 0x3EB0000000000000, double %v211)
-  %v213 = fsub double -0.0, %v212
-  %v214 = call double @llvm.fma.f64(double %v173, double 0x3EB0000000000000, double %v213)
-  %v215 = call double @llvm.fma.f64(double %v205, double %v181, double %v214)
-  %v216 = call double @llvm.fma.f64(double %v205, double %v185, double %v215)
-  %v217 = call double @llvm.fma.f64(double %v181, double %v210, double %v216)
-  %v218 = call double @llvm.fma.f64(double %v164, double %v212, double 0x42F8000000000000)
-  %v219 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v218, double 0x42F8000000000000) #0
-  %v220 = fsub double -0.0, %v219
-  %v221 = call double @llvm.fma.f64(double %v164, double %v212, double %v220)
-  %v222 = call double @llvm.fma.f64(double %v164, double %v217, double %v221)
-  %v223 = bitcast double %v218 to i64
-  %v224 = trunc i64 %v223 to i32
-  %v225 = and i32 %v224, 15
-  %v226 = zext i32 %v225 to i64
-  %v227 = call i32 @hidden_zero()
-  %v228 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v227)
-  %v229 = inttoptr i64 %v228 to <2 x i64> addrspace(1)*
-  %v230 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v229, i64 %v226
-  %v231 = load <2 x i64>, <2 x i64> addrspace(1)* %v230, align 16, !invariant.load !{}
-  %v232 = extractelement <2 x i64> %v231, i32 0
-  %v233 = bitcast i64 %v232 to double
-  %v234 = extractelement <2 x i64> %v231, i32 1
-  %v235 = bitcast i64 %v234 to double
-  %v236 = call double @llvm.fma.f64(double 0x3F2430A800000000, double %v222, double 0x3F55D89800000000)
-  %v237 = call double @llvm.fma.f64(double %v236, double %v222, double 0x3F83B2AB6FAC457E)
-  %v238 = call double @llvm.fma.f64(double %v237, double %v222, double 0x3FAC6B08D6F28B5F)
-  %v239 = call double @llvm.fma.f64(double %v238, double %v222, double 0x3FCEBFBDFF82C598)
-  %v240 = call double @llvm.fma.f64(double %v239, double %v222, double 0x3FE62E42FEFA39F3)
-  %v241 = call double @llvm.fma.f64(double %v240, double %v222, double %v235)
-  %v242 = shl i64 %v223, 48
-  %v243 = and i64 %v242, 4503599627370495
-  %v244 = bitcast double %v233 to i64
-  %v245 = add i64 %v244, %v243
-  %v246 = bitcast i64 %v245 to double
-  %v247 = call double @llvm.fma.f64(double %v246, double %v241, double %v246)
-  %v248 = bitcast double %v247 to i64
-  %v249 = and i64 %v242, -4503599627370496
-  %v250 = add i64 %v248, %v249
-  %v251 = add i64 %v250, 4602678819172646912
-  %v252 = bitcast i64 %v251 to double
-  %v253 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v252, double 0x3FF0000000000000) #0
-  %v254 = bitcast double %v253 to i64
-  %v255 = sub i64 %v254, 4607182418800017408
-  %v256 = icmp slt i64 %v250, 4503599627370496
-  %v257 = select i1 %v256, i64 %v255, i64 %v250
-  %v258 = icmp slt i64 %v257, 9218868437227405312
-  %v259 = select i1 %v258, i64 %v257, i64 9218868437227405312
-  %v260 = bitcast i64 %v259 to double
-  %v261 = fcmp olt double %v219, 0x4090020000000000
-  %v262 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v219, double 0x7FF0000000000000) #0
-  %v263 = select i1 %v261, double %v260, double %v262
-  %v264 = fcmp olt double %v219, 0xC090D00000000000
-  %v265 = select i1 %v264, double 0x0000000000000000, double %v263
-  %v266 = and i64 %v155, 9223372036854775807
-  %v267 = bitcast i64 %v266 to double
-  %v268 = call double @llvm.fma.f64(double %v267, double 0x3FE0000000000000, double 0x4330000000000000)
-  %v269 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v268, double 0x4330000000000000) #0
-  %v270 = call double @llvm.fma.f64(double %v269, double 0xC000000000000000, double %v267)
-  %v271 = bitcast double %v270 to i64
-  %v272 = and i64 %v271, 9223372036854775807
-  %v273 = bitcast i64 %v272 to double
-  %v274 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v270) #0
-  %v275 = fcmp olt double %v274, 0x3FF0000000000000
-  %v276 = xor i1 %v275, true
-  %v277 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v270) #0
-  %v278 = fcmp oeq double %v277, 0x0000000000000000
-  %v279 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
-  %v280 = fcmp ole double 0x3FF0000000000000, %v279
-  %v281 = or i1 %v280, %v158
-  %v282 = and i1 %v278, %v281
-  %v283 = or i1 %v276, %v282
-  %v284 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v270) #0
-  %v285 = fcmp oeq double %v284, 0x3FF0000000000000
-  %v286 = select i1 %v285, i64 -9223372036854775808, i64 0
-  %v287 = fcmp uno double %v1, %v2
-  %v288 = fcmp oeq double %v1, 0x3FF0000000000000
-  %v289 = xor i1 %v288, true
-  %v290 = and i1 %v287, %v289
-  %v291 = and i1 %v290, %v159
-  %v292 = sub i64 %v142, -9223372036854775807
-  %v293 = icmp ult i64 %v292, 9218868437227405311
-  %v294 = xor i1 %v283, true
-  %v295 = and i1 %v293, %v294
-  %v296 = xor i1 %v291, %v295
-  %v297 = select i1 %v296, double 0x7FF8000000000000, double %v265
-  %v298 = and i64 %v286, %v142
-  %v299 = bitcast double %v297 to i64
-  %v300 = or i64 %v299, %v298
-  %v301 = bitcast i64 %v300 to double
-  br label %v141
-v141:
-  %v302 = phi double [%v138, %v65], [%v301, %v140]
+  %v68 = icmp slt i64 %v67, 0
+  %v69 = and i64 %v67, 9218868437227405312
+  %v70 = lshr i64 %v69, 32
+  %v71 = trunc i64 %v70 to i32
+  %v72 = sub i32 %v71, 1048576
+  %v73 = icmp ult i32 %v72, 2145386496
+  %v74 = and i1 %v68, %v73
+  %v75 = bitcast double %v2 to i64
+  %v76 = and i64 %v75, 9223372036854775807
+  %v77 = bitcast i64 %v76 to double
+  %v78 = call double @llvm.fma.f64(double %v77, double 0x3FE0000000000000, double 0x4330000000000000)
+  %v79 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v78, double 0x4330000000000000) #0
+  %v80 = call double @llvm.fma.f64(double %v79, double 0xC000000000000000, double %v77)
+  %v81 = bitcast double %v80 to i64
+  %v82 = and i64 %v81, 9223372036854775807
+  %v83 = bitcast i64 %v82 to double
+  %v84 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v80) #0
+  %v85 = fcmp olt double %v84, 0x3FF0000000000000
+  %v86 = xor i1 %v85, true
+  %v87 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v80) #0
+  %v88 = fcmp oeq double %v87, 0x0000000000000000
+  %v89 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v90 = fcmp ole double 0x3FF0000000000000, %v89
+  %v91 = fcmp oeq double %v2, 0x0000000000000000
+  %v92 = and i64 %v75, 4611686018427387903
+  %v93 = icmp eq i64 %v92, 0
+  %v94 = and i1 %v91, %v93
+  %v95 = or i1 %v90, %v94
+  %v96 = and i1 %v88, %v95
+  %v97 = or i1 %v86, %v96
+  %v98 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v80) #0
+  %v99 = fcmp oeq double %v98, 0x3FF0000000000000
+  %v100 = select i1 %v99, i64 -9223372036854775808, i64 0
+  %v101 = and i1 %v74, %v97
+  %v102 = lshr i64 %v69, 52
+  %v103 = icmp eq i64 %v102, 0
+  %v104 = select i1 %v103, double 0x3FF0000000000000, double 0x0000000000000000
+  %v105 = bitcast double %v104 to i64
+  %v106 = or i64 %v67, %v105
+  %v107 = and i64 %v106, 9223372036854775807
+  %v108 = bitcast i64 %v107 to double
+  %v109 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v108, double %v104) #0
+  %v110 = fcmp olt double 0x3FF0000000000000, %v109
+  %v111 = icmp slt i64 %v75, 0
+  %v112 = xor i1 %v110, %v111
+  %v113 = select i1 %v112, double 0x7FF0000000000000, double 0x0000000000000000
+  %v114 = fcmp oeq double %v109, 0x3FF0000000000000
+  %v115 = or i1 %v94, %v114
+  %v116 = select i1 %v115, double 0x3FF0000000000000, double %v113
+  %v117 = fcmp uno double %v1, %v2
+  %v118 = fcmp oeq double %v1, 0x3FF0000000000000
+  %v119 = xor i1 %v118, true
+  %v120 = and i1 %v117, %v119
+  %v121 = sub i64 %v67, -9223372036854775807
+  %v122 = icmp ult i64 %v121, 9218868437227405311
+  %v123 = xor i1 %v94, true
+  %v124 = and i1 %v120, %v123
+  %v125 = xor i1 %v97, true
+  %v126 = and i1 %v122, %v125
+  %v127 = xor i1 %v124, %v126
+  %v128 = select i1 %v127, double 0x7FF8000000000000, double %v116
+  %v129 = and i64 %v100, %v67
+  %v130 = bitcast double %v128 to i64
+  %v131 = or i64 %v130, %v129
+  %v132 = bitcast i64 %v131 to double
+  %v133 = shl i64 %v67, 1
+  %v134 = sub i64 %v133, 1
+  %v135 = icmp ult i64 %v134, 9007199254740990
+  %v136 = or i1 %v135, %v101
+  br i1 %v136, label %v137, label %v138, !prof !{!"branch_weights", i32 1, i32 2000}
+v137:
+  %v139 = bitcast double %v1 to i64
+  %v140 = and i64 %v139, 9218868437227405312
+  %v141 = lshr i64 %v140, 52
+  %v142 = icmp eq i64 %v141, 0
+  %v143 = select i1 %v142, double 0x3FF0000000000000, double 0x0000000000000000
+  %v144 = bitcast double %v143 to i64
+  %v145 = or i64 %v139, %v144
+  %v146 = and i64 %v145, 9223372036854775807
+  %v147 = bitcast i64 %v146 to double
+  %v148 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v147, double %v143) #0
+  %v149 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v148, double %v148) #0
+  %v150 = fcmp oeq double %v149, %v148
+  %v151 = fcmp oeq double %v2, 0x0000000000000000
+  %v152 = bitcast double %v2 to i64
+  %v153 = and i64 %v152, 4611686018427387903
+  %v154 = icmp eq i64 %v153, 0
+  %v155 = and i1 %v151, %v154
+  %v156 = xor i1 %v155, true
+  %v157 = and i1 %v150, %v156
+  %v158 = and i64 %v152, -9223372036854775808
+  %v159 = or i64 4611686018427387904, %v158
+  %v160 = bitcast i64 %v159 to double
+  %v161 = select i1 %v157, double %v160, double %v2
+  %v162 = bitcast double %v148 to i64
+  %v163 = sub i64 %v162, 4604544271217802189
+  %v164 = and i64 %v163, -4503599627370496
+  %v165 = sub i64 %v162, %v164
+  %v166 = bitcast i64 %v165 to double
+  %v167 = lshr i64 %v164, 32
+  %v168 = trunc i64 %v167 to i32
+  %v169 = sitofp i32 %v168 to double
+  %v170 = call double @llvm.fma.f64(double %v143, double 0xC1CFF00000000000, double %v169)
+  %v171 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v166, double 0x3FF0000000000000) #0
+  %v172 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v166, double 0x3FF0000000000000) #0
+  %v173 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v172) #0
+  %v174 = fsub double -0.0, %v172
+  %v175 = call double @llvm.fma.f64(double %v174, double %v173, double 0x3FF0000000000000)
+  %v176 = call double @llvm.fma.f64(double %v175, double %v175, double %v175)
+  %v177 = call double @llvm.fma.f64(double %v173, double %v176, double %v173)
+  %v178 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v171, double %v177) #0
+  %v179 = fsub double -0.0, %v178
+  %v180 = call double @llvm.fma.f64(double %v178, double 0xC000000000000000, double %v171)
+  %v181 = call double @llvm.fma.f64(double %v179, double %v171, double %v180)
+  %v182 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v181, double %v177) #0
+  %v183 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v178, double %v178) #0
+  %v184 = fsub double -0.0, %v183
+  %v185 = call double @llvm.fma.f64(double %v178, double %v178, double %v184)
+  %v186 = call double @llvm.fma.f64(double %v178, double %v182, double %v185)
+  %v187 = call double @llvm.fma.f64(double %v178, double %v182, double %v186)
+  %v188 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v183, double 0x3FC8772D7B244BCD)
+  %v189 = call double @llvm.fma.f64(double %v188, double %v183, double 0x3FCC6A2A5D8D1A56)
+  %v190 = call double @llvm.fma.f64(double %v189, double %v183, double 0x3FD0C9A5964BA9BD)
+  %v191 = call double @llvm.fma.f64(double %v190, double %v183, double 0x3FD484B14491108D)
+  %v192 = call double @llvm.fma.f64(double %v191, double %v183, double 0x3FDA61762A707305)
+  %v193 = call double @llvm.fma.f64(double %v192, double %v183, double 0x3FE2776C50EF9FD5)
+  %v194 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v193) #0
+  %v195 = call double @llvm.fma.f64(double %v192, double %v183, double %v194)
+  %v196 = call double @llvm.fma.f64(double %v193, double %v183, double 0x3FEEC709DC3A03FC)
+  %v197 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v196) #0
+  %v198 = call double @llvm.fma.f64(double %v193, double %v183, double %v197)
+  %v199 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v198, double 0x3C8786EB6AA0A0B4) #0
+  %v200 = call double @llvm.fma.f64(double %v193, double %v187, double %v199)
+  %v201 = call double @llvm.fma.f64(double %v183, double %v195, double %v200)
+  %v202 = call double @llvm.fma.f64(double %v196, double %v183, double 0x40071547652B82FE)
+  %v203 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v202) #0
+  %v204 = call double @llvm.fma.f64(double %v196, double %v183, double %v203)
+  %v205 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v204, double 0x3C877B10931339C0) #0
+  %v206 = call double @llvm.fma.f64(double %v196, double %v187, double %v205)
+  %v207 = call double @llvm.fma.f64(double %v183, double %v201, double %v206)
+  %v208 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v202, double %v178) #0
+  %v209 = call double @llvm.fma.f64(double %v170, double 0x3EB0000000000000, double %v208)
+  %v210 = fsub double -0.0, %v209
+  %v211 = call double @llvm.fma.f64(double %v170, double 0x3EB0000000000000, double %v210)
+  %v212 = call double @llvm.fma.f64(double %v202, double %v178, double %v211)
+  %v213 = call double @llvm.fma.f64(double %v202, double %v182, double %v212)
+  %v214 = call double @llvm.fma.f64(double %v178, double %v207, double %v213)
+  %v215 = call double @llvm.fma.f64(double %v161, double %v209, double 0x42F8000000000000)
+  %v216 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v215, double 0x42F8000000000000) #0
+  %v217 = fsub double -0.0, %v216
+  %v218 = call double @llvm.fma.f64(double %v161, double %v209, double %v217)
+  %v219 = call double @llvm.fma.f64(double %v161, double %v214, double %v218)
+  %v220 = bitcast double %v215 to i64
+  %v221 = trunc i64 %v220 to i32
+  %v222 = and i32 %v221, 15
+  %v223 = zext i32 %v222 to i64
+  %v224 = call i32 @hidden_zero()
+  %v225 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v224)
+  %v226 = inttoptr i64 %v225 to <2 x i64> addrspace(1)*
+  %v227 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v226, i64 %v223
+  %v228 = load <2 x i64>, <2 x i64> addrspace(1)* %v227, align 16, !invariant.load !{}
+  %v229 = extractelement <2 x i64> %v228, i32 0
+  %v230 = bitcast i64 %v229 to double
+  %v231 = extractelement <2 x i64> %v228, i32 1
+  %v232 = bitcast i64 %v231 to double
+  %v233 = call double @llvm.fma.f64(double 0x3F2430A800000000, double %v219, double 0x3F55D89800000000)
+  %v234 = call double @llvm.fma.f64(double %v233, double %v219, double 0x3F83B2AB6FAC457E)
+  %v235 = call double @llvm.fma.f64(double %v234, double %v219, double 0x3FAC6B08D6F28B5F)
+  %v236 = call double @llvm.fma.f64(double %v235, double %v219, double 0x3FCEBFBDFF82C598)
+  %v237 = call double @llvm.fma.f64(double %v236, double %v219, double 0x3FE62E42FEFA39F3)
+  %v238 = call double @llvm.fma.f64(double %v237, double %v219, double %v232)
+  %v239 = shl i64 %v220, 48
+  %v240 = and i64 %v239, 4503599627370495
+  %v241 = bitcast double %v230 to i64
+  %v242 = add i64 %v241, %v240
+  %v243 = bitcast i64 %v242 to double
+  %v244 = call double @llvm.fma.f64(double %v243, double %v238, double %v243)
+  %v245 = bitcast double %v244 to i64
+  %v246 = and i64 %v239, -4503599627370496
+  %v247 = add i64 %v245, %v246
+  %v248 = add i64 %v247, 4602678819172646912
+  %v249 = bitcast i64 %v248 to double
+  %v250 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v249, double 0x3FF0000000000000) #0
+  %v251 = bitcast double %v250 to i64
+  %v252 = sub i64 %v251, 4607182418800017408
+  %v253 = icmp slt i64 %v247, 4503599627370496
+  %v254 = select i1 %v253, i64 %v252, i64 %v247
+  %v255 = icmp slt i64 %v254, 9218868437227405312
+  %v256 = select i1 %v255, i64 %v254, i64 9218868437227405312
+  %v257 = bitcast i64 %v256 to double
+  %v258 = fcmp olt double %v216, 0x4090020000000000
+  %v259 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v216, double 0x7FF0000000000000) #0
+  %v260 = select i1 %v258, double %v257, double %v259
+  %v261 = fcmp olt double %v216, 0xC090D00000000000
+  %v262 = select i1 %v261, double 0x0000000000000000, double %v260
+  %v263 = and i64 %v152, 9223372036854775807
+  %v264 = bitcast i64 %v263 to double
+  %v265 = call double @llvm.fma.f64(double %v264, double 0x3FE0000000000000, double 0x4330000000000000)
+  %v266 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v265, double 0x4330000000000000) #0
+  %v267 = call double @llvm.fma.f64(double %v266, double 0xC000000000000000, double %v264)
+  %v268 = bitcast double %v267 to i64
+  %v269 = and i64 %v268, 9223372036854775807
+  %v270 = bitcast i64 %v269 to double
+  %v271 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v267) #0
+  %v272 = fcmp olt double %v271, 0x3FF0000000000000
+  %v273 = xor i1 %v272, true
+  %v274 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v267) #0
+  %v275 = fcmp oeq double %v274, 0x0000000000000000
+  %v276 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v277 = fcmp ole double 0x3FF0000000000000, %v276
+  %v278 = or i1 %v277, %v155
+  %v279 = and i1 %v275, %v278
+  %v280 = or i1 %v273, %v279
+  %v281 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v267) #0
+  %v282 = fcmp oeq double %v281, 0x3FF0000000000000
+  %v283 = select i1 %v282, i64 -9223372036854775808, i64 0
+  %v284 = fcmp uno double %v1, %v2
+  %v285 = fcmp oeq double %v1, 0x3FF0000000000000
+  %v286 = xor i1 %v285, true
+  %v287 = and i1 %v284, %v286
+  %v288 = sub i64 %v139, -9223372036854775807
+  %v289 = icmp ult i64 %v288, 9218868437227405311
+  %v290 = and i1 %v287, %v156
+  %v291 = xor i1 %v280, true
+  %v292 = and i1 %v289, %v291
+  %v293 = xor i1 %v290, %v292
+  %v294 = select i1 %v293, double 0x7FF8000000000000, double %v262
+  %v295 = and i64 %v283, %v139
+  %v296 = bitcast double %v294 to i64
+  %v297 = or i64 %v296, %v295
+  %v298 = bitcast i64 %v297 to double
+  br label %v138
+v138:
+  %v299 = phi double [%v132, %v65], [%v298, %v137]
   br label %v66
 v66:
-  %v303 = phi double [%v64, %entry], [%v302, %v141]
-  ret double %v303
+  %v300 = phi double [%v64, %entry], [%v299, %v138]
+  ret double %v300
 }
 
 ; log2 and exp2, error below 0.961 ulp
@@ -2827,22 +2821,22 @@ entry:
   %v23 = shl i64 %v22, 52
   %v24 = add i64 %v14, %v23
   %v25 = bitcast i64 %v24 to double
-  %v26 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v25) #0
-  %v27 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double %v26) #0
-  %v28 = fsub double -0.0, %v27
-  %v29 = call double @llvm.fma.f64(double %v28, double %v26, double 0x3FF0000000000000)
-  %v30 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v26, double %v29) #0
-  %v31 = call double @llvm.fma.f64(double %v29, double 0x3FD8000000000000, double 0x3FE0000000000000)
-  %v32 = call double @llvm.fma.f64(double %v30, double %v31, double %v26)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double %v32) #0
-  %v34 = fsub double -0.0, %v33
-  %v35 = call double @llvm.fma.f64(double %v34, double %v33, double %v25)
-  %v36 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double 0x3FE0000000000000) #0
-  %v37 = call double @llvm.fma.f64(double %v35, double %v36, double %v33)
-  %v38 = ashr i64 %v21, 1
-  %v39 = bitcast double %v37 to i64
+  %v26 = ashr i64 %v21, 1
+  %v27 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v25) #0
+  %v28 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double %v27) #0
+  %v29 = fsub double -0.0, %v28
+  %v30 = call double @llvm.fma.f64(double %v29, double %v27, double 0x3FF0000000000000)
+  %v31 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v27, double %v30) #0
+  %v32 = call double @llvm.fma.f64(double %v30, double 0x3FD8000000000000, double 0x3FE0000000000000)
+  %v33 = call double @llvm.fma.f64(double %v31, double %v32, double %v27)
+  %v34 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double %v33) #0
+  %v35 = fsub double -0.0, %v34
+  %v36 = call double @llvm.fma.f64(double %v35, double %v34, double %v25)
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double 0x3FE0000000000000) #0
+  %v38 = call double @llvm.fma.f64(double %v36, double %v37, double %v34)
+  %v39 = bitcast double %v38 to i64
   %v40 = lshr i64 %v39, 52
-  %v41 = add i64 %v40, %v38
+  %v41 = add i64 %v40, %v26
   %v42 = icmp sgt i64 %v41, -54
   %v43 = select i1 %v42, i64 %v41, i64 -54
   %v44 = icmp slt i64 %v43, 2047
@@ -2925,24 +2919,24 @@ entry:
   %v23 = shl i64 %v22, 52
   %v24 = add i64 %v14, %v23
   %v25 = bitcast i64 %v24 to double
-  %v26 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v25) #0
-  %v27 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double %v26) #0
-  %v28 = fsub double -0.0, %v27
-  %v29 = call double @llvm.fma.f64(double %v28, double %v26, double 0x3FF0000000000000)
-  %v30 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v26, double %v29) #0
-  %v31 = call double @llvm.fma.f64(double %v29, double 0x3FD8000000000000, double 0x3FE0000000000000)
-  %v32 = call double @llvm.fma.f64(double %v30, double %v31, double %v26)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double %v32) #0
-  %v34 = fsub double -0.0, %v33
-  %v35 = call double @llvm.fma.f64(double %v25, double %v32, double %v34)
-  %v36 = fsub double -0.0, %v32
-  %v37 = call double @llvm.fma.f64(double %v33, double %v36, double 0x3FF0000000000000)
-  %v38 = call double @llvm.fma.f64(double %v36, double %v35, double %v37)
-  %v39 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double 0x3FE0000000000000) #0
-  %v40 = call double @llvm.fma.f64(double %v39, double %v38, double %v32)
-  %v41 = ashr i64 %v21, 1
-  %v42 = mul i64 %v41, -1
-  %v43 = bitcast double %v40 to i64
+  %v26 = ashr i64 %v21, 1
+  %v27 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v25) #0
+  %v28 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double %v27) #0
+  %v29 = fsub double -0.0, %v28
+  %v30 = call double @llvm.fma.f64(double %v29, double %v27, double 0x3FF0000000000000)
+  %v31 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v27, double %v30) #0
+  %v32 = call double @llvm.fma.f64(double %v30, double 0x3FD8000000000000, double 0x3FE0000000000000)
+  %v33 = call double @llvm.fma.f64(double %v31, double %v32, double %v27)
+  %v34 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double %v33) #0
+  %v35 = fsub double -0.0, %v34
+  %v36 = call double @llvm.fma.f64(double %v25, double %v33, double %v35)
+  %v37 = fsub double -0.0, %v33
+  %v38 = call double @llvm.fma.f64(double %v34, double %v37, double 0x3FF0000000000000)
+  %v39 = call double @llvm.fma.f64(double %v37, double %v36, double %v38)
+  %v40 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double 0x3FE0000000000000) #0
+  %v41 = call double @llvm.fma.f64(double %v40, double %v39, double %v33)
+  %v42 = mul i64 %v26, -1
+  %v43 = bitcast double %v41 to i64
   %v44 = lshr i64 %v43, 52
   %v45 = add i64 %v44, %v42
   %v46 = icmp sgt i64 %v45, -54
@@ -3032,23 +3026,23 @@ entry:
   %v23 = shl i64 %v22, 52
   %v24 = add i64 %v14, %v23
   %v25 = bitcast i64 %v24 to double
-  %v26 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v25) #0
-  %v27 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double %v26) #0
-  %v28 = fsub double -0.0, %v27
-  %v29 = call double @llvm.fma.f64(double %v28, double %v26, double 0x3FF0000000000000)
-  %v30 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v26, double %v29) #0
-  %v31 = call double @llvm.fma.f64(double %v29, double 0x3FD8000000000000, double 0x3FE0000000000000)
-  %v32 = call double @llvm.fma.f64(double %v30, double %v31, double %v26)
-  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double %v32) #0
-  %v34 = fsub double -0.0, %v33
-  %v35 = call double @llvm.fma.f64(double %v34, double %v33, double %v25)
-  %v36 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double 0x3FE0000000000000) #0
-  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v35, double %v36) #0
-  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double %v37) #0
-  %v39 = call double @llvm.fma.f64(double %v25, double %v33, double %v38)
-  %v40 = ashr i64 %v21, 1
-  %v41 = mul i64 %v40, 3
-  %v42 = bitcast double %v39 to i64
+  %v26 = ashr i64 %v21, 1
+  %v27 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v25) #0
+  %v28 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double %v27) #0
+  %v29 = fsub double -0.0, %v28
+  %v30 = call double @llvm.fma.f64(double %v29, double %v27, double 0x3FF0000000000000)
+  %v31 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v27, double %v30) #0
+  %v32 = call double @llvm.fma.f64(double %v30, double 0x3FD8000000000000, double 0x3FE0000000000000)
+  %v33 = call double @llvm.fma.f64(double %v31, double %v32, double %v27)
+  %v34 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double %v33) #0
+  %v35 = fsub double -0.0, %v34
+  %v36 = call double @llvm.fma.f64(double %v35, double %v34, double %v25)
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double 0x3FE0000000000000) #0
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v36, double %v37) #0
+  %v39 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double %v38) #0
+  %v40 = call double @llvm.fma.f64(double %v25, double %v34, double %v39)
+  %v41 = mul i64 %v26, 3
+  %v42 = bitcast double %v40 to i64
   %v43 = lshr i64 %v42, 52
   %v44 = add i64 %v43, %v41
   %v45 = icmp sgt i64 %v44, -54
@@ -3275,7 +3269,7 @@ v38:
   ret double %v48
 }
 
-define internal float @faithful_powi_f32_i32_pow_edge_34(float %v1, i32 %v2, float %v3, float %v4, float %v5, float %v6) noinline #0 {
+define internal float @faithful_powi_f32_i32_pow_edge_27(float %v1, i32 %v2, float %v3, float %v4, float %v5, float %v6) noinline #0 {
 entry:
   %v7 = sitofp i32 %v2 to float
   %v8 = bitcast float %v7 to i32
@@ -3332,179 +3326,176 @@ entry:
   br i1 %v30, label %v59, label %v60, !prof !{!"branch_weights", i32 1, i32 2000}
 v59:
   %v61 = bitcast float %v1 to i32
-  %v62 = and i32 %v61, 2139095040
-  %v63 = lshr i32 %v62, 23
-  %v64 = icmp eq i32 %v63, 0
-  %v65 = fcmp oeq float %v1, 0x0000000000000000
-  %v66 = and i32 %v61, 1073741823
-  %v67 = icmp eq i32 %v66, 0
-  %v68 = and i1 %v65, %v67
-  %v69 = xor i1 %v68, true
-  %v70 = and i1 %v64, %v69
-  %v71 = icmp slt i32 %v61, 0
-  %v72 = sub i32 %v62, 8388608
-  %v73 = icmp ult i32 %v72, 2130706432
-  %v74 = and i1 %v71, %v73
-  %v75 = shl i32 %v2, 31
-  %v76 = select i1 %v64, float 0x3FF0000000000000, float 0x0000000000000000
-  %v77 = bitcast float %v76 to i32
-  %v78 = or i32 %v61, %v77
-  %v79 = and i32 %v78, 2147483647
-  %v80 = bitcast i32 %v79 to float
-  %v81 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v80, float %v76) #0
-  %v82 = sitofp i32 %v2 to float
-  %v83 = fcmp olt float 0x3FF0000000000000, %v81
-  %v84 = bitcast float %v82 to i32
-  %v85 = icmp slt i32 %v84, 0
-  %v86 = xor i1 %v83, %v85
-  %v87 = select i1 %v86, float 0x7FF0000000000000, float 0x0000000000000000
-  %v88 = and i32 %v84, 2147483647
-  %v89 = bitcast i32 %v88 to float
-  %v90 = icmp eq i32 %v2, 0
-  %v91 = fcmp oeq float %v81, 0x3FF0000000000000
-  %v92 = or i1 %v90, %v91
-  %v93 = select i1 %v92, float 0x3FF0000000000000, float %v87
-  %v94 = fcmp uno float %v1, %v1
-  %v95 = xor i1 %v90, true
-  %v96 = and i1 %v94, %v95
-  %v97 = select i1 %v96, float 0x7FF8000000000000, float %v93
-  %v98 = and i32 %v75, %v61
-  %v99 = bitcast float %v97 to i32
-  %v100 = or i32 %v99, %v98
-  %v101 = bitcast i32 %v100 to float
-  %v102 = or i1 %v70, %v74
-  %v103 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v82) #0
-  %v104 = fcmp olt float %v103, 0x4170000000000000
-  %v105 = xor i1 %v104, true
-  %v106 = or i1 %v102, %v105
-  br i1 %v106, label %v107, label %v108, !prof !{!"branch_weights", i32 1, i32 2000}
-v107:
-  %v109 = bitcast float %v1 to i32
-  %v110 = and i32 %v109, 2139095040
-  %v111 = lshr i32 %v110, 23
-  %v112 = icmp eq i32 %v111, 0
-  %v113 = select i1 %v112, float 0x3FF0000000000000, float 0x0000000000000000
-  %v114 = bitcast float %v113 to i32
-  %v115 = or i32 %v109, %v114
-  %v116 = and i32 %v115, 2147483647
-  %v117 = bitcast i32 %v116 to float
-  %v118 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v117, float %v113) #0
-  %v119 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v118, float %v118) #0
-  %v120 = fcmp oeq float %v119, %v118
-  %v121 = icmp eq i32 %v2, 0
-  %v122 = xor i1 %v121, true
-  %v123 = and i1 %v120, %v122
-  %v124 = ashr i32 %v2, 31
-  %v125 = xor i32 %v124, 2
-  %v126 = select i1 %v123, i32 %v125, i32 %v2
-  %v127 = and i32 %v126, -256
-  %v128 = sitofp i32 %v127 to float
-  %v129 = and i32 %v126, 255
-  %v130 = sitofp i32 %v129 to float
-  %v131 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v128, float %v130) #0
-  %v132 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v128, float %v131) #0
-  %v133 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v132, float %v130) #0
-  %v134 = bitcast float %v118 to i32
-  %v135 = sub i32 %v134, 1060439283
-  %v136 = and i32 %v135, -8388608
-  %v137 = sub i32 %v134, %v136
-  %v138 = bitcast i32 %v137 to float
-  %v139 = sitofp i32 %v136 to float
-  %v140 = call float @llvm.fma.f32(float %v113, float 0xC1CF800000000000, float %v139)
-  %v141 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v138, float 0x3FF0000000000000) #0
-  %v142 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v138, float 0x3FF0000000000000) #0
-  %v143 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v142) #0
-  %v144 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v141, float %v143) #0
-  %v145 = fsub float -0.0, %v144
-  %v146 = call float @llvm.fma.f32(float %v144, float 0xC000000000000000, float %v141)
-  %v147 = call float @llvm.fma.f32(float %v145, float %v141, float %v146)
-  %v148 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v147, float %v143) #0
-  %v149 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v144, float %v144) #0
-  %v150 = fsub float -0.0, %v149
-  %v151 = call float @llvm.fma.f32(float %v144, float %v144, float %v150)
-  %v152 = call float @llvm.fma.f32(float %v144, float %v148, float %v151)
-  %v153 = call float @llvm.fma.f32(float %v144, float %v148, float %v152)
-  %v154 = call float @llvm.fma.f32(float 0x3FD59BA5E0000000, float %v149, float 0x3FDA5C0EC0000000)
-  %v155 = call float @llvm.fma.f32(float %v154, float %v149, float 0x3FE2776FA0000000)
-  %v156 = call float @llvm.fma.f32(float %v155, float %v149, float 0x3FEEC709E0000000)
-  %v157 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x3FEEC709E0000000, float %v156) #0
-  %v158 = call float @llvm.fma.f32(float %v155, float %v149, float %v157)
-  %v159 = call float @llvm.fma.f32(float %v156, float %v149, float 0x4007154760000000)
-  %v160 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x4007154760000000, float %v159) #0
-  %v161 = call float @llvm.fma.f32(float %v156, float %v149, float %v160)
-  %v162 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v161, float 0x3E64AAF380000000) #0
-  %v163 = call float @llvm.fma.f32(float %v156, float %v153, float %v162)
-  %v164 = call float @llvm.fma.f32(float %v149, float %v158, float %v163)
-  %v165 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v159, float %v144) #0
-  %v166 = call float @llvm.fma.f32(float %v140, float 0x3E80000000000000, float %v165)
-  %v167 = fsub float -0.0, %v166
-  %v168 = call float @llvm.fma.f32(float %v140, float 0x3E80000000000000, float %v167)
-  %v169 = call float @llvm.fma.f32(float %v159, float %v144, float %v168)
-  %v170 = call float @llvm.fma.f32(float %v159, float %v148, float %v169)
-  %v171 = call float @llvm.fma.f32(float %v144, float %v164, float %v170)
-  %v172 = call float @llvm.fma.f32(float %v131, float %v166, float 0x4128000000000000)
-  %v173 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v172, float 0x4128000000000000) #0
-  %v174 = fsub float -0.0, %v173
-  %v175 = call float @llvm.fma.f32(float %v131, float %v166, float %v174)
-  %v176 = call float @llvm.fma.f32(float %v131, float %v171, float %v175)
-  %v177 = call float @llvm.fma.f32(float %v166, float %v133, float %v176)
-  %v178 = bitcast float %v172 to i32
-  %v179 = and i32 %v178, 15
-  %v180 = zext i32 %v179 to i64
-  %v181 = call i32 @hidden_zero()
-  %v182 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64), i32 %v181)
-  %v183 = inttoptr i64 %v182 to <2 x i32> addrspace(1)*
-  %v184 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v183, i64 %v180
-  %v185 = load <2 x i32>, <2 x i32> addrspace(1)* %v184, align 8, !invariant.load !{}
-  %v186 = extractelement <2 x i32> %v185, i32 0
-  %v187 = bitcast i32 %v186 to float
-  %v188 = extractelement <2 x i32> %v185, i32 1
-  %v189 = bitcast i32 %v188 to float
-  %v190 = call float @llvm.fma.f32(float 0x3FAC6AD9E0000000, float %v177, float 0x3FCEBFF940000000)
-  %v191 = call float @llvm.fma.f32(float %v190, float %v177, float 0x3FE62E4300000000)
-  %v192 = call float @llvm.fma.f32(float %v191, float %v177, float %v189)
-  %v193 = shl i32 %v178, 19
-  %v194 = and i32 %v193, 8388607
-  %v195 = bitcast float %v187 to i32
-  %v196 = add i32 %v195, %v194
-  %v197 = bitcast i32 %v196 to float
-  %v198 = call float @llvm.fma.f32(float %v197, float %v192, float %v197)
-  %v199 = bitcast float %v198 to i32
-  %v200 = and i32 %v193, -8388608
-  %v201 = add i32 %v199, %v200
-  %v202 = add i32 %v201, 1056964608
-  %v203 = bitcast i32 %v202 to float
-  %v204 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v203, float 0x3FF0000000000000) #0
-  %v205 = bitcast float %v204 to i32
-  %v206 = sub i32 %v205, 1065353216
-  %v207 = icmp sgt i32 %v201, %v206
-  %v208 = select i1 %v207, i32 %v201, i32 %v206
-  %v209 = icmp slt i32 %v208, 2139095040
-  %v210 = select i1 %v209, i32 %v208, i32 2139095040
-  %v211 = bitcast i32 %v210 to float
-  %v212 = fcmp olt float %v173, 0x4060100000000000
-  %v213 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v173, float 0x7FF0000000000000) #0
-  %v214 = select i1 %v212, float %v211, float %v213
-  %v215 = fcmp olt float %v173, 0xC062E00000000000
-  %v216 = select i1 %v215, float 0x0000000000000000, float %v214
-  %v217 = shl i32 %v2, 31
-  %v218 = fcmp uno float %v1, %v1
-  %v219 = and i1 %v218, %v122
-  %v220 = select i1 %v219, float 0x7FF8000000000000, float %v216
-  %v221 = and i32 %v217, %v109
-  %v222 = bitcast float %v220 to i32
-  %v223 = or i32 %v222, %v221
-  %v224 = bitcast i32 %v223 to float
-  br label %v108
-v108:
-  %v225 = phi float [%v101, %v59], [%v224, %v107]
+  %v62 = icmp slt i32 %v61, 0
+  %v63 = and i32 %v61, 2139095040
+  %v64 = sub i32 %v63, 8388608
+  %v65 = icmp ult i32 %v64, 2130706432
+  %v66 = and i1 %v62, %v65
+  %v67 = shl i32 %v2, 31
+  %v68 = lshr i32 %v63, 23
+  %v69 = icmp eq i32 %v68, 0
+  %v70 = select i1 %v69, float 0x3FF0000000000000, float 0x0000000000000000
+  %v71 = bitcast float %v70 to i32
+  %v72 = or i32 %v61, %v71
+  %v73 = and i32 %v72, 2147483647
+  %v74 = bitcast i32 %v73 to float
+  %v75 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v74, float %v70) #0
+  %v76 = sitofp i32 %v2 to float
+  %v77 = fcmp olt float 0x3FF0000000000000, %v75
+  %v78 = bitcast float %v76 to i32
+  %v79 = icmp slt i32 %v78, 0
+  %v80 = xor i1 %v77, %v79
+  %v81 = select i1 %v80, float 0x7FF0000000000000, float 0x0000000000000000
+  %v82 = and i32 %v78, 2147483647
+  %v83 = bitcast i32 %v82 to float
+  %v84 = icmp eq i32 %v2, 0
+  %v85 = fcmp oeq float %v75, 0x3FF0000000000000
+  %v86 = or i1 %v84, %v85
+  %v87 = select i1 %v86, float 0x3FF0000000000000, float %v81
+  %v88 = fcmp uno float %v1, %v1
+  %v89 = xor i1 %v84, true
+  %v90 = and i1 %v88, %v89
+  %v91 = select i1 %v90, float 0x7FF8000000000000, float %v87
+  %v92 = and i32 %v67, %v61
+  %v93 = bitcast float %v91 to i32
+  %v94 = or i32 %v93, %v92
+  %v95 = bitcast i32 %v94 to float
+  %v96 = shl i32 %v61, 1
+  %v97 = sub i32 %v96, 1
+  %v98 = icmp ult i32 %v97, 16777214
+  %v99 = or i1 %v98, %v66
+  %v100 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v76) #0
+  %v101 = fcmp olt float %v100, 0x4170000000000000
+  %v102 = xor i1 %v101, true
+  %v103 = or i1 %v99, %v102
+  br i1 %v103, label %v104, label %v105, !prof !{!"branch_weights", i32 1, i32 2000}
+v104:
+  %v106 = bitcast float %v1 to i32
+  %v107 = and i32 %v106, 2139095040
+  %v108 = lshr i32 %v107, 23
+  %v109 = icmp eq i32 %v108, 0
+  %v110 = select i1 %v109, float 0x3FF0000000000000, float 0x0000000000000000
+  %v111 = bitcast float %v110 to i32
+  %v112 = or i32 %v106, %v111
+  %v113 = and i32 %v112, 2147483647
+  %v114 = bitcast i32 %v113 to float
+  %v115 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v114, float %v110) #0
+  %v116 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v115, float %v115) #0
+  %v117 = fcmp oeq float %v116, %v115
+  %v118 = icmp eq i32 %v2, 0
+  %v119 = xor i1 %v118, true
+  %v120 = and i1 %v117, %v119
+  %v121 = ashr i32 %v2, 31
+  %v122 = xor i32 %v121, 2
+  %v123 = select i1 %v120, i32 %v122, i32 %v2
+  %v124 = and i32 %v123, -256
+  %v125 = sitofp i32 %v124 to float
+  %v126 = and i32 %v123, 255
+  %v127 = sitofp i32 %v126 to float
+  %v128 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v125, float %v127) #0
+  %v129 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v125, float %v128) #0
+  %v130 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v129, float %v127) #0
+  %v131 = bitcast float %v115 to i32
+  %v132 = sub i32 %v131, 1060439283
+  %v133 = and i32 %v132, -8388608
+  %v134 = sub i32 %v131, %v133
+  %v135 = bitcast i32 %v134 to float
+  %v136 = sitofp i32 %v133 to float
+  %v137 = call float @llvm.fma.f32(float %v110, float 0xC1CF800000000000, float %v136)
+  %v138 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v135, float 0x3FF0000000000000) #0
+  %v139 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v135, float 0x3FF0000000000000) #0
+  %v140 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v139) #0
+  %v141 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v138, float %v140) #0
+  %v142 = fsub float -0.0, %v141
+  %v143 = call float @llvm.fma.f32(float %v141, float 0xC000000000000000, float %v138)
+  %v144 = call float @llvm.fma.f32(float %v142, float %v138, float %v143)
+  %v145 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v144, float %v140) #0
+  %v146 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v141, float %v141) #0
+  %v147 = fsub float -0.0, %v146
+  %v148 = call float @llvm.fma.f32(float %v141, float %v141, float %v147)
+  %v149 = call float @llvm.fma.f32(float %v141, float %v145, float %v148)
+  %v150 = call float @llvm.fma.f32(float %v141, float %v145, float %v149)
+  %v151 = call float @llvm.fma.f32(float 0x3FD59BA5E0000000, float %v146, float 0x3FDA5C0EC0000000)
+  %v152 = call float @llvm.fma.f32(float %v151, float %v146, float 0x3FE2776FA0000000)
+  %v153 = call float @llvm.fma.f32(float %v152, float %v146, float 0x3FEEC709E0000000)
+  %v154 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x3FEEC709E0000000, float %v153) #0
+  %v155 = call float @llvm.fma.f32(float %v152, float %v146, float %v154)
+  %v156 = call float @llvm.fma.f32(float %v153, float %v146, float 0x4007154760000000)
+  %v157 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x4007154760000000, float %v156) #0
+  %v158 = call float @llvm.fma.f32(float %v153, float %v146, float %v157)
+  %v159 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v158, float 0x3E64AAF380000000) #0
+  %v160 = call float @llvm.fma.f32(float %v153, float %v150, float %v159)
+  %v161 = call float @llvm.fma.f32(float %v146, float %v155, float %v160)
+  %v162 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v156, float %v141) #0
+  %v163 = call float @llvm.fma.f32(float %v137, float 0x3E80000000000000, float %v162)
+  %v164 = fsub float -0.0, %v163
+  %v165 = call float @llvm.fma.f32(float %v137, float 0x3E80000000000000, float %v164)
+  %v166 = call float @llvm.fma.f32(float %v156, float %v141, float %v165)
+  %v167 = call float @llvm.fma.f32(float %v156, float %v145, float %v166)
+  %v168 = call float @llvm.fma.f32(float %v141, float %v161, float %v167)
+  %v169 = call float @llvm.fma.f32(float %v128, float %v163, float 0x4128000000000000)
+  %v170 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v169, float 0x4128000000000000) #0
+  %v171 = fsub float -0.0, %v170
+  %v172 = call float @llvm.fma.f32(float %v128, float %v163, float %v171)
+  %v173 = call float @llvm.fma.f32(float %v128, float %v168, float %v172)
+  %v174 = call float @llvm.fma.f32(float %v163, float %v130, float %v173)
+  %v175 = bitcast float %v169 to i32
+  %v176 = and i32 %v175, 15
+  %v177 = zext i32 %v176 to i64
+  %v178 = call i32 @hidden_zero()
+  %v179 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64), i32 %v178)
+  %v180 = inttoptr i64 %v179 to <2 x i32> addrspace(1)*
+  %v181 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v180, i64 %v177
+  %v182 = load <2 x i32>, <2 x i32> addrspace(1)* %v181, align 8, !invariant.load !{}
+  %v183 = extractelement <2 x i32> %v182, i32 0
+  %v184 = bitcast i32 %v183 to float
+  %v185 = extractelement <2 x i32> %v182, i32 1
+  %v186 = bitcast i32 %v185 to float
+  %v187 = call float @llvm.fma.f32(float 0x3FAC6AD9E0000000, float %v174, float 0x3FCEBFF940000000)
+  %v188 = call float @llvm.fma.f32(float %v187, float %v174, float 0x3FE62E4300000000)
+  %v189 = call float @llvm.fma.f32(float %v188, float %v174, float %v186)
+  %v190 = shl i32 %v175, 19
+  %v191 = and i32 %v190, 8388607
+  %v192 = bitcast float %v184 to i32
+  %v193 = add i32 %v192, %v191
+  %v194 = bitcast i32 %v193 to float
+  %v195 = call float @llvm.fma.f32(float %v194, float %v189, float %v194)
+  %v196 = bitcast float %v195 to i32
+  %v197 = and i32 %v190, -8388608
+  %v198 = add i32 %v196, %v197
+  %v199 = add i32 %v198, 1056964608
+  %v200 = bitcast i32 %v199 to float
+  %v201 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v200, float 0x3FF0000000000000) #0
+  %v202 = bitcast float %v201 to i32
+  %v203 = sub i32 %v202, 1065353216
+  %v204 = icmp sgt i32 %v198, %v203
+  %v205 = select i1 %v204, i32 %v198, i32 %v203
+  %v206 = icmp slt i32 %v205, 2139095040
+  %v207 = select i1 %v206, i32 %v205, i32 2139095040
+  %v208 = bitcast i32 %v207 to float
+  %v209 = fcmp olt float %v170, 0x4060100000000000
+  %v210 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v170, float 0x7FF0000000000000) #0
+  %v211 = select i1 %v209, float %v208, float %v210
+  %v212 = fcmp olt float %v170, 0xC062E00000000000
+  %v213 = select i1 %v212, float 0x0000000000000000, float %v211
+  %v214 = shl i32 %v2, 31
+  %v215 = fcmp uno float %v1, %v1
+  %v216 = and i1 %v215, %v119
+  %v217 = select i1 %v216, float 0x7FF8000000000000, float %v213
+  %v218 = and i32 %v214, %v106
+  %v219 = bitcast float %v217 to i32
+  %v220 = or i32 %v219, %v218
+  %v221 = bitcast i32 %v220 to float
+  br label %v105
+v105:
+  %v222 = phi float [%v95, %v59], [%v221, %v104]
   br label %v60
 v60:
-  %v226 = phi float [%v58, %entry], [%v225, %v108]
-  ret float %v226
+  %v223 = phi float [%v58, %entry], [%v222, %v105]
+  ret float %v223
 }
 
-; log2 and exp2, error below 0.968 ulp
+; log2 and exp2, error below 0.979 ulp
 define internal float @faithful_powi_f32_i32(float %v1, i32 %v2) alwaysinline #0 {
 entry:
   %v3 = bitcast float %v1 to i32
@@ -3588,35 +3579,29 @@ entry:
   br i1 %v80, label %v81, label %v82, !prof !{!"branch_weights", i32 1, i32 2000}
 v81:
   %v83 = sitofp i32 %v2 to float
-  %v84 = bitcast float %v83 to i32
-  %v85 = and i32 %v84, 2147483647
-  %v86 = bitcast i32 %v85 to float
-  %v87 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v83) #0
-  %v88 = fcmp olt float %v87, 0x4170000000000000
-  %v89 = shl i32 %v2, 31
-  %v90 = bitcast float %v1 to i32
-  %v91 = and i32 %v89, %v90
-  %v92 = icmp eq i32 %v90, 0
-  %v93 = fcmp olt float 0x3810000000000000, %v83
-  %v94 = and i1 %v92, %v93
-  %v95 = and i1 %v74, %v88
-  %v96 = or i1 %v74, %v95
-  %v97 = or i1 %v96, %v94
-  %v98 = xor i1 %v97, true
-  %v99 = bitcast float %v63 to i32
-  %v100 = or i32 %v99, %v91
-  %v101 = bitcast i32 %v100 to float
-  %v102 = select i1 %v94, float 0x0000000000000000, float %v101
-  br i1 %v98, label %v103, label %v104, !prof !{!"branch_weights", i32 1, i32 2000}
-v103:
-  %v105 = call float @faithful_powi_f32_i32_pow_edge_34(float %v1, i32 %v2, float %v38, float %v39, float %v51, float %v58)
-  br label %v104
-v104:
-  %v106 = phi float [%v102, %v81], [%v105, %v103]
+  %v84 = shl i32 %v2, 31
+  %v85 = bitcast float %v1 to i32
+  %v86 = and i32 %v84, %v85
+  %v87 = icmp eq i32 %v85, 0
+  %v88 = fcmp olt float 0x3810000000000000, %v83
+  %v89 = and i1 %v87, %v88
+  %v90 = or i1 %v74, %v74
+  %v91 = or i1 %v90, %v89
+  %v92 = xor i1 %v91, true
+  %v93 = bitcast float %v63 to i32
+  %v94 = or i32 %v93, %v86
+  %v95 = bitcast i32 %v94 to float
+  %v96 = select i1 %v89, float 0x0000000000000000, float %v95
+  br i1 %v92, label %v97, label %v98, !prof !{!"branch_weights", i32 1, i32 2000}
+v97:
+  %v99 = call float @faithful_powi_f32_i32_pow_edge_27(float %v1, i32 %v2, float %v38, float %v39, float %v51, float %v58)
+  br label %v98
+v98:
+  %v100 = phi float [%v96, %v81], [%v99, %v97]
   br label %v82
 v82:
-  %v107 = phi float [%v79, %entry], [%v106, %v104]
-  ret float %v107
+  %v101 = phi float [%v79, %entry], [%v100, %v98]
+  ret float %v101
 }
 
 ; bits, correctly rounded
@@ -3685,186 +3670,183 @@ entry:
   br i1 %v22, label %v51, label %v52, !prof !{!"branch_weights", i32 1, i32 2000}
 v51:
   %v53 = bitcast double %v1 to i64
-  %v54 = and i64 %v53, 9218868437227405312
-  %v55 = lshr i64 %v54, 52
-  %v56 = icmp eq i64 %v55, 0
-  %v57 = fcmp oeq double %v1, 0x0000000000000000
-  %v58 = and i64 %v53, 4611686018427387903
-  %v59 = icmp eq i64 %v58, 0
-  %v60 = and i1 %v57, %v59
-  %v61 = xor i1 %v60, true
-  %v62 = and i1 %v56, %v61
-  %v63 = icmp slt i64 %v53, 0
-  %v64 = lshr i64 %v54, 32
-  %v65 = trunc i64 %v64 to i32
-  %v66 = sub i32 %v65, 1048576
-  %v67 = icmp ult i32 %v66, 2145386496
-  %v68 = and i1 %v63, %v67
-  %v69 = sext i32 %v2 to i64
-  %v70 = shl i64 %v69, 63
-  %v71 = select i1 %v56, double 0x3FF0000000000000, double 0x0000000000000000
-  %v72 = bitcast double %v71 to i64
-  %v73 = or i64 %v53, %v72
-  %v74 = and i64 %v73, 9223372036854775807
-  %v75 = bitcast i64 %v74 to double
-  %v76 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v75, double %v71) #0
-  %v77 = sitofp i32 %v2 to double
-  %v78 = fcmp olt double 0x3FF0000000000000, %v76
-  %v79 = bitcast double %v77 to i64
-  %v80 = icmp slt i64 %v79, 0
-  %v81 = xor i1 %v78, %v80
-  %v82 = select i1 %v81, double 0x7FF0000000000000, double 0x0000000000000000
-  %v83 = icmp eq i32 %v2, 0
-  %v84 = fcmp oeq double %v76, 0x3FF0000000000000
-  %v85 = or i1 %v83, %v84
-  %v86 = select i1 %v85, double 0x3FF0000000000000, double %v82
-  %v87 = fcmp uno double %v1, %v1
-  %v88 = xor i1 %v83, true
-  %v89 = and i1 %v87, %v88
-  %v90 = select i1 %v89, double 0x7FF8000000000000, double %v86
-  %v91 = and i64 %v70, %v53
-  %v92 = bitcast double %v90 to i64
-  %v93 = or i64 %v92, %v91
-  %v94 = bitcast i64 %v93 to double
-  %v95 = or i1 %v62, %v68
-  br i1 %v95, label %v96, label %v97, !prof !{!"branch_weights", i32 1, i32 2000}
-v96:
-  %v98 = bitcast double %v1 to i64
-  %v99 = and i64 %v98, 9218868437227405312
-  %v100 = lshr i64 %v99, 52
-  %v101 = icmp eq i64 %v100, 0
-  %v102 = select i1 %v101, double 0x3FF0000000000000, double 0x0000000000000000
-  %v103 = bitcast double %v102 to i64
-  %v104 = or i64 %v98, %v103
-  %v105 = and i64 %v104, 9223372036854775807
-  %v106 = bitcast i64 %v105 to double
-  %v107 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v106, double %v102) #0
-  %v108 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v107, double %v107) #0
-  %v109 = fcmp oeq double %v108, %v107
-  %v110 = icmp eq i32 %v2, 0
-  %v111 = xor i1 %v110, true
-  %v112 = and i1 %v109, %v111
-  %v113 = ashr i32 %v2, 31
-  %v114 = xor i32 %v113, 2
-  %v115 = select i1 %v112, i32 %v114, i32 %v2
-  %v116 = sitofp i32 %v115 to double
-  %v117 = bitcast double %v107 to i64
-  %v118 = sub i64 %v117, 4604544271217802189
-  %v119 = and i64 %v118, -4503599627370496
-  %v120 = sub i64 %v117, %v119
-  %v121 = bitcast i64 %v120 to double
-  %v122 = lshr i64 %v119, 32
-  %v123 = trunc i64 %v122 to i32
-  %v124 = sitofp i32 %v123 to double
-  %v125 = call double @llvm.fma.f64(double %v102, double 0xC1CFF00000000000, double %v124)
-  %v126 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v121, double 0x3FF0000000000000) #0
-  %v127 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v121, double 0x3FF0000000000000) #0
-  %v128 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v127) #0
-  %v129 = fsub double -0.0, %v127
-  %v130 = call double @llvm.fma.f64(double %v129, double %v128, double 0x3FF0000000000000)
-  %v131 = call double @llvm.fma.f64(double %v130, double %v130, double %v130)
-  %v132 = call double @llvm.fma.f64(double %v128, double %v131, double %v128)
-  %v133 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v126, double %v132) #0
-  %v134 = fsub double -0.0, %v133
-  %v135 = call double @llvm.fma.f64(double %v133, double 0xC000000000000000, double %v126)
-  %v136 = call double @llvm.fma.f64(double %v134, double %v126, double %v135)
-  %v137 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v136, double %v132) #0
-  %v138 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v133, double %v133) #0
-  %v139 = fsub double -0.0, %v138
-  %v140 = call double @llvm.fma.f64(double %v133, double %v133, double %v139)
-  %v141 = call double @llvm.fma.f64(double %v133, double %v137, double %v140)
-  %v142 = call double @llvm.fma.f64(double %v133, double %v137, double %v141)
-  %v143 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v138, double 0x3FC8772D7B244BCD)
-  %v144 = call double @llvm.fma.f64(double %v143, double %v138, double 0x3FCC6A2A5D8D1A56)
-  %v145 = call double @llvm.fma.f64(double %v144, double %v138, double 0x3FD0C9A5964BA9BD)
-  %v146 = call double @llvm.fma.f64(double %v145, double %v138, double 0x3FD484B14491108D)
-  %v147 = call double @llvm.fma.f64(double %v146, double %v138, double 0x3FDA61762A707305)
-  %v148 = call double @llvm.fma.f64(double %v147, double %v138, double 0x3FE2776C50EF9FD5)
-  %v149 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v148) #0
-  %v150 = call double @llvm.fma.f64(double %v147, double %v138, double %v149)
-  %v151 = call double @llvm.fma.f64(double %v148, double %v138, double 0x3FEEC709DC3A03FC)
-  %v152 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v151) #0
-  %v153 = call double @llvm.fma.f64(double %v148, double %v138, double %v152)
-  %v154 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v153, double 0x3C8786EB6AA0A0B4) #0
-  %v155 = call double @llvm.fma.f64(double %v148, double %v142, double %v154)
-  %v156 = call double @llvm.fma.f64(double %v138, double %v150, double %v155)
-  %v157 = call double @llvm.fma.f64(double %v151, double %v138, double 0x40071547652B82FE)
-  %v158 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v157) #0
-  %v159 = call double @llvm.fma.f64(double %v151, double %v138, double %v158)
-  %v160 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v159, double 0x3C877B10931339C0) #0
-  %v161 = call double @llvm.fma.f64(double %v151, double %v142, double %v160)
-  %v162 = call double @llvm.fma.f64(double %v138, double %v156, double %v161)
-  %v163 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v157, double %v133) #0
-  %v164 = call double @llvm.fma.f64(double %v125, double 0x3EB0000000000000, double %v163)
-  %v165 = fsub double -0.0, %v164
-  %v166 = call double @llvm.fma.f64(double %v125, double 0x3EB0000000000000, double %v165)
-  %v167 = call double @llvm.fma.f64(double %v157, double %v133, double %v166)
-  %v168 = call double @llvm.fma.f64(double %v157, double %v137, double %v167)
-  %v169 = call double @llvm.fma.f64(double %v133, double %v162, double %v168)
-  %v170 = call double @llvm.fma.f64(double %v116, double %v164, double 0x42F8000000000000)
-  %v171 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v170, double 0x42F8000000000000) #0
-  %v172 = fsub double -0.0, %v171
-  %v173 = call double @llvm.fma.f64(double %v116, double %v164, double %v172)
-  %v174 = call double @llvm.fma.f64(double %v116, double %v169, double %v173)
-  %v175 = bitcast double %v170 to i64
-  %v176 = trunc i64 %v175 to i32
-  %v177 = and i32 %v176, 15
-  %v178 = zext i32 %v177 to i64
-  %v179 = call i32 @hidden_zero()
-  %v180 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v179)
-  %v181 = inttoptr i64 %v180 to <2 x i64> addrspace(1)*
-  %v182 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v181, i64 %v178
-  %v183 = load <2 x i64>, <2 x i64> addrspace(1)* %v182, align 16, !invariant.load !{}
-  %v184 = extractelement <2 x i64> %v183, i32 0
-  %v185 = bitcast i64 %v184 to double
-  %v186 = extractelement <2 x i64> %v183, i32 1
-  %v187 = bitcast i64 %v186 to double
-  %v188 = call double @llvm.fma.f64(double 0x3F2430A800000000, double %v174, double 0x3F55D89800000000)
-  %v189 = call double @llvm.fma.f64(double %v188, double %v174, double 0x3F83B2AB6FAC457E)
-  %v190 = call double @llvm.fma.f64(double %v189, double %v174, double 0x3FAC6B08D6F28B5F)
-  %v191 = call double @llvm.fma.f64(double %v190, double %v174, double 0x3FCEBFBDFF82C598)
-  %v192 = call double @llvm.fma.f64(double %v191, double %v174, double 0x3FE62E42FEFA39F3)
-  %v193 = call double @llvm.fma.f64(double %v192, double %v174, double %v187)
-  %v194 = shl i64 %v175, 48
-  %v195 = and i64 %v194, 4503599627370495
-  %v196 = bitcast double %v185 to i64
-  %v197 = add i64 %v196, %v195
-  %v198 = bitcast i64 %v197 to double
-  %v199 = call double @llvm.fma.f64(double %v198, double %v193, double %v198)
-  %v200 = bitcast double %v199 to i64
-  %v201 = and i64 %v194, -4503599627370496
-  %v202 = add i64 %v200, %v201
-  %v203 = add i64 %v202, 4602678819172646912
-  %v204 = bitcast i64 %v203 to double
-  %v205 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v204, double 0x3FF0000000000000) #0
-  %v206 = bitcast double %v205 to i64
-  %v207 = sub i64 %v206, 4607182418800017408
-  %v208 = icmp slt i64 %v202, 4503599627370496
-  %v209 = select i1 %v208, i64 %v207, i64 %v202
-  %v210 = icmp slt i64 %v209, 9218868437227405312
-  %v211 = select i1 %v210, i64 %v209, i64 9218868437227405312
-  %v212 = bitcast i64 %v211 to double
-  %v213 = fcmp olt double %v171, 0x4090020000000000
-  %v214 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v171, double 0x7FF0000000000000) #0
-  %v215 = select i1 %v213, double %v212, double %v214
-  %v216 = fcmp olt double %v171, 0xC090D00000000000
-  %v217 = select i1 %v216, double 0x0000000000000000, double %v215
-  %v218 = sext i32 %v2 to i64
-  %v219 = shl i64 %v218, 63
-  %v220 = fcmp uno double %v1, %v1
-  %v221 = and i1 %v220, %v111
-  %v222 = select i1 %v221, double 0x7FF8000000000000, double %v217
-  %v223 = and i64 %v219, %v98
-  %v224 = bitcast double %v222 to i64
-  %v225 = or i64 %v224, %v223
-  %v226 = bitcast i64 %v225 to double
-  br label %v97
-v97:
-  %v227 = phi double [%v94, %v51], [%v226, %v96]
+  %v54 = icmp slt i64 %v53, 0
+  %v55 = and i64 %v53, 9218868437227405312
+  %v56 = lshr i64 %v55, 32
+  %v57 = trunc i64 %v56 to i32
+  %v58 = sub i32 %v57, 1048576
+  %v59 = icmp ult i32 %v58, 2145386496
+  %v60 = and i1 %v54, %v59
+  %v61 = sext i32 %v2 to i64
+  %v62 = shl i64 %v61, 63
+  %v63 = lshr i64 %v55, 52
+  %v64 = icmp eq i64 %v63, 0
+  %v65 = select i1 %v64, double 0x3FF0000000000000, double 0x0000000000000000
+  %v66 = bitcast double %v65 to i64
+  %v67 = or i64 %v53, %v66
+  %v68 = and i64 %v67, 9223372036854775807
+  %v69 = bitcast i64 %v68 to double
+  %v70 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v69, double %v65) #0
+  %v71 = sitofp i32 %v2 to double
+  %v72 = fcmp olt double 0x3FF0000000000000, %v70
+  %v73 = bitcast double %v71 to i64
+  %v74 = icmp slt i64 %v73, 0
+  %v75 = xor i1 %v72, %v74
+  %v76 = select i1 %v75, double 0x7FF0000000000000, double 0x0000000000000000
+  %v77 = icmp eq i32 %v2, 0
+  %v78 = fcmp oeq double %v70, 0x3FF0000000000000
+  %v79 = or i1 %v77, %v78
+  %v80 = select i1 %v79, double 0x3FF0000000000000, double %v76
+  %v81 = fcmp uno double %v1, %v1
+  %v82 = xor i1 %v77, true
+  %v83 = and i1 %v81, %v82
+  %v84 = select i1 %v83, double 0x7FF8000000000000, double %v80
+  %v85 = and i64 %v62, %v53
+  %v86 = bitcast double %v84 to i64
+  %v87 = or i64 %v86, %v85
+  %v88 = bitcast i64 %v87 to double
+  %v89 = shl i64 %v53, 1
+  %v90 = sub i64 %v89, 1
+  %v91 = icmp ult i64 %v90, 9007199254740990
+  %v92 = or i1 %v91, %v60
+  br i1 %v92, label %v93, label %v94, !prof !{!"branch_weights", i32 1, i32 2000}
+v93:
+  %v95 = bitcast double %v1 to i64
+  %v96 = and i64 %v95, 9218868437227405312
+  %v97 = lshr i64 %v96, 52
+  %v98 = icmp eq i64 %v97, 0
+  %v99 = select i1 %v98, double 0x3FF0000000000000, double 0x0000000000000000
+  %v100 = bitcast double %v99 to i64
+  %v101 = or i64 %v95, %v100
+  %v102 = and i64 %v101, 9223372036854775807
+  %v103 = bitcast i64 %v102 to double
+  %v104 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v103, double %v99) #0
+  %v105 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v104, double %v104) #0
+  %v106 = fcmp oeq double %v105, %v104
+  %v107 = icmp eq i32 %v2, 0
+  %v108 = xor i1 %v107, true
+  %v109 = and i1 %v106, %v108
+  %v110 = ashr i32 %v2, 31
+  %v111 = xor i32 %v110, 2
+  %v112 = select i1 %v109, i32 %v111, i32 %v2
+  %v113 = sitofp i32 %v112 to double
+  %v114 = bitcast double %v104 to i64
+  %v115 = sub i64 %v114, 4604544271217802189
+  %v116 = and i64 %v115, -4503599627370496
+  %v117 = sub i64 %v114, %v116
+  %v118 = bitcast i64 %v117 to double
+  %v119 = lshr i64 %v116, 32
+  %v120 = trunc i64 %v119 to i32
+  %v121 = sitofp i32 %v120 to double
+  %v122 = call double @llvm.fma.f64(double %v99, double 0xC1CFF00000000000, double %v121)
+  %v123 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v118, double 0x3FF0000000000000) #0
+  %v124 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v118, double 0x3FF0000000000000) #0
+  %v125 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v124) #0
+  %v126 = fsub double -0.0, %v124
+  %v127 = call double @llvm.fma.f64(double %v126, double %v125, double 0x3FF0000000000000)
+  %v128 = call double @llvm.fma.f64(double %v127, double %v127, double %v127)
+  %v129 = call double @llvm.fma.f64(double %v125, double %v128, double %v125)
+  %v130 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v123, double %v129) #0
+  %v131 = fsub double -0.0, %v130
+  %v132 = call double @llvm.fma.f64(double %v130, double 0xC000000000000000, double %v123)
+  %v133 = call double @llvm.fma.f64(double %v131, double %v123, double %v132)
+  %v134 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v133, double %v129) #0
+  %v135 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v130, double %v130) #0
+  %v136 = fsub double -0.0, %v135
+  %v137 = call double @llvm.fma.f64(double %v130, double %v130, double %v136)
+  %v138 = call double @llvm.fma.f64(double %v130, double %v134, double %v137)
+  %v139 = call double @llvm.fma.f64(double %v130, double %v134, double %v138)
+  %v140 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v135, double 0x3FC8772D7B244BCD)
+  %v141 = call double @llvm.fma.f64(double %v140, double %v135, double 0x3FCC6A2A5D8D1A56)
+  %v142 = call double @llvm.fma.f64(double %v141, double %v135, double 0x3FD0C9A5964BA9BD)
+  %v143 = call double @llvm.fma.f64(double %v142, double %v135, double 0x3FD484B14491108D)
+  %v144 = call double @llvm.fma.f64(double %v143, double %v135, double 0x3FDA61762A707305)
+  %v145 = call double @llvm.fma.f64(double %v144, double %v135, double 0x3FE2776C50EF9FD5)
+  %v146 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v145) #0
+  %v147 = call double @llvm.fma.f64(double %v144, double %v135, double %v146)
+  %v148 = call double @llvm.fma.f64(double %v145, double %v135, double 0x3FEEC709DC3A03FC)
+  %v149 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v148) #0
+  %v150 = call double @llvm.fma.f64(double %v145, double %v135, double %v149)
+  %v151 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v150, double 0x3C8786EB6AA0A0B4) #0
+  %v152 = call double @llvm.fma.f64(double %v145, double %v139, double %v151)
+  %v153 = call double @llvm.fma.f64(double %v135, double %v147, double %v152)
+  %v154 = call double @llvm.fma.f64(double %v148, double %v135, double 0x40071547652B82FE)
+  %v155 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v154) #0
+  %v156 = call double @llvm.fma.f64(double %v148, double %v135, double %v155)
+  %v157 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v156, double 0x3C877B10931339C0) #0
+  %v158 = call double @llvm.fma.f64(double %v148, double %v139, double %v157)
+  %v159 = call double @llvm.fma.f64(double %v135, double %v153, double %v158)
+  %v160 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v154, double %v130) #0
+  %v161 = call double @llvm.fma.f64(double %v122, double 0x3EB0000000000000, double %v160)
+  %v162 = fsub double -0.0, %v161
+  %v163 = call double @llvm.fma.f64(double %v122, double 0x3EB0000000000000, double %v162)
+  %v164 = call double @llvm.fma.f64(double %v154, double %v130, double %v163)
+  %v165 = call double @llvm.fma.f64(double %v154, double %v134, double %v164)
+  %v166 = call double @llvm.fma.f64(double %v130, double %v159, double %v165)
+  %v167 = call double @llvm.fma.f64(double %v113, double %v161, double 0x42F8000000000000)
+  %v168 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v167, double 0x42F8000000000000) #0
+  %v169 = fsub double -0.0, %v168
+  %v170 = call double @llvm.fma.f64(double %v113, double %v161, double %v169)
+  %v171 = call double @llvm.fma.f64(double %v113, double %v166, double %v170)
+  %v172 = bitcast double %v167 to i64
+  %v173 = trunc i64 %v172 to i32
+  %v174 = and i32 %v173, 15
+  %v175 = zext i32 %v174 to i64
+  %v176 = call i32 @hidden_zero()
+  %v177 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v176)
+  %v178 = inttoptr i64 %v177 to <2 x i64> addrspace(1)*
+  %v179 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v178, i64 %v175
+  %v180 = load <2 x i64>, <2 x i64> addrspace(1)* %v179, align 16, !invariant.load !{}
+  %v181 = extractelement <2 x i64> %v180, i32 0
+  %v182 = bitcast i64 %v181 to double
+  %v183 = extractelement <2 x i64> %v180, i32 1
+  %v184 = bitcast i64 %v183 to double
+  %v185 = call double @llvm.fma.f64(double 0x3F2430A800000000, double %v171, double 0x3F55D89800000000)
+  %v186 = call double @llvm.fma.f64(double %v185, double %v171, double 0x3F83B2AB6FAC457E)
+  %v187 = call double @llvm.fma.f64(double %v186, double %v171, double 0x3FAC6B08D6F28B5F)
+  %v188 = call double @llvm.fma.f64(double %v187, double %v171, double 0x3FCEBFBDFF82C598)
+  %v189 = call double @llvm.fma.f64(double %v188, double %v171, double 0x3FE62E42FEFA39F3)
+  %v190 = call double @llvm.fma.f64(double %v189, double %v171, double %v184)
+  %v191 = shl i64 %v172, 48
+  %v192 = and i64 %v191, 4503599627370495
+  %v193 = bitcast double %v182 to i64
+  %v194 = add i64 %v193, %v192
+  %v195 = bitcast i64 %v194 to double
+  %v196 = call double @llvm.fma.f64(double %v195, double %v190, double %v195)
+  %v197 = bitcast double %v196 to i64
+  %v198 = and i64 %v191, -4503599627370496
+  %v199 = add i64 %v197, %v198
+  %v200 = add i64 %v199, 4602678819172646912
+  %v201 = bitcast i64 %v200 to double
+  %v202 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v201, double 0x3FF0000000000000) #0
+  %v203 = bitcast double %v202 to i64
+  %v204 = sub i64 %v203, 4607182418800017408
+  %v205 = icmp slt i64 %v199, 4503599627370496
+  %v206 = select i1 %v205, i64 %v204, i64 %v199
+  %v207 = icmp slt i64 %v206, 9218868437227405312
+  %v208 = select i1 %v207, i64 %v206, i64 9218868437227405312
+  %v209 = bitcast i64 %v208 to double
+  %v210 = fcmp olt double %v168, 0x4090020000000000
+  %v211 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v168, double 0x7FF0000000000000) #0
+  %v212 = select i1 %v210, double %v209, double %v211
+  %v213 = fcmp olt double %v168, 0xC090D00000000000
+  %v214 = select i1 %v213, double 0x0000000000000000, double %v212
+  %v215 = sext i32 %v2 to i64
+  %v216 = shl i64 %v215, 63
+  %v217 = fcmp uno double %v1, %v1
+  %v218 = and i1 %v217, %v108
+  %v219 = select i1 %v218, double 0x7FF8000000000000, double %v214
+  %v220 = and i64 %v216, %v95
+  %v221 = bitcast double %v219 to i64
+  %v222 = or i64 %v221, %v220
+  %v223 = bitcast i64 %v222 to double
+  br label %v94
+v94:
+  %v224 = phi double [%v88, %v51], [%v223, %v93]
   br label %v52
 v52:
-  %v228 = phi double [%v50, %entry], [%v227, %v97]
-  ret double %v228
+  %v225 = phi double [%v50, %entry], [%v224, %v94]
+  ret double %v225
 }
 
 ; log2 and exp2, error below 0.961 ulp
@@ -4002,7 +3984,7 @@ entry:
   ret double %v13
 }
 
-define internal float @faithful_powi_f32_i64_pow_edge_40(float %v1, i64 %v2, float %v3, float %v4, float %v5, float %v6) noinline #0 {
+define internal float @faithful_powi_f32_i64_pow_edge_33(float %v1, i64 %v2, float %v3, float %v4, float %v5, float %v6) noinline #0 {
 entry:
   %v7 = icmp sgt i64 %v2, -2147483648
   %v8 = select i1 %v7, i64 %v2, i64 -2147483648
@@ -4065,191 +4047,188 @@ entry:
   br i1 %v36, label %v65, label %v66, !prof !{!"branch_weights", i32 1, i32 2000}
 v65:
   %v67 = bitcast float %v1 to i32
-  %v68 = and i32 %v67, 2139095040
-  %v69 = lshr i32 %v68, 23
-  %v70 = icmp eq i32 %v69, 0
-  %v71 = fcmp oeq float %v1, 0x0000000000000000
-  %v72 = and i32 %v67, 1073741823
-  %v73 = icmp eq i32 %v72, 0
-  %v74 = and i1 %v71, %v73
-  %v75 = xor i1 %v74, true
-  %v76 = and i1 %v70, %v75
-  %v77 = icmp slt i32 %v67, 0
-  %v78 = sub i32 %v68, 8388608
-  %v79 = icmp ult i32 %v78, 2130706432
-  %v80 = and i1 %v77, %v79
-  %v81 = trunc i64 %v2 to i32
-  %v82 = shl i32 %v81, 31
-  %v83 = select i1 %v70, float 0x3FF0000000000000, float 0x0000000000000000
-  %v84 = bitcast float %v83 to i32
-  %v85 = or i32 %v67, %v84
-  %v86 = and i32 %v85, 2147483647
-  %v87 = bitcast i32 %v86 to float
-  %v88 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v87, float %v83) #0
-  %v89 = icmp sgt i64 %v2, -2147483648
-  %v90 = select i1 %v89, i64 %v2, i64 -2147483648
-  %v91 = icmp slt i64 %v90, 2147483647
-  %v92 = select i1 %v91, i64 %v90, i64 2147483647
-  %v93 = trunc i64 %v92 to i32
-  %v94 = sitofp i32 %v93 to float
-  %v95 = fcmp olt float 0x3FF0000000000000, %v88
-  %v96 = bitcast float %v94 to i32
-  %v97 = icmp slt i32 %v96, 0
-  %v98 = xor i1 %v95, %v97
-  %v99 = select i1 %v98, float 0x7FF0000000000000, float 0x0000000000000000
-  %v100 = and i32 %v96, 2147483647
-  %v101 = bitcast i32 %v100 to float
-  %v102 = icmp eq i64 %v2, 0
-  %v103 = fcmp oeq float %v88, 0x3FF0000000000000
-  %v104 = or i1 %v102, %v103
-  %v105 = select i1 %v104, float 0x3FF0000000000000, float %v99
-  %v106 = fcmp uno float %v1, %v1
-  %v107 = xor i1 %v102, true
-  %v108 = and i1 %v106, %v107
-  %v109 = select i1 %v108, float 0x7FF8000000000000, float %v105
-  %v110 = and i32 %v82, %v67
-  %v111 = bitcast float %v109 to i32
-  %v112 = or i32 %v111, %v110
-  %v113 = bitcast i32 %v112 to float
-  %v114 = or i1 %v76, %v80
-  %v115 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v94) #0
-  %v116 = fcmp olt float %v115, 0x4170000000000000
-  %v117 = xor i1 %v116, true
-  %v118 = or i1 %v114, %v117
-  br i1 %v118, label %v119, label %v120, !prof !{!"branch_weights", i32 1, i32 2000}
-v119:
-  %v121 = bitcast float %v1 to i32
-  %v122 = and i32 %v121, 2139095040
-  %v123 = lshr i32 %v122, 23
-  %v124 = icmp eq i32 %v123, 0
-  %v125 = select i1 %v124, float 0x3FF0000000000000, float 0x0000000000000000
-  %v126 = bitcast float %v125 to i32
-  %v127 = or i32 %v121, %v126
-  %v128 = and i32 %v127, 2147483647
-  %v129 = bitcast i32 %v128 to float
-  %v130 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v129, float %v125) #0
-  %v131 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v130, float %v130) #0
-  %v132 = fcmp oeq float %v131, %v130
-  %v133 = icmp eq i64 %v2, 0
-  %v134 = xor i1 %v133, true
-  %v135 = and i1 %v132, %v134
-  %v136 = ashr i64 %v2, 63
-  %v137 = xor i64 %v136, 2
-  %v138 = select i1 %v135, i64 %v137, i64 %v2
-  %v139 = icmp sgt i64 %v138, -2147483648
-  %v140 = select i1 %v139, i64 %v138, i64 -2147483648
-  %v141 = icmp slt i64 %v140, 2147483647
-  %v142 = select i1 %v141, i64 %v140, i64 2147483647
-  %v143 = trunc i64 %v142 to i32
-  %v144 = and i32 %v143, -256
-  %v145 = sitofp i32 %v144 to float
-  %v146 = and i32 %v143, 255
-  %v147 = sitofp i32 %v146 to float
-  %v148 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v145, float %v147) #0
-  %v149 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v145, float %v148) #0
-  %v150 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v149, float %v147) #0
-  %v151 = bitcast float %v130 to i32
-  %v152 = sub i32 %v151, 1060439283
-  %v153 = and i32 %v152, -8388608
-  %v154 = sub i32 %v151, %v153
-  %v155 = bitcast i32 %v154 to float
-  %v156 = sitofp i32 %v153 to float
-  %v157 = call float @llvm.fma.f32(float %v125, float 0xC1CF800000000000, float %v156)
-  %v158 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v155, float 0x3FF0000000000000) #0
-  %v159 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v155, float 0x3FF0000000000000) #0
-  %v160 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v159) #0
-  %v161 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v158, float %v160) #0
-  %v162 = fsub float -0.0, %v161
-  %v163 = call float @llvm.fma.f32(float %v161, float 0xC000000000000000, float %v158)
-  %v164 = call float @llvm.fma.f32(float %v162, float %v158, float %v163)
-  %v165 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v164, float %v160) #0
-  %v166 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v161, float %v161) #0
-  %v167 = fsub float -0.0, %v166
-  %v168 = call float @llvm.fma.f32(float %v161, float %v161, float %v167)
-  %v169 = call float @llvm.fma.f32(float %v161, float %v165, float %v168)
-  %v170 = call float @llvm.fma.f32(float %v161, float %v165, float %v169)
-  %v171 = call float @llvm.fma.f32(float 0x3FD59BA5E0000000, float %v166, float 0x3FDA5C0EC0000000)
-  %v172 = call float @llvm.fma.f32(float %v171, float %v166, float 0x3FE2776FA0000000)
-  %v173 = call float @llvm.fma.f32(float %v172, float %v166, float 0x3FEEC709E0000000)
-  %v174 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x3FEEC709E0000000, float %v173) #0
-  %v175 = call float @llvm.fma.f32(float %v172, float %v166, float %v174)
-  %v176 = call float @llvm.fma.f32(float %v173, float %v166, float 0x4007154760000000)
-  %v177 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x4007154760000000, float %v176) #0
-  %v178 = call float @llvm.fma.f32(float %v173, float %v166, float %v177)
-  %v179 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v178, float 0x3E64AAF380000000) #0
-  %v180 = call float @llvm.fma.f32(float %v173, float %v170, float %v179)
-  %v181 = call float @llvm.fma.f32(float %v166, float %v175, float %v180)
-  %v182 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v176, float %v161) #0
-  %v183 = call float @llvm.fma.f32(float %v157, float 0x3E80000000000000, float %v182)
-  %v184 = fsub float -0.0, %v183
-  %v185 = call float @llvm.fma.f32(float %v157, float 0x3E80000000000000, float %v184)
-  %v186 = call float @llvm.fma.f32(float %v176, float %v161, float %v185)
-  %v187 = call float @llvm.fma.f32(float %v176, float %v165, float %v186)
-  %v188 = call float @llvm.fma.f32(float %v161, float %v181, float %v187)
-  %v189 = call float @llvm.fma.f32(float %v148, float %v183, float 0x4128000000000000)
-  %v190 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v189, float 0x4128000000000000) #0
-  %v191 = fsub float -0.0, %v190
-  %v192 = call float @llvm.fma.f32(float %v148, float %v183, float %v191)
-  %v193 = call float @llvm.fma.f32(float %v148, float %v188, float %v192)
-  %v194 = call float @llvm.fma.f32(float %v183, float %v150, float %v193)
-  %v195 = bitcast float %v189 to i32
-  %v196 = and i32 %v195, 15
-  %v197 = zext i32 %v196 to i64
-  %v198 = call i32 @hidden_zero()
-  %v199 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64), i32 %v198)
-  %v200 = inttoptr i64 %v199 to <2 x i32> addrspace(1)*
-  %v201 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v200, i64 %v197
-  %v202 = load <2 x i32>, <2 x i32> addrspace(1)* %v201, align 8, !invariant.load !{}
-  %v203 = extractelement <2 x i32> %v202, i32 0
-  %v204 = bitcast i32 %v203 to float
-  %v205 = extractelement <2 x i32> %v202, i32 1
-  %v206 = bitcast i32 %v205 to float
-  %v207 = call float @llvm.fma.f32(float 0x3FAC6AD9E0000000, float %v194, float 0x3FCEBFF940000000)
-  %v208 = call float @llvm.fma.f32(float %v207, float %v194, float 0x3FE62E4300000000)
-  %v209 = call float @llvm.fma.f32(float %v208, float %v194, float %v206)
-  %v210 = shl i32 %v195, 19
-  %v211 = and i32 %v210, 8388607
-  %v212 = bitcast float %v204 to i32
-  %v213 = add i32 %v212, %v211
-  %v214 = bitcast i32 %v213 to float
-  %v215 = call float @llvm.fma.f32(float %v214, float %v209, float %v214)
-  %v216 = bitcast float %v215 to i32
-  %v217 = and i32 %v210, -8388608
-  %v218 = add i32 %v216, %v217
-  %v219 = add i32 %v218, 1056964608
-  %v220 = bitcast i32 %v219 to float
-  %v221 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v220, float 0x3FF0000000000000) #0
-  %v222 = bitcast float %v221 to i32
-  %v223 = sub i32 %v222, 1065353216
-  %v224 = icmp sgt i32 %v218, %v223
-  %v225 = select i1 %v224, i32 %v218, i32 %v223
-  %v226 = icmp slt i32 %v225, 2139095040
-  %v227 = select i1 %v226, i32 %v225, i32 2139095040
-  %v228 = bitcast i32 %v227 to float
-  %v229 = fcmp olt float %v190, 0x4060100000000000
-  %v230 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v190, float 0x7FF0000000000000) #0
-  %v231 = select i1 %v229, float %v228, float %v230
-  %v232 = fcmp olt float %v190, 0xC062E00000000000
-  %v233 = select i1 %v232, float 0x0000000000000000, float %v231
-  %v234 = trunc i64 %v2 to i32
-  %v235 = shl i32 %v234, 31
-  %v236 = fcmp uno float %v1, %v1
-  %v237 = and i1 %v236, %v134
-  %v238 = select i1 %v237, float 0x7FF8000000000000, float %v233
-  %v239 = and i32 %v235, %v121
-  %v240 = bitcast float %v238 to i32
-  %v241 = or i32 %v240, %v239
-  %v242 = bitcast i32 %v241 to float
-  br label %v120
-v120:
-  %v243 = phi float [%v113, %v65], [%v242, %v119]
+  %v68 = icmp slt i32 %v67, 0
+  %v69 = and i32 %v67, 2139095040
+  %v70 = sub i32 %v69, 8388608
+  %v71 = icmp ult i32 %v70, 2130706432
+  %v72 = and i1 %v68, %v71
+  %v73 = trunc i64 %v2 to i32
+  %v74 = shl i32 %v73, 31
+  %v75 = lshr i32 %v69, 23
+  %v76 = icmp eq i32 %v75, 0
+  %v77 = select i1 %v76, float 0x3FF0000000000000, float 0x0000000000000000
+  %v78 = bitcast float %v77 to i32
+  %v79 = or i32 %v67, %v78
+  %v80 = and i32 %v79, 2147483647
+  %v81 = bitcast i32 %v80 to float
+  %v82 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v81, float %v77) #0
+  %v83 = icmp sgt i64 %v2, -2147483648
+  %v84 = select i1 %v83, i64 %v2, i64 -2147483648
+  %v85 = icmp slt i64 %v84, 2147483647
+  %v86 = select i1 %v85, i64 %v84, i64 2147483647
+  %v87 = trunc i64 %v86 to i32
+  %v88 = sitofp i32 %v87 to float
+  %v89 = fcmp olt float 0x3FF0000000000000, %v82
+  %v90 = bitcast float %v88 to i32
+  %v91 = icmp slt i32 %v90, 0
+  %v92 = xor i1 %v89, %v91
+  %v93 = select i1 %v92, float 0x7FF0000000000000, float 0x0000000000000000
+  %v94 = and i32 %v90, 2147483647
+  %v95 = bitcast i32 %v94 to float
+  %v96 = icmp eq i64 %v2, 0
+  %v97 = fcmp oeq float %v82, 0x3FF0000000000000
+  %v98 = or i1 %v96, %v97
+  %v99 = select i1 %v98, float 0x3FF0000000000000, float %v93
+  %v100 = fcmp uno float %v1, %v1
+  %v101 = xor i1 %v96, true
+  %v102 = and i1 %v100, %v101
+  %v103 = select i1 %v102, float 0x7FF8000000000000, float %v99
+  %v104 = and i32 %v74, %v67
+  %v105 = bitcast float %v103 to i32
+  %v106 = or i32 %v105, %v104
+  %v107 = bitcast i32 %v106 to float
+  %v108 = shl i32 %v67, 1
+  %v109 = sub i32 %v108, 1
+  %v110 = icmp ult i32 %v109, 16777214
+  %v111 = or i1 %v110, %v72
+  %v112 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v88) #0
+  %v113 = fcmp olt float %v112, 0x4170000000000000
+  %v114 = xor i1 %v113, true
+  %v115 = or i1 %v111, %v114
+  br i1 %v115, label %v116, label %v117, !prof !{!"branch_weights", i32 1, i32 2000}
+v116:
+  %v118 = bitcast float %v1 to i32
+  %v119 = and i32 %v118, 2139095040
+  %v120 = lshr i32 %v119, 23
+  %v121 = icmp eq i32 %v120, 0
+  %v122 = select i1 %v121, float 0x3FF0000000000000, float 0x0000000000000000
+  %v123 = bitcast float %v122 to i32
+  %v124 = or i32 %v118, %v123
+  %v125 = and i32 %v124, 2147483647
+  %v126 = bitcast i32 %v125 to float
+  %v127 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v126, float %v122) #0
+  %v128 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v127, float %v127) #0
+  %v129 = fcmp oeq float %v128, %v127
+  %v130 = icmp eq i64 %v2, 0
+  %v131 = xor i1 %v130, true
+  %v132 = and i1 %v129, %v131
+  %v133 = ashr i64 %v2, 63
+  %v134 = xor i64 %v133, 2
+  %v135 = select i1 %v132, i64 %v134, i64 %v2
+  %v136 = icmp sgt i64 %v135, -2147483648
+  %v137 = select i1 %v136, i64 %v135, i64 -2147483648
+  %v138 = icmp slt i64 %v137, 2147483647
+  %v139 = select i1 %v138, i64 %v137, i64 2147483647
+  %v140 = trunc i64 %v139 to i32
+  %v141 = and i32 %v140, -256
+  %v142 = sitofp i32 %v141 to float
+  %v143 = and i32 %v140, 255
+  %v144 = sitofp i32 %v143 to float
+  %v145 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v142, float %v144) #0
+  %v146 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v142, float %v145) #0
+  %v147 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v146, float %v144) #0
+  %v148 = bitcast float %v127 to i32
+  %v149 = sub i32 %v148, 1060439283
+  %v150 = and i32 %v149, -8388608
+  %v151 = sub i32 %v148, %v150
+  %v152 = bitcast i32 %v151 to float
+  %v153 = sitofp i32 %v150 to float
+  %v154 = call float @llvm.fma.f32(float %v122, float 0xC1CF800000000000, float %v153)
+  %v155 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v152, float 0x3FF0000000000000) #0
+  %v156 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v152, float 0x3FF0000000000000) #0
+  %v157 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v156) #0
+  %v158 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v155, float %v157) #0
+  %v159 = fsub float -0.0, %v158
+  %v160 = call float @llvm.fma.f32(float %v158, float 0xC000000000000000, float %v155)
+  %v161 = call float @llvm.fma.f32(float %v159, float %v155, float %v160)
+  %v162 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v161, float %v157) #0
+  %v163 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v158, float %v158) #0
+  %v164 = fsub float -0.0, %v163
+  %v165 = call float @llvm.fma.f32(float %v158, float %v158, float %v164)
+  %v166 = call float @llvm.fma.f32(float %v158, float %v162, float %v165)
+  %v167 = call float @llvm.fma.f32(float %v158, float %v162, float %v166)
+  %v168 = call float @llvm.fma.f32(float 0x3FD59BA5E0000000, float %v163, float 0x3FDA5C0EC0000000)
+  %v169 = call float @llvm.fma.f32(float %v168, float %v163, float 0x3FE2776FA0000000)
+  %v170 = call float @llvm.fma.f32(float %v169, float %v163, float 0x3FEEC709E0000000)
+  %v171 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x3FEEC709E0000000, float %v170) #0
+  %v172 = call float @llvm.fma.f32(float %v169, float %v163, float %v171)
+  %v173 = call float @llvm.fma.f32(float %v170, float %v163, float 0x4007154760000000)
+  %v174 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x4007154760000000, float %v173) #0
+  %v175 = call float @llvm.fma.f32(float %v170, float %v163, float %v174)
+  %v176 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v175, float 0x3E64AAF380000000) #0
+  %v177 = call float @llvm.fma.f32(float %v170, float %v167, float %v176)
+  %v178 = call float @llvm.fma.f32(float %v163, float %v172, float %v177)
+  %v179 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v173, float %v158) #0
+  %v180 = call float @llvm.fma.f32(float %v154, float 0x3E80000000000000, float %v179)
+  %v181 = fsub float -0.0, %v180
+  %v182 = call float @llvm.fma.f32(float %v154, float 0x3E80000000000000, float %v181)
+  %v183 = call float @llvm.fma.f32(float %v173, float %v158, float %v182)
+  %v184 = call float @llvm.fma.f32(float %v173, float %v162, float %v183)
+  %v185 = call float @llvm.fma.f32(float %v158, float %v178, float %v184)
+  %v186 = call float @llvm.fma.f32(float %v145, float %v180, float 0x4128000000000000)
+  %v187 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v186, float 0x4128000000000000) #0
+  %v188 = fsub float -0.0, %v187
+  %v189 = call float @llvm.fma.f32(float %v145, float %v180, float %v188)
+  %v190 = call float @llvm.fma.f32(float %v145, float %v185, float %v189)
+  %v191 = call float @llvm.fma.f32(float %v180, float %v147, float %v190)
+  %v192 = bitcast float %v186 to i32
+  %v193 = and i32 %v192, 15
+  %v194 = zext i32 %v193 to i64
+  %v195 = call i32 @hidden_zero()
+  %v196 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64), i32 %v195)
+  %v197 = inttoptr i64 %v196 to <2 x i32> addrspace(1)*
+  %v198 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v197, i64 %v194
+  %v199 = load <2 x i32>, <2 x i32> addrspace(1)* %v198, align 8, !invariant.load !{}
+  %v200 = extractelement <2 x i32> %v199, i32 0
+  %v201 = bitcast i32 %v200 to float
+  %v202 = extractelement <2 x i32> %v199, i32 1
+  %v203 = bitcast i32 %v202 to float
+  %v204 = call float @llvm.fma.f32(float 0x3FAC6AD9E0000000, float %v191, float 0x3FCEBFF940000000)
+  %v205 = call float @llvm.fma.f32(float %v204, float %v191, float 0x3FE62E4300000000)
+  %v206 = call float @llvm.fma.f32(float %v205, float %v191, float %v203)
+  %v207 = shl i32 %v192, 19
+  %v208 = and i32 %v207, 8388607
+  %v209 = bitcast float %v201 to i32
+  %v210 = add i32 %v209, %v208
+  %v211 = bitcast i32 %v210 to float
+  %v212 = call float @llvm.fma.f32(float %v211, float %v206, float %v211)
+  %v213 = bitcast float %v212 to i32
+  %v214 = and i32 %v207, -8388608
+  %v215 = add i32 %v213, %v214
+  %v216 = add i32 %v215, 1056964608
+  %v217 = bitcast i32 %v216 to float
+  %v218 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v217, float 0x3FF0000000000000) #0
+  %v219 = bitcast float %v218 to i32
+  %v220 = sub i32 %v219, 1065353216
+  %v221 = icmp sgt i32 %v215, %v220
+  %v222 = select i1 %v221, i32 %v215, i32 %v220
+  %v223 = icmp slt i32 %v222, 2139095040
+  %v224 = select i1 %v223, i32 %v222, i32 2139095040
+  %v225 = bitcast i32 %v224 to float
+  %v226 = fcmp olt float %v187, 0x4060100000000000
+  %v227 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v187, float 0x7FF0000000000000) #0
+  %v228 = select i1 %v226, float %v225, float %v227
+  %v229 = fcmp olt float %v187, 0xC062E00000000000
+  %v230 = select i1 %v229, float 0x0000000000000000, float %v228
+  %v231 = trunc i64 %v2 to i32
+  %v232 = shl i32 %v231, 31
+  %v233 = fcmp uno float %v1, %v1
+  %v234 = and i1 %v233, %v131
+  %v235 = select i1 %v234, float 0x7FF8000000000000, float %v230
+  %v236 = and i32 %v232, %v118
+  %v237 = bitcast float %v235 to i32
+  %v238 = or i32 %v237, %v236
+  %v239 = bitcast i32 %v238 to float
+  br label %v117
+v117:
+  %v240 = phi float [%v107, %v65], [%v239, %v116]
   br label %v66
 v66:
-  %v244 = phi float [%v64, %entry], [%v243, %v120]
-  ret float %v244
+  %v241 = phi float [%v64, %entry], [%v240, %v117]
+  ret float %v241
 }
 
-; log2 and exp2, error below 0.968 ulp
+; log2 and exp2, error below 0.979 ulp
 define internal float @faithful_powi_f32_i64(float %v1, i64 %v2) alwaysinline #0 {
 entry:
   %v3 = bitcast float %v1 to i32
@@ -4344,36 +4323,30 @@ v87:
   %v92 = select i1 %v91, i64 %v90, i64 2147483647
   %v93 = trunc i64 %v92 to i32
   %v94 = sitofp i32 %v93 to float
-  %v95 = bitcast float %v94 to i32
-  %v96 = and i32 %v95, 2147483647
-  %v97 = bitcast i32 %v96 to float
-  %v98 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v94) #0
-  %v99 = fcmp olt float %v98, 0x4170000000000000
-  %v100 = trunc i64 %v2 to i32
-  %v101 = shl i32 %v100, 31
-  %v102 = bitcast float %v1 to i32
-  %v103 = and i32 %v101, %v102
-  %v104 = icmp eq i32 %v102, 0
-  %v105 = fcmp olt float 0x3810000000000000, %v94
-  %v106 = and i1 %v104, %v105
-  %v107 = and i1 %v79, %v99
-  %v108 = or i1 %v79, %v107
-  %v109 = or i1 %v108, %v106
-  %v110 = xor i1 %v109, true
-  %v111 = bitcast float %v68 to i32
-  %v112 = or i32 %v111, %v103
-  %v113 = bitcast i32 %v112 to float
-  %v114 = select i1 %v106, float 0x0000000000000000, float %v113
-  br i1 %v110, label %v115, label %v116, !prof !{!"branch_weights", i32 1, i32 2000}
-v115:
-  %v117 = call float @faithful_powi_f32_i64_pow_edge_40(float %v1, i64 %v2, float %v43, float %v44, float %v56, float %v63)
-  br label %v116
-v116:
-  %v118 = phi float [%v114, %v87], [%v117, %v115]
+  %v95 = trunc i64 %v2 to i32
+  %v96 = shl i32 %v95, 31
+  %v97 = bitcast float %v1 to i32
+  %v98 = and i32 %v96, %v97
+  %v99 = icmp eq i32 %v97, 0
+  %v100 = fcmp olt float 0x3810000000000000, %v94
+  %v101 = and i1 %v99, %v100
+  %v102 = or i1 %v79, %v79
+  %v103 = or i1 %v102, %v101
+  %v104 = xor i1 %v103, true
+  %v105 = bitcast float %v68 to i32
+  %v106 = or i32 %v105, %v98
+  %v107 = bitcast i32 %v106 to float
+  %v108 = select i1 %v101, float 0x0000000000000000, float %v107
+  br i1 %v104, label %v109, label %v110, !prof !{!"branch_weights", i32 1, i32 2000}
+v109:
+  %v111 = call float @faithful_powi_f32_i64_pow_edge_33(float %v1, i64 %v2, float %v43, float %v44, float %v56, float %v63)
+  br label %v110
+v110:
+  %v112 = phi float [%v108, %v87], [%v111, %v109]
   br label %v88
 v88:
-  %v119 = phi float [%v85, %entry], [%v118, %v116]
-  ret float %v119
+  %v113 = phi float [%v85, %entry], [%v112, %v110]
+  ret float %v113
 }
 
 ; bits, correctly rounded
@@ -4394,7 +4367,7 @@ entry:
   ret float %v13
 }
 
-define internal double @faithful_powi_f64_i64_pow_edge_34(double %v1, i64 %v2, double %v3, double %v4, double %v5, double %v6) noinline #0 {
+define internal double @faithful_powi_f64_i64_pow_edge_27(double %v1, i64 %v2, double %v3, double %v4, double %v5, double %v6) noinline #0 {
 entry:
   %v7 = sitofp i64 %v2 to double
   %v8 = bitcast double %v7 to i64
@@ -4453,198 +4426,195 @@ entry:
   br i1 %v32, label %v61, label %v62, !prof !{!"branch_weights", i32 1, i32 2000}
 v61:
   %v63 = bitcast double %v1 to i64
-  %v64 = and i64 %v63, 9218868437227405312
-  %v65 = lshr i64 %v64, 52
-  %v66 = icmp eq i64 %v65, 0
-  %v67 = fcmp oeq double %v1, 0x0000000000000000
-  %v68 = and i64 %v63, 4611686018427387903
-  %v69 = icmp eq i64 %v68, 0
-  %v70 = and i1 %v67, %v69
-  %v71 = xor i1 %v70, true
-  %v72 = and i1 %v66, %v71
-  %v73 = icmp slt i64 %v63, 0
-  %v74 = lshr i64 %v64, 32
-  %v75 = trunc i64 %v74 to i32
-  %v76 = sub i32 %v75, 1048576
-  %v77 = icmp ult i32 %v76, 2145386496
-  %v78 = and i1 %v73, %v77
-  %v79 = shl i64 %v2, 63
-  %v80 = select i1 %v66, double 0x3FF0000000000000, double 0x0000000000000000
-  %v81 = bitcast double %v80 to i64
-  %v82 = or i64 %v63, %v81
-  %v83 = and i64 %v82, 9223372036854775807
-  %v84 = bitcast i64 %v83 to double
-  %v85 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v84, double %v80) #0
-  %v86 = sitofp i64 %v2 to double
-  %v87 = fcmp olt double 0x3FF0000000000000, %v85
-  %v88 = bitcast double %v86 to i64
-  %v89 = icmp slt i64 %v88, 0
-  %v90 = xor i1 %v87, %v89
-  %v91 = select i1 %v90, double 0x7FF0000000000000, double 0x0000000000000000
-  %v92 = and i64 %v88, 9223372036854775807
-  %v93 = bitcast i64 %v92 to double
-  %v94 = icmp eq i64 %v2, 0
-  %v95 = fcmp oeq double %v85, 0x3FF0000000000000
-  %v96 = or i1 %v94, %v95
-  %v97 = select i1 %v96, double 0x3FF0000000000000, double %v91
-  %v98 = fcmp uno double %v1, %v1
-  %v99 = xor i1 %v94, true
-  %v100 = and i1 %v98, %v99
-  %v101 = select i1 %v100, double 0x7FF8000000000000, double %v97
-  %v102 = and i64 %v79, %v63
-  %v103 = bitcast double %v101 to i64
-  %v104 = or i64 %v103, %v102
-  %v105 = bitcast i64 %v104 to double
-  %v106 = or i1 %v72, %v78
-  %v107 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v86) #0
-  %v108 = fcmp olt double %v107, 0x4340000000000000
-  %v109 = xor i1 %v108, true
-  %v110 = or i1 %v106, %v109
-  br i1 %v110, label %v111, label %v112, !prof !{!"branch_weights", i32 1, i32 2000}
-v111:
-  %v113 = bitcast double %v1 to i64
-  %v114 = and i64 %v113, 9218868437227405312
-  %v115 = lshr i64 %v114, 52
-  %v116 = icmp eq i64 %v115, 0
-  %v117 = select i1 %v116, double 0x3FF0000000000000, double 0x0000000000000000
-  %v118 = bitcast double %v117 to i64
-  %v119 = or i64 %v113, %v118
-  %v120 = and i64 %v119, 9223372036854775807
-  %v121 = bitcast i64 %v120 to double
-  %v122 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v121, double %v117) #0
-  %v123 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v122, double %v122) #0
-  %v124 = fcmp oeq double %v123, %v122
-  %v125 = icmp eq i64 %v2, 0
-  %v126 = xor i1 %v125, true
-  %v127 = and i1 %v124, %v126
-  %v128 = ashr i64 %v2, 63
-  %v129 = xor i64 %v128, 2
-  %v130 = select i1 %v127, i64 %v129, i64 %v2
-  %v131 = and i64 %v130, -2048
-  %v132 = sitofp i64 %v131 to double
-  %v133 = and i64 %v130, 2047
-  %v134 = trunc i64 %v133 to i32
-  %v135 = sitofp i32 %v134 to double
-  %v136 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v132, double %v135) #0
-  %v137 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v132, double %v136) #0
-  %v138 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v137, double %v135) #0
-  %v139 = bitcast double %v122 to i64
-  %v140 = sub i64 %v139, 4604544271217802189
-  %v141 = and i64 %v140, -4503599627370496
-  %v142 = sub i64 %v139, %v141
-  %v143 = bitcast i64 %v142 to double
-  %v144 = lshr i64 %v141, 32
-  %v145 = trunc i64 %v144 to i32
-  %v146 = sitofp i32 %v145 to double
-  %v147 = call double @llvm.fma.f64(double %v117, double 0xC1CFF00000000000, double %v146)
-  %v148 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v143, double 0x3FF0000000000000) #0
-  %v149 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v143, double 0x3FF0000000000000) #0
-  %v150 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v149) #0
-  %v151 = fsub double -0.0, %v149
-  %v152 = call double @llvm.fma.f64(double %v151, double %v150, double 0x3FF0000000000000)
-  %v153 = call double @llvm.fma.f64(double %v152, double %v152, double %v152)
-  %v154 = call double @llvm.fma.f64(double %v150, double %v153, double %v150)
-  %v155 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v148, double %v154) #0
-  %v156 = fsub double -0.0, %v155
-  %v157 = call double @llvm.fma.f64(double %v155, double 0xC000000000000000, double %v148)
-  %v158 = call double @llvm.fma.f64(double %v156, double %v148, double %v157)
-  %v159 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v158, double %v154) #0
-  %v160 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v155, double %v155) #0
-  %v161 = fsub double -0.0, %v160
-  %v162 = call double @llvm.fma.f64(double %v155, double %v155, double %v161)
-  %v163 = call double @llvm.fma.f64(double %v155, double %v159, double %v162)
-  %v164 = call double @llvm.fma.f64(double %v155, double %v159, double %v163)
-  %v165 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v160, double 0x3FC8772D7B244BCD)
-  %v166 = call double @llvm.fma.f64(double %v165, double %v160, double 0x3FCC6A2A5D8D1A56)
-  %v167 = call double @llvm.fma.f64(double %v166, double %v160, double 0x3FD0C9A5964BA9BD)
-  %v168 = call double @llvm.fma.f64(double %v167, double %v160, double 0x3FD484B14491108D)
-  %v169 = call double @llvm.fma.f64(double %v168, double %v160, double 0x3FDA61762A707305)
-  %v170 = call double @llvm.fma.f64(double %v169, double %v160, double 0x3FE2776C50EF9FD5)
-  %v171 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v170) #0
-  %v172 = call double @llvm.fma.f64(double %v169, double %v160, double %v171)
-  %v173 = call double @llvm.fma.f64(double %v170, double %v160, double 0x3FEEC709DC3A03FC)
-  %v174 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v173) #0
-  %v175 = call double @llvm.fma.f64(double %v170, double %v160, double %v174)
-  %v176 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v175, double 0x3C8786EB6AA0A0B4) #0
-  %v177 = call double @llvm.fma.f64(double %v170, double %v164, double %v176)
-  %v178 = call double @llvm.fma.f64(double %v160, double %v172, double %v177)
-  %v179 = call double @llvm.fma.f64(double %v173, double %v160, double 0x40071547652B82FE)
-  %v180 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v179) #0
-  %v181 = call double @llvm.fma.f64(double %v173, double %v160, double %v180)
-  %v182 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v181, double 0x3C877B10931339C0) #0
-  %v183 = call double @llvm.fma.f64(double %v173, double %v164, double %v182)
-  %v184 = call double @llvm.fma.f64(double %v160, double %v178, double %v183)
-  %v185 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v179, double %v155) #0
-  %v186 = call double @llvm.fma.f64(double %v147, double 0x3EB0000000000000, double %v185)
-  %v187 = fsub double -0.0, %v186
-  %v188 = call double @llvm.fma.f64(double %v147, double 0x3EB0000000000000, double %v187)
-  %v189 = call double @llvm.fma.f64(double %v179, double %v155, double %v188)
-  %v190 = call double @llvm.fma.f64(double %v179, double %v159, double %v189)
-  %v191 = call double @llvm.fma.f64(double %v155, double %v184, double %v190)
-  %v192 = call double @llvm.fma.f64(double %v136, double %v186, double 0x42F8000000000000)
-  %v193 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v192, double 0x42F8000000000000) #0
-  %v194 = fsub double -0.0, %v193
-  %v195 = call double @llvm.fma.f64(double %v136, double %v186, double %v194)
-  %v196 = call double @llvm.fma.f64(double %v136, double %v191, double %v195)
-  %v197 = call double @llvm.fma.f64(double %v186, double %v138, double %v196)
-  %v198 = bitcast double %v192 to i64
-  %v199 = trunc i64 %v198 to i32
-  %v200 = and i32 %v199, 15
-  %v201 = zext i32 %v200 to i64
-  %v202 = call i32 @hidden_zero()
-  %v203 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v202)
-  %v204 = inttoptr i64 %v203 to <2 x i64> addrspace(1)*
-  %v205 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v204, i64 %v201
-  %v206 = load <2 x i64>, <2 x i64> addrspace(1)* %v205, align 16, !invariant.load !{}
-  %v207 = extractelement <2 x i64> %v206, i32 0
-  %v208 = bitcast i64 %v207 to double
-  %v209 = extractelement <2 x i64> %v206, i32 1
-  %v210 = bitcast i64 %v209 to double
-  %v211 = call double @llvm.fma.f64(double 0x3F2430A800000000, double %v197, double 0x3F55D89800000000)
-  %v212 = call double @llvm.fma.f64(double %v211, double %v197, double 0x3F83B2AB6FAC457E)
-  %v213 = call double @llvm.fma.f64(double %v212, double %v197, double 0x3FAC6B08D6F28B5F)
-  %v214 = call double @llvm.fma.f64(double %v213, double %v197, double 0x3FCEBFBDFF82C598)
-  %v215 = call double @llvm.fma.f64(double %v214, double %v197, double 0x3FE62E42FEFA39F3)
-  %v216 = call double @llvm.fma.f64(double %v215, double %v197, double %v210)
-  %v217 = shl i64 %v198, 48
-  %v218 = and i64 %v217, 4503599627370495
-  %v219 = bitcast double %v208 to i64
-  %v220 = add i64 %v219, %v218
-  %v221 = bitcast i64 %v220 to double
-  %v222 = call double @llvm.fma.f64(double %v221, double %v216, double %v221)
-  %v223 = bitcast double %v222 to i64
-  %v224 = and i64 %v217, -4503599627370496
-  %v225 = add i64 %v223, %v224
-  %v226 = add i64 %v225, 4602678819172646912
-  %v227 = bitcast i64 %v226 to double
-  %v228 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v227, double 0x3FF0000000000000) #0
-  %v229 = bitcast double %v228 to i64
-  %v230 = sub i64 %v229, 4607182418800017408
-  %v231 = icmp slt i64 %v225, 4503599627370496
-  %v232 = select i1 %v231, i64 %v230, i64 %v225
-  %v233 = icmp slt i64 %v232, 9218868437227405312
-  %v234 = select i1 %v233, i64 %v232, i64 9218868437227405312
-  %v235 = bitcast i64 %v234 to double
-  %v236 = fcmp olt double %v193, 0x4090020000000000
-  %v237 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v193, double 0x7FF0000000000000) #0
-  %v238 = select i1 %v236, double %v235, double %v237
-  %v239 = fcmp olt double %v193, 0xC090D00000000000
-  %v240 = select i1 %v239, double 0x0000000000000000, double %v238
-  %v241 = shl i64 %v2, 63
-  %v242 = fcmp uno double %v1, %v1
-  %v243 = and i1 %v242, %v126
-  %v244 = select i1 %v243, double 0x7FF8000000000000, double %v240
-  %v245 = and i64 %v241, %v113
-  %v246 = bitcast double %v244 to i64
-  %v247 = or i64 %v246, %v245
-  %v248 = bitcast i64 %v247 to double
-  br label %v112
-v112:
-  %v249 = phi double [%v105, %v61], [%v248, %v111]
+  %v64 = icmp slt i64 %v63, 0
+  %v65 = and i64 %v63, 9218868437227405312
+  %v66 = lshr i64 %v65, 32
+  %v67 = trunc i64 %v66 to i32
+  %v68 = sub i32 %v67, 1048576
+  %v69 = icmp ult i32 %v68, 2145386496
+  %v70 = and i1 %v64, %v69
+  %v71 = shl i64 %v2, 63
+  %v72 = lshr i64 %v65, 52
+  %v73 = icmp eq i64 %v72, 0
+  %v74 = select i1 %v73, double 0x3FF0000000000000, double 0x0000000000000000
+  %v75 = bitcast double %v74 to i64
+  %v76 = or i64 %v63, %v75
+  %v77 = and i64 %v76, 9223372036854775807
+  %v78 = bitcast i64 %v77 to double
+  %v79 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v78, double %v74) #0
+  %v80 = sitofp i64 %v2 to double
+  %v81 = fcmp olt double 0x3FF0000000000000, %v79
+  %v82 = bitcast double %v80 to i64
+  %v83 = icmp slt i64 %v82, 0
+  %v84 = xor i1 %v81, %v83
+  %v85 = select i1 %v84, double 0x7FF0000000000000, double 0x0000000000000000
+  %v86 = and i64 %v82, 9223372036854775807
+  %v87 = bitcast i64 %v86 to double
+  %v88 = icmp eq i64 %v2, 0
+  %v89 = fcmp oeq double %v79, 0x3FF0000000000000
+  %v90 = or i1 %v88, %v89
+  %v91 = select i1 %v90, double 0x3FF0000000000000, double %v85
+  %v92 = fcmp uno double %v1, %v1
+  %v93 = xor i1 %v88, true
+  %v94 = and i1 %v92, %v93
+  %v95 = select i1 %v94, double 0x7FF8000000000000, double %v91
+  %v96 = and i64 %v71, %v63
+  %v97 = bitcast double %v95 to i64
+  %v98 = or i64 %v97, %v96
+  %v99 = bitcast i64 %v98 to double
+  %v100 = shl i64 %v63, 1
+  %v101 = sub i64 %v100, 1
+  %v102 = icmp ult i64 %v101, 9007199254740990
+  %v103 = or i1 %v102, %v70
+  %v104 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v80) #0
+  %v105 = fcmp olt double %v104, 0x4340000000000000
+  %v106 = xor i1 %v105, true
+  %v107 = or i1 %v103, %v106
+  br i1 %v107, label %v108, label %v109, !prof !{!"branch_weights", i32 1, i32 2000}
+v108:
+  %v110 = bitcast double %v1 to i64
+  %v111 = and i64 %v110, 9218868437227405312
+  %v112 = lshr i64 %v111, 52
+  %v113 = icmp eq i64 %v112, 0
+  %v114 = select i1 %v113, double 0x3FF0000000000000, double 0x0000000000000000
+  %v115 = bitcast double %v114 to i64
+  %v116 = or i64 %v110, %v115
+  %v117 = and i64 %v116, 9223372036854775807
+  %v118 = bitcast i64 %v117 to double
+  %v119 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v118, double %v114) #0
+  %v120 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v119, double %v119) #0
+  %v121 = fcmp oeq double %v120, %v119
+  %v122 = icmp eq i64 %v2, 0
+  %v123 = xor i1 %v122, true
+  %v124 = and i1 %v121, %v123
+  %v125 = ashr i64 %v2, 63
+  %v126 = xor i64 %v125, 2
+  %v127 = select i1 %v124, i64 %v126, i64 %v2
+  %v128 = and i64 %v127, -2048
+  %v129 = sitofp i64 %v128 to double
+  %v130 = and i64 %v127, 2047
+  %v131 = trunc i64 %v130 to i32
+  %v132 = sitofp i32 %v131 to double
+  %v133 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v129, double %v132) #0
+  %v134 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v129, double %v133) #0
+  %v135 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v134, double %v132) #0
+  %v136 = bitcast double %v119 to i64
+  %v137 = sub i64 %v136, 4604544271217802189
+  %v138 = and i64 %v137, -4503599627370496
+  %v139 = sub i64 %v136, %v138
+  %v140 = bitcast i64 %v139 to double
+  %v141 = lshr i64 %v138, 32
+  %v142 = trunc i64 %v141 to i32
+  %v143 = sitofp i32 %v142 to double
+  %v144 = call double @llvm.fma.f64(double %v114, double 0xC1CFF00000000000, double %v143)
+  %v145 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v140, double 0x3FF0000000000000) #0
+  %v146 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v140, double 0x3FF0000000000000) #0
+  %v147 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v146) #0
+  %v148 = fsub double -0.0, %v146
+  %v149 = call double @llvm.fma.f64(double %v148, double %v147, double 0x3FF0000000000000)
+  %v150 = call double @llvm.fma.f64(double %v149, double %v149, double %v149)
+  %v151 = call double @llvm.fma.f64(double %v147, double %v150, double %v147)
+  %v152 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v145, double %v151) #0
+  %v153 = fsub double -0.0, %v152
+  %v154 = call double @llvm.fma.f64(double %v152, double 0xC000000000000000, double %v145)
+  %v155 = call double @llvm.fma.f64(double %v153, double %v145, double %v154)
+  %v156 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v155, double %v151) #0
+  %v157 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v152, double %v152) #0
+  %v158 = fsub double -0.0, %v157
+  %v159 = call double @llvm.fma.f64(double %v152, double %v152, double %v158)
+  %v160 = call double @llvm.fma.f64(double %v152, double %v156, double %v159)
+  %v161 = call double @llvm.fma.f64(double %v152, double %v156, double %v160)
+  %v162 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v157, double 0x3FC8772D7B244BCD)
+  %v163 = call double @llvm.fma.f64(double %v162, double %v157, double 0x3FCC6A2A5D8D1A56)
+  %v164 = call double @llvm.fma.f64(double %v163, double %v157, double 0x3FD0C9A5964BA9BD)
+  %v165 = call double @llvm.fma.f64(double %v164, double %v157, double 0x3FD484B14491108D)
+  %v166 = call double @llvm.fma.f64(double %v165, double %v157, double 0x3FDA61762A707305)
+  %v167 = call double @llvm.fma.f64(double %v166, double %v157, double 0x3FE2776C50EF9FD5)
+  %v168 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v167) #0
+  %v169 = call double @llvm.fma.f64(double %v166, double %v157, double %v168)
+  %v170 = call double @llvm.fma.f64(double %v167, double %v157, double 0x3FEEC709DC3A03FC)
+  %v171 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v170) #0
+  %v172 = call double @llvm.fma.f64(double %v167, double %v157, double %v171)
+  %v173 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v172, double 0x3C8786EB6AA0A0B4) #0
+  %v174 = call double @llvm.fma.f64(double %v167, double %v161, double %v173)
+  %v175 = call double @llvm.fma.f64(double %v157, double %v169, double %v174)
+  %v176 = call double @llvm.fma.f64(double %v170, double %v157, double 0x40071547652B82FE)
+  %v177 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v176) #0
+  %v178 = call double @llvm.fma.f64(double %v170, double %v157, double %v177)
+  %v179 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v178, double 0x3C877B10931339C0) #0
+  %v180 = call double @llvm.fma.f64(double %v170, double %v161, double %v179)
+  %v181 = call double @llvm.fma.f64(double %v157, double %v175, double %v180)
+  %v182 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v176, double %v152) #0
+  %v183 = call double @llvm.fma.f64(double %v144, double 0x3EB0000000000000, double %v182)
+  %v184 = fsub double -0.0, %v183
+  %v185 = call double @llvm.fma.f64(double %v144, double 0x3EB0000000000000, double %v184)
+  %v186 = call double @llvm.fma.f64(double %v176, double %v152, double %v185)
+  %v187 = call double @llvm.fma.f64(double %v176, double %v156, double %v186)
+  %v188 = call double @llvm.fma.f64(double %v152, double %v181, double %v187)
+  %v189 = call double @llvm.fma.f64(double %v133, double %v183, double 0x42F8000000000000)
+  %v190 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v189, double 0x42F8000000000000) #0
+  %v191 = fsub double -0.0, %v190
+  %v192 = call double @llvm.fma.f64(double %v133, double %v183, double %v191)
+  %v193 = call double @llvm.fma.f64(double %v133, double %v188, double %v192)
+  %v194 = call double @llvm.fma.f64(double %v183, double %v135, double %v193)
+  %v195 = bitcast double %v189 to i64
+  %v196 = trunc i64 %v195 to i32
+  %v197 = and i32 %v196, 15
+  %v198 = zext i32 %v197 to i64
+  %v199 = call i32 @hidden_zero()
+  %v200 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v199)
+  %v201 = inttoptr i64 %v200 to <2 x i64> addrspace(1)*
+  %v202 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v201, i64 %v198
+  %v203 = load <2 x i64>, <2 x i64> addrspace(1)* %v202, align 16, !invariant.load !{}
+  %v204 = extractelement <2 x i64> %v203, i32 0
+  %v205 = bitcast i64 %v204 to double
+  %v206 = extractelement <2 x i64> %v203, i32 1
+  %v207 = bitcast i64 %v206 to double
+  %v208 = call double @llvm.fma.f64(double 0x3F2430A800000000, double %v194, double 0x3F55D89800000000)
+  %v209 = call double @llvm.fma.f64(double %v208, double %v194, double 0x3F83B2AB6FAC457E)
+  %v210 = call double @llvm.fma.f64(double %v209, double %v194, double 0x3FAC6B08D6F28B5F)
+  %v211 = call double @llvm.fma.f64(double %v210, double %v194, double 0x3FCEBFBDFF82C598)
+  %v212 = call double @llvm.fma.f64(double %v211, double %v194, double 0x3FE62E42FEFA39F3)
+  %v213 = call double @llvm.fma.f64(double %v212, double %v194, double %v207)
+  %v214 = shl i64 %v195, 48
+  %v215 = and i64 %v214, 4503599627370495
+  %v216 = bitcast double %v205 to i64
+  %v217 = add i64 %v216, %v215
+  %v218 = bitcast i64 %v217 to double
+  %v219 = call double @llvm.fma.f64(double %v218, double %v213, double %v218)
+  %v220 = bitcast double %v219 to i64
+  %v221 = and i64 %v214, -4503599627370496
+  %v222 = add i64 %v220, %v221
+  %v223 = add i64 %v222, 4602678819172646912
+  %v224 = bitcast i64 %v223 to double
+  %v225 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v224, double 0x3FF0000000000000) #0
+  %v226 = bitcast double %v225 to i64
+  %v227 = sub i64 %v226, 4607182418800017408
+  %v228 = icmp slt i64 %v222, 4503599627370496
+  %v229 = select i1 %v228, i64 %v227, i64 %v222
+  %v230 = icmp slt i64 %v229, 9218868437227405312
+  %v231 = select i1 %v230, i64 %v229, i64 9218868437227405312
+  %v232 = bitcast i64 %v231 to double
+  %v233 = fcmp olt double %v190, 0x4090020000000000
+  %v234 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v190, double 0x7FF0000000000000) #0
+  %v235 = select i1 %v233, double %v232, double %v234
+  %v236 = fcmp olt double %v190, 0xC090D00000000000
+  %v237 = select i1 %v236, double 0x0000000000000000, double %v235
+  %v238 = shl i64 %v2, 63
+  %v239 = fcmp uno double %v1, %v1
+  %v240 = and i1 %v239, %v123
+  %v241 = select i1 %v240, double 0x7FF8000000000000, double %v237
+  %v242 = and i64 %v238, %v110
+  %v243 = bitcast double %v241 to i64
+  %v244 = or i64 %v243, %v242
+  %v245 = bitcast i64 %v244 to double
+  br label %v109
+v109:
+  %v246 = phi double [%v99, %v61], [%v245, %v108]
   br label %v62
 v62:
-  %v250 = phi double [%v60, %entry], [%v249, %v112]
-  ret double %v250
+  %v247 = phi double [%v60, %entry], [%v246, %v109]
+  ret double %v247
 }
 
 ; log2 and exp2, error below 0.961 ulp
@@ -4743,35 +4713,29 @@ entry:
   br i1 %v92, label %v93, label %v94, !prof !{!"branch_weights", i32 1, i32 2000}
 v93:
   %v95 = sitofp i64 %v2 to double
-  %v96 = bitcast double %v95 to i64
-  %v97 = and i64 %v96, 9223372036854775807
-  %v98 = bitcast i64 %v97 to double
-  %v99 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v95) #0
-  %v100 = fcmp olt double %v99, 0x4340000000000000
-  %v101 = shl i64 %v2, 63
-  %v102 = bitcast double %v1 to i64
-  %v103 = and i64 %v101, %v102
-  %v104 = icmp eq i64 %v102, 0
-  %v105 = fcmp olt double 0x0010000000000000, %v95
-  %v106 = and i1 %v104, %v105
-  %v107 = and i1 %v86, %v100
-  %v108 = or i1 %v86, %v107
-  %v109 = or i1 %v108, %v106
-  %v110 = xor i1 %v109, true
-  %v111 = bitcast double %v75 to i64
-  %v112 = or i64 %v111, %v103
-  %v113 = bitcast i64 %v112 to double
-  %v114 = select i1 %v106, double 0x0000000000000000, double %v113
-  br i1 %v110, label %v115, label %v116, !prof !{!"branch_weights", i32 1, i32 2000}
-v115:
-  %v117 = call double @faithful_powi_f64_i64_pow_edge_34(double %v1, i64 %v2, double %v48, double %v49, double %v62, double %v70)
-  br label %v116
-v116:
-  %v118 = phi double [%v114, %v93], [%v117, %v115]
+  %v96 = shl i64 %v2, 63
+  %v97 = bitcast double %v1 to i64
+  %v98 = and i64 %v96, %v97
+  %v99 = icmp eq i64 %v97, 0
+  %v100 = fcmp olt double 0x0010000000000000, %v95
+  %v101 = and i1 %v99, %v100
+  %v102 = or i1 %v86, %v86
+  %v103 = or i1 %v102, %v101
+  %v104 = xor i1 %v103, true
+  %v105 = bitcast double %v75 to i64
+  %v106 = or i64 %v105, %v98
+  %v107 = bitcast i64 %v106 to double
+  %v108 = select i1 %v101, double 0x0000000000000000, double %v107
+  br i1 %v104, label %v109, label %v110, !prof !{!"branch_weights", i32 1, i32 2000}
+v109:
+  %v111 = call double @faithful_powi_f64_i64_pow_edge_27(double %v1, i64 %v2, double %v48, double %v49, double %v62, double %v70)
+  br label %v110
+v110:
+  %v112 = phi double [%v108, %v93], [%v111, %v109]
   br label %v94
 v94:
-  %v119 = phi double [%v91, %entry], [%v118, %v116]
-  ret double %v119
+  %v113 = phi double [%v91, %entry], [%v112, %v110]
+  ret double %v113
 }
 
 ; bits, correctly rounded
@@ -5079,6 +5043,2023 @@ v12:
   ret double %v14
 }
 
+define internal float @faithful_log2_f32_log_edge_26(float %v1) noinline #0 {
+entry:
+  %v2 = bitcast float %v1 to i32
+  %v3 = and i32 %v2, 2139095040
+  %v4 = lshr i32 %v3, 23
+  %v5 = icmp eq i32 %v4, 0
+  %v6 = select i1 %v5, float 0x3FF0000000000000, float 0x0000000000000000
+  %v7 = bitcast float %v6 to i32
+  %v8 = or i32 %v2, %v7
+  %v9 = and i32 %v8, 2147483647
+  %v10 = bitcast i32 %v9 to float
+  %v11 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v10, float %v6) #0
+  %v12 = bitcast float %v11 to i32
+  %v13 = sub i32 %v12, 1060439283
+  %v14 = and i32 %v13, -8388608
+  %v15 = sub i32 %v12, %v14
+  %v16 = bitcast i32 %v15 to float
+  %v17 = sitofp i32 %v14 to float
+  %v18 = call float @llvm.fma.f32(float %v6, float 0xC1CF800000000000, float %v17)
+  %v19 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v16, float 0x3FF0000000000000) #0
+  %v20 = call float @llvm.fma.f32(float 0x3FB8EA9C40000000, float %v19, float 0xBFC5AC12C0000000)
+  %v21 = call float @llvm.fma.f32(float %v20, float %v19, float 0x3FC607EC40000000)
+  %v22 = call float @llvm.fma.f32(float %v21, float %v19, float 0xBFC6E60C40000000)
+  %v23 = call float @llvm.fma.f32(float %v22, float %v19, float 0x3FCA3E5C60000000)
+  %v24 = call float @llvm.fma.f32(float %v23, float %v19, float 0xBFCEC78760000000)
+  %v25 = call float @llvm.fma.f32(float %v24, float %v19, float 0x3FD2780BE0000000)
+  %v26 = call float @llvm.fma.f32(float %v25, float %v19, float 0xBFD7154A20000000)
+  %v27 = call float @llvm.fma.f32(float %v26, float %v19, float 0x3FDEC707E0000000)
+  %v28 = call float @llvm.fma.f32(float %v27, float %v19, float 0xBFE7154760000000)
+  %v29 = call float @llvm.fma.f32(float %v28, float %v19, float 0x3E55B7B900000000)
+  %v30 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v19, float %v29) #0
+  %v31 = call float @llvm.fma.f32(float %v19, float 0x3FF7154760000000, float %v30)
+  %v32 = call float @llvm.fma.f32(float %v18, float 0x3E80000000000000, float %v31)
+  %v33 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v18, float 0x3E80000000000000) #0
+  %v34 = fcmp oeq float %v32, %v33
+  %v35 = fcmp oeq float %v19, 0x0000000000000000
+  %v36 = xor i1 %v35, true
+  %v37 = and i1 %v34, %v36
+  %v38 = bitcast float %v19 to i32
+  %v39 = bitcast float %v32 to i32
+  %v40 = xor i32 %v38, %v39
+  %v41 = ashr i32 %v40, 31
+  %v42 = or i32 %v41, 1
+  %v43 = add i32 %v39, %v42
+  %v44 = bitcast i32 %v43 to float
+  %v45 = select i1 %v37, float %v44, float %v32
+  %v46 = fcmp olt float %v11, 0x7FF0000000000000
+  %v47 = select i1 %v46, float %v45, float %v11
+  %v48 = fcmp oeq float %v11, 0x0000000000000000
+  %v49 = select i1 %v48, float 0xFFF0000000000000, float %v47
+  %v50 = icmp ult i32 -2147483648, %v2
+  %v51 = select i1 %v50, float 0x7FF8000000000000, float %v49
+  ret float %v51
+}
+
+; logarithm, error below 1 ulp
+define internal float @faithful_log2_f32(float %v1) alwaysinline #0 {
+entry:
+  %v2 = bitcast float %v1 to i32
+  %v3 = sub i32 %v2, 1060439283
+  %v4 = and i32 %v3, -8388608
+  %v5 = sub i32 %v2, %v4
+  %v6 = bitcast i32 %v5 to float
+  %v7 = sitofp i32 %v4 to float
+  %v8 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v6, float 0x3FF0000000000000) #0
+  %v9 = call float @llvm.fma.f32(float 0x3FB8EA9C40000000, float %v8, float 0xBFC5AC12C0000000)
+  %v10 = call float @llvm.fma.f32(float %v9, float %v8, float 0x3FC607EC40000000)
+  %v11 = call float @llvm.fma.f32(float %v10, float %v8, float 0xBFC6E60C40000000)
+  %v12 = call float @llvm.fma.f32(float %v11, float %v8, float 0x3FCA3E5C60000000)
+  %v13 = call float @llvm.fma.f32(float %v12, float %v8, float 0xBFCEC78760000000)
+  %v14 = call float @llvm.fma.f32(float %v13, float %v8, float 0x3FD2780BE0000000)
+  %v15 = call float @llvm.fma.f32(float %v14, float %v8, float 0xBFD7154A20000000)
+  %v16 = call float @llvm.fma.f32(float %v15, float %v8, float 0x3FDEC707E0000000)
+  %v17 = call float @llvm.fma.f32(float %v16, float %v8, float 0xBFE7154760000000)
+  %v18 = call float @llvm.fma.f32(float %v17, float %v8, float 0x3E55B7B900000000)
+  %v19 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v8, float %v18) #0
+  %v20 = call float @llvm.fma.f32(float %v8, float 0x3FF7154760000000, float %v19)
+  %v21 = call float @llvm.fma.f32(float %v7, float 0x3E80000000000000, float %v20)
+  %v22 = bitcast float %v7 to i32
+  %v23 = and i32 %v22, 2147483647
+  %v24 = bitcast i32 %v23 to float
+  %v25 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v7) #0
+  %v26 = fcmp olt float %v25, 0x41CF800000000000
+  %v27 = bitcast float %v8 to i32
+  %v28 = and i32 %v27, 2147483647
+  %v29 = bitcast i32 %v28 to float
+  %v30 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v8) #0
+  %v31 = fcmp olt float 0x3F00000000000000, %v30
+  %v32 = and i1 %v26, %v31
+  %v33 = xor i1 %v32, true
+  br i1 %v33, label %v34, label %v35, !prof !{!"branch_weights", i32 1, i32 2000}
+v34:
+  %v36 = xor i1 %v26, true
+  %v37 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v6, float 0x3FF0000000000000) #0
+  %v38 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v7, float 0x3E80000000000000) #0
+  %v39 = fcmp oeq float %v21, %v38
+  %v40 = fcmp oeq float %v37, 0x0000000000000000
+  %v41 = xor i1 %v40, true
+  %v42 = and i1 %v39, %v41
+  %v43 = bitcast float %v37 to i32
+  %v44 = bitcast float %v21 to i32
+  %v45 = xor i32 %v43, %v44
+  %v46 = ashr i32 %v45, 31
+  %v47 = or i32 %v46, 1
+  %v48 = add i32 %v44, %v47
+  %v49 = bitcast i32 %v48 to float
+  %v50 = select i1 %v42, float %v49, float %v21
+  br i1 %v36, label %v51, label %v52, !prof !{!"branch_weights", i32 1, i32 2000}
+v51:
+  %v53 = call float @faithful_log2_f32_log_edge_26(float %v1)
+  br label %v52
+v52:
+  %v54 = phi float [%v50, %v34], [%v53, %v51]
+  br label %v35
+v35:
+  %v55 = phi float [%v21, %entry], [%v54, %v52]
+  ret float %v55
+}
+
+define internal double @faithful_log2_f64_log_edge_26(double %v1) noinline #0 {
+entry:
+  %v2 = bitcast double %v1 to i64
+  %v3 = and i64 %v2, 9218868437227405312
+  %v4 = lshr i64 %v3, 52
+  %v5 = icmp eq i64 %v4, 0
+  %v6 = select i1 %v5, double 0x3FF0000000000000, double 0x0000000000000000
+  %v7 = bitcast double %v6 to i64
+  %v8 = or i64 %v2, %v7
+  %v9 = and i64 %v8, 9223372036854775807
+  %v10 = bitcast i64 %v9 to double
+  %v11 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double %v6) #0
+  %v12 = bitcast double %v11 to i64
+  %v13 = sub i64 %v12, 4604544271217802189
+  %v14 = and i64 %v13, -4503599627370496
+  %v15 = sub i64 %v12, %v14
+  %v16 = bitcast i64 %v15 to double
+  %v17 = lshr i64 %v14, 32
+  %v18 = trunc i64 %v17 to i32
+  %v19 = sitofp i32 %v18 to double
+  %v20 = call double @llvm.fma.f64(double %v6, double 0xC1CFF00000000000, double %v19)
+  %v21 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v16, double 0x3FF0000000000000) #0
+  %v22 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v16, double 0x3FF0000000000000) #0
+  %v23 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v22) #0
+  %v24 = fsub double -0.0, %v22
+  %v25 = call double @llvm.fma.f64(double %v24, double %v23, double 0x3FF0000000000000)
+  %v26 = call double @llvm.fma.f64(double %v25, double %v25, double %v25)
+  %v27 = call double @llvm.fma.f64(double %v23, double %v26, double %v23)
+  %v28 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v21, double %v27) #0
+  %v29 = fsub double -0.0, %v28
+  %v30 = call double @llvm.fma.f64(double %v28, double 0xC000000000000000, double %v21)
+  %v31 = call double @llvm.fma.f64(double %v29, double %v21, double %v30)
+  %v32 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double %v27) #0
+  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v28, double %v28) #0
+  %v34 = fsub double -0.0, %v33
+  %v35 = call double @llvm.fma.f64(double %v28, double %v28, double %v34)
+  %v36 = call double @llvm.fma.f64(double %v28, double %v32, double %v35)
+  %v37 = call double @llvm.fma.f64(double %v28, double %v32, double %v36)
+  %v38 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v33, double 0x3FC8772D7B244BCD)
+  %v39 = call double @llvm.fma.f64(double %v38, double %v33, double 0x3FCC6A2A5D8D1A56)
+  %v40 = call double @llvm.fma.f64(double %v39, double %v33, double 0x3FD0C9A5964BA9BD)
+  %v41 = call double @llvm.fma.f64(double %v40, double %v33, double 0x3FD484B14491108D)
+  %v42 = call double @llvm.fma.f64(double %v41, double %v33, double 0x3FDA61762A707305)
+  %v43 = call double @llvm.fma.f64(double %v42, double %v33, double 0x3FE2776C50EF9FD5)
+  %v44 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v43) #0
+  %v45 = call double @llvm.fma.f64(double %v42, double %v33, double %v44)
+  %v46 = call double @llvm.fma.f64(double %v43, double %v33, double 0x3FEEC709DC3A03FC)
+  %v47 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v46) #0
+  %v48 = call double @llvm.fma.f64(double %v43, double %v33, double %v47)
+  %v49 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v48, double 0x3C8786EB6AA0A0B4) #0
+  %v50 = call double @llvm.fma.f64(double %v43, double %v37, double %v49)
+  %v51 = call double @llvm.fma.f64(double %v33, double %v45, double %v50)
+  %v52 = call double @llvm.fma.f64(double %v46, double %v33, double 0x40071547652B82FE)
+  %v53 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v52) #0
+  %v54 = call double @llvm.fma.f64(double %v46, double %v33, double %v53)
+  %v55 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v54, double 0x3C877B10931339C0) #0
+  %v56 = call double @llvm.fma.f64(double %v46, double %v37, double %v55)
+  %v57 = call double @llvm.fma.f64(double %v33, double %v51, double %v56)
+  %v58 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v52, double %v28) #0
+  %v59 = call double @llvm.fma.f64(double %v20, double 0x3EB0000000000000, double %v58)
+  %v60 = fsub double -0.0, %v59
+  %v61 = call double @llvm.fma.f64(double %v20, double 0x3EB0000000000000, double %v60)
+  %v62 = call double @llvm.fma.f64(double %v52, double %v28, double %v61)
+  %v63 = call double @llvm.fma.f64(double %v52, double %v32, double %v62)
+  %v64 = call double @llvm.fma.f64(double %v28, double %v57, double %v63)
+  %v65 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v59, double %v64) #0
+  %v66 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v20, double 0x3EB0000000000000) #0
+  %v67 = fcmp oeq double %v65, %v66
+  %v68 = fcmp oeq double %v21, 0x0000000000000000
+  %v69 = xor i1 %v68, true
+  %v70 = and i1 %v67, %v69
+  %v71 = bitcast double %v21 to i64
+  %v72 = bitcast double %v65 to i64
+  %v73 = xor i64 %v71, %v72
+  %v74 = ashr i64 %v73, 63
+  %v75 = or i64 %v74, 1
+  %v76 = add i64 %v72, %v75
+  %v77 = bitcast i64 %v76 to double
+  %v78 = select i1 %v70, double %v77, double %v65
+  %v79 = fcmp olt double %v11, 0x7FF0000000000000
+  %v80 = select i1 %v79, double %v78, double %v11
+  %v81 = fcmp oeq double %v11, 0x0000000000000000
+  %v82 = select i1 %v81, double 0xFFF0000000000000, double %v80
+  %v83 = icmp ult i64 -9223372036854775808, %v2
+  %v84 = select i1 %v83, double 0x7FF8000000000000, double %v82
+  ret double %v84
+}
+
+; logarithm, error below 1 ulp
+define internal double @faithful_log2_f64(double %v1) alwaysinline #0 {
+entry:
+  %v2 = bitcast double %v1 to i64
+  %v3 = and i64 %v2, 4503599627370495
+  %v4 = sub i64 %v2, 4604544271217802189
+  %v5 = and i64 %v4, -4503599627370496
+  %v6 = sub i64 %v2, %v5
+  %v7 = bitcast i64 %v6 to double
+  %v8 = lshr i64 %v5, 32
+  %v9 = trunc i64 %v8 to i32
+  %v10 = sitofp i32 %v9 to double
+  %v11 = lshr i64 %v2, 32
+  %v12 = trunc i64 %v11 to i32
+  %v13 = add i32 %v12, 1
+  %v14 = and i32 %v13, 1048574
+  %v15 = icmp eq i32 %v14, 0
+  %v16 = xor i1 %v15, true
+  %v17 = or i64 %v3, 4607182418800017408
+  %v18 = bitcast i64 %v17 to double
+  %v19 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v18) #0
+  %v20 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v19, double 0x42A8000000000000) #0
+  %v21 = bitcast double %v20 to i64
+  %v22 = trunc i64 %v21 to i32
+  %v23 = and i32 %v12, 2146435072
+  %v24 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v20, double 0x42A8000000000000) #0
+  %v25 = call double @llvm.fma.f64(double %v18, double %v24, double 0xBFF0000000000000)
+  %v26 = zext i32 %v22 to i64
+  %v27 = sub i64 %v26, 256
+  %v28 = call i32 @hidden_zero()
+  %v29 = call i64 @pinned(i64 ptrtoint ([257 x <2 x i64>] addrspace(1)* @log2_table_f64 to i64), i32 %v28)
+  %v30 = inttoptr i64 %v29 to <2 x i64> addrspace(1)*
+  %v31 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v30, i64 %v27
+  %v32 = load <2 x i64>, <2 x i64> addrspace(1)* %v31, align 16, !invariant.load !{}
+  %v33 = extractelement <2 x i64> %v32, i32 0
+  %v34 = bitcast i64 %v33 to double
+  %v35 = extractelement <2 x i64> %v32, i32 1
+  %v36 = bitcast i64 %v35 to double
+  %v37 = sitofp i32 %v23 to double
+  %v38 = call double @llvm.fma.f64(double %v37, double 0x3EB0000000000000, double %v34)
+  %v39 = call double @llvm.fma.f64(double 0xBFCEC70600000000, double %v25, double 0x3FD2777100000000)
+  %v40 = call double @llvm.fma.f64(double %v39, double %v25, double 0xBFD71547652D64B1)
+  %v41 = call double @llvm.fma.f64(double %v40, double %v25, double 0x3FDEC709DC399FA2)
+  %v42 = call double @llvm.fma.f64(double %v41, double %v25, double 0xBFE71547652B82FE)
+  %v43 = call double @llvm.fma.f64(double %v42, double %v25, double 0x3C77B979A2D169A8)
+  %v44 = call double @llvm.fma.f64(double %v43, double %v25, double %v36)
+  %v45 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v38, double %v44) #0
+  %v46 = call double @llvm.fma.f64(double %v25, double 0x3FF71547652B82FE, double %v45)
+  %v47 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v38, double %v46) #0
+  %v48 = call double @llvm.fma.f64(double %v25, double 0x3FF71547652B82FE, double %v47)
+  %v49 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v48, double %v44) #0
+  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v46, double %v49) #0
+  %v51 = sub i32 %v12, 1048576
+  %v52 = icmp ult i32 %v51, 2145386496
+  %v53 = and i1 %v52, %v16
+  %v54 = xor i1 %v53, true
+  br i1 %v54, label %v55, label %v56, !prof !{!"branch_weights", i32 1, i32 2000}
+v55:
+  %v57 = xor i1 %v52, true
+  %v58 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v7, double 0x3FF0000000000000) #0
+  %v59 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double 0x3EB0000000000000) #0
+  %v60 = fcmp oeq double %v50, %v59
+  %v61 = fcmp oeq double %v58, 0x0000000000000000
+  %v62 = xor i1 %v61, true
+  %v63 = and i1 %v60, %v62
+  %v64 = bitcast double %v58 to i64
+  %v65 = bitcast double %v50 to i64
+  %v66 = xor i64 %v64, %v65
+  %v67 = ashr i64 %v66, 63
+  %v68 = or i64 %v67, 1
+  %v69 = add i64 %v65, %v68
+  %v70 = bitcast i64 %v69 to double
+  %v71 = select i1 %v63, double %v70, double %v50
+  br i1 %v57, label %v72, label %v73, !prof !{!"branch_weights", i32 1, i32 2000}
+v72:
+  %v74 = call double @faithful_log2_f64_log_edge_26(double %v1)
+  br label %v73
+v73:
+  %v75 = phi double [%v71, %v55], [%v74, %v72]
+  br label %v56
+v56:
+  %v76 = phi double [%v50, %entry], [%v75, %v73]
+  ret double %v76
+}
+
+define internal float @faithful_log_f32_log_edge_42(float %v1) noinline #0 {
+entry:
+  %v2 = bitcast float %v1 to i32
+  %v3 = and i32 %v2, 2139095040
+  %v4 = lshr i32 %v3, 23
+  %v5 = icmp eq i32 %v4, 0
+  %v6 = select i1 %v5, float 0x3FF0000000000000, float 0x0000000000000000
+  %v7 = bitcast float %v6 to i32
+  %v8 = or i32 %v2, %v7
+  %v9 = and i32 %v8, 2147483647
+  %v10 = bitcast i32 %v9 to float
+  %v11 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v10, float %v6) #0
+  %v12 = bitcast float %v11 to i32
+  %v13 = sub i32 %v12, 1060439283
+  %v14 = and i32 %v13, -8388608
+  %v15 = sub i32 %v12, %v14
+  %v16 = bitcast i32 %v15 to float
+  %v17 = sitofp i32 %v14 to float
+  %v18 = call float @llvm.fma.f32(float %v6, float 0xC1CF800000000000, float %v17)
+  %v19 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v16, float 0x3FF0000000000000) #0
+  %v20 = call float @llvm.fma.f32(float 0x3FB1B43B00000000, float %v19, float 0xBFBE2EC3C0000000)
+  %v21 = call float @llvm.fma.f32(float %v20, float %v19, float 0x3FBE651500000000)
+  %v22 = call float @llvm.fma.f32(float %v21, float %v19, float 0xBFBFB43180000000)
+  %v23 = call float @llvm.fma.f32(float %v22, float %v19, float 0x3FC2332C60000000)
+  %v24 = call float @llvm.fma.f32(float %v23, float %v19, float 0xBFC5562E20000000)
+  %v25 = call float @llvm.fma.f32(float %v24, float %v19, float 0x3FC99A5440000000)
+  %v26 = call float @llvm.fma.f32(float %v25, float %v19, float 0xBFCFFFFEE0000000)
+  %v27 = call float @llvm.fma.f32(float %v26, float %v19, float 0x3FD5555460000000)
+  %v28 = call float @llvm.fma.f32(float %v27, float %v19, float 0xBFE0000000000000)
+  %v29 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v19, float %v28) #0
+  %v30 = call float @llvm.fma.f32(float %v29, float %v19, float %v19)
+  %v31 = call float @llvm.fma.f32(float %v18, float 0x3E762E4300000000, float %v30)
+  %v32 = fcmp olt float %v11, 0x7FF0000000000000
+  %v33 = select i1 %v32, float %v31, float %v11
+  %v34 = fcmp oeq float %v11, 0x0000000000000000
+  %v35 = select i1 %v34, float 0xFFF0000000000000, float %v33
+  %v36 = icmp ult i32 -2147483648, %v2
+  %v37 = select i1 %v36, float 0x7FF8000000000000, float %v35
+  ret float %v37
+}
+
+; logarithm, error below 1 ulp
+define internal float @faithful_log_f32(float %v1) alwaysinline #0 {
+entry:
+  %v2 = bitcast float %v1 to i32
+  %v3 = sub i32 %v2, 1060439283
+  %v4 = and i32 %v3, -8388608
+  %v5 = sub i32 %v2, %v4
+  %v6 = bitcast i32 %v5 to float
+  %v7 = sitofp i32 %v4 to float
+  %v8 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v6, float 0x3FF0000000000000) #0
+  %v9 = call float @llvm.fma.f32(float 0x3FB1B43B00000000, float %v8, float 0xBFBE2EC3C0000000)
+  %v10 = call float @llvm.fma.f32(float %v9, float %v8, float 0x3FBE651500000000)
+  %v11 = call float @llvm.fma.f32(float %v10, float %v8, float 0xBFBFB43180000000)
+  %v12 = call float @llvm.fma.f32(float %v11, float %v8, float 0x3FC2332C60000000)
+  %v13 = call float @llvm.fma.f32(float %v12, float %v8, float 0xBFC5562E20000000)
+  %v14 = call float @llvm.fma.f32(float %v13, float %v8, float 0x3FC99A5440000000)
+  %v15 = call float @llvm.fma.f32(float %v14, float %v8, float 0xBFCFFFFEE0000000)
+  %v16 = call float @llvm.fma.f32(float %v15, float %v8, float 0x3FD5555460000000)
+  %v17 = call float @llvm.fma.f32(float %v16, float %v8, float 0xBFE0000000000000)
+  %v18 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v8, float %v17) #0
+  %v19 = call float @llvm.fma.f32(float %v18, float %v8, float %v8)
+  %v20 = call float @llvm.fma.f32(float %v7, float 0x3E762E4300000000, float %v19)
+  %v21 = bitcast float %v7 to i32
+  %v22 = and i32 %v21, 2147483647
+  %v23 = bitcast i32 %v22 to float
+  %v24 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v7) #0
+  %v25 = fcmp olt float %v24, 0x41CF800000000000
+  %v26 = xor i1 %v25, true
+  br i1 %v26, label %v27, label %v28, !prof !{!"branch_weights", i32 1, i32 2000}
+v27:
+  %v29 = call float @faithful_log_f32_log_edge_42(float %v1)
+  br label %v28
+v28:
+  %v30 = phi float [%v20, %entry], [%v29, %v27]
+  ret float %v30
+}
+
+define internal double @faithful_log_f64_log_edge_58(double %v1) noinline #0 {
+entry:
+  %v2 = bitcast double %v1 to i64
+  %v3 = and i64 %v2, 9218868437227405312
+  %v4 = lshr i64 %v3, 52
+  %v5 = icmp eq i64 %v4, 0
+  %v6 = select i1 %v5, double 0x3FF0000000000000, double 0x0000000000000000
+  %v7 = bitcast double %v6 to i64
+  %v8 = or i64 %v2, %v7
+  %v9 = and i64 %v8, 9223372036854775807
+  %v10 = bitcast i64 %v9 to double
+  %v11 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double %v6) #0
+  %v12 = bitcast double %v11 to i64
+  %v13 = sub i64 %v12, 4604544271217802189
+  %v14 = and i64 %v13, -4503599627370496
+  %v15 = sub i64 %v12, %v14
+  %v16 = bitcast i64 %v15 to double
+  %v17 = lshr i64 %v14, 32
+  %v18 = trunc i64 %v17 to i32
+  %v19 = sitofp i32 %v18 to double
+  %v20 = call double @llvm.fma.f64(double %v6, double 0xC1CFF00000000000, double %v19)
+  %v21 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v16, double 0x3FF0000000000000) #0
+  %v22 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v16, double 0x3FF0000000000000) #0
+  %v23 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v22) #0
+  %v24 = fsub double -0.0, %v22
+  %v25 = call double @llvm.fma.f64(double %v24, double %v23, double 0x3FF0000000000000)
+  %v26 = call double @llvm.fma.f64(double %v25, double %v25, double %v25)
+  %v27 = call double @llvm.fma.f64(double %v23, double %v26, double %v23)
+  %v28 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v21, double %v27) #0
+  %v29 = fsub double -0.0, %v28
+  %v30 = call double @llvm.fma.f64(double %v28, double 0xC000000000000000, double %v21)
+  %v31 = call double @llvm.fma.f64(double %v29, double %v21, double %v30)
+  %v32 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double %v27) #0
+  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v28, double %v28) #0
+  %v34 = fsub double -0.0, %v33
+  %v35 = call double @llvm.fma.f64(double %v28, double %v28, double %v34)
+  %v36 = call double @llvm.fma.f64(double %v28, double %v32, double %v35)
+  %v37 = call double @llvm.fma.f64(double %v28, double %v32, double %v36)
+  %v38 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v33, double 0x3FC8772D7B244BCD)
+  %v39 = call double @llvm.fma.f64(double %v38, double %v33, double 0x3FCC6A2A5D8D1A56)
+  %v40 = call double @llvm.fma.f64(double %v39, double %v33, double 0x3FD0C9A5964BA9BD)
+  %v41 = call double @llvm.fma.f64(double %v40, double %v33, double 0x3FD484B14491108D)
+  %v42 = call double @llvm.fma.f64(double %v41, double %v33, double 0x3FDA61762A707305)
+  %v43 = call double @llvm.fma.f64(double %v42, double %v33, double 0x3FE2776C50EF9FD5)
+  %v44 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v43) #0
+  %v45 = call double @llvm.fma.f64(double %v42, double %v33, double %v44)
+  %v46 = call double @llvm.fma.f64(double %v43, double %v33, double 0x3FEEC709DC3A03FC)
+  %v47 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v46) #0
+  %v48 = call double @llvm.fma.f64(double %v43, double %v33, double %v47)
+  %v49 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v48, double 0x3C8786EB6AA0A0B4) #0
+  %v50 = call double @llvm.fma.f64(double %v43, double %v37, double %v49)
+  %v51 = call double @llvm.fma.f64(double %v33, double %v45, double %v50)
+  %v52 = call double @llvm.fma.f64(double %v46, double %v33, double 0x40071547652B82FE)
+  %v53 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v52) #0
+  %v54 = call double @llvm.fma.f64(double %v46, double %v33, double %v53)
+  %v55 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v54, double 0x3C877B10931339C0) #0
+  %v56 = call double @llvm.fma.f64(double %v46, double %v37, double %v55)
+  %v57 = call double @llvm.fma.f64(double %v33, double %v51, double %v56)
+  %v58 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v52, double %v28) #0
+  %v59 = call double @llvm.fma.f64(double %v20, double 0x3EB0000000000000, double %v58)
+  %v60 = fsub double -0.0, %v59
+  %v61 = call double @llvm.fma.f64(double %v20, double 0x3EB0000000000000, double %v60)
+  %v62 = call double @llvm.fma.f64(double %v52, double %v28, double %v61)
+  %v63 = call double @llvm.fma.f64(double %v52, double %v32, double %v62)
+  %v64 = call double @llvm.fma.f64(double %v28, double %v57, double %v63)
+  %v65 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v59, double 0x3C7ABC9E3B39803F) #0
+  %v66 = call double @llvm.fma.f64(double 0x3FE62E42FEFA39EF, double %v64, double %v65)
+  %v67 = call double @llvm.fma.f64(double %v59, double 0x3FE62E42FEFA39EF, double %v66)
+  %v68 = fcmp olt double %v11, 0x7FF0000000000000
+  %v69 = select i1 %v68, double %v67, double %v11
+  %v70 = fcmp oeq double %v11, 0x0000000000000000
+  %v71 = select i1 %v70, double 0xFFF0000000000000, double %v69
+  %v72 = icmp ult i64 -9223372036854775808, %v2
+  %v73 = select i1 %v72, double 0x7FF8000000000000, double %v71
+  ret double %v73
+}
+
+; logarithm, error below 0.796 ulp
+define internal double @faithful_log_f64(double %v1) alwaysinline #0 {
+entry:
+  %v2 = bitcast double %v1 to i64
+  %v3 = and i64 %v2, 4503599627370495
+  %v4 = lshr i64 %v2, 32
+  %v5 = trunc i64 %v4 to i32
+  %v6 = or i64 %v3, 4607182418800017408
+  %v7 = bitcast i64 %v6 to double
+  %v8 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v7) #0
+  %v9 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x42A8000000000000) #0
+  %v10 = bitcast double %v9 to i64
+  %v11 = trunc i64 %v10 to i32
+  %v12 = and i32 %v5, 2146435072
+  %v13 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v9, double 0x42A8000000000000) #0
+  %v14 = call double @llvm.fma.f64(double %v7, double %v13, double 0xBFF0000000000000)
+  %v15 = zext i32 %v11 to i64
+  %v16 = sub i64 %v15, 256
+  %v17 = call i32 @hidden_zero()
+  %v18 = call i64 @pinned(i64 ptrtoint ([257 x <2 x i64>] addrspace(1)* @log2_table_f64 to i64), i32 %v17)
+  %v19 = inttoptr i64 %v18 to <2 x i64> addrspace(1)*
+  %v20 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v19, i64 %v16
+  %v21 = load <2 x i64>, <2 x i64> addrspace(1)* %v20, align 16, !invariant.load !{}
+  %v22 = extractelement <2 x i64> %v21, i32 0
+  %v23 = bitcast i64 %v22 to double
+  %v24 = extractelement <2 x i64> %v21, i32 1
+  %v25 = bitcast i64 %v24 to double
+  %v26 = sitofp i32 %v12 to double
+  %v27 = call double @llvm.fma.f64(double %v26, double 0x3EB0000000000000, double %v23)
+  %v28 = call double @llvm.fma.f64(double 0xBFCEC70600000000, double %v14, double 0x3FD2777100000000)
+  %v29 = call double @llvm.fma.f64(double %v28, double %v14, double 0xBFD71547652D64B1)
+  %v30 = call double @llvm.fma.f64(double %v29, double %v14, double 0x3FDEC709DC399FA2)
+  %v31 = call double @llvm.fma.f64(double %v30, double %v14, double 0xBFE71547652B82FE)
+  %v32 = call double @llvm.fma.f64(double %v31, double %v14, double 0x3C77B979A2D169A8)
+  %v33 = call double @llvm.fma.f64(double %v32, double %v14, double %v25)
+  %v34 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v27, double %v33) #0
+  %v35 = call double @llvm.fma.f64(double %v14, double 0x3FF71547652B82FE, double %v34)
+  %v36 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v27, double %v35) #0
+  %v37 = call double @llvm.fma.f64(double %v14, double 0x3FF71547652B82FE, double %v36)
+  %v38 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v37, double %v33) #0
+  %v39 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v35, double 0x3C7ABC9E3B39803F) #0
+  %v40 = call double @llvm.fma.f64(double 0x3FE62E42FEFA39EF, double %v38, double %v39)
+  %v41 = call double @llvm.fma.f64(double %v35, double 0x3FE62E42FEFA39EF, double %v40)
+  %v42 = sub i32 %v5, 1048576
+  %v43 = icmp ult i32 %v42, 2145386496
+  %v44 = xor i1 %v43, true
+  br i1 %v44, label %v45, label %v46, !prof !{!"branch_weights", i32 1, i32 2000}
+v45:
+  %v47 = call double @faithful_log_f64_log_edge_58(double %v1)
+  br label %v46
+v46:
+  %v48 = phi double [%v41, %entry], [%v47, %v45]
+  ret double %v48
+}
+
+define internal float @faithful_log10_f32_log_edge_51(float %v1) noinline #0 {
+entry:
+  %v2 = bitcast float %v1 to i32
+  %v3 = and i32 %v2, 2139095040
+  %v4 = lshr i32 %v3, 23
+  %v5 = icmp eq i32 %v4, 0
+  %v6 = select i1 %v5, float 0x3FF0000000000000, float 0x0000000000000000
+  %v7 = bitcast float %v6 to i32
+  %v8 = or i32 %v2, %v7
+  %v9 = and i32 %v8, 2147483647
+  %v10 = bitcast i32 %v9 to float
+  %v11 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v10, float %v6) #0
+  %v12 = bitcast float %v11 to i32
+  %v13 = sub i32 %v12, 1060439283
+  %v14 = and i32 %v13, -8388608
+  %v15 = sub i32 %v12, %v14
+  %v16 = bitcast i32 %v15 to float
+  %v17 = sitofp i32 %v14 to float
+  %v18 = call float @llvm.fma.f32(float %v6, float 0xC1CF800000000000, float %v17)
+  %v19 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v16, float 0x3FF0000000000000) #0
+  %v20 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v16, float 0x3FF0000000000000) #0
+  %v21 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v20) #0
+  %v22 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v19, float %v21) #0
+  %v23 = fsub float -0.0, %v22
+  %v24 = call float @llvm.fma.f32(float %v22, float 0xC000000000000000, float %v19)
+  %v25 = call float @llvm.fma.f32(float %v23, float %v19, float %v24)
+  %v26 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v25, float %v21) #0
+  %v27 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v22, float %v22) #0
+  %v28 = fsub float -0.0, %v27
+  %v29 = call float @llvm.fma.f32(float %v22, float %v22, float %v28)
+  %v30 = call float @llvm.fma.f32(float %v22, float %v26, float %v29)
+  %v31 = call float @llvm.fma.f32(float %v22, float %v26, float %v30)
+  %v32 = call float @llvm.fma.f32(float 0x3FD59BA5E0000000, float %v27, float 0x3FDA5C0EC0000000)
+  %v33 = call float @llvm.fma.f32(float %v32, float %v27, float 0x3FE2776FA0000000)
+  %v34 = call float @llvm.fma.f32(float %v33, float %v27, float 0x3FEEC709E0000000)
+  %v35 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x3FEEC709E0000000, float %v34) #0
+  %v36 = call float @llvm.fma.f32(float %v33, float %v27, float %v35)
+  %v37 = call float @llvm.fma.f32(float %v34, float %v27, float 0x4007154760000000)
+  %v38 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x4007154760000000, float %v37) #0
+  %v39 = call float @llvm.fma.f32(float %v34, float %v27, float %v38)
+  %v40 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v39, float 0x3E64AAF380000000) #0
+  %v41 = call float @llvm.fma.f32(float %v34, float %v31, float %v40)
+  %v42 = call float @llvm.fma.f32(float %v27, float %v36, float %v41)
+  %v43 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v37, float %v22) #0
+  %v44 = call float @llvm.fma.f32(float %v18, float 0x3E80000000000000, float %v43)
+  %v45 = fsub float -0.0, %v44
+  %v46 = call float @llvm.fma.f32(float %v18, float 0x3E80000000000000, float %v45)
+  %v47 = call float @llvm.fma.f32(float %v37, float %v22, float %v46)
+  %v48 = call float @llvm.fma.f32(float %v37, float %v26, float %v47)
+  %v49 = call float @llvm.fma.f32(float %v22, float %v42, float %v48)
+  %v50 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v44, float 0xBE4EC10C00000000) #0
+  %v51 = call float @llvm.fma.f32(float 0x3FD3441360000000, float %v49, float %v50)
+  %v52 = call float @llvm.fma.f32(float %v44, float 0x3FD3441360000000, float %v51)
+  %v53 = fcmp olt float %v11, 0x7FF0000000000000
+  %v54 = select i1 %v53, float %v52, float %v11
+  %v55 = fcmp oeq float %v11, 0x0000000000000000
+  %v56 = select i1 %v55, float 0xFFF0000000000000, float %v54
+  %v57 = icmp ult i32 -2147483648, %v2
+  %v58 = select i1 %v57, float 0x7FF8000000000000, float %v56
+  ret float %v58
+}
+
+; logarithm, error below 1 ulp
+define internal float @faithful_log10_f32(float %v1) alwaysinline #0 {
+entry:
+  %v2 = bitcast float %v1 to i32
+  %v3 = call i32 asm "and.b32 $0, $1, $2; // truepow", "=r,r,r"(i32 %v2, i32 2139095040) #0
+  %v4 = sub i32 %v2, %v3
+  %v5 = add i32 %v4, 2113929216
+  %v6 = bitcast i32 %v5 to float
+  %v7 = call float asm "abs.f32 $0, $1; // truepow", "=f,f"(float %v6) #0
+  %v8 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v7) #0
+  %v9 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v8, float 0x3F00000000000000) #0
+  %v10 = bitcast float %v9 to i32
+  %v11 = call float asm "fma.rn.f32 $0, $1, $2, $3; // truepow", "=f,f,f,f"(float %v7, float %v9, float 0xBF00000000000000) #0
+  %v12 = zext i32 %v10 to i64
+  %v13 = sub i64 %v12, 256
+  %v14 = call i32 @hidden_zero()
+  %v15 = call i64 @pinned(i64 ptrtoint ([257 x <2 x i32>] addrspace(1)* @log2_table_f32 to i64), i32 %v14)
+  %v16 = inttoptr i64 %v15 to <2 x i32> addrspace(1)*
+  %v17 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v16, i64 %v13
+  %v18 = load <2 x i32>, <2 x i32> addrspace(1)* %v17, align 8, !invariant.load !{}
+  %v19 = extractelement <2 x i32> %v18, i32 0
+  %v20 = bitcast i32 %v19 to float
+  %v21 = extractelement <2 x i32> %v18, i32 1
+  %v22 = bitcast i32 %v21 to float
+  %v23 = sitofp i32 %v3 to float
+  %v24 = call float @llvm.fma.f32(float %v23, float 0x3E80000000000000, float %v20)
+  %v25 = add i32 %v14, -591777469
+  %v26 = bitcast i32 %v25 to float
+  %v27 = call float @llvm.fma.f32(float %v26, float %v11, float 0x42AEC70E80000000)
+  %v28 = call float @llvm.fma.f32(float %v27, float %v11, float 0xC1C7154760000000)
+  %v29 = call float @llvm.fma.f32(float %v28, float %v11, float 0x3F44ADE780000000)
+  %v30 = call float @llvm.fma.f32(float %v29, float %v11, float %v22)
+  %v31 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v24, float %v30) #0
+  %v32 = call float @llvm.fma.f32(float %v11, float 0x40E7154760000000, float %v31)
+  %v33 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v24, float %v32) #0
+  %v34 = call float @llvm.fma.f32(float %v11, float 0x40E7154760000000, float %v33)
+  %v35 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v34, float %v30) #0
+  %v36 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v32, float 0xBE4EC10C00000000) #0
+  %v37 = call float @llvm.fma.f32(float 0x3FD3441360000000, float %v35, float %v36)
+  %v38 = call float @llvm.fma.f32(float %v32, float 0x3FD3441360000000, float %v37)
+  %v39 = sub i32 %v2, 8388608
+  %v40 = icmp ult i32 %v39, 2130706432
+  %v41 = xor i1 %v40, true
+  br i1 %v41, label %v42, label %v43, !prof !{!"branch_weights", i32 1, i32 2000}
+v42:
+  %v44 = call float @faithful_log10_f32_log_edge_51(float %v1)
+  br label %v43
+v43:
+  %v45 = phi float [%v38, %entry], [%v44, %v42]
+  ret float %v45
+}
+
+define internal double @faithful_log10_f64_log_edge_58(double %v1) noinline #0 {
+entry:
+  %v2 = bitcast double %v1 to i64
+  %v3 = and i64 %v2, 9218868437227405312
+  %v4 = lshr i64 %v3, 52
+  %v5 = icmp eq i64 %v4, 0
+  %v6 = select i1 %v5, double 0x3FF0000000000000, double 0x0000000000000000
+  %v7 = bitcast double %v6 to i64
+  %v8 = or i64 %v2, %v7
+  %v9 = and i64 %v8, 9223372036854775807
+  %v10 = bitcast i64 %v9 to double
+  %v11 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double %v6) #0
+  %v12 = bitcast double %v11 to i64
+  %v13 = sub i64 %v12, 4604544271217802189
+  %v14 = and i64 %v13, -4503599627370496
+  %v15 = sub i64 %v12, %v14
+  %v16 = bitcast i64 %v15 to double
+  %v17 = lshr i64 %v14, 32
+  %v18 = trunc i64 %v17 to i32
+  %v19 = sitofp i32 %v18 to double
+  %v20 = call double @llvm.fma.f64(double %v6, double 0xC1CFF00000000000, double %v19)
+  %v21 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v16, double 0x3FF0000000000000) #0
+  %v22 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v16, double 0x3FF0000000000000) #0
+  %v23 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v22) #0
+  %v24 = fsub double -0.0, %v22
+  %v25 = call double @llvm.fma.f64(double %v24, double %v23, double 0x3FF0000000000000)
+  %v26 = call double @llvm.fma.f64(double %v25, double %v25, double %v25)
+  %v27 = call double @llvm.fma.f64(double %v23, double %v26, double %v23)
+  %v28 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v21, double %v27) #0
+  %v29 = fsub double -0.0, %v28
+  %v30 = call double @llvm.fma.f64(double %v28, double 0xC000000000000000, double %v21)
+  %v31 = call double @llvm.fma.f64(double %v29, double %v21, double %v30)
+  %v32 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double %v27) #0
+  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v28, double %v28) #0
+  %v34 = fsub double -0.0, %v33
+  %v35 = call double @llvm.fma.f64(double %v28, double %v28, double %v34)
+  %v36 = call double @llvm.fma.f64(double %v28, double %v32, double %v35)
+  %v37 = call double @llvm.fma.f64(double %v28, double %v32, double %v36)
+  %v38 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v33, double 0x3FC8772D7B244BCD)
+  %v39 = call double @llvm.fma.f64(double %v38, double %v33, double 0x3FCC6A2A5D8D1A56)
+  %v40 = call double @llvm.fma.f64(double %v39, double %v33, double 0x3FD0C9A5964BA9BD)
+  %v41 = call double @llvm.fma.f64(double %v40, double %v33, double 0x3FD484B14491108D)
+  %v42 = call double @llvm.fma.f64(double %v41, double %v33, double 0x3FDA61762A707305)
+  %v43 = call double @llvm.fma.f64(double %v42, double %v33, double 0x3FE2776C50EF9FD5)
+  %v44 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v43) #0
+  %v45 = call double @llvm.fma.f64(double %v42, double %v33, double %v44)
+  %v46 = call double @llvm.fma.f64(double %v43, double %v33, double 0x3FEEC709DC3A03FC)
+  %v47 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v46) #0
+  %v48 = call double @llvm.fma.f64(double %v43, double %v33, double %v47)
+  %v49 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v48, double 0x3C8786EB6AA0A0B4) #0
+  %v50 = call double @llvm.fma.f64(double %v43, double %v37, double %v49)
+  %v51 = call double @llvm.fma.f64(double %v33, double %v45, double %v50)
+  %v52 = call double @llvm.fma.f64(double %v46, double %v33, double 0x40071547652B82FE)
+  %v53 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v52) #0
+  %v54 = call double @llvm.fma.f64(double %v46, double %v33, double %v53)
+  %v55 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v54, double 0x3C877B10931339C0) #0
+  %v56 = call double @llvm.fma.f64(double %v46, double %v37, double %v55)
+  %v57 = call double @llvm.fma.f64(double %v33, double %v51, double %v56)
+  %v58 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v52, double %v28) #0
+  %v59 = call double @llvm.fma.f64(double %v20, double 0x3EB0000000000000, double %v58)
+  %v60 = fsub double -0.0, %v59
+  %v61 = call double @llvm.fma.f64(double %v20, double 0x3EB0000000000000, double %v60)
+  %v62 = call double @llvm.fma.f64(double %v52, double %v28, double %v61)
+  %v63 = call double @llvm.fma.f64(double %v52, double %v32, double %v62)
+  %v64 = call double @llvm.fma.f64(double %v28, double %v57, double %v63)
+  %v65 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v59, double 0xBC49DC1DA994FD21) #0
+  %v66 = call double @llvm.fma.f64(double 0x3FD34413509F79FF, double %v64, double %v65)
+  %v67 = call double @llvm.fma.f64(double %v59, double 0x3FD34413509F79FF, double %v66)
+  %v68 = fcmp olt double %v11, 0x7FF0000000000000
+  %v69 = select i1 %v68, double %v67, double %v11
+  %v70 = fcmp oeq double %v11, 0x0000000000000000
+  %v71 = select i1 %v70, double 0xFFF0000000000000, double %v69
+  %v72 = icmp ult i64 -9223372036854775808, %v2
+  %v73 = select i1 %v72, double 0x7FF8000000000000, double %v71
+  ret double %v73
+}
+
+; logarithm, error below 0.796 ulp
+define internal double @faithful_log10_f64(double %v1) alwaysinline #0 {
+entry:
+  %v2 = bitcast double %v1 to i64
+  %v3 = and i64 %v2, 4503599627370495
+  %v4 = lshr i64 %v2, 32
+  %v5 = trunc i64 %v4 to i32
+  %v6 = or i64 %v3, 4607182418800017408
+  %v7 = bitcast i64 %v6 to double
+  %v8 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v7) #0
+  %v9 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x42A8000000000000) #0
+  %v10 = bitcast double %v9 to i64
+  %v11 = trunc i64 %v10 to i32
+  %v12 = and i32 %v5, 2146435072
+  %v13 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v9, double 0x42A8000000000000) #0
+  %v14 = call double @llvm.fma.f64(double %v7, double %v13, double 0xBFF0000000000000)
+  %v15 = zext i32 %v11 to i64
+  %v16 = sub i64 %v15, 256
+  %v17 = call i32 @hidden_zero()
+  %v18 = call i64 @pinned(i64 ptrtoint ([257 x <2 x i64>] addrspace(1)* @log2_table_f64 to i64), i32 %v17)
+  %v19 = inttoptr i64 %v18 to <2 x i64> addrspace(1)*
+  %v20 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v19, i64 %v16
+  %v21 = load <2 x i64>, <2 x i64> addrspace(1)* %v20, align 16, !invariant.load !{}
+  %v22 = extractelement <2 x i64> %v21, i32 0
+  %v23 = bitcast i64 %v22 to double
+  %v24 = extractelement <2 x i64> %v21, i32 1
+  %v25 = bitcast i64 %v24 to double
+  %v26 = sitofp i32 %v12 to double
+  %v27 = call double @llvm.fma.f64(double %v26, double 0x3EB0000000000000, double %v23)
+  %v28 = call double @llvm.fma.f64(double 0xBFCEC70600000000, double %v14, double 0x3FD2777100000000)
+  %v29 = call double @llvm.fma.f64(double %v28, double %v14, double 0xBFD71547652D64B1)
+  %v30 = call double @llvm.fma.f64(double %v29, double %v14, double 0x3FDEC709DC399FA2)
+  %v31 = call double @llvm.fma.f64(double %v30, double %v14, double 0xBFE71547652B82FE)
+  %v32 = call double @llvm.fma.f64(double %v31, double %v14, double 0x3C77B979A2D169A8)
+  %v33 = call double @llvm.fma.f64(double %v32, double %v14, double %v25)
+  %v34 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v27, double %v33) #0
+  %v35 = call double @llvm.fma.f64(double %v14, double 0x3FF71547652B82FE, double %v34)
+  %v36 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v27, double %v35) #0
+  %v37 = call double @llvm.fma.f64(double %v14, double 0x3FF71547652B82FE, double %v36)
+  %v38 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v37, double %v33) #0
+  %v39 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v35, double 0xBC49DC1DA994FD21) #0
+  %v40 = call double @llvm.fma.f64(double 0x3FD34413509F79FF, double %v38, double %v39)
+  %v41 = call double @llvm.fma.f64(double %v35, double 0x3FD34413509F79FF, double %v40)
+  %v42 = sub i32 %v5, 1048576
+  %v43 = icmp ult i32 %v42, 2145386496
+  %v44 = xor i1 %v43, true
+  br i1 %v44, label %v45, label %v46, !prof !{!"branch_weights", i32 1, i32 2000}
+v45:
+  %v47 = call double @faithful_log10_f64_log_edge_58(double %v1)
+  br label %v46
+v46:
+  %v48 = phi double [%v41, %entry], [%v47, %v45]
+  ret double %v48
+}
+
+; bits, correctly rounded
+define internal float @faithful_frexp_fraction_f32(float %v1) alwaysinline #0 {
+entry:
+  %v2 = bitcast float %v1 to i32
+  %v3 = and i32 %v2, 2139095040
+  %v4 = lshr i32 %v3, 23
+  %v5 = icmp eq i32 %v4, 0
+  %v6 = select i1 %v5, float 0x3FF0000000000000, float 0x0000000000000000
+  %v7 = bitcast float %v6 to i32
+  %v8 = or i32 %v2, %v7
+  %v9 = and i32 %v8, 2147483647
+  %v10 = bitcast i32 %v9 to float
+  %v11 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v10, float %v6) #0
+  %v12 = bitcast float %v11 to i32
+  %v13 = and i32 %v12, 8388607
+  %v14 = or i32 %v13, 1065353216
+  %v15 = and i32 %v12, 2139095040
+  %v16 = lshr i32 %v15, 23
+  %v17 = sub i32 %v16, 127
+  %v18 = add i32 %v17, -126
+  %v19 = select i1 %v5, i32 %v18, i32 %v17
+  %v20 = sub i32 %v19, -149
+  %v21 = icmp ult i32 %v20, 277
+  %v22 = lshr i32 %v14, 23
+  %v23 = add i32 %v22, -1
+  %v24 = icmp sgt i32 %v23, -25
+  %v25 = select i1 %v24, i32 %v23, i32 -25
+  %v26 = icmp slt i32 %v25, 255
+  %v27 = select i1 %v26, i32 %v25, i32 255
+  %v28 = shl i32 %v27, 23
+  %v29 = and i32 %v14, 8388607
+  %v30 = add i32 %v28, %v29
+  %v31 = icmp slt i32 %v30, 2139095040
+  %v32 = select i1 %v31, i32 %v30, i32 2139095040
+  %v33 = add i32 %v32, 1056964608
+  %v34 = bitcast i32 %v33 to float
+  %v35 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v34, float 0x3FF0000000000000) #0
+  %v36 = bitcast float %v35 to i32
+  %v37 = sub i32 %v36, 1065353216
+  %v38 = icmp sgt i32 %v32, %v37
+  %v39 = select i1 %v38, i32 %v32, i32 %v37
+  %v40 = and i32 %v2, -2147483648
+  %v41 = or i32 %v39, %v40
+  %v42 = bitcast i32 %v41 to float
+  %v43 = select i1 %v21, float %v42, float %v1
+  ret float %v43
+}
+
+; bits, correctly rounded
+define internal double @faithful_frexp_fraction_f64(double %v1) alwaysinline #0 {
+entry:
+  %v2 = bitcast double %v1 to i64
+  %v3 = and i64 %v2, 9218868437227405312
+  %v4 = lshr i64 %v3, 52
+  %v5 = icmp eq i64 %v4, 0
+  %v6 = select i1 %v5, double 0x3FF0000000000000, double 0x0000000000000000
+  %v7 = bitcast double %v6 to i64
+  %v8 = or i64 %v2, %v7
+  %v9 = and i64 %v8, 9223372036854775807
+  %v10 = bitcast i64 %v9 to double
+  %v11 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double %v6) #0
+  %v12 = bitcast double %v11 to i64
+  %v13 = and i64 %v12, 4503599627370495
+  %v14 = or i64 %v13, 4607182418800017408
+  %v15 = and i64 %v12, 9218868437227405312
+  %v16 = lshr i64 %v15, 52
+  %v17 = sub i64 %v16, 1023
+  %v18 = add i64 %v17, -1022
+  %v19 = select i1 %v5, i64 %v18, i64 %v17
+  %v20 = sub i64 %v19, -1074
+  %v21 = icmp ult i64 %v20, 2098
+  %v22 = lshr i64 %v14, 52
+  %v23 = add i64 %v22, -1
+  %v24 = icmp sgt i64 %v23, -54
+  %v25 = select i1 %v24, i64 %v23, i64 -54
+  %v26 = icmp slt i64 %v25, 2047
+  %v27 = select i1 %v26, i64 %v25, i64 2047
+  %v28 = shl i64 %v27, 52
+  %v29 = and i64 %v14, 4503599627370495
+  %v30 = add i64 %v28, %v29
+  %v31 = icmp slt i64 %v30, 9218868437227405312
+  %v32 = select i1 %v31, i64 %v30, i64 9218868437227405312
+  %v33 = add i64 %v32, 4602678819172646912
+  %v34 = bitcast i64 %v33 to double
+  %v35 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v34, double 0x3FF0000000000000) #0
+  %v36 = bitcast double %v35 to i64
+  %v37 = sub i64 %v36, 4607182418800017408
+  %v38 = icmp slt i64 %v32, 4503599627370496
+  %v39 = select i1 %v38, i64 %v37, i64 %v32
+  %v40 = and i64 %v2, -9223372036854775808
+  %v41 = or i64 %v39, %v40
+  %v42 = bitcast i64 %v41 to double
+  %v43 = select i1 %v21, double %v42, double %v1
+  ret double %v43
+}
+
+; bits, correctly rounded
+define internal i32 @faithful_ilogb_f32(float %v1) alwaysinline #0 {
+entry:
+  %v2 = bitcast float %v1 to i32
+  %v3 = and i32 %v2, 2139095040
+  %v4 = lshr i32 %v3, 23
+  %v5 = icmp eq i32 %v4, 0
+  %v6 = select i1 %v5, float 0x3FF0000000000000, float 0x0000000000000000
+  %v7 = bitcast float %v6 to i32
+  %v8 = or i32 %v2, %v7
+  %v9 = and i32 %v8, 2147483647
+  %v10 = bitcast i32 %v9 to float
+  %v11 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v10, float %v6) #0
+  %v12 = bitcast float %v11 to i32
+  %v13 = and i32 %v12, 2139095040
+  %v14 = lshr i32 %v13, 23
+  %v15 = sub i32 %v14, 127
+  %v16 = add i32 %v15, -126
+  %v17 = select i1 %v5, i32 %v16, i32 %v15
+  %v18 = and i32 %v2, 2147483647
+  %v19 = bitcast i32 %v18 to float
+  %v20 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v1) #0
+  %v21 = fcmp oeq float %v20, 0x7FF0000000000000
+  %v22 = select i1 %v21, i32 2147483647, i32 -2147483648
+  %v23 = sub i32 %v17, -149
+  %v24 = icmp ult i32 %v23, 277
+  %v25 = select i1 %v24, i32 %v17, i32 %v22
+  ret i32 %v25
+}
+
+; bits, correctly rounded
+define internal i32 @faithful_ilogb_f64(double %v1) alwaysinline #0 {
+entry:
+  %v2 = bitcast double %v1 to i64
+  %v3 = and i64 %v2, 9218868437227405312
+  %v4 = lshr i64 %v3, 52
+  %v5 = icmp eq i64 %v4, 0
+  %v6 = select i1 %v5, double 0x3FF0000000000000, double 0x0000000000000000
+  %v7 = bitcast double %v6 to i64
+  %v8 = or i64 %v2, %v7
+  %v9 = and i64 %v8, 9223372036854775807
+  %v10 = bitcast i64 %v9 to double
+  %v11 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double %v6) #0
+  %v12 = bitcast double %v11 to i64
+  %v13 = and i64 %v12, 9218868437227405312
+  %v14 = lshr i64 %v13, 52
+  %v15 = sub i64 %v14, 1023
+  %v16 = add i64 %v15, -1022
+  %v17 = select i1 %v5, i64 %v16, i64 %v15
+  %v18 = and i64 %v2, 9223372036854775807
+  %v19 = bitcast i64 %v18 to double
+  %v20 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v1) #0
+  %v21 = fcmp oeq double %v20, 0x7FF0000000000000
+  %v22 = select i1 %v21, i32 2147483647, i32 -2147483648
+  %v23 = sub i64 %v17, -1074
+  %v24 = icmp ult i64 %v23, 2098
+  %v25 = trunc i64 %v17 to i32
+  %v26 = select i1 %v24, i32 %v25, i32 %v22
+  ret i32 %v26
+}
+
+; square root, correctly rounded
+define internal float @faithful_sqrt_f32(float %v1) alwaysinline #0 {
+entry:
+  %v2 = call float asm "sqrt.rn.f32 $0, $1; // truepow", "=f,f"(float %v1) #0
+  ret float %v2
+}
+
+; square root, correctly rounded
+define internal double @faithful_sqrt_f64(double %v1) alwaysinline #0 {
+entry:
+  %v2 = call double asm "sqrt.rn.f64 $0, $1; // truepow", "=d,d"(double %v1) #0
+  ret double %v2
+}
+
+define internal float @faithful_rsqrt_f32_power_edge_19(float %v1) noinline #0 {
+entry:
+  %v2 = bitcast float %v1 to i32
+  %v3 = and i32 %v2, 2139095040
+  %v4 = lshr i32 %v3, 23
+  %v5 = icmp eq i32 %v4, 0
+  %v6 = select i1 %v5, float 0x3FF0000000000000, float 0x0000000000000000
+  %v7 = bitcast float %v6 to i32
+  %v8 = or i32 %v2, %v7
+  %v9 = and i32 %v8, 2147483647
+  %v10 = bitcast i32 %v9 to float
+  %v11 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v10, float %v6) #0
+  %v12 = bitcast float %v11 to i32
+  %v13 = and i32 %v12, 8388607
+  %v14 = or i32 %v13, 1065353216
+  %v15 = and i32 %v12, 2139095040
+  %v16 = lshr i32 %v15, 23
+  %v17 = sub i32 %v16, 127
+  %v18 = add i32 %v17, -126
+  %v19 = select i1 %v5, i32 %v18, i32 %v17
+  %v20 = icmp slt i32 %v19, 127
+  %v21 = select i1 %v20, i32 %v19, i32 127
+  %v22 = and i32 %v21, 1
+  %v23 = shl i32 %v22, 23
+  %v24 = add i32 %v14, %v23
+  %v25 = bitcast i32 %v24 to float
+  %v26 = ashr i32 %v21, 1
+  %v27 = call float asm "rsqrt.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v25) #0
+  %v28 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v25, float %v27) #0
+  %v29 = fsub float -0.0, %v28
+  %v30 = call float @llvm.fma.f32(float %v25, float %v27, float %v29)
+  %v31 = fsub float -0.0, %v27
+  %v32 = call float @llvm.fma.f32(float %v28, float %v31, float 0x3FF0000000000000)
+  %v33 = call float @llvm.fma.f32(float %v31, float %v30, float %v32)
+  %v34 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v27, float 0x3FE0000000000000) #0
+  %v35 = call float @llvm.fma.f32(float %v34, float %v33, float %v27)
+  %v36 = mul i32 %v26, -1
+  %v37 = bitcast float %v35 to i32
+  %v38 = lshr i32 %v37, 23
+  %v39 = add i32 %v38, %v36
+  %v40 = icmp sgt i32 %v39, -25
+  %v41 = select i1 %v40, i32 %v39, i32 -25
+  %v42 = icmp slt i32 %v41, 255
+  %v43 = select i1 %v42, i32 %v41, i32 255
+  %v44 = shl i32 %v43, 23
+  %v45 = and i32 %v37, 8388607
+  %v46 = add i32 %v44, %v45
+  %v47 = icmp slt i32 %v46, 2139095040
+  %v48 = select i1 %v47, i32 %v46, i32 2139095040
+  %v49 = add i32 %v48, 1056964608
+  %v50 = bitcast i32 %v49 to float
+  %v51 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v50, float 0x3FF0000000000000) #0
+  %v52 = bitcast float %v51 to i32
+  %v53 = sub i32 %v52, 1065353216
+  %v54 = icmp sgt i32 %v48, %v53
+  %v55 = select i1 %v54, i32 %v48, i32 %v53
+  %v56 = bitcast i32 %v55 to float
+  %v57 = xor i32 %v12, 2139095040
+  %v58 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v11, float 0x4000000000000000) #0
+  %v59 = fcmp oeq float %v58, %v11
+  %v60 = bitcast i32 %v57 to float
+  %v61 = select i1 %v59, float %v60, float %v56
+  %v62 = fcmp uno float %v1, %v1
+  %v63 = icmp ult i32 -2147483648, %v2
+  %v64 = xor i1 %v62, true
+  %v65 = and i1 %v63, %v64
+  %v66 = xor i1 %v62, %v65
+  %v67 = select i1 %v66, float 0x7FF8000000000000, float %v61
+  %v68 = and i32 -2147483648, %v2
+  %v69 = bitcast float %v67 to i32
+  %v70 = or i32 %v69, %v68
+  %v71 = bitcast i32 %v70 to float
+  ret float %v71
+}
+
+; constant exponent, error below 0.752 ulp
+define internal float @faithful_rsqrt_f32(float %v1) alwaysinline #0 {
+entry:
+  %v2 = fcmp olt float 0x3AE0000000000000, %v1
+  %v3 = fcmp olt float %v1, 0x4500000000000000
+  %v4 = and i1 %v2, %v3
+  %v5 = xor i1 %v4, true
+  %v6 = call float asm "rsqrt.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v1) #0
+  %v7 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v1, float %v6) #0
+  %v8 = fsub float -0.0, %v7
+  %v9 = call float @llvm.fma.f32(float %v1, float %v6, float %v8)
+  %v10 = fsub float -0.0, %v6
+  %v11 = call float @llvm.fma.f32(float %v7, float %v10, float 0x3FF0000000000000)
+  %v12 = call float @llvm.fma.f32(float %v10, float %v9, float %v11)
+  %v13 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v6, float 0x3FE0000000000000) #0
+  %v14 = call float @llvm.fma.f32(float %v13, float %v12, float %v6)
+  br i1 %v5, label %v15, label %v16, !prof !{!"branch_weights", i32 1, i32 2000}
+v15:
+  %v17 = call float @faithful_rsqrt_f32_power_edge_19(float %v1)
+  br label %v16
+v16:
+  %v18 = phi float [%v14, %entry], [%v17, %v15]
+  ret float %v18
+}
+
+define internal double @faithful_rsqrt_f64_power_edge_26(double %v1) noinline #0 {
+entry:
+  %v2 = bitcast double %v1 to i64
+  %v3 = and i64 %v2, 9218868437227405312
+  %v4 = lshr i64 %v3, 52
+  %v5 = icmp eq i64 %v4, 0
+  %v6 = select i1 %v5, double 0x3FF0000000000000, double 0x0000000000000000
+  %v7 = bitcast double %v6 to i64
+  %v8 = or i64 %v2, %v7
+  %v9 = and i64 %v8, 9223372036854775807
+  %v10 = bitcast i64 %v9 to double
+  %v11 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double %v6) #0
+  %v12 = bitcast double %v11 to i64
+  %v13 = and i64 %v12, 4503599627370495
+  %v14 = or i64 %v13, 4607182418800017408
+  %v15 = and i64 %v12, 9218868437227405312
+  %v16 = lshr i64 %v15, 52
+  %v17 = sub i64 %v16, 1023
+  %v18 = add i64 %v17, -1022
+  %v19 = select i1 %v5, i64 %v18, i64 %v17
+  %v20 = icmp slt i64 %v19, 1023
+  %v21 = select i1 %v20, i64 %v19, i64 1023
+  %v22 = and i64 %v21, 1
+  %v23 = shl i64 %v22, 52
+  %v24 = add i64 %v14, %v23
+  %v25 = bitcast i64 %v24 to double
+  %v26 = ashr i64 %v21, 1
+  %v27 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v25) #0
+  %v28 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double %v27) #0
+  %v29 = fsub double -0.0, %v28
+  %v30 = call double @llvm.fma.f64(double %v29, double %v27, double 0x3FF0000000000000)
+  %v31 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v27, double %v30) #0
+  %v32 = call double @llvm.fma.f64(double %v30, double 0x3FD8000000000000, double 0x3FE0000000000000)
+  %v33 = call double @llvm.fma.f64(double %v31, double %v32, double %v27)
+  %v34 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double %v33) #0
+  %v35 = fsub double -0.0, %v34
+  %v36 = call double @llvm.fma.f64(double %v25, double %v33, double %v35)
+  %v37 = fsub double -0.0, %v33
+  %v38 = call double @llvm.fma.f64(double %v34, double %v37, double 0x3FF0000000000000)
+  %v39 = call double @llvm.fma.f64(double %v37, double %v36, double %v38)
+  %v40 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double 0x3FE0000000000000) #0
+  %v41 = call double @llvm.fma.f64(double %v40, double %v39, double %v33)
+  %v42 = mul i64 %v26, -1
+  %v43 = bitcast double %v41 to i64
+  %v44 = lshr i64 %v43, 52
+  %v45 = add i64 %v44, %v42
+  %v46 = icmp sgt i64 %v45, -54
+  %v47 = select i1 %v46, i64 %v45, i64 -54
+  %v48 = icmp slt i64 %v47, 2047
+  %v49 = select i1 %v48, i64 %v47, i64 2047
+  %v50 = shl i64 %v49, 52
+  %v51 = and i64 %v43, 4503599627370495
+  %v52 = add i64 %v50, %v51
+  %v53 = icmp slt i64 %v52, 9218868437227405312
+  %v54 = select i1 %v53, i64 %v52, i64 9218868437227405312
+  %v55 = add i64 %v54, 4602678819172646912
+  %v56 = bitcast i64 %v55 to double
+  %v57 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v56, double 0x3FF0000000000000) #0
+  %v58 = bitcast double %v57 to i64
+  %v59 = sub i64 %v58, 4607182418800017408
+  %v60 = icmp slt i64 %v54, 4503599627370496
+  %v61 = select i1 %v60, i64 %v59, i64 %v54
+  %v62 = bitcast i64 %v61 to double
+  %v63 = xor i64 %v12, 9218868437227405312
+  %v64 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v11, double 0x4000000000000000) #0
+  %v65 = fcmp oeq double %v64, %v11
+  %v66 = bitcast i64 %v63 to double
+  %v67 = select i1 %v65, double %v66, double %v62
+  %v68 = fcmp uno double %v1, %v1
+  %v69 = icmp ult i64 -9223372036854775808, %v2
+  %v70 = xor i1 %v68, true
+  %v71 = and i1 %v69, %v70
+  %v72 = xor i1 %v68, %v71
+  %v73 = select i1 %v72, double 0x7FF8000000000000, double %v67
+  %v74 = and i64 -9223372036854775808, %v2
+  %v75 = bitcast double %v73 to i64
+  %v76 = or i64 %v75, %v74
+  %v77 = bitcast i64 %v76 to double
+  ret double %v77
+}
+
+; constant exponent, error below 0.751 ulp
+define internal double @faithful_rsqrt_f64(double %v1) alwaysinline #0 {
+entry:
+  %v2 = fcmp olt double 0x04B0000000000000, %v1
+  %v3 = fcmp olt double %v1, 0x7B30000000000000
+  %v4 = and i1 %v2, %v3
+  %v5 = xor i1 %v4, true
+  %v6 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v1) #0
+  %v7 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double %v6) #0
+  %v8 = fsub double -0.0, %v7
+  %v9 = call double @llvm.fma.f64(double %v8, double %v6, double 0x3FF0000000000000)
+  %v10 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v6, double %v9) #0
+  %v11 = call double @llvm.fma.f64(double %v9, double 0x3FD8000000000000, double 0x3FE0000000000000)
+  %v12 = call double @llvm.fma.f64(double %v10, double %v11, double %v6)
+  %v13 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v1, double %v12) #0
+  %v14 = fsub double -0.0, %v13
+  %v15 = call double @llvm.fma.f64(double %v1, double %v12, double %v14)
+  %v16 = fsub double -0.0, %v12
+  %v17 = call double @llvm.fma.f64(double %v13, double %v16, double 0x3FF0000000000000)
+  %v18 = call double @llvm.fma.f64(double %v16, double %v15, double %v17)
+  %v19 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v12, double 0x3FE0000000000000) #0
+  %v20 = call double @llvm.fma.f64(double %v19, double %v18, double %v12)
+  br i1 %v5, label %v21, label %v22, !prof !{!"branch_weights", i32 1, i32 2000}
+v21:
+  %v23 = call double @faithful_rsqrt_f64_power_edge_26(double %v1)
+  br label %v22
+v22:
+  %v24 = phi double [%v20, %entry], [%v23, %v21]
+  ret double %v24
+}
+
+define internal float @faithful_cbrt_f32_pow_edge_21(float %v1, float %v2, float %v3, float %v4, float %v5) noinline #0 {
+entry:
+  %v6 = bitcast float %v1 to i32
+  %v7 = and i32 -2147483648, %v6
+  %v8 = and i32 %v6, 2139095040
+  %v9 = sub i32 %v8, 8388608
+  %v10 = icmp ult i32 %v9, 2130706432
+  %v11 = bitcast float %v3 to i32
+  %v12 = and i32 %v11, 2147483647
+  %v13 = bitcast i32 %v12 to float
+  %v14 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v3) #0
+  %v15 = fcmp olt float %v14, 0x7FF0000000000000
+  %v16 = and i1 %v10, %v15
+  %v17 = xor i1 %v16, true
+  %v18 = bitcast float %v2 to i32
+  %v19 = shl i32 %v18, 19
+  %v20 = and i32 %v19, 8388607
+  %v21 = bitcast float %v4 to i32
+  %v22 = add i32 %v21, %v20
+  %v23 = bitcast i32 %v22 to float
+  %v24 = call float @llvm.fma.f32(float %v23, float %v5, float %v23)
+  %v25 = bitcast float %v24 to i32
+  %v26 = and i32 %v19, -8388608
+  %v27 = add i32 %v25, %v26
+  %v28 = add i32 %v27, 1056964608
+  %v29 = bitcast i32 %v28 to float
+  %v30 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v29, float 0x3FF0000000000000) #0
+  %v31 = bitcast float %v30 to i32
+  %v32 = sub i32 %v31, 1065353216
+  %v33 = icmp sgt i32 %v27, %v32
+  %v34 = select i1 %v33, i32 %v27, i32 %v32
+  %v35 = icmp slt i32 %v34, 2139095040
+  %v36 = select i1 %v35, i32 %v34, i32 2139095040
+  %v37 = bitcast i32 %v36 to float
+  %v38 = fcmp olt float %v3, 0x4060100000000000
+  %v39 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v3, float 0x7FF0000000000000) #0
+  %v40 = select i1 %v38, float %v37, float %v39
+  %v41 = fcmp olt float %v3, 0xC062E00000000000
+  %v42 = select i1 %v41, float 0x0000000000000000, float %v40
+  %v43 = bitcast float %v42 to i32
+  %v44 = or i32 %v43, %v7
+  %v45 = bitcast i32 %v44 to float
+  br i1 %v17, label %v46, label %v47, !prof !{!"branch_weights", i32 1, i32 2000}
+v46:
+  %v48 = bitcast float %v1 to i32
+  %v49 = icmp slt i32 %v48, 0
+  %v50 = and i32 %v48, 2139095040
+  %v51 = sub i32 %v50, 8388608
+  %v52 = icmp ult i32 %v51, 2130706432
+  %v53 = and i1 %v49, %v52
+  %v54 = lshr i32 %v50, 23
+  %v55 = icmp eq i32 %v54, 0
+  %v56 = select i1 %v55, float 0x3FF0000000000000, float 0x0000000000000000
+  %v57 = bitcast float %v56 to i32
+  %v58 = or i32 %v48, %v57
+  %v59 = and i32 %v58, 2147483647
+  %v60 = bitcast i32 %v59 to float
+  %v61 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v60, float %v56) #0
+  %v62 = fcmp olt float 0x3FF0000000000000, %v61
+  %v63 = select i1 %v62, float 0x7FF0000000000000, float 0x0000000000000000
+  %v64 = fcmp oeq float %v61, 0x3FF0000000000000
+  %v65 = select i1 %v64, float 0x3FF0000000000000, float %v63
+  %v66 = fcmp uno float %v1, %v1
+  %v67 = select i1 %v66, float 0x7FF8000000000000, float %v65
+  %v68 = and i32 -2147483648, %v48
+  %v69 = bitcast float %v67 to i32
+  %v70 = or i32 %v69, %v68
+  %v71 = bitcast i32 %v70 to float
+  %v72 = shl i32 %v48, 1
+  %v73 = sub i32 %v72, 1
+  %v74 = icmp ult i32 %v73, 16777214
+  %v75 = or i1 %v74, %v53
+  br i1 %v75, label %v76, label %v77, !prof !{!"branch_weights", i32 1, i32 2000}
+v76:
+  %v78 = bitcast float %v1 to i32
+  %v79 = and i32 %v78, 2139095040
+  %v80 = lshr i32 %v79, 23
+  %v81 = icmp eq i32 %v80, 0
+  %v82 = select i1 %v81, float 0x3FF0000000000000, float 0x0000000000000000
+  %v83 = bitcast float %v82 to i32
+  %v84 = or i32 %v78, %v83
+  %v85 = and i32 %v84, 2147483647
+  %v86 = bitcast i32 %v85 to float
+  %v87 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v86, float %v82) #0
+  %v88 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v87, float %v87) #0
+  %v89 = fcmp oeq float %v88, %v87
+  %v90 = select i1 %v89, float 0x4000000000000000, float 0x3FD5555560000000
+  %v91 = bitcast float %v87 to i32
+  %v92 = sub i32 %v91, 1060439283
+  %v93 = and i32 %v92, -8388608
+  %v94 = sub i32 %v91, %v93
+  %v95 = bitcast i32 %v94 to float
+  %v96 = sitofp i32 %v93 to float
+  %v97 = call float @llvm.fma.f32(float %v82, float 0xC1CF800000000000, float %v96)
+  %v98 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v95, float 0x3FF0000000000000) #0
+  %v99 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v95, float 0x3FF0000000000000) #0
+  %v100 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v99) #0
+  %v101 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v98, float %v100) #0
+  %v102 = fsub float -0.0, %v101
+  %v103 = call float @llvm.fma.f32(float %v101, float 0xC000000000000000, float %v98)
+  %v104 = call float @llvm.fma.f32(float %v102, float %v98, float %v103)
+  %v105 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v104, float %v100) #0
+  %v106 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v101, float %v101) #0
+  %v107 = fsub float -0.0, %v106
+  %v108 = call float @llvm.fma.f32(float %v101, float %v101, float %v107)
+  %v109 = call float @llvm.fma.f32(float %v101, float %v105, float %v108)
+  %v110 = call float @llvm.fma.f32(float %v101, float %v105, float %v109)
+  %v111 = call float @llvm.fma.f32(float 0x3FD59BA5E0000000, float %v106, float 0x3FDA5C0EC0000000)
+  %v112 = call float @llvm.fma.f32(float %v111, float %v106, float 0x3FE2776FA0000000)
+  %v113 = call float @llvm.fma.f32(float %v112, float %v106, float 0x3FEEC709E0000000)
+  %v114 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x3FEEC709E0000000, float %v113) #0
+  %v115 = call float @llvm.fma.f32(float %v112, float %v106, float %v114)
+  %v116 = call float @llvm.fma.f32(float %v113, float %v106, float 0x4007154760000000)
+  %v117 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x4007154760000000, float %v116) #0
+  %v118 = call float @llvm.fma.f32(float %v113, float %v106, float %v117)
+  %v119 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v118, float 0x3E64AAF380000000) #0
+  %v120 = call float @llvm.fma.f32(float %v113, float %v110, float %v119)
+  %v121 = call float @llvm.fma.f32(float %v106, float %v115, float %v120)
+  %v122 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v116, float %v101) #0
+  %v123 = call float @llvm.fma.f32(float %v97, float 0x3E80000000000000, float %v122)
+  %v124 = fsub float -0.0, %v123
+  %v125 = call float @llvm.fma.f32(float %v97, float 0x3E80000000000000, float %v124)
+  %v126 = call float @llvm.fma.f32(float %v116, float %v101, float %v125)
+  %v127 = call float @llvm.fma.f32(float %v116, float %v105, float %v126)
+  %v128 = call float @llvm.fma.f32(float %v101, float %v121, float %v127)
+  %v129 = call float @llvm.fma.f32(float %v90, float %v123, float 0x4128000000000000)
+  %v130 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v129, float 0x4128000000000000) #0
+  %v131 = fsub float -0.0, %v130
+  %v132 = call float @llvm.fma.f32(float %v90, float %v123, float %v131)
+  %v133 = call float @llvm.fma.f32(float %v90, float %v128, float %v132)
+  %v134 = call float @llvm.fma.f32(float %v123, float 0xBE45555560000000, float %v133)
+  %v135 = bitcast float %v129 to i32
+  %v136 = and i32 %v135, 15
+  %v137 = zext i32 %v136 to i64
+  %v138 = call i32 @hidden_zero()
+  %v139 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64), i32 %v138)
+  %v140 = inttoptr i64 %v139 to <2 x i32> addrspace(1)*
+  %v141 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v140, i64 %v137
+  %v142 = load <2 x i32>, <2 x i32> addrspace(1)* %v141, align 8, !invariant.load !{}
+  %v143 = extractelement <2 x i32> %v142, i32 0
+  %v144 = bitcast i32 %v143 to float
+  %v145 = extractelement <2 x i32> %v142, i32 1
+  %v146 = bitcast i32 %v145 to float
+  %v147 = call float @llvm.fma.f32(float 0x3FAC6AD9E0000000, float %v134, float 0x3FCEBFF940000000)
+  %v148 = call float @llvm.fma.f32(float %v147, float %v134, float 0x3FE62E4300000000)
+  %v149 = call float @llvm.fma.f32(float %v148, float %v134, float %v146)
+  %v150 = shl i32 %v135, 19
+  %v151 = and i32 %v150, 8388607
+  %v152 = bitcast float %v144 to i32
+  %v153 = add i32 %v152, %v151
+  %v154 = bitcast i32 %v153 to float
+  %v155 = call float @llvm.fma.f32(float %v154, float %v149, float %v154)
+  %v156 = bitcast float %v155 to i32
+  %v157 = and i32 %v150, -8388608
+  %v158 = add i32 %v156, %v157
+  %v159 = add i32 %v158, 1056964608
+  %v160 = bitcast i32 %v159 to float
+  %v161 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v160, float 0x3FF0000000000000) #0
+  %v162 = bitcast float %v161 to i32
+  %v163 = sub i32 %v162, 1065353216
+  %v164 = icmp sgt i32 %v158, %v163
+  %v165 = select i1 %v164, i32 %v158, i32 %v163
+  %v166 = icmp slt i32 %v165, 2139095040
+  %v167 = select i1 %v166, i32 %v165, i32 2139095040
+  %v168 = bitcast i32 %v167 to float
+  %v169 = fcmp olt float %v130, 0x4060100000000000
+  %v170 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v130, float 0x7FF0000000000000) #0
+  %v171 = select i1 %v169, float %v168, float %v170
+  %v172 = fcmp olt float %v130, 0xC062E00000000000
+  %v173 = select i1 %v172, float 0x0000000000000000, float %v171
+  %v174 = fcmp uno float %v1, %v1
+  %v175 = select i1 %v174, float 0x7FF8000000000000, float %v173
+  %v176 = and i32 -2147483648, %v78
+  %v177 = bitcast float %v175 to i32
+  %v178 = or i32 %v177, %v176
+  %v179 = bitcast i32 %v178 to float
+  br label %v77
+v77:
+  %v180 = phi float [%v71, %v46], [%v179, %v76]
+  br label %v47
+v47:
+  %v181 = phi float [%v45, %entry], [%v180, %v77]
+  ret float %v181
+}
+
+; log2 and exp2, error below 0.979 ulp
+define internal float @faithful_cbrt_f32(float %v1) alwaysinline #0 {
+entry:
+  %v2 = bitcast float %v1 to i32
+  %v3 = and i32 %v2, 2139095040
+  %v4 = call i32 @hidden_zero()
+  %v5 = add i32 %v4, 1051372203
+  %v6 = bitcast i32 %v5 to float
+  %v7 = call i32 asm "and.b32 $0, $1, $2; // truepow", "=r,r,r"(i32 %v2, i32 2139095040) #0
+  %v8 = sub i32 %v2, %v7
+  %v9 = add i32 %v8, 2113929216
+  %v10 = bitcast i32 %v9 to float
+  %v11 = call float asm "abs.f32 $0, $1; // truepow", "=f,f"(float %v10) #0
+  %v12 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v11) #0
+  %v13 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v12, float 0x3F00000000000000) #0
+  %v14 = bitcast float %v13 to i32
+  %v15 = call float asm "fma.rn.f32 $0, $1, $2, $3; // truepow", "=f,f,f,f"(float %v11, float %v13, float 0xBF00000000000000) #0
+  %v16 = zext i32 %v14 to i64
+  %v17 = sub i64 %v16, 256
+  %v18 = call i64 @pinned(i64 ptrtoint ([257 x <2 x i32>] addrspace(1)* @log2_table_f32 to i64), i32 %v4)
+  %v19 = inttoptr i64 %v18 to <2 x i32> addrspace(1)*
+  %v20 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v19, i64 %v17
+  %v21 = load <2 x i32>, <2 x i32> addrspace(1)* %v20, align 8, !invariant.load !{}
+  %v22 = extractelement <2 x i32> %v21, i32 0
+  %v23 = bitcast i32 %v22 to float
+  %v24 = extractelement <2 x i32> %v21, i32 1
+  %v25 = bitcast i32 %v24 to float
+  %v26 = sitofp i32 %v7 to float
+  %v27 = call float @llvm.fma.f32(float %v26, float 0x3E80000000000000, float %v23)
+  %v28 = add i32 %v4, -591777469
+  %v29 = bitcast i32 %v28 to float
+  %v30 = call float @llvm.fma.f32(float %v29, float %v15, float 0x42AEC70E80000000)
+  %v31 = call float @llvm.fma.f32(float %v30, float %v15, float 0xC1C7154760000000)
+  %v32 = call float @llvm.fma.f32(float %v31, float %v15, float 0x3F44ADE780000000)
+  %v33 = call float @llvm.fma.f32(float %v32, float %v15, float %v25)
+  %v34 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v27, float %v33) #0
+  %v35 = call float @llvm.fma.f32(float %v15, float 0x40E7154760000000, float %v34)
+  %v36 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v27, float %v35) #0
+  %v37 = call float @llvm.fma.f32(float %v15, float 0x40E7154760000000, float %v36)
+  %v38 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v37, float %v33) #0
+  %v39 = call float @llvm.fma.f32(float %v6, float %v35, float 0x4128000000000000)
+  %v40 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v39, float 0x4128000000000000) #0
+  %v41 = fsub float -0.0, %v40
+  %v42 = call float @llvm.fma.f32(float %v6, float %v35, float %v41)
+  %v43 = call float @llvm.fma.f32(float %v6, float %v38, float %v42)
+  %v44 = call float @llvm.fma.f32(float %v35, float 0xBE45555560000000, float %v43)
+  %v45 = bitcast float %v39 to i32
+  %v46 = and i32 %v45, 15
+  %v47 = zext i32 %v46 to i64
+  %v48 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64), i32 %v4)
+  %v49 = inttoptr i64 %v48 to <2 x i32> addrspace(1)*
+  %v50 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v49, i64 %v47
+  %v51 = load <2 x i32>, <2 x i32> addrspace(1)* %v50, align 8, !invariant.load !{}
+  %v52 = extractelement <2 x i32> %v51, i32 0
+  %v53 = bitcast i32 %v52 to float
+  %v54 = extractelement <2 x i32> %v51, i32 1
+  %v55 = bitcast i32 %v54 to float
+  %v56 = add i32 %v4, 1029920463
+  %v57 = bitcast i32 %v56 to float
+  %v58 = call float @llvm.fma.f32(float %v57, float %v44, float 0x3FCEBFF940000000)
+  %v59 = call float @llvm.fma.f32(float %v58, float %v44, float 0x3FE62E4300000000)
+  %v60 = call float @llvm.fma.f32(float %v59, float %v44, float %v55)
+  %v61 = shl i32 %v45, 19
+  %v62 = bitcast float %v53 to i32
+  %v63 = add i32 %v62, %v61
+  %v64 = bitcast i32 %v63 to float
+  %v65 = call float @llvm.fma.f32(float %v64, float %v60, float %v64)
+  %v66 = bitcast float %v40 to i32
+  %v67 = and i32 %v66, 2147483647
+  %v68 = bitcast i32 %v67 to float
+  %v69 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v40) #0
+  %v70 = fcmp olt float %v69, 0x405F600000000000
+  %v71 = and i32 -2147483648, %v2
+  %v72 = bitcast float %v65 to i32
+  %v73 = or i32 %v72, %v71
+  %v74 = bitcast i32 %v73 to float
+  %v75 = sub i32 %v3, 8388608
+  %v76 = icmp ult i32 %v75, 2130706432
+  %v77 = and i1 %v70, %v76
+  %v78 = xor i1 %v77, true
+  br i1 %v78, label %v79, label %v80, !prof !{!"branch_weights", i32 1, i32 2000}
+v79:
+  %v81 = bitcast float %v1 to i32
+  %v82 = and i32 -2147483648, %v81
+  %v83 = icmp eq i32 %v81, 0
+  %v84 = or i1 %v77, %v77
+  %v85 = or i1 %v84, %v83
+  %v86 = xor i1 %v85, true
+  %v87 = bitcast float %v65 to i32
+  %v88 = or i32 %v87, %v82
+  %v89 = bitcast i32 %v88 to float
+  %v90 = select i1 %v83, float 0x0000000000000000, float %v89
+  br i1 %v86, label %v91, label %v92, !prof !{!"branch_weights", i32 1, i32 2000}
+v91:
+  %v93 = call float @faithful_cbrt_f32_pow_edge_21(float %v1, float %v39, float %v40, float %v53, float %v60)
+  br label %v92
+v92:
+  %v94 = phi float [%v90, %v79], [%v93, %v91]
+  br label %v80
+v80:
+  %v95 = phi float [%v74, %entry], [%v94, %v92]
+  ret float %v95
+}
+
+define internal double @faithful_cbrt_f64_pow_edge_21(double %v1, double %v2, double %v3, double %v4, double %v5) noinline #0 {
+entry:
+  %v6 = bitcast double %v1 to i64
+  %v7 = and i64 -9223372036854775808, %v6
+  %v8 = and i64 %v6, 9218868437227405312
+  %v9 = lshr i64 %v8, 32
+  %v10 = trunc i64 %v9 to i32
+  %v11 = sub i32 %v10, 1048576
+  %v12 = icmp ult i32 %v11, 2145386496
+  %v13 = bitcast double %v3 to i64
+  %v14 = and i64 %v13, 9223372036854775807
+  %v15 = bitcast i64 %v14 to double
+  %v16 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
+  %v17 = fcmp olt double %v16, 0x7FF0000000000000
+  %v18 = and i1 %v12, %v17
+  %v19 = xor i1 %v18, true
+  %v20 = bitcast double %v2 to i64
+  %v21 = shl i64 %v20, 48
+  %v22 = and i64 %v21, 4503599627370495
+  %v23 = bitcast double %v4 to i64
+  %v24 = add i64 %v23, %v22
+  %v25 = bitcast i64 %v24 to double
+  %v26 = call double @llvm.fma.f64(double %v25, double %v5, double %v25)
+  %v27 = bitcast double %v26 to i64
+  %v28 = and i64 %v21, -4503599627370496
+  %v29 = add i64 %v27, %v28
+  %v30 = add i64 %v29, 4602678819172646912
+  %v31 = bitcast i64 %v30 to double
+  %v32 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double 0x3FF0000000000000) #0
+  %v33 = bitcast double %v32 to i64
+  %v34 = sub i64 %v33, 4607182418800017408
+  %v35 = icmp slt i64 %v29, 4503599627370496
+  %v36 = select i1 %v35, i64 %v34, i64 %v29
+  %v37 = icmp slt i64 %v36, 9218868437227405312
+  %v38 = select i1 %v37, i64 %v36, i64 9218868437227405312
+  %v39 = bitcast i64 %v38 to double
+  %v40 = fcmp olt double %v3, 0x4090020000000000
+  %v41 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v3, double 0x7FF0000000000000) #0
+  %v42 = select i1 %v40, double %v39, double %v41
+  %v43 = fcmp olt double %v3, 0xC090D00000000000
+  %v44 = select i1 %v43, double 0x0000000000000000, double %v42
+  %v45 = bitcast double %v44 to i64
+  %v46 = or i64 %v45, %v7
+  %v47 = bitcast i64 %v46 to double
+  br i1 %v19, label %v48, label %v49, !prof !{!"branch_weights", i32 1, i32 2000}
+v48:
+  %v50 = bitcast double %v1 to i64
+  %v51 = icmp slt i64 %v50, 0
+  %v52 = and i64 %v50, 9218868437227405312
+  %v53 = lshr i64 %v52, 32
+  %v54 = trunc i64 %v53 to i32
+  %v55 = sub i32 %v54, 1048576
+  %v56 = icmp ult i32 %v55, 2145386496
+  %v57 = and i1 %v51, %v56
+  %v58 = lshr i64 %v52, 52
+  %v59 = icmp eq i64 %v58, 0
+  %v60 = select i1 %v59, double 0x3FF0000000000000, double 0x0000000000000000
+  %v61 = bitcast double %v60 to i64
+  %v62 = or i64 %v50, %v61
+  %v63 = and i64 %v62, 9223372036854775807
+  %v64 = bitcast i64 %v63 to double
+  %v65 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v64, double %v60) #0
+  %v66 = fcmp olt double 0x3FF0000000000000, %v65
+  %v67 = select i1 %v66, double 0x7FF0000000000000, double 0x0000000000000000
+  %v68 = fcmp oeq double %v65, 0x3FF0000000000000
+  %v69 = select i1 %v68, double 0x3FF0000000000000, double %v67
+  %v70 = fcmp uno double %v1, %v1
+  %v71 = select i1 %v70, double 0x7FF8000000000000, double %v69
+  %v72 = and i64 -9223372036854775808, %v50
+  %v73 = bitcast double %v71 to i64
+  %v74 = or i64 %v73, %v72
+  %v75 = bitcast i64 %v74 to double
+  %v76 = shl i64 %v50, 1
+  %v77 = sub i64 %v76, 1
+  %v78 = icmp ult i64 %v77, 9007199254740990
+  %v79 = or i1 %v78, %v57
+  br i1 %v79, label %v80, label %v81, !prof !{!"branch_weights", i32 1, i32 2000}
+v80:
+  %v82 = bitcast double %v1 to i64
+  %v83 = and i64 %v82, 9218868437227405312
+  %v84 = lshr i64 %v83, 52
+  %v85 = icmp eq i64 %v84, 0
+  %v86 = select i1 %v85, double 0x3FF0000000000000, double 0x0000000000000000
+  %v87 = bitcast double %v86 to i64
+  %v88 = or i64 %v82, %v87
+  %v89 = and i64 %v88, 9223372036854775807
+  %v90 = bitcast i64 %v89 to double
+  %v91 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v90, double %v86) #0
+  %v92 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v91, double %v91) #0
+  %v93 = fcmp oeq double %v92, %v91
+  %v94 = select i1 %v93, double 0x4000000000000000, double 0x3FD5555555555555
+  %v95 = bitcast double %v91 to i64
+  %v96 = sub i64 %v95, 4604544271217802189
+  %v97 = and i64 %v96, -4503599627370496
+  %v98 = sub i64 %v95, %v97
+  %v99 = bitcast i64 %v98 to double
+  %v100 = lshr i64 %v97, 32
+  %v101 = trunc i64 %v100 to i32
+  %v102 = sitofp i32 %v101 to double
+  %v103 = call double @llvm.fma.f64(double %v86, double 0xC1CFF00000000000, double %v102)
+  %v104 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v99, double 0x3FF0000000000000) #0
+  %v105 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v99, double 0x3FF0000000000000) #0
+  %v106 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v105) #0
+  %v107 = fsub double -0.0, %v105
+  %v108 = call double @llvm.fma.f64(double %v107, double %v106, double 0x3FF0000000000000)
+  %v109 = call double @llvm.fma.f64(double %v108, double %v108, double %v108)
+  %v110 = call double @llvm.fma.f64(double %v106, double %v109, double %v106)
+  %v111 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v104, double %v110) #0
+  %v112 = fsub double -0.0, %v111
+  %v113 = call double @llvm.fma.f64(double %v111, double 0xC000000000000000, double %v104)
+  %v114 = call double @llvm.fma.f64(double %v112, double %v104, double %v113)
+  %v115 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double %v110) #0
+  %v116 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v111, double %v111) #0
+  %v117 = fsub double -0.0, %v116
+  %v118 = call double @llvm.fma.f64(double %v111, double %v111, double %v117)
+  %v119 = call double @llvm.fma.f64(double %v111, double %v115, double %v118)
+  %v120 = call double @llvm.fma.f64(double %v111, double %v115, double %v119)
+  %v121 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v116, double 0x3FC8772D7B244BCD)
+  %v122 = call double @llvm.fma.f64(double %v121, double %v116, double 0x3FCC6A2A5D8D1A56)
+  %v123 = call double @llvm.fma.f64(double %v122, double %v116, double 0x3FD0C9A5964BA9BD)
+  %v124 = call double @llvm.fma.f64(double %v123, double %v116, double 0x3FD484B14491108D)
+  %v125 = call double @llvm.fma.f64(double %v124, double %v116, double 0x3FDA61762A707305)
+  %v126 = call double @llvm.fma.f64(double %v125, double %v116, double 0x3FE2776C50EF9FD5)
+  %v127 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v126) #0
+  %v128 = call double @llvm.fma.f64(double %v125, double %v116, double %v127)
+  %v129 = call double @llvm.fma.f64(double %v126, double %v116, double 0x3FEEC709DC3A03FC)
+  %v130 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v129) #0
+  %v131 = call double @llvm.fma.f64(double %v126, double %v116, double %v130)
+  %v132 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v131, double 0x3C8786EB6AA0A0B4) #0
+  %v133 = call double @llvm.fma.f64(double %v126, double %v120, double %v132)
+  %v134 = call double @llvm.fma.f64(double %v116, double %v128, double %v133)
+  %v135 = call double @llvm.fma.f64(double %v129, double %v116, double 0x40071547652B82FE)
+  %v136 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v135) #0
+  %v137 = call double @llvm.fma.f64(double %v129, double %v116, double %v136)
+  %v138 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v137, double 0x3C877B10931339C0) #0
+  %v139 = call double @llvm.fma.f64(double %v129, double %v120, double %v138)
+  %v140 = call double @llvm.fma.f64(double %v116, double %v134, double %v139)
+  %v141 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v135, double %v111) #0
+  %v142 = call double @llvm.fma.f64(double %v103, double 0x3EB0000000000000, double %v141)
+  %v143 = fsub double -0.0, %v142
+  %v144 = call double @llvm.fma.f64(double %v103, double 0x3EB0000000000000, double %v143)
+  %v145 = call double @llvm.fma.f64(double %v135, double %v111, double %v144)
+  %v146 = call double @llvm.fma.f64(double %v135, double %v115, double %v145)
+  %v147 = call double @llvm.fma.f64(double %v111, double %v140, double %v146)
+  %v148 = call double @llvm.fma.f64(double %v94, double %v142, double 0x42F8000000000000)
+  %v149 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v148, double 0x42F8000000000000) #0
+  %v150 = fsub double -0.0, %v149
+  %v151 = call double @llvm.fma.f64(double %v94, double %v142, double %v150)
+  %v152 = call double @llvm.fma.f64(double %v94, double %v147, double %v151)
+  %v153 = call double @llvm.fma.f64(double %v142, double 0x3C75555555555555, double %v152)
+  %v154 = bitcast double %v148 to i64
+  %v155 = trunc i64 %v154 to i32
+  %v156 = and i32 %v155, 15
+  %v157 = zext i32 %v156 to i64
+  %v158 = call i32 @hidden_zero()
+  %v159 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v158)
+  %v160 = inttoptr i64 %v159 to <2 x i64> addrspace(1)*
+  %v161 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v160, i64 %v157
+  %v162 = load <2 x i64>, <2 x i64> addrspace(1)* %v161, align 16, !invariant.load !{}
+  %v163 = extractelement <2 x i64> %v162, i32 0
+  %v164 = bitcast i64 %v163 to double
+  %v165 = extractelement <2 x i64> %v162, i32 1
+  %v166 = bitcast i64 %v165 to double
+  %v167 = call double @llvm.fma.f64(double 0x3F2430A800000000, double %v153, double 0x3F55D89800000000)
+  %v168 = call double @llvm.fma.f64(double %v167, double %v153, double 0x3F83B2AB6FAC457E)
+  %v169 = call double @llvm.fma.f64(double %v168, double %v153, double 0x3FAC6B08D6F28B5F)
+  %v170 = call double @llvm.fma.f64(double %v169, double %v153, double 0x3FCEBFBDFF82C598)
+  %v171 = call double @llvm.fma.f64(double %v170, double %v153, double 0x3FE62E42FEFA39F3)
+  %v172 = call double @llvm.fma.f64(double %v171, double %v153, double %v166)
+  %v173 = shl i64 %v154, 48
+  %v174 = and i64 %v173, 4503599627370495
+  %v175 = bitcast double %v164 to i64
+  %v176 = add i64 %v175, %v174
+  %v177 = bitcast i64 %v176 to double
+  %v178 = call double @llvm.fma.f64(double %v177, double %v172, double %v177)
+  %v179 = bitcast double %v178 to i64
+  %v180 = and i64 %v173, -4503599627370496
+  %v181 = add i64 %v179, %v180
+  %v182 = add i64 %v181, 4602678819172646912
+  %v183 = bitcast i64 %v182 to double
+  %v184 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v183, double 0x3FF0000000000000) #0
+  %v185 = bitcast double %v184 to i64
+  %v186 = sub i64 %v185, 4607182418800017408
+  %v187 = icmp slt i64 %v181, 4503599627370496
+  %v188 = select i1 %v187, i64 %v186, i64 %v181
+  %v189 = icmp slt i64 %v188, 9218868437227405312
+  %v190 = select i1 %v189, i64 %v188, i64 9218868437227405312
+  %v191 = bitcast i64 %v190 to double
+  %v192 = fcmp olt double %v149, 0x4090020000000000
+  %v193 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v149, double 0x7FF0000000000000) #0
+  %v194 = select i1 %v192, double %v191, double %v193
+  %v195 = fcmp olt double %v149, 0xC090D00000000000
+  %v196 = select i1 %v195, double 0x0000000000000000, double %v194
+  %v197 = fcmp uno double %v1, %v1
+  %v198 = select i1 %v197, double 0x7FF8000000000000, double %v196
+  %v199 = and i64 -9223372036854775808, %v82
+  %v200 = bitcast double %v198 to i64
+  %v201 = or i64 %v200, %v199
+  %v202 = bitcast i64 %v201 to double
+  br label %v81
+v81:
+  %v203 = phi double [%v75, %v48], [%v202, %v80]
+  br label %v49
+v49:
+  %v204 = phi double [%v47, %entry], [%v203, %v81]
+  ret double %v204
+}
+
+; log2 and exp2, error below 0.961 ulp
+define internal double @faithful_cbrt_f64(double %v1) alwaysinline #0 {
+entry:
+  %v2 = bitcast double %v1 to i64
+  %v3 = and i64 %v2, 9218868437227405312
+  %v4 = and i64 %v2, 4503599627370495
+  %v5 = or i64 %v4, 4607182418800017408
+  %v6 = bitcast i64 %v5 to double
+  %v7 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v6) #0
+  %v8 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v7, double 0x42A8000000000000) #0
+  %v9 = bitcast double %v8 to i64
+  %v10 = trunc i64 %v9 to i32
+  %v11 = lshr i64 %v2, 32
+  %v12 = trunc i64 %v11 to i32
+  %v13 = and i32 %v12, 2146435072
+  %v14 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x42A8000000000000) #0
+  %v15 = call double @llvm.fma.f64(double %v6, double %v14, double 0xBFF0000000000000)
+  %v16 = zext i32 %v10 to i64
+  %v17 = sub i64 %v16, 256
+  %v18 = call i32 @hidden_zero()
+  %v19 = call i64 @pinned(i64 ptrtoint ([257 x <2 x i64>] addrspace(1)* @log2_table_f64 to i64), i32 %v18)
+  %v20 = inttoptr i64 %v19 to <2 x i64> addrspace(1)*
+  %v21 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v20, i64 %v17
+  %v22 = load <2 x i64>, <2 x i64> addrspace(1)* %v21, align 16, !invariant.load !{}
+  %v23 = extractelement <2 x i64> %v22, i32 0
+  %v24 = bitcast i64 %v23 to double
+  %v25 = extractelement <2 x i64> %v22, i32 1
+  %v26 = bitcast i64 %v25 to double
+  %v27 = sitofp i32 %v13 to double
+  %v28 = call double @llvm.fma.f64(double %v27, double 0x3EB0000000000000, double %v24)
+  %v29 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v15, double 0xBFE0000000000000) #0
+  %v30 = call double @llvm.fma.f64(double %v29, double %v15, double %v15)
+  %v31 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v15, double %v30) #0
+  %v32 = call double @llvm.fma.f64(double %v29, double %v15, double %v31)
+  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v15, double %v15) #0
+  %v34 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v15) #0
+  %v35 = call double @llvm.fma.f64(double 0x3FC2490900000000, double %v15, double 0xBFC5555900000000)
+  %v36 = call double @llvm.fma.f64(double %v35, double %v15, double 0x3FC9999999A39967)
+  %v37 = call double @llvm.fma.f64(double %v36, double %v15, double 0xBFD0000000000000)
+  %v38 = call double @llvm.fma.f64(double %v37, double %v15, double 0x3FD5555555555555)
+  %v39 = call double @llvm.fma.f64(double %v34, double %v38, double %v32)
+  %v40 = call double @llvm.fma.f64(double %v30, double 0x3C7777D0FFDA0D24, double %v26)
+  %v41 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v39, double %v40)
+  %v42 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v28, double %v41) #0
+  %v43 = call double @llvm.fma.f64(double %v30, double 0x3FF71547652B82FE, double %v42)
+  %v44 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v28, double %v43) #0
+  %v45 = call double @llvm.fma.f64(double %v30, double 0x3FF71547652B82FE, double %v44)
+  %v46 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v45, double %v41) #0
+  %v47 = call double @llvm.fma.f64(double 0x3FD5555555555555, double %v43, double 0x42F8000000000000)
+  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v47, double 0x42F8000000000000) #0
+  %v49 = fsub double -0.0, %v48
+  %v50 = call double @llvm.fma.f64(double 0x3FD5555555555555, double %v43, double %v49)
+  %v51 = call double @llvm.fma.f64(double 0x3FD5555555555555, double %v46, double %v50)
+  %v52 = call double @llvm.fma.f64(double %v43, double 0x3C75555555555555, double %v51)
+  %v53 = bitcast double %v47 to i64
+  %v54 = trunc i64 %v53 to i32
+  %v55 = and i32 %v54, 15
+  %v56 = zext i32 %v55 to i64
+  %v57 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v18)
+  %v58 = inttoptr i64 %v57 to <2 x i64> addrspace(1)*
+  %v59 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v58, i64 %v56
+  %v60 = load <2 x i64>, <2 x i64> addrspace(1)* %v59, align 16, !invariant.load !{}
+  %v61 = extractelement <2 x i64> %v60, i32 0
+  %v62 = bitcast i64 %v61 to double
+  %v63 = extractelement <2 x i64> %v60, i32 1
+  %v64 = bitcast i64 %v63 to double
+  %v65 = call double @llvm.fma.f64(double 0x3F2430A800000000, double %v52, double 0x3F55D89800000000)
+  %v66 = call double @llvm.fma.f64(double %v65, double %v52, double 0x3F83B2AB6FAC457E)
+  %v67 = call double @llvm.fma.f64(double %v66, double %v52, double 0x3FAC6B08D6F28B5F)
+  %v68 = call double @llvm.fma.f64(double %v67, double %v52, double 0x3FCEBFBDFF82C598)
+  %v69 = call double @llvm.fma.f64(double %v68, double %v52, double 0x3FE62E42FEFA39F3)
+  %v70 = call double @llvm.fma.f64(double %v69, double %v52, double %v64)
+  %v71 = shl i64 %v53, 48
+  %v72 = bitcast double %v62 to i64
+  %v73 = add i64 %v72, %v71
+  %v74 = bitcast i64 %v73 to double
+  %v75 = call double @llvm.fma.f64(double %v74, double %v70, double %v74)
+  %v76 = bitcast double %v48 to i64
+  %v77 = and i64 %v76, 9223372036854775807
+  %v78 = bitcast i64 %v77 to double
+  %v79 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v48) #0
+  %v80 = fcmp olt double %v79, 0x408FEC0000000000
+  %v81 = and i64 -9223372036854775808, %v2
+  %v82 = bitcast double %v75 to i64
+  %v83 = or i64 %v82, %v81
+  %v84 = bitcast i64 %v83 to double
+  %v85 = lshr i64 %v3, 32
+  %v86 = trunc i64 %v85 to i32
+  %v87 = sub i32 %v86, 1048576
+  %v88 = icmp ult i32 %v87, 2145386496
+  %v89 = and i1 %v80, %v88
+  %v90 = xor i1 %v89, true
+  br i1 %v90, label %v91, label %v92, !prof !{!"branch_weights", i32 1, i32 2000}
+v91:
+  %v93 = bitcast double %v1 to i64
+  %v94 = and i64 -9223372036854775808, %v93
+  %v95 = icmp eq i64 %v93, 0
+  %v96 = or i1 %v89, %v89
+  %v97 = or i1 %v96, %v95
+  %v98 = xor i1 %v97, true
+  %v99 = bitcast double %v75 to i64
+  %v100 = or i64 %v99, %v94
+  %v101 = bitcast i64 %v100 to double
+  %v102 = select i1 %v95, double 0x0000000000000000, double %v101
+  br i1 %v98, label %v103, label %v104, !prof !{!"branch_weights", i32 1, i32 2000}
+v103:
+  %v105 = call double @faithful_cbrt_f64_pow_edge_21(double %v1, double %v47, double %v48, double %v62, double %v70)
+  br label %v104
+v104:
+  %v106 = phi double [%v102, %v91], [%v105, %v103]
+  br label %v92
+v92:
+  %v107 = phi double [%v84, %entry], [%v106, %v104]
+  ret double %v107
+}
+
+define internal float @faithful_floor_log2_f32_log2_edge_13(float %v1) noinline #0 {
+entry:
+  %v2 = bitcast float %v1 to i32
+  %v3 = and i32 %v2, 2139095040
+  %v4 = lshr i32 %v3, 23
+  %v5 = icmp eq i32 %v4, 0
+  %v6 = select i1 %v5, float 0x3FF0000000000000, float 0x0000000000000000
+  %v7 = bitcast float %v6 to i32
+  %v8 = or i32 %v2, %v7
+  %v9 = and i32 %v8, 2147483647
+  %v10 = bitcast i32 %v9 to float
+  %v11 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v10, float %v6) #0
+  %v12 = bitcast float %v11 to i32
+  %v13 = sub i32 %v12, 1065353216
+  %v14 = ashr i32 %v13, 23
+  %v15 = add i32 %v14, -126
+  %v16 = select i1 %v5, i32 %v15, i32 %v14
+  %v17 = sitofp i32 %v16 to float
+  %v18 = fcmp olt float %v11, 0x7FF0000000000000
+  %v19 = select i1 %v18, float %v17, float %v11
+  %v20 = fcmp oeq float %v11, 0x0000000000000000
+  %v21 = select i1 %v20, float 0xFFF0000000000000, float %v19
+  %v22 = icmp ult i32 -2147483648, %v2
+  %v23 = select i1 %v22, float 0x7FF8000000000000, float %v21
+  ret float %v23
+}
+
+; its floor, from bits, correctly rounded
+define internal float @faithful_floor_log2_f32(float %v1) alwaysinline #0 {
+entry:
+  %v2 = bitcast float %v1 to i32
+  %v3 = sub i32 %v2, 8388608
+  %v4 = icmp ult i32 %v3, 2130706432
+  %v5 = xor i1 %v4, true
+  %v6 = sub i32 %v2, 1065353216
+  %v7 = ashr i32 %v6, 23
+  %v8 = sitofp i32 %v7 to float
+  br i1 %v5, label %v9, label %v10, !prof !{!"branch_weights", i32 1, i32 2000}
+v9:
+  %v11 = call float @faithful_floor_log2_f32_log2_edge_13(float %v1)
+  br label %v10
+v10:
+  %v12 = phi float [%v8, %entry], [%v11, %v9]
+  ret float %v12
+}
+
+define internal double @faithful_floor_log2_f64_log2_edge_18(double %v1) noinline #0 {
+entry:
+  %v2 = bitcast double %v1 to i64
+  %v3 = and i64 %v2, 9218868437227405312
+  %v4 = lshr i64 %v3, 52
+  %v5 = icmp eq i64 %v4, 0
+  %v6 = select i1 %v5, double 0x3FF0000000000000, double 0x0000000000000000
+  %v7 = bitcast double %v6 to i64
+  %v8 = or i64 %v2, %v7
+  %v9 = and i64 %v8, 9223372036854775807
+  %v10 = bitcast i64 %v9 to double
+  %v11 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double %v6) #0
+  %v12 = bitcast double %v11 to i64
+  %v13 = sub i64 %v12, 4607182418800017408
+  %v14 = lshr i64 %v13, 32
+  %v15 = trunc i64 %v14 to i32
+  %v16 = ashr i32 %v15, 20
+  %v17 = add i32 %v16, -1022
+  %v18 = select i1 %v5, i32 %v17, i32 %v16
+  %v19 = sitofp i32 %v18 to double
+  %v20 = fcmp olt double %v11, 0x7FF0000000000000
+  %v21 = select i1 %v20, double %v19, double %v11
+  %v22 = fcmp oeq double %v11, 0x0000000000000000
+  %v23 = select i1 %v22, double 0xFFF0000000000000, double %v21
+  %v24 = icmp ult i64 -9223372036854775808, %v2
+  %v25 = select i1 %v24, double 0x7FF8000000000000, double %v23
+  ret double %v25
+}
+
+; its floor, from bits, correctly rounded
+define internal double @faithful_floor_log2_f64(double %v1) alwaysinline #0 {
+entry:
+  %v2 = bitcast double %v1 to i64
+  %v3 = lshr i64 %v2, 32
+  %v4 = trunc i64 %v3 to i32
+  %v5 = sub i32 %v4, 1048576
+  %v6 = icmp ult i32 %v5, 2145386496
+  %v7 = xor i1 %v6, true
+  %v8 = sub i64 %v2, 4607182418800017408
+  %v9 = lshr i64 %v8, 32
+  %v10 = trunc i64 %v9 to i32
+  %v11 = ashr i32 %v10, 20
+  %v12 = sitofp i32 %v11 to double
+  br i1 %v7, label %v13, label %v14, !prof !{!"branch_weights", i32 1, i32 2000}
+v13:
+  %v15 = call double @faithful_floor_log2_f64_log2_edge_18(double %v1)
+  br label %v14
+v14:
+  %v16 = phi double [%v12, %entry], [%v15, %v13]
+  ret double %v16
+}
+
+define internal float @faithful_ceil_log2_f32_log2_edge_20(float %v1) noinline #0 {
+entry:
+  %v2 = bitcast float %v1 to i32
+  %v3 = and i32 %v2, 2139095040
+  %v4 = lshr i32 %v3, 23
+  %v5 = icmp eq i32 %v4, 0
+  %v6 = select i1 %v5, float 0x3FF0000000000000, float 0x0000000000000000
+  %v7 = bitcast float %v6 to i32
+  %v8 = or i32 %v2, %v7
+  %v9 = and i32 %v8, 2147483647
+  %v10 = bitcast i32 %v9 to float
+  %v11 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v10, float %v6) #0
+  %v12 = bitcast float %v11 to i32
+  %v13 = sub i32 %v12, 1065353216
+  %v14 = add i32 %v13, 8388607
+  %v15 = ashr i32 %v14, 23
+  %v16 = add i32 %v15, -126
+  %v17 = select i1 %v5, i32 %v16, i32 %v15
+  %v18 = sitofp i32 %v17 to float
+  %v19 = sub i32 %v2, 1065353216
+  %v20 = and i32 %v19, -2147483648
+  %v21 = bitcast float %v18 to i32
+  %v22 = or i32 %v21, %v20
+  %v23 = bitcast i32 %v22 to float
+  %v24 = fcmp olt float %v11, 0x7FF0000000000000
+  %v25 = select i1 %v24, float %v23, float %v11
+  %v26 = fcmp oeq float %v11, 0x0000000000000000
+  %v27 = select i1 %v26, float 0xFFF0000000000000, float %v25
+  %v28 = icmp ult i32 -2147483648, %v2
+  %v29 = select i1 %v28, float 0x7FF8000000000000, float %v27
+  ret float %v29
+}
+
+; its ceiling, from bits, correctly rounded
+define internal float @faithful_ceil_log2_f32(float %v1) alwaysinline #0 {
+entry:
+  %v2 = bitcast float %v1 to i32
+  %v3 = sub i32 %v2, 8388608
+  %v4 = icmp ult i32 %v3, 2130706432
+  %v5 = xor i1 %v4, true
+  %v6 = sub i32 %v2, 1065353216
+  %v7 = add i32 %v6, 8388607
+  %v8 = ashr i32 %v7, 23
+  %v9 = sitofp i32 %v8 to float
+  %v10 = and i32 %v6, -2147483648
+  %v11 = bitcast float %v9 to i32
+  %v12 = or i32 %v11, %v10
+  %v13 = bitcast i32 %v12 to float
+  br i1 %v5, label %v14, label %v15, !prof !{!"branch_weights", i32 1, i32 2000}
+v14:
+  %v16 = call float @faithful_ceil_log2_f32_log2_edge_20(float %v1)
+  br label %v15
+v15:
+  %v17 = phi float [%v13, %entry], [%v16, %v14]
+  ret float %v17
+}
+
+define internal double @faithful_ceil_log2_f64_log2_edge_25(double %v1) noinline #0 {
+entry:
+  %v2 = bitcast double %v1 to i64
+  %v3 = and i64 %v2, 9218868437227405312
+  %v4 = lshr i64 %v3, 52
+  %v5 = icmp eq i64 %v4, 0
+  %v6 = select i1 %v5, double 0x3FF0000000000000, double 0x0000000000000000
+  %v7 = bitcast double %v6 to i64
+  %v8 = or i64 %v2, %v7
+  %v9 = and i64 %v8, 9223372036854775807
+  %v10 = bitcast i64 %v9 to double
+  %v11 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double %v6) #0
+  %v12 = bitcast double %v11 to i64
+  %v13 = sub i64 %v12, 4607182418800017408
+  %v14 = add i64 %v13, 4503599627370495
+  %v15 = lshr i64 %v14, 32
+  %v16 = trunc i64 %v15 to i32
+  %v17 = ashr i32 %v16, 20
+  %v18 = add i32 %v17, -1022
+  %v19 = select i1 %v5, i32 %v18, i32 %v17
+  %v20 = sitofp i32 %v19 to double
+  %v21 = sub i64 %v2, 4607182418800017408
+  %v22 = and i64 %v21, -9223372036854775808
+  %v23 = bitcast double %v20 to i64
+  %v24 = or i64 %v23, %v22
+  %v25 = bitcast i64 %v24 to double
+  %v26 = fcmp olt double %v11, 0x7FF0000000000000
+  %v27 = select i1 %v26, double %v25, double %v11
+  %v28 = fcmp oeq double %v11, 0x0000000000000000
+  %v29 = select i1 %v28, double 0xFFF0000000000000, double %v27
+  %v30 = icmp ult i64 -9223372036854775808, %v2
+  %v31 = select i1 %v30, double 0x7FF8000000000000, double %v29
+  ret double %v31
+}
+
+; its ceiling, from bits, correctly rounded
+define internal double @faithful_ceil_log2_f64(double %v1) alwaysinline #0 {
+entry:
+  %v2 = bitcast double %v1 to i64
+  %v3 = lshr i64 %v2, 32
+  %v4 = trunc i64 %v3 to i32
+  %v5 = sub i32 %v4, 1048576
+  %v6 = icmp ult i32 %v5, 2145386496
+  %v7 = xor i1 %v6, true
+  %v8 = sub i64 %v2, 4607182418800017408
+  %v9 = add i64 %v8, 4503599627370495
+  %v10 = lshr i64 %v9, 32
+  %v11 = trunc i64 %v10 to i32
+  %v12 = ashr i32 %v11, 20
+  %v13 = sitofp i32 %v12 to double
+  %v14 = and i64 %v8, -9223372036854775808
+  %v15 = bitcast double %v13 to i64
+  %v16 = or i64 %v15, %v14
+  %v17 = bitcast i64 %v16 to double
+  br i1 %v7, label %v18, label %v19, !prof !{!"branch_weights", i32 1, i32 2000}
+v18:
+  %v20 = call double @faithful_ceil_log2_f64_log2_edge_25(double %v1)
+  br label %v19
+v19:
+  %v21 = phi double [%v17, %entry], [%v20, %v18]
+  ret double %v21
+}
+
+; bits, correctly rounded
+define internal i32 @faithful_frexp_exponent_f32(float %v1) alwaysinline #0 {
+entry:
+  %v2 = bitcast float %v1 to i32
+  %v3 = and i32 %v2, 2139095040
+  %v4 = lshr i32 %v3, 23
+  %v5 = icmp eq i32 %v4, 0
+  %v6 = select i1 %v5, float 0x3FF0000000000000, float 0x0000000000000000
+  %v7 = bitcast float %v6 to i32
+  %v8 = or i32 %v2, %v7
+  %v9 = and i32 %v8, 2147483647
+  %v10 = bitcast i32 %v9 to float
+  %v11 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v10, float %v6) #0
+  %v12 = bitcast float %v11 to i32
+  %v13 = and i32 %v12, 2139095040
+  %v14 = lshr i32 %v13, 23
+  %v15 = sub i32 %v14, 127
+  %v16 = add i32 %v15, -126
+  %v17 = select i1 %v5, i32 %v16, i32 %v15
+  %v18 = add i32 %v17, 1
+  %v19 = sub i32 %v17, -149
+  %v20 = icmp ult i32 %v19, 277
+  %v21 = xor i1 %v20, true
+  %v22 = select i1 %v21, i32 0, i32 %v18
+  ret i32 %v22
+}
+
+; bits, correctly rounded
+define internal i32 @faithful_frexp_exponent_f64(double %v1) alwaysinline #0 {
+entry:
+  %v2 = bitcast double %v1 to i64
+  %v3 = and i64 %v2, 9218868437227405312
+  %v4 = lshr i64 %v3, 52
+  %v5 = icmp eq i64 %v4, 0
+  %v6 = select i1 %v5, double 0x3FF0000000000000, double 0x0000000000000000
+  %v7 = bitcast double %v6 to i64
+  %v8 = or i64 %v2, %v7
+  %v9 = and i64 %v8, 9223372036854775807
+  %v10 = bitcast i64 %v9 to double
+  %v11 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double %v6) #0
+  %v12 = bitcast double %v11 to i64
+  %v13 = and i64 %v12, 9218868437227405312
+  %v14 = lshr i64 %v13, 52
+  %v15 = sub i64 %v14, 1023
+  %v16 = add i64 %v15, -1022
+  %v17 = select i1 %v5, i64 %v16, i64 %v15
+  %v18 = add i64 %v17, 1
+  %v19 = sub i64 %v17, -1074
+  %v20 = icmp ult i64 %v19, 2098
+  %v21 = xor i1 %v20, true
+  %v22 = select i1 %v21, i64 0, i64 %v18
+  %v23 = trunc i64 %v22 to i32
+  ret i32 %v23
+}
+
 ; ex2.approx, error below 2.5 ulp
 define internal float @fast_exp2_f32(float %v1) alwaysinline #0 {
 entry:
@@ -5178,226 +7159,223 @@ entry:
   br i1 %v33, label %v56, label %v57, !prof !{!"branch_weights", i32 1, i32 2000}
 v56:
   %v58 = bitcast float %v1 to i32
-  %v59 = and i32 %v58, 2139095040
-  %v60 = lshr i32 %v59, 23
-  %v61 = icmp eq i32 %v60, 0
-  %v62 = fcmp oeq float %v1, 0x0000000000000000
-  %v63 = and i32 %v58, 1073741823
-  %v64 = icmp eq i32 %v63, 0
-  %v65 = and i1 %v62, %v64
-  %v66 = xor i1 %v65, true
-  %v67 = and i1 %v61, %v66
-  %v68 = icmp slt i32 %v58, 0
-  %v69 = sub i32 %v59, 8388608
-  %v70 = icmp ult i32 %v69, 2130706432
-  %v71 = and i1 %v68, %v70
-  %v72 = bitcast float %v2 to i32
-  %v73 = and i32 %v72, 2147483647
-  %v74 = bitcast i32 %v73 to float
-  %v75 = call float @llvm.fma.f32(float %v74, float 0x3FE0000000000000, float 0x4160000000000000)
-  %v76 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v75, float 0x4160000000000000) #0
-  %v77 = call float @llvm.fma.f32(float %v76, float 0xC000000000000000, float %v74)
-  %v78 = bitcast float %v77 to i32
-  %v79 = and i32 %v78, 2147483647
-  %v80 = bitcast i32 %v79 to float
-  %v81 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v77) #0
-  %v82 = fcmp olt float %v81, 0x3FF0000000000000
-  %v83 = xor i1 %v82, true
-  %v84 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v77) #0
-  %v85 = fcmp oeq float %v84, 0x0000000000000000
-  %v86 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v2) #0
-  %v87 = fcmp ole float 0x3FF0000000000000, %v86
-  %v88 = fcmp oeq float %v2, 0x0000000000000000
-  %v89 = and i32 %v72, 1073741823
-  %v90 = icmp eq i32 %v89, 0
-  %v91 = and i1 %v88, %v90
-  %v92 = or i1 %v87, %v91
-  %v93 = and i1 %v85, %v92
-  %v94 = or i1 %v83, %v93
-  %v95 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v77) #0
-  %v96 = fcmp oeq float %v95, 0x3FF0000000000000
-  %v97 = select i1 %v96, i32 -2147483648, i32 0
-  %v98 = and i1 %v71, %v94
-  %v99 = select i1 %v61, float 0x3FF0000000000000, float 0x0000000000000000
-  %v100 = bitcast float %v99 to i32
-  %v101 = or i32 %v58, %v100
-  %v102 = and i32 %v101, 2147483647
-  %v103 = bitcast i32 %v102 to float
-  %v104 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v103, float %v99) #0
-  %v105 = fcmp olt float 0x3FF0000000000000, %v104
-  %v106 = icmp slt i32 %v72, 0
-  %v107 = xor i1 %v105, %v106
-  %v108 = select i1 %v107, float 0x7FF0000000000000, float 0x0000000000000000
-  %v109 = fcmp oeq float %v104, 0x3FF0000000000000
-  %v110 = or i1 %v91, %v109
-  %v111 = select i1 %v110, float 0x3FF0000000000000, float %v108
-  %v112 = fcmp uno float %v1, %v2
-  %v113 = fcmp oeq float %v1, 0x3FF0000000000000
-  %v114 = xor i1 %v113, true
-  %v115 = and i1 %v112, %v114
-  %v116 = xor i1 %v91, true
-  %v117 = and i1 %v115, %v116
-  %v118 = sub i32 %v58, -2147483647
-  %v119 = icmp ult i32 %v118, 2139095039
-  %v120 = xor i1 %v94, true
-  %v121 = and i1 %v119, %v120
-  %v122 = xor i1 %v117, %v121
-  %v123 = select i1 %v122, float 0x7FF8000000000000, float %v111
-  %v124 = and i32 %v97, %v58
-  %v125 = bitcast float %v123 to i32
-  %v126 = or i32 %v125, %v124
-  %v127 = bitcast i32 %v126 to float
-  %v128 = or i1 %v67, %v98
-  br i1 %v128, label %v129, label %v130, !prof !{!"branch_weights", i32 1, i32 2000}
-v129:
-  %v131 = bitcast float %v1 to i32
-  %v132 = and i32 %v131, 2139095040
-  %v133 = lshr i32 %v132, 23
-  %v134 = icmp eq i32 %v133, 0
-  %v135 = select i1 %v134, float 0x3FF0000000000000, float 0x0000000000000000
-  %v136 = bitcast float %v135 to i32
-  %v137 = or i32 %v131, %v136
-  %v138 = and i32 %v137, 2147483647
-  %v139 = bitcast i32 %v138 to float
-  %v140 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v139, float %v135) #0
-  %v141 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v140, float %v140) #0
-  %v142 = fcmp oeq float %v141, %v140
-  %v143 = fcmp oeq float %v2, 0x0000000000000000
-  %v144 = bitcast float %v2 to i32
-  %v145 = and i32 %v144, 1073741823
-  %v146 = icmp eq i32 %v145, 0
-  %v147 = and i1 %v143, %v146
-  %v148 = xor i1 %v147, true
-  %v149 = and i1 %v142, %v148
-  %v150 = and i32 %v144, -2147483648
-  %v151 = or i32 1073741824, %v150
-  %v152 = bitcast i32 %v151 to float
-  %v153 = select i1 %v149, float %v152, float %v2
-  %v154 = bitcast float %v140 to i32
-  %v155 = sub i32 %v154, 1060439283
-  %v156 = and i32 %v155, -8388608
-  %v157 = sub i32 %v154, %v156
-  %v158 = bitcast i32 %v157 to float
-  %v159 = sitofp i32 %v156 to float
-  %v160 = call float @llvm.fma.f32(float %v135, float 0xC1CF800000000000, float %v159)
-  %v161 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v158, float 0x3FF0000000000000) #0
-  %v162 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v158, float 0x3FF0000000000000) #0
-  %v163 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v162) #0
-  %v164 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v161, float %v163) #0
-  %v165 = fsub float -0.0, %v164
-  %v166 = call float @llvm.fma.f32(float %v164, float 0xC000000000000000, float %v161)
-  %v167 = call float @llvm.fma.f32(float %v165, float %v161, float %v166)
-  %v168 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v167, float %v163) #0
-  %v169 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v164, float %v164) #0
-  %v170 = fsub float -0.0, %v169
-  %v171 = call float @llvm.fma.f32(float %v164, float %v164, float %v170)
-  %v172 = call float @llvm.fma.f32(float %v164, float %v168, float %v171)
-  %v173 = call float @llvm.fma.f32(float %v164, float %v168, float %v172)
-  %v174 = call float @llvm.fma.f32(float 0x3FD59BA5E0000000, float %v169, float 0x3FDA5C0EC0000000)
-  %v175 = call float @llvm.fma.f32(float %v174, float %v169, float 0x3FE2776FA0000000)
-  %v176 = call float @llvm.fma.f32(float %v175, float %v169, float 0x3FEEC709E0000000)
-  %v177 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x3FEEC709E0000000, float %v176) #0
-  %v178 = call float @llvm.fma.f32(float %v175, float %v169, float %v177)
-  %v179 = call float @llvm.fma.f32(float %v176, float %v169, float 0x4007154760000000)
-  %v180 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x4007154760000000, float %v179) #0
-  %v181 = call float @llvm.fma.f32(float %v176, float %v169, float %v180)
-  %v182 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v181, float 0x3E64AAF380000000) #0
-  %v183 = call float @llvm.fma.f32(float %v176, float %v173, float %v182)
-  %v184 = call float @llvm.fma.f32(float %v169, float %v178, float %v183)
-  %v185 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v179, float %v164) #0
-  %v186 = call float @llvm.fma.f32(float %v160, float 0x3E80000000000000, float %v185)
-  %v187 = fsub float -0.0, %v186
-  %v188 = call float @llvm.fma.f32(float %v160, float 0x3E80000000000000, float %v187)
-  %v189 = call float @llvm.fma.f32(float %v179, float %v164, float %v188)
-  %v190 = call float @llvm.fma.f32(float %v179, float %v168, float %v189)
-  %v191 = call float @llvm.fma.f32(float %v164, float %v184, float %v190)
-  %v192 = call float @llvm.fma.f32(float %v153, float %v186, float 0x4128000000000000)
-  %v193 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v192, float 0x4128000000000000) #0
-  %v194 = fsub float -0.0, %v193
-  %v195 = call float @llvm.fma.f32(float %v153, float %v186, float %v194)
-  %v196 = call float @llvm.fma.f32(float %v153, float %v191, float %v195)
-  %v197 = bitcast float %v192 to i32
-  %v198 = and i32 %v197, 15
-  %v199 = zext i32 %v198 to i64
-  %v200 = call i32 @hidden_zero()
-  %v201 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64), i32 %v200)
-  %v202 = inttoptr i64 %v201 to <2 x i32> addrspace(1)*
-  %v203 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v202, i64 %v199
-  %v204 = load <2 x i32>, <2 x i32> addrspace(1)* %v203, align 8, !invariant.load !{}
-  %v205 = extractelement <2 x i32> %v204, i32 0
-  %v206 = bitcast i32 %v205 to float
-  %v207 = extractelement <2 x i32> %v204, i32 1
-  %v208 = bitcast i32 %v207 to float
-  %v209 = call float @llvm.fma.f32(float 0x3FAC6AD9E0000000, float %v196, float 0x3FCEBFF940000000)
-  %v210 = call float @llvm.fma.f32(float %v209, float %v196, float 0x3FE62E4300000000)
-  %v211 = call float @llvm.fma.f32(float %v210, float %v196, float %v208)
-  %v212 = shl i32 %v197, 19
-  %v213 = and i32 %v212, 8388607
-  %v214 = bitcast float %v206 to i32
-  %v215 = add i32 %v214, %v213
-  %v216 = bitcast i32 %v215 to float
-  %v217 = call float @llvm.fma.f32(float %v216, float %v211, float %v216)
-  %v218 = bitcast float %v217 to i32
-  %v219 = and i32 %v212, -8388608
-  %v220 = add i32 %v218, %v219
-  %v221 = add i32 %v220, 1056964608
-  %v222 = bitcast i32 %v221 to float
-  %v223 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v222, float 0x3FF0000000000000) #0
-  %v224 = bitcast float %v223 to i32
-  %v225 = sub i32 %v224, 1065353216
-  %v226 = icmp sgt i32 %v220, %v225
-  %v227 = select i1 %v226, i32 %v220, i32 %v225
-  %v228 = icmp slt i32 %v227, 2139095040
-  %v229 = select i1 %v228, i32 %v227, i32 2139095040
-  %v230 = bitcast i32 %v229 to float
-  %v231 = fcmp olt float %v193, 0x4060100000000000
-  %v232 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v193, float 0x7FF0000000000000) #0
-  %v233 = select i1 %v231, float %v230, float %v232
-  %v234 = fcmp olt float %v193, 0xC062E00000000000
-  %v235 = select i1 %v234, float 0x0000000000000000, float %v233
-  %v236 = and i32 %v144, 2147483647
-  %v237 = bitcast i32 %v236 to float
-  %v238 = call float @llvm.fma.f32(float %v237, float 0x3FE0000000000000, float 0x4160000000000000)
-  %v239 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v238, float 0x4160000000000000) #0
-  %v240 = call float @llvm.fma.f32(float %v239, float 0xC000000000000000, float %v237)
-  %v241 = bitcast float %v240 to i32
-  %v242 = and i32 %v241, 2147483647
-  %v243 = bitcast i32 %v242 to float
-  %v244 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v240) #0
-  %v245 = fcmp olt float %v244, 0x3FF0000000000000
-  %v246 = xor i1 %v245, true
-  %v247 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v240) #0
-  %v248 = fcmp oeq float %v247, 0x0000000000000000
-  %v249 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v2) #0
-  %v250 = fcmp ole float 0x3FF0000000000000, %v249
-  %v251 = or i1 %v250, %v147
-  %v252 = and i1 %v248, %v251
-  %v253 = or i1 %v246, %v252
-  %v254 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v240) #0
-  %v255 = fcmp oeq float %v254, 0x3FF0000000000000
-  %v256 = select i1 %v255, i32 -2147483648, i32 0
-  %v257 = fcmp uno float %v1, %v2
-  %v258 = fcmp oeq float %v1, 0x3FF0000000000000
-  %v259 = xor i1 %v258, true
-  %v260 = and i1 %v257, %v259
-  %v261 = and i1 %v260, %v148
-  %v262 = sub i32 %v131, -2147483647
-  %v263 = icmp ult i32 %v262, 2139095039
-  %v264 = xor i1 %v253, true
-  %v265 = and i1 %v263, %v264
-  %v266 = xor i1 %v261, %v265
-  %v267 = select i1 %v266, float 0x7FF8000000000000, float %v235
-  %v268 = and i32 %v256, %v131
-  %v269 = bitcast float %v267 to i32
-  %v270 = or i32 %v269, %v268
-  %v271 = bitcast i32 %v270 to float
-  br label %v130
-v130:
-  %v272 = phi float [%v127, %v56], [%v271, %v129]
+  %v59 = icmp slt i32 %v58, 0
+  %v60 = and i32 %v58, 2139095040
+  %v61 = sub i32 %v60, 8388608
+  %v62 = icmp ult i32 %v61, 2130706432
+  %v63 = and i1 %v59, %v62
+  %v64 = bitcast float %v2 to i32
+  %v65 = and i32 %v64, 2147483647
+  %v66 = bitcast i32 %v65 to float
+  %v67 = call float @llvm.fma.f32(float %v66, float 0x3FE0000000000000, float 0x4160000000000000)
+  %v68 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v67, float 0x4160000000000000) #0
+  %v69 = call float @llvm.fma.f32(float %v68, float 0xC000000000000000, float %v66)
+  %v70 = bitcast float %v69 to i32
+  %v71 = and i32 %v70, 2147483647
+  %v72 = bitcast i32 %v71 to float
+  %v73 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v69) #0
+  %v74 = fcmp olt float %v73, 0x3FF0000000000000
+  %v75 = xor i1 %v74, true
+  %v76 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v69) #0
+  %v77 = fcmp oeq float %v76, 0x0000000000000000
+  %v78 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v2) #0
+  %v79 = fcmp ole float 0x3FF0000000000000, %v78
+  %v80 = fcmp oeq float %v2, 0x0000000000000000
+  %v81 = and i32 %v64, 1073741823
+  %v82 = icmp eq i32 %v81, 0
+  %v83 = and i1 %v80, %v82
+  %v84 = or i1 %v79, %v83
+  %v85 = and i1 %v77, %v84
+  %v86 = or i1 %v75, %v85
+  %v87 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v69) #0
+  %v88 = fcmp oeq float %v87, 0x3FF0000000000000
+  %v89 = select i1 %v88, i32 -2147483648, i32 0
+  %v90 = and i1 %v63, %v86
+  %v91 = lshr i32 %v60, 23
+  %v92 = icmp eq i32 %v91, 0
+  %v93 = select i1 %v92, float 0x3FF0000000000000, float 0x0000000000000000
+  %v94 = bitcast float %v93 to i32
+  %v95 = or i32 %v58, %v94
+  %v96 = and i32 %v95, 2147483647
+  %v97 = bitcast i32 %v96 to float
+  %v98 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v97, float %v93) #0
+  %v99 = fcmp olt float 0x3FF0000000000000, %v98
+  %v100 = icmp slt i32 %v64, 0
+  %v101 = xor i1 %v99, %v100
+  %v102 = select i1 %v101, float 0x7FF0000000000000, float 0x0000000000000000
+  %v103 = fcmp oeq float %v98, 0x3FF0000000000000
+  %v104 = or i1 %v83, %v103
+  %v105 = select i1 %v104, float 0x3FF0000000000000, float %v102
+  %v106 = fcmp uno float %v1, %v2
+  %v107 = fcmp oeq float %v1, 0x3FF0000000000000
+  %v108 = xor i1 %v107, true
+  %v109 = and i1 %v106, %v108
+  %v110 = sub i32 %v58, -2147483647
+  %v111 = icmp ult i32 %v110, 2139095039
+  %v112 = xor i1 %v83, true
+  %v113 = and i1 %v109, %v112
+  %v114 = xor i1 %v86, true
+  %v115 = and i1 %v111, %v114
+  %v116 = xor i1 %v113, %v115
+  %v117 = select i1 %v116, float 0x7FF8000000000000, float %v105
+  %v118 = and i32 %v89, %v58
+  %v119 = bitcast float %v117 to i32
+  %v120 = or i32 %v119, %v118
+  %v121 = bitcast i32 %v120 to float
+  %v122 = shl i32 %v58, 1
+  %v123 = sub i32 %v122, 1
+  %v124 = icmp ult i32 %v123, 16777214
+  %v125 = or i1 %v124, %v90
+  br i1 %v125, label %v126, label %v127, !prof !{!"branch_weights", i32 1, i32 2000}
+v126:
+  %v128 = bitcast float %v1 to i32
+  %v129 = and i32 %v128, 2139095040
+  %v130 = lshr i32 %v129, 23
+  %v131 = icmp eq i32 %v130, 0
+  %v132 = select i1 %v131, float 0x3FF0000000000000, float 0x0000000000000000
+  %v133 = bitcast float %v132 to i32
+  %v134 = or i32 %v128, %v133
+  %v135 = and i32 %v134, 2147483647
+  %v136 = bitcast i32 %v135 to float
+  %v137 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v136, float %v132) #0
+  %v138 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v137, float %v137) #0
+  %v139 = fcmp oeq float %v138, %v137
+  %v140 = fcmp oeq float %v2, 0x0000000000000000
+  %v141 = bitcast float %v2 to i32
+  %v142 = and i32 %v141, 1073741823
+  %v143 = icmp eq i32 %v142, 0
+  %v144 = and i1 %v140, %v143
+  %v145 = xor i1 %v144, true
+  %v146 = and i1 %v139, %v145
+  %v147 = and i32 %v141, -2147483648
+  %v148 = or i32 1073741824, %v147
+  %v149 = bitcast i32 %v148 to float
+  %v150 = select i1 %v146, float %v149, float %v2
+  %v151 = bitcast float %v137 to i32
+  %v152 = sub i32 %v151, 1060439283
+  %v153 = and i32 %v152, -8388608
+  %v154 = sub i32 %v151, %v153
+  %v155 = bitcast i32 %v154 to float
+  %v156 = sitofp i32 %v153 to float
+  %v157 = call float @llvm.fma.f32(float %v132, float 0xC1CF800000000000, float %v156)
+  %v158 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v155, float 0x3FF0000000000000) #0
+  %v159 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v155, float 0x3FF0000000000000) #0
+  %v160 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v159) #0
+  %v161 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v158, float %v160) #0
+  %v162 = fsub float -0.0, %v161
+  %v163 = call float @llvm.fma.f32(float %v161, float 0xC000000000000000, float %v158)
+  %v164 = call float @llvm.fma.f32(float %v162, float %v158, float %v163)
+  %v165 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v164, float %v160) #0
+  %v166 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v161, float %v161) #0
+  %v167 = fsub float -0.0, %v166
+  %v168 = call float @llvm.fma.f32(float %v161, float %v161, float %v167)
+  %v169 = call float @llvm.fma.f32(float %v161, float %v165, float %v168)
+  %v170 = call float @llvm.fma.f32(float %v161, float %v165, float %v169)
+  %v171 = call float @llvm.fma.f32(float 0x3FD59BA5E0000000, float %v166, float 0x3FDA5C0EC0000000)
+  %v172 = call float @llvm.fma.f32(float %v171, float %v166, float 0x3FE2776FA0000000)
+  %v173 = call float @llvm.fma.f32(float %v172, float %v166, float 0x3FEEC709E0000000)
+  %v174 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x3FEEC709E0000000, float %v173) #0
+  %v175 = call float @llvm.fma.f32(float %v172, float %v166, float %v174)
+  %v176 = call float @llvm.fma.f32(float %v173, float %v166, float 0x4007154760000000)
+  %v177 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x4007154760000000, float %v176) #0
+  %v178 = call float @llvm.fma.f32(float %v173, float %v166, float %v177)
+  %v179 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v178, float 0x3E64AAF380000000) #0
+  %v180 = call float @llvm.fma.f32(float %v173, float %v170, float %v179)
+  %v181 = call float @llvm.fma.f32(float %v166, float %v175, float %v180)
+  %v182 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v176, float %v161) #0
+  %v183 = call float @llvm.fma.f32(float %v157, float 0x3E80000000000000, float %v182)
+  %v184 = fsub float -0.0, %v183
+  %v185 = call float @llvm.fma.f32(float %v157, float 0x3E80000000000000, float %v184)
+  %v186 = call float @llvm.fma.f32(float %v176, float %v161, float %v185)
+  %v187 = call float @llvm.fma.f32(float %v176, float %v165, float %v186)
+  %v188 = call float @llvm.fma.f32(float %v161, float %v181, float %v187)
+  %v189 = call float @llvm.fma.f32(float %v150, float %v183, float 0x4128000000000000)
+  %v190 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v189, float 0x4128000000000000) #0
+  %v191 = fsub float -0.0, %v190
+  %v192 = call float @llvm.fma.f32(float %v150, float %v183, float %v191)
+  %v193 = call float @llvm.fma.f32(float %v150, float %v188, float %v192)
+  %v194 = bitcast float %v189 to i32
+  %v195 = and i32 %v194, 15
+  %v196 = zext i32 %v195 to i64
+  %v197 = call i32 @hidden_zero()
+  %v198 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64), i32 %v197)
+  %v199 = inttoptr i64 %v198 to <2 x i32> addrspace(1)*
+  %v200 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v199, i64 %v196
+  %v201 = load <2 x i32>, <2 x i32> addrspace(1)* %v200, align 8, !invariant.load !{}
+  %v202 = extractelement <2 x i32> %v201, i32 0
+  %v203 = bitcast i32 %v202 to float
+  %v204 = extractelement <2 x i32> %v201, i32 1
+  %v205 = bitcast i32 %v204 to float
+  %v206 = call float @llvm.fma.f32(float 0x3FAC6AD9E0000000, float %v193, float 0x3FCEBFF940000000)
+  %v207 = call float @llvm.fma.f32(float %v206, float %v193, float 0x3FE62E4300000000)
+  %v208 = call float @llvm.fma.f32(float %v207, float %v193, float %v205)
+  %v209 = shl i32 %v194, 19
+  %v210 = and i32 %v209, 8388607
+  %v211 = bitcast float %v203 to i32
+  %v212 = add i32 %v211, %v210
+  %v213 = bitcast i32 %v212 to float
+  %v214 = call float @llvm.fma.f32(float %v213, float %v208, float %v213)
+  %v215 = bitcast float %v214 to i32
+  %v216 = and i32 %v209, -8388608
+  %v217 = add i32 %v215, %v216
+  %v218 = add i32 %v217, 1056964608
+  %v219 = bitcast i32 %v218 to float
+  %v220 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v219, float 0x3FF0000000000000) #0
+  %v221 = bitcast float %v220 to i32
+  %v222 = sub i32 %v221, 1065353216
+  %v223 = icmp sgt i32 %v217, %v222
+  %v224 = select i1 %v223, i32 %v217, i32 %v222
+  %v225 = icmp slt i32 %v224, 2139095040
+  %v226 = select i1 %v225, i32 %v224, i32 2139095040
+  %v227 = bitcast i32 %v226 to float
+  %v228 = fcmp olt float %v190, 0x4060100000000000
+  %v229 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v190, float 0x7FF0000000000000) #0
+  %v230 = select i1 %v228, float %v227, float %v229
+  %v231 = fcmp olt float %v190, 0xC062E00000000000
+  %v232 = select i1 %v231, float 0x0000000000000000, float %v230
+  %v233 = and i32 %v141, 2147483647
+  %v234 = bitcast i32 %v233 to float
+  %v235 = call float @llvm.fma.f32(float %v234, float 0x3FE0000000000000, float 0x4160000000000000)
+  %v236 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v235, float 0x4160000000000000) #0
+  %v237 = call float @llvm.fma.f32(float %v236, float 0xC000000000000000, float %v234)
+  %v238 = bitcast float %v237 to i32
+  %v239 = and i32 %v238, 2147483647
+  %v240 = bitcast i32 %v239 to float
+  %v241 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v237) #0
+  %v242 = fcmp olt float %v241, 0x3FF0000000000000
+  %v243 = xor i1 %v242, true
+  %v244 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v237) #0
+  %v245 = fcmp oeq float %v244, 0x0000000000000000
+  %v246 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v2) #0
+  %v247 = fcmp ole float 0x3FF0000000000000, %v246
+  %v248 = or i1 %v247, %v144
+  %v249 = and i1 %v245, %v248
+  %v250 = or i1 %v243, %v249
+  %v251 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v237) #0
+  %v252 = fcmp oeq float %v251, 0x3FF0000000000000
+  %v253 = select i1 %v252, i32 -2147483648, i32 0
+  %v254 = fcmp uno float %v1, %v2
+  %v255 = fcmp oeq float %v1, 0x3FF0000000000000
+  %v256 = xor i1 %v255, true
+  %v257 = and i1 %v254, %v256
+  %v258 = sub i32 %v128, -2147483647
+  %v259 = icmp ult i32 %v258, 2139095039
+  %v260 = and i1 %v257, %v145
+  %v261 = xor i1 %v250, true
+  %v262 = and i1 %v259, %v261
+  %v263 = xor i1 %v260, %v262
+  %v264 = select i1 %v263, float 0x7FF8000000000000, float %v232
+  %v265 = and i32 %v253, %v128
+  %v266 = bitcast float %v264 to i32
+  %v267 = or i32 %v266, %v265
+  %v268 = bitcast i32 %v267 to float
+  br label %v127
+v127:
+  %v269 = phi float [%v121, %v56], [%v268, %v126]
   br label %v57
 v57:
-  %v273 = phi float [%v55, %entry], [%v272, %v130]
-  ret float %v273
+  %v270 = phi float [%v55, %entry], [%v269, %v127]
+  ret float %v270
 }
 
 ; log2 and exp2, error below 3.337 ulp
@@ -5511,7 +7489,7 @@ entry:
   ret float %v11
 }
 
-define internal float @fast_powi_f32_i32_pow_edge_32(float %v1, i32 %v2, float %v3, float %v4, float %v5) noinline #0 {
+define internal float @fast_powi_f32_i32_pow_edge_25(float %v1, i32 %v2, float %v3, float %v4, float %v5) noinline #0 {
 entry:
   %v6 = sitofp i32 %v2 to float
   %v7 = bitcast float %v6 to i32
@@ -5562,176 +7540,173 @@ entry:
   br i1 %v29, label %v52, label %v53, !prof !{!"branch_weights", i32 1, i32 2000}
 v52:
   %v54 = bitcast float %v1 to i32
-  %v55 = and i32 %v54, 2139095040
-  %v56 = lshr i32 %v55, 23
-  %v57 = icmp eq i32 %v56, 0
-  %v58 = fcmp oeq float %v1, 0x0000000000000000
-  %v59 = and i32 %v54, 1073741823
-  %v60 = icmp eq i32 %v59, 0
-  %v61 = and i1 %v58, %v60
-  %v62 = xor i1 %v61, true
-  %v63 = and i1 %v57, %v62
-  %v64 = icmp slt i32 %v54, 0
-  %v65 = sub i32 %v55, 8388608
-  %v66 = icmp ult i32 %v65, 2130706432
-  %v67 = and i1 %v64, %v66
-  %v68 = shl i32 %v2, 31
-  %v69 = select i1 %v57, float 0x3FF0000000000000, float 0x0000000000000000
-  %v70 = bitcast float %v69 to i32
-  %v71 = or i32 %v54, %v70
-  %v72 = and i32 %v71, 2147483647
-  %v73 = bitcast i32 %v72 to float
-  %v74 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v73, float %v69) #0
-  %v75 = sitofp i32 %v2 to float
-  %v76 = fcmp olt float 0x3FF0000000000000, %v74
-  %v77 = bitcast float %v75 to i32
-  %v78 = icmp slt i32 %v77, 0
-  %v79 = xor i1 %v76, %v78
-  %v80 = select i1 %v79, float 0x7FF0000000000000, float 0x0000000000000000
-  %v81 = and i32 %v77, 2147483647
-  %v82 = bitcast i32 %v81 to float
-  %v83 = icmp eq i32 %v2, 0
-  %v84 = fcmp oeq float %v74, 0x3FF0000000000000
-  %v85 = or i1 %v83, %v84
-  %v86 = select i1 %v85, float 0x3FF0000000000000, float %v80
-  %v87 = fcmp uno float %v1, %v1
-  %v88 = xor i1 %v83, true
-  %v89 = and i1 %v87, %v88
-  %v90 = select i1 %v89, float 0x7FF8000000000000, float %v86
-  %v91 = and i32 %v68, %v54
-  %v92 = bitcast float %v90 to i32
-  %v93 = or i32 %v92, %v91
-  %v94 = bitcast i32 %v93 to float
-  %v95 = or i1 %v63, %v67
-  %v96 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v75) #0
-  %v97 = fcmp olt float %v96, 0x4170000000000000
-  %v98 = xor i1 %v97, true
-  %v99 = or i1 %v95, %v98
-  br i1 %v99, label %v100, label %v101, !prof !{!"branch_weights", i32 1, i32 2000}
-v100:
-  %v102 = bitcast float %v1 to i32
-  %v103 = and i32 %v102, 2139095040
-  %v104 = lshr i32 %v103, 23
-  %v105 = icmp eq i32 %v104, 0
-  %v106 = select i1 %v105, float 0x3FF0000000000000, float 0x0000000000000000
-  %v107 = bitcast float %v106 to i32
-  %v108 = or i32 %v102, %v107
-  %v109 = and i32 %v108, 2147483647
-  %v110 = bitcast i32 %v109 to float
-  %v111 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v110, float %v106) #0
-  %v112 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v111, float %v111) #0
-  %v113 = fcmp oeq float %v112, %v111
-  %v114 = icmp eq i32 %v2, 0
-  %v115 = xor i1 %v114, true
-  %v116 = and i1 %v113, %v115
-  %v117 = ashr i32 %v2, 31
-  %v118 = xor i32 %v117, 2
-  %v119 = select i1 %v116, i32 %v118, i32 %v2
-  %v120 = and i32 %v119, -256
-  %v121 = sitofp i32 %v120 to float
-  %v122 = and i32 %v119, 255
-  %v123 = sitofp i32 %v122 to float
-  %v124 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v121, float %v123) #0
-  %v125 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v121, float %v124) #0
-  %v126 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v125, float %v123) #0
-  %v127 = bitcast float %v111 to i32
-  %v128 = sub i32 %v127, 1060439283
-  %v129 = and i32 %v128, -8388608
-  %v130 = sub i32 %v127, %v129
-  %v131 = bitcast i32 %v130 to float
-  %v132 = sitofp i32 %v129 to float
-  %v133 = call float @llvm.fma.f32(float %v106, float 0xC1CF800000000000, float %v132)
-  %v134 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v131, float 0x3FF0000000000000) #0
-  %v135 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v131, float 0x3FF0000000000000) #0
-  %v136 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v135) #0
-  %v137 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v134, float %v136) #0
-  %v138 = fsub float -0.0, %v137
-  %v139 = call float @llvm.fma.f32(float %v137, float 0xC000000000000000, float %v134)
-  %v140 = call float @llvm.fma.f32(float %v138, float %v134, float %v139)
-  %v141 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v140, float %v136) #0
-  %v142 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v137, float %v137) #0
-  %v143 = fsub float -0.0, %v142
-  %v144 = call float @llvm.fma.f32(float %v137, float %v137, float %v143)
-  %v145 = call float @llvm.fma.f32(float %v137, float %v141, float %v144)
-  %v146 = call float @llvm.fma.f32(float %v137, float %v141, float %v145)
-  %v147 = call float @llvm.fma.f32(float 0x3FD59BA5E0000000, float %v142, float 0x3FDA5C0EC0000000)
-  %v148 = call float @llvm.fma.f32(float %v147, float %v142, float 0x3FE2776FA0000000)
-  %v149 = call float @llvm.fma.f32(float %v148, float %v142, float 0x3FEEC709E0000000)
-  %v150 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x3FEEC709E0000000, float %v149) #0
-  %v151 = call float @llvm.fma.f32(float %v148, float %v142, float %v150)
-  %v152 = call float @llvm.fma.f32(float %v149, float %v142, float 0x4007154760000000)
-  %v153 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x4007154760000000, float %v152) #0
-  %v154 = call float @llvm.fma.f32(float %v149, float %v142, float %v153)
-  %v155 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v154, float 0x3E64AAF380000000) #0
-  %v156 = call float @llvm.fma.f32(float %v149, float %v146, float %v155)
-  %v157 = call float @llvm.fma.f32(float %v142, float %v151, float %v156)
-  %v158 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v152, float %v137) #0
-  %v159 = call float @llvm.fma.f32(float %v133, float 0x3E80000000000000, float %v158)
-  %v160 = fsub float -0.0, %v159
-  %v161 = call float @llvm.fma.f32(float %v133, float 0x3E80000000000000, float %v160)
-  %v162 = call float @llvm.fma.f32(float %v152, float %v137, float %v161)
-  %v163 = call float @llvm.fma.f32(float %v152, float %v141, float %v162)
-  %v164 = call float @llvm.fma.f32(float %v137, float %v157, float %v163)
-  %v165 = call float @llvm.fma.f32(float %v124, float %v159, float 0x4128000000000000)
-  %v166 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v165, float 0x4128000000000000) #0
-  %v167 = fsub float -0.0, %v166
-  %v168 = call float @llvm.fma.f32(float %v124, float %v159, float %v167)
-  %v169 = call float @llvm.fma.f32(float %v124, float %v164, float %v168)
-  %v170 = call float @llvm.fma.f32(float %v159, float %v126, float %v169)
-  %v171 = bitcast float %v165 to i32
-  %v172 = and i32 %v171, 15
-  %v173 = zext i32 %v172 to i64
-  %v174 = call i32 @hidden_zero()
-  %v175 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64), i32 %v174)
-  %v176 = inttoptr i64 %v175 to <2 x i32> addrspace(1)*
-  %v177 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v176, i64 %v173
-  %v178 = load <2 x i32>, <2 x i32> addrspace(1)* %v177, align 8, !invariant.load !{}
-  %v179 = extractelement <2 x i32> %v178, i32 0
-  %v180 = bitcast i32 %v179 to float
-  %v181 = extractelement <2 x i32> %v178, i32 1
-  %v182 = bitcast i32 %v181 to float
-  %v183 = call float @llvm.fma.f32(float 0x3FAC6AD9E0000000, float %v170, float 0x3FCEBFF940000000)
-  %v184 = call float @llvm.fma.f32(float %v183, float %v170, float 0x3FE62E4300000000)
-  %v185 = call float @llvm.fma.f32(float %v184, float %v170, float %v182)
-  %v186 = shl i32 %v171, 19
-  %v187 = and i32 %v186, 8388607
-  %v188 = bitcast float %v180 to i32
-  %v189 = add i32 %v188, %v187
-  %v190 = bitcast i32 %v189 to float
-  %v191 = call float @llvm.fma.f32(float %v190, float %v185, float %v190)
-  %v192 = bitcast float %v191 to i32
-  %v193 = and i32 %v186, -8388608
-  %v194 = add i32 %v192, %v193
-  %v195 = add i32 %v194, 1056964608
-  %v196 = bitcast i32 %v195 to float
-  %v197 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v196, float 0x3FF0000000000000) #0
-  %v198 = bitcast float %v197 to i32
-  %v199 = sub i32 %v198, 1065353216
-  %v200 = icmp sgt i32 %v194, %v199
-  %v201 = select i1 %v200, i32 %v194, i32 %v199
-  %v202 = icmp slt i32 %v201, 2139095040
-  %v203 = select i1 %v202, i32 %v201, i32 2139095040
-  %v204 = bitcast i32 %v203 to float
-  %v205 = fcmp olt float %v166, 0x4060100000000000
-  %v206 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v166, float 0x7FF0000000000000) #0
-  %v207 = select i1 %v205, float %v204, float %v206
-  %v208 = fcmp olt float %v166, 0xC062E00000000000
-  %v209 = select i1 %v208, float 0x0000000000000000, float %v207
-  %v210 = shl i32 %v2, 31
-  %v211 = fcmp uno float %v1, %v1
-  %v212 = and i1 %v211, %v115
-  %v213 = select i1 %v212, float 0x7FF8000000000000, float %v209
-  %v214 = and i32 %v210, %v102
-  %v215 = bitcast float %v213 to i32
-  %v216 = or i32 %v215, %v214
-  %v217 = bitcast i32 %v216 to float
-  br label %v101
-v101:
-  %v218 = phi float [%v94, %v52], [%v217, %v100]
+  %v55 = icmp slt i32 %v54, 0
+  %v56 = and i32 %v54, 2139095040
+  %v57 = sub i32 %v56, 8388608
+  %v58 = icmp ult i32 %v57, 2130706432
+  %v59 = and i1 %v55, %v58
+  %v60 = shl i32 %v2, 31
+  %v61 = lshr i32 %v56, 23
+  %v62 = icmp eq i32 %v61, 0
+  %v63 = select i1 %v62, float 0x3FF0000000000000, float 0x0000000000000000
+  %v64 = bitcast float %v63 to i32
+  %v65 = or i32 %v54, %v64
+  %v66 = and i32 %v65, 2147483647
+  %v67 = bitcast i32 %v66 to float
+  %v68 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v67, float %v63) #0
+  %v69 = sitofp i32 %v2 to float
+  %v70 = fcmp olt float 0x3FF0000000000000, %v68
+  %v71 = bitcast float %v69 to i32
+  %v72 = icmp slt i32 %v71, 0
+  %v73 = xor i1 %v70, %v72
+  %v74 = select i1 %v73, float 0x7FF0000000000000, float 0x0000000000000000
+  %v75 = and i32 %v71, 2147483647
+  %v76 = bitcast i32 %v75 to float
+  %v77 = icmp eq i32 %v2, 0
+  %v78 = fcmp oeq float %v68, 0x3FF0000000000000
+  %v79 = or i1 %v77, %v78
+  %v80 = select i1 %v79, float 0x3FF0000000000000, float %v74
+  %v81 = fcmp uno float %v1, %v1
+  %v82 = xor i1 %v77, true
+  %v83 = and i1 %v81, %v82
+  %v84 = select i1 %v83, float 0x7FF8000000000000, float %v80
+  %v85 = and i32 %v60, %v54
+  %v86 = bitcast float %v84 to i32
+  %v87 = or i32 %v86, %v85
+  %v88 = bitcast i32 %v87 to float
+  %v89 = shl i32 %v54, 1
+  %v90 = sub i32 %v89, 1
+  %v91 = icmp ult i32 %v90, 16777214
+  %v92 = or i1 %v91, %v59
+  %v93 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v69) #0
+  %v94 = fcmp olt float %v93, 0x4170000000000000
+  %v95 = xor i1 %v94, true
+  %v96 = or i1 %v92, %v95
+  br i1 %v96, label %v97, label %v98, !prof !{!"branch_weights", i32 1, i32 2000}
+v97:
+  %v99 = bitcast float %v1 to i32
+  %v100 = and i32 %v99, 2139095040
+  %v101 = lshr i32 %v100, 23
+  %v102 = icmp eq i32 %v101, 0
+  %v103 = select i1 %v102, float 0x3FF0000000000000, float 0x0000000000000000
+  %v104 = bitcast float %v103 to i32
+  %v105 = or i32 %v99, %v104
+  %v106 = and i32 %v105, 2147483647
+  %v107 = bitcast i32 %v106 to float
+  %v108 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v107, float %v103) #0
+  %v109 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v108, float %v108) #0
+  %v110 = fcmp oeq float %v109, %v108
+  %v111 = icmp eq i32 %v2, 0
+  %v112 = xor i1 %v111, true
+  %v113 = and i1 %v110, %v112
+  %v114 = ashr i32 %v2, 31
+  %v115 = xor i32 %v114, 2
+  %v116 = select i1 %v113, i32 %v115, i32 %v2
+  %v117 = and i32 %v116, -256
+  %v118 = sitofp i32 %v117 to float
+  %v119 = and i32 %v116, 255
+  %v120 = sitofp i32 %v119 to float
+  %v121 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v118, float %v120) #0
+  %v122 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v118, float %v121) #0
+  %v123 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v122, float %v120) #0
+  %v124 = bitcast float %v108 to i32
+  %v125 = sub i32 %v124, 1060439283
+  %v126 = and i32 %v125, -8388608
+  %v127 = sub i32 %v124, %v126
+  %v128 = bitcast i32 %v127 to float
+  %v129 = sitofp i32 %v126 to float
+  %v130 = call float @llvm.fma.f32(float %v103, float 0xC1CF800000000000, float %v129)
+  %v131 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v128, float 0x3FF0000000000000) #0
+  %v132 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v128, float 0x3FF0000000000000) #0
+  %v133 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v132) #0
+  %v134 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v131, float %v133) #0
+  %v135 = fsub float -0.0, %v134
+  %v136 = call float @llvm.fma.f32(float %v134, float 0xC000000000000000, float %v131)
+  %v137 = call float @llvm.fma.f32(float %v135, float %v131, float %v136)
+  %v138 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v137, float %v133) #0
+  %v139 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v134, float %v134) #0
+  %v140 = fsub float -0.0, %v139
+  %v141 = call float @llvm.fma.f32(float %v134, float %v134, float %v140)
+  %v142 = call float @llvm.fma.f32(float %v134, float %v138, float %v141)
+  %v143 = call float @llvm.fma.f32(float %v134, float %v138, float %v142)
+  %v144 = call float @llvm.fma.f32(float 0x3FD59BA5E0000000, float %v139, float 0x3FDA5C0EC0000000)
+  %v145 = call float @llvm.fma.f32(float %v144, float %v139, float 0x3FE2776FA0000000)
+  %v146 = call float @llvm.fma.f32(float %v145, float %v139, float 0x3FEEC709E0000000)
+  %v147 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x3FEEC709E0000000, float %v146) #0
+  %v148 = call float @llvm.fma.f32(float %v145, float %v139, float %v147)
+  %v149 = call float @llvm.fma.f32(float %v146, float %v139, float 0x4007154760000000)
+  %v150 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x4007154760000000, float %v149) #0
+  %v151 = call float @llvm.fma.f32(float %v146, float %v139, float %v150)
+  %v152 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v151, float 0x3E64AAF380000000) #0
+  %v153 = call float @llvm.fma.f32(float %v146, float %v143, float %v152)
+  %v154 = call float @llvm.fma.f32(float %v139, float %v148, float %v153)
+  %v155 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v149, float %v134) #0
+  %v156 = call float @llvm.fma.f32(float %v130, float 0x3E80000000000000, float %v155)
+  %v157 = fsub float -0.0, %v156
+  %v158 = call float @llvm.fma.f32(float %v130, float 0x3E80000000000000, float %v157)
+  %v159 = call float @llvm.fma.f32(float %v149, float %v134, float %v158)
+  %v160 = call float @llvm.fma.f32(float %v149, float %v138, float %v159)
+  %v161 = call float @llvm.fma.f32(float %v134, float %v154, float %v160)
+  %v162 = call float @llvm.fma.f32(float %v121, float %v156, float 0x4128000000000000)
+  %v163 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v162, float 0x4128000000000000) #0
+  %v164 = fsub float -0.0, %v163
+  %v165 = call float @llvm.fma.f32(float %v121, float %v156, float %v164)
+  %v166 = call float @llvm.fma.f32(float %v121, float %v161, float %v165)
+  %v167 = call float @llvm.fma.f32(float %v156, float %v123, float %v166)
+  %v168 = bitcast float %v162 to i32
+  %v169 = and i32 %v168, 15
+  %v170 = zext i32 %v169 to i64
+  %v171 = call i32 @hidden_zero()
+  %v172 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64), i32 %v171)
+  %v173 = inttoptr i64 %v172 to <2 x i32> addrspace(1)*
+  %v174 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v173, i64 %v170
+  %v175 = load <2 x i32>, <2 x i32> addrspace(1)* %v174, align 8, !invariant.load !{}
+  %v176 = extractelement <2 x i32> %v175, i32 0
+  %v177 = bitcast i32 %v176 to float
+  %v178 = extractelement <2 x i32> %v175, i32 1
+  %v179 = bitcast i32 %v178 to float
+  %v180 = call float @llvm.fma.f32(float 0x3FAC6AD9E0000000, float %v167, float 0x3FCEBFF940000000)
+  %v181 = call float @llvm.fma.f32(float %v180, float %v167, float 0x3FE62E4300000000)
+  %v182 = call float @llvm.fma.f32(float %v181, float %v167, float %v179)
+  %v183 = shl i32 %v168, 19
+  %v184 = and i32 %v183, 8388607
+  %v185 = bitcast float %v177 to i32
+  %v186 = add i32 %v185, %v184
+  %v187 = bitcast i32 %v186 to float
+  %v188 = call float @llvm.fma.f32(float %v187, float %v182, float %v187)
+  %v189 = bitcast float %v188 to i32
+  %v190 = and i32 %v183, -8388608
+  %v191 = add i32 %v189, %v190
+  %v192 = add i32 %v191, 1056964608
+  %v193 = bitcast i32 %v192 to float
+  %v194 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v193, float 0x3FF0000000000000) #0
+  %v195 = bitcast float %v194 to i32
+  %v196 = sub i32 %v195, 1065353216
+  %v197 = icmp sgt i32 %v191, %v196
+  %v198 = select i1 %v197, i32 %v191, i32 %v196
+  %v199 = icmp slt i32 %v198, 2139095040
+  %v200 = select i1 %v199, i32 %v198, i32 2139095040
+  %v201 = bitcast i32 %v200 to float
+  %v202 = fcmp olt float %v163, 0x4060100000000000
+  %v203 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v163, float 0x7FF0000000000000) #0
+  %v204 = select i1 %v202, float %v201, float %v203
+  %v205 = fcmp olt float %v163, 0xC062E00000000000
+  %v206 = select i1 %v205, float 0x0000000000000000, float %v204
+  %v207 = shl i32 %v2, 31
+  %v208 = fcmp uno float %v1, %v1
+  %v209 = and i1 %v208, %v112
+  %v210 = select i1 %v209, float 0x7FF8000000000000, float %v206
+  %v211 = and i32 %v207, %v99
+  %v212 = bitcast float %v210 to i32
+  %v213 = or i32 %v212, %v211
+  %v214 = bitcast i32 %v213 to float
+  br label %v98
+v98:
+  %v215 = phi float [%v88, %v52], [%v214, %v97]
   br label %v53
 v53:
-  %v219 = phi float [%v51, %entry], [%v218, %v101]
-  ret float %v219
+  %v216 = phi float [%v51, %entry], [%v215, %v98]
+  ret float %v216
 }
 
 ; log2 and exp2, error below 3.337 ulp
@@ -5801,37 +7776,31 @@ entry:
   br i1 %v63, label %v64, label %v65, !prof !{!"branch_weights", i32 1, i32 2000}
 v64:
   %v66 = sitofp i32 %v2 to float
-  %v67 = bitcast float %v66 to i32
-  %v68 = and i32 %v67, 2147483647
-  %v69 = bitcast i32 %v68 to float
-  %v70 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v66) #0
-  %v71 = fcmp olt float %v70, 0x4170000000000000
-  %v72 = shl i32 %v2, 31
-  %v73 = bitcast float %v1 to i32
-  %v74 = and i32 %v72, %v73
-  %v75 = icmp eq i32 %v73, 0
-  %v76 = fcmp olt float 0x3810000000000000, %v66
-  %v77 = and i1 %v75, %v76
-  %v78 = and i1 %v58, %v71
-  %v79 = or i1 %v58, %v78
-  %v80 = or i1 %v79, %v77
-  %v81 = xor i1 %v80, true
-  %v82 = or i32 %v47, %v74
-  %v83 = bitcast i32 %v82 to float
-  %v84 = select i1 %v77, float 0x0000000000000000, float %v83
-  br i1 %v81, label %v85, label %v86, !prof !{!"branch_weights", i32 1, i32 2000}
-v85:
-  %v87 = call float @fast_powi_f32_i32_pow_edge_32(float %v1, i32 %v2, float %v38, float %v39, float %v43)
-  br label %v86
-v86:
-  %v88 = phi float [%v84, %v64], [%v87, %v85]
+  %v67 = shl i32 %v2, 31
+  %v68 = bitcast float %v1 to i32
+  %v69 = and i32 %v67, %v68
+  %v70 = icmp eq i32 %v68, 0
+  %v71 = fcmp olt float 0x3810000000000000, %v66
+  %v72 = and i1 %v70, %v71
+  %v73 = or i1 %v58, %v58
+  %v74 = or i1 %v73, %v72
+  %v75 = xor i1 %v74, true
+  %v76 = or i32 %v47, %v69
+  %v77 = bitcast i32 %v76 to float
+  %v78 = select i1 %v72, float 0x0000000000000000, float %v77
+  br i1 %v75, label %v79, label %v80, !prof !{!"branch_weights", i32 1, i32 2000}
+v79:
+  %v81 = call float @fast_powi_f32_i32_pow_edge_25(float %v1, i32 %v2, float %v38, float %v39, float %v43)
+  br label %v80
+v80:
+  %v82 = phi float [%v78, %v64], [%v81, %v79]
   br label %v65
 v65:
-  %v89 = phi float [%v62, %entry], [%v88, %v86]
-  ret float %v89
+  %v83 = phi float [%v62, %entry], [%v82, %v80]
+  ret float %v83
 }
 
-define internal float @fast_powi_f32_i64_pow_edge_38(float %v1, i64 %v2, float %v3, float %v4, float %v5) noinline #0 {
+define internal float @fast_powi_f32_i64_pow_edge_31(float %v1, i64 %v2, float %v3, float %v4, float %v5) noinline #0 {
 entry:
   %v6 = icmp sgt i64 %v2, -2147483648
   %v7 = select i1 %v6, i64 %v2, i64 -2147483648
@@ -5888,188 +7857,185 @@ entry:
   br i1 %v35, label %v58, label %v59, !prof !{!"branch_weights", i32 1, i32 2000}
 v58:
   %v60 = bitcast float %v1 to i32
-  %v61 = and i32 %v60, 2139095040
-  %v62 = lshr i32 %v61, 23
-  %v63 = icmp eq i32 %v62, 0
-  %v64 = fcmp oeq float %v1, 0x0000000000000000
-  %v65 = and i32 %v60, 1073741823
-  %v66 = icmp eq i32 %v65, 0
-  %v67 = and i1 %v64, %v66
-  %v68 = xor i1 %v67, true
-  %v69 = and i1 %v63, %v68
-  %v70 = icmp slt i32 %v60, 0
-  %v71 = sub i32 %v61, 8388608
-  %v72 = icmp ult i32 %v71, 2130706432
-  %v73 = and i1 %v70, %v72
-  %v74 = trunc i64 %v2 to i32
-  %v75 = shl i32 %v74, 31
-  %v76 = select i1 %v63, float 0x3FF0000000000000, float 0x0000000000000000
-  %v77 = bitcast float %v76 to i32
-  %v78 = or i32 %v60, %v77
-  %v79 = and i32 %v78, 2147483647
-  %v80 = bitcast i32 %v79 to float
-  %v81 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v80, float %v76) #0
-  %v82 = icmp sgt i64 %v2, -2147483648
-  %v83 = select i1 %v82, i64 %v2, i64 -2147483648
-  %v84 = icmp slt i64 %v83, 2147483647
-  %v85 = select i1 %v84, i64 %v83, i64 2147483647
-  %v86 = trunc i64 %v85 to i32
-  %v87 = sitofp i32 %v86 to float
-  %v88 = fcmp olt float 0x3FF0000000000000, %v81
-  %v89 = bitcast float %v87 to i32
-  %v90 = icmp slt i32 %v89, 0
-  %v91 = xor i1 %v88, %v90
-  %v92 = select i1 %v91, float 0x7FF0000000000000, float 0x0000000000000000
-  %v93 = and i32 %v89, 2147483647
-  %v94 = bitcast i32 %v93 to float
-  %v95 = icmp eq i64 %v2, 0
-  %v96 = fcmp oeq float %v81, 0x3FF0000000000000
-  %v97 = or i1 %v95, %v96
-  %v98 = select i1 %v97, float 0x3FF0000000000000, float %v92
-  %v99 = fcmp uno float %v1, %v1
-  %v100 = xor i1 %v95, true
-  %v101 = and i1 %v99, %v100
-  %v102 = select i1 %v101, float 0x7FF8000000000000, float %v98
-  %v103 = and i32 %v75, %v60
-  %v104 = bitcast float %v102 to i32
-  %v105 = or i32 %v104, %v103
-  %v106 = bitcast i32 %v105 to float
-  %v107 = or i1 %v69, %v73
-  %v108 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v87) #0
-  %v109 = fcmp olt float %v108, 0x4170000000000000
-  %v110 = xor i1 %v109, true
-  %v111 = or i1 %v107, %v110
-  br i1 %v111, label %v112, label %v113, !prof !{!"branch_weights", i32 1, i32 2000}
-v112:
-  %v114 = bitcast float %v1 to i32
-  %v115 = and i32 %v114, 2139095040
-  %v116 = lshr i32 %v115, 23
-  %v117 = icmp eq i32 %v116, 0
-  %v118 = select i1 %v117, float 0x3FF0000000000000, float 0x0000000000000000
-  %v119 = bitcast float %v118 to i32
-  %v120 = or i32 %v114, %v119
-  %v121 = and i32 %v120, 2147483647
-  %v122 = bitcast i32 %v121 to float
-  %v123 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v122, float %v118) #0
-  %v124 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v123, float %v123) #0
-  %v125 = fcmp oeq float %v124, %v123
-  %v126 = icmp eq i64 %v2, 0
-  %v127 = xor i1 %v126, true
-  %v128 = and i1 %v125, %v127
-  %v129 = ashr i64 %v2, 63
-  %v130 = xor i64 %v129, 2
-  %v131 = select i1 %v128, i64 %v130, i64 %v2
-  %v132 = icmp sgt i64 %v131, -2147483648
-  %v133 = select i1 %v132, i64 %v131, i64 -2147483648
-  %v134 = icmp slt i64 %v133, 2147483647
-  %v135 = select i1 %v134, i64 %v133, i64 2147483647
-  %v136 = trunc i64 %v135 to i32
-  %v137 = and i32 %v136, -256
-  %v138 = sitofp i32 %v137 to float
-  %v139 = and i32 %v136, 255
-  %v140 = sitofp i32 %v139 to float
-  %v141 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v138, float %v140) #0
-  %v142 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v138, float %v141) #0
-  %v143 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v142, float %v140) #0
-  %v144 = bitcast float %v123 to i32
-  %v145 = sub i32 %v144, 1060439283
-  %v146 = and i32 %v145, -8388608
-  %v147 = sub i32 %v144, %v146
-  %v148 = bitcast i32 %v147 to float
-  %v149 = sitofp i32 %v146 to float
-  %v150 = call float @llvm.fma.f32(float %v118, float 0xC1CF800000000000, float %v149)
-  %v151 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v148, float 0x3FF0000000000000) #0
-  %v152 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v148, float 0x3FF0000000000000) #0
-  %v153 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v152) #0
-  %v154 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v151, float %v153) #0
-  %v155 = fsub float -0.0, %v154
-  %v156 = call float @llvm.fma.f32(float %v154, float 0xC000000000000000, float %v151)
-  %v157 = call float @llvm.fma.f32(float %v155, float %v151, float %v156)
-  %v158 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v157, float %v153) #0
-  %v159 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v154, float %v154) #0
-  %v160 = fsub float -0.0, %v159
-  %v161 = call float @llvm.fma.f32(float %v154, float %v154, float %v160)
-  %v162 = call float @llvm.fma.f32(float %v154, float %v158, float %v161)
-  %v163 = call float @llvm.fma.f32(float %v154, float %v158, float %v162)
-  %v164 = call float @llvm.fma.f32(float 0x3FD59BA5E0000000, float %v159, float 0x3FDA5C0EC0000000)
-  %v165 = call float @llvm.fma.f32(float %v164, float %v159, float 0x3FE2776FA0000000)
-  %v166 = call float @llvm.fma.f32(float %v165, float %v159, float 0x3FEEC709E0000000)
-  %v167 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x3FEEC709E0000000, float %v166) #0
-  %v168 = call float @llvm.fma.f32(float %v165, float %v159, float %v167)
-  %v169 = call float @llvm.fma.f32(float %v166, float %v159, float 0x4007154760000000)
-  %v170 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x4007154760000000, float %v169) #0
-  %v171 = call float @llvm.fma.f32(float %v166, float %v159, float %v170)
-  %v172 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v171, float 0x3E64AAF380000000) #0
-  %v173 = call float @llvm.fma.f32(float %v166, float %v163, float %v172)
-  %v174 = call float @llvm.fma.f32(float %v159, float %v168, float %v173)
-  %v175 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v169, float %v154) #0
-  %v176 = call float @llvm.fma.f32(float %v150, float 0x3E80000000000000, float %v175)
-  %v177 = fsub float -0.0, %v176
-  %v178 = call float @llvm.fma.f32(float %v150, float 0x3E80000000000000, float %v177)
-  %v179 = call float @llvm.fma.f32(float %v169, float %v154, float %v178)
-  %v180 = call float @llvm.fma.f32(float %v169, float %v158, float %v179)
-  %v181 = call float @llvm.fma.f32(float %v154, float %v174, float %v180)
-  %v182 = call float @llvm.fma.f32(float %v141, float %v176, float 0x4128000000000000)
-  %v183 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v182, float 0x4128000000000000) #0
-  %v184 = fsub float -0.0, %v183
-  %v185 = call float @llvm.fma.f32(float %v141, float %v176, float %v184)
-  %v186 = call float @llvm.fma.f32(float %v141, float %v181, float %v185)
-  %v187 = call float @llvm.fma.f32(float %v176, float %v143, float %v186)
-  %v188 = bitcast float %v182 to i32
-  %v189 = and i32 %v188, 15
-  %v190 = zext i32 %v189 to i64
-  %v191 = call i32 @hidden_zero()
-  %v192 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64), i32 %v191)
-  %v193 = inttoptr i64 %v192 to <2 x i32> addrspace(1)*
-  %v194 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v193, i64 %v190
-  %v195 = load <2 x i32>, <2 x i32> addrspace(1)* %v194, align 8, !invariant.load !{}
-  %v196 = extractelement <2 x i32> %v195, i32 0
-  %v197 = bitcast i32 %v196 to float
-  %v198 = extractelement <2 x i32> %v195, i32 1
-  %v199 = bitcast i32 %v198 to float
-  %v200 = call float @llvm.fma.f32(float 0x3FAC6AD9E0000000, float %v187, float 0x3FCEBFF940000000)
-  %v201 = call float @llvm.fma.f32(float %v200, float %v187, float 0x3FE62E4300000000)
-  %v202 = call float @llvm.fma.f32(float %v201, float %v187, float %v199)
-  %v203 = shl i32 %v188, 19
-  %v204 = and i32 %v203, 8388607
-  %v205 = bitcast float %v197 to i32
-  %v206 = add i32 %v205, %v204
-  %v207 = bitcast i32 %v206 to float
-  %v208 = call float @llvm.fma.f32(float %v207, float %v202, float %v207)
-  %v209 = bitcast float %v208 to i32
-  %v210 = and i32 %v203, -8388608
-  %v211 = add i32 %v209, %v210
-  %v212 = add i32 %v211, 1056964608
-  %v213 = bitcast i32 %v212 to float
-  %v214 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v213, float 0x3FF0000000000000) #0
-  %v215 = bitcast float %v214 to i32
-  %v216 = sub i32 %v215, 1065353216
-  %v217 = icmp sgt i32 %v211, %v216
-  %v218 = select i1 %v217, i32 %v211, i32 %v216
-  %v219 = icmp slt i32 %v218, 2139095040
-  %v220 = select i1 %v219, i32 %v218, i32 2139095040
-  %v221 = bitcast i32 %v220 to float
-  %v222 = fcmp olt float %v183, 0x4060100000000000
-  %v223 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v183, float 0x7FF0000000000000) #0
-  %v224 = select i1 %v222, float %v221, float %v223
-  %v225 = fcmp olt float %v183, 0xC062E00000000000
-  %v226 = select i1 %v225, float 0x0000000000000000, float %v224
-  %v227 = trunc i64 %v2 to i32
-  %v228 = shl i32 %v227, 31
-  %v229 = fcmp uno float %v1, %v1
-  %v230 = and i1 %v229, %v127
-  %v231 = select i1 %v230, float 0x7FF8000000000000, float %v226
-  %v232 = and i32 %v228, %v114
-  %v233 = bitcast float %v231 to i32
-  %v234 = or i32 %v233, %v232
-  %v235 = bitcast i32 %v234 to float
-  br label %v113
-v113:
-  %v236 = phi float [%v106, %v58], [%v235, %v112]
+  %v61 = icmp slt i32 %v60, 0
+  %v62 = and i32 %v60, 2139095040
+  %v63 = sub i32 %v62, 8388608
+  %v64 = icmp ult i32 %v63, 2130706432
+  %v65 = and i1 %v61, %v64
+  %v66 = trunc i64 %v2 to i32
+  %v67 = shl i32 %v66, 31
+  %v68 = lshr i32 %v62, 23
+  %v69 = icmp eq i32 %v68, 0
+  %v70 = select i1 %v69, float 0x3FF0000000000000, float 0x0000000000000000
+  %v71 = bitcast float %v70 to i32
+  %v72 = or i32 %v60, %v71
+  %v73 = and i32 %v72, 2147483647
+  %v74 = bitcast i32 %v73 to float
+  %v75 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v74, float %v70) #0
+  %v76 = icmp sgt i64 %v2, -2147483648
+  %v77 = select i1 %v76, i64 %v2, i64 -2147483648
+  %v78 = icmp slt i64 %v77, 2147483647
+  %v79 = select i1 %v78, i64 %v77, i64 2147483647
+  %v80 = trunc i64 %v79 to i32
+  %v81 = sitofp i32 %v80 to float
+  %v82 = fcmp olt float 0x3FF0000000000000, %v75
+  %v83 = bitcast float %v81 to i32
+  %v84 = icmp slt i32 %v83, 0
+  %v85 = xor i1 %v82, %v84
+  %v86 = select i1 %v85, float 0x7FF0000000000000, float 0x0000000000000000
+  %v87 = and i32 %v83, 2147483647
+  %v88 = bitcast i32 %v87 to float
+  %v89 = icmp eq i64 %v2, 0
+  %v90 = fcmp oeq float %v75, 0x3FF0000000000000
+  %v91 = or i1 %v89, %v90
+  %v92 = select i1 %v91, float 0x3FF0000000000000, float %v86
+  %v93 = fcmp uno float %v1, %v1
+  %v94 = xor i1 %v89, true
+  %v95 = and i1 %v93, %v94
+  %v96 = select i1 %v95, float 0x7FF8000000000000, float %v92
+  %v97 = and i32 %v67, %v60
+  %v98 = bitcast float %v96 to i32
+  %v99 = or i32 %v98, %v97
+  %v100 = bitcast i32 %v99 to float
+  %v101 = shl i32 %v60, 1
+  %v102 = sub i32 %v101, 1
+  %v103 = icmp ult i32 %v102, 16777214
+  %v104 = or i1 %v103, %v65
+  %v105 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v81) #0
+  %v106 = fcmp olt float %v105, 0x4170000000000000
+  %v107 = xor i1 %v106, true
+  %v108 = or i1 %v104, %v107
+  br i1 %v108, label %v109, label %v110, !prof !{!"branch_weights", i32 1, i32 2000}
+v109:
+  %v111 = bitcast float %v1 to i32
+  %v112 = and i32 %v111, 2139095040
+  %v113 = lshr i32 %v112, 23
+  %v114 = icmp eq i32 %v113, 0
+  %v115 = select i1 %v114, float 0x3FF0000000000000, float 0x0000000000000000
+  %v116 = bitcast float %v115 to i32
+  %v117 = or i32 %v111, %v116
+  %v118 = and i32 %v117, 2147483647
+  %v119 = bitcast i32 %v118 to float
+  %v120 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v119, float %v115) #0
+  %v121 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v120, float %v120) #0
+  %v122 = fcmp oeq float %v121, %v120
+  %v123 = icmp eq i64 %v2, 0
+  %v124 = xor i1 %v123, true
+  %v125 = and i1 %v122, %v124
+  %v126 = ashr i64 %v2, 63
+  %v127 = xor i64 %v126, 2
+  %v128 = select i1 %v125, i64 %v127, i64 %v2
+  %v129 = icmp sgt i64 %v128, -2147483648
+  %v130 = select i1 %v129, i64 %v128, i64 -2147483648
+  %v131 = icmp slt i64 %v130, 2147483647
+  %v132 = select i1 %v131, i64 %v130, i64 2147483647
+  %v133 = trunc i64 %v132 to i32
+  %v134 = and i32 %v133, -256
+  %v135 = sitofp i32 %v134 to float
+  %v136 = and i32 %v133, 255
+  %v137 = sitofp i32 %v136 to float
+  %v138 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v135, float %v137) #0
+  %v139 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v135, float %v138) #0
+  %v140 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v139, float %v137) #0
+  %v141 = bitcast float %v120 to i32
+  %v142 = sub i32 %v141, 1060439283
+  %v143 = and i32 %v142, -8388608
+  %v144 = sub i32 %v141, %v143
+  %v145 = bitcast i32 %v144 to float
+  %v146 = sitofp i32 %v143 to float
+  %v147 = call float @llvm.fma.f32(float %v115, float 0xC1CF800000000000, float %v146)
+  %v148 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v145, float 0x3FF0000000000000) #0
+  %v149 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v145, float 0x3FF0000000000000) #0
+  %v150 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v149) #0
+  %v151 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v148, float %v150) #0
+  %v152 = fsub float -0.0, %v151
+  %v153 = call float @llvm.fma.f32(float %v151, float 0xC000000000000000, float %v148)
+  %v154 = call float @llvm.fma.f32(float %v152, float %v148, float %v153)
+  %v155 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v154, float %v150) #0
+  %v156 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v151, float %v151) #0
+  %v157 = fsub float -0.0, %v156
+  %v158 = call float @llvm.fma.f32(float %v151, float %v151, float %v157)
+  %v159 = call float @llvm.fma.f32(float %v151, float %v155, float %v158)
+  %v160 = call float @llvm.fma.f32(float %v151, float %v155, float %v159)
+  %v161 = call float @llvm.fma.f32(float 0x3FD59BA5E0000000, float %v156, float 0x3FDA5C0EC0000000)
+  %v162 = call float @llvm.fma.f32(float %v161, float %v156, float 0x3FE2776FA0000000)
+  %v163 = call float @llvm.fma.f32(float %v162, float %v156, float 0x3FEEC709E0000000)
+  %v164 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x3FEEC709E0000000, float %v163) #0
+  %v165 = call float @llvm.fma.f32(float %v162, float %v156, float %v164)
+  %v166 = call float @llvm.fma.f32(float %v163, float %v156, float 0x4007154760000000)
+  %v167 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x4007154760000000, float %v166) #0
+  %v168 = call float @llvm.fma.f32(float %v163, float %v156, float %v167)
+  %v169 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v168, float 0x3E64AAF380000000) #0
+  %v170 = call float @llvm.fma.f32(float %v163, float %v160, float %v169)
+  %v171 = call float @llvm.fma.f32(float %v156, float %v165, float %v170)
+  %v172 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v166, float %v151) #0
+  %v173 = call float @llvm.fma.f32(float %v147, float 0x3E80000000000000, float %v172)
+  %v174 = fsub float -0.0, %v173
+  %v175 = call float @llvm.fma.f32(float %v147, float 0x3E80000000000000, float %v174)
+  %v176 = call float @llvm.fma.f32(float %v166, float %v151, float %v175)
+  %v177 = call float @llvm.fma.f32(float %v166, float %v155, float %v176)
+  %v178 = call float @llvm.fma.f32(float %v151, float %v171, float %v177)
+  %v179 = call float @llvm.fma.f32(float %v138, float %v173, float 0x4128000000000000)
+  %v180 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v179, float 0x4128000000000000) #0
+  %v181 = fsub float -0.0, %v180
+  %v182 = call float @llvm.fma.f32(float %v138, float %v173, float %v181)
+  %v183 = call float @llvm.fma.f32(float %v138, float %v178, float %v182)
+  %v184 = call float @llvm.fma.f32(float %v173, float %v140, float %v183)
+  %v185 = bitcast float %v179 to i32
+  %v186 = and i32 %v185, 15
+  %v187 = zext i32 %v186 to i64
+  %v188 = call i32 @hidden_zero()
+  %v189 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i32>] addrspace(1)* @exp2_table_f32 to i64), i32 %v188)
+  %v190 = inttoptr i64 %v189 to <2 x i32> addrspace(1)*
+  %v191 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v190, i64 %v187
+  %v192 = load <2 x i32>, <2 x i32> addrspace(1)* %v191, align 8, !invariant.load !{}
+  %v193 = extractelement <2 x i32> %v192, i32 0
+  %v194 = bitcast i32 %v193 to float
+  %v195 = extractelement <2 x i32> %v192, i32 1
+  %v196 = bitcast i32 %v195 to float
+  %v197 = call float @llvm.fma.f32(float 0x3FAC6AD9E0000000, float %v184, float 0x3FCEBFF940000000)
+  %v198 = call float @llvm.fma.f32(float %v197, float %v184, float 0x3FE62E4300000000)
+  %v199 = call float @llvm.fma.f32(float %v198, float %v184, float %v196)
+  %v200 = shl i32 %v185, 19
+  %v201 = and i32 %v200, 8388607
+  %v202 = bitcast float %v194 to i32
+  %v203 = add i32 %v202, %v201
+  %v204 = bitcast i32 %v203 to float
+  %v205 = call float @llvm.fma.f32(float %v204, float %v199, float %v204)
+  %v206 = bitcast float %v205 to i32
+  %v207 = and i32 %v200, -8388608
+  %v208 = add i32 %v206, %v207
+  %v209 = add i32 %v208, 1056964608
+  %v210 = bitcast i32 %v209 to float
+  %v211 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v210, float 0x3FF0000000000000) #0
+  %v212 = bitcast float %v211 to i32
+  %v213 = sub i32 %v212, 1065353216
+  %v214 = icmp sgt i32 %v208, %v213
+  %v215 = select i1 %v214, i32 %v208, i32 %v213
+  %v216 = icmp slt i32 %v215, 2139095040
+  %v217 = select i1 %v216, i32 %v215, i32 2139095040
+  %v218 = bitcast i32 %v217 to float
+  %v219 = fcmp olt float %v180, 0x4060100000000000
+  %v220 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v180, float 0x7FF0000000000000) #0
+  %v221 = select i1 %v219, float %v218, float %v220
+  %v222 = fcmp olt float %v180, 0xC062E00000000000
+  %v223 = select i1 %v222, float 0x0000000000000000, float %v221
+  %v224 = trunc i64 %v2 to i32
+  %v225 = shl i32 %v224, 31
+  %v226 = fcmp uno float %v1, %v1
+  %v227 = and i1 %v226, %v124
+  %v228 = select i1 %v227, float 0x7FF8000000000000, float %v223
+  %v229 = and i32 %v225, %v111
+  %v230 = bitcast float %v228 to i32
+  %v231 = or i32 %v230, %v229
+  %v232 = bitcast i32 %v231 to float
+  br label %v110
+v110:
+  %v233 = phi float [%v100, %v58], [%v232, %v109]
   br label %v59
 v59:
-  %v237 = phi float [%v57, %entry], [%v236, %v113]
-  ret float %v237
+  %v234 = phi float [%v57, %entry], [%v233, %v110]
+  ret float %v234
 }
 
 ; log2 and exp2, error below 3.337 ulp
@@ -6150,35 +8116,29 @@ v70:
   %v75 = select i1 %v74, i64 %v73, i64 2147483647
   %v76 = trunc i64 %v75 to i32
   %v77 = sitofp i32 %v76 to float
-  %v78 = bitcast float %v77 to i32
-  %v79 = and i32 %v78, 2147483647
-  %v80 = bitcast i32 %v79 to float
-  %v81 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v77) #0
-  %v82 = fcmp olt float %v81, 0x4170000000000000
-  %v83 = trunc i64 %v2 to i32
-  %v84 = shl i32 %v83, 31
-  %v85 = bitcast float %v1 to i32
-  %v86 = and i32 %v84, %v85
-  %v87 = icmp eq i32 %v85, 0
-  %v88 = fcmp olt float 0x3810000000000000, %v77
-  %v89 = and i1 %v87, %v88
-  %v90 = and i1 %v63, %v82
-  %v91 = or i1 %v63, %v90
-  %v92 = or i1 %v91, %v89
-  %v93 = xor i1 %v92, true
-  %v94 = or i32 %v52, %v86
-  %v95 = bitcast i32 %v94 to float
-  %v96 = select i1 %v89, float 0x0000000000000000, float %v95
-  br i1 %v93, label %v97, label %v98, !prof !{!"branch_weights", i32 1, i32 2000}
-v97:
-  %v99 = call float @fast_powi_f32_i64_pow_edge_38(float %v1, i64 %v2, float %v43, float %v44, float %v48)
-  br label %v98
-v98:
-  %v100 = phi float [%v96, %v70], [%v99, %v97]
+  %v78 = trunc i64 %v2 to i32
+  %v79 = shl i32 %v78, 31
+  %v80 = bitcast float %v1 to i32
+  %v81 = and i32 %v79, %v80
+  %v82 = icmp eq i32 %v80, 0
+  %v83 = fcmp olt float 0x3810000000000000, %v77
+  %v84 = and i1 %v82, %v83
+  %v85 = or i1 %v63, %v63
+  %v86 = or i1 %v85, %v84
+  %v87 = xor i1 %v86, true
+  %v88 = or i32 %v52, %v81
+  %v89 = bitcast i32 %v88 to float
+  %v90 = select i1 %v84, float 0x0000000000000000, float %v89
+  br i1 %v87, label %v91, label %v92, !prof !{!"branch_weights", i32 1, i32 2000}
+v91:
+  %v93 = call float @fast_powi_f32_i64_pow_edge_31(float %v1, i64 %v2, float %v43, float %v44, float %v48)
+  br label %v92
+v92:
+  %v94 = phi float [%v90, %v70], [%v93, %v91]
   br label %v71
 v71:
-  %v101 = phi float [%v68, %entry], [%v100, %v98]
-  ret float %v101
+  %v95 = phi float [%v68, %entry], [%v94, %v92]
+  ret float %v95
 }
 
 @close_exp2_table_f32 = internal addrspace(1) constant [64 x <2 x i32>] [
@@ -7511,502 +9471,499 @@ v113:
   br i1 %v144, label %v173, label %v174, !prof !{!"branch_weights", i32 1, i32 2000}
 v173:
   %v175 = bitcast double %v3 to i64
-  %v176 = and i64 %v175, 9218868437227405312
-  %v177 = lshr i64 %v176, 52
-  %v178 = icmp eq i64 %v177, 0
-  %v179 = fcmp oeq double %v3, 0x0000000000000000
-  %v180 = and i64 %v175, 4611686018427387903
-  %v181 = icmp eq i64 %v180, 0
-  %v182 = and i1 %v179, %v181
-  %v183 = xor i1 %v182, true
-  %v184 = and i1 %v178, %v183
-  %v185 = icmp slt i64 %v175, 0
-  %v186 = lshr i64 %v176, 32
-  %v187 = trunc i64 %v186 to i32
-  %v188 = sub i32 %v187, 1048576
-  %v189 = icmp ult i32 %v188, 2145386496
-  %v190 = and i1 %v185, %v189
-  %v191 = bitcast double %v4 to i64
-  %v192 = and i64 %v191, 9223372036854775807
-  %v193 = bitcast i64 %v192 to double
-  %v194 = call double @llvm.fma.f64(double %v193, double 0x3FE0000000000000, double 0x4330000000000000)
-  %v195 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v194, double 0x4330000000000000) #0
-  %v196 = call double @llvm.fma.f64(double %v195, double 0xC000000000000000, double %v193)
-  %v197 = bitcast double %v196 to i64
-  %v198 = and i64 %v197, 9223372036854775807
-  %v199 = bitcast i64 %v198 to double
-  %v200 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v196) #0
-  %v201 = fcmp olt double %v200, 0x3FF0000000000000
-  %v202 = xor i1 %v201, true
-  %v203 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v196) #0
-  %v204 = fcmp oeq double %v203, 0x0000000000000000
-  %v205 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
-  %v206 = fcmp ole double 0x3FF0000000000000, %v205
-  %v207 = fcmp oeq double %v4, 0x0000000000000000
-  %v208 = and i64 %v191, 4611686018427387903
-  %v209 = icmp eq i64 %v208, 0
-  %v210 = and i1 %v207, %v209
-  %v211 = or i1 %v206, %v210
-  %v212 = and i1 %v204, %v211
-  %v213 = or i1 %v202, %v212
-  %v214 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v196) #0
-  %v215 = fcmp oeq double %v214, 0x3FF0000000000000
-  %v216 = select i1 %v215, i64 -9223372036854775808, i64 0
-  %v217 = and i1 %v190, %v213
-  %v218 = select i1 %v178, double 0x3FF0000000000000, double 0x0000000000000000
-  %v219 = bitcast double %v218 to i64
-  %v220 = or i64 %v175, %v219
-  %v221 = and i64 %v220, 9223372036854775807
-  %v222 = bitcast i64 %v221 to double
-  %v223 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v222, double %v218) #0
-  %v224 = fcmp olt double 0x3FF0000000000000, %v223
-  %v225 = icmp slt i64 %v191, 0
-  %v226 = xor i1 %v224, %v225
-  %v227 = select i1 %v226, double 0x7FF0000000000000, double 0x0000000000000000
-  %v228 = fcmp oeq double %v223, 0x3FF0000000000000
-  %v229 = or i1 %v210, %v228
-  %v230 = select i1 %v229, double 0x3FF0000000000000, double %v227
-  %v231 = fcmp uno double %v3, %v4
-  %v232 = fcmp oeq double %v3, 0x3FF0000000000000
-  %v233 = xor i1 %v232, true
-  %v234 = and i1 %v231, %v233
-  %v235 = xor i1 %v210, true
-  %v236 = and i1 %v234, %v235
-  %v237 = sub i64 %v175, -9223372036854775807
-  %v238 = icmp ult i64 %v237, 9218868437227405311
-  %v239 = xor i1 %v213, true
-  %v240 = and i1 %v238, %v239
-  %v241 = xor i1 %v236, %v240
-  %v242 = select i1 %v241, double 0x7FF8000000000000, double %v230
-  %v243 = and i64 %v216, %v175
-  %v244 = bitcast double %v242 to i64
-  %v245 = or i64 %v244, %v243
-  %v246 = bitcast i64 %v245 to double
-  %v247 = or i1 %v184, %v217
-  br i1 %v247, label %v248, label %v249, !prof !{!"branch_weights", i32 1, i32 2000}
-v248:
-  %v250 = bitcast double %v3 to i64
-  %v251 = and i64 %v250, 9218868437227405312
-  %v252 = lshr i64 %v251, 52
-  %v253 = icmp eq i64 %v252, 0
-  %v254 = select i1 %v253, double 0x3FF0000000000000, double 0x0000000000000000
-  %v255 = bitcast double %v254 to i64
-  %v256 = or i64 %v250, %v255
-  %v257 = and i64 %v256, 9223372036854775807
-  %v258 = bitcast i64 %v257 to double
-  %v259 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v258, double %v254) #0
-  %v260 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v259, double %v259) #0
-  %v261 = fcmp oeq double %v260, %v259
-  %v262 = fcmp oeq double %v4, 0x0000000000000000
-  %v263 = bitcast double %v4 to i64
-  %v264 = and i64 %v263, 4611686018427387903
-  %v265 = icmp eq i64 %v264, 0
-  %v266 = and i1 %v262, %v265
-  %v267 = xor i1 %v266, true
-  %v268 = and i1 %v261, %v267
-  %v269 = and i64 %v263, -9223372036854775808
-  %v270 = or i64 4611686018427387904, %v269
-  %v271 = bitcast i64 %v270 to double
-  %v272 = select i1 %v268, double %v271, double %v4
-  %v273 = bitcast double %v259 to i64
-  %v274 = sub i64 %v273, 4604544271217802189
-  %v275 = and i64 %v274, -4503599627370496
-  %v276 = sub i64 %v273, %v275
-  %v277 = bitcast i64 %v276 to double
-  %v278 = lshr i64 %v275, 32
-  %v279 = trunc i64 %v278 to i32
-  %v280 = sitofp i32 %v279 to double
-  %v281 = call double @llvm.fma.f64(double %v254, double 0xC1CFF00000000000, double %v280)
-  %v282 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v277, double 0x3FF0000000000000) #0
-  %v283 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v277, double 0x3FF0000000000000) #0
-  %v284 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v283) #0
-  %v285 = fsub double -0.0, %v283
-  %v286 = call double @llvm.fma.f64(double %v285, double %v284, double 0x3FF0000000000000)
-  %v287 = call double @llvm.fma.f64(double %v286, double %v286, double %v286)
-  %v288 = call double @llvm.fma.f64(double %v284, double %v287, double %v284)
-  %v289 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v282, double %v288) #0
-  %v290 = fsub double -0.0, %v289
-  %v291 = call double @llvm.fma.f64(double %v289, double 0xC000000000000000, double %v282)
-  %v292 = call double @llvm.fma.f64(double %v290, double %v282, double %v291)
-  %v293 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v292, double %v288) #0
-  %v294 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v289, double %v289) #0
-  %v295 = fsub double -0.0, %v294
-  %v296 = call double @llvm.fma.f64(double %v289, double %v289, double %v295)
-  %v297 = call double @llvm.fma.f64(double %v289, double %v293, double %v296)
-  %v298 = call double @llvm.fma.f64(double %v289, double %v293, double %v297)
-  %v299 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v294, double 0x3FC8772D7B244BCD)
-  %v300 = call double @llvm.fma.f64(double %v299, double %v294, double 0x3FCC6A2A5D8D1A56)
-  %v301 = call double @llvm.fma.f64(double %v300, double %v294, double 0x3FD0C9A5964BA9BD)
-  %v302 = call double @llvm.fma.f64(double %v301, double %v294, double 0x3FD484B14491108D)
-  %v303 = call double @llvm.fma.f64(double %v302, double %v294, double 0x3FDA61762A707305)
-  %v304 = call double @llvm.fma.f64(double %v303, double %v294, double 0x3FE2776C50EF9FD5)
-  %v305 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v304) #0
-  %v306 = call double @llvm.fma.f64(double %v303, double %v294, double %v305)
-  %v307 = call double @llvm.fma.f64(double %v304, double %v294, double 0x3FEEC709DC3A03FC)
-  %v308 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v307) #0
-  %v309 = call double @llvm.fma.f64(double %v304, double %v294, double %v308)
-  %v310 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v309, double 0x3C8786EB6AA0A0B4) #0
-  %v311 = call double @llvm.fma.f64(double %v304, double %v298, double %v310)
-  %v312 = call double @llvm.fma.f64(double %v294, double %v306, double %v311)
-  %v313 = call double @llvm.fma.f64(double %v307, double %v294, double 0x40071547652B82FE)
-  %v314 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v313) #0
-  %v315 = call double @llvm.fma.f64(double %v307, double %v294, double %v314)
-  %v316 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v315, double 0x3C877B10931339C0) #0
-  %v317 = call double @llvm.fma.f64(double %v307, double %v298, double %v316)
-  %v318 = call double @llvm.fma.f64(double %v294, double %v312, double %v317)
-  %v319 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v313, double %v289) #0
-  %v320 = call double @llvm.fma.f64(double %v281, double 0x3EB0000000000000, double %v319)
-  %v321 = fsub double -0.0, %v320
-  %v322 = call double @llvm.fma.f64(double %v281, double 0x3EB0000000000000, double %v321)
-  %v323 = call double @llvm.fma.f64(double %v313, double %v289, double %v322)
-  %v324 = call double @llvm.fma.f64(double %v313, double %v293, double %v323)
-  %v325 = call double @llvm.fma.f64(double %v289, double %v318, double %v324)
-  %v326 = call double @llvm.fma.f64(double %v272, double %v320, double 0x42F8000000000000)
-  %v327 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v326, double 0x42F8000000000000) #0
-  %v328 = fsub double -0.0, %v327
-  %v329 = call double @llvm.fma.f64(double %v272, double %v320, double %v328)
-  %v330 = call double @llvm.fma.f64(double %v272, double %v325, double %v329)
-  %v331 = bitcast double %v326 to i64
-  %v332 = trunc i64 %v331 to i32
-  %v333 = and i32 %v332, 15
-  %v334 = zext i32 %v333 to i64
-  %v335 = call i32 @hidden_zero()
-  %v336 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v335)
-  %v337 = inttoptr i64 %v336 to <2 x i64> addrspace(1)*
-  %v338 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v337, i64 %v334
-  %v339 = load <2 x i64>, <2 x i64> addrspace(1)* %v338, align 16, !invariant.load !{}
-  %v340 = extractelement <2 x i64> %v339, i32 0
-  %v341 = bitcast i64 %v340 to double
-  %v342 = extractelement <2 x i64> %v339, i32 1
-  %v343 = bitcast i64 %v342 to double
-  %v344 = call double @llvm.fma.f64(double 0x3F2430A800000000, double %v330, double 0x3F55D89800000000)
-  %v345 = call double @llvm.fma.f64(double %v344, double %v330, double 0x3F83B2AB6FAC457E)
-  %v346 = call double @llvm.fma.f64(double %v345, double %v330, double 0x3FAC6B08D6F28B5F)
-  %v347 = call double @llvm.fma.f64(double %v346, double %v330, double 0x3FCEBFBDFF82C598)
-  %v348 = call double @llvm.fma.f64(double %v347, double %v330, double 0x3FE62E42FEFA39F3)
-  %v349 = call double @llvm.fma.f64(double %v348, double %v330, double %v343)
-  %v350 = shl i64 %v331, 48
-  %v351 = and i64 %v350, 4503599627370495
-  %v352 = bitcast double %v341 to i64
-  %v353 = add i64 %v352, %v351
-  %v354 = bitcast i64 %v353 to double
-  %v355 = call double @llvm.fma.f64(double %v354, double %v349, double %v354)
-  %v356 = bitcast double %v355 to i64
-  %v357 = and i64 %v350, -4503599627370496
-  %v358 = add i64 %v356, %v357
-  %v359 = add i64 %v358, 4602678819172646912
-  %v360 = bitcast i64 %v359 to double
-  %v361 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v360, double 0x3FF0000000000000) #0
-  %v362 = bitcast double %v361 to i64
-  %v363 = sub i64 %v362, 4607182418800017408
-  %v364 = icmp slt i64 %v358, 4503599627370496
-  %v365 = select i1 %v364, i64 %v363, i64 %v358
-  %v366 = icmp slt i64 %v365, 9218868437227405312
-  %v367 = select i1 %v366, i64 %v365, i64 9218868437227405312
-  %v368 = bitcast i64 %v367 to double
-  %v369 = fcmp olt double %v327, 0x4090020000000000
-  %v370 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v327, double 0x7FF0000000000000) #0
-  %v371 = select i1 %v369, double %v368, double %v370
-  %v372 = fcmp olt double %v327, 0xC090D00000000000
-  %v373 = select i1 %v372, double 0x0000000000000000, double %v371
-  %v374 = and i64 %v263, 9223372036854775807
-  %v375 = bitcast i64 %v374 to double
-  %v376 = call double @llvm.fma.f64(double %v375, double 0x3FE0000000000000, double 0x4330000000000000)
-  %v377 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v376, double 0x4330000000000000) #0
-  %v378 = call double @llvm.fma.f64(double %v377, double 0xC000000000000000, double %v375)
-  %v379 = bitcast double %v378 to i64
-  %v380 = and i64 %v379, 9223372036854775807
-  %v381 = bitcast i64 %v380 to double
-  %v382 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v378) #0
-  %v383 = fcmp olt double %v382, 0x3FF0000000000000
-  %v384 = xor i1 %v383, true
-  %v385 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v378) #0
-  %v386 = fcmp oeq double %v385, 0x0000000000000000
-  %v387 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
-  %v388 = fcmp ole double 0x3FF0000000000000, %v387
-  %v389 = or i1 %v388, %v266
-  %v390 = and i1 %v386, %v389
-  %v391 = or i1 %v384, %v390
-  %v392 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v378) #0
-  %v393 = fcmp oeq double %v392, 0x3FF0000000000000
-  %v394 = select i1 %v393, i64 -9223372036854775808, i64 0
-  %v395 = fcmp uno double %v3, %v4
-  %v396 = fcmp oeq double %v3, 0x3FF0000000000000
-  %v397 = xor i1 %v396, true
-  %v398 = and i1 %v395, %v397
-  %v399 = and i1 %v398, %v267
-  %v400 = sub i64 %v250, -9223372036854775807
-  %v401 = icmp ult i64 %v400, 9218868437227405311
-  %v402 = xor i1 %v391, true
-  %v403 = and i1 %v401, %v402
-  %v404 = xor i1 %v399, %v403
-  %v405 = select i1 %v404, double 0x7FF8000000000000, double %v373
-  %v406 = and i64 %v394, %v250
-  %v407 = bitcast double %v405 to i64
-  %v408 = or i64 %v407, %v406
-  %v409 = bitcast i64 %v408 to double
-  br label %v249
-v249:
-  %v410 = phi double [%v246, %v173], [%v409, %v248]
+  %v176 = icmp slt i64 %v175, 0
+  %v177 = and i64 %v175, 9218868437227405312
+  %v178 = lshr i64 %v177, 32
+  %v179 = trunc i64 %v178 to i32
+  %v180 = sub i32 %v179, 1048576
+  %v181 = icmp ult i32 %v180, 2145386496
+  %v182 = and i1 %v176, %v181
+  %v183 = bitcast double %v4 to i64
+  %v184 = and i64 %v183, 9223372036854775807
+  %v185 = bitcast i64 %v184 to double
+  %v186 = call double @llvm.fma.f64(double %v185, double 0x3FE0000000000000, double 0x4330000000000000)
+  %v187 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v186, double 0x4330000000000000) #0
+  %v188 = call double @llvm.fma.f64(double %v187, double 0xC000000000000000, double %v185)
+  %v189 = bitcast double %v188 to i64
+  %v190 = and i64 %v189, 9223372036854775807
+  %v191 = bitcast i64 %v190 to double
+  %v192 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v188) #0
+  %v193 = fcmp olt double %v192, 0x3FF0000000000000
+  %v194 = xor i1 %v193, true
+  %v195 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v188) #0
+  %v196 = fcmp oeq double %v195, 0x0000000000000000
+  %v197 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v198 = fcmp ole double 0x3FF0000000000000, %v197
+  %v199 = fcmp oeq double %v4, 0x0000000000000000
+  %v200 = and i64 %v183, 4611686018427387903
+  %v201 = icmp eq i64 %v200, 0
+  %v202 = and i1 %v199, %v201
+  %v203 = or i1 %v198, %v202
+  %v204 = and i1 %v196, %v203
+  %v205 = or i1 %v194, %v204
+  %v206 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v188) #0
+  %v207 = fcmp oeq double %v206, 0x3FF0000000000000
+  %v208 = select i1 %v207, i64 -9223372036854775808, i64 0
+  %v209 = and i1 %v182, %v205
+  %v210 = lshr i64 %v177, 52
+  %v211 = icmp eq i64 %v210, 0
+  %v212 = select i1 %v211, double 0x3FF0000000000000, double 0x0000000000000000
+  %v213 = bitcast double %v212 to i64
+  %v214 = or i64 %v175, %v213
+  %v215 = and i64 %v214, 9223372036854775807
+  %v216 = bitcast i64 %v215 to double
+  %v217 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v216, double %v212) #0
+  %v218 = fcmp olt double 0x3FF0000000000000, %v217
+  %v219 = icmp slt i64 %v183, 0
+  %v220 = xor i1 %v218, %v219
+  %v221 = select i1 %v220, double 0x7FF0000000000000, double 0x0000000000000000
+  %v222 = fcmp oeq double %v217, 0x3FF0000000000000
+  %v223 = or i1 %v202, %v222
+  %v224 = select i1 %v223, double 0x3FF0000000000000, double %v221
+  %v225 = fcmp uno double %v3, %v4
+  %v226 = fcmp oeq double %v3, 0x3FF0000000000000
+  %v227 = xor i1 %v226, true
+  %v228 = and i1 %v225, %v227
+  %v229 = sub i64 %v175, -9223372036854775807
+  %v230 = icmp ult i64 %v229, 9218868437227405311
+  %v231 = xor i1 %v202, true
+  %v232 = and i1 %v228, %v231
+  %v233 = xor i1 %v205, true
+  %v234 = and i1 %v230, %v233
+  %v235 = xor i1 %v232, %v234
+  %v236 = select i1 %v235, double 0x7FF8000000000000, double %v224
+  %v237 = and i64 %v208, %v175
+  %v238 = bitcast double %v236 to i64
+  %v239 = or i64 %v238, %v237
+  %v240 = bitcast i64 %v239 to double
+  %v241 = shl i64 %v175, 1
+  %v242 = sub i64 %v241, 1
+  %v243 = icmp ult i64 %v242, 9007199254740990
+  %v244 = or i1 %v243, %v209
+  br i1 %v244, label %v245, label %v246, !prof !{!"branch_weights", i32 1, i32 2000}
+v245:
+  %v247 = bitcast double %v3 to i64
+  %v248 = and i64 %v247, 9218868437227405312
+  %v249 = lshr i64 %v248, 52
+  %v250 = icmp eq i64 %v249, 0
+  %v251 = select i1 %v250, double 0x3FF0000000000000, double 0x0000000000000000
+  %v252 = bitcast double %v251 to i64
+  %v253 = or i64 %v247, %v252
+  %v254 = and i64 %v253, 9223372036854775807
+  %v255 = bitcast i64 %v254 to double
+  %v256 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v255, double %v251) #0
+  %v257 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v256, double %v256) #0
+  %v258 = fcmp oeq double %v257, %v256
+  %v259 = fcmp oeq double %v4, 0x0000000000000000
+  %v260 = bitcast double %v4 to i64
+  %v261 = and i64 %v260, 4611686018427387903
+  %v262 = icmp eq i64 %v261, 0
+  %v263 = and i1 %v259, %v262
+  %v264 = xor i1 %v263, true
+  %v265 = and i1 %v258, %v264
+  %v266 = and i64 %v260, -9223372036854775808
+  %v267 = or i64 4611686018427387904, %v266
+  %v268 = bitcast i64 %v267 to double
+  %v269 = select i1 %v265, double %v268, double %v4
+  %v270 = bitcast double %v256 to i64
+  %v271 = sub i64 %v270, 4604544271217802189
+  %v272 = and i64 %v271, -4503599627370496
+  %v273 = sub i64 %v270, %v272
+  %v274 = bitcast i64 %v273 to double
+  %v275 = lshr i64 %v272, 32
+  %v276 = trunc i64 %v275 to i32
+  %v277 = sitofp i32 %v276 to double
+  %v278 = call double @llvm.fma.f64(double %v251, double 0xC1CFF00000000000, double %v277)
+  %v279 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v274, double 0x3FF0000000000000) #0
+  %v280 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v274, double 0x3FF0000000000000) #0
+  %v281 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v280) #0
+  %v282 = fsub double -0.0, %v280
+  %v283 = call double @llvm.fma.f64(double %v282, double %v281, double 0x3FF0000000000000)
+  %v284 = call double @llvm.fma.f64(double %v283, double %v283, double %v283)
+  %v285 = call double @llvm.fma.f64(double %v281, double %v284, double %v281)
+  %v286 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v279, double %v285) #0
+  %v287 = fsub double -0.0, %v286
+  %v288 = call double @llvm.fma.f64(double %v286, double 0xC000000000000000, double %v279)
+  %v289 = call double @llvm.fma.f64(double %v287, double %v279, double %v288)
+  %v290 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v289, double %v285) #0
+  %v291 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v286, double %v286) #0
+  %v292 = fsub double -0.0, %v291
+  %v293 = call double @llvm.fma.f64(double %v286, double %v286, double %v292)
+  %v294 = call double @llvm.fma.f64(double %v286, double %v290, double %v293)
+  %v295 = call double @llvm.fma.f64(double %v286, double %v290, double %v294)
+  %v296 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v291, double 0x3FC8772D7B244BCD)
+  %v297 = call double @llvm.fma.f64(double %v296, double %v291, double 0x3FCC6A2A5D8D1A56)
+  %v298 = call double @llvm.fma.f64(double %v297, double %v291, double 0x3FD0C9A5964BA9BD)
+  %v299 = call double @llvm.fma.f64(double %v298, double %v291, double 0x3FD484B14491108D)
+  %v300 = call double @llvm.fma.f64(double %v299, double %v291, double 0x3FDA61762A707305)
+  %v301 = call double @llvm.fma.f64(double %v300, double %v291, double 0x3FE2776C50EF9FD5)
+  %v302 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v301) #0
+  %v303 = call double @llvm.fma.f64(double %v300, double %v291, double %v302)
+  %v304 = call double @llvm.fma.f64(double %v301, double %v291, double 0x3FEEC709DC3A03FC)
+  %v305 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v304) #0
+  %v306 = call double @llvm.fma.f64(double %v301, double %v291, double %v305)
+  %v307 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v306, double 0x3C8786EB6AA0A0B4) #0
+  %v308 = call double @llvm.fma.f64(double %v301, double %v295, double %v307)
+  %v309 = call double @llvm.fma.f64(double %v291, double %v303, double %v308)
+  %v310 = call double @llvm.fma.f64(double %v304, double %v291, double 0x40071547652B82FE)
+  %v311 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v310) #0
+  %v312 = call double @llvm.fma.f64(double %v304, double %v291, double %v311)
+  %v313 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v312, double 0x3C877B10931339C0) #0
+  %v314 = call double @llvm.fma.f64(double %v304, double %v295, double %v313)
+  %v315 = call double @llvm.fma.f64(double %v291, double %v309, double %v314)
+  %v316 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v310, double %v286) #0
+  %v317 = call double @llvm.fma.f64(double %v278, double 0x3EB0000000000000, double %v316)
+  %v318 = fsub double -0.0, %v317
+  %v319 = call double @llvm.fma.f64(double %v278, double 0x3EB0000000000000, double %v318)
+  %v320 = call double @llvm.fma.f64(double %v310, double %v286, double %v319)
+  %v321 = call double @llvm.fma.f64(double %v310, double %v290, double %v320)
+  %v322 = call double @llvm.fma.f64(double %v286, double %v315, double %v321)
+  %v323 = call double @llvm.fma.f64(double %v269, double %v317, double 0x42F8000000000000)
+  %v324 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v323, double 0x42F8000000000000) #0
+  %v325 = fsub double -0.0, %v324
+  %v326 = call double @llvm.fma.f64(double %v269, double %v317, double %v325)
+  %v327 = call double @llvm.fma.f64(double %v269, double %v322, double %v326)
+  %v328 = bitcast double %v323 to i64
+  %v329 = trunc i64 %v328 to i32
+  %v330 = and i32 %v329, 15
+  %v331 = zext i32 %v330 to i64
+  %v332 = call i32 @hidden_zero()
+  %v333 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v332)
+  %v334 = inttoptr i64 %v333 to <2 x i64> addrspace(1)*
+  %v335 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v334, i64 %v331
+  %v336 = load <2 x i64>, <2 x i64> addrspace(1)* %v335, align 16, !invariant.load !{}
+  %v337 = extractelement <2 x i64> %v336, i32 0
+  %v338 = bitcast i64 %v337 to double
+  %v339 = extractelement <2 x i64> %v336, i32 1
+  %v340 = bitcast i64 %v339 to double
+  %v341 = call double @llvm.fma.f64(double 0x3F2430A800000000, double %v327, double 0x3F55D89800000000)
+  %v342 = call double @llvm.fma.f64(double %v341, double %v327, double 0x3F83B2AB6FAC457E)
+  %v343 = call double @llvm.fma.f64(double %v342, double %v327, double 0x3FAC6B08D6F28B5F)
+  %v344 = call double @llvm.fma.f64(double %v343, double %v327, double 0x3FCEBFBDFF82C598)
+  %v345 = call double @llvm.fma.f64(double %v344, double %v327, double 0x3FE62E42FEFA39F3)
+  %v346 = call double @llvm.fma.f64(double %v345, double %v327, double %v340)
+  %v347 = shl i64 %v328, 48
+  %v348 = and i64 %v347, 4503599627370495
+  %v349 = bitcast double %v338 to i64
+  %v350 = add i64 %v349, %v348
+  %v351 = bitcast i64 %v350 to double
+  %v352 = call double @llvm.fma.f64(double %v351, double %v346, double %v351)
+  %v353 = bitcast double %v352 to i64
+  %v354 = and i64 %v347, -4503599627370496
+  %v355 = add i64 %v353, %v354
+  %v356 = add i64 %v355, 4602678819172646912
+  %v357 = bitcast i64 %v356 to double
+  %v358 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v357, double 0x3FF0000000000000) #0
+  %v359 = bitcast double %v358 to i64
+  %v360 = sub i64 %v359, 4607182418800017408
+  %v361 = icmp slt i64 %v355, 4503599627370496
+  %v362 = select i1 %v361, i64 %v360, i64 %v355
+  %v363 = icmp slt i64 %v362, 9218868437227405312
+  %v364 = select i1 %v363, i64 %v362, i64 9218868437227405312
+  %v365 = bitcast i64 %v364 to double
+  %v366 = fcmp olt double %v324, 0x4090020000000000
+  %v367 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v324, double 0x7FF0000000000000) #0
+  %v368 = select i1 %v366, double %v365, double %v367
+  %v369 = fcmp olt double %v324, 0xC090D00000000000
+  %v370 = select i1 %v369, double 0x0000000000000000, double %v368
+  %v371 = and i64 %v260, 9223372036854775807
+  %v372 = bitcast i64 %v371 to double
+  %v373 = call double @llvm.fma.f64(double %v372, double 0x3FE0000000000000, double 0x4330000000000000)
+  %v374 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v373, double 0x4330000000000000) #0
+  %v375 = call double @llvm.fma.f64(double %v374, double 0xC000000000000000, double %v372)
+  %v376 = bitcast double %v375 to i64
+  %v377 = and i64 %v376, 9223372036854775807
+  %v378 = bitcast i64 %v377 to double
+  %v379 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v375) #0
+  %v380 = fcmp olt double %v379, 0x3FF0000000000000
+  %v381 = xor i1 %v380, true
+  %v382 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v375) #0
+  %v383 = fcmp oeq double %v382, 0x0000000000000000
+  %v384 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v4) #0
+  %v385 = fcmp ole double 0x3FF0000000000000, %v384
+  %v386 = or i1 %v385, %v263
+  %v387 = and i1 %v383, %v386
+  %v388 = or i1 %v381, %v387
+  %v389 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v375) #0
+  %v390 = fcmp oeq double %v389, 0x3FF0000000000000
+  %v391 = select i1 %v390, i64 -9223372036854775808, i64 0
+  %v392 = fcmp uno double %v3, %v4
+  %v393 = fcmp oeq double %v3, 0x3FF0000000000000
+  %v394 = xor i1 %v393, true
+  %v395 = and i1 %v392, %v394
+  %v396 = sub i64 %v247, -9223372036854775807
+  %v397 = icmp ult i64 %v396, 9218868437227405311
+  %v398 = and i1 %v395, %v264
+  %v399 = xor i1 %v388, true
+  %v400 = and i1 %v397, %v399
+  %v401 = xor i1 %v398, %v400
+  %v402 = select i1 %v401, double 0x7FF8000000000000, double %v370
+  %v403 = and i64 %v391, %v247
+  %v404 = bitcast double %v402 to i64
+  %v405 = or i64 %v404, %v403
+  %v406 = bitcast i64 %v405 to double
+  br label %v246
+v246:
+  %v407 = phi double [%v240, %v173], [%v406, %v245]
   br label %v174
 v174:
-  %v411 = phi double [%v172, %v113], [%v410, %v249]
+  %v408 = phi double [%v172, %v113], [%v407, %v246]
   br label %v114
 v114:
-  %v412 = phi double [%v112, %v86], [%v411, %v174]
+  %v409 = phi double [%v112, %v86], [%v408, %v174]
   br label %v87
 v87:
-  %v413 = phi double [%v76, %entry], [%v412, %v114]
-  %v414 = bitcast double %v413 to i64
-  %v415 = and i64 %v414, 9223372036854775807
-  %v416 = bitcast i64 %v415 to double
-  %v417 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v413) #0
-  %v418 = fcmp olt double %v417, 0x3810000000000000
-  %v419 = select i1 %v418, double 0x3810000000000000, double 0x0000000000000000
-  %v420 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v416, double %v419) #0
-  %v421 = bitcast double %v420 to i64
-  %v422 = trunc i64 %v421 to i32
-  %v423 = sub i32 %v422, 268435454
-  %v424 = and i32 %v423, 536870911
-  %v425 = icmp ult i32 %v424, 5
-  br i1 %v425, label %v426, label %v427, !prof !{!"branch_weights", i32 1, i32 2000}
-v426:
-  %v428 = bitcast double %v3 to i64
-  %v429 = and i64 %v428, 9218868437227405312
-  %v430 = lshr i64 %v429, 52
-  %v431 = icmp eq i64 %v430, 0
-  %v432 = select i1 %v431, double 0x3FF0000000000000, double 0x0000000000000000
-  %v433 = bitcast double %v432 to i64
-  %v434 = or i64 %v428, %v433
-  %v435 = and i64 %v434, 9223372036854775807
-  %v436 = bitcast i64 %v435 to double
-  %v437 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v436, double %v432) #0
-  %v438 = bitcast double %v437 to i64
-  %v439 = sub i64 %v438, 4604544271217802189
-  %v440 = and i64 %v439, -4503599627370496
-  %v441 = sub i64 %v438, %v440
-  %v442 = bitcast i64 %v441 to double
-  %v443 = lshr i64 %v440, 32
-  %v444 = trunc i64 %v443 to i32
-  %v445 = sitofp i32 %v444 to double
-  %v446 = call double @llvm.fma.f64(double %v432, double 0xC1CFF00000000000, double %v445)
-  %v447 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v442, double 0x3FF0000000000000) #0
-  %v448 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v442, double 0x3FF0000000000000) #0
-  %v449 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v448) #0
-  %v450 = fsub double -0.0, %v448
-  %v451 = call double @llvm.fma.f64(double %v450, double %v449, double 0x3FF0000000000000)
-  %v452 = call double @llvm.fma.f64(double %v451, double %v451, double %v451)
-  %v453 = call double @llvm.fma.f64(double %v449, double %v452, double %v449)
-  %v454 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v447, double %v453) #0
-  %v455 = fsub double -0.0, %v454
-  %v456 = call double @llvm.fma.f64(double %v454, double 0xC000000000000000, double %v447)
-  %v457 = call double @llvm.fma.f64(double %v455, double %v447, double %v456)
-  %v458 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v457, double %v453) #0
-  %v459 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v454, double %v454) #0
-  %v460 = fsub double -0.0, %v459
-  %v461 = call double @llvm.fma.f64(double %v454, double %v454, double %v460)
-  %v462 = call double @llvm.fma.f64(double %v454, double %v458, double %v461)
-  %v463 = call double @llvm.fma.f64(double %v454, double %v458, double %v462)
-  %v464 = call double @llvm.fma.f64(double 0x3FBF8BF2AF9138D6, double %v459, double 0x3FBAB69C513638B3)
-  %v465 = call double @llvm.fma.f64(double %v464, double %v459, double 0x3FBD961D421CD5D7)
-  %v466 = call double @llvm.fma.f64(double %v465, double %v459, double 0x3FC00E97E72AABBF)
-  %v467 = call double @llvm.fma.f64(double %v466, double %v459, double 0x3FC196504E234AA7)
-  %v468 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC196504E234AA7, double %v467) #0
-  %v469 = call double @llvm.fma.f64(double %v466, double %v459, double %v468)
-  %v470 = call double @llvm.fma.f64(double %v467, double %v459, double 0x3FC3703C174E4C47)
-  %v471 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC3703C174E4C47, double %v470) #0
-  %v472 = call double @llvm.fma.f64(double %v467, double %v459, double %v471)
-  %v473 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v472, double 0x3C6F81143D3581FE) #0
-  %v474 = call double @llvm.fma.f64(double %v467, double %v463, double %v473)
-  %v475 = call double @llvm.fma.f64(double %v459, double %v469, double %v474)
-  %v476 = call double @llvm.fma.f64(double %v470, double %v459, double 0x3FC5B9AC9B9293C4)
-  %v477 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v476) #0
-  %v478 = call double @llvm.fma.f64(double %v470, double %v459, double %v477)
-  %v479 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v478, double 0x3C6416FA5C350ED4) #0
-  %v480 = call double @llvm.fma.f64(double %v470, double %v463, double %v479)
-  %v481 = call double @llvm.fma.f64(double %v459, double %v475, double %v480)
-  %v482 = call double @llvm.fma.f64(double %v476, double %v459, double 0x3FC89F3B16947CA7)
-  %v483 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v482) #0
-  %v484 = call double @llvm.fma.f64(double %v476, double %v459, double %v483)
-  %v485 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v484, double 0x3C64A4837023D262) #0
-  %v486 = call double @llvm.fma.f64(double %v476, double %v463, double %v485)
-  %v487 = call double @llvm.fma.f64(double %v459, double %v481, double %v486)
-  %v488 = call double @llvm.fma.f64(double %v482, double %v459, double 0x3FCC68F568D31804)
-  %v489 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCC68F568D31804, double %v488) #0
-  %v490 = call double @llvm.fma.f64(double %v482, double %v459, double %v489)
-  %v491 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v490, double 0xBC2F4505491EE580) #0
-  %v492 = call double @llvm.fma.f64(double %v482, double %v463, double %v491)
-  %v493 = call double @llvm.fma.f64(double %v459, double %v487, double %v492)
-  %v494 = call double @llvm.fma.f64(double %v488, double %v459, double 0x3FD0C9A84994022D)
-  %v495 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD0C9A84994022D, double %v494) #0
-  %v496 = call double @llvm.fma.f64(double %v488, double %v459, double %v495)
-  %v497 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v496, double 0xBC720A847B94A0A6) #0
-  %v498 = call double @llvm.fma.f64(double %v488, double %v463, double %v497)
-  %v499 = call double @llvm.fma.f64(double %v459, double %v493, double %v498)
-  %v500 = call double @llvm.fma.f64(double %v494, double %v459, double 0x3FD484B13D7C02A9)
-  %v501 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v500) #0
-  %v502 = call double @llvm.fma.f64(double %v494, double %v459, double %v501)
-  %v503 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v502, double 0xBC3CB7604FCC2120) #0
-  %v504 = call double @llvm.fma.f64(double %v494, double %v463, double %v503)
-  %v505 = call double @llvm.fma.f64(double %v459, double %v499, double %v504)
-  %v506 = call double @llvm.fma.f64(double %v500, double %v459, double 0x3FDA61762A7ADED9)
-  %v507 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v506) #0
-  %v508 = call double @llvm.fma.f64(double %v500, double %v459, double %v507)
-  %v509 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v508, double 0x3C6FB2103DD05DC4) #0
-  %v510 = call double @llvm.fma.f64(double %v500, double %v463, double %v509)
-  %v511 = call double @llvm.fma.f64(double %v459, double %v505, double %v510)
-  %v512 = call double @llvm.fma.f64(double %v506, double %v459, double 0x3FE2776C50EF9BFE)
-  %v513 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v512) #0
-  %v514 = call double @llvm.fma.f64(double %v506, double %v459, double %v513)
-  %v515 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v514, double 0x3C8E4B29CF3BE624) #0
-  %v516 = call double @llvm.fma.f64(double %v506, double %v463, double %v515)
-  %v517 = call double @llvm.fma.f64(double %v459, double %v511, double %v516)
-  %v518 = call double @llvm.fma.f64(double %v512, double %v459, double 0x3FEEC709DC3A03FD)
-  %v519 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v518) #0
-  %v520 = call double @llvm.fma.f64(double %v512, double %v459, double %v519)
-  %v521 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v520, double 0x3C8D27F055484EBC) #0
-  %v522 = call double @llvm.fma.f64(double %v512, double %v463, double %v521)
-  %v523 = call double @llvm.fma.f64(double %v459, double %v517, double %v522)
-  %v524 = call double @llvm.fma.f64(double %v518, double %v459, double 0x40071547652B82FE)
-  %v525 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v524) #0
-  %v526 = call double @llvm.fma.f64(double %v518, double %v459, double %v525)
-  %v527 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v526, double 0x3C8777D0FFDA0D28) #0
-  %v528 = call double @llvm.fma.f64(double %v518, double %v463, double %v527)
-  %v529 = call double @llvm.fma.f64(double %v459, double %v523, double %v528)
-  %v530 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v524, double %v454) #0
-  %v531 = call double @llvm.fma.f64(double %v446, double 0x3EB0000000000000, double %v530)
-  %v532 = fsub double -0.0, %v531
-  %v533 = call double @llvm.fma.f64(double %v446, double 0x3EB0000000000000, double %v532)
-  %v534 = call double @llvm.fma.f64(double %v524, double %v454, double %v533)
-  %v535 = call double @llvm.fma.f64(double %v524, double %v458, double %v534)
-  %v536 = call double @llvm.fma.f64(double %v454, double %v529, double %v535)
-  %v537 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v531, double %v4) #0
-  %v538 = fsub double -0.0, %v537
-  %v539 = call double @llvm.fma.f64(double %v531, double %v4, double %v538)
-  %v540 = call double @llvm.fma.f64(double %v4, double %v536, double %v539)
-  %v541 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v537, double 0x4338000000000000) #0
-  %v542 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v541, double 0x4338000000000000) #0
-  %v543 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v537, double %v542) #0
-  %v544 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v543, double %v540) #0
-  %v545 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v543, double %v544) #0
-  %v546 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v545, double %v540) #0
-  %v547 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v544, double 0x3C0F7E1967B98112)
-  %v548 = call double @llvm.fma.f64(double %v547, double %v544, double 0x3C59844A389C17F0)
-  %v549 = call double @llvm.fma.f64(double %v548, double %v544, double 0x3CA38E8804B98066)
-  %v550 = call double @llvm.fma.f64(double %v549, double %v544, double 0x3CEC36E84225F4E4)
-  %v551 = call double @llvm.fma.f64(double %v550, double %v544, double 0x3D3314964D965E50)
-  %v552 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D3314964D965E50, double %v551) #0
-  %v553 = call double @llvm.fma.f64(double %v550, double %v544, double %v552)
-  %v554 = call double @llvm.fma.f64(double %v551, double %v544, double 0x3D78161931670913)
-  %v555 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v554) #0
-  %v556 = call double @llvm.fma.f64(double %v551, double %v544, double %v555)
-  %v557 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v556, double 0xBA02B2161C6EEEFC) #0
-  %v558 = call double @llvm.fma.f64(double %v551, double %v546, double %v557)
-  %v559 = call double @llvm.fma.f64(double %v544, double %v553, double %v558)
-  %v560 = call double @llvm.fma.f64(double %v554, double %v544, double 0x3DBC3BD650FC1EAF)
-  %v561 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v560) #0
-  %v562 = call double @llvm.fma.f64(double %v554, double %v544, double %v561)
-  %v563 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v562, double 0x3A2A9F0FC7CDD300) #0
-  %v564 = call double @llvm.fma.f64(double %v554, double %v546, double %v563)
-  %v565 = call double @llvm.fma.f64(double %v544, double %v559, double %v564)
-  %v566 = call double @llvm.fma.f64(double %v560, double %v544, double 0x3DFE8CAC7351BB1C)
-  %v567 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v566) #0
-  %v568 = call double @llvm.fma.f64(double %v560, double %v544, double %v567)
-  %v569 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v568, double 0xBA9D50799161DDD0) #0
-  %v570 = call double @llvm.fma.f64(double %v560, double %v546, double %v569)
-  %v571 = call double @llvm.fma.f64(double %v544, double %v565, double %v570)
-  %v572 = call double @llvm.fma.f64(double %v566, double %v544, double 0x3E3E4CF5158B8ECB)
-  %v573 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v572) #0
-  %v574 = call double @llvm.fma.f64(double %v566, double %v544, double %v573)
-  %v575 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v574, double 0x3AC11A63165B78B4) #0
-  %v576 = call double @llvm.fma.f64(double %v566, double %v546, double %v575)
-  %v577 = call double @llvm.fma.f64(double %v544, double %v571, double %v576)
-  %v578 = call double @llvm.fma.f64(double %v572, double %v544, double 0x3E7B5253D395E7C4)
-  %v579 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v578) #0
-  %v580 = call double @llvm.fma.f64(double %v572, double %v544, double %v579)
-  %v581 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v580, double 0xBB026812A796421C) #0
-  %v582 = call double @llvm.fma.f64(double %v572, double %v546, double %v581)
-  %v583 = call double @llvm.fma.f64(double %v544, double %v577, double %v582)
-  %v584 = call double @llvm.fma.f64(double %v578, double %v544, double 0x3EB62C0223A5C824)
-  %v585 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v584) #0
-  %v586 = call double @llvm.fma.f64(double %v578, double %v544, double %v585)
-  %v587 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v586, double 0xBB041BE28277A7C0) #0
-  %v588 = call double @llvm.fma.f64(double %v578, double %v546, double %v587)
-  %v589 = call double @llvm.fma.f64(double %v544, double %v583, double %v588)
-  %v590 = call double @llvm.fma.f64(double %v584, double %v544, double 0x3EEFFCBFC588B0C7)
-  %v591 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v590) #0
-  %v592 = call double @llvm.fma.f64(double %v584, double %v544, double %v591)
-  %v593 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v592, double 0xBB8E53B1F7C676AA) #0
-  %v594 = call double @llvm.fma.f64(double %v584, double %v546, double %v593)
-  %v595 = call double @llvm.fma.f64(double %v544, double %v589, double %v594)
-  %v596 = call double @llvm.fma.f64(double %v590, double %v544, double 0x3F2430912F86C787)
-  %v597 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v596) #0
-  %v598 = call double @llvm.fma.f64(double %v590, double %v544, double %v597)
-  %v599 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v598, double 0x3BCBD2C2FE2F5A54) #0
-  %v600 = call double @llvm.fma.f64(double %v590, double %v546, double %v599)
-  %v601 = call double @llvm.fma.f64(double %v544, double %v595, double %v600)
-  %v602 = call double @llvm.fma.f64(double %v596, double %v544, double 0x3F55D87FE78A6731)
-  %v603 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v602) #0
-  %v604 = call double @llvm.fma.f64(double %v596, double %v544, double %v603)
-  %v605 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v604, double 0x3BD0717F6B265C20) #0
-  %v606 = call double @llvm.fma.f64(double %v596, double %v546, double %v605)
-  %v607 = call double @llvm.fma.f64(double %v544, double %v601, double %v606)
-  %v608 = call double @llvm.fma.f64(double %v602, double %v544, double 0x3F83B2AB6FBA4E77)
-  %v609 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v608) #0
-  %v610 = call double @llvm.fma.f64(double %v602, double %v544, double %v609)
-  %v611 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v610, double 0x3C14E65DF04D5CB0) #0
-  %v612 = call double @llvm.fma.f64(double %v602, double %v546, double %v611)
-  %v613 = call double @llvm.fma.f64(double %v544, double %v607, double %v612)
-  %v614 = call double @llvm.fma.f64(double %v608, double %v544, double 0x3FAC6B08D704A0C0)
-  %v615 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v614) #0
-  %v616 = call double @llvm.fma.f64(double %v608, double %v544, double %v615)
-  %v617 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v616, double 0xBC4D331627513CD6) #0
-  %v618 = call double @llvm.fma.f64(double %v608, double %v546, double %v617)
-  %v619 = call double @llvm.fma.f64(double %v544, double %v613, double %v618)
-  %v620 = call double @llvm.fma.f64(double %v614, double %v544, double 0x3FCEBFBDFF82C58F)
-  %v621 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v620) #0
-  %v622 = call double @llvm.fma.f64(double %v614, double %v544, double %v621)
-  %v623 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v622, double 0xBC65E43A53E44CFA) #0
-  %v624 = call double @llvm.fma.f64(double %v614, double %v546, double %v623)
-  %v625 = call double @llvm.fma.f64(double %v544, double %v619, double %v624)
-  %v626 = call double @llvm.fma.f64(double %v620, double %v544, double 0x3FE62E42FEFA39EF)
-  %v627 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v626) #0
-  %v628 = call double @llvm.fma.f64(double %v620, double %v544, double %v627)
-  %v629 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v628, double 0x3C7ABC9E3B398040) #0
-  %v630 = call double @llvm.fma.f64(double %v620, double %v546, double %v629)
-  %v631 = call double @llvm.fma.f64(double %v544, double %v625, double %v630)
-  %v632 = call double @llvm.fma.f64(double %v626, double %v544, double 0x3FF0000000000000)
-  %v633 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v632) #0
-  %v634 = call double @llvm.fma.f64(double %v626, double %v544, double %v633)
-  %v635 = call double @llvm.fma.f64(double %v626, double %v546, double %v634)
-  %v636 = call double @llvm.fma.f64(double %v544, double %v631, double %v635)
-  %v637 = bitcast double %v541 to i64
-  %v638 = sub i64 %v637, 4843621399236968448
-  %v639 = bitcast double %v632 to i64
-  %v640 = add i64 %v639, 134217728
-  %v641 = and i64 %v640, -268435456
-  %v642 = bitcast i64 %v641 to double
-  %v643 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v632, double %v642) #0
-  %v644 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v643, double %v636) #0
-  %v645 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v632, double 0x3A70000000000000) #0
-  %v646 = fcmp olt double %v645, %v644
-  %v647 = add i64 %v641, 1
-  %v648 = select i1 %v646, i64 %v647, i64 %v641
-  %v649 = fsub double -0.0, %v645
-  %v650 = fcmp olt double %v644, %v649
-  %v651 = sub i64 %v641, 1
-  %v652 = select i1 %v650, i64 %v651, i64 %v648
-  %v653 = shl i64 %v638, 52
-  %v654 = add i64 %v652, %v653
-  %v655 = bitcast double %v413 to i64
-  %v656 = and i64 %v655, -9223372036854775808
-  %v657 = or i64 %v654, %v656
-  %v658 = bitcast i64 %v657 to double
-  br label %v427
-v427:
-  %v659 = phi double [%v413, %v87], [%v658, %v426]
-  %v660 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v659) #0
-  ret float %v660
+  %v410 = phi double [%v76, %entry], [%v409, %v114]
+  %v411 = bitcast double %v410 to i64
+  %v412 = and i64 %v411, 9223372036854775807
+  %v413 = bitcast i64 %v412 to double
+  %v414 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v410) #0
+  %v415 = fcmp olt double %v414, 0x3810000000000000
+  %v416 = select i1 %v415, double 0x3810000000000000, double 0x0000000000000000
+  %v417 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v413, double %v416) #0
+  %v418 = bitcast double %v417 to i64
+  %v419 = trunc i64 %v418 to i32
+  %v420 = sub i32 %v419, 268435454
+  %v421 = and i32 %v420, 536870911
+  %v422 = icmp ult i32 %v421, 5
+  br i1 %v422, label %v423, label %v424, !prof !{!"branch_weights", i32 1, i32 2000}
+v423:
+  %v425 = bitcast double %v3 to i64
+  %v426 = and i64 %v425, 9218868437227405312
+  %v427 = lshr i64 %v426, 52
+  %v428 = icmp eq i64 %v427, 0
+  %v429 = select i1 %v428, double 0x3FF0000000000000, double 0x0000000000000000
+  %v430 = bitcast double %v429 to i64
+  %v431 = or i64 %v425, %v430
+  %v432 = and i64 %v431, 9223372036854775807
+  %v433 = bitcast i64 %v432 to double
+  %v434 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v433, double %v429) #0
+  %v435 = bitcast double %v434 to i64
+  %v436 = sub i64 %v435, 4604544271217802189
+  %v437 = and i64 %v436, -4503599627370496
+  %v438 = sub i64 %v435, %v437
+  %v439 = bitcast i64 %v438 to double
+  %v440 = lshr i64 %v437, 32
+  %v441 = trunc i64 %v440 to i32
+  %v442 = sitofp i32 %v441 to double
+  %v443 = call double @llvm.fma.f64(double %v429, double 0xC1CFF00000000000, double %v442)
+  %v444 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v439, double 0x3FF0000000000000) #0
+  %v445 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v439, double 0x3FF0000000000000) #0
+  %v446 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v445) #0
+  %v447 = fsub double -0.0, %v445
+  %v448 = call double @llvm.fma.f64(double %v447, double %v446, double 0x3FF0000000000000)
+  %v449 = call double @llvm.fma.f64(double %v448, double %v448, double %v448)
+  %v450 = call double @llvm.fma.f64(double %v446, double %v449, double %v446)
+  %v451 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v444, double %v450) #0
+  %v452 = fsub double -0.0, %v451
+  %v453 = call double @llvm.fma.f64(double %v451, double 0xC000000000000000, double %v444)
+  %v454 = call double @llvm.fma.f64(double %v452, double %v444, double %v453)
+  %v455 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v454, double %v450) #0
+  %v456 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v451, double %v451) #0
+  %v457 = fsub double -0.0, %v456
+  %v458 = call double @llvm.fma.f64(double %v451, double %v451, double %v457)
+  %v459 = call double @llvm.fma.f64(double %v451, double %v455, double %v458)
+  %v460 = call double @llvm.fma.f64(double %v451, double %v455, double %v459)
+  %v461 = call double @llvm.fma.f64(double 0x3FBF8BF2AF9138D6, double %v456, double 0x3FBAB69C513638B3)
+  %v462 = call double @llvm.fma.f64(double %v461, double %v456, double 0x3FBD961D421CD5D7)
+  %v463 = call double @llvm.fma.f64(double %v462, double %v456, double 0x3FC00E97E72AABBF)
+  %v464 = call double @llvm.fma.f64(double %v463, double %v456, double 0x3FC196504E234AA7)
+  %v465 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC196504E234AA7, double %v464) #0
+  %v466 = call double @llvm.fma.f64(double %v463, double %v456, double %v465)
+  %v467 = call double @llvm.fma.f64(double %v464, double %v456, double 0x3FC3703C174E4C47)
+  %v468 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC3703C174E4C47, double %v467) #0
+  %v469 = call double @llvm.fma.f64(double %v464, double %v456, double %v468)
+  %v470 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v469, double 0x3C6F81143D3581FE) #0
+  %v471 = call double @llvm.fma.f64(double %v464, double %v460, double %v470)
+  %v472 = call double @llvm.fma.f64(double %v456, double %v466, double %v471)
+  %v473 = call double @llvm.fma.f64(double %v467, double %v456, double 0x3FC5B9AC9B9293C4)
+  %v474 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v473) #0
+  %v475 = call double @llvm.fma.f64(double %v467, double %v456, double %v474)
+  %v476 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v475, double 0x3C6416FA5C350ED4) #0
+  %v477 = call double @llvm.fma.f64(double %v467, double %v460, double %v476)
+  %v478 = call double @llvm.fma.f64(double %v456, double %v472, double %v477)
+  %v479 = call double @llvm.fma.f64(double %v473, double %v456, double 0x3FC89F3B16947CA7)
+  %v480 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v479) #0
+  %v481 = call double @llvm.fma.f64(double %v473, double %v456, double %v480)
+  %v482 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v481, double 0x3C64A4837023D262) #0
+  %v483 = call double @llvm.fma.f64(double %v473, double %v460, double %v482)
+  %v484 = call double @llvm.fma.f64(double %v456, double %v478, double %v483)
+  %v485 = call double @llvm.fma.f64(double %v479, double %v456, double 0x3FCC68F568D31804)
+  %v486 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCC68F568D31804, double %v485) #0
+  %v487 = call double @llvm.fma.f64(double %v479, double %v456, double %v486)
+  %v488 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v487, double 0xBC2F4505491EE580) #0
+  %v489 = call double @llvm.fma.f64(double %v479, double %v460, double %v488)
+  %v490 = call double @llvm.fma.f64(double %v456, double %v484, double %v489)
+  %v491 = call double @llvm.fma.f64(double %v485, double %v456, double 0x3FD0C9A84994022D)
+  %v492 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD0C9A84994022D, double %v491) #0
+  %v493 = call double @llvm.fma.f64(double %v485, double %v456, double %v492)
+  %v494 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v493, double 0xBC720A847B94A0A6) #0
+  %v495 = call double @llvm.fma.f64(double %v485, double %v460, double %v494)
+  %v496 = call double @llvm.fma.f64(double %v456, double %v490, double %v495)
+  %v497 = call double @llvm.fma.f64(double %v491, double %v456, double 0x3FD484B13D7C02A9)
+  %v498 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v497) #0
+  %v499 = call double @llvm.fma.f64(double %v491, double %v456, double %v498)
+  %v500 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v499, double 0xBC3CB7604FCC2120) #0
+  %v501 = call double @llvm.fma.f64(double %v491, double %v460, double %v500)
+  %v502 = call double @llvm.fma.f64(double %v456, double %v496, double %v501)
+  %v503 = call double @llvm.fma.f64(double %v497, double %v456, double 0x3FDA61762A7ADED9)
+  %v504 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v503) #0
+  %v505 = call double @llvm.fma.f64(double %v497, double %v456, double %v504)
+  %v506 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v505, double 0x3C6FB2103DD05DC4) #0
+  %v507 = call double @llvm.fma.f64(double %v497, double %v460, double %v506)
+  %v508 = call double @llvm.fma.f64(double %v456, double %v502, double %v507)
+  %v509 = call double @llvm.fma.f64(double %v503, double %v456, double 0x3FE2776C50EF9BFE)
+  %v510 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v509) #0
+  %v511 = call double @llvm.fma.f64(double %v503, double %v456, double %v510)
+  %v512 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v511, double 0x3C8E4B29CF3BE624) #0
+  %v513 = call double @llvm.fma.f64(double %v503, double %v460, double %v512)
+  %v514 = call double @llvm.fma.f64(double %v456, double %v508, double %v513)
+  %v515 = call double @llvm.fma.f64(double %v509, double %v456, double 0x3FEEC709DC3A03FD)
+  %v516 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v515) #0
+  %v517 = call double @llvm.fma.f64(double %v509, double %v456, double %v516)
+  %v518 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v517, double 0x3C8D27F055484EBC) #0
+  %v519 = call double @llvm.fma.f64(double %v509, double %v460, double %v518)
+  %v520 = call double @llvm.fma.f64(double %v456, double %v514, double %v519)
+  %v521 = call double @llvm.fma.f64(double %v515, double %v456, double 0x40071547652B82FE)
+  %v522 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v521) #0
+  %v523 = call double @llvm.fma.f64(double %v515, double %v456, double %v522)
+  %v524 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v523, double 0x3C8777D0FFDA0D28) #0
+  %v525 = call double @llvm.fma.f64(double %v515, double %v460, double %v524)
+  %v526 = call double @llvm.fma.f64(double %v456, double %v520, double %v525)
+  %v527 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v521, double %v451) #0
+  %v528 = call double @llvm.fma.f64(double %v443, double 0x3EB0000000000000, double %v527)
+  %v529 = fsub double -0.0, %v528
+  %v530 = call double @llvm.fma.f64(double %v443, double 0x3EB0000000000000, double %v529)
+  %v531 = call double @llvm.fma.f64(double %v521, double %v451, double %v530)
+  %v532 = call double @llvm.fma.f64(double %v521, double %v455, double %v531)
+  %v533 = call double @llvm.fma.f64(double %v451, double %v526, double %v532)
+  %v534 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v528, double %v4) #0
+  %v535 = fsub double -0.0, %v534
+  %v536 = call double @llvm.fma.f64(double %v528, double %v4, double %v535)
+  %v537 = call double @llvm.fma.f64(double %v4, double %v533, double %v536)
+  %v538 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v534, double 0x4338000000000000) #0
+  %v539 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v538, double 0x4338000000000000) #0
+  %v540 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v534, double %v539) #0
+  %v541 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v540, double %v537) #0
+  %v542 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v540, double %v541) #0
+  %v543 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v542, double %v537) #0
+  %v544 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v541, double 0x3C0F7E1967B98112)
+  %v545 = call double @llvm.fma.f64(double %v544, double %v541, double 0x3C59844A389C17F0)
+  %v546 = call double @llvm.fma.f64(double %v545, double %v541, double 0x3CA38E8804B98066)
+  %v547 = call double @llvm.fma.f64(double %v546, double %v541, double 0x3CEC36E84225F4E4)
+  %v548 = call double @llvm.fma.f64(double %v547, double %v541, double 0x3D3314964D965E50)
+  %v549 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D3314964D965E50, double %v548) #0
+  %v550 = call double @llvm.fma.f64(double %v547, double %v541, double %v549)
+  %v551 = call double @llvm.fma.f64(double %v548, double %v541, double 0x3D78161931670913)
+  %v552 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v551) #0
+  %v553 = call double @llvm.fma.f64(double %v548, double %v541, double %v552)
+  %v554 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v553, double 0xBA02B2161C6EEEFC) #0
+  %v555 = call double @llvm.fma.f64(double %v548, double %v543, double %v554)
+  %v556 = call double @llvm.fma.f64(double %v541, double %v550, double %v555)
+  %v557 = call double @llvm.fma.f64(double %v551, double %v541, double 0x3DBC3BD650FC1EAF)
+  %v558 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v557) #0
+  %v559 = call double @llvm.fma.f64(double %v551, double %v541, double %v558)
+  %v560 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v559, double 0x3A2A9F0FC7CDD300) #0
+  %v561 = call double @llvm.fma.f64(double %v551, double %v543, double %v560)
+  %v562 = call double @llvm.fma.f64(double %v541, double %v556, double %v561)
+  %v563 = call double @llvm.fma.f64(double %v557, double %v541, double 0x3DFE8CAC7351BB1C)
+  %v564 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v563) #0
+  %v565 = call double @llvm.fma.f64(double %v557, double %v541, double %v564)
+  %v566 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v565, double 0xBA9D50799161DDD0) #0
+  %v567 = call double @llvm.fma.f64(double %v557, double %v543, double %v566)
+  %v568 = call double @llvm.fma.f64(double %v541, double %v562, double %v567)
+  %v569 = call double @llvm.fma.f64(double %v563, double %v541, double 0x3E3E4CF5158B8ECB)
+  %v570 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v569) #0
+  %v571 = call double @llvm.fma.f64(double %v563, double %v541, double %v570)
+  %v572 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v571, double 0x3AC11A63165B78B4) #0
+  %v573 = call double @llvm.fma.f64(double %v563, double %v543, double %v572)
+  %v574 = call double @llvm.fma.f64(double %v541, double %v568, double %v573)
+  %v575 = call double @llvm.fma.f64(double %v569, double %v541, double 0x3E7B5253D395E7C4)
+  %v576 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v575) #0
+  %v577 = call double @llvm.fma.f64(double %v569, double %v541, double %v576)
+  %v578 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v577, double 0xBB026812A796421C) #0
+  %v579 = call double @llvm.fma.f64(double %v569, double %v543, double %v578)
+  %v580 = call double @llvm.fma.f64(double %v541, double %v574, double %v579)
+  %v581 = call double @llvm.fma.f64(double %v575, double %v541, double 0x3EB62C0223A5C824)
+  %v582 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v581) #0
+  %v583 = call double @llvm.fma.f64(double %v575, double %v541, double %v582)
+  %v584 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v583, double 0xBB041BE28277A7C0) #0
+  %v585 = call double @llvm.fma.f64(double %v575, double %v543, double %v584)
+  %v586 = call double @llvm.fma.f64(double %v541, double %v580, double %v585)
+  %v587 = call double @llvm.fma.f64(double %v581, double %v541, double 0x3EEFFCBFC588B0C7)
+  %v588 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v587) #0
+  %v589 = call double @llvm.fma.f64(double %v581, double %v541, double %v588)
+  %v590 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v589, double 0xBB8E53B1F7C676AA) #0
+  %v591 = call double @llvm.fma.f64(double %v581, double %v543, double %v590)
+  %v592 = call double @llvm.fma.f64(double %v541, double %v586, double %v591)
+  %v593 = call double @llvm.fma.f64(double %v587, double %v541, double 0x3F2430912F86C787)
+  %v594 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v593) #0
+  %v595 = call double @llvm.fma.f64(double %v587, double %v541, double %v594)
+  %v596 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v595, double 0x3BCBD2C2FE2F5A54) #0
+  %v597 = call double @llvm.fma.f64(double %v587, double %v543, double %v596)
+  %v598 = call double @llvm.fma.f64(double %v541, double %v592, double %v597)
+  %v599 = call double @llvm.fma.f64(double %v593, double %v541, double 0x3F55D87FE78A6731)
+  %v600 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v599) #0
+  %v601 = call double @llvm.fma.f64(double %v593, double %v541, double %v600)
+  %v602 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v601, double 0x3BD0717F6B265C20) #0
+  %v603 = call double @llvm.fma.f64(double %v593, double %v543, double %v602)
+  %v604 = call double @llvm.fma.f64(double %v541, double %v598, double %v603)
+  %v605 = call double @llvm.fma.f64(double %v599, double %v541, double 0x3F83B2AB6FBA4E77)
+  %v606 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v605) #0
+  %v607 = call double @llvm.fma.f64(double %v599, double %v541, double %v606)
+  %v608 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v607, double 0x3C14E65DF04D5CB0) #0
+  %v609 = call double @llvm.fma.f64(double %v599, double %v543, double %v608)
+  %v610 = call double @llvm.fma.f64(double %v541, double %v604, double %v609)
+  %v611 = call double @llvm.fma.f64(double %v605, double %v541, double 0x3FAC6B08D704A0C0)
+  %v612 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v611) #0
+  %v613 = call double @llvm.fma.f64(double %v605, double %v541, double %v612)
+  %v614 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v613, double 0xBC4D331627513CD6) #0
+  %v615 = call double @llvm.fma.f64(double %v605, double %v543, double %v614)
+  %v616 = call double @llvm.fma.f64(double %v541, double %v610, double %v615)
+  %v617 = call double @llvm.fma.f64(double %v611, double %v541, double 0x3FCEBFBDFF82C58F)
+  %v618 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v617) #0
+  %v619 = call double @llvm.fma.f64(double %v611, double %v541, double %v618)
+  %v620 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v619, double 0xBC65E43A53E44CFA) #0
+  %v621 = call double @llvm.fma.f64(double %v611, double %v543, double %v620)
+  %v622 = call double @llvm.fma.f64(double %v541, double %v616, double %v621)
+  %v623 = call double @llvm.fma.f64(double %v617, double %v541, double 0x3FE62E42FEFA39EF)
+  %v624 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v623) #0
+  %v625 = call double @llvm.fma.f64(double %v617, double %v541, double %v624)
+  %v626 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v625, double 0x3C7ABC9E3B398040) #0
+  %v627 = call double @llvm.fma.f64(double %v617, double %v543, double %v626)
+  %v628 = call double @llvm.fma.f64(double %v541, double %v622, double %v627)
+  %v629 = call double @llvm.fma.f64(double %v623, double %v541, double 0x3FF0000000000000)
+  %v630 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v629) #0
+  %v631 = call double @llvm.fma.f64(double %v623, double %v541, double %v630)
+  %v632 = call double @llvm.fma.f64(double %v623, double %v543, double %v631)
+  %v633 = call double @llvm.fma.f64(double %v541, double %v628, double %v632)
+  %v634 = bitcast double %v538 to i64
+  %v635 = sub i64 %v634, 4843621399236968448
+  %v636 = bitcast double %v629 to i64
+  %v637 = add i64 %v636, 134217728
+  %v638 = and i64 %v637, -268435456
+  %v639 = bitcast i64 %v638 to double
+  %v640 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v629, double %v639) #0
+  %v641 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v640, double %v633) #0
+  %v642 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v629, double 0x3A70000000000000) #0
+  %v643 = fcmp olt double %v642, %v641
+  %v644 = add i64 %v638, 1
+  %v645 = select i1 %v643, i64 %v644, i64 %v638
+  %v646 = fsub double -0.0, %v642
+  %v647 = fcmp olt double %v641, %v646
+  %v648 = sub i64 %v638, 1
+  %v649 = select i1 %v647, i64 %v648, i64 %v645
+  %v650 = shl i64 %v635, 52
+  %v651 = add i64 %v649, %v650
+  %v652 = bitcast double %v410 to i64
+  %v653 = and i64 %v652, -9223372036854775808
+  %v654 = or i64 %v651, %v653
+  %v655 = bitcast i64 %v654 to double
+  br label %v424
+v424:
+  %v656 = phi double [%v410, %v87], [%v655, %v423]
+  %v657 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v656) #0
+  ret float %v657
 }
 
 ; two f32 words and a rounding test, correctly rounded
@@ -9818,22 +11775,22 @@ v19:
   %v42 = shl i64 %v41, 52
   %v43 = add i64 %v33, %v42
   %v44 = bitcast i64 %v43 to double
-  %v45 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v44) #0
-  %v46 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v44, double %v45) #0
-  %v47 = fsub double -0.0, %v46
-  %v48 = call double @llvm.fma.f64(double %v47, double %v45, double 0x3FF0000000000000)
-  %v49 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v45, double %v48) #0
-  %v50 = call double @llvm.fma.f64(double %v48, double 0x3FD8000000000000, double 0x3FE0000000000000)
-  %v51 = call double @llvm.fma.f64(double %v49, double %v50, double %v45)
-  %v52 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v44, double %v51) #0
-  %v53 = fsub double -0.0, %v52
-  %v54 = call double @llvm.fma.f64(double %v53, double %v52, double %v44)
-  %v55 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v51, double 0x3FE0000000000000) #0
-  %v56 = call double @llvm.fma.f64(double %v54, double %v55, double %v52)
-  %v57 = ashr i64 %v40, 1
-  %v58 = bitcast double %v56 to i64
+  %v45 = ashr i64 %v40, 1
+  %v46 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v44) #0
+  %v47 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v44, double %v46) #0
+  %v48 = fsub double -0.0, %v47
+  %v49 = call double @llvm.fma.f64(double %v48, double %v46, double 0x3FF0000000000000)
+  %v50 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v46, double %v49) #0
+  %v51 = call double @llvm.fma.f64(double %v49, double 0x3FD8000000000000, double 0x3FE0000000000000)
+  %v52 = call double @llvm.fma.f64(double %v50, double %v51, double %v46)
+  %v53 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v44, double %v52) #0
+  %v54 = fsub double -0.0, %v53
+  %v55 = call double @llvm.fma.f64(double %v54, double %v53, double %v44)
+  %v56 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v52, double 0x3FE0000000000000) #0
+  %v57 = call double @llvm.fma.f64(double %v55, double %v56, double %v53)
+  %v58 = bitcast double %v57 to i64
   %v59 = lshr i64 %v58, 52
-  %v60 = add i64 %v59, %v57
+  %v60 = add i64 %v59, %v45
   %v61 = icmp sgt i64 %v60, -54
   %v62 = select i1 %v61, i64 %v60, i64 -54
   %v63 = icmp slt i64 %v62, 2047
@@ -10189,24 +12146,24 @@ v22:
   %v45 = shl i64 %v44, 52
   %v46 = add i64 %v36, %v45
   %v47 = bitcast i64 %v46 to double
-  %v48 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v47) #0
-  %v49 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v47, double %v48) #0
-  %v50 = fsub double -0.0, %v49
-  %v51 = call double @llvm.fma.f64(double %v50, double %v48, double 0x3FF0000000000000)
-  %v52 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v48, double %v51) #0
-  %v53 = call double @llvm.fma.f64(double %v51, double 0x3FD8000000000000, double 0x3FE0000000000000)
-  %v54 = call double @llvm.fma.f64(double %v52, double %v53, double %v48)
-  %v55 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v47, double %v54) #0
-  %v56 = fsub double -0.0, %v55
-  %v57 = call double @llvm.fma.f64(double %v47, double %v54, double %v56)
-  %v58 = fsub double -0.0, %v54
-  %v59 = call double @llvm.fma.f64(double %v55, double %v58, double 0x3FF0000000000000)
-  %v60 = call double @llvm.fma.f64(double %v58, double %v57, double %v59)
-  %v61 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v54, double 0x3FE0000000000000) #0
-  %v62 = call double @llvm.fma.f64(double %v61, double %v60, double %v54)
-  %v63 = ashr i64 %v43, 1
-  %v64 = mul i64 %v63, -1
-  %v65 = bitcast double %v62 to i64
+  %v48 = ashr i64 %v43, 1
+  %v49 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v47) #0
+  %v50 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v47, double %v49) #0
+  %v51 = fsub double -0.0, %v50
+  %v52 = call double @llvm.fma.f64(double %v51, double %v49, double 0x3FF0000000000000)
+  %v53 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double %v52) #0
+  %v54 = call double @llvm.fma.f64(double %v52, double 0x3FD8000000000000, double 0x3FE0000000000000)
+  %v55 = call double @llvm.fma.f64(double %v53, double %v54, double %v49)
+  %v56 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v47, double %v55) #0
+  %v57 = fsub double -0.0, %v56
+  %v58 = call double @llvm.fma.f64(double %v47, double %v55, double %v57)
+  %v59 = fsub double -0.0, %v55
+  %v60 = call double @llvm.fma.f64(double %v56, double %v59, double 0x3FF0000000000000)
+  %v61 = call double @llvm.fma.f64(double %v59, double %v58, double %v60)
+  %v62 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v55, double 0x3FE0000000000000) #0
+  %v63 = call double @llvm.fma.f64(double %v62, double %v61, double %v55)
+  %v64 = mul i64 %v48, -1
+  %v65 = bitcast double %v63 to i64
   %v66 = lshr i64 %v65, 52
   %v67 = add i64 %v66, %v64
   %v68 = icmp sgt i64 %v67, -54
@@ -10568,23 +12525,23 @@ v21:
   %v44 = shl i64 %v43, 52
   %v45 = add i64 %v35, %v44
   %v46 = bitcast i64 %v45 to double
-  %v47 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v46) #0
-  %v48 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v46, double %v47) #0
-  %v49 = fsub double -0.0, %v48
-  %v50 = call double @llvm.fma.f64(double %v49, double %v47, double 0x3FF0000000000000)
-  %v51 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v47, double %v50) #0
-  %v52 = call double @llvm.fma.f64(double %v50, double 0x3FD8000000000000, double 0x3FE0000000000000)
-  %v53 = call double @llvm.fma.f64(double %v51, double %v52, double %v47)
-  %v54 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v46, double %v53) #0
-  %v55 = fsub double -0.0, %v54
-  %v56 = call double @llvm.fma.f64(double %v55, double %v54, double %v46)
-  %v57 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v53, double 0x3FE0000000000000) #0
-  %v58 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v56, double %v57) #0
-  %v59 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v46, double %v58) #0
-  %v60 = call double @llvm.fma.f64(double %v46, double %v54, double %v59)
-  %v61 = ashr i64 %v42, 1
-  %v62 = mul i64 %v61, 3
-  %v63 = bitcast double %v60 to i64
+  %v47 = ashr i64 %v42, 1
+  %v48 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v46) #0
+  %v49 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v46, double %v48) #0
+  %v50 = fsub double -0.0, %v49
+  %v51 = call double @llvm.fma.f64(double %v50, double %v48, double 0x3FF0000000000000)
+  %v52 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v48, double %v51) #0
+  %v53 = call double @llvm.fma.f64(double %v51, double 0x3FD8000000000000, double 0x3FE0000000000000)
+  %v54 = call double @llvm.fma.f64(double %v52, double %v53, double %v48)
+  %v55 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v46, double %v54) #0
+  %v56 = fsub double -0.0, %v55
+  %v57 = call double @llvm.fma.f64(double %v56, double %v55, double %v46)
+  %v58 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v54, double 0x3FE0000000000000) #0
+  %v59 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v57, double %v58) #0
+  %v60 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v46, double %v59) #0
+  %v61 = call double @llvm.fma.f64(double %v46, double %v55, double %v60)
+  %v62 = mul i64 %v47, 3
+  %v63 = bitcast double %v61 to i64
   %v64 = lshr i64 %v63, 52
   %v65 = add i64 %v64, %v62
   %v66 = icmp sgt i64 %v65, -54
@@ -11823,247 +13780,244 @@ entry:
   br i1 %v35, label %v58, label %v59, !prof !{!"branch_weights", i32 1, i32 2000}
 v58:
   %v60 = bitcast double %v1 to i64
-  %v61 = and i64 %v60, 9218868437227405312
-  %v62 = lshr i64 %v61, 52
-  %v63 = icmp eq i64 %v62, 0
-  %v64 = fcmp oeq double %v1, 0x0000000000000000
-  %v65 = and i64 %v60, 4611686018427387903
-  %v66 = icmp eq i64 %v65, 0
-  %v67 = and i1 %v64, %v66
-  %v68 = xor i1 %v67, true
-  %v69 = and i1 %v63, %v68
-  %v70 = icmp slt i64 %v60, 0
-  %v71 = lshr i64 %v61, 32
-  %v72 = trunc i64 %v71 to i32
-  %v73 = sub i32 %v72, 1048576
-  %v74 = icmp ult i32 %v73, 2145386496
-  %v75 = and i1 %v70, %v74
-  %v76 = bitcast double %v2 to i64
-  %v77 = and i64 %v76, 9223372036854775807
-  %v78 = bitcast i64 %v77 to double
-  %v79 = call double @llvm.fma.f64(double %v78, double 0x3FE0000000000000, double 0x4330000000000000)
-  %v80 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v79, double 0x4330000000000000) #0
-  %v81 = call double @llvm.fma.f64(double %v80, double 0xC000000000000000, double %v78)
-  %v82 = bitcast double %v81 to i64
-  %v83 = and i64 %v82, 9223372036854775807
-  %v84 = bitcast i64 %v83 to double
-  %v85 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v81) #0
-  %v86 = fcmp olt double %v85, 0x3FF0000000000000
-  %v87 = xor i1 %v86, true
-  %v88 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v81) #0
-  %v89 = fcmp oeq double %v88, 0x0000000000000000
-  %v90 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
-  %v91 = fcmp ole double 0x3FF0000000000000, %v90
-  %v92 = fcmp oeq double %v2, 0x0000000000000000
-  %v93 = and i64 %v76, 4611686018427387903
-  %v94 = icmp eq i64 %v93, 0
-  %v95 = and i1 %v92, %v94
-  %v96 = or i1 %v91, %v95
-  %v97 = and i1 %v89, %v96
-  %v98 = or i1 %v87, %v97
-  %v99 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v81) #0
-  %v100 = fcmp oeq double %v99, 0x3FF0000000000000
-  %v101 = select i1 %v100, i64 -9223372036854775808, i64 0
-  %v102 = and i1 %v75, %v98
-  %v103 = select i1 %v63, double 0x3FF0000000000000, double 0x0000000000000000
-  %v104 = bitcast double %v103 to i64
-  %v105 = or i64 %v60, %v104
-  %v106 = and i64 %v105, 9223372036854775807
-  %v107 = bitcast i64 %v106 to double
-  %v108 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v107, double %v103) #0
-  %v109 = fcmp olt double 0x3FF0000000000000, %v108
-  %v110 = icmp slt i64 %v76, 0
-  %v111 = xor i1 %v109, %v110
-  %v112 = select i1 %v111, double 0x7FF0000000000000, double 0x0000000000000000
-  %v113 = fcmp oeq double %v108, 0x3FF0000000000000
-  %v114 = or i1 %v95, %v113
-  %v115 = select i1 %v114, double 0x3FF0000000000000, double %v112
-  %v116 = fcmp uno double %v1, %v2
-  %v117 = fcmp oeq double %v1, 0x3FF0000000000000
-  %v118 = xor i1 %v117, true
-  %v119 = and i1 %v116, %v118
-  %v120 = xor i1 %v95, true
-  %v121 = and i1 %v119, %v120
-  %v122 = sub i64 %v60, -9223372036854775807
-  %v123 = icmp ult i64 %v122, 9218868437227405311
-  %v124 = xor i1 %v98, true
-  %v125 = and i1 %v123, %v124
-  %v126 = xor i1 %v121, %v125
-  %v127 = select i1 %v126, double 0x7FF8000000000000, double %v115
-  %v128 = and i64 %v101, %v60
-  %v129 = bitcast double %v127 to i64
-  %v130 = or i64 %v129, %v128
-  %v131 = bitcast i64 %v130 to double
-  %v132 = or i1 %v69, %v102
-  br i1 %v132, label %v133, label %v134, !prof !{!"branch_weights", i32 1, i32 2000}
-v133:
-  %v135 = bitcast double %v1 to i64
-  %v136 = and i64 %v135, 9218868437227405312
-  %v137 = lshr i64 %v136, 52
-  %v138 = icmp eq i64 %v137, 0
-  %v139 = select i1 %v138, double 0x3FF0000000000000, double 0x0000000000000000
-  %v140 = bitcast double %v139 to i64
-  %v141 = or i64 %v135, %v140
-  %v142 = and i64 %v141, 9223372036854775807
-  %v143 = bitcast i64 %v142 to double
-  %v144 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v143, double %v139) #0
-  %v145 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v144, double %v144) #0
-  %v146 = fcmp oeq double %v145, %v144
-  %v147 = fcmp oeq double %v2, 0x0000000000000000
-  %v148 = bitcast double %v2 to i64
-  %v149 = and i64 %v148, 4611686018427387903
-  %v150 = icmp eq i64 %v149, 0
-  %v151 = and i1 %v147, %v150
-  %v152 = xor i1 %v151, true
-  %v153 = and i1 %v146, %v152
-  %v154 = and i64 %v148, -9223372036854775808
-  %v155 = or i64 4611686018427387904, %v154
-  %v156 = bitcast i64 %v155 to double
-  %v157 = select i1 %v153, double %v156, double %v2
-  %v158 = bitcast double %v144 to i64
-  %v159 = sub i64 %v158, 4604544271217802189
-  %v160 = and i64 %v159, -4503599627370496
-  %v161 = sub i64 %v158, %v160
-  %v162 = bitcast i64 %v161 to double
-  %v163 = lshr i64 %v160, 32
-  %v164 = trunc i64 %v163 to i32
-  %v165 = sitofp i32 %v164 to double
-  %v166 = call double @llvm.fma.f64(double %v139, double 0xC1CFF00000000000, double %v165)
-  %v167 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v162, double 0x3FF0000000000000) #0
-  %v168 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v162, double 0x3FF0000000000000) #0
-  %v169 = call double @llvm.fma.f64(double 0x3FBDEAE000000000, double %v168, double 0xBFE71E5D00000000)
-  %v170 = call double @llvm.fma.f64(double %v169, double %v168, double 0x3FF7A4F400000000)
-  %v171 = fsub double -0.0, %v168
-  %v172 = call double @llvm.fma.f64(double %v171, double %v170, double 0x3FF0000000000000)
+  %v61 = icmp slt i64 %v60, 0
+  %v62 = and i64 %v60, 9218868437227405312
+  %v63 = lshr i64 %v62, 32
+  %v64 = trunc i64 %v63 to i32
+  %v65 = sub i32 %v64, 1048576
+  %v66 = icmp ult i32 %v65, 2145386496
+  %v67 = and i1 %v61, %v66
+  %v68 = bitcast double %v2 to i64
+  %v69 = and i64 %v68, 9223372036854775807
+  %v70 = bitcast i64 %v69 to double
+  %v71 = call double @llvm.fma.f64(double %v70, double 0x3FE0000000000000, double 0x4330000000000000)
+  %v72 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v71, double 0x4330000000000000) #0
+  %v73 = call double @llvm.fma.f64(double %v72, double 0xC000000000000000, double %v70)
+  %v74 = bitcast double %v73 to i64
+  %v75 = and i64 %v74, 9223372036854775807
+  %v76 = bitcast i64 %v75 to double
+  %v77 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v73) #0
+  %v78 = fcmp olt double %v77, 0x3FF0000000000000
+  %v79 = xor i1 %v78, true
+  %v80 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v73) #0
+  %v81 = fcmp oeq double %v80, 0x0000000000000000
+  %v82 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v83 = fcmp ole double 0x3FF0000000000000, %v82
+  %v84 = fcmp oeq double %v2, 0x0000000000000000
+  %v85 = and i64 %v68, 4611686018427387903
+  %v86 = icmp eq i64 %v85, 0
+  %v87 = and i1 %v84, %v86
+  %v88 = or i1 %v83, %v87
+  %v89 = and i1 %v81, %v88
+  %v90 = or i1 %v79, %v89
+  %v91 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v73) #0
+  %v92 = fcmp oeq double %v91, 0x3FF0000000000000
+  %v93 = select i1 %v92, i64 -9223372036854775808, i64 0
+  %v94 = and i1 %v67, %v90
+  %v95 = lshr i64 %v62, 52
+  %v96 = icmp eq i64 %v95, 0
+  %v97 = select i1 %v96, double 0x3FF0000000000000, double 0x0000000000000000
+  %v98 = bitcast double %v97 to i64
+  %v99 = or i64 %v60, %v98
+  %v100 = and i64 %v99, 9223372036854775807
+  %v101 = bitcast i64 %v100 to double
+  %v102 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v101, double %v97) #0
+  %v103 = fcmp olt double 0x3FF0000000000000, %v102
+  %v104 = icmp slt i64 %v68, 0
+  %v105 = xor i1 %v103, %v104
+  %v106 = select i1 %v105, double 0x7FF0000000000000, double 0x0000000000000000
+  %v107 = fcmp oeq double %v102, 0x3FF0000000000000
+  %v108 = or i1 %v87, %v107
+  %v109 = select i1 %v108, double 0x3FF0000000000000, double %v106
+  %v110 = fcmp uno double %v1, %v2
+  %v111 = fcmp oeq double %v1, 0x3FF0000000000000
+  %v112 = xor i1 %v111, true
+  %v113 = and i1 %v110, %v112
+  %v114 = sub i64 %v60, -9223372036854775807
+  %v115 = icmp ult i64 %v114, 9218868437227405311
+  %v116 = xor i1 %v87, true
+  %v117 = and i1 %v113, %v116
+  %v118 = xor i1 %v90, true
+  %v119 = and i1 %v115, %v118
+  %v120 = xor i1 %v117, %v119
+  %v121 = select i1 %v120, double 0x7FF8000000000000, double %v109
+  %v122 = and i64 %v93, %v60
+  %v123 = bitcast double %v121 to i64
+  %v124 = or i64 %v123, %v122
+  %v125 = bitcast i64 %v124 to double
+  %v126 = shl i64 %v60, 1
+  %v127 = sub i64 %v126, 1
+  %v128 = icmp ult i64 %v127, 9007199254740990
+  %v129 = or i1 %v128, %v94
+  br i1 %v129, label %v130, label %v131, !prof !{!"branch_weights", i32 1, i32 2000}
+v130:
+  %v132 = bitcast double %v1 to i64
+  %v133 = and i64 %v132, 9218868437227405312
+  %v134 = lshr i64 %v133, 52
+  %v135 = icmp eq i64 %v134, 0
+  %v136 = select i1 %v135, double 0x3FF0000000000000, double 0x0000000000000000
+  %v137 = bitcast double %v136 to i64
+  %v138 = or i64 %v132, %v137
+  %v139 = and i64 %v138, 9223372036854775807
+  %v140 = bitcast i64 %v139 to double
+  %v141 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v140, double %v136) #0
+  %v142 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v141, double %v141) #0
+  %v143 = fcmp oeq double %v142, %v141
+  %v144 = fcmp oeq double %v2, 0x0000000000000000
+  %v145 = bitcast double %v2 to i64
+  %v146 = and i64 %v145, 4611686018427387903
+  %v147 = icmp eq i64 %v146, 0
+  %v148 = and i1 %v144, %v147
+  %v149 = xor i1 %v148, true
+  %v150 = and i1 %v143, %v149
+  %v151 = and i64 %v145, -9223372036854775808
+  %v152 = or i64 4611686018427387904, %v151
+  %v153 = bitcast i64 %v152 to double
+  %v154 = select i1 %v150, double %v153, double %v2
+  %v155 = bitcast double %v141 to i64
+  %v156 = sub i64 %v155, 4604544271217802189
+  %v157 = and i64 %v156, -4503599627370496
+  %v158 = sub i64 %v155, %v157
+  %v159 = bitcast i64 %v158 to double
+  %v160 = lshr i64 %v157, 32
+  %v161 = trunc i64 %v160 to i32
+  %v162 = sitofp i32 %v161 to double
+  %v163 = call double @llvm.fma.f64(double %v136, double 0xC1CFF00000000000, double %v162)
+  %v164 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v159, double 0x3FF0000000000000) #0
+  %v165 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v159, double 0x3FF0000000000000) #0
+  %v166 = call double @llvm.fma.f64(double 0x3FBDEAE000000000, double %v165, double 0xBFE71E5D00000000)
+  %v167 = call double @llvm.fma.f64(double %v166, double %v165, double 0x3FF7A4F400000000)
+  %v168 = fsub double -0.0, %v165
+  %v169 = call double @llvm.fma.f64(double %v168, double %v167, double 0x3FF0000000000000)
+  %v170 = call double @llvm.fma.f64(double %v167, double %v169, double %v167)
+  %v171 = call double @llvm.fma.f64(double %v168, double %v170, double 0x3FF0000000000000)
+  %v172 = call double @llvm.fma.f64(double %v171, double %v171, double %v171)
   %v173 = call double @llvm.fma.f64(double %v170, double %v172, double %v170)
-  %v174 = call double @llvm.fma.f64(double %v171, double %v173, double 0x3FF0000000000000)
-  %v175 = call double @llvm.fma.f64(double %v174, double %v174, double %v174)
-  %v176 = call double @llvm.fma.f64(double %v173, double %v175, double %v173)
-  %v177 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v167, double %v176) #0
-  %v178 = fsub double -0.0, %v177
-  %v179 = call double @llvm.fma.f64(double %v177, double 0xC000000000000000, double %v167)
-  %v180 = call double @llvm.fma.f64(double %v178, double %v167, double %v179)
-  %v181 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v180, double %v176) #0
-  %v182 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v177, double %v177) #0
-  %v183 = fsub double -0.0, %v182
-  %v184 = call double @llvm.fma.f64(double %v177, double %v177, double %v183)
-  %v185 = call double @llvm.fma.f64(double %v177, double %v181, double %v184)
-  %v186 = call double @llvm.fma.f64(double %v177, double %v181, double %v185)
-  %v187 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v182, double 0x3FC8772D7B244BCD)
-  %v188 = call double @llvm.fma.f64(double %v187, double %v182, double 0x3FCC6A2A5D8D1A56)
-  %v189 = call double @llvm.fma.f64(double %v188, double %v182, double 0x3FD0C9A5964BA9BD)
-  %v190 = call double @llvm.fma.f64(double %v189, double %v182, double 0x3FD484B14491108D)
-  %v191 = call double @llvm.fma.f64(double %v190, double %v182, double 0x3FDA61762A707305)
-  %v192 = call double @llvm.fma.f64(double %v191, double %v182, double 0x3FE2776C50EF9FD5)
-  %v193 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v192) #0
-  %v194 = call double @llvm.fma.f64(double %v191, double %v182, double %v193)
-  %v195 = call double @llvm.fma.f64(double %v192, double %v182, double 0x3FEEC709DC3A03FC)
-  %v196 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v195) #0
-  %v197 = call double @llvm.fma.f64(double %v192, double %v182, double %v196)
-  %v198 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v197, double 0x3C8786EB6AA0A0B4) #0
-  %v199 = call double @llvm.fma.f64(double %v192, double %v186, double %v198)
-  %v200 = call double @llvm.fma.f64(double %v182, double %v194, double %v199)
-  %v201 = call double @llvm.fma.f64(double %v195, double %v182, double 0x40071547652B82FE)
-  %v202 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v201) #0
-  %v203 = call double @llvm.fma.f64(double %v195, double %v182, double %v202)
-  %v204 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v203, double 0x3C877B10931339C0) #0
-  %v205 = call double @llvm.fma.f64(double %v195, double %v186, double %v204)
-  %v206 = call double @llvm.fma.f64(double %v182, double %v200, double %v205)
-  %v207 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v201, double %v177) #0
-  %v208 = call double @llvm.fma.f64(double %v166, double 0x3EB0000000000000, double %v207)
-  %v209 = fsub double -0.0, %v208
-  %v210 = call double @llvm.fma.f64(double %v166, double 0x3EB0000000000000, double %v209)
-  %v211 = call double @llvm.fma.f64(double %v201, double %v177, double %v210)
-  %v212 = call double @llvm.fma.f64(double %v201, double %v181, double %v211)
-  %v213 = call double @llvm.fma.f64(double %v177, double %v206, double %v212)
-  %v214 = call double @llvm.fma.f64(double %v157, double %v208, double 0x3C30000000000000)
-  %v215 = fsub double -0.0, %v214
-  %v216 = call double @llvm.fma.f64(double %v157, double %v208, double %v215)
-  %v217 = call double @llvm.fma.f64(double %v157, double %v213, double %v216)
-  %v218 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v214, double 0x4338000000000000) #0
-  %v219 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v218, double 0x4338000000000000) #0
-  %v220 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v214, double %v219) #0
-  %v221 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v220, double %v220) #0
-  %v222 = call double @llvm.fma.f64(double %v220, double 0x3FE62E42FEFA39EF, double 0x3FF0000000000000)
-  %v223 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v222) #0
-  %v224 = call double @llvm.fma.f64(double %v220, double 0x3FE62E42FEFA39EF, double %v223)
-  %v225 = call double @llvm.fma.f64(double %v220, double 0x3C8825E7E6CF3484, double %v224)
-  %v226 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v217, double 0x3FE62E42FEFA39EF) #0
-  %v227 = call double @llvm.fma.f64(double %v221, double %v226, double %v221)
-  %v228 = call double @llvm.fma.f64(double %v222, double %v226, double %v225)
-  %v229 = call double @llvm.fma.f64(double 0x3DFE779E15A82087, double %v220, double 0x3E3E61B31731BE9B)
-  %v230 = call double @llvm.fma.f64(double %v229, double %v220, double 0x3E7B526958BA788A)
-  %v231 = call double @llvm.fma.f64(double %v230, double %v220, double 0x3EB62BFC7B96592F)
-  %v232 = call double @llvm.fma.f64(double %v231, double %v220, double 0x3EEFFCBFB9C41DAF)
-  %v233 = call double @llvm.fma.f64(double %v232, double %v220, double 0x3F24309130EC80F4)
-  %v234 = call double @llvm.fma.f64(double %v233, double %v220, double 0x3F55D87FE78D09B3)
-  %v235 = call double @llvm.fma.f64(double %v234, double %v220, double 0x3F83B2AB6FBA0195)
-  %v236 = call double @llvm.fma.f64(double %v235, double %v220, double 0x3FAC6B08D7049FD3)
-  %v237 = call double @llvm.fma.f64(double %v236, double %v220, double 0x3FCEBFBDFF82C5A4)
-  %v238 = call double @llvm.fma.f64(double %v227, double %v237, double %v228)
-  %v239 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v222, double %v238) #0
-  %v240 = bitcast double %v218 to i64
-  %v241 = shl i64 %v240, 52
-  %v242 = bitcast double %v239 to i64
-  %v243 = add i64 %v242, %v241
-  %v244 = add i64 %v243, 4602678819172646912
-  %v245 = bitcast i64 %v244 to double
-  %v246 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v245, double 0x3FF0000000000000) #0
-  %v247 = bitcast double %v246 to i64
-  %v248 = sub i64 %v247, 4607182418800017408
-  %v249 = icmp slt i64 %v243, 4503599627370496
-  %v250 = select i1 %v249, i64 %v248, i64 %v243
-  %v251 = icmp slt i64 %v250, 9218868437227405312
-  %v252 = select i1 %v251, i64 %v250, i64 9218868437227405312
-  %v253 = bitcast i64 %v252 to double
-  %v254 = fcmp olt double %v219, 0x4090020000000000
-  %v255 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v219, double 0x7FF0000000000000) #0
-  %v256 = select i1 %v254, double %v253, double %v255
-  %v257 = fcmp olt double %v219, 0xC090D00000000000
-  %v258 = select i1 %v257, double 0x0000000000000000, double %v256
-  %v259 = and i64 %v148, 9223372036854775807
-  %v260 = bitcast i64 %v259 to double
-  %v261 = call double @llvm.fma.f64(double %v260, double 0x3FE0000000000000, double 0x4330000000000000)
-  %v262 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v261, double 0x4330000000000000) #0
-  %v263 = call double @llvm.fma.f64(double %v262, double 0xC000000000000000, double %v260)
-  %v264 = bitcast double %v263 to i64
-  %v265 = and i64 %v264, 9223372036854775807
-  %v266 = bitcast i64 %v265 to double
-  %v267 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v263) #0
-  %v268 = fcmp olt double %v267, 0x3FF0000000000000
-  %v269 = xor i1 %v268, true
-  %v270 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v263) #0
-  %v271 = fcmp oeq double %v270, 0x0000000000000000
-  %v272 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
-  %v273 = fcmp ole double 0x3FF0000000000000, %v272
-  %v274 = or i1 %v273, %v151
-  %v275 = and i1 %v271, %v274
-  %v276 = or i1 %v269, %v275
-  %v277 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v263) #0
-  %v278 = fcmp oeq double %v277, 0x3FF0000000000000
-  %v279 = select i1 %v278, i64 -9223372036854775808, i64 0
-  %v280 = fcmp uno double %v1, %v2
-  %v281 = fcmp oeq double %v1, 0x3FF0000000000000
-  %v282 = xor i1 %v281, true
-  %v283 = and i1 %v280, %v282
-  %v284 = and i1 %v283, %v152
-  %v285 = sub i64 %v135, -9223372036854775807
-  %v286 = icmp ult i64 %v285, 9218868437227405311
-  %v287 = xor i1 %v276, true
-  %v288 = and i1 %v286, %v287
-  %v289 = xor i1 %v284, %v288
-  %v290 = select i1 %v289, double 0x7FF8000000000000, double %v258
-  %v291 = and i64 %v279, %v135
-  %v292 = bitcast double %v290 to i64
-  %v293 = or i64 %v292, %v291
-  %v294 = bitcast i64 %v293 to double
-  br label %v134
-v134:
-  %v295 = phi double [%v131, %v58], [%v294, %v133]
+  %v174 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v164, double %v173) #0
+  %v175 = fsub double -0.0, %v174
+  %v176 = call double @llvm.fma.f64(double %v174, double 0xC000000000000000, double %v164)
+  %v177 = call double @llvm.fma.f64(double %v175, double %v164, double %v176)
+  %v178 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v177, double %v173) #0
+  %v179 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v174, double %v174) #0
+  %v180 = fsub double -0.0, %v179
+  %v181 = call double @llvm.fma.f64(double %v174, double %v174, double %v180)
+  %v182 = call double @llvm.fma.f64(double %v174, double %v178, double %v181)
+  %v183 = call double @llvm.fma.f64(double %v174, double %v178, double %v182)
+  %v184 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v179, double 0x3FC8772D7B244BCD)
+  %v185 = call double @llvm.fma.f64(double %v184, double %v179, double 0x3FCC6A2A5D8D1A56)
+  %v186 = call double @llvm.fma.f64(double %v185, double %v179, double 0x3FD0C9A5964BA9BD)
+  %v187 = call double @llvm.fma.f64(double %v186, double %v179, double 0x3FD484B14491108D)
+  %v188 = call double @llvm.fma.f64(double %v187, double %v179, double 0x3FDA61762A707305)
+  %v189 = call double @llvm.fma.f64(double %v188, double %v179, double 0x3FE2776C50EF9FD5)
+  %v190 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v189) #0
+  %v191 = call double @llvm.fma.f64(double %v188, double %v179, double %v190)
+  %v192 = call double @llvm.fma.f64(double %v189, double %v179, double 0x3FEEC709DC3A03FC)
+  %v193 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v192) #0
+  %v194 = call double @llvm.fma.f64(double %v189, double %v179, double %v193)
+  %v195 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v194, double 0x3C8786EB6AA0A0B4) #0
+  %v196 = call double @llvm.fma.f64(double %v189, double %v183, double %v195)
+  %v197 = call double @llvm.fma.f64(double %v179, double %v191, double %v196)
+  %v198 = call double @llvm.fma.f64(double %v192, double %v179, double 0x40071547652B82FE)
+  %v199 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v198) #0
+  %v200 = call double @llvm.fma.f64(double %v192, double %v179, double %v199)
+  %v201 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v200, double 0x3C877B10931339C0) #0
+  %v202 = call double @llvm.fma.f64(double %v192, double %v183, double %v201)
+  %v203 = call double @llvm.fma.f64(double %v179, double %v197, double %v202)
+  %v204 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v198, double %v174) #0
+  %v205 = call double @llvm.fma.f64(double %v163, double 0x3EB0000000000000, double %v204)
+  %v206 = fsub double -0.0, %v205
+  %v207 = call double @llvm.fma.f64(double %v163, double 0x3EB0000000000000, double %v206)
+  %v208 = call double @llvm.fma.f64(double %v198, double %v174, double %v207)
+  %v209 = call double @llvm.fma.f64(double %v198, double %v178, double %v208)
+  %v210 = call double @llvm.fma.f64(double %v174, double %v203, double %v209)
+  %v211 = call double @llvm.fma.f64(double %v154, double %v205, double 0x3C30000000000000)
+  %v212 = fsub double -0.0, %v211
+  %v213 = call double @llvm.fma.f64(double %v154, double %v205, double %v212)
+  %v214 = call double @llvm.fma.f64(double %v154, double %v210, double %v213)
+  %v215 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v211, double 0x4338000000000000) #0
+  %v216 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v215, double 0x4338000000000000) #0
+  %v217 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v211, double %v216) #0
+  %v218 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v217, double %v217) #0
+  %v219 = call double @llvm.fma.f64(double %v217, double 0x3FE62E42FEFA39EF, double 0x3FF0000000000000)
+  %v220 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v219) #0
+  %v221 = call double @llvm.fma.f64(double %v217, double 0x3FE62E42FEFA39EF, double %v220)
+  %v222 = call double @llvm.fma.f64(double %v217, double 0x3C8825E7E6CF3484, double %v221)
+  %v223 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v214, double 0x3FE62E42FEFA39EF) #0
+  %v224 = call double @llvm.fma.f64(double %v218, double %v223, double %v218)
+  %v225 = call double @llvm.fma.f64(double %v219, double %v223, double %v222)
+  %v226 = call double @llvm.fma.f64(double 0x3DFE779E15A82087, double %v217, double 0x3E3E61B31731BE9B)
+  %v227 = call double @llvm.fma.f64(double %v226, double %v217, double 0x3E7B526958BA788A)
+  %v228 = call double @llvm.fma.f64(double %v227, double %v217, double 0x3EB62BFC7B96592F)
+  %v229 = call double @llvm.fma.f64(double %v228, double %v217, double 0x3EEFFCBFB9C41DAF)
+  %v230 = call double @llvm.fma.f64(double %v229, double %v217, double 0x3F24309130EC80F4)
+  %v231 = call double @llvm.fma.f64(double %v230, double %v217, double 0x3F55D87FE78D09B3)
+  %v232 = call double @llvm.fma.f64(double %v231, double %v217, double 0x3F83B2AB6FBA0195)
+  %v233 = call double @llvm.fma.f64(double %v232, double %v217, double 0x3FAC6B08D7049FD3)
+  %v234 = call double @llvm.fma.f64(double %v233, double %v217, double 0x3FCEBFBDFF82C5A4)
+  %v235 = call double @llvm.fma.f64(double %v224, double %v234, double %v225)
+  %v236 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v219, double %v235) #0
+  %v237 = bitcast double %v215 to i64
+  %v238 = shl i64 %v237, 52
+  %v239 = bitcast double %v236 to i64
+  %v240 = add i64 %v239, %v238
+  %v241 = add i64 %v240, 4602678819172646912
+  %v242 = bitcast i64 %v241 to double
+  %v243 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v242, double 0x3FF0000000000000) #0
+  %v244 = bitcast double %v243 to i64
+  %v245 = sub i64 %v244, 4607182418800017408
+  %v246 = icmp slt i64 %v240, 4503599627370496
+  %v247 = select i1 %v246, i64 %v245, i64 %v240
+  %v248 = icmp slt i64 %v247, 9218868437227405312
+  %v249 = select i1 %v248, i64 %v247, i64 9218868437227405312
+  %v250 = bitcast i64 %v249 to double
+  %v251 = fcmp olt double %v216, 0x4090020000000000
+  %v252 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v216, double 0x7FF0000000000000) #0
+  %v253 = select i1 %v251, double %v250, double %v252
+  %v254 = fcmp olt double %v216, 0xC090D00000000000
+  %v255 = select i1 %v254, double 0x0000000000000000, double %v253
+  %v256 = and i64 %v145, 9223372036854775807
+  %v257 = bitcast i64 %v256 to double
+  %v258 = call double @llvm.fma.f64(double %v257, double 0x3FE0000000000000, double 0x4330000000000000)
+  %v259 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v258, double 0x4330000000000000) #0
+  %v260 = call double @llvm.fma.f64(double %v259, double 0xC000000000000000, double %v257)
+  %v261 = bitcast double %v260 to i64
+  %v262 = and i64 %v261, 9223372036854775807
+  %v263 = bitcast i64 %v262 to double
+  %v264 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v260) #0
+  %v265 = fcmp olt double %v264, 0x3FF0000000000000
+  %v266 = xor i1 %v265, true
+  %v267 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v260) #0
+  %v268 = fcmp oeq double %v267, 0x0000000000000000
+  %v269 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v2) #0
+  %v270 = fcmp ole double 0x3FF0000000000000, %v269
+  %v271 = or i1 %v270, %v148
+  %v272 = and i1 %v268, %v271
+  %v273 = or i1 %v266, %v272
+  %v274 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v260) #0
+  %v275 = fcmp oeq double %v274, 0x3FF0000000000000
+  %v276 = select i1 %v275, i64 -9223372036854775808, i64 0
+  %v277 = fcmp uno double %v1, %v2
+  %v278 = fcmp oeq double %v1, 0x3FF0000000000000
+  %v279 = xor i1 %v278, true
+  %v280 = and i1 %v277, %v279
+  %v281 = sub i64 %v132, -9223372036854775807
+  %v282 = icmp ult i64 %v281, 9218868437227405311
+  %v283 = and i1 %v280, %v149
+  %v284 = xor i1 %v273, true
+  %v285 = and i1 %v282, %v284
+  %v286 = xor i1 %v283, %v285
+  %v287 = select i1 %v286, double 0x7FF8000000000000, double %v255
+  %v288 = and i64 %v276, %v132
+  %v289 = bitcast double %v287 to i64
+  %v290 = or i64 %v289, %v288
+  %v291 = bitcast i64 %v290 to double
+  br label %v131
+v131:
+  %v292 = phi double [%v125, %v58], [%v291, %v130]
   br label %v59
 v59:
-  %v296 = phi double [%v57, %entry], [%v295, %v134]
-  ret double %v296
+  %v293 = phi double [%v57, %entry], [%v292, %v131]
+  ret double %v293
 }
 
 ; log2 and exp2, error below 0.932 ulp
@@ -12206,7 +14160,7 @@ v103:
   ret double %v132
 }
 
-define internal float @correct_powi_f32_i32_pow_edge_30(float %v1, i32 %v2) noinline #0 {
+define internal float @correct_powi_f32_i32_pow_edge_23(float %v1, i32 %v2) noinline #0 {
 entry:
   %v3 = call double asm "cvt.f64.f32 $0, $1; // truepow", "=d,f"(float %v1) #0
   %v4 = sitofp i32 %v2 to double
@@ -12360,442 +14314,439 @@ v106:
   br i1 %v123, label %v152, label %v153, !prof !{!"branch_weights", i32 1, i32 2000}
 v152:
   %v154 = bitcast double %v3 to i64
-  %v155 = and i64 %v154, 9218868437227405312
-  %v156 = lshr i64 %v155, 52
-  %v157 = icmp eq i64 %v156, 0
-  %v158 = fcmp oeq double %v3, 0x0000000000000000
-  %v159 = and i64 %v154, 4611686018427387903
-  %v160 = icmp eq i64 %v159, 0
-  %v161 = and i1 %v158, %v160
-  %v162 = xor i1 %v161, true
-  %v163 = and i1 %v157, %v162
-  %v164 = icmp slt i64 %v154, 0
-  %v165 = lshr i64 %v155, 32
-  %v166 = trunc i64 %v165 to i32
-  %v167 = sub i32 %v166, 1048576
-  %v168 = icmp ult i32 %v167, 2145386496
-  %v169 = and i1 %v164, %v168
-  %v170 = sext i32 %v2 to i64
-  %v171 = shl i64 %v170, 63
-  %v172 = select i1 %v157, double 0x3FF0000000000000, double 0x0000000000000000
-  %v173 = bitcast double %v172 to i64
-  %v174 = or i64 %v154, %v173
-  %v175 = and i64 %v174, 9223372036854775807
-  %v176 = bitcast i64 %v175 to double
-  %v177 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v176, double %v172) #0
-  %v178 = sitofp i32 %v2 to double
-  %v179 = fcmp olt double 0x3FF0000000000000, %v177
-  %v180 = bitcast double %v178 to i64
-  %v181 = icmp slt i64 %v180, 0
-  %v182 = xor i1 %v179, %v181
-  %v183 = select i1 %v182, double 0x7FF0000000000000, double 0x0000000000000000
-  %v184 = icmp eq i32 %v2, 0
-  %v185 = fcmp oeq double %v177, 0x3FF0000000000000
-  %v186 = or i1 %v184, %v185
-  %v187 = select i1 %v186, double 0x3FF0000000000000, double %v183
-  %v188 = fcmp uno double %v3, %v3
-  %v189 = xor i1 %v184, true
-  %v190 = and i1 %v188, %v189
-  %v191 = select i1 %v190, double 0x7FF8000000000000, double %v187
-  %v192 = and i64 %v171, %v154
-  %v193 = bitcast double %v191 to i64
-  %v194 = or i64 %v193, %v192
-  %v195 = bitcast i64 %v194 to double
-  %v196 = or i1 %v163, %v169
-  br i1 %v196, label %v197, label %v198, !prof !{!"branch_weights", i32 1, i32 2000}
-v197:
-  %v199 = bitcast double %v3 to i64
-  %v200 = and i64 %v199, 9218868437227405312
-  %v201 = lshr i64 %v200, 52
-  %v202 = icmp eq i64 %v201, 0
-  %v203 = select i1 %v202, double 0x3FF0000000000000, double 0x0000000000000000
-  %v204 = bitcast double %v203 to i64
-  %v205 = or i64 %v199, %v204
-  %v206 = and i64 %v205, 9223372036854775807
-  %v207 = bitcast i64 %v206 to double
-  %v208 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v207, double %v203) #0
-  %v209 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v208, double %v208) #0
-  %v210 = fcmp oeq double %v209, %v208
-  %v211 = icmp eq i32 %v2, 0
-  %v212 = xor i1 %v211, true
-  %v213 = and i1 %v210, %v212
-  %v214 = ashr i32 %v2, 31
-  %v215 = xor i32 %v214, 2
-  %v216 = select i1 %v213, i32 %v215, i32 %v2
-  %v217 = sitofp i32 %v216 to double
-  %v218 = bitcast double %v208 to i64
-  %v219 = sub i64 %v218, 4604544271217802189
-  %v220 = and i64 %v219, -4503599627370496
-  %v221 = sub i64 %v218, %v220
-  %v222 = bitcast i64 %v221 to double
-  %v223 = lshr i64 %v220, 32
-  %v224 = trunc i64 %v223 to i32
-  %v225 = sitofp i32 %v224 to double
-  %v226 = call double @llvm.fma.f64(double %v203, double 0xC1CFF00000000000, double %v225)
-  %v227 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v222, double 0x3FF0000000000000) #0
-  %v228 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v222, double 0x3FF0000000000000) #0
-  %v229 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v228) #0
-  %v230 = fsub double -0.0, %v228
-  %v231 = call double @llvm.fma.f64(double %v230, double %v229, double 0x3FF0000000000000)
-  %v232 = call double @llvm.fma.f64(double %v231, double %v231, double %v231)
-  %v233 = call double @llvm.fma.f64(double %v229, double %v232, double %v229)
-  %v234 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v227, double %v233) #0
-  %v235 = fsub double -0.0, %v234
-  %v236 = call double @llvm.fma.f64(double %v234, double 0xC000000000000000, double %v227)
-  %v237 = call double @llvm.fma.f64(double %v235, double %v227, double %v236)
-  %v238 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v237, double %v233) #0
-  %v239 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v234, double %v234) #0
-  %v240 = fsub double -0.0, %v239
-  %v241 = call double @llvm.fma.f64(double %v234, double %v234, double %v240)
-  %v242 = call double @llvm.fma.f64(double %v234, double %v238, double %v241)
-  %v243 = call double @llvm.fma.f64(double %v234, double %v238, double %v242)
-  %v244 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v239, double 0x3FC8772D7B244BCD)
-  %v245 = call double @llvm.fma.f64(double %v244, double %v239, double 0x3FCC6A2A5D8D1A56)
-  %v246 = call double @llvm.fma.f64(double %v245, double %v239, double 0x3FD0C9A5964BA9BD)
-  %v247 = call double @llvm.fma.f64(double %v246, double %v239, double 0x3FD484B14491108D)
-  %v248 = call double @llvm.fma.f64(double %v247, double %v239, double 0x3FDA61762A707305)
-  %v249 = call double @llvm.fma.f64(double %v248, double %v239, double 0x3FE2776C50EF9FD5)
-  %v250 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v249) #0
-  %v251 = call double @llvm.fma.f64(double %v248, double %v239, double %v250)
-  %v252 = call double @llvm.fma.f64(double %v249, double %v239, double 0x3FEEC709DC3A03FC)
-  %v253 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v252) #0
-  %v254 = call double @llvm.fma.f64(double %v249, double %v239, double %v253)
-  %v255 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v254, double 0x3C8786EB6AA0A0B4) #0
-  %v256 = call double @llvm.fma.f64(double %v249, double %v243, double %v255)
-  %v257 = call double @llvm.fma.f64(double %v239, double %v251, double %v256)
-  %v258 = call double @llvm.fma.f64(double %v252, double %v239, double 0x40071547652B82FE)
-  %v259 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v258) #0
-  %v260 = call double @llvm.fma.f64(double %v252, double %v239, double %v259)
-  %v261 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v260, double 0x3C877B10931339C0) #0
-  %v262 = call double @llvm.fma.f64(double %v252, double %v243, double %v261)
-  %v263 = call double @llvm.fma.f64(double %v239, double %v257, double %v262)
-  %v264 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v258, double %v234) #0
-  %v265 = call double @llvm.fma.f64(double %v226, double 0x3EB0000000000000, double %v264)
-  %v266 = fsub double -0.0, %v265
-  %v267 = call double @llvm.fma.f64(double %v226, double 0x3EB0000000000000, double %v266)
-  %v268 = call double @llvm.fma.f64(double %v258, double %v234, double %v267)
-  %v269 = call double @llvm.fma.f64(double %v258, double %v238, double %v268)
-  %v270 = call double @llvm.fma.f64(double %v234, double %v263, double %v269)
-  %v271 = call double @llvm.fma.f64(double %v217, double %v265, double 0x42F8000000000000)
-  %v272 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v271, double 0x42F8000000000000) #0
-  %v273 = fsub double -0.0, %v272
-  %v274 = call double @llvm.fma.f64(double %v217, double %v265, double %v273)
-  %v275 = call double @llvm.fma.f64(double %v217, double %v270, double %v274)
-  %v276 = bitcast double %v271 to i64
-  %v277 = trunc i64 %v276 to i32
-  %v278 = and i32 %v277, 15
-  %v279 = zext i32 %v278 to i64
-  %v280 = call i32 @hidden_zero()
-  %v281 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v280)
-  %v282 = inttoptr i64 %v281 to <2 x i64> addrspace(1)*
-  %v283 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v282, i64 %v279
-  %v284 = load <2 x i64>, <2 x i64> addrspace(1)* %v283, align 16, !invariant.load !{}
-  %v285 = extractelement <2 x i64> %v284, i32 0
-  %v286 = bitcast i64 %v285 to double
-  %v287 = extractelement <2 x i64> %v284, i32 1
-  %v288 = bitcast i64 %v287 to double
-  %v289 = call double @llvm.fma.f64(double 0x3F2430A800000000, double %v275, double 0x3F55D89800000000)
-  %v290 = call double @llvm.fma.f64(double %v289, double %v275, double 0x3F83B2AB6FAC457E)
-  %v291 = call double @llvm.fma.f64(double %v290, double %v275, double 0x3FAC6B08D6F28B5F)
-  %v292 = call double @llvm.fma.f64(double %v291, double %v275, double 0x3FCEBFBDFF82C598)
-  %v293 = call double @llvm.fma.f64(double %v292, double %v275, double 0x3FE62E42FEFA39F3)
-  %v294 = call double @llvm.fma.f64(double %v293, double %v275, double %v288)
-  %v295 = shl i64 %v276, 48
-  %v296 = and i64 %v295, 4503599627370495
-  %v297 = bitcast double %v286 to i64
-  %v298 = add i64 %v297, %v296
-  %v299 = bitcast i64 %v298 to double
-  %v300 = call double @llvm.fma.f64(double %v299, double %v294, double %v299)
-  %v301 = bitcast double %v300 to i64
-  %v302 = and i64 %v295, -4503599627370496
-  %v303 = add i64 %v301, %v302
-  %v304 = add i64 %v303, 4602678819172646912
-  %v305 = bitcast i64 %v304 to double
-  %v306 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v305, double 0x3FF0000000000000) #0
-  %v307 = bitcast double %v306 to i64
-  %v308 = sub i64 %v307, 4607182418800017408
-  %v309 = icmp slt i64 %v303, 4503599627370496
-  %v310 = select i1 %v309, i64 %v308, i64 %v303
-  %v311 = icmp slt i64 %v310, 9218868437227405312
-  %v312 = select i1 %v311, i64 %v310, i64 9218868437227405312
-  %v313 = bitcast i64 %v312 to double
-  %v314 = fcmp olt double %v272, 0x4090020000000000
-  %v315 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v272, double 0x7FF0000000000000) #0
-  %v316 = select i1 %v314, double %v313, double %v315
-  %v317 = fcmp olt double %v272, 0xC090D00000000000
-  %v318 = select i1 %v317, double 0x0000000000000000, double %v316
-  %v319 = sext i32 %v2 to i64
-  %v320 = shl i64 %v319, 63
-  %v321 = fcmp uno double %v3, %v3
-  %v322 = and i1 %v321, %v212
-  %v323 = select i1 %v322, double 0x7FF8000000000000, double %v318
-  %v324 = and i64 %v320, %v199
-  %v325 = bitcast double %v323 to i64
-  %v326 = or i64 %v325, %v324
-  %v327 = bitcast i64 %v326 to double
-  br label %v198
-v198:
-  %v328 = phi double [%v195, %v152], [%v327, %v197]
+  %v155 = icmp slt i64 %v154, 0
+  %v156 = and i64 %v154, 9218868437227405312
+  %v157 = lshr i64 %v156, 32
+  %v158 = trunc i64 %v157 to i32
+  %v159 = sub i32 %v158, 1048576
+  %v160 = icmp ult i32 %v159, 2145386496
+  %v161 = and i1 %v155, %v160
+  %v162 = sext i32 %v2 to i64
+  %v163 = shl i64 %v162, 63
+  %v164 = lshr i64 %v156, 52
+  %v165 = icmp eq i64 %v164, 0
+  %v166 = select i1 %v165, double 0x3FF0000000000000, double 0x0000000000000000
+  %v167 = bitcast double %v166 to i64
+  %v168 = or i64 %v154, %v167
+  %v169 = and i64 %v168, 9223372036854775807
+  %v170 = bitcast i64 %v169 to double
+  %v171 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v170, double %v166) #0
+  %v172 = sitofp i32 %v2 to double
+  %v173 = fcmp olt double 0x3FF0000000000000, %v171
+  %v174 = bitcast double %v172 to i64
+  %v175 = icmp slt i64 %v174, 0
+  %v176 = xor i1 %v173, %v175
+  %v177 = select i1 %v176, double 0x7FF0000000000000, double 0x0000000000000000
+  %v178 = icmp eq i32 %v2, 0
+  %v179 = fcmp oeq double %v171, 0x3FF0000000000000
+  %v180 = or i1 %v178, %v179
+  %v181 = select i1 %v180, double 0x3FF0000000000000, double %v177
+  %v182 = fcmp uno double %v3, %v3
+  %v183 = xor i1 %v178, true
+  %v184 = and i1 %v182, %v183
+  %v185 = select i1 %v184, double 0x7FF8000000000000, double %v181
+  %v186 = and i64 %v163, %v154
+  %v187 = bitcast double %v185 to i64
+  %v188 = or i64 %v187, %v186
+  %v189 = bitcast i64 %v188 to double
+  %v190 = shl i64 %v154, 1
+  %v191 = sub i64 %v190, 1
+  %v192 = icmp ult i64 %v191, 9007199254740990
+  %v193 = or i1 %v192, %v161
+  br i1 %v193, label %v194, label %v195, !prof !{!"branch_weights", i32 1, i32 2000}
+v194:
+  %v196 = bitcast double %v3 to i64
+  %v197 = and i64 %v196, 9218868437227405312
+  %v198 = lshr i64 %v197, 52
+  %v199 = icmp eq i64 %v198, 0
+  %v200 = select i1 %v199, double 0x3FF0000000000000, double 0x0000000000000000
+  %v201 = bitcast double %v200 to i64
+  %v202 = or i64 %v196, %v201
+  %v203 = and i64 %v202, 9223372036854775807
+  %v204 = bitcast i64 %v203 to double
+  %v205 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v204, double %v200) #0
+  %v206 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v205, double %v205) #0
+  %v207 = fcmp oeq double %v206, %v205
+  %v208 = icmp eq i32 %v2, 0
+  %v209 = xor i1 %v208, true
+  %v210 = and i1 %v207, %v209
+  %v211 = ashr i32 %v2, 31
+  %v212 = xor i32 %v211, 2
+  %v213 = select i1 %v210, i32 %v212, i32 %v2
+  %v214 = sitofp i32 %v213 to double
+  %v215 = bitcast double %v205 to i64
+  %v216 = sub i64 %v215, 4604544271217802189
+  %v217 = and i64 %v216, -4503599627370496
+  %v218 = sub i64 %v215, %v217
+  %v219 = bitcast i64 %v218 to double
+  %v220 = lshr i64 %v217, 32
+  %v221 = trunc i64 %v220 to i32
+  %v222 = sitofp i32 %v221 to double
+  %v223 = call double @llvm.fma.f64(double %v200, double 0xC1CFF00000000000, double %v222)
+  %v224 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v219, double 0x3FF0000000000000) #0
+  %v225 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v219, double 0x3FF0000000000000) #0
+  %v226 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v225) #0
+  %v227 = fsub double -0.0, %v225
+  %v228 = call double @llvm.fma.f64(double %v227, double %v226, double 0x3FF0000000000000)
+  %v229 = call double @llvm.fma.f64(double %v228, double %v228, double %v228)
+  %v230 = call double @llvm.fma.f64(double %v226, double %v229, double %v226)
+  %v231 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v224, double %v230) #0
+  %v232 = fsub double -0.0, %v231
+  %v233 = call double @llvm.fma.f64(double %v231, double 0xC000000000000000, double %v224)
+  %v234 = call double @llvm.fma.f64(double %v232, double %v224, double %v233)
+  %v235 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v234, double %v230) #0
+  %v236 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v231, double %v231) #0
+  %v237 = fsub double -0.0, %v236
+  %v238 = call double @llvm.fma.f64(double %v231, double %v231, double %v237)
+  %v239 = call double @llvm.fma.f64(double %v231, double %v235, double %v238)
+  %v240 = call double @llvm.fma.f64(double %v231, double %v235, double %v239)
+  %v241 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v236, double 0x3FC8772D7B244BCD)
+  %v242 = call double @llvm.fma.f64(double %v241, double %v236, double 0x3FCC6A2A5D8D1A56)
+  %v243 = call double @llvm.fma.f64(double %v242, double %v236, double 0x3FD0C9A5964BA9BD)
+  %v244 = call double @llvm.fma.f64(double %v243, double %v236, double 0x3FD484B14491108D)
+  %v245 = call double @llvm.fma.f64(double %v244, double %v236, double 0x3FDA61762A707305)
+  %v246 = call double @llvm.fma.f64(double %v245, double %v236, double 0x3FE2776C50EF9FD5)
+  %v247 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v246) #0
+  %v248 = call double @llvm.fma.f64(double %v245, double %v236, double %v247)
+  %v249 = call double @llvm.fma.f64(double %v246, double %v236, double 0x3FEEC709DC3A03FC)
+  %v250 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v249) #0
+  %v251 = call double @llvm.fma.f64(double %v246, double %v236, double %v250)
+  %v252 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v251, double 0x3C8786EB6AA0A0B4) #0
+  %v253 = call double @llvm.fma.f64(double %v246, double %v240, double %v252)
+  %v254 = call double @llvm.fma.f64(double %v236, double %v248, double %v253)
+  %v255 = call double @llvm.fma.f64(double %v249, double %v236, double 0x40071547652B82FE)
+  %v256 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v255) #0
+  %v257 = call double @llvm.fma.f64(double %v249, double %v236, double %v256)
+  %v258 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v257, double 0x3C877B10931339C0) #0
+  %v259 = call double @llvm.fma.f64(double %v249, double %v240, double %v258)
+  %v260 = call double @llvm.fma.f64(double %v236, double %v254, double %v259)
+  %v261 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v255, double %v231) #0
+  %v262 = call double @llvm.fma.f64(double %v223, double 0x3EB0000000000000, double %v261)
+  %v263 = fsub double -0.0, %v262
+  %v264 = call double @llvm.fma.f64(double %v223, double 0x3EB0000000000000, double %v263)
+  %v265 = call double @llvm.fma.f64(double %v255, double %v231, double %v264)
+  %v266 = call double @llvm.fma.f64(double %v255, double %v235, double %v265)
+  %v267 = call double @llvm.fma.f64(double %v231, double %v260, double %v266)
+  %v268 = call double @llvm.fma.f64(double %v214, double %v262, double 0x42F8000000000000)
+  %v269 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v268, double 0x42F8000000000000) #0
+  %v270 = fsub double -0.0, %v269
+  %v271 = call double @llvm.fma.f64(double %v214, double %v262, double %v270)
+  %v272 = call double @llvm.fma.f64(double %v214, double %v267, double %v271)
+  %v273 = bitcast double %v268 to i64
+  %v274 = trunc i64 %v273 to i32
+  %v275 = and i32 %v274, 15
+  %v276 = zext i32 %v275 to i64
+  %v277 = call i32 @hidden_zero()
+  %v278 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v277)
+  %v279 = inttoptr i64 %v278 to <2 x i64> addrspace(1)*
+  %v280 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v279, i64 %v276
+  %v281 = load <2 x i64>, <2 x i64> addrspace(1)* %v280, align 16, !invariant.load !{}
+  %v282 = extractelement <2 x i64> %v281, i32 0
+  %v283 = bitcast i64 %v282 to double
+  %v284 = extractelement <2 x i64> %v281, i32 1
+  %v285 = bitcast i64 %v284 to double
+  %v286 = call double @llvm.fma.f64(double 0x3F2430A800000000, double %v272, double 0x3F55D89800000000)
+  %v287 = call double @llvm.fma.f64(double %v286, double %v272, double 0x3F83B2AB6FAC457E)
+  %v288 = call double @llvm.fma.f64(double %v287, double %v272, double 0x3FAC6B08D6F28B5F)
+  %v289 = call double @llvm.fma.f64(double %v288, double %v272, double 0x3FCEBFBDFF82C598)
+  %v290 = call double @llvm.fma.f64(double %v289, double %v272, double 0x3FE62E42FEFA39F3)
+  %v291 = call double @llvm.fma.f64(double %v290, double %v272, double %v285)
+  %v292 = shl i64 %v273, 48
+  %v293 = and i64 %v292, 4503599627370495
+  %v294 = bitcast double %v283 to i64
+  %v295 = add i64 %v294, %v293
+  %v296 = bitcast i64 %v295 to double
+  %v297 = call double @llvm.fma.f64(double %v296, double %v291, double %v296)
+  %v298 = bitcast double %v297 to i64
+  %v299 = and i64 %v292, -4503599627370496
+  %v300 = add i64 %v298, %v299
+  %v301 = add i64 %v300, 4602678819172646912
+  %v302 = bitcast i64 %v301 to double
+  %v303 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v302, double 0x3FF0000000000000) #0
+  %v304 = bitcast double %v303 to i64
+  %v305 = sub i64 %v304, 4607182418800017408
+  %v306 = icmp slt i64 %v300, 4503599627370496
+  %v307 = select i1 %v306, i64 %v305, i64 %v300
+  %v308 = icmp slt i64 %v307, 9218868437227405312
+  %v309 = select i1 %v308, i64 %v307, i64 9218868437227405312
+  %v310 = bitcast i64 %v309 to double
+  %v311 = fcmp olt double %v269, 0x4090020000000000
+  %v312 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v269, double 0x7FF0000000000000) #0
+  %v313 = select i1 %v311, double %v310, double %v312
+  %v314 = fcmp olt double %v269, 0xC090D00000000000
+  %v315 = select i1 %v314, double 0x0000000000000000, double %v313
+  %v316 = sext i32 %v2 to i64
+  %v317 = shl i64 %v316, 63
+  %v318 = fcmp uno double %v3, %v3
+  %v319 = and i1 %v318, %v209
+  %v320 = select i1 %v319, double 0x7FF8000000000000, double %v315
+  %v321 = and i64 %v317, %v196
+  %v322 = bitcast double %v320 to i64
+  %v323 = or i64 %v322, %v321
+  %v324 = bitcast i64 %v323 to double
+  br label %v195
+v195:
+  %v325 = phi double [%v189, %v152], [%v324, %v194]
   br label %v153
 v153:
-  %v329 = phi double [%v151, %v106], [%v328, %v198]
+  %v326 = phi double [%v151, %v106], [%v325, %v195]
   br label %v107
 v107:
-  %v330 = phi double [%v105, %v89], [%v329, %v153]
+  %v327 = phi double [%v105, %v89], [%v326, %v153]
   br label %v90
 v90:
-  %v331 = phi double [%v87, %entry], [%v330, %v107]
-  %v332 = bitcast double %v331 to i64
-  %v333 = and i64 %v332, 9223372036854775807
-  %v334 = bitcast i64 %v333 to double
-  %v335 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v331) #0
-  %v336 = fcmp olt double %v335, 0x3810000000000000
-  %v337 = select i1 %v336, double 0x3810000000000000, double 0x0000000000000000
-  %v338 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v334, double %v337) #0
-  %v339 = bitcast double %v338 to i64
-  %v340 = trunc i64 %v339 to i32
-  %v341 = sub i32 %v340, 268435454
-  %v342 = and i32 %v341, 536870911
-  %v343 = icmp ult i32 %v342, 5
-  br i1 %v343, label %v344, label %v345, !prof !{!"branch_weights", i32 1, i32 2000}
-v344:
-  %v346 = bitcast double %v3 to i64
-  %v347 = and i64 %v346, 9218868437227405312
-  %v348 = lshr i64 %v347, 52
-  %v349 = icmp eq i64 %v348, 0
-  %v350 = select i1 %v349, double 0x3FF0000000000000, double 0x0000000000000000
-  %v351 = bitcast double %v350 to i64
-  %v352 = or i64 %v346, %v351
-  %v353 = and i64 %v352, 9223372036854775807
-  %v354 = bitcast i64 %v353 to double
-  %v355 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v354, double %v350) #0
-  %v356 = bitcast double %v355 to i64
-  %v357 = sub i64 %v356, 4604544271217802189
-  %v358 = and i64 %v357, -4503599627370496
-  %v359 = sub i64 %v356, %v358
-  %v360 = bitcast i64 %v359 to double
-  %v361 = lshr i64 %v358, 32
-  %v362 = trunc i64 %v361 to i32
-  %v363 = sitofp i32 %v362 to double
-  %v364 = call double @llvm.fma.f64(double %v350, double 0xC1CFF00000000000, double %v363)
-  %v365 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v360, double 0x3FF0000000000000) #0
-  %v366 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v360, double 0x3FF0000000000000) #0
-  %v367 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v366) #0
-  %v368 = fsub double -0.0, %v366
-  %v369 = call double @llvm.fma.f64(double %v368, double %v367, double 0x3FF0000000000000)
-  %v370 = call double @llvm.fma.f64(double %v369, double %v369, double %v369)
-  %v371 = call double @llvm.fma.f64(double %v367, double %v370, double %v367)
-  %v372 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v365, double %v371) #0
-  %v373 = fsub double -0.0, %v372
-  %v374 = call double @llvm.fma.f64(double %v372, double 0xC000000000000000, double %v365)
-  %v375 = call double @llvm.fma.f64(double %v373, double %v365, double %v374)
-  %v376 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v375, double %v371) #0
-  %v377 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v372, double %v372) #0
-  %v378 = fsub double -0.0, %v377
-  %v379 = call double @llvm.fma.f64(double %v372, double %v372, double %v378)
-  %v380 = call double @llvm.fma.f64(double %v372, double %v376, double %v379)
-  %v381 = call double @llvm.fma.f64(double %v372, double %v376, double %v380)
-  %v382 = call double @llvm.fma.f64(double 0x3FBF8BF2AF9138D6, double %v377, double 0x3FBAB69C513638B3)
-  %v383 = call double @llvm.fma.f64(double %v382, double %v377, double 0x3FBD961D421CD5D7)
-  %v384 = call double @llvm.fma.f64(double %v383, double %v377, double 0x3FC00E97E72AABBF)
-  %v385 = call double @llvm.fma.f64(double %v384, double %v377, double 0x3FC196504E234AA7)
-  %v386 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC196504E234AA7, double %v385) #0
-  %v387 = call double @llvm.fma.f64(double %v384, double %v377, double %v386)
-  %v388 = call double @llvm.fma.f64(double %v385, double %v377, double 0x3FC3703C174E4C47)
-  %v389 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC3703C174E4C47, double %v388) #0
-  %v390 = call double @llvm.fma.f64(double %v385, double %v377, double %v389)
-  %v391 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v390, double 0x3C6F81143D3581FE) #0
-  %v392 = call double @llvm.fma.f64(double %v385, double %v381, double %v391)
-  %v393 = call double @llvm.fma.f64(double %v377, double %v387, double %v392)
-  %v394 = call double @llvm.fma.f64(double %v388, double %v377, double 0x3FC5B9AC9B9293C4)
-  %v395 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v394) #0
-  %v396 = call double @llvm.fma.f64(double %v388, double %v377, double %v395)
-  %v397 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v396, double 0x3C6416FA5C350ED4) #0
-  %v398 = call double @llvm.fma.f64(double %v388, double %v381, double %v397)
-  %v399 = call double @llvm.fma.f64(double %v377, double %v393, double %v398)
-  %v400 = call double @llvm.fma.f64(double %v394, double %v377, double 0x3FC89F3B16947CA7)
-  %v401 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v400) #0
-  %v402 = call double @llvm.fma.f64(double %v394, double %v377, double %v401)
-  %v403 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v402, double 0x3C64A4837023D262) #0
-  %v404 = call double @llvm.fma.f64(double %v394, double %v381, double %v403)
-  %v405 = call double @llvm.fma.f64(double %v377, double %v399, double %v404)
-  %v406 = call double @llvm.fma.f64(double %v400, double %v377, double 0x3FCC68F568D31804)
-  %v407 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCC68F568D31804, double %v406) #0
-  %v408 = call double @llvm.fma.f64(double %v400, double %v377, double %v407)
-  %v409 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v408, double 0xBC2F4505491EE580) #0
-  %v410 = call double @llvm.fma.f64(double %v400, double %v381, double %v409)
-  %v411 = call double @llvm.fma.f64(double %v377, double %v405, double %v410)
-  %v412 = call double @llvm.fma.f64(double %v406, double %v377, double 0x3FD0C9A84994022D)
-  %v413 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD0C9A84994022D, double %v412) #0
-  %v414 = call double @llvm.fma.f64(double %v406, double %v377, double %v413)
-  %v415 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v414, double 0xBC720A847B94A0A6) #0
-  %v416 = call double @llvm.fma.f64(double %v406, double %v381, double %v415)
-  %v417 = call double @llvm.fma.f64(double %v377, double %v411, double %v416)
-  %v418 = call double @llvm.fma.f64(double %v412, double %v377, double 0x3FD484B13D7C02A9)
-  %v419 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v418) #0
-  %v420 = call double @llvm.fma.f64(double %v412, double %v377, double %v419)
-  %v421 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v420, double 0xBC3CB7604FCC2120) #0
-  %v422 = call double @llvm.fma.f64(double %v412, double %v381, double %v421)
-  %v423 = call double @llvm.fma.f64(double %v377, double %v417, double %v422)
-  %v424 = call double @llvm.fma.f64(double %v418, double %v377, double 0x3FDA61762A7ADED9)
-  %v425 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v424) #0
-  %v426 = call double @llvm.fma.f64(double %v418, double %v377, double %v425)
-  %v427 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v426, double 0x3C6FB2103DD05DC4) #0
-  %v428 = call double @llvm.fma.f64(double %v418, double %v381, double %v427)
-  %v429 = call double @llvm.fma.f64(double %v377, double %v423, double %v428)
-  %v430 = call double @llvm.fma.f64(double %v424, double %v377, double 0x3FE2776C50EF9BFE)
-  %v431 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v430) #0
-  %v432 = call double @llvm.fma.f64(double %v424, double %v377, double %v431)
-  %v433 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v432, double 0x3C8E4B29CF3BE624) #0
-  %v434 = call double @llvm.fma.f64(double %v424, double %v381, double %v433)
-  %v435 = call double @llvm.fma.f64(double %v377, double %v429, double %v434)
-  %v436 = call double @llvm.fma.f64(double %v430, double %v377, double 0x3FEEC709DC3A03FD)
-  %v437 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v436) #0
-  %v438 = call double @llvm.fma.f64(double %v430, double %v377, double %v437)
-  %v439 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v438, double 0x3C8D27F055484EBC) #0
-  %v440 = call double @llvm.fma.f64(double %v430, double %v381, double %v439)
-  %v441 = call double @llvm.fma.f64(double %v377, double %v435, double %v440)
-  %v442 = call double @llvm.fma.f64(double %v436, double %v377, double 0x40071547652B82FE)
-  %v443 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v442) #0
-  %v444 = call double @llvm.fma.f64(double %v436, double %v377, double %v443)
-  %v445 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v444, double 0x3C8777D0FFDA0D28) #0
-  %v446 = call double @llvm.fma.f64(double %v436, double %v381, double %v445)
-  %v447 = call double @llvm.fma.f64(double %v377, double %v441, double %v446)
-  %v448 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v442, double %v372) #0
-  %v449 = call double @llvm.fma.f64(double %v364, double 0x3EB0000000000000, double %v448)
-  %v450 = fsub double -0.0, %v449
-  %v451 = call double @llvm.fma.f64(double %v364, double 0x3EB0000000000000, double %v450)
-  %v452 = call double @llvm.fma.f64(double %v442, double %v372, double %v451)
-  %v453 = call double @llvm.fma.f64(double %v442, double %v376, double %v452)
-  %v454 = call double @llvm.fma.f64(double %v372, double %v447, double %v453)
-  %v455 = sitofp i32 %v2 to double
-  %v456 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v449, double %v455) #0
-  %v457 = fsub double -0.0, %v456
-  %v458 = call double @llvm.fma.f64(double %v449, double %v455, double %v457)
-  %v459 = call double @llvm.fma.f64(double %v455, double %v454, double %v458)
-  %v460 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v456, double 0x4338000000000000) #0
-  %v461 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v460, double 0x4338000000000000) #0
-  %v462 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v456, double %v461) #0
-  %v463 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v462, double %v459) #0
-  %v464 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v462, double %v463) #0
-  %v465 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v464, double %v459) #0
-  %v466 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v463, double 0x3C0F7E1967B98112)
-  %v467 = call double @llvm.fma.f64(double %v466, double %v463, double 0x3C59844A389C17F0)
-  %v468 = call double @llvm.fma.f64(double %v467, double %v463, double 0x3CA38E8804B98066)
-  %v469 = call double @llvm.fma.f64(double %v468, double %v463, double 0x3CEC36E84225F4E4)
-  %v470 = call double @llvm.fma.f64(double %v469, double %v463, double 0x3D3314964D965E50)
-  %v471 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D3314964D965E50, double %v470) #0
-  %v472 = call double @llvm.fma.f64(double %v469, double %v463, double %v471)
-  %v473 = call double @llvm.fma.f64(double %v470, double %v463, double 0x3D78161931670913)
-  %v474 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v473) #0
-  %v475 = call double @llvm.fma.f64(double %v470, double %v463, double %v474)
-  %v476 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v475, double 0xBA02B2161C6EEEFC) #0
-  %v477 = call double @llvm.fma.f64(double %v470, double %v465, double %v476)
-  %v478 = call double @llvm.fma.f64(double %v463, double %v472, double %v477)
-  %v479 = call double @llvm.fma.f64(double %v473, double %v463, double 0x3DBC3BD650FC1EAF)
-  %v480 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v479) #0
-  %v481 = call double @llvm.fma.f64(double %v473, double %v463, double %v480)
-  %v482 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v481, double 0x3A2A9F0FC7CDD300) #0
-  %v483 = call double @llvm.fma.f64(double %v473, double %v465, double %v482)
-  %v484 = call double @llvm.fma.f64(double %v463, double %v478, double %v483)
-  %v485 = call double @llvm.fma.f64(double %v479, double %v463, double 0x3DFE8CAC7351BB1C)
-  %v486 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v485) #0
-  %v487 = call double @llvm.fma.f64(double %v479, double %v463, double %v486)
-  %v488 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v487, double 0xBA9D50799161DDD0) #0
-  %v489 = call double @llvm.fma.f64(double %v479, double %v465, double %v488)
-  %v490 = call double @llvm.fma.f64(double %v463, double %v484, double %v489)
-  %v491 = call double @llvm.fma.f64(double %v485, double %v463, double 0x3E3E4CF5158B8ECB)
-  %v492 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v491) #0
-  %v493 = call double @llvm.fma.f64(double %v485, double %v463, double %v492)
-  %v494 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v493, double 0x3AC11A63165B78B4) #0
-  %v495 = call double @llvm.fma.f64(double %v485, double %v465, double %v494)
-  %v496 = call double @llvm.fma.f64(double %v463, double %v490, double %v495)
-  %v497 = call double @llvm.fma.f64(double %v491, double %v463, double 0x3E7B5253D395E7C4)
-  %v498 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v497) #0
-  %v499 = call double @llvm.fma.f64(double %v491, double %v463, double %v498)
-  %v500 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v499, double 0xBB026812A796421C) #0
-  %v501 = call double @llvm.fma.f64(double %v491, double %v465, double %v500)
-  %v502 = call double @llvm.fma.f64(double %v463, double %v496, double %v501)
-  %v503 = call double @llvm.fma.f64(double %v497, double %v463, double 0x3EB62C0223A5C824)
-  %v504 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v503) #0
-  %v505 = call double @llvm.fma.f64(double %v497, double %v463, double %v504)
-  %v506 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v505, double 0xBB041BE28277A7C0) #0
-  %v507 = call double @llvm.fma.f64(double %v497, double %v465, double %v506)
-  %v508 = call double @llvm.fma.f64(double %v463, double %v502, double %v507)
-  %v509 = call double @llvm.fma.f64(double %v503, double %v463, double 0x3EEFFCBFC588B0C7)
-  %v510 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v509) #0
-  %v511 = call double @llvm.fma.f64(double %v503, double %v463, double %v510)
-  %v512 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v511, double 0xBB8E53B1F7C676AA) #0
-  %v513 = call double @llvm.fma.f64(double %v503, double %v465, double %v512)
-  %v514 = call double @llvm.fma.f64(double %v463, double %v508, double %v513)
-  %v515 = call double @llvm.fma.f64(double %v509, double %v463, double 0x3F2430912F86C787)
-  %v516 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v515) #0
-  %v517 = call double @llvm.fma.f64(double %v509, double %v463, double %v516)
-  %v518 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v517, double 0x3BCBD2C2FE2F5A54) #0
-  %v519 = call double @llvm.fma.f64(double %v509, double %v465, double %v518)
-  %v520 = call double @llvm.fma.f64(double %v463, double %v514, double %v519)
-  %v521 = call double @llvm.fma.f64(double %v515, double %v463, double 0x3F55D87FE78A6731)
-  %v522 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v521) #0
-  %v523 = call double @llvm.fma.f64(double %v515, double %v463, double %v522)
-  %v524 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v523, double 0x3BD0717F6B265C20) #0
-  %v525 = call double @llvm.fma.f64(double %v515, double %v465, double %v524)
-  %v526 = call double @llvm.fma.f64(double %v463, double %v520, double %v525)
-  %v527 = call double @llvm.fma.f64(double %v521, double %v463, double 0x3F83B2AB6FBA4E77)
-  %v528 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v527) #0
-  %v529 = call double @llvm.fma.f64(double %v521, double %v463, double %v528)
-  %v530 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v529, double 0x3C14E65DF04D5CB0) #0
-  %v531 = call double @llvm.fma.f64(double %v521, double %v465, double %v530)
-  %v532 = call double @llvm.fma.f64(double %v463, double %v526, double %v531)
-  %v533 = call double @llvm.fma.f64(double %v527, double %v463, double 0x3FAC6B08D704A0C0)
-  %v534 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v533) #0
-  %v535 = call double @llvm.fma.f64(double %v527, double %v463, double %v534)
-  %v536 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v535, double 0xBC4D331627513CD6) #0
-  %v537 = call double @llvm.fma.f64(double %v527, double %v465, double %v536)
-  %v538 = call double @llvm.fma.f64(double %v463, double %v532, double %v537)
-  %v539 = call double @llvm.fma.f64(double %v533, double %v463, double 0x3FCEBFBDFF82C58F)
-  %v540 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v539) #0
-  %v541 = call double @llvm.fma.f64(double %v533, double %v463, double %v540)
-  %v542 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v541, double 0xBC65E43A53E44CFA) #0
-  %v543 = call double @llvm.fma.f64(double %v533, double %v465, double %v542)
-  %v544 = call double @llvm.fma.f64(double %v463, double %v538, double %v543)
-  %v545 = call double @llvm.fma.f64(double %v539, double %v463, double 0x3FE62E42FEFA39EF)
-  %v546 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v545) #0
-  %v547 = call double @llvm.fma.f64(double %v539, double %v463, double %v546)
-  %v548 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v547, double 0x3C7ABC9E3B398040) #0
-  %v549 = call double @llvm.fma.f64(double %v539, double %v465, double %v548)
-  %v550 = call double @llvm.fma.f64(double %v463, double %v544, double %v549)
-  %v551 = call double @llvm.fma.f64(double %v545, double %v463, double 0x3FF0000000000000)
-  %v552 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v551) #0
-  %v553 = call double @llvm.fma.f64(double %v545, double %v463, double %v552)
-  %v554 = call double @llvm.fma.f64(double %v545, double %v465, double %v553)
-  %v555 = call double @llvm.fma.f64(double %v463, double %v550, double %v554)
-  %v556 = bitcast double %v460 to i64
-  %v557 = sub i64 %v556, 4843621399236968448
-  %v558 = bitcast double %v551 to i64
-  %v559 = add i64 %v558, 134217728
-  %v560 = and i64 %v559, -268435456
-  %v561 = bitcast i64 %v560 to double
-  %v562 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v551, double %v561) #0
-  %v563 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v562, double %v555) #0
-  %v564 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v551, double 0x3A70000000000000) #0
-  %v565 = fcmp olt double %v564, %v563
-  %v566 = add i64 %v560, 1
-  %v567 = select i1 %v565, i64 %v566, i64 %v560
-  %v568 = fsub double -0.0, %v564
-  %v569 = fcmp olt double %v563, %v568
-  %v570 = sub i64 %v560, 1
-  %v571 = select i1 %v569, i64 %v570, i64 %v567
-  %v572 = shl i64 %v557, 52
-  %v573 = add i64 %v571, %v572
-  %v574 = bitcast double %v331 to i64
-  %v575 = and i64 %v574, -9223372036854775808
-  %v576 = or i64 %v573, %v575
-  %v577 = bitcast i64 %v576 to double
-  br label %v345
-v345:
-  %v578 = phi double [%v331, %v90], [%v577, %v344]
-  %v579 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v578) #0
-  ret float %v579
+  %v328 = phi double [%v87, %entry], [%v327, %v107]
+  %v329 = bitcast double %v328 to i64
+  %v330 = and i64 %v329, 9223372036854775807
+  %v331 = bitcast i64 %v330 to double
+  %v332 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v328) #0
+  %v333 = fcmp olt double %v332, 0x3810000000000000
+  %v334 = select i1 %v333, double 0x3810000000000000, double 0x0000000000000000
+  %v335 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v331, double %v334) #0
+  %v336 = bitcast double %v335 to i64
+  %v337 = trunc i64 %v336 to i32
+  %v338 = sub i32 %v337, 268435454
+  %v339 = and i32 %v338, 536870911
+  %v340 = icmp ult i32 %v339, 5
+  br i1 %v340, label %v341, label %v342, !prof !{!"branch_weights", i32 1, i32 2000}
+v341:
+  %v343 = bitcast double %v3 to i64
+  %v344 = and i64 %v343, 9218868437227405312
+  %v345 = lshr i64 %v344, 52
+  %v346 = icmp eq i64 %v345, 0
+  %v347 = select i1 %v346, double 0x3FF0000000000000, double 0x0000000000000000
+  %v348 = bitcast double %v347 to i64
+  %v349 = or i64 %v343, %v348
+  %v350 = and i64 %v349, 9223372036854775807
+  %v351 = bitcast i64 %v350 to double
+  %v352 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v351, double %v347) #0
+  %v353 = bitcast double %v352 to i64
+  %v354 = sub i64 %v353, 4604544271217802189
+  %v355 = and i64 %v354, -4503599627370496
+  %v356 = sub i64 %v353, %v355
+  %v357 = bitcast i64 %v356 to double
+  %v358 = lshr i64 %v355, 32
+  %v359 = trunc i64 %v358 to i32
+  %v360 = sitofp i32 %v359 to double
+  %v361 = call double @llvm.fma.f64(double %v347, double 0xC1CFF00000000000, double %v360)
+  %v362 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v357, double 0x3FF0000000000000) #0
+  %v363 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v357, double 0x3FF0000000000000) #0
+  %v364 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v363) #0
+  %v365 = fsub double -0.0, %v363
+  %v366 = call double @llvm.fma.f64(double %v365, double %v364, double 0x3FF0000000000000)
+  %v367 = call double @llvm.fma.f64(double %v366, double %v366, double %v366)
+  %v368 = call double @llvm.fma.f64(double %v364, double %v367, double %v364)
+  %v369 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v362, double %v368) #0
+  %v370 = fsub double -0.0, %v369
+  %v371 = call double @llvm.fma.f64(double %v369, double 0xC000000000000000, double %v362)
+  %v372 = call double @llvm.fma.f64(double %v370, double %v362, double %v371)
+  %v373 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v372, double %v368) #0
+  %v374 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v369, double %v369) #0
+  %v375 = fsub double -0.0, %v374
+  %v376 = call double @llvm.fma.f64(double %v369, double %v369, double %v375)
+  %v377 = call double @llvm.fma.f64(double %v369, double %v373, double %v376)
+  %v378 = call double @llvm.fma.f64(double %v369, double %v373, double %v377)
+  %v379 = call double @llvm.fma.f64(double 0x3FBF8BF2AF9138D6, double %v374, double 0x3FBAB69C513638B3)
+  %v380 = call double @llvm.fma.f64(double %v379, double %v374, double 0x3FBD961D421CD5D7)
+  %v381 = call double @llvm.fma.f64(double %v380, double %v374, double 0x3FC00E97E72AABBF)
+  %v382 = call double @llvm.fma.f64(double %v381, double %v374, double 0x3FC196504E234AA7)
+  %v383 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC196504E234AA7, double %v382) #0
+  %v384 = call double @llvm.fma.f64(double %v381, double %v374, double %v383)
+  %v385 = call double @llvm.fma.f64(double %v382, double %v374, double 0x3FC3703C174E4C47)
+  %v386 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC3703C174E4C47, double %v385) #0
+  %v387 = call double @llvm.fma.f64(double %v382, double %v374, double %v386)
+  %v388 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v387, double 0x3C6F81143D3581FE) #0
+  %v389 = call double @llvm.fma.f64(double %v382, double %v378, double %v388)
+  %v390 = call double @llvm.fma.f64(double %v374, double %v384, double %v389)
+  %v391 = call double @llvm.fma.f64(double %v385, double %v374, double 0x3FC5B9AC9B9293C4)
+  %v392 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v391) #0
+  %v393 = call double @llvm.fma.f64(double %v385, double %v374, double %v392)
+  %v394 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v393, double 0x3C6416FA5C350ED4) #0
+  %v395 = call double @llvm.fma.f64(double %v385, double %v378, double %v394)
+  %v396 = call double @llvm.fma.f64(double %v374, double %v390, double %v395)
+  %v397 = call double @llvm.fma.f64(double %v391, double %v374, double 0x3FC89F3B16947CA7)
+  %v398 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v397) #0
+  %v399 = call double @llvm.fma.f64(double %v391, double %v374, double %v398)
+  %v400 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v399, double 0x3C64A4837023D262) #0
+  %v401 = call double @llvm.fma.f64(double %v391, double %v378, double %v400)
+  %v402 = call double @llvm.fma.f64(double %v374, double %v396, double %v401)
+  %v403 = call double @llvm.fma.f64(double %v397, double %v374, double 0x3FCC68F568D31804)
+  %v404 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCC68F568D31804, double %v403) #0
+  %v405 = call double @llvm.fma.f64(double %v397, double %v374, double %v404)
+  %v406 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v405, double 0xBC2F4505491EE580) #0
+  %v407 = call double @llvm.fma.f64(double %v397, double %v378, double %v406)
+  %v408 = call double @llvm.fma.f64(double %v374, double %v402, double %v407)
+  %v409 = call double @llvm.fma.f64(double %v403, double %v374, double 0x3FD0C9A84994022D)
+  %v410 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD0C9A84994022D, double %v409) #0
+  %v411 = call double @llvm.fma.f64(double %v403, double %v374, double %v410)
+  %v412 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v411, double 0xBC720A847B94A0A6) #0
+  %v413 = call double @llvm.fma.f64(double %v403, double %v378, double %v412)
+  %v414 = call double @llvm.fma.f64(double %v374, double %v408, double %v413)
+  %v415 = call double @llvm.fma.f64(double %v409, double %v374, double 0x3FD484B13D7C02A9)
+  %v416 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v415) #0
+  %v417 = call double @llvm.fma.f64(double %v409, double %v374, double %v416)
+  %v418 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v417, double 0xBC3CB7604FCC2120) #0
+  %v419 = call double @llvm.fma.f64(double %v409, double %v378, double %v418)
+  %v420 = call double @llvm.fma.f64(double %v374, double %v414, double %v419)
+  %v421 = call double @llvm.fma.f64(double %v415, double %v374, double 0x3FDA61762A7ADED9)
+  %v422 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v421) #0
+  %v423 = call double @llvm.fma.f64(double %v415, double %v374, double %v422)
+  %v424 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v423, double 0x3C6FB2103DD05DC4) #0
+  %v425 = call double @llvm.fma.f64(double %v415, double %v378, double %v424)
+  %v426 = call double @llvm.fma.f64(double %v374, double %v420, double %v425)
+  %v427 = call double @llvm.fma.f64(double %v421, double %v374, double 0x3FE2776C50EF9BFE)
+  %v428 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v427) #0
+  %v429 = call double @llvm.fma.f64(double %v421, double %v374, double %v428)
+  %v430 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v429, double 0x3C8E4B29CF3BE624) #0
+  %v431 = call double @llvm.fma.f64(double %v421, double %v378, double %v430)
+  %v432 = call double @llvm.fma.f64(double %v374, double %v426, double %v431)
+  %v433 = call double @llvm.fma.f64(double %v427, double %v374, double 0x3FEEC709DC3A03FD)
+  %v434 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v433) #0
+  %v435 = call double @llvm.fma.f64(double %v427, double %v374, double %v434)
+  %v436 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v435, double 0x3C8D27F055484EBC) #0
+  %v437 = call double @llvm.fma.f64(double %v427, double %v378, double %v436)
+  %v438 = call double @llvm.fma.f64(double %v374, double %v432, double %v437)
+  %v439 = call double @llvm.fma.f64(double %v433, double %v374, double 0x40071547652B82FE)
+  %v440 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v439) #0
+  %v441 = call double @llvm.fma.f64(double %v433, double %v374, double %v440)
+  %v442 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v441, double 0x3C8777D0FFDA0D28) #0
+  %v443 = call double @llvm.fma.f64(double %v433, double %v378, double %v442)
+  %v444 = call double @llvm.fma.f64(double %v374, double %v438, double %v443)
+  %v445 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v439, double %v369) #0
+  %v446 = call double @llvm.fma.f64(double %v361, double 0x3EB0000000000000, double %v445)
+  %v447 = fsub double -0.0, %v446
+  %v448 = call double @llvm.fma.f64(double %v361, double 0x3EB0000000000000, double %v447)
+  %v449 = call double @llvm.fma.f64(double %v439, double %v369, double %v448)
+  %v450 = call double @llvm.fma.f64(double %v439, double %v373, double %v449)
+  %v451 = call double @llvm.fma.f64(double %v369, double %v444, double %v450)
+  %v452 = sitofp i32 %v2 to double
+  %v453 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v446, double %v452) #0
+  %v454 = fsub double -0.0, %v453
+  %v455 = call double @llvm.fma.f64(double %v446, double %v452, double %v454)
+  %v456 = call double @llvm.fma.f64(double %v452, double %v451, double %v455)
+  %v457 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v453, double 0x4338000000000000) #0
+  %v458 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v457, double 0x4338000000000000) #0
+  %v459 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v453, double %v458) #0
+  %v460 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v459, double %v456) #0
+  %v461 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v459, double %v460) #0
+  %v462 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v461, double %v456) #0
+  %v463 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v460, double 0x3C0F7E1967B98112)
+  %v464 = call double @llvm.fma.f64(double %v463, double %v460, double 0x3C59844A389C17F0)
+  %v465 = call double @llvm.fma.f64(double %v464, double %v460, double 0x3CA38E8804B98066)
+  %v466 = call double @llvm.fma.f64(double %v465, double %v460, double 0x3CEC36E84225F4E4)
+  %v467 = call double @llvm.fma.f64(double %v466, double %v460, double 0x3D3314964D965E50)
+  %v468 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D3314964D965E50, double %v467) #0
+  %v469 = call double @llvm.fma.f64(double %v466, double %v460, double %v468)
+  %v470 = call double @llvm.fma.f64(double %v467, double %v460, double 0x3D78161931670913)
+  %v471 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v470) #0
+  %v472 = call double @llvm.fma.f64(double %v467, double %v460, double %v471)
+  %v473 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v472, double 0xBA02B2161C6EEEFC) #0
+  %v474 = call double @llvm.fma.f64(double %v467, double %v462, double %v473)
+  %v475 = call double @llvm.fma.f64(double %v460, double %v469, double %v474)
+  %v476 = call double @llvm.fma.f64(double %v470, double %v460, double 0x3DBC3BD650FC1EAF)
+  %v477 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v476) #0
+  %v478 = call double @llvm.fma.f64(double %v470, double %v460, double %v477)
+  %v479 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v478, double 0x3A2A9F0FC7CDD300) #0
+  %v480 = call double @llvm.fma.f64(double %v470, double %v462, double %v479)
+  %v481 = call double @llvm.fma.f64(double %v460, double %v475, double %v480)
+  %v482 = call double @llvm.fma.f64(double %v476, double %v460, double 0x3DFE8CAC7351BB1C)
+  %v483 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v482) #0
+  %v484 = call double @llvm.fma.f64(double %v476, double %v460, double %v483)
+  %v485 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v484, double 0xBA9D50799161DDD0) #0
+  %v486 = call double @llvm.fma.f64(double %v476, double %v462, double %v485)
+  %v487 = call double @llvm.fma.f64(double %v460, double %v481, double %v486)
+  %v488 = call double @llvm.fma.f64(double %v482, double %v460, double 0x3E3E4CF5158B8ECB)
+  %v489 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v488) #0
+  %v490 = call double @llvm.fma.f64(double %v482, double %v460, double %v489)
+  %v491 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v490, double 0x3AC11A63165B78B4) #0
+  %v492 = call double @llvm.fma.f64(double %v482, double %v462, double %v491)
+  %v493 = call double @llvm.fma.f64(double %v460, double %v487, double %v492)
+  %v494 = call double @llvm.fma.f64(double %v488, double %v460, double 0x3E7B5253D395E7C4)
+  %v495 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v494) #0
+  %v496 = call double @llvm.fma.f64(double %v488, double %v460, double %v495)
+  %v497 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v496, double 0xBB026812A796421C) #0
+  %v498 = call double @llvm.fma.f64(double %v488, double %v462, double %v497)
+  %v499 = call double @llvm.fma.f64(double %v460, double %v493, double %v498)
+  %v500 = call double @llvm.fma.f64(double %v494, double %v460, double 0x3EB62C0223A5C824)
+  %v501 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v500) #0
+  %v502 = call double @llvm.fma.f64(double %v494, double %v460, double %v501)
+  %v503 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v502, double 0xBB041BE28277A7C0) #0
+  %v504 = call double @llvm.fma.f64(double %v494, double %v462, double %v503)
+  %v505 = call double @llvm.fma.f64(double %v460, double %v499, double %v504)
+  %v506 = call double @llvm.fma.f64(double %v500, double %v460, double 0x3EEFFCBFC588B0C7)
+  %v507 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v506) #0
+  %v508 = call double @llvm.fma.f64(double %v500, double %v460, double %v507)
+  %v509 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v508, double 0xBB8E53B1F7C676AA) #0
+  %v510 = call double @llvm.fma.f64(double %v500, double %v462, double %v509)
+  %v511 = call double @llvm.fma.f64(double %v460, double %v505, double %v510)
+  %v512 = call double @llvm.fma.f64(double %v506, double %v460, double 0x3F2430912F86C787)
+  %v513 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v512) #0
+  %v514 = call double @llvm.fma.f64(double %v506, double %v460, double %v513)
+  %v515 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v514, double 0x3BCBD2C2FE2F5A54) #0
+  %v516 = call double @llvm.fma.f64(double %v506, double %v462, double %v515)
+  %v517 = call double @llvm.fma.f64(double %v460, double %v511, double %v516)
+  %v518 = call double @llvm.fma.f64(double %v512, double %v460, double 0x3F55D87FE78A6731)
+  %v519 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v518) #0
+  %v520 = call double @llvm.fma.f64(double %v512, double %v460, double %v519)
+  %v521 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v520, double 0x3BD0717F6B265C20) #0
+  %v522 = call double @llvm.fma.f64(double %v512, double %v462, double %v521)
+  %v523 = call double @llvm.fma.f64(double %v460, double %v517, double %v522)
+  %v524 = call double @llvm.fma.f64(double %v518, double %v460, double 0x3F83B2AB6FBA4E77)
+  %v525 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v524) #0
+  %v526 = call double @llvm.fma.f64(double %v518, double %v460, double %v525)
+  %v527 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v526, double 0x3C14E65DF04D5CB0) #0
+  %v528 = call double @llvm.fma.f64(double %v518, double %v462, double %v527)
+  %v529 = call double @llvm.fma.f64(double %v460, double %v523, double %v528)
+  %v530 = call double @llvm.fma.f64(double %v524, double %v460, double 0x3FAC6B08D704A0C0)
+  %v531 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v530) #0
+  %v532 = call double @llvm.fma.f64(double %v524, double %v460, double %v531)
+  %v533 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v532, double 0xBC4D331627513CD6) #0
+  %v534 = call double @llvm.fma.f64(double %v524, double %v462, double %v533)
+  %v535 = call double @llvm.fma.f64(double %v460, double %v529, double %v534)
+  %v536 = call double @llvm.fma.f64(double %v530, double %v460, double 0x3FCEBFBDFF82C58F)
+  %v537 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v536) #0
+  %v538 = call double @llvm.fma.f64(double %v530, double %v460, double %v537)
+  %v539 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v538, double 0xBC65E43A53E44CFA) #0
+  %v540 = call double @llvm.fma.f64(double %v530, double %v462, double %v539)
+  %v541 = call double @llvm.fma.f64(double %v460, double %v535, double %v540)
+  %v542 = call double @llvm.fma.f64(double %v536, double %v460, double 0x3FE62E42FEFA39EF)
+  %v543 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v542) #0
+  %v544 = call double @llvm.fma.f64(double %v536, double %v460, double %v543)
+  %v545 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v544, double 0x3C7ABC9E3B398040) #0
+  %v546 = call double @llvm.fma.f64(double %v536, double %v462, double %v545)
+  %v547 = call double @llvm.fma.f64(double %v460, double %v541, double %v546)
+  %v548 = call double @llvm.fma.f64(double %v542, double %v460, double 0x3FF0000000000000)
+  %v549 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v548) #0
+  %v550 = call double @llvm.fma.f64(double %v542, double %v460, double %v549)
+  %v551 = call double @llvm.fma.f64(double %v542, double %v462, double %v550)
+  %v552 = call double @llvm.fma.f64(double %v460, double %v547, double %v551)
+  %v553 = bitcast double %v457 to i64
+  %v554 = sub i64 %v553, 4843621399236968448
+  %v555 = bitcast double %v548 to i64
+  %v556 = add i64 %v555, 134217728
+  %v557 = and i64 %v556, -268435456
+  %v558 = bitcast i64 %v557 to double
+  %v559 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v548, double %v558) #0
+  %v560 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v559, double %v552) #0
+  %v561 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v548, double 0x3A70000000000000) #0
+  %v562 = fcmp olt double %v561, %v560
+  %v563 = add i64 %v557, 1
+  %v564 = select i1 %v562, i64 %v563, i64 %v557
+  %v565 = fsub double -0.0, %v561
+  %v566 = fcmp olt double %v560, %v565
+  %v567 = sub i64 %v557, 1
+  %v568 = select i1 %v566, i64 %v567, i64 %v564
+  %v569 = shl i64 %v554, 52
+  %v570 = add i64 %v568, %v569
+  %v571 = bitcast double %v328 to i64
+  %v572 = and i64 %v571, -9223372036854775808
+  %v573 = or i64 %v570, %v572
+  %v574 = bitcast i64 %v573 to double
+  br label %v342
+v342:
+  %v575 = phi double [%v328, %v90], [%v574, %v341]
+  %v576 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v575) #0
+  ret float %v576
 }
 
 ; two f32 words and a rounding test, correctly rounded
@@ -12907,35 +14858,29 @@ entry:
   br i1 %v105, label %v106, label %v107, !prof !{!"branch_weights", i32 1, i32 2000}
 v106:
   %v108 = sitofp i32 %v2 to float
-  %v109 = bitcast float %v108 to i32
-  %v110 = and i32 %v109, 2147483647
-  %v111 = bitcast i32 %v110 to float
-  %v112 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v108) #0
-  %v113 = fcmp olt float %v112, 0x4170000000000000
-  %v114 = shl i32 %v2, 31
-  %v115 = bitcast float %v1 to i32
-  %v116 = and i32 %v114, %v115
-  %v117 = icmp eq i32 %v115, 0
-  %v118 = fcmp olt float 0x3810000000000000, %v108
-  %v119 = and i1 %v117, %v118
-  %v120 = and i1 %v99, %v113
-  %v121 = or i1 %v99, %v120
-  %v122 = or i1 %v121, %v119
-  %v123 = xor i1 %v122, true
-  %v124 = bitcast float %v76 to i32
-  %v125 = or i32 %v124, %v116
-  %v126 = bitcast i32 %v125 to float
-  %v127 = select i1 %v119, float 0x0000000000000000, float %v126
-  br i1 %v123, label %v128, label %v129, !prof !{!"branch_weights", i32 1, i32 2000}
-v128:
-  %v130 = call float @correct_powi_f32_i32_pow_edge_30(float %v1, i32 %v2)
-  br label %v129
-v129:
-  %v131 = phi float [%v127, %v106], [%v130, %v128]
+  %v109 = shl i32 %v2, 31
+  %v110 = bitcast float %v1 to i32
+  %v111 = and i32 %v109, %v110
+  %v112 = icmp eq i32 %v110, 0
+  %v113 = fcmp olt float 0x3810000000000000, %v108
+  %v114 = and i1 %v112, %v113
+  %v115 = or i1 %v99, %v99
+  %v116 = or i1 %v115, %v114
+  %v117 = xor i1 %v116, true
+  %v118 = bitcast float %v76 to i32
+  %v119 = or i32 %v118, %v111
+  %v120 = bitcast i32 %v119 to float
+  %v121 = select i1 %v114, float 0x0000000000000000, float %v120
+  br i1 %v117, label %v122, label %v123, !prof !{!"branch_weights", i32 1, i32 2000}
+v122:
+  %v124 = call float @correct_powi_f32_i32_pow_edge_23(float %v1, i32 %v2)
+  br label %v123
+v123:
+  %v125 = phi float [%v121, %v106], [%v124, %v122]
   br label %v107
 v107:
-  %v132 = phi float [%v104, %entry], [%v131, %v129]
-  ret float %v132
+  %v126 = phi float [%v104, %entry], [%v125, %v123]
+  ret float %v126
 }
 
 define internal double @correct_powi_f32_i32_to_1_accurate_19(double %v1) noinline #0 {
@@ -14625,186 +16570,183 @@ entry:
   br i1 %v21, label %v44, label %v45, !prof !{!"branch_weights", i32 1, i32 2000}
 v44:
   %v46 = bitcast double %v1 to i64
-  %v47 = and i64 %v46, 9218868437227405312
-  %v48 = lshr i64 %v47, 52
-  %v49 = icmp eq i64 %v48, 0
-  %v50 = fcmp oeq double %v1, 0x0000000000000000
-  %v51 = and i64 %v46, 4611686018427387903
-  %v52 = icmp eq i64 %v51, 0
-  %v53 = and i1 %v50, %v52
-  %v54 = xor i1 %v53, true
-  %v55 = and i1 %v49, %v54
-  %v56 = icmp slt i64 %v46, 0
-  %v57 = lshr i64 %v47, 32
-  %v58 = trunc i64 %v57 to i32
-  %v59 = sub i32 %v58, 1048576
-  %v60 = icmp ult i32 %v59, 2145386496
-  %v61 = and i1 %v56, %v60
-  %v62 = sext i32 %v2 to i64
-  %v63 = shl i64 %v62, 63
-  %v64 = select i1 %v49, double 0x3FF0000000000000, double 0x0000000000000000
-  %v65 = bitcast double %v64 to i64
-  %v66 = or i64 %v46, %v65
-  %v67 = and i64 %v66, 9223372036854775807
-  %v68 = bitcast i64 %v67 to double
-  %v69 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v68, double %v64) #0
-  %v70 = sitofp i32 %v2 to double
-  %v71 = fcmp olt double 0x3FF0000000000000, %v69
-  %v72 = bitcast double %v70 to i64
-  %v73 = icmp slt i64 %v72, 0
-  %v74 = xor i1 %v71, %v73
-  %v75 = select i1 %v74, double 0x7FF0000000000000, double 0x0000000000000000
-  %v76 = icmp eq i32 %v2, 0
-  %v77 = fcmp oeq double %v69, 0x3FF0000000000000
-  %v78 = or i1 %v76, %v77
-  %v79 = select i1 %v78, double 0x3FF0000000000000, double %v75
-  %v80 = fcmp uno double %v1, %v1
-  %v81 = xor i1 %v76, true
-  %v82 = and i1 %v80, %v81
-  %v83 = select i1 %v82, double 0x7FF8000000000000, double %v79
-  %v84 = and i64 %v63, %v46
-  %v85 = bitcast double %v83 to i64
-  %v86 = or i64 %v85, %v84
-  %v87 = bitcast i64 %v86 to double
-  %v88 = or i1 %v55, %v61
-  br i1 %v88, label %v89, label %v90, !prof !{!"branch_weights", i32 1, i32 2000}
-v89:
-  %v91 = bitcast double %v1 to i64
-  %v92 = and i64 %v91, 9218868437227405312
-  %v93 = lshr i64 %v92, 52
-  %v94 = icmp eq i64 %v93, 0
-  %v95 = select i1 %v94, double 0x3FF0000000000000, double 0x0000000000000000
-  %v96 = bitcast double %v95 to i64
-  %v97 = or i64 %v91, %v96
-  %v98 = and i64 %v97, 9223372036854775807
-  %v99 = bitcast i64 %v98 to double
-  %v100 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v99, double %v95) #0
-  %v101 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v100, double %v100) #0
-  %v102 = fcmp oeq double %v101, %v100
-  %v103 = icmp eq i32 %v2, 0
-  %v104 = xor i1 %v103, true
-  %v105 = and i1 %v102, %v104
-  %v106 = ashr i32 %v2, 31
-  %v107 = xor i32 %v106, 2
-  %v108 = select i1 %v105, i32 %v107, i32 %v2
-  %v109 = sitofp i32 %v108 to double
-  %v110 = bitcast double %v100 to i64
-  %v111 = sub i64 %v110, 4604544271217802189
-  %v112 = and i64 %v111, -4503599627370496
-  %v113 = sub i64 %v110, %v112
-  %v114 = bitcast i64 %v113 to double
-  %v115 = lshr i64 %v112, 32
-  %v116 = trunc i64 %v115 to i32
-  %v117 = sitofp i32 %v116 to double
-  %v118 = call double @llvm.fma.f64(double %v95, double 0xC1CFF00000000000, double %v117)
-  %v119 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double 0x3FF0000000000000) #0
-  %v120 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double 0x3FF0000000000000) #0
-  %v121 = call double @llvm.fma.f64(double 0x3FBDEAE000000000, double %v120, double 0xBFE71E5D00000000)
-  %v122 = call double @llvm.fma.f64(double %v121, double %v120, double 0x3FF7A4F400000000)
-  %v123 = fsub double -0.0, %v120
-  %v124 = call double @llvm.fma.f64(double %v123, double %v122, double 0x3FF0000000000000)
+  %v47 = icmp slt i64 %v46, 0
+  %v48 = and i64 %v46, 9218868437227405312
+  %v49 = lshr i64 %v48, 32
+  %v50 = trunc i64 %v49 to i32
+  %v51 = sub i32 %v50, 1048576
+  %v52 = icmp ult i32 %v51, 2145386496
+  %v53 = and i1 %v47, %v52
+  %v54 = sext i32 %v2 to i64
+  %v55 = shl i64 %v54, 63
+  %v56 = lshr i64 %v48, 52
+  %v57 = icmp eq i64 %v56, 0
+  %v58 = select i1 %v57, double 0x3FF0000000000000, double 0x0000000000000000
+  %v59 = bitcast double %v58 to i64
+  %v60 = or i64 %v46, %v59
+  %v61 = and i64 %v60, 9223372036854775807
+  %v62 = bitcast i64 %v61 to double
+  %v63 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v62, double %v58) #0
+  %v64 = sitofp i32 %v2 to double
+  %v65 = fcmp olt double 0x3FF0000000000000, %v63
+  %v66 = bitcast double %v64 to i64
+  %v67 = icmp slt i64 %v66, 0
+  %v68 = xor i1 %v65, %v67
+  %v69 = select i1 %v68, double 0x7FF0000000000000, double 0x0000000000000000
+  %v70 = icmp eq i32 %v2, 0
+  %v71 = fcmp oeq double %v63, 0x3FF0000000000000
+  %v72 = or i1 %v70, %v71
+  %v73 = select i1 %v72, double 0x3FF0000000000000, double %v69
+  %v74 = fcmp uno double %v1, %v1
+  %v75 = xor i1 %v70, true
+  %v76 = and i1 %v74, %v75
+  %v77 = select i1 %v76, double 0x7FF8000000000000, double %v73
+  %v78 = and i64 %v55, %v46
+  %v79 = bitcast double %v77 to i64
+  %v80 = or i64 %v79, %v78
+  %v81 = bitcast i64 %v80 to double
+  %v82 = shl i64 %v46, 1
+  %v83 = sub i64 %v82, 1
+  %v84 = icmp ult i64 %v83, 9007199254740990
+  %v85 = or i1 %v84, %v53
+  br i1 %v85, label %v86, label %v87, !prof !{!"branch_weights", i32 1, i32 2000}
+v86:
+  %v88 = bitcast double %v1 to i64
+  %v89 = and i64 %v88, 9218868437227405312
+  %v90 = lshr i64 %v89, 52
+  %v91 = icmp eq i64 %v90, 0
+  %v92 = select i1 %v91, double 0x3FF0000000000000, double 0x0000000000000000
+  %v93 = bitcast double %v92 to i64
+  %v94 = or i64 %v88, %v93
+  %v95 = and i64 %v94, 9223372036854775807
+  %v96 = bitcast i64 %v95 to double
+  %v97 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v96, double %v92) #0
+  %v98 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v97, double %v97) #0
+  %v99 = fcmp oeq double %v98, %v97
+  %v100 = icmp eq i32 %v2, 0
+  %v101 = xor i1 %v100, true
+  %v102 = and i1 %v99, %v101
+  %v103 = ashr i32 %v2, 31
+  %v104 = xor i32 %v103, 2
+  %v105 = select i1 %v102, i32 %v104, i32 %v2
+  %v106 = sitofp i32 %v105 to double
+  %v107 = bitcast double %v97 to i64
+  %v108 = sub i64 %v107, 4604544271217802189
+  %v109 = and i64 %v108, -4503599627370496
+  %v110 = sub i64 %v107, %v109
+  %v111 = bitcast i64 %v110 to double
+  %v112 = lshr i64 %v109, 32
+  %v113 = trunc i64 %v112 to i32
+  %v114 = sitofp i32 %v113 to double
+  %v115 = call double @llvm.fma.f64(double %v92, double 0xC1CFF00000000000, double %v114)
+  %v116 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v111, double 0x3FF0000000000000) #0
+  %v117 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v111, double 0x3FF0000000000000) #0
+  %v118 = call double @llvm.fma.f64(double 0x3FBDEAE000000000, double %v117, double 0xBFE71E5D00000000)
+  %v119 = call double @llvm.fma.f64(double %v118, double %v117, double 0x3FF7A4F400000000)
+  %v120 = fsub double -0.0, %v117
+  %v121 = call double @llvm.fma.f64(double %v120, double %v119, double 0x3FF0000000000000)
+  %v122 = call double @llvm.fma.f64(double %v119, double %v121, double %v119)
+  %v123 = call double @llvm.fma.f64(double %v120, double %v122, double 0x3FF0000000000000)
+  %v124 = call double @llvm.fma.f64(double %v123, double %v123, double %v123)
   %v125 = call double @llvm.fma.f64(double %v122, double %v124, double %v122)
-  %v126 = call double @llvm.fma.f64(double %v123, double %v125, double 0x3FF0000000000000)
-  %v127 = call double @llvm.fma.f64(double %v126, double %v126, double %v126)
-  %v128 = call double @llvm.fma.f64(double %v125, double %v127, double %v125)
-  %v129 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v119, double %v128) #0
-  %v130 = fsub double -0.0, %v129
-  %v131 = call double @llvm.fma.f64(double %v129, double 0xC000000000000000, double %v119)
-  %v132 = call double @llvm.fma.f64(double %v130, double %v119, double %v131)
-  %v133 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v132, double %v128) #0
-  %v134 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v129, double %v129) #0
-  %v135 = fsub double -0.0, %v134
-  %v136 = call double @llvm.fma.f64(double %v129, double %v129, double %v135)
-  %v137 = call double @llvm.fma.f64(double %v129, double %v133, double %v136)
-  %v138 = call double @llvm.fma.f64(double %v129, double %v133, double %v137)
-  %v139 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v134, double 0x3FC8772D7B244BCD)
-  %v140 = call double @llvm.fma.f64(double %v139, double %v134, double 0x3FCC6A2A5D8D1A56)
-  %v141 = call double @llvm.fma.f64(double %v140, double %v134, double 0x3FD0C9A5964BA9BD)
-  %v142 = call double @llvm.fma.f64(double %v141, double %v134, double 0x3FD484B14491108D)
-  %v143 = call double @llvm.fma.f64(double %v142, double %v134, double 0x3FDA61762A707305)
-  %v144 = call double @llvm.fma.f64(double %v143, double %v134, double 0x3FE2776C50EF9FD5)
-  %v145 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v144) #0
-  %v146 = call double @llvm.fma.f64(double %v143, double %v134, double %v145)
-  %v147 = call double @llvm.fma.f64(double %v144, double %v134, double 0x3FEEC709DC3A03FC)
-  %v148 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v147) #0
-  %v149 = call double @llvm.fma.f64(double %v144, double %v134, double %v148)
-  %v150 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v149, double 0x3C8786EB6AA0A0B4) #0
-  %v151 = call double @llvm.fma.f64(double %v144, double %v138, double %v150)
-  %v152 = call double @llvm.fma.f64(double %v134, double %v146, double %v151)
-  %v153 = call double @llvm.fma.f64(double %v147, double %v134, double 0x40071547652B82FE)
-  %v154 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v153) #0
-  %v155 = call double @llvm.fma.f64(double %v147, double %v134, double %v154)
-  %v156 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v155, double 0x3C877B10931339C0) #0
-  %v157 = call double @llvm.fma.f64(double %v147, double %v138, double %v156)
-  %v158 = call double @llvm.fma.f64(double %v134, double %v152, double %v157)
-  %v159 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v153, double %v129) #0
-  %v160 = call double @llvm.fma.f64(double %v118, double 0x3EB0000000000000, double %v159)
-  %v161 = fsub double -0.0, %v160
-  %v162 = call double @llvm.fma.f64(double %v118, double 0x3EB0000000000000, double %v161)
-  %v163 = call double @llvm.fma.f64(double %v153, double %v129, double %v162)
-  %v164 = call double @llvm.fma.f64(double %v153, double %v133, double %v163)
-  %v165 = call double @llvm.fma.f64(double %v129, double %v158, double %v164)
-  %v166 = call double @llvm.fma.f64(double %v109, double %v160, double 0x3C30000000000000)
-  %v167 = fsub double -0.0, %v166
-  %v168 = call double @llvm.fma.f64(double %v109, double %v160, double %v167)
-  %v169 = call double @llvm.fma.f64(double %v109, double %v165, double %v168)
-  %v170 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v166, double 0x4338000000000000) #0
-  %v171 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v170, double 0x4338000000000000) #0
-  %v172 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v166, double %v171) #0
-  %v173 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v172, double %v172) #0
-  %v174 = call double @llvm.fma.f64(double %v172, double 0x3FE62E42FEFA39EF, double 0x3FF0000000000000)
-  %v175 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v174) #0
-  %v176 = call double @llvm.fma.f64(double %v172, double 0x3FE62E42FEFA39EF, double %v175)
-  %v177 = call double @llvm.fma.f64(double %v172, double 0x3C8825E7E6CF3484, double %v176)
-  %v178 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v169, double 0x3FE62E42FEFA39EF) #0
-  %v179 = call double @llvm.fma.f64(double %v173, double %v178, double %v173)
-  %v180 = call double @llvm.fma.f64(double %v174, double %v178, double %v177)
-  %v181 = call double @llvm.fma.f64(double 0x3DFE779E15A82087, double %v172, double 0x3E3E61B31731BE9B)
-  %v182 = call double @llvm.fma.f64(double %v181, double %v172, double 0x3E7B526958BA788A)
-  %v183 = call double @llvm.fma.f64(double %v182, double %v172, double 0x3EB62BFC7B96592F)
-  %v184 = call double @llvm.fma.f64(double %v183, double %v172, double 0x3EEFFCBFB9C41DAF)
-  %v185 = call double @llvm.fma.f64(double %v184, double %v172, double 0x3F24309130EC80F4)
-  %v186 = call double @llvm.fma.f64(double %v185, double %v172, double 0x3F55D87FE78D09B3)
-  %v187 = call double @llvm.fma.f64(double %v186, double %v172, double 0x3F83B2AB6FBA0195)
-  %v188 = call double @llvm.fma.f64(double %v187, double %v172, double 0x3FAC6B08D7049FD3)
-  %v189 = call double @llvm.fma.f64(double %v188, double %v172, double 0x3FCEBFBDFF82C5A4)
-  %v190 = call double @llvm.fma.f64(double %v179, double %v189, double %v180)
-  %v191 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v174, double %v190) #0
-  %v192 = bitcast double %v170 to i64
-  %v193 = shl i64 %v192, 52
-  %v194 = bitcast double %v191 to i64
-  %v195 = add i64 %v194, %v193
-  %v196 = add i64 %v195, 4602678819172646912
-  %v197 = bitcast i64 %v196 to double
-  %v198 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v197, double 0x3FF0000000000000) #0
-  %v199 = bitcast double %v198 to i64
-  %v200 = sub i64 %v199, 4607182418800017408
-  %v201 = icmp slt i64 %v195, 4503599627370496
-  %v202 = select i1 %v201, i64 %v200, i64 %v195
-  %v203 = icmp slt i64 %v202, 9218868437227405312
-  %v204 = select i1 %v203, i64 %v202, i64 9218868437227405312
-  %v205 = bitcast i64 %v204 to double
-  %v206 = fcmp olt double %v171, 0x4090020000000000
-  %v207 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v171, double 0x7FF0000000000000) #0
-  %v208 = select i1 %v206, double %v205, double %v207
-  %v209 = fcmp olt double %v171, 0xC090D00000000000
-  %v210 = select i1 %v209, double 0x0000000000000000, double %v208
-  %v211 = sext i32 %v2 to i64
-  %v212 = shl i64 %v211, 63
-  %v213 = fcmp uno double %v1, %v1
-  %v214 = and i1 %v213, %v104
-  %v215 = select i1 %v214, double 0x7FF8000000000000, double %v210
-  %v216 = and i64 %v212, %v91
-  %v217 = bitcast double %v215 to i64
-  %v218 = or i64 %v217, %v216
-  %v219 = bitcast i64 %v218 to double
-  br label %v90
-v90:
-  %v220 = phi double [%v87, %v44], [%v219, %v89]
+  %v126 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v116, double %v125) #0
+  %v127 = fsub double -0.0, %v126
+  %v128 = call double @llvm.fma.f64(double %v126, double 0xC000000000000000, double %v116)
+  %v129 = call double @llvm.fma.f64(double %v127, double %v116, double %v128)
+  %v130 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v129, double %v125) #0
+  %v131 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v126, double %v126) #0
+  %v132 = fsub double -0.0, %v131
+  %v133 = call double @llvm.fma.f64(double %v126, double %v126, double %v132)
+  %v134 = call double @llvm.fma.f64(double %v126, double %v130, double %v133)
+  %v135 = call double @llvm.fma.f64(double %v126, double %v130, double %v134)
+  %v136 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v131, double 0x3FC8772D7B244BCD)
+  %v137 = call double @llvm.fma.f64(double %v136, double %v131, double 0x3FCC6A2A5D8D1A56)
+  %v138 = call double @llvm.fma.f64(double %v137, double %v131, double 0x3FD0C9A5964BA9BD)
+  %v139 = call double @llvm.fma.f64(double %v138, double %v131, double 0x3FD484B14491108D)
+  %v140 = call double @llvm.fma.f64(double %v139, double %v131, double 0x3FDA61762A707305)
+  %v141 = call double @llvm.fma.f64(double %v140, double %v131, double 0x3FE2776C50EF9FD5)
+  %v142 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v141) #0
+  %v143 = call double @llvm.fma.f64(double %v140, double %v131, double %v142)
+  %v144 = call double @llvm.fma.f64(double %v141, double %v131, double 0x3FEEC709DC3A03FC)
+  %v145 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v144) #0
+  %v146 = call double @llvm.fma.f64(double %v141, double %v131, double %v145)
+  %v147 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v146, double 0x3C8786EB6AA0A0B4) #0
+  %v148 = call double @llvm.fma.f64(double %v141, double %v135, double %v147)
+  %v149 = call double @llvm.fma.f64(double %v131, double %v143, double %v148)
+  %v150 = call double @llvm.fma.f64(double %v144, double %v131, double 0x40071547652B82FE)
+  %v151 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v150) #0
+  %v152 = call double @llvm.fma.f64(double %v144, double %v131, double %v151)
+  %v153 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v152, double 0x3C877B10931339C0) #0
+  %v154 = call double @llvm.fma.f64(double %v144, double %v135, double %v153)
+  %v155 = call double @llvm.fma.f64(double %v131, double %v149, double %v154)
+  %v156 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v150, double %v126) #0
+  %v157 = call double @llvm.fma.f64(double %v115, double 0x3EB0000000000000, double %v156)
+  %v158 = fsub double -0.0, %v157
+  %v159 = call double @llvm.fma.f64(double %v115, double 0x3EB0000000000000, double %v158)
+  %v160 = call double @llvm.fma.f64(double %v150, double %v126, double %v159)
+  %v161 = call double @llvm.fma.f64(double %v150, double %v130, double %v160)
+  %v162 = call double @llvm.fma.f64(double %v126, double %v155, double %v161)
+  %v163 = call double @llvm.fma.f64(double %v106, double %v157, double 0x3C30000000000000)
+  %v164 = fsub double -0.0, %v163
+  %v165 = call double @llvm.fma.f64(double %v106, double %v157, double %v164)
+  %v166 = call double @llvm.fma.f64(double %v106, double %v162, double %v165)
+  %v167 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v163, double 0x4338000000000000) #0
+  %v168 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v167, double 0x4338000000000000) #0
+  %v169 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v163, double %v168) #0
+  %v170 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v169, double %v169) #0
+  %v171 = call double @llvm.fma.f64(double %v169, double 0x3FE62E42FEFA39EF, double 0x3FF0000000000000)
+  %v172 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v171) #0
+  %v173 = call double @llvm.fma.f64(double %v169, double 0x3FE62E42FEFA39EF, double %v172)
+  %v174 = call double @llvm.fma.f64(double %v169, double 0x3C8825E7E6CF3484, double %v173)
+  %v175 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v166, double 0x3FE62E42FEFA39EF) #0
+  %v176 = call double @llvm.fma.f64(double %v170, double %v175, double %v170)
+  %v177 = call double @llvm.fma.f64(double %v171, double %v175, double %v174)
+  %v178 = call double @llvm.fma.f64(double 0x3DFE779E15A82087, double %v169, double 0x3E3E61B31731BE9B)
+  %v179 = call double @llvm.fma.f64(double %v178, double %v169, double 0x3E7B526958BA788A)
+  %v180 = call double @llvm.fma.f64(double %v179, double %v169, double 0x3EB62BFC7B96592F)
+  %v181 = call double @llvm.fma.f64(double %v180, double %v169, double 0x3EEFFCBFB9C41DAF)
+  %v182 = call double @llvm.fma.f64(double %v181, double %v169, double 0x3F24309130EC80F4)
+  %v183 = call double @llvm.fma.f64(double %v182, double %v169, double 0x3F55D87FE78D09B3)
+  %v184 = call double @llvm.fma.f64(double %v183, double %v169, double 0x3F83B2AB6FBA0195)
+  %v185 = call double @llvm.fma.f64(double %v184, double %v169, double 0x3FAC6B08D7049FD3)
+  %v186 = call double @llvm.fma.f64(double %v185, double %v169, double 0x3FCEBFBDFF82C5A4)
+  %v187 = call double @llvm.fma.f64(double %v176, double %v186, double %v177)
+  %v188 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v171, double %v187) #0
+  %v189 = bitcast double %v167 to i64
+  %v190 = shl i64 %v189, 52
+  %v191 = bitcast double %v188 to i64
+  %v192 = add i64 %v191, %v190
+  %v193 = add i64 %v192, 4602678819172646912
+  %v194 = bitcast i64 %v193 to double
+  %v195 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v194, double 0x3FF0000000000000) #0
+  %v196 = bitcast double %v195 to i64
+  %v197 = sub i64 %v196, 4607182418800017408
+  %v198 = icmp slt i64 %v192, 4503599627370496
+  %v199 = select i1 %v198, i64 %v197, i64 %v192
+  %v200 = icmp slt i64 %v199, 9218868437227405312
+  %v201 = select i1 %v200, i64 %v199, i64 9218868437227405312
+  %v202 = bitcast i64 %v201 to double
+  %v203 = fcmp olt double %v168, 0x4090020000000000
+  %v204 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v168, double 0x7FF0000000000000) #0
+  %v205 = select i1 %v203, double %v202, double %v204
+  %v206 = fcmp olt double %v168, 0xC090D00000000000
+  %v207 = select i1 %v206, double 0x0000000000000000, double %v205
+  %v208 = sext i32 %v2 to i64
+  %v209 = shl i64 %v208, 63
+  %v210 = fcmp uno double %v1, %v1
+  %v211 = and i1 %v210, %v101
+  %v212 = select i1 %v211, double 0x7FF8000000000000, double %v207
+  %v213 = and i64 %v209, %v88
+  %v214 = bitcast double %v212 to i64
+  %v215 = or i64 %v214, %v213
+  %v216 = bitcast i64 %v215 to double
+  br label %v87
+v87:
+  %v217 = phi double [%v81, %v44], [%v216, %v86]
   br label %v45
 v45:
-  %v221 = phi double [%v43, %entry], [%v220, %v90]
-  ret double %v221
+  %v218 = phi double [%v43, %entry], [%v217, %v87]
+  ret double %v218
 }
 
 ; log2 and exp2, error below 0.932 ulp
@@ -14936,7 +16878,7 @@ v102:
   ret double %v121
 }
 
-define internal float @correct_powi_f32_i64_pow_edge_36(float %v1, i64 %v2) noinline #0 {
+define internal float @correct_powi_f32_i64_pow_edge_29(float %v1, i64 %v2) noinline #0 {
 entry:
   %v3 = call double asm "cvt.f64.f32 $0, $1; // truepow", "=d,f"(float %v1) #0
   %v4 = sitofp i64 %v2 to double
@@ -15032,540 +16974,531 @@ entry:
   br i1 %v93, label %v94, label %v95, !prof !{!"branch_weights", i32 1, i32 2000}
 v94:
   %v96 = sitofp i64 %v2 to double
-  %v97 = bitcast double %v96 to i64
-  %v98 = and i64 %v97, 9223372036854775807
-  %v99 = bitcast i64 %v98 to double
-  %v100 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v96) #0
-  %v101 = fcmp olt double %v100, 0x4340000000000000
-  %v102 = shl i64 %v2, 63
-  %v103 = bitcast double %v3 to i64
-  %v104 = and i64 %v102, %v103
-  %v105 = icmp eq i64 %v103, 0
-  %v106 = fcmp olt double 0x0010000000000000, %v96
-  %v107 = and i1 %v105, %v106
-  %v108 = and i1 %v87, %v101
-  %v109 = or i1 %v87, %v108
-  %v110 = or i1 %v109, %v107
-  %v111 = xor i1 %v110, true
-  %v112 = bitcast double %v76 to i64
-  %v113 = or i64 %v112, %v104
-  %v114 = bitcast i64 %v113 to double
-  %v115 = select i1 %v107, double 0x0000000000000000, double %v114
-  br i1 %v111, label %v116, label %v117, !prof !{!"branch_weights", i32 1, i32 2000}
-v116:
-  %v118 = sitofp i64 %v2 to double
-  %v119 = bitcast double %v118 to i64
-  %v120 = and i64 %v119, 9223372036854775807
-  %v121 = bitcast i64 %v120 to double
-  %v122 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v118) #0
-  %v123 = fcmp olt double %v122, 0x4340000000000000
-  %v124 = shl i64 %v2, 63
-  %v125 = bitcast double %v3 to i64
-  %v126 = and i64 %v124, %v125
-  %v127 = icmp slt i64 %v125, 0
-  %v128 = xor i1 %v127, true
-  %v129 = or i1 %v123, %v128
-  %v130 = and i64 %v125, 9218868437227405312
-  %v131 = lshr i64 %v130, 32
-  %v132 = trunc i64 %v131 to i32
-  %v133 = sub i32 %v132, 1048576
-  %v134 = icmp ult i32 %v133, 2145386496
-  %v135 = and i1 %v129, %v134
-  %v136 = and i1 %v135, %v123
-  %v137 = bitcast double %v50 to i64
-  %v138 = and i64 %v137, 9223372036854775807
-  %v139 = bitcast i64 %v138 to double
-  %v140 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v50) #0
-  %v141 = fcmp olt double %v140, 0x7FF0000000000000
-  %v142 = and i1 %v136, %v141
-  %v143 = xor i1 %v142, true
-  %v144 = bitcast double %v49 to i64
-  %v145 = shl i64 %v144, 48
-  %v146 = and i64 %v145, 4503599627370495
-  %v147 = bitcast double %v63 to i64
-  %v148 = add i64 %v147, %v146
+  %v97 = shl i64 %v2, 63
+  %v98 = bitcast double %v3 to i64
+  %v99 = and i64 %v97, %v98
+  %v100 = icmp eq i64 %v98, 0
+  %v101 = fcmp olt double 0x0010000000000000, %v96
+  %v102 = and i1 %v100, %v101
+  %v103 = or i1 %v87, %v87
+  %v104 = or i1 %v103, %v102
+  %v105 = xor i1 %v104, true
+  %v106 = bitcast double %v76 to i64
+  %v107 = or i64 %v106, %v99
+  %v108 = bitcast i64 %v107 to double
+  %v109 = select i1 %v102, double 0x0000000000000000, double %v108
+  br i1 %v105, label %v110, label %v111, !prof !{!"branch_weights", i32 1, i32 2000}
+v110:
+  %v112 = sitofp i64 %v2 to double
+  %v113 = bitcast double %v112 to i64
+  %v114 = and i64 %v113, 9223372036854775807
+  %v115 = bitcast i64 %v114 to double
+  %v116 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v112) #0
+  %v117 = fcmp olt double %v116, 0x4340000000000000
+  %v118 = shl i64 %v2, 63
+  %v119 = bitcast double %v3 to i64
+  %v120 = and i64 %v118, %v119
+  %v121 = icmp slt i64 %v119, 0
+  %v122 = xor i1 %v121, true
+  %v123 = or i1 %v117, %v122
+  %v124 = and i64 %v119, 9218868437227405312
+  %v125 = lshr i64 %v124, 32
+  %v126 = trunc i64 %v125 to i32
+  %v127 = sub i32 %v126, 1048576
+  %v128 = icmp ult i32 %v127, 2145386496
+  %v129 = and i1 %v123, %v128
+  %v130 = and i1 %v129, %v117
+  %v131 = bitcast double %v50 to i64
+  %v132 = and i64 %v131, 9223372036854775807
+  %v133 = bitcast i64 %v132 to double
+  %v134 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v50) #0
+  %v135 = fcmp olt double %v134, 0x7FF0000000000000
+  %v136 = and i1 %v130, %v135
+  %v137 = xor i1 %v136, true
+  %v138 = bitcast double %v49 to i64
+  %v139 = shl i64 %v138, 48
+  %v140 = and i64 %v139, 4503599627370495
+  %v141 = bitcast double %v63 to i64
+  %v142 = add i64 %v141, %v140
+  %v143 = bitcast i64 %v142 to double
+  %v144 = call double @llvm.fma.f64(double %v143, double %v71, double %v143)
+  %v145 = bitcast double %v144 to i64
+  %v146 = and i64 %v139, -4503599627370496
+  %v147 = add i64 %v145, %v146
+  %v148 = add i64 %v147, 4602678819172646912
   %v149 = bitcast i64 %v148 to double
-  %v150 = call double @llvm.fma.f64(double %v149, double %v71, double %v149)
+  %v150 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v149, double 0x3FF0000000000000) #0
   %v151 = bitcast double %v150 to i64
-  %v152 = and i64 %v145, -4503599627370496
-  %v153 = add i64 %v151, %v152
-  %v154 = add i64 %v153, 4602678819172646912
-  %v155 = bitcast i64 %v154 to double
-  %v156 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v155, double 0x3FF0000000000000) #0
-  %v157 = bitcast double %v156 to i64
-  %v158 = sub i64 %v157, 4607182418800017408
-  %v159 = icmp slt i64 %v153, 4503599627370496
-  %v160 = select i1 %v159, i64 %v158, i64 %v153
-  %v161 = icmp slt i64 %v160, 9218868437227405312
-  %v162 = select i1 %v161, i64 %v160, i64 9218868437227405312
-  %v163 = bitcast i64 %v162 to double
-  %v164 = fcmp olt double %v50, 0x4090020000000000
-  %v165 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v50, double 0x7FF0000000000000) #0
-  %v166 = select i1 %v164, double %v163, double %v165
-  %v167 = fcmp olt double %v50, 0xC090D00000000000
-  %v168 = select i1 %v167, double 0x0000000000000000, double %v166
-  %v169 = bitcast double %v168 to i64
-  %v170 = or i64 %v169, %v126
-  %v171 = bitcast i64 %v170 to double
-  br i1 %v143, label %v172, label %v173, !prof !{!"branch_weights", i32 1, i32 2000}
-v172:
-  %v174 = bitcast double %v3 to i64
-  %v175 = and i64 %v174, 9218868437227405312
-  %v176 = lshr i64 %v175, 52
-  %v177 = icmp eq i64 %v176, 0
-  %v178 = fcmp oeq double %v3, 0x0000000000000000
-  %v179 = and i64 %v174, 4611686018427387903
-  %v180 = icmp eq i64 %v179, 0
-  %v181 = and i1 %v178, %v180
-  %v182 = xor i1 %v181, true
-  %v183 = and i1 %v177, %v182
-  %v184 = icmp slt i64 %v174, 0
-  %v185 = lshr i64 %v175, 32
-  %v186 = trunc i64 %v185 to i32
-  %v187 = sub i32 %v186, 1048576
-  %v188 = icmp ult i32 %v187, 2145386496
-  %v189 = and i1 %v184, %v188
-  %v190 = shl i64 %v2, 63
-  %v191 = select i1 %v177, double 0x3FF0000000000000, double 0x0000000000000000
-  %v192 = bitcast double %v191 to i64
-  %v193 = or i64 %v174, %v192
-  %v194 = and i64 %v193, 9223372036854775807
-  %v195 = bitcast i64 %v194 to double
-  %v196 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v195, double %v191) #0
-  %v197 = sitofp i64 %v2 to double
-  %v198 = fcmp olt double 0x3FF0000000000000, %v196
-  %v199 = bitcast double %v197 to i64
-  %v200 = icmp slt i64 %v199, 0
-  %v201 = xor i1 %v198, %v200
-  %v202 = select i1 %v201, double 0x7FF0000000000000, double 0x0000000000000000
-  %v203 = and i64 %v199, 9223372036854775807
+  %v152 = sub i64 %v151, 4607182418800017408
+  %v153 = icmp slt i64 %v147, 4503599627370496
+  %v154 = select i1 %v153, i64 %v152, i64 %v147
+  %v155 = icmp slt i64 %v154, 9218868437227405312
+  %v156 = select i1 %v155, i64 %v154, i64 9218868437227405312
+  %v157 = bitcast i64 %v156 to double
+  %v158 = fcmp olt double %v50, 0x4090020000000000
+  %v159 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v50, double 0x7FF0000000000000) #0
+  %v160 = select i1 %v158, double %v157, double %v159
+  %v161 = fcmp olt double %v50, 0xC090D00000000000
+  %v162 = select i1 %v161, double 0x0000000000000000, double %v160
+  %v163 = bitcast double %v162 to i64
+  %v164 = or i64 %v163, %v120
+  %v165 = bitcast i64 %v164 to double
+  br i1 %v137, label %v166, label %v167, !prof !{!"branch_weights", i32 1, i32 2000}
+v166:
+  %v168 = bitcast double %v3 to i64
+  %v169 = icmp slt i64 %v168, 0
+  %v170 = and i64 %v168, 9218868437227405312
+  %v171 = lshr i64 %v170, 32
+  %v172 = trunc i64 %v171 to i32
+  %v173 = sub i32 %v172, 1048576
+  %v174 = icmp ult i32 %v173, 2145386496
+  %v175 = and i1 %v169, %v174
+  %v176 = shl i64 %v2, 63
+  %v177 = lshr i64 %v170, 52
+  %v178 = icmp eq i64 %v177, 0
+  %v179 = select i1 %v178, double 0x3FF0000000000000, double 0x0000000000000000
+  %v180 = bitcast double %v179 to i64
+  %v181 = or i64 %v168, %v180
+  %v182 = and i64 %v181, 9223372036854775807
+  %v183 = bitcast i64 %v182 to double
+  %v184 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v183, double %v179) #0
+  %v185 = sitofp i64 %v2 to double
+  %v186 = fcmp olt double 0x3FF0000000000000, %v184
+  %v187 = bitcast double %v185 to i64
+  %v188 = icmp slt i64 %v187, 0
+  %v189 = xor i1 %v186, %v188
+  %v190 = select i1 %v189, double 0x7FF0000000000000, double 0x0000000000000000
+  %v191 = and i64 %v187, 9223372036854775807
+  %v192 = bitcast i64 %v191 to double
+  %v193 = icmp eq i64 %v2, 0
+  %v194 = fcmp oeq double %v184, 0x3FF0000000000000
+  %v195 = or i1 %v193, %v194
+  %v196 = select i1 %v195, double 0x3FF0000000000000, double %v190
+  %v197 = fcmp uno double %v3, %v3
+  %v198 = xor i1 %v193, true
+  %v199 = and i1 %v197, %v198
+  %v200 = select i1 %v199, double 0x7FF8000000000000, double %v196
+  %v201 = and i64 %v176, %v168
+  %v202 = bitcast double %v200 to i64
+  %v203 = or i64 %v202, %v201
   %v204 = bitcast i64 %v203 to double
-  %v205 = icmp eq i64 %v2, 0
-  %v206 = fcmp oeq double %v196, 0x3FF0000000000000
-  %v207 = or i1 %v205, %v206
-  %v208 = select i1 %v207, double 0x3FF0000000000000, double %v202
-  %v209 = fcmp uno double %v3, %v3
-  %v210 = xor i1 %v205, true
-  %v211 = and i1 %v209, %v210
-  %v212 = select i1 %v211, double 0x7FF8000000000000, double %v208
-  %v213 = and i64 %v190, %v174
-  %v214 = bitcast double %v212 to i64
-  %v215 = or i64 %v214, %v213
-  %v216 = bitcast i64 %v215 to double
-  %v217 = or i1 %v183, %v189
-  %v218 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v197) #0
-  %v219 = fcmp olt double %v218, 0x4340000000000000
-  %v220 = xor i1 %v219, true
-  %v221 = or i1 %v217, %v220
-  br i1 %v221, label %v222, label %v223, !prof !{!"branch_weights", i32 1, i32 2000}
-v222:
-  %v224 = bitcast double %v3 to i64
-  %v225 = and i64 %v224, 9218868437227405312
-  %v226 = lshr i64 %v225, 52
-  %v227 = icmp eq i64 %v226, 0
-  %v228 = select i1 %v227, double 0x3FF0000000000000, double 0x0000000000000000
-  %v229 = bitcast double %v228 to i64
-  %v230 = or i64 %v224, %v229
-  %v231 = and i64 %v230, 9223372036854775807
-  %v232 = bitcast i64 %v231 to double
-  %v233 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v232, double %v228) #0
-  %v234 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v233, double %v233) #0
-  %v235 = fcmp oeq double %v234, %v233
-  %v236 = icmp eq i64 %v2, 0
-  %v237 = xor i1 %v236, true
-  %v238 = and i1 %v235, %v237
-  %v239 = ashr i64 %v2, 63
-  %v240 = xor i64 %v239, 2
-  %v241 = select i1 %v238, i64 %v240, i64 %v2
-  %v242 = and i64 %v241, -2048
-  %v243 = sitofp i64 %v242 to double
-  %v244 = and i64 %v241, 2047
-  %v245 = trunc i64 %v244 to i32
-  %v246 = sitofp i32 %v245 to double
-  %v247 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v243, double %v246) #0
-  %v248 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v243, double %v247) #0
-  %v249 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v248, double %v246) #0
-  %v250 = bitcast double %v233 to i64
-  %v251 = sub i64 %v250, 4604544271217802189
-  %v252 = and i64 %v251, -4503599627370496
-  %v253 = sub i64 %v250, %v252
-  %v254 = bitcast i64 %v253 to double
-  %v255 = lshr i64 %v252, 32
-  %v256 = trunc i64 %v255 to i32
-  %v257 = sitofp i32 %v256 to double
-  %v258 = call double @llvm.fma.f64(double %v228, double 0xC1CFF00000000000, double %v257)
-  %v259 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v254, double 0x3FF0000000000000) #0
-  %v260 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v254, double 0x3FF0000000000000) #0
-  %v261 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v260) #0
-  %v262 = fsub double -0.0, %v260
-  %v263 = call double @llvm.fma.f64(double %v262, double %v261, double 0x3FF0000000000000)
-  %v264 = call double @llvm.fma.f64(double %v263, double %v263, double %v263)
-  %v265 = call double @llvm.fma.f64(double %v261, double %v264, double %v261)
-  %v266 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v259, double %v265) #0
-  %v267 = fsub double -0.0, %v266
-  %v268 = call double @llvm.fma.f64(double %v266, double 0xC000000000000000, double %v259)
-  %v269 = call double @llvm.fma.f64(double %v267, double %v259, double %v268)
-  %v270 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v269, double %v265) #0
-  %v271 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v266, double %v266) #0
-  %v272 = fsub double -0.0, %v271
-  %v273 = call double @llvm.fma.f64(double %v266, double %v266, double %v272)
-  %v274 = call double @llvm.fma.f64(double %v266, double %v270, double %v273)
-  %v275 = call double @llvm.fma.f64(double %v266, double %v270, double %v274)
-  %v276 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v271, double 0x3FC8772D7B244BCD)
-  %v277 = call double @llvm.fma.f64(double %v276, double %v271, double 0x3FCC6A2A5D8D1A56)
-  %v278 = call double @llvm.fma.f64(double %v277, double %v271, double 0x3FD0C9A5964BA9BD)
-  %v279 = call double @llvm.fma.f64(double %v278, double %v271, double 0x3FD484B14491108D)
-  %v280 = call double @llvm.fma.f64(double %v279, double %v271, double 0x3FDA61762A707305)
-  %v281 = call double @llvm.fma.f64(double %v280, double %v271, double 0x3FE2776C50EF9FD5)
-  %v282 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v281) #0
-  %v283 = call double @llvm.fma.f64(double %v280, double %v271, double %v282)
-  %v284 = call double @llvm.fma.f64(double %v281, double %v271, double 0x3FEEC709DC3A03FC)
-  %v285 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v284) #0
-  %v286 = call double @llvm.fma.f64(double %v281, double %v271, double %v285)
-  %v287 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v286, double 0x3C8786EB6AA0A0B4) #0
-  %v288 = call double @llvm.fma.f64(double %v281, double %v275, double %v287)
-  %v289 = call double @llvm.fma.f64(double %v271, double %v283, double %v288)
-  %v290 = call double @llvm.fma.f64(double %v284, double %v271, double 0x40071547652B82FE)
-  %v291 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v290) #0
-  %v292 = call double @llvm.fma.f64(double %v284, double %v271, double %v291)
-  %v293 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v292, double 0x3C877B10931339C0) #0
-  %v294 = call double @llvm.fma.f64(double %v284, double %v275, double %v293)
-  %v295 = call double @llvm.fma.f64(double %v271, double %v289, double %v294)
-  %v296 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v290, double %v266) #0
-  %v297 = call double @llvm.fma.f64(double %v258, double 0x3EB0000000000000, double %v296)
-  %v298 = fsub double -0.0, %v297
-  %v299 = call double @llvm.fma.f64(double %v258, double 0x3EB0000000000000, double %v298)
-  %v300 = call double @llvm.fma.f64(double %v290, double %v266, double %v299)
-  %v301 = call double @llvm.fma.f64(double %v290, double %v270, double %v300)
-  %v302 = call double @llvm.fma.f64(double %v266, double %v295, double %v301)
-  %v303 = call double @llvm.fma.f64(double %v247, double %v297, double 0x42F8000000000000)
-  %v304 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v303, double 0x42F8000000000000) #0
-  %v305 = fsub double -0.0, %v304
-  %v306 = call double @llvm.fma.f64(double %v247, double %v297, double %v305)
-  %v307 = call double @llvm.fma.f64(double %v247, double %v302, double %v306)
-  %v308 = call double @llvm.fma.f64(double %v297, double %v249, double %v307)
-  %v309 = bitcast double %v303 to i64
-  %v310 = trunc i64 %v309 to i32
-  %v311 = and i32 %v310, 15
-  %v312 = zext i32 %v311 to i64
-  %v313 = call i32 @hidden_zero()
-  %v314 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v313)
-  %v315 = inttoptr i64 %v314 to <2 x i64> addrspace(1)*
-  %v316 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v315, i64 %v312
-  %v317 = load <2 x i64>, <2 x i64> addrspace(1)* %v316, align 16, !invariant.load !{}
-  %v318 = extractelement <2 x i64> %v317, i32 0
-  %v319 = bitcast i64 %v318 to double
-  %v320 = extractelement <2 x i64> %v317, i32 1
-  %v321 = bitcast i64 %v320 to double
-  %v322 = call double @llvm.fma.f64(double 0x3F2430A800000000, double %v308, double 0x3F55D89800000000)
-  %v323 = call double @llvm.fma.f64(double %v322, double %v308, double 0x3F83B2AB6FAC457E)
-  %v324 = call double @llvm.fma.f64(double %v323, double %v308, double 0x3FAC6B08D6F28B5F)
-  %v325 = call double @llvm.fma.f64(double %v324, double %v308, double 0x3FCEBFBDFF82C598)
-  %v326 = call double @llvm.fma.f64(double %v325, double %v308, double 0x3FE62E42FEFA39F3)
-  %v327 = call double @llvm.fma.f64(double %v326, double %v308, double %v321)
-  %v328 = shl i64 %v309, 48
-  %v329 = and i64 %v328, 4503599627370495
-  %v330 = bitcast double %v319 to i64
-  %v331 = add i64 %v330, %v329
-  %v332 = bitcast i64 %v331 to double
-  %v333 = call double @llvm.fma.f64(double %v332, double %v327, double %v332)
-  %v334 = bitcast double %v333 to i64
-  %v335 = and i64 %v328, -4503599627370496
-  %v336 = add i64 %v334, %v335
-  %v337 = add i64 %v336, 4602678819172646912
-  %v338 = bitcast i64 %v337 to double
-  %v339 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v338, double 0x3FF0000000000000) #0
-  %v340 = bitcast double %v339 to i64
-  %v341 = sub i64 %v340, 4607182418800017408
-  %v342 = icmp slt i64 %v336, 4503599627370496
-  %v343 = select i1 %v342, i64 %v341, i64 %v336
-  %v344 = icmp slt i64 %v343, 9218868437227405312
-  %v345 = select i1 %v344, i64 %v343, i64 9218868437227405312
-  %v346 = bitcast i64 %v345 to double
-  %v347 = fcmp olt double %v304, 0x4090020000000000
-  %v348 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v304, double 0x7FF0000000000000) #0
-  %v349 = select i1 %v347, double %v346, double %v348
-  %v350 = fcmp olt double %v304, 0xC090D00000000000
-  %v351 = select i1 %v350, double 0x0000000000000000, double %v349
-  %v352 = shl i64 %v2, 63
-  %v353 = fcmp uno double %v3, %v3
-  %v354 = and i1 %v353, %v237
-  %v355 = select i1 %v354, double 0x7FF8000000000000, double %v351
-  %v356 = and i64 %v352, %v224
-  %v357 = bitcast double %v355 to i64
-  %v358 = or i64 %v357, %v356
-  %v359 = bitcast i64 %v358 to double
-  br label %v223
-v223:
-  %v360 = phi double [%v216, %v172], [%v359, %v222]
-  br label %v173
-v173:
-  %v361 = phi double [%v171, %v116], [%v360, %v223]
-  br label %v117
-v117:
-  %v362 = phi double [%v115, %v94], [%v361, %v173]
+  %v205 = shl i64 %v168, 1
+  %v206 = sub i64 %v205, 1
+  %v207 = icmp ult i64 %v206, 9007199254740990
+  %v208 = or i1 %v207, %v175
+  %v209 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v185) #0
+  %v210 = fcmp olt double %v209, 0x4340000000000000
+  %v211 = xor i1 %v210, true
+  %v212 = or i1 %v208, %v211
+  br i1 %v212, label %v213, label %v214, !prof !{!"branch_weights", i32 1, i32 2000}
+v213:
+  %v215 = bitcast double %v3 to i64
+  %v216 = and i64 %v215, 9218868437227405312
+  %v217 = lshr i64 %v216, 52
+  %v218 = icmp eq i64 %v217, 0
+  %v219 = select i1 %v218, double 0x3FF0000000000000, double 0x0000000000000000
+  %v220 = bitcast double %v219 to i64
+  %v221 = or i64 %v215, %v220
+  %v222 = and i64 %v221, 9223372036854775807
+  %v223 = bitcast i64 %v222 to double
+  %v224 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v223, double %v219) #0
+  %v225 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v224, double %v224) #0
+  %v226 = fcmp oeq double %v225, %v224
+  %v227 = icmp eq i64 %v2, 0
+  %v228 = xor i1 %v227, true
+  %v229 = and i1 %v226, %v228
+  %v230 = ashr i64 %v2, 63
+  %v231 = xor i64 %v230, 2
+  %v232 = select i1 %v229, i64 %v231, i64 %v2
+  %v233 = and i64 %v232, -2048
+  %v234 = sitofp i64 %v233 to double
+  %v235 = and i64 %v232, 2047
+  %v236 = trunc i64 %v235 to i32
+  %v237 = sitofp i32 %v236 to double
+  %v238 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v234, double %v237) #0
+  %v239 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v234, double %v238) #0
+  %v240 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v239, double %v237) #0
+  %v241 = bitcast double %v224 to i64
+  %v242 = sub i64 %v241, 4604544271217802189
+  %v243 = and i64 %v242, -4503599627370496
+  %v244 = sub i64 %v241, %v243
+  %v245 = bitcast i64 %v244 to double
+  %v246 = lshr i64 %v243, 32
+  %v247 = trunc i64 %v246 to i32
+  %v248 = sitofp i32 %v247 to double
+  %v249 = call double @llvm.fma.f64(double %v219, double 0xC1CFF00000000000, double %v248)
+  %v250 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v245, double 0x3FF0000000000000) #0
+  %v251 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v245, double 0x3FF0000000000000) #0
+  %v252 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v251) #0
+  %v253 = fsub double -0.0, %v251
+  %v254 = call double @llvm.fma.f64(double %v253, double %v252, double 0x3FF0000000000000)
+  %v255 = call double @llvm.fma.f64(double %v254, double %v254, double %v254)
+  %v256 = call double @llvm.fma.f64(double %v252, double %v255, double %v252)
+  %v257 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v250, double %v256) #0
+  %v258 = fsub double -0.0, %v257
+  %v259 = call double @llvm.fma.f64(double %v257, double 0xC000000000000000, double %v250)
+  %v260 = call double @llvm.fma.f64(double %v258, double %v250, double %v259)
+  %v261 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v260, double %v256) #0
+  %v262 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v257, double %v257) #0
+  %v263 = fsub double -0.0, %v262
+  %v264 = call double @llvm.fma.f64(double %v257, double %v257, double %v263)
+  %v265 = call double @llvm.fma.f64(double %v257, double %v261, double %v264)
+  %v266 = call double @llvm.fma.f64(double %v257, double %v261, double %v265)
+  %v267 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v262, double 0x3FC8772D7B244BCD)
+  %v268 = call double @llvm.fma.f64(double %v267, double %v262, double 0x3FCC6A2A5D8D1A56)
+  %v269 = call double @llvm.fma.f64(double %v268, double %v262, double 0x3FD0C9A5964BA9BD)
+  %v270 = call double @llvm.fma.f64(double %v269, double %v262, double 0x3FD484B14491108D)
+  %v271 = call double @llvm.fma.f64(double %v270, double %v262, double 0x3FDA61762A707305)
+  %v272 = call double @llvm.fma.f64(double %v271, double %v262, double 0x3FE2776C50EF9FD5)
+  %v273 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v272) #0
+  %v274 = call double @llvm.fma.f64(double %v271, double %v262, double %v273)
+  %v275 = call double @llvm.fma.f64(double %v272, double %v262, double 0x3FEEC709DC3A03FC)
+  %v276 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v275) #0
+  %v277 = call double @llvm.fma.f64(double %v272, double %v262, double %v276)
+  %v278 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v277, double 0x3C8786EB6AA0A0B4) #0
+  %v279 = call double @llvm.fma.f64(double %v272, double %v266, double %v278)
+  %v280 = call double @llvm.fma.f64(double %v262, double %v274, double %v279)
+  %v281 = call double @llvm.fma.f64(double %v275, double %v262, double 0x40071547652B82FE)
+  %v282 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v281) #0
+  %v283 = call double @llvm.fma.f64(double %v275, double %v262, double %v282)
+  %v284 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v283, double 0x3C877B10931339C0) #0
+  %v285 = call double @llvm.fma.f64(double %v275, double %v266, double %v284)
+  %v286 = call double @llvm.fma.f64(double %v262, double %v280, double %v285)
+  %v287 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v281, double %v257) #0
+  %v288 = call double @llvm.fma.f64(double %v249, double 0x3EB0000000000000, double %v287)
+  %v289 = fsub double -0.0, %v288
+  %v290 = call double @llvm.fma.f64(double %v249, double 0x3EB0000000000000, double %v289)
+  %v291 = call double @llvm.fma.f64(double %v281, double %v257, double %v290)
+  %v292 = call double @llvm.fma.f64(double %v281, double %v261, double %v291)
+  %v293 = call double @llvm.fma.f64(double %v257, double %v286, double %v292)
+  %v294 = call double @llvm.fma.f64(double %v238, double %v288, double 0x42F8000000000000)
+  %v295 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v294, double 0x42F8000000000000) #0
+  %v296 = fsub double -0.0, %v295
+  %v297 = call double @llvm.fma.f64(double %v238, double %v288, double %v296)
+  %v298 = call double @llvm.fma.f64(double %v238, double %v293, double %v297)
+  %v299 = call double @llvm.fma.f64(double %v288, double %v240, double %v298)
+  %v300 = bitcast double %v294 to i64
+  %v301 = trunc i64 %v300 to i32
+  %v302 = and i32 %v301, 15
+  %v303 = zext i32 %v302 to i64
+  %v304 = call i32 @hidden_zero()
+  %v305 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v304)
+  %v306 = inttoptr i64 %v305 to <2 x i64> addrspace(1)*
+  %v307 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v306, i64 %v303
+  %v308 = load <2 x i64>, <2 x i64> addrspace(1)* %v307, align 16, !invariant.load !{}
+  %v309 = extractelement <2 x i64> %v308, i32 0
+  %v310 = bitcast i64 %v309 to double
+  %v311 = extractelement <2 x i64> %v308, i32 1
+  %v312 = bitcast i64 %v311 to double
+  %v313 = call double @llvm.fma.f64(double 0x3F2430A800000000, double %v299, double 0x3F55D89800000000)
+  %v314 = call double @llvm.fma.f64(double %v313, double %v299, double 0x3F83B2AB6FAC457E)
+  %v315 = call double @llvm.fma.f64(double %v314, double %v299, double 0x3FAC6B08D6F28B5F)
+  %v316 = call double @llvm.fma.f64(double %v315, double %v299, double 0x3FCEBFBDFF82C598)
+  %v317 = call double @llvm.fma.f64(double %v316, double %v299, double 0x3FE62E42FEFA39F3)
+  %v318 = call double @llvm.fma.f64(double %v317, double %v299, double %v312)
+  %v319 = shl i64 %v300, 48
+  %v320 = and i64 %v319, 4503599627370495
+  %v321 = bitcast double %v310 to i64
+  %v322 = add i64 %v321, %v320
+  %v323 = bitcast i64 %v322 to double
+  %v324 = call double @llvm.fma.f64(double %v323, double %v318, double %v323)
+  %v325 = bitcast double %v324 to i64
+  %v326 = and i64 %v319, -4503599627370496
+  %v327 = add i64 %v325, %v326
+  %v328 = add i64 %v327, 4602678819172646912
+  %v329 = bitcast i64 %v328 to double
+  %v330 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v329, double 0x3FF0000000000000) #0
+  %v331 = bitcast double %v330 to i64
+  %v332 = sub i64 %v331, 4607182418800017408
+  %v333 = icmp slt i64 %v327, 4503599627370496
+  %v334 = select i1 %v333, i64 %v332, i64 %v327
+  %v335 = icmp slt i64 %v334, 9218868437227405312
+  %v336 = select i1 %v335, i64 %v334, i64 9218868437227405312
+  %v337 = bitcast i64 %v336 to double
+  %v338 = fcmp olt double %v295, 0x4090020000000000
+  %v339 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v295, double 0x7FF0000000000000) #0
+  %v340 = select i1 %v338, double %v337, double %v339
+  %v341 = fcmp olt double %v295, 0xC090D00000000000
+  %v342 = select i1 %v341, double 0x0000000000000000, double %v340
+  %v343 = shl i64 %v2, 63
+  %v344 = fcmp uno double %v3, %v3
+  %v345 = and i1 %v344, %v228
+  %v346 = select i1 %v345, double 0x7FF8000000000000, double %v342
+  %v347 = and i64 %v343, %v215
+  %v348 = bitcast double %v346 to i64
+  %v349 = or i64 %v348, %v347
+  %v350 = bitcast i64 %v349 to double
+  br label %v214
+v214:
+  %v351 = phi double [%v204, %v166], [%v350, %v213]
+  br label %v167
+v167:
+  %v352 = phi double [%v165, %v110], [%v351, %v214]
+  br label %v111
+v111:
+  %v353 = phi double [%v109, %v94], [%v352, %v167]
   br label %v95
 v95:
-  %v363 = phi double [%v92, %entry], [%v362, %v117]
-  %v364 = bitcast double %v363 to i64
-  %v365 = and i64 %v364, 9223372036854775807
-  %v366 = bitcast i64 %v365 to double
-  %v367 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v363) #0
-  %v368 = fcmp olt double %v367, 0x3810000000000000
-  %v369 = select i1 %v368, double 0x3810000000000000, double 0x0000000000000000
-  %v370 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v366, double %v369) #0
-  %v371 = bitcast double %v370 to i64
-  %v372 = trunc i64 %v371 to i32
-  %v373 = sub i32 %v372, 268435454
-  %v374 = and i32 %v373, 536870911
-  %v375 = icmp ult i32 %v374, 5
-  br i1 %v375, label %v376, label %v377, !prof !{!"branch_weights", i32 1, i32 2000}
-v376:
-  %v378 = bitcast double %v3 to i64
-  %v379 = and i64 %v378, 9218868437227405312
-  %v380 = lshr i64 %v379, 52
-  %v381 = icmp eq i64 %v380, 0
-  %v382 = select i1 %v381, double 0x3FF0000000000000, double 0x0000000000000000
-  %v383 = bitcast double %v382 to i64
-  %v384 = or i64 %v378, %v383
-  %v385 = and i64 %v384, 9223372036854775807
-  %v386 = bitcast i64 %v385 to double
-  %v387 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v386, double %v382) #0
-  %v388 = bitcast double %v387 to i64
-  %v389 = sub i64 %v388, 4604544271217802189
-  %v390 = and i64 %v389, -4503599627370496
-  %v391 = sub i64 %v388, %v390
-  %v392 = bitcast i64 %v391 to double
-  %v393 = lshr i64 %v390, 32
-  %v394 = trunc i64 %v393 to i32
-  %v395 = sitofp i32 %v394 to double
-  %v396 = call double @llvm.fma.f64(double %v382, double 0xC1CFF00000000000, double %v395)
-  %v397 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v392, double 0x3FF0000000000000) #0
-  %v398 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v392, double 0x3FF0000000000000) #0
-  %v399 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v398) #0
-  %v400 = fsub double -0.0, %v398
-  %v401 = call double @llvm.fma.f64(double %v400, double %v399, double 0x3FF0000000000000)
-  %v402 = call double @llvm.fma.f64(double %v401, double %v401, double %v401)
-  %v403 = call double @llvm.fma.f64(double %v399, double %v402, double %v399)
-  %v404 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v397, double %v403) #0
-  %v405 = fsub double -0.0, %v404
-  %v406 = call double @llvm.fma.f64(double %v404, double 0xC000000000000000, double %v397)
-  %v407 = call double @llvm.fma.f64(double %v405, double %v397, double %v406)
-  %v408 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v407, double %v403) #0
-  %v409 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v404, double %v404) #0
-  %v410 = fsub double -0.0, %v409
-  %v411 = call double @llvm.fma.f64(double %v404, double %v404, double %v410)
-  %v412 = call double @llvm.fma.f64(double %v404, double %v408, double %v411)
-  %v413 = call double @llvm.fma.f64(double %v404, double %v408, double %v412)
-  %v414 = call double @llvm.fma.f64(double 0x3FBF8BF2AF9138D6, double %v409, double 0x3FBAB69C513638B3)
-  %v415 = call double @llvm.fma.f64(double %v414, double %v409, double 0x3FBD961D421CD5D7)
-  %v416 = call double @llvm.fma.f64(double %v415, double %v409, double 0x3FC00E97E72AABBF)
-  %v417 = call double @llvm.fma.f64(double %v416, double %v409, double 0x3FC196504E234AA7)
-  %v418 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC196504E234AA7, double %v417) #0
-  %v419 = call double @llvm.fma.f64(double %v416, double %v409, double %v418)
-  %v420 = call double @llvm.fma.f64(double %v417, double %v409, double 0x3FC3703C174E4C47)
-  %v421 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC3703C174E4C47, double %v420) #0
-  %v422 = call double @llvm.fma.f64(double %v417, double %v409, double %v421)
-  %v423 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v422, double 0x3C6F81143D3581FE) #0
-  %v424 = call double @llvm.fma.f64(double %v417, double %v413, double %v423)
-  %v425 = call double @llvm.fma.f64(double %v409, double %v419, double %v424)
-  %v426 = call double @llvm.fma.f64(double %v420, double %v409, double 0x3FC5B9AC9B9293C4)
-  %v427 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v426) #0
-  %v428 = call double @llvm.fma.f64(double %v420, double %v409, double %v427)
-  %v429 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v428, double 0x3C6416FA5C350ED4) #0
-  %v430 = call double @llvm.fma.f64(double %v420, double %v413, double %v429)
-  %v431 = call double @llvm.fma.f64(double %v409, double %v425, double %v430)
-  %v432 = call double @llvm.fma.f64(double %v426, double %v409, double 0x3FC89F3B16947CA7)
-  %v433 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v432) #0
-  %v434 = call double @llvm.fma.f64(double %v426, double %v409, double %v433)
-  %v435 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v434, double 0x3C64A4837023D262) #0
-  %v436 = call double @llvm.fma.f64(double %v426, double %v413, double %v435)
-  %v437 = call double @llvm.fma.f64(double %v409, double %v431, double %v436)
-  %v438 = call double @llvm.fma.f64(double %v432, double %v409, double 0x3FCC68F568D31804)
-  %v439 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCC68F568D31804, double %v438) #0
-  %v440 = call double @llvm.fma.f64(double %v432, double %v409, double %v439)
-  %v441 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v440, double 0xBC2F4505491EE580) #0
-  %v442 = call double @llvm.fma.f64(double %v432, double %v413, double %v441)
-  %v443 = call double @llvm.fma.f64(double %v409, double %v437, double %v442)
-  %v444 = call double @llvm.fma.f64(double %v438, double %v409, double 0x3FD0C9A84994022D)
-  %v445 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD0C9A84994022D, double %v444) #0
-  %v446 = call double @llvm.fma.f64(double %v438, double %v409, double %v445)
-  %v447 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v446, double 0xBC720A847B94A0A6) #0
-  %v448 = call double @llvm.fma.f64(double %v438, double %v413, double %v447)
-  %v449 = call double @llvm.fma.f64(double %v409, double %v443, double %v448)
-  %v450 = call double @llvm.fma.f64(double %v444, double %v409, double 0x3FD484B13D7C02A9)
-  %v451 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v450) #0
-  %v452 = call double @llvm.fma.f64(double %v444, double %v409, double %v451)
-  %v453 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v452, double 0xBC3CB7604FCC2120) #0
-  %v454 = call double @llvm.fma.f64(double %v444, double %v413, double %v453)
-  %v455 = call double @llvm.fma.f64(double %v409, double %v449, double %v454)
-  %v456 = call double @llvm.fma.f64(double %v450, double %v409, double 0x3FDA61762A7ADED9)
-  %v457 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v456) #0
-  %v458 = call double @llvm.fma.f64(double %v450, double %v409, double %v457)
-  %v459 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v458, double 0x3C6FB2103DD05DC4) #0
-  %v460 = call double @llvm.fma.f64(double %v450, double %v413, double %v459)
-  %v461 = call double @llvm.fma.f64(double %v409, double %v455, double %v460)
-  %v462 = call double @llvm.fma.f64(double %v456, double %v409, double 0x3FE2776C50EF9BFE)
-  %v463 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v462) #0
-  %v464 = call double @llvm.fma.f64(double %v456, double %v409, double %v463)
-  %v465 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v464, double 0x3C8E4B29CF3BE624) #0
-  %v466 = call double @llvm.fma.f64(double %v456, double %v413, double %v465)
-  %v467 = call double @llvm.fma.f64(double %v409, double %v461, double %v466)
-  %v468 = call double @llvm.fma.f64(double %v462, double %v409, double 0x3FEEC709DC3A03FD)
-  %v469 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v468) #0
-  %v470 = call double @llvm.fma.f64(double %v462, double %v409, double %v469)
-  %v471 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v470, double 0x3C8D27F055484EBC) #0
-  %v472 = call double @llvm.fma.f64(double %v462, double %v413, double %v471)
-  %v473 = call double @llvm.fma.f64(double %v409, double %v467, double %v472)
-  %v474 = call double @llvm.fma.f64(double %v468, double %v409, double 0x40071547652B82FE)
-  %v475 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v474) #0
-  %v476 = call double @llvm.fma.f64(double %v468, double %v409, double %v475)
-  %v477 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v476, double 0x3C8777D0FFDA0D28) #0
-  %v478 = call double @llvm.fma.f64(double %v468, double %v413, double %v477)
-  %v479 = call double @llvm.fma.f64(double %v409, double %v473, double %v478)
-  %v480 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v474, double %v404) #0
-  %v481 = call double @llvm.fma.f64(double %v396, double 0x3EB0000000000000, double %v480)
-  %v482 = fsub double -0.0, %v481
-  %v483 = call double @llvm.fma.f64(double %v396, double 0x3EB0000000000000, double %v482)
-  %v484 = call double @llvm.fma.f64(double %v474, double %v404, double %v483)
-  %v485 = call double @llvm.fma.f64(double %v474, double %v408, double %v484)
-  %v486 = call double @llvm.fma.f64(double %v404, double %v479, double %v485)
-  %v487 = and i64 %v2, -2048
-  %v488 = sitofp i64 %v487 to double
-  %v489 = and i64 %v2, 2047
-  %v490 = trunc i64 %v489 to i32
-  %v491 = sitofp i32 %v490 to double
-  %v492 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v488, double %v491) #0
-  %v493 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v488, double %v492) #0
-  %v494 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v493, double %v491) #0
-  %v495 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v481, double %v492) #0
-  %v496 = fsub double -0.0, %v495
-  %v497 = call double @llvm.fma.f64(double %v481, double %v492, double %v496)
-  %v498 = call double @llvm.fma.f64(double %v481, double %v494, double %v497)
-  %v499 = call double @llvm.fma.f64(double %v492, double %v486, double %v498)
-  %v500 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v495, double 0x4338000000000000) #0
-  %v501 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v500, double 0x4338000000000000) #0
-  %v502 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v495, double %v501) #0
-  %v503 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v502, double %v499) #0
-  %v504 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v502, double %v503) #0
-  %v505 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v504, double %v499) #0
-  %v506 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v503, double 0x3C0F7E1967B98112)
-  %v507 = call double @llvm.fma.f64(double %v506, double %v503, double 0x3C59844A389C17F0)
-  %v508 = call double @llvm.fma.f64(double %v507, double %v503, double 0x3CA38E8804B98066)
-  %v509 = call double @llvm.fma.f64(double %v508, double %v503, double 0x3CEC36E84225F4E4)
-  %v510 = call double @llvm.fma.f64(double %v509, double %v503, double 0x3D3314964D965E50)
-  %v511 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D3314964D965E50, double %v510) #0
-  %v512 = call double @llvm.fma.f64(double %v509, double %v503, double %v511)
-  %v513 = call double @llvm.fma.f64(double %v510, double %v503, double 0x3D78161931670913)
-  %v514 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v513) #0
-  %v515 = call double @llvm.fma.f64(double %v510, double %v503, double %v514)
-  %v516 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v515, double 0xBA02B2161C6EEEFC) #0
-  %v517 = call double @llvm.fma.f64(double %v510, double %v505, double %v516)
-  %v518 = call double @llvm.fma.f64(double %v503, double %v512, double %v517)
-  %v519 = call double @llvm.fma.f64(double %v513, double %v503, double 0x3DBC3BD650FC1EAF)
-  %v520 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v519) #0
-  %v521 = call double @llvm.fma.f64(double %v513, double %v503, double %v520)
-  %v522 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v521, double 0x3A2A9F0FC7CDD300) #0
-  %v523 = call double @llvm.fma.f64(double %v513, double %v505, double %v522)
-  %v524 = call double @llvm.fma.f64(double %v503, double %v518, double %v523)
-  %v525 = call double @llvm.fma.f64(double %v519, double %v503, double 0x3DFE8CAC7351BB1C)
-  %v526 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v525) #0
-  %v527 = call double @llvm.fma.f64(double %v519, double %v503, double %v526)
-  %v528 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v527, double 0xBA9D50799161DDD0) #0
-  %v529 = call double @llvm.fma.f64(double %v519, double %v505, double %v528)
-  %v530 = call double @llvm.fma.f64(double %v503, double %v524, double %v529)
-  %v531 = call double @llvm.fma.f64(double %v525, double %v503, double 0x3E3E4CF5158B8ECB)
-  %v532 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v531) #0
-  %v533 = call double @llvm.fma.f64(double %v525, double %v503, double %v532)
-  %v534 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v533, double 0x3AC11A63165B78B4) #0
-  %v535 = call double @llvm.fma.f64(double %v525, double %v505, double %v534)
-  %v536 = call double @llvm.fma.f64(double %v503, double %v530, double %v535)
-  %v537 = call double @llvm.fma.f64(double %v531, double %v503, double 0x3E7B5253D395E7C4)
-  %v538 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v537) #0
-  %v539 = call double @llvm.fma.f64(double %v531, double %v503, double %v538)
-  %v540 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v539, double 0xBB026812A796421C) #0
-  %v541 = call double @llvm.fma.f64(double %v531, double %v505, double %v540)
-  %v542 = call double @llvm.fma.f64(double %v503, double %v536, double %v541)
-  %v543 = call double @llvm.fma.f64(double %v537, double %v503, double 0x3EB62C0223A5C824)
-  %v544 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v543) #0
-  %v545 = call double @llvm.fma.f64(double %v537, double %v503, double %v544)
-  %v546 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v545, double 0xBB041BE28277A7C0) #0
-  %v547 = call double @llvm.fma.f64(double %v537, double %v505, double %v546)
-  %v548 = call double @llvm.fma.f64(double %v503, double %v542, double %v547)
-  %v549 = call double @llvm.fma.f64(double %v543, double %v503, double 0x3EEFFCBFC588B0C7)
-  %v550 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v549) #0
-  %v551 = call double @llvm.fma.f64(double %v543, double %v503, double %v550)
-  %v552 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v551, double 0xBB8E53B1F7C676AA) #0
-  %v553 = call double @llvm.fma.f64(double %v543, double %v505, double %v552)
-  %v554 = call double @llvm.fma.f64(double %v503, double %v548, double %v553)
-  %v555 = call double @llvm.fma.f64(double %v549, double %v503, double 0x3F2430912F86C787)
-  %v556 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v555) #0
-  %v557 = call double @llvm.fma.f64(double %v549, double %v503, double %v556)
-  %v558 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v557, double 0x3BCBD2C2FE2F5A54) #0
-  %v559 = call double @llvm.fma.f64(double %v549, double %v505, double %v558)
-  %v560 = call double @llvm.fma.f64(double %v503, double %v554, double %v559)
-  %v561 = call double @llvm.fma.f64(double %v555, double %v503, double 0x3F55D87FE78A6731)
-  %v562 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v561) #0
-  %v563 = call double @llvm.fma.f64(double %v555, double %v503, double %v562)
-  %v564 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v563, double 0x3BD0717F6B265C20) #0
-  %v565 = call double @llvm.fma.f64(double %v555, double %v505, double %v564)
-  %v566 = call double @llvm.fma.f64(double %v503, double %v560, double %v565)
-  %v567 = call double @llvm.fma.f64(double %v561, double %v503, double 0x3F83B2AB6FBA4E77)
-  %v568 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v567) #0
-  %v569 = call double @llvm.fma.f64(double %v561, double %v503, double %v568)
-  %v570 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v569, double 0x3C14E65DF04D5CB0) #0
-  %v571 = call double @llvm.fma.f64(double %v561, double %v505, double %v570)
-  %v572 = call double @llvm.fma.f64(double %v503, double %v566, double %v571)
-  %v573 = call double @llvm.fma.f64(double %v567, double %v503, double 0x3FAC6B08D704A0C0)
-  %v574 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v573) #0
-  %v575 = call double @llvm.fma.f64(double %v567, double %v503, double %v574)
-  %v576 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v575, double 0xBC4D331627513CD6) #0
-  %v577 = call double @llvm.fma.f64(double %v567, double %v505, double %v576)
-  %v578 = call double @llvm.fma.f64(double %v503, double %v572, double %v577)
-  %v579 = call double @llvm.fma.f64(double %v573, double %v503, double 0x3FCEBFBDFF82C58F)
-  %v580 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v579) #0
-  %v581 = call double @llvm.fma.f64(double %v573, double %v503, double %v580)
-  %v582 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v581, double 0xBC65E43A53E44CFA) #0
-  %v583 = call double @llvm.fma.f64(double %v573, double %v505, double %v582)
-  %v584 = call double @llvm.fma.f64(double %v503, double %v578, double %v583)
-  %v585 = call double @llvm.fma.f64(double %v579, double %v503, double 0x3FE62E42FEFA39EF)
-  %v586 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v585) #0
-  %v587 = call double @llvm.fma.f64(double %v579, double %v503, double %v586)
-  %v588 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v587, double 0x3C7ABC9E3B398040) #0
-  %v589 = call double @llvm.fma.f64(double %v579, double %v505, double %v588)
-  %v590 = call double @llvm.fma.f64(double %v503, double %v584, double %v589)
-  %v591 = call double @llvm.fma.f64(double %v585, double %v503, double 0x3FF0000000000000)
-  %v592 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v591) #0
-  %v593 = call double @llvm.fma.f64(double %v585, double %v503, double %v592)
-  %v594 = call double @llvm.fma.f64(double %v585, double %v505, double %v593)
-  %v595 = call double @llvm.fma.f64(double %v503, double %v590, double %v594)
-  %v596 = bitcast double %v500 to i64
-  %v597 = sub i64 %v596, 4843621399236968448
-  %v598 = bitcast double %v591 to i64
-  %v599 = add i64 %v598, 134217728
-  %v600 = and i64 %v599, -268435456
-  %v601 = bitcast i64 %v600 to double
-  %v602 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v591, double %v601) #0
-  %v603 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v602, double %v595) #0
-  %v604 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v591, double 0x3A70000000000000) #0
-  %v605 = fcmp olt double %v604, %v603
-  %v606 = add i64 %v600, 1
-  %v607 = select i1 %v605, i64 %v606, i64 %v600
-  %v608 = fsub double -0.0, %v604
-  %v609 = fcmp olt double %v603, %v608
-  %v610 = sub i64 %v600, 1
-  %v611 = select i1 %v609, i64 %v610, i64 %v607
-  %v612 = shl i64 %v597, 52
-  %v613 = add i64 %v611, %v612
-  %v614 = bitcast double %v363 to i64
-  %v615 = and i64 %v614, -9223372036854775808
-  %v616 = or i64 %v613, %v615
-  %v617 = bitcast i64 %v616 to double
-  br label %v377
-v377:
-  %v618 = phi double [%v363, %v95], [%v617, %v376]
-  %v619 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v618) #0
-  ret float %v619
+  %v354 = phi double [%v92, %entry], [%v353, %v111]
+  %v355 = bitcast double %v354 to i64
+  %v356 = and i64 %v355, 9223372036854775807
+  %v357 = bitcast i64 %v356 to double
+  %v358 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v354) #0
+  %v359 = fcmp olt double %v358, 0x3810000000000000
+  %v360 = select i1 %v359, double 0x3810000000000000, double 0x0000000000000000
+  %v361 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v357, double %v360) #0
+  %v362 = bitcast double %v361 to i64
+  %v363 = trunc i64 %v362 to i32
+  %v364 = sub i32 %v363, 268435454
+  %v365 = and i32 %v364, 536870911
+  %v366 = icmp ult i32 %v365, 5
+  br i1 %v366, label %v367, label %v368, !prof !{!"branch_weights", i32 1, i32 2000}
+v367:
+  %v369 = bitcast double %v3 to i64
+  %v370 = and i64 %v369, 9218868437227405312
+  %v371 = lshr i64 %v370, 52
+  %v372 = icmp eq i64 %v371, 0
+  %v373 = select i1 %v372, double 0x3FF0000000000000, double 0x0000000000000000
+  %v374 = bitcast double %v373 to i64
+  %v375 = or i64 %v369, %v374
+  %v376 = and i64 %v375, 9223372036854775807
+  %v377 = bitcast i64 %v376 to double
+  %v378 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v377, double %v373) #0
+  %v379 = bitcast double %v378 to i64
+  %v380 = sub i64 %v379, 4604544271217802189
+  %v381 = and i64 %v380, -4503599627370496
+  %v382 = sub i64 %v379, %v381
+  %v383 = bitcast i64 %v382 to double
+  %v384 = lshr i64 %v381, 32
+  %v385 = trunc i64 %v384 to i32
+  %v386 = sitofp i32 %v385 to double
+  %v387 = call double @llvm.fma.f64(double %v373, double 0xC1CFF00000000000, double %v386)
+  %v388 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v383, double 0x3FF0000000000000) #0
+  %v389 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v383, double 0x3FF0000000000000) #0
+  %v390 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v389) #0
+  %v391 = fsub double -0.0, %v389
+  %v392 = call double @llvm.fma.f64(double %v391, double %v390, double 0x3FF0000000000000)
+  %v393 = call double @llvm.fma.f64(double %v392, double %v392, double %v392)
+  %v394 = call double @llvm.fma.f64(double %v390, double %v393, double %v390)
+  %v395 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v388, double %v394) #0
+  %v396 = fsub double -0.0, %v395
+  %v397 = call double @llvm.fma.f64(double %v395, double 0xC000000000000000, double %v388)
+  %v398 = call double @llvm.fma.f64(double %v396, double %v388, double %v397)
+  %v399 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v398, double %v394) #0
+  %v400 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v395, double %v395) #0
+  %v401 = fsub double -0.0, %v400
+  %v402 = call double @llvm.fma.f64(double %v395, double %v395, double %v401)
+  %v403 = call double @llvm.fma.f64(double %v395, double %v399, double %v402)
+  %v404 = call double @llvm.fma.f64(double %v395, double %v399, double %v403)
+  %v405 = call double @llvm.fma.f64(double 0x3FBF8BF2AF9138D6, double %v400, double 0x3FBAB69C513638B3)
+  %v406 = call double @llvm.fma.f64(double %v405, double %v400, double 0x3FBD961D421CD5D7)
+  %v407 = call double @llvm.fma.f64(double %v406, double %v400, double 0x3FC00E97E72AABBF)
+  %v408 = call double @llvm.fma.f64(double %v407, double %v400, double 0x3FC196504E234AA7)
+  %v409 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC196504E234AA7, double %v408) #0
+  %v410 = call double @llvm.fma.f64(double %v407, double %v400, double %v409)
+  %v411 = call double @llvm.fma.f64(double %v408, double %v400, double 0x3FC3703C174E4C47)
+  %v412 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC3703C174E4C47, double %v411) #0
+  %v413 = call double @llvm.fma.f64(double %v408, double %v400, double %v412)
+  %v414 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v413, double 0x3C6F81143D3581FE) #0
+  %v415 = call double @llvm.fma.f64(double %v408, double %v404, double %v414)
+  %v416 = call double @llvm.fma.f64(double %v400, double %v410, double %v415)
+  %v417 = call double @llvm.fma.f64(double %v411, double %v400, double 0x3FC5B9AC9B9293C4)
+  %v418 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v417) #0
+  %v419 = call double @llvm.fma.f64(double %v411, double %v400, double %v418)
+  %v420 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v419, double 0x3C6416FA5C350ED4) #0
+  %v421 = call double @llvm.fma.f64(double %v411, double %v404, double %v420)
+  %v422 = call double @llvm.fma.f64(double %v400, double %v416, double %v421)
+  %v423 = call double @llvm.fma.f64(double %v417, double %v400, double 0x3FC89F3B16947CA7)
+  %v424 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v423) #0
+  %v425 = call double @llvm.fma.f64(double %v417, double %v400, double %v424)
+  %v426 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v425, double 0x3C64A4837023D262) #0
+  %v427 = call double @llvm.fma.f64(double %v417, double %v404, double %v426)
+  %v428 = call double @llvm.fma.f64(double %v400, double %v422, double %v427)
+  %v429 = call double @llvm.fma.f64(double %v423, double %v400, double 0x3FCC68F568D31804)
+  %v430 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCC68F568D31804, double %v429) #0
+  %v431 = call double @llvm.fma.f64(double %v423, double %v400, double %v430)
+  %v432 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v431, double 0xBC2F4505491EE580) #0
+  %v433 = call double @llvm.fma.f64(double %v423, double %v404, double %v432)
+  %v434 = call double @llvm.fma.f64(double %v400, double %v428, double %v433)
+  %v435 = call double @llvm.fma.f64(double %v429, double %v400, double 0x3FD0C9A84994022D)
+  %v436 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD0C9A84994022D, double %v435) #0
+  %v437 = call double @llvm.fma.f64(double %v429, double %v400, double %v436)
+  %v438 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v437, double 0xBC720A847B94A0A6) #0
+  %v439 = call double @llvm.fma.f64(double %v429, double %v404, double %v438)
+  %v440 = call double @llvm.fma.f64(double %v400, double %v434, double %v439)
+  %v441 = call double @llvm.fma.f64(double %v435, double %v400, double 0x3FD484B13D7C02A9)
+  %v442 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v441) #0
+  %v443 = call double @llvm.fma.f64(double %v435, double %v400, double %v442)
+  %v444 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v443, double 0xBC3CB7604FCC2120) #0
+  %v445 = call double @llvm.fma.f64(double %v435, double %v404, double %v444)
+  %v446 = call double @llvm.fma.f64(double %v400, double %v440, double %v445)
+  %v447 = call double @llvm.fma.f64(double %v441, double %v400, double 0x3FDA61762A7ADED9)
+  %v448 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v447) #0
+  %v449 = call double @llvm.fma.f64(double %v441, double %v400, double %v448)
+  %v450 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v449, double 0x3C6FB2103DD05DC4) #0
+  %v451 = call double @llvm.fma.f64(double %v441, double %v404, double %v450)
+  %v452 = call double @llvm.fma.f64(double %v400, double %v446, double %v451)
+  %v453 = call double @llvm.fma.f64(double %v447, double %v400, double 0x3FE2776C50EF9BFE)
+  %v454 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v453) #0
+  %v455 = call double @llvm.fma.f64(double %v447, double %v400, double %v454)
+  %v456 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v455, double 0x3C8E4B29CF3BE624) #0
+  %v457 = call double @llvm.fma.f64(double %v447, double %v404, double %v456)
+  %v458 = call double @llvm.fma.f64(double %v400, double %v452, double %v457)
+  %v459 = call double @llvm.fma.f64(double %v453, double %v400, double 0x3FEEC709DC3A03FD)
+  %v460 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v459) #0
+  %v461 = call double @llvm.fma.f64(double %v453, double %v400, double %v460)
+  %v462 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v461, double 0x3C8D27F055484EBC) #0
+  %v463 = call double @llvm.fma.f64(double %v453, double %v404, double %v462)
+  %v464 = call double @llvm.fma.f64(double %v400, double %v458, double %v463)
+  %v465 = call double @llvm.fma.f64(double %v459, double %v400, double 0x40071547652B82FE)
+  %v466 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v465) #0
+  %v467 = call double @llvm.fma.f64(double %v459, double %v400, double %v466)
+  %v468 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v467, double 0x3C8777D0FFDA0D28) #0
+  %v469 = call double @llvm.fma.f64(double %v459, double %v404, double %v468)
+  %v470 = call double @llvm.fma.f64(double %v400, double %v464, double %v469)
+  %v471 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v465, double %v395) #0
+  %v472 = call double @llvm.fma.f64(double %v387, double 0x3EB0000000000000, double %v471)
+  %v473 = fsub double -0.0, %v472
+  %v474 = call double @llvm.fma.f64(double %v387, double 0x3EB0000000000000, double %v473)
+  %v475 = call double @llvm.fma.f64(double %v465, double %v395, double %v474)
+  %v476 = call double @llvm.fma.f64(double %v465, double %v399, double %v475)
+  %v477 = call double @llvm.fma.f64(double %v395, double %v470, double %v476)
+  %v478 = and i64 %v2, -2048
+  %v479 = sitofp i64 %v478 to double
+  %v480 = and i64 %v2, 2047
+  %v481 = trunc i64 %v480 to i32
+  %v482 = sitofp i32 %v481 to double
+  %v483 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v479, double %v482) #0
+  %v484 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v479, double %v483) #0
+  %v485 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v484, double %v482) #0
+  %v486 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v472, double %v483) #0
+  %v487 = fsub double -0.0, %v486
+  %v488 = call double @llvm.fma.f64(double %v472, double %v483, double %v487)
+  %v489 = call double @llvm.fma.f64(double %v472, double %v485, double %v488)
+  %v490 = call double @llvm.fma.f64(double %v483, double %v477, double %v489)
+  %v491 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v486, double 0x4338000000000000) #0
+  %v492 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v491, double 0x4338000000000000) #0
+  %v493 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v486, double %v492) #0
+  %v494 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v493, double %v490) #0
+  %v495 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v493, double %v494) #0
+  %v496 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v495, double %v490) #0
+  %v497 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v494, double 0x3C0F7E1967B98112)
+  %v498 = call double @llvm.fma.f64(double %v497, double %v494, double 0x3C59844A389C17F0)
+  %v499 = call double @llvm.fma.f64(double %v498, double %v494, double 0x3CA38E8804B98066)
+  %v500 = call double @llvm.fma.f64(double %v499, double %v494, double 0x3CEC36E84225F4E4)
+  %v501 = call double @llvm.fma.f64(double %v500, double %v494, double 0x3D3314964D965E50)
+  %v502 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D3314964D965E50, double %v501) #0
+  %v503 = call double @llvm.fma.f64(double %v500, double %v494, double %v502)
+  %v504 = call double @llvm.fma.f64(double %v501, double %v494, double 0x3D78161931670913)
+  %v505 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v504) #0
+  %v506 = call double @llvm.fma.f64(double %v501, double %v494, double %v505)
+  %v507 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v506, double 0xBA02B2161C6EEEFC) #0
+  %v508 = call double @llvm.fma.f64(double %v501, double %v496, double %v507)
+  %v509 = call double @llvm.fma.f64(double %v494, double %v503, double %v508)
+  %v510 = call double @llvm.fma.f64(double %v504, double %v494, double 0x3DBC3BD650FC1EAF)
+  %v511 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v510) #0
+  %v512 = call double @llvm.fma.f64(double %v504, double %v494, double %v511)
+  %v513 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v512, double 0x3A2A9F0FC7CDD300) #0
+  %v514 = call double @llvm.fma.f64(double %v504, double %v496, double %v513)
+  %v515 = call double @llvm.fma.f64(double %v494, double %v509, double %v514)
+  %v516 = call double @llvm.fma.f64(double %v510, double %v494, double 0x3DFE8CAC7351BB1C)
+  %v517 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v516) #0
+  %v518 = call double @llvm.fma.f64(double %v510, double %v494, double %v517)
+  %v519 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v518, double 0xBA9D50799161DDD0) #0
+  %v520 = call double @llvm.fma.f64(double %v510, double %v496, double %v519)
+  %v521 = call double @llvm.fma.f64(double %v494, double %v515, double %v520)
+  %v522 = call double @llvm.fma.f64(double %v516, double %v494, double 0x3E3E4CF5158B8ECB)
+  %v523 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v522) #0
+  %v524 = call double @llvm.fma.f64(double %v516, double %v494, double %v523)
+  %v525 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v524, double 0x3AC11A63165B78B4) #0
+  %v526 = call double @llvm.fma.f64(double %v516, double %v496, double %v525)
+  %v527 = call double @llvm.fma.f64(double %v494, double %v521, double %v526)
+  %v528 = call double @llvm.fma.f64(double %v522, double %v494, double 0x3E7B5253D395E7C4)
+  %v529 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v528) #0
+  %v530 = call double @llvm.fma.f64(double %v522, double %v494, double %v529)
+  %v531 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v530, double 0xBB026812A796421C) #0
+  %v532 = call double @llvm.fma.f64(double %v522, double %v496, double %v531)
+  %v533 = call double @llvm.fma.f64(double %v494, double %v527, double %v532)
+  %v534 = call double @llvm.fma.f64(double %v528, double %v494, double 0x3EB62C0223A5C824)
+  %v535 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v534) #0
+  %v536 = call double @llvm.fma.f64(double %v528, double %v494, double %v535)
+  %v537 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v536, double 0xBB041BE28277A7C0) #0
+  %v538 = call double @llvm.fma.f64(double %v528, double %v496, double %v537)
+  %v539 = call double @llvm.fma.f64(double %v494, double %v533, double %v538)
+  %v540 = call double @llvm.fma.f64(double %v534, double %v494, double 0x3EEFFCBFC588B0C7)
+  %v541 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v540) #0
+  %v542 = call double @llvm.fma.f64(double %v534, double %v494, double %v541)
+  %v543 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v542, double 0xBB8E53B1F7C676AA) #0
+  %v544 = call double @llvm.fma.f64(double %v534, double %v496, double %v543)
+  %v545 = call double @llvm.fma.f64(double %v494, double %v539, double %v544)
+  %v546 = call double @llvm.fma.f64(double %v540, double %v494, double 0x3F2430912F86C787)
+  %v547 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v546) #0
+  %v548 = call double @llvm.fma.f64(double %v540, double %v494, double %v547)
+  %v549 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v548, double 0x3BCBD2C2FE2F5A54) #0
+  %v550 = call double @llvm.fma.f64(double %v540, double %v496, double %v549)
+  %v551 = call double @llvm.fma.f64(double %v494, double %v545, double %v550)
+  %v552 = call double @llvm.fma.f64(double %v546, double %v494, double 0x3F55D87FE78A6731)
+  %v553 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v552) #0
+  %v554 = call double @llvm.fma.f64(double %v546, double %v494, double %v553)
+  %v555 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v554, double 0x3BD0717F6B265C20) #0
+  %v556 = call double @llvm.fma.f64(double %v546, double %v496, double %v555)
+  %v557 = call double @llvm.fma.f64(double %v494, double %v551, double %v556)
+  %v558 = call double @llvm.fma.f64(double %v552, double %v494, double 0x3F83B2AB6FBA4E77)
+  %v559 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v558) #0
+  %v560 = call double @llvm.fma.f64(double %v552, double %v494, double %v559)
+  %v561 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v560, double 0x3C14E65DF04D5CB0) #0
+  %v562 = call double @llvm.fma.f64(double %v552, double %v496, double %v561)
+  %v563 = call double @llvm.fma.f64(double %v494, double %v557, double %v562)
+  %v564 = call double @llvm.fma.f64(double %v558, double %v494, double 0x3FAC6B08D704A0C0)
+  %v565 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v564) #0
+  %v566 = call double @llvm.fma.f64(double %v558, double %v494, double %v565)
+  %v567 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v566, double 0xBC4D331627513CD6) #0
+  %v568 = call double @llvm.fma.f64(double %v558, double %v496, double %v567)
+  %v569 = call double @llvm.fma.f64(double %v494, double %v563, double %v568)
+  %v570 = call double @llvm.fma.f64(double %v564, double %v494, double 0x3FCEBFBDFF82C58F)
+  %v571 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v570) #0
+  %v572 = call double @llvm.fma.f64(double %v564, double %v494, double %v571)
+  %v573 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v572, double 0xBC65E43A53E44CFA) #0
+  %v574 = call double @llvm.fma.f64(double %v564, double %v496, double %v573)
+  %v575 = call double @llvm.fma.f64(double %v494, double %v569, double %v574)
+  %v576 = call double @llvm.fma.f64(double %v570, double %v494, double 0x3FE62E42FEFA39EF)
+  %v577 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v576) #0
+  %v578 = call double @llvm.fma.f64(double %v570, double %v494, double %v577)
+  %v579 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v578, double 0x3C7ABC9E3B398040) #0
+  %v580 = call double @llvm.fma.f64(double %v570, double %v496, double %v579)
+  %v581 = call double @llvm.fma.f64(double %v494, double %v575, double %v580)
+  %v582 = call double @llvm.fma.f64(double %v576, double %v494, double 0x3FF0000000000000)
+  %v583 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v582) #0
+  %v584 = call double @llvm.fma.f64(double %v576, double %v494, double %v583)
+  %v585 = call double @llvm.fma.f64(double %v576, double %v496, double %v584)
+  %v586 = call double @llvm.fma.f64(double %v494, double %v581, double %v585)
+  %v587 = bitcast double %v491 to i64
+  %v588 = sub i64 %v587, 4843621399236968448
+  %v589 = bitcast double %v582 to i64
+  %v590 = add i64 %v589, 134217728
+  %v591 = and i64 %v590, -268435456
+  %v592 = bitcast i64 %v591 to double
+  %v593 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v582, double %v592) #0
+  %v594 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v593, double %v586) #0
+  %v595 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v582, double 0x3A70000000000000) #0
+  %v596 = fcmp olt double %v595, %v594
+  %v597 = add i64 %v591, 1
+  %v598 = select i1 %v596, i64 %v597, i64 %v591
+  %v599 = fsub double -0.0, %v595
+  %v600 = fcmp olt double %v594, %v599
+  %v601 = sub i64 %v591, 1
+  %v602 = select i1 %v600, i64 %v601, i64 %v598
+  %v603 = shl i64 %v588, 52
+  %v604 = add i64 %v602, %v603
+  %v605 = bitcast double %v354 to i64
+  %v606 = and i64 %v605, -9223372036854775808
+  %v607 = or i64 %v604, %v606
+  %v608 = bitcast i64 %v607 to double
+  br label %v368
+v368:
+  %v609 = phi double [%v354, %v95], [%v608, %v367]
+  %v610 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v609) #0
+  ret float %v610
 }
 
 ; two f32 words and a rounding test, correctly rounded
@@ -15688,36 +17621,30 @@ v112:
   %v117 = select i1 %v116, i64 %v115, i64 2147483647
   %v118 = trunc i64 %v117 to i32
   %v119 = sitofp i32 %v118 to float
-  %v120 = bitcast float %v119 to i32
-  %v121 = and i32 %v120, 2147483647
-  %v122 = bitcast i32 %v121 to float
-  %v123 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v119) #0
-  %v124 = fcmp olt float %v123, 0x4170000000000000
-  %v125 = trunc i64 %v2 to i32
-  %v126 = shl i32 %v125, 31
-  %v127 = bitcast float %v1 to i32
-  %v128 = and i32 %v126, %v127
-  %v129 = icmp eq i32 %v127, 0
-  %v130 = fcmp olt float 0x3810000000000000, %v119
-  %v131 = and i1 %v129, %v130
-  %v132 = and i1 %v104, %v124
-  %v133 = or i1 %v104, %v132
-  %v134 = or i1 %v133, %v131
-  %v135 = xor i1 %v134, true
-  %v136 = bitcast float %v81 to i32
-  %v137 = or i32 %v136, %v128
-  %v138 = bitcast i32 %v137 to float
-  %v139 = select i1 %v131, float 0x0000000000000000, float %v138
-  br i1 %v135, label %v140, label %v141, !prof !{!"branch_weights", i32 1, i32 2000}
-v140:
-  %v142 = call float @correct_powi_f32_i64_pow_edge_36(float %v1, i64 %v2)
-  br label %v141
-v141:
-  %v143 = phi float [%v139, %v112], [%v142, %v140]
+  %v120 = trunc i64 %v2 to i32
+  %v121 = shl i32 %v120, 31
+  %v122 = bitcast float %v1 to i32
+  %v123 = and i32 %v121, %v122
+  %v124 = icmp eq i32 %v122, 0
+  %v125 = fcmp olt float 0x3810000000000000, %v119
+  %v126 = and i1 %v124, %v125
+  %v127 = or i1 %v104, %v104
+  %v128 = or i1 %v127, %v126
+  %v129 = xor i1 %v128, true
+  %v130 = bitcast float %v81 to i32
+  %v131 = or i32 %v130, %v123
+  %v132 = bitcast i32 %v131 to float
+  %v133 = select i1 %v126, float 0x0000000000000000, float %v132
+  br i1 %v129, label %v134, label %v135, !prof !{!"branch_weights", i32 1, i32 2000}
+v134:
+  %v136 = call float @correct_powi_f32_i64_pow_edge_29(float %v1, i64 %v2)
+  br label %v135
+v135:
+  %v137 = phi float [%v133, %v112], [%v136, %v134]
   br label %v113
 v113:
-  %v144 = phi float [%v110, %entry], [%v143, %v141]
-  ret float %v144
+  %v138 = phi float [%v110, %entry], [%v137, %v135]
+  ret float %v138
 }
 
 define internal double @correct_powi_f32_i64_to_1_accurate_19(double %v1) noinline #0 {
@@ -15999,7 +17926,7 @@ entry:
   ret float %v13
 }
 
-define internal double @correct_powi_f64_i64_pow_edge_32(double %v1, i64 %v2, double %v3, double %v4, double %v5) noinline #0 {
+define internal double @correct_powi_f64_i64_pow_edge_25(double %v1, i64 %v2, double %v3, double %v4, double %v5) noinline #0 {
 entry:
   %v6 = sitofp i64 %v2 to double
   %v7 = bitcast double %v6 to i64
@@ -16052,198 +17979,195 @@ entry:
   br i1 %v31, label %v54, label %v55, !prof !{!"branch_weights", i32 1, i32 2000}
 v54:
   %v56 = bitcast double %v1 to i64
-  %v57 = and i64 %v56, 9218868437227405312
-  %v58 = lshr i64 %v57, 52
-  %v59 = icmp eq i64 %v58, 0
-  %v60 = fcmp oeq double %v1, 0x0000000000000000
-  %v61 = and i64 %v56, 4611686018427387903
-  %v62 = icmp eq i64 %v61, 0
-  %v63 = and i1 %v60, %v62
-  %v64 = xor i1 %v63, true
-  %v65 = and i1 %v59, %v64
-  %v66 = icmp slt i64 %v56, 0
-  %v67 = lshr i64 %v57, 32
-  %v68 = trunc i64 %v67 to i32
-  %v69 = sub i32 %v68, 1048576
-  %v70 = icmp ult i32 %v69, 2145386496
-  %v71 = and i1 %v66, %v70
-  %v72 = shl i64 %v2, 63
-  %v73 = select i1 %v59, double 0x3FF0000000000000, double 0x0000000000000000
-  %v74 = bitcast double %v73 to i64
-  %v75 = or i64 %v56, %v74
-  %v76 = and i64 %v75, 9223372036854775807
-  %v77 = bitcast i64 %v76 to double
-  %v78 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v77, double %v73) #0
-  %v79 = sitofp i64 %v2 to double
-  %v80 = fcmp olt double 0x3FF0000000000000, %v78
-  %v81 = bitcast double %v79 to i64
-  %v82 = icmp slt i64 %v81, 0
-  %v83 = xor i1 %v80, %v82
-  %v84 = select i1 %v83, double 0x7FF0000000000000, double 0x0000000000000000
-  %v85 = and i64 %v81, 9223372036854775807
-  %v86 = bitcast i64 %v85 to double
-  %v87 = icmp eq i64 %v2, 0
-  %v88 = fcmp oeq double %v78, 0x3FF0000000000000
-  %v89 = or i1 %v87, %v88
-  %v90 = select i1 %v89, double 0x3FF0000000000000, double %v84
-  %v91 = fcmp uno double %v1, %v1
-  %v92 = xor i1 %v87, true
-  %v93 = and i1 %v91, %v92
-  %v94 = select i1 %v93, double 0x7FF8000000000000, double %v90
-  %v95 = and i64 %v72, %v56
-  %v96 = bitcast double %v94 to i64
-  %v97 = or i64 %v96, %v95
-  %v98 = bitcast i64 %v97 to double
-  %v99 = or i1 %v65, %v71
-  %v100 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v79) #0
-  %v101 = fcmp olt double %v100, 0x4340000000000000
-  %v102 = xor i1 %v101, true
-  %v103 = or i1 %v99, %v102
-  br i1 %v103, label %v104, label %v105, !prof !{!"branch_weights", i32 1, i32 2000}
-v104:
-  %v106 = bitcast double %v1 to i64
-  %v107 = and i64 %v106, 9218868437227405312
-  %v108 = lshr i64 %v107, 52
-  %v109 = icmp eq i64 %v108, 0
-  %v110 = select i1 %v109, double 0x3FF0000000000000, double 0x0000000000000000
-  %v111 = bitcast double %v110 to i64
-  %v112 = or i64 %v106, %v111
-  %v113 = and i64 %v112, 9223372036854775807
-  %v114 = bitcast i64 %v113 to double
-  %v115 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v114, double %v110) #0
-  %v116 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v115, double %v115) #0
-  %v117 = fcmp oeq double %v116, %v115
-  %v118 = icmp eq i64 %v2, 0
-  %v119 = xor i1 %v118, true
-  %v120 = and i1 %v117, %v119
-  %v121 = ashr i64 %v2, 63
-  %v122 = xor i64 %v121, 2
-  %v123 = select i1 %v120, i64 %v122, i64 %v2
-  %v124 = and i64 %v123, -2048
-  %v125 = sitofp i64 %v124 to double
-  %v126 = and i64 %v123, 2047
-  %v127 = trunc i64 %v126 to i32
-  %v128 = sitofp i32 %v127 to double
-  %v129 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v125, double %v128) #0
-  %v130 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v125, double %v129) #0
-  %v131 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v130, double %v128) #0
-  %v132 = bitcast double %v115 to i64
-  %v133 = sub i64 %v132, 4604544271217802189
-  %v134 = and i64 %v133, -4503599627370496
-  %v135 = sub i64 %v132, %v134
-  %v136 = bitcast i64 %v135 to double
-  %v137 = lshr i64 %v134, 32
-  %v138 = trunc i64 %v137 to i32
-  %v139 = sitofp i32 %v138 to double
-  %v140 = call double @llvm.fma.f64(double %v110, double 0xC1CFF00000000000, double %v139)
-  %v141 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v136, double 0x3FF0000000000000) #0
-  %v142 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v136, double 0x3FF0000000000000) #0
-  %v143 = call double @llvm.fma.f64(double 0x3FBDEAE000000000, double %v142, double 0xBFE71E5D00000000)
-  %v144 = call double @llvm.fma.f64(double %v143, double %v142, double 0x3FF7A4F400000000)
-  %v145 = fsub double -0.0, %v142
-  %v146 = call double @llvm.fma.f64(double %v145, double %v144, double 0x3FF0000000000000)
+  %v57 = icmp slt i64 %v56, 0
+  %v58 = and i64 %v56, 9218868437227405312
+  %v59 = lshr i64 %v58, 32
+  %v60 = trunc i64 %v59 to i32
+  %v61 = sub i32 %v60, 1048576
+  %v62 = icmp ult i32 %v61, 2145386496
+  %v63 = and i1 %v57, %v62
+  %v64 = shl i64 %v2, 63
+  %v65 = lshr i64 %v58, 52
+  %v66 = icmp eq i64 %v65, 0
+  %v67 = select i1 %v66, double 0x3FF0000000000000, double 0x0000000000000000
+  %v68 = bitcast double %v67 to i64
+  %v69 = or i64 %v56, %v68
+  %v70 = and i64 %v69, 9223372036854775807
+  %v71 = bitcast i64 %v70 to double
+  %v72 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v71, double %v67) #0
+  %v73 = sitofp i64 %v2 to double
+  %v74 = fcmp olt double 0x3FF0000000000000, %v72
+  %v75 = bitcast double %v73 to i64
+  %v76 = icmp slt i64 %v75, 0
+  %v77 = xor i1 %v74, %v76
+  %v78 = select i1 %v77, double 0x7FF0000000000000, double 0x0000000000000000
+  %v79 = and i64 %v75, 9223372036854775807
+  %v80 = bitcast i64 %v79 to double
+  %v81 = icmp eq i64 %v2, 0
+  %v82 = fcmp oeq double %v72, 0x3FF0000000000000
+  %v83 = or i1 %v81, %v82
+  %v84 = select i1 %v83, double 0x3FF0000000000000, double %v78
+  %v85 = fcmp uno double %v1, %v1
+  %v86 = xor i1 %v81, true
+  %v87 = and i1 %v85, %v86
+  %v88 = select i1 %v87, double 0x7FF8000000000000, double %v84
+  %v89 = and i64 %v64, %v56
+  %v90 = bitcast double %v88 to i64
+  %v91 = or i64 %v90, %v89
+  %v92 = bitcast i64 %v91 to double
+  %v93 = shl i64 %v56, 1
+  %v94 = sub i64 %v93, 1
+  %v95 = icmp ult i64 %v94, 9007199254740990
+  %v96 = or i1 %v95, %v63
+  %v97 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v73) #0
+  %v98 = fcmp olt double %v97, 0x4340000000000000
+  %v99 = xor i1 %v98, true
+  %v100 = or i1 %v96, %v99
+  br i1 %v100, label %v101, label %v102, !prof !{!"branch_weights", i32 1, i32 2000}
+v101:
+  %v103 = bitcast double %v1 to i64
+  %v104 = and i64 %v103, 9218868437227405312
+  %v105 = lshr i64 %v104, 52
+  %v106 = icmp eq i64 %v105, 0
+  %v107 = select i1 %v106, double 0x3FF0000000000000, double 0x0000000000000000
+  %v108 = bitcast double %v107 to i64
+  %v109 = or i64 %v103, %v108
+  %v110 = and i64 %v109, 9223372036854775807
+  %v111 = bitcast i64 %v110 to double
+  %v112 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v111, double %v107) #0
+  %v113 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v112, double %v112) #0
+  %v114 = fcmp oeq double %v113, %v112
+  %v115 = icmp eq i64 %v2, 0
+  %v116 = xor i1 %v115, true
+  %v117 = and i1 %v114, %v116
+  %v118 = ashr i64 %v2, 63
+  %v119 = xor i64 %v118, 2
+  %v120 = select i1 %v117, i64 %v119, i64 %v2
+  %v121 = and i64 %v120, -2048
+  %v122 = sitofp i64 %v121 to double
+  %v123 = and i64 %v120, 2047
+  %v124 = trunc i64 %v123 to i32
+  %v125 = sitofp i32 %v124 to double
+  %v126 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v122, double %v125) #0
+  %v127 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v122, double %v126) #0
+  %v128 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v127, double %v125) #0
+  %v129 = bitcast double %v112 to i64
+  %v130 = sub i64 %v129, 4604544271217802189
+  %v131 = and i64 %v130, -4503599627370496
+  %v132 = sub i64 %v129, %v131
+  %v133 = bitcast i64 %v132 to double
+  %v134 = lshr i64 %v131, 32
+  %v135 = trunc i64 %v134 to i32
+  %v136 = sitofp i32 %v135 to double
+  %v137 = call double @llvm.fma.f64(double %v107, double 0xC1CFF00000000000, double %v136)
+  %v138 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v133, double 0x3FF0000000000000) #0
+  %v139 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v133, double 0x3FF0000000000000) #0
+  %v140 = call double @llvm.fma.f64(double 0x3FBDEAE000000000, double %v139, double 0xBFE71E5D00000000)
+  %v141 = call double @llvm.fma.f64(double %v140, double %v139, double 0x3FF7A4F400000000)
+  %v142 = fsub double -0.0, %v139
+  %v143 = call double @llvm.fma.f64(double %v142, double %v141, double 0x3FF0000000000000)
+  %v144 = call double @llvm.fma.f64(double %v141, double %v143, double %v141)
+  %v145 = call double @llvm.fma.f64(double %v142, double %v144, double 0x3FF0000000000000)
+  %v146 = call double @llvm.fma.f64(double %v145, double %v145, double %v145)
   %v147 = call double @llvm.fma.f64(double %v144, double %v146, double %v144)
-  %v148 = call double @llvm.fma.f64(double %v145, double %v147, double 0x3FF0000000000000)
-  %v149 = call double @llvm.fma.f64(double %v148, double %v148, double %v148)
-  %v150 = call double @llvm.fma.f64(double %v147, double %v149, double %v147)
-  %v151 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v141, double %v150) #0
-  %v152 = fsub double -0.0, %v151
-  %v153 = call double @llvm.fma.f64(double %v151, double 0xC000000000000000, double %v141)
-  %v154 = call double @llvm.fma.f64(double %v152, double %v141, double %v153)
-  %v155 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v154, double %v150) #0
-  %v156 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v151, double %v151) #0
-  %v157 = fsub double -0.0, %v156
-  %v158 = call double @llvm.fma.f64(double %v151, double %v151, double %v157)
-  %v159 = call double @llvm.fma.f64(double %v151, double %v155, double %v158)
-  %v160 = call double @llvm.fma.f64(double %v151, double %v155, double %v159)
-  %v161 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v156, double 0x3FC8772D7B244BCD)
-  %v162 = call double @llvm.fma.f64(double %v161, double %v156, double 0x3FCC6A2A5D8D1A56)
-  %v163 = call double @llvm.fma.f64(double %v162, double %v156, double 0x3FD0C9A5964BA9BD)
-  %v164 = call double @llvm.fma.f64(double %v163, double %v156, double 0x3FD484B14491108D)
-  %v165 = call double @llvm.fma.f64(double %v164, double %v156, double 0x3FDA61762A707305)
-  %v166 = call double @llvm.fma.f64(double %v165, double %v156, double 0x3FE2776C50EF9FD5)
-  %v167 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v166) #0
-  %v168 = call double @llvm.fma.f64(double %v165, double %v156, double %v167)
-  %v169 = call double @llvm.fma.f64(double %v166, double %v156, double 0x3FEEC709DC3A03FC)
-  %v170 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v169) #0
-  %v171 = call double @llvm.fma.f64(double %v166, double %v156, double %v170)
-  %v172 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v171, double 0x3C8786EB6AA0A0B4) #0
-  %v173 = call double @llvm.fma.f64(double %v166, double %v160, double %v172)
-  %v174 = call double @llvm.fma.f64(double %v156, double %v168, double %v173)
-  %v175 = call double @llvm.fma.f64(double %v169, double %v156, double 0x40071547652B82FE)
-  %v176 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v175) #0
-  %v177 = call double @llvm.fma.f64(double %v169, double %v156, double %v176)
-  %v178 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v177, double 0x3C877B10931339C0) #0
-  %v179 = call double @llvm.fma.f64(double %v169, double %v160, double %v178)
-  %v180 = call double @llvm.fma.f64(double %v156, double %v174, double %v179)
-  %v181 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v175, double %v151) #0
-  %v182 = call double @llvm.fma.f64(double %v140, double 0x3EB0000000000000, double %v181)
-  %v183 = fsub double -0.0, %v182
-  %v184 = call double @llvm.fma.f64(double %v140, double 0x3EB0000000000000, double %v183)
-  %v185 = call double @llvm.fma.f64(double %v175, double %v151, double %v184)
-  %v186 = call double @llvm.fma.f64(double %v175, double %v155, double %v185)
-  %v187 = call double @llvm.fma.f64(double %v151, double %v180, double %v186)
-  %v188 = call double @llvm.fma.f64(double %v129, double %v182, double 0x3C30000000000000)
-  %v189 = fsub double -0.0, %v188
-  %v190 = call double @llvm.fma.f64(double %v129, double %v182, double %v189)
-  %v191 = call double @llvm.fma.f64(double %v129, double %v187, double %v190)
-  %v192 = call double @llvm.fma.f64(double %v182, double %v131, double %v191)
-  %v193 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v188, double 0x4338000000000000) #0
-  %v194 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v193, double 0x4338000000000000) #0
-  %v195 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v188, double %v194) #0
-  %v196 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v195, double %v195) #0
-  %v197 = call double @llvm.fma.f64(double %v195, double 0x3FE62E42FEFA39EF, double 0x3FF0000000000000)
-  %v198 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v197) #0
-  %v199 = call double @llvm.fma.f64(double %v195, double 0x3FE62E42FEFA39EF, double %v198)
-  %v200 = call double @llvm.fma.f64(double %v195, double 0x3C8825E7E6CF3484, double %v199)
-  %v201 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v192, double 0x3FE62E42FEFA39EF) #0
-  %v202 = call double @llvm.fma.f64(double %v196, double %v201, double %v196)
-  %v203 = call double @llvm.fma.f64(double %v197, double %v201, double %v200)
-  %v204 = call double @llvm.fma.f64(double 0x3DFE779E15A82087, double %v195, double 0x3E3E61B31731BE9B)
-  %v205 = call double @llvm.fma.f64(double %v204, double %v195, double 0x3E7B526958BA788A)
-  %v206 = call double @llvm.fma.f64(double %v205, double %v195, double 0x3EB62BFC7B96592F)
-  %v207 = call double @llvm.fma.f64(double %v206, double %v195, double 0x3EEFFCBFB9C41DAF)
-  %v208 = call double @llvm.fma.f64(double %v207, double %v195, double 0x3F24309130EC80F4)
-  %v209 = call double @llvm.fma.f64(double %v208, double %v195, double 0x3F55D87FE78D09B3)
-  %v210 = call double @llvm.fma.f64(double %v209, double %v195, double 0x3F83B2AB6FBA0195)
-  %v211 = call double @llvm.fma.f64(double %v210, double %v195, double 0x3FAC6B08D7049FD3)
-  %v212 = call double @llvm.fma.f64(double %v211, double %v195, double 0x3FCEBFBDFF82C5A4)
-  %v213 = call double @llvm.fma.f64(double %v202, double %v212, double %v203)
-  %v214 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v197, double %v213) #0
-  %v215 = bitcast double %v193 to i64
-  %v216 = shl i64 %v215, 52
-  %v217 = bitcast double %v214 to i64
-  %v218 = add i64 %v217, %v216
-  %v219 = add i64 %v218, 4602678819172646912
-  %v220 = bitcast i64 %v219 to double
-  %v221 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v220, double 0x3FF0000000000000) #0
-  %v222 = bitcast double %v221 to i64
-  %v223 = sub i64 %v222, 4607182418800017408
-  %v224 = icmp slt i64 %v218, 4503599627370496
-  %v225 = select i1 %v224, i64 %v223, i64 %v218
-  %v226 = icmp slt i64 %v225, 9218868437227405312
-  %v227 = select i1 %v226, i64 %v225, i64 9218868437227405312
-  %v228 = bitcast i64 %v227 to double
-  %v229 = fcmp olt double %v194, 0x4090020000000000
-  %v230 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v194, double 0x7FF0000000000000) #0
-  %v231 = select i1 %v229, double %v228, double %v230
-  %v232 = fcmp olt double %v194, 0xC090D00000000000
-  %v233 = select i1 %v232, double 0x0000000000000000, double %v231
-  %v234 = shl i64 %v2, 63
-  %v235 = fcmp uno double %v1, %v1
-  %v236 = and i1 %v235, %v119
-  %v237 = select i1 %v236, double 0x7FF8000000000000, double %v233
-  %v238 = and i64 %v234, %v106
-  %v239 = bitcast double %v237 to i64
-  %v240 = or i64 %v239, %v238
-  %v241 = bitcast i64 %v240 to double
-  br label %v105
-v105:
-  %v242 = phi double [%v98, %v54], [%v241, %v104]
+  %v148 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v138, double %v147) #0
+  %v149 = fsub double -0.0, %v148
+  %v150 = call double @llvm.fma.f64(double %v148, double 0xC000000000000000, double %v138)
+  %v151 = call double @llvm.fma.f64(double %v149, double %v138, double %v150)
+  %v152 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v151, double %v147) #0
+  %v153 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v148, double %v148) #0
+  %v154 = fsub double -0.0, %v153
+  %v155 = call double @llvm.fma.f64(double %v148, double %v148, double %v154)
+  %v156 = call double @llvm.fma.f64(double %v148, double %v152, double %v155)
+  %v157 = call double @llvm.fma.f64(double %v148, double %v152, double %v156)
+  %v158 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v153, double 0x3FC8772D7B244BCD)
+  %v159 = call double @llvm.fma.f64(double %v158, double %v153, double 0x3FCC6A2A5D8D1A56)
+  %v160 = call double @llvm.fma.f64(double %v159, double %v153, double 0x3FD0C9A5964BA9BD)
+  %v161 = call double @llvm.fma.f64(double %v160, double %v153, double 0x3FD484B14491108D)
+  %v162 = call double @llvm.fma.f64(double %v161, double %v153, double 0x3FDA61762A707305)
+  %v163 = call double @llvm.fma.f64(double %v162, double %v153, double 0x3FE2776C50EF9FD5)
+  %v164 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v163) #0
+  %v165 = call double @llvm.fma.f64(double %v162, double %v153, double %v164)
+  %v166 = call double @llvm.fma.f64(double %v163, double %v153, double 0x3FEEC709DC3A03FC)
+  %v167 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v166) #0
+  %v168 = call double @llvm.fma.f64(double %v163, double %v153, double %v167)
+  %v169 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v168, double 0x3C8786EB6AA0A0B4) #0
+  %v170 = call double @llvm.fma.f64(double %v163, double %v157, double %v169)
+  %v171 = call double @llvm.fma.f64(double %v153, double %v165, double %v170)
+  %v172 = call double @llvm.fma.f64(double %v166, double %v153, double 0x40071547652B82FE)
+  %v173 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v172) #0
+  %v174 = call double @llvm.fma.f64(double %v166, double %v153, double %v173)
+  %v175 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v174, double 0x3C877B10931339C0) #0
+  %v176 = call double @llvm.fma.f64(double %v166, double %v157, double %v175)
+  %v177 = call double @llvm.fma.f64(double %v153, double %v171, double %v176)
+  %v178 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v172, double %v148) #0
+  %v179 = call double @llvm.fma.f64(double %v137, double 0x3EB0000000000000, double %v178)
+  %v180 = fsub double -0.0, %v179
+  %v181 = call double @llvm.fma.f64(double %v137, double 0x3EB0000000000000, double %v180)
+  %v182 = call double @llvm.fma.f64(double %v172, double %v148, double %v181)
+  %v183 = call double @llvm.fma.f64(double %v172, double %v152, double %v182)
+  %v184 = call double @llvm.fma.f64(double %v148, double %v177, double %v183)
+  %v185 = call double @llvm.fma.f64(double %v126, double %v179, double 0x3C30000000000000)
+  %v186 = fsub double -0.0, %v185
+  %v187 = call double @llvm.fma.f64(double %v126, double %v179, double %v186)
+  %v188 = call double @llvm.fma.f64(double %v126, double %v184, double %v187)
+  %v189 = call double @llvm.fma.f64(double %v179, double %v128, double %v188)
+  %v190 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v185, double 0x4338000000000000) #0
+  %v191 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v190, double 0x4338000000000000) #0
+  %v192 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v185, double %v191) #0
+  %v193 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v192, double %v192) #0
+  %v194 = call double @llvm.fma.f64(double %v192, double 0x3FE62E42FEFA39EF, double 0x3FF0000000000000)
+  %v195 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v194) #0
+  %v196 = call double @llvm.fma.f64(double %v192, double 0x3FE62E42FEFA39EF, double %v195)
+  %v197 = call double @llvm.fma.f64(double %v192, double 0x3C8825E7E6CF3484, double %v196)
+  %v198 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v189, double 0x3FE62E42FEFA39EF) #0
+  %v199 = call double @llvm.fma.f64(double %v193, double %v198, double %v193)
+  %v200 = call double @llvm.fma.f64(double %v194, double %v198, double %v197)
+  %v201 = call double @llvm.fma.f64(double 0x3DFE779E15A82087, double %v192, double 0x3E3E61B31731BE9B)
+  %v202 = call double @llvm.fma.f64(double %v201, double %v192, double 0x3E7B526958BA788A)
+  %v203 = call double @llvm.fma.f64(double %v202, double %v192, double 0x3EB62BFC7B96592F)
+  %v204 = call double @llvm.fma.f64(double %v203, double %v192, double 0x3EEFFCBFB9C41DAF)
+  %v205 = call double @llvm.fma.f64(double %v204, double %v192, double 0x3F24309130EC80F4)
+  %v206 = call double @llvm.fma.f64(double %v205, double %v192, double 0x3F55D87FE78D09B3)
+  %v207 = call double @llvm.fma.f64(double %v206, double %v192, double 0x3F83B2AB6FBA0195)
+  %v208 = call double @llvm.fma.f64(double %v207, double %v192, double 0x3FAC6B08D7049FD3)
+  %v209 = call double @llvm.fma.f64(double %v208, double %v192, double 0x3FCEBFBDFF82C5A4)
+  %v210 = call double @llvm.fma.f64(double %v199, double %v209, double %v200)
+  %v211 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v194, double %v210) #0
+  %v212 = bitcast double %v190 to i64
+  %v213 = shl i64 %v212, 52
+  %v214 = bitcast double %v211 to i64
+  %v215 = add i64 %v214, %v213
+  %v216 = add i64 %v215, 4602678819172646912
+  %v217 = bitcast i64 %v216 to double
+  %v218 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v217, double 0x3FF0000000000000) #0
+  %v219 = bitcast double %v218 to i64
+  %v220 = sub i64 %v219, 4607182418800017408
+  %v221 = icmp slt i64 %v215, 4503599627370496
+  %v222 = select i1 %v221, i64 %v220, i64 %v215
+  %v223 = icmp slt i64 %v222, 9218868437227405312
+  %v224 = select i1 %v223, i64 %v222, i64 9218868437227405312
+  %v225 = bitcast i64 %v224 to double
+  %v226 = fcmp olt double %v191, 0x4090020000000000
+  %v227 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v191, double 0x7FF0000000000000) #0
+  %v228 = select i1 %v226, double %v225, double %v227
+  %v229 = fcmp olt double %v191, 0xC090D00000000000
+  %v230 = select i1 %v229, double 0x0000000000000000, double %v228
+  %v231 = shl i64 %v2, 63
+  %v232 = fcmp uno double %v1, %v1
+  %v233 = and i1 %v232, %v116
+  %v234 = select i1 %v233, double 0x7FF8000000000000, double %v230
+  %v235 = and i64 %v231, %v103
+  %v236 = bitcast double %v234 to i64
+  %v237 = or i64 %v236, %v235
+  %v238 = bitcast i64 %v237 to double
+  br label %v102
+v102:
+  %v239 = phi double [%v92, %v54], [%v238, %v101]
   br label %v55
 v55:
-  %v243 = phi double [%v53, %entry], [%v242, %v105]
-  ret double %v243
+  %v240 = phi double [%v53, %entry], [%v239, %v102]
+  ret double %v240
 }
 
 ; log2 and exp2, error below 0.932 ulp
@@ -16355,34 +18279,2708 @@ entry:
   br i1 %v105, label %v106, label %v107, !prof !{!"branch_weights", i32 1, i32 2000}
 v106:
   %v108 = sitofp i64 %v2 to double
-  %v109 = bitcast double %v108 to i64
-  %v110 = and i64 %v109, 9223372036854775807
-  %v111 = bitcast i64 %v110 to double
-  %v112 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v108) #0
-  %v113 = fcmp olt double %v112, 0x4340000000000000
-  %v114 = shl i64 %v2, 63
-  %v115 = bitcast double %v1 to i64
-  %v116 = and i64 %v114, %v115
-  %v117 = icmp eq i64 %v115, 0
-  %v118 = fcmp olt double 0x0010000000000000, %v108
-  %v119 = and i1 %v117, %v118
-  %v120 = and i1 %v100, %v113
-  %v121 = or i1 %v100, %v120
-  %v122 = or i1 %v121, %v119
-  %v123 = xor i1 %v122, true
-  %v124 = or i64 %v89, %v116
-  %v125 = bitcast i64 %v124 to double
-  %v126 = select i1 %v119, double 0x0000000000000000, double %v125
-  br i1 %v123, label %v127, label %v128, !prof !{!"branch_weights", i32 1, i32 2000}
-v127:
-  %v129 = call double @correct_powi_f64_i64_pow_edge_32(double %v1, i64 %v2, double %v64, double %v65, double %v85)
-  br label %v128
-v128:
-  %v130 = phi double [%v126, %v106], [%v129, %v127]
+  %v109 = shl i64 %v2, 63
+  %v110 = bitcast double %v1 to i64
+  %v111 = and i64 %v109, %v110
+  %v112 = icmp eq i64 %v110, 0
+  %v113 = fcmp olt double 0x0010000000000000, %v108
+  %v114 = and i1 %v112, %v113
+  %v115 = or i1 %v100, %v100
+  %v116 = or i1 %v115, %v114
+  %v117 = xor i1 %v116, true
+  %v118 = or i64 %v89, %v111
+  %v119 = bitcast i64 %v118 to double
+  %v120 = select i1 %v114, double 0x0000000000000000, double %v119
+  br i1 %v117, label %v121, label %v122, !prof !{!"branch_weights", i32 1, i32 2000}
+v121:
+  %v123 = call double @correct_powi_f64_i64_pow_edge_25(double %v1, i64 %v2, double %v64, double %v65, double %v85)
+  br label %v122
+v122:
+  %v124 = phi double [%v120, %v106], [%v123, %v121]
   br label %v107
 v107:
-  %v131 = phi double [%v104, %entry], [%v130, %v128]
-  ret double %v131
+  %v125 = phi double [%v104, %entry], [%v124, %v122]
+  ret double %v125
+}
+
+define internal float @correct_log2_f32_log_double_66(float %v1) noinline #0 {
+entry:
+  %v2 = call double asm "cvt.f64.f32 $0, $1; // truepow", "=d,f"(float %v1) #0
+  %v3 = bitcast double %v2 to i64
+  %v4 = and i64 %v3, 4503599627370495
+  %v5 = or i64 %v4, 4607182418800017408
+  %v6 = bitcast i64 %v5 to double
+  %v7 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v6) #0
+  %v8 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v7, double 0x42A8000000000000) #0
+  %v9 = bitcast double %v8 to i64
+  %v10 = trunc i64 %v9 to i32
+  %v11 = lshr i64 %v3, 32
+  %v12 = trunc i64 %v11 to i32
+  %v13 = and i32 %v12, 2146435072
+  %v14 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x42A8000000000000) #0
+  %v15 = call double @llvm.fma.f64(double %v6, double %v14, double 0xBFF0000000000000)
+  %v16 = zext i32 %v10 to i64
+  %v17 = sub i64 %v16, 256
+  %v18 = call i32 @hidden_zero()
+  %v19 = call i64 @pinned(i64 ptrtoint ([257 x <2 x i64>] addrspace(1)* @log2_table_f64 to i64), i32 %v18)
+  %v20 = inttoptr i64 %v19 to <2 x i64> addrspace(1)*
+  %v21 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v20, i64 %v17
+  %v22 = load <2 x i64>, <2 x i64> addrspace(1)* %v21, align 16, !invariant.load !{}
+  %v23 = extractelement <2 x i64> %v22, i32 0
+  %v24 = bitcast i64 %v23 to double
+  %v25 = extractelement <2 x i64> %v22, i32 1
+  %v26 = bitcast i64 %v25 to double
+  %v27 = sitofp i32 %v13 to double
+  %v28 = call double @llvm.fma.f64(double %v27, double 0x3EB0000000000000, double %v24)
+  %v29 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v15, double 0xBFE0000000000000) #0
+  %v30 = call double @llvm.fma.f64(double %v29, double %v15, double %v15)
+  %v31 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v15, double %v30) #0
+  %v32 = call double @llvm.fma.f64(double %v29, double %v15, double %v31)
+  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v15, double %v15) #0
+  %v34 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v15) #0
+  %v35 = call double @llvm.fma.f64(double 0x3FC2490900000000, double %v15, double 0xBFC5555900000000)
+  %v36 = call double @llvm.fma.f64(double %v35, double %v15, double 0x3FC9999999A39967)
+  %v37 = call double @llvm.fma.f64(double %v36, double %v15, double 0xBFD0000000000000)
+  %v38 = call double @llvm.fma.f64(double %v37, double %v15, double 0x3FD5555555555555)
+  %v39 = call double @llvm.fma.f64(double %v34, double %v38, double %v32)
+  %v40 = call double @llvm.fma.f64(double %v30, double 0x3C7777D0FFDA0D24, double %v26)
+  %v41 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v39, double %v40)
+  %v42 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v28, double %v41) #0
+  %v43 = call double @llvm.fma.f64(double %v30, double 0x3FF71547652B82FE, double %v42)
+  %v44 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v28, double %v43) #0
+  %v45 = call double @llvm.fma.f64(double %v30, double 0x3FF71547652B82FE, double %v44)
+  %v46 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v45, double %v41) #0
+  %v47 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v43, double %v46) #0
+  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v43, double %v47) #0
+  %v49 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v48, double %v46) #0
+  %v50 = bitcast double %v47 to i64
+  %v51 = bitcast double %v49 to i64
+  %v52 = xor i64 %v50, %v51
+  %v53 = ashr i64 %v52, 63
+  %v54 = add i64 %v50, %v53
+  %v55 = fcmp oeq double %v49, 0x0000000000000000
+  %v56 = or i64 %v54, 1
+  %v57 = bitcast i64 %v56 to double
+  %v58 = select i1 %v55, double %v47, double %v57
+  %v59 = and i64 %v3, 9218868437227405312
+  %v60 = lshr i64 %v59, 52
+  %v61 = icmp eq i64 %v60, 0
+  %v62 = select i1 %v61, double 0x3FF0000000000000, double 0x0000000000000000
+  %v63 = bitcast double %v62 to i64
+  %v64 = or i64 %v3, %v63
+  %v65 = and i64 %v64, 9223372036854775807
+  %v66 = bitcast i64 %v65 to double
+  %v67 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v66, double %v62) #0
+  %v68 = fcmp olt double %v67, 0x7FF0000000000000
+  %v69 = select i1 %v68, double %v58, double %v67
+  %v70 = fcmp oeq double %v67, 0x0000000000000000
+  %v71 = select i1 %v70, double 0xFFF0000000000000, double %v69
+  %v72 = icmp ult i64 -9223372036854775808, %v3
+  %v73 = select i1 %v72, double 0x7FF8000000000000, double %v71
+  %v74 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v73) #0
+  ret float %v74
+}
+
+; two f32 words and a rounding test, correctly rounded
+define internal float @correct_log2_f32(float %v1) alwaysinline #0 {
+entry:
+  %v2 = bitcast float %v1 to i32
+  %v3 = call i32 asm "and.b32 $0, $1, $2; // truepow", "=r,r,r"(i32 %v2, i32 2139095040) #0
+  %v4 = sub i32 %v2, %v3
+  %v5 = add i32 %v4, 2113929216
+  %v6 = bitcast i32 %v5 to float
+  %v7 = call float asm "abs.f32 $0, $1; // truepow", "=f,f"(float %v6) #0
+  %v8 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v7) #0
+  %v9 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v8, float 0x3F00000000000000) #0
+  %v10 = bitcast float %v9 to i32
+  %v11 = call float asm "fma.rn.f32 $0, $1, $2, $3; // truepow", "=f,f,f,f"(float %v7, float %v9, float 0xBF00000000000000) #0
+  %v12 = zext i32 %v10 to i64
+  %v13 = sub i64 %v12, 256
+  %v14 = call i32 @hidden_zero()
+  %v15 = call i64 @pinned(i64 ptrtoint ([257 x <2 x i32>] addrspace(1)* @log2_table_f32 to i64), i32 %v14)
+  %v16 = inttoptr i64 %v15 to <2 x i32> addrspace(1)*
+  %v17 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v16, i64 %v13
+  %v18 = load <2 x i32>, <2 x i32> addrspace(1)* %v17, align 8, !invariant.load !{}
+  %v19 = extractelement <2 x i32> %v18, i32 0
+  %v20 = bitcast i32 %v19 to float
+  %v21 = extractelement <2 x i32> %v18, i32 1
+  %v22 = bitcast i32 %v21 to float
+  %v23 = sitofp i32 %v3 to float
+  %v24 = call float @llvm.fma.f32(float %v23, float 0x3E80000000000000, float %v20)
+  %v25 = add i32 %v14, -591777469
+  %v26 = bitcast i32 %v25 to float
+  %v27 = call float @llvm.fma.f32(float %v26, float %v11, float 0x42AEC70E80000000)
+  %v28 = call float @llvm.fma.f32(float %v27, float %v11, float 0xC1C7154760000000)
+  %v29 = call float @llvm.fma.f32(float %v28, float %v11, float 0x3F44ADE780000000)
+  %v30 = call float @llvm.fma.f32(float %v29, float %v11, float %v22)
+  %v31 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v24, float %v30) #0
+  %v32 = call float @llvm.fma.f32(float %v11, float 0x40E7154760000000, float %v31)
+  %v33 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v24, float %v32) #0
+  %v34 = call float @llvm.fma.f32(float %v11, float 0x40E7154760000000, float %v33)
+  %v35 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v34, float %v30) #0
+  %v36 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v32, float %v35) #0
+  %v37 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v32, float %v36) #0
+  %v38 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v37, float %v35) #0
+  %v39 = bitcast float %v32 to i32
+  %v40 = and i32 %v39, 2147483647
+  %v41 = bitcast i32 %v40 to float
+  %v42 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v32) #0
+  %v43 = fcmp olt float %v42, 0x3FB0000000000000
+  %v44 = select i1 %v43, float 0x3FF0000000000000, float 0x0000000000000000
+  %v45 = add i32 %v14, 1015545856
+  %v46 = bitcast i32 %v45 to float
+  %v47 = call float @llvm.fma.f32(float %v44, float %v46, float 0x3FF0026400000000)
+  %v48 = call float @llvm.fma.f32(float %v38, float %v47, float %v36)
+  %v49 = fcmp oeq float %v48, %v36
+  %v50 = sub i32 %v2, 8388608
+  %v51 = icmp ult i32 %v50, 2130706432
+  %v52 = and i1 %v49, %v51
+  %v53 = xor i1 %v52, true
+  br i1 %v53, label %v54, label %v55, !prof !{!"branch_weights", i32 1, i32 2000}
+v54:
+  %v56 = call float @correct_log2_f32_log_double_66(float %v1)
+  br label %v55
+v55:
+  %v57 = phi float [%v36, %entry], [%v56, %v54]
+  ret float %v57
+}
+
+define internal double @correct_log2_f64_log_edge_26(double %v1) noinline #0 {
+entry:
+  %v2 = bitcast double %v1 to i64
+  %v3 = and i64 %v2, 9218868437227405312
+  %v4 = lshr i64 %v3, 52
+  %v5 = icmp eq i64 %v4, 0
+  %v6 = select i1 %v5, double 0x3FF0000000000000, double 0x0000000000000000
+  %v7 = bitcast double %v6 to i64
+  %v8 = or i64 %v2, %v7
+  %v9 = and i64 %v8, 9223372036854775807
+  %v10 = bitcast i64 %v9 to double
+  %v11 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double %v6) #0
+  %v12 = bitcast double %v11 to i64
+  %v13 = sub i64 %v12, 4604544271217802189
+  %v14 = and i64 %v13, -4503599627370496
+  %v15 = sub i64 %v12, %v14
+  %v16 = bitcast i64 %v15 to double
+  %v17 = lshr i64 %v14, 32
+  %v18 = trunc i64 %v17 to i32
+  %v19 = sitofp i32 %v18 to double
+  %v20 = call double @llvm.fma.f64(double %v6, double 0xC1CFF00000000000, double %v19)
+  %v21 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v16, double 0x3FF0000000000000) #0
+  %v22 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v16, double 0x3FF0000000000000) #0
+  %v23 = call double @llvm.fma.f64(double 0x3FBDEAE000000000, double %v22, double 0xBFE71E5D00000000)
+  %v24 = call double @llvm.fma.f64(double %v23, double %v22, double 0x3FF7A4F400000000)
+  %v25 = fsub double -0.0, %v22
+  %v26 = call double @llvm.fma.f64(double %v25, double %v24, double 0x3FF0000000000000)
+  %v27 = call double @llvm.fma.f64(double %v24, double %v26, double %v24)
+  %v28 = call double @llvm.fma.f64(double %v25, double %v27, double 0x3FF0000000000000)
+  %v29 = call double @llvm.fma.f64(double %v28, double %v28, double %v28)
+  %v30 = call double @llvm.fma.f64(double %v27, double %v29, double %v27)
+  %v31 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v21, double %v30) #0
+  %v32 = fsub double -0.0, %v31
+  %v33 = call double @llvm.fma.f64(double %v31, double 0xC000000000000000, double %v21)
+  %v34 = call double @llvm.fma.f64(double %v32, double %v21, double %v33)
+  %v35 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v34, double %v30) #0
+  %v36 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double %v31) #0
+  %v37 = fsub double -0.0, %v36
+  %v38 = call double @llvm.fma.f64(double %v31, double %v31, double %v37)
+  %v39 = call double @llvm.fma.f64(double %v31, double %v35, double %v38)
+  %v40 = call double @llvm.fma.f64(double %v31, double %v35, double %v39)
+  %v41 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v36, double 0x3FC8772D7B244BCD)
+  %v42 = call double @llvm.fma.f64(double %v41, double %v36, double 0x3FCC6A2A5D8D1A56)
+  %v43 = call double @llvm.fma.f64(double %v42, double %v36, double 0x3FD0C9A5964BA9BD)
+  %v44 = call double @llvm.fma.f64(double %v43, double %v36, double 0x3FD484B14491108D)
+  %v45 = call double @llvm.fma.f64(double %v44, double %v36, double 0x3FDA61762A707305)
+  %v46 = call double @llvm.fma.f64(double %v45, double %v36, double 0x3FE2776C50EF9FD5)
+  %v47 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v46) #0
+  %v48 = call double @llvm.fma.f64(double %v45, double %v36, double %v47)
+  %v49 = call double @llvm.fma.f64(double %v46, double %v36, double 0x3FEEC709DC3A03FC)
+  %v50 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v49) #0
+  %v51 = call double @llvm.fma.f64(double %v46, double %v36, double %v50)
+  %v52 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v51, double 0x3C8786EB6AA0A0B4) #0
+  %v53 = call double @llvm.fma.f64(double %v46, double %v40, double %v52)
+  %v54 = call double @llvm.fma.f64(double %v36, double %v48, double %v53)
+  %v55 = call double @llvm.fma.f64(double %v49, double %v36, double 0x40071547652B82FE)
+  %v56 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v55) #0
+  %v57 = call double @llvm.fma.f64(double %v49, double %v36, double %v56)
+  %v58 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v57, double 0x3C877B10931339C0) #0
+  %v59 = call double @llvm.fma.f64(double %v49, double %v40, double %v58)
+  %v60 = call double @llvm.fma.f64(double %v36, double %v54, double %v59)
+  %v61 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v55, double %v31) #0
+  %v62 = call double @llvm.fma.f64(double %v20, double 0x3EB0000000000000, double %v61)
+  %v63 = fsub double -0.0, %v62
+  %v64 = call double @llvm.fma.f64(double %v20, double 0x3EB0000000000000, double %v63)
+  %v65 = call double @llvm.fma.f64(double %v55, double %v31, double %v64)
+  %v66 = call double @llvm.fma.f64(double %v55, double %v35, double %v65)
+  %v67 = call double @llvm.fma.f64(double %v31, double %v60, double %v66)
+  %v68 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v62, double %v67) #0
+  %v69 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v20, double 0x3EB0000000000000) #0
+  %v70 = fcmp oeq double %v68, %v69
+  %v71 = fcmp oeq double %v21, 0x0000000000000000
+  %v72 = xor i1 %v71, true
+  %v73 = and i1 %v70, %v72
+  %v74 = bitcast double %v21 to i64
+  %v75 = bitcast double %v68 to i64
+  %v76 = xor i64 %v74, %v75
+  %v77 = ashr i64 %v76, 63
+  %v78 = or i64 %v77, 1
+  %v79 = add i64 %v75, %v78
+  %v80 = bitcast i64 %v79 to double
+  %v81 = select i1 %v73, double %v80, double %v68
+  %v82 = fcmp olt double %v11, 0x7FF0000000000000
+  %v83 = select i1 %v82, double %v81, double %v11
+  %v84 = fcmp oeq double %v11, 0x0000000000000000
+  %v85 = select i1 %v84, double 0xFFF0000000000000, double %v83
+  %v86 = icmp ult i64 -9223372036854775808, %v2
+  %v87 = select i1 %v86, double 0x7FF8000000000000, double %v85
+  ret double %v87
+}
+
+; logarithm, error below 1 ulp
+define internal double @correct_log2_f64(double %v1) alwaysinline #0 {
+entry:
+  %v2 = bitcast double %v1 to i64
+  %v3 = sub i64 %v2, 4604544271217802189
+  %v4 = and i64 %v3, -4503599627370496
+  %v5 = sub i64 %v2, %v4
+  %v6 = bitcast i64 %v5 to double
+  %v7 = lshr i64 %v4, 32
+  %v8 = trunc i64 %v7 to i32
+  %v9 = sitofp i32 %v8 to double
+  %v10 = lshr i64 %v2, 32
+  %v11 = trunc i64 %v10 to i32
+  %v12 = add i32 %v11, 1
+  %v13 = and i32 %v12, 1048574
+  %v14 = icmp eq i32 %v13, 0
+  %v15 = xor i1 %v14, true
+  %v16 = and i64 %v2, 9223372036854775807
+  %v17 = sub i64 %v16, 4604544271217802189
+  %v18 = and i64 %v17, -4503599627370496
+  %v19 = sub i64 %v16, %v18
+  %v20 = bitcast i64 %v19 to double
+  %v21 = lshr i64 %v18, 32
+  %v22 = trunc i64 %v21 to i32
+  %v23 = sitofp i32 %v22 to double
+  %v24 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v20, double 0x3FF0000000000000) #0
+  %v25 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v20, double 0x3FF0000000000000) #0
+  %v26 = call double @llvm.fma.f64(double 0x3FBDEAE000000000, double %v25, double 0xBFE71E5D00000000)
+  %v27 = call double @llvm.fma.f64(double %v26, double %v25, double 0x3FF7A4F400000000)
+  %v28 = fsub double -0.0, %v25
+  %v29 = call double @llvm.fma.f64(double %v28, double %v27, double 0x3FF0000000000000)
+  %v30 = call double @llvm.fma.f64(double %v27, double %v29, double %v27)
+  %v31 = call double @llvm.fma.f64(double %v28, double %v30, double 0x3FF0000000000000)
+  %v32 = call double @llvm.fma.f64(double %v31, double %v31, double %v31)
+  %v33 = call double @llvm.fma.f64(double %v30, double %v32, double %v30)
+  %v34 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v24, double %v33) #0
+  %v35 = fsub double -0.0, %v34
+  %v36 = call double @llvm.fma.f64(double %v34, double 0xC000000000000000, double %v24)
+  %v37 = call double @llvm.fma.f64(double %v35, double %v24, double %v36)
+  %v38 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v37, double %v33) #0
+  %v39 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v34, double %v34) #0
+  %v40 = fsub double -0.0, %v39
+  %v41 = call double @llvm.fma.f64(double %v34, double %v34, double %v40)
+  %v42 = call double @llvm.fma.f64(double %v34, double %v38, double %v41)
+  %v43 = call double @llvm.fma.f64(double %v34, double %v38, double %v42)
+  %v44 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v39, double 0x3FC8772D7B244BCD)
+  %v45 = call double @llvm.fma.f64(double %v44, double %v39, double 0x3FCC6A2A5D8D1A56)
+  %v46 = call double @llvm.fma.f64(double %v45, double %v39, double 0x3FD0C9A5964BA9BD)
+  %v47 = call double @llvm.fma.f64(double %v46, double %v39, double 0x3FD484B14491108D)
+  %v48 = call double @llvm.fma.f64(double %v47, double %v39, double 0x3FDA61762A707305)
+  %v49 = call double @llvm.fma.f64(double %v48, double %v39, double 0x3FE2776C50EF9FD5)
+  %v50 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v49) #0
+  %v51 = call double @llvm.fma.f64(double %v48, double %v39, double %v50)
+  %v52 = call double @llvm.fma.f64(double %v49, double %v39, double 0x3FEEC709DC3A03FC)
+  %v53 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v52) #0
+  %v54 = call double @llvm.fma.f64(double %v49, double %v39, double %v53)
+  %v55 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v54, double 0x3C8786EB6AA0A0B4) #0
+  %v56 = call double @llvm.fma.f64(double %v49, double %v43, double %v55)
+  %v57 = call double @llvm.fma.f64(double %v39, double %v51, double %v56)
+  %v58 = call double @llvm.fma.f64(double %v52, double %v39, double 0x40071547652B82FE)
+  %v59 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v58) #0
+  %v60 = call double @llvm.fma.f64(double %v52, double %v39, double %v59)
+  %v61 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v60, double 0x3C877B10931339C0) #0
+  %v62 = call double @llvm.fma.f64(double %v52, double %v43, double %v61)
+  %v63 = call double @llvm.fma.f64(double %v39, double %v57, double %v62)
+  %v64 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v58, double %v34) #0
+  %v65 = call double @llvm.fma.f64(double %v23, double 0x3EB0000000000000, double %v64)
+  %v66 = fsub double -0.0, %v65
+  %v67 = call double @llvm.fma.f64(double %v23, double 0x3EB0000000000000, double %v66)
+  %v68 = call double @llvm.fma.f64(double %v58, double %v34, double %v67)
+  %v69 = call double @llvm.fma.f64(double %v58, double %v38, double %v68)
+  %v70 = call double @llvm.fma.f64(double %v34, double %v63, double %v69)
+  %v71 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v65, double %v70) #0
+  %v72 = sub i32 %v11, 1048576
+  %v73 = icmp ult i32 %v72, 2145386496
+  %v74 = and i1 %v73, %v15
+  %v75 = xor i1 %v74, true
+  br i1 %v75, label %v76, label %v77, !prof !{!"branch_weights", i32 1, i32 2000}
+v76:
+  %v78 = xor i1 %v73, true
+  %v79 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v6, double 0x3FF0000000000000) #0
+  %v80 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v9, double 0x3EB0000000000000) #0
+  %v81 = fcmp oeq double %v71, %v80
+  %v82 = fcmp oeq double %v79, 0x0000000000000000
+  %v83 = xor i1 %v82, true
+  %v84 = and i1 %v81, %v83
+  %v85 = bitcast double %v79 to i64
+  %v86 = bitcast double %v71 to i64
+  %v87 = xor i64 %v85, %v86
+  %v88 = ashr i64 %v87, 63
+  %v89 = or i64 %v88, 1
+  %v90 = add i64 %v86, %v89
+  %v91 = bitcast i64 %v90 to double
+  %v92 = select i1 %v84, double %v91, double %v71
+  br i1 %v78, label %v93, label %v94, !prof !{!"branch_weights", i32 1, i32 2000}
+v93:
+  %v95 = call double @correct_log2_f64_log_edge_26(double %v1)
+  br label %v94
+v94:
+  %v96 = phi double [%v92, %v76], [%v95, %v93]
+  br label %v77
+v77:
+  %v97 = phi double [%v71, %entry], [%v96, %v94]
+  ret double %v97
+}
+
+define internal float @correct_log_f32_log_double_71(float %v1) noinline #0 {
+entry:
+  %v2 = call double asm "cvt.f64.f32 $0, $1; // truepow", "=d,f"(float %v1) #0
+  %v3 = bitcast double %v2 to i64
+  %v4 = and i64 %v3, 4503599627370495
+  %v5 = or i64 %v4, 4607182418800017408
+  %v6 = bitcast i64 %v5 to double
+  %v7 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v6) #0
+  %v8 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v7, double 0x42A8000000000000) #0
+  %v9 = bitcast double %v8 to i64
+  %v10 = trunc i64 %v9 to i32
+  %v11 = lshr i64 %v3, 32
+  %v12 = trunc i64 %v11 to i32
+  %v13 = and i32 %v12, 2146435072
+  %v14 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x42A8000000000000) #0
+  %v15 = call double @llvm.fma.f64(double %v6, double %v14, double 0xBFF0000000000000)
+  %v16 = zext i32 %v10 to i64
+  %v17 = sub i64 %v16, 256
+  %v18 = call i32 @hidden_zero()
+  %v19 = call i64 @pinned(i64 ptrtoint ([257 x <2 x i64>] addrspace(1)* @log2_table_f64 to i64), i32 %v18)
+  %v20 = inttoptr i64 %v19 to <2 x i64> addrspace(1)*
+  %v21 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v20, i64 %v17
+  %v22 = load <2 x i64>, <2 x i64> addrspace(1)* %v21, align 16, !invariant.load !{}
+  %v23 = extractelement <2 x i64> %v22, i32 0
+  %v24 = bitcast i64 %v23 to double
+  %v25 = extractelement <2 x i64> %v22, i32 1
+  %v26 = bitcast i64 %v25 to double
+  %v27 = sitofp i32 %v13 to double
+  %v28 = call double @llvm.fma.f64(double %v27, double 0x3EB0000000000000, double %v24)
+  %v29 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v15, double 0xBFE0000000000000) #0
+  %v30 = call double @llvm.fma.f64(double %v29, double %v15, double %v15)
+  %v31 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v15, double %v30) #0
+  %v32 = call double @llvm.fma.f64(double %v29, double %v15, double %v31)
+  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v15, double %v15) #0
+  %v34 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v15) #0
+  %v35 = call double @llvm.fma.f64(double 0x3FC2490900000000, double %v15, double 0xBFC5555900000000)
+  %v36 = call double @llvm.fma.f64(double %v35, double %v15, double 0x3FC9999999A39967)
+  %v37 = call double @llvm.fma.f64(double %v36, double %v15, double 0xBFD0000000000000)
+  %v38 = call double @llvm.fma.f64(double %v37, double %v15, double 0x3FD5555555555555)
+  %v39 = call double @llvm.fma.f64(double %v34, double %v38, double %v32)
+  %v40 = call double @llvm.fma.f64(double %v30, double 0x3C7777D0FFDA0D24, double %v26)
+  %v41 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v39, double %v40)
+  %v42 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v28, double %v41) #0
+  %v43 = call double @llvm.fma.f64(double %v30, double 0x3FF71547652B82FE, double %v42)
+  %v44 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v28, double %v43) #0
+  %v45 = call double @llvm.fma.f64(double %v30, double 0x3FF71547652B82FE, double %v44)
+  %v46 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v45, double %v41) #0
+  %v47 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v43, double 0x3C7ABC9E3B39803F) #0
+  %v48 = call double @llvm.fma.f64(double 0x3FE62E42FEFA39EF, double %v46, double %v47)
+  %v49 = call double @llvm.fma.f64(double %v43, double 0x3FE62E42FEFA39EF, double %v48)
+  %v50 = fsub double -0.0, %v49
+  %v51 = call double @llvm.fma.f64(double %v43, double 0x3FE62E42FEFA39EF, double %v50)
+  %v52 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v51, double %v48) #0
+  %v53 = bitcast double %v49 to i64
+  %v54 = bitcast double %v52 to i64
+  %v55 = xor i64 %v53, %v54
+  %v56 = ashr i64 %v55, 63
+  %v57 = add i64 %v53, %v56
+  %v58 = fcmp oeq double %v52, 0x0000000000000000
+  %v59 = or i64 %v57, 1
+  %v60 = bitcast i64 %v59 to double
+  %v61 = select i1 %v58, double %v49, double %v60
+  %v62 = and i64 %v3, 9218868437227405312
+  %v63 = lshr i64 %v62, 52
+  %v64 = icmp eq i64 %v63, 0
+  %v65 = select i1 %v64, double 0x3FF0000000000000, double 0x0000000000000000
+  %v66 = bitcast double %v65 to i64
+  %v67 = or i64 %v3, %v66
+  %v68 = and i64 %v67, 9223372036854775807
+  %v69 = bitcast i64 %v68 to double
+  %v70 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v69, double %v65) #0
+  %v71 = fcmp olt double %v70, 0x7FF0000000000000
+  %v72 = select i1 %v71, double %v61, double %v70
+  %v73 = fcmp oeq double %v70, 0x0000000000000000
+  %v74 = select i1 %v73, double 0xFFF0000000000000, double %v72
+  %v75 = icmp ult i64 -9223372036854775808, %v3
+  %v76 = select i1 %v75, double 0x7FF8000000000000, double %v74
+  %v77 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v76) #0
+  ret float %v77
+}
+
+; two f32 words and a rounding test, correctly rounded
+define internal float @correct_log_f32(float %v1) alwaysinline #0 {
+entry:
+  %v2 = bitcast float %v1 to i32
+  %v3 = call i32 asm "and.b32 $0, $1, $2; // truepow", "=r,r,r"(i32 %v2, i32 2139095040) #0
+  %v4 = sub i32 %v2, %v3
+  %v5 = add i32 %v4, 2113929216
+  %v6 = bitcast i32 %v5 to float
+  %v7 = call float asm "abs.f32 $0, $1; // truepow", "=f,f"(float %v6) #0
+  %v8 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v7) #0
+  %v9 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v8, float 0x3F00000000000000) #0
+  %v10 = bitcast float %v9 to i32
+  %v11 = call float asm "fma.rn.f32 $0, $1, $2, $3; // truepow", "=f,f,f,f"(float %v7, float %v9, float 0xBF00000000000000) #0
+  %v12 = zext i32 %v10 to i64
+  %v13 = sub i64 %v12, 256
+  %v14 = call i32 @hidden_zero()
+  %v15 = call i64 @pinned(i64 ptrtoint ([257 x <2 x i32>] addrspace(1)* @log2_table_f32 to i64), i32 %v14)
+  %v16 = inttoptr i64 %v15 to <2 x i32> addrspace(1)*
+  %v17 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v16, i64 %v13
+  %v18 = load <2 x i32>, <2 x i32> addrspace(1)* %v17, align 8, !invariant.load !{}
+  %v19 = extractelement <2 x i32> %v18, i32 0
+  %v20 = bitcast i32 %v19 to float
+  %v21 = extractelement <2 x i32> %v18, i32 1
+  %v22 = bitcast i32 %v21 to float
+  %v23 = sitofp i32 %v3 to float
+  %v24 = call float @llvm.fma.f32(float %v23, float 0x3E80000000000000, float %v20)
+  %v25 = add i32 %v14, -591777469
+  %v26 = bitcast i32 %v25 to float
+  %v27 = call float @llvm.fma.f32(float %v26, float %v11, float 0x42AEC70E80000000)
+  %v28 = call float @llvm.fma.f32(float %v27, float %v11, float 0xC1C7154760000000)
+  %v29 = call float @llvm.fma.f32(float %v28, float %v11, float 0x3F44ADE780000000)
+  %v30 = call float @llvm.fma.f32(float %v29, float %v11, float %v22)
+  %v31 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v24, float %v30) #0
+  %v32 = call float @llvm.fma.f32(float %v11, float 0x40E7154760000000, float %v31)
+  %v33 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v24, float %v32) #0
+  %v34 = call float @llvm.fma.f32(float %v11, float 0x40E7154760000000, float %v33)
+  %v35 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v34, float %v30) #0
+  %v36 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v32, float 0xBE205C6100000000) #0
+  %v37 = call float @llvm.fma.f32(float 0x3FE62E4300000000, float %v35, float %v36)
+  %v38 = call float @llvm.fma.f32(float %v32, float 0x3FE62E4300000000, float %v37)
+  %v39 = fsub float -0.0, %v38
+  %v40 = call float @llvm.fma.f32(float %v32, float 0x3FE62E4300000000, float %v39)
+  %v41 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v40, float %v37) #0
+  %v42 = bitcast float %v32 to i32
+  %v43 = and i32 %v42, 2147483647
+  %v44 = bitcast i32 %v43 to float
+  %v45 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v32) #0
+  %v46 = fcmp olt float %v45, 0x3FB0000000000000
+  %v47 = select i1 %v46, float 0x3FF0000000000000, float 0x0000000000000000
+  %v48 = add i32 %v14, 1015545856
+  %v49 = bitcast i32 %v48 to float
+  %v50 = call float @llvm.fma.f32(float %v47, float %v49, float 0x3FF0026400000000)
+  %v51 = call float @llvm.fma.f32(float %v41, float %v50, float %v38)
+  %v52 = fcmp oeq float %v51, %v38
+  %v53 = sub i32 %v2, 8388608
+  %v54 = icmp ult i32 %v53, 2130706432
+  %v55 = and i1 %v52, %v54
+  %v56 = xor i1 %v55, true
+  br i1 %v56, label %v57, label %v58, !prof !{!"branch_weights", i32 1, i32 2000}
+v57:
+  %v59 = call float @correct_log_f32_log_double_71(float %v1)
+  br label %v58
+v58:
+  %v60 = phi float [%v38, %entry], [%v59, %v57]
+  ret float %v60
+}
+
+define internal double @correct_log_f64_log_edge_91(double %v1) noinline #0 {
+entry:
+  %v2 = bitcast double %v1 to i64
+  %v3 = and i64 %v2, 9218868437227405312
+  %v4 = lshr i64 %v3, 52
+  %v5 = icmp eq i64 %v4, 0
+  %v6 = select i1 %v5, double 0x3FF0000000000000, double 0x0000000000000000
+  %v7 = bitcast double %v6 to i64
+  %v8 = or i64 %v2, %v7
+  %v9 = and i64 %v8, 9223372036854775807
+  %v10 = bitcast i64 %v9 to double
+  %v11 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double %v6) #0
+  %v12 = bitcast double %v11 to i64
+  %v13 = sub i64 %v12, 4604544271217802189
+  %v14 = and i64 %v13, -4503599627370496
+  %v15 = sub i64 %v12, %v14
+  %v16 = bitcast i64 %v15 to double
+  %v17 = lshr i64 %v14, 32
+  %v18 = trunc i64 %v17 to i32
+  %v19 = sitofp i32 %v18 to double
+  %v20 = call double @llvm.fma.f64(double %v6, double 0xC1CFF00000000000, double %v19)
+  %v21 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v16, double 0x3FF0000000000000) #0
+  %v22 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v16, double 0x3FF0000000000000) #0
+  %v23 = call double @llvm.fma.f64(double 0x3FBDEAE000000000, double %v22, double 0xBFE71E5D00000000)
+  %v24 = call double @llvm.fma.f64(double %v23, double %v22, double 0x3FF7A4F400000000)
+  %v25 = fsub double -0.0, %v22
+  %v26 = call double @llvm.fma.f64(double %v25, double %v24, double 0x3FF0000000000000)
+  %v27 = call double @llvm.fma.f64(double %v24, double %v26, double %v24)
+  %v28 = call double @llvm.fma.f64(double %v25, double %v27, double 0x3FF0000000000000)
+  %v29 = call double @llvm.fma.f64(double %v28, double %v28, double %v28)
+  %v30 = call double @llvm.fma.f64(double %v27, double %v29, double %v27)
+  %v31 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v21, double %v30) #0
+  %v32 = fsub double -0.0, %v31
+  %v33 = call double @llvm.fma.f64(double %v31, double 0xC000000000000000, double %v21)
+  %v34 = call double @llvm.fma.f64(double %v32, double %v21, double %v33)
+  %v35 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v34, double %v30) #0
+  %v36 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double %v31) #0
+  %v37 = fsub double -0.0, %v36
+  %v38 = call double @llvm.fma.f64(double %v31, double %v31, double %v37)
+  %v39 = call double @llvm.fma.f64(double %v31, double %v35, double %v38)
+  %v40 = call double @llvm.fma.f64(double %v31, double %v35, double %v39)
+  %v41 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v36, double 0x3FC8772D7B244BCD)
+  %v42 = call double @llvm.fma.f64(double %v41, double %v36, double 0x3FCC6A2A5D8D1A56)
+  %v43 = call double @llvm.fma.f64(double %v42, double %v36, double 0x3FD0C9A5964BA9BD)
+  %v44 = call double @llvm.fma.f64(double %v43, double %v36, double 0x3FD484B14491108D)
+  %v45 = call double @llvm.fma.f64(double %v44, double %v36, double 0x3FDA61762A707305)
+  %v46 = call double @llvm.fma.f64(double %v45, double %v36, double 0x3FE2776C50EF9FD5)
+  %v47 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v46) #0
+  %v48 = call double @llvm.fma.f64(double %v45, double %v36, double %v47)
+  %v49 = call double @llvm.fma.f64(double %v46, double %v36, double 0x3FEEC709DC3A03FC)
+  %v50 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v49) #0
+  %v51 = call double @llvm.fma.f64(double %v46, double %v36, double %v50)
+  %v52 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v51, double 0x3C8786EB6AA0A0B4) #0
+  %v53 = call double @llvm.fma.f64(double %v46, double %v40, double %v52)
+  %v54 = call double @llvm.fma.f64(double %v36, double %v48, double %v53)
+  %v55 = call double @llvm.fma.f64(double %v49, double %v36, double 0x40071547652B82FE)
+  %v56 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v55) #0
+  %v57 = call double @llvm.fma.f64(double %v49, double %v36, double %v56)
+  %v58 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v57, double 0x3C877B10931339C0) #0
+  %v59 = call double @llvm.fma.f64(double %v49, double %v40, double %v58)
+  %v60 = call double @llvm.fma.f64(double %v36, double %v54, double %v59)
+  %v61 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v55, double %v31) #0
+  %v62 = call double @llvm.fma.f64(double %v20, double 0x3EB0000000000000, double %v61)
+  %v63 = fsub double -0.0, %v62
+  %v64 = call double @llvm.fma.f64(double %v20, double 0x3EB0000000000000, double %v63)
+  %v65 = call double @llvm.fma.f64(double %v55, double %v31, double %v64)
+  %v66 = call double @llvm.fma.f64(double %v55, double %v35, double %v65)
+  %v67 = call double @llvm.fma.f64(double %v31, double %v60, double %v66)
+  %v68 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v62, double 0x3C7ABC9E3B39803F) #0
+  %v69 = call double @llvm.fma.f64(double 0x3FE62E42FEFA39EF, double %v67, double %v68)
+  %v70 = call double @llvm.fma.f64(double %v62, double 0x3FE62E42FEFA39EF, double %v69)
+  %v71 = fcmp olt double %v11, 0x7FF0000000000000
+  %v72 = select i1 %v71, double %v70, double %v11
+  %v73 = fcmp oeq double %v11, 0x0000000000000000
+  %v74 = select i1 %v73, double 0xFFF0000000000000, double %v72
+  %v75 = icmp ult i64 -9223372036854775808, %v2
+  %v76 = select i1 %v75, double 0x7FF8000000000000, double %v74
+  ret double %v76
+}
+
+; logarithm, error below 0.751 ulp
+define internal double @correct_log_f64(double %v1) alwaysinline #0 {
+entry:
+  %v2 = bitcast double %v1 to i64
+  %v3 = lshr i64 %v2, 32
+  %v4 = trunc i64 %v3 to i32
+  %v5 = and i64 %v2, 9223372036854775807
+  %v6 = sub i64 %v5, 4604544271217802189
+  %v7 = and i64 %v6, -4503599627370496
+  %v8 = sub i64 %v5, %v7
+  %v9 = bitcast i64 %v8 to double
+  %v10 = lshr i64 %v7, 32
+  %v11 = trunc i64 %v10 to i32
+  %v12 = sitofp i32 %v11 to double
+  %v13 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
+  %v14 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
+  %v15 = call double @llvm.fma.f64(double 0x3FBDEAE000000000, double %v14, double 0xBFE71E5D00000000)
+  %v16 = call double @llvm.fma.f64(double %v15, double %v14, double 0x3FF7A4F400000000)
+  %v17 = fsub double -0.0, %v14
+  %v18 = call double @llvm.fma.f64(double %v17, double %v16, double 0x3FF0000000000000)
+  %v19 = call double @llvm.fma.f64(double %v16, double %v18, double %v16)
+  %v20 = call double @llvm.fma.f64(double %v17, double %v19, double 0x3FF0000000000000)
+  %v21 = call double @llvm.fma.f64(double %v20, double %v20, double %v20)
+  %v22 = call double @llvm.fma.f64(double %v19, double %v21, double %v19)
+  %v23 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v13, double %v22) #0
+  %v24 = fsub double -0.0, %v23
+  %v25 = call double @llvm.fma.f64(double %v23, double 0xC000000000000000, double %v13)
+  %v26 = call double @llvm.fma.f64(double %v24, double %v13, double %v25)
+  %v27 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v26, double %v22) #0
+  %v28 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v23, double %v23) #0
+  %v29 = fsub double -0.0, %v28
+  %v30 = call double @llvm.fma.f64(double %v23, double %v23, double %v29)
+  %v31 = call double @llvm.fma.f64(double %v23, double %v27, double %v30)
+  %v32 = call double @llvm.fma.f64(double %v23, double %v27, double %v31)
+  %v33 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v28, double 0x3FC8772D7B244BCD)
+  %v34 = call double @llvm.fma.f64(double %v33, double %v28, double 0x3FCC6A2A5D8D1A56)
+  %v35 = call double @llvm.fma.f64(double %v34, double %v28, double 0x3FD0C9A5964BA9BD)
+  %v36 = call double @llvm.fma.f64(double %v35, double %v28, double 0x3FD484B14491108D)
+  %v37 = call double @llvm.fma.f64(double %v36, double %v28, double 0x3FDA61762A707305)
+  %v38 = call double @llvm.fma.f64(double %v37, double %v28, double 0x3FE2776C50EF9FD5)
+  %v39 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v38) #0
+  %v40 = call double @llvm.fma.f64(double %v37, double %v28, double %v39)
+  %v41 = call double @llvm.fma.f64(double %v38, double %v28, double 0x3FEEC709DC3A03FC)
+  %v42 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v41) #0
+  %v43 = call double @llvm.fma.f64(double %v38, double %v28, double %v42)
+  %v44 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v43, double 0x3C8786EB6AA0A0B4) #0
+  %v45 = call double @llvm.fma.f64(double %v38, double %v32, double %v44)
+  %v46 = call double @llvm.fma.f64(double %v28, double %v40, double %v45)
+  %v47 = call double @llvm.fma.f64(double %v41, double %v28, double 0x40071547652B82FE)
+  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v47) #0
+  %v49 = call double @llvm.fma.f64(double %v41, double %v28, double %v48)
+  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double 0x3C877B10931339C0) #0
+  %v51 = call double @llvm.fma.f64(double %v41, double %v32, double %v50)
+  %v52 = call double @llvm.fma.f64(double %v28, double %v46, double %v51)
+  %v53 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v47, double %v23) #0
+  %v54 = call double @llvm.fma.f64(double %v12, double 0x3EB0000000000000, double %v53)
+  %v55 = fsub double -0.0, %v54
+  %v56 = call double @llvm.fma.f64(double %v12, double 0x3EB0000000000000, double %v55)
+  %v57 = call double @llvm.fma.f64(double %v47, double %v23, double %v56)
+  %v58 = call double @llvm.fma.f64(double %v47, double %v27, double %v57)
+  %v59 = call double @llvm.fma.f64(double %v23, double %v52, double %v58)
+  %v60 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v54, double 0x3C7ABC9E3B39803F) #0
+  %v61 = call double @llvm.fma.f64(double 0x3FE62E42FEFA39EF, double %v59, double %v60)
+  %v62 = call double @llvm.fma.f64(double %v54, double 0x3FE62E42FEFA39EF, double %v61)
+  %v63 = sub i32 %v4, 1048576
+  %v64 = icmp ult i32 %v63, 2145386496
+  %v65 = xor i1 %v64, true
+  br i1 %v65, label %v66, label %v67, !prof !{!"branch_weights", i32 1, i32 2000}
+v66:
+  %v68 = call double @correct_log_f64_log_edge_91(double %v1)
+  br label %v67
+v67:
+  %v69 = phi double [%v62, %entry], [%v68, %v66]
+  ret double %v69
+}
+
+define internal float @correct_log10_f32_log_double_71(float %v1) noinline #0 {
+entry:
+  %v2 = call double asm "cvt.f64.f32 $0, $1; // truepow", "=d,f"(float %v1) #0
+  %v3 = bitcast double %v2 to i64
+  %v4 = and i64 %v3, 4503599627370495
+  %v5 = or i64 %v4, 4607182418800017408
+  %v6 = bitcast i64 %v5 to double
+  %v7 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v6) #0
+  %v8 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v7, double 0x42A8000000000000) #0
+  %v9 = bitcast double %v8 to i64
+  %v10 = trunc i64 %v9 to i32
+  %v11 = lshr i64 %v3, 32
+  %v12 = trunc i64 %v11 to i32
+  %v13 = and i32 %v12, 2146435072
+  %v14 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x42A8000000000000) #0
+  %v15 = call double @llvm.fma.f64(double %v6, double %v14, double 0xBFF0000000000000)
+  %v16 = zext i32 %v10 to i64
+  %v17 = sub i64 %v16, 256
+  %v18 = call i32 @hidden_zero()
+  %v19 = call i64 @pinned(i64 ptrtoint ([257 x <2 x i64>] addrspace(1)* @log2_table_f64 to i64), i32 %v18)
+  %v20 = inttoptr i64 %v19 to <2 x i64> addrspace(1)*
+  %v21 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v20, i64 %v17
+  %v22 = load <2 x i64>, <2 x i64> addrspace(1)* %v21, align 16, !invariant.load !{}
+  %v23 = extractelement <2 x i64> %v22, i32 0
+  %v24 = bitcast i64 %v23 to double
+  %v25 = extractelement <2 x i64> %v22, i32 1
+  %v26 = bitcast i64 %v25 to double
+  %v27 = sitofp i32 %v13 to double
+  %v28 = call double @llvm.fma.f64(double %v27, double 0x3EB0000000000000, double %v24)
+  %v29 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v15, double 0xBFE0000000000000) #0
+  %v30 = call double @llvm.fma.f64(double %v29, double %v15, double %v15)
+  %v31 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v15, double %v30) #0
+  %v32 = call double @llvm.fma.f64(double %v29, double %v15, double %v31)
+  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v15, double %v15) #0
+  %v34 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v15) #0
+  %v35 = call double @llvm.fma.f64(double 0x3FC2490900000000, double %v15, double 0xBFC5555900000000)
+  %v36 = call double @llvm.fma.f64(double %v35, double %v15, double 0x3FC9999999A39967)
+  %v37 = call double @llvm.fma.f64(double %v36, double %v15, double 0xBFD0000000000000)
+  %v38 = call double @llvm.fma.f64(double %v37, double %v15, double 0x3FD5555555555555)
+  %v39 = call double @llvm.fma.f64(double %v34, double %v38, double %v32)
+  %v40 = call double @llvm.fma.f64(double %v30, double 0x3C7777D0FFDA0D24, double %v26)
+  %v41 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v39, double %v40)
+  %v42 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v28, double %v41) #0
+  %v43 = call double @llvm.fma.f64(double %v30, double 0x3FF71547652B82FE, double %v42)
+  %v44 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v28, double %v43) #0
+  %v45 = call double @llvm.fma.f64(double %v30, double 0x3FF71547652B82FE, double %v44)
+  %v46 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v45, double %v41) #0
+  %v47 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v43, double 0xBC49DC1DA994FD21) #0
+  %v48 = call double @llvm.fma.f64(double 0x3FD34413509F79FF, double %v46, double %v47)
+  %v49 = call double @llvm.fma.f64(double %v43, double 0x3FD34413509F79FF, double %v48)
+  %v50 = fsub double -0.0, %v49
+  %v51 = call double @llvm.fma.f64(double %v43, double 0x3FD34413509F79FF, double %v50)
+  %v52 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v51, double %v48) #0
+  %v53 = bitcast double %v49 to i64
+  %v54 = bitcast double %v52 to i64
+  %v55 = xor i64 %v53, %v54
+  %v56 = ashr i64 %v55, 63
+  %v57 = add i64 %v53, %v56
+  %v58 = fcmp oeq double %v52, 0x0000000000000000
+  %v59 = or i64 %v57, 1
+  %v60 = bitcast i64 %v59 to double
+  %v61 = select i1 %v58, double %v49, double %v60
+  %v62 = and i64 %v3, 9218868437227405312
+  %v63 = lshr i64 %v62, 52
+  %v64 = icmp eq i64 %v63, 0
+  %v65 = select i1 %v64, double 0x3FF0000000000000, double 0x0000000000000000
+  %v66 = bitcast double %v65 to i64
+  %v67 = or i64 %v3, %v66
+  %v68 = and i64 %v67, 9223372036854775807
+  %v69 = bitcast i64 %v68 to double
+  %v70 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v69, double %v65) #0
+  %v71 = fcmp olt double %v70, 0x7FF0000000000000
+  %v72 = select i1 %v71, double %v61, double %v70
+  %v73 = fcmp oeq double %v70, 0x0000000000000000
+  %v74 = select i1 %v73, double 0xFFF0000000000000, double %v72
+  %v75 = icmp ult i64 -9223372036854775808, %v3
+  %v76 = select i1 %v75, double 0x7FF8000000000000, double %v74
+  %v77 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v76) #0
+  ret float %v77
+}
+
+; two f32 words and a rounding test, correctly rounded
+define internal float @correct_log10_f32(float %v1) alwaysinline #0 {
+entry:
+  %v2 = bitcast float %v1 to i32
+  %v3 = call i32 asm "and.b32 $0, $1, $2; // truepow", "=r,r,r"(i32 %v2, i32 2139095040) #0
+  %v4 = sub i32 %v2, %v3
+  %v5 = add i32 %v4, 2113929216
+  %v6 = bitcast i32 %v5 to float
+  %v7 = call float asm "abs.f32 $0, $1; // truepow", "=f,f"(float %v6) #0
+  %v8 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v7) #0
+  %v9 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v8, float 0x3F00000000000000) #0
+  %v10 = bitcast float %v9 to i32
+  %v11 = call float asm "fma.rn.f32 $0, $1, $2, $3; // truepow", "=f,f,f,f"(float %v7, float %v9, float 0xBF00000000000000) #0
+  %v12 = zext i32 %v10 to i64
+  %v13 = sub i64 %v12, 256
+  %v14 = call i32 @hidden_zero()
+  %v15 = call i64 @pinned(i64 ptrtoint ([257 x <2 x i32>] addrspace(1)* @log2_table_f32 to i64), i32 %v14)
+  %v16 = inttoptr i64 %v15 to <2 x i32> addrspace(1)*
+  %v17 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v16, i64 %v13
+  %v18 = load <2 x i32>, <2 x i32> addrspace(1)* %v17, align 8, !invariant.load !{}
+  %v19 = extractelement <2 x i32> %v18, i32 0
+  %v20 = bitcast i32 %v19 to float
+  %v21 = extractelement <2 x i32> %v18, i32 1
+  %v22 = bitcast i32 %v21 to float
+  %v23 = sitofp i32 %v3 to float
+  %v24 = call float @llvm.fma.f32(float %v23, float 0x3E80000000000000, float %v20)
+  %v25 = add i32 %v14, -591777469
+  %v26 = bitcast i32 %v25 to float
+  %v27 = call float @llvm.fma.f32(float %v26, float %v11, float 0x42AEC70E80000000)
+  %v28 = call float @llvm.fma.f32(float %v27, float %v11, float 0xC1C7154760000000)
+  %v29 = call float @llvm.fma.f32(float %v28, float %v11, float 0x3F44ADE780000000)
+  %v30 = call float @llvm.fma.f32(float %v29, float %v11, float %v22)
+  %v31 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v24, float %v30) #0
+  %v32 = call float @llvm.fma.f32(float %v11, float 0x40E7154760000000, float %v31)
+  %v33 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v24, float %v32) #0
+  %v34 = call float @llvm.fma.f32(float %v11, float 0x40E7154760000000, float %v33)
+  %v35 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v34, float %v30) #0
+  %v36 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v32, float 0xBE4EC10C00000000) #0
+  %v37 = call float @llvm.fma.f32(float 0x3FD3441360000000, float %v35, float %v36)
+  %v38 = call float @llvm.fma.f32(float %v32, float 0x3FD3441360000000, float %v37)
+  %v39 = fsub float -0.0, %v38
+  %v40 = call float @llvm.fma.f32(float %v32, float 0x3FD3441360000000, float %v39)
+  %v41 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v40, float %v37) #0
+  %v42 = bitcast float %v32 to i32
+  %v43 = and i32 %v42, 2147483647
+  %v44 = bitcast i32 %v43 to float
+  %v45 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v32) #0
+  %v46 = fcmp olt float %v45, 0x3FB0000000000000
+  %v47 = select i1 %v46, float 0x3FF0000000000000, float 0x0000000000000000
+  %v48 = add i32 %v14, 1015545856
+  %v49 = bitcast i32 %v48 to float
+  %v50 = call float @llvm.fma.f32(float %v47, float %v49, float 0x3FF0026400000000)
+  %v51 = call float @llvm.fma.f32(float %v41, float %v50, float %v38)
+  %v52 = fcmp oeq float %v51, %v38
+  %v53 = sub i32 %v2, 8388608
+  %v54 = icmp ult i32 %v53, 2130706432
+  %v55 = and i1 %v52, %v54
+  %v56 = xor i1 %v55, true
+  br i1 %v56, label %v57, label %v58, !prof !{!"branch_weights", i32 1, i32 2000}
+v57:
+  %v59 = call float @correct_log10_f32_log_double_71(float %v1)
+  br label %v58
+v58:
+  %v60 = phi float [%v38, %entry], [%v59, %v57]
+  ret float %v60
+}
+
+define internal double @correct_log10_f64_log_edge_91(double %v1) noinline #0 {
+entry:
+  %v2 = bitcast double %v1 to i64
+  %v3 = and i64 %v2, 9218868437227405312
+  %v4 = lshr i64 %v3, 52
+  %v5 = icmp eq i64 %v4, 0
+  %v6 = select i1 %v5, double 0x3FF0000000000000, double 0x0000000000000000
+  %v7 = bitcast double %v6 to i64
+  %v8 = or i64 %v2, %v7
+  %v9 = and i64 %v8, 9223372036854775807
+  %v10 = bitcast i64 %v9 to double
+  %v11 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v10, double %v6) #0
+  %v12 = bitcast double %v11 to i64
+  %v13 = sub i64 %v12, 4604544271217802189
+  %v14 = and i64 %v13, -4503599627370496
+  %v15 = sub i64 %v12, %v14
+  %v16 = bitcast i64 %v15 to double
+  %v17 = lshr i64 %v14, 32
+  %v18 = trunc i64 %v17 to i32
+  %v19 = sitofp i32 %v18 to double
+  %v20 = call double @llvm.fma.f64(double %v6, double 0xC1CFF00000000000, double %v19)
+  %v21 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v16, double 0x3FF0000000000000) #0
+  %v22 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v16, double 0x3FF0000000000000) #0
+  %v23 = call double @llvm.fma.f64(double 0x3FBDEAE000000000, double %v22, double 0xBFE71E5D00000000)
+  %v24 = call double @llvm.fma.f64(double %v23, double %v22, double 0x3FF7A4F400000000)
+  %v25 = fsub double -0.0, %v22
+  %v26 = call double @llvm.fma.f64(double %v25, double %v24, double 0x3FF0000000000000)
+  %v27 = call double @llvm.fma.f64(double %v24, double %v26, double %v24)
+  %v28 = call double @llvm.fma.f64(double %v25, double %v27, double 0x3FF0000000000000)
+  %v29 = call double @llvm.fma.f64(double %v28, double %v28, double %v28)
+  %v30 = call double @llvm.fma.f64(double %v27, double %v29, double %v27)
+  %v31 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v21, double %v30) #0
+  %v32 = fsub double -0.0, %v31
+  %v33 = call double @llvm.fma.f64(double %v31, double 0xC000000000000000, double %v21)
+  %v34 = call double @llvm.fma.f64(double %v32, double %v21, double %v33)
+  %v35 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v34, double %v30) #0
+  %v36 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v31, double %v31) #0
+  %v37 = fsub double -0.0, %v36
+  %v38 = call double @llvm.fma.f64(double %v31, double %v31, double %v37)
+  %v39 = call double @llvm.fma.f64(double %v31, double %v35, double %v38)
+  %v40 = call double @llvm.fma.f64(double %v31, double %v35, double %v39)
+  %v41 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v36, double 0x3FC8772D7B244BCD)
+  %v42 = call double @llvm.fma.f64(double %v41, double %v36, double 0x3FCC6A2A5D8D1A56)
+  %v43 = call double @llvm.fma.f64(double %v42, double %v36, double 0x3FD0C9A5964BA9BD)
+  %v44 = call double @llvm.fma.f64(double %v43, double %v36, double 0x3FD484B14491108D)
+  %v45 = call double @llvm.fma.f64(double %v44, double %v36, double 0x3FDA61762A707305)
+  %v46 = call double @llvm.fma.f64(double %v45, double %v36, double 0x3FE2776C50EF9FD5)
+  %v47 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v46) #0
+  %v48 = call double @llvm.fma.f64(double %v45, double %v36, double %v47)
+  %v49 = call double @llvm.fma.f64(double %v46, double %v36, double 0x3FEEC709DC3A03FC)
+  %v50 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v49) #0
+  %v51 = call double @llvm.fma.f64(double %v46, double %v36, double %v50)
+  %v52 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v51, double 0x3C8786EB6AA0A0B4) #0
+  %v53 = call double @llvm.fma.f64(double %v46, double %v40, double %v52)
+  %v54 = call double @llvm.fma.f64(double %v36, double %v48, double %v53)
+  %v55 = call double @llvm.fma.f64(double %v49, double %v36, double 0x40071547652B82FE)
+  %v56 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v55) #0
+  %v57 = call double @llvm.fma.f64(double %v49, double %v36, double %v56)
+  %v58 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v57, double 0x3C877B10931339C0) #0
+  %v59 = call double @llvm.fma.f64(double %v49, double %v40, double %v58)
+  %v60 = call double @llvm.fma.f64(double %v36, double %v54, double %v59)
+  %v61 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v55, double %v31) #0
+  %v62 = call double @llvm.fma.f64(double %v20, double 0x3EB0000000000000, double %v61)
+  %v63 = fsub double -0.0, %v62
+  %v64 = call double @llvm.fma.f64(double %v20, double 0x3EB0000000000000, double %v63)
+  %v65 = call double @llvm.fma.f64(double %v55, double %v31, double %v64)
+  %v66 = call double @llvm.fma.f64(double %v55, double %v35, double %v65)
+  %v67 = call double @llvm.fma.f64(double %v31, double %v60, double %v66)
+  %v68 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v62, double 0xBC49DC1DA994FD21) #0
+  %v69 = call double @llvm.fma.f64(double 0x3FD34413509F79FF, double %v67, double %v68)
+  %v70 = call double @llvm.fma.f64(double %v62, double 0x3FD34413509F79FF, double %v69)
+  %v71 = fcmp olt double %v11, 0x7FF0000000000000
+  %v72 = select i1 %v71, double %v70, double %v11
+  %v73 = fcmp oeq double %v11, 0x0000000000000000
+  %v74 = select i1 %v73, double 0xFFF0000000000000, double %v72
+  %v75 = icmp ult i64 -9223372036854775808, %v2
+  %v76 = select i1 %v75, double 0x7FF8000000000000, double %v74
+  ret double %v76
+}
+
+; logarithm, error below 0.751 ulp
+define internal double @correct_log10_f64(double %v1) alwaysinline #0 {
+entry:
+  %v2 = bitcast double %v1 to i64
+  %v3 = lshr i64 %v2, 32
+  %v4 = trunc i64 %v3 to i32
+  %v5 = and i64 %v2, 9223372036854775807
+  %v6 = sub i64 %v5, 4604544271217802189
+  %v7 = and i64 %v6, -4503599627370496
+  %v8 = sub i64 %v5, %v7
+  %v9 = bitcast i64 %v8 to double
+  %v10 = lshr i64 %v7, 32
+  %v11 = trunc i64 %v10 to i32
+  %v12 = sitofp i32 %v11 to double
+  %v13 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
+  %v14 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v9, double 0x3FF0000000000000) #0
+  %v15 = call double @llvm.fma.f64(double 0x3FBDEAE000000000, double %v14, double 0xBFE71E5D00000000)
+  %v16 = call double @llvm.fma.f64(double %v15, double %v14, double 0x3FF7A4F400000000)
+  %v17 = fsub double -0.0, %v14
+  %v18 = call double @llvm.fma.f64(double %v17, double %v16, double 0x3FF0000000000000)
+  %v19 = call double @llvm.fma.f64(double %v16, double %v18, double %v16)
+  %v20 = call double @llvm.fma.f64(double %v17, double %v19, double 0x3FF0000000000000)
+  %v21 = call double @llvm.fma.f64(double %v20, double %v20, double %v20)
+  %v22 = call double @llvm.fma.f64(double %v19, double %v21, double %v19)
+  %v23 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v13, double %v22) #0
+  %v24 = fsub double -0.0, %v23
+  %v25 = call double @llvm.fma.f64(double %v23, double 0xC000000000000000, double %v13)
+  %v26 = call double @llvm.fma.f64(double %v24, double %v13, double %v25)
+  %v27 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v26, double %v22) #0
+  %v28 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v23, double %v23) #0
+  %v29 = fsub double -0.0, %v28
+  %v30 = call double @llvm.fma.f64(double %v23, double %v23, double %v29)
+  %v31 = call double @llvm.fma.f64(double %v23, double %v27, double %v30)
+  %v32 = call double @llvm.fma.f64(double %v23, double %v27, double %v31)
+  %v33 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v28, double 0x3FC8772D7B244BCD)
+  %v34 = call double @llvm.fma.f64(double %v33, double %v28, double 0x3FCC6A2A5D8D1A56)
+  %v35 = call double @llvm.fma.f64(double %v34, double %v28, double 0x3FD0C9A5964BA9BD)
+  %v36 = call double @llvm.fma.f64(double %v35, double %v28, double 0x3FD484B14491108D)
+  %v37 = call double @llvm.fma.f64(double %v36, double %v28, double 0x3FDA61762A707305)
+  %v38 = call double @llvm.fma.f64(double %v37, double %v28, double 0x3FE2776C50EF9FD5)
+  %v39 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v38) #0
+  %v40 = call double @llvm.fma.f64(double %v37, double %v28, double %v39)
+  %v41 = call double @llvm.fma.f64(double %v38, double %v28, double 0x3FEEC709DC3A03FC)
+  %v42 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v41) #0
+  %v43 = call double @llvm.fma.f64(double %v38, double %v28, double %v42)
+  %v44 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v43, double 0x3C8786EB6AA0A0B4) #0
+  %v45 = call double @llvm.fma.f64(double %v38, double %v32, double %v44)
+  %v46 = call double @llvm.fma.f64(double %v28, double %v40, double %v45)
+  %v47 = call double @llvm.fma.f64(double %v41, double %v28, double 0x40071547652B82FE)
+  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v47) #0
+  %v49 = call double @llvm.fma.f64(double %v41, double %v28, double %v48)
+  %v50 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double 0x3C877B10931339C0) #0
+  %v51 = call double @llvm.fma.f64(double %v41, double %v32, double %v50)
+  %v52 = call double @llvm.fma.f64(double %v28, double %v46, double %v51)
+  %v53 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v47, double %v23) #0
+  %v54 = call double @llvm.fma.f64(double %v12, double 0x3EB0000000000000, double %v53)
+  %v55 = fsub double -0.0, %v54
+  %v56 = call double @llvm.fma.f64(double %v12, double 0x3EB0000000000000, double %v55)
+  %v57 = call double @llvm.fma.f64(double %v47, double %v23, double %v56)
+  %v58 = call double @llvm.fma.f64(double %v47, double %v27, double %v57)
+  %v59 = call double @llvm.fma.f64(double %v23, double %v52, double %v58)
+  %v60 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v54, double 0xBC49DC1DA994FD21) #0
+  %v61 = call double @llvm.fma.f64(double 0x3FD34413509F79FF, double %v59, double %v60)
+  %v62 = call double @llvm.fma.f64(double %v54, double 0x3FD34413509F79FF, double %v61)
+  %v63 = sub i32 %v4, 1048576
+  %v64 = icmp ult i32 %v63, 2145386496
+  %v65 = xor i1 %v64, true
+  br i1 %v65, label %v66, label %v67, !prof !{!"branch_weights", i32 1, i32 2000}
+v66:
+  %v68 = call double @correct_log10_f64_log_edge_91(double %v1)
+  br label %v67
+v67:
+  %v69 = phi double [%v62, %entry], [%v68, %v66]
+  ret double %v69
+}
+
+define internal float @correct_rsqrt_f32_power_double_25(float %v1) noinline #0 {
+entry:
+  %v2 = call double asm "cvt.f64.f32 $0, $1; // truepow", "=d,f"(float %v1) #0
+  %v3 = fcmp olt double 0x04B0000000000000, %v2
+  %v4 = fcmp olt double %v2, 0x7B30000000000000
+  %v5 = and i1 %v3, %v4
+  %v6 = xor i1 %v5, true
+  %v7 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v2) #0
+  %v8 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double %v7) #0
+  %v9 = fsub double -0.0, %v8
+  %v10 = call double @llvm.fma.f64(double %v9, double %v7, double 0x3FF0000000000000)
+  %v11 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v7, double %v10) #0
+  %v12 = call double @llvm.fma.f64(double %v10, double 0x3FD8000000000000, double 0x3FE0000000000000)
+  %v13 = call double @llvm.fma.f64(double %v11, double %v12, double %v7)
+  %v14 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v2, double %v13) #0
+  %v15 = fsub double -0.0, %v14
+  %v16 = call double @llvm.fma.f64(double %v2, double %v13, double %v15)
+  %v17 = fsub double -0.0, %v13
+  %v18 = call double @llvm.fma.f64(double %v14, double %v17, double 0x3FF0000000000000)
+  %v19 = call double @llvm.fma.f64(double %v17, double %v16, double %v18)
+  %v20 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v13, double 0x3FE0000000000000) #0
+  %v21 = call double @llvm.fma.f64(double %v20, double %v19, double %v13)
+  br i1 %v6, label %v22, label %v23, !prof !{!"branch_weights", i32 1, i32 2000}
+v22:
+  %v24 = bitcast double %v2 to i64
+  %v25 = and i64 %v24, 9218868437227405312
+  %v26 = lshr i64 %v25, 52
+  %v27 = icmp eq i64 %v26, 0
+  %v28 = select i1 %v27, double 0x3FF0000000000000, double 0x0000000000000000
+  %v29 = bitcast double %v28 to i64
+  %v30 = or i64 %v24, %v29
+  %v31 = and i64 %v30, 9223372036854775807
+  %v32 = bitcast i64 %v31 to double
+  %v33 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v32, double %v28) #0
+  %v34 = bitcast double %v33 to i64
+  %v35 = and i64 %v34, 4503599627370495
+  %v36 = or i64 %v35, 4607182418800017408
+  %v37 = and i64 %v34, 9218868437227405312
+  %v38 = lshr i64 %v37, 52
+  %v39 = sub i64 %v38, 1023
+  %v40 = add i64 %v39, -1022
+  %v41 = select i1 %v27, i64 %v40, i64 %v39
+  %v42 = icmp slt i64 %v41, 1023
+  %v43 = select i1 %v42, i64 %v41, i64 1023
+  %v44 = and i64 %v43, 1
+  %v45 = shl i64 %v44, 52
+  %v46 = add i64 %v36, %v45
+  %v47 = bitcast i64 %v46 to double
+  %v48 = ashr i64 %v43, 1
+  %v49 = call double asm "rsqrt.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v47) #0
+  %v50 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v47, double %v49) #0
+  %v51 = fsub double -0.0, %v50
+  %v52 = call double @llvm.fma.f64(double %v51, double %v49, double 0x3FF0000000000000)
+  %v53 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v49, double %v52) #0
+  %v54 = call double @llvm.fma.f64(double %v52, double 0x3FD8000000000000, double 0x3FE0000000000000)
+  %v55 = call double @llvm.fma.f64(double %v53, double %v54, double %v49)
+  %v56 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v47, double %v55) #0
+  %v57 = fsub double -0.0, %v56
+  %v58 = call double @llvm.fma.f64(double %v47, double %v55, double %v57)
+  %v59 = fsub double -0.0, %v55
+  %v60 = call double @llvm.fma.f64(double %v56, double %v59, double 0x3FF0000000000000)
+  %v61 = call double @llvm.fma.f64(double %v59, double %v58, double %v60)
+  %v62 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v55, double 0x3FE0000000000000) #0
+  %v63 = call double @llvm.fma.f64(double %v62, double %v61, double %v55)
+  %v64 = mul i64 %v48, -1
+  %v65 = bitcast double %v63 to i64
+  %v66 = lshr i64 %v65, 52
+  %v67 = add i64 %v66, %v64
+  %v68 = icmp sgt i64 %v67, -54
+  %v69 = select i1 %v68, i64 %v67, i64 -54
+  %v70 = icmp slt i64 %v69, 2047
+  %v71 = select i1 %v70, i64 %v69, i64 2047
+  %v72 = shl i64 %v71, 52
+  %v73 = and i64 %v65, 4503599627370495
+  %v74 = add i64 %v72, %v73
+  %v75 = icmp slt i64 %v74, 9218868437227405312
+  %v76 = select i1 %v75, i64 %v74, i64 9218868437227405312
+  %v77 = add i64 %v76, 4602678819172646912
+  %v78 = bitcast i64 %v77 to double
+  %v79 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v78, double 0x3FF0000000000000) #0
+  %v80 = bitcast double %v79 to i64
+  %v81 = sub i64 %v80, 4607182418800017408
+  %v82 = icmp slt i64 %v76, 4503599627370496
+  %v83 = select i1 %v82, i64 %v81, i64 %v76
+  %v84 = bitcast i64 %v83 to double
+  %v85 = xor i64 %v34, 9218868437227405312
+  %v86 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double 0x4000000000000000) #0
+  %v87 = fcmp oeq double %v86, %v33
+  %v88 = bitcast i64 %v85 to double
+  %v89 = select i1 %v87, double %v88, double %v84
+  %v90 = fcmp uno double %v2, %v2
+  %v91 = icmp ult i64 -9223372036854775808, %v24
+  %v92 = xor i1 %v90, true
+  %v93 = and i1 %v91, %v92
+  %v94 = xor i1 %v90, %v93
+  %v95 = select i1 %v94, double 0x7FF8000000000000, double %v89
+  %v96 = and i64 -9223372036854775808, %v24
+  %v97 = bitcast double %v95 to i64
+  %v98 = or i64 %v97, %v96
+  %v99 = bitcast i64 %v98 to double
+  br label %v23
+v23:
+  %v100 = phi double [%v21, %entry], [%v99, %v22]
+  %v101 = bitcast double %v100 to i64
+  %v102 = and i64 %v101, 9223372036854775807
+  %v103 = bitcast i64 %v102 to double
+  %v104 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v100) #0
+  %v105 = fcmp olt double %v104, 0x3810000000000000
+  %v106 = select i1 %v105, double 0x3810000000000000, double 0x0000000000000000
+  %v107 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v103, double %v106) #0
+  %v108 = bitcast double %v107 to i64
+  %v109 = trunc i64 %v108 to i32
+  %v110 = sub i32 %v109, 268435454
+  %v111 = and i32 %v110, 536870911
+  %v112 = icmp ult i32 %v111, 5
+  br i1 %v112, label %v113, label %v114, !prof !{!"branch_weights", i32 1, i32 2000}
+v113:
+  %v115 = bitcast double %v2 to i64
+  %v116 = and i64 %v115, 9218868437227405312
+  %v117 = lshr i64 %v116, 52
+  %v118 = icmp eq i64 %v117, 0
+  %v119 = select i1 %v118, double 0x3FF0000000000000, double 0x0000000000000000
+  %v120 = bitcast double %v119 to i64
+  %v121 = or i64 %v115, %v120
+  %v122 = and i64 %v121, 9223372036854775807
+  %v123 = bitcast i64 %v122 to double
+  %v124 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v123, double %v119) #0
+  %v125 = bitcast double %v124 to i64
+  %v126 = sub i64 %v125, 4604544271217802189
+  %v127 = and i64 %v126, -4503599627370496
+  %v128 = sub i64 %v125, %v127
+  %v129 = bitcast i64 %v128 to double
+  %v130 = lshr i64 %v127, 32
+  %v131 = trunc i64 %v130 to i32
+  %v132 = sitofp i32 %v131 to double
+  %v133 = call double @llvm.fma.f64(double %v119, double 0xC1CFF00000000000, double %v132)
+  %v134 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v129, double 0x3FF0000000000000) #0
+  %v135 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v129, double 0x3FF0000000000000) #0
+  %v136 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v135) #0
+  %v137 = fsub double -0.0, %v135
+  %v138 = call double @llvm.fma.f64(double %v137, double %v136, double 0x3FF0000000000000)
+  %v139 = call double @llvm.fma.f64(double %v138, double %v138, double %v138)
+  %v140 = call double @llvm.fma.f64(double %v136, double %v139, double %v136)
+  %v141 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v134, double %v140) #0
+  %v142 = fsub double -0.0, %v141
+  %v143 = call double @llvm.fma.f64(double %v141, double 0xC000000000000000, double %v134)
+  %v144 = call double @llvm.fma.f64(double %v142, double %v134, double %v143)
+  %v145 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v144, double %v140) #0
+  %v146 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v141, double %v141) #0
+  %v147 = fsub double -0.0, %v146
+  %v148 = call double @llvm.fma.f64(double %v141, double %v141, double %v147)
+  %v149 = call double @llvm.fma.f64(double %v141, double %v145, double %v148)
+  %v150 = call double @llvm.fma.f64(double %v141, double %v145, double %v149)
+  %v151 = call double @llvm.fma.f64(double 0x3FBF8BF2AF9138D6, double %v146, double 0x3FBAB69C513638B3)
+  %v152 = call double @llvm.fma.f64(double %v151, double %v146, double 0x3FBD961D421CD5D7)
+  %v153 = call double @llvm.fma.f64(double %v152, double %v146, double 0x3FC00E97E72AABBF)
+  %v154 = call double @llvm.fma.f64(double %v153, double %v146, double 0x3FC196504E234AA7)
+  %v155 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC196504E234AA7, double %v154) #0
+  %v156 = call double @llvm.fma.f64(double %v153, double %v146, double %v155)
+  %v157 = call double @llvm.fma.f64(double %v154, double %v146, double 0x3FC3703C174E4C47)
+  %v158 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC3703C174E4C47, double %v157) #0
+  %v159 = call double @llvm.fma.f64(double %v154, double %v146, double %v158)
+  %v160 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v159, double 0x3C6F81143D3581FE) #0
+  %v161 = call double @llvm.fma.f64(double %v154, double %v150, double %v160)
+  %v162 = call double @llvm.fma.f64(double %v146, double %v156, double %v161)
+  %v163 = call double @llvm.fma.f64(double %v157, double %v146, double 0x3FC5B9AC9B9293C4)
+  %v164 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v163) #0
+  %v165 = call double @llvm.fma.f64(double %v157, double %v146, double %v164)
+  %v166 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v165, double 0x3C6416FA5C350ED4) #0
+  %v167 = call double @llvm.fma.f64(double %v157, double %v150, double %v166)
+  %v168 = call double @llvm.fma.f64(double %v146, double %v162, double %v167)
+  %v169 = call double @llvm.fma.f64(double %v163, double %v146, double 0x3FC89F3B16947CA7)
+  %v170 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v169) #0
+  %v171 = call double @llvm.fma.f64(double %v163, double %v146, double %v170)
+  %v172 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v171, double 0x3C64A4837023D262) #0
+  %v173 = call double @llvm.fma.f64(double %v163, double %v150, double %v172)
+  %v174 = call double @llvm.fma.f64(double %v146, double %v168, double %v173)
+  %v175 = call double @llvm.fma.f64(double %v169, double %v146, double 0x3FCC68F568D31804)
+  %v176 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCC68F568D31804, double %v175) #0
+  %v177 = call double @llvm.fma.f64(double %v169, double %v146, double %v176)
+  %v178 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v177, double 0xBC2F4505491EE580) #0
+  %v179 = call double @llvm.fma.f64(double %v169, double %v150, double %v178)
+  %v180 = call double @llvm.fma.f64(double %v146, double %v174, double %v179)
+  %v181 = call double @llvm.fma.f64(double %v175, double %v146, double 0x3FD0C9A84994022D)
+  %v182 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD0C9A84994022D, double %v181) #0
+  %v183 = call double @llvm.fma.f64(double %v175, double %v146, double %v182)
+  %v184 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v183, double 0xBC720A847B94A0A6) #0
+  %v185 = call double @llvm.fma.f64(double %v175, double %v150, double %v184)
+  %v186 = call double @llvm.fma.f64(double %v146, double %v180, double %v185)
+  %v187 = call double @llvm.fma.f64(double %v181, double %v146, double 0x3FD484B13D7C02A9)
+  %v188 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v187) #0
+  %v189 = call double @llvm.fma.f64(double %v181, double %v146, double %v188)
+  %v190 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v189, double 0xBC3CB7604FCC2120) #0
+  %v191 = call double @llvm.fma.f64(double %v181, double %v150, double %v190)
+  %v192 = call double @llvm.fma.f64(double %v146, double %v186, double %v191)
+  %v193 = call double @llvm.fma.f64(double %v187, double %v146, double 0x3FDA61762A7ADED9)
+  %v194 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v193) #0
+  %v195 = call double @llvm.fma.f64(double %v187, double %v146, double %v194)
+  %v196 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v195, double 0x3C6FB2103DD05DC4) #0
+  %v197 = call double @llvm.fma.f64(double %v187, double %v150, double %v196)
+  %v198 = call double @llvm.fma.f64(double %v146, double %v192, double %v197)
+  %v199 = call double @llvm.fma.f64(double %v193, double %v146, double 0x3FE2776C50EF9BFE)
+  %v200 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v199) #0
+  %v201 = call double @llvm.fma.f64(double %v193, double %v146, double %v200)
+  %v202 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v201, double 0x3C8E4B29CF3BE624) #0
+  %v203 = call double @llvm.fma.f64(double %v193, double %v150, double %v202)
+  %v204 = call double @llvm.fma.f64(double %v146, double %v198, double %v203)
+  %v205 = call double @llvm.fma.f64(double %v199, double %v146, double 0x3FEEC709DC3A03FD)
+  %v206 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v205) #0
+  %v207 = call double @llvm.fma.f64(double %v199, double %v146, double %v206)
+  %v208 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v207, double 0x3C8D27F055484EBC) #0
+  %v209 = call double @llvm.fma.f64(double %v199, double %v150, double %v208)
+  %v210 = call double @llvm.fma.f64(double %v146, double %v204, double %v209)
+  %v211 = call double @llvm.fma.f64(double %v205, double %v146, double 0x40071547652B82FE)
+  %v212 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v211) #0
+  %v213 = call double @llvm.fma.f64(double %v205, double %v146, double %v212)
+  %v214 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v213, double 0x3C8777D0FFDA0D28) #0
+  %v215 = call double @llvm.fma.f64(double %v205, double %v150, double %v214)
+  %v216 = call double @llvm.fma.f64(double %v146, double %v210, double %v215)
+  %v217 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v211, double %v141) #0
+  %v218 = call double @llvm.fma.f64(double %v133, double 0x3EB0000000000000, double %v217)
+  %v219 = fsub double -0.0, %v218
+  %v220 = call double @llvm.fma.f64(double %v133, double 0x3EB0000000000000, double %v219)
+  %v221 = call double @llvm.fma.f64(double %v211, double %v141, double %v220)
+  %v222 = call double @llvm.fma.f64(double %v211, double %v145, double %v221)
+  %v223 = call double @llvm.fma.f64(double %v141, double %v216, double %v222)
+  %v224 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v218, double 0xBFE0000000000000) #0
+  %v225 = fsub double -0.0, %v224
+  %v226 = call double @llvm.fma.f64(double %v218, double 0xBFE0000000000000, double %v225)
+  %v227 = call double @llvm.fma.f64(double 0xBFE0000000000000, double %v223, double %v226)
+  %v228 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v224, double 0x4338000000000000) #0
+  %v229 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v228, double 0x4338000000000000) #0
+  %v230 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v224, double %v229) #0
+  %v231 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v230, double %v227) #0
+  %v232 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v230, double %v231) #0
+  %v233 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v232, double %v227) #0
+  %v234 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v231, double 0x3C0F7E1967B98112)
+  %v235 = call double @llvm.fma.f64(double %v234, double %v231, double 0x3C59844A389C17F0)
+  %v236 = call double @llvm.fma.f64(double %v235, double %v231, double 0x3CA38E8804B98066)
+  %v237 = call double @llvm.fma.f64(double %v236, double %v231, double 0x3CEC36E84225F4E4)
+  %v238 = call double @llvm.fma.f64(double %v237, double %v231, double 0x3D3314964D965E50)
+  %v239 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D3314964D965E50, double %v238) #0
+  %v240 = call double @llvm.fma.f64(double %v237, double %v231, double %v239)
+  %v241 = call double @llvm.fma.f64(double %v238, double %v231, double 0x3D78161931670913)
+  %v242 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v241) #0
+  %v243 = call double @llvm.fma.f64(double %v238, double %v231, double %v242)
+  %v244 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v243, double 0xBA02B2161C6EEEFC) #0
+  %v245 = call double @llvm.fma.f64(double %v238, double %v233, double %v244)
+  %v246 = call double @llvm.fma.f64(double %v231, double %v240, double %v245)
+  %v247 = call double @llvm.fma.f64(double %v241, double %v231, double 0x3DBC3BD650FC1EAF)
+  %v248 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v247) #0
+  %v249 = call double @llvm.fma.f64(double %v241, double %v231, double %v248)
+  %v250 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v249, double 0x3A2A9F0FC7CDD300) #0
+  %v251 = call double @llvm.fma.f64(double %v241, double %v233, double %v250)
+  %v252 = call double @llvm.fma.f64(double %v231, double %v246, double %v251)
+  %v253 = call double @llvm.fma.f64(double %v247, double %v231, double 0x3DFE8CAC7351BB1C)
+  %v254 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v253) #0
+  %v255 = call double @llvm.fma.f64(double %v247, double %v231, double %v254)
+  %v256 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v255, double 0xBA9D50799161DDD0) #0
+  %v257 = call double @llvm.fma.f64(double %v247, double %v233, double %v256)
+  %v258 = call double @llvm.fma.f64(double %v231, double %v252, double %v257)
+  %v259 = call double @llvm.fma.f64(double %v253, double %v231, double 0x3E3E4CF5158B8ECB)
+  %v260 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v259) #0
+  %v261 = call double @llvm.fma.f64(double %v253, double %v231, double %v260)
+  %v262 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v261, double 0x3AC11A63165B78B4) #0
+  %v263 = call double @llvm.fma.f64(double %v253, double %v233, double %v262)
+  %v264 = call double @llvm.fma.f64(double %v231, double %v258, double %v263)
+  %v265 = call double @llvm.fma.f64(double %v259, double %v231, double 0x3E7B5253D395E7C4)
+  %v266 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v265) #0
+  %v267 = call double @llvm.fma.f64(double %v259, double %v231, double %v266)
+  %v268 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v267, double 0xBB026812A796421C) #0
+  %v269 = call double @llvm.fma.f64(double %v259, double %v233, double %v268)
+  %v270 = call double @llvm.fma.f64(double %v231, double %v264, double %v269)
+  %v271 = call double @llvm.fma.f64(double %v265, double %v231, double 0x3EB62C0223A5C824)
+  %v272 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v271) #0
+  %v273 = call double @llvm.fma.f64(double %v265, double %v231, double %v272)
+  %v274 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v273, double 0xBB041BE28277A7C0) #0
+  %v275 = call double @llvm.fma.f64(double %v265, double %v233, double %v274)
+  %v276 = call double @llvm.fma.f64(double %v231, double %v270, double %v275)
+  %v277 = call double @llvm.fma.f64(double %v271, double %v231, double 0x3EEFFCBFC588B0C7)
+  %v278 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v277) #0
+  %v279 = call double @llvm.fma.f64(double %v271, double %v231, double %v278)
+  %v280 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v279, double 0xBB8E53B1F7C676AA) #0
+  %v281 = call double @llvm.fma.f64(double %v271, double %v233, double %v280)
+  %v282 = call double @llvm.fma.f64(double %v231, double %v276, double %v281)
+  %v283 = call double @llvm.fma.f64(double %v277, double %v231, double 0x3F2430912F86C787)
+  %v284 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v283) #0
+  %v285 = call double @llvm.fma.f64(double %v277, double %v231, double %v284)
+  %v286 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v285, double 0x3BCBD2C2FE2F5A54) #0
+  %v287 = call double @llvm.fma.f64(double %v277, double %v233, double %v286)
+  %v288 = call double @llvm.fma.f64(double %v231, double %v282, double %v287)
+  %v289 = call double @llvm.fma.f64(double %v283, double %v231, double 0x3F55D87FE78A6731)
+  %v290 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v289) #0
+  %v291 = call double @llvm.fma.f64(double %v283, double %v231, double %v290)
+  %v292 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v291, double 0x3BD0717F6B265C20) #0
+  %v293 = call double @llvm.fma.f64(double %v283, double %v233, double %v292)
+  %v294 = call double @llvm.fma.f64(double %v231, double %v288, double %v293)
+  %v295 = call double @llvm.fma.f64(double %v289, double %v231, double 0x3F83B2AB6FBA4E77)
+  %v296 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v295) #0
+  %v297 = call double @llvm.fma.f64(double %v289, double %v231, double %v296)
+  %v298 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v297, double 0x3C14E65DF04D5CB0) #0
+  %v299 = call double @llvm.fma.f64(double %v289, double %v233, double %v298)
+  %v300 = call double @llvm.fma.f64(double %v231, double %v294, double %v299)
+  %v301 = call double @llvm.fma.f64(double %v295, double %v231, double 0x3FAC6B08D704A0C0)
+  %v302 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v301) #0
+  %v303 = call double @llvm.fma.f64(double %v295, double %v231, double %v302)
+  %v304 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v303, double 0xBC4D331627513CD6) #0
+  %v305 = call double @llvm.fma.f64(double %v295, double %v233, double %v304)
+  %v306 = call double @llvm.fma.f64(double %v231, double %v300, double %v305)
+  %v307 = call double @llvm.fma.f64(double %v301, double %v231, double 0x3FCEBFBDFF82C58F)
+  %v308 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v307) #0
+  %v309 = call double @llvm.fma.f64(double %v301, double %v231, double %v308)
+  %v310 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v309, double 0xBC65E43A53E44CFA) #0
+  %v311 = call double @llvm.fma.f64(double %v301, double %v233, double %v310)
+  %v312 = call double @llvm.fma.f64(double %v231, double %v306, double %v311)
+  %v313 = call double @llvm.fma.f64(double %v307, double %v231, double 0x3FE62E42FEFA39EF)
+  %v314 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v313) #0
+  %v315 = call double @llvm.fma.f64(double %v307, double %v231, double %v314)
+  %v316 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v315, double 0x3C7ABC9E3B398040) #0
+  %v317 = call double @llvm.fma.f64(double %v307, double %v233, double %v316)
+  %v318 = call double @llvm.fma.f64(double %v231, double %v312, double %v317)
+  %v319 = call double @llvm.fma.f64(double %v313, double %v231, double 0x3FF0000000000000)
+  %v320 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v319) #0
+  %v321 = call double @llvm.fma.f64(double %v313, double %v231, double %v320)
+  %v322 = call double @llvm.fma.f64(double %v313, double %v233, double %v321)
+  %v323 = call double @llvm.fma.f64(double %v231, double %v318, double %v322)
+  %v324 = bitcast double %v228 to i64
+  %v325 = sub i64 %v324, 4843621399236968448
+  %v326 = bitcast double %v319 to i64
+  %v327 = add i64 %v326, 134217728
+  %v328 = and i64 %v327, -268435456
+  %v329 = bitcast i64 %v328 to double
+  %v330 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v319, double %v329) #0
+  %v331 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v330, double %v323) #0
+  %v332 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v319, double 0x3A70000000000000) #0
+  %v333 = fcmp olt double %v332, %v331
+  %v334 = add i64 %v328, 1
+  %v335 = select i1 %v333, i64 %v334, i64 %v328
+  %v336 = fsub double -0.0, %v332
+  %v337 = fcmp olt double %v331, %v336
+  %v338 = sub i64 %v328, 1
+  %v339 = select i1 %v337, i64 %v338, i64 %v335
+  %v340 = shl i64 %v325, 52
+  %v341 = add i64 %v339, %v340
+  %v342 = bitcast double %v100 to i64
+  %v343 = and i64 %v342, -9223372036854775808
+  %v344 = or i64 %v341, %v343
+  %v345 = bitcast i64 %v344 to double
+  br label %v114
+v114:
+  %v346 = phi double [%v100, %v23], [%v345, %v113]
+  %v347 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v346) #0
+  ret float %v347
+}
+
+; two f32 words and a rounding test, correctly rounded
+define internal float @correct_rsqrt_f32(float %v1) alwaysinline #0 {
+entry:
+  %v2 = call float asm "rsqrt.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v1) #0
+  %v3 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v1, float %v2) #0
+  %v4 = fsub float -0.0, %v3
+  %v5 = call float @llvm.fma.f32(float %v1, float %v2, float %v4)
+  %v6 = fsub float -0.0, %v2
+  %v7 = call float @llvm.fma.f32(float %v3, float %v6, float 0x3FF0000000000000)
+  %v8 = call float @llvm.fma.f32(float %v6, float %v5, float %v7)
+  %v9 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v2, float 0x3FE0000000000000) #0
+  %v10 = call float @llvm.fma.f32(float %v9, float %v8, float %v2)
+  %v11 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v2, float %v10) #0
+  %v12 = call float @llvm.fma.f32(float %v9, float %v8, float %v11)
+  %v13 = fcmp olt float 0x3AE0000000000000, %v1
+  %v14 = fcmp olt float %v1, 0x4500000000000000
+  %v15 = and i1 %v13, %v14
+  %v16 = call float @llvm.fma.f32(float %v12, float 0x3FF000D040000000, float %v10)
+  %v17 = fcmp oeq float %v16, %v10
+  %v18 = and i1 %v15, %v17
+  %v19 = xor i1 %v18, true
+  br i1 %v19, label %v20, label %v21, !prof !{!"branch_weights", i32 1, i32 2000}
+v20:
+  %v22 = call float @correct_rsqrt_f32_power_double_25(float %v1)
+  br label %v21
+v21:
+  %v23 = phi float [%v10, %entry], [%v22, %v20]
+  ret float %v23
+}
+
+define internal double @correct_rsqrt_f64_pow_edge_14(double %v1, double %v2, double %v3, double %v4) noinline #0 {
+entry:
+  %v5 = bitcast double %v1 to i64
+  %v6 = and i64 -9223372036854775808, %v5
+  %v7 = icmp slt i64 %v5, 0
+  %v8 = xor i1 %v7, true
+  %v9 = and i64 %v5, 9218868437227405312
+  %v10 = lshr i64 %v9, 32
+  %v11 = trunc i64 %v10 to i32
+  %v12 = sub i32 %v11, 1048576
+  %v13 = icmp ult i32 %v12, 2145386496
+  %v14 = and i1 %v8, %v13
+  %v15 = bitcast double %v3 to i64
+  %v16 = and i64 %v15, 9223372036854775807
+  %v17 = bitcast i64 %v16 to double
+  %v18 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
+  %v19 = fcmp olt double %v18, 0x7FF0000000000000
+  %v20 = and i1 %v14, %v19
+  %v21 = xor i1 %v20, true
+  %v22 = bitcast double %v2 to i64
+  %v23 = shl i64 %v22, 52
+  %v24 = bitcast double %v4 to i64
+  %v25 = add i64 %v24, %v23
+  %v26 = add i64 %v25, 4602678819172646912
+  %v27 = bitcast i64 %v26 to double
+  %v28 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v27, double 0x3FF0000000000000) #0
+  %v29 = bitcast double %v28 to i64
+  %v30 = sub i64 %v29, 4607182418800017408
+  %v31 = icmp slt i64 %v25, 4503599627370496
+  %v32 = select i1 %v31, i64 %v30, i64 %v25
+  %v33 = icmp slt i64 %v32, 9218868437227405312
+  %v34 = select i1 %v33, i64 %v32, i64 9218868437227405312
+  %v35 = bitcast i64 %v34 to double
+  %v36 = fcmp olt double %v3, 0x4090020000000000
+  %v37 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v3, double 0x7FF0000000000000) #0
+  %v38 = select i1 %v36, double %v35, double %v37
+  %v39 = fcmp olt double %v3, 0xC090D00000000000
+  %v40 = select i1 %v39, double 0x0000000000000000, double %v38
+  %v41 = bitcast double %v40 to i64
+  %v42 = or i64 %v41, %v6
+  %v43 = bitcast i64 %v42 to double
+  br i1 %v21, label %v44, label %v45, !prof !{!"branch_weights", i32 1, i32 2000}
+v44:
+  %v46 = bitcast double %v1 to i64
+  %v47 = and i64 %v46, 9218868437227405312
+  %v48 = lshr i64 %v47, 52
+  %v49 = icmp eq i64 %v48, 0
+  %v50 = select i1 %v49, double 0x3FF0000000000000, double 0x0000000000000000
+  %v51 = bitcast double %v50 to i64
+  %v52 = or i64 %v46, %v51
+  %v53 = and i64 %v52, 9223372036854775807
+  %v54 = bitcast i64 %v53 to double
+  %v55 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v54, double %v50) #0
+  %v56 = fcmp olt double 0x3FF0000000000000, %v55
+  %v57 = xor i1 %v56, true
+  %v58 = select i1 %v57, double 0x7FF0000000000000, double 0x0000000000000000
+  %v59 = fcmp oeq double %v55, 0x3FF0000000000000
+  %v60 = select i1 %v59, double 0x3FF0000000000000, double %v58
+  %v61 = fcmp uno double %v1, %v1
+  %v62 = icmp ult i64 -9223372036854775808, %v46
+  %v63 = xor i1 %v61, true
+  %v64 = and i1 %v62, %v63
+  %v65 = xor i1 %v61, %v64
+  %v66 = select i1 %v65, double 0x7FF8000000000000, double %v60
+  %v67 = and i64 -9223372036854775808, %v46
+  %v68 = bitcast double %v66 to i64
+  %v69 = or i64 %v68, %v67
+  %v70 = bitcast i64 %v69 to double
+  %v71 = shl i64 %v46, 1
+  %v72 = sub i64 %v71, 1
+  %v73 = icmp ult i64 %v72, 9007199254740990
+  br i1 %v73, label %v74, label %v75, !prof !{!"branch_weights", i32 1, i32 2000}
+v74:
+  %v76 = bitcast double %v1 to i64
+  %v77 = and i64 %v76, 9218868437227405312
+  %v78 = lshr i64 %v77, 52
+  %v79 = icmp eq i64 %v78, 0
+  %v80 = select i1 %v79, double 0x3FF0000000000000, double 0x0000000000000000
+  %v81 = bitcast double %v80 to i64
+  %v82 = or i64 %v76, %v81
+  %v83 = and i64 %v82, 9223372036854775807
+  %v84 = bitcast i64 %v83 to double
+  %v85 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v84, double %v80) #0
+  %v86 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v85, double %v85) #0
+  %v87 = fcmp oeq double %v86, %v85
+  %v88 = select i1 %v87, double 0xC000000000000000, double 0xBFE0000000000000
+  %v89 = bitcast double %v85 to i64
+  %v90 = sub i64 %v89, 4604544271217802189
+  %v91 = and i64 %v90, -4503599627370496
+  %v92 = sub i64 %v89, %v91
+  %v93 = bitcast i64 %v92 to double
+  %v94 = lshr i64 %v91, 32
+  %v95 = trunc i64 %v94 to i32
+  %v96 = sitofp i32 %v95 to double
+  %v97 = call double @llvm.fma.f64(double %v80, double 0xC1CFF00000000000, double %v96)
+  %v98 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v93, double 0x3FF0000000000000) #0
+  %v99 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v93, double 0x3FF0000000000000) #0
+  %v100 = call double @llvm.fma.f64(double 0x3FBDEAE000000000, double %v99, double 0xBFE71E5D00000000)
+  %v101 = call double @llvm.fma.f64(double %v100, double %v99, double 0x3FF7A4F400000000)
+  %v102 = fsub double -0.0, %v99
+  %v103 = call double @llvm.fma.f64(double %v102, double %v101, double 0x3FF0000000000000)
+  %v104 = call double @llvm.fma.f64(double %v101, double %v103, double %v101)
+  %v105 = call double @llvm.fma.f64(double %v102, double %v104, double 0x3FF0000000000000)
+  %v106 = call double @llvm.fma.f64(double %v105, double %v105, double %v105)
+  %v107 = call double @llvm.fma.f64(double %v104, double %v106, double %v104)
+  %v108 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v98, double %v107) #0
+  %v109 = fsub double -0.0, %v108
+  %v110 = call double @llvm.fma.f64(double %v108, double 0xC000000000000000, double %v98)
+  %v111 = call double @llvm.fma.f64(double %v109, double %v98, double %v110)
+  %v112 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v111, double %v107) #0
+  %v113 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v108, double %v108) #0
+  %v114 = fsub double -0.0, %v113
+  %v115 = call double @llvm.fma.f64(double %v108, double %v108, double %v114)
+  %v116 = call double @llvm.fma.f64(double %v108, double %v112, double %v115)
+  %v117 = call double @llvm.fma.f64(double %v108, double %v112, double %v116)
+  %v118 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v113, double 0x3FC8772D7B244BCD)
+  %v119 = call double @llvm.fma.f64(double %v118, double %v113, double 0x3FCC6A2A5D8D1A56)
+  %v120 = call double @llvm.fma.f64(double %v119, double %v113, double 0x3FD0C9A5964BA9BD)
+  %v121 = call double @llvm.fma.f64(double %v120, double %v113, double 0x3FD484B14491108D)
+  %v122 = call double @llvm.fma.f64(double %v121, double %v113, double 0x3FDA61762A707305)
+  %v123 = call double @llvm.fma.f64(double %v122, double %v113, double 0x3FE2776C50EF9FD5)
+  %v124 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v123) #0
+  %v125 = call double @llvm.fma.f64(double %v122, double %v113, double %v124)
+  %v126 = call double @llvm.fma.f64(double %v123, double %v113, double 0x3FEEC709DC3A03FC)
+  %v127 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v126) #0
+  %v128 = call double @llvm.fma.f64(double %v123, double %v113, double %v127)
+  %v129 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v128, double 0x3C8786EB6AA0A0B4) #0
+  %v130 = call double @llvm.fma.f64(double %v123, double %v117, double %v129)
+  %v131 = call double @llvm.fma.f64(double %v113, double %v125, double %v130)
+  %v132 = call double @llvm.fma.f64(double %v126, double %v113, double 0x40071547652B82FE)
+  %v133 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v132) #0
+  %v134 = call double @llvm.fma.f64(double %v126, double %v113, double %v133)
+  %v135 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v134, double 0x3C877B10931339C0) #0
+  %v136 = call double @llvm.fma.f64(double %v126, double %v117, double %v135)
+  %v137 = call double @llvm.fma.f64(double %v113, double %v131, double %v136)
+  %v138 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v132, double %v108) #0
+  %v139 = call double @llvm.fma.f64(double %v97, double 0x3EB0000000000000, double %v138)
+  %v140 = fsub double -0.0, %v139
+  %v141 = call double @llvm.fma.f64(double %v97, double 0x3EB0000000000000, double %v140)
+  %v142 = call double @llvm.fma.f64(double %v132, double %v108, double %v141)
+  %v143 = call double @llvm.fma.f64(double %v132, double %v112, double %v142)
+  %v144 = call double @llvm.fma.f64(double %v108, double %v137, double %v143)
+  %v145 = call double @llvm.fma.f64(double %v88, double %v139, double 0x3C30000000000000)
+  %v146 = fsub double -0.0, %v145
+  %v147 = call double @llvm.fma.f64(double %v88, double %v139, double %v146)
+  %v148 = call double @llvm.fma.f64(double %v88, double %v144, double %v147)
+  %v149 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v145, double 0x4338000000000000) #0
+  %v150 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v149, double 0x4338000000000000) #0
+  %v151 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v145, double %v150) #0
+  %v152 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v151, double %v151) #0
+  %v153 = call double @llvm.fma.f64(double %v151, double 0x3FE62E42FEFA39EF, double 0x3FF0000000000000)
+  %v154 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v153) #0
+  %v155 = call double @llvm.fma.f64(double %v151, double 0x3FE62E42FEFA39EF, double %v154)
+  %v156 = call double @llvm.fma.f64(double %v151, double 0x3C8825E7E6CF3484, double %v155)
+  %v157 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v148, double 0x3FE62E42FEFA39EF) #0
+  %v158 = call double @llvm.fma.f64(double %v152, double %v157, double %v152)
+  %v159 = call double @llvm.fma.f64(double %v153, double %v157, double %v156)
+  %v160 = call double @llvm.fma.f64(double 0x3DFE779E15A82087, double %v151, double 0x3E3E61B31731BE9B)
+  %v161 = call double @llvm.fma.f64(double %v160, double %v151, double 0x3E7B526958BA788A)
+  %v162 = call double @llvm.fma.f64(double %v161, double %v151, double 0x3EB62BFC7B96592F)
+  %v163 = call double @llvm.fma.f64(double %v162, double %v151, double 0x3EEFFCBFB9C41DAF)
+  %v164 = call double @llvm.fma.f64(double %v163, double %v151, double 0x3F24309130EC80F4)
+  %v165 = call double @llvm.fma.f64(double %v164, double %v151, double 0x3F55D87FE78D09B3)
+  %v166 = call double @llvm.fma.f64(double %v165, double %v151, double 0x3F83B2AB6FBA0195)
+  %v167 = call double @llvm.fma.f64(double %v166, double %v151, double 0x3FAC6B08D7049FD3)
+  %v168 = call double @llvm.fma.f64(double %v167, double %v151, double 0x3FCEBFBDFF82C5A4)
+  %v169 = call double @llvm.fma.f64(double %v158, double %v168, double %v159)
+  %v170 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v153, double %v169) #0
+  %v171 = bitcast double %v149 to i64
+  %v172 = shl i64 %v171, 52
+  %v173 = bitcast double %v170 to i64
+  %v174 = add i64 %v173, %v172
+  %v175 = add i64 %v174, 4602678819172646912
+  %v176 = bitcast i64 %v175 to double
+  %v177 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v176, double 0x3FF0000000000000) #0
+  %v178 = bitcast double %v177 to i64
+  %v179 = sub i64 %v178, 4607182418800017408
+  %v180 = icmp slt i64 %v174, 4503599627370496
+  %v181 = select i1 %v180, i64 %v179, i64 %v174
+  %v182 = icmp slt i64 %v181, 9218868437227405312
+  %v183 = select i1 %v182, i64 %v181, i64 9218868437227405312
+  %v184 = bitcast i64 %v183 to double
+  %v185 = fcmp olt double %v150, 0x4090020000000000
+  %v186 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v150, double 0x7FF0000000000000) #0
+  %v187 = select i1 %v185, double %v184, double %v186
+  %v188 = fcmp olt double %v150, 0xC090D00000000000
+  %v189 = select i1 %v188, double 0x0000000000000000, double %v187
+  %v190 = fcmp uno double %v1, %v1
+  %v191 = icmp ult i64 -9223372036854775808, %v76
+  %v192 = xor i1 %v190, true
+  %v193 = and i1 %v191, %v192
+  %v194 = xor i1 %v190, %v193
+  %v195 = select i1 %v194, double 0x7FF8000000000000, double %v189
+  %v196 = and i64 -9223372036854775808, %v76
+  %v197 = bitcast double %v195 to i64
+  %v198 = or i64 %v197, %v196
+  %v199 = bitcast i64 %v198 to double
+  br label %v75
+v75:
+  %v200 = phi double [%v70, %v44], [%v199, %v74]
+  br label %v45
+v45:
+  %v201 = phi double [%v43, %entry], [%v200, %v75]
+  ret double %v201
+}
+
+; log2 and exp2, error below 0.932 ulp
+define internal double @correct_rsqrt_f64(double %v1) alwaysinline #0 {
+entry:
+  %v2 = bitcast double %v1 to i64
+  %v3 = and i64 %v2, 9223372036854775807
+  %v4 = sub i64 %v3, 4604544271217802189
+  %v5 = and i64 %v4, -4503599627370496
+  %v6 = sub i64 %v3, %v5
+  %v7 = bitcast i64 %v6 to double
+  %v8 = lshr i64 %v5, 32
+  %v9 = trunc i64 %v8 to i32
+  %v10 = sitofp i32 %v9 to double
+  %v11 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v7, double 0x3FF0000000000000) #0
+  %v12 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v7, double 0x3FF0000000000000) #0
+  %v13 = call double @llvm.fma.f64(double 0x3FBDEAE000000000, double %v12, double 0xBFE71E5D00000000)
+  %v14 = call double @llvm.fma.f64(double %v13, double %v12, double 0x3FF7A4F400000000)
+  %v15 = fsub double -0.0, %v12
+  %v16 = call double @llvm.fma.f64(double %v15, double %v14, double 0x3FF0000000000000)
+  %v17 = call double @llvm.fma.f64(double %v14, double %v16, double %v14)
+  %v18 = call double @llvm.fma.f64(double %v15, double %v17, double 0x3FF0000000000000)
+  %v19 = call double @llvm.fma.f64(double %v18, double %v18, double %v18)
+  %v20 = call double @llvm.fma.f64(double %v17, double %v19, double %v17)
+  %v21 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v11, double %v20) #0
+  %v22 = fsub double -0.0, %v21
+  %v23 = call double @llvm.fma.f64(double %v21, double 0xC000000000000000, double %v11)
+  %v24 = call double @llvm.fma.f64(double %v22, double %v11, double %v23)
+  %v25 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v24, double %v20) #0
+  %v26 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v21, double %v21) #0
+  %v27 = fsub double -0.0, %v26
+  %v28 = call double @llvm.fma.f64(double %v21, double %v21, double %v27)
+  %v29 = call double @llvm.fma.f64(double %v21, double %v25, double %v28)
+  %v30 = call double @llvm.fma.f64(double %v21, double %v25, double %v29)
+  %v31 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v26, double 0x3FC8772D7B244BCD)
+  %v32 = call double @llvm.fma.f64(double %v31, double %v26, double 0x3FCC6A2A5D8D1A56)
+  %v33 = call double @llvm.fma.f64(double %v32, double %v26, double 0x3FD0C9A5964BA9BD)
+  %v34 = call double @llvm.fma.f64(double %v33, double %v26, double 0x3FD484B14491108D)
+  %v35 = call double @llvm.fma.f64(double %v34, double %v26, double 0x3FDA61762A707305)
+  %v36 = call double @llvm.fma.f64(double %v35, double %v26, double 0x3FE2776C50EF9FD5)
+  %v37 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v36) #0
+  %v38 = call double @llvm.fma.f64(double %v35, double %v26, double %v37)
+  %v39 = call double @llvm.fma.f64(double %v36, double %v26, double 0x3FEEC709DC3A03FC)
+  %v40 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v39) #0
+  %v41 = call double @llvm.fma.f64(double %v36, double %v26, double %v40)
+  %v42 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v41, double 0x3C8786EB6AA0A0B4) #0
+  %v43 = call double @llvm.fma.f64(double %v36, double %v30, double %v42)
+  %v44 = call double @llvm.fma.f64(double %v26, double %v38, double %v43)
+  %v45 = call double @llvm.fma.f64(double %v39, double %v26, double 0x40071547652B82FE)
+  %v46 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v45) #0
+  %v47 = call double @llvm.fma.f64(double %v39, double %v26, double %v46)
+  %v48 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v47, double 0x3C877B10931339C0) #0
+  %v49 = call double @llvm.fma.f64(double %v39, double %v30, double %v48)
+  %v50 = call double @llvm.fma.f64(double %v26, double %v44, double %v49)
+  %v51 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v45, double %v21) #0
+  %v52 = call double @llvm.fma.f64(double %v10, double 0x3EB0000000000000, double %v51)
+  %v53 = fsub double -0.0, %v52
+  %v54 = call double @llvm.fma.f64(double %v10, double 0x3EB0000000000000, double %v53)
+  %v55 = call double @llvm.fma.f64(double %v45, double %v21, double %v54)
+  %v56 = call double @llvm.fma.f64(double %v45, double %v25, double %v55)
+  %v57 = call double @llvm.fma.f64(double %v21, double %v50, double %v56)
+  %v58 = call double @llvm.fma.f64(double 0xBFE0000000000000, double %v52, double 0x3C30000000000000)
+  %v59 = fsub double -0.0, %v58
+  %v60 = call double @llvm.fma.f64(double 0xBFE0000000000000, double %v52, double %v59)
+  %v61 = call double @llvm.fma.f64(double 0xBFE0000000000000, double %v57, double %v60)
+  %v62 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v58, double 0x4338000000000000) #0
+  %v63 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v62, double 0x4338000000000000) #0
+  %v64 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v58, double %v63) #0
+  %v65 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v64, double %v64) #0
+  %v66 = call double @llvm.fma.f64(double %v64, double 0x3FE62E42FEFA39EF, double 0x3FF0000000000000)
+  %v67 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v66) #0
+  %v68 = call double @llvm.fma.f64(double %v64, double 0x3FE62E42FEFA39EF, double %v67)
+  %v69 = call double @llvm.fma.f64(double %v64, double 0x3C8825E7E6CF3484, double %v68)
+  %v70 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v61, double 0x3FE62E42FEFA39EF) #0
+  %v71 = call double @llvm.fma.f64(double %v65, double %v70, double %v65)
+  %v72 = call double @llvm.fma.f64(double %v66, double %v70, double %v69)
+  %v73 = call double @llvm.fma.f64(double 0x3DFE779E15A82087, double %v64, double 0x3E3E61B31731BE9B)
+  %v74 = call double @llvm.fma.f64(double %v73, double %v64, double 0x3E7B526958BA788A)
+  %v75 = call double @llvm.fma.f64(double %v74, double %v64, double 0x3EB62BFC7B96592F)
+  %v76 = call double @llvm.fma.f64(double %v75, double %v64, double 0x3EEFFCBFB9C41DAF)
+  %v77 = call double @llvm.fma.f64(double %v76, double %v64, double 0x3F24309130EC80F4)
+  %v78 = call double @llvm.fma.f64(double %v77, double %v64, double 0x3F55D87FE78D09B3)
+  %v79 = call double @llvm.fma.f64(double %v78, double %v64, double 0x3F83B2AB6FBA0195)
+  %v80 = call double @llvm.fma.f64(double %v79, double %v64, double 0x3FAC6B08D7049FD3)
+  %v81 = call double @llvm.fma.f64(double %v80, double %v64, double 0x3FCEBFBDFF82C5A4)
+  %v82 = call double @llvm.fma.f64(double %v71, double %v81, double %v72)
+  %v83 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v66, double %v82) #0
+  %v84 = bitcast double %v62 to i64
+  %v85 = shl i64 %v84, 52
+  %v86 = bitcast double %v83 to i64
+  %v87 = add i64 %v86, %v85
+  %v88 = bitcast i64 %v87 to double
+  %v89 = bitcast double %v63 to i64
+  %v90 = and i64 %v89, 9223372036854775807
+  %v91 = bitcast i64 %v90 to double
+  %v92 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v63) #0
+  %v93 = fcmp olt double %v92, 0x408FEC0000000000
+  %v94 = lshr i64 %v2, 32
+  %v95 = trunc i64 %v94 to i32
+  %v96 = sub i32 %v95, 1048576
+  %v97 = icmp ult i32 %v96, 2145386496
+  %v98 = and i1 %v93, %v97
+  %v99 = xor i1 %v98, true
+  br i1 %v99, label %v100, label %v101, !prof !{!"branch_weights", i32 1, i32 2000}
+v100:
+  %v102 = bitcast double %v1 to i64
+  %v103 = and i64 -9223372036854775808, %v102
+  %v104 = or i1 %v98, %v98
+  %v105 = xor i1 %v104, true
+  %v106 = or i64 %v87, %v103
+  %v107 = bitcast i64 %v106 to double
+  br i1 %v105, label %v108, label %v109, !prof !{!"branch_weights", i32 1, i32 2000}
+v108:
+  %v110 = call double @correct_rsqrt_f64_pow_edge_14(double %v1, double %v62, double %v63, double %v83)
+  br label %v109
+v109:
+  %v111 = phi double [%v107, %v100], [%v110, %v108]
+  br label %v101
+v101:
+  %v112 = phi double [%v88, %entry], [%v111, %v109]
+  ret double %v112
+}
+
+define internal float @correct_cbrt_f32_pow_edge_17(float %v1) noinline #0 {
+entry:
+  %v2 = call double asm "cvt.f64.f32 $0, $1; // truepow", "=d,f"(float %v1) #0
+  %v3 = bitcast double %v2 to i64
+  %v4 = and i64 %v3, 4503599627370495
+  %v5 = or i64 %v4, 4607182418800017408
+  %v6 = bitcast i64 %v5 to double
+  %v7 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v6) #0
+  %v8 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v7, double 0x42A8000000000000) #0
+  %v9 = bitcast double %v8 to i64
+  %v10 = trunc i64 %v9 to i32
+  %v11 = lshr i64 %v3, 32
+  %v12 = trunc i64 %v11 to i32
+  %v13 = and i32 %v12, 2146435072
+  %v14 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x42A8000000000000) #0
+  %v15 = call double @llvm.fma.f64(double %v6, double %v14, double 0xBFF0000000000000)
+  %v16 = zext i32 %v10 to i64
+  %v17 = sub i64 %v16, 256
+  %v18 = call i32 @hidden_zero()
+  %v19 = call i64 @pinned(i64 ptrtoint ([257 x <2 x i64>] addrspace(1)* @log2_table_f64 to i64), i32 %v18)
+  %v20 = inttoptr i64 %v19 to <2 x i64> addrspace(1)*
+  %v21 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v20, i64 %v17
+  %v22 = load <2 x i64>, <2 x i64> addrspace(1)* %v21, align 16, !invariant.load !{}
+  %v23 = extractelement <2 x i64> %v22, i32 0
+  %v24 = bitcast i64 %v23 to double
+  %v25 = extractelement <2 x i64> %v22, i32 1
+  %v26 = bitcast i64 %v25 to double
+  %v27 = sitofp i32 %v13 to double
+  %v28 = call double @llvm.fma.f64(double %v27, double 0x3EB0000000000000, double %v24)
+  %v29 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v15, double 0xBFE0000000000000) #0
+  %v30 = call double @llvm.fma.f64(double %v29, double %v15, double %v15)
+  %v31 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v15, double %v30) #0
+  %v32 = call double @llvm.fma.f64(double %v29, double %v15, double %v31)
+  %v33 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v15, double %v15) #0
+  %v34 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v33, double %v15) #0
+  %v35 = call double @llvm.fma.f64(double 0x3FC2490900000000, double %v15, double 0xBFC5555900000000)
+  %v36 = call double @llvm.fma.f64(double %v35, double %v15, double 0x3FC9999999A39967)
+  %v37 = call double @llvm.fma.f64(double %v36, double %v15, double 0xBFD0000000000000)
+  %v38 = call double @llvm.fma.f64(double %v37, double %v15, double 0x3FD5555555555555)
+  %v39 = call double @llvm.fma.f64(double %v34, double %v38, double %v32)
+  %v40 = call double @llvm.fma.f64(double %v30, double 0x3C7777D0FFDA0D24, double %v26)
+  %v41 = call double @llvm.fma.f64(double 0x3FF71547652B82FE, double %v39, double %v40)
+  %v42 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v28, double %v41) #0
+  %v43 = call double @llvm.fma.f64(double %v30, double 0x3FF71547652B82FE, double %v42)
+  %v44 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v28, double %v43) #0
+  %v45 = call double @llvm.fma.f64(double %v30, double 0x3FF71547652B82FE, double %v44)
+  %v46 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v45, double %v41) #0
+  %v47 = call double @llvm.fma.f64(double 0x3FD5555555555555, double %v43, double 0x42F8000000000000)
+  %v48 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v47, double 0x42F8000000000000) #0
+  %v49 = fsub double -0.0, %v48
+  %v50 = call double @llvm.fma.f64(double 0x3FD5555555555555, double %v43, double %v49)
+  %v51 = call double @llvm.fma.f64(double 0x3FD5555555555555, double %v46, double %v50)
+  %v52 = call double @llvm.fma.f64(double %v43, double 0x3C75555555555555, double %v51)
+  %v53 = bitcast double %v47 to i64
+  %v54 = trunc i64 %v53 to i32
+  %v55 = and i32 %v54, 15
+  %v56 = zext i32 %v55 to i64
+  %v57 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v18)
+  %v58 = inttoptr i64 %v57 to <2 x i64> addrspace(1)*
+  %v59 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v58, i64 %v56
+  %v60 = load <2 x i64>, <2 x i64> addrspace(1)* %v59, align 16, !invariant.load !{}
+  %v61 = extractelement <2 x i64> %v60, i32 0
+  %v62 = bitcast i64 %v61 to double
+  %v63 = extractelement <2 x i64> %v60, i32 1
+  %v64 = bitcast i64 %v63 to double
+  %v65 = call double @llvm.fma.f64(double 0x3F2430A800000000, double %v52, double 0x3F55D89800000000)
+  %v66 = call double @llvm.fma.f64(double %v65, double %v52, double 0x3F83B2AB6FAC457E)
+  %v67 = call double @llvm.fma.f64(double %v66, double %v52, double 0x3FAC6B08D6F28B5F)
+  %v68 = call double @llvm.fma.f64(double %v67, double %v52, double 0x3FCEBFBDFF82C598)
+  %v69 = call double @llvm.fma.f64(double %v68, double %v52, double 0x3FE62E42FEFA39F3)
+  %v70 = call double @llvm.fma.f64(double %v69, double %v52, double %v64)
+  %v71 = shl i64 %v53, 48
+  %v72 = bitcast double %v62 to i64
+  %v73 = add i64 %v72, %v71
+  %v74 = bitcast i64 %v73 to double
+  %v75 = call double @llvm.fma.f64(double %v74, double %v70, double %v74)
+  %v76 = bitcast double %v48 to i64
+  %v77 = and i64 %v76, 9223372036854775807
+  %v78 = bitcast i64 %v77 to double
+  %v79 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v48) #0
+  %v80 = fcmp olt double %v79, 0x408FEC0000000000
+  %v81 = and i64 -9223372036854775808, %v3
+  %v82 = bitcast double %v75 to i64
+  %v83 = or i64 %v82, %v81
+  %v84 = bitcast i64 %v83 to double
+  %v85 = and i64 %v3, 9218868437227405312
+  %v86 = lshr i64 %v85, 32
+  %v87 = trunc i64 %v86 to i32
+  %v88 = sub i32 %v87, 1048576
+  %v89 = icmp ult i32 %v88, 2145386496
+  %v90 = and i1 %v80, %v89
+  %v91 = xor i1 %v90, true
+  br i1 %v91, label %v92, label %v93, !prof !{!"branch_weights", i32 1, i32 2000}
+v92:
+  %v94 = bitcast double %v2 to i64
+  %v95 = and i64 -9223372036854775808, %v94
+  %v96 = icmp eq i64 %v94, 0
+  %v97 = or i1 %v90, %v90
+  %v98 = or i1 %v97, %v96
+  %v99 = xor i1 %v98, true
+  %v100 = bitcast double %v75 to i64
+  %v101 = or i64 %v100, %v95
+  %v102 = bitcast i64 %v101 to double
+  %v103 = select i1 %v96, double 0x0000000000000000, double %v102
+  br i1 %v99, label %v104, label %v105, !prof !{!"branch_weights", i32 1, i32 2000}
+v104:
+  %v106 = bitcast double %v2 to i64
+  %v107 = and i64 -9223372036854775808, %v106
+  %v108 = and i64 %v106, 9218868437227405312
+  %v109 = lshr i64 %v108, 32
+  %v110 = trunc i64 %v109 to i32
+  %v111 = sub i32 %v110, 1048576
+  %v112 = icmp ult i32 %v111, 2145386496
+  %v113 = bitcast double %v48 to i64
+  %v114 = and i64 %v113, 9223372036854775807
+  %v115 = bitcast i64 %v114 to double
+  %v116 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v48) #0
+  %v117 = fcmp olt double %v116, 0x7FF0000000000000
+  %v118 = and i1 %v112, %v117
+  %v119 = xor i1 %v118, true
+  %v120 = bitcast double %v47 to i64
+  %v121 = shl i64 %v120, 48
+  %v122 = and i64 %v121, 4503599627370495
+  %v123 = bitcast double %v62 to i64
+  %v124 = add i64 %v123, %v122
+  %v125 = bitcast i64 %v124 to double
+  %v126 = call double @llvm.fma.f64(double %v125, double %v70, double %v125)
+  %v127 = bitcast double %v126 to i64
+  %v128 = and i64 %v121, -4503599627370496
+  %v129 = add i64 %v127, %v128
+  %v130 = add i64 %v129, 4602678819172646912
+  %v131 = bitcast i64 %v130 to double
+  %v132 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v131, double 0x3FF0000000000000) #0
+  %v133 = bitcast double %v132 to i64
+  %v134 = sub i64 %v133, 4607182418800017408
+  %v135 = icmp slt i64 %v129, 4503599627370496
+  %v136 = select i1 %v135, i64 %v134, i64 %v129
+  %v137 = icmp slt i64 %v136, 9218868437227405312
+  %v138 = select i1 %v137, i64 %v136, i64 9218868437227405312
+  %v139 = bitcast i64 %v138 to double
+  %v140 = fcmp olt double %v48, 0x4090020000000000
+  %v141 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v48, double 0x7FF0000000000000) #0
+  %v142 = select i1 %v140, double %v139, double %v141
+  %v143 = fcmp olt double %v48, 0xC090D00000000000
+  %v144 = select i1 %v143, double 0x0000000000000000, double %v142
+  %v145 = bitcast double %v144 to i64
+  %v146 = or i64 %v145, %v107
+  %v147 = bitcast i64 %v146 to double
+  br i1 %v119, label %v148, label %v149, !prof !{!"branch_weights", i32 1, i32 2000}
+v148:
+  %v150 = bitcast double %v2 to i64
+  %v151 = icmp slt i64 %v150, 0
+  %v152 = and i64 %v150, 9218868437227405312
+  %v153 = lshr i64 %v152, 32
+  %v154 = trunc i64 %v153 to i32
+  %v155 = sub i32 %v154, 1048576
+  %v156 = icmp ult i32 %v155, 2145386496
+  %v157 = and i1 %v151, %v156
+  %v158 = lshr i64 %v152, 52
+  %v159 = icmp eq i64 %v158, 0
+  %v160 = select i1 %v159, double 0x3FF0000000000000, double 0x0000000000000000
+  %v161 = bitcast double %v160 to i64
+  %v162 = or i64 %v150, %v161
+  %v163 = and i64 %v162, 9223372036854775807
+  %v164 = bitcast i64 %v163 to double
+  %v165 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v164, double %v160) #0
+  %v166 = fcmp olt double 0x3FF0000000000000, %v165
+  %v167 = select i1 %v166, double 0x7FF0000000000000, double 0x0000000000000000
+  %v168 = fcmp oeq double %v165, 0x3FF0000000000000
+  %v169 = select i1 %v168, double 0x3FF0000000000000, double %v167
+  %v170 = fcmp uno double %v2, %v2
+  %v171 = select i1 %v170, double 0x7FF8000000000000, double %v169
+  %v172 = and i64 -9223372036854775808, %v150
+  %v173 = bitcast double %v171 to i64
+  %v174 = or i64 %v173, %v172
+  %v175 = bitcast i64 %v174 to double
+  %v176 = shl i64 %v150, 1
+  %v177 = sub i64 %v176, 1
+  %v178 = icmp ult i64 %v177, 9007199254740990
+  %v179 = or i1 %v178, %v157
+  br i1 %v179, label %v180, label %v181, !prof !{!"branch_weights", i32 1, i32 2000}
+v180:
+  %v182 = bitcast double %v2 to i64
+  %v183 = and i64 %v182, 9218868437227405312
+  %v184 = lshr i64 %v183, 52
+  %v185 = icmp eq i64 %v184, 0
+  %v186 = select i1 %v185, double 0x3FF0000000000000, double 0x0000000000000000
+  %v187 = bitcast double %v186 to i64
+  %v188 = or i64 %v182, %v187
+  %v189 = and i64 %v188, 9223372036854775807
+  %v190 = bitcast i64 %v189 to double
+  %v191 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v190, double %v186) #0
+  %v192 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v191, double %v191) #0
+  %v193 = fcmp oeq double %v192, %v191
+  %v194 = select i1 %v193, double 0x4000000000000000, double 0x3FD5555555555555
+  %v195 = bitcast double %v191 to i64
+  %v196 = sub i64 %v195, 4604544271217802189
+  %v197 = and i64 %v196, -4503599627370496
+  %v198 = sub i64 %v195, %v197
+  %v199 = bitcast i64 %v198 to double
+  %v200 = lshr i64 %v197, 32
+  %v201 = trunc i64 %v200 to i32
+  %v202 = sitofp i32 %v201 to double
+  %v203 = call double @llvm.fma.f64(double %v186, double 0xC1CFF00000000000, double %v202)
+  %v204 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v199, double 0x3FF0000000000000) #0
+  %v205 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v199, double 0x3FF0000000000000) #0
+  %v206 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v205) #0
+  %v207 = fsub double -0.0, %v205
+  %v208 = call double @llvm.fma.f64(double %v207, double %v206, double 0x3FF0000000000000)
+  %v209 = call double @llvm.fma.f64(double %v208, double %v208, double %v208)
+  %v210 = call double @llvm.fma.f64(double %v206, double %v209, double %v206)
+  %v211 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v204, double %v210) #0
+  %v212 = fsub double -0.0, %v211
+  %v213 = call double @llvm.fma.f64(double %v211, double 0xC000000000000000, double %v204)
+  %v214 = call double @llvm.fma.f64(double %v212, double %v204, double %v213)
+  %v215 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v214, double %v210) #0
+  %v216 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v211, double %v211) #0
+  %v217 = fsub double -0.0, %v216
+  %v218 = call double @llvm.fma.f64(double %v211, double %v211, double %v217)
+  %v219 = call double @llvm.fma.f64(double %v211, double %v215, double %v218)
+  %v220 = call double @llvm.fma.f64(double %v211, double %v215, double %v219)
+  %v221 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v216, double 0x3FC8772D7B244BCD)
+  %v222 = call double @llvm.fma.f64(double %v221, double %v216, double 0x3FCC6A2A5D8D1A56)
+  %v223 = call double @llvm.fma.f64(double %v222, double %v216, double 0x3FD0C9A5964BA9BD)
+  %v224 = call double @llvm.fma.f64(double %v223, double %v216, double 0x3FD484B14491108D)
+  %v225 = call double @llvm.fma.f64(double %v224, double %v216, double 0x3FDA61762A707305)
+  %v226 = call double @llvm.fma.f64(double %v225, double %v216, double 0x3FE2776C50EF9FD5)
+  %v227 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v226) #0
+  %v228 = call double @llvm.fma.f64(double %v225, double %v216, double %v227)
+  %v229 = call double @llvm.fma.f64(double %v226, double %v216, double 0x3FEEC709DC3A03FC)
+  %v230 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v229) #0
+  %v231 = call double @llvm.fma.f64(double %v226, double %v216, double %v230)
+  %v232 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v231, double 0x3C8786EB6AA0A0B4) #0
+  %v233 = call double @llvm.fma.f64(double %v226, double %v220, double %v232)
+  %v234 = call double @llvm.fma.f64(double %v216, double %v228, double %v233)
+  %v235 = call double @llvm.fma.f64(double %v229, double %v216, double 0x40071547652B82FE)
+  %v236 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v235) #0
+  %v237 = call double @llvm.fma.f64(double %v229, double %v216, double %v236)
+  %v238 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v237, double 0x3C877B10931339C0) #0
+  %v239 = call double @llvm.fma.f64(double %v229, double %v220, double %v238)
+  %v240 = call double @llvm.fma.f64(double %v216, double %v234, double %v239)
+  %v241 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v235, double %v211) #0
+  %v242 = call double @llvm.fma.f64(double %v203, double 0x3EB0000000000000, double %v241)
+  %v243 = fsub double -0.0, %v242
+  %v244 = call double @llvm.fma.f64(double %v203, double 0x3EB0000000000000, double %v243)
+  %v245 = call double @llvm.fma.f64(double %v235, double %v211, double %v244)
+  %v246 = call double @llvm.fma.f64(double %v235, double %v215, double %v245)
+  %v247 = call double @llvm.fma.f64(double %v211, double %v240, double %v246)
+  %v248 = call double @llvm.fma.f64(double %v194, double %v242, double 0x42F8000000000000)
+  %v249 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v248, double 0x42F8000000000000) #0
+  %v250 = fsub double -0.0, %v249
+  %v251 = call double @llvm.fma.f64(double %v194, double %v242, double %v250)
+  %v252 = call double @llvm.fma.f64(double %v194, double %v247, double %v251)
+  %v253 = call double @llvm.fma.f64(double %v242, double 0x3C75555555555555, double %v252)
+  %v254 = bitcast double %v248 to i64
+  %v255 = trunc i64 %v254 to i32
+  %v256 = and i32 %v255, 15
+  %v257 = zext i32 %v256 to i64
+  %v258 = call i32 @hidden_zero()
+  %v259 = call i64 @pinned(i64 ptrtoint ([16 x <2 x i64>] addrspace(1)* @exp2_table_f64 to i64), i32 %v258)
+  %v260 = inttoptr i64 %v259 to <2 x i64> addrspace(1)*
+  %v261 = getelementptr <2 x i64>, <2 x i64> addrspace(1)* %v260, i64 %v257
+  %v262 = load <2 x i64>, <2 x i64> addrspace(1)* %v261, align 16, !invariant.load !{}
+  %v263 = extractelement <2 x i64> %v262, i32 0
+  %v264 = bitcast i64 %v263 to double
+  %v265 = extractelement <2 x i64> %v262, i32 1
+  %v266 = bitcast i64 %v265 to double
+  %v267 = call double @llvm.fma.f64(double 0x3F2430A800000000, double %v253, double 0x3F55D89800000000)
+  %v268 = call double @llvm.fma.f64(double %v267, double %v253, double 0x3F83B2AB6FAC457E)
+  %v269 = call double @llvm.fma.f64(double %v268, double %v253, double 0x3FAC6B08D6F28B5F)
+  %v270 = call double @llvm.fma.f64(double %v269, double %v253, double 0x3FCEBFBDFF82C598)
+  %v271 = call double @llvm.fma.f64(double %v270, double %v253, double 0x3FE62E42FEFA39F3)
+  %v272 = call double @llvm.fma.f64(double %v271, double %v253, double %v266)
+  %v273 = shl i64 %v254, 48
+  %v274 = and i64 %v273, 4503599627370495
+  %v275 = bitcast double %v264 to i64
+  %v276 = add i64 %v275, %v274
+  %v277 = bitcast i64 %v276 to double
+  %v278 = call double @llvm.fma.f64(double %v277, double %v272, double %v277)
+  %v279 = bitcast double %v278 to i64
+  %v280 = and i64 %v273, -4503599627370496
+  %v281 = add i64 %v279, %v280
+  %v282 = add i64 %v281, 4602678819172646912
+  %v283 = bitcast i64 %v282 to double
+  %v284 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v283, double 0x3FF0000000000000) #0
+  %v285 = bitcast double %v284 to i64
+  %v286 = sub i64 %v285, 4607182418800017408
+  %v287 = icmp slt i64 %v281, 4503599627370496
+  %v288 = select i1 %v287, i64 %v286, i64 %v281
+  %v289 = icmp slt i64 %v288, 9218868437227405312
+  %v290 = select i1 %v289, i64 %v288, i64 9218868437227405312
+  %v291 = bitcast i64 %v290 to double
+  %v292 = fcmp olt double %v249, 0x4090020000000000
+  %v293 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v249, double 0x7FF0000000000000) #0
+  %v294 = select i1 %v292, double %v291, double %v293
+  %v295 = fcmp olt double %v249, 0xC090D00000000000
+  %v296 = select i1 %v295, double 0x0000000000000000, double %v294
+  %v297 = fcmp uno double %v2, %v2
+  %v298 = select i1 %v297, double 0x7FF8000000000000, double %v296
+  %v299 = and i64 -9223372036854775808, %v182
+  %v300 = bitcast double %v298 to i64
+  %v301 = or i64 %v300, %v299
+  %v302 = bitcast i64 %v301 to double
+  br label %v181
+v181:
+  %v303 = phi double [%v175, %v148], [%v302, %v180]
+  br label %v149
+v149:
+  %v304 = phi double [%v147, %v104], [%v303, %v181]
+  br label %v105
+v105:
+  %v305 = phi double [%v103, %v92], [%v304, %v149]
+  br label %v93
+v93:
+  %v306 = phi double [%v84, %entry], [%v305, %v105]
+  %v307 = bitcast double %v306 to i64
+  %v308 = and i64 %v307, 9223372036854775807
+  %v309 = bitcast i64 %v308 to double
+  %v310 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v306) #0
+  %v311 = fcmp olt double %v310, 0x3810000000000000
+  %v312 = select i1 %v311, double 0x3810000000000000, double 0x0000000000000000
+  %v313 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v309, double %v312) #0
+  %v314 = bitcast double %v313 to i64
+  %v315 = trunc i64 %v314 to i32
+  %v316 = sub i32 %v315, 268435454
+  %v317 = and i32 %v316, 536870911
+  %v318 = icmp ult i32 %v317, 5
+  br i1 %v318, label %v319, label %v320, !prof !{!"branch_weights", i32 1, i32 2000}
+v319:
+  %v321 = bitcast double %v2 to i64
+  %v322 = and i64 %v321, 9218868437227405312
+  %v323 = lshr i64 %v322, 52
+  %v324 = icmp eq i64 %v323, 0
+  %v325 = select i1 %v324, double 0x3FF0000000000000, double 0x0000000000000000
+  %v326 = bitcast double %v325 to i64
+  %v327 = or i64 %v321, %v326
+  %v328 = and i64 %v327, 9223372036854775807
+  %v329 = bitcast i64 %v328 to double
+  %v330 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v329, double %v325) #0
+  %v331 = bitcast double %v330 to i64
+  %v332 = sub i64 %v331, 4604544271217802189
+  %v333 = and i64 %v332, -4503599627370496
+  %v334 = sub i64 %v331, %v333
+  %v335 = bitcast i64 %v334 to double
+  %v336 = lshr i64 %v333, 32
+  %v337 = trunc i64 %v336 to i32
+  %v338 = sitofp i32 %v337 to double
+  %v339 = call double @llvm.fma.f64(double %v325, double 0xC1CFF00000000000, double %v338)
+  %v340 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v335, double 0x3FF0000000000000) #0
+  %v341 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v335, double 0x3FF0000000000000) #0
+  %v342 = call double asm "rcp.approx.ftz.f64 $0, $1; // truepow", "=d,d"(double %v341) #0
+  %v343 = fsub double -0.0, %v341
+  %v344 = call double @llvm.fma.f64(double %v343, double %v342, double 0x3FF0000000000000)
+  %v345 = call double @llvm.fma.f64(double %v344, double %v344, double %v344)
+  %v346 = call double @llvm.fma.f64(double %v342, double %v345, double %v342)
+  %v347 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v340, double %v346) #0
+  %v348 = fsub double -0.0, %v347
+  %v349 = call double @llvm.fma.f64(double %v347, double 0xC000000000000000, double %v340)
+  %v350 = call double @llvm.fma.f64(double %v348, double %v340, double %v349)
+  %v351 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v350, double %v346) #0
+  %v352 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v347, double %v347) #0
+  %v353 = fsub double -0.0, %v352
+  %v354 = call double @llvm.fma.f64(double %v347, double %v347, double %v353)
+  %v355 = call double @llvm.fma.f64(double %v347, double %v351, double %v354)
+  %v356 = call double @llvm.fma.f64(double %v347, double %v351, double %v355)
+  %v357 = call double @llvm.fma.f64(double 0x3FBF8BF2AF9138D6, double %v352, double 0x3FBAB69C513638B3)
+  %v358 = call double @llvm.fma.f64(double %v357, double %v352, double 0x3FBD961D421CD5D7)
+  %v359 = call double @llvm.fma.f64(double %v358, double %v352, double 0x3FC00E97E72AABBF)
+  %v360 = call double @llvm.fma.f64(double %v359, double %v352, double 0x3FC196504E234AA7)
+  %v361 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC196504E234AA7, double %v360) #0
+  %v362 = call double @llvm.fma.f64(double %v359, double %v352, double %v361)
+  %v363 = call double @llvm.fma.f64(double %v360, double %v352, double 0x3FC3703C174E4C47)
+  %v364 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC3703C174E4C47, double %v363) #0
+  %v365 = call double @llvm.fma.f64(double %v360, double %v352, double %v364)
+  %v366 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v365, double 0x3C6F81143D3581FE) #0
+  %v367 = call double @llvm.fma.f64(double %v360, double %v356, double %v366)
+  %v368 = call double @llvm.fma.f64(double %v352, double %v362, double %v367)
+  %v369 = call double @llvm.fma.f64(double %v363, double %v352, double 0x3FC5B9AC9B9293C4)
+  %v370 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC5B9AC9B9293C4, double %v369) #0
+  %v371 = call double @llvm.fma.f64(double %v363, double %v352, double %v370)
+  %v372 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v371, double 0x3C6416FA5C350ED4) #0
+  %v373 = call double @llvm.fma.f64(double %v363, double %v356, double %v372)
+  %v374 = call double @llvm.fma.f64(double %v352, double %v368, double %v373)
+  %v375 = call double @llvm.fma.f64(double %v369, double %v352, double 0x3FC89F3B16947CA7)
+  %v376 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FC89F3B16947CA7, double %v375) #0
+  %v377 = call double @llvm.fma.f64(double %v369, double %v352, double %v376)
+  %v378 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v377, double 0x3C64A4837023D262) #0
+  %v379 = call double @llvm.fma.f64(double %v369, double %v356, double %v378)
+  %v380 = call double @llvm.fma.f64(double %v352, double %v374, double %v379)
+  %v381 = call double @llvm.fma.f64(double %v375, double %v352, double 0x3FCC68F568D31804)
+  %v382 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCC68F568D31804, double %v381) #0
+  %v383 = call double @llvm.fma.f64(double %v375, double %v352, double %v382)
+  %v384 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v383, double 0xBC2F4505491EE580) #0
+  %v385 = call double @llvm.fma.f64(double %v375, double %v356, double %v384)
+  %v386 = call double @llvm.fma.f64(double %v352, double %v380, double %v385)
+  %v387 = call double @llvm.fma.f64(double %v381, double %v352, double 0x3FD0C9A84994022D)
+  %v388 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD0C9A84994022D, double %v387) #0
+  %v389 = call double @llvm.fma.f64(double %v381, double %v352, double %v388)
+  %v390 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v389, double 0xBC720A847B94A0A6) #0
+  %v391 = call double @llvm.fma.f64(double %v381, double %v356, double %v390)
+  %v392 = call double @llvm.fma.f64(double %v352, double %v386, double %v391)
+  %v393 = call double @llvm.fma.f64(double %v387, double %v352, double 0x3FD484B13D7C02A9)
+  %v394 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FD484B13D7C02A9, double %v393) #0
+  %v395 = call double @llvm.fma.f64(double %v387, double %v352, double %v394)
+  %v396 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v395, double 0xBC3CB7604FCC2120) #0
+  %v397 = call double @llvm.fma.f64(double %v387, double %v356, double %v396)
+  %v398 = call double @llvm.fma.f64(double %v352, double %v392, double %v397)
+  %v399 = call double @llvm.fma.f64(double %v393, double %v352, double 0x3FDA61762A7ADED9)
+  %v400 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FDA61762A7ADED9, double %v399) #0
+  %v401 = call double @llvm.fma.f64(double %v393, double %v352, double %v400)
+  %v402 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v401, double 0x3C6FB2103DD05DC4) #0
+  %v403 = call double @llvm.fma.f64(double %v393, double %v356, double %v402)
+  %v404 = call double @llvm.fma.f64(double %v352, double %v398, double %v403)
+  %v405 = call double @llvm.fma.f64(double %v399, double %v352, double 0x3FE2776C50EF9BFE)
+  %v406 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9BFE, double %v405) #0
+  %v407 = call double @llvm.fma.f64(double %v399, double %v352, double %v406)
+  %v408 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v407, double 0x3C8E4B29CF3BE624) #0
+  %v409 = call double @llvm.fma.f64(double %v399, double %v356, double %v408)
+  %v410 = call double @llvm.fma.f64(double %v352, double %v404, double %v409)
+  %v411 = call double @llvm.fma.f64(double %v405, double %v352, double 0x3FEEC709DC3A03FD)
+  %v412 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FD, double %v411) #0
+  %v413 = call double @llvm.fma.f64(double %v405, double %v352, double %v412)
+  %v414 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v413, double 0x3C8D27F055484EBC) #0
+  %v415 = call double @llvm.fma.f64(double %v405, double %v356, double %v414)
+  %v416 = call double @llvm.fma.f64(double %v352, double %v410, double %v415)
+  %v417 = call double @llvm.fma.f64(double %v411, double %v352, double 0x40071547652B82FE)
+  %v418 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v417) #0
+  %v419 = call double @llvm.fma.f64(double %v411, double %v352, double %v418)
+  %v420 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v419, double 0x3C8777D0FFDA0D28) #0
+  %v421 = call double @llvm.fma.f64(double %v411, double %v356, double %v420)
+  %v422 = call double @llvm.fma.f64(double %v352, double %v416, double %v421)
+  %v423 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v417, double %v347) #0
+  %v424 = call double @llvm.fma.f64(double %v339, double 0x3EB0000000000000, double %v423)
+  %v425 = fsub double -0.0, %v424
+  %v426 = call double @llvm.fma.f64(double %v339, double 0x3EB0000000000000, double %v425)
+  %v427 = call double @llvm.fma.f64(double %v417, double %v347, double %v426)
+  %v428 = call double @llvm.fma.f64(double %v417, double %v351, double %v427)
+  %v429 = call double @llvm.fma.f64(double %v347, double %v422, double %v428)
+  %v430 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v424, double 0x3FD5555555555555) #0
+  %v431 = fsub double -0.0, %v430
+  %v432 = call double @llvm.fma.f64(double %v424, double 0x3FD5555555555555, double %v431)
+  %v433 = call double @llvm.fma.f64(double %v424, double 0x3C75555555555555, double %v432)
+  %v434 = call double @llvm.fma.f64(double 0x3FD5555555555555, double %v429, double %v433)
+  %v435 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v430, double 0x4338000000000000) #0
+  %v436 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v435, double 0x4338000000000000) #0
+  %v437 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v430, double %v436) #0
+  %v438 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v437, double %v434) #0
+  %v439 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v437, double %v438) #0
+  %v440 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v439, double %v434) #0
+  %v441 = call double @llvm.fma.f64(double 0x3BC254CAEAF322CE, double %v438, double 0x3C0F7E1967B98112)
+  %v442 = call double @llvm.fma.f64(double %v441, double %v438, double 0x3C59844A389C17F0)
+  %v443 = call double @llvm.fma.f64(double %v442, double %v438, double 0x3CA38E8804B98066)
+  %v444 = call double @llvm.fma.f64(double %v443, double %v438, double 0x3CEC36E84225F4E4)
+  %v445 = call double @llvm.fma.f64(double %v444, double %v438, double 0x3D3314964D965E50)
+  %v446 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D3314964D965E50, double %v445) #0
+  %v447 = call double @llvm.fma.f64(double %v444, double %v438, double %v446)
+  %v448 = call double @llvm.fma.f64(double %v445, double %v438, double 0x3D78161931670913)
+  %v449 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3D78161931670913, double %v448) #0
+  %v450 = call double @llvm.fma.f64(double %v445, double %v438, double %v449)
+  %v451 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v450, double 0xBA02B2161C6EEEFC) #0
+  %v452 = call double @llvm.fma.f64(double %v445, double %v440, double %v451)
+  %v453 = call double @llvm.fma.f64(double %v438, double %v447, double %v452)
+  %v454 = call double @llvm.fma.f64(double %v448, double %v438, double 0x3DBC3BD650FC1EAF)
+  %v455 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DBC3BD650FC1EAF, double %v454) #0
+  %v456 = call double @llvm.fma.f64(double %v448, double %v438, double %v455)
+  %v457 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v456, double 0x3A2A9F0FC7CDD300) #0
+  %v458 = call double @llvm.fma.f64(double %v448, double %v440, double %v457)
+  %v459 = call double @llvm.fma.f64(double %v438, double %v453, double %v458)
+  %v460 = call double @llvm.fma.f64(double %v454, double %v438, double 0x3DFE8CAC7351BB1C)
+  %v461 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3DFE8CAC7351BB1C, double %v460) #0
+  %v462 = call double @llvm.fma.f64(double %v454, double %v438, double %v461)
+  %v463 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v462, double 0xBA9D50799161DDD0) #0
+  %v464 = call double @llvm.fma.f64(double %v454, double %v440, double %v463)
+  %v465 = call double @llvm.fma.f64(double %v438, double %v459, double %v464)
+  %v466 = call double @llvm.fma.f64(double %v460, double %v438, double 0x3E3E4CF5158B8ECB)
+  %v467 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E3E4CF5158B8ECB, double %v466) #0
+  %v468 = call double @llvm.fma.f64(double %v460, double %v438, double %v467)
+  %v469 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v468, double 0x3AC11A63165B78B4) #0
+  %v470 = call double @llvm.fma.f64(double %v460, double %v440, double %v469)
+  %v471 = call double @llvm.fma.f64(double %v438, double %v465, double %v470)
+  %v472 = call double @llvm.fma.f64(double %v466, double %v438, double 0x3E7B5253D395E7C4)
+  %v473 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3E7B5253D395E7C4, double %v472) #0
+  %v474 = call double @llvm.fma.f64(double %v466, double %v438, double %v473)
+  %v475 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v474, double 0xBB026812A796421C) #0
+  %v476 = call double @llvm.fma.f64(double %v466, double %v440, double %v475)
+  %v477 = call double @llvm.fma.f64(double %v438, double %v471, double %v476)
+  %v478 = call double @llvm.fma.f64(double %v472, double %v438, double 0x3EB62C0223A5C824)
+  %v479 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EB62C0223A5C824, double %v478) #0
+  %v480 = call double @llvm.fma.f64(double %v472, double %v438, double %v479)
+  %v481 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v480, double 0xBB041BE28277A7C0) #0
+  %v482 = call double @llvm.fma.f64(double %v472, double %v440, double %v481)
+  %v483 = call double @llvm.fma.f64(double %v438, double %v477, double %v482)
+  %v484 = call double @llvm.fma.f64(double %v478, double %v438, double 0x3EEFFCBFC588B0C7)
+  %v485 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3EEFFCBFC588B0C7, double %v484) #0
+  %v486 = call double @llvm.fma.f64(double %v478, double %v438, double %v485)
+  %v487 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v486, double 0xBB8E53B1F7C676AA) #0
+  %v488 = call double @llvm.fma.f64(double %v478, double %v440, double %v487)
+  %v489 = call double @llvm.fma.f64(double %v438, double %v483, double %v488)
+  %v490 = call double @llvm.fma.f64(double %v484, double %v438, double 0x3F2430912F86C787)
+  %v491 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F2430912F86C787, double %v490) #0
+  %v492 = call double @llvm.fma.f64(double %v484, double %v438, double %v491)
+  %v493 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v492, double 0x3BCBD2C2FE2F5A54) #0
+  %v494 = call double @llvm.fma.f64(double %v484, double %v440, double %v493)
+  %v495 = call double @llvm.fma.f64(double %v438, double %v489, double %v494)
+  %v496 = call double @llvm.fma.f64(double %v490, double %v438, double 0x3F55D87FE78A6731)
+  %v497 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F55D87FE78A6731, double %v496) #0
+  %v498 = call double @llvm.fma.f64(double %v490, double %v438, double %v497)
+  %v499 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v498, double 0x3BD0717F6B265C20) #0
+  %v500 = call double @llvm.fma.f64(double %v490, double %v440, double %v499)
+  %v501 = call double @llvm.fma.f64(double %v438, double %v495, double %v500)
+  %v502 = call double @llvm.fma.f64(double %v496, double %v438, double 0x3F83B2AB6FBA4E77)
+  %v503 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3F83B2AB6FBA4E77, double %v502) #0
+  %v504 = call double @llvm.fma.f64(double %v496, double %v438, double %v503)
+  %v505 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v504, double 0x3C14E65DF04D5CB0) #0
+  %v506 = call double @llvm.fma.f64(double %v496, double %v440, double %v505)
+  %v507 = call double @llvm.fma.f64(double %v438, double %v501, double %v506)
+  %v508 = call double @llvm.fma.f64(double %v502, double %v438, double 0x3FAC6B08D704A0C0)
+  %v509 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FAC6B08D704A0C0, double %v508) #0
+  %v510 = call double @llvm.fma.f64(double %v502, double %v438, double %v509)
+  %v511 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v510, double 0xBC4D331627513CD6) #0
+  %v512 = call double @llvm.fma.f64(double %v502, double %v440, double %v511)
+  %v513 = call double @llvm.fma.f64(double %v438, double %v507, double %v512)
+  %v514 = call double @llvm.fma.f64(double %v508, double %v438, double 0x3FCEBFBDFF82C58F)
+  %v515 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FCEBFBDFF82C58F, double %v514) #0
+  %v516 = call double @llvm.fma.f64(double %v508, double %v438, double %v515)
+  %v517 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v516, double 0xBC65E43A53E44CFA) #0
+  %v518 = call double @llvm.fma.f64(double %v508, double %v440, double %v517)
+  %v519 = call double @llvm.fma.f64(double %v438, double %v513, double %v518)
+  %v520 = call double @llvm.fma.f64(double %v514, double %v438, double 0x3FE62E42FEFA39EF)
+  %v521 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE62E42FEFA39EF, double %v520) #0
+  %v522 = call double @llvm.fma.f64(double %v514, double %v438, double %v521)
+  %v523 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v522, double 0x3C7ABC9E3B398040) #0
+  %v524 = call double @llvm.fma.f64(double %v514, double %v440, double %v523)
+  %v525 = call double @llvm.fma.f64(double %v438, double %v519, double %v524)
+  %v526 = call double @llvm.fma.f64(double %v520, double %v438, double 0x3FF0000000000000)
+  %v527 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v526) #0
+  %v528 = call double @llvm.fma.f64(double %v520, double %v438, double %v527)
+  %v529 = call double @llvm.fma.f64(double %v520, double %v440, double %v528)
+  %v530 = call double @llvm.fma.f64(double %v438, double %v525, double %v529)
+  %v531 = bitcast double %v435 to i64
+  %v532 = sub i64 %v531, 4843621399236968448
+  %v533 = bitcast double %v526 to i64
+  %v534 = add i64 %v533, 134217728
+  %v535 = and i64 %v534, -268435456
+  %v536 = bitcast i64 %v535 to double
+  %v537 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v526, double %v536) #0
+  %v538 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v537, double %v530) #0
+  %v539 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v526, double 0x3A70000000000000) #0
+  %v540 = fcmp olt double %v539, %v538
+  %v541 = add i64 %v535, 1
+  %v542 = select i1 %v540, i64 %v541, i64 %v535
+  %v543 = fsub double -0.0, %v539
+  %v544 = fcmp olt double %v538, %v543
+  %v545 = sub i64 %v535, 1
+  %v546 = select i1 %v544, i64 %v545, i64 %v542
+  %v547 = shl i64 %v532, 52
+  %v548 = add i64 %v546, %v547
+  %v549 = bitcast double %v306 to i64
+  %v550 = and i64 %v549, -9223372036854775808
+  %v551 = or i64 %v548, %v550
+  %v552 = bitcast i64 %v551 to double
+  br label %v320
+v320:
+  %v553 = phi double [%v306, %v93], [%v552, %v319]
+  %v554 = call float asm "cvt.rn.f32.f64 $0, $1; // truepow", "=f,d"(double %v553) #0
+  ret float %v554
+}
+
+; two f32 words and a rounding test, correctly rounded
+define internal float @correct_cbrt_f32(float %v1) alwaysinline #0 {
+entry:
+  %v2 = bitcast float %v1 to i32
+  %v3 = and i32 %v2, 2139095040
+  %v4 = call i32 asm "and.b32 $0, $1, $2; // truepow", "=r,r,r"(i32 %v2, i32 2139095040) #0
+  %v5 = sub i32 %v2, %v4
+  %v6 = add i32 %v5, 2113929216
+  %v7 = bitcast i32 %v6 to float
+  %v8 = call float asm "abs.f32 $0, $1; // truepow", "=f,f"(float %v7) #0
+  %v9 = call float asm "rcp.approx.ftz.f32 $0, $1; // truepow", "=f,f"(float %v8) #0
+  %v10 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v9, float 0x3F00000000000000) #0
+  %v11 = bitcast float %v10 to i32
+  %v12 = call float asm "fma.rn.f32 $0, $1, $2, $3; // truepow", "=f,f,f,f"(float %v8, float %v10, float 0xBF00000000000000) #0
+  %v13 = zext i32 %v11 to i64
+  %v14 = sub i64 %v13, 256
+  %v15 = call i32 @hidden_zero()
+  %v16 = call i64 @pinned(i64 ptrtoint ([257 x <2 x i32>] addrspace(1)* @log2_table_f32 to i64), i32 %v15)
+  %v17 = inttoptr i64 %v16 to <2 x i32> addrspace(1)*
+  %v18 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v17, i64 %v14
+  %v19 = load <2 x i32>, <2 x i32> addrspace(1)* %v18, align 8, !invariant.load !{}
+  %v20 = extractelement <2 x i32> %v19, i32 0
+  %v21 = bitcast i32 %v20 to float
+  %v22 = extractelement <2 x i32> %v19, i32 1
+  %v23 = bitcast i32 %v22 to float
+  %v24 = sitofp i32 %v4 to float
+  %v25 = call float @llvm.fma.f32(float %v24, float 0x3E80000000000000, float %v21)
+  %v26 = add i32 %v15, -591777469
+  %v27 = bitcast i32 %v26 to float
+  %v28 = call float @llvm.fma.f32(float %v27, float %v12, float 0x42AEC70E80000000)
+  %v29 = call float @llvm.fma.f32(float %v28, float %v12, float 0xC1C7154760000000)
+  %v30 = call float @llvm.fma.f32(float %v29, float %v12, float 0x3F44ADE780000000)
+  %v31 = call float @llvm.fma.f32(float %v30, float %v12, float %v23)
+  %v32 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v25, float %v31) #0
+  %v33 = call float @llvm.fma.f32(float %v12, float 0x40E7154760000000, float %v32)
+  %v34 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v25, float %v33) #0
+  %v35 = call float @llvm.fma.f32(float %v12, float 0x40E7154760000000, float %v34)
+  %v36 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v35, float %v31) #0
+  %v37 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float 0x3FD5555560000000, float %v33) #0
+  %v38 = fsub float -0.0, %v37
+  %v39 = call float @llvm.fma.f32(float 0x3FD5555560000000, float %v33, float %v38)
+  %v40 = call float @llvm.fma.f32(float 0x3FD5555560000000, float %v36, float %v39)
+  %v41 = call float @llvm.fma.f32(float %v33, float 0xBE45555560000000, float %v40)
+  %v42 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v37, float 0x4108000000000000) #0
+  %v43 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v42, float 0x4108000000000000) #0
+  %v44 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v37, float %v43) #0
+  %v45 = bitcast float %v42 to i32
+  %v46 = and i32 %v45, 63
+  %v47 = zext i32 %v46 to i64
+  %v48 = call i64 @pinned(i64 ptrtoint ([64 x <2 x i32>] addrspace(1)* @close_exp2_table_f32 to i64), i32 %v15)
+  %v49 = inttoptr i64 %v48 to <2 x i32> addrspace(1)*
+  %v50 = getelementptr <2 x i32>, <2 x i32> addrspace(1)* %v49, i64 %v47
+  %v51 = load <2 x i32>, <2 x i32> addrspace(1)* %v50, align 8, !invariant.load !{}
+  %v52 = extractelement <2 x i32> %v51, i32 0
+  %v53 = bitcast i32 %v52 to float
+  %v54 = extractelement <2 x i32> %v51, i32 1
+  %v55 = bitcast i32 %v54 to float
+  %v56 = bitcast float %v53 to i32
+  %v57 = shl i32 %v45, 17
+  %v58 = add i32 %v56, %v57
+  %v59 = bitcast i32 %v58 to float
+  %v60 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v41, float %v55) #0
+  %v61 = add i32 %v15, 1008566977
+  %v62 = bitcast i32 %v61 to float
+  %v63 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v44, float %v60) #0
+  %v64 = call float asm "mul.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v44, float 0x3FE62E4300000000) #0
+  %v65 = fsub float -0.0, %v64
+  %v66 = call float @llvm.fma.f32(float %v44, float 0x3FE62E4300000000, float %v65)
+  %v67 = call float @llvm.fma.f32(float 0x3FE62E4300000000, float %v60, float %v66)
+  %v68 = call float @llvm.fma.f32(float %v62, float %v63, float 0x3FAC6B0BA0000000)
+  %v69 = call float @llvm.fma.f32(float %v68, float %v63, float 0x3FCEBFBE00000000)
+  %v70 = call float @llvm.fma.f32(float %v69, float %v63, float 0xBE205DD600000000)
+  %v71 = call float @llvm.fma.f32(float %v70, float %v63, float %v67)
+  %v72 = call float @llvm.fma.f32(float %v59, float %v64, float %v59)
+  %v73 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v59, float %v72) #0
+  %v74 = call float @llvm.fma.f32(float %v59, float %v64, float %v73)
+  %v75 = call float @llvm.fma.f32(float %v59, float %v71, float %v74)
+  %v76 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v72, float %v75) #0
+  %v77 = call float asm "sub.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v72, float %v76) #0
+  %v78 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v77, float %v75) #0
+  %v79 = bitcast float %v43 to i32
+  %v80 = and i32 %v79, 2147483647
+  %v81 = bitcast i32 %v80 to float
+  %v82 = add i32 %v15, 935102777
+  %v83 = bitcast i32 %v82 to float
+  %v84 = call float @llvm.fma.f32(float %v81, float %v83, float 0x3FF00227E0000000)
+  %v85 = call float @llvm.fma.f32(float %v78, float %v84, float %v76)
+  %v86 = fcmp oeq float %v85, %v76
+  %v87 = call float asm "abs.f32 $0, $1;", "=f,f"(float %v43) #0
+  %v88 = fcmp olt float %v87, 0x4054C00000000000
+  %v89 = and i1 %v88, %v86
+  %v90 = and i32 -2147483648, %v2
+  %v91 = bitcast float %v76 to i32
+  %v92 = or i32 %v91, %v90
+  %v93 = bitcast i32 %v92 to float
+  %v94 = sub i32 %v3, 8388608
+  %v95 = icmp ult i32 %v94, 2130706432
+  %v96 = and i1 %v89, %v95
+  %v97 = xor i1 %v96, true
+  br i1 %v97, label %v98, label %v99, !prof !{!"branch_weights", i32 1, i32 2000}
+v98:
+  %v100 = bitcast float %v1 to i32
+  %v101 = and i32 -2147483648, %v100
+  %v102 = icmp eq i32 %v100, 0
+  %v103 = or i1 %v96, %v96
+  %v104 = or i1 %v103, %v102
+  %v105 = xor i1 %v104, true
+  %v106 = bitcast float %v76 to i32
+  %v107 = or i32 %v106, %v101
+  %v108 = bitcast i32 %v107 to float
+  %v109 = select i1 %v102, float 0x0000000000000000, float %v108
+  br i1 %v105, label %v110, label %v111, !prof !{!"branch_weights", i32 1, i32 2000}
+v110:
+  %v112 = call float @correct_cbrt_f32_pow_edge_17(float %v1)
+  br label %v111
+v111:
+  %v113 = phi float [%v109, %v98], [%v112, %v110]
+  br label %v99
+v99:
+  %v114 = phi float [%v93, %entry], [%v113, %v111]
+  ret float %v114
+}
+
+define internal double @correct_cbrt_f64_pow_edge_19(double %v1, double %v2, double %v3, double %v4) noinline #0 {
+entry:
+  %v5 = bitcast double %v1 to i64
+  %v6 = and i64 -9223372036854775808, %v5
+  %v7 = and i64 %v5, 9218868437227405312
+  %v8 = lshr i64 %v7, 32
+  %v9 = trunc i64 %v8 to i32
+  %v10 = sub i32 %v9, 1048576
+  %v11 = icmp ult i32 %v10, 2145386496
+  %v12 = bitcast double %v3 to i64
+  %v13 = and i64 %v12, 9223372036854775807
+  %v14 = bitcast i64 %v13 to double
+  %v15 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v3) #0
+  %v16 = fcmp olt double %v15, 0x7FF0000000000000
+  %v17 = and i1 %v11, %v16
+  %v18 = xor i1 %v17, true
+  %v19 = bitcast double %v2 to i64
+  %v20 = shl i64 %v19, 52
+  %v21 = bitcast double %v4 to i64
+  %v22 = add i64 %v21, %v20
+  %v23 = add i64 %v22, 4602678819172646912
+  %v24 = bitcast i64 %v23 to double
+  %v25 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v24, double 0x3FF0000000000000) #0
+  %v26 = bitcast double %v25 to i64
+  %v27 = sub i64 %v26, 4607182418800017408
+  %v28 = icmp slt i64 %v22, 4503599627370496
+  %v29 = select i1 %v28, i64 %v27, i64 %v22
+  %v30 = icmp slt i64 %v29, 9218868437227405312
+  %v31 = select i1 %v30, i64 %v29, i64 9218868437227405312
+  %v32 = bitcast i64 %v31 to double
+  %v33 = fcmp olt double %v3, 0x4090020000000000
+  %v34 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v3, double 0x7FF0000000000000) #0
+  %v35 = select i1 %v33, double %v32, double %v34
+  %v36 = fcmp olt double %v3, 0xC090D00000000000
+  %v37 = select i1 %v36, double 0x0000000000000000, double %v35
+  %v38 = bitcast double %v37 to i64
+  %v39 = or i64 %v38, %v6
+  %v40 = bitcast i64 %v39 to double
+  br i1 %v18, label %v41, label %v42, !prof !{!"branch_weights", i32 1, i32 2000}
+v41:
+  %v43 = bitcast double %v1 to i64
+  %v44 = icmp slt i64 %v43, 0
+  %v45 = and i64 %v43, 9218868437227405312
+  %v46 = lshr i64 %v45, 32
+  %v47 = trunc i64 %v46 to i32
+  %v48 = sub i32 %v47, 1048576
+  %v49 = icmp ult i32 %v48, 2145386496
+  %v50 = and i1 %v44, %v49
+  %v51 = lshr i64 %v45, 52
+  %v52 = icmp eq i64 %v51, 0
+  %v53 = select i1 %v52, double 0x3FF0000000000000, double 0x0000000000000000
+  %v54 = bitcast double %v53 to i64
+  %v55 = or i64 %v43, %v54
+  %v56 = and i64 %v55, 9223372036854775807
+  %v57 = bitcast i64 %v56 to double
+  %v58 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v57, double %v53) #0
+  %v59 = fcmp olt double 0x3FF0000000000000, %v58
+  %v60 = select i1 %v59, double 0x7FF0000000000000, double 0x0000000000000000
+  %v61 = fcmp oeq double %v58, 0x3FF0000000000000
+  %v62 = select i1 %v61, double 0x3FF0000000000000, double %v60
+  %v63 = fcmp uno double %v1, %v1
+  %v64 = select i1 %v63, double 0x7FF8000000000000, double %v62
+  %v65 = and i64 -9223372036854775808, %v43
+  %v66 = bitcast double %v64 to i64
+  %v67 = or i64 %v66, %v65
+  %v68 = bitcast i64 %v67 to double
+  %v69 = shl i64 %v43, 1
+  %v70 = sub i64 %v69, 1
+  %v71 = icmp ult i64 %v70, 9007199254740990
+  %v72 = or i1 %v71, %v50
+  br i1 %v72, label %v73, label %v74, !prof !{!"branch_weights", i32 1, i32 2000}
+v73:
+  %v75 = bitcast double %v1 to i64
+  %v76 = and i64 %v75, 9218868437227405312
+  %v77 = lshr i64 %v76, 52
+  %v78 = icmp eq i64 %v77, 0
+  %v79 = select i1 %v78, double 0x3FF0000000000000, double 0x0000000000000000
+  %v80 = bitcast double %v79 to i64
+  %v81 = or i64 %v75, %v80
+  %v82 = and i64 %v81, 9223372036854775807
+  %v83 = bitcast i64 %v82 to double
+  %v84 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v83, double %v79) #0
+  %v85 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v84, double %v84) #0
+  %v86 = fcmp oeq double %v85, %v84
+  %v87 = select i1 %v86, double 0x4000000000000000, double 0x3FD5555555555555
+  %v88 = bitcast double %v84 to i64
+  %v89 = sub i64 %v88, 4604544271217802189
+  %v90 = and i64 %v89, -4503599627370496
+  %v91 = sub i64 %v88, %v90
+  %v92 = bitcast i64 %v91 to double
+  %v93 = lshr i64 %v90, 32
+  %v94 = trunc i64 %v93 to i32
+  %v95 = sitofp i32 %v94 to double
+  %v96 = call double @llvm.fma.f64(double %v79, double 0xC1CFF00000000000, double %v95)
+  %v97 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v92, double 0x3FF0000000000000) #0
+  %v98 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v92, double 0x3FF0000000000000) #0
+  %v99 = call double @llvm.fma.f64(double 0x3FBDEAE000000000, double %v98, double 0xBFE71E5D00000000)
+  %v100 = call double @llvm.fma.f64(double %v99, double %v98, double 0x3FF7A4F400000000)
+  %v101 = fsub double -0.0, %v98
+  %v102 = call double @llvm.fma.f64(double %v101, double %v100, double 0x3FF0000000000000)
+  %v103 = call double @llvm.fma.f64(double %v100, double %v102, double %v100)
+  %v104 = call double @llvm.fma.f64(double %v101, double %v103, double 0x3FF0000000000000)
+  %v105 = call double @llvm.fma.f64(double %v104, double %v104, double %v104)
+  %v106 = call double @llvm.fma.f64(double %v103, double %v105, double %v103)
+  %v107 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v97, double %v106) #0
+  %v108 = fsub double -0.0, %v107
+  %v109 = call double @llvm.fma.f64(double %v107, double 0xC000000000000000, double %v97)
+  %v110 = call double @llvm.fma.f64(double %v108, double %v97, double %v109)
+  %v111 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v110, double %v106) #0
+  %v112 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v107, double %v107) #0
+  %v113 = fsub double -0.0, %v112
+  %v114 = call double @llvm.fma.f64(double %v107, double %v107, double %v113)
+  %v115 = call double @llvm.fma.f64(double %v107, double %v111, double %v114)
+  %v116 = call double @llvm.fma.f64(double %v107, double %v111, double %v115)
+  %v117 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v112, double 0x3FC8772D7B244BCD)
+  %v118 = call double @llvm.fma.f64(double %v117, double %v112, double 0x3FCC6A2A5D8D1A56)
+  %v119 = call double @llvm.fma.f64(double %v118, double %v112, double 0x3FD0C9A5964BA9BD)
+  %v120 = call double @llvm.fma.f64(double %v119, double %v112, double 0x3FD484B14491108D)
+  %v121 = call double @llvm.fma.f64(double %v120, double %v112, double 0x3FDA61762A707305)
+  %v122 = call double @llvm.fma.f64(double %v121, double %v112, double 0x3FE2776C50EF9FD5)
+  %v123 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v122) #0
+  %v124 = call double @llvm.fma.f64(double %v121, double %v112, double %v123)
+  %v125 = call double @llvm.fma.f64(double %v122, double %v112, double 0x3FEEC709DC3A03FC)
+  %v126 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v125) #0
+  %v127 = call double @llvm.fma.f64(double %v122, double %v112, double %v126)
+  %v128 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v127, double 0x3C8786EB6AA0A0B4) #0
+  %v129 = call double @llvm.fma.f64(double %v122, double %v116, double %v128)
+  %v130 = call double @llvm.fma.f64(double %v112, double %v124, double %v129)
+  %v131 = call double @llvm.fma.f64(double %v125, double %v112, double 0x40071547652B82FE)
+  %v132 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v131) #0
+  %v133 = call double @llvm.fma.f64(double %v125, double %v112, double %v132)
+  %v134 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v133, double 0x3C877B10931339C0) #0
+  %v135 = call double @llvm.fma.f64(double %v125, double %v116, double %v134)
+  %v136 = call double @llvm.fma.f64(double %v112, double %v130, double %v135)
+  %v137 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v131, double %v107) #0
+  %v138 = call double @llvm.fma.f64(double %v96, double 0x3EB0000000000000, double %v137)
+  %v139 = fsub double -0.0, %v138
+  %v140 = call double @llvm.fma.f64(double %v96, double 0x3EB0000000000000, double %v139)
+  %v141 = call double @llvm.fma.f64(double %v131, double %v107, double %v140)
+  %v142 = call double @llvm.fma.f64(double %v131, double %v111, double %v141)
+  %v143 = call double @llvm.fma.f64(double %v107, double %v136, double %v142)
+  %v144 = call double @llvm.fma.f64(double %v87, double %v138, double 0x3C30000000000000)
+  %v145 = fsub double -0.0, %v144
+  %v146 = call double @llvm.fma.f64(double %v87, double %v138, double %v145)
+  %v147 = call double @llvm.fma.f64(double %v87, double %v143, double %v146)
+  %v148 = call double @llvm.fma.f64(double %v138, double 0x3C75555555555555, double %v147)
+  %v149 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v144, double 0x4338000000000000) #0
+  %v150 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v149, double 0x4338000000000000) #0
+  %v151 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v144, double %v150) #0
+  %v152 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v151, double %v151) #0
+  %v153 = call double @llvm.fma.f64(double %v151, double 0x3FE62E42FEFA39EF, double 0x3FF0000000000000)
+  %v154 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v153) #0
+  %v155 = call double @llvm.fma.f64(double %v151, double 0x3FE62E42FEFA39EF, double %v154)
+  %v156 = call double @llvm.fma.f64(double %v151, double 0x3C8825E7E6CF3484, double %v155)
+  %v157 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v148, double 0x3FE62E42FEFA39EF) #0
+  %v158 = call double @llvm.fma.f64(double %v152, double %v157, double %v152)
+  %v159 = call double @llvm.fma.f64(double %v153, double %v157, double %v156)
+  %v160 = call double @llvm.fma.f64(double 0x3DFE779E15A82087, double %v151, double 0x3E3E61B31731BE9B)
+  %v161 = call double @llvm.fma.f64(double %v160, double %v151, double 0x3E7B526958BA788A)
+  %v162 = call double @llvm.fma.f64(double %v161, double %v151, double 0x3EB62BFC7B96592F)
+  %v163 = call double @llvm.fma.f64(double %v162, double %v151, double 0x3EEFFCBFB9C41DAF)
+  %v164 = call double @llvm.fma.f64(double %v163, double %v151, double 0x3F24309130EC80F4)
+  %v165 = call double @llvm.fma.f64(double %v164, double %v151, double 0x3F55D87FE78D09B3)
+  %v166 = call double @llvm.fma.f64(double %v165, double %v151, double 0x3F83B2AB6FBA0195)
+  %v167 = call double @llvm.fma.f64(double %v166, double %v151, double 0x3FAC6B08D7049FD3)
+  %v168 = call double @llvm.fma.f64(double %v167, double %v151, double 0x3FCEBFBDFF82C5A4)
+  %v169 = call double @llvm.fma.f64(double %v158, double %v168, double %v159)
+  %v170 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v153, double %v169) #0
+  %v171 = bitcast double %v149 to i64
+  %v172 = shl i64 %v171, 52
+  %v173 = bitcast double %v170 to i64
+  %v174 = add i64 %v173, %v172
+  %v175 = add i64 %v174, 4602678819172646912
+  %v176 = bitcast i64 %v175 to double
+  %v177 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v176, double 0x3FF0000000000000) #0
+  %v178 = bitcast double %v177 to i64
+  %v179 = sub i64 %v178, 4607182418800017408
+  %v180 = icmp slt i64 %v174, 4503599627370496
+  %v181 = select i1 %v180, i64 %v179, i64 %v174
+  %v182 = icmp slt i64 %v181, 9218868437227405312
+  %v183 = select i1 %v182, i64 %v181, i64 9218868437227405312
+  %v184 = bitcast i64 %v183 to double
+  %v185 = fcmp olt double %v150, 0x4090020000000000
+  %v186 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v150, double 0x7FF0000000000000) #0
+  %v187 = select i1 %v185, double %v184, double %v186
+  %v188 = fcmp olt double %v150, 0xC090D00000000000
+  %v189 = select i1 %v188, double 0x0000000000000000, double %v187
+  %v190 = fcmp uno double %v1, %v1
+  %v191 = select i1 %v190, double 0x7FF8000000000000, double %v189
+  %v192 = and i64 -9223372036854775808, %v75
+  %v193 = bitcast double %v191 to i64
+  %v194 = or i64 %v193, %v192
+  %v195 = bitcast i64 %v194 to double
+  br label %v74
+v74:
+  %v196 = phi double [%v68, %v41], [%v195, %v73]
+  br label %v42
+v42:
+  %v197 = phi double [%v40, %entry], [%v196, %v74]
+  ret double %v197
+}
+
+; log2 and exp2, error below 0.932 ulp
+define internal double @correct_cbrt_f64(double %v1) alwaysinline #0 {
+entry:
+  %v2 = bitcast double %v1 to i64
+  %v3 = and i64 %v2, 9218868437227405312
+  %v4 = and i64 %v2, 9223372036854775807
+  %v5 = sub i64 %v4, 4604544271217802189
+  %v6 = and i64 %v5, -4503599627370496
+  %v7 = sub i64 %v4, %v6
+  %v8 = bitcast i64 %v7 to double
+  %v9 = lshr i64 %v6, 32
+  %v10 = trunc i64 %v9 to i32
+  %v11 = sitofp i32 %v10 to double
+  %v12 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
+  %v13 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v8, double 0x3FF0000000000000) #0
+  %v14 = call double @llvm.fma.f64(double 0x3FBDEAE000000000, double %v13, double 0xBFE71E5D00000000)
+  %v15 = call double @llvm.fma.f64(double %v14, double %v13, double 0x3FF7A4F400000000)
+  %v16 = fsub double -0.0, %v13
+  %v17 = call double @llvm.fma.f64(double %v16, double %v15, double 0x3FF0000000000000)
+  %v18 = call double @llvm.fma.f64(double %v15, double %v17, double %v15)
+  %v19 = call double @llvm.fma.f64(double %v16, double %v18, double 0x3FF0000000000000)
+  %v20 = call double @llvm.fma.f64(double %v19, double %v19, double %v19)
+  %v21 = call double @llvm.fma.f64(double %v18, double %v20, double %v18)
+  %v22 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v12, double %v21) #0
+  %v23 = fsub double -0.0, %v22
+  %v24 = call double @llvm.fma.f64(double %v22, double 0xC000000000000000, double %v12)
+  %v25 = call double @llvm.fma.f64(double %v23, double %v12, double %v24)
+  %v26 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v25, double %v21) #0
+  %v27 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v22, double %v22) #0
+  %v28 = fsub double -0.0, %v27
+  %v29 = call double @llvm.fma.f64(double %v22, double %v22, double %v28)
+  %v30 = call double @llvm.fma.f64(double %v22, double %v26, double %v29)
+  %v31 = call double @llvm.fma.f64(double %v22, double %v26, double %v30)
+  %v32 = call double @llvm.fma.f64(double 0x3FC87E2F2C81AB2A, double %v27, double 0x3FC8772D7B244BCD)
+  %v33 = call double @llvm.fma.f64(double %v32, double %v27, double 0x3FCC6A2A5D8D1A56)
+  %v34 = call double @llvm.fma.f64(double %v33, double %v27, double 0x3FD0C9A5964BA9BD)
+  %v35 = call double @llvm.fma.f64(double %v34, double %v27, double 0x3FD484B14491108D)
+  %v36 = call double @llvm.fma.f64(double %v35, double %v27, double 0x3FDA61762A707305)
+  %v37 = call double @llvm.fma.f64(double %v36, double %v27, double 0x3FE2776C50EF9FD5)
+  %v38 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FE2776C50EF9FD5, double %v37) #0
+  %v39 = call double @llvm.fma.f64(double %v36, double %v27, double %v38)
+  %v40 = call double @llvm.fma.f64(double %v37, double %v27, double 0x3FEEC709DC3A03FC)
+  %v41 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FEEC709DC3A03FC, double %v40) #0
+  %v42 = call double @llvm.fma.f64(double %v37, double %v27, double %v41)
+  %v43 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v42, double 0x3C8786EB6AA0A0B4) #0
+  %v44 = call double @llvm.fma.f64(double %v37, double %v31, double %v43)
+  %v45 = call double @llvm.fma.f64(double %v27, double %v39, double %v44)
+  %v46 = call double @llvm.fma.f64(double %v40, double %v27, double 0x40071547652B82FE)
+  %v47 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x40071547652B82FE, double %v46) #0
+  %v48 = call double @llvm.fma.f64(double %v40, double %v27, double %v47)
+  %v49 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v48, double 0x3C877B10931339C0) #0
+  %v50 = call double @llvm.fma.f64(double %v40, double %v31, double %v49)
+  %v51 = call double @llvm.fma.f64(double %v27, double %v45, double %v50)
+  %v52 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v46, double %v22) #0
+  %v53 = call double @llvm.fma.f64(double %v11, double 0x3EB0000000000000, double %v52)
+  %v54 = fsub double -0.0, %v53
+  %v55 = call double @llvm.fma.f64(double %v11, double 0x3EB0000000000000, double %v54)
+  %v56 = call double @llvm.fma.f64(double %v46, double %v22, double %v55)
+  %v57 = call double @llvm.fma.f64(double %v46, double %v26, double %v56)
+  %v58 = call double @llvm.fma.f64(double %v22, double %v51, double %v57)
+  %v59 = call double @llvm.fma.f64(double 0x3FD5555555555555, double %v53, double 0x3C30000000000000)
+  %v60 = fsub double -0.0, %v59
+  %v61 = call double @llvm.fma.f64(double 0x3FD5555555555555, double %v53, double %v60)
+  %v62 = call double @llvm.fma.f64(double 0x3FD5555555555555, double %v58, double %v61)
+  %v63 = call double @llvm.fma.f64(double %v53, double 0x3C75555555555555, double %v62)
+  %v64 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v59, double 0x4338000000000000) #0
+  %v65 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v64, double 0x4338000000000000) #0
+  %v66 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v59, double %v65) #0
+  %v67 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v66, double %v66) #0
+  %v68 = call double @llvm.fma.f64(double %v66, double 0x3FE62E42FEFA39EF, double 0x3FF0000000000000)
+  %v69 = call double asm "sub.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double 0x3FF0000000000000, double %v68) #0
+  %v70 = call double @llvm.fma.f64(double %v66, double 0x3FE62E42FEFA39EF, double %v69)
+  %v71 = call double @llvm.fma.f64(double %v66, double 0x3C8825E7E6CF3484, double %v70)
+  %v72 = call double asm "mul.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v63, double 0x3FE62E42FEFA39EF) #0
+  %v73 = call double @llvm.fma.f64(double %v67, double %v72, double %v67)
+  %v74 = call double @llvm.fma.f64(double %v68, double %v72, double %v71)
+  %v75 = call double @llvm.fma.f64(double 0x3DFE779E15A82087, double %v66, double 0x3E3E61B31731BE9B)
+  %v76 = call double @llvm.fma.f64(double %v75, double %v66, double 0x3E7B526958BA788A)
+  %v77 = call double @llvm.fma.f64(double %v76, double %v66, double 0x3EB62BFC7B96592F)
+  %v78 = call double @llvm.fma.f64(double %v77, double %v66, double 0x3EEFFCBFB9C41DAF)
+  %v79 = call double @llvm.fma.f64(double %v78, double %v66, double 0x3F24309130EC80F4)
+  %v80 = call double @llvm.fma.f64(double %v79, double %v66, double 0x3F55D87FE78D09B3)
+  %v81 = call double @llvm.fma.f64(double %v80, double %v66, double 0x3F83B2AB6FBA0195)
+  %v82 = call double @llvm.fma.f64(double %v81, double %v66, double 0x3FAC6B08D7049FD3)
+  %v83 = call double @llvm.fma.f64(double %v82, double %v66, double 0x3FCEBFBDFF82C5A4)
+  %v84 = call double @llvm.fma.f64(double %v73, double %v83, double %v74)
+  %v85 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v68, double %v84) #0
+  %v86 = bitcast double %v64 to i64
+  %v87 = shl i64 %v86, 52
+  %v88 = bitcast double %v85 to i64
+  %v89 = add i64 %v88, %v87
+  %v90 = bitcast double %v65 to i64
+  %v91 = and i64 %v90, 9223372036854775807
+  %v92 = bitcast i64 %v91 to double
+  %v93 = call double asm "abs.f64 $0, $1;", "=d,d"(double %v65) #0
+  %v94 = fcmp olt double %v93, 0x408FEC0000000000
+  %v95 = and i64 -9223372036854775808, %v2
+  %v96 = or i64 %v89, %v95
+  %v97 = bitcast i64 %v96 to double
+  %v98 = lshr i64 %v3, 32
+  %v99 = trunc i64 %v98 to i32
+  %v100 = sub i32 %v99, 1048576
+  %v101 = icmp ult i32 %v100, 2145386496
+  %v102 = and i1 %v94, %v101
+  %v103 = xor i1 %v102, true
+  br i1 %v103, label %v104, label %v105, !prof !{!"branch_weights", i32 1, i32 2000}
+v104:
+  %v106 = bitcast double %v1 to i64
+  %v107 = and i64 -9223372036854775808, %v106
+  %v108 = icmp eq i64 %v106, 0
+  %v109 = or i1 %v102, %v102
+  %v110 = or i1 %v109, %v108
+  %v111 = xor i1 %v110, true
+  %v112 = or i64 %v89, %v107
+  %v113 = bitcast i64 %v112 to double
+  %v114 = select i1 %v108, double 0x0000000000000000, double %v113
+  br i1 %v111, label %v115, label %v116, !prof !{!"branch_weights", i32 1, i32 2000}
+v115:
+  %v117 = call double @correct_cbrt_f64_pow_edge_19(double %v1, double %v64, double %v65, double %v85)
+  br label %v116
+v116:
+  %v118 = phi double [%v114, %v104], [%v117, %v115]
+  br label %v105
+v105:
+  %v119 = phi double [%v97, %entry], [%v118, %v116]
+  ret double %v119
 }
 
 define float @truepow_faithful_exp2f(float %x) alwaysinline nounwind {
@@ -16937,6 +21535,296 @@ define double @__nv_scalbn(double %x, i32 %y) alwaysinline nounwind {
   ret double %r
 }
 
+define float @truepow_faithful_log2f(float %x) alwaysinline nounwind {
+  %r = call float @faithful_log2_f32(float %x)
+  ret float %r
+}
+
+define float @truepow_log2f(float %x) alwaysinline nounwind {
+  %r = call float @truepow_faithful_log2f(float %x)
+  ret float %r
+}
+
+define float @__nv_log2f(float %x) alwaysinline nounwind {
+  %r = call float @truepow_faithful_log2f(float %x)
+  ret float %r
+}
+
+define double @truepow_faithful_log2(double %x) alwaysinline nounwind {
+  %r = call double @faithful_log2_f64(double %x)
+  ret double %r
+}
+
+define double @truepow_log2(double %x) alwaysinline nounwind {
+  %r = call double @truepow_faithful_log2(double %x)
+  ret double %r
+}
+
+define double @__nv_log2(double %x) alwaysinline nounwind {
+  %r = call double @truepow_faithful_log2(double %x)
+  ret double %r
+}
+
+define float @truepow_faithful_logf(float %x) alwaysinline nounwind {
+  %r = call float @faithful_log_f32(float %x)
+  ret float %r
+}
+
+define float @truepow_logf(float %x) alwaysinline nounwind {
+  %r = call float @truepow_faithful_logf(float %x)
+  ret float %r
+}
+
+define float @__nv_logf(float %x) alwaysinline nounwind {
+  %r = call float @truepow_faithful_logf(float %x)
+  ret float %r
+}
+
+define double @truepow_faithful_log(double %x) alwaysinline nounwind {
+  %r = call double @faithful_log_f64(double %x)
+  ret double %r
+}
+
+define double @truepow_log(double %x) alwaysinline nounwind {
+  %r = call double @truepow_faithful_log(double %x)
+  ret double %r
+}
+
+define double @__nv_log(double %x) alwaysinline nounwind {
+  %r = call double @truepow_faithful_log(double %x)
+  ret double %r
+}
+
+define float @truepow_faithful_log10f(float %x) alwaysinline nounwind {
+  %r = call float @faithful_log10_f32(float %x)
+  ret float %r
+}
+
+define float @truepow_log10f(float %x) alwaysinline nounwind {
+  %r = call float @truepow_faithful_log10f(float %x)
+  ret float %r
+}
+
+define float @__nv_log10f(float %x) alwaysinline nounwind {
+  %r = call float @truepow_faithful_log10f(float %x)
+  ret float %r
+}
+
+define double @truepow_faithful_log10(double %x) alwaysinline nounwind {
+  %r = call double @faithful_log10_f64(double %x)
+  ret double %r
+}
+
+define double @truepow_log10(double %x) alwaysinline nounwind {
+  %r = call double @truepow_faithful_log10(double %x)
+  ret double %r
+}
+
+define double @__nv_log10(double %x) alwaysinline nounwind {
+  %r = call double @truepow_faithful_log10(double %x)
+  ret double %r
+}
+
+define float @truepow_faithful_frexp_fractionf(float %x) alwaysinline nounwind {
+  %r = call float @faithful_frexp_fraction_f32(float %x)
+  ret float %r
+}
+
+define float @truepow_frexp_fractionf(float %x) alwaysinline nounwind {
+  %r = call float @truepow_faithful_frexp_fractionf(float %x)
+  ret float %r
+}
+
+define double @truepow_faithful_frexp_fraction(double %x) alwaysinline nounwind {
+  %r = call double @faithful_frexp_fraction_f64(double %x)
+  ret double %r
+}
+
+define double @truepow_frexp_fraction(double %x) alwaysinline nounwind {
+  %r = call double @truepow_faithful_frexp_fraction(double %x)
+  ret double %r
+}
+
+define i32 @truepow_faithful_ilogbf(float %x) alwaysinline nounwind {
+  %r = call i32 @faithful_ilogb_f32(float %x)
+  ret i32 %r
+}
+
+define i32 @truepow_ilogbf(float %x) alwaysinline nounwind {
+  %r = call i32 @truepow_faithful_ilogbf(float %x)
+  ret i32 %r
+}
+
+define i32 @__nv_ilogbf(float %x) alwaysinline nounwind {
+  %r = call i32 @truepow_faithful_ilogbf(float %x)
+  ret i32 %r
+}
+
+define i32 @truepow_faithful_ilogb(double %x) alwaysinline nounwind {
+  %r = call i32 @faithful_ilogb_f64(double %x)
+  ret i32 %r
+}
+
+define i32 @truepow_ilogb(double %x) alwaysinline nounwind {
+  %r = call i32 @truepow_faithful_ilogb(double %x)
+  ret i32 %r
+}
+
+define i32 @__nv_ilogb(double %x) alwaysinline nounwind {
+  %r = call i32 @truepow_faithful_ilogb(double %x)
+  ret i32 %r
+}
+
+define float @truepow_faithful_sqrtf(float %x) alwaysinline nounwind {
+  %r = call float @faithful_sqrt_f32(float %x)
+  ret float %r
+}
+
+define float @truepow_sqrtf(float %x) alwaysinline nounwind {
+  %r = call float @truepow_faithful_sqrtf(float %x)
+  ret float %r
+}
+
+define float @__nv_sqrtf(float %x) alwaysinline nounwind {
+  %r = call float @truepow_faithful_sqrtf(float %x)
+  ret float %r
+}
+
+define double @truepow_faithful_sqrt(double %x) alwaysinline nounwind {
+  %r = call double @faithful_sqrt_f64(double %x)
+  ret double %r
+}
+
+define double @truepow_sqrt(double %x) alwaysinline nounwind {
+  %r = call double @truepow_faithful_sqrt(double %x)
+  ret double %r
+}
+
+define double @__nv_sqrt(double %x) alwaysinline nounwind {
+  %r = call double @truepow_faithful_sqrt(double %x)
+  ret double %r
+}
+
+define float @truepow_faithful_rsqrtf(float %x) alwaysinline nounwind {
+  %r = call float @faithful_rsqrt_f32(float %x)
+  ret float %r
+}
+
+define float @truepow_rsqrtf(float %x) alwaysinline nounwind {
+  %r = call float @truepow_faithful_rsqrtf(float %x)
+  ret float %r
+}
+
+define float @__nv_rsqrtf(float %x) alwaysinline nounwind {
+  %r = call float @truepow_faithful_rsqrtf(float %x)
+  ret float %r
+}
+
+define double @truepow_faithful_rsqrt(double %x) alwaysinline nounwind {
+  %r = call double @faithful_rsqrt_f64(double %x)
+  ret double %r
+}
+
+define double @truepow_rsqrt(double %x) alwaysinline nounwind {
+  %r = call double @truepow_faithful_rsqrt(double %x)
+  ret double %r
+}
+
+define double @__nv_rsqrt(double %x) alwaysinline nounwind {
+  %r = call double @truepow_faithful_rsqrt(double %x)
+  ret double %r
+}
+
+define float @truepow_faithful_cbrtf(float %x) alwaysinline nounwind {
+  %r = call float @faithful_cbrt_f32(float %x)
+  ret float %r
+}
+
+define float @truepow_cbrtf(float %x) alwaysinline nounwind {
+  %r = call float @truepow_faithful_cbrtf(float %x)
+  ret float %r
+}
+
+define float @__nv_cbrtf(float %x) alwaysinline nounwind {
+  %r = call float @truepow_faithful_cbrtf(float %x)
+  ret float %r
+}
+
+define double @truepow_faithful_cbrt(double %x) alwaysinline nounwind {
+  %r = call double @faithful_cbrt_f64(double %x)
+  ret double %r
+}
+
+define double @truepow_cbrt(double %x) alwaysinline nounwind {
+  %r = call double @truepow_faithful_cbrt(double %x)
+  ret double %r
+}
+
+define double @__nv_cbrt(double %x) alwaysinline nounwind {
+  %r = call double @truepow_faithful_cbrt(double %x)
+  ret double %r
+}
+
+define float @truepow_faithful_floor_log2f(float %x) alwaysinline nounwind {
+  %r = call float @faithful_floor_log2_f32(float %x)
+  ret float %r
+}
+
+define float @truepow_floor_log2f(float %x) alwaysinline nounwind {
+  %r = call float @truepow_faithful_floor_log2f(float %x)
+  ret float %r
+}
+
+define double @truepow_faithful_floor_log2(double %x) alwaysinline nounwind {
+  %r = call double @faithful_floor_log2_f64(double %x)
+  ret double %r
+}
+
+define double @truepow_floor_log2(double %x) alwaysinline nounwind {
+  %r = call double @truepow_faithful_floor_log2(double %x)
+  ret double %r
+}
+
+define float @truepow_faithful_ceil_log2f(float %x) alwaysinline nounwind {
+  %r = call float @faithful_ceil_log2_f32(float %x)
+  ret float %r
+}
+
+define float @truepow_ceil_log2f(float %x) alwaysinline nounwind {
+  %r = call float @truepow_faithful_ceil_log2f(float %x)
+  ret float %r
+}
+
+define double @truepow_faithful_ceil_log2(double %x) alwaysinline nounwind {
+  %r = call double @faithful_ceil_log2_f64(double %x)
+  ret double %r
+}
+
+define double @truepow_ceil_log2(double %x) alwaysinline nounwind {
+  %r = call double @truepow_faithful_ceil_log2(double %x)
+  ret double %r
+}
+
+define i32 @truepow_faithful_frexp_exponentf(float %x) alwaysinline nounwind {
+  %r = call i32 @faithful_frexp_exponent_f32(float %x)
+  ret i32 %r
+}
+
+define i32 @truepow_frexp_exponentf(float %x) alwaysinline nounwind {
+  %r = call i32 @truepow_faithful_frexp_exponentf(float %x)
+  ret i32 %r
+}
+
+define i32 @truepow_faithful_frexp_exponent(double %x) alwaysinline nounwind {
+  %r = call i32 @faithful_frexp_exponent_f64(double %x)
+  ret i32 %r
+}
+
+define i32 @truepow_frexp_exponent(double %x) alwaysinline nounwind {
+  %r = call i32 @truepow_faithful_frexp_exponent(double %x)
+  ret i32 %r
+}
+
 define float @truepow_fast_exp2f(float %x) alwaysinline nounwind {
   %r = call float @fast_exp2_f32(float %x)
   ret float %r
@@ -17369,6 +22257,116 @@ define double @truepow_fast_scalbn(double %x, i32 %y) alwaysinline nounwind {
   ret double %r
 }
 
+define float @truepow_fast_log2f(float %x) alwaysinline nounwind {
+  %r = call float @faithful_log2_f32(float %x)
+  ret float %r
+}
+
+define double @truepow_fast_log2(double %x) alwaysinline nounwind {
+  %r = call double @faithful_log2_f64(double %x)
+  ret double %r
+}
+
+define float @truepow_fast_logf(float %x) alwaysinline nounwind {
+  %r = call float @faithful_log_f32(float %x)
+  ret float %r
+}
+
+define double @truepow_fast_log(double %x) alwaysinline nounwind {
+  %r = call double @faithful_log_f64(double %x)
+  ret double %r
+}
+
+define float @truepow_fast_log10f(float %x) alwaysinline nounwind {
+  %r = call float @faithful_log10_f32(float %x)
+  ret float %r
+}
+
+define double @truepow_fast_log10(double %x) alwaysinline nounwind {
+  %r = call double @faithful_log10_f64(double %x)
+  ret double %r
+}
+
+define float @truepow_fast_frexp_fractionf(float %x) alwaysinline nounwind {
+  %r = call float @faithful_frexp_fraction_f32(float %x)
+  ret float %r
+}
+
+define double @truepow_fast_frexp_fraction(double %x) alwaysinline nounwind {
+  %r = call double @faithful_frexp_fraction_f64(double %x)
+  ret double %r
+}
+
+define i32 @truepow_fast_ilogbf(float %x) alwaysinline nounwind {
+  %r = call i32 @faithful_ilogb_f32(float %x)
+  ret i32 %r
+}
+
+define i32 @truepow_fast_ilogb(double %x) alwaysinline nounwind {
+  %r = call i32 @faithful_ilogb_f64(double %x)
+  ret i32 %r
+}
+
+define float @truepow_fast_sqrtf(float %x) alwaysinline nounwind {
+  %r = call float @faithful_sqrt_f32(float %x)
+  ret float %r
+}
+
+define double @truepow_fast_sqrt(double %x) alwaysinline nounwind {
+  %r = call double @faithful_sqrt_f64(double %x)
+  ret double %r
+}
+
+define float @truepow_fast_rsqrtf(float %x) alwaysinline nounwind {
+  %r = call float @faithful_rsqrt_f32(float %x)
+  ret float %r
+}
+
+define double @truepow_fast_rsqrt(double %x) alwaysinline nounwind {
+  %r = call double @faithful_rsqrt_f64(double %x)
+  ret double %r
+}
+
+define float @truepow_fast_cbrtf(float %x) alwaysinline nounwind {
+  %r = call float @faithful_cbrt_f32(float %x)
+  ret float %r
+}
+
+define double @truepow_fast_cbrt(double %x) alwaysinline nounwind {
+  %r = call double @faithful_cbrt_f64(double %x)
+  ret double %r
+}
+
+define float @truepow_fast_floor_log2f(float %x) alwaysinline nounwind {
+  %r = call float @faithful_floor_log2_f32(float %x)
+  ret float %r
+}
+
+define double @truepow_fast_floor_log2(double %x) alwaysinline nounwind {
+  %r = call double @faithful_floor_log2_f64(double %x)
+  ret double %r
+}
+
+define float @truepow_fast_ceil_log2f(float %x) alwaysinline nounwind {
+  %r = call float @faithful_ceil_log2_f32(float %x)
+  ret float %r
+}
+
+define double @truepow_fast_ceil_log2(double %x) alwaysinline nounwind {
+  %r = call double @faithful_ceil_log2_f64(double %x)
+  ret double %r
+}
+
+define i32 @truepow_fast_frexp_exponentf(float %x) alwaysinline nounwind {
+  %r = call i32 @faithful_frexp_exponent_f32(float %x)
+  ret i32 %r
+}
+
+define i32 @truepow_fast_frexp_exponent(double %x) alwaysinline nounwind {
+  %r = call i32 @faithful_frexp_exponent_f64(double %x)
+  ret i32 %r
+}
+
 define float @truepow_correct_exp2f(float %x) alwaysinline nounwind {
   %r = call float @correct_exp2_f32(float %x)
   ret float %r
@@ -17638,5 +22636,185 @@ define double @truepow_correct_ldexp(double %x, i32 %y) alwaysinline nounwind {
 
 define double @truepow_correct_scalbn(double %x, i32 %y) alwaysinline nounwind {
   %r = call double @truepow_correct_ldexp(double %x, i32 %y)
+  ret double %r
+}
+
+define float @truepow_correct_log2f(float %x) alwaysinline nounwind {
+  %r = call float @correct_log2_f32(float %x)
+  ret float %r
+}
+
+define double @truepow_correct_log2(double %x) alwaysinline nounwind {
+  %r = call double @correct_log2_f64(double %x)
+  ret double %r
+}
+
+define float @truepow_correct_logf(float %x) alwaysinline nounwind {
+  %r = call float @correct_log_f32(float %x)
+  ret float %r
+}
+
+define double @truepow_correct_log(double %x) alwaysinline nounwind {
+  %r = call double @correct_log_f64(double %x)
+  ret double %r
+}
+
+define float @truepow_correct_log10f(float %x) alwaysinline nounwind {
+  %r = call float @correct_log10_f32(float %x)
+  ret float %r
+}
+
+define double @truepow_correct_log10(double %x) alwaysinline nounwind {
+  %r = call double @correct_log10_f64(double %x)
+  ret double %r
+}
+
+define float @truepow_correct_frexp_fractionf(float %x) alwaysinline nounwind {
+  %r = call float @faithful_frexp_fraction_f32(float %x)
+  ret float %r
+}
+
+define double @truepow_correct_frexp_fraction(double %x) alwaysinline nounwind {
+  %r = call double @faithful_frexp_fraction_f64(double %x)
+  ret double %r
+}
+
+define i32 @truepow_correct_ilogbf(float %x) alwaysinline nounwind {
+  %r = call i32 @faithful_ilogb_f32(float %x)
+  ret i32 %r
+}
+
+define i32 @truepow_correct_ilogb(double %x) alwaysinline nounwind {
+  %r = call i32 @faithful_ilogb_f64(double %x)
+  ret i32 %r
+}
+
+define float @truepow_correct_sqrtf(float %x) alwaysinline nounwind {
+  %r = call float @faithful_sqrt_f32(float %x)
+  ret float %r
+}
+
+define double @truepow_correct_sqrt(double %x) alwaysinline nounwind {
+  %r = call double @faithful_sqrt_f64(double %x)
+  ret double %r
+}
+
+define float @truepow_correct_rsqrtf(float %x) alwaysinline nounwind {
+  %r = call float @correct_rsqrt_f32(float %x)
+  ret float %r
+}
+
+define double @truepow_correct_rsqrt(double %x) alwaysinline nounwind {
+  %r = call double @correct_rsqrt_f64(double %x)
+  ret double %r
+}
+
+define float @truepow_correct_cbrtf(float %x) alwaysinline nounwind {
+  %r = call float @correct_cbrt_f32(float %x)
+  ret float %r
+}
+
+define double @truepow_correct_cbrt(double %x) alwaysinline nounwind {
+  %r = call double @correct_cbrt_f64(double %x)
+  ret double %r
+}
+
+define float @truepow_correct_floor_log2f(float %x) alwaysinline nounwind {
+  %r = call float @faithful_floor_log2_f32(float %x)
+  ret float %r
+}
+
+define double @truepow_correct_floor_log2(double %x) alwaysinline nounwind {
+  %r = call double @faithful_floor_log2_f64(double %x)
+  ret double %r
+}
+
+define float @truepow_correct_ceil_log2f(float %x) alwaysinline nounwind {
+  %r = call float @faithful_ceil_log2_f32(float %x)
+  ret float %r
+}
+
+define double @truepow_correct_ceil_log2(double %x) alwaysinline nounwind {
+  %r = call double @faithful_ceil_log2_f64(double %x)
+  ret double %r
+}
+
+define i32 @truepow_correct_frexp_exponentf(float %x) alwaysinline nounwind {
+  %r = call i32 @faithful_frexp_exponent_f32(float %x)
+  ret i32 %r
+}
+
+define i32 @truepow_correct_frexp_exponent(double %x) alwaysinline nounwind {
+  %r = call i32 @faithful_frexp_exponent_f64(double %x)
+  ret i32 %r
+}
+
+define float @truepow_faithful_frexpf(float %x, i32* %exponent) alwaysinline nounwind {
+  %n = call i32 @truepow_faithful_frexp_exponentf(float %x)
+  store i32 %n, i32* %exponent
+  %r = call float @truepow_faithful_frexp_fractionf(float %x)
+  ret float %r
+}
+
+define float @truepow_frexpf(float %x, i32* %exponent) alwaysinline nounwind {
+  %n = call i32 @truepow_faithful_frexp_exponentf(float %x)
+  store i32 %n, i32* %exponent
+  %r = call float @truepow_faithful_frexp_fractionf(float %x)
+  ret float %r
+}
+
+define float @__nv_frexpf(float %x, i32* %exponent) alwaysinline nounwind {
+  %n = call i32 @truepow_faithful_frexp_exponentf(float %x)
+  store i32 %n, i32* %exponent
+  %r = call float @truepow_faithful_frexp_fractionf(float %x)
+  ret float %r
+}
+
+define double @truepow_faithful_frexp(double %x, i32* %exponent) alwaysinline nounwind {
+  %n = call i32 @truepow_faithful_frexp_exponent(double %x)
+  store i32 %n, i32* %exponent
+  %r = call double @truepow_faithful_frexp_fraction(double %x)
+  ret double %r
+}
+
+define double @truepow_frexp(double %x, i32* %exponent) alwaysinline nounwind {
+  %n = call i32 @truepow_faithful_frexp_exponent(double %x)
+  store i32 %n, i32* %exponent
+  %r = call double @truepow_faithful_frexp_fraction(double %x)
+  ret double %r
+}
+
+define double @__nv_frexp(double %x, i32* %exponent) alwaysinline nounwind {
+  %n = call i32 @truepow_faithful_frexp_exponent(double %x)
+  store i32 %n, i32* %exponent
+  %r = call double @truepow_faithful_frexp_fraction(double %x)
+  ret double %r
+}
+
+define float @truepow_fast_frexpf(float %x, i32* %exponent) alwaysinline nounwind {
+  %n = call i32 @truepow_fast_frexp_exponentf(float %x)
+  store i32 %n, i32* %exponent
+  %r = call float @truepow_fast_frexp_fractionf(float %x)
+  ret float %r
+}
+
+define double @truepow_fast_frexp(double %x, i32* %exponent) alwaysinline nounwind {
+  %n = call i32 @truepow_fast_frexp_exponent(double %x)
+  store i32 %n, i32* %exponent
+  %r = call double @truepow_fast_frexp_fraction(double %x)
+  ret double %r
+}
+
+define float @truepow_correct_frexpf(float %x, i32* %exponent) alwaysinline nounwind {
+  %n = call i32 @truepow_correct_frexp_exponentf(float %x)
+  store i32 %n, i32* %exponent
+  %r = call float @truepow_correct_frexp_fractionf(float %x)
+  ret float %r
+}
+
+define double @truepow_correct_frexp(double %x, i32* %exponent) alwaysinline nounwind {
+  %n = call i32 @truepow_correct_frexp_exponent(double %x)
+  store i32 %n, i32* %exponent
+  %r = call double @truepow_correct_frexp_fraction(double %x)
   ret double %r
 }

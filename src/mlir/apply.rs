@@ -30,11 +30,13 @@ pub enum Replacement {
     Constant(Elements, Type),
     /// A prepared graph, and a stem for the name of its function.
     Sequence(Arc<Graph>, &'static str),
+    /// The straight graphs for a fraction and for its exponent.
+    Split([Arc<Graph>; 2]),
 }
 
 impl<'c> Rewrite<'c> {
     pub fn shape(&self) -> Shape<'c> {
-        Shape(ir::result(self.op).r#type())
+        Shape::of_result(self.op)
     }
 
     /// How often the sequence is emitted.
@@ -83,6 +85,10 @@ pub fn apply<'c>(rewrites: &[Rewrite<'c>], library: Option<OpRef<'c>>) {
                 replacements.push(Site { cursor, shape, dialects }.literal(elements, *scalar, shape.0));
                 continue;
             }
+            (Replacement::Split(graphs), _) => {
+                replacements.push(split(Site { cursor, shape, dialects }, *op, graphs));
+                continue;
+            }
             (Replacement::Sequence(graph, _), None) => (Substitute::Inline(graph.clone()), None),
             (Replacement::Sequence(..), Some(module)) => {
                 let (callee, constants) = calls.next().expect("one for each call");
@@ -111,6 +117,29 @@ pub fn apply<'c>(rewrites: &[Rewrite<'c>], library: Option<OpRef<'c>>) {
         ir::replace_uses(ir::result(rewrite.op), new);
     }
     tidy(rewrites);
+}
+
+/// The result of a `frexp`: a pair, or else the fraction, with the exponent stored through the second operand.
+fn split<'c>(
+    Site { cursor, shape, dialects }: Site<'c, '_>,
+    op: OpRef<'c>,
+    graphs: &[Arc<Graph>; 2],
+) -> ValueRef<'c> {
+    let (operands, ty) = (ir::operands(op), ir::result(op).r#type());
+    let parts = graphs.each_ref().map(|graph| {
+        let (code, ty) = (&Substitute::Inline(graph.clone()), shape.of(cursor.vocabulary.ty(graph.result())));
+        Emitter { code, dialects, prefers_generic: false, caller: None }.emit(cursor, &operands[..1], ty)
+    });
+    if let Some(&pointer) = operands.get(1) {
+        cursor.op("llvm.store", &[parts[1], pointer]).finish(&[]);
+        return parts[0];
+    }
+    (0..2).fold(cursor.op("llvm.mlir.poison", &[]).value(ty), |pair, index| {
+        cursor
+            .op("llvm.insertvalue", &[pair, parts[index]])
+            .set("position", format!("array<i64: {index}>"))
+            .value(ty)
+    })
 }
 
 /// The functions that the rewrites call, in order, each with its constant arguments.

@@ -1,17 +1,13 @@
 //! Finds the constants behind values.
 
 use super::{
-    ir::{self, OpRef, ValueRef},
+    flow,
+    ir::{self, ValueRef},
     shape::Shape,
     shim,
 };
 use crate::graph;
-use melior::ir::{
-    AttributeLike, BlockLike, ValueLike,
-    attribute::{DenseElementsAttribute, DenseI32ArrayAttribute},
-    block::BlockArgument,
-    operation::{OperationLike, OperationResult},
-};
+use melior::ir::{AttributeLike, ValueLike, attribute::DenseElementsAttribute, operation::OperationLike};
 use rustc_hash::FxHashMap;
 use std::ffi::c_void;
 
@@ -29,10 +25,7 @@ impl Constants {
 
     /// The bits of a scalar, or of every element alike.
     pub fn splat(&self, value: ValueRef) -> Option<u64> {
-        // In unreachable code an op may use its own result, so the search is bounded.
-        let mut sources =
-            std::iter::successors(Some(value), |&value| same_bits(value).or_else(|| same_elements(value)))
-                .take(64);
+        let mut sources = flow::through(value, |value| same_bits(value).or_else(|| flow::source(value)));
         sources.find_map(|source| self.read(source, true))?.first().copied()
     }
 
@@ -81,49 +74,4 @@ fn has_plain_size(ty: graph::Type) -> bool {
 /// The operand of a bit cast, which is how a front end spells a scale.
 fn same_bits(value: ValueRef) -> Option<ValueRef> {
     ir::defining_op(value).filter(|&op| ir::name(op) == "arith.bitcast")?.operand(0).ok()
-}
-
-/// A value whose elements are the only ones that this one has.
-fn same_elements(value: ValueRef) -> Option<ValueRef> {
-    // A failed conversion would print the value, and with it number its whole function.
-    if value.is_block_argument() {
-        let argument = BlockArgument::try_from(value).ok()?;
-        // SAFETY: the block is alive.
-        let block = unsafe { melior::ir::BlockRef::from_raw(argument.owner().to_raw()) };
-        let op: OpRef = block.parent_operation().filter(|&op| ir::dialect(op) == "linalg")?;
-        let inputs = match ir::name(op) {
-            "linalg.map" => op.operand_count() - 1,
-            _ => DenseI32ArrayAttribute::try_from(op.attribute("operandSegmentSizes").ok()?)
-                .ok()?
-                .element(0)
-                .ok()? as usize,
-        };
-        return op.operands().take(inputs).nth(argument.argument_number());
-    }
-    let op = ir::defining_op(value)?;
-    let source = match ir::name(op) {
-        "vector.broadcast"
-        | "vector.shape_cast"
-        | "tensor.splat"
-        | "tensor.cast"
-        | "tensor.expand_shape"
-        | "tensor.collapse_shape"
-        | "linalg.fill"
-        | "linalg.broadcast" => op.operand(0).ok()?,
-        "linalg.generic" if writes_every_element(op) => {
-            ir::children(op).last()?.operand(OperationResult::try_from(value).ok()?.result_number()).ok()?
-        }
-        _ => return None,
-    };
-    (Shape(source.r#type()).element() == Shape(value.r#type()).element()).then_some(source)
-}
-
-/// Whether a `linalg.generic` has one result, and its map is the identity.
-fn writes_every_element(op: OpRef) -> bool {
-    let last = op.attribute("indexing_maps").ok().and_then(|maps| ir::elements(maps).pop());
-    // SAFETY: the verifier has checked that these are affine maps.
-    let is_identity = |map: melior::ir::Attribute| unsafe {
-        mlir_sys::mlirAffineMapIsIdentity(mlir_sys::mlirAffineMapAttrGetValue(map.to_raw()))
-    };
-    op.result_count() == 1 && last.is_some_and(is_identity)
 }

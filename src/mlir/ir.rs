@@ -122,6 +122,19 @@ pub fn operands(op: OpRef) -> Vec<ValueRef> {
     op.operands().collect()
 }
 
+/// The types in an LLVM struct. Anything else has none.
+pub fn fields(ty: Type) -> Vec<Type> {
+    let raw = ty.to_raw();
+    // SAFETY: the type's kind is checked, and each index is below its length.
+    unsafe {
+        let is_known = mlir_sys::mlirTypeIsALLVMStructType(raw) && !mlir_sys::mlirLLVMStructTypeIsOpaque(raw);
+        let count = if is_known { mlir_sys::mlirLLVMStructTypeGetNumElementTypes(raw) } else { 0 };
+        (0..count)
+            .map(|index| Type::from_raw(mlir_sys::mlirLLVMStructTypeGetElementType(raw, index)))
+            .collect()
+    }
+}
+
 /// The first result.
 pub fn result(op: OpRef) -> ValueRef {
     op.result(0).expect("the op has a result").into()
@@ -181,6 +194,14 @@ pub fn set_type<'c>(value: ValueRef<'c>, ty: Type<'c>) {
 pub fn is_used(value: ValueRef) -> bool {
     // SAFETY: the value is alive.
     !unsafe { mlir_sys::mlirValueGetFirstUse(value.to_raw()) }.ptr.is_null()
+}
+
+pub fn is_used_once(value: ValueRef) -> bool {
+    // SAFETY: the value is alive, and has a first use.
+    is_used(value)
+        && unsafe { mlir_sys::mlirOpOperandGetNextUse(mlir_sys::mlirValueGetFirstUse(value.to_raw())) }
+            .ptr
+            .is_null()
 }
 
 /// # Safety

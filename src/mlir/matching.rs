@@ -6,6 +6,7 @@ use super::{
     ir::{self, OpRef, ValueRef},
     shape::Shape,
     shim,
+    wholes::Wholes,
 };
 use crate::{
     Format, Rounding,
@@ -32,7 +33,12 @@ pub struct Match<'c> {
 pub struct Matcher<'c>(FxHashMap<(*mut c_void, &'c str), bool>);
 
 impl<'c> Matcher<'c> {
-    pub fn recognise(&mut self, op: OpRef<'c>, constants: &Constants) -> Option<Match<'c>> {
+    pub fn recognise(
+        &mut self,
+        op: OpRef<'c>,
+        constants: &Constants,
+        wholes: &mut Wholes,
+    ) -> Option<Match<'c>> {
         let mut found = match ir::name(op) {
             "llvm.call" | "func.call" => self.call(op, ir::text(op, "callee")?)?,
             "llvm.call_intrinsic" => self.call(op, ir::text(op, "intrin")?)?,
@@ -50,8 +56,8 @@ impl<'c> Matcher<'c> {
                 }
             },
         };
-        if let Some(n) = integer_power_of_two(&found, constants) {
-            (found.operation, found.operands) = (Operation::Exp2OfInt, Ok(vec![n]));
+        if let Some((operation, n)) = whole_power_of_two(&found, constants, wholes) {
+            (found.operation, found.operands) = (operation, Ok(vec![n]));
         }
         Some(found)
     }
@@ -82,7 +88,7 @@ impl<'c> Matcher<'c> {
 }
 
 impl<'c> Match<'c> {
-    fn new(operation: Operation, operands: Result<Vec<ValueRef<'c>>, String>) -> Self {
+    pub fn new(operation: Operation, operands: Result<Vec<ValueRef<'c>>, String>) -> Self {
         Self { operation, operands, is_approximation: false }
     }
 
@@ -109,17 +115,23 @@ pub fn format_of(value: ValueRef) -> Option<Format> {
 
 fn has_signature(call: OpRef, callee: Callee) -> bool {
     let Some(result) = (call.result_count() == 1).then(|| ir::result(call).r#type()) else { return false };
-    let (shape, operands): (_, Vec<_>) =
-        (Shape(result), call.operands().map(|value| value.r#type()).collect());
+    let operands: Vec<_> = call.operands().map(|value| value.r#type()).collect();
+    let Some(&x) = operands.first() else { return false };
+    let shape = Shape(x);
+    let is_integer = |n| Shape(n).element().is_integer() && n == shape.of(Shape(n).element());
     let is_right_type =
         shape.element().is_float() && callee.format.is_none_or(|named| shape.format() == Some(named));
     is_right_type
-        && match (callee.operation.description().signature, &operands[..]) {
-            (Signature::Unary, &[x]) => x == result,
-            (Signature::Binary, &[x, y]) => x == result && y == result,
-            (Signature::WithInteger, &[x, n]) => {
-                let element = Shape(n).element();
-                x == result && element.is_integer() && (n == element || n == shape.of(element))
+        && match (callee.operation.description().signature, &operands[1..]) {
+            (Signature::Unary, []) => x == result,
+            (Signature::Binary, &[y]) => x == result && y == result,
+            (Signature::WithInteger, &[n]) => x == result && (is_integer(n) || n.is_integer()),
+            (Signature::ToInteger, []) => is_integer(result) && Shape(result).scalar() == Some(Type::Int(32)),
+            (Signature::Split, &[pointer]) => {
+                x == result && pointer.is_llvm_pointer_type() && !shape.is_shaped()
+            }
+            (Signature::Split, []) => {
+                matches!(ir::fields(result)[..], [fraction, n] if fraction == x && is_integer(n))
             }
             _ => false,
         }
@@ -151,18 +163,24 @@ pub fn rounding(op: OpRef) -> Option<Rounding> {
     Rounding::VARIANTS.get(mode.value() as usize).copied()
 }
 
-/// The n of exp2(sitofp n) or powf(2, sitofp n). From 16 bits on, an n that the conversion rounds is out of range anyway.
-fn integer_power_of_two<'c>(
+/// The operation and the n of exp2(n) or powf(2, n), if n is whole. From 16 bits on, an integer that its conversion
+/// rounds is out of range anyway.
+fn whole_power_of_two<'c>(
     Match { operation, operands, .. }: &Match<'c>,
     constants: &Constants,
-) -> Option<ValueRef<'c>> {
+    wholes: &mut Wholes,
+) -> Option<(Operation, ValueRef<'c>)> {
     let operands = operands.as_ref().ok()?;
     let exponent = *operands.last()?;
     let format = format_of(exponent).filter(|format| format.bits() >= 16)?;
     let has_base_two = *operation == Operation::Exp2
         || *operation == Operation::Pow && constants.splat(operands[0]) == Some(format.power_of_two(1));
-    let n = source(exponent, "arith.sitofp").or(source(exponent, "llvm.sitofp"))?;
-    (has_base_two && matches!(Shape(n.r#type()).scalar(), Some(Type::Int(_)))).then_some(n)
+    let n = source(exponent, "arith.sitofp").or(source(exponent, "llvm.sitofp"));
+    match n.filter(|n| matches!(Shape(n.r#type()).scalar(), Some(Type::Int(_)))) {
+        _ if !has_base_two => None,
+        Some(n) => Some((Operation::Exp2OfInt, n)),
+        None => wholes.span(exponent, constants).and(Some((Operation::Exp2OfWhole, exponent))),
+    }
 }
 
 /// The operand of the op of this name that defines a value.

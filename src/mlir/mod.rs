@@ -6,6 +6,7 @@ mod callbacks;
 mod constants;
 pub(crate) mod cursor;
 mod emit;
+mod flow;
 mod foreign;
 pub(crate) mod ir;
 mod leftovers;
@@ -14,11 +15,13 @@ mod marks;
 mod matching;
 pub(crate) mod pass;
 mod pipeline;
+mod scales;
 pub(crate) mod session;
 pub(crate) mod shape;
 pub(crate) mod shim;
 mod subnormals;
 mod surroundings;
+mod wholes;
 pub(crate) mod widening;
 
 use crate::{

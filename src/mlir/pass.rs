@@ -4,16 +4,19 @@ use super::{
     apply::{Replacement, Rewrite, apply},
     budget::{Budget, MOST_OPS},
     constants::Constants,
+    flow,
     ir::{self, OpRef, ValueRef},
     leftovers,
     matching::{self, Match, Matcher, format_of},
+    scales::Scales,
     shape::{Kind, Shape},
     shim,
     subnormals::{self, Fate},
     surroundings::Surroundings,
+    wholes::Wholes,
 };
 use crate::{
-    Accuracy, DenormalMode, Denormals, Format, Options,
+    Accuracy, DenormalMode, Denormals, Family, Format, Options,
     error::Severity,
     graph::{self, Form, Graph, Type},
     names,
@@ -54,6 +57,10 @@ struct Survey<'c> {
     back_end: BackEnd<'c>,
     matcher: Matcher<'c>,
     constants: Constants,
+    wholes: Wholes,
+    scales: Scales,
+    /// The rewrite of each log2 whose floor and ceiling may be built from bits, by its result.
+    logarithms: FxHashMap<*const c_void, usize>,
     /// The denormal mode under which each scale is widened, but for those that are skipped.
     widenings: FxHashMap<*mut c_void, DenormalMode>,
     /// Prepared graphs, each with its remark.
@@ -86,14 +93,25 @@ impl<'c> Survey<'c> {
                 let here = here()?;
                 self.rewrites
                     .extend(leftovers::finish(op, &here).filter(|_| !here.skip && !here.options.fold_only));
-            } else if let Some((found, widening)) = matching::division(op) {
+            } else if let Some((found, widening)) = matching::division(op)
                 // One sequence can stand for both ops only if they have one mode.
-                let here = here()?;
-                if self.widenings.get(&widening.to_raw().ptr) == Some(&mode_of(op, &here)) {
-                    self.consider(op, found, &here);
-                }
-            } else if let Some(found) = self.matcher.recognise(op, &self.constants) {
+                && self.widenings.get(&widening.to_raw().ptr) == Some(&mode_of(op, &here()?))
+            {
                 self.consider(op, found, &here()?);
+            } else if let Some((operation, operands)) = self.scales.application(op) {
+                self.consider(op, Match::new(operation, Ok(operands)), &here()?);
+            } else if let Some(found) = self.matcher.recognise(op, &self.constants, &mut self.wholes) {
+                self.consider(op, found, &here()?);
+            } else {
+                match ir::name(op) {
+                    "math.floor" | "llvm.intr.floor" => self.whole_log2(op, Operation::FloorLog2, &here()?),
+                    "math.ceil" | "llvm.intr.ceil" => self.whole_log2(op, Operation::CeilLog2, &here()?),
+                    "arith.select" | "llvm.select" => self.scales.note_select(op, &self.constants),
+                    "arith.bitcast" | "llvm.bitcast" => {
+                        self.scales.note_bitcast(op, &mut self.wholes, &self.constants)
+                    }
+                    _ => {}
+                }
             }
             if !self.rewrites[before..].iter().all(|rewrite| budget.admits(rewrite)) {
                 let advice =
@@ -118,6 +136,25 @@ impl<'c> Survey<'c> {
                 let severity = if here.options.strict { Severity::Error } else { Severity::Warning };
                 self.report(op, severity, &format!("truepow left {} alone: {reason}", ir::name(op)));
             }
+        }
+    }
+
+    /// Builds the floor or the ceiling of a log2 from bits. If nothing else needs the log2, that happens in its place,
+    /// which may be in another `linalg` body.
+    fn whole_log2(&mut self, op: OpRef<'c>, operation: Operation, here: &Surroundings<'c>) {
+        let sources: Vec<_> = flow::sources(ir::operands(op)[0]).collect();
+        let found = sources.last().and_then(|log| self.logarithms.get(&log.to_raw().ptr));
+        let Some(&index) = found.filter(|_| !here.skip && !here.is_strict) else { return };
+        let Rewrite { op: log, ref operands, here: ref there, .. } = self.rewrites[index];
+        let (found, there) = (Match::new(operation, Ok(operands.clone())), there.clone());
+        if sources.iter().all(|&value| ir::is_used_once(value)) {
+            self.consider(log, found, &there);
+            self.rewrites.swap_remove(index);
+            // The op itself then has nothing left to do.
+            let copy = job(op, Match::new(Operation::Cast, Ok(vec![sources[0]])), here, &self.constants);
+            copy.into_iter().for_each(|copy| self.rewrite(copy, here));
+        } else if sources.len() == 1 {
+            self.consider(op, found, here);
         }
     }
 
@@ -153,6 +190,9 @@ impl<'c> Survey<'c> {
             && !(request.operation == Operation::Bf16Cast
                 && here.place.converts_well(request, &here.options));
         let mut needs_rewrite = is_needed || is_unlowerable && matches!(self.back_end, BackEnd::Own { .. });
+        // A host's own conversion may flush a scale.
+        needs_rewrite |=
+            !here.skip && here.options.selects(Family::E8m0) && self.scales.span(job.operands[0]).is_some();
         if is_taken && request.arguments[0].ty == Type::Float(Format::E8M0) {
             self.widenings.insert(op.to_raw().ptr, mode_of(op, here));
         }
@@ -175,11 +215,17 @@ impl<'c> Survey<'c> {
     fn rewrite(&mut self, job: Job<'c>, here: &Surroundings<'c>) {
         let (op, request) = (job.op, &job.request);
         let (replacement, mut remark) = match self.folded(&job) {
+            None if request.operation == Operation::Frexp && !here.options.fold_only => self.split(&job),
             Some(elements) => {
                 (Replacement::Constant(elements, request.result), "folded to a constant".to_owned())
             }
             None if here.options.fold_only => return,
-            None => self.sequence(&job),
+            None => {
+                let (graph, remark) = self.sequence(request, job.choice);
+                let is_cast = request.operation == Operation::Cast;
+                let name = if is_cast { "convert" } else { request.operation.description().family.into() };
+                (Replacement::Sequence(graph, name), remark)
+            }
         };
         if request.is_only_reproducible() {
             let limit = "accuracy=correct is not available for f64";
@@ -200,6 +246,15 @@ impl<'c> Survey<'c> {
                 &format!("truepow rewrote {} on {}: {remark}", ir::name(op), request.result),
             );
         }
+        self.scales.note(op, request.operation, &job.operands, &mut self.wholes, &self.constants);
+        // The nearest log2 may be whole where its operand is no power of two, and then its floor is that.
+        if request.operation == Operation::Log2
+            && request.result.bits() >= 16
+            && request.accuracy != Accuracy::Correct
+            && !here.options.fold_only
+        {
+            self.logarithms.insert(ir::result(op).to_raw().ptr, self.rewrites.len());
+        }
         self.rewrites.push(Rewrite {
             op,
             operands: job.operands,
@@ -212,7 +267,10 @@ impl<'c> Survey<'c> {
     /// The result's elements, if every operand is constant and a constant can hold them.
     fn folded(&mut self, Job { op, operands, request, .. }: &Job<'c>) -> Option<Vec<u64>> {
         let is_dynamic = Shape(ir::result(*op).r#type()).kind() == Kind::Dynamic;
-        if is_dynamic || request.arguments.iter().any(|argument| argument.ty.bits() > 64) {
+        if is_dynamic
+            || request.operation == Operation::Frexp
+            || request.arguments.iter().any(|argument| argument.ty.bits() > 64)
+        {
             return None;
         }
         let columns: Vec<_> =
@@ -222,8 +280,22 @@ impl<'c> Survey<'c> {
         Some(elements)
     }
 
-    fn sequence(&mut self, Job { request, choice, .. }: &Job<'c>) -> (Replacement, String) {
-        let (graph, remark) = self.sequences.entry((request.clone(), *choice)).or_insert_with(|| {
+    /// Both parts of a `frexp`. An exponent that is stored is an i32.
+    fn split(&mut self, Job { op, request, choice, .. }: &Job<'c>) -> (Replacement, String) {
+        let field = ir::fields(ir::result(*op).r#type()).get(1).and_then(|&field| Shape(field).scalar());
+        let exponent = Request {
+            operation: Operation::FrexpExponent,
+            result: field.unwrap_or(Type::Int(32)),
+            ..request.clone()
+        };
+        let [(fraction, remark), (exponent, _)] =
+            [request, &exponent].map(|part| self.sequence(part, *choice));
+        (Replacement::Split([fraction, exponent]), remark)
+    }
+
+    /// The prepared graph for a request, and its remark.
+    fn sequence(&mut self, request: &Request, choice: Choice) -> (Arc<Graph>, String) {
+        let known = self.sequences.entry((request.clone(), choice)).or_insert_with(|| {
             let plan = plan::plan(request);
             let mut graph = choice.prepare(plan.graph);
             for node in &mut graph.nodes {
@@ -238,12 +310,7 @@ impl<'c> Survey<'c> {
                 format!("{} ({}, {form} form), {}", plan.sequence, request.accuracy, plan.bound),
             )
         });
-        let name = if request.operation == Operation::Cast {
-            "convert"
-        } else {
-            request.operation.description().family.into()
-        };
-        (Replacement::Sequence(graph.clone(), name), remark.clone())
+        known.clone()
     }
 
     fn report(&mut self, op: OpRef, severity: Severity, message: &str) {
@@ -260,7 +327,9 @@ fn job<'c>(
     constants: &Constants,
 ) -> Result<Job<'c>, String> {
     let may_approximate = found.may_approximate(op);
-    let (operands, shape) = (found.operands?, Shape(ir::result(op).r#type()));
+    let (mut operands, shape) = (found.operands?, Shape::of_result(op));
+    // The second operand of a `frexp` only says where the exponent goes.
+    operands.truncate(if found.operation == Operation::Frexp { 1 } else { operands.len() });
     if here.is_strict {
         return Err(format!("its function is strictfp, so {}", names::CONSTRAINED));
     }

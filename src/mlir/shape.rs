@@ -1,7 +1,8 @@
 //! Scalars, vectors and tensors. Sequences never see a shape.
 
+use super::ir::{self, OpRef};
 use crate::{Format, graph, policy::Lanes};
-use melior::ir::{Type, TypeLike};
+use melior::ir::{Type, TypeLike, ValueLike};
 use mlir_sys as c;
 
 /// How to tell each format.
@@ -45,6 +46,12 @@ pub enum Kind {
 }
 
 impl<'c> Shape<'c> {
+    /// That of an op's first result, or of the first of a pair.
+    pub fn of_result(op: OpRef<'c>) -> Self {
+        let ty = ir::result(op).r#type();
+        Self(ir::fields(ty).first().copied().unwrap_or(ty))
+    }
+
     pub fn kind(self) -> Kind {
         let (sizes, scalable) = (self.sizes(), self.scalable());
         match sizes.split_last() {

@@ -23,8 +23,10 @@ use truepow::{
 };
 
 const ROWS: usize = 3000;
-const POWERS: &str = "exp2 exp exp10 ldexp pow powi-i32";
-const WIDE_POWERS: &str = "powi-i64 x^1 x^2 x^3 x^4 x^-1 x^-2 x^0.5 x^-0.5 x^1.5 2^x 10^x 10000^x";
+const POWERS: &str =
+    "exp2 exp exp10 ldexp pow powi-i32 log2 log log10 frexp-fraction frexp-exponent ilogb sqrt rsqrt cbrt";
+const WIDE_POWERS: &str =
+    "powi-i64 x^1 x^2 x^3 x^4 x^-1 x^-2 x^0.5 x^-0.5 x^1.5 2^x 10^x 10000^x floor-log2 ceil-log2";
 const SCALES: &str =
     "e8m0-decode e8m0-encode e8m0-encode-upward e8m0-encode-nearest e8m0-reciprocal e8m0-divide";
 /// The empty tier is that of the plain names.

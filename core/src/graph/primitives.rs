@@ -107,6 +107,8 @@ pub struct Unflushed {
     pub fma_saturating: &'static Instruction,
     /// The greater of a and b, ignoring a NaN.
     pub max: &'static Instruction,
+    /// The square root, to nearest.
+    pub sqrt: &'static Instruction,
     /// f32 to f64.
     pub to_double: &'static Instruction,
     /// f64 to f32, to nearest.

@@ -85,12 +85,8 @@ impl Hardware {
     /// x^y for operands and a result of 16 bits or fewer.
     pub fn pow<'g>(self, x: Float<'g>, y: Exponent<'g>, format: Format) -> Float<'g> {
         let (size, flushes) = (x.apply(self.unflushed.abs, &[]), !reaches_subnormals(format));
-        let mut log =
-            size.apply(if flushes { self.estimates.log2_flushing } else { self.estimates.log2 }, &[]);
-        if !y.rounded().constant().is_some_and(|y| y.abs() <= SMALL_EXPONENT) {
-            let d = size - 1.0;
-            log = log.replaced_if(d.abs().lt(NEAR_ONE), d * horner(d, &polynomial_for("log2_near_one", d)));
-        }
+        let is_small = y.rounded().constant().is_some_and(|y| y.abs() <= SMALL_EXPONENT);
+        let log = if is_small { self.log2_estimate(size, format) } else { self.log2(size, format) };
         // The instruction flushes, so a result that may be subnormal is the square of one that is not.
         let z = y.rounded() * if flushes { log } else { log * 0.5 };
         let power = self.estimate(z);
@@ -102,6 +98,21 @@ impl Hardware {
         };
         let special = || y.with_special_cases(x, Some(magnitude));
         x.builder().rare("pow_special", is_special, ordinary, special)
+    }
+
+    /// log2(x) for an x of 16 bits or fewer, with a small relative error.
+    pub fn log2(self, x: Float, format: Format) -> Float {
+        let d = x - 1.0;
+        self.log2_estimate(x, format)
+            .replaced_if(d.abs().lt(NEAR_ONE), d * horner(d, &polynomial_for("log2_near_one", d)))
+    }
+
+    /// The same, with a small absolute error.
+    fn log2_estimate(self, x: Float, format: Format) -> Float {
+        x.apply(
+            if reaches_subnormals(format) { self.estimates.log2 } else { self.estimates.log2_flushing },
+            &[],
+        )
     }
 
     fn estimate(self, z: Float) -> Float {

@@ -23,7 +23,12 @@ impl BaseLog {
 
     /// The base e.
     pub fn natural() -> Self {
-        let &[hi, lo] = words("log2_e.f64") else { unreachable!() };
+        Self::named("log2_e.f64")
+    }
+
+    /// Any logarithm that has a line in coefficients.txt.
+    pub fn named(name: &str) -> Self {
+        let &[hi, lo] = words(name) else { unreachable!() };
         Self { hi, lo }
     }
 

@@ -54,11 +54,12 @@ pub fn shortcut(x: Float, y: f64) -> Option<Float> {
     Some(power.labelled("chain.shortcut"))
 }
 
-/// x^y in f32 or f64.
-pub fn power(x: Float, y: f64) -> Float {
+/// x^y in f32 or f64, for an exponent whose value is y.
+pub fn power<'g>(x: Float<'g>, exponent: Exponent<'g>, y: f64) -> Float<'g> {
+    let general = || exponent.with_sign_or_nan(x, magnitude(x, y));
     match x.builder() {
-        builder if builder.form == Form::General => general(x, y),
-        builder => builder.rare("power_edge", !is_ordinary(x, y), chain(x, y).hi, || general(x, y)),
+        builder if builder.form == Form::General => general(),
+        builder => builder.rare("power_edge", !is_ordinary(x, y), chain(x, y).hi, general),
     }
 }
 
@@ -87,26 +88,23 @@ pub fn is_ordinary(x: Float, y: f64) -> Bool {
     is_large_enough & size.lt(reach.exp2())
 }
 
-fn general(x: Float, y: f64) -> Float {
+/// |x|^y, unless x is NaN.
+fn magnitude(x: Float, y: f64) -> Float {
     let is_decisive = y.abs() >= DECISIVE;
     let mut magnitude = if y.fract() == 0.0 {
         let Normalised { mantissa, exponent } =
             if is_decisive { Normalised::of_normal(x) } else { Normalised::new(x) };
         scale(chain(mantissa, y).hi, exponent * y as i64)
     } else {
-        // A root needs an even exponent. The limit touches only infinity and NaN, and keeps LLVM from
-        // halving a vector's exponents as 16-bit averages, which costs a GPU more to pack than it saves.
-        let Normalised { mantissa, exponent } = Normalised::new(x);
-        let exponent = exponent.min(x.format().max_exponent());
-        let doubled = mantissa.bits() + ((exponent & 1) << x.format().fraction_bits());
-        scale(chain(doubled.as_float(x.format()), y).hi, exponent.shr_signed(1) * (2.0 * y) as i64)
+        let (mantissa, half) = Normalised::new(x).for_root();
+        scale(chain(mantissa, y).hi, half * (2.0 * y) as i64)
     };
     if !is_decisive {
         let lifted = Lifted::new(x);
         let limit = lifted.size.bits() ^ if y < 0.0 { x.format().exponent_mask() } else { 0 };
         magnitude = magnitude.replaced_if(lifted.is_extreme(), limit.as_float(x.format()));
     }
-    Exponent::Real(x.like(y)).with_sign_or_nan(x, magnitude)
+    magnitude
 }
 
 /// x^y where [`is_ordinary`] holds: the result, and what its last rounding dropped.

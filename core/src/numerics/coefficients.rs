@@ -77,8 +77,12 @@ pub fn log2_table(format: Format) -> &'static Table {
 }
 
 /// The name of the polynomial between the rows of the log2 table.
-pub fn log2_step(format: Format) -> &'static str {
-    if format == Format::F64 { "log_step.f64" } else { "log2_step.f32" }
+pub fn log2_step(format: Format, is_short: bool) -> &'static str {
+    match format {
+        Format::F64 if is_short => "log2_step.f64",
+        Format::F64 => "log_step.f64",
+        _ => "log2_step.f32",
+    }
 }
 
 /// j is subtracted from the top of t's fraction, so that one addition of rows k + j there scales t by 2^k.

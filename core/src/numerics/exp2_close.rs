@@ -9,7 +9,7 @@ use super::{
     double::{Double, horner},
     nearest::Nearest,
 };
-use crate::graph::{Bool, Float};
+use crate::graph::Bool;
 
 /// The relative error that the proofs allow it, with that of a product that gives z, and of a constant logarithm.
 pub const CLOSE_EXP2_ERROR: f64 = 1.0 / (1u64 << 36) as f64;
@@ -27,8 +27,8 @@ pub struct CloseExponential<'g> {
 
 impl<'g> CloseExponential<'g> {
     /// 2^(a b), or 2^a.
-    pub fn new(a: Float<'g>, b: Option<Double<'g>>) -> Self {
-        let a = Double::from(a.labelled("close.a"));
+    pub fn new(a: Double<'g>, b: Option<Double<'g>>) -> Self {
+        let a = a.labelled(["close.a.hi", "close.a.lo"]);
         let z = b
             .map_or(a, |b| a.times(b.labelled(["close.b.hi", "close.b.lo"])))
             .labelled(["close.z.hi", "close.z.lo"]);

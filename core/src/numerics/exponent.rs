@@ -2,11 +2,11 @@
 
 use super::{
     double::Double,
-    scaling::{Lifted, is_negative_number, is_zero, sign, with_sign},
+    scaling::{Lifted, is_below_zero, is_negative_number, is_zero, sign, with_sign},
 };
 use crate::{
     format::Format,
-    graph::{Bool, Float, Int},
+    graph::{Bool, Builder, Float, Int},
 };
 
 /// The y of x^y.
@@ -16,12 +16,14 @@ pub enum Exponent<'g> {
     Real(Float<'g>),
     /// Signed, of any width, with the base's format.
     Integer(Int<'g>, Format),
+    /// 1/n rounded, and n. An odd root keeps the sign. An even one keeps that of zero, and is otherwise NaN below it.
+    Root(Float<'g>, i32),
 }
 
 /// What the sign of a power depends on.
 #[derive(Clone, Copy)]
 pub struct Parity<'g> {
-    /// Whether y is one. Infinity is.
+    /// Whether y is one. Infinity is, and an odd root counts as one.
     pub is_integer: Bool<'g>,
     /// The sign bit if y is odd, otherwise zero.
     odd: Int<'g>,
@@ -31,10 +33,15 @@ pub struct Parity<'g> {
 pub const DECISIVE: f64 = 1.5;
 
 impl<'g> Exponent<'g> {
+    /// That of the nth root.
+    pub fn root(builder: &'g Builder, format: Format, n: i32) -> Self {
+        Self::Root(builder.float(format, f64::from(n).recip()), n)
+    }
+
     /// y as a float, which is y itself if it [`fits`](Self::fits).
     pub fn rounded(self) -> Float<'g> {
         match self {
-            Self::Real(y) => y,
+            Self::Real(y) | Self::Root(y, _) => y,
             Self::Integer(n, format) => saturated(n, format).to_float(format),
         }
     }
@@ -44,6 +51,7 @@ impl<'g> Exponent<'g> {
         match self {
             Self::Real(y) => Self::Real(Float(y.builder().as_variable(y.0))),
             Self::Integer(n, format) => Self::Integer(Int(n.builder().as_variable(n.0)), format),
+            Self::Root(..) => self,
         }
     }
 
@@ -64,8 +72,21 @@ impl<'g> Exponent<'g> {
                 let (n, low_bits) = (saturated(n, format), (1 << format.exponent_bits()) - 1);
                 Double::sum((n & !low_bits).to_float(format), (n & low_bits).resize(32).to_float(format))
             }
-            _ => self.rounded().into(),
+            _ => self.words(),
         }
+    }
+
+    /// y, if it [`fits`](Self::fits). A root's is as close as two words hold.
+    pub fn words(self) -> Double<'g> {
+        let Self::Root(y, n) = self else { return self.rounded().into() };
+        let leading = y.like(f64::from(n).recip()).constant().expect("a constant");
+        let rest = (-leading).mul_add(n.into(), 1.0) / f64::from(n);
+        Double { hi: y, lo: (rest != 0.0).then(|| y.like(rest)) }
+    }
+
+    /// Whether it is known to be zero, or 1 or more in size.
+    pub fn is_never_small(self) -> bool {
+        matches!(self, Self::Integer(..)) || self.rounded().constant().is_some_and(|y| y.abs() >= 1.0)
     }
 
     /// The sign bit of x^y, if y is known to be an integer, which makes it cheap.
@@ -76,7 +97,9 @@ impl<'g> Exponent<'g> {
 
     /// A quick test that y is an integer, which misses large ones and -0; and the sign bit of x^y if it holds.
     pub fn if_small_integer(self, x: Float<'g>) -> (Bool<'g>, Int<'g>) {
-        let Self::Real(y) = self else { return (self.fits(), self.parity().odd & x.bits()) };
+        let Self::Real(y) = self else {
+            return (self.fits() & self.parity().is_integer, self.parity().odd & x.bits());
+        };
         // Within half of this on either side, the sum's last bit is the units.
         let whole = f64::from(y.format().fraction_bits()).exp2();
         let shifted = (y + 1.5 * whole).labelled("special");
@@ -91,6 +114,10 @@ impl<'g> Exponent<'g> {
             Self::Integer(n, format) => Parity {
                 is_integer: n.builder().int(1, 1),
                 odd: n.resize(format.bits()) << (format.bits() - 1),
+            },
+            Self::Root(y, n) => Parity {
+                is_integer: y.builder().int(1, (n & 1).into()),
+                odd: y.bits().like(y.format().sign_mask()),
             },
             Self::Real(y) => {
                 // What is left of |y| beside the nearest even number. Where the sum is too large to tell, so is y
@@ -114,8 +141,10 @@ impl<'g> Exponent<'g> {
         // Only 0, 1 and infinity are their own squares. For these, the sign of y is all that counts.
         let size = Lifted::new(x).size;
         let is_replaced = (size * size).eq(size) & !self.is_zero();
+        let enlarged = |y: Float<'g>| y.replaced_if(is_replaced, with_sign(y.like(2.0), sign(y)));
         match self {
-            Self::Real(y) => Self::Real(y.replaced_if(is_replaced, with_sign(y.like(2.0), sign(y)))),
+            Self::Real(y) => Self::Real(enlarged(y)),
+            Self::Root(y, n) => Self::Root(enlarged(y), n),
             Self::Integer(n, format) => {
                 let n = n.resize(n.width().max(8));
                 Self::Integer(n.replaced_if(is_replaced, n.shr_signed(n.width() - 1) ^ 2), format)
@@ -130,8 +159,10 @@ impl<'g> Exponent<'g> {
             Self::Real(y) if y.constant().is_none_or(f64::is_nan) => x.unordered(y) & !x.eq(1.0),
             _ => x.is_nan(),
         };
+        let is_negative =
+            if let Self::Root(..) = self { is_below_zero(x) & !has_nan } else { is_negative_number(x) };
         // At most one side holds. LLVM would turn an "or" into a row of selects.
-        let is_nan = (has_nan & !self.is_zero()) ^ (is_negative_number(x) & !is_integer);
+        let is_nan = (has_nan & !self.is_zero()) ^ (is_negative & !is_integer);
         with_sign(magnitude.replaced_if(is_nan, f64::NAN), odd & x.bits())
     }
 
@@ -147,7 +178,7 @@ impl<'g> Exponent<'g> {
 
     fn is_zero(self) -> Bool<'g> {
         match self {
-            Self::Real(y) => is_zero(y),
+            Self::Real(y) | Self::Root(y, _) => is_zero(y),
             Self::Integer(n, _) => n.eq(0),
         }
     }

@@ -21,9 +21,14 @@ const RESULT: [&str; 2] = ["log2.hi", "log2.lo"];
 /// log2|x| for a normal x.
 pub fn log2_normal(x: Float) -> Double {
     if x.builder().form == Form::Tuned {
-        return from_table(x);
+        return from_table(x, x.format() == Format::F32);
     }
     from_series(around_one(x), &polynomial_for("log2", x))
+}
+
+/// The same, but an f64 is only eight bits better than one word, which is enough where the logarithm is the result.
+pub fn log2_short(x: Float) -> Double {
+    if x.builder().form == Form::Tuned { from_table(x, true) } else { log2_normal(x) }
 }
 
 /// log2|x| for any finite x but zero, without a table.
@@ -40,8 +45,8 @@ pub fn log2_accurate(x: Float) -> Double {
 /// Then log2|x| = (e - log2 c) + log2(1 + r).
 ///
 /// The first term's leading word is exact, and near x = 1 the whole term is zero. c is computed and not read,
-/// because on a GPU a table's cost grows with the width of its rows.
-fn from_table(x: Float) -> Double {
+/// because on a GPU a table's cost grows with the width of its rows. With `is_short`, only the linear term is exact.
+fn from_table(x: Float, is_short: bool) -> Double {
     let format = x.format();
     // Only the bits are read, so x itself may not be in the graph.
     x.bits().labelled("log2.bits");
@@ -60,12 +65,12 @@ fn from_table(x: Float) -> Double {
         let scaled = |word: Float<'_>| r.like(word.constant().expect("a coefficient") / unit.powi(degree));
         Double { hi: scaled(hi), lo: lo.map(scaled) }
     };
-    let coefficients: Vec<_> = (1..).zip(polynomial(log2_step(format), r)).map(in_units).collect();
+    let coefficients: Vec<_> = (1..).zip(polynomial(log2_step(format, is_short), r)).map(in_units).collect();
 
     // log2|x| = whole + linear * factor + small
-    let (linear, factor, small) = if format == Format::F32 {
+    let (linear, factor, small) = if is_short {
         let Double { hi, lo: Some(lo) } = coefficients[0] else { unreachable!() };
-        (r, hi, horner(r, &coefficients[1..]).fma(r, lo).fma(r, row_lo))
+        (r, hi, horner(r, &coefficients[1..]).fma(r, lo).fma(r, row_lo).labelled("log2.short"))
     } else {
         // Results reach 2^1024, so the quadratic term must be exact too.
         let half = r * -0.5;
@@ -141,7 +146,7 @@ pub fn field_unit(format: Format) -> f64 {
 }
 
 /// Splits a positive normal number into m 2^e, with m within a factor sqrt(2) of 1. e counts in [`field_unit`]s.
-fn split(size: Float) -> (Float, Float) {
+pub fn split(size: Float) -> (Float, Float) {
     let format = size.format();
     let field = (size.bits() - size.like(std::f64::consts::FRAC_1_SQRT_2).bits()) & !format.fraction_mask();
     ((size.bits() - field).as_float(format), (field >> low_word_bits(format)).resize(32).to_float(format))
@@ -156,8 +161,8 @@ fn around_one(x: Float) -> (Float, Float) {
     )
 }
 
-/// Zero and infinity count as numbers beyond the range.
-fn anywhere_around_one(x: Float) -> (Float, Float) {
+/// The same for the magnitude of any x. Zero and infinity count as numbers beyond the range.
+pub fn anywhere_around_one(x: Float) -> (Float, Float) {
     let lifted = Lifted::new(x);
     let (m, e) = split(lifted.size);
     (m, lifted.count().fma(x.format().min_exponent() as f64 / field_unit(x.format()), e).labelled("exact"))

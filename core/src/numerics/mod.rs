@@ -20,6 +20,7 @@ pub mod exp2;
 pub mod exp2_close;
 pub mod exponent;
 pub mod log2;
+pub mod logarithm;
 pub mod nearest;
 pub mod power;
 pub mod reciprocal;

@@ -10,7 +10,7 @@ use super::{
     exponent::Exponent,
     log2::{TABLE_LOG2_ERROR, log2_anywhere, log2_coarse, log2_normal},
     rounding_test::{LARGEST_DOUBT, is_certain},
-    scaling::{exponent_field, is_normal, is_positive_normal, is_zero, least_normal, with_sign},
+    scaling::{is_normal, is_positive_normal, is_subnormal, least_normal, with_sign},
 };
 use crate::graph::{Bool, Float, Form};
 
@@ -21,7 +21,7 @@ pub fn pow<'g>(x: Float<'g>, y: Exponent<'g>, precision: Precision) -> Float<'g>
         return general(x, y, precision);
     }
     let log = if precision == Precision::Coarse { log2_coarse(x, true).into() } else { log2_normal(x) };
-    let power = Exponential::of_product(y.rounded().into(), log, precision);
+    let power = Exponential::of_product(y.words(), log, precision);
     with_everyday_bases(x, y, power.normal(), power.is_normal(), |y| {
         let (is_small_integer, sign) = y.if_small_integer(x);
         let is_usable = (is_small_integer | !x.bits().lt(0)) & is_normal(x) & y.fits() & power.is_finite();
@@ -32,7 +32,7 @@ pub fn pow<'g>(x: Float<'g>, y: Exponent<'g>, precision: Precision) -> Float<'g>
 
 /// x^y rounded to f32, from two words where they are enough.
 pub fn close_pow<'g>(x: Float<'g>, y: Exponent<'g>, otherwise: &dyn Fn() -> Float<'g>) -> Float<'g> {
-    let close = CloseExponential::new(y.rounded(), Some(log2_normal(x)));
+    let close = CloseExponential::new(y.words(), Some(log2_normal(x)));
     // The logarithm's error, times y ln 2.
     let (each, size) = (TABLE_LOG2_ERROR * std::f64::consts::LN_2, y.rounded().abs());
     let is_small = size.lt(((LARGEST_DOUBT - CLOSE_EXP2_ERROR) / each - CLOSE_EXP2_REACH).floor());
@@ -50,23 +50,22 @@ fn with_everyday_bases<'g>(
     is_right: Bool<'g>,
     anywhere: impl FnOnce(Exponent<'g>) -> Float<'g>,
 ) -> Float<'g> {
-    let (builder, is_right) = (x.builder(), is_right & y.fits());
+    let (builder, is_in_range) = (x.builder(), is_right & y.fits());
     // The logarithm takes a base that is not normal for one just beyond the range. A whole exponent keeps it there,
     // or else is zero and gives 1, as it should. So does any exponent of 1 or more in size.
-    let is_positive = || !x.bits().lt(0);
     let (ordinary, is_usable) = match y.free_sign(x) {
-        Some(sign) => (with_sign(magnitude, sign), is_right),
-        None if y.rounded().constant().is_some_and(|y| y.abs() >= 1.0) => {
-            (magnitude, is_right & is_positive())
-        }
-        None => (magnitude, is_right & is_positive_normal(x)),
+        Some(sign) if y.is_never_small() => (with_sign(magnitude, sign), is_in_range),
+        Some(sign) => (with_sign(magnitude, sign), is_in_range & is_normal(x)),
+        None if y.is_never_small() => (magnitude, is_in_range & !x.bits().lt(0)),
+        None => (magnitude, is_in_range & is_positive_normal(x)),
     };
     // All constant exponents share one helper.
     let y = y.as_variable();
     builder.mend(!is_usable, ordinary, || {
         let (is_small_integer, sign) = y.if_small_integer(x);
         let is_zero = x.bits().eq(0) & y.rounded().gt(least_normal(x));
-        let is_mended = is_usable | is_right & is_small_integer | is_zero;
+        let is_negative = if let Exponent::Real(_) = y { is_in_range & is_small_integer } else { is_usable };
+        let is_mended = is_usable | is_negative | is_zero;
         builder.redo("pow_edge", !is_mended, with_sign(magnitude, sign).replaced_if(is_zero, 0.0), || {
             anywhere(y)
         })
@@ -75,11 +74,10 @@ fn with_everyday_bases<'g>(
 
 /// For a base that is not normal, an exponent that is huge or NaN, or a negative base and no small integer.
 fn special<'g>(x: Float<'g>, y: Exponent<'g>, precision: Precision) -> Float<'g> {
-    let is_subnormal = exponent_field(x).eq(0) & !is_zero(x);
     let is_negative = x.bits().lt(0) & is_normal(x) & y.parity().is_integer;
     let limit = y.with_special_cases(x, None);
     x.builder()
-        .rare("pow_general", is_subnormal | is_negative | !y.fits(), limit, || general(x, y, precision))
+        .rare("pow_general", is_subnormal(x) | is_negative | !y.fits(), limit, || general(x, y, precision))
 }
 
 fn general<'g>(x: Float<'g>, y: Exponent<'g>, precision: Precision) -> Float<'g> {

@@ -60,6 +60,18 @@ impl<'g> Normalised<'g> {
         Self { mantissa: mantissa(x), exponent: exponent_field(x) - x.format().bias() }
     }
 
+    /// The same number as a mantissa in [1, 4), and half of its exponent.
+    pub fn for_root(self) -> (Float<'g>, Int<'g>) {
+        // The limit touches only infinity and NaN. It keeps LLVM from halving a vector's exponents as 16-bit
+        // averages, which costs a GPU more to pack than it saves.
+        let format = self.mantissa.format();
+        let exponent = self.exponent.min(format.max_exponent());
+        (
+            (self.mantissa.bits() + ((exponent & 1) << format.fraction_bits())).as_float(format),
+            exponent.shr_signed(1),
+        )
+    }
+
     /// Whether the number was finite and not zero.
     pub fn is_regular(self) -> Bool<'g> {
         let format = self.mantissa.format();
@@ -117,6 +129,16 @@ pub fn is_zero(x: Float) -> Bool {
     x.eq(0.0) & (x.bits() & all_but_two).eq(0)
 }
 
+/// Whether x is subnormal. Less one, the bits of a zero wrap to the top.
+pub fn is_subnormal(x: Float) -> Bool {
+    ((x.bits() << 1) - 1).below(2 * x.format().fraction_mask())
+}
+
+/// Whether x has its sign bit set, and is not -0.
+pub fn is_below_zero(x: Float) -> Bool {
+    x.bits().like(x.format().sign_mask()).below(x.bits())
+}
+
 /// Whether x is negative, finite and not -0.
 pub fn is_negative_number(x: Float) -> Bool {
     (x.bits() - (x.format().sign_mask() + 1)).below(x.format().exponent_mask() - 1)
@@ -158,9 +180,13 @@ pub fn with_underflow(bits: Int, format: Format) -> Float {
 
 /// 2^n in an IEEE format, rounded to nearest, for any signed n.
 pub fn power_of_two(n: Int, format: Format, flushes: bool) -> Float {
-    let places = format.fraction_bits();
     let least = if flushes { format.min_exponent() } else { format.least_exponent() };
-    let n = n.clamp(least - 1, format.max_exponent() + 1);
+    unclamped_power_of_two(n.clamp(least - 1, format.max_exponent() + 1), format, flushes)
+}
+
+/// The same, for an n that is at most one beyond either end of the range.
+pub fn unclamped_power_of_two(n: Int, format: Format, flushes: bool) -> Float {
+    let places = format.fraction_bits();
     let field = n.resize(format.working().bits()) + format.bias();
     let normal = if flushes { field } else { field.max(1) };
     let bits = if flushes { normal << places } else { (normal << places) >> (normal - field) };

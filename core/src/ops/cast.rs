@@ -31,7 +31,8 @@ pub const OTHER: Description = Description {
     exports: &[],
     sequence: |planner| {
         let value = planner.cast(planner.float(0), planner.format(), planner.request.rounding);
-        planner.finish(Sequence::rounded(value, "conversion"))
+        let is_copy = planner.request.arguments[0].ty == planner.request.result;
+        planner.finish(Sequence::rounded(value, if is_copy { "a copy" } else { "conversion" }))
     },
 };
 

@@ -40,7 +40,7 @@ pub struct Description {
     pub(crate) sequence: for<'g> fn(&Planner<'g>) -> Sequence<Value<'g>>,
 }
 
-/// The operands of a function whose result is a float.
+/// The operands and the result of a function.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Signature {
     /// One of the result's type.
@@ -49,6 +49,10 @@ pub enum Signature {
     Binary,
     /// One of the result's type, and a signed integer.
     WithInteger,
+    /// One float, and the result is an integer.
+    ToInteger,
+    /// One float. The result has its type, and an integer goes beside it or through a pointer.
+    Split,
     /// No library has it.
     None,
 }
@@ -81,7 +85,8 @@ pub struct CaseName {
     pub usual_types: &'static [Type],
     /// What they put for `{}`.
     pub usual_values: &'static [&'static str],
-    /// Ops that compute `%r` from `%x` and `%y`. `{x}`, `{y}` and `{r}` are their types, and `{mode}` any rounding.
+    /// Ops that compute `%r` from `%x` and `%y`. `{x}`, `{y}` and `{r}` are their types, `{i32}` is that in their
+    /// shape, and `{mode}` any rounding.
     pub mlir: &'static str,
 }
 

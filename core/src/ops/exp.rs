@@ -57,7 +57,7 @@ pub fn sequence<'g>(planner: &Planner<'g>, base: BaseLog) -> Sequence<Value<'g>>
 
 /// b^x rounded to f32, from two words where they are enough.
 pub fn closely<'g>(x: Float<'g>, base: BaseLog, otherwise: &dyn Fn() -> Float<'g>) -> Float<'g> {
-    let close = CloseExponential::new(x, (base != BaseLog::TWO).then(|| base.words(x)));
+    let close = CloseExponential::new(x.into(), (base != BaseLog::TWO).then(|| base.words(x)));
     let is_right = close.is_in_reach() & is_certain(close.power, CLOSE_EXP2_ERROR, &[]);
     with_masks(close.power.hi, is_right, || close.nearest.vanishes(), otherwise)
 }

@@ -16,13 +16,21 @@
 //! <!-- end -->
 
 use super::{
-    CaseName, Description, Export, Family, Signature, Slot, Taken, exp,
+    CaseName, Description, Export, Family, Signature, Slot, Taken,
+    description::{DOUBLE, SINGLE},
+    exp,
     planner::{Claim, Planner, Sequence},
 };
 use crate::{
     graph::{Float, Type, Value},
     modes::{Accuracy, Flush},
-    numerics::{base_log::BaseLog, exp2::Exponential, rounding_test, scaling::power_of_two},
+    numerics::{
+        base_log::BaseLog,
+        exp2::Exponential,
+        nearest::Nearest,
+        rounding_test,
+        scaling::{power_of_two, unclamped_power_of_two},
+    },
 };
 
 pub const EXP2: Description = Description {
@@ -55,6 +63,26 @@ pub const OF_INTEGER: Description = Description {
     sequence: |planner| {
         Sequence::rounded(power_of_two(planner.int(0), planner.format(), flushes(planner)).0, "bits")
     },
+};
+
+/// What it makes of `exp2` of any other whole number. For a fraction, this gives 2 to the nearest one.
+pub const OF_WHOLE: Description = Description {
+    cases: &[CaseName {
+        usual_types: &[SINGLE, DOUBLE],
+        ..CaseName::new("2^whole", &[Slot::Named], "%n = math.roundeven %x : {x}\n  %r = math.exp2 %n : {x}")
+            .on_wide_floats()
+    }],
+    sequence: |planner| {
+        let x = planner.widened(0);
+        let (format, lowest) = (x.format(), x.format().least_exponent() as f64 - 1.0);
+        let (raised, highest) = (x.replaced_if(x.lt(lowest), lowest), format.max_exponent() as f64 + 1.0);
+        let n = Nearest::new(raised.replaced_if(raised.gt(highest), highest), None, 0).whole();
+        planner.finish(Sequence::rounded(
+            unclamped_power_of_two(n, format, false).replaced_if(x.is_nan(), f64::NAN),
+            "bits",
+        ))
+    },
+    ..OF_INTEGER
 };
 
 fn flushes(planner: &Planner) -> bool {

@@ -19,7 +19,7 @@ pub const LDEXP: Description = Description {
     cases: &[CaseName::new("ldexp", &[Slot::Named, Slot::Fixed(Type::Int(32))], MLIR).on_wide_floats()],
     exports: &[Export::of_libdevice(&["ldexp", "scalbn"])],
     sequence: |planner| {
-        let x = planner.wide(0, planner.format().working());
+        let x = planner.widened(0);
         planner.finish(Sequence::rounded(ldexp(x, planner.int(1)), "ldexp"))
     },
 };

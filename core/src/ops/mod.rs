@@ -2,16 +2,25 @@
 //! exports and the manual's table.
 
 mod cast;
+mod cbrt;
 mod description;
 mod exp;
 mod exp10;
 mod exp2;
+mod frexp;
+mod ilogb;
 mod ipowi;
 mod ldexp;
+mod log;
+mod log10;
+mod log2;
 mod planner;
 mod pow;
 mod powi;
+mod rsqrt;
 mod scale;
+mod scaled;
+mod sqrt;
 
 pub use description::{CaseName, Description, Export, Signature, Slot, Taken};
 pub use planner::{Argument, Request};
@@ -66,11 +75,26 @@ operations! {
         Powi: powi::POWI,
         Ipowi: ipowi::IPOWI,
         Ldexp: ldexp::LDEXP,
+        Log2: log2::LOG2,
+        Log: log::LOG,
+        Log10: log10::LOG10,
+        Frexp: frexp::FRACTION,
+        Ilogb: ilogb::ILOGB,
+        Sqrt: sqrt::SQRT,
+        Rsqrt: rsqrt::RSQRT,
+        Cbrt: cbrt::CBRT,
     }
     others {
         Exp2OfInt: exp2::OF_INTEGER,
+        Exp2OfWhole: exp2::OF_WHOLE,
+        FloorLog2: log2::FLOOR,
+        CeilLog2: log2::CEILING,
+        FrexpExponent: frexp::EXPONENT,
         ScaleCast: cast::OF_SCALE,
         DivideByScale: scale::DIVISION,
+        TimesScale: scaled::PRODUCT,
+        OverScale: scaled::QUOTIENT,
+        OverAnyScale: scaled::WIDE_QUOTIENT,
         ScalingExtend: scale::EXTENSION,
         ScalingTruncate: scale::TRUNCATION,
         Bf16Cast: cast::OF_BF16,

@@ -69,6 +69,8 @@ pub enum Claim {
     Below(f64),
     /// The proofs bound it.
     Proved,
+    /// They do, but a result may then step to the true value's other neighbour, so it is only known to be faithful.
+    ProvedBeforeStep,
 }
 
 pub struct Planner<'g> {
@@ -170,6 +172,11 @@ impl<'g> Planner<'g> {
     /// The same, in a format that holds it.
     pub fn wide(&self, index: usize, format: Format) -> Float<'g> {
         self.cast(self.float(index), format, None)
+    }
+
+    /// The same, in the format that its own arithmetic is done in.
+    pub fn widened(&self, index: usize) -> Float<'g> {
+        self.wide(index, self.float(index).format().working())
     }
 
     /// x in another format, with one rounding.

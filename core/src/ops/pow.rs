@@ -8,13 +8,13 @@
 //! | Error in ulp           | f32 tables | f32 no tables | f32 `fast` | f64 tables | f64 no tables | f64 `fast` |
 //! |------------------------|------------|---------------|------------|------------|---------------|------------|
 //! | The logarithm, times y | 0.310      | 0.101         | 0.310      | 0.196      | 0.149         | 0.149      |
-//! | The reduction          | 0.033      | 0.136         | 0.520      | 0.055      | 0.001         | 0.394      |
+//! | The reduction          | 0.055      | 0.136         | 0.520      | 0.055      | 0.001         | 0.394      |
 //! | Polynomial and table   | 0.059      | 0.075         |            | 0.138      | 0.045         | 0.045      |
 //! | Their roundings        | 0.033      | 0.169         |            | 0.033      | 0.169         | 0.475      |
 //! | The instruction        |            |               | 2.500      |            |               |            |
 //! | The last rounding      | 0.500      | 0.500         |            | 0.500      | 0.500         | 0.500      |
-//! | In all, with a margin  | 0.935      | 0.982         | 3.337      | 0.922      | 0.863         | 1.564      |
-//! | With subnormal results | 0.968      | 0.991         | 3.337      | 0.961      | 0.932         | 1.564      |
+//! | In all, with a margin  | 0.957      | 0.982         | 3.337      | 0.922      | 0.863         | 1.564      |
+//! | With subnormal results | 0.979      | 0.991         | 3.337      | 0.961      | 0.932         | 1.564      |
 //!
 //! <!-- end -->
 
@@ -29,7 +29,7 @@ use crate::{
     numerics::{
         base_log::BaseLog,
         chain,
-        exp2::accurate_product,
+        exp2::{Precision, accurate_product},
         exponent::Exponent,
         log2::log2_accurate,
         power::{close_pow, pow},
@@ -130,9 +130,11 @@ fn estimate<'g>(planner: &Planner<'g>, x: Float<'g>, y: Exponent<'g>) -> Sequenc
     match (short, planner.hardware().filter(|_| format != Format::F32)) {
         // f64 holds the square of any narrower number.
         (Some(2.0), _) if planner.rounds_correctly() => Sequence::rounded(x * x, "square"),
-        (Some(y), _) => match chain::shortcut(x, y) {
+        (Some(value), _) => match chain::shortcut(x, value) {
             Some(value) => Sequence::new(value, "constant exponent", Claim::Below(1.0)),
-            None => Sequence::new(chain::power(x, y), "constant exponent", planner.claim(Claim::Proved)),
+            None => {
+                Sequence::new(chain::power(x, y, value), "constant exponent", planner.claim(Claim::Proved))
+            }
         },
         (None, Some(hardware)) => {
             Sequence::new(hardware.pow(x, y, format), "lg2.approx and ex2.approx", Claim::Below(1.0))
@@ -142,5 +144,10 @@ fn estimate<'g>(planner: &Planner<'g>, x: Float<'g>, y: Exponent<'g>) -> Sequenc
 }
 
 fn by_logarithm<'g>(planner: &Planner<'g>, x: Float<'g>, y: Exponent<'g>) -> Sequence<Float<'g>> {
-    Sequence::new(pow(x, y, planner.precision()), "log2 and exp2", planner.claim(Claim::Proved))
+    // A root that is representable is exact in every tier.
+    let precision = match (planner.precision(), y) {
+        (Precision::Fast, Exponent::Root(..)) => Precision::Faithful,
+        (precision, _) => precision,
+    };
+    Sequence::new(pow(x, y, precision), "log2 and exp2", planner.claim(Claim::Proved))
 }

@@ -30,6 +30,7 @@ pub fn primitives(sm: u32, specific: bool) -> Primitives {
             fma: &FMA,
             fma_saturating: &FMA_SATURATING,
             max: &MAX,
+            sqrt: &SQRT,
             to_double: &TO_DOUBLE,
             to_single: &TO_SINGLE,
         }),
@@ -122,6 +123,8 @@ const FMA_SATURATING: Instruction = exact(
 const ABS: Instruction = exact("abs.{type} $0, $1;", model!(|[a, ..], format, _| bits(a.abs(), format)));
 const MAX: Instruction =
     exact("max.{type} $0, $1, $2;", model!(|[a, b, _], format, _| bits(a.max(b), format)));
+const SQRT: Instruction =
+    exact("sqrt.rn.{type} $0, $1;", model!(|[a, ..], format, _| bits(a.sqrt(), format)));
 const AND: Instruction = exact("and.b32 $0, $1, $2;", |_, [first, second, _], results| {
     results.iter_mut().zip(first).zip(second).for_each(|((result, a), b)| *result = a & b);
 });

@@ -48,7 +48,7 @@ impl<'c, 'v, 's> Body<'c, 'v, 's, '_> {
                 Op::Div => plain(["arith.divf", "llvm.fdiv"]),
                 Op::Sqrt if site.dialects == Dialects::Math => math("math.sqrt"),
                 // NVVM's lowering rejects llvm.intr.sqrt.
-                Op::Sqrt => site.intrinsic("llvm.sqrt", &operands, ty),
+                Op::Sqrt => site.call("llvm.sqrt", &operands).set("truepow.skip", "unit").value(ty),
                 Op::Fma if site.dialects == Dialects::Math => math("math.fma"),
                 Op::Fma => plain(["llvm.intr.fma"; 2]),
                 Op::Neg => plain(["arith.negf", "llvm.fneg"]),

@@ -140,11 +140,15 @@ impl<'c, 'v> Site<'c, 'v> {
     }
 
     pub fn intrinsic(self, name: &str, operands: &[ValueRef<'c>], ty: Type<'c>) -> ValueRef<'c> {
+        self.call(name, operands).value(ty)
+    }
+
+    /// A call to an intrinsic.
+    pub fn call(self, name: &str, operands: &[ValueRef<'c>]) -> Draft<'c, 'v> {
         self.cursor
             .op("llvm.call_intrinsic", operands)
             .set("intrin", format!("{name:?}"))
             .without_bundles(operands.len())
-            .value(ty)
     }
 
     pub fn element(self, vector: ValueRef<'c>, index: usize) -> ValueRef<'c> {

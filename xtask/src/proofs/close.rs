@@ -68,24 +68,28 @@ fn exponential(
     parts: &mut PartErrors,
 ) -> Result<ErrorSum> {
     let find = |name| flat.find(name, result);
-    let (y, z, grid) = (find("close.a")?, flat.find_pair("close.z", result)?, Grid::find(flat, result)?);
+    let (y, z, grid) =
+        (flat.find_pair("close.a", result)?, flat.find_pair("close.z", result)?, Grid::find(flat, result)?);
     let [f, t, tail, shift] = [find("close.f")?, find("close.t")?, find("close.tail")?, find("close.shift")?];
-    operands.check_exponent(flat, y.into())?;
-    let reach = CLOSE_EXP2_REACH + 1.0;
+    operands.check_exponent(flat, y)?;
+    // Only a root has an exponent of two words.
+    let root = operands.constant_exponent().filter(|_| y.lo.is_some());
+    let reach = root.map_or(CLOSE_EXP2_REACH, |y| y.abs() * Format::F32.max_exponent() as f64) + 1.0;
     let [from_z, z_low] = match flat.find_pair("close.b", z) {
         Ok(log) => {
             let bounds = logarithm::ordinary(flat, operands, log, parts)?;
-            let [error, low] = product_error(flat, [y.into(), log], bounds.low, z, reach)?;
+            let [error, low] = product_error(flat, [y, log], bounds.low, z, reach)?;
+            let unit = roundoff(Format::F32);
             if operands.has_constant_base() {
                 [error + reach * bounds.error, low]
             } else {
                 parts.record_total("f32 log2, table, over 1 + its size", bounds.mixed, TABLE_LOG2_ERROR)?;
-                [error, low]
+                [error + y.lo.map_or(0.0, |_| reach * unit * (bounds.low + unit)), low]
             }
         }
         Err(_) => {
             operands.check_base_is_two()?;
-            ensure!(z == y.into(), "z is not the exponent");
+            ensure!(z == y, "z is not the exponent");
             [0.0; 2]
         }
     };

@@ -109,6 +109,7 @@ impl Ledger {
                 .filter_map(|(title, column)| Some((title, self.worst(&format, sequence, column, "")?)));
             let found: Vec<_> = found.collect();
             match &found[..] {
+                [] => {}
                 [(_, first), rest @ ..] if rest.iter().all(|(_, error)| error.0 == first.0) => {
                     columns.push((format, first.clone()))
                 }

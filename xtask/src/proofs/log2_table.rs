@@ -60,12 +60,14 @@ pub fn prove(flat: &FlatGraph, operands: &PowerOperands, log: Pair) -> Result<Wo
 
     let slice = Slice::new(flat, &[r.into(), row_lo.into(), whole.into()], &[log])?;
     let residual = slice.value(r) * unit.recip();
-    let (step, _) = Slice::polynomial_at(log2_step(format), residual.clone());
-    let (quotient, text) = if format == Format::F32 {
-        (step, tools::polynomial(log2_step(format)))
+    let is_short = find("log2.short").is_ok();
+    let name = log2_step(format, is_short);
+    let (step, _) = Slice::polynomial_at(name, residual.clone());
+    let (quotient, text) = if is_short {
+        (step, tools::polynomial(name))
     } else {
         let ln = (step * residual.clone() - 0.5) * residual.clone() + 1.0;
-        let [factor, step] = ["log2_e.f64", log2_step(format)].map(tools::polynomial);
+        let [factor, step] = ["log2_e.f64", name].map(tools::polynomial);
         (ln * slice.polynomial("log2_e.f64", r).0, format!("{factor} * (1 - x / 2 + x^2 * {step})"))
     };
     let series = tools::series(|k| format!("(-1)^{k} / ({k} + 1) / log(2)"));

@@ -1,15 +1,17 @@
-//! Picks the proof for the words that stand for log2 of the base, and holds them to their limit.
+//! Picks the proof for the words that stand for log2 of the base, or of a logarithm's operand.
 
 use super::{
-    errors::{LAST_ROUNDING, PartErrors, WordBounds, as_power, roundoff},
+    errors::{ErrorSum, LAST_ROUNDING, PartErrors, WordBounds, as_power, roundoff},
     exp2::amplification,
     flat::{FlatGraph, Pair},
     log2_series, log2_table,
     operands::PowerOperands,
+    product::Multiplication,
 };
 use anyhow::{Result, ensure};
 use truepow_core::{
     Format,
+    graph::Op,
     numerics::{coefficients::IMMEDIATE_FRACTION_BITS, log2::ACCURATE_LOG2_ERROR},
 };
 
@@ -28,13 +30,49 @@ pub fn ordinary(
         (true, false) => return within(operands.measure_log(flat, log)?, any_base(format)),
         // The builder has folded one of the two below, whose proof holds for every base.
         (true, true) => return operands.measure_log(flat, log),
-        _ if flat.find("log2.r", log).is_ok() => ("table", log2_table::prove(flat, operands, log)?),
-        _ => ("series", log2_series::prove(flat, operands, log, &format!("log2.{format}"))?),
+        _ => of_operand(flat, operands, log)?,
     };
     // At this limit the logarithm alone takes all that the last rounding leaves of a faithful result's ulp.
     let limit = (1.0 - LAST_ROUNDING.1) * roundoff(format) / amplification(format);
     parts.record_total(&format!("{format} log2, {name}"), bounds.error, limit)?;
     Ok(bounds)
+}
+
+/// The error of a logarithm that is itself the result, in ulp.
+pub fn as_result(flat: &FlatGraph, operands: &PowerOperands, result: usize) -> Result<ErrorSum> {
+    let (log, unit) = (flat.find_pair("log.binary", result)?, roundoff(flat.format(result)));
+    let (_, bounds) = of_operand(flat, operands, log)?;
+    let change = match flat.find_pair("log.factor", result) {
+        Ok(factor) => {
+            let constant = operands.measure_factor(flat, factor)?;
+            let product =
+                Multiplication::new(flat, [(log, bounds.low), (factor, constant.low)], result.into())?;
+            constant.error + product.in_one_word()?
+        }
+        Err(_) => {
+            operands.check_base_is_two()?;
+            ensure!(
+                flat.operands::<2>(result, Op::Add)?[..] == log.nodes(),
+                "the result is not the sum of both words"
+            );
+            0.0
+        }
+    };
+    Ok(ErrorSum(vec![
+        ("The logarithm in base 2", bounds.error / unit),
+        ("The change of base", change / unit),
+        LAST_ROUNDING,
+    ]))
+}
+
+/// The name of the core that computes the words, and their bounds.
+fn of_operand(flat: &FlatGraph, operands: &PowerOperands, log: Pair) -> Result<(&'static str, WordBounds)> {
+    Ok(match flat.find("log2.r", log) {
+        Ok(_) => ("table", log2_table::prove(flat, operands, log)?),
+        Err(_) => {
+            ("series", log2_series::prove(flat, operands, log, &format!("log2.{}", flat.format(log.hi)))?)
+        }
+    })
 }
 
 /// For the second stage of the `correct` tier.

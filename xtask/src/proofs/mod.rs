@@ -39,14 +39,18 @@ mod tests;
 use crate::files::Files;
 use anyhow::{Context, Result};
 use ledger::Ledger;
-use truepow_core::{numerics::rounding_test, plan::plan};
+use truepow_core::{
+    numerics::rounding_test,
+    plan::{Plan, plan},
+};
 
 const MANUAL: &str = "docs/proofs.md";
 /// Each sequence, and the file that opens with its budget.
-const BUDGETS: [(&str, &str); 4] = [
+const BUDGETS: [(&str, &str); 5] = [
     ("exp2", "core/src/ops/exp2.rs"),
     ("constant base", "core/src/ops/exp.rs"),
     ("log2 and exp2", "core/src/ops/pow.rs"),
+    ("logarithm", "core/src/ops/log.rs"),
     ("constant exponent", "core/src/numerics/chain.rs"),
 ];
 
@@ -65,16 +69,21 @@ pub fn run(files: &Files) -> Result<()> {
     files.update(MANUAL, "parts", |_| ledger.part_table())
 }
 
+/// A correctly rounded logarithm has none, and is swept.
+fn has_second_stage(plan: &Plan) -> bool {
+    let is_close =
+        plan.sequence == rounding_test::CLOSE_SEQUENCE && plan.graph.labelled("log.result").is_none();
+    is_close || plan.sequence.starts_with(rounding_test::SEQUENCE)
+}
+
 fn prove_all() -> Result<Ledger> {
     let mut ledger = Ledger::default();
     for (name, request) in requests::all()? {
         let (plan, failure) = (plan(&request), || format!("cannot prove {name}"));
-        if let Some(proof) = plan.proof {
+        if let Some(proof) = plan.proof.clone() {
             let error = sequence::prove(&request, &plan.graph, &mut ledger.parts).with_context(failure)?;
             ledger.record(proof, request.result.to_string(), plan.sequence, error);
-        } else if plan.sequence.starts_with(rounding_test::SEQUENCE)
-            || plan.sequence == rounding_test::CLOSE_SEQUENCE
-        {
+        } else if has_second_stage(&plan) {
             sequence::prove_rounding_test(&request, &plan.graph, &mut ledger.parts).with_context(failure)?;
         }
     }

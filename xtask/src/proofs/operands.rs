@@ -1,7 +1,7 @@
-//! What a request asks for, as base^exponent, and whether a graph's stages start from those operands.
+//! What a request asks for, as base^exponent or as a logarithm in a base, and whether a graph's stages start from those operands.
 
 use super::{
-    errors::WordBounds,
+    errors::{WordBounds, roundoff},
     flat::{FlatGraph, Pair},
 };
 use anyhow::{Context, Result, bail, ensure};
@@ -9,7 +9,7 @@ use rug::Float;
 use truepow_core::{
     graph::{Graph, Machine, Op, Type},
     literal,
-    plan::{Operation, Request},
+    plan::{Argument, Operation, Request},
 };
 
 /// MPFR's precision, far beyond the 106 bits of two words.
@@ -23,6 +23,8 @@ pub struct PowerOperands<'r> {
     exponent: usize,
     /// log2 of the base's magnitude, if that is constant.
     log: Option<Float>,
+    /// For a root, its n.
+    root: Option<i32>,
 }
 
 fn number(bits: u64, ty: Type) -> f64 {
@@ -33,13 +35,17 @@ impl<'r> PowerOperands<'r> {
     pub fn new(request: &'r Request) -> Result<Self> {
         let (real, first) = (|value: f64| Float::with_val(PRECISION, value), request.arguments[0]);
         let (exponent, base) = match request.operation {
-            Operation::Exp2 => (0, Some(real(2.0))),
-            Operation::Exp => (0, Some(real(1.0).exp())),
-            Operation::Exp10 => (0, Some(real(10.0))),
+            Operation::Exp2 | Operation::Log2 => (0, Some(real(2.0))),
+            Operation::Exp | Operation::Log => (0, Some(real(1.0).exp())),
+            Operation::Exp10 | Operation::Log10 => (0, Some(real(10.0))),
             Operation::Pow | Operation::Powi => (1, first.constant.map(|bits| real(number(bits, first.ty)))),
+            Operation::Rsqrt | Operation::Cbrt => (0, None),
             other => bail!("{other:?} has no proof"),
         };
-        Ok(Self { request, exponent, log: base.map(|base| base.abs().log2()) })
+        let root = [(Operation::Rsqrt, -2), (Operation::Cbrt, 3)]
+            .into_iter()
+            .find(|root| root.0 == request.operation);
+        Ok(Self { request, exponent, root: root.map(|root| root.1), log: base.map(|base| base.abs().log2()) })
     }
 
     pub fn has_constant_base(&self) -> bool {
@@ -48,7 +54,7 @@ impl<'r> PowerOperands<'r> {
 
     pub fn constant_exponent(&self) -> Option<f64> {
         let argument = self.request.arguments[self.exponent];
-        argument.constant.map(|bits| number(bits, argument.ty))
+        self.root.map(|n| f64::from(n).recip()).or(argument.constant.map(|bits| number(bits, argument.ty)))
     }
 
     /// For a sequence that has no logarithm.
@@ -62,12 +68,19 @@ impl<'r> PowerOperands<'r> {
 
     /// Compares constant words of the graph with the base's true logarithm.
     pub fn measure_log(&self, flat: &FlatGraph, log: Pair) -> Result<WordBounds> {
-        let word = |id| flat.constant(id).context("the logarithm of a constant is not constant");
-        let (hi, lo) = (word(log.hi)?, log.lo.map_or(Ok(0.0), word)?);
-        let ratio =
-            (Float::with_val(PRECISION, hi) + lo) / self.log.as_ref().context("the base is not constant")?;
-        let error = (ratio - 1u8).abs().to_f64();
-        ensure!(error.is_finite(), "the logarithm of a constant is not finite");
+        self.measure(flat, log, self.log.clone().context("the base is not constant")?)
+    }
+
+    /// The same with its reciprocal, which takes a logarithm from base 2 to that base.
+    pub fn measure_factor(&self, flat: &FlatGraph, factor: Pair) -> Result<WordBounds> {
+        self.measure(flat, factor, self.log.clone().context("the base is not constant")?.recip())
+    }
+
+    fn measure(&self, flat: &FlatGraph, words: Pair, truth: Float) -> Result<WordBounds> {
+        let word = |id| self.probe(flat, id, None).context("a constant depends on an operand");
+        let (hi, lo) = (word(words.hi)?, words.lo.map_or(Ok(0.0), word)?);
+        let error = ((Float::with_val(PRECISION, hi) + lo) / truth - 1u8).abs().to_f64();
+        ensure!(error.is_finite(), "a constant is not finite");
         Ok(WordBounds::new(error, (lo / hi).abs()))
     }
 
@@ -89,6 +102,13 @@ impl<'r> PowerOperands<'r> {
 
     /// Checks that words are the exponent.
     pub fn check_exponent(&self, flat: &FlatGraph, y: Pair) -> Result<()> {
+        if let Some(n) = self.root {
+            // That is far within the margin, as a root's y log is a third of the largest at most.
+            let limit = roundoff(flat.format(y.hi)).powi(2);
+            let WordBounds { error, .. } = self.measure(flat, y, Float::with_val(PRECISION, n).recip())?;
+            ensure!(error <= limit, "a stage does not start from the exponent of the root");
+            return Ok(());
+        }
         self.check(flat, flat.summands(y)?, self.exponent, None)
             .context("a stage does not start from the exponent")
     }
@@ -96,21 +116,27 @@ impl<'r> PowerOperands<'r> {
     /// No arithmetic may lie between an argument and the words. At the probe, their sum must be the
     /// expected value, or else that argument.
     fn check(&self, flat: &FlatGraph, words: Pair, index: usize, expected: Option<f64>) -> Result<()> {
-        let mut probes = Vec::new();
-        for (argument, text) in self.request.arguments.iter().zip(PROBES) {
-            probes.push([argument.constant.map_or_else(|| literal::parse(text, argument.ty), Ok)?]);
-        }
-        let mut sum = 0.0;
-        for id in words.nodes() {
-            let is_argument = |&origin: &usize| flat.node(origin).op == Op::Input(index);
-            ensure!(flat.origins(id).iter().all(is_argument), "arithmetic or another operand comes first");
-            let graph = Graph { outputs: vec![id], ..flat.0.clone() };
-            let bits =
-                Machine::default().run(&graph, &probes.iter().map(|probe| &probe[..]).collect::<Vec<_>>());
-            sum += number(bits[0], graph.result());
-        }
-        let expected = expected.unwrap_or_else(|| number(probes[index][0], self.request.arguments[index].ty));
+        let sum: f64 =
+            words.nodes().into_iter().map(|id| self.probe(flat, id, Some(index))).sum::<Result<_>>()?;
+        let expected = expected.unwrap_or(number(self.probes()?[index][0], self.request.arguments[index].ty));
         ensure!(sum == expected, "it starts from {sum} where it should from {expected}");
         Ok(())
+    }
+
+    /// The value of a node at the probe. Its bits may come from the argument of this index alone.
+    fn probe(&self, flat: &FlatGraph, id: usize, index: Option<usize>) -> Result<f64> {
+        let is_argument =
+            |&origin: &usize| index.is_some_and(|index| flat.node(origin).op == Op::Input(index));
+        ensure!(flat.origins(id).iter().all(is_argument), "arithmetic or another operand comes first");
+        let (graph, probes) = (Graph { outputs: vec![id], ..flat.0.clone() }, self.probes()?);
+        let bits = Machine::default().run(&graph, &probes.iter().map(|probe| &probe[..]).collect::<Vec<_>>());
+        Ok(number(bits[0], graph.result()))
+    }
+
+    fn probes(&self) -> Result<Vec<[u64; 1]>> {
+        let probe = |(argument, text): (&Argument, _)| {
+            Ok([argument.constant.map_or_else(|| literal::parse(text, argument.ty), Ok)?])
+        };
+        self.request.arguments.iter().zip(PROBES).map(probe).collect()
     }
 }

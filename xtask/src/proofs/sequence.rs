@@ -100,6 +100,9 @@ fn path(
             are_rounded(&Builder::new(request.target.primitives(), request.form)),
         );
     }
+    if flat.has_label(result, "log.result") {
+        return logarithm::as_result(flat, operands, result);
+    }
     if !flat.has_label(result, "exp2.result") {
         bail!("the output derives from {:?}, which is the result of no stage", flat.node(result).op);
     }

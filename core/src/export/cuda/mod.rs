@@ -34,7 +34,8 @@ pub fn header(options: &Options) -> String {
     text += &namespace(entries.iter().filter(|entry| entry.is_chosen));
     text += "\n}  // namespace truepow\n\n";
     text.extend(
-        ["INLINE", "LAZY", "RARE", "POWER", "ANY_INTEGER"].map(|name| format!("#undef TRUEPOW_{name}\n")),
+        ["INLINE", "LAZY", "RARE", "POWER", "ANY_INTEGER", "FORWARD", "FREXP"]
+            .map(|name| format!("#undef TRUEPOW_{name}\n")),
     );
     text + "#endif\n"
 }
@@ -105,7 +106,8 @@ fn namespace<'e>(entries: impl Iterator<Item = &'e Entry> + Clone) -> String {
     let forwards = forwards.into_iter().filter(|&(name, ..)| has(name)).map(|(name, callee, has_long)| {
         format!("TRUEPOW_ANY_INTEGER({name}, {callee}, {has_long}, {})\n", name != callee)
     });
-    entries.clone().map(overloads).chain(forwards).collect()
+    let frexp = has("frexp_fraction").then(|| "TRUEPOW_FREXP\n".to_owned());
+    entries.clone().map(overloads).chain(forwards).chain(frexp).collect()
 }
 
 /// `int64_t` is `long` on some hosts and `long long` on others, so both get an overload.
@@ -136,13 +138,14 @@ fn overload(entry: &Entry, long: &str) -> String {
             format!("TRUEPOW_POWER({name}, {x}, {y}, detail::{})\n", dispatcher_name(entry))
         }
         // A template, because the type is complete only if the user includes its header.
-        _ if is_half(result) => {
-            let ty = if result == Type::Float(Format::F16) { "__half" } else { "__nv_bfloat16" };
+        _ if is_half(parameters[0]) => {
+            let ty = if parameters[0] == Type::Float(Format::F16) { "__half" } else { "__nv_bfloat16" };
             let arguments = list(&|ty, name| {
                 if is_half(ty) { format!("detail::bit_cast<detail::u16>({name})") } else { name.into() }
             });
             format!(
-                "template <class T, detail::same<T, {ty}> = 0> TRUEPOW_INLINE {head} {{ return detail::bit_cast<T>(detail::{general}({arguments})); }}\n"
+                "template <class T, detail::same<T, {ty}> = 0> TRUEPOW_INLINE {head} {{ return detail::bit_cast<{}>(detail::{general}({arguments})); }}\n",
+                spelled(result)
             )
         }
         _ => {

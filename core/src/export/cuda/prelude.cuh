@@ -1,5 +1,5 @@
 //
-// truepow::exp2, exp, exp10, pow, powi, ldexp, ipow and the e8m0_ helpers, for device code under nvcc
+// truepow's powers, logarithms, roots and E8M0 helpers, for device code under nvcc
 // and NVRTC, from C++11 and sm_75 on. They keep subnormals, also under --use_fast_math.
 // truepow::fast, truepow::faithful and truepow::correct hold the same functions at each tier.
 // Call them by their qualified names: after `using namespace truepow`, CUDA's own would be chosen.
@@ -37,6 +37,13 @@ struct __nv_bfloat16;
                             (renames || !detail::is_same<detail::plain<N>, E>::value)> = 0>                \
   TRUEPOW_INLINE detail::plain<X> name(X&& x, Given n) {                                                   \
     return (callee)(static_cast<X&&>(x), static_cast<Passed>(detail::saturate<E>(+n)));                    \
+  }
+
+// C's frexp, from its two parts.
+#define TRUEPOW_FREXP                                                                                      \
+  template <class X> TRUEPOW_INLINE auto frexp(X x, int* exponent) -> decltype((frexp_fraction)(x)) {      \
+    *exponent = (frexp_exponent)(x);                                                                       \
+    return (frexp_fraction)(x);                                                                            \
   }
 
 namespace truepow {

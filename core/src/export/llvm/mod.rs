@@ -9,6 +9,7 @@ use super::{
 use crate::{
     format::Format,
     graph::{Table, Type},
+    ops::Operation,
     options::Options,
 };
 use body::{constant, function, row_type, storage};
@@ -34,6 +35,7 @@ pub fn library(options: &Options) -> String {
         };
     }
     text.extend(entries.iter().map(public));
+    text.extend(entries.iter().filter(|entry| entry.case.operation == Operation::Frexp).map(frexp));
     text
 }
 
@@ -57,7 +59,7 @@ fn public(entry: &Entry) -> String {
     let (parameters, result) = (entry.case.inputs(), storage(entry.case.result));
     let operands: Vec<_> =
         parameters.iter().zip(["%x", "%y"]).map(|(&ty, name)| format!("{} {name}", storage(ty))).collect();
-    let suffix = if entry.case.result == Type::Float(Format::F32) { "f" } else { "" };
+    let suffix = if parameters[0] == Type::Float(Format::F32) { "f" } else { "" };
     let names: Vec<_> = entry.export.symbols.iter().map(|stem| format!("{stem}{suffix}")).collect();
     let all = operands.join(", ");
     let define = |name: &str, parameters: &str, body: &str| {
@@ -101,6 +103,21 @@ fn public(entry: &Entry) -> String {
         );
     }
     text
+}
+
+/// C's function, which gives the fraction and stores the exponent. No tier changes it.
+fn frexp(entry: &Entry) -> String {
+    let (ty, suffix) = (storage(entry.case.result), if entry.case.result.bits() == 32 { "f" } else { "" });
+    let tiered = format!("truepow_{}_", entry.tier);
+    let prefixes = [&tiered[..], "truepow_", "__nv_"];
+    let define = |prefix: &&str| {
+        format!(
+            "\ndefine {ty} @{prefix}frexp{suffix}({ty} %x, i32* %exponent) alwaysinline nounwind {{\n  \
+             %n = call i32 @{tiered}frexp_exponent{suffix}({ty} %x)\n  store i32 %n, i32* %exponent\n  \
+             %r = call {ty} @{tiered}frexp_fraction{suffix}({ty} %x)\n  ret {ty} %r\n}}\n"
+        )
+    };
+    prefixes[..if entry.is_chosen { 3 } else { 1 }].iter().map(define).collect()
 }
 
 /// Blocks that return a short form's result, if an operand that is to be tested has the value for one.

@@ -35,7 +35,7 @@ pub enum Contender {
     Libmvec,
     /// SLEEF's functions of 1 ulp.
     Sleef,
-    /// MLIR's own expansion, or the C library's scalar function.
+    /// MLIR's own lowering, or the C library's scalar function.
     Stock,
     /// The same loads and stores, and no arithmetic.
     Copy,
@@ -55,13 +55,17 @@ impl Contender {
         let is_tiny = case.result.format().is_some_and(|format| format != Format::E8M0 && format.bits() < 16);
         let in_libdevice = match case.operation {
             Operation::Powi => case.arguments[1].ty.bits() <= 32,
-            Operation::Ldexp | Operation::Exp2OfInt => true,
+            Operation::Ldexp | Operation::Exp2OfInt | Operation::Sqrt => true,
             _ => case.has_tiers(),
         };
-        let in_vector_libraries = case.has_tiers() || case.operation == Operation::Exp2OfInt;
+        let in_vector_libraries =
+            case.has_tiers() && case.operation != Operation::Rsqrt || case.operation == Operation::Exp2OfInt;
         let in_stock = match case.operation {
             Operation::Powi | Operation::Ipowi | Operation::DivideByScale | Operation::ScalingExtend => true,
-            Operation::Ldexp => !is_gpu,
+            Operation::FloorLog2 | Operation::CeilLog2 | Operation::TimesScale | Operation::OverAnyScale => {
+                true
+            }
+            Operation::Ldexp | Operation::Sqrt | Operation::Rsqrt => !is_gpu,
             other => other.is_cast() && case.rounding.is_none(),
         };
         let tiers = [

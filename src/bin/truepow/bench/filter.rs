@@ -1,6 +1,6 @@
 //! How a GPU picks out its worst results, for MPFR to judge: a function that estimates an error, and the inputs.
 //!
-//! A power is compared with libdevice's in f64, which shares no code with truepow. Any other operation is exact,
+//! A power, a logarithm or a root is compared with libdevice's in f64, which shares no code with truepow. Any other operation is exact,
 //! and is compared with the portable target's bits.
 
 use super::{
@@ -108,7 +108,9 @@ fn true_value(case: &Case, judge: &Judge) -> String {
     let widened: String = ["%x", "%y"].into_iter().zip(&case.arguments).map(widen).collect();
     let exponent = case.arguments[case.arguments.len() - 1].ty;
     let power = match (judge.oracle.formula, judge.oracle.operands[0].constant) {
-        (Formula::Exponential, _) => "%true = math.exp %x_wide : f64\n".into(),
+        (Formula::Exponential | Formula::Logarithm | Formula::Root, _) => {
+            format!("%true = math.{} %x_wide : f64\n", case.operation.description().functions[0])
+        }
         (_, Some(base)) if case.arguments.len() == 1 => {
             format!("%base = arith.constant {base:#x} : f64\n%true = math.powf %base, %x_wide : f64\n")
         }

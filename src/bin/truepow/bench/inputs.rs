@@ -81,6 +81,12 @@ impl Distribution {
             }
             (Operation::Ldexp, Self::Ordinary) => return Some([moderate, between(b, -8.0, 8.0)]),
             (Operation::Ldexp, Self::Subnormal) => return Some([1.0 + a, subnormal_log?.floor()]),
+            (Operation::TimesScale | Operation::OverAnyScale, Self::Ordinary) => {
+                return Some([moderate, between(b, -8.0, 8.0)]);
+            }
+            (Operation::Log2 | Operation::Log, Self::Zeros) => {
+                return Some([if coin { 0.0 } else { moderate }, 0.0]);
+            }
             _ if roles.is_power => {}
             (_, Self::Ordinary) => return Some([moderate, between(b, -8.0, 8.0).exp2()]),
             _ => return None,

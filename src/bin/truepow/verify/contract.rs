@@ -26,6 +26,10 @@ impl Contract {
     pub fn new(case: &Case, format: Format, options: &Options) -> Self {
         let tier = case.operation.description().usual_tier.map(|usual| options.accuracy.unwrap_or(usual));
         let is_exp2 = case.operation == Operation::Exp2;
+        let is_inverse = matches!(
+            case.operation,
+            Operation::Log2 | Operation::Log | Operation::Log10 | Operation::Rsqrt | Operation::Cbrt
+        );
         // In f32 that includes exp2(-150), the tie between zero and the least subnormal.
         let least_exponent = format.least_exponent() - i64::from(format == Format::F32);
         Self {
@@ -33,13 +37,16 @@ impl Contract {
             tier,
             is_rounded: tier.is_none() || tier == Some(Accuracy::Correct) && format != Format::F64,
             limit: match tier {
-                _ if format.bits() < 32 => ULP,
+                _ if format.bits() < 32 || is_inverse => ULP,
                 Some(Accuracy::Fast) if is_exp2 => 5 * ULP / 2 + 1,
                 Some(Accuracy::Fast) => 4 * ULP + 1,
                 _ => ULP,
             },
             least_exact_exponent: if is_exp2 { least_exponent as f64 } else { f64::NAN },
-            flush: options.denormals.of(format).output,
+            flush: match case.operation {
+                Operation::TimesScale | Operation::OverAnyScale => Flush::Ieee,
+                _ => options.denormals.of(format).output,
+            },
         }
     }
 

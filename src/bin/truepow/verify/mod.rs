@@ -31,6 +31,7 @@ mod command;
 mod tests {
     mod accuracy;
     mod judge;
+    mod scales;
 }
 
 pub use command::VerifyCommand;

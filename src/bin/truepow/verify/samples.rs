@@ -24,6 +24,11 @@ impl Oracle {
             let base = if oracle.formula == Formula::Ldexp { 1.0 } else { 2.0 };
             rows.extend((-reach..=reach).map(|n| [encode(first.ty, base), encode(second.ty, n as f64)]));
         }
+        if oracle.formula.is_inverse() {
+            let exponents = sampler.format.least_exponent()..=sampler.format.max_exponent();
+            let powers = exponents.map(|n| encode(first.ty, (n as f64).exp2()));
+            rows.extend(powers.flat_map(|code| [code - 1, code, code + 1]).map(|code| [code, ys[0]]));
+        }
         rows.extend((0..count).map(|_| sampler.row()));
         let inputs =
             [first, second].into_iter().enumerate().filter(|(_, operand)| operand.constant.is_none());
@@ -128,13 +133,31 @@ impl Sampler<'_> {
                 let n = self.any(second.ty) >> self.random.random_range(0..second.ty.bits());
                 return [x, n];
             }
+            // An exact result, or a base that strains the logarithm.
+            formula if formula.is_inverse() => {
+                let (whole, y) = (self.between(1.0, 300.0).round(), self.known(second).expect("a constant"));
+                let exact = if formula == Formula::Root { whole.powf(y.abs()) } else { y.powf(whole % 24.0) };
+                [if self.random.random_ratio(1, 8) { exact } else { self.base() }, y]
+            }
             // The rest round once, or not at all: their hard inputs have few bits, and results near the edges.
             formula => {
                 let x = self.short(first.ty);
                 let size =
                     self.known(Argument { constant: Some(x), ..first }).map_or(0.0, |x| x.abs().log2());
                 let n = encode(second.ty, self.result_exponent() - size);
-                return [x, if formula == Formula::Ldexp { n } else { self.any(second.ty) }];
+                let n = if matches!(formula, Formula::Quotient(_)) {
+                    n.wrapping_neg() & second.ty.mask()
+                } else {
+                    n
+                };
+                return [
+                    x,
+                    if formula == Formula::Ldexp || second.ty.format().is_none() {
+                        n
+                    } else {
+                        self.any(second.ty)
+                    },
+                ];
             }
         };
         let is_large_integer = second.ty.format().is_none() && y.abs() > 2f64.powi(52);

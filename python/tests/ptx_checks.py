@@ -1,6 +1,10 @@
-"""What the tests look for in PTX."""
+"""What the tests look for in PTX, and how they start a fresh Python."""
 
+import os
 import re
+import subprocess
+import sys
+import textwrap
 
 SHORT_EXPONENTS = [3.0, 4.0, -1.0, -2.0, 0.5, -0.5, 1.5]
 
@@ -27,3 +31,11 @@ def is_general_pow(ptx):
 
 def has_short_form(ptx):
     return "power_edge" in ptx or len(float_arithmetic(ptx)) <= 4
+
+
+def run_python(folder, script):
+    (folder / "script.py").write_text(textwrap.dedent(script))
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    return subprocess.run(
+        [sys.executable, folder / "script.py"], capture_output=True, text=True, env=environment
+    )

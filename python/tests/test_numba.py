@@ -1,4 +1,5 @@
 import ctypes
+import logging
 import math
 import re
 from types import SimpleNamespace
@@ -54,9 +55,13 @@ def test_every_spelling_of_a_power_is_replaced(function, x, y, sequence):
         (lambda x: math.exp2(x), (float32,), "exp2_f32"),
         (lambda x: math.exp2(x), (float64,), "exp2_f64"),
         (lambda x: math.exp2(x), (int32,), "exp2_f64"),
+        (lambda x: math.log2(x), (int64,), "log2_f64"),
+        (lambda x: math.log10(x), (float32,), "log10_f32"),
+        (lambda x, n: math.ldexp(x, n), (float32, int32), "ldexp_f32"),
     ],
 )
 def test_operands_keep_numbas_types(function, types, sequence):
+    truepow.numba.enable("faithful")
     assert f"faithful_{sequence}" in ptx(function, *types)
 
 
@@ -89,17 +94,37 @@ def test_integer_powers_are_exact(monkeypatch):
 def test_only_constants_get_short_forms():
     for square in (lambda x: x**2, lambda x: x**2.0, lambda x: math.pow(x, 2)):
         assert len(float_arithmetic(ptx(square, float64))) == 1
-    for y in SHORT_EXPONENTS:
+    for y in [*SHORT_EXPONENTS, 5, -32, 17.0]:
         short = ptx(eval(f"lambda x: x ** {y}"), float64)
         assert has_short_form(short) and not is_general_pow(short)
+    truepow.numba.enable("faithful")
     assert float_arithmetic(ptx(lambda x: 2**x, float64)) == float_arithmetic(
         ptx(lambda x: math.exp2(x), float64)
     )
     assert not has_short_form(ptx(POWERS[1], float64, float64))
 
 
-def test_fastmath_is_fast_unless_a_tier_is_named():
-    assert "fast_pow_f32" in ptx(POWERS[0], float32, float32, fastmath=True)
+@pytest.mark.parametrize("ty", [float32, float64])
+def test_the_defaults_take_scales_and_leave_the_rest(ty, caplog):
+    def function(x):
+        fraction, n = math.frexp(x)
+        return math.ldexp(fraction, n) + math.log2(x) + math.exp2(x) + math.exp(x) + math.sqrt(x)
+
+    with caplog.at_level(logging.INFO, "truepow"):
+        ptx(function, ty)
+    names = ["faithful_frexp_fraction", "faithful_frexp_exponent", "faithful_ldexp", "faithful_log2"]
+    expected = [f"{name}f" for name in [*names, "fast_exp2"]] if ty == float32 else names
+    assert [message.split(" truepow_")[1] for message in caplog.messages] == expected
+
+
+def test_a_block_restores_the_setting():
+    with truepow.numba.enabled(ops=["exp2"]):
+        assert not is_general_pow(ptx(POWERS[0], float32, float32))
+    assert truepow.numba.is_enabled() and is_general_pow(ptx(POWERS[0], float32, float32))
+
+
+def test_only_a_named_tier_changes_fastmath():
+    assert "truepow" not in ptx(POWERS[0], float32, float32, fastmath=True)
     truepow.numba.enable("correct")
     assert "correct_pow_f32" in ptx(POWERS[0], float32, float32, fastmath=True)
 

@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 
 import pytest
-import tomllib
 import truepow
+from ptx_checks import run_python
 
 ROOT = Path(__file__).parents[2]
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
@@ -14,7 +14,16 @@ import pathlib, truepow, truepow._library
 assert pathlib.Path(truepow.__file__).parents[1].name == "site"
 assert "namespace truepow" in pathlib.Path(truepow.include_dir(), "truepow.cuh").read_text()
 assert pathlib.Path(truepow.__file__).with_name("py.typed").exists()
-assert truepow._library.defines("__nv_powf")
+assert "@__nv_powf" in truepow._library.extract(["__nv_powf"]) and truepow._library.FLUSHING.exists()
+assert pathlib.Path("truepow.pth").exists()
+(licence,) = pathlib.Path().glob("truepow-*/licenses/LICENSE")
+assert "Apache License" in licence.read_text()
+for extra in ("triton", "numba"):
+    try:
+        getattr(truepow, extra)
+        raise AssertionError(extra)
+    except ModuleNotFoundError as error:
+        assert f"truepow[{extra}]" in str(error)
 """
 
 
@@ -33,9 +42,8 @@ def test_the_wheel_is_small_and_installs(tmp_path):
 
 def test_it_installs_from_a_git_url(tmp_path):
     repository = tmp_path / "repository"
-    shutil.copytree(ROOT / "python", repository / "python", symlinks=True)
-    for name in ("LICENSE", ".gitignore"):
-        shutil.copy(ROOT / name, repository)
+    shutil.copytree(ROOT / "python", repository / "python")
+    shutil.copy(ROOT / ".gitignore", repository)
     git = ["git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@example.com"]
     for command in (["init", "--quiet"], ["add", "."], ["commit", "--quiet", "--message", "Test"]):
         subprocess.run(git + command, check=True)
@@ -43,8 +51,34 @@ def test_it_installs_from_a_git_url(tmp_path):
 
 
 def test_its_version_is_that_of_the_generator():
-    version = tomllib.loads((ROOT / "python/pyproject.toml").read_text())["project"]["version"]
-    assert f"`truepow export` {version} " in Path(truepow.include_dir(), "truepow.cuh").read_text()
+    header = Path(truepow.include_dir(), "truepow.cuh").read_text()
+    assert f"`truepow export` {truepow.__version__} " in header
+
+
+def test_its_licence_is_the_projects():
+    assert (ROOT / "python/LICENSE").read_text() == (ROOT / "LICENSE").read_text()
+
+
+@pytest.mark.parametrize(
+    ("value", "imports", "expected"),
+    [
+        ("1", "import triton; from numba import cuda", "True True"),
+        ("correct", "", "True True"),
+        ("0", "import triton", "False False"),
+        ("exact", "import triton", "TRUEPOW is 0, 1 or an accuracy"),
+    ],
+)
+def test_the_environment_turns_it_on(tmp_path, monkeypatch, value, imports, expected):
+    monkeypatch.setenv("TRUEPOW", value)
+    shutil.copy(ROOT / "python/truepow.pth", tmp_path)
+    script = f"""
+        import site, truepow
+        site.addsitedir({str(tmp_path)!r})
+        {imports}
+        print(truepow.triton.is_enabled(), truepow.numba.is_enabled())
+    """
+    done = run_python(tmp_path, script)
+    assert expected in done.stdout + done.stderr
 
 
 def test_an_unknown_attribute_is_an_error():

@@ -59,9 +59,9 @@ def generated_source(monkeypatch):
     monkeypatch.setattr(triton.runtime.driver, "_active", SimpleNamespace(get_current_target=lambda: HOPPER))
     monkeypatch.setattr("torch._inductor.scheduler.has_triton", lambda: True)
 
-    def generate():
+    def generate(function=power, **options):
         with pytest.raises(Captured) as caught:
-            torch.compile(power, options={"cpu_backend": "triton"})(torch.ones(4))
+            torch.compile(function, options={"cpu_backend": "triton", **options})(torch.ones(4))
         name, source = caught.value.args
         return name, re.sub(r".*set_driver_to_cpu.*", "", source)
 
@@ -86,17 +86,32 @@ def test_workers_that_are_already_running_follow_the_setting(generated_source):
         def ptx():
             return pool.submit(compile_for_hopper, *generated_source()).result(timeout=300)
 
-        assert "ex2.approx.ftz" in ptx()
+        assert "// truepow" not in ptx()
         truepow.triton.enable()
-        assert "faithful_exp2" in (fixed := ptx()) and "ex2.approx" not in fixed
+        assert "// truepow" in ptx()
         truepow.triton.enable("correct")
         assert "correct_exp2" in ptx()
         truepow.triton.disable()
-        assert "ex2.approx.ftz" in ptx()
+        assert "// truepow" not in ptx()
         truepow.triton.enable(inductor=False)
-        assert "ex2.approx.ftz" in compile_for_hopper(*generated_source())
+        assert "// truepow" not in compile_for_hopper(*generated_source())
     finally:
         pool.shutdown()
+
+
+@pytest.mark.parametrize("y", [-1, 7, -2.0])
+def test_a_named_tier_reaches_whole_exponents(generated_source, y):
+    truepow.triton.enable()
+    assert "libdevice.pow" not in generated_source(lambda x: x**y)[1]
+    truepow.triton.enable("correct")
+    assert "correct_pow_f32_f32_to_" in compile_for_hopper(*generated_source(lambda x: x**y))
+
+
+@pytest.mark.skipif(torch.__version__ < "2.16", reason="strict numerics are newer")
+def test_strict_numerics_only_keep_subnormals(generated_source):
+    truepow.triton.enable()
+    strict = compile_for_hopper(*generated_source(lambda x: 2.0**x + x**x, numerics="strict"))
+    assert "// truepow" not in strict and "ex2.approx.f32" in strict
 
 
 @pytest.mark.gpu

@@ -1,9 +1,7 @@
 """`make python-test` runs this with Triton 3.6.0, and again with the newest release."""
 
-import os
-import subprocess
-import sys
-import textwrap
+import logging
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -17,11 +15,13 @@ from ptx_checks import (
     has_short_form,
     instructions,
     is_general_pow,
+    run_python,
 )
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 from triton.language.extra import libdevice
-from truepow import _inductor
+from truepow import _inductor, language
+from truepow._setting import Setting
 
 HOPPER = GPUTarget("cuda", 90, 32)
 TYPES = ["fp32", "fp64"]
@@ -57,29 +57,41 @@ def apply(values, call: tl.constexpr, constant: tl.constexpr):
         x = libdevice.pow(x, tl.full((32,), constant, x.dtype))
     elif call == "c^x":
         x = libdevice.pow(tl.full((32,), constant, x.dtype), x * y)
+    elif call == "x^n":
+        x = libdevice.pow(x, tl.full((32,), constant, tl.int32))
+    elif call == "asked for":
+        x = tl.exp2(x) + tl.exp(y) + libdevice.fast_expf(y) + libdevice.fast_exp10f(x)
+        x = libdevice.fast_logf(x) + libdevice.fast_log2f(y) + libdevice.fast_log10f(x + y)
+        x = libdevice.fast_sinf(x) + libdevice.fast_cosf(y) + libdevice.fast_tanf(x + y)
+        x = libdevice.fast_dividef(libdevice.fast_powf(x, y), y)
     elif call == "others":
-        x = libdevice.erf(x) + libdevice.fast_expf(y)
+        x = tl.sqrt(x) + libdevice.rsqrt(y) + libdevice.tanh(x) + libdevice.expm1(y) + tl.ceil(x)
+        x = libdevice.exp(x) + tl.log(y)
+    elif call == "scale":
+        x = y / tl.exp2(tl.clamp(tl.ceil(tl.log2(x)) - 8, -127.0, 126.0))
+    elif call == "integer scale":
+        x = y * libdevice.exp2(tl.where(y > 0, x.to(tl.int32).to(x.dtype) - 127, 0))
+    elif call == "no scale":
+        x = tl.exp2(tl.floor(x) + 0.5) + tl.exp2(tl.floor(x) * y)
+    elif call == "language":
+        x = constant(x)
+    elif call == "on codes":
+        x = constant(y.to(tl.uint8))
+    elif call == "on both":
+        x = constant(x, y.to(tl.uint8))
     elif call == "pow and others":
         x = libdevice.pow(libdevice.erf(x), y)
     tl.store(at, x)
 
 
-def ptx(call, ty="fp32", constant=0, target=HOPPER, kernel=apply):
+def ptx(call, ty="fp32", constant=0, target=HOPPER, kernel=apply, **options):
     signature = {"values": f"*{ty}", "call": "constexpr", "constant": "constexpr"}
     source = ASTSource(kernel, signature, {"call": call, "constant": constant})
-    return triton.compile(source, target, {"num_warps": 1}).asm["ptx"]
+    return triton.compile(source, target, {"num_warps": 1, **options}).asm["ptx"]
 
 
 def approximations(text):
     return len(instructions(text, r"ex2\.approx.*"))
-
-
-def run_python(folder, script):
-    (folder / "script.py").write_text(textwrap.dedent(script))
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
-    return subprocess.run(
-        [sys.executable, folder / "script.py"], capture_output=True, text=True, env=environment
-    )
 
 
 @pytest.mark.parametrize("ty", TYPES)
@@ -92,14 +104,10 @@ def test_each_function_is_replaced(call, ty):
     assert len(fusable(fixed)) == (call == "exp2"), "only the kernel's own product may lack a rounding"
 
 
-def test_tl_exp2_is_fast_unless_a_tier_is_named():
+def test_only_a_named_tier_changes_tl_exp2():
     truepow.triton.enable()
-    fast, faithful, both = ptx("tl.exp2"), ptx("exp2"), ptx("both")
-    assert approximations(fast) == 1 and "// truepow" in fast and not instructions(fast, "call.*")
-    assert approximations(faithful) == 0 and "faithful_exp2" in faithful
-    assert approximations(both) == 1 and "faithful_exp2" in both
-    truepow.triton.enable("fast")
-    assert approximations(ptx("both")) == 2
+    assert "// truepow" not in ptx("tl.exp2") and approximations(both := ptx("both")) == 2
+    assert len(re.findall("ex2.*// truepow", both)) == 1
     truepow.triton.enable("correct")
     assert approximations(ptx("both")) == 0 and "correct_exp2" in ptx("tl.exp2")
 
@@ -111,11 +119,76 @@ def test_f64_at_the_correct_tier_depends_on_no_approximation(call):
     assert "// truepow" in double and ".approx" not in double and "_table" not in double
 
 
-def test_the_rest_of_libdevice_stays():
-    stock = ptx("others")
+def arithmetic(text):
+    """Each float instruction with its constants."""
+    lines = re.findall(r"^\s*([a-z][\w.]*\.f(?:32|64))\s(.*);", text, re.MULTILINE)
+    return sorted((opcode, re.findall(r"0[fd]\w+", operands)) for opcode, operands in lines)
+
+
+def test_approximations_that_are_asked_for_stay():
+    stock = ptx("asked for")
     truepow.triton.enable()
-    assert ptx("others") == stock
+    assert arithmetic(ptx("asked for")) == arithmetic(stock)
+
+
+def test_the_rest_of_libdevice_is_itself_but_keeps_subnormals():
+    stock, unflushed = ptx("others"), ptx("others", enable_reflect_ftz=False)
+    truepow.triton.enable()
+    assert arithmetic(stock) != arithmetic(unflushed) == arithmetic(ptx("others"))
     assert is_general_pow(mixed := ptx("pow and others")) and ".extern" not in mixed
+
+
+@pytest.mark.parametrize("ty", TYPES)
+@pytest.mark.parametrize("call", ["scale", "integer scale"])
+def test_a_scale_is_built_from_bits(call, ty):
+    truepow.triton.enable()
+    fixed = ptx(call, ty)
+    assert not instructions(fixed, r"(ex2|lg2|fma)\..*") and not instructions(fixed, r".*\.ftz\..*")
+
+
+def test_a_fraction_is_no_scale():
+    truepow.triton.enable()
+    assert instructions(ptx("no scale"), "ex2.*") == ["ex2.approx.ftz.f32"] * 2
+
+
+def test_ops_lists_what_is_taken():
+    truepow.triton.enable(ops=["exp2"])
+    assert not is_general_pow(ptx("pow")) and "// truepow" in ptx("exp2")
+    truepow.triton.enable(ops=["pow"])
+    assert is_general_pow(ptx("pow")) and is_general_pow(ptx("powi")) and "// truepow" not in ptx("exp2")
+    with pytest.raises(ValueError, match="unknown op 'power'"):
+        truepow.triton.enable(ops=["power"])
+
+
+def test_a_block_restores_the_setting():
+    with truepow.triton.enabled("correct"):
+        with pytest.raises(KeyError), truepow.triton.enabled():
+            raise KeyError
+        assert truepow.triton.is_enabled() and "correct_pow" in ptx("pow")
+    assert not truepow.triton.is_enabled()
+
+
+def test_changed_kernels_are_logged(caplog):
+    truepow.triton.enable()
+    with caplog.at_level(logging.INFO, "truepow"):
+        ptx("x^c", constant=6.0), ptx("tl.exp2", constant=6.0)
+    assert caplog.messages == ["apply calls truepow_faithful_powf_to_6"]
+
+
+@pytest.mark.parametrize(
+    ("call", "names"),
+    [
+        ("language", "floor_log2 ceil_log2 e8m0_encode e8m0_encode_nearest"),
+        ("language", "e8m0_encode_upward e8m0_encode_upward_saturating"),
+        ("on codes", "e8m0_decode e8m0_reciprocal"),
+        ("on both", "e8m0_multiply e8m0_divide"),
+    ],
+)
+def test_the_functions_for_authors_need_no_setting(call, names, caplog):
+    for name in names.split():
+        with caplog.at_level(logging.INFO, "truepow"):
+            assert ".extern" not in ptx(call, "bf16", getattr(language, name))
+        assert caplog.messages[-1].endswith(f"_{name}f")
 
 
 @pytest.mark.parametrize("ty", TYPES)
@@ -125,8 +198,12 @@ def test_only_constants_get_short_forms(ty):
     for y in SHORT_EXPONENTS:
         short = ptx("x^c", ty, y)
         assert has_short_form(short) and not is_general_pow(short)
-    assert float_arithmetic(ptx("c^x", ty, 2.0)) == float_arithmetic(ptx("exp2", ty))
+    for call, n in [("x^n", 5), ("x^n", -32), ("x^c", 17.0)]:
+        assert has_short_form(short := ptx(call, ty, n)) and not is_general_pow(short)
+    assert is_general_pow(ptx("x^c", ty, 5.000001))
     assert is_general_pow(variable := ptx("pow", ty)) and not has_short_form(variable)
+    truepow.triton.enable("faithful")
+    assert float_arithmetic(ptx("c^x", ty, 2.0)) == float_arithmetic(ptx("exp2", ty))
 
 
 @pytest.mark.parametrize("capability", [80, 89, 100, 120])
@@ -188,10 +265,11 @@ def kernel(values):
 source = triton.compiler.ASTSource(kernel, {"values": "*fp32"})
 print(triton.compile(source, GPUTarget("cuda", 90, 32)).asm["ptx"])
 """
-    assert "correct_exp2" in run_python(tmp_path, _inductor.preamble("correct") + script).stdout
+    assert "correct_exp2" in run_python(tmp_path, _inductor.preamble(Setting("correct")) + script).stdout
     enabled = "import truepow; truepow.triton.enable(inductor=False)\n"
     generated = "__name__ = 'torch._inductor.runtime.compile_tasks.key'\n"
-    assert approximations(run_python(tmp_path, enabled + generated + script).stdout) == 1
+    stock = run_python(tmp_path, enabled + generated + script).stdout
+    assert approximations(stock) == 1 and "// truepow" not in stock
 
 
 @pytest.mark.parametrize(
@@ -203,7 +281,6 @@ print(triton.compile(source, GPUTarget("cuda", 90, 32)).asm["ptx"])
             "have no effect",
         ),
         ("CUDAOptions.hash = lambda self: 'constant'", "have no effect"),
-        ("triton.knobs.runtime.interpret = True", "TRITON_INTERPRET"),
     ],
 )
 def test_a_triton_that_cannot_be_hooked_raises(tmp_path, monkeypatch, change, cause):
@@ -225,10 +302,19 @@ def test_a_triton_that_cannot_be_hooked_raises(tmp_path, monkeypatch, change, ca
     assert error.startswith("truepow.UnsupportedError") and cause in error
 
 
-def test_another_vendors_gpu_is_an_error():
+def test_another_vendors_gpu_gets_one_warning():
     truepow.triton.enable()
-    with pytest.raises(truepow.UnsupportedError, match="NVIDIA GPUs alone"):
-        ptx("pow", target=GPUTarget("hip", "gfx942", 64))
+    with pytest.warns(UserWarning, match="NVIDIA GPUs alone") as warnings:
+        for _ in range(2):
+            backend = triton.compiler.compiler.make_backend(GPUTarget("hip", "gfx942", 64))
+    assert len(warnings) == 1 and backend.binary_ext == "hsaco"
+
+
+def test_the_interpreter_gets_a_warning(monkeypatch):
+    monkeypatch.setenv("TRITON_INTERPRET", "1")
+    with pytest.warns(UserWarning, match="TRITON_INTERPRET"):
+        truepow.triton.enable()
+    assert not truepow.triton.is_enabled()
 
 
 def test_an_unknown_tier_is_an_error():
@@ -242,6 +328,8 @@ def test_an_unknown_tier_is_an_error():
 def test_subnormal_powers_of_two_survive(call, accuracy):
     torch = pytest.importorskip("torch", reason="Triton launches on PyTorch's tensors")
     truepow.triton.enable(accuracy)
+    if call == "tl.exp2" and accuracy is None:
+        pytest.skip("a loaded exponent is not known to be whole")
     exponents = [float(n) for n in range(-149, -117)]
     operands = (
         exponents + [1.0] * 32 if "exp2" in call else [1.0 if call == "ldexp" else 2.0] * 32 + exponents

@@ -6,33 +6,32 @@ from collections.abc import Callable
 from typing import Any
 
 from truepow import _hooks, _library
-from truepow._library import OFF
+from truepow._setting import Setting
 
-_setting = OFF
+setting: Setting | None = None
 
 
-def follow(setting: str) -> None:
+def follow(new: Setting | None, has_compiled: bool = True) -> None:
     """Gives this setting to whatever torch.compile runs from now on."""
-    global _setting
-    if setting != _setting:
+    global setting
+    if new != setting:
         _install()
-        _setting = setting
-        # Functions that are already compiled, and the sources of templates, are kept in memory.
-        importlib.import_module("torch.compiler").reset()
-        importlib.import_module("torch._inductor.utils").clear_caches()
+        setting = new
+        if has_compiled:
+            # Functions that are already compiled, and the sources of templates, are kept in memory.
+            importlib.import_module("torch.compiler").reset()
+            importlib.import_module("torch._inductor.utils").clear_caches()
 
 
-def preamble(setting: str) -> str:
-    """The lines that tie a kernel's source to a setting, in whichever process compiles it."""
-    hooks = "import truepow.triton\ntruepow.triton._install()\n"
-    return f'{hooks}__truepow__ = "{setting}"  # {_library.digest()}\n'
+def preamble(setting: Setting) -> str:
+    """Ties a kernel's source to a setting. It assigns nothing, because Inductor renames such globals."""
+    arguments = f"globals(), {setting.accuracy!r}, {setting.ops!r}"
+    return f"import truepow.triton\ntruepow.triton._adopt({arguments})  # {_library.digest()}\n"
 
 
-def setting_of(module: dict[str, Any]) -> str | None:
-    """That of a module's kernels, if Inductor wrote it. With no preamble, its cache takes them for stock."""
-    is_generated = module.get("__name__", "").startswith("torch._inductor.runtime.compile_tasks.")
-    setting: str | None = module.get("__truepow__", OFF if is_generated else None)
-    return setting
+def wrote(module: dict[str, Any]) -> bool:
+    """With no preamble, Inductor's caches take such a module's kernels for stock."""
+    return bool(module.get("__name__", "").startswith("torch._inductor.runtime.compile_tasks."))
 
 
 @functools.cache
@@ -41,15 +40,42 @@ def _install() -> None:
         "torch._inductor.codegen.triton:TritonKernel.gen_common_triton_imports": _extend_source,
         "torch._inductor.codecache:FxGraphHashDetails.__init__": _key_graphs,
     }
-    _hooks.install(hooks, "truepow is tested with PyTorch 2.11; inductor=False leaves torch.compile out")
+    _hooks.install(
+        hooks, "truepow is tested with PyTorch 2.11 and 2.16; inductor=False leaves torch.compile out"
+    )
+    lowerings = importlib.import_module("torch._inductor.lowering").lowerings
+    power = importlib.import_module("torch").ops.aten.pow.Tensor_Scalar
+    lowerings[power] = functools.wraps(lowerings[power])(functools.partial(_keep_power, lowerings[power]))
+
+
+def _current() -> Setting | None:
+    """Strict numerics promise eager's bits, so they take nothing, and only keep subnormals."""
+    is_strict = getattr(importlib.import_module("torch._inductor.config"), "strict_pointwise", False)
+    return Setting(ops=()) if setting and is_strict else setting
 
 
 def _extend_source(original: Callable[..., str], *args: Any) -> str:
-    return original(*args) + ("" if _setting == OFF else preamble(_setting))
+    return original(*args) + (preamble(current) if (current := _current()) else "")
 
 
 def _key_graphs(original: Callable[..., None], details: Any, *args: Any, **kwargs: Any) -> None:
     """The keys of Inductor's and AOTAutograd's caches are these details, pickled."""
     original(details, *args, **kwargs)
-    if _setting != OFF:
-        details.truepow = (_setting, _library.digest())
+    if setting:
+        details.truepow = (repr(setting), _library.digest())
+
+
+def _keep_power(original: Callable[..., Any], x: Any, y: Any) -> Any:
+    """Inductor makes products and a quotient of a small whole exponent, whose errors no tier allows."""
+    current, lowering = _current(), importlib.import_module("torch._inductor.lowering")
+    is_promised = current and current.accuracy and current.takes("pow")
+    # These are one rounded operation at most. As in eager mode, 0.5 is a square root.
+    is_inexact = isinstance(y, int | float) and y not in (0, 0.5, 1, 2)
+    if (
+        is_promised
+        and is_inexact
+        and x.get_dtype().is_floating_point
+        and lowering.ir.is_triton(x.get_device())
+    ):
+        return lowering.pow_native(x, float(y))
+    return original(x, y)

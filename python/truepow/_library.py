@@ -5,39 +5,39 @@ import hashlib
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import get_args
 
 from truepow import Accuracy
-
-DEFAULT = "default"
-"""The setting in which each function has its own usual tier. The others are the tiers, and OFF."""
-OFF = "off"
 
 _PACKAGE = Path(__file__).parent
 _SYMBOL = re.compile(r"@([\w.]+)")
 
-
-def setting(accuracy: Accuracy | None) -> str:
-    """The setting for an argument of `enable`."""
-    tiers = get_args(Accuracy)
-    if accuracy is not None and accuracy not in tiers:
-        raise ValueError(f"unknown accuracy {accuracy!r}; the valid ones are {', '.join(tiers)}")
-    return accuracy or DEFAULT
+FLUSHING = _PACKAGE / "flushing.ll"
+"""libdevice's approximations, as they are when the rest of it flushes too."""
 
 
-def symbol(name: str, setting: str) -> str:
-    """The library's function for a name in libdevice's style, such as `powf`."""
-    return f"truepow_{name}" if setting == DEFAULT else f"truepow_{setting}_{name}"
+def symbol(name: str, is_double: bool, tier: Accuracy = "faithful") -> str:
+    """The library's function for a name in libdevice's style, less its `f`."""
+    return f"truepow_{tier}_{name}{'' if is_double else 'f'}"
 
 
-def defines(symbol: str) -> bool:
-    return symbol in _definitions()
+def power(name: str, is_double: bool, tier: Accuracy, x: float | None, y: float | None) -> tuple[str, slice]:
+    """The shortest function for a power whose operands may be constants, and the operands that it takes."""
+    forms = [
+        (f"{symbol('pow', is_double, tier)}_to_{_spelled(y)}", slice(0, 1)),
+        (f"{symbol(name, is_double, tier)}_of_{_spelled(x)}", slice(1, 2)),
+        (f"{symbol(name, is_double, tier)}_general", slice(0, 2)),
+    ]
+    return next(form for form in forms if form[0] in _definitions())
+
+
+def _spelled(constant: float | None) -> str:
+    return "unknown" if constant is None else f"{constant:.17g}".replace("-", "minus").replace(".", "_")
 
 
 @functools.cache
 def digest() -> str:
     """For cache keys. It covers the library and the code that applies it."""
-    files = sorted([*_PACKAGE.glob("*.py"), _PACKAGE / "truepow.ll"])
+    files = sorted([*_PACKAGE.glob("*.py"), *_PACKAGE.glob("*.ll")])
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
 
 

@@ -1,44 +1,65 @@
-"""Gives numba-cuda's kernels truepow's `math.pow`, `**`, `pow` and `math.exp2`."""
+"""Gives numba-cuda's kernels truepow's powers and logarithms."""
 
+import contextlib
 import functools
+import logging
 import math
+import numbers
 import operator
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from llvmlite import ir
-from numba.cuda import cgutils, types
+from truepow import Accuracy, _hooks, _library, _needing
+from truepow._setting import Setting
 
-from truepow import Accuracy, _hooks, _library
-from truepow._library import DEFAULT, OFF
+with _needing("numba"):
+    from llvmlite import ir
+    from numba.cuda import cgutils, types
 
-__all__ = ["disable", "enable"]
+__all__ = ["disable", "enable", "enabled", "is_enabled"]
 
 _Original = Callable[..., Any]
 _POWERS = (math.pow, operator.pow, operator.ipow, pow)
-_EXP2 = getattr(math, "exp2", NotImplemented)  # New in Python 3.11.
+_OTHERS = ("exp2", "exp", "ldexp", "frexp", "log2", "log", "log10", "sqrt")
 _DECLARATION = re.compile(r'^declare \S+ @"(truepow_\w+)".*$', re.M)
+_LOG = logging.getLogger("truepow")
 
-_setting = OFF
+_setting: Setting | None = None
 
 
-def enable(accuracy: Accuracy | None = None) -> None:
+def enable(accuracy: Accuracy | None = None, *, ops: Iterable[str] | None = None) -> None:
     """Applies truepow to every kernel and device function that is compiled from now on.
 
-    With no `accuracy`, those with `fastmath=True` are fast and the rest faithful.
-    Raises `UnsupportedError` if Numba cannot be hooked.
+    With no `accuracy`, the float functions of those with `fastmath=True` stay as they are. `ops` lists the
+    operations to take. Raises `UnsupportedError` if Numba cannot be hooked.
     """
-    setting = _library.setting(accuracy)
+    setting = Setting.checked(accuracy, ops)
     _install()
-    global _setting
-    _setting = setting
+    _switch(setting)
 
 
 def disable() -> None:
-    """Gives what is compiled from now on Numba's own powers."""
+    """Gives what is compiled from now on Numba's own functions."""
+    _switch(None)
+
+
+def is_enabled() -> bool:
+    return _setting is not None
+
+
+@contextlib.contextmanager
+def enabled(accuracy: Accuracy | None = None, *, ops: Iterable[str] | None = None) -> Iterator[None]:
+    """`enable`, for what is compiled inside a `with` block."""
+    with contextlib.ExitStack() as stack:
+        stack.callback(_switch, _setting)
+        enable(accuracy, ops=ops)
+        yield
+
+
+def _switch(setting: Setting | None) -> None:
     global _setting
-    _setting = OFF
+    _setting = setting
 
 
 @functools.cache
@@ -57,23 +78,44 @@ def _choose(
     """Numba asks this for the code of every call and operator."""
     stock = original(context, function, signature, *args, **kwargs)
     key, result = getattr(function, "typing_key", function), signature.return_type
-    if _setting == OFF or not any(key is known for known in (*_POWERS, _EXP2)):
+    if _setting is None:
         return stock
-    if result in (types.float32, types.float64):
-        return functools.partial(_exp2 if key is _EXP2 else _float_power, context, signature)
-    if result in (types.int64, types.uint64):
-        return functools.partial(_integer_power, context, signature)
-    return stock
+    if any(key is power for power in _POWERS):
+        if result in (types.int64, types.uint64):
+            return functools.partial(_integer_power, context, signature) if _setting.takes("ipowi") else stock
+        op, emit = "powi" if isinstance(signature.args[1], types.Integer) else "pow", _float_power
+    # math.exp2 is new in Python 3.11.
+    elif op := next((name for name in _OTHERS if key is getattr(math, name, NotImplemented)), ""):
+        emit = {"frexp": _frexp}.get(op, functools.partial(_plain, op))
+    else:
+        return stock
+    ty = result[0] if op == "frexp" else result
+    is_wide = ty in (types.float32, types.float64)
+    tier = _setting.tier(op, ty == types.float64, bool(context.fastmath)) if is_wide else None
+    return functools.partial(emit, tier, context, signature) if tier else stock
 
 
-def _exp2(context: Any, signature: Any, builder: Any, args: Sequence[Any], loc: Any = None) -> Any:
+def _plain(
+    op: str, tier: Accuracy, context: Any, signature: Any, builder: Any, args: Sequence[Any], loc: Any = None
+) -> Any:
     result = signature.return_type
-    return _call(
-        context, builder, "exp2", result, [context.cast(builder, args[0], signature.args[0], result)]
-    )
+    operands = _operands(context, builder, signature, args, (result, types.int32)[: len(args)])
+    return _call(builder, _library.symbol(op, result == types.float64, tier), operands)
 
 
-def _float_power(context: Any, signature: Any, builder: Any, args: Sequence[Any], loc: Any = None) -> Any:
+def _frexp(
+    tier: Accuracy, context: Any, signature: Any, builder: Any, args: Sequence[Any], loc: Any = None
+) -> Any:
+    ty = signature.return_type[0]
+    x = _operands(context, builder, signature, args, [ty])
+    fraction = _call(builder, _library.symbol("frexp_fraction", ty == types.float64), x)
+    exponent = _call(builder, _library.symbol("frexp_exponent", ty == types.float64), x, ir.IntType(32))
+    return context.make_tuple(builder, signature.return_type, [fraction, exponent])
+
+
+def _float_power(
+    tier: Accuracy, context: Any, signature: Any, builder: Any, args: Sequence[Any], loc: Any = None
+) -> Any:
     result, exponent = signature.return_type, types.unliteral(signature.args[1])
     if not isinstance(exponent, types.Integer):
         name, exponent = "pow", result
@@ -82,12 +124,11 @@ def _float_power(context: Any, signature: Any, builder: Any, args: Sequence[Any]
     else:
         name, exponent = "powi64", types.uint64 if exponent == types.uint64 else types.int64
     x, y = _operands(context, builder, signature, args, (result, exponent))
-    # libNVVM cannot be asked whether an operand is a constant, which may have a short form.
-    hints = [cgutils.true_bit if _is_constant(operand) else cgutils.false_bit for operand in (x, y)]
+    symbol, taken = _library.power(name, result == types.float64, tier, _constant(x), _constant(y))
     if exponent == types.uint64:
         # From 2^63 on, only the parity matters.
         y = _below_sign_bit(builder, y, kept=1)
-    return _call(context, builder, name, result, [x, y], hints)
+    return _call(builder, symbol, [x, y][taken], x.type)
 
 
 def _integer_power(context: Any, signature: Any, builder: Any, args: Sequence[Any], loc: Any = None) -> Any:
@@ -101,7 +142,7 @@ def _integer_power(context: Any, signature: Any, builder: Any, args: Sequence[An
     with cgutils.if_unlikely(builder, is_undefined):
         context.error_model.fp_zero_division(builder, ("0 cannot be raised to a negative power",), loc)
     # Where Numba does not raise, it gives the least integer.
-    return builder.select(is_undefined, x.type(-(2**63)), _call(context, builder, "ipow64", result, [x, n]))
+    return builder.select(is_undefined, x.type(-(2**63)), _call(builder, "truepow_ipow64", [x, n]))
 
 
 def _below_sign_bit(builder: Any, n: Any, kept: int) -> Any:
@@ -122,22 +163,16 @@ def _operands(
     ]
 
 
-def _is_constant(value: Any) -> bool:
-    return (
-        _is_constant(value.operands[0]) if isinstance(value, ir.CastInstr) else isinstance(value, ir.Constant)
-    )
+def _constant(value: Any) -> float | None:
+    if isinstance(value, ir.CastInstr):
+        return _constant(value.operands[0])
+    number = value.constant if isinstance(value, ir.Constant) else None
+    return float(number) if isinstance(number, numbers.Real) else None
 
 
-def _call(
-    context: Any, builder: Any, name: str, result: Any, args: list[Any], hints: Sequence[Any] = ()
-) -> Any:
-    usual = "fast" if context.fastmath else "faithful"
-    symbol = _library.symbol(
-        name + "f" * (result == types.float32), usual if _setting == DEFAULT else _setting
-    )
-    if hints:
-        symbol, args = f"{symbol}_hinted", [*args, *hints]
-    prototype = ir.FunctionType(args[0].type, [value.type for value in args])
+def _call(builder: Any, symbol: str, args: list[Any], result: Any = None) -> Any:
+    _LOG.info("%s calls %s", builder.module.name, symbol)
+    prototype = ir.FunctionType(result or args[0].type, [value.type for value in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, prototype, symbol), args)
 
 
@@ -156,4 +191,4 @@ def _define(original: Callable[[str], str], module: str) -> str:
 def _key_kernels(original: Callable[..., tuple[Any, ...]], *args: Any) -> tuple[Any, ...]:
     """For `cache=True`."""
     key = original(*args)
-    return key if _setting == OFF else (*key, ("truepow", _setting, _library.digest()))
+    return key if _setting is None else (*key, ("truepow", repr(_setting), _library.digest()))

@@ -1,6 +1,6 @@
 //! Builds the LLVM IR library for the host.
 
-use super::{Subject, compare, function_name, subjects};
+use super::{Subject, WHOLE_POWERS, compare, function_name, subjects};
 use assert_cmd::Command;
 use regex::{Captures, Regex};
 use truepow::{
@@ -65,7 +65,10 @@ fn without_assembly(library: &str) -> String {
 }
 
 fn caller((index, Subject { case, tier, .. }): (usize, &Subject)) -> String {
-    let spelled = |ty: Type| ty.to_string().replace("f32", "float").replace("f64", "double");
+    let spelled = |ty: Type| match ty.bits() {
+        8 => "i8".into(),
+        _ => ty.to_string().replace("f32", "float").replace("f64", "double"),
+    };
     let (mut body, mut arguments) = (String::new(), Vec::new());
     for (argument, name) in case.arguments.iter().zip(["%x", "%y"]) {
         let bits = argument.constant.map_or(name.into(), |bits| (bits as i64).to_string());
@@ -77,7 +80,13 @@ fn caller((index, Subject { case, tier, .. }): (usize, &Subject)) -> String {
         _ => String::new(),
     };
     let (result, suffix) = (spelled(case.result), if case.name.starts_with("f32") { "f" } else { "" });
-    let callee = format!("truepow_{tier}_{}{width}{suffix}", function_name(case)).replace("__", "_");
+    let whole = WHOLE_POWERS.split(' ').find(|power| case.name.ends_with(power)).unwrap_or_default();
+    let whole = whole.replace("x^", "_to_").replace('-', "minus");
+    if !whole.is_empty() {
+        arguments.pop();
+    }
+    let name = format!("{}{width}{suffix}{whole}", function_name(case));
+    let callee = format!("truepow_{tier}_{name}").replace("__", "_");
     body += &format!(
         "%r = call {result} @{callee}({})\n{}",
         arguments.join(", "),
@@ -92,6 +101,7 @@ fn to_bits(name: &str, ty: &str, value: &str) -> String {
         "float" | "i32" => {
             format!("{name}.word = bitcast {ty} {value} to i32\n{name} = zext i32 {name}.word to i64\n")
         }
+        "i8" => format!("{name} = zext i8 {value} to i64\n"),
         _ => format!("{name} = bitcast {ty} {value} to i64\n"),
     }
 }
@@ -102,6 +112,7 @@ fn from_bits(name: &str, ty: &str, value: &str) -> String {
         "float" | "i32" => {
             format!("{name}.word = trunc i64 {value} to i32\n{name} = bitcast i32 {name}.word to {ty}\n")
         }
+        "i8" => format!("{name} = trunc i64 {value} to i8\n"),
         _ => format!("{name} = bitcast i64 {value} to {ty}\n"),
     }
 }

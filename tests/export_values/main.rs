@@ -26,7 +26,9 @@ const ROWS: usize = 3000;
 const POWERS: &str =
     "exp2 exp exp10 ldexp pow powi-i32 log2 log log10 frexp-fraction frexp-exponent ilogb sqrt rsqrt cbrt";
 const WIDE_POWERS: &str =
-    "powi-i64 x^1 x^2 x^3 x^4 x^-1 x^-2 x^0.5 x^-0.5 x^1.5 2^x 10^x 10000^x floor-log2 ceil-log2";
+    "powi-i64 x^1 x^2 x^3 x^4 x^-1 x^-2 x^0.5 x^-0.5 x^1.5 2^x 10^x 10000^x floor-log2 ceil-log2 2^whole";
+/// The library has these under tiered names of their own.
+const WHOLE_POWERS: &str = "x^5 x^-7 x^32 x^-32";
 const SCALES: &str =
     "e8m0-decode e8m0-encode e8m0-encode-upward e8m0-encode-nearest e8m0-reciprocal e8m0-divide";
 /// The empty tier is that of the plain names.
@@ -69,14 +71,16 @@ impl Subject {
 }
 
 fn subjects(language: Language, options: &str, tiers: &[&'static str]) -> Vec<Subject> {
-    let mut groups = vec![("f32 f64", POWERS), ("f32 f64", WIDE_POWERS), ("i32 i64", "ipowi")];
+    let mut groups =
+        vec![("f32 f64", POWERS), ("f32 f64", WIDE_POWERS), ("i32 i64", "ipowi"), ("f32", SCALES)];
     if language == Language::Cuda {
-        groups.extend([("f16 bf16", POWERS), ("f32", SCALES)]);
+        groups.push(("f16 bf16", POWERS));
     }
     let mut subjects = Vec::new();
     for &tier in tiers {
+        let wholes = (language == Language::Llvm && !tier.is_empty()).then_some(("f32", WHOLE_POWERS));
         let options: Options = format!("{options} accuracy={tier}").parse().unwrap();
-        for (types, operations) in &groups {
+        for (types, operations) in groups.iter().chain(&wholes) {
             for name in
                 types.split(' ').flat_map(|ty| operations.split(' ').map(move |name| format!("{ty}:{name}")))
             {
@@ -90,6 +94,7 @@ fn subjects(language: Language, options: &str, tiers: &[&'static str]) -> Vec<Su
 fn function_name(case: &Case) -> String {
     match case.name.split_once(':').unwrap().1 {
         "ipowi" => "ipow".into(),
+        "2^whole" => "exp2_whole".into(),
         name if name.starts_with("powi") => "powi".into(),
         name if name.contains('^') => "pow".into(),
         name => name.replace('-', "_"),

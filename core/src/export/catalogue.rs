@@ -6,6 +6,7 @@ use crate::{
     graph::{Op, Type},
     literal,
     modes::{Accuracy, ScaleOverflow},
+    numerics::chain,
     ops::Export,
     options::Options,
     plan::{Operation, Request, plan},
@@ -30,6 +31,8 @@ pub struct Entry {
 pub struct ShortForm {
     pub operand: usize,
     pub bits: u64,
+    /// What its names end in, such as `to_minus0_5` or `of_10`.
+    pub suffix: String,
     pub sequence: String,
 }
 
@@ -48,25 +51,71 @@ impl Entry {
         definitions: &mut Definitions,
     ) -> Self {
         let is_chosen = case.request(options).accuracy == tier;
-        let options = &Options { accuracy: Some(tier), ..options.clone() };
-        let types: Vec<_> = case.inputs().iter().map(Type::to_string).collect();
-        let name = format!("{tier}_{}_{}", export.name, types.join("_"));
-        let general = define(name.clone(), export, &case, options, definitions);
-        let mut entry = Self { export, case, tier, is_chosen, general, short_forms: Vec::new() };
-        if !entry.takes_hints() || entry.case.request(options).is_only_reproducible() {
-            return entry;
-        }
+        let mut entry =
+            Self { export, case, tier, is_chosen, general: String::new(), short_forms: Vec::new() };
+        entry.general = entry.define(entry.name(), &entry.case, options, definitions);
         for &(operand, texts) in export.short_forms {
-            for text in texts {
-                let mut case = entry.case.clone();
-                let Ok(bits) = literal::parse(text, case.arguments[operand].ty) else { continue };
-                case.arguments[operand].constant = Some(bits);
-                let (role, value) = (["of", "to"][operand], text.replace('-', "minus").replace('.', "_"));
-                let sequence = define(format!("{name}_{role}_{value}"), export, &case, options, definitions);
-                entry.short_forms.push(ShortForm { operand, bits, sequence });
-            }
+            let forms: Vec<_> = texts
+                .iter()
+                .filter_map(|text| entry.short_form(operand, text, options, definitions))
+                .collect();
+            entry.short_forms.extend(forms);
         }
         entry
+    }
+
+    /// The forms for whole exponents beyond the usual ones. To test for so many would slow every compilation.
+    pub fn whole_exponents(&self, options: &Options, definitions: &mut Definitions) -> Vec<ShortForm> {
+        let largest = chain::LARGEST_EXPONENT as i32;
+        (-largest..=largest)
+            .filter(|&n| self.export.has_whole_exponents && chain::takes(n.into()))
+            .filter_map(|n| self.short_form(1, &n.to_string(), options, definitions))
+            .filter(|form| self.short_forms.iter().all(|usual| usual.suffix != form.suffix))
+            .collect()
+    }
+
+    fn name(&self) -> String {
+        let types: Vec<_> = self.case.inputs().iter().map(Type::to_string).collect();
+        format!("{}_{}_{}", self.tier, self.export.name, types.join("_"))
+    }
+
+    fn request(&self, case: &Case, options: &Options) -> Request {
+        case.request(&Options { accuracy: Some(self.tier), ..options.clone() })
+    }
+
+    /// The form for one value of one operand, if there is one.
+    fn short_form(
+        &self,
+        operand: usize,
+        text: &str,
+        options: &Options,
+        definitions: &mut Definitions,
+    ) -> Option<ShortForm> {
+        if !self.takes_hints() || self.request(&self.case, options).is_only_reproducible() {
+            return None;
+        }
+        let mut case = self.case.clone();
+        let bits = literal::parse(text, case.arguments[operand].ty).ok()?;
+        case.arguments[operand].constant = Some(bits);
+        let suffix = format!("{}_{}", ["of", "to"][operand], text.replace('-', "minus").replace('.', "_"));
+        let sequence = self.define(format!("{}_{suffix}", self.name()), &case, options, definitions);
+        Some(ShortForm { operand, bits, suffix, sequence })
+    }
+
+    /// Defines a case's sequence, as a function of its inputs alone, and gives its name.
+    fn define(&self, name: String, case: &Case, options: &Options, definitions: &mut Definitions) -> String {
+        let (choice, request) = (choice(options), self.request(case, options));
+        let scale_overflow =
+            if self.export.saturates { ScaleOverflow::Saturate } else { request.scale_overflow };
+        let plan = plan(&choice.applied_to(Request { scale_overflow, ..request }));
+        let mut graph = choice.for_inlined_scalar(&choice.prepare(plan.graph));
+        graph.inputs = case.inputs();
+        for node in &mut graph.nodes {
+            if let Op::Input(index) = &mut node.op {
+                *index = case.arguments[..*index].iter().filter(|earlier| earlier.constant.is_none()).count();
+            }
+        }
+        definitions.sequence(name, graph, format!("{}, {}", plan.sequence, plan.bound))
     }
 }
 
@@ -74,27 +123,6 @@ impl Entry {
 fn choice(options: &Options) -> Choice {
     let place = Place { target: Target::ANY_NVPTX, is_gpu: true, takes_symbols: true, ..Place::default() };
     place.choose(Lanes::Fixed(1), None, options)
-}
-
-/// Defines a case's sequence, as a function of its inputs alone, and gives its name.
-fn define(
-    name: String,
-    export: &Export,
-    case: &Case,
-    options: &Options,
-    definitions: &mut Definitions,
-) -> String {
-    let (choice, request) = (choice(options), case.request(options));
-    let scale_overflow = if export.saturates { ScaleOverflow::Saturate } else { request.scale_overflow };
-    let plan = plan(&choice.applied_to(Request { scale_overflow, ..request }));
-    let mut graph = choice.for_inlined_scalar(&choice.prepare(plan.graph));
-    graph.inputs = case.inputs();
-    for node in &mut graph.nodes {
-        if let Op::Input(index) = &mut node.op {
-            *index = case.arguments[..*index].iter().filter(|earlier| earlier.constant.is_none()).count();
-        }
-    }
-    definitions.sequence(name, graph, format!("{}, {}", plan.sequence, plan.bound))
 }
 
 /// Plans the functions that `ops=` selects and that a language has, at every tier.

@@ -23,7 +23,7 @@ use super::{
 use crate::graph::{Bool, Float, Form, Unflushed};
 
 /// Beyond this a mantissa's power leaves f32's range.
-const LARGEST_EXPONENT: f64 = 32.0;
+pub const LARGEST_EXPONENT: f64 = 32.0;
 /// Beyond this the chain is longer than the logarithm and exponential.
 const MOST_PRODUCTS: u32 = 6;
 /// The ordinary path keeps a low word so many binades above the subnormals, where flushing cannot hurt it.

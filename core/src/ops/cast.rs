@@ -61,13 +61,13 @@ pub const OF_SCALE: Description = Description {
         CaseName { name: "e8m0-encode-{}", usual_values: &["upward", "nearest"], ..ENCODING },
     ],
     exports: &[
-        Export::of_header("e8m0_decode", "e8m0-decode", &[SINGLE]),
-        Export::of_header("e8m0_encode", "e8m0-encode", &[SINGLE]),
-        Export::of_header("e8m0_encode_nearest", "e8m0-encode-nearest", &[SINGLE]),
-        Export::of_header("e8m0_encode_upward", "e8m0-encode-upward", &[SINGLE]),
+        Export::of_our_own(&["e8m0_decode"], "e8m0-decode", &[SINGLE]),
+        Export::of_our_own(&["e8m0_encode"], "e8m0-encode", &[SINGLE]),
+        Export::of_our_own(&["e8m0_encode_nearest"], "e8m0-encode-nearest", &[SINGLE]),
+        Export::of_our_own(&["e8m0_encode_upward"], "e8m0-encode-upward", &[SINGLE]),
         Export {
             saturates: true,
-            ..Export::of_header("e8m0_encode_upward_saturating", "e8m0-encode-upward", &[SINGLE])
+            ..Export::of_our_own(&["e8m0_encode_upward_saturating"], "e8m0-encode-upward", &[SINGLE])
         },
     ],
     ..OTHER

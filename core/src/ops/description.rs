@@ -120,6 +120,8 @@ pub struct Export {
     pub is_in_libdevice: bool,
     /// The operands, by index, that get a shorter sequence for these constants. The most rewarding come first.
     pub short_forms: &'static [(usize, &'static [&'static str])],
+    /// Whether the LLVM library has a function for each small whole exponent, which callers must name.
+    pub has_whole_exponents: bool,
     /// Whether it saturates whatever `e8m0-overflow` says.
     pub saturates: bool,
 }
@@ -145,7 +147,25 @@ impl Export {
 
     /// A function that the LLVM library lacks.
     pub(super) const fn of_header(name: &'static str, case: &'static str, types: &'static [Type]) -> Self {
-        Self { name, case, types, symbols: &[], is_in_libdevice: false, short_forms: &[], saturates: false }
+        Self {
+            name,
+            case,
+            types,
+            symbols: &[],
+            is_in_libdevice: false,
+            short_forms: &[],
+            has_whole_exponents: false,
+            saturates: false,
+        }
+    }
+
+    /// A function that libdevice lacks, under its one name in both languages.
+    pub(super) const fn of_our_own(
+        name: &'static [&'static str; 1],
+        case: &'static str,
+        types: &'static [Type],
+    ) -> Self {
+        Self { symbols: name, ..Self::of_header(name[0], case, types) }
     }
 }
 

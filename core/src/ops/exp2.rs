@@ -72,6 +72,7 @@ pub const OF_WHOLE: Description = Description {
         ..CaseName::new("2^whole", &[Slot::Named], "%n = math.roundeven %x : {x}\n  %r = math.exp2 %n : {x}")
             .on_wide_floats()
     }],
+    exports: &[Export::of_our_own(&["exp2_whole"], "2^whole", &[SINGLE, DOUBLE])],
     sequence: |planner| {
         let x = planner.widened(0);
         let (format, lowest) = (x.format(), x.format().least_exponent() as f64 - 1.0);

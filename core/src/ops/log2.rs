@@ -39,10 +39,7 @@ pub const FLOOR: Description = Description {
         "%l = math.log2 %x : {x}\n  %r = math.floor %l : {x}",
     )
     .on_wide_floats()],
-    exports: &[Export {
-        symbols: &["floor_log2"],
-        ..Export::of_header("floor_log2", "floor-log2", &[SINGLE, DOUBLE])
-    }],
+    exports: &[Export::of_our_own(&["floor_log2"], "floor-log2", &[SINGLE, DOUBLE])],
     sequence: |planner| whole_log2(planner, false),
     ..LOG2
 };
@@ -55,10 +52,7 @@ pub const CEILING: Description = Description {
         "%l = math.log2 %x : {x}\n  %r = math.ceil %l : {x}",
     )
     .on_wide_floats()],
-    exports: &[Export {
-        symbols: &["ceil_log2"],
-        ..Export::of_header("ceil_log2", "ceil-log2", &[SINGLE, DOUBLE])
-    }],
+    exports: &[Export::of_our_own(&["ceil_log2"], "ceil-log2", &[SINGLE, DOUBLE])],
     sequence: |planner| whole_log2(planner, true),
     ..FLOOR
 };

@@ -62,6 +62,7 @@ pub const POW: Description = Description {
     ],
     exports: &[Export {
         short_forms: &[(1, SHORT_EXPONENTS), (0, &["2", "10", "10000"])],
+        has_whole_exponents: true,
         ..Export::of_libdevice(&["pow"])
     }],
     sequence: |planner| sequence(planner, |format| Exponent::Real(planner.wide(1, format))),

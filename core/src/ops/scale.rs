@@ -48,8 +48,8 @@ pub const DIVISION: Description = Description {
         DIVIDING,
     ],
     exports: &[
-        Export::of_header("e8m0_reciprocal", "e8m0-reciprocal", &[SINGLE]),
-        Export::of_header("e8m0_divide", "e8m0-divide", &[SINGLE]),
+        Export::of_our_own(&["e8m0_reciprocal"], "e8m0-reciprocal", &[SINGLE]),
+        Export::of_our_own(&["e8m0_divide"], "e8m0-divide", &[SINGLE]),
     ],
     sequence: |planner| planner.finish(Sequence::rounded(quotient(planner), "reciprocal scale")),
 };
@@ -66,7 +66,7 @@ pub const EXTENSION: Description = Description {
             ..EXTENDING
         },
     ],
-    exports: &[Export::of_header("e8m0_multiply", "e8m0-multiply", &[SINGLE])],
+    exports: &[Export::of_our_own(&["e8m0_multiply"], "e8m0-multiply", &[SINGLE])],
     sequence: |planner| scaled(planner, scale(planner)),
     ..DIVISION
 };

@@ -6437,6 +6437,42 @@ TRUEPOW_LAZY u16 faithful_cbrt_bf16(u16 v1) {
   return v22;
 }
 
+// bits, correctly rounded
+TRUEPOW_LAZY f32 faithful_exp2_whole_f32(f32 v1) {
+  bool v2 = v1 < as_f32(0xc3160000);
+  f32 v3 = v2 ? as_f32(0xc3160000) : v1;
+  bool v4 = as_f32(0x43000000) < v3;
+  f32 v5 = v4 ? as_f32(0x43000000) : v3;
+  f32 v6 = __fadd_rn(v5, as_f32(0x4b400000));
+  u32 v7 = bits(v6) - 0x4b400000u;
+  u32 v8 = v7 + 0x7fu;
+  u32 v9 = i32(v8) > i32(0x1u) ? v8 : 0x1u;
+  u32 v10 = v9 << 0x17u;
+  u32 v11 = v9 - v8;
+  u32 v12 = v10 >> v11;
+  bool v13 = (v1 != v1) | (v1 != v1);
+  f32 v14 = v13 ? as_f32(0x7fc00000) : as_f32(v12);
+  return v14;
+}
+
+// bits, correctly rounded
+TRUEPOW_LAZY f64 faithful_exp2_whole_f64(f64 v1) {
+  bool v2 = v1 < as_f64(0xc090cc0000000000);
+  f64 v3 = v2 ? as_f64(0xc090cc0000000000) : v1;
+  bool v4 = as_f64(0x4090000000000000) < v3;
+  f64 v5 = v4 ? as_f64(0x4090000000000000) : v3;
+  f64 v6 = __dadd_rn(v5, as_f64(0x4338000000000000));
+  u64 v7 = bits(v6) - 0x4338000000000000ull;
+  u64 v8 = v7 + 0x3ffull;
+  u64 v9 = i64(v8) > i64(0x1ull) ? v8 : 0x1ull;
+  u64 v10 = v9 << 0x34ull;
+  u64 v11 = v9 - v8;
+  u64 v12 = v10 >> v11;
+  bool v13 = (v1 != v1) | (v1 != v1);
+  f64 v14 = v13 ? as_f64(0x7ff8000000000000) : as_f64(v12);
+  return v14;
+}
+
 TRUEPOW_RARE f32 faithful_floor_log2_f32_log2_edge_13(f32 v1) {
   u32 v2 = bits(v1) & 0x7f800000u;
   u32 v3 = v2 >> 0x17u;
@@ -26702,6 +26738,8 @@ TRUEPOW_LAZY float cbrt(float x) { return detail::faithful_cbrt_f32(x); }
 TRUEPOW_LAZY double cbrt(double x) { return detail::faithful_cbrt_f64(x); }
 template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T cbrt(T x) { return detail::bit_cast<T>(detail::faithful_cbrt_f16(detail::bit_cast<detail::u16>(x))); }
 template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T cbrt(T x) { return detail::bit_cast<T>(detail::faithful_cbrt_bf16(detail::bit_cast<detail::u16>(x))); }
+TRUEPOW_LAZY float exp2_whole(float x) { return detail::faithful_exp2_whole_f32(x); }
+TRUEPOW_LAZY double exp2_whole(double x) { return detail::faithful_exp2_whole_f64(x); }
 TRUEPOW_LAZY float floor_log2(float x) { return detail::faithful_floor_log2_f32(x); }
 TRUEPOW_LAZY double floor_log2(double x) { return detail::faithful_floor_log2_f64(x); }
 TRUEPOW_LAZY float ceil_log2(float x) { return detail::faithful_ceil_log2_f32(x); }
@@ -26786,6 +26824,8 @@ TRUEPOW_LAZY float cbrt(float x) { return detail::faithful_cbrt_f32(x); }
 TRUEPOW_LAZY double cbrt(double x) { return detail::faithful_cbrt_f64(x); }
 template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T cbrt(T x) { return detail::bit_cast<T>(detail::faithful_cbrt_f16(detail::bit_cast<detail::u16>(x))); }
 template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T cbrt(T x) { return detail::bit_cast<T>(detail::faithful_cbrt_bf16(detail::bit_cast<detail::u16>(x))); }
+TRUEPOW_LAZY float exp2_whole(float x) { return detail::faithful_exp2_whole_f32(x); }
+TRUEPOW_LAZY double exp2_whole(double x) { return detail::faithful_exp2_whole_f64(x); }
 TRUEPOW_LAZY float floor_log2(float x) { return detail::faithful_floor_log2_f32(x); }
 TRUEPOW_LAZY double floor_log2(double x) { return detail::faithful_floor_log2_f64(x); }
 TRUEPOW_LAZY float ceil_log2(float x) { return detail::faithful_ceil_log2_f32(x); }
@@ -26870,6 +26910,8 @@ TRUEPOW_LAZY float cbrt(float x) { return detail::correct_cbrt_f32(x); }
 TRUEPOW_LAZY double cbrt(double x) { return detail::correct_cbrt_f64(x); }
 template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T cbrt(T x) { return detail::bit_cast<T>(detail::correct_cbrt_f16(detail::bit_cast<detail::u16>(x))); }
 template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T cbrt(T x) { return detail::bit_cast<T>(detail::correct_cbrt_bf16(detail::bit_cast<detail::u16>(x))); }
+TRUEPOW_LAZY float exp2_whole(float x) { return detail::faithful_exp2_whole_f32(x); }
+TRUEPOW_LAZY double exp2_whole(double x) { return detail::faithful_exp2_whole_f64(x); }
 TRUEPOW_LAZY float floor_log2(float x) { return detail::faithful_floor_log2_f32(x); }
 TRUEPOW_LAZY double floor_log2(double x) { return detail::faithful_floor_log2_f64(x); }
 TRUEPOW_LAZY float ceil_log2(float x) { return detail::faithful_ceil_log2_f32(x); }
@@ -26949,6 +26991,8 @@ TRUEPOW_LAZY float cbrt(float x) { return detail::faithful_cbrt_f32(x); }
 TRUEPOW_LAZY double cbrt(double x) { return detail::faithful_cbrt_f64(x); }
 template <class T, detail::same<T, __half> = 0> TRUEPOW_INLINE T cbrt(T x) { return detail::bit_cast<T>(detail::faithful_cbrt_f16(detail::bit_cast<detail::u16>(x))); }
 template <class T, detail::same<T, __nv_bfloat16> = 0> TRUEPOW_INLINE T cbrt(T x) { return detail::bit_cast<T>(detail::faithful_cbrt_bf16(detail::bit_cast<detail::u16>(x))); }
+TRUEPOW_LAZY float exp2_whole(float x) { return detail::faithful_exp2_whole_f32(x); }
+TRUEPOW_LAZY double exp2_whole(double x) { return detail::faithful_exp2_whole_f64(x); }
 TRUEPOW_LAZY float floor_log2(float x) { return detail::faithful_floor_log2_f32(x); }
 TRUEPOW_LAZY double floor_log2(double x) { return detail::faithful_floor_log2_f64(x); }
 TRUEPOW_LAZY float ceil_log2(float x) { return detail::faithful_ceil_log2_f32(x); }

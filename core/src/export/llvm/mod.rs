@@ -3,7 +3,7 @@
 mod body;
 
 use super::{
-    catalogue::{Entry, plan_all},
+    catalogue::{Entry, ShortForm, plan_all},
     symbols::Definition,
 };
 use crate::{
@@ -16,8 +16,10 @@ use body::{constant, function, row_type, storage};
 
 /// The text of `truepow.ll`.
 pub fn library(options: &Options) -> String {
-    let (entries, definitions) =
+    let (entries, mut definitions) =
         plan_all(options, |export, ty| !export.symbols.is_empty() && ty.bits() >= 32);
+    let wholes: Vec<_> =
+        entries.iter().map(|entry| entry.whole_exponents(options, &mut definitions)).collect();
     let mut text = include_str!("prelude.ll").to_owned();
     for (ty, suffix) in [("float", "f32"), ("double", "f64")] {
         text += &format!("\ndeclare {ty} @llvm.fma.{suffix}({ty}, {ty}, {ty})\n");
@@ -34,7 +36,7 @@ pub fn library(options: &Options) -> String {
             Definition::Rare(graph) => format!("\n{}", function(name, graph, &definitions, "noinline")),
         };
     }
-    text.extend(entries.iter().map(public));
+    text.extend(entries.iter().zip(&wholes).map(|(entry, wholes)| public(entry, wholes)));
     text.extend(entries.iter().filter(|entry| entry.case.operation == Operation::Frexp).map(frexp));
     text
 }
@@ -55,15 +57,16 @@ fn rows(name: &str, table: &Table) -> String {
 }
 
 /// An entry under each of its names.
-fn public(entry: &Entry) -> String {
+fn public(entry: &Entry, wholes: &[ShortForm]) -> String {
     let (parameters, result) = (entry.case.inputs(), storage(entry.case.result));
     let operands: Vec<_> =
         parameters.iter().zip(["%x", "%y"]).map(|(&ty, name)| format!("{} {name}", storage(ty))).collect();
-    let suffix = if parameters[0] == Type::Float(Format::F32) { "f" } else { "" };
+    let suffix =
+        if [parameters[0], entry.case.result].contains(&Type::Float(Format::F32)) { "f" } else { "" };
     let names: Vec<_> = entry.export.symbols.iter().map(|stem| format!("{stem}{suffix}")).collect();
     let all = operands.join(", ");
     let define = |name: &str, parameters: &str, body: &str| {
-        format!("\ndefine {result} @{name}({parameters}) alwaysinline nounwind {{\n{body}}}\n")
+        format!("\ndefine {result} @{name}({parameters}) alwaysinline #0 {{\n{body}}}\n")
     };
     let forward = |callee: &str, arguments: &str| {
         format!("  %r = call {result} @{callee}({arguments})\n  ret {result} %r\n")
@@ -89,6 +92,13 @@ fn public(entry: &Entry) -> String {
             ) + &define(&main, &all, &(ask(0) + &ask(1) + &forward(&hinted, &with_hints)))
         }
     };
+    for form in entry.short_forms.iter().chain(wholes) {
+        let other = &operands[1 - form.operand];
+        text += &define(&format!("{main}_{}", form.suffix), other, &forward(&form.sequence, other));
+    }
+    if entry.takes_hints() {
+        text += &define(&format!("{main}_general"), &all, &forward(&entry.general, &all));
+    }
     for name in &names {
         let aliases = [
             (tiered(name), tiered(name) != main),

@@ -12,12 +12,15 @@ $(PYTHON_VENV)/ready: requirements.txt python/requirements.txt | packages
 
 python-test: $(PYTHON_VENV)/ready
 	$(PYTEST)
-	export PYTHONPATH=$(PYTHON_VENV)/newest-triton && $(PYTEST) tests/test_triton.py
+	export PYTHONPATH=$(PYTHON_VENV)/newest-triton && $(PYTEST) tests/test_triton.py tests/test_kernels.py
 
-# PyTorch is a download of about 3 GB, so its tests are skipped until this has run.
+# Each PyTorch is a download of about 3 GB, so its tests are skipped until this has run.
 python-test-torch: $(PYTHON_VENV)/ready
 	$(PIP) torch==2.11.0
 	$(PYTEST) tests/test_torch.py
+	python3 -m venv $(PYTHON_VENV)/newest-torch
+	$(PYTHON_VENV)/newest-torch/bin/pip install --quiet --upgrade torch pytest
+	cd python && $(PYTHON_VENV)/newest-torch/bin/python -m pytest -p no:cacheprovider tests/test_torch.py
 
 python-lint: $(PYTHON_VENV)/ready
 	$(PYTHON_VENV)/bin/ruff check --no-cache

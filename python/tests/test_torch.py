@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 import triton
 import truepow
+from ptx_checks import float_arithmetic, run_python
 from triton.backends.compiler import GPUTarget
 
 torch = pytest.importorskip("torch", reason="needs PyTorch; `make python-test-torch` installs it")
@@ -68,13 +69,13 @@ def generated_source(monkeypatch):
     return generate
 
 
-def compile_for_hopper(name, source):
+def compile_for_hopper(name, source, **options):
     """What a worker does with a kernel, but for asking the driver about the device."""
     from torch._inductor.codecache import _load_triton_kernel_from_source
 
     kernel = _load_triton_kernel_from_source(name, source)
     ast = triton.compiler.ASTSource(kernel.fn, kernel.triton_meta["signature"], {"XBLOCK": 4})
-    return triton.compile(ast, HOPPER).asm["ptx"]
+    return triton.compile(ast, HOPPER, options).asm["ptx"]
 
 
 def test_workers_that_are_already_running_follow_the_setting(generated_source):
@@ -99,6 +100,22 @@ def test_workers_that_are_already_running_follow_the_setting(generated_source):
         pool.shutdown()
 
 
+@pytest.mark.skipif(torch.__version__ < "2.16", reason="older wrappers hold their kernels as text")
+def test_a_wrapper_module_keeps_the_setting_when_run_alone(generated_source, monkeypatch, tmp_path):
+    def capture(wrapper):
+        raise Captured("wrapper", wrapper)
+
+    monkeypatch.setattr("torch._inductor.graph.GraphLowering.save_output_code", capture)
+    truepow.triton.enable("correct")
+    kernels = generated_source()[1].partition("async_compile.wait")[0]
+    script = f"""{kernels}
+kernel = triton_poi_fused_pow_0
+source = triton.compiler.ASTSource(kernel.fn, kernel.triton_meta["signature"], {{"XBLOCK": 4}})
+print(triton.compile(source, triton.backends.compiler.GPUTarget("cuda", 90, 32)).asm["ptx"])
+"""
+    assert "correct_exp2" in run_python(tmp_path, script).stdout
+
+
 @pytest.mark.parametrize("y", [-1, 7, -2.0])
 def test_a_named_tier_reaches_whole_exponents(generated_source, y):
     truepow.triton.enable()
@@ -109,9 +126,13 @@ def test_a_named_tier_reaches_whole_exponents(generated_source, y):
 
 @pytest.mark.skipif(torch.__version__ < "2.16", reason="strict numerics are newer")
 def test_strict_numerics_only_keep_subnormals(generated_source):
+    def arithmetic():
+        source = generated_source(lambda x: 2.0**x + x**x, numerics="strict")
+        return float_arithmetic(compile_for_hopper(*source, enable_reflect_ftz=False))
+
+    stock = arithmetic()
     truepow.triton.enable()
-    strict = compile_for_hopper(*generated_source(lambda x: 2.0**x + x**x, numerics="strict"))
-    assert "// truepow" not in strict and "ex2.approx.f32" in strict
+    assert arithmetic() == stock
 
 
 @pytest.mark.gpu

@@ -4,11 +4,12 @@ A code is the `uint8` of an E8M0 scale: 2^(code - 127), or NaN for 255. Other op
 """
 
 from truepow import _needing
-from truepow.triton import _install
 
 with _needing("triton"):
     import triton
     import triton.language as tl
+
+from truepow.triton import _install
 
 _install()
 

@@ -6790,45 +6790,47 @@ v92:
 ; bits, correctly rounded
 define internal float @faithful_exp2_whole_f32(float %v1) alwaysinline #0 {
 entry:
-  %v2 = fcmp olt float %v1, 0xC062C00000000000
-  %v3 = select i1 %v2, float 0xC062C00000000000, float %v1
-  %v4 = fcmp olt float 0x4060000000000000, %v3
-  %v5 = select i1 %v4, float 0x4060000000000000, float %v3
-  %v6 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v5, float 0x4168000000000000) #0
-  %v7 = bitcast float %v6 to i32
-  %v8 = sub i32 %v7, 1262485504
-  %v9 = add i32 %v8, 127
-  %v10 = icmp sgt i32 %v9, 1
-  %v11 = select i1 %v10, i32 %v9, i32 1
-  %v12 = shl i32 %v11, 23
-  %v13 = sub i32 %v11, %v9
-  %v14 = lshr i32 %v12, %v13
-  %v15 = bitcast i32 %v14 to float
-  %v16 = fcmp uno float %v1, %v1
-  %v17 = select i1 %v16, float 0x7FF8000000000000, float %v15
-  ret float %v17
+  %v2 = fcmp olt float 0xC062C00000000000, %v1
+  %v3 = xor i1 %v2, true
+  %v4 = select i1 %v3, float 0xC062C00000000000, float %v1
+  %v5 = fcmp olt float 0x4060000000000000, %v4
+  %v6 = select i1 %v5, float 0x4060000000000000, float %v4
+  %v7 = call float asm "add.rn.f32 $0, $1, $2; // truepow", "=f,f,f"(float %v6, float 0x4168000000000000) #0
+  %v8 = bitcast float %v7 to i32
+  %v9 = sub i32 %v8, 1262485504
+  %v10 = add i32 %v9, 127
+  %v11 = icmp sgt i32 %v10, 1
+  %v12 = select i1 %v11, i32 %v10, i32 1
+  %v13 = shl i32 %v12, 23
+  %v14 = sub i32 %v12, %v10
+  %v15 = lshr i32 %v13, %v14
+  %v16 = bitcast i32 %v15 to float
+  %v17 = fcmp uno float %v1, %v1
+  %v18 = select i1 %v17, float 0x7FF8000000000000, float %v16
+  ret float %v18
 }
 
 ; bits, correctly rounded
 define internal double @faithful_exp2_whole_f64(double %v1) alwaysinline #0 {
 entry:
-  %v2 = fcmp olt double %v1, 0xC090CC0000000000
-  %v3 = select i1 %v2, double 0xC090CC0000000000, double %v1
-  %v4 = fcmp olt double 0x4090000000000000, %v3
-  %v5 = select i1 %v4, double 0x4090000000000000, double %v3
-  %v6 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v5, double 0x4338000000000000) #0
-  %v7 = bitcast double %v6 to i64
-  %v8 = sub i64 %v7, 4843621399236968448
-  %v9 = add i64 %v8, 1023
-  %v10 = icmp sgt i64 %v9, 1
-  %v11 = select i1 %v10, i64 %v9, i64 1
-  %v12 = shl i64 %v11, 52
-  %v13 = sub i64 %v11, %v9
-  %v14 = lshr i64 %v12, %v13
-  %v15 = bitcast i64 %v14 to double
-  %v16 = fcmp uno double %v1, %v1
-  %v17 = select i1 %v16, double 0x7FF8000000000000, double %v15
-  ret double %v17
+  %v2 = fcmp olt double 0xC090CC0000000000, %v1
+  %v3 = xor i1 %v2, true
+  %v4 = select i1 %v3, double 0xC090CC0000000000, double %v1
+  %v5 = fcmp olt double 0x4090000000000000, %v4
+  %v6 = select i1 %v5, double 0x4090000000000000, double %v4
+  %v7 = call double asm "add.rn.f64 $0, $1, $2; // truepow", "=d,d,d"(double %v6, double 0x4338000000000000) #0
+  %v8 = bitcast double %v7 to i64
+  %v9 = sub i64 %v8, 4843621399236968448
+  %v10 = add i64 %v9, 1023
+  %v11 = icmp sgt i64 %v10, 1
+  %v12 = select i1 %v11, i64 %v10, i64 1
+  %v13 = shl i64 %v12, 52
+  %v14 = sub i64 %v12, %v10
+  %v15 = lshr i64 %v13, %v14
+  %v16 = bitcast i64 %v15 to double
+  %v17 = fcmp uno double %v1, %v1
+  %v18 = select i1 %v17, double 0x7FF8000000000000, double %v16
+  ret double %v18
 }
 
 define internal float @faithful_floor_log2_f32_log2_edge_13(float %v1) noinline #0 {

@@ -69,8 +69,13 @@ fn caller((index, Subject { case, tier, .. }): (usize, &Subject)) -> String {
         8 => "i8".into(),
         _ => ty.to_string().replace("f32", "float").replace("f64", "double"),
     };
+    let whole = WHOLE_POWERS.split(' ').find(|power| case.name.ends_with(power)).unwrap_or_default();
+    let whole = whole.replace("x^", "_to_").replace('-', "minus");
     let (mut body, mut arguments) = (String::new(), Vec::new());
     for (argument, name) in case.arguments.iter().zip(["%x", "%y"]) {
+        if argument.constant.is_some() && (case.operation == Operation::DivideByScale || !whole.is_empty()) {
+            continue;
+        }
         let bits = argument.constant.map_or(name.into(), |bits| (bits as i64).to_string());
         body += &from_bits(&format!("{name}.value"), &spelled(argument.ty), &bits);
         arguments.push(format!("{} {name}.value", spelled(argument.ty)));
@@ -80,11 +85,6 @@ fn caller((index, Subject { case, tier, .. }): (usize, &Subject)) -> String {
         _ => String::new(),
     };
     let (result, suffix) = (spelled(case.result), if case.name.starts_with("f32") { "f" } else { "" });
-    let whole = WHOLE_POWERS.split(' ').find(|power| case.name.ends_with(power)).unwrap_or_default();
-    let whole = whole.replace("x^", "_to_").replace('-', "minus");
-    if !whole.is_empty() {
-        arguments.pop();
-    }
     let name = format!("{}{width}{suffix}{whole}", function_name(case));
     let callee = format!("truepow_{tier}_{name}").replace("__", "_");
     body += &format!(

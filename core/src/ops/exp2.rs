@@ -76,7 +76,8 @@ pub const OF_WHOLE: Description = Description {
     sequence: |planner| {
         let x = planner.widened(0);
         let (format, lowest) = (x.format(), x.format().least_exponent() as f64 - 1.0);
-        let (raised, highest) = (x.replaced_if(x.lt(lowest), lowest), format.max_exponent() as f64 + 1.0);
+        // A NaN is clamped too: a shift by its bits would be undefined in C++.
+        let (raised, highest) = (x.replaced_if(!x.gt(lowest), lowest), format.max_exponent() as f64 + 1.0);
         let n = Nearest::new(raised.replaced_if(raised.gt(highest), highest), None, 0).whole();
         planner.finish(Sequence::rounded(
             unclamped_power_of_two(n, format, false).replaced_if(x.is_nan(), f64::NAN),

@@ -6439,38 +6439,40 @@ TRUEPOW_LAZY u16 faithful_cbrt_bf16(u16 v1) {
 
 // bits, correctly rounded
 TRUEPOW_LAZY f32 faithful_exp2_whole_f32(f32 v1) {
-  bool v2 = v1 < as_f32(0xc3160000);
-  f32 v3 = v2 ? as_f32(0xc3160000) : v1;
-  bool v4 = as_f32(0x43000000) < v3;
-  f32 v5 = v4 ? as_f32(0x43000000) : v3;
-  f32 v6 = __fadd_rn(v5, as_f32(0x4b400000));
-  u32 v7 = bits(v6) - 0x4b400000u;
-  u32 v8 = v7 + 0x7fu;
-  u32 v9 = i32(v8) > i32(0x1u) ? v8 : 0x1u;
-  u32 v10 = v9 << 0x17u;
-  u32 v11 = v9 - v8;
-  u32 v12 = v10 >> v11;
-  bool v13 = (v1 != v1) | (v1 != v1);
-  f32 v14 = v13 ? as_f32(0x7fc00000) : as_f32(v12);
-  return v14;
+  bool v2 = as_f32(0xc3160000) < v1;
+  bool v3 = v2 ^ true;
+  f32 v4 = v3 ? as_f32(0xc3160000) : v1;
+  bool v5 = as_f32(0x43000000) < v4;
+  f32 v6 = v5 ? as_f32(0x43000000) : v4;
+  f32 v7 = __fadd_rn(v6, as_f32(0x4b400000));
+  u32 v8 = bits(v7) - 0x4b400000u;
+  u32 v9 = v8 + 0x7fu;
+  u32 v10 = i32(v9) > i32(0x1u) ? v9 : 0x1u;
+  u32 v11 = v10 << 0x17u;
+  u32 v12 = v10 - v9;
+  u32 v13 = v11 >> v12;
+  bool v14 = (v1 != v1) | (v1 != v1);
+  f32 v15 = v14 ? as_f32(0x7fc00000) : as_f32(v13);
+  return v15;
 }
 
 // bits, correctly rounded
 TRUEPOW_LAZY f64 faithful_exp2_whole_f64(f64 v1) {
-  bool v2 = v1 < as_f64(0xc090cc0000000000);
-  f64 v3 = v2 ? as_f64(0xc090cc0000000000) : v1;
-  bool v4 = as_f64(0x4090000000000000) < v3;
-  f64 v5 = v4 ? as_f64(0x4090000000000000) : v3;
-  f64 v6 = __dadd_rn(v5, as_f64(0x4338000000000000));
-  u64 v7 = bits(v6) - 0x4338000000000000ull;
-  u64 v8 = v7 + 0x3ffull;
-  u64 v9 = i64(v8) > i64(0x1ull) ? v8 : 0x1ull;
-  u64 v10 = v9 << 0x34ull;
-  u64 v11 = v9 - v8;
-  u64 v12 = v10 >> v11;
-  bool v13 = (v1 != v1) | (v1 != v1);
-  f64 v14 = v13 ? as_f64(0x7ff8000000000000) : as_f64(v12);
-  return v14;
+  bool v2 = as_f64(0xc090cc0000000000) < v1;
+  bool v3 = v2 ^ true;
+  f64 v4 = v3 ? as_f64(0xc090cc0000000000) : v1;
+  bool v5 = as_f64(0x4090000000000000) < v4;
+  f64 v6 = v5 ? as_f64(0x4090000000000000) : v4;
+  f64 v7 = __dadd_rn(v6, as_f64(0x4338000000000000));
+  u64 v8 = bits(v7) - 0x4338000000000000ull;
+  u64 v9 = v8 + 0x3ffull;
+  u64 v10 = i64(v9) > i64(0x1ull) ? v9 : 0x1ull;
+  u64 v11 = v10 << 0x34ull;
+  u64 v12 = v10 - v9;
+  u64 v13 = v11 >> v12;
+  bool v14 = (v1 != v1) | (v1 != v1);
+  f64 v15 = v14 ? as_f64(0x7ff8000000000000) : as_f64(v13);
+  return v15;
 }
 
 TRUEPOW_RARE f32 faithful_floor_log2_f32_log2_edge_13(f32 v1) {

@@ -50,4 +50,4 @@ proofs: packages
 	cargo xtask --check coefficients
 	cargo xtask --check proofs
 
--include python/python.mk xtask/sweeps.mk
+-include dist.mk python/python.mk xtask/sweeps.mk

@@ -1,8 +1,9 @@
 PYTHON_VENV := $(CURDIR)/target/python
 PIP := $(PYTHON_VENV)/bin/pip install --quiet --disable-pip-version-check
 PYTEST := cd python && $(PYTHON_VENV)/bin/python -m pytest -o cache_dir=$(PYTHON_VENV)/pytest-cache
+TORCH_TESTS := python-test-torch-oldest python-test-torch-newest
 
-.PHONY: python-test python-test-torch python-lint
+.PHONY: python-test python-test-torch $(TORCH_TESTS) python-benchmark python-lint
 
 $(PYTHON_VENV)/ready: requirements.txt python/requirements.txt | packages
 	python3 -m venv $(PYTHON_VENV)
@@ -10,17 +11,23 @@ $(PYTHON_VENV)/ready: requirements.txt python/requirements.txt | packages
 	$(PIP) --upgrade --no-deps --target $(PYTHON_VENV)/newest-triton triton
 	touch $@
 
-python-test: $(PYTHON_VENV)/ready
+python-test: $(PYTHON_VENV)/ready python-test-torch-oldest
 	$(PYTEST)
 	export PYTHONPATH=$(PYTHON_VENV)/newest-triton && $(PYTEST) tests/test_triton.py tests/test_kernels.py
 
-# Each PyTorch is a download of about 3 GB, so its tests are skipped until this has run.
-python-test-torch: $(PYTHON_VENV)/ready
-	$(PIP) torch==2.11.0
-	$(PYTEST) tests/test_torch.py
-	python3 -m venv $(PYTHON_VENV)/newest-torch
-	$(PYTHON_VENV)/newest-torch/bin/pip install --quiet --upgrade torch pytest
-	cd python && $(PYTHON_VENV)/newest-torch/bin/python -m pytest -p no:cacheprovider tests/test_torch.py
+python-test-torch: $(TORCH_TESTS)
+
+# PyPI's PyTorch does not import without CUDA's libraries, and pins its own, so each has its own environment.
+TORCH_oldest := torch==2.11.0
+TORCH_newest := torch
+$(TORCH_TESTS): python-test-torch-%: | packages
+	python3 -m venv target/torch-$*
+	target/torch-$*/bin/pip install --quiet --disable-pip-version-check --no-cache-dir --no-compile --upgrade \
+		$(TORCH_$*) pytest wrapt
+	cd python && ../target/torch-$*/bin/python -m pytest -p no:cacheprovider tests/test_torch.py
+
+python-benchmark: $(PYTHON_VENV)/ready
+	@cd python && $(PYTHON_VENV)/bin/python -m benchmarks.kernels
 
 python-lint: $(PYTHON_VENV)/ready
 	$(PYTHON_VENV)/bin/ruff check --no-cache

@@ -1,16 +1,25 @@
-"""torch.compile. `make python-test-torch` installs PyTorch and runs this."""
+"""torch.compile. `make python-test` runs this with the oldest PyTorch that truepow supports."""
 
 import re
 from types import SimpleNamespace
 
 import pytest
 import triton
+import triton.language as tl
 import truepow
+import truepow.language as scales
+from benchmarks import sass
 from ptx_checks import float_arithmetic, run_python
 from triton.backends.compiler import GPUTarget
+from triton.language.extra import libdevice
+from truepow.language import e8m0_decode
+from truepow.language import e8m0_encode as encode
 
-torch = pytest.importorskip("torch", reason="needs PyTorch; `make python-test-torch` installs it")
+torch = pytest.importorskip(
+    "torch", reason="needs PyTorch; `make python-test` runs these in an environment that has it"
+)
 HOPPER = GPUTarget("cuda", 90, 32)
+SETS_DRIVER = "triton_helpers.set_driver_to_gpu()"
 
 
 @pytest.fixture(autouse=True)
@@ -26,7 +35,8 @@ def power(s):
 def test_inductors_caches_follow_the_setting():
     from torch._dynamo.utils import counters
 
-    compiled = torch.compile(power)
+    # Inductor would otherwise compile a probe for each of the CPU's instruction sets.
+    compiled = torch.compile(power, options={"cpp.vec_isa_ok": False})
 
     def cache_events():
         counters.clear()
@@ -45,37 +55,52 @@ def test_inductors_caches_follow_the_setting():
 
 
 class Captured(BaseException):
-    """Carries a kernel's source out of Inductor, which would wrap an ordinary exception."""
+    """Stops Inductor before it launches anything. It would wrap an ordinary exception."""
 
 
 @pytest.fixture
 def generated_source(monkeypatch):
-    """The Triton that Inductor writes for `power`. Its Triton back end for CPUs writes it with no GPU."""
-    from torch._inductor.async_compile import AsyncCompile
+    """The name and source of the last kernel that Inductor writes for a function, for an imaginary H100."""
+    kernels = []
 
-    def capture(self, name, source, device_str=None):
-        raise Captured(name, source)
+    def stop(*_):
+        raise Captured
 
-    monkeypatch.setattr(AsyncCompile, "triton", capture)
+    device = SimpleNamespace(name="H100", major=9, minor=0, multi_processor_count=132, warp_size=32)
+    for place, stand_in in {
+        "torch._inductor.async_compile.AsyncCompile.triton": lambda _, *kernel, **__: kernels.append(kernel),
+        "torch._inductor.async_compile.AsyncCompile.wait": stop,
+        "torch._inductor.runtime.triton_helpers.set_driver_to_gpu": lambda: None,
+        "torch._inductor.scheduler.has_triton": lambda: True,
+        "torch._dynamo.device_interface.CudaInterface.get_device_properties": lambda _: device,
+        "torch.cuda.get_device_properties": lambda _=None: device,
+        "torch.cuda.current_device": lambda: 0,
+        "torch.utils._triton.has_triton": lambda **_: True,
+    }.items():
+        monkeypatch.setattr(place, stand_in)
     monkeypatch.setattr(triton.runtime.driver, "_active", SimpleNamespace(get_current_target=lambda: HOPPER))
-    monkeypatch.setattr("torch._inductor.scheduler.has_triton", lambda: True)
 
-    def generate(function=power, **options):
-        with pytest.raises(Captured) as caught:
-            torch.compile(function, options={"cpu_backend": "triton", **options})(torch.ones(4))
-        name, source = caught.value.args
-        return name, re.sub(r".*set_driver_to_cpu.*", "", source)
+    def generate(function=power, shape=(4,), dynamic=False, **options):
+        # Folding constants would run them on the device.
+        options |= {"joint_graph_constant_folding": False, "compile_threads": 1}
+        with pytest.raises(Captured), torch._subclasses.FakeTensorMode():
+            torch.compile(function, dynamic=dynamic, options=options)(torch.empty(shape, device="cuda"))
+        name, source = kernels[-1]
+        return name, source.replace(SETS_DRIVER, "")
 
     return generate
 
 
-def compile_for_hopper(name, source, **options):
+def compile_for_hopper(name, source, form="ptx", **options):
     """What a worker does with a kernel, but for asking the driver about the device."""
     from torch._inductor.codecache import _load_triton_kernel_from_source
 
     kernel = _load_triton_kernel_from_source(name, source)
-    ast = triton.compiler.ASTSource(kernel.fn, kernel.triton_meta["signature"], {"XBLOCK": 4})
-    return triton.compile(ast, HOPPER, options).asm["ptx"]
+    meta, config = kernel.triton_meta, kernel.configs[0]
+    constants = meta["constants"] | config.kwargs
+    ast = triton.compiler.ASTSource(kernel.fn, meta["signature"], constants, meta["configs"][0])
+    options |= {"num_warps": config.num_warps, "num_stages": config.num_stages}
+    return triton.compile(ast, HOPPER, options).asm[form]
 
 
 def test_workers_that_are_already_running_follow_the_setting(generated_source):
@@ -100,20 +125,87 @@ def test_workers_that_are_already_running_follow_the_setting(generated_source):
         pool.shutdown()
 
 
-@pytest.mark.skipif(torch.__version__ < "2.16", reason="older wrappers hold their kernels as text")
-def test_a_wrapper_module_keeps_the_setting_when_run_alone(generated_source, monkeypatch, tmp_path):
-    def capture(wrapper):
-        raise Captured("wrapper", wrapper)
-
-    monkeypatch.setattr("torch._inductor.graph.GraphLowering.save_output_code", capture)
+def test_a_dynamic_size_may_be_raised_to_a_power_at_the_correct_tier(generated_source):
+    """The model is float32, but Inductor computes the power in float64."""
     truepow.triton.enable("correct")
-    kernels = generated_source()[1].partition("async_compile.wait")[0]
-    script = f"""{kernels}
-kernel = triton_poi_fused_pow_0
-source = triton.compiler.ASTSource(kernel.fn, kernel.triton_meta["signature"], {{"XBLOCK": 4}})
+    name, source = generated_source(lambda x: x * x.shape[-1] ** -0.5, shape=(8, 16), dynamic=True)
+    assert "correct_pow_f64" in compile_for_hopper(name, source)
+
+
+@triton.jit
+def by_name(x):
+    return e8m0_decode(encode(x))
+
+
+@triton.jit
+def by_module(x):
+    return scales.e8m0_decode(scales.e8m0_encode(x))
+
+
+@triton.jit
+def by_package(x):
+    return truepow.language.e8m0_decode(truepow.language.e8m0_encode(x))
+
+
+@triton.jit
+def authors_kernel(values):
+    x = tl.load(values)
+    tl.store(values, by_name(x) + by_module(x + 1) + by_package(x + 2) + libdevice.exp2(x))
+
+
+def launch_authors_kernel(x):
+    authors_kernel[(1,)](x)
+    return x
+
+
+def test_a_copied_kernel_keeps_its_calls_and_follows_the_setting(generated_source):
+    def compiled(form):
+        return compile_for_hopper(*generated_source(launch_authors_kernel), form)
+
+    assert compiled("ttir").count('"truepow_e8m0_decodef"') == 3
+    assert not re.search(r"\.extern|correct_exp2", compiled("ptx"))
+    truepow.triton.enable("correct")
+    assert "correct_exp2" in compiled("ptx")
+
+
+@pytest.mark.skipif(torch.__version__ < "2.16", reason="older wrappers hold their kernels as text")
+@pytest.mark.parametrize(
+    ("function", "kernel"), [(power, "triton_poi_fused_pow_0"), (launch_authors_kernel, "authors_kernel_0")]
+)
+def test_a_wrapper_module_keeps_the_setting_when_run_alone(
+    generated_source, monkeypatch, tmp_path, function, kernel
+):
+    wrappers = []
+    monkeypatch.setattr("torch._inductor.graph.GraphLowering.save_output_code", wrappers.append)
+    truepow.triton.enable("correct")
+    generated_source(function)
+    script = f"""{wrappers[-1].partition("async_compile.wait")[0].replace(SETS_DRIVER, "")}
+source = triton.compiler.ASTSource({kernel}.fn, {kernel}.triton_meta["signature"], {kernel}.configs[0].kwargs)
 print(triton.compile(source, triton.backends.compiler.GPUTarget("cuda", 90, 32)).asm["ptx"])
 """
-    assert "correct_exp2" in run_python(tmp_path, script).stdout
+    done = run_python(tmp_path, script)
+    assert "correct_exp2" in done.stdout, done.stderr
+
+
+def attend(x):
+    from torch.nn.attention.flex_attention import flex_attention
+
+    x = x.half()
+    return flex_attention(x, x, x)
+
+
+def test_flex_attention_follows_the_setting_and_its_loop_does_not_grow(generated_source):
+    def compiled(form):
+        return compile_for_hopper(*generated_source(attend, shape=(1, 4, 1024, 64)), form)
+
+    stock = sass.count(compiled("cubin")).loop
+    assert "// truepow" not in compiled("ptx")
+    truepow.triton.enable()
+    assert "faithful_log2" in compiled("ptx")
+    # The logarithm after the loop changes how ptxas assigns registers, which may cost a move or two.
+    assert 0 < sass.count(compiled("cubin")).loop <= 1.005 * stock
+    truepow.triton.enable("faithful")
+    assert "faithful_exp2" in compiled("ptx")
 
 
 @pytest.mark.parametrize("y", [-1, 7, -2.0])

@@ -3,7 +3,7 @@
 A code is the `uint8` of an E8M0 scale: 2^(code - 127), or NaN for 255. Other operands are float32.
 """
 
-from truepow import _needing
+from truepow import _inductor, _needing
 
 with _needing("triton"):
     import triton
@@ -12,6 +12,7 @@ with _needing("triton"):
 from truepow.triton import _install
 
 _install()
+_inductor.import_language_in_copies()
 
 
 @tl.core.extern

@@ -19,7 +19,8 @@ END
   # glibc has arc4random only from 2.36, which would shut out Ubuntu 22.04, so that comes from libbsd.
   c++ -shared -s -Wl,--gc-sections,--as-needed,--no-undefined -o "$library" "$work/used.ld" \
     -l:libbsd.so.0 $(llvm-config-22 --link-static --system-libs)
-  patchelf --remove-needed "$(soname MLIR)" --replace-needed "$(soname LLVM)" "${library##*/}" "${programs[@]}"
+  patchelf --remove-needed "$(soname MLIR)" --replace-needed "$(soname LLVM)" "${library##*/}" \
+    "${programs[@]}"
 }
 
 soname() {
@@ -48,13 +49,16 @@ wheel unpack --dest "$work" "$work"/*.whl
 name=$(basename "$work"/truepow-*/)
 # pip copies this folder to the prefix. Under `scripts`, auditwheel would start each program through Python.
 prefix=$work/$name/$name.data/data
+# `pip install --target` would drop a folder under `lib`.
+libraries=libexec/truepow
 
-mkdir -p "$prefix/lib/truepow"
+mkdir -p "$prefix/$libraries"
 install -D --strip --target-directory "$prefix/bin" "$binaries"/{truepow,truepow-opt}
-link_llvm "$prefix/lib/truepow/libtruepow-llvm.so" "$prefix"/bin/*
-patchelf --force-rpath --set-rpath '$ORIGIN/../lib/truepow' "$prefix"/bin/*
+link_llvm "$prefix/$libraries/libtruepow-llvm.so" "$prefix"/bin/*
+patchelf --force-rpath --set-rpath "\$ORIGIN/../$libraries" "$prefix"/bin/*
 copy_notices "$work/$name/$name.dist-info/licenses/bundled"
 
 wheel pack --dest-dir "$work" "$work/$name"
 rm -f "$output"/*.whl
-auditwheel repair --lib-sdir="${name#truepow}.data/data/lib/truepow" --zip-compression-level 9 --wheel-dir "$output" "$work"/*.whl
+auditwheel repair --lib-sdir="${name#truepow}.data/data/$libraries" --zip-compression-level 9 \
+  --wheel-dir "$output" "$work"/*.whl

@@ -104,6 +104,18 @@ def fifth_power_by_integer(bases, out):
 
 
 @triton.jit
+def power_of_two(exponents, out):
+    at = _span(1024)
+    tl.store(out + at, libdevice.exp2(tl.load(exponents + at)))
+
+
+@triton.jit
+def reciprocal_root(values, out):
+    at = _span(1024)
+    tl.store(out + at, tl.rsqrt(tl.load(values + at)))
+
+
+@triton.jit
 def adam(weights, gradients, means, variances, step, rate, beta1, beta2):
     at = _span(1024)
     gradient = tl.load(gradients + at)
@@ -133,5 +145,7 @@ WORKLOADS = {
     "x^y for each row": Workload(power_of_each_row, "*fp32 *fp32 *fp32 *fp32"),
     "x^5.0": Workload(fifth_power, "*fp32 *fp32"),
     "x^5": Workload(fifth_power_by_integer, "*fp32 *fp32"),
+    "2^x": Workload(power_of_two, "*fp32 *fp32"),
+    "rsqrt": Workload(reciprocal_root, "*fp32 *fp32"),
     "Adam": Workload(adam, "*fp32 *fp32 *fp32 *fp32 fp32 fp32 fp32 fp32"),
 }

@@ -15,6 +15,8 @@ LIMITS = {
     "x^y for each row": 1.0,
     "x^5.0": 1.0,
     "x^5": 3.0,
+    "2^x": 2.1,
+    "rsqrt": 2.1,
     "Adam": 1.0,
 }
 """As multiples of stock Triton's count."""

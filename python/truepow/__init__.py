@@ -1,7 +1,7 @@
 """Right and fast powers on NVIDIA GPUs.
 
-`truepow.triton.enable()` serves Triton and torch.compile, `truepow.numba.enable()` serves numba-cuda,
-and `truepow.include_dir()` serves CUDA C++.
+`truepow.triton.enable()` serves Triton and torch.compile, and `truepow.numba`, `truepow.jax` and
+`truepow.cupy` have the same call. `truepow.iree.compile()` serves IREE, and `truepow.include_dir()` CUDA C++.
 """
 
 import contextlib
@@ -12,6 +12,9 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
+    from truepow import cupy as cupy
+    from truepow import iree as iree
+    from truepow import jax as jax
     from truepow import language as language
     from truepow import numba as numba
     from truepow import triton as triton
@@ -44,6 +47,6 @@ def _needing(extra: str) -> Iterator[None]:
 
 def __getattr__(name: str) -> ModuleType:
     # Each integration imports its compiler, which need not be installed.
-    if name in ("language", "numba", "triton"):
+    if name in ("cupy", "iree", "jax", "language", "numba", "triton"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

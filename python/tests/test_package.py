@@ -18,7 +18,7 @@ assert "@__nv_powf" in truepow._library.extract(["__nv_powf"]) and truepow._libr
 assert pathlib.Path("truepow.pth").exists()
 (licence,) = pathlib.Path().glob("truepow-*/licenses/LICENSE")
 assert "Apache License" in licence.read_text()
-for extra in ("triton", "numba"):
+for extra in ("triton", "numba", "jax", "iree", "cupy"):
     try:
         getattr(truepow, extra)
         raise AssertionError(extra)
@@ -29,7 +29,7 @@ for extra in ("triton", "numba"):
 
 def install_and_use(requirement, folder):
     subprocess.run([*PIP, "install", "--target", folder / "site", requirement], check=True)
-    # Without site-packages, so with neither Triton nor Numba.
+    # Without site-packages, so with none of the compilers.
     subprocess.run([sys.executable, "-S", "-c", USE], cwd=folder / "site", check=True)
 
 
@@ -82,5 +82,5 @@ def test_the_environment_turns_it_on(tmp_path, monkeypatch, value, imports, expe
 
 
 def test_an_unknown_attribute_is_an_error():
-    with pytest.raises(AttributeError, match="jax"):
-        _ = truepow.jax
+    with pytest.raises(AttributeError, match="tensorflow"):
+        _ = truepow.tensorflow

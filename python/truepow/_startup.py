@@ -3,6 +3,7 @@
 import importlib
 import logging
 import os
+from collections.abc import Callable
 from types import ModuleType
 
 import wrapt
@@ -20,16 +21,25 @@ def _setting() -> Setting:
         raise ValueError(f"TRUEPOW is 0, 1 or an accuracy: {error}") from None
 
 
+def _enable(integration: ModuleType) -> None:
+    integration.enable(_setting().accuracy)
+
+
 def _enable_triton(integration: ModuleType) -> None:
     # PyTorch may be the one that is importing Triton, so Inductor has its own turn.
     integration.enable(_setting().accuracy, inductor=False)
 
 
-# An integration imports its compiler, so either of the two may be imported first.
-wrapt.register_post_import_hook(lambda _: importlib.import_module("truepow.triton"), "triton")
-wrapt.register_post_import_hook(lambda _: importlib.import_module("truepow.numba"), "numba.cuda")
-wrapt.register_post_import_hook(_enable_triton, "truepow.triton")
-wrapt.register_post_import_hook(lambda integration: integration.enable(_setting().accuracy), "truepow.numba")
+def _follow(compiler: str, integration: str, enable: Callable[[ModuleType], None] = _enable) -> None:
+    """An integration imports its compiler, so either of the two may be imported first."""
+    wrapt.register_post_import_hook(lambda _: importlib.import_module(integration), compiler)
+    wrapt.register_post_import_hook(enable, integration)
+
+
+_follow("triton", "truepow.triton", _enable_triton)
+_follow("numba.cuda", "truepow.numba")
+_follow("jax", "truepow.jax")
+_follow("cupy", "truepow.cupy")
 wrapt.register_post_import_hook(
     lambda _: _inductor.follow(_setting(), has_compiled=False), "torch._inductor.compile_fx"
 )

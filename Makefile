@@ -1,7 +1,7 @@
 # Each target installs what it lacks, on Debian.
 
 PACKAGES := build-essential cmake curl git python3-venv libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools \
-            libpolly-22-dev libclang-22-dev libzstd-dev libmpfr-dev libsleef-dev sollya gappa time
+            libpolly-22-dev clang-22 libclang-22-dev libzstd-dev libmpfr-dev libsleef-dev sollya gappa time
 LLVM := /usr/lib/llvm-22
 VENV := $(CURDIR)/target/venv
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
@@ -50,4 +50,4 @@ proofs: packages
 	cargo xtask --check coefficients
 	cargo xtask --check proofs
 
--include dist.mk python/python.mk xtask/sweeps.mk
+-include dist.mk python/python.mk python/hosts.mk xtask/sweeps.mk

@@ -1,4 +1,4 @@
-"""Runs the .mlir and .test files here with LLVM's lit. `make lit-test` puts the binaries on PATH."""
+"""Runs the files here with LLVM's lit. `make lit-test` puts the binaries on PATH."""
 
 import os
 from pathlib import Path
@@ -11,7 +11,7 @@ llvm = Path(os.environ.get("MLIR_SYS_220_PREFIX", "/usr/lib/llvm-22"))
 
 settings.name = "truepow"
 settings.test_format = lit.formats.ShTest(execute_external=False)
-settings.suffixes = [".mlir", ".test"]
+settings.suffixes = [".mlir", ".test", ".ll", ".c"]
 settings.test_exec_root = str(root / "target/lit")
 settings.environment["PATH"] = os.pathsep.join([str(llvm / "bin"), os.environ["PATH"]])
 
@@ -20,10 +20,13 @@ TO_LOOPS = (
     "--convert-linalg-to-loops --convert-vector-to-scf --expand-strided-metadata --lower-affine"
 )
 TO_LLVM = "--convert-scf-to-cf --convert-vector-to-llvm --convert-to-llvm --reconcile-unrealized-casts"
+TOOLKIT = next(root.glob("target/venv/lib/*/site-packages/nvidia/cu13"))
 PRINTING = llvm / "lib/libmlir_c_runner_utils.so"
 settings.substitutions += [
     ("%root", str(root)),
-    ("%nvdisasm", str(next(root.glob("target/venv/lib/*/site-packages/nvidia/cu13/bin/nvdisasm")))),
+    ("%nvdisasm", str(TOOLKIT / "bin/nvdisasm")),
+    ("%libdevice", str(TOOLKIT / "nvvm/libdevice/libdevice.10.bc")),
+    ("%plugin", str(root / "target/release/libtruepow_plugin.so")),
     ("%llvm", str(llvm)),
     ("%lower", f"mlir-opt {TO_LOOPS} {TO_LLVM}"),
     ("%execute", f"mlir-runner -O3 -entry-point-result=void -shared-libs={PRINTING}"),

@@ -11,7 +11,7 @@ $(PYTHON_VENV)/ready: requirements.txt python/requirements.txt | packages
 	$(PIP) --upgrade --no-deps --target $(PYTHON_VENV)/newest-triton triton
 	touch $@
 
-python-test: $(PYTHON_VENV)/ready python-test-torch-oldest
+python-test: build $(PYTHON_VENV)/ready python-test-torch-oldest
 	$(PYTEST)
 	export PYTHONPATH=$(PYTHON_VENV)/newest-triton && $(PYTEST) tests/test_triton.py tests/test_kernels.py
 

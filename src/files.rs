@@ -13,7 +13,7 @@ pub const MAX_BYTES: u64 = 512 << 20;
 /// The deepest nesting of brackets or regions. MLIR recurses on both, and overflows its stack near 3,000.
 pub const MAX_DEPTH: usize = 1000;
 
-/// MLIR, as text or bytecode.
+/// MLIR, as text or bytecode. [`crate::compile`] also takes LLVM IR, as text or bitcode.
 #[derive(Clone, Debug)]
 pub struct Source {
     pub(crate) name: String,
@@ -59,9 +59,21 @@ impl Source {
         self.bytes.starts_with(b"ML\xefR")
     }
 
+    pub(crate) fn is_llvm(&self) -> bool {
+        let starts = [";", "target ", "source_filename", "define ", "declare ", "attributes ", "@"];
+        let is_llvm_text =
+            || starts.iter().any(|start| self.bytes.trim_ascii_start().starts_with(start.as_bytes()));
+        self.is_bitcode() || is_llvm_text() || self.name.ends_with(".ll") || self.name.ends_with(".bc")
+    }
+
+    /// Bare, or in Apple's wrapper.
+    fn is_bitcode(&self) -> bool {
+        self.bytes.starts_with(b"BC\xc0\xde") || self.bytes.starts_with(b"\xde\xc0\x17\x0b")
+    }
+
     /// The line at which text passes the limit on nesting.
     fn too_deep_at(&self) -> Option<usize> {
-        if self.is_bytecode() {
+        if self.is_bytecode() || self.is_bitcode() {
             return None;
         }
         let (mut open, mut chained) = (Vec::new(), 0);

@@ -5,8 +5,10 @@
 //! |---|---|
 //! | rewrite a melior module | [`rewrite`] |
 //! | add the pass to a `PassManager` | [`create_pass`], or [`register_pass`] for textual pipelines |
-//! | compile MLIR to PTX | [`compile`] |
-//! | run a function on arrays | [`elementwise`] |
+//! | rewrite an inkwell module | [`llvm_pass::rewrite`] |
+//! | compile MLIR or LLVM IR to PTX | [`compile`] |
+//! | apply a function of scalars to arrays | [`elementwise`] |
+//! | run a function on tensors and memrefs | [`program`] |
 //! | choose a literal's type | [`literal::describe`] |
 //! | put the sequences in another compiler | [`plan`], [`policy`], [`graph`] and [`export`] |
 //!
@@ -36,6 +38,12 @@ pub mod process;
 pub mod toolkit;
 
 #[cfg(feature = "llvm")]
+mod remarks;
+
+#[cfg(feature = "llvm")]
+pub mod llvm_pass;
+
+#[cfg(feature = "llvm")]
 mod mlir;
 
 #[cfg(feature = "llvm")]
@@ -47,9 +55,12 @@ mod backend;
 #[cfg(feature = "llvm")]
 pub use {
     arch::{Arch, UnknownArch},
-    backend::{CompileOptions, Compiled, Emit, Input, compile, elementwise},
+    backend::{
+        CompileOptions, Compiled, Emit, Input, compile, elementwise, export_bitcode, export_libdevice,
+        program,
+    },
     error::{Diagnostic, Error, Severity},
     files::Source,
-    melior,
+    inkwell, melior,
     mlir::{create_pass, register_pass, rewrite},
 };

@@ -272,7 +272,7 @@ fn bad_arguments_name_their_cause() {
             "<stdin>:9:8: error: truepow cannot rewrite math.powf: accuracy=correct is not available for f64",
         ),
         (&format!("{run} absent -- 1"), "no func.func is named 'absent'; the module has [two_to_the, power]"),
-        (&format!("{run} power -- 1"), "needs 2 lists of values, not 1"),
+        (&format!("{run} power -- 1"), "needs 2 lists of values or files, not 1"),
         (&format!("{run} power -- 1,2 1,2,3"), "but have [2, 3]"),
         (&format!("{run} power -- 1 one"), "operand 2: 'one' is not a number"),
         (&format!("{run} two_to_the -- 1e39"), "'1e39' is out of range for f32"),

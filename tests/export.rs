@@ -57,7 +57,7 @@ fn bad_input_is_one_error_and_leaves_no_file() {
     let folder = tempfile::tempdir().unwrap();
     for (arguments, cause) in [
         ("", "--format"),
-        ("--format c", "[possible values: cuda, llvm]"),
+        ("--format c", "[possible values: cuda, llvm, bitcode, nvvm, libdevice]"),
         ("--format cuda --accuracy exact", "the valid ones are fast, faithful, correct"),
         ("--format cuda --target portable", "cannot have target=portable"),
         ("--format cuda --fma false", "cannot have fma=false"),

@@ -42,6 +42,8 @@ pub mod cases;
 
 pub mod names;
 
+pub mod facts;
+
 pub mod policy;
 
 pub mod export;

@@ -44,6 +44,12 @@ impl fmt::Display for Bound {
 }
 
 impl Plan {
+    /// A line on the sequence for this request, and its error.
+    pub fn remark(&self, request: &Request) -> String {
+        let form = if request.form == Form::General { "general" } else { "tuned" };
+        format!("{} ({}, {form} form), {}", self.sequence, request.accuracy, self.bound)
+    }
+
     /// The result's bits, if the arguments decide them.
     pub fn constant(&self) -> Option<u64> {
         self.graph.nodes[self.graph.outputs[0]].constant()
@@ -56,6 +62,7 @@ impl Request {
         Self {
             operation,
             arguments,
+            awaits_constant_base: false,
             result,
             rounding: None,
             accuracy: options.accuracy.or(operation.description().usual_tier).unwrap_or(Accuracy::Faithful),

@@ -30,7 +30,7 @@ pub enum Stage {
 }
 
 /// The values that an op works on.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub enum Lanes {
     /// So many in a row. A scalar has one.
     Fixed(usize),
@@ -88,6 +88,15 @@ pub struct Traits {
 }
 
 impl Place {
+    /// Takes in a function's `denormal-fp-math` and `denormal-fp-math-f32`, which `attribute` looks up.
+    pub fn read_denormal_modes<'a>(&mut self, attribute: impl Fn(&str) -> Option<&'a str>) {
+        let flushes = |key| attribute(key).map(|modes| modes.split(',').any(|mode| mode != "ieee"));
+        if let Some(flushes) = flushes("denormal-fp-math") {
+            (self.flushes_single, self.flushes_others) = (flushes, flushes);
+        }
+        self.flushes_single = flushes("denormal-fp-math-f32").unwrap_or(self.flushes_single);
+    }
+
     /// Why an op on this format is left to the host, if it is.
     pub fn leaves(
         &self,

@@ -4,7 +4,6 @@
 // RUN: not truepow compile %t/illegal.mlir 2>&1 | FileCheck %s --check-prefix=ILLEGAL
 // RUN: not truepow compile %t/new.mlir --arch sm_75 2>&1 | FileCheck %s --check-prefix=NEW
 // RUN: truepow compile %t/new.mlir --arch sm_80 | FileCheck %s --check-prefix=OLD
-// RUN: not truepow compile %t/tensor.mlir 2>&1 | FileCheck %s --check-prefix=TENSOR
 // RUN: not truepow compile %t/hopper.mlir --arch sm_100a 2>&1 | FileCheck %s --check-prefix=HOPPER
 // RUN: truepow compile %t/hopper.mlir --arch sm_90a -o /dev/null
 // RUN: not truepow compile %t/wide.mlir 2>&1 | FileCheck %s --check-prefix=WIDE
@@ -16,7 +15,6 @@
 // ILLEGAL: illegal.mlir:2:8: error: {{.*}}llvm.intr.sin
 // NEW: new.mlir:2:8: error: NVPTX cannot select llvm.nvvm.redux.sync.add for sm_75
 // OLD: redux.sync.add
-// TENSOR: tensor.mlir:1:1: error: failed to legalize operation 'func.func'
 
 //--- generic.mlir
 func.func @f(%x: f32) -> f32 {
@@ -34,12 +32,6 @@ func.func @f(%x: f32) -> f32 {
 func.func @f(%x: i32) -> i32 {
   %0 = nvvm.redux.sync add %x, %x : i32 -> i32
   return %0 : i32
-}
-
-//--- tensor.mlir
-func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {
-  %0 = math.exp2 %x : tensor<4xf32>
-  return %0 : tensor<4xf32>
 }
 
 //--- hopper.mlir

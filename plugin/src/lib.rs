@@ -1,6 +1,10 @@
-//! The pass for C++ hosts: as a plugin of `mlir-opt`, or through include/truepow.h.
+//! The pass for C++ hosts: as a plugin of `mlir-opt`, `opt` and `clang`, or through include/truepow.h.
+
+mod llvm;
 
 use std::ffi::c_char;
+
+const VERSION: *const c_char = concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast();
 
 /// MLIR's `PassPluginLibraryInfo`.
 #[repr(C)]
@@ -20,6 +24,5 @@ pub extern "C" fn register_pass() {
 /// What `--load-pass-plugin` looks for.
 #[unsafe(export_name = "mlirGetPassPluginInfo")]
 pub extern "C" fn plugin_info() -> PluginInfo {
-    let version = concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast();
-    PluginInfo { api_version: 1, name: c"truepow".as_ptr(), version, register: register_pass }
+    PluginInfo { api_version: 1, name: c"truepow".as_ptr(), version: VERSION, register: register_pass }
 }

@@ -1,12 +1,13 @@
-"""The header, through nvcc and NVRTC. tests/export_values checks its values."""
+"""The header, through nvcc, NVRTC and Clang, and the library through libNVVM. tests/export_values checks values."""
 
+import re
 import subprocess
 from pathlib import Path
 
 import nvidia
 import pytest
 import truepow
-from cuda.bindings import nvrtc
+from cuda.bindings import nvrtc, nvvm
 from ptx_checks import (
     SHORT_EXPONENTS,
     float_arithmetic,
@@ -17,6 +18,7 @@ from ptx_checks import (
 )
 
 CUDA = next(path for folder in nvidia.__path__ if (path := Path(folder, "cu13")).exists())
+TRUEPOW = Path(__file__).parents[2] / "target/release/truepow"
 INCLUDE = f"-I{truepow.include_dir()}"
 TIERS = ["truepow", "truepow::fast", "truepow::faithful", "truepow::correct"]
 NARROW_HEADERS = "#include <cuda_fp16.h>\n#include <cuda_bf16.h>\n"
@@ -38,6 +40,8 @@ def every_function(tier):
     narrow += ["frexp(x, reinterpret_cast<int*>(result) + 2)"]
     wide = [*narrow, "floor_log2(x)", "ceil_log2(x)"]
     wide += ["powi(x, big)", "powi(x, 3)", "pow(x, 2)", "pow(2, y)", "pow(x * y, x + y)"]
+    wide += [f"pow({operands})".replace("@", "truepow::constant") for operands in ("x, @(5)", "@(7), y")]
+    pairs = ["exp2(x)", "log2(x)", "pow(x, y)", "pow(x, y.x)", "pow(x, n)", "powi(x, 3)", "ldexp(x, n)"]
     scales = [
         "e8m0_decode(code)",
         "e8m0_reciprocal(code)",
@@ -46,6 +50,7 @@ def every_function(tier):
     ]
     scales += [f"e8m0_encode{mode}(x)" for mode in ("", "_nearest", "_upward", "_upward_saturating")]
     groups = {"__half": narrow, "__nv_bfloat16": narrow, "float": wide + scales, "double": wide}
+    groups |= {"__half2": pairs, "__nv_bfloat162": pairs}
     groups |= {"int": ["ipow(x, y)"], "long": ["ipow(x, y)"], "long long": ["ipow(x, y)"]}
     calls = [(ty, call) for ty, group in groups.items() for call in group]
     return "".join(kernel(f"{tier}::{call}", ty, f"kernel{index}") for index, (ty, call) in enumerate(calls))
@@ -104,7 +109,7 @@ def test_what_is_not_called_leaves_no_trace():
 
 
 @pytest.mark.parametrize("options", [[], ["--use_fast_math"]])
-@pytest.mark.parametrize("call", ["exp2(x * y)", "pow(x * y, y)", "pow(x * y, 0.5f)", "correct::exp(x * y)"])
+@pytest.mark.parametrize("call", ["exp2(x * y)", "pow(x * y, y)", "pow(x * y, truepow::constant(0.5f))", "correct::exp(x * y)"])
 def test_nothing_is_fused_or_approximated(call, options):
     ptx = with_nvrtc(kernel(f"truepow::{call}"), *options)
     assert [opcode[:3] for opcode in fusable(ptx)] == ["mul"], "only the caller's product may lack a rounding"
@@ -112,23 +117,51 @@ def test_nothing_is_fused_or_approximated(call, options):
 
 
 @pytest.mark.parametrize(("ty", "suffix"), [("float", "f"), ("double", "")])
-def test_literals_get_short_forms(ty, suffix):
-    def ptx(call):
-        return with_nvrtc(kernel(f"truepow::{call}", ty))
+def test_constants_get_short_forms(ty, suffix):
+    def ptx(call, *options):
+        return with_nvrtc(kernel(f"truepow::{call}".replace("@", "truepow::constant"), ty), *options)
 
-    for square in (f"pow(x, 2.0{suffix})", "pow(x, 2)", "powi(x, 2)", f"pow(-x, 2.0{suffix})"):
+    for square in (f"pow(x, @(2.0{suffix}))", "pow(x, @(2))", "powi(-x, @(2))"):
         assert len(float_arithmetic(ptx(square))) == 1
-    for y in SHORT_EXPONENTS:
-        short = ptx(f"pow(x, {y}{suffix})")
+    for y in [*(f"{y}{suffix}" for y in SHORT_EXPONENTS), 5, -7, 32]:
+        short = ptx(f"pow(x, @({y}))")
         assert has_short_form(short) and not is_general_pow(short)
-    assert float_arithmetic(ptx(f"pow(2.0{suffix}, y)")) == float_arithmetic(ptx("exp2(y)"))
+    assert float_arithmetic(ptx(f"pow(@(2.0{suffix}), y)")) == float_arithmetic(ptx("exp2(y)"))
+    for options in ([], ["--use_fast_math"]):
+        # One fma more keeps the caller's product from being fused, should the logarithm be -1.
+        any_base = ptx("pow(@(500000), y)", *options)
+        assert len(float_arithmetic(any_base)) == len(float_arithmetic(ptx("exp10(y)", *options))) + 1
 
 
-def test_variables_pay_for_no_short_form():
-    ptx = with_nvrtc(
-        "constexpr float kGamma = 2.2f;\n" + kernel("truepow::pow(x, y) + truepow::pow(y, kGamma)")
+def test_other_operands_are_never_tested():
+    plain, computed = (with_nvrtc(kernel(f"truepow::pow({operands})")) for operands in ("x, y", "x + 1, -y"))
+    assert is_general_pow(computed) and not has_short_form(computed)
+    assert len(instructions(computed, ".*")) <= len(instructions(plain, ".*")) + 5
+
+
+def test_one_function_serves_the_host_and_the_device(tmp_path):
+    source = """#include <cstdio>
+    #include <cuda_bf16.h>
+    #include "truepow.cuh"
+    __host__ __device__ float scale(float s) { return truepow::exp2(s); }
+    __global__ void scales(float* s) { *s = scale(*s); }
+    int main() {
+      __nv_bfloat162 pair = truepow::pow(__floats2bfloat162_rn(3, -2), 3);
+      printf("%a %g %g", scale(-127), __low2float(pair), __high2float(pair));
+    }"""
+    assert subprocess.check_output([with_nvcc(tmp_path, [source])], text=True) == "0x1p-127 27 -8"
+
+
+def test_clang_compiles_every_function_for_hip():
+    types = "".join(
+        f"struct {half} {{ short bits; constexpr {half}(int = 0) : bits() {{}} }}; struct {half}2 {{ {half} x, y; }};\n"
+        for half in ("__half", "__hip_bfloat16")
     )
-    assert is_general_pow(ptx) and not has_short_form(ptx)
+    # Kernels would need HIP's runtime, so these are device functions.
+    source = every_function("truepow").replace("__nv_", "__hip_").replace("__global__", "__attribute__((device))")
+    command = "clang++-22 -xhip - --offload-arch=gfx942 --offload-device-only -nogpuinc -nogpulib -O2 -Werror -S -o-"
+    code = subprocess.check_output([*command.split(), INCLUDE], input=types + source, text=True)
+    assert "gfx942" in code and "v_fma_f64" in code and not re.search(r"\.hidden|__ocml", code.replace(".hidden\tkernel", ""))
 
 
 def test_a_row_is_one_read_only_load():
@@ -154,3 +187,24 @@ def test_several_translation_units_link(tmp_path, example, options):
 def test_the_example_prints_what_the_docs_say(tmp_path, example, options):
     program = with_nvcc(tmp_path, [example("cuda.md", "cuda")], "-arch=native", *options)
     assert subprocess.check_output([program], text=True) == example("cuda.md", "text")
+
+
+@pytest.mark.parametrize("arch", ["compute_75", "compute_100"])
+def test_libnvvm_takes_its_form_of_the_library(arch):
+    library = subprocess.check_output([TRUEPOW, "export", "--format", "nvvm"])
+    user = b"""target triple = "nvptx64-nvidia-cuda"
+    %b
+    declare float @__nv_powf(float, float)
+    define float @user(float %%x, float %%y) {
+      %%r = call float @__nv_powf(float %%x, float %%y)
+      ret float %%r
+    }
+    !nvvmir.version = !{!0}
+    !0 = !{i32 2, i32 0}""" % re.search(b"target datalayout.*", library)[0]
+    program = nvvm.create_program()
+    nvvm.add_module_to_program(program, user, len(user), "user")
+    nvvm.add_module_to_program(program, library, len(library), "truepow")
+    nvvm.compile_program(program, 1, [f"-arch={arch}"])
+    ptx = bytearray(nvvm.get_compiled_result_size(program))
+    nvvm.get_compiled_result(program, ptx)
+    assert is_general_pow(ptx.decode()) and b".extern" not in ptx and ptx.count(b".visible") == 1

@@ -97,6 +97,8 @@ def test_only_constants_get_short_forms():
     for y in [*SHORT_EXPONENTS, 5, -32, 17.0]:
         short = ptx(eval(f"lambda x: x ** {y}"), float64)
         assert has_short_form(short) and not is_general_pow(short)
+    any_base = ptx(lambda y: np.float32(500000) ** y, float32)
+    assert "exp2_table" in any_base and not is_general_pow(any_base) and ".f64" not in any_base
     truepow.numba.enable("faithful")
     assert float_arithmetic(ptx(lambda x: 2**x, float64)) == float_arithmetic(
         ptx(lambda x: math.exp2(x), float64)

@@ -1,4 +1,4 @@
-"""What is known of the values in a Triton module: which are constants, and which are whole numbers."""
+"""What is known of the values in a Triton module: constants, whole numbers, and their uses."""
 
 import re
 from typing import Any
@@ -31,15 +31,22 @@ def ops_of(module: Any) -> list[Any]:
     return ops
 
 
+def _narrows_to_16_bits(op: Any) -> bool:
+    return op.get_name() == "arith.truncf" and "f16" in str(op.get_result(0).get_type())
+
+
 class Facts:
     """An infinity or a NaN counts as whole."""
 
     def __init__(self, module: Any) -> None:
         self._constants: dict[int, float] = {}
         self._wholes: set[int] = set()
+        self._with_every_bit_used: set[int] = set()
         # Triton 3.6 gives no access to a constant's value, but prints constants in the order of its walk.
         literals = iter(_CONSTANT.findall(module.str_nodebug()))
         for op in ops_of(module):
+            if not _narrows_to_16_bits(op):
+                self._with_every_bit_used.update(operand.id() for operand in operands_of(op))
             if op.get_num_results() == 1:
                 self._learn(op, next(literals) if op.get_name() == "arith.constant" else "")
 
@@ -48,6 +55,9 @@ class Facts:
 
     def is_whole(self, value: Any) -> bool:
         return value.id() in self._wholes
+
+    def is_only_narrowed(self, value: Any) -> bool:
+        return value.id() not in self._with_every_bit_used
 
     def _learn(self, op: Any, literal: str) -> None:
         name, operands, result = name_of(op), operands_of(op), op.get_result(0).id()

@@ -25,6 +25,7 @@ def power(name: str, is_double: bool, tier: Accuracy, x: float | None, y: float 
     forms = [
         (f"{symbol('pow', is_double, tier)}_to_{_spelled(y)}", slice(0, 1)),
         (f"{symbol(name, is_double, tier)}_of_{_spelled(x)}", slice(1, 2)),
+        (f"{symbol(name, is_double, tier)}_of_{'unknown' if x is None else 'constant'}", slice(0, 2)),
         (f"{symbol(name, is_double, tier)}_general", slice(0, 2)),
     ]
     return next(form for form in forms if form[0] in _definitions())

@@ -58,6 +58,9 @@ def _call(op: Any, setting: Setting, facts: Facts, logarithms: dict[int, Any]) -
     if not tier:
         return None
     if function in ("pow", "powi"):
+        # Triton has no 16-bit pow, so kernels widen. The narrowing drops all the bits in which `fast` may err.
+        if not setting.accuracy and not is_double and facts.is_only_narrowed(op.get_result(0)):
+            tier = "fast"
         symbol, taken = _library.power(function, is_double, tier, *map(facts.constant, operands))
         return symbol, operands[taken]
     return _library.symbol(function, is_double, tier), operands

@@ -73,16 +73,7 @@ pub(super) fn add(
     entry: &str,
     launch: Launch,
 ) -> Result<ElementTypes, Error> {
-    let root = ir::root(module);
-    let is_defined = |op: OpRef| ir::name(op) == "func.func" && !ir::children(op).is_empty();
-    let functions: Vec<_> = ir::descendants(root).map(|(op, _)| op).filter(|&op| is_defined(op)).collect();
-    let Some(&function) = functions.iter().find(|&&op| ir::text(op, "sym_name") == Some(entry)) else {
-        let names: Vec<_> = functions.iter().filter_map(|&op| ir::text(op, "sym_name")).collect();
-        return Err(Error::at(
-            None,
-            format!("no func.func is named '{entry}'; the module has [{}]", names.join(", ")),
-        ));
-    };
+    let function = find(ir::root(module), entry)?;
     let types = operand_and_result_types(function);
     let signature = signature(&types).ok_or_else(|| {
         let rule =
@@ -90,21 +81,45 @@ pub(super) fn add(
         Error::at(position(function.location()), format!("to be run, @{entry} {rule}"))
     })?;
     let callee = StringAttribute::new(session.context, entry).to_string();
-    let driver = session.parse_unverified(&Source::new(
-        KERNEL,
-        text(&callee, &types.expect("a signature"), &signature, launch),
-    )?)?;
-    let vocabulary = Vocabulary::of(root);
-    isolate(function, root, &vocabulary);
-    // SAFETY: the function is in the module that was just parsed, and there is no other handle to it.
-    Cursor::inside(root, &vocabulary).insert(unsafe { ir::detach(ir::children(ir::root(&driver))[0]) });
-    session.run(module, "symbol-dce")?;
-    session.listener.check(module.as_operation().verify())?;
+    let text = text(&callee, &types.expect("a signature"), &signature, launch);
+    isolate(function, ir::root(module));
+    append(session, module, &text)?;
     Ok(signature)
 }
 
+/// The `func.func` of this name.
+pub(super) fn find<'c>(root: OpRef<'c>, entry: &str) -> Result<OpRef<'c>, Error> {
+    let is_defined = |op: OpRef| ir::name(op) == "func.func" && !ir::children(op).is_empty();
+    let functions: Vec<_> = ir::descendants(root).map(|(op, _)| op).filter(|&op| is_defined(op)).collect();
+    functions.iter().copied().find(|&op| ir::text(op, "sym_name") == Some(entry)).ok_or_else(|| {
+        let names: Vec<_> = functions.iter().filter_map(|&op| ir::text(op, "sym_name")).collect();
+        Error::at(None, format!("no func.func is named '{entry}'; the module has [{}]", names.join(", ")))
+    })
+}
+
+/// The types of a function's operands, and of its results.
+pub(super) fn types_of(function: OpRef) -> [Vec<melior::ir::Type>; 2] {
+    let attribute = function.attribute("function_type").ok().and_then(|ty| TypeAttribute::try_from(ty).ok());
+    let ty = attribute.and_then(|ty| FunctionType::try_from(ty.value()).ok()).expect("the function is valid");
+    [
+        (0..ty.input_count()).flat_map(|index| ty.input(index)).collect(),
+        (0..ty.result_count()).flat_map(|index| ty.result(index)).collect(),
+    ]
+}
+
+/// Adds the one function in this text to a module, and drops what is private and not called.
+pub(super) fn append(session: &Session, module: &mut Module, text: &str) -> Result<(), Error> {
+    let (parsed, root) = (session.parse_unverified(&Source::new(KERNEL, text)?)?, ir::root(module));
+    // SAFETY: the function is in the module that was just parsed, and there is no other handle to it.
+    Cursor::inside(root, &Vocabulary::of(root))
+        .insert(unsafe { ir::detach(ir::children(ir::root(&parsed))[0]) });
+    session.run(module, "symbol-dce")?;
+    session.listener.check(module.as_operation().verify())
+}
+
 /// Leaves only the function and its siblings, all private, directly in the root.
-fn isolate<'c>(function: OpRef<'c>, root: OpRef<'c>, vocabulary: &Vocabulary<'c>) {
+pub(super) fn isolate<'c>(function: OpRef<'c>, root: OpRef<'c>) {
+    let vocabulary = &Vocabulary::of(root);
     let homes: Vec<_> = ir::ancestry(function).skip(1).collect();
     for &home in homes.iter().rev() {
         let options = home.attributes().map(|(name, value)| (ir::identifier(name), value));
@@ -126,12 +141,8 @@ fn isolate<'c>(function: OpRef<'c>, root: OpRef<'c>, vocabulary: &Vocabulary<'c>
 
 /// With the result last, if there is exactly one.
 fn operand_and_result_types(function: OpRef) -> Option<Vec<melior::ir::Type>> {
-    let ty = FunctionType::try_from(
-        TypeAttribute::try_from(function.attribute("function_type").ok()?).ok()?.value(),
-    )
-    .ok()?;
-    let operands = (0..ty.input_count()).flat_map(|index| ty.input(index));
-    (ty.result_count() == 1).then(|| operands.chain(ty.result(0)).collect())
+    let [operands, results] = types_of(function);
+    (results.len() == 1).then(|| [operands, results].concat())
 }
 
 fn signature(types: &Option<Vec<melior::ir::Type>>) -> Option<ElementTypes> {

@@ -1,30 +1,18 @@
 //! Compiles a function for this machine, and runs it on arrays.
 
 use super::{
+    arrays,
     driver::{self, ElementTypes, Launch},
-    llvm,
+    jit::{self, Jit},
 };
 use crate::{
-    Format, Options, TargetChoice,
+    Options,
     error::{Diagnostic, Error},
     files::Source,
-    mlir::{
-        ir,
-        session::{self, Session},
-    },
-    plan::convert,
+    mlir::session::{self, Session},
     process::on_deep_stack,
 };
-use inkwell::{
-    OptimizationLevel,
-    attributes::{Attribute, AttributeLoc},
-    context::Context,
-    execution_engine::ExecutionEngine,
-    module::{Linkage, Module},
-    targets::{CodeModel, InitializationConfig, RelocMode, Target, TargetMachine},
-    values::FunctionValue,
-};
-use std::{convert::Infallible, ffi::c_void, sync::Once};
+use std::convert::Infallible;
 
 /// The most operands that a function may have: with the count and the result, as many as go in registers.
 const MAX_OPERANDS: usize = 4;
@@ -36,20 +24,8 @@ pub struct HostFunction {
     signature: ElementTypes,
     /// The warnings and remarks from compiling it.
     pub diagnostics: Vec<Diagnostic>,
-    driver: Driver,
-    _jit: Jit,
+    jit: Jit,
 }
-
-/// The engine is dropped before the context that it borrows.
-struct Jit {
-    _engine: ExecutionEngine<'static>,
-    _context: Box<Context>,
-}
-
-// SAFETY: nothing else refers to the engine or the context, and they are only ever dropped.
-unsafe impl Send for Jit {}
-// SAFETY: as above.
-unsafe impl Sync for Jit {}
 
 impl HostFunction {
     /// Rewrites a module for the portable target, and compiles its `func.func` of this name.
@@ -57,9 +33,6 @@ impl HostFunction {
     /// # Safety
     /// The function will run in this process, so it must be sound on any operands, as one of pure arithmetic is.
     pub unsafe fn compile(source: &Source, entry: &str, options: &Options) -> Result<Self, Error> {
-        if options.target == TargetChoice::Nvptx {
-            return Err(Error::at(None, "target=nvptx cannot run on the CPU"));
-        }
         on_deep_stack(|| Self::compile_here(source, entry, options))
     }
 
@@ -87,120 +60,21 @@ impl HostFunction {
         let [a, b, c, d] =
             std::array::from_fn(|index| arrays.get(index).map_or(std::ptr::null(), |array| array.as_ptr()));
         // SAFETY: the code is alive, each array has room for `calls` values, and the driver ignores the registers of absent operands.
-        unsafe { (self.driver)(calls, results.as_mut_ptr(), a, b, c, d) }
+        unsafe {
+            std::mem::transmute::<usize, Driver>(self.jit.driver)(calls, results.as_mut_ptr(), a, b, c, d)
+        }
     }
 
     fn compile_here(source: &Source, entry: &str, options: &Options) -> Result<Self, Error> {
         let mlir = session::context();
         let session = Session::new(&mlir);
-        let mut module = session.parse(source)?;
+        let mut module = arrays::parse(&session, source)?;
         let signature = driver::add(&session, &mut module, entry, Launch::Host)?;
         if signature.operands.len() > MAX_OPERANDS {
             return Err(Error::at(None, format!("@{entry} has more than {MAX_OPERANDS} operands")));
         }
-        // LLVM's own bf16 arithmetic would call a library that may be missing, or flush.
-        llvm::rewrite(&session, ir::root(&module), None, options, |format| {
-            format.bits() < 16 || format == Format::BF16
-        })?;
-        let lowering = "convert-vector-to-llvm,convert-math-to-llvm,convert-math-to-libm,convert-to-llvm,reconcile-unrealized-casts";
-        session.run(
-            &mut module,
-            &format!("{},{},{lowering}", llvm::STRUCTURED_LOWERING, llvm::BRANCH_LOWERING),
-        )?;
-
-        let context = Box::new(Context::create());
-        // SAFETY: the box keeps the context in place, and `Jit` drops it last.
-        let lasting = unsafe { std::mem::transmute::<&Context, &'static Context>(&context) };
-        let code = llvm::translate(&session, ir::root(&module), lasting)?;
-        optimise(&code)?;
-        let failed = |message: String| Error::at(None, format!("cannot compile for this machine: {message}"));
-        let engine = code
-            .create_jit_execution_engine(OptimizationLevel::Default)
-            .map_err(|error| failed(error.to_string()))?;
-        let address =
-            engine.get_function_address(driver::KERNEL).map_err(|error| failed(error.to_string()))?;
-        // SAFETY: the driver has these parameters, or fewer of them.
-        let driver = unsafe { std::mem::transmute::<usize, Driver>(address) };
-        drop(code);
-        Ok(Self {
-            signature,
-            diagnostics: session.listener.take(),
-            driver,
-            _jit: Jit { _engine: engine, _context: context },
-        })
+        jit::rewrite(&session, &module, options)?;
+        jit::lower(&session, &mut module)?;
+        Ok(Self { signature, jit: Jit::new(&session, &module)?, diagnostics: session.listener.take() })
     }
-}
-
-fn optimise(module: &Module) -> Result<(), Error> {
-    static INITIALISE: Once = Once::new();
-    INITIALISE.call_once(|| {
-        Target::initialize_native(&InitializationConfig::default()).expect("LLVM has the host's target");
-        inkwell::support::load_visible_symbols();
-        for (name, function) in
-            [(c"__truncsfbf2", single_to_bf16 as *mut c_void), (c"__truncdfbf2", double_to_bf16 as _)]
-        {
-            // SAFETY: LLVM copies the name, and the function has the signature that the name stands for.
-            unsafe { inkwell::llvm_sys::support::LLVMAddSymbol(name.as_ptr(), function) };
-        }
-    });
-    let (cpu, features) =
-        (TargetMachine::get_host_cpu_name().to_string(), TargetMachine::get_host_cpu_features().to_string());
-    let triple = TargetMachine::get_default_triple();
-    let machine = Target::from_triple(&triple).ok().and_then(|target| {
-        target.create_target_machine(
-            &triple,
-            &cpu,
-            &features,
-            OptimizationLevel::Default,
-            RelocMode::Default,
-            CodeModel::JITDefault,
-        )
-    });
-    let machine = machine.expect("LLVM has the host's target");
-    inline_into_driver(module);
-    // The JIT makes a target machine of its own, which learns the CPU from each function.
-    for function in module.get_functions() {
-        for (name, value) in [("target-cpu", &cpu), ("target-features", &features)] {
-            function.add_attribute(
-                AttributeLoc::Function,
-                module.get_context().create_string_attribute(name, value),
-            );
-        }
-    }
-    llvm::set_target(module, &machine);
-    llvm::optimise(module, &machine)?;
-    // The JIT would call a missing function at address zero.
-    let names = module
-        .get_functions()
-        .filter(|function| function.count_basic_blocks() == 0 && function.get_intrinsic_id() == 0);
-    let mut names = names.map(|function| function.get_name().to_string_lossy().into_owned());
-    match names.find(|name| inkwell::support::search_for_address_of_symbol(name).is_none()) {
-        Some(name) => Err(Error::at(None, format!("@{name} is called, but not defined"))),
-        None => Ok(()),
-    }
-}
-
-/// Only the driver is called from outside, so the rest can be inlined into it, or dropped.
-fn inline_into_driver(module: &Module) {
-    let [always, never] = ["alwaysinline", "noinline"].map(Attribute::get_named_enum_kind_id);
-    let is_inner = |function: &FunctionValue| {
-        function.count_basic_blocks() > 0 && function.get_name().to_bytes() != driver::KERNEL.as_bytes()
-    };
-    for function in module.get_functions().filter(is_inner) {
-        function.set_linkage(Linkage::Internal);
-        if function.get_enum_attribute(AttributeLoc::Function, never).is_none() {
-            function
-                .add_attribute(AttributeLoc::Function, module.get_context().create_enum_attribute(always, 0));
-        }
-    }
-}
-
-/// LLVM calls these for a program's own bf16 values, and GCC 12's runtime lacks them. The result
-/// travels in the low bits of a float register.
-extern "C" fn single_to_bf16(value: f32) -> f32 {
-    f32::from_bits(half::bf16::from_f32(value).to_bits().into())
-}
-
-extern "C" fn double_to_bf16(value: f64) -> f32 {
-    f32::from_bits(convert(value.to_bits(), Format::F64, Format::BF16) as u32)
 }

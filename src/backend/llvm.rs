@@ -3,7 +3,9 @@
 use crate::{
     Family, Format, Options,
     error::Error,
+    files::Source,
     mlir::{
+        foreign,
         ir::{self, OpRef},
         pass::{self, BackEnd},
         session::Session,
@@ -11,11 +13,8 @@ use crate::{
     },
 };
 use inkwell::{
-    context::Context,
-    module::Module,
-    passes::PassBuilderOptions,
-    targets::TargetMachine,
-    values::{BasicValueEnum, CallSiteValue, InstructionValue},
+    context::Context, memory_buffer::MemoryBuffer, module::Module, passes::PassBuilderOptions,
+    support::LLVMString, targets::TargetMachine,
 };
 use melior::ir::operation::OperationLike;
 
@@ -55,9 +54,12 @@ pub fn translate<'l>(session: &Session, module: OpRef, context: &'l Context) -> 
     // A cast that is left over only says that some other op was.
     let is_left_over = |&op: &OpRef| !matches!(ir::dialect(op), "llvm" | "nvvm" | "builtin") && op != module;
     if let Some(op) = ir::descendants(module).map(|(op, _)| op).find(is_left_over) {
+        let step = foreign::first_step(ir::dialect(op)).filter(|_| ir::dialect(op) != "vector");
+        let advice =
+            step.unwrap_or("convert it to the arith, scf, vector, memref, gpu or llvm dialect first");
         let error = Error::at(
             shim::position(op.location()),
-            format!("{} cannot be lowered for this target", ir::name(op)),
+            format!("{} cannot be lowered for this target; {advice}", ir::name(op)),
         );
         return Err(session.listener.with_earlier(error));
     }
@@ -73,39 +75,25 @@ pub fn set_target(module: &Module, machine: &TargetMachine) {
     module.set_data_layout(&machine.get_target_data().get_data_layout());
 }
 
+/// Reads and verifies LLVM IR, as text or bitcode.
+pub fn parse<'l>(source: &Source, context: &'l Context) -> Result<Module<'l>, Error> {
+    let refuse = |message: LLVMString| {
+        let message = message.to_string();
+        let (location, message) = message.split_once(": error: ").unwrap_or((&source.name, &message));
+        Error::at(Some(location.into()), message.lines().next().unwrap_or_default())
+    };
+    let buffer = MemoryBuffer::create_from_memory_range_copy(&source.bytes, &source.name);
+    let module = context.create_module_from_ir(buffer).map_err(refuse)?;
+    module.verify().map_err(refuse)?;
+    Ok(module)
+}
+
 pub fn optimise(module: &Module, machine: &TargetMachine) -> Result<(), Error> {
+    run(module, machine, "default<O2>")
+}
+
+pub fn run(module: &Module, machine: &TargetMachine, passes: &str) -> Result<(), Error> {
     module
-        .run_passes("default<O2>", machine, PassBuilderOptions::create())
+        .run_passes(passes, machine, PassBuilderOptions::create())
         .map_err(|message| Error::at(None, message.to_string()))
-}
-
-/// Every instruction of a module.
-pub fn instructions<'l>(module: &Module<'l>) -> impl Iterator<Item = InstructionValue<'l>> {
-    let blocks = module.get_functions().flat_map(|function| function.get_basic_blocks());
-    blocks.flat_map(|block| block.get_instructions())
-}
-
-/// The function or the inline assembly that a call calls.
-pub fn callee(call: CallSiteValue) -> BasicValueEnum {
-    use inkwell::values::AsValueRef;
-    // SAFETY: the value is a call, and what it calls is a pointer.
-    unsafe { BasicValueEnum::new(inkwell::llvm_sys::core::LLVMGetCalledValue(call.as_value_ref())) }
-}
-
-/// `file:line:column`, if an instruction has a debug location.
-pub fn position(instruction: InstructionValue) -> Option<String> {
-    use inkwell::{llvm_sys::core as c, values::AsValueRef};
-    let (value, mut length) = (instruction.as_value_ref(), 0);
-    // SAFETY: the value is an instruction, and a name that is there has that many bytes.
-    unsafe {
-        let text = |data: *const std::ffi::c_char, length: u32| {
-            String::from_utf8_lossy(ir::bytes(mlir_sys::MlirStringRef { data, length: length as usize }))
-                .into_owned()
-        };
-        let folder = text(c::LLVMGetDebugLocDirectory(value, &mut length), length);
-        let file = Some(text(c::LLVMGetDebugLocFilename(value, &mut length), length))
-            .filter(|file| !file.is_empty())?;
-        let name = std::path::Path::new(&folder).join(file).display().to_string();
-        Some(format!("{name}:{}:{}", c::LLVMGetDebugLocLine(value), c::LLVMGetDebugLocColumn(value)))
-    }
 }

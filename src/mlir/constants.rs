@@ -1,4 +1,4 @@
-//! Finds the constants behind values.
+//! Finds the constants behind values, and shows the analysis of wholes and scales the rest.
 
 use super::{
     flow,
@@ -6,7 +6,7 @@ use super::{
     shape::Shape,
     shim,
 };
-use crate::graph;
+use crate::{facts::Program, graph};
 use melior::ir::{AttributeLike, ValueLike, attribute::DenseElementsAttribute, operation::OperationLike};
 use rustc_hash::FxHashMap;
 use std::ffi::c_void;
@@ -18,21 +18,39 @@ pub type Elements = Vec<u64>;
 #[derive(Default)]
 pub struct Constants(FxHashMap<*const c_void, Elements>);
 
-impl Constants {
-    pub fn record(&mut self, value: ValueRef, elements: Elements) {
-        self.0.insert(value.to_raw().ptr, elements);
+impl<'c> Program<'c, ValueRef<'c>> for Constants {
+    fn id(&self, value: ValueRef<'c>) -> usize {
+        value.to_raw().ptr.addr()
     }
 
-    /// The bits of a scalar, or of every element alike.
-    pub fn splat(&self, value: ValueRef) -> Option<u64> {
+    fn sources(&self, value: ValueRef<'c>) -> impl Iterator<Item = ValueRef<'c>> {
+        flow::sources(value)
+    }
+
+    fn ty(&self, value: ValueRef<'c>) -> Option<graph::Type> {
+        Shape(value.r#type()).scalar()
+    }
+
+    fn splat(&self, value: ValueRef<'c>) -> Option<u64> {
         let mut sources = flow::through(value, |value| same_bits(value).or_else(|| flow::source(value)));
         sources.find_map(|source| self.read(source, true))?.first().copied()
     }
 
-    /// The bits of each element.
-    pub fn elements(&self, value: ValueRef) -> Option<Elements> {
+    fn elements(&self, value: ValueRef<'c>) -> Option<Elements> {
         let dense = || self.read(value, false).or_else(|| self.read(same_bits(value)?, false));
         self.splat(value).map(|bits| vec![bits]).or_else(dense)
+    }
+
+    fn definition(&self, value: ValueRef<'c>) -> Option<(&'c str, Vec<ValueRef<'c>>)> {
+        let op = ir::defining_op(value)?;
+        let mut dialects = ["arith.", "math.", "llvm.intr.", "llvm."].into_iter();
+        Some((dialects.find_map(|dialect| ir::name(op).strip_prefix(dialect))?, ir::operands(op)))
+    }
+}
+
+impl Constants {
+    pub fn record(&mut self, value: ValueRef, elements: Elements) {
+        self.0.insert(value.to_raw().ptr, elements);
     }
 
     fn read(&self, value: ValueRef, splat_only: bool) -> Option<Elements> {

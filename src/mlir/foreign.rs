@@ -70,7 +70,8 @@ fn operation(word: &str) -> Option<Operation> {
     }
 }
 
-fn first_step(dialect: &str) -> Option<&'static str> {
+/// What lowers the ops of a dialect to those that truepow takes.
+pub fn first_step(dialect: &str) -> Option<&'static str> {
     Some(match dialect {
         "tosa" => "run --tosa-to-linalg-pipeline first",
         "stablehlo" | "chlo" | "vhlo" | "mhlo" => {
@@ -81,6 +82,9 @@ fn first_step(dialect: &str) -> Option<&'static str> {
         "complex" => "run --convert-complex-to-standard first",
         "linalg" => "decompose it first, as transform.structured.decompose_interface does",
         "spirv" => "run truepow before --convert-math-to-spirv, or run --convert-spirv-to-llvm first",
+        "sparse_tensor" => "run --sparsification-and-bufferization first",
+        "quant" => "run --lower-quant-ops first",
+        "shape" => "run --convert-shape-to-std first",
         "emitc" => {
             "EmitC has no bit casts, which the sequences need; call the header from `truepow export` in its place"
         }

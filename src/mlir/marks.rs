@@ -12,11 +12,7 @@ const TARGET_KEYS: [&str; 2] = ["target-cpu", "target-features"];
 
 /// Adds what an op's marks say of the code inside it.
 pub fn apply(op: OpRef, place: &mut Place) {
-    let flushes = |key| function_attribute(op, key).map(|modes| modes.split(',').any(|mode| mode != "ieee"));
-    if let Some(flushes) = flushes("denormal-fp-math") {
-        (place.flushes_single, place.flushes_others) = (flushes, flushes);
-    }
-    place.flushes_single = flushes("denormal-fp-math-f32").unwrap_or(place.flushes_single);
+    place.read_denormal_modes(|key| function_attribute(op, key));
     if ir::is_module(op) {
         let targets = gpu_targets(op);
         place.flushes_single |= shim::reflects_flushing(op) || targets.iter().any(|target| target.flushes);

@@ -6,10 +6,10 @@ use super::{
     ir::{self, OpRef, ValueRef},
     shape::Shape,
     shim,
-    wholes::Wholes,
 };
 use crate::{
     Format, Rounding,
+    facts::Facts,
     graph::Type,
     names::{self, Callee},
     ops::{Operation, Signature},
@@ -37,7 +37,7 @@ impl<'c> Matcher<'c> {
         &mut self,
         op: OpRef<'c>,
         constants: &Constants,
-        wholes: &mut Wholes,
+        facts: &mut Facts,
     ) -> Option<Match<'c>> {
         let mut found = match ir::name(op) {
             "llvm.call" | "func.call" => self.call(op, ir::text(op, "callee")?)?,
@@ -56,7 +56,9 @@ impl<'c> Matcher<'c> {
                 }
             },
         };
-        if let Some((operation, n)) = whole_power_of_two(&found, constants, wholes) {
+        if let Ok(operands) = &found.operands
+            && let Some((operation, n)) = facts.whole_power_of_two(constants, found.operation, operands)
+        {
             (found.operation, found.operands) = (operation, Ok(vec![n]));
         }
         Some(found)
@@ -161,26 +163,6 @@ fn scaling(op: OpRef, operation: Operation) -> Match {
 pub fn rounding(op: OpRef) -> Option<Rounding> {
     let mode = IntegerAttribute::try_from(op.attribute("roundingmode").ok()?).ok()?;
     Rounding::VARIANTS.get(mode.value() as usize).copied()
-}
-
-/// The operation and the n of exp2(n) or powf(2, n), if n is whole. From 16 bits on, an integer that its conversion
-/// rounds is out of range anyway.
-fn whole_power_of_two<'c>(
-    Match { operation, operands, .. }: &Match<'c>,
-    constants: &Constants,
-    wholes: &mut Wholes,
-) -> Option<(Operation, ValueRef<'c>)> {
-    let operands = operands.as_ref().ok()?;
-    let exponent = *operands.last()?;
-    let format = format_of(exponent).filter(|format| format.bits() >= 16)?;
-    let has_base_two = *operation == Operation::Exp2
-        || *operation == Operation::Pow && constants.splat(operands[0]) == Some(format.power_of_two(1));
-    let n = source(exponent, "arith.sitofp").or(source(exponent, "llvm.sitofp"));
-    match n.filter(|n| matches!(Shape(n.r#type()).scalar(), Some(Type::Int(_)))) {
-        _ if !has_base_two => None,
-        Some(n) => Some((Operation::Exp2OfInt, n)),
-        None => wholes.span(exponent, constants).and(Some((Operation::Exp2OfWhole, exponent))),
-    }
 }
 
 /// The operand of the op of this name that defines a value.

@@ -7,21 +7,19 @@ mod constants;
 pub(crate) mod cursor;
 mod emit;
 mod flow;
-mod foreign;
+pub(crate) mod foreign;
 pub(crate) mod ir;
 mod leftovers;
 mod listener;
 mod marks;
 mod matching;
 pub(crate) mod pass;
-mod pipeline;
-mod scales;
+pub(crate) mod pipeline;
 pub(crate) mod session;
 pub(crate) mod shape;
 pub(crate) mod shim;
 mod subnormals;
 mod surroundings;
-mod wholes;
 pub(crate) mod widening;
 
 use crate::{

@@ -8,20 +8,20 @@ use super::{
     ir::{self, OpRef, ValueRef},
     leftovers,
     matching::{self, Match, Matcher, format_of},
-    scales::Scales,
     shape::{Kind, Shape},
     shim,
     subnormals::{self, Fate},
-    surroundings::Surroundings,
-    wholes::Wholes,
+    surroundings::{self, Surroundings},
 };
 use crate::{
     Accuracy, DenormalMode, Denormals, Family, Format, Options,
     error::Severity,
-    graph::{self, Form, Graph, Type},
+    facts::{Facts, Program},
+    graph::{self, Graph, Type},
     names,
     plan::{self, Argument, Operation, Request},
     policy::{Choice, Stage, Traits},
+    remarks,
 };
 use melior::ir::{TypeLike, ValueLike, operation::OperationLike};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -48,6 +48,9 @@ pub fn run<'c>(anchor: OpRef<'c>, options: &Options, back_end: BackEnd<'c>) -> b
     }
     if !survey.has_failed {
         apply(&survey.rewrites, if let BackEnd::Own { library } = back_end { library } else { None });
+        if options.fold_only {
+            surroundings::push_attributes_down(anchor);
+        }
     }
     !survey.has_failed
 }
@@ -57,8 +60,7 @@ struct Survey<'c> {
     back_end: BackEnd<'c>,
     matcher: Matcher<'c>,
     constants: Constants,
-    wholes: Wholes,
-    scales: Scales,
+    facts: Facts,
     /// The rewrite of each log2 whose floor and ceiling may be built from bits, by its result.
     logarithms: FxHashMap<*const c_void, usize>,
     /// The denormal mode under which each scale is widened, but for those that are skipped.
@@ -98,18 +100,15 @@ impl<'c> Survey<'c> {
                 && self.widenings.get(&widening.to_raw().ptr) == Some(&mode_of(op, &here()?))
             {
                 self.consider(op, found, &here()?);
-            } else if let Some((operation, operands)) = self.scales.application(op) {
+            } else if let Some((operation, operands)) = self.application(op) {
                 self.consider(op, Match::new(operation, Ok(operands)), &here()?);
-            } else if let Some(found) = self.matcher.recognise(op, &self.constants, &mut self.wholes) {
+            } else if let Some(found) = self.matcher.recognise(op, &self.constants, &mut self.facts) {
                 self.consider(op, found, &here()?);
             } else {
                 match ir::name(op) {
                     "math.floor" | "llvm.intr.floor" => self.whole_log2(op, Operation::FloorLog2, &here()?),
                     "math.ceil" | "llvm.intr.ceil" => self.whole_log2(op, Operation::CeilLog2, &here()?),
-                    "arith.select" | "llvm.select" => self.scales.note_select(op, &self.constants),
-                    "arith.bitcast" | "llvm.bitcast" => {
-                        self.scales.note_bitcast(op, &mut self.wholes, &self.constants)
-                    }
+                    _ if op.result_count() == 1 => self.facts.note(&self.constants, ir::result(op)),
                     _ => {}
                 }
             }
@@ -125,17 +124,19 @@ impl<'c> Survey<'c> {
         Ok(())
     }
 
+    /// The operation and the operands of an op that applies a scale. A matrix product must stay the op that its host knows.
+    fn application(&self, op: OpRef<'c>) -> Option<(Operation, Vec<ValueRef<'c>>)> {
+        let found = self.facts.application(&self.constants, op.results().next()?.into())?;
+        ir::named_parent(op).is_none_or(flow::is_elementwise).then_some(found)
+    }
+
     fn consider(&mut self, op: OpRef<'c>, found: Match<'c>, here: &Surroundings<'c>) {
         let is_taken = !here.skip && self.is_taken(op, &found, here);
         match job(op, found, here, &self.constants) {
             Ok(job) if job.request.operation.is_cast() => self.cast(job, here, is_taken),
             _ if !is_taken => {}
             Ok(job) => self.rewrite(job, here),
-            Err(_) if here.options.fold_only => {}
-            Err(reason) => {
-                let severity = if here.options.strict { Severity::Error } else { Severity::Warning };
-                self.report(op, severity, &format!("truepow left {} alone: {reason}", ir::name(op)));
-            }
+            Err(reason) => self.say(op, remarks::left_alone(ir::name(op), &reason, &here.options)),
         }
     }
 
@@ -172,13 +173,7 @@ impl<'c> Survey<'c> {
             is_part_of_named_op: ir::named_parent(op).is_some(),
         };
         let reason = place.leaves(found.operation, result.and_then(Shape::format), traits, &here.options);
-        if let Some(reason) = reason.filter(|_| here.options.report && !here.options.fold_only) {
-            self.report(
-                op,
-                Severity::Remark,
-                &format!("truepow left {} to the host: {reason}", ir::name(op)),
-            );
-        }
+        self.say(op, reason.and_then(|reason| remarks::left_to_host(ir::name(op), reason, &here.options)));
         reason.is_none()
     }
 
@@ -191,8 +186,9 @@ impl<'c> Survey<'c> {
                 && here.place.converts_well(request, &here.options));
         let mut needs_rewrite = is_needed || is_unlowerable && matches!(self.back_end, BackEnd::Own { .. });
         // A host's own conversion may flush a scale.
-        needs_rewrite |=
-            !here.skip && here.options.selects(Family::E8m0) && self.scales.span(job.operands[0]).is_some();
+        needs_rewrite |= !here.skip
+            && here.options.selects(Family::E8m0)
+            && self.facts.is_scale(&self.constants, job.operands[0]);
         if is_taken && request.arguments[0].ty == Type::Float(Format::E8M0) {
             self.widenings.insert(op.to_raw().ptr, mode_of(op, here));
         }
@@ -214,7 +210,7 @@ impl<'c> Survey<'c> {
 
     fn rewrite(&mut self, job: Job<'c>, here: &Surroundings<'c>) {
         let (op, request) = (job.op, &job.request);
-        let (replacement, mut remark) = match self.folded(&job) {
+        let (replacement, remark) = match self.folded(&job) {
             None if request.operation == Operation::Frexp && !here.options.fold_only => self.split(&job),
             Some(elements) => {
                 (Replacement::Constant(elements, request.result), "folded to a constant".to_owned())
@@ -227,32 +223,9 @@ impl<'c> Survey<'c> {
                 (Replacement::Sequence(graph, name), remark)
             }
         };
-        if request.is_only_reproducible() {
-            let limit = "accuracy=correct is not available for f64";
-            if here.options.strict {
-                let advice = "ask for faithful on this op or its function";
-                return self.report(
-                    op,
-                    Severity::Error,
-                    &format!("truepow cannot rewrite {}: {limit}; {advice}", ir::name(op)),
-                );
-            }
-            remark += &format!("; {limit}, so it is faithful, with the same bits on every target");
-        }
-        if here.options.report {
-            self.report(
-                op,
-                Severity::Remark,
-                &format!("truepow rewrote {} on {}: {remark}", ir::name(op), request.result),
-            );
-        }
-        self.scales.note(op, request.operation, &job.operands, &mut self.wholes, &self.constants);
-        // The nearest log2 may be whole where its operand is no power of two, and then its floor is that.
-        if request.operation == Operation::Log2
-            && request.result.bits() >= 16
-            && request.accuracy != Accuracy::Correct
-            && !here.options.fold_only
-        {
+        self.say(op, remarks::rewritten(ir::name(op), request, &remark, &here.options));
+        self.facts.note_rewrite(&self.constants, ir::result(op), request, &job.operands);
+        if request.is_whole_only_at_powers_of_two() && !here.options.fold_only {
             self.logarithms.insert(ir::result(op).to_raw().ptr, self.rewrites.len());
         }
         self.rewrites.push(Rewrite {
@@ -297,6 +270,7 @@ impl<'c> Survey<'c> {
     fn sequence(&mut self, request: &Request, choice: Choice) -> (Arc<Graph>, String) {
         let known = self.sequences.entry((request.clone(), choice)).or_insert_with(|| {
             let plan = plan::plan(request);
+            let remark = plan.remark(request);
             let mut graph = choice.prepare(plan.graph);
             for node in &mut graph.nodes {
                 if let graph::Op::Rare(region) = &mut node.op {
@@ -304,13 +278,13 @@ impl<'c> Survey<'c> {
                     *region = self.regions.get(region).expect("it was inserted").clone();
                 }
             }
-            let form = if request.form == Form::General { "general" } else { "tuned" };
-            (
-                Arc::new(graph),
-                format!("{} ({}, {form} form), {}", plan.sequence, request.accuracy, plan.bound),
-            )
+            (Arc::new(graph), remark)
         });
         known.clone()
+    }
+
+    fn say(&mut self, op: OpRef, remark: remarks::Remark) {
+        remark.into_iter().for_each(|(severity, message)| self.report(op, severity, &message));
     }
 
     fn report(&mut self, op: OpRef, severity: Severity, message: &str) {

@@ -14,14 +14,14 @@ const TARGET_OPTIONS: [(&str, &str); 5] = [
     ("ptxas-cmd-options", "ptxas-cmd-options"),
 ];
 
-/// A block gets 32 by 8 threads, or a warp if there is one loop. The innermost loop is x, so its accesses coalesce.
-const TO_KERNELS: &str = "convert-linalg-to-parallel-loops,\
-                          scf-parallel-loop-tiling{parallel-loop-tile-sizes=32,8 no-min-max-bounds},\
-                          gpu-map-parallel-loops{mapping-policy=innermost-first},\
-                          truepow-unmap-reductions,convert-parallel-loops-to-gpu";
+/// A thread takes an element, in blocks of 256. With one dimension, accesses coalesce whatever the shape.
+pub const TO_KERNELS: &str = "convert-linalg-to-parallel-loops,truepow-collapse-loops,\
+                              scf-parallel-loop-tiling{parallel-loop-tile-sizes=256 no-min-max-bounds},\
+                              gpu-map-parallel-loops{mapping-policy=innermost-first},\
+                              truepow-unmap-reductions,convert-parallel-loops-to-gpu";
 
 /// A kernel would otherwise get its constants as arguments.
-const OUTLINING: &str = "gpu-launch-sink-index-computations,gpu-kernel-outlining";
+pub const OUTLINING: &str = "gpu-launch-sink-index-computations,gpu-kernel-outlining";
 
 /// The passes for these options: truepow's own, and those of `gpu-lower-to-nvvm-pipeline`.
 pub fn passes(text: &str) -> Result<String, Box<dyn Error>> {

@@ -104,7 +104,7 @@ impl<'c> Shape<'c> {
 
     /// Negative where dynamic.
     pub fn sizes(self) -> Vec<i64> {
-        if !self.0.is_vector() && !self.0.is_ranked_tensor() {
+        if !self.0.is_vector() && !self.0.is_ranked_tensor() && !self.0.is_mem_ref() {
             return Vec::new();
         }
         let raw = self.0.to_raw();

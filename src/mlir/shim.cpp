@@ -3,10 +3,12 @@
 #include "mlir/CAPI/IR.h"
 #include "mlir/CAPI/Pass.h"
 #include "mlir/CAPI/Support.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/Utils/Utils.h"
 #include "mlir/Dialect/SPIRV/IR/SPIRVAttributes.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -84,6 +86,21 @@ struct UnmapReductions : PassWrapper<UnmapReductions, OperationPass<>> {
   void runOnOperation() override { truepow_unmap_reductions(wrap(getOperation())); }
 };
 
+struct CollapseLoops : PassWrapper<CollapseLoops, OperationPass<>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(CollapseLoops)
+  StringRef getArgument() const override { return "truepow-collapse-loops"; }
+  StringRef getDescription() const override { return "Give parallel loops one dimension, for truepow-lower-to-nvvm"; }
+  void getDependentDialects(DialectRegistry &registry) const override { registry.insert<affine::AffineDialect>(); }
+  void runOnOperation() override {
+    IRRewriter rewriter(&getContext());
+    getOperation()->walk([&](scf::ParallelOp loop) {
+      auto all = llvm::seq(0u, loop.getNumLoops());
+      if (loop.getNumLoops() > 1 && loop.getNumResults() == 0)
+        collapseParallelLoops(rewriter, loop, {{all.begin(), all.end()}});
+    });
+  }
+};
+
 LogicalResult buildPipeline(OpPassManager &manager, StringRef text, function_ref<LogicalResult(const Twine &)> fail) {
   Words answer;
   if (!truepow_spell_out_pipeline(wrap(text), append, &answer))
@@ -113,6 +130,7 @@ extern "C" {
 void truepow_shim_register_pass() {
   PassRegistration<Truepow>();
   PassRegistration<UnmapReductions>();
+  PassRegistration<CollapseLoops>();
   registerPassPipeline("truepow-lower-to-nvvm",
                        "Make kernels of linalg ops and parallel loops, and run gpu-lower-to-nvvm-pipeline, with truepow "
                        "at the right places. It takes the options of both.",
@@ -157,6 +175,12 @@ void truepow_shim_generalize(MlirOperation named) {
     if (auto generic = linalg::generalizeNamedOp(rewriter, op); succeeded(generic))
       (*generic)->setDiscardableAttrs(attributes);
   }
+}
+
+void truepow_shim_copy_in_linalg(MlirOperation raw) {
+  auto copy = cast<memref::CopyOp>(unwrap(raw));
+  IRRewriter rewriter(copy);
+  rewriter.replaceOp(copy, linalg::makeMemRefCopyOp(rewriter, copy.getLoc(), copy.getSource(), copy.getTarget()));
 }
 
 bool truepow_shim_is_unused(MlirOperation symbol, MlirOperation scope) {

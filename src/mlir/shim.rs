@@ -23,6 +23,7 @@ unsafe extern "C" {
     fn truepow_shim_position(location: MlirLocation, sink: Sink, into: *mut c_void);
     fn truepow_shim_parse(context: MlirContext, bytes: MlirStringRef, name: MlirStringRef) -> MlirModule;
     fn truepow_shim_generalize(named: MlirOperation);
+    fn truepow_shim_copy_in_linalg(copy: MlirOperation);
     fn truepow_shim_is_unused(symbol: MlirOperation, scope: MlirOperation) -> bool;
     fn truepow_shim_integer(attribute: MlirAttribute, value: &mut i64) -> bool;
     fn truepow_shim_allows_approximation(op: MlirOperation) -> bool;
@@ -115,6 +116,15 @@ pub fn is_aggregate_of_bf16(ty: Type) -> bool {
 pub unsafe fn generalize(named: OpRef) {
     // SAFETY: the op is alive until this call.
     unsafe { truepow_shim_generalize(named.to_raw()) }
+}
+
+/// Turns a `memref.copy` into a `linalg.generic`.
+///
+/// # Safety
+/// It must be such an op, on ranked memrefs. It is destroyed, so no handle to it may be used again.
+pub unsafe fn copy_in_linalg(copy: OpRef) {
+    // SAFETY: as above.
+    unsafe { truepow_shim_copy_in_linalg(copy.to_raw()) }
 }
 
 pub fn is_unused(symbol: OpRef, scope: OpRef) -> bool {

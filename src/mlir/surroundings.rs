@@ -1,6 +1,7 @@
 //! What the ops around an op say: the options in force, and the place that the policy chooses for.
 
 use super::{
+    cursor::Vocabulary,
     ir::{self, OpRef},
     marks,
     shape::Shape,
@@ -17,6 +18,8 @@ use std::rc::Rc;
 
 /// On the `math` ops of a sequence, so that a later run can tell them from the program's own.
 pub const OWN_MARK: &str = "truepow.own";
+
+const ATTRIBUTES: [&str; 3] = ["truepow.accuracy", "truepow.denormals", "truepow.skip"];
 
 /// What holds inside an op.
 #[derive(Clone, Default)]
@@ -83,7 +86,8 @@ impl<'c> Surroundings<'c> {
                 _ if name == OWN_MARK || !name.starts_with("truepow.") => {}
                 _ => {
                     return Err(format!(
-                        "unknown attribute {name}; the valid ones are truepow.accuracy, truepow.denormals, truepow.skip"
+                        "unknown attribute {name}; the valid ones are {}",
+                        ATTRIBUTES.join(", ")
                     ));
                 }
             }
@@ -165,4 +169,28 @@ fn has<'c>(op: OpRef<'c>, is_wanted: fn(Shape<'c>) -> bool) -> bool {
 
 fn is_bf16(shape: Shape) -> bool {
     shape.element().is_bf16() || shim::is_aggregate_of_bf16(shape.0)
+}
+
+/// Copies each `truepow.*` attribute to the arithmetic inside its op, so that it outlives inlining, fusion and outlining.
+pub fn push_attributes_down(anchor: OpRef) {
+    let holders: Vec<_> =
+        ir::descendants(anchor).map(|(op, _)| op).filter(|op| op.region_count() > 0).collect();
+    let is_arithmetic = |op: &OpRef| {
+        op.region_count() == 0
+            && op.operand_count() > 0
+            && ["arith", "math", "llvm", "func"].contains(&ir::dialect(*op))
+    };
+    // The innermost comes first, and wins.
+    for (holder, name) in holders.into_iter().rev().flat_map(|holder| ATTRIBUTES.map(|name| (holder, name))) {
+        let Ok(outer) = holder.attribute(name) else { continue };
+        for op in ir::descendants(holder).map(|(op, _)| op).filter(is_arithmetic) {
+            match ir::string(outer).zip(ir::text(op, name)) {
+                Some((outer, inner)) if name == "truepow.denormals" => {
+                    ir::set_attribute(op, name, Vocabulary::of(op).attribute(format!("\"{outer},{inner}\"")))
+                }
+                _ if op.has_attribute(name) => {}
+                _ => ir::set_attribute(op, name, outer),
+            }
+        }
+    }
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #define __device__
+#define __host__
 #define __forceinline__ inline
 #define __noinline__
 
@@ -30,9 +31,6 @@ template <class T> T from_bits(u64 bits) {
   memcpy(&value, &bits, sizeof value);
   return value;
 }
-
-// An lvalue, which the header never takes for a constant.
-template <class T> const T& variable(u64 bits, T&& room = T()) { return room = from_bits<T>(bits); }
 
 // A grid of one block.
 static const struct { unsigned x; } gridDim = {1}, blockIdx = {0};

@@ -7,6 +7,7 @@ use truepow::{
     export::{Language, export},
     graph::{Instruction, Type},
     plan::Operation,
+    targets::Target,
 };
 
 /// The model, and a grid of one block.
@@ -15,7 +16,7 @@ const HOST: &str = "@model = global ptr null
     define i32 @host.ctaid.x() { ret i32 0 }\n";
 
 pub fn check(options: &str, tiers: &[&'static str]) {
-    let subjects = subjects(Language::Llvm, options, tiers);
+    let subjects = subjects(Language::Llvm, Target::ANY_NVPTX, options, tiers);
     let library = without_assembly(&export(Language::Llvm, &options.parse().unwrap()).unwrap());
     let library =
         library.replace("target triple", ";").replace("call i32 @llvm.nvvm.read.ptx.sreg", "call i32 @host");
@@ -46,6 +47,11 @@ fn without_assembly(library: &str) -> String {
         }
         if text.starts_with("add.u64") {
             return format!("{name} = add i64 {}, {}", operands[0].1, operands[1].1);
+        }
+        if let Some(factor) = text.strip_prefix("mul.wide.u32 $0, $1, ") {
+            let (wide, factor) =
+                (to_bits(&format!("{name}.wide"), "i32", operands[0].1), factor.trim_end_matches(';'));
+            return format!("{wide}{name} = mul i64 {name}.wide, {factor}");
         }
         if let Some((operation @ ("add" | "sub" | "mul" | "div"), _)) = text.split_once(".rn.") {
             return format!("{name} = f{operation} {ty} {}, {}", operands[0].1, operands[1].1);

@@ -25,8 +25,7 @@ use truepow::{
 const ROWS: usize = 3000;
 const POWERS: &str =
     "exp2 exp exp10 ldexp pow powi-i32 log2 log log10 frexp-fraction frexp-exponent ilogb sqrt rsqrt cbrt";
-const WIDE_POWERS: &str =
-    "powi-i64 x^1 x^2 x^3 x^4 x^-1 x^-2 x^0.5 x^-0.5 x^1.5 2^x 10^x 10000^x floor-log2 ceil-log2 2^whole";
+const WIDE_POWERS: &str = "powi-i64 x^1 x^2 x^3 x^4 x^-1 x^-2 x^0.5 x^-0.5 x^1.5 2^x 10^x 500000^x 0.999^x 4^x 1e-40^x 1^x -3^x floor-log2 ceil-log2 2^whole";
 /// The library has these under tiered names of their own.
 const WHOLE_POWERS: &str = "x^5 x^-7 x^32 x^-32";
 const SCALES: &str =
@@ -39,7 +38,19 @@ static MODELS: LazyLock<RwLock<HashMap<String, Graph>>> = LazyLock::new(RwLock::
 
 #[test]
 fn the_header_computes_what_the_graphs_do() {
-    header::check("", &TIERS);
+    header::check(header::AS_CUDA, "", &TIERS);
+}
+
+#[test]
+fn on_the_host_the_header_computes_what_the_portable_graphs_do() {
+    header::check("g++", "", &TIERS);
+}
+
+#[test]
+fn no_flag_of_the_hosts_compiler_changes_a_result() {
+    for compiler in ["g++ -ffast-math", "clang++-22 -ffast-math -fno-finite-math-only"] {
+        header::check(&format!("{compiler} -O2 -march=native"), "", &[""]);
+    }
 }
 
 #[test]
@@ -50,7 +61,7 @@ fn the_library_computes_what_the_graphs_do() {
 #[test]
 fn options_reach_the_plain_names() {
     let options = "denormals=f32:preserve-sign,bf16:positive-zero/ieee e8m0-rounding=upward e8m0-overflow=saturate tables=false";
-    header::check(&format!("{options} accuracy=correct"), &[""]);
+    header::check(header::AS_CUDA, &format!("{options} accuracy=correct"), &[""]);
     library::check(&format!("{options} accuracy=fast"), &[""]);
 }
 
@@ -62,15 +73,15 @@ struct Subject {
 }
 
 impl Subject {
-    fn new(case: Case, tier: &'static str, options: &Options) -> Self {
+    fn new(case: Case, tier: &'static str, options: &Options, target: Target) -> Self {
         let form = if options.tables == Some(false) { Form::TableFree } else { Form::Tuned };
-        let graph = plan(&Request { target: Target::ANY_NVPTX, form, ..case.request(options) }).graph;
+        let graph = plan(&Request { target, form, ..case.request(options) }).graph;
         learn_instructions(&graph);
         Self { case, tier, graph }
     }
 }
 
-fn subjects(language: Language, options: &str, tiers: &[&'static str]) -> Vec<Subject> {
+fn subjects(language: Language, target: Target, options: &str, tiers: &[&'static str]) -> Vec<Subject> {
     let mut groups =
         vec![("f32 f64", POWERS), ("f32 f64", WIDE_POWERS), ("i32 i64", "ipowi"), ("f32", SCALES)];
     if language == Language::Cuda {
@@ -78,13 +89,13 @@ fn subjects(language: Language, options: &str, tiers: &[&'static str]) -> Vec<Su
     }
     let mut subjects = Vec::new();
     for &tier in tiers {
-        let wholes = (language == Language::Llvm && !tier.is_empty()).then_some(("f32", WHOLE_POWERS));
+        let wholes = (language == Language::Cuda || !tier.is_empty()).then_some(("f32", WHOLE_POWERS));
         let options: Options = format!("{options} accuracy={tier}").parse().unwrap();
         for (types, operations) in groups.iter().chain(&wholes) {
             for name in
                 types.split(' ').flat_map(|ty| operations.split(' ').map(move |name| format!("{ty}:{name}")))
             {
-                subjects.push(Subject::new(name.parse().unwrap(), tier, &options));
+                subjects.push(Subject::new(name.parse().unwrap(), tier, &options, target));
             }
         }
     }

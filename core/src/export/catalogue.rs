@@ -1,19 +1,22 @@
 //! The functions that are exported, and their sequences at each tier.
 
-use super::symbols::Definitions;
+use super::{Language, symbols::Definitions};
 use crate::{
     cases::Case,
-    graph::{Op, Type},
+    graph::{Graph, Op, Type},
     literal,
     modes::{Accuracy, ScaleOverflow},
     numerics::chain,
     ops::Export,
     options::Options,
     plan::{Operation, Request, plan},
-    policy::{Choice, Lanes, Place},
+    policy::{Lanes, Place},
     targets::Target,
 };
 use strum::VariantArray;
+
+/// The constant exponents that programs mostly have, the most rewarding first.
+const USUAL_EXPONENTS: [f64; 9] = [1.0, 2.0, 3.0, 4.0, -1.0, -2.0, 0.5, -0.5, 1.5];
 
 /// One overload of an exported function, at one tier.
 pub struct Entry {
@@ -24,6 +27,8 @@ pub struct Entry {
     pub is_chosen: bool,
     /// The name of its sequence for any operands.
     pub general: String,
+    /// That of its sequence for any constant base. It takes both operands.
+    pub of_constant: Option<String>,
     pub short_forms: Vec<ShortForm>,
 }
 
@@ -31,115 +36,129 @@ pub struct Entry {
 pub struct ShortForm {
     pub operand: usize,
     pub bits: u64,
-    /// What its names end in, such as `to_minus0_5` or `of_10`.
+    /// What its names end in, such as `to_minus0_5` or `of_2`.
     pub suffix: String,
     pub sequence: String,
+    /// Whether it is worth a test in every call that may yet get a constant. To test for all would slow compilers.
+    pub is_usual: bool,
+}
+
+/// Plans the functions for one target.
+pub struct Catalogue<'o> {
+    pub definitions: Definitions,
+    options: &'o Options,
+    language: Language,
+    target: Target,
 }
 
 impl Entry {
     /// Whether callers say which operands are constant. CUDA makes its 16-bit values with inline assembly,
     /// so no compiler sees one as a constant.
     pub fn takes_hints(&self) -> bool {
-        !self.export.short_forms.is_empty() && self.case.result.bits() >= 32
-    }
-
-    fn new(
-        export: &'static Export,
-        case: Case,
-        tier: Accuracy,
-        options: &Options,
-        definitions: &mut Definitions,
-    ) -> Self {
-        let is_chosen = case.request(options).accuracy == tier;
-        let mut entry =
-            Self { export, case, tier, is_chosen, general: String::new(), short_forms: Vec::new() };
-        entry.general = entry.define(entry.name(), &entry.case, options, definitions);
-        for &(operand, texts) in export.short_forms {
-            let forms: Vec<_> = texts
-                .iter()
-                .filter_map(|text| entry.short_form(operand, text, options, definitions))
-                .collect();
-            entry.short_forms.extend(forms);
-        }
-        entry
-    }
-
-    /// The forms for whole exponents beyond the usual ones. To test for so many would slow every compilation.
-    pub fn whole_exponents(&self, options: &Options, definitions: &mut Definitions) -> Vec<ShortForm> {
-        let largest = chain::LARGEST_EXPONENT as i32;
-        (-largest..=largest)
-            .filter(|&n| self.export.has_whole_exponents && chain::takes(n.into()))
-            .filter_map(|n| self.short_form(1, &n.to_string(), options, definitions))
-            .filter(|form| self.short_forms.iter().all(|usual| usual.suffix != form.suffix))
-            .collect()
+        self.export.has_short_forms && self.case.result.bits() >= 32
     }
 
     fn name(&self) -> String {
         let types: Vec<_> = self.case.inputs().iter().map(Type::to_string).collect();
         format!("{}_{}_{}", self.tier, self.export.name, types.join("_"))
     }
+}
 
-    fn request(&self, case: &Case, options: &Options) -> Request {
-        case.request(&Options { accuracy: Some(self.tier), ..options.clone() })
+impl<'o> Catalogue<'o> {
+    pub fn new(options: &'o Options, language: Language, target: Target) -> Self {
+        Self { definitions: Definitions::default(), options, language, target }
     }
 
-    /// The form for one value of one operand, if there is one.
+    /// The functions that `ops=` selects and that a language has, at every tier.
+    pub fn entries(&mut self, is_wanted: impl Fn(&Export, Type) -> bool) -> Vec<Entry> {
+        let descriptions = Operation::VARIANTS.iter().map(|operation| operation.description());
+        let overloads: Vec<_> = descriptions
+            .filter(|description| self.options.selects(description.family))
+            .flat_map(|description| description.exports)
+            .flat_map(|export| export.types.iter().map(move |&ty| (export, ty)))
+            .filter(|&(export, ty)| is_wanted(export, ty))
+            .collect();
+        // A sequence that several tiers share is named after the first.
+        let tiers = [Accuracy::Faithful, Accuracy::Fast, Accuracy::Correct];
+        let all = tiers.into_iter().flat_map(|tier| overloads.iter().map(move |&overload| (overload, tier)));
+        all.map(|((export, ty), tier)| self.entry(export, ty, tier)).collect()
+    }
+
+    fn entry(&mut self, export: &'static Export, ty: Type, tier: Accuracy) -> Entry {
+        let case: Case = format!("{ty}:{}", export.case).parse().expect("an export names a case");
+        let usual = case.request(self.options);
+        let scale_overflow = if export.saturates { ScaleOverflow::Saturate } else { usual.scale_overflow };
+        let (is_chosen, request) =
+            (usual.accuracy == tier, Request { accuracy: tier, scale_overflow, ..usual });
+        let mut entry = Entry {
+            export,
+            case,
+            tier,
+            is_chosen,
+            general: String::new(),
+            of_constant: None,
+            short_forms: Vec::new(),
+        };
+        entry.general = self.define(entry.name(), request.clone());
+        if !entry.takes_hints() || request.is_only_reproducible() {
+            return entry;
+        }
+        let largest = chain::LARGEST_EXPONENT as i32;
+        let wholes =
+            (-largest..=largest).map(f64::from).filter(|&n| chain::takes(n) && !USUAL_EXPONENTS.contains(&n));
+        let constants = USUAL_EXPONENTS.into_iter().chain(wholes).map(|y| (1, y)).chain([(0, 2.0)]);
+        entry.short_forms = constants
+            .filter_map(|(operand, value)| self.short_form(&entry, &request, operand, value))
+            .collect();
+        // Under an integer exponent, only the base 2 has a shorter sequence. nvcc takes minutes over the correct one.
+        let is_too_slow = self.language == Language::Cuda && tier == Accuracy::Correct;
+        entry.of_constant = (request.operation == Operation::Pow && !is_too_slow).then(|| {
+            self.define(entry.name() + "_of_constant", Request { awaits_constant_base: true, ..request })
+        });
+        entry
+    }
+
+    /// The form for one value of one operand, if its type holds that.
     fn short_form(
-        &self,
+        &mut self,
+        entry: &Entry,
+        request: &Request,
         operand: usize,
-        text: &str,
-        options: &Options,
-        definitions: &mut Definitions,
+        value: f64,
     ) -> Option<ShortForm> {
-        if !self.takes_hints() || self.request(&self.case, options).is_only_reproducible() {
-            return None;
+        let (mut request, text) = (request.clone(), value.to_string());
+        let bits = literal::parse(&text, request.arguments[operand].ty).ok()?;
+        if operand == 1 {
+            // A constant integer exponent shares the sequence of a whole one.
+            (request.operation, request.arguments[1].ty) = (Operation::Pow, request.result);
         }
-        let mut case = self.case.clone();
-        let bits = literal::parse(text, case.arguments[operand].ty).ok()?;
-        case.arguments[operand].constant = Some(bits);
+        request.arguments[operand].constant = literal::parse(&text, request.arguments[operand].ty).ok();
         let suffix = format!("{}_{}", ["of", "to"][operand], text.replace('-', "minus").replace('.', "_"));
-        let sequence = self.define(format!("{}_{suffix}", self.name()), &case, options, definitions);
-        Some(ShortForm { operand, bits, suffix, sequence })
+        let sequence = self.define(format!("{}_{suffix}", entry.name()), request);
+        Some(ShortForm { operand, bits, suffix, sequence, is_usual: USUAL_EXPONENTS.contains(&value) })
     }
 
-    /// Defines a case's sequence, as a function of its inputs alone, and gives its name.
-    fn define(&self, name: String, case: &Case, options: &Options, definitions: &mut Definitions) -> String {
-        let (choice, request) = (choice(options), self.request(case, options));
-        let scale_overflow =
-            if self.export.saturates { ScaleOverflow::Saturate } else { request.scale_overflow };
-        let plan = plan(&choice.applied_to(Request { scale_overflow, ..request }));
-        let mut graph = choice.for_inlined_scalar(&choice.prepare(plan.graph));
-        graph.inputs = case.inputs();
-        for node in &mut graph.nodes {
-            if let Op::Input(index) = &mut node.op {
-                *index = case.arguments[..*index].iter().filter(|earlier| earlier.constant.is_none()).count();
-            }
-        }
-        definitions.sequence(name, graph, format!("{}, {}", plan.sequence, plan.bound))
+    /// Defines a sequence for scalars, and gives its name.
+    fn define(&mut self, name: String, request: Request) -> String {
+        let place = Place { target: self.target, is_gpu: true, takes_symbols: true, ..Place::default() };
+        let choice = place.choose(Lanes::Fixed(1), None, self.options);
+        let plan = plan(&choice.applied_to(request.clone()));
+        let graph = of_variables(choice.for_inlined_scalar(&choice.prepare(plan.graph)), &request);
+        self.definitions.sequence(name, graph, format!("{}, {}", plan.sequence, plan.bound))
     }
 }
 
-/// Exported code is scalar, and runs on any GPU that truepow supports.
-fn choice(options: &Options) -> Choice {
-    let place = Place { target: Target::ANY_NVPTX, is_gpu: true, takes_symbols: true, ..Place::default() };
-    place.choose(Lanes::Fixed(1), None, options)
-}
-
-/// Plans the functions that `ops=` selects and that a language has, at every tier.
-pub fn plan_all(options: &Options, is_wanted: impl Fn(&Export, Type) -> bool) -> (Vec<Entry>, Definitions) {
-    let descriptions = Operation::VARIANTS.iter().map(|operation| operation.description());
-    let exports = descriptions
-        .filter(|description| options.selects(description.family))
-        .flat_map(|description| description.exports);
-    let overloads: Vec<_> =
-        exports.flat_map(|export| export.types.iter().map(move |&ty| (export, ty))).collect();
-    let (mut entries, mut definitions) = (Vec::new(), Definitions::default());
-    // A sequence that several tiers share is named after the first.
-    for tier in [Accuracy::Faithful, Accuracy::Fast, Accuracy::Correct] {
-        for &(export, ty) in overloads.iter().filter(|&&(export, ty)| is_wanted(export, ty)) {
-            let case = format!("{ty}:{}", export.case).parse().expect("an export names a case");
-            entries.push(Entry::new(export, case, tier, options, &mut definitions));
+/// A request's graph, as a function of the operands that are not constant.
+fn of_variables(mut graph: Graph, request: &Request) -> Graph {
+    let variables =
+        |count: usize| request.arguments[..count].iter().filter(|argument| argument.constant.is_none());
+    graph.inputs = variables(request.arguments.len()).map(|argument| argument.ty).collect();
+    for node in &mut graph.nodes {
+        if let Op::Input(index) = &mut node.op {
+            *index = variables(*index).count();
         }
     }
-    (entries, definitions)
+    let base = graph.nodes.iter().position(|node| request.awaits_constant_base && node.op == Op::Input(0));
+    graph.labels.extend(base.map(|id| (Graph::LATER_CONSTANT, id)));
+    graph
 }

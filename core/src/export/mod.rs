@@ -2,7 +2,7 @@
 
 mod catalogue;
 mod cuda;
-mod llvm;
+pub mod llvm;
 mod symbols;
 
 use crate::{
@@ -14,10 +14,12 @@ use crate::{
 #[derive(Clone, Copy, Debug, strum::Display, strum::EnumString, Eq, PartialEq, strum::VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub enum Language {
-    /// A self-contained header for nvcc and NVRTC.
+    /// A self-contained header for CUDA, HIP and the host.
     Cuda,
     /// An LLVM IR library that defines libdevice's names.
     Llvm,
+    /// The same for libNVVM, which cannot be asked whether an operand is a constant.
+    Nvvm,
 }
 
 /// An option of the pass that means nothing to a library.
@@ -47,7 +49,7 @@ pub fn export(language: Language, options: &Options) -> Result<String, ExportErr
     }
     let (comment, text) = match language {
         Language::Cuda => ("//", cuda::header(options)),
-        Language::Llvm => (";", llvm::library(options)),
+        Language::Llvm | Language::Nvvm => (";", llvm::library(options, language)),
     };
     let settings =
         if *options == Options::default() { "the default options".into() } else { options.to_string() };
@@ -57,11 +59,6 @@ pub fn export(language: Language, options: &Options) -> Result<String, ExportErr
         env!("CARGO_PKG_VERSION"),
         env!("CARGO_PKG_LICENSE"),
     ))
-}
-
-/// The PTX for a conversion between floats, which then needs no 16-bit type in the language.
-fn conversion(from: Type, to: Type) -> String {
-    format!("cvt{}.{to}.{from} $0, $1;", if to.bits() < from.bits() { ".rn" } else { "" })
 }
 
 /// The x of an operand |x| of a float comparison. The graph masks the sign off, which NVIDIA's compilers

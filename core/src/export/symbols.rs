@@ -19,14 +19,21 @@ pub enum Definition {
 #[derive(Default)]
 pub struct Definitions {
     pub in_order: Vec<(String, Definition)>,
+    /// What every name starts with.
+    prefix: &'static str,
     sequences: FxHashMap<Graph, String>,
     regions: FxHashMap<Graph, String>,
 }
 
 impl Definitions {
+    pub fn with_prefix(prefix: &'static str) -> Self {
+        Self { prefix, ..Self::default() }
+    }
+
     /// The name of a sequence: the one given, unless an equal graph already has one.
     pub fn sequence(&mut self, name: String, graph: Graph, note: String) -> String {
         if !self.sequences.contains_key(&graph) {
+            let name = format!("{}{name}", self.prefix);
             self.add_needs(&name, &graph);
             self.sequences.insert(graph.clone(), name.clone());
             self.in_order.push((name, Definition::Sequence { graph: graph.clone(), note }));
@@ -40,15 +47,15 @@ impl Definitions {
     }
 
     /// The name of a table.
-    pub fn table(table: &Table) -> String {
-        table.name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_")
+    pub fn table(&self, table: &Table) -> String {
+        self.prefix.to_owned() + &table.name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_")
     }
 
     fn add_needs(&mut self, user: &str, graph: &Graph) {
         for (id, node) in graph.nodes.iter().enumerate() {
             match &node.op {
                 Op::Lookup(table, _) => {
-                    let name = Self::table(table);
+                    let name = self.table(table);
                     if self.in_order.iter().all(|(known, _)| *known != name) {
                         self.in_order.push((name, Definition::Table(table)));
                     }

@@ -175,6 +175,20 @@ impl Builder {
         Int(self.append(op, types[0], &start.map(|value| value.0)))
     }
 
+    /// Appends another graph's nodes, on these inputs, and gives its outputs.
+    pub fn inline<'g>(&'g self, graph: &Graph, inputs: &[Value<'g>]) -> Vec<Value<'g>> {
+        let mut values = Vec::new();
+        for Node { op, ty, operands } in &graph.nodes {
+            let operands: Vec<_> = operands.iter().map(|&operand| values[operand]).collect();
+            values.push(match *op {
+                Op::Input(index) => inputs[index],
+                Op::Constant(bits) => self.constant(*ty, bits),
+                _ => self.append(op.clone(), *ty, &operands),
+            });
+        }
+        graph.outputs.iter().map(|&output| values[output]).collect()
+    }
+
     /// The graph that computes the outputs.
     pub fn finish(&self, inputs: &[Type], outputs: &[Value]) -> Graph {
         Graph { inputs: inputs.to_vec(), ..self.extract(0, outputs).0 }

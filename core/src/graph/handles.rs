@@ -216,7 +216,7 @@ impl<'g> Float<'g> {
 
     /// The machine's own conversion, which may flush.
     pub fn convert(self, format: Format) -> Self {
-        Self(self.0.unary(Op::Convert, Type::Float(format)))
+        if format == self.format() { self } else { Self(self.0.unary(Op::Convert, Type::Float(format))) }
     }
 
     /// An instruction on this value and others, all of its type.

@@ -201,7 +201,7 @@ pub struct Graph {
     pub nodes: Vec<Node>,
     /// Indices of nodes. Only a loop's body has more than one.
     pub outputs: Vec<usize>,
-    /// The nodes at which the proofs cut it, by name. Passes drop them.
+    /// The nodes at which the proofs cut it, and [`Self::LATER_CONSTANT`], by name. Passes drop them.
     pub labels: Vec<(&'static str, usize)>,
 }
 

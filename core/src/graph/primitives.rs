@@ -69,6 +69,8 @@ pub struct Primitives {
     pub scales: Option<ScaleConversions>,
     /// An f32 to the bits of a bf16 in an i32, to nearest, keeping subnormals.
     pub to_bf16: Option<&'static Instruction>,
+    /// An f32 to an i32, saturating, and an i32 to an f32. Both round toward zero.
+    pub truncations: Option<[&'static Instruction; 2]>,
     /// a & b on i32, which the compiler cannot see through.
     pub opaque_and: Option<&'static Instruction>,
     /// A copy of a truth value, which it cannot see through either.
@@ -147,6 +149,7 @@ impl Primitives {
         estimates: None,
         scales: None,
         to_bf16: None,
+        truncations: None,
         opaque_and: None,
         opaque_truth: None,
         narrowest_product: 8,

@@ -68,13 +68,13 @@ impl Hardware {
     }
 
     /// b^x for a result in `format`. For f32, x log2(b) = n + f, with n clamped to the normal exponents.
-    pub fn exp(self, x: Float, base: BaseLog, format: Format) -> Float {
+    pub fn exp<'g>(self, x: Float<'g>, base: BaseLog<'g>, format: Format) -> Float<'g> {
         if format != Format::F32 {
             return self.exp2(x * base.words(x).hi, format);
         }
         let (lowest, highest) = (format.min_exponent() as f64, format.max_exponent() as f64);
-        let (log, span) = (base.words_of_one_sign(x), highest - lowest);
-        let share = x.apply(self.unflushed.fma_saturating, &[log.hi / span, x.like(-lowest / span)]);
+        let (log, span) = (base.words_of_one_sign(), highest - lowest);
+        let share = x.apply(self.unflushed.fma_saturating, &[log.hi * span.recip(), x.like(-lowest / span)]);
         // The low bits hold the exponent field of 2^n.
         let shift = 1.5 * f64::from(format.fraction_bits()).exp2() + 1.0;
         let shifted = share.fma(span, shift);

@@ -18,7 +18,7 @@ use super::{
     double::Double,
     exponent::{DECISIVE, Exponent},
     reciprocal::{are_rounded, reciprocal, reciprocal_root},
-    scaling::{Lifted, Normalised, scale},
+    scaling::{Lifted, Normalised, low_word_bits, operand_size, scale},
 };
 use crate::graph::{Bool, Float, Form, Unflushed};
 
@@ -59,7 +59,10 @@ pub fn power<'g>(x: Float<'g>, exponent: Exponent<'g>, y: f64) -> Float<'g> {
     let general = || exponent.with_sign_or_nan(x, magnitude(x, y));
     match x.builder() {
         builder if builder.form == Form::General => general(),
-        builder => builder.rare("power_edge", !is_ordinary(x, y), chain(x, y).hi, general),
+        builder => {
+            let power = chain(x, y).hi;
+            builder.rare("power_edge", !is_ordinary(x, y, power), power, general)
+        }
     }
 }
 
@@ -73,19 +76,21 @@ fn cube(x: Float, Unflushed { product, product_toward_zero, fma, max, .. }: Unfl
     square.apply(fma, &[x, residual.apply(product, &[x])])
 }
 
-/// Whether no word of the chain overflows, or underflows enough to matter.
-pub fn is_ordinary(x: Float, y: f64) -> Bool {
+/// Whether no word of the chain that gave this power overflowed, or underflowed enough to matter.
+pub fn is_ordinary<'g>(x: Float<'g>, y: f64, power: Float<'g>) -> Bool<'g> {
     let format = x.format();
     let room = -format.min_exponent() - i64::from(format.fraction_bits()) - FLUSHING_MARGIN;
     let reach = (room as f64 / y.abs().max(1.0)).floor();
-    let (size, low) = (if y.fract() == 0.0 { x.abs() } else { x }, x.like((-reach).exp2()));
-    // Zeros are everyday inputs, and products get them right. Less one, their bits wrap to the top.
-    let is_large_enough = if y > 0.0 && y.fract() == 0.0 {
-        !((x.bits() << 1) - 1).below(low.bits() << 1)
-    } else {
-        size.gt(low)
-    };
-    is_large_enough & size.lt(reach.exp2())
+    if y > 0.0 && y.fract() == 0.0 {
+        // Zeros are everyday inputs, and products get them right. This is +0 for them, negative for any other
+        // |x| below 2^-reach, and not finite after an overflow, so one comparison does it all.
+        let size = if y % 2.0 == 0.0 { power } else { operand_size(power) };
+        let excess = operand_size(x).fma(-(reach * (1.0 - y)).exp2(), size);
+        let low_bits = low_word_bits(format);
+        return (excess.bits() >> low_bits).resize(32).below(format.exponent_mask() >> low_bits);
+    }
+    let size = if y.fract() == 0.0 { x.abs() } else { x };
+    size.gt((-reach).exp2()) & size.lt(reach.exp2())
 }
 
 /// |x|^y, unless x is NaN.

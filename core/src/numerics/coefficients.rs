@@ -43,12 +43,6 @@ pub fn polynomial_for<'g>(name: &str, like: Float<'g>) -> Vec<Double<'g>> {
     polynomial(&format!("{name}.{}", like.format()), like)
 }
 
-/// An f64 cut to the 21 bits that fit in a GPU instruction. Any other takes two more instructions.
-pub fn immediate(value: f64) -> f64 {
-    let dropped = Format::F64.fraction_bits() - IMMEDIATE_FRACTION_BITS;
-    f64::from_bits(value.to_bits() >> dropped << dropped)
-}
-
 /// Row j: t near 2^(j/rows), and 2^(j/rows) / t - 1.
 pub fn exp2_table(format: Format) -> &'static Table {
     static TABLES: LazyLock<[Table; 2]> = LazyLock::new(|| {

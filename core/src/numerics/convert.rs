@@ -64,8 +64,8 @@ pub fn narrow(x: Float, to: Format, rounding: Rounding) -> Float {
     }
 }
 
-/// For a source whose subnormals are all normal in `to`.
-fn widen_fields(x: Float, to: Format) -> Float {
+/// The widening with no instruction for it, from a format whose subnormals are all normal in `to`.
+pub fn widen_fields(x: Float, to: Format) -> Float {
     let from = x.format();
     let code = x.bits().resize_unsigned(to.bits());
     let (field, fraction) = (exponent_field(x).resize_unsigned(to.bits()), code & from.fraction_mask());
@@ -93,7 +93,8 @@ fn subnormal_magnitude(x: Float, to: Format) -> Float {
     (steps * (from.least_exponent() as f64).exp2()).labelled("exact")
 }
 
-fn narrow_fields(x: Float, to: Format, rounding: Rounding) -> Float {
+/// The narrowing with no instruction for it.
+pub fn narrow_fields(x: Float, to: Format, rounding: Rounding) -> Float {
     let from = x.format();
     let (field, is_negative) = (exponent_field(x), x.bits().lt(0));
     let significand = x.bits() & from.fraction_mask() | field.min(1) << from.fraction_bits();

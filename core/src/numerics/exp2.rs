@@ -17,7 +17,7 @@ use crate::{
 /// The relative error that the proofs allow [`exp2_accurate`].
 pub const ACCURATE_EXP2_ERROR: f64 = 1.0 / (1u128 << 103) as f64;
 /// Too little to change a power of which it is part of the exponent.
-const TRACE: f64 = 1.0 / (1u64 << 60) as f64;
+pub const TRACE: f64 = 1.0 / (1u64 << 60) as f64;
 
 /// How good a power is.
 #[derive(Clone, Copy, PartialEq)]

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     format::Format,
-    graph::{Bool, Builder, Float, Int},
+    graph::{Bool, Builder, Float, Int, Type},
 };
 
 /// The y of x^y.
@@ -95,17 +95,24 @@ impl<'g> Exponent<'g> {
         (parity.is_integer.constant() == Some(-1)).then(|| parity.odd & x.bits())
     }
 
-    /// A quick test that y is an integer, which misses large ones and -0; and the sign bit of x^y if it holds.
-    pub fn if_small_integer(self, x: Float<'g>) -> (Bool<'g>, Int<'g>) {
-        let Self::Real(y) = self else {
-            return (self.fits() & self.parity().is_integer, self.parity().odd & x.bits());
+    /// A quick test that y is an integer, which misses large ones and -0; and if it holds, a sign bit for an odd one.
+    pub fn if_small_integer(self) -> (Bool<'g>, Int<'g>) {
+        let Self::Real(y) = self else { return (self.fits() & self.parity().is_integer, self.parity().odd) };
+        let format = y.format();
+        let (units, rounded, is_small) = match y.builder().primitives.truncations {
+            Some([to_integer, to_float]) if format == Format::F32 => {
+                let n = Int(y.0.apply(to_integer, Type::Int(32))).labelled("special");
+                (n, Float(n.0.apply(to_float, y.0.ty)), y.builder().int(1, 1))
+            }
+            _ => {
+                // Within half of this on either side, the sum's last bit is the units.
+                let whole = f64::from(format.fraction_bits()).exp2();
+                let shifted = (y + 1.5 * whole).labelled("special");
+                (shifted.bits(), shifted - 1.5 * whole, y.abs().lt(0.5 * whole))
+            }
         };
-        // Within half of this on either side, the sum's last bit is the units.
-        let whole = f64::from(y.format().fraction_bits()).exp2();
-        let shifted = (y + 1.5 * whole).labelled("special");
         // Flushing code would find a subnormal equal to zero, so the bits are compared.
-        let is_integer = (shifted - 1.5 * whole).bits().eq(y.bits()) & y.abs().lt(0.5 * whole);
-        (is_integer, shifted.bits() << (y.format().bits() - 1) & x.bits())
+        (rounded.bits().eq(y.bits()) & is_small, units << (format.bits() - 1))
     }
 
     /// Whether y is an integer, and whether an odd one. Infinity counts as even.

@@ -4,7 +4,7 @@ use super::{
     coefficients::{LOG2_STEP_BITS, log2_step, log2_table, polynomial, polynomial_for},
     double::{Double, horner, horner_double},
     reciprocal::{reciprocal_near_two, rough_reciprocal},
-    scaling::{Lifted, low_word_bits, mantissa},
+    scaling::{Lifted, low_word_bits, mantissa, operand_size},
 };
 use crate::{
     format::Format,
@@ -153,12 +153,7 @@ pub fn split(size: Float) -> (Float, Float) {
 }
 
 fn around_one(x: Float) -> (Float, Float) {
-    split(
-        x.builder()
-            .primitives
-            .unflushed
-            .map_or_else(|| x.abs(), |unflushed| x.apply(unflushed.abs, &[]).labelled("exact")),
-    )
+    split(operand_size(x))
 }
 
 /// The same for the magnitude of any x. Zero and infinity count as numbers beyond the range.

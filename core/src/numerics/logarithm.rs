@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     format::Format,
-    graph::{Float, Form},
+    graph::{Builder, Float, Form},
 };
 
 /// Below this size, the table's logarithm has only its relative bound, which is within [`ERROR_NEAR_ONE`].
@@ -32,11 +32,11 @@ pub enum Base {
 
 impl Base {
     /// The logarithm of 2.
-    pub fn of_two(self) -> BaseLog {
+    pub fn of_two(self, builder: &Builder) -> BaseLog<'_> {
         match self {
-            Self::Two => BaseLog::TWO,
-            Self::E => BaseLog::named("log_2.f64"),
-            Self::Ten => BaseLog::named("log10_2.f64"),
+            Self::Two => BaseLog::two(builder),
+            Self::E => BaseLog::named(builder, "log_2.f64"),
+            Self::Ten => BaseLog::named(builder, "log10_2.f64"),
         }
     }
 
@@ -45,7 +45,7 @@ impl Base {
         let Double { hi, lo: Some(lo) } = log.labelled(["log.binary.hi", "log.binary.lo"]) else {
             unreachable!()
         };
-        let factor = || self.of_two().words(hi).labelled(["log.factor.hi", "log.factor.lo"]);
+        let factor = || self.of_two(hi.builder()).words(hi).labelled(["log.factor.hi", "log.factor.lo"]);
         let result = if self == Self::Two { Double::sum(hi, lo) } else { log.times_rounded(factor()) };
         Double { hi: result.hi.labelled("log.result"), ..result }
     }
@@ -62,7 +62,7 @@ impl Base {
             (Self::E, Format::F32) => (r * horner(r, &polynomial("log.direct", r)[1..])).fma(r, r),
             _ => return None,
         };
-        Some(e.fma(self.of_two().words(m).hi * field_unit(m.format()), of_mantissa))
+        Some(e.fma(self.of_two(m.builder()).words(m).hi * field_unit(m.format()), of_mantissa))
     }
 }
 

@@ -23,10 +23,10 @@ pub fn pow<'g>(x: Float<'g>, y: Exponent<'g>, precision: Precision) -> Float<'g>
     let log = if precision == Precision::Coarse { log2_coarse(x, true).into() } else { log2_normal(x) };
     let power = Exponential::of_product(y.words(), log, precision);
     with_everyday_bases(x, y, power.normal(), power.is_normal(), |y| {
-        let (is_small_integer, sign) = y.if_small_integer(x);
+        let (is_small_integer, odd) = y.if_small_integer();
         let is_usable = (is_small_integer | !x.bits().lt(0)) & is_normal(x) & y.fits() & power.is_finite();
-        builder
-            .rare("pow_special", !is_usable, with_sign(power.anywhere(), sign), || special(x, y, precision))
+        let signed = with_sign(power.anywhere(), odd & x.bits());
+        builder.rare("pow_special", !is_usable, signed, || special(x, y, precision))
     })
 }
 
@@ -60,15 +60,20 @@ fn with_everyday_bases<'g>(
         None => (magnitude, is_in_range & is_positive_normal(x)),
     };
     // All constant exponents share one helper.
-    let y = y.as_variable();
+    let variable = y.as_variable();
     builder.mend(!is_usable, ordinary, || {
-        let (is_small_integer, sign) = y.if_small_integer(x);
         let is_zero = x.bits().eq(0) & y.rounded().gt(least_normal(x));
-        let is_negative = if let Exponent::Real(_) = y { is_in_range & is_small_integer } else { is_usable };
-        let is_mended = is_usable | is_negative | is_zero;
-        builder.redo("pow_edge", !is_mended, with_sign(magnitude, sign).replaced_if(is_zero, 0.0), || {
-            anywhere(y)
-        })
+        let (is_signed, signed) = match y {
+            // What is in range and yet not usable has a negative base, or else the exponent is zero.
+            Exponent::Real(_) if y.free_sign(x).is_none() => {
+                let (is_small_integer, odd) = y.if_small_integer();
+                let negative = (magnitude.bits() + odd).as_float(x.format());
+                (is_usable | is_in_range & is_small_integer, negative.replaced_if(is_usable, ordinary))
+            }
+            _ => (is_usable, ordinary),
+        };
+        builder
+            .redo("pow_edge", !(is_signed | is_zero), signed.replaced_if(is_zero, 0.0), || anywhere(variable))
     })
 }
 

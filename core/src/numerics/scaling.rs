@@ -192,3 +192,9 @@ pub fn unclamped_power_of_two(n: Int, format: Format, flushes: bool) -> Float {
     let bits = if flushes { normal << places } else { (normal << places) >> (normal - field) };
     bits.resize(format.bits()).as_float(format)
 }
+
+/// |x|, as the operand of float arithmetic. A target's own instruction folds into that, where a mask may not.
+pub fn operand_size(x: Float) -> Float {
+    let unflushed = x.builder().primitives.unflushed;
+    unflushed.map_or_else(|| x.abs(), |unflushed| x.apply(unflushed.abs, &[]).labelled("exact"))
+}

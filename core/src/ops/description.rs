@@ -118,10 +118,8 @@ pub struct Export {
     pub symbols: &'static [&'static str],
     /// Whether libdevice has those names too, after `__nv_`.
     pub is_in_libdevice: bool,
-    /// The operands, by index, that get a shorter sequence for these constants. The most rewarding come first.
-    pub short_forms: &'static [(usize, &'static [&'static str])],
-    /// Whether the LLVM library has a function for each small whole exponent, which callers must name.
-    pub has_whole_exponents: bool,
+    /// Whether it is a power, and so has shorter sequences for constant operands.
+    pub has_short_forms: bool,
     /// Whether it saturates whatever `e8m0-overflow` says.
     pub saturates: bool,
 }
@@ -153,8 +151,7 @@ impl Export {
             types,
             symbols: &[],
             is_in_libdevice: false,
-            short_forms: &[],
-            has_whole_exponents: false,
+            has_short_forms: false,
             saturates: false,
         }
     }

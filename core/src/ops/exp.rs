@@ -44,27 +44,28 @@ pub const EXP: Description = Description {
     manual: Some(["`math.exp`, `llvm.intr.exp`", ""]),
     cases: &[CaseName::new("exp", &[Slot::Named], "%r = math.exp %x : {x}")],
     exports: &[Export::of_libdevice(&["exp"])],
-    sequence: |planner| sequence(planner, BaseLog::natural()),
+    sequence: |planner| sequence(planner, BaseLog::named(planner.builder, "log2_e.f64")),
 };
 
-/// b^x, where x is the request's only operand.
-pub fn sequence<'g>(planner: &Planner<'g>, base: BaseLog) -> Sequence<Value<'g>> {
+/// b^x, where x is the request's last operand.
+pub fn sequence<'g>(planner: &Planner<'g>, base: BaseLog<'g>) -> Sequence<Value<'g>> {
+    let last = planner.request.arguments.len() - 1;
     planner.closely_or(
-        |otherwise| Some(closely(planner.float(0), base, otherwise)),
-        || planner.finish(power(planner, base, planner.wide(0, planner.working()))),
+        |otherwise| Some(closely(planner.float(last), base, otherwise)),
+        || planner.finish(power(planner, base, planner.wide(last, planner.working()))),
     )
 }
 
 /// b^x rounded to f32, from two words where they are enough.
-pub fn closely<'g>(x: Float<'g>, base: BaseLog, otherwise: &dyn Fn() -> Float<'g>) -> Float<'g> {
-    let close = CloseExponential::new(x.into(), (base != BaseLog::TWO).then(|| base.words(x)));
+pub fn closely<'g>(x: Float<'g>, base: BaseLog<'g>, otherwise: &dyn Fn() -> Float<'g>) -> Float<'g> {
+    let close = CloseExponential::new(x.into(), (!base.is_two()).then(|| base.words(x)));
     let is_right = close.is_in_reach() & is_certain(close.power, CLOSE_EXP2_ERROR, &[]);
     with_masks(close.power.hi, is_right, || close.nearest.vanishes(), otherwise)
 }
 
 /// b^x, before it is narrowed.
-pub fn power<'g>(planner: &Planner<'g>, base: BaseLog, x: Float<'g>) -> Sequence<Float<'g>> {
-    let (format, is_exp2) = (planner.format(), base == BaseLog::TWO);
+pub fn power<'g>(planner: &Planner<'g>, base: BaseLog<'g>, x: Float<'g>) -> Sequence<Float<'g>> {
+    let (format, is_exp2) = (planner.format(), base.is_two());
     let (value, name, claim) = match planner.hardware() {
         Some(hardware) if is_exp2 => (
             hardware.exp2(x, planner.destination.format().unwrap_or(format)),
@@ -87,8 +88,8 @@ pub fn power<'g>(planner: &Planner<'g>, base: BaseLog, x: Float<'g>) -> Sequence
 }
 
 /// b^x for a result in a format of 16 bits or fewer. A clamp leaves it so short that it needs no branch.
-fn coarsely(x: Float, base: BaseLog, format: Format) -> Float {
-    let z = if base == BaseLog::TWO { x } else { x * base.words(x).hi };
+fn coarsely<'g>(x: Float<'g>, base: BaseLog<'g>, format: Format) -> Float<'g> {
+    let z = if base.is_two() { x } else { x * base.words(x).hi };
     let (lowest, highest) = (format.least_exponent() as f64 - 2.0, format.max_exponent() as f64 + 1.0);
     let raised = z.replaced_if(z.lt(lowest), lowest);
     let bits = Exponential::of(raised.replaced_if(raised.gt(highest), highest), Precision::Coarse).bits();
@@ -104,10 +105,10 @@ fn coarsely(x: Float, base: BaseLog, format: Format) -> Float {
 }
 
 /// b^x in f32 or f64.
-pub fn in_software(x: Float, base: BaseLog, precision: Precision) -> Float {
-    let power = match base {
-        BaseLog::TWO => Exponential::of(x, precision),
-        _ => Exponential::of_product(x.into(), base.shortened().words(x), precision),
+pub fn in_software<'g>(x: Float<'g>, base: BaseLog<'g>, precision: Precision) -> Float<'g> {
+    let power = match base.is_two() {
+        true => Exponential::of(x, precision),
+        false => Exponential::of_product(x.into(), base.shortened().words(x), precision),
     };
     with_masks(power.normal(), power.is_normal(), || power.vanishes(), || power.anywhere())
 }

@@ -1,7 +1,7 @@
 //! 10^x. Its budget is that of any constant base, in exp.rs.
 
 use super::{CaseName, Description, Export, Family, Signature, Slot, Taken, exp};
-use crate::{modes::Accuracy, numerics::base_log::BaseLog};
+use crate::{format::Format, modes::Accuracy, numerics::base_log::BaseLog};
 
 pub const EXP10: Description = Description {
     family: Family::Exp10,
@@ -14,5 +14,5 @@ pub const EXP10: Description = Description {
         CaseName::new("exp10", &[Slot::Named], "%r = llvm.intr.exp10(%x) : ({x}) -> {x}").on_wide_floats()
     ],
     exports: &[Export::of_libdevice(&["exp10"])],
-    sequence: |planner| exp::sequence(planner, BaseLog::of(10.0)),
+    sequence: |planner| exp::sequence(planner, BaseLog::of(planner.builder.float(Format::F64, 10.0))),
 };

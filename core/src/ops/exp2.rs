@@ -93,12 +93,12 @@ fn flushes(planner: &Planner) -> bool {
 
 fn exp2<'g>(planner: &Planner<'g>) -> Sequence<Value<'g>> {
     if !flushes(planner) {
-        return exp::sequence(planner, BaseLog::TWO);
+        return exp::sequence(planner, BaseLog::two(planner.builder));
     }
     // Flushing is built in, where it saves work. A subnormal operand gives 1 either way.
     let x = Float(planner.argument(0));
     planner.closely_or(
-        |otherwise| Some(exp::closely(x, BaseLog::TWO, otherwise)),
+        |otherwise| Some(exp::closely(x, BaseLog::two(planner.builder), otherwise)),
         || flushing(planner, planner.cast(x, planner.working(), None)).map(|value| planner.nearest(value).0),
     )
 }
@@ -113,7 +113,7 @@ fn flushing<'g>(planner: &Planner<'g>, x: Float<'g>) -> Sequence<Float<'g>> {
     }
     if planner.rounds_correctly() {
         let settled = rounding_test::settle(
-            exp::in_software(x, BaseLog::TWO, planner.precision()),
+            exp::in_software(x, BaseLog::two(planner.builder), planner.precision()),
             format,
             false,
             || x.into(),
@@ -128,7 +128,7 @@ fn flushing<'g>(planner: &Planner<'g>, x: Float<'g>) -> Sequence<Float<'g>> {
         let edge = || power.normal_or_above().replaced_if(underflows(), 0.0);
         exp::with_masks(power.normal(), power.is_normal(), underflows, edge)
     } else {
-        exp::in_software(x, BaseLog::TWO, planner.precision()).replaced_if(underflows(), 0.0)
+        exp::in_software(x, BaseLog::two(planner.builder), planner.precision()).replaced_if(underflows(), 0.0)
     };
     Sequence::new(value, "exp2, flushing", planner.claim(Claim::Proved))
 }

@@ -45,7 +45,8 @@ pub fn sequence<'g>(planner: &Planner<'g>, base: Base) -> Sequence<Value<'g>> {
         planner.finish(match (planner.hardware().filter(|_| format != Format::F32), format) {
             (Some(hardware), _) => {
                 let log = hardware.log2(x, format);
-                let value = if base == Base::Two { log } else { log * base.of_two().words(x).hi };
+                let value =
+                    if base == Base::Two { log } else { log * base.of_two(planner.builder).words(x).hi };
                 Sequence::new(value, "lg2.approx", Claim::Below(1.0))
             }
             _ if planner.rounds_correctly() => {

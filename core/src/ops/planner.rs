@@ -35,6 +35,8 @@ pub struct Request {
     pub operation: Operation,
     /// Its operands.
     pub arguments: Vec<Argument>,
+    /// Whether the base of a `pow` will be a constant by the time that the code is compiled.
+    pub awaits_constant_base: bool,
     /// The type of its result.
     pub result: Type,
     /// The rounding that a narrowing op names.
@@ -89,6 +91,11 @@ impl From<Type> for Argument {
 }
 
 impl Request {
+    /// Whether it is a log2 whose floor and ceiling are exact. The nearest log2 may be whole at other operands too.
+    pub fn is_whole_only_at_powers_of_two(&self) -> bool {
+        self.operation == Operation::Log2 && self.result.bits() >= 16 && self.accuracy != Accuracy::Correct
+    }
+
     /// Whether `correct` is asked of an f64 that cannot be rounded correctly, as that tier computes in f64.
     ///
     /// It is then faithful, and keeps the tier's other promise: the same bits on every target, in every

@@ -24,7 +24,7 @@ use super::{
 };
 use crate::{
     format::Format,
-    graph::{Float, Value},
+    graph::{Float, Graph, Value},
     modes::Accuracy,
     numerics::{
         base_log::BaseLog,
@@ -38,8 +38,6 @@ use crate::{
     },
 };
 
-/// The constant exponents that get a function of their own in the exports.
-pub const SHORT_EXPONENTS: &[&str] = &["1", "2", "3", "4", "-1", "-2", "0.5", "-0.5", "1.5"];
 const MLIR: &str = "%r = math.powf %x, %y : {x}";
 
 pub const POW: Description = Description {
@@ -60,13 +58,24 @@ pub const POW: Description = Description {
             ..CaseName::new("x^{}", &[Slot::Named, Slot::Constant], MLIR)
         },
     ],
-    exports: &[Export {
-        short_forms: &[(1, SHORT_EXPONENTS), (0, &["2", "10", "10000"])],
-        has_whole_exponents: true,
-        ..Export::of_libdevice(&["pow"])
-    }],
-    sequence: |planner| sequence(planner, |format| Exponent::Real(planner.wide(1, format))),
+    exports: &[Export { has_short_forms: true, ..Export::of_libdevice(&["pow"]) }],
+    sequence: |planner| {
+        let general = || sequence(planner, |format| Exponent::Real(planner.wide(1, format)));
+        if planner.request.awaits_constant_base { of_later_constant(planner, general) } else { general() }
+    },
 };
+
+/// The sequence of a constant base, for one that is not known yet. All that depends on the base alone folds once it is.
+fn of_later_constant<'g>(
+    planner: &Planner<'g>,
+    general: impl FnOnce() -> Sequence<Value<'g>>,
+) -> Sequence<Value<'g>> {
+    Float(planner.argument(0)).labelled(Graph::LATER_CONSTANT);
+    let x = planner.float(0);
+    let is_usable = (x.bits() - 1).below(x.format().exponent_mask() - 1) & !x.bits().eq(x.like(1.0).bits());
+    exp::sequence(planner, BaseLog::of(x))
+        .map(|power| planner.builder.rare("pow_any", !is_usable, power, || general().value))
+}
 
 /// The power of the request's first operand. `exponent` gives the second, for a base in some format.
 pub fn sequence<'g>(planner: &Planner<'g>, exponent: impl Fn(Format) -> Exponent<'g>) -> Sequence<Value<'g>> {
@@ -79,7 +88,7 @@ pub fn sequence<'g>(planner: &Planner<'g>, exponent: impl Fn(Format) -> Exponent
         return planner.finish(Sequence::rounded(square, "square"));
     }
     planner.closely_or(
-        |otherwise| closely(planner.float(0), exponent(Format::F32), otherwise),
+        |otherwise| closely(planner, exponent(Format::F32), otherwise),
         || planner.finish(power(planner, planner.wide(0, planner.working()), exponent(planner.working()))),
     )
 }
@@ -92,15 +101,28 @@ fn is_trivial(x: Float, y: Exponent) -> bool {
 }
 
 /// x^y rounded to f32, from two words where they are enough. None if nothing needs rounding.
-fn closely<'g>(x: Float<'g>, y: Exponent<'g>, otherwise: &dyn Fn() -> Float<'g>) -> Option<Float<'g>> {
+fn closely<'g>(
+    planner: &Planner<'g>,
+    y: Exponent<'g>,
+    otherwise: &dyn Fn() -> Float<'g>,
+) -> Option<Float<'g>> {
+    let x = planner.float(0);
     Some(match (x.constant(), y, y.rounded().constant().filter(|&y| chain::takes(y))) {
         (Some(2.0), Exponent::Integer(..), _) | (.., Some(1.0)) => return None,
         _ if is_trivial(x, y) => return None,
-        (Some(base), Exponent::Real(y), _) if base > 0.0 => exp::closely(y, BaseLog::of(base), otherwise),
-        (.., Some(y)) => {
+        (Some(base), Exponent::Real(y), _) if base > 0.0 => exp::closely(y, BaseLog::of(x), otherwise),
+        (_, exponent, Some(y)) => {
             let power = chain::chain(x, y);
-            let is_right = chain::is_ordinary(x, y) & is_certain(power, chain::close_error(y), &[]);
-            x.builder().redo("power_double", !is_right, power.hi, otherwise)
+            let is_right = chain::is_ordinary(x, y, power.hi) & is_certain(power, chain::close_error(y), &[]);
+            if let Exponent::Root(..) = exponent {
+                return Some(planner.builder.redo("root_double", !is_right, power.hi, otherwise));
+            }
+            // The helper is long, so all exponents share one.
+            let variable = Float(planner.builder.as_variable(x.like(y).0));
+            planner.builder.redo("power_double", !is_right, power.hi, || {
+                let y = Exponent::Real(planner.cast(variable, Format::F64, None));
+                Float(planner.finish(self::power(planner, planner.wide(0, Format::F64), y)).value)
+            })
         }
         _ => close_pow(x, y, otherwise),
     })
@@ -118,7 +140,7 @@ fn power<'g>(planner: &Planner<'g>, x: Float<'g>, y: Exponent<'g>) -> Sequence<F
         }
         // A short form would round in its own way.
         _ if planner.request.is_only_reproducible() => by_logarithm(planner, x, y),
-        (Some(base), Exponent::Real(y)) => exp::power(planner, BaseLog::of(base), y).map(|magnitude| {
+        (Some(base), Exponent::Real(y)) => exp::power(planner, BaseLog::of(x), y).map(|magnitude| {
             if base > 0.0 { magnitude } else { with_special_cases(planner.cast(magnitude, x.format(), None)) }
         }),
         _ => planner.at_tier(estimate(planner, x, y), || accurate_product(log2_accurate(x), y.exact())),

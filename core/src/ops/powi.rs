@@ -7,9 +7,6 @@ use super::{
 };
 use crate::{modes::Accuracy, numerics::exponent::Exponent};
 
-/// Under an integer exponent, only the base 2 has a shorter sequence.
-const SHORT_FORMS: &[(usize, &[&str])] = &[(1, pow::SHORT_EXPONENTS), (0, &["2"])];
-
 pub const POWI: Description = Description {
     family: Family::Powi,
     functions: &["powi", "fpowi", "pown"],
@@ -22,10 +19,10 @@ pub const POWI: Description = Description {
         ..CaseName::new("powi-i{}", &[Slot::Named, Slot::Integer], "%r = math.fpowi %x, %y : {x}, {y}")
     }],
     exports: &[
-        Export { case: "powi-i32", short_forms: SHORT_FORMS, ..Export::of_libdevice(&["powi"]) },
+        Export { case: "powi-i32", has_short_forms: true, ..Export::of_libdevice(&["powi"]) },
         Export {
             symbols: &["powi64"],
-            short_forms: SHORT_FORMS,
+            has_short_forms: true,
             ..Export::of_header("powi", "powi-i64", &[SINGLE, DOUBLE])
         },
     ],

@@ -46,6 +46,7 @@ pub fn primitives(sm: u32, specific: bool) -> Primitives {
             encode: [[&TO_SCALE[0], &TO_SCALE[1]], [&TO_SCALE[2], &TO_SCALE[3]]],
         }),
         to_bf16: (sm >= 80).then_some(&TO_BF16),
+        truncations: Some([&TO_INTEGER, &FROM_INTEGER]),
         opaque_and: Some(&AND),
         opaque_truth: Some(&COPY_TRUTH),
         narrowest_product: 32,
@@ -133,6 +134,12 @@ const COPY_TRUTH: Instruction =
 
 const TO_DOUBLE: Instruction = exact("cvt.f64.f32 $0, $1;", model!(|[a, ..], _, _| bits(a, Format::F64)));
 const TO_SINGLE: Instruction = exact("cvt.rn.f32.f64 $0, $1;", model!(|[a, ..], _, _| bits(a, Format::F32)));
+const TO_INTEGER: Instruction =
+    exact("cvt.rzi.s32.f32 $0, $1;", model!(|[a, ..], _, _| (a as i32 as u32).into()));
+const FROM_INTEGER: Instruction = exact("cvt.rz.f32.s32 $0, $1;", |_, [integers, ..], results| {
+    let convert = |&n: &u64| product_toward_zero((n as i32).into(), 1.0, Format::F32);
+    results.iter_mut().zip(integers).for_each(|(result, n)| *result = convert(n));
+});
 /// The packed form runs at full rate, and the scalar form on the slow conversion pipe.
 const TO_BF16: Instruction = Instruction {
     builtin: Some(Builtin::NarrowingToBf16),

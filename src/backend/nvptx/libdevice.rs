@@ -9,7 +9,9 @@ use crate::{
     toolkit,
 };
 use inkwell::{
+    context::AsContextRef,
     intrinsics::Intrinsic,
+    memory_buffer::MemoryBuffer,
     module::{Linkage, Module},
     values::{BasicValue, FunctionValue},
 };
@@ -64,16 +66,7 @@ pub fn link<'c>(
         let (op, location) = caller(name);
         Error::at(location, format!("{op} needs {name} from libdevice, {cause}"))
     };
-    let fix = "pass --libdevice, set CUDA_HOME to a CUDA toolkit, or run `pip install nvidia-nvvm`";
-    let path = path.map(Path::to_path_buf).or_else(|| toolkit::find("nvvm/libdevice/libdevice.10.bc"));
-    let path = path.ok_or_else(|| problem(&name, &format!("which was not found; {fix}")))?;
-    let unreadable =
-        |cause: String| problem(&name, &format!("but {} cannot be read ({cause}); {fix}", path.display()));
-    let bytes = std::fs::read(&path).map_err(|cause| unreadable(cause.to_string()))?;
-    let buffer = inkwell::memory_buffer::MemoryBuffer::create_from_memory_range_copy(&bytes, "libdevice");
-    let library = Module::parse_bitcode_from_buffer(&buffer, module.get_context())
-        .map_err(|cause| unreadable(cause.to_string()))?;
-
+    let library = read(path, module.get_context()).map_err(|cause| problem(&name, &cause))?;
     library.set_triple(&module.get_triple());
     library.set_data_layout(&module.get_data_layout());
     // The linker takes such functions only if they are used.
@@ -81,12 +74,25 @@ pub fn link<'c>(
         .get_functions()
         .filter(|function| function.count_basic_blocks() > 0 && function.get_linkage() == Linkage::External);
     defined.for_each(|function| function.set_linkage(Linkage::LinkOnceODR));
-    module.link_in_module(library).map_err(|cause| unreadable(cause.to_string()))?;
+    module
+        .link_in_module(library)
+        .map_err(|cause| problem(&name, &format!("which cannot be linked: {cause}")))?;
     let linked = module.get_functions().filter(|function| {
         function.get_linkage() == Linkage::LinkOnceODR && function.get_name().to_bytes().starts_with(b"__")
     });
     linked.for_each(|function| function.set_linkage(Linkage::Internal));
     needed(module).next().map_or(Ok(()), |(name, _)| Err(problem(&name, "which has no such function")))
+}
+
+/// Reads libdevice from this path, or from the toolkit. An error is a clause that follows its name.
+pub fn read<'l>(path: Option<&Path>, context: impl AsContextRef<'l>) -> Result<Module<'l>, String> {
+    let fix = "pass --libdevice, set CUDA_HOME to a CUDA toolkit, or run `pip install nvidia-nvvm`";
+    let path = path.map(Path::to_path_buf).or_else(|| toolkit::find("nvvm/libdevice/libdevice.10.bc"));
+    let path = path.ok_or_else(|| format!("which was not found; {fix}"))?;
+    let unreadable = |cause: String| format!("but {} cannot be read ({cause}); {fix}", path.display());
+    let bytes = std::fs::read(&path).map_err(|cause| unreadable(cause.to_string()))?;
+    let buffer = MemoryBuffer::create_from_memory_range_copy(&bytes, "libdevice");
+    Module::parse_bitcode_from_buffer(&buffer, context).map_err(|cause| unreadable(cause.to_string()))
 }
 
 /// The libdevice functions that are called and not defined.

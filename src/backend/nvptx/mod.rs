@@ -1,11 +1,17 @@
-//! `truepow compile`: from MLIR to PTX, in process.
+//! `truepow compile`: from MLIR or LLVM IR to PTX, in process.
 
+mod bitcode;
+mod kernels;
 mod libdevice;
+mod names;
 mod prepare;
 mod selection;
 mod stores;
 
+pub use bitcode::{export_bitcode, export_libdevice};
+
 use super::{
+    arrays,
     driver::{self, ElementTypes, Launch},
     llvm,
 };
@@ -15,6 +21,7 @@ use crate::{
     error::{Diagnostic, Error, Severity},
     files::Source,
     graph::Instruction,
+    llvm_pass::{self, ir::Value},
     mlir::{
         ir,
         session::{self, Session},
@@ -30,10 +37,11 @@ use inkwell::{
     llvm_sys::{core as c, prelude::LLVMDiagnosticInfoRef},
     module::Module,
     targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple},
-    values::{AsValueRef, CallSiteValue},
+    values::CallSiteValue,
 };
 use std::{
     borrow::Cow,
+    collections::HashSet,
     ffi::{CStr, c_void},
     path::PathBuf,
     sync::Once,
@@ -85,7 +93,7 @@ pub struct Compiled {
 
 /// What [`compile`] takes: a [`Source`], or a melior module, which it leaves unchanged.
 pub trait Input {
-    /// The MLIR, as text or bytecode.
+    /// The MLIR or the LLVM IR.
     fn source(&self) -> Result<Cow<'_, Source>, Error>;
 }
 
@@ -102,7 +110,8 @@ impl Input for melior::ir::Module<'_> {
     }
 }
 
-/// Compiles the kernels of every `gpu.module`, and plain functions as device functions.
+/// Compiles the kernels of every `gpu.module`, and plain functions as device functions. It makes kernels of the work on
+/// tensors and memrefs in a module that launches none.
 ///
 /// ```
 /// use truepow::{CompileOptions, Source};
@@ -115,7 +124,8 @@ impl Input for melior::ir::Module<'_> {
 /// ```
 pub fn compile(input: &impl Input, options: &CompileOptions) -> Result<Compiled, Error> {
     let source = &input.source()?;
-    Ok(on_deep_stack(|| Compilation { source, options, entry: None }.run())?.0)
+    let compilation = Compilation { source, options, entry: None };
+    on_deep_stack(|| if source.is_llvm() { compilation.run_on_llvm() } else { Ok(compilation.run()?.0) })
 }
 
 /// Compiles a module with a kernel, [`driver::KERNEL`], that applies one of its functions to arrays.
@@ -147,24 +157,70 @@ impl Compilation<'_> {
         let callers = libdevice::Callers::record(ir::root(&module));
         prepare::lower(&session, &mut module, "")?;
 
-        let (mut errors, context, machine) = (Vec::<String>::new(), Context::create(), self.machine());
-        // SAFETY: the vector outlives the context, and is not touched while LLVM runs.
-        unsafe {
-            c::LLVMContextSetDiagnosticHandler(context.raw(), Some(collect_errors), (&raw mut errors).cast())
-        };
+        let (context, machine) = (Context::create(), self.machine());
         let (code, renamings) = prepare::link(&session, &module, &context, &machine)?;
         libdevice::link(&code, self.options.libdevice.as_deref(), |callee| {
             callers.find(ir::root(&module), callee)
         })?;
-        mark_pure(&code);
-        llvm::optimise(&code, &machine)?;
+        let compiled =
+            self.finish(&code, &machine, session.listener.take(), renamings, |name| self.origin(name))?;
+        Ok((compiled, signature))
+    }
+
+    fn run_on_llvm(&self) -> Result<Compiled, Error> {
+        let (context, machine) = (Context::create(), self.machine());
+        let refuse = |message: String| Err(Error::at(Some(self.source.name.clone()), message));
+        if self.options.emit == Emit::Mlir {
+            return refuse("this is LLVM IR, so there is no MLIR to emit".into());
+        }
+        let code = llvm::parse(self.source, &context)?;
+        let triple = code.get_triple().as_str().to_string_lossy().into_owned();
+        if !triple.is_empty() && !triple.starts_with("nvptx64") {
+            return refuse(format!(
+                "its target is {triple}, not nvptx64; for other targets, load the plugin in opt or clang"
+            ));
+        }
+        llvm::set_target(&code, &machine);
+        for function in code.get_functions().filter(|&function| Value::of(function).is_defined()) {
+            function.remove_string_attribute(AttributeLoc::Function, "target-features");
+            let chip = context.create_string_attribute("target-cpu", &self.options.arch.to_string());
+            function.add_attribute(AttributeLoc::Function, chip);
+        }
+        let options = self.options.pass.without_host();
+        llvm_pass::defer(&code, &options);
+        llvm::run(&code, &machine, "function(sroa),cgscc(inline,function(sroa,instsimplify))")?;
+        let diagnostics = llvm_pass::rewrite(&code, &options)?;
+        let renamings = names::make_valid(&code, "", &mut HashSet::new());
+        libdevice::link(&code, self.options.libdevice.as_deref(), |_| ("a call", None))?;
+        self.finish(&code, &machine, diagnostics, renamings, |_| None)
+    }
+
+    /// Optimises a linked module, and emits it. `origin` finds where an op that cannot be selected came from.
+    fn finish(
+        &self,
+        code: &Module,
+        machine: &TargetMachine,
+        mut diagnostics: Vec<Diagnostic>,
+        renamings: Vec<String>,
+        origin: impl FnOnce(&str) -> Option<String>,
+    ) -> Result<Compiled, Error> {
+        let (arch, mut errors, context) = (self.options.arch, Vec::<String>::new(), code.get_context().raw());
+        // SAFETY: LLVM reports only while it optimises and emits below, and the vector is not touched meanwhile.
+        unsafe {
+            c::LLVMContextSetDiagnosticHandler(context, Some(collect_errors), (&raw mut errors).cast())
+        };
+        mark_pure(code);
+        llvm::optimise(code, machine)?;
         let mut output = if self.options.emit == Emit::Llvm {
             code.print_to_string().to_bytes().to_vec()
-        } else if let Some((_, name)) = selection::obstacle(&code, self.options.arch) {
-            return Err(self.unselectable(name));
+        } else if let Some((instruction, name)) = selection::obstacle(code, arch) {
+            let location = Value::of(instruction).position().or_else(|| origin(&name));
+            let message = format!("NVPTX cannot select {name} for {arch}");
+            diagnostics.push(Diagnostic { severity: Severity::Error, location, message });
+            return Err(Error::Rejected(diagnostics));
         } else {
             let buffer = machine
-                .write_to_memory_buffer(&code, FileType::Assembly)
+                .write_to_memory_buffer(code, FileType::Assembly)
                 .map_err(|message| Error::at(None, message.to_string()))?;
             stores::narrow_explicitly(String::from_utf8_lossy(buffer.as_slice()).trim_end_matches('\0'))
                 .into_bytes()
@@ -173,30 +229,33 @@ impl Compilation<'_> {
             return Err(Error::at(None, reason));
         }
         if self.options.emit == Emit::Cubin {
-            output = toolkit::assemble(&output, self.options.arch)?;
+            output = toolkit::assemble(&output, arch)?;
         }
         let warn = |message| Diagnostic { severity: Severity::Warning, location: None, message };
-        let diagnostics =
-            session.listener.take().into_iter().chain(renamings.into_iter().map(warn)).collect();
-        Ok((Compiled { output, kernels: kernels(&code), diagnostics }, signature))
+        diagnostics.extend(renamings.into_iter().map(warn));
+        Ok(Compiled { output, kernels: kernel_names(code), diagnostics })
     }
 
     fn rewritten<'c>(
         &self,
         session: &Session<'c>,
     ) -> Result<(melior::ir::Module<'c>, Option<ElementTypes>), Error> {
-        let mut module = session.parse(self.source)?;
+        let (mut module, shows_mlir) =
+            (arrays::parse(session, self.source)?, self.options.emit == Emit::Mlir);
         let signature =
             self.entry.map(|entry| driver::add(session, &mut module, entry, Launch::Gpu)).transpose()?;
-        prepare::gather(session, &mut module, self.options.arch)?;
+        let mut host_code = prepare::HostCode::AsGiven;
+        if self.entry.is_none() && kernels::are_missing(ir::root(&module)) {
+            arrays::check(ir::root(&module))?;
+            kernels::make(session, &mut module, &self.options.pass)?;
+            host_code = if shows_mlir { prepare::HostCode::Kept } else { prepare::HostCode::Dropped };
+        }
+        prepare::gather(session, &mut module, self.options.arch, host_code)?;
         // MLIR's own tools compile each module alone.
-        let library = (self.options.emit != Emit::Mlir)
-            .then(|| prepare::add_module(ir::root(&module), prepare::LIBRARY));
-        let target = if self.options.pass.target == TargetChoice::Portable {
-            TargetChoice::Portable
-        } else {
-            TargetChoice::Nvptx
-        };
+        let library = (!shows_mlir).then(|| prepare::add_module(ir::root(&module), prepare::LIBRARY));
+        // The modules name their target, and host code must stay portable.
+        let is_portable = self.options.pass.target == TargetChoice::Portable;
+        let target = if is_portable { TargetChoice::Portable } else { TargetChoice::Auto };
         let options = Options { target, ..self.options.pass.clone() };
         llvm::rewrite(session, ir::root(&module), library, &options, |format| format.bits() < 16)?;
         Ok((module, signature))
@@ -219,21 +278,18 @@ impl Compilation<'_> {
         machine.expect("LLVM has the NVPTX target")
     }
 
-    /// The error for what cannot be selected. Lowering again, with debug locations, shows where it came from.
-    fn unselectable(&self, name: String) -> Error {
+    /// Lowering again, with debug locations, shows where something that cannot be selected came from.
+    fn origin(&self, name: &str) -> Option<String> {
         let (mlir, context) = (session::context(), Context::create());
-        let location = || {
-            let session = Session::new(&mlir);
-            let (mut module, _) = self.rewritten(&session).ok()?;
-            prepare::lower(&session, &mut module, ",ensure-debug-info-scope-on-llvm-func").ok()?;
-            let (code, _) = prepare::link(&session, &module, &context, &self.machine()).ok()?;
-            llvm::position(selection::obstacle(&code, self.options.arch).filter(|found| found.1 == name)?.0)
-        };
-        Error::at(location(), format!("NVPTX cannot select {name} for {}", self.options.arch))
+        let session = Session::new(&mlir);
+        let (mut module, _) = self.rewritten(&session).ok()?;
+        prepare::lower(&session, &mut module, ",ensure-debug-info-scope-on-llvm-func").ok()?;
+        let (code, _) = prepare::link(&session, &module, &context, &self.machine()).ok()?;
+        Value::of(selection::obstacle(&code, self.options.arch).filter(|found| found.1 == name)?.0).position()
     }
 }
 
-fn kernels(module: &Module) -> Vec<String> {
+fn kernel_names(module: &Module) -> Vec<String> {
     let convention = inkwell::llvm_sys::LLVMCallConv::LLVMPTXKernelCallConv as u32;
     let kernels = module.get_functions().filter(|function| function.get_call_conventions() == convention);
     kernels.map(|kernel| kernel.get_name().to_string_lossy().into_owned()).collect()
@@ -243,18 +299,11 @@ fn kernels(module: &Module) -> Vec<String> {
 fn mark_pure(module: &Module) {
     let pure = ["memory", "nounwind", "willreturn"]
         .map(|name| module.get_context().create_enum_attribute(Attribute::get_named_enum_kind_id(name), 0));
-    for call in llvm::instructions(module).flat_map(CallSiteValue::try_from) {
-        let (callee, mut length) = (llvm::callee(call).as_value_ref(), 0);
-        // SAFETY: the text is read only from inline assembly, which owns that many bytes of it.
-        let is_ours = unsafe {
-            !c::LLVMIsAInlineAsm(callee).is_null() && {
-                let text = c::LLVMGetInlineAsmAsmString(callee, &mut length);
-                std::slice::from_raw_parts(text.cast::<u8>(), length).ends_with(Instruction::MARK.as_bytes())
-            }
-        };
-        if is_ours {
-            pure.iter().for_each(|&attribute| call.add_attribute(AttributeLoc::Function, attribute));
-        }
+    let is_ours = |&call: &CallSiteValue| {
+        Value::of(call).assembly().is_some_and(|text| text.ends_with(Instruction::MARK))
+    };
+    for call in llvm_pass::ir::instructions(module).flat_map(CallSiteValue::try_from).filter(is_ours) {
+        pure.iter().for_each(|&attribute| call.add_attribute(AttributeLoc::Function, attribute));
     }
 }
 

@@ -1,5 +1,6 @@
 //! Turns whatever device code a module holds into one LLVM module.
 
+use super::{kernels, names};
 use crate::{
     arch::Arch,
     backend::llvm,
@@ -14,7 +15,6 @@ use inkwell::{
     context::Context,
     module::{Linkage, Module},
     targets::TargetMachine,
-    values::GlobalValue,
 };
 use melior::ir::{attribute::StringAttribute, operation::OperationLike};
 use std::collections::HashSet;
@@ -22,10 +22,24 @@ use std::collections::HashSet;
 /// The module that holds the functions of all sequences, once each.
 pub const LIBRARY: &str = "truepow.sequences";
 
-/// Leaves device code alone, all of it in `gpu.module`s that target the architecture.
-///
-/// Functions outside any `gpu.module` are host code if the module launches kernels, and are then dropped.
-pub fn gather(session: &Session, module: &mut melior::ir::Module, arch: Arch) -> Result<(), Error> {
+/// Which of the ops outside any `gpu.module` are the host's, and what becomes of them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum HostCode {
+    /// All are dropped if any launches a kernel.
+    AsGiven,
+    /// The kernels were made here, and the functions that launch them are dropped.
+    Dropped,
+    /// The same, but everything stays in its place, to show how the kernels are launched.
+    Kept,
+}
+
+/// Puts all device code in `gpu.module`s that target the architecture.
+pub fn gather(
+    session: &Session,
+    module: &mut melior::ir::Module,
+    arch: Arch,
+    host_code: HostCode,
+) -> Result<(), Error> {
     let has = |module: &melior::ir::Module, name| {
         ir::descendants(ir::root(module)).any(|(op, _)| ir::name(op) == name)
     };
@@ -34,16 +48,21 @@ pub fn gather(session: &Session, module: &mut melior::ir::Module, arch: Arch) ->
     if has(module, "gpu.launch") {
         session.run(module, "gpu-kernel-outlining")?;
     }
-    let (root, has_host_code) = (ir::root(module), has(module, "gpu.launch_func"));
+    let (root, has_host_code) =
+        (ir::root(module), host_code == HostCode::AsGiven && has(module, "gpu.launch_func"));
     let vocabulary = Vocabulary::of(root);
-    let containers: Vec<_> =
-        ir::descendants(root).map(|(op, _)| op).filter(|&op| ir::name(op) == "builtin.module").collect();
+    let containers: Vec<_> = ir::descendants(root)
+        .map(|(op, _)| op)
+        .filter(|&op| ir::name(op) == "builtin.module" && host_code != HostCode::Kept)
+        .collect();
     for container in
         containers.into_iter().filter(|&op| ir::ancestry(op).all(|outer| ir::name(outer) == "builtin.module"))
     {
         let loose = ir::children(container).into_iter().filter(|&op| !ir::name(op).ends_with(".module"));
         // SAFETY: each op is in the container, and no other handle to one is kept.
-        let loose: Vec<_> = loose.map(|op| unsafe { ir::detach(op) }).collect();
+        let loose: Vec<_> = loose.map(|op| (kernels::launches(op), unsafe { ir::detach(op) })).collect();
+        let loose: Vec<_> =
+            loose.into_iter().filter_map(|(launches, op)| (!launches).then_some(op)).collect();
         if !has_host_code && !loose.is_empty() {
             let home = add_module(container, "truepow.functions");
             for op in loose {
@@ -53,6 +72,10 @@ pub fn gather(session: &Session, module: &mut melior::ir::Module, arch: Arch) ->
     }
     let targets = vocabulary.attribute(format!("[#nvvm.target<chip = \"{arch}\">]"));
     gpu_modules(root).for_each(|op| ir::set_attribute(op, "targets", targets));
+    // Only loops get the tuned form.
+    if llvm::uses(root, &["linalg"]) {
+        session.run(module, "convert-linalg-to-loops")?;
+    }
     Ok(())
 }
 
@@ -71,17 +94,18 @@ pub fn lower(session: &Session, module: &mut melior::ir::Module, more: &str) -> 
         true => format!("{},{},convert-vector-to-llvm", llvm::STRUCTURED_LOWERING, llvm::BRANCH_LOWERING),
         false => llvm::BRANCH_LOWERING.to_owned(),
     };
+    let tensor_cores = if llvm::uses(root, &["nvgpu"]) { "convert-nvgpu-to-nvvm," } else { "" };
     let depth = gpu_modules(root).map(|op| ir::ancestry(op).count() - 2).max().unwrap_or(0);
     let nested = (0..=depth).map(|depth| {
         format!("{}gpu.module(convert-gpu-to-nvvm){}", "builtin.module(".repeat(depth), ")".repeat(depth))
     });
     // convert-gpu-to-nvvm would give each function a C wrapper, and call one for each declaration.
     let functions = if llvm::uses(root, &["func"]) { "convert-func-to-llvm," } else { "" };
-    let inline_ptx = if llvm::uses(root, &["nvvm"]) { "convert-nvvm-to-llvm," } else { "" };
+    let inline_ptx = if llvm::uses(root, &["nvvm", "nvgpu"]) { "convert-nvvm-to-llvm," } else { "" };
     session.run(
         module,
         &format!(
-            "{structured},{functions}{},{inline_ptx}reconcile-unrealized-casts{more}",
+            "{tensor_cores}{structured},{functions}{},{inline_ptx}reconcile-unrealized-casts{more}",
             nested.collect::<Vec<_>>().join(",")
         ),
     )
@@ -105,11 +129,7 @@ pub fn link<'l>(
         ir::set_attribute(op, "llvm.data_layout", layout);
         let part = llvm::translate(session, op, context)?;
         llvm::set_target(&part, machine);
-        for symbol in
-            part.get_functions().map(|function| function.as_global_value()).chain(part.get_globals())
-        {
-            warnings.extend(rename(symbol, ir::text(op, "sym_name").unwrap_or_default(), &mut taken));
-        }
+        warnings.extend(names::make_valid(&part, ir::text(op, "sym_name").unwrap_or_default(), &mut taken));
         match &whole {
             Some(whole) => {
                 whole.link_in_module(part).map_err(|message| Error::at(None, message.to_string()))?
@@ -139,36 +159,4 @@ pub fn kernels(root: OpRef) -> Vec<String> {
 
 fn gpu_modules(root: OpRef) -> impl Iterator<Item = OpRef> {
     ir::descendants(root).map(|(op, _)| op).filter(|&op| ir::name(op) == "gpu.module")
-}
-
-/// PTX has one namespace, and names of ASCII letters, digits, `_` and `$` alone.
-fn rename(symbol: GlobalValue, module: &str, taken: &mut HashSet<String>) -> Option<String> {
-    let old = symbol.get_name().to_string_lossy().into_owned();
-    if old.starts_with("llvm.") {
-        return None;
-    }
-    let is_public = !matches!(symbol.get_linkage(), Linkage::Internal | Linkage::Private);
-    let mut new = identifier(&old);
-    while symbol.get_linkage() == Linkage::External && !symbol.is_declaration() && !taken.insert(new.clone())
-    {
-        new = identifier(&format!("{module}_{new}"));
-    }
-    symbol.set_name(&new);
-    (is_public && new != old)
-        .then(|| format!("{old:?} is named {} in the PTX", symbol.get_name().to_string_lossy()))
-}
-
-fn identifier(name: &str) -> String {
-    let escape = |letter: char| match letter {
-        'a'..='z' | 'A'..='Z' | '0'..='9' | '_' | '$' => letter.to_string(),
-        _ => format!("_u{:04x}", u32::from(letter)),
-    };
-    let escaped: String = name.chars().map(escape).collect();
-    let starts_well =
-        escaped.starts_with(char::is_alphabetic) || escaped.len() > 1 && escaped.starts_with(['_', '$']);
-    // PTX predefines the first, and LLVM declares the others around calls, where they would hide a symbol.
-    let is_reserved = ["WARP_SZ", "param", "retval", "func_retval", "__local_depot"]
-        .contains(&escaped.trim_end_matches(|letter: char| letter.is_ascii_digit()))
-        && (escaped == "WARP_SZ" || escaped.ends_with(|letter: char| letter.is_ascii_digit()));
-    if starts_well && !is_reserved { escaped } else { format!("__{escaped}") }
 }

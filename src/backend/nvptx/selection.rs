@@ -1,6 +1,10 @@
 //! Finds what NVPTX has no instructions for. LLVM would end the process on it.
 
-use crate::{arch::Arch, backend::llvm, targets::Target};
+use crate::{
+    arch::Arch,
+    llvm_pass::ir::{self, Value},
+    targets::Target,
+};
 use inkwell::{
     llvm_sys::{LLVMTypeKind, core as c},
     module::Module,
@@ -15,8 +19,6 @@ const LIBM: &str = "sin cos sincos sincospi tan asin acos atan atan2 sinh cosh t
 const APPROXIMATE: [&str; 3] = ["sin", "cos", "tanh"];
 const OTHER_TARGETS: &str =
     "aarch64 amdgcn arm bpf dx hexagon loongarch mips ppc r600 riscv s390 spv ve wasm x86 xcore";
-/// LLVM's bit for the fast-math flag `afn`.
-const ALLOWS_APPROXIMATION: u32 = 1 << 6;
 
 /// Parts of the names of NVVM's intrinsics, the architectures that have them, and whether only those whose
 /// names end in `a` or `f`.
@@ -46,7 +48,7 @@ const LATER: u32 = u32::MAX;
 
 /// The first instruction that cannot be selected, and what to call it.
 pub fn obstacle<'l>(module: &Module<'l>, arch: Arch) -> Option<(InstructionValue<'l>, String)> {
-    llvm::instructions(module).find_map(|instruction| {
+    ir::instructions(module).find_map(|instruction| {
         let intrinsic =
             CallSiteValue::try_from(instruction).ok().and_then(CallSiteValue::get_called_fn_value);
         let name = intrinsic.map(|function| function.get_name().to_string_lossy().into_owned());
@@ -58,12 +60,6 @@ pub fn obstacle<'l>(module: &Module<'l>, arch: Arch) -> Option<(InstructionValue
 fn is_selectable(name: &str, call: InstructionValue, arch: Arch) -> bool {
     let stem = name.trim_start_matches("llvm.").split('.').next().unwrap_or_default();
     let is_in = |list: &str| list.split_whitespace().any(|word| word == stem);
-    // SAFETY: the call is alive, and the flags are read only where it can have them.
-    let may_approximate = || unsafe {
-        let call = call.as_value_ref();
-        c::LLVMCanValueUseFastMathFlags(call) != 0
-            && c::LLVMGetFastMathFlags(call) & ALLOWS_APPROXIMATION != 0
-    };
     let Target::Nvptx { sm, specific } = arch.target() else { unreachable!("an architecture is NVIDIA's") };
     match stem {
         // These load any type.
@@ -78,7 +74,7 @@ fn is_selectable(name: &str, call: InstructionValue, arch: Arch) -> bool {
         _ if name.ends_with("f128") => false,
         "exp2" => !name.ends_with("f64"),
         "canonicalize" => !name.ends_with("bf16"),
-        _ if APPROXIMATE.contains(&stem) => !name.ends_with("f64") && may_approximate(),
+        _ if APPROXIMATE.contains(&stem) => !name.ends_with("f64") && Value::of(call).allows_approximation(),
         _ => !is_in(LIBM) && !is_in(OTHER_TARGETS),
     }
 }

@@ -7,7 +7,7 @@ use truepow::{Arch, CompileOptions, Emit, Source, files};
 
 #[derive(clap::Args)]
 pub struct CompileCommand {
-    /// MLIR text or bytecode, or - for standard input
+    /// MLIR text or bytecode, LLVM IR text or bitcode, or - for standard input
     #[arg(default_value = "-")]
     file: PathBuf,
     /// Where the output goes, or - for standard output

@@ -7,6 +7,7 @@ mod device;
 mod export;
 mod flags;
 mod literal;
+mod npy;
 mod passes;
 mod run;
 mod verify;
@@ -18,15 +19,15 @@ use std::process::ExitCode;
 #[derive(Parser)]
 #[command(name = "truepow", version)]
 enum Command {
-    /// Compile MLIR kernels and functions to PTX
+    /// Compile MLIR or LLVM IR to PTX
     Compile(compile::CompileCommand),
-    /// Run a function on lists of values
+    /// Run a function on lists of values or NumPy arrays
     Run(run::RunCommand),
     /// Measure the error of the emitted code against MPFR
     Verify(verify::VerifyCommand),
     /// Compare truepow's speed with its peers'
     Bench(bench::BenchCommand),
-    /// Write the sequences as a CUDA header or an LLVM IR library
+    /// Write the sequences as a C++ header, an LLVM IR library or a libdevice
     Export(export::ExportCommand),
     /// Show what each float format makes of a number
     Literal(literal::LiteralCommand),

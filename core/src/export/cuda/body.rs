@@ -1,10 +1,10 @@
 //! Turns a graph into C++ statements.
 //!
-//! Float arithmetic uses the intrinsics that name their rounding, which nvcc never fuses or
+//! NVPTX's float arithmetic uses the intrinsics that name their rounding, which nvcc never fuses or
 //! approximates. Integers are unsigned, so that they wrap, and narrow floats are held as their bits.
 
 use crate::{
-    export::{compared_magnitude, conversion, symbols::Definitions},
+    export::{compared_magnitude, symbols::Definitions},
     format::Format,
     graph::{Builtin, Graph, Node, Op, Region, Relation, Type},
     targets::constraint,
@@ -45,10 +45,14 @@ struct CudaBody<'s> {
 impl CudaBody<'_> {
     fn graph(&mut self, graph: &Graph, inputs: &[String]) -> Vec<String> {
         let (mut values, mut rows) = (Vec::<String>::new(), FxHashMap::default());
-        for node in &graph.nodes {
+        let (later, mut folds) = (graph.labelled(Graph::LATER_CONSTANT), Vec::new());
+        for (id, node) in graph.nodes.iter().enumerate() {
+            folds.push(match node.op {
+                Op::Input(_) | Op::HiddenZero => later == Some(id),
+                _ => node.operands.iter().all(|&operand| folds[operand]),
+            });
             let value_of = |&operand: &usize| match compared_magnitude(graph, node, operand) {
-                Some(x) if graph.nodes[x].ty.bits() == 32 => format!("fabsf({})", values[x]),
-                Some(x) => format!("fabs({})", values[x]),
+                Some(x) => format!("magnitude({})", values[x]),
                 None => values[operand].clone(),
             };
             let operands: Vec<_> = node.operands.iter().map(value_of).collect();
@@ -62,16 +66,15 @@ impl CudaBody<'_> {
                 Op::Input(index) => inputs[*index].clone(),
                 Op::Constant(bits) => constant(*bits, ty),
                 Op::HiddenZero => self.assign(ty, "hidden_zero()".into()),
-                // Float sums and products have become instructions.
                 Op::Add => self.assign(ty, format!("{a} + {b}")),
                 Op::Sub => self.assign(ty, format!("{a} - {b}")),
                 // A narrow integer would be promoted to an int, which may not overflow.
                 Op::Mul if ty.bits() < 32 => self.assign(ty, format!("u32({a}) * {b}")),
                 Op::Mul => self.assign(ty, format!("{a} * {b}")),
-                Op::Div => self.assign(ty, rounded("div")),
-                Op::Sqrt => self.assign(ty, rounded("sqrt")),
-                Op::Fma if ty.bits() == 64 => self.assign(ty, format!("__fma_rn({a}, {b}, {c})")),
-                Op::Fma => self.assign(ty, rounded("maf")),
+                Op::Div => self.assign(ty, format!("quotient({a}, {b})")),
+                Op::Sqrt => self.assign(ty, format!("root({a})")),
+                Op::Fma if folds[id] => self.assign(ty, format!("folded({a}, {b}, {c})")),
+                Op::Fma => self.assign(ty, format!("fused({a}, {b}, {c})")),
                 Op::Neg => self.assign(ty, format!("-{a}")),
                 Op::And => self.assign(ty, format!("{a} & {b}")),
                 Op::Or => self.assign(ty, format!("{a} | {b}")),
@@ -90,7 +93,9 @@ impl CudaBody<'_> {
                 Op::Bitcast if storage(source) == storage(ty) => a.to_owned(),
                 Op::Bitcast if is_float => format!("bits({a})"),
                 Op::Bitcast => format!("as_{ty}({a})"),
-                Op::Convert if is_float => self.assembly(&conversion(source, ty), node, source, &operands),
+                Op::Convert if is_float && source.bits().min(ty.bits()) == 16 => {
+                    self.assign(ty, format!("{source}_to_{ty}({a})"))
+                }
                 Op::Convert if ty == Type::Int(1) => self.assign(ty, format!("{a} & 1")),
                 Op::Convert => self.assign(ty, format!("{}({})", storage(ty), signed(a, source))),
                 Op::ZeroExtend => self.assign(ty, a.to_owned()),
@@ -104,7 +109,7 @@ impl CudaBody<'_> {
                 Op::Lookup(table, column) => {
                     let row = rows.entry((*table, node.operands[0])).or_insert_with(|| {
                         let row = self.fresh();
-                        self.line(format!("auto {row} = {}({a});", Definitions::table(table)));
+                        self.line(format!("auto {row} = {}({a});", self.definitions.table(table)));
                         row
                     });
                     format!("as_{ty}({row}.word[{column}])")

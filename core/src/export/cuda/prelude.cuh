@@ -1,42 +1,68 @@
 //
-// truepow's powers, logarithms, roots and E8M0 helpers, for device code under nvcc
-// and NVRTC, from C++11 and sm_75 on. They keep subnormals, also under --use_fast_math.
+// truepow's powers, logarithms, roots and E8M0 helpers, from C++11 on: for CUDA from sm_75 on, for HIP, and for
+// the host under GCC and Clang. They keep subnormals, also under --use_fast_math.
 // truepow::fast, truepow::faithful and truepow::correct hold the same functions at each tier.
-// Call them by their qualified names: after `using namespace truepow`, CUDA's own would be chosen.
+// Call them by their qualified names: after `using namespace truepow`, the compiler's own would be chosen.
 #ifndef TRUEPOW_CUH
 #define TRUEPOW_CUH
 
 struct __half;
+struct __half2;
 struct __nv_bfloat16;
+struct __nv_bfloat162;
+struct __hip_bfloat16;
+struct __hip_bfloat162;
 
 // Everything has internal linkage, so translation units with different exports can be linked.
-#define TRUEPOW_INLINE static __device__ __forceinline__
-// Templates, so that the compiler spends no time on those that are not called.
+#if defined(__HIP__)
+#define TRUEPOW_ANYWHERE static __attribute__((host, device))
+#elif defined(__CUDACC__)
+#define TRUEPOW_ANYWHERE static __host__ __device__
+#else
+#define TRUEPOW_ANYWHERE static
+#endif
+// LAZY and RARE functions are templates, so that the compiler spends no time on those that are not called.
+#ifdef __CUDA_ARCH__
+#define TRUEPOW_INLINE TRUEPOW_ANYWHERE __forceinline__
 #define TRUEPOW_LAZY template <class = void> TRUEPOW_INLINE
-#define TRUEPOW_RARE template <class = void> static __device__ __noinline__
-
-// nvcc cannot be asked whether a value is a constant. But a literal is a temporary, so temporaries are
-// compared with the constants that have short forms, which folds away. Variables are never compared.
-#define TRUEPOW_POWER(name, X, Y, hinted)                                                                  \
-  TRUEPOW_LAZY X name(X&& x, Y&& y) { return hinted(x, y, true, true); }                                   \
-  template <class B, detail::same<B, Y> = 0>                                                               \
-  TRUEPOW_INLINE X name(X&& x, B y) { return hinted(x, y, true, false); }                                  \
-  template <class A, detail::same<A, X> = 0>                                                               \
-  TRUEPOW_INLINE X name(A x, Y&& y) { return hinted(x, y, false, true); }                                  \
-  template <class A, class B, detail::same<A, X> = 0, detail::same<B, Y> = 0>                              \
-  TRUEPOW_INLINE X name(A x, B y) { return hinted(x, y, false, false); }
+#define TRUEPOW_RARE template <class = void> TRUEPOW_ANYWHERE __noinline__
+#elif !defined(__clang__) && defined(__GCC_IEC_559) && __GCC_IEC_559 == 0
+// Under -ffast-math or a part of it, GCC would apply that to whatever it inlines.
+#define TRUEPOW_INLINE TRUEPOW_ANYWHERE inline __attribute__((optimize("no-fast-math")))
+#define TRUEPOW_RARE template <class = void> TRUEPOW_ANYWHERE __attribute__((noinline, optimize("no-fast-math")))
+#define TRUEPOW_LAZY TRUEPOW_RARE
+#else
+#define TRUEPOW_INLINE TRUEPOW_ANYWHERE inline
+#define TRUEPOW_LAZY template <class = void> TRUEPOW_INLINE
+#define TRUEPOW_RARE template <class = void> TRUEPOW_ANYWHERE __attribute__((noinline))
+#endif
 
 // An exponent of any integer type goes to the overload for `int` or `long long`, and never through a float.
-// A temporary stays one, and so does a variable, which may be a bit-field.
 #define TRUEPOW_ANY_INTEGER(name, callee, has_long, renames)                                               \
-  TRUEPOW_FORWARD(name, callee, has_long, renames, N&&, E&&)                                               \
-  TRUEPOW_FORWARD(name, callee, has_long, renames, const N&, const E&)
-#define TRUEPOW_FORWARD(name, callee, has_long, renames, Given, Passed)                                    \
-  template <class X, class N, class E = detail::exponent<X, N, has_long>,                                  \
-            detail::only_if<!detail::is_same<N, N&>::value &&                                              \
-                            (renames || !detail::is_same<detail::plain<N>, E>::value)> = 0>                \
-  TRUEPOW_INLINE detail::plain<X> name(X&& x, Given n) {                                                   \
-    return (callee)(static_cast<X&&>(x), static_cast<Passed>(detail::saturate<E>(+n)));                    \
+  template <class X, class N, class... Known, class E = detail::exponent<X, N, has_long>,                  \
+            detail::only_if<renames || !detail::is_same<N, E>::value> = 0>                                 \
+  TRUEPOW_INLINE X name(X x, N n, Known... known) {                                                        \
+    return (callee)(x, detail::saturate<E>(+n), known...);                                                 \
+  }
+
+// An operand from `constant` is compared with the values that have short forms, which folds away.
+#define TRUEPOW_CONSTANTS(name)                                                                            \
+  template <class X, class Y>                                                                              \
+  TRUEPOW_INLINE auto name(detail::known<X> x, Y y) -> decltype((name)(x.value, y, detail::operand<0>())) { \
+    return (name)(x.value, y, detail::operand<0>());                                                       \
+  }                                                                                                        \
+  template <class X, class Y>                                                                              \
+  TRUEPOW_INLINE auto name(X x, detail::known<Y> y) -> decltype((name)(x, y.value, detail::operand<1>())) { \
+    return (name)(x, y.value, detail::operand<1>());                                                       \
+  }
+
+// Each half of a pair in turn. A second operand is a pair too, or serves both halves.
+#define TRUEPOW_PAIRS(name)                                                                                \
+  template <class T, class... Y, detail::only_if<detail::is_pair<T>::value> = 0>                           \
+  TRUEPOW_INLINE T name(T pair, Y... y) {                                                                  \
+    pair.x = (name)(pair.x, detail::part(y, 0)...);                                                        \
+    pair.y = (name)(pair.y, detail::part(y, 1)...);                                                        \
+    return pair;                                                                                           \
   }
 
 // C's frexp, from its two parts.
@@ -59,6 +85,13 @@ typedef int i32;
 typedef long long i64;
 typedef float f32;
 typedef double f64;
+#ifdef __HIP__
+typedef __hip_bfloat16 bfloat16;
+typedef __hip_bfloat162 bfloat162;
+#else
+typedef __nv_bfloat16 bfloat16;
+typedef __nv_bfloat162 bfloat162;
+#endif
 
 template <bool, class T = int> struct enable {};
 template <class T> struct enable<true, T> { typedef T type; };
@@ -69,18 +102,19 @@ template <class A, class B> using same = only_if<is_same<A, B>::value>;
 template <bool, class A, class B> struct pick { typedef A type; };
 template <class A, class B> struct pick<false, A, B> { typedef B type; };
 
-template <class T> struct unqualified { typedef T type; };
-template <class T> struct unqualified<T&> : unqualified<T> {};
-template <class T> struct unqualified<const T> : unqualified<T> {};
-template <class T> struct unqualified<volatile T> : unqualified<T> {};
-template <class T> struct unqualified<const volatile T> : unqualified<T> {};
-template <class T> using plain = typename unqualified<T>::type;
+template <class T> struct known { T value; };
+template <int index> struct operand {};
+
+template <class T> struct is_pair { static const bool value = is_same<T, __half2>::value || is_same<T, bfloat162>::value; };
+template <class T, only_if<is_pair<T>::value> = 0>
+TRUEPOW_INLINE auto part(T pair, int index) -> decltype(pair.x) { return index ? pair.y : pair.x; }
+template <class T, only_if<!is_pair<T>::value> = 0> TRUEPOW_INLINE T part(T whole, int) { return whole; }
 
 // The type that holds an exponent N beside a base X. Only integers have `%`, and small ones promote to int.
 template <class X> struct is_wide { static const bool value = is_same<X, f32>::value || is_same<X, f64>::value; };
-template <class X, class N, bool has_long, class Promoted = decltype(plain<N>() % 1),
-          only_if<is_wide<plain<X>>::value || is_same<plain<X>, __half>::value || is_same<plain<X>, __nv_bfloat16>::value> = 0>
-using exponent = typename pick<has_long && is_wide<plain<X>>::value && !is_same<Promoted, int>::value, i64, int>::type;
+template <class X, class N, bool has_long, class Promoted = decltype(N() % 1),
+          only_if<is_wide<X>::value || is_same<X, __half>::value || is_same<X, bfloat16>::value> = 0>
+using exponent = typename pick<has_long && is_wide<X>::value && !is_same<Promoted, int>::value, i64, int>::type;
 
 // Beyond the range of E, only the sign and the parity of an exponent matter.
 template <class E, class N> TRUEPOW_INLINE E saturate(N n) {
@@ -92,16 +126,7 @@ template <class E, class N> TRUEPOW_INLINE E saturate(N n) {
 // Aligned, so that a row is loaded whole.
 template <class Word, int columns> struct alignas(sizeof(Word) * columns) row { Word word[columns]; };
 
-TRUEPOW_INLINE u32 bits(f32 x) { return __float_as_uint(x); }
-TRUEPOW_INLINE u64 bits(f64 x) { return __double_as_longlong(x); }
-TRUEPOW_INLINE f32 as_f32(u32 bits) { return __uint_as_float(bits); }
-TRUEPOW_INLINE f64 as_f64(u64 bits) { return __longlong_as_double(bits); }
+}  // namespace detail
 
-// With this added, ptxas keeps a constant in a register, and does not make it anew.
-TRUEPOW_INLINE u32 hidden_zero() { return (gridDim.x - blockIdx.x) >> 31; }
-
-template <class To, class From> TRUEPOW_INLINE To bit_cast(From from) {
-  To to;
-  memcpy(static_cast<void*>(&to), &from, sizeof to);
-  return to;
-}
+// Says that an operand of `pow` or `powi` is a constant, so that it gets a short form. nvcc cannot be asked.
+template <class T> TRUEPOW_INLINE detail::known<T> constant(T value) { return {value}; }

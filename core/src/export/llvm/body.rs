@@ -1,9 +1,11 @@
-//! Turns a graph into LLVM IR that LLVM 7, which is libNVVM's, reads as well as the newest.
+//! Turns a graph into LLVM IR. For NVPTX, LLVM 7, which is libNVVM's, reads it as well as the newest.
 
+use super::Spelling;
 use crate::{
-    export::{compared_magnitude, conversion, symbols::Definitions},
+    export::{compared_magnitude, symbols::Definitions},
     format::Format,
     graph::{Graph, Instruction, Op, Region, Relation, Table, Type},
+    policy::Lanes,
     targets::constraint,
 };
 use rustc_hash::FxHashMap;
@@ -34,19 +36,26 @@ pub fn constant(bits: u64, ty: Type) -> String {
 }
 
 /// An internal function's definition.
-pub fn function(name: &str, graph: &Graph, definitions: &Definitions, inlining: &str) -> String {
-    let mut body = LlvmBody { definitions, text: String::new(), block: "entry".into(), count: 0 };
+pub fn function(
+    name: &str,
+    graph: &Graph,
+    definitions: &Definitions,
+    spelling: Spelling,
+    inlining: &str,
+) -> String {
+    let mut body = LlvmBody { definitions, spelling, text: String::new(), block: "entry".into(), count: 0 };
     let inputs: Vec<_> = graph.inputs.iter().map(|_| format!("%{}", body.fresh())).collect();
-    let (output, result) = (body.graph(graph, &inputs).remove(0), storage(graph.result()));
+    let (output, result) = (body.graph(graph, &inputs).remove(0), body.ty(graph.result()));
     format!(
         "define internal {result} @{name}({}) {inlining} #0 {{\nentry:\n{}  ret {result} {output}\n}}\n",
-        typed(&graph.inputs, &inputs),
+        body.typed(&graph.inputs, &inputs),
         body.text
     )
 }
 
 struct LlvmBody<'s> {
     definitions: &'s Definitions,
+    spelling: Spelling,
     text: String,
     /// The label of the block that is being written.
     block: String,
@@ -56,24 +65,28 @@ struct LlvmBody<'s> {
 impl LlvmBody<'_> {
     fn graph(&mut self, graph: &Graph, inputs: &[String]) -> Vec<String> {
         let (mut values, mut rows) = (Vec::<String>::new(), FxHashMap::default());
+        let is_nvptx = self.spelling.is_nvptx;
         for node in &graph.nodes {
-            let value_of = |&operand: &usize| match compared_magnitude(graph, node, operand) {
-                Some(x) => {
-                    let ty = graph.nodes[x].ty;
-                    self.assign(assembly(&format!("abs.{ty} $0, $1;"), ty, &[ty], &values[x..=x]))
-                }
-                None => values[operand].clone(),
-            };
+            let value_of =
+                |&operand: &usize| match compared_magnitude(graph, node, operand).filter(|_| is_nvptx) {
+                    Some(x) => {
+                        let ty = graph.nodes[x].ty;
+                        let operand = self.typed(&[ty], &values[x..=x]);
+                        self.assign(assembly(&format!("abs.{ty} $0, $1;"), ty, &[ty], &operand))
+                    }
+                    None => values[operand].clone(),
+                };
             let operands: Vec<_> = node.operands.iter().map(value_of).collect();
             let types: Vec<_> = node.operands.iter().map(|&operand| graph.nodes[operand].ty).collect();
             let [a, b] = [0, 1].map(|index| operands.get(index).map_or("", String::as_str));
             let (ty, source) = (node.ty, types.first().copied().unwrap_or(node.ty));
             let (is_float, from, to, all) =
-                (source.format().is_some(), storage(source), storage(ty), typed(&types, &operands));
+                (source.format().is_some(), self.ty(source), self.ty(ty), self.typed(&types, &operands));
 
             let binary = |name: &str| format!("{name} {from} {a}, {b}");
+            let arithmetic = |name: &str| binary(&format!("{}{name}", if is_float { "f" } else { "" }));
             let cast = |name: &str| format!("{name} {from} {a} to {to}");
-            let assembly = |text: &str| assembly(text, ty, &types, &operands);
+            let assembly = |text: &str| assembly(text, ty, &types, &all);
             let instruction = match &node.op {
                 Op::Input(index) => {
                     values.push(inputs[*index].clone());
@@ -81,36 +94,52 @@ impl LlvmBody<'_> {
                 }
                 Op::HiddenZero => "call i32 @hidden_zero()".into(),
                 Op::Constant(bits) => {
-                    values.push(constant(*bits, ty));
+                    values.push(self.splat(*bits, ty));
                     continue;
                 }
-                // Float sums and products have become instructions.
-                Op::Add => binary("add"),
-                Op::Sub => binary("sub"),
-                Op::Mul => binary("mul"),
-                Op::Div => assembly(&format!("div.rn.{ty} $0, $1, $2;")),
-                Op::Sqrt => assembly(&format!("sqrt.rn.{ty} $0, $1;")),
+                Op::Add => arithmetic("add"),
+                Op::Sub => arithmetic("sub"),
+                Op::Mul => arithmetic("mul"),
+                Op::Div if is_nvptx => assembly(&format!("div.rn.{ty} $0, $1, $2;")),
+                Op::Div => arithmetic("div"),
+                Op::Sqrt if is_nvptx => assembly(&format!("sqrt.rn.{ty} $0, $1;")),
+                Op::Sqrt => format!("call {to} @llvm.sqrt.{ty}({all})"),
                 Op::Fma => format!("call {to} @llvm.fma.{ty}({all})"),
                 // LLVM 7 has no fneg.
-                Op::Neg => format!("fsub {to} -0.0, {a}"),
+                Op::Neg if is_nvptx => format!("fsub {to} -0.0, {a}"),
+                Op::Neg => format!("fneg {all}"),
                 Op::And => binary("and"),
                 Op::Or => binary("or"),
                 Op::Xor => binary("xor"),
                 Op::ShiftLeft => binary("shl"),
                 Op::ShiftRight => binary("lshr"),
                 Op::ShiftRightSigned => binary("ashr"),
-                Op::Min => format!("select i1 {}, {all}", self.assign(binary("icmp slt"))),
-                Op::Max => format!("select i1 {}, {all}", self.assign(binary("icmp sgt"))),
+                Op::Min | Op::Max => {
+                    let is_first =
+                        self.assign(binary(if node.op == Op::Min { "icmp slt" } else { "icmp sgt" }));
+                    format!("select {} {is_first}, {all}", self.ty(Type::Int(1)))
+                }
                 Op::Compare(relation) => binary(comparison(*relation, is_float)),
                 Op::Select => format!("select {all}"),
                 Op::Bitcast => cast("bitcast"),
-                Op::Convert if is_float => assembly(&conversion(source, ty)),
+                // In PTX it needs no 16-bit type in the language.
+                Op::Convert if is_float && is_nvptx && source.bits().min(ty.bits()) == 16 => {
+                    let rounding = if ty.bits() < source.bits() { ".rn" } else { "" };
+                    assembly(&format!("cvt{rounding}.{ty}.{source} $0, $1;"))
+                }
+                Op::Convert if is_float => self.convert(a, source, ty),
                 Op::Convert if ty.format().is_some() => cast("sitofp"),
                 Op::Convert => cast(if ty.bits() > source.bits() { "sext" } else { "trunc" }),
                 Op::ZeroExtend => cast("zext"),
                 Op::Instruction(instruction) => assembly(&(instruction.text(ty) + Instruction::MARK)),
                 Op::Lookup(table, column) => {
-                    let row = rows.entry((*table, node.operands[0])).or_insert_with(|| self.row(table, a, b));
+                    let row = rows.entry((*table, node.operands[0])).or_insert_with(|| match is_nvptx {
+                        true => {
+                            let (index, offset) = narrow_index(graph, node.operands[0]);
+                            self.pinned_row(table, &values[index], offset, b)
+                        }
+                        false => self.row(table, &format!("@{}", self.definitions.table(table)), a),
+                    });
                     let word = self.assign(format!("extractelement {} {row}, i32 {column}", row_type(table)));
                     format!("bitcast i{} {word} to {to}", ty.bits())
                 }
@@ -122,16 +151,65 @@ impl LlvmBody<'_> {
         graph.outputs.iter().map(|&output| values[output].clone()).collect()
     }
 
-    fn row(&mut self, table: &Table, index: &str, zero: &str) -> String {
-        let (row, size) = (row_type(table), table.columns * Type::Float(table.format).bytes());
-        let (array, name) =
-            (format!("[{} x {row}]", table.entries.len() / table.columns), Definitions::table(table));
+    fn ty(&self, ty: Type) -> String {
+        self.in_lanes(&storage(ty))
+    }
+
+    fn in_lanes(&self, scalar: &str) -> String {
+        match self.spelling.lanes {
+            Lanes::Fixed(1) | Lanes::Array => scalar.into(),
+            Lanes::Fixed(count) => format!("<{count} x {scalar}>"),
+            Lanes::Scalable(count) => format!("<vscale x {count} x {scalar}>"),
+        }
+    }
+
+    fn splat(&self, bits: u64, ty: Type) -> String {
+        let value = constant(bits, ty);
+        if self.ty(ty) == storage(ty) { value } else { format!("splat ({} {value})", storage(ty)) }
+    }
+
+    fn typed(&self, types: &[Type], values: &[String]) -> String {
+        let each = types.iter().zip(values).map(|(&ty, value)| format!("{} {value}", self.ty(ty)));
+        each.collect::<Vec<_>>().join(", ")
+    }
+
+    /// Gives the last instruction of a conversion between floats.
+    fn convert(&mut self, value: &str, from: Type, to: Type) -> String {
+        let (source, result, half) = (self.ty(from), self.ty(to), self.in_lanes("half"));
+        match (from.bits(), to.bits()) {
+            (16, _) => format!(
+                "fpext {half} {} to {result}",
+                self.assign(format!("bitcast {source} {value} to {half}"))
+            ),
+            (_, 16) => format!(
+                "bitcast {half} {} to {result}",
+                self.assign(format!("fptrunc {source} {value} to {half}"))
+            ),
+            (32, _) => format!("fpext {source} {value} to {result}"),
+            _ => format!("fptrunc {source} {value} to {result}"),
+        }
+    }
+
+    fn row(&mut self, table: &Table, start: &str, index: &str) -> String {
+        let (row, space) = (row_type(table), u8::from(self.spelling.is_gpu));
+        let (pointer, size) = (format!("{row} addrspace({space})*"), row_bytes(table));
+        let address = self.assign(format!("getelementptr {row}, {pointer} {start}, i64 {index}"));
+        self.assign(format!("load {row}, {pointer} {address}, align {size}, !invariant.load !{{}}"))
+    }
+
+    /// The row at an i32 index plus an offset. ptxas makes one instruction of this product and sum, but two of the
+    /// `mad.wide` that newer LLVMs would join them into.
+    fn pinned_row(&mut self, table: &Table, index: &str, offset: i64, zero: &str) -> String {
+        let (row, name) = (row_type(table), self.definitions.table(table));
+        let array = format!("[{} x {row}]", table.entries.len() / table.columns);
         let start = self.assign(format!(
             "call i64 @pinned(i64 ptrtoint ({array} addrspace(1)* @{name} to i64), i32 {zero})"
         ));
-        let start = self.assign(format!("inttoptr i64 {start} to {row} addrspace(1)*"));
-        let address = self.assign(format!("getelementptr {row}, {row} addrspace(1)* {start}, i64 {index}"));
-        self.assign(format!("load {row}, {row} addrspace(1)* {address}, align {size}, !invariant.load !{{}}"))
+        let product = format!("mul.wide.u32 $0, $1, {};", row_bytes(table));
+        let bytes = self.assign(assembly(&product, Type::Int(64), &[Type::Int(32)], &format!("i32 {index}")));
+        let address = self.assign(format!("add i64 {start}, {bytes}"));
+        let address = self.assign(format!("inttoptr i64 {address} to {row} addrspace(1)*"));
+        self.row(table, &address, &offset.to_string())
     }
 
     /// Writes the branch, and gives the instruction that joins its two sides.
@@ -147,7 +225,7 @@ impl LlvmBody<'_> {
             self.assign(format!(
                 "call {ty} @{}({})",
                 self.definitions.region(region),
-                typed(&region.inputs, inputs)
+                self.typed(&region.inputs, inputs)
             ))
         };
         let last = self.branch(format!("label %{after}"), &after);
@@ -187,19 +265,27 @@ impl LlvmBody<'_> {
     }
 }
 
-fn assembly(text: &str, result: Type, types: &[Type], operands: &[String]) -> String {
+/// `operands` come with their types.
+fn assembly(text: &str, result: Type, types: &[Type], operands: &str) -> String {
     let inputs: String = types.iter().flat_map(|&ty| [',', constraint(ty)]).collect();
     let constraints = format!("={}{inputs}", constraint(result));
-    format!("call {} asm \"{text}\", \"{constraints}\"({}) #0", storage(result), typed(types, operands))
+    format!("call {} asm \"{text}\", \"{constraints}\"({operands}) #0", storage(result))
 }
 
-fn typed(types: &[Type], values: &[String]) -> String {
-    types
-        .iter()
-        .zip(values)
-        .map(|(&ty, value)| format!("{} {value}", storage(ty)))
-        .collect::<Vec<_>>()
-        .join(", ")
+fn row_bytes(table: &Table) -> usize {
+    table.columns * Type::Float(table.format).bytes()
+}
+
+/// The i32 that a table's index is widened from, and what is then added to it.
+fn narrow_index(graph: &Graph, index: usize) -> (usize, i64) {
+    let node = &graph.nodes[index];
+    match (&node.op, &node.operands[..]) {
+        (Op::ZeroExtend, &[narrow]) => (narrow, 0),
+        (Op::Sub, &[wide, amount]) if let Some(amount) = graph.nodes[amount].constant() => {
+            (narrow_index(graph, wide).0, -(amount as i64))
+        }
+        _ => unreachable!("sequences find a row in 32 bits"),
+    }
 }
 
 fn comparison(relation: Relation, is_float: bool) -> &'static str {

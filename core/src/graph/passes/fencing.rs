@@ -33,9 +33,16 @@ const HIDDEN: u64 = 1 << 63;
 const TRACE: f64 = 1.0 / (1u64 << 60) as f64;
 
 impl Graph {
+    /// The label of an input that a later compiler will know. What depends on it alone stays plain, so that it folds.
+    pub const LATER_CONSTANT: &str = "later constant";
+
     /// The same values, in a form in which nothing can be fused.
     pub fn fenced(&self, fence: Fence) -> Self {
-        let operand = |index: usize| Origin { is_product: true, sources: 1 << index };
+        let constant = self.labelled(Self::LATER_CONSTANT).map(|id| &self.nodes[id].op);
+        let operand = |index: usize| match constant == Some(&Op::Input(index)) {
+            true => Origin::default(),
+            false => Origin { is_product: true, sources: 1 << index },
+        };
         self.fenced_within(fence, &(0..self.inputs.len()).map(operand).collect::<Vec<_>>(), true)
     }
 
@@ -80,7 +87,7 @@ impl Graph {
                         operands,
                     )
                 }
-                _ if node.ty.format().is_none() => None,
+                _ if node.ty.format().is_none() || origins[id].sources == 0 => None,
                 _ if let Fence::Rounding(unfused) = fence
                     && let Some((instruction, operands)) =
                         with_named_rounding(unfused, &node.op, operands) =>

@@ -1,12 +1,3 @@
-;
-; Defines libdevice's names for powers, such as __nv_powf. Link it before libdevice, taking only what is
-; needed. truepow_powf is the same function, and truepow_fast_powf, truepow_faithful_powf and
-; truepow_correct_powf are that function at each tier.
-;
-; Pointers are typed, which libNVVM needs and newer LLVMs still read. A blank line ends each definition.
-target triple = "nvptx64-nvidia-cuda"
-
-attributes #0 = { nounwind readnone willreturn }
 
 declare i32 @llvm.nvvm.read.ptx.sreg.nctaid.x()
 

@@ -8,18 +8,18 @@ LIMITS = {
     "Attention": 1.0,
     "Softmax": 1.0,
     "Cross-entropy": 1.0,
-    "MX quantise": 1.0,
-    "MX dequantise": 1.2,
-    "RoPE, 500000^x": 1.0,
-    "x^y": 1.0,
-    "x^y for each row": 1.0,
-    "x^5.0": 1.0,
-    "x^5": 3.0,
+    "MX quantise": 0.95,
+    "MX dequantise": 1.15,
+    "RoPE, 500000^x": 0.56,
+    "x^y": 0.58,
+    "x^y for each row": 0.7,
+    "x^5.0": 0.22,
+    "x^5": 2.8,
     "2^x": 2.1,
     "rsqrt": 2.1,
-    "Adam": 1.0,
+    "Adam": 0.95,
 }
-"""As multiples of stock Triton's count."""
+"""As multiples of stock Triton's count, for the oldest and the newest Triton."""
 
 
 @pytest.mark.parametrize("capability", CAPABILITIES)

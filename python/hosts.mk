@@ -14,6 +14,9 @@ $(HOSTS_VENV)/ready: requirements.txt python/pyproject.toml | packages
 
 python-test-hosts: build $(HOSTS_VENV)/ready
 	$(EACH_HOST) -m pytest --no-header -p no:cacheprovider tests/test_$$host.py || exit; done
+	python3 -m venv target/cute
+	target/cute/bin/pip install --quiet --disable-pip-version-check nvidia-cutlass-dsl pytest
+	cd python && ../target/cute/bin/python -m pytest -p no:cacheprovider --noconftest tests/test_cute.py
 
 python-bench-hosts: build $(HOSTS_VENV)/ready
 	$(EACH_HOST) benchmarks/hosts.py $$host || exit; done

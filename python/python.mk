@@ -3,7 +3,7 @@ PIP := $(PYTHON_VENV)/bin/pip install --quiet --disable-pip-version-check
 PYTEST := cd python && $(PYTHON_VENV)/bin/python -m pytest -o cache_dir=$(PYTHON_VENV)/pytest-cache
 TORCH_TESTS := python-test-torch-oldest python-test-torch-newest
 
-.PHONY: python-test python-test-torch $(TORCH_TESTS) python-benchmark python-lint
+.PHONY: python-test python-test-torch $(TORCH_TESTS) python-benchmark python-benchmark-native python-lint
 
 $(PYTHON_VENV)/ready: requirements.txt python/requirements.txt | packages
 	python3 -m venv $(PYTHON_VENV)
@@ -28,6 +28,9 @@ $(TORCH_TESTS): python-test-torch-%: | packages
 
 python-benchmark: $(PYTHON_VENV)/ready
 	@cd python && $(PYTHON_VENV)/bin/python -m benchmarks.kernels
+
+python-benchmark-native: build $(PYTHON_VENV)/ready
+	@cd python && $(PYTHON_VENV)/bin/python -m benchmarks.native
 
 python-lint: $(PYTHON_VENV)/ready
 	$(PYTHON_VENV)/bin/ruff check --no-cache

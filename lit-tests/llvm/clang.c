@@ -1,6 +1,7 @@
 // Clang loads the plugin, at any level of optimisation.
 // DEFINE: %{clang} = clang -fpass-plugin=%plugin %s
 // RUN: %{clang} -O0 -o %t -lm && %t | FileCheck %s
+// RUN: %{clang} -O2 -o %t -lm && %t | FileCheck %s
 // RUN: %{clang} -O2 -g -march=native -ffp-contract=fast -o %t -lm && %t | FileCheck %s
 // RUN: %{clang} -O2 -flto=thin -emit-llvm -S -o - | FileCheck %s --check-prefix=GONE
 // RUN: %{clang} -O2 --target=x86_64 -mfma -mavx2 -emit-llvm -S -o - | FileCheck %s --check-prefix=VECTORS

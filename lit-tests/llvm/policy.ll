@@ -23,6 +23,7 @@ declare float @frexpf(float, ptr)
 ; REPORT: @names: truepow rewrote __nv_powf on f32: log2 and exp2 (faithful, tuned form)
 ; REPORT: left __nv_fast_powf to the host: it names an approximation
 ; REPORT: left llvm.exp.f32 to the host
+; REPORT: left llvm.nvvm.ex2.approx.ftz.f32 to the host: it names an approximation
 ; LISTED-LABEL: @names(
 ; LISTED: call float @__nv_powf
 ; LISTED: call float @__truepow_exp_f32
@@ -30,7 +31,8 @@ define float @names(float %x, float %y) {
   %a = call float @__nv_powf(float %x, float %y)
   %b = call float @__nv_fast_powf(float %a, float %y)
   %c = call float @llvm.exp.f32(float %b)
-  %d = fpext float %c to double
+  %quick = call float @llvm.nvvm.ex2.approx.ftz.f32(float %c)
+  %d = fpext float %quick to double
   %e = call double @exp2(double %d)
   %f = fptrunc double %e to float
   %g = call float @log2f(float %f)

@@ -1,4 +1,4 @@
-"""The header, through nvcc, NVRTC and Clang, and the library through libNVVM. tests/export_values checks values."""
+"""The exports, through nvcc, NVRTC, Clang and libNVVM. tests/export_values checks their values."""
 
 import re
 import subprocess
@@ -109,7 +109,9 @@ def test_what_is_not_called_leaves_no_trace():
 
 
 @pytest.mark.parametrize("options", [[], ["--use_fast_math"]])
-@pytest.mark.parametrize("call", ["exp2(x * y)", "pow(x * y, y)", "pow(x * y, truepow::constant(0.5f))", "correct::exp(x * y)"])
+@pytest.mark.parametrize(
+    "call", ["exp2(x * y)", "pow(x * y, y)", "pow(x * y, truepow::constant(0.5f))", "correct::exp(x * y)"]
+)
 def test_nothing_is_fused_or_approximated(call, options):
     ptx = with_nvrtc(kernel(f"truepow::{call}"), *options)
     assert [opcode[:3] for opcode in fusable(ptx)] == ["mul"], "only the caller's product may lack a rounding"
@@ -153,15 +155,16 @@ def test_one_function_serves_the_host_and_the_device(tmp_path):
 
 
 def test_clang_compiles_every_function_for_hip():
-    types = "".join(
-        f"struct {half} {{ short bits; constexpr {half}(int = 0) : bits() {{}} }}; struct {half}2 {{ {half} x, y; }};\n"
-        for half in ("__half", "__hip_bfloat16")
-    )
+    types = """struct {0} {{ short bits; constexpr {0}(int = 0) : bits() {{}} }};
+    struct {0}2 {{ {0} x, y; }};
+    """
     # Kernels would need HIP's runtime, so these are device functions.
-    source = every_function("truepow").replace("__nv_", "__hip_").replace("__global__", "__attribute__((device))")
-    command = "clang++-22 -xhip - --offload-arch=gfx942 --offload-device-only -nogpuinc -nogpulib -O2 -Werror -S -o-"
-    code = subprocess.check_output([*command.split(), INCLUDE], input=types + source, text=True)
-    assert "gfx942" in code and "v_fma_f64" in code and not re.search(r"\.hidden|__ocml", code.replace(".hidden\tkernel", ""))
+    source = every_function("truepow").replace("__global__", "__attribute__((device, used))")
+    source = types.format("__half") + types.format("__hip_bfloat16") + source.replace("__nv_", "__hip_")
+    target = ["--offload-arch=gfx942", "--offload-device-only", "-nogpuinc", "-nogpulib"]
+    command = ["clang++-22", "-xhip", "-", *target, "-O2", "-Werror", "-S", "-o-", INCLUDE]
+    code = subprocess.check_output(command, input=source, text=True)
+    assert "v_fma_f64" in code and not re.search(r"\b(__ocml|fmaf?@|sqrtf?@)", code)
 
 
 def test_a_row_is_one_read_only_load():

@@ -201,7 +201,8 @@ def test_only_constants_get_short_forms(ty):
     for call, n in [("x^n", 5), ("x^n", -32), ("x^c", 17.0)]:
         assert has_short_form(short := ptx(call, ty, n)) and not is_general_pow(short)
     assert is_general_pow(ptx("x^c", ty, 5.000001))
-    assert len(float_arithmetic(ptx("c^x", ty, 500000.0))) <= len(float_arithmetic(ptx("exp10", ty))) + 1
+    # Beside exp10, it has the kernel's own product, and an fma that keeps that from being fused.
+    assert len(float_arithmetic(ptx("c^x", ty, 500000.0))) == len(float_arithmetic(ptx("exp10", ty))) + 2
     assert is_general_pow(ptx("c^x", ty, -3.0))
     assert is_general_pow(variable := ptx("pow", ty)) and not has_short_form(variable)
     truepow.triton.enable("faithful")

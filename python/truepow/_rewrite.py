@@ -58,7 +58,7 @@ def _call(op: Any, setting: Setting, facts: Facts, logarithms: dict[int, Any]) -
     if not tier:
         return None
     if function in ("pow", "powi"):
-        # Triton has no 16-bit pow, so kernels widen. The narrowing drops all the bits in which `fast` may err.
+        # Triton has no 16-bit pow, so kernels widen. Narrowing drops the bits in which `fast` may err.
         if not setting.accuracy and not is_double and facts.is_only_narrowed(op.get_result(0)):
             tier = "fast"
         symbol, taken = _library.power(function, is_double, tier, *map(facts.constant, operands))

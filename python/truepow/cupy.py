@@ -93,14 +93,11 @@ def _rewrite(setting: Setting, routine: re.Match[str]) -> str:
         return routine[0]
     function = "::".join(filter(None, ("truepow", setting.accuracy, op)))
     _LOG.info("cupy.%s on %s calls %s", routine[1], cupy_type, function)
-    # CuPy's narrow types convert only to and from float, which `+` gives. A temporary would be compared with
-    # the constants that have short forms, so the operands are variables.
-    variables = f"const {ty} x = +in0, y = +in1" if op == "pow" else f"const {ty} x = +in0"
-    operands = {"pow": "x, y", "ldexp": "x, in1"}.get(op, "x")
+    # CuPy's narrow types convert only to and from float, which `+` gives.
+    x, y = f"{ty}(+in0)", f"{ty}(+in1)"
+    operands = {"pow": f"{x}, {y}", "ldexp": f"{x}, in1"}.get(op, x)
     result = "double" if ty == "double" else "float"
-    return (
-        routine[0].removesuffix(routine[2]) + f"{{ {variables}; out0 = {result}({function}({operands})); }}"
-    )
+    return routine[0].removesuffix(routine[2]) + f"out0 = {result}({function}({operands}))"
 
 
 @functools.cache

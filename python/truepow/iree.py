@@ -41,7 +41,9 @@ def compile(
     """
     setting, target_flags = Setting.checked(accuracy, ops), _target_flags(target)
     if not (truepow_opt := shutil.which("truepow-opt")):
-        raise UnsupportedError("truepow.iree needs truepow-opt on PATH; the README says how to install it")
+        raise UnsupportedError(
+            "truepow.iree needs truepow-opt on PATH; docs/installing.md says how to get it"
+        )
     stablehlo = export(function, *examples, ops=setting.ops).encode()
     linalg = _run(stablehlo, find_tool("iree-opt"), "--iree-stablehlo-input-transformation-pipeline")
     rewritten = _run(linalg, truepow_opt, f"--truepow={_pass_options(setting)}")

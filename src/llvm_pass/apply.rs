@@ -1,7 +1,9 @@
-//! Prints the sequences, links them in, and calls them.
+//! Prints the sequences, links them in, and puts them in place.
 
 use super::{
+    calls::{Callee, Caller},
     ir::{DEFERRED, Value},
+    place,
     survey::Rewrite,
 };
 use crate::{
@@ -10,13 +12,11 @@ use crate::{
     targets::Target,
 };
 use inkwell::{
-    attributes::{Attribute, AttributeLoc},
-    builder::{Builder, BuilderError},
+    attributes::AttributeLoc,
     llvm_sys::{core as c, linker::LLVMLinkModules2},
     memory_buffer::MemoryBuffer,
     module::{Linkage, Module},
-    types::{AsTypeRef, BasicTypeEnum},
-    values::{AsValueRef, BasicValue, BasicValueEnum, FunctionValue, InstructionValue},
+    values::{AsValueRef, BasicValue, FunctionValue},
 };
 use rustc_hash::FxHashMap;
 use std::mem::ManuallyDrop;
@@ -43,7 +43,13 @@ pub fn apply<'m>(module: &Module<'m>, rewrites: &[Rewrite<'m>]) {
     // Sequences use the results of instructions that are themselves replaced, so all are called first.
     let mut replacements = Vec::new();
     for ((spelling, target), group) in groups {
-        let mut functions = link(module, &group, spelling, target).into_iter();
+        let plain = link(module, &group, spelling, target);
+        let features = format!("{},+fma", target[1].unwrap_or_default());
+        let has_twins = spelling.lanes == Lanes::Fixed(1) && place::may_lack_fma(group[0].function);
+        let twins = has_twins.then(|| link(module, &group, spelling, [target[0], Some(&features)]));
+        let callee =
+            |(index, function)| Callee { function, with_fma: twins.as_ref().map(|twins| twins[index]) };
+        let mut functions = plain.into_iter().enumerate().map(callee);
         for rewrite in group {
             let is_inlined =
                 !rewrite.graphs[0].branches() || rewrite.choice.inlines(copies[&rewrite.function]);
@@ -123,112 +129,4 @@ fn link<'m>(
         *linked.entry(name.clone()).or_insert_with(rename)
     };
     names.iter().map(find).collect()
-}
-
-/// Builds what stands in one instruction's place.
-struct Caller<'a, 'm> {
-    module: &'a Module<'m>,
-    builder: Builder<'m>,
-    rewrite: &'a Rewrite<'m>,
-    is_inlined: bool,
-}
-
-type Built<'m> = Result<BasicValueEnum<'m>, BuilderError>;
-
-impl<'m> Caller<'_, 'm> {
-    fn result(&self, callees: &[FunctionValue<'m>]) -> Built<'m> {
-        let old = self.rewrite.instruction;
-        // SAFETY: it is an instruction.
-        self.builder.position_before(&unsafe { InstructionValue::new(old.0) });
-        match (basic(old).get_type(), callees) {
-            (BasicTypeEnum::StructType(pair), _) => {
-                let mut whole = pair.get_poison();
-                for ((index, ty), &callee) in (0..).zip(pair.get_field_types()).zip(callees) {
-                    whole = self
-                        .builder
-                        .build_insert_value(whole, self.of_type(ty, callee)?, index, "")?
-                        .into_struct_value();
-                }
-                Ok(whole.into())
-            }
-            (ty, &[fraction, exponent]) => {
-                let exponent = self.of_type(self.module.get_context().i32_type().into(), exponent)?;
-                self.builder.build_store(basic(old.operands()[1]).into_pointer_value(), exponent)?;
-                self.of_type(ty, fraction)
-            }
-            (ty, _) => self.of_type(ty, callees[0]),
-        }
-    }
-
-    fn of_type(&self, ty: BasicTypeEnum<'m>, callee: FunctionValue<'m>) -> Built<'m> {
-        let operands = self.rewrite.operands.iter().map(|&operand| basic(operand));
-        let (BasicTypeEnum::VectorType(vector), Lanes::Fixed(1)) = (ty, self.rewrite.lanes) else {
-            return self.call(ty, callee, operands.map(Ok));
-        };
-        let mut whole = vector.get_poison();
-        for lane in 0..vector.get_size() {
-            let lane = self.module.get_context().i32_type().const_int(lane.into(), false);
-            let part = |operand| match operand {
-                BasicValueEnum::VectorValue(vector) => self.builder.build_extract_element(vector, lane, ""),
-                scalar => Ok(scalar),
-            };
-            let result = self.call(vector.get_element_type(), callee, operands.clone().map(part))?;
-            whole = self.builder.build_insert_element(whole, result, lane, "")?;
-        }
-        Ok(whole.into())
-    }
-
-    fn call(
-        &self,
-        ty: BasicTypeEnum<'m>,
-        callee: FunctionValue<'m>,
-        operands: impl Iterator<Item = Built<'m>>,
-    ) -> Built<'m> {
-        let pass = |(operand, parameter): (Built<'m>, BasicValueEnum<'m>)| {
-            Ok(self.adapted(operand?, parameter.get_type())?.into())
-        };
-        let arguments =
-            operands.zip(callee.get_param_iter()).map(pass).collect::<Result<Vec<_>, BuilderError>>()?;
-        let call = self.builder.build_call(callee, &arguments, "")?;
-        if !self.is_inlined {
-            let never = self
-                .module
-                .get_context()
-                .create_enum_attribute(Attribute::get_named_enum_kind_id("noinline"), 0);
-            call.add_attribute(AttributeLoc::Function, never);
-        }
-        self.builder.build_bit_cast(call.try_as_basic_value().unwrap_basic(), ty, "")
-    }
-
-    /// Narrow floats are passed as integers, and the one exponent of `llvm.powi` goes in every lane.
-    fn adapted(&self, value: BasicValueEnum<'m>, ty: BasicTypeEnum<'m>) -> Built<'m> {
-        if self.rewrite.lanes == Lanes::Fixed(1) || Value::of(value).lanes().is_some() {
-            return self.builder.build_bit_cast(value, ty, "");
-        }
-        let builder = self.builder.as_mut_ptr();
-        let first = self.module.get_context().i32_type().const_zero().as_value_ref();
-        // SAFETY: the type is a vector of the value's own, and a mask of zeros repeats the first lane.
-        unsafe {
-            let (poison, name) = (c::LLVMGetPoison(ty.as_type_ref()), c"".as_ptr());
-            let (element, count) = (c::LLVMTypeOf(first), c::LLVMGetVectorSize(c::LLVMTypeOf(poison)));
-            let mask = if ty.is_vector_type() {
-                c::LLVMVectorType(element, count)
-            } else {
-                c::LLVMScalableVectorType(element, count)
-            };
-            let single = c::LLVMBuildInsertElement(builder, poison, value.as_value_ref(), first, name);
-            Ok(BasicValueEnum::new(c::LLVMBuildShuffleVector(
-                builder,
-                single,
-                poison,
-                c::LLVMConstNull(mask),
-                name,
-            )))
-        }
-    }
-}
-
-fn basic(value: Value) -> BasicValueEnum {
-    // SAFETY: the survey takes only numbers, vectors, structs and pointers.
-    unsafe { BasicValueEnum::new(value.0) }
 }

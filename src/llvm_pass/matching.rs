@@ -1,7 +1,7 @@
 //! Says which operation a call is.
 
 use super::ir::{self, DEFERRED, Value};
-use crate::{graph::Type, names::Callee, ops::Signature};
+use crate::{Format, graph::Type, names::Callee, ops::Signature};
 use inkwell::{
     attributes::{Attribute, AttributeLoc},
     llvm_sys::{LLVMTypeKind, core as c},
@@ -23,7 +23,10 @@ pub struct Call<'m> {
 pub fn recognise(call: Value) -> Option<Call> {
     let function = call.callee()?;
     let name = function.name().strip_prefix(DEFERRED).unwrap_or(function.name());
-    let callee = Callee::parse(name)?;
+    // That is all that is left of libdevice's exp2f, once it has been inlined.
+    let is_instruction =
+        name.starts_with("llvm.nvvm.ex2.approx.") && call.scalar() == Some(Type::Float(Format::F32));
+    let callee = Callee::parse(if is_instruction { "__nv_fast_exp2f" } else { name })?;
     let (fits, has_other_type) = (has_signature(call, callee), call.operands().first()?.scalar().is_none());
     // A program may have a function of its own by such a name, or a wrapper.
     if callee.is_plain && !fits && !has_other_type

@@ -1,6 +1,7 @@
 //! The pass for LLVM IR, with the options, the policy and the sequences of the one for MLIR.
 
 mod apply;
+mod calls;
 pub(crate) mod ir;
 mod matching;
 mod place;

@@ -44,10 +44,15 @@ pub fn of_function(mut place: Place, function: FunctionValue) -> Place {
 
 /// Whether a block is in a short loop that LLVM could vectorise, once truepow's calls are straight code.
 pub fn may_be_vectorised(block: BasicBlock) -> bool {
-    // On an x86 with no such instruction, each fma is a call.
-    let features = block.get_parent().and_then(|function| Value::of(function).attribute("target-features"));
-    let has_fma = features.is_none_or(|features| !features.contains("+sse2") || features.contains("+fma"));
-    has_fma && leads_to(block, block, &mut Vec::new())
+    !block.get_parent().is_some_and(|function| may_lack_fma(Value::of(function)))
+        && leads_to(block, block, &mut Vec::new())
+}
+
+/// Whether a function is for an x86 that need not have the instruction, so that each fma would be a call.
+pub fn may_lack_fma(function: Value) -> bool {
+    function
+        .attribute("target-features")
+        .is_some_and(|features| features.contains("+sse2") && !features.contains("+fma"))
 }
 
 /// Whether a short path with no other call leads from one block to another.

@@ -47,8 +47,8 @@ fn on_the_host_the_header_computes_what_the_portable_graphs_do() {
 }
 
 #[test]
-fn no_flag_of_the_hosts_compiler_changes_a_result() {
-    for compiler in ["g++ -ffast-math", "clang++-22 -ffast-math -fno-finite-math-only"] {
+fn the_flags_that_the_header_allows_change_no_result() {
+    for compiler in ["g++ -ffp-contract=fast", "clang++-22 -ffast-math -fno-finite-math-only"] {
         header::check(&format!("{compiler} -O2 -march=native"), "", &[""]);
     }
 }

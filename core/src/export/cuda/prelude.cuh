@@ -21,21 +21,15 @@ struct __hip_bfloat162;
 #else
 #define TRUEPOW_ANYWHERE static
 #endif
-// LAZY and RARE functions are templates, so that the compiler spends no time on those that are not called.
 #ifdef __CUDA_ARCH__
 #define TRUEPOW_INLINE TRUEPOW_ANYWHERE __forceinline__
-#define TRUEPOW_LAZY template <class = void> TRUEPOW_INLINE
 #define TRUEPOW_RARE template <class = void> TRUEPOW_ANYWHERE __noinline__
-#elif !defined(__clang__) && defined(__GCC_IEC_559) && __GCC_IEC_559 == 0
-// Under -ffast-math or a part of it, GCC would apply that to whatever it inlines.
-#define TRUEPOW_INLINE TRUEPOW_ANYWHERE inline __attribute__((optimize("no-fast-math")))
-#define TRUEPOW_RARE template <class = void> TRUEPOW_ANYWHERE __attribute__((noinline, optimize("no-fast-math")))
-#define TRUEPOW_LAZY TRUEPOW_RARE
 #else
 #define TRUEPOW_INLINE TRUEPOW_ANYWHERE inline
-#define TRUEPOW_LAZY template <class = void> TRUEPOW_INLINE
 #define TRUEPOW_RARE template <class = void> TRUEPOW_ANYWHERE __attribute__((noinline))
 #endif
+// Templates, so that the compiler spends no time on those that are not called.
+#define TRUEPOW_LAZY template <class = void> TRUEPOW_INLINE
 
 // An exponent of any integer type goes to the overload for `int` or `long long`, and never through a float.
 #define TRUEPOW_ANY_INTEGER(name, callee, has_long, renames)                                               \

@@ -49,5 +49,6 @@ proofs: packages
 	cargo xtask --check generate
 	cargo xtask --check coefficients
 	cargo xtask --check proofs
+	cargo xtask current
 
--include dist.mk python/python.mk python/hosts.mk xtask/sweeps.mk
+-include dist.mk python/python.mk python/hosts.mk xtask/gpu-kit.mk xtask/sweeps.mk

@@ -24,6 +24,14 @@ mod shim {
             let folder = env::var("OUT_DIR").expect("cargo sets OUT_DIR");
             fs::write(format!("{folder}/libMLIR-C.so"), format!("GROUP({})", archives.join(" ")))
                 .expect("OUT_DIR is writable");
+            // The run path reaches this crate's own programs alone. Cargo shows this folder to the tests of others.
+            for library in
+                glob::glob(&format!("{libraries}/libMLIR.so.*")).expect("a valid pattern").flatten()
+            {
+                let link = PathBuf::from(&folder).join(library.file_name().expect("it is a file"));
+                fs::remove_file(&link).ok();
+                std::os::unix::fs::symlink(library, link).expect("OUT_DIR is writable");
+            }
             println!("cargo::rustc-link-search={folder}");
             println!("cargo::rustc-link-arg=-Wl,-rpath,{libraries}");
         }

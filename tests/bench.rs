@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use serde_json::Value;
 use std::fs;
 use truepow::{Arch, Format, toolkit};
-use truepow_runtime::{Gpu, GpuError, HELPERS, bundle::Bundle};
+use truepow_runtime::{Gpu, GpuError, HELPERS, bundle::Bundle, hashing_ptx};
 
 const TRUEPOW: &str = env!("CARGO_BIN_EXE_truepow");
 
@@ -113,8 +113,11 @@ fn a_bundle_assembles_and_replaces_an_older_one() {
 
     let kernels = bundle.files.iter().filter(|(name, _)| name.ends_with(".ptx.gz")).map(|(_, ptx)| &ptx[..]);
     let arch: Arch = bundle.manifest.arch.parse().unwrap();
+    let hashers: Vec<_> = bundle.manifest.hashes.keys().map(|name| hashing_ptx(name)).collect();
+    assert_eq!(hashers.len(), 6);
     kernels
         .chain([HELPERS.as_bytes()])
+        .chain(hashers.iter().map(String::as_bytes))
         .par_bridge()
         .for_each(|ptx| drop(toolkit::assemble(ptx, arch).unwrap()));
 }

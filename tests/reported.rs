@@ -88,7 +88,7 @@ fn bases_beside_the_root_of_two() {
     let case: Case = "f32:pow".parse().unwrap();
     let bases: Vec<_> = [0x3fb5_04f3, 0x3f35_04f3].into_iter().flat_map(|root| root - 3..=root + 3).collect();
     let exponents = vec![u64::from(250f32.to_bits()); bases.len()];
-    for approximation in [Approximation::Low, Approximation::Nearest, Approximation::High] {
+    for approximation in [Approximation::Low, Approximation::Hardware, Approximation::High] {
         let machine = Machine { flushes: false, approximation };
         let results = common::interpret(
             &case,

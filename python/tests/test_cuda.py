@@ -1,13 +1,12 @@
 """The exports, through nvcc, NVRTC, Clang and libNVVM. tests/export_values checks their values."""
 
+import os
 import re
 import subprocess
 from pathlib import Path
 
-import nvidia
 import pytest
 import truepow
-from cuda.bindings import nvrtc, nvvm
 from ptx_checks import (
     SHORT_EXPONENTS,
     float_arithmetic,
@@ -17,7 +16,8 @@ from ptx_checks import (
     is_general_pow,
 )
 
-CUDA = next(path for folder in nvidia.__path__ if (path := Path(folder, "cu13")).exists())
+nvrtc, nvvm = (pytest.importorskip(f"cuda.bindings.{name}") for name in ("nvrtc", "nvvm"))
+CUDA = Path(os.environ.get("CUDA_HOME") or Path(pytest.importorskip("nvidia").__path__[0], "cu13"))
 TRUEPOW = Path(__file__).parents[2] / "target/release/truepow"
 INCLUDE = f"-I{truepow.include_dir()}"
 TIERS = ["truepow", "truepow::fast", "truepow::faithful", "truepow::correct"]

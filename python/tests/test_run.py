@@ -13,7 +13,7 @@ COPY = "func.func @f(%x: {0}) -> {0} {{ return %x : {0} }}"
 
 @pytest.fixture
 def run(tmp_path):
-    def run(program, *operands, outputs=1, entry="f"):
+    def run(program, *operands, outputs=1, entry="f", device="cpu"):
         """The results, or the message of a failure, which must leave no file."""
         words = list(operands)
         for index, operand in enumerate(operands):
@@ -22,7 +22,9 @@ def run(tmp_path):
                 np.save(words[index], operand)
         files = [tmp_path / f"out{index}.npy" for index in range(outputs)]
         command = [ROOT / "target/release/truepow", "run", "-", "--entry", entry, *(f"-o{f}" for f in files)]
-        done = subprocess.run([*command, "--", *words], input=program, capture_output=True, text=True)
+        done = subprocess.run(
+            [*command, f"--device={device}", "--", *words], input=program, capture_output=True, text=True
+        )
         if done.returncode:
             assert done.returncode == 1 and not any(file.exists() for file in files)
             return done.stderr
@@ -32,13 +34,14 @@ def run(tmp_path):
     return run
 
 
-def test_the_mxfp8_example_agrees_with_ml_dtypes(run):
+@pytest.mark.parametrize("device", ["cpu", "model"])
+def test_the_mxfp8_example_agrees_with_ml_dtypes(run, device):
     sizes = np.exp2([-149, -140, -127, -120, -119, -30, -1, 0, 1, 8, 9, 30, 100, 120, 125, -np.inf])
     x = (np.random.default_rng(0).uniform(-2, 2, (16, 32)) * sizes[:, None]).astype(np.float32)
     with np.errstate(divide="ignore"):
         scales = np.exp2(np.maximum(np.ceil(np.log2(abs(x).max(1).astype(float))) - 8, -127))[:, None]
     expected = (x / scales).astype(ml_dtypes.float8_e4m3fn).astype(float) * scales
-    result = run((ROOT / "examples/mxfp8.mlir").read_text(), x, entry="round_trip")
+    result = run((ROOT / "examples/mxfp8.mlir").read_text(), x, entry="round_trip", device=device)
     assert result.tobytes() == expected.astype(np.float32).tobytes() and result[2].any()
 
 
@@ -115,3 +118,13 @@ def test_dynamic_sizes_that_differ_are_caught(run):
       return %r : tensor<?xf32>
     }"""
     assert "failed assertion" in run(program, np.ones(900), np.ones(2))
+
+
+def test_on_the_model_a_tensor_gets_the_bits_of_a_scalar_in_a_kernel(run):
+    program = "func.func @f(%x: {0}) -> {0} {{ %r = math.exp2 %x fastmath<afn> : {0}  return %r : {0} }}"
+    x = np.linspace(-140, 100, 1000, dtype="f4")
+    tensor, scalar, cpu = (
+        run(program.format(ty), x, device=device)
+        for ty, device in [("tensor<?xf32>", "model"), ("f32", "model"), ("f32", "cpu")]
+    )
+    assert np.array_equal(tensor, scalar) and not np.array_equal(scalar, cpu)

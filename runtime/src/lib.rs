@@ -8,10 +8,12 @@ mod files;
 mod gpu;
 mod measure;
 pub mod report;
+mod special;
 mod timing;
 
 pub use gpu::{Gpu, GpuError, Kernel};
 pub use measure::{measure, progress};
+pub use special::hashing_ptx;
 pub use timing::interleaved_medians;
 
 /// The PTX of the kernels that make operands, gather errors and probe the hardware.

@@ -5,7 +5,7 @@ use crate::{
     accuracy::{Checker, inexact_powers_of_two},
     bundle::{Bundle, Trial},
     report::GpuReport,
-    timing,
+    special, timing,
 };
 use anyhow::{Context, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -44,6 +44,9 @@ pub unsafe fn measure(
         ex2_ftz_inexact_at,
         ..GpuReport::default()
     };
+    for (instruction, &hash) in &bundle.manifest.hashes {
+        report.agrees_with_model.insert(instruction.clone(), special::hash(gpu, instruction)? == hash);
+    }
     save(&report)?;
     let (checker, cases) = (Checker::new(gpu)?, &bundle.manifest.cases);
     for case in progress("GPU", cases.len()).wrap_iter(cases.iter()) {

@@ -3,7 +3,7 @@
 use super::{
     arrays,
     driver::{self, ElementTypes, Launch},
-    jit::{self, Jit},
+    jit::{self, Jit, Results},
 };
 use crate::{
     Options,
@@ -33,7 +33,15 @@ impl HostFunction {
     /// # Safety
     /// The function will run in this process, so it must be sound on any operands, as one of pure arithmetic is.
     pub unsafe fn compile(source: &Source, entry: &str, options: &Options) -> Result<Self, Error> {
-        on_deep_stack(|| Self::compile_here(source, entry, options))
+        on_deep_stack(|| Self::compile_here(source, entry, options, Results::Own))
+    }
+
+    /// The same, but its results have the bits that an NVIDIA GPU gives. It needs no GPU.
+    ///
+    /// # Safety
+    /// As for [`Self::compile`].
+    pub unsafe fn model(source: &Source, entry: &str, options: &Options) -> Result<Self, Error> {
+        on_deep_stack(|| Self::compile_here(source, entry, options, Results::Modelled))
     }
 
     /// Its types.
@@ -65,7 +73,12 @@ impl HostFunction {
         }
     }
 
-    fn compile_here(source: &Source, entry: &str, options: &Options) -> Result<Self, Error> {
+    fn compile_here(
+        source: &Source,
+        entry: &str,
+        options: &Options,
+        results: Results,
+    ) -> Result<Self, Error> {
         let mlir = session::context();
         let session = Session::new(&mlir);
         let mut module = arrays::parse(&session, source)?;
@@ -73,8 +86,12 @@ impl HostFunction {
         if signature.operands.len() > MAX_OPERANDS {
             return Err(Error::at(None, format!("@{entry} has more than {MAX_OPERANDS} operands")));
         }
-        jit::rewrite(&session, &module, options)?;
+        jit::rewrite(&session, &module, options, results)?;
         jit::lower(&session, &mut module)?;
-        Ok(Self { signature, jit: Jit::new(&session, &module)?, diagnostics: session.listener.take() })
+        Ok(Self {
+            signature,
+            jit: Jit::new(&session, &module, results)?,
+            diagnostics: session.listener.take(),
+        })
     }
 }

@@ -1,6 +1,6 @@
 //! Turns a module with a driver into machine code in this process.
 
-use super::{driver, llvm};
+use super::{driver, llvm, model};
 use crate::{
     Format, Options, TargetChoice,
     error::Error,
@@ -31,11 +31,33 @@ unsafe impl Send for Jit {}
 // SAFETY: as above.
 unsafe impl Sync for Jit {}
 
+/// Whose results the code gives.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Results {
+    /// This machine's, from the portable sequences.
+    Own,
+    /// An NVIDIA GPU's.
+    Modelled,
+}
+
 /// Runs truepow for this machine.
-pub fn rewrite(session: &Session, module: &melior::ir::Module, options: &Options) -> Result<(), Error> {
-    if options.target == TargetChoice::Nvptx {
-        return Err(Error::at(None, "target=nvptx cannot run on the CPU"));
-    }
+pub fn rewrite(
+    session: &Session,
+    module: &melior::ir::Module,
+    options: &Options,
+    results: Results,
+) -> Result<(), Error> {
+    let target = match (results, options.target) {
+        (Results::Own, TargetChoice::Nvptx) => {
+            return Err(Error::at(None, "target=nvptx cannot run on the CPU, but for its model"));
+        }
+        (Results::Modelled, TargetChoice::Portable) => {
+            return Err(Error::at(None, "the model is that of target=nvptx"));
+        }
+        (Results::Modelled, _) => TargetChoice::Nvptx,
+        (Results::Own, target) => target,
+    };
+    let options = &Options { target, ..options.clone() };
     // LLVM's own bf16 arithmetic would call a library that may be missing, or flush.
     llvm::rewrite(session, ir::root(module), None, options, |format| {
         format.bits() < 16 || format == Format::BF16
@@ -50,12 +72,15 @@ pub fn lower(session: &Session, module: &mut melior::ir::Module) -> Result<(), E
 
 impl Jit {
     /// Compiles a lowered module.
-    pub fn new(session: &Session, module: &melior::ir::Module) -> Result<Self, Error> {
+    pub fn new(session: &Session, module: &melior::ir::Module, results: Results) -> Result<Self, Error> {
         let context = Box::new(Context::create());
         // SAFETY: the box keeps the context in place, and `Jit` drops it last.
         let lasting = unsafe { std::mem::transmute::<&Context, &'static Context>(&context) };
         let code = llvm::translate(session, ir::root(module), lasting)?;
-        optimise(&code)?;
+        if results == Results::Modelled {
+            model::apply(&code, lasting)?;
+        }
+        optimise(&code, results)?;
         let failed = |message: String| Error::at(None, format!("cannot compile for this machine: {message}"));
         let engine = code
             .create_jit_execution_engine(OptimizationLevel::Default)
@@ -67,7 +92,7 @@ impl Jit {
     }
 }
 
-fn optimise(module: &Module) -> Result<(), Error> {
+fn optimise(module: &Module, results: Results) -> Result<(), Error> {
     static INITIALISE: Once = Once::new();
     INITIALISE.call_once(|| {
         Target::initialize_native(&InitializationConfig::default()).expect("LLVM has the host's target");
@@ -79,8 +104,12 @@ fn optimise(module: &Module) -> Result<(), Error> {
             unsafe { inkwell::llvm_sys::support::LLVMAddSymbol(name.as_ptr(), function) };
         }
     });
-    let (cpu, features) =
+    let (cpu, mut features) =
         (TargetMachine::get_host_cpu_name().to_string(), TargetMachine::get_host_cpu_features().to_string());
+    // These flush a bf16, and code for a GPU does not steer clear of them.
+    if results == Results::Modelled && cfg!(target_arch = "x86_64") {
+        features += ",-avx512bf16,-avxneconvert";
+    }
     let triple = TargetMachine::get_default_triple();
     let machine = Target::from_triple(&triple).ok().and_then(|target| {
         target.create_target_machine(

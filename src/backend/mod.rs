@@ -5,6 +5,7 @@ mod driver;
 mod host;
 mod jit;
 mod llvm;
+mod model;
 mod nvptx;
 pub mod program;
 

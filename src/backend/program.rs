@@ -3,7 +3,7 @@
 use super::{
     arrays,
     driver::{self, KERNEL},
-    jit::{self, Jit},
+    jit::{self, Jit, Results},
 };
 use crate::{
     Options,
@@ -102,7 +102,15 @@ impl Program {
     /// # Safety
     /// The function will run in this process, so it must be sound on the arrays that it gets.
     pub unsafe fn compile(source: &Source, entry: &str, options: &Options) -> Result<Option<Self>, Error> {
-        on_deep_stack(|| Self::compile_here(source, entry, options))
+        on_deep_stack(|| Self::compile_here(source, entry, options, Results::Own))
+    }
+
+    /// The same, but its results have the bits that the kernels of [`crate::compile`] give. It needs no GPU.
+    ///
+    /// # Safety
+    /// As for [`Self::compile`].
+    pub unsafe fn model(source: &Source, entry: &str, options: &Options) -> Result<Option<Self>, Error> {
+        on_deep_stack(|| Self::compile_here(source, entry, options, Results::Modelled))
     }
 
     /// Gives the results, and leaves in the operands what was written to them. The function's own copies of the results
@@ -152,7 +160,12 @@ impl Program {
         self.results.iter().map(read).collect()
     }
 
-    fn compile_here(source: &Source, entry: &str, options: &Options) -> Result<Option<Self>, Error> {
+    fn compile_here(
+        source: &Source,
+        entry: &str,
+        options: &Options,
+        wanted: Results,
+    ) -> Result<Option<Self>, Error> {
         let mlir = session::context();
         let session = Session::new(&mlir);
         let mut module = arrays::parse(&session, source)?;
@@ -180,18 +193,24 @@ impl Program {
         driver::append(&session, &mut module, &text)?;
         arrays::check(ir::root(&module))?;
 
-        // Before fusion, truepow can follow scales from op to op. Its general form is also what LLVM vectorises.
         arrays::to_linalg(&session, &mut module, options)?;
-        jit::rewrite(&session, &module, options)?;
+        // Before fusion, truepow can follow scales from op to op, and its general form is what LLVM vectorises.
+        if wanted == Results::Own {
+            jit::rewrite(&session, &module, options, wanted)?;
+        }
         session.run(&mut module, "generate-runtime-verification")?;
         arrays::bufferise(&session, &mut module)?;
         session.run(
             &mut module,
             "buffer-deallocation-pipeline,convert-bufferization-to-memref,convert-linalg-to-loops",
         )?;
+        // A kernel is rewritten once it is a loop.
+        if wanted == Results::Modelled {
+            jit::rewrite(&session, &module, options, wanted)?;
+        }
         jit::lower(&session, &mut module)?;
         driver::append(&session, &mut module, &spreader(operands.len(), !results.is_empty()))?;
-        let jit = Jit::new(&session, &module)?;
+        let jit = Jit::new(&session, &module, wanted)?;
         Ok(Some(Self { operands, results, diagnostics: session.listener.take(), jit }))
     }
 }

@@ -33,7 +33,7 @@ impl<'m> Caller<'_, 'm> {
         let old = self.rewrite.instruction;
         // SAFETY: it is an instruction.
         self.builder.position_before(&unsafe { InstructionValue::new(old.0) });
-        match (basic(old).get_type(), callees) {
+        match (old.basic().get_type(), callees) {
             (BasicTypeEnum::StructType(pair), _) => {
                 let mut whole = pair.get_poison();
                 for ((index, ty), &callee) in (0..).zip(pair.get_field_types()).zip(callees) {
@@ -46,7 +46,7 @@ impl<'m> Caller<'_, 'm> {
             }
             (ty, &[fraction, exponent]) => {
                 let exponent = self.of_type(self.module.get_context().i32_type().into(), exponent)?;
-                self.builder.build_store(basic(old.operands()[1]).into_pointer_value(), exponent)?;
+                self.builder.build_store(old.operands()[1].basic().into_pointer_value(), exponent)?;
                 self.of_type(ty, fraction)
             }
             (ty, _) => self.of_type(ty, callees[0]),
@@ -54,7 +54,7 @@ impl<'m> Caller<'_, 'm> {
     }
 
     fn of_type(&self, ty: BasicTypeEnum<'m>, callee: Callee<'m>) -> Built<'m> {
-        let operands = self.rewrite.operands.iter().map(|&operand| basic(operand));
+        let operands = self.rewrite.operands.iter().map(|&operand| operand.basic());
         let (BasicTypeEnum::VectorType(vector), Lanes::Fixed(1)) = (ty, self.rewrite.lanes) else {
             return self.call(ty, callee, operands.map(Ok));
         };
@@ -145,9 +145,4 @@ impl<'m> Caller<'_, 'm> {
             )))
         }
     }
-}
-
-fn basic(value: Value) -> BasicValueEnum {
-    // SAFETY: the survey takes only numbers, vectors, structs and pointers.
-    unsafe { BasicValueEnum::new(value.0) }
 }

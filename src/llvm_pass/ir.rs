@@ -3,11 +3,12 @@
 use crate::{Format, facts::Program, graph::Type, plan::convert, policy::Lanes};
 use inkwell::{
     llvm_sys::{
-        LLVMAttributeFunctionIndex, LLVMFastMathApproxFunc, LLVMOpcode, LLVMTypeKind, core as c,
+        LLVMAttributeFunctionIndex, LLVMFastMathAllowContract, LLVMFastMathAllowReassoc,
+        LLVMFastMathAllowReciprocal, LLVMFastMathApproxFunc, LLVMOpcode, LLVMTypeKind, core as c,
         prelude::{LLVMTypeRef, LLVMValueRef},
     },
     module::Module,
-    values::{AsValueRef, InstructionValue},
+    values::{AsValueRef, BasicValueEnum, InstructionValue},
 };
 use std::{ffi::c_char, marker::PhantomData};
 
@@ -48,6 +49,13 @@ impl<'m> Value<'m> {
     /// Another value of the module, unless the pointer is null.
     fn other(raw: LLVMValueRef) -> Option<Self> {
         (!raw.is_null()).then_some(Self(raw, PhantomData))
+    }
+
+    /// # Panics
+    /// If it is no number, vector, aggregate or pointer.
+    pub fn basic(self) -> BasicValueEnum<'m> {
+        // SAFETY: the value is alive.
+        unsafe { BasicValueEnum::new(self.0) }
     }
 
     pub fn name(self) -> &'m str {
@@ -146,11 +154,24 @@ impl<'m> Value<'m> {
 
     /// Whether it has the fast-math flag `afn`.
     pub fn allows_approximation(self) -> bool {
+        self.has_flags(LLVMFastMathApproxFunc)
+    }
+
+    /// Whether it has a fast-math flag that lets a compiler round differently.
+    pub fn may_round_otherwise(self) -> bool {
+        self.has_flags(
+            LLVMFastMathApproxFunc
+                | LLVMFastMathAllowContract
+                | LLVMFastMathAllowReassoc
+                | LLVMFastMathAllowReciprocal,
+        )
+    }
+
+    fn has_flags(self, any_of: u32) -> bool {
         // SAFETY: the flags are read only where there can be any.
         self.opcode().is_some()
             && unsafe {
-                c::LLVMCanValueUseFastMathFlags(self.0) != 0
-                    && c::LLVMGetFastMathFlags(self.0) & LLVMFastMathApproxFunc != 0
+                c::LLVMCanValueUseFastMathFlags(self.0) != 0 && c::LLVMGetFastMathFlags(self.0) & any_of != 0
             }
     }
 

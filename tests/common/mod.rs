@@ -48,7 +48,7 @@ pub fn interpret_everywhere(case: &Case, options: &Options, inputs: &[&[u64]]) -
         for (form, flushes) in
             [(Form::Tuned, false), (Form::Tuned, true), (Form::TableFree, true), (Form::General, true)]
         {
-            let machine = Machine { flushes, approximation: Approximation::Nearest };
+            let machine = Machine { flushes, approximation: Approximation::Hardware };
             results.push((
                 format!("{} on {target:?}, {form:?}, {machine:?}", case.name),
                 interpret(case, options, target, form, machine, inputs),

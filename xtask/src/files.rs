@@ -34,18 +34,31 @@ impl Files {
         fs::write(self.root.join(path), text).with_context(|| format!("cannot write {path}"))
     }
 
-    /// Replaces the lines between `<!-- NAME -->` and `<!-- end -->`, which `change` gets. In a comment, each
-    /// line starts as the marker's does.
+    /// The lines between `<!-- NAME -->` and `<!-- end -->`.
+    pub fn part(&self, path: &str, name: &str) -> anyhow::Result<String> {
+        let text = self.read(path)?;
+        Ok(split(&text, path, name)?[1].to_owned())
+    }
+
+    /// Replaces such lines, which `change` gets. In a comment, each line starts as the marker's does.
     pub fn update(&self, path: &str, name: &str, change: impl FnOnce(&str) -> String) -> anyhow::Result<()> {
-        let (text, start) = (self.read(path)?, format!("<!-- {name} -->\n"));
-        let parts = text.split_once(&start).and_then(|(before, rest)| Some((before, rest.split_once(END)?)));
-        let (before, (old, after)) =
-            parts.with_context(|| format!("{path} has no lines <!-- {name} --> and {END}"))?;
+        let text = self.read(path)?;
+        let [before, old, after] = split(&text, path, name)?;
         let lead = before.rsplit('\n').next().unwrap_or_default();
         let new: String =
             change(old).lines().map(|line| format!("{lead}{line}").trim_end().to_owned() + "\n").collect();
-        self.write(path, &format!("{before}{start}{new}{lead}{END}{after}"))
+        self.write(path, &format!("{before}<!-- {name} -->\n{new}{lead}{END}{after}"))
     }
+}
+
+/// The text before a part's first marker, between the two, and after the last.
+fn split<'t>(text: &'t str, path: &str, name: &str) -> anyhow::Result<[&'t str; 3]> {
+    let parts = text
+        .split_once(&format!("<!-- {name} -->\n"))
+        .and_then(|(before, rest)| Some((before, rest.split_once(END)?)));
+    let (before, (part, after)) =
+        parts.with_context(|| format!("{path} has no lines <!-- {name} --> and {END}"))?;
+    Ok([before, part, after])
 }
 
 /// A Markdown table, whose first row has the titles.

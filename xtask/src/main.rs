@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod chart;
+mod digest;
 mod files;
 mod generated;
 mod performance;
@@ -28,16 +29,11 @@ enum Task {
     Generate,
     /// Write the polynomials and tables from their Sollya recipe
     Coefficients,
-    /// Run `truepow verify` on each case, and record it in docs/accuracy.md
-    Accuracy {
-        /// Cases such as f32:pow or 'f16:*'
-        #[arg(default_value = "*")]
-        cases: Vec<String>,
-        /// Flags for `truepow verify`
-        #[arg(last = true)]
-        flags: Vec<String>,
-    },
-    /// Bring the tables and charts of docs/performance.md up to date
+    /// Run `truepow verify` on each case that has changed, and record it in docs/results/accuracy.md
+    Accuracy(accuracy::Sweeps),
+    /// Fail if a sequence has changed since that record
+    Current,
+    /// Bring the tables and charts of docs/results/performance.md up to date
     Performance {
         /// Reports from `truepow bench --json` or truepow-gpu [default: measure all that needs no GPU]
         reports: Vec<String>,
@@ -50,7 +46,8 @@ fn main() -> anyhow::Result<()> {
         Task::Proofs => proofs::run(&files),
         Task::Generate => generated::write(&files),
         Task::Coefficients => generated::coefficients(&files),
-        Task::Accuracy { cases, flags } => accuracy::record(&files, &cases, &flags),
+        Task::Accuracy(sweeps) => accuracy::record(&files, &sweeps),
+        Task::Current => accuracy::check(&files),
         Task::Performance { reports } => performance::refresh(&files, &reports),
     }
 }

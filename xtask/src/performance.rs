@@ -1,4 +1,4 @@
-//! The tables and charts of docs/performance.md. A part that no report has figures for stays as it is.
+//! The tables and charts of docs/results/performance.md. A part that no report has figures for stays as it is.
 
 use crate::{
     chart,
@@ -9,7 +9,7 @@ use serde::Deserialize;
 use std::collections::BTreeMap;
 use truepow_core::cases::Case;
 
-const PAGE: &str = "docs/performance.md";
+const PAGE: &str = "docs/results/performance.md";
 /// Below this ratio truepow is listed as slower. Timings differ by about as much from run to run.
 const SLOWER: f64 = 0.95;
 /// The tables that compare with peers: the setting in which each has all cases, and the title of its chart.
@@ -80,7 +80,7 @@ impl Shown {
         let (file, mut text) = (format!("performance-{name}.svg"), String::new());
         if !bars.is_empty() {
             files.write(
-                &format!("docs/{file}"),
+                &format!("docs/results/{file}"),
                 &chart::ratios(title, "best peer / truepow: further right is better", &bars)?,
             )?;
             text = format!("![The ratio for each main case]({file})\n\n");

@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 fn checkout(page: &str, text: &str) -> TempDir {
     let root = tempfile::tempdir().unwrap();
-    fs::create_dir(root.path().join("docs")).unwrap();
+    fs::create_dir_all(root.path().join("docs/results")).unwrap();
     fs::write(root.path().join(page), text).unwrap();
     root
 }
@@ -17,30 +17,34 @@ fn xtask(root: &TempDir, arguments: &str) -> Assert {
 }
 
 #[test]
-fn each_device_gets_its_own_column() {
-    let root = checkout("docs/accuracy.md", "Before\n<!-- verify: correct -->\n<!-- end -->\nAfter\n");
-    xtask(
-        &root,
-        "accuracy bf16:exp2 f32:exp2 -- --shape scalar --accuracy correct --samples 100 --device cpu",
-    )
-    .success();
-    xtask(&root, "accuracy bf16:exp2 -- --shape scalar --accuracy correct --device model").success();
-    xtask(&root, "accuracy bf16:exp2 -- --device model")
-        .code(1)
-        .stderr(contains("no lines <!-- verify: faithful -->"));
-    xtask(&root, "accuracy bf16:exp2 -- --shard 1/2").code(1).stderr(contains("cannot be recorded"));
-    let table = "| Case | NVPTX model | CPU |\n|---|---|---|\n| `f32:exp2` |  | sampled (479) |\n\
-                 | `bf16:exp2` | **exhaustive** | **exhaustive** |\n";
-    assert_eq!(
-        fs::read_to_string(root.path().join("docs/accuracy.md")).unwrap(),
-        format!("Before\n<!-- verify: correct -->\n{table}<!-- end -->\nAfter\n")
+fn the_record_follows_the_sequences() {
+    let (page, tiers) = ("docs/results/accuracy.md", ["faithful", "correct", "fast", "exact"]);
+    let root = checkout(page, &tiers.map(|tier| format!("<!-- verify: {tier} -->\n<!-- end -->\n")).concat());
+    let read = || fs::read_to_string(root.path().join(page)).unwrap();
+    xtask(&root, "accuracy bf16:exp2 f32:exp2 --accuracy correct --samples 100 --device cpu").success();
+    xtask(&root, "accuracy bf16:exp2 --accuracy correct --device model").success();
+    let recorded = read();
+    assert!(
+        recorded
+            .contains("| Case | NVPTX model | CPU |\n|---|---|---|\n| `f32:exp2` |  | sampled (479) <!-- ")
     );
+    assert_eq!(recorded.matches("**exhaustive**").count(), 2);
+
+    // What is current does not run again.
+    xtask(&root, "current").success();
+    xtask(&root, "accuracy f32:exp2 --accuracy correct --samples 200 --device cpu").success();
+    assert_eq!(read(), recorded);
+
+    fs::write(root.path().join(page), recorded.replace("(479) <!-- ", "(479) <!-- 0")).unwrap();
+    xtask(&root, "current").code(1).stderr(contains("since they were run: f32:exp2 (correct, cpu);"));
+    xtask(&root, "accuracy f32:exp2 --accuracy correct --samples 200 --device cpu").success();
+    assert_eq!(read().matches("sampled (579)").count(), 1);
 }
 
 #[test]
 fn a_gpu_report_changes_only_its_own_part() {
-    let before = include_str!("../../docs/performance.md");
-    let root = checkout("docs/performance.md", before);
+    let before = include_str!("../../docs/results/performance.md");
+    let root = checkout("docs/results/performance.md", before);
     let report = r#"{"gpu": {"device": "Mock GPU", "arch": "sm_90", "ex2_inexact_at": [], "ex2_ftz_inexact_at": [],
         "accuracy": [], "failures": [], "timings": [
         {"case": "f32:pow", "inputs": "ordinary", "workload": "chain", "picoseconds": {"faithful": 4, "libdevice": 2}}]}}"#;
@@ -49,12 +53,14 @@ fn a_gpu_report_changes_only_its_own_part() {
     xtask(&root, "performance gpu.json").success();
     xtask(&root, "--check performance gpu.json").success();
 
-    let after = fs::read_to_string(root.path().join("docs/performance.md")).unwrap();
+    let after = fs::read_to_string(root.path().join("docs/results/performance.md")).unwrap();
     assert_eq!(after.split("<!-- gpu -->").next(), before.split("<!-- gpu -->").next());
     assert_eq!(after.split("<!-- end -->").last(), before.split("<!-- end -->").last());
     assert!(
         after.contains("| f32:pow | ordinary | chain | 4.00 | 2.00 | 0.50 |\n")
             && after.contains("- ordinary, chain: `f32:pow`")
     );
-    assert!(fs::read_to_string(root.path().join("docs/performance-gpu.svg")).unwrap().contains("0.50x"));
+    assert!(
+        fs::read_to_string(root.path().join("docs/results/performance-gpu.svg")).unwrap().contains("0.50x")
+    );
 }

@@ -44,13 +44,13 @@ pub struct Setup {
     pub approximation: Approximation,
 }
 
-/// Where in their documented error the approximate instructions land.
+/// Where the approximate instructions land.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
 pub enum Approximation {
-    /// On the rounded result.
+    /// Where the hardware's do.
     #[default]
-    Nearest,
-    /// At the upper end.
+    Hardware,
+    /// At the upper end of their documented error.
     High,
     /// At the lower end.
     Low,

@@ -2,8 +2,9 @@
 
 mod nvptx;
 mod portable;
+pub mod sfu;
 
-pub use nvptx::constraint;
+pub use nvptx::{INSTRUCTIONS, constraint};
 
 use crate::graph::Primitives;
 

@@ -1,5 +1,6 @@
-//! NVIDIA's GPUs: the PTX instructions that sequences may use, with a model of what the manual promises of each.
+//! NVIDIA's GPUs: the PTX instructions that sequences may use, with a model of each.
 
+use super::sfu;
 use crate::{
     format::Format,
     graph::{
@@ -19,6 +20,30 @@ const LOG2_ERROR: f64 = 1.0 / (1 << 22) as f64;
 const RECIPROCAL_ERROR: f64 = f32::EPSILON as f64;
 /// 2^-22.9
 const RECIPROCAL_ROOT_ERROR: f64 = 1.277_653_528_3e-7;
+
+/// Those of every architecture.
+pub const INSTRUCTIONS: &[Instruction] = &[
+    SUM,
+    DIFFERENCE,
+    PRODUCT,
+    PRODUCT_TOWARD_ZERO,
+    FMA,
+    FMA_SATURATING,
+    ABS,
+    MAX,
+    SQRT,
+    AND,
+    COPY_TRUTH,
+    TO_DOUBLE,
+    TO_SINGLE,
+    TO_INTEGER,
+    FROM_INTEGER,
+    EXP2,
+    LOG2,
+    LOG2_FLUSHING,
+    RECIPROCAL,
+    RECIPROCAL_ROOT,
+];
 
 pub fn primitives(sm: u32, specific: bool) -> Primitives {
     Primitives {
@@ -167,43 +192,64 @@ const FROM_SCALES: Instruction = exact("cvt.rn.bf16x2.ue8m0x2 $0, $1;", |_, [pai
         .for_each(|(result, pair)| *result = scale(pair >> 8) << 16 | scale(pair & 0xff));
 });
 
-const EXP2: Instruction = Instruction {
-    error: Some(|_| f64::from(EXP2_STEPS) + 0.5),
-    ..exact(
-        "ex2.approx.ftz.f32 $0, $1;",
-        model!(|[a, ..], format, side| {
-            let power = if flush(a, format) == 0.0 { 1.0 } else { steps_from(a.exp2(), EXP2_STEPS, side) };
-            bits(flush(power.into(), format), format)
-        }),
-    )
-};
-const LOG2: Instruction = Instruction {
-    error: Some(|_| LOG2_ERROR),
-    ..exact("lg2.approx.f32 $0, $1;", model!(|[a, ..], _, side| log2(a, side)))
-};
-const LOG2_FLUSHING: Instruction = Instruction {
-    error: LOG2.error,
-    ..exact("lg2.approx.ftz.f32 $0, $1;", model!(|[a, ..], format, side| log2(flush(a, format), side)))
-};
-const RECIPROCAL: Instruction = Instruction {
-    error: Some(|format| relative_error(RECIPROCAL_ERROR, format)),
-    ..exact(
-        "rcp.approx.ftz.{type} $0, $1;",
-        model!(|[a, ..], format, side| estimate(1.0 / flush(a, format), RECIPROCAL_ERROR, format, side)),
-    )
-};
-const RECIPROCAL_ROOT: Instruction = Instruction {
-    error: Some(|format| relative_error(RECIPROCAL_ROOT_ERROR, format)),
-    ..exact(
-        "rsqrt.approx.ftz.{type} $0, $1;",
-        model!(|[a, ..], format, side| estimate(
-            1.0 / flush(a, format).sqrt(),
-            RECIPROCAL_ROOT_ERROR,
-            format,
-            side
-        )),
-    )
-};
+/// An approximate instruction: the hardware's own result in f32 and in f64, or else one end of its documented error.
+macro_rules! approximate {
+    ($assembly:expr, $error:expr, $single:expr, $double:expr, |$a:ident, $format:pat_param, $side:ident| $on_paper:expr) => {
+        Instruction {
+            error: Some($error),
+            ..exact($assembly, |setup, [first, ..], results| {
+                let on_hardware: fn(u64) -> u64 = match setup.is_double {
+                    true => |a| $double(f64::from_bits(a)).to_bits(),
+                    false => |a| $single(f32::from_bits(a as u32)).to_bits().into(),
+                };
+                match setup.approximation {
+                    Approximation::Hardware => {
+                        results.iter_mut().zip(first).for_each(|(result, &a)| *result = on_hardware(a))
+                    }
+                    _ => model!(|[$a, ..], $format, $side| $on_paper)(setup, [first; 3], results),
+                }
+            })
+        }
+    };
+}
+
+const EXP2: Instruction = approximate!(
+    "ex2.approx.ftz.f32 $0, $1;",
+    |_| f64::from(EXP2_STEPS) + 0.5,
+    sfu::exp2,
+    no_double,
+    |a, format, side| {
+        let power = if flush(a, format) == 0.0 { 1.0 } else { steps_from(a.exp2(), EXP2_STEPS, side) };
+        bits(flush(power.into(), format), format)
+    }
+);
+const LOG2: Instruction =
+    approximate!("lg2.approx.f32 $0, $1;", |_| LOG2_ERROR, sfu::log2, no_double, |a, _, side| log2(a, side));
+const LOG2_FLUSHING: Instruction = approximate!(
+    "lg2.approx.ftz.f32 $0, $1;",
+    |_| LOG2_ERROR,
+    sfu::log2_flushing,
+    no_double,
+    |a, format, side| log2(flush(a, format), side)
+);
+const RECIPROCAL: Instruction = approximate!(
+    "rcp.approx.ftz.{type} $0, $1;",
+    |format| relative_error(RECIPROCAL_ERROR, format),
+    sfu::reciprocal,
+    sfu::reciprocal_of_double,
+    |a, format, side| estimate(1.0 / flush(a, format), RECIPROCAL_ERROR, format, side)
+);
+const RECIPROCAL_ROOT: Instruction = approximate!(
+    "rsqrt.approx.ftz.{type} $0, $1;",
+    |format| relative_error(RECIPROCAL_ROOT_ERROR, format),
+    sfu::reciprocal_root,
+    sfu::reciprocal_root_of_double,
+    |a, format, side| estimate(1.0 / flush(a, format).sqrt(), RECIPROCAL_ROOT_ERROR, format, side)
+);
+
+fn no_double(_: f64) -> f64 {
+    unreachable!("the instruction is for f32")
+}
 
 #[inline(always)]
 fn single(bits: u64) -> f64 {
@@ -247,7 +293,7 @@ fn log2(value: f64, side: Approximation) -> u64 {
 /// The value of the format that is farthest from `exact` on this side, within the error.
 #[inline(always)]
 fn within(exact: f64, error: f64, format: Format, side: Approximation) -> f64 {
-    let side = f64::from(i8::from(side == Approximation::High) - i8::from(side == Approximation::Low));
+    let side = if side == Approximation::High { 1.0 } else { -1.0 };
     let end = error.mul_add(side, exact);
     let nearest = end as f32;
     // One step back, if rounding went past the end. No branch, so that sweeps vectorise.
@@ -261,16 +307,11 @@ fn within(exact: f64, error: f64, format: Format, side: Approximation) -> f64 {
 /// Some steps to this side of a positive value once it is rounded, but never to or from zero or infinity.
 fn steps_from(value: f64, steps: u32, side: Approximation) -> f32 {
     // An f64 that looks like a tie may be on either side of it, so the steps start from the far neighbour.
-    let rounded = match side {
-        Approximation::Nearest => value,
-        Approximation::High => value * (1.0 - f64::EPSILON),
-        Approximation::Low => value * (1.0 + f64::EPSILON),
-    } as f32;
-    match side {
-        _ if rounded == 0.0 || !rounded.is_finite() => rounded,
-        Approximation::Nearest => rounded,
-        Approximation::High => f32::from_bits(rounded.to_bits() + steps).min(f32::MAX),
-        Approximation::Low => f32::from_bits(rounded.to_bits().saturating_sub(steps).max(1)),
+    let is_high = side == Approximation::High;
+    match (value * if is_high { 1.0 - f64::EPSILON } else { 1.0 + f64::EPSILON }) as f32 {
+        rounded if rounded == 0.0 || !rounded.is_finite() => rounded,
+        rounded if is_high => f32::from_bits(rounded.to_bits() + steps).min(f32::MAX),
+        rounded => f32::from_bits(rounded.to_bits().saturating_sub(steps).max(1)),
     }
 }
 

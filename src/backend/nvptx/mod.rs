@@ -5,7 +5,7 @@ mod kernels;
 mod libdevice;
 mod names;
 mod prepare;
-mod selection;
+pub(super) mod selection;
 mod stores;
 
 pub use bitcode::{export_bitcode, export_libdevice};
@@ -222,8 +222,9 @@ impl Compilation<'_> {
             let buffer = machine
                 .write_to_memory_buffer(code, FileType::Assembly)
                 .map_err(|message| Error::at(None, message.to_string()))?;
-            stores::narrow_explicitly(String::from_utf8_lossy(buffer.as_slice()).trim_end_matches('\0'))
-                .into_bytes()
+            let ptx =
+                stores::narrow_explicitly(String::from_utf8_lossy(buffer.as_slice()).trim_end_matches('\0'));
+            format!("// Compiled by truepow {}\n{ptx}", env!("CARGO_PKG_VERSION")).into_bytes()
         };
         if let Some(reason) = errors.first() {
             return Err(Error::at(None, reason));

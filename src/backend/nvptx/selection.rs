@@ -57,9 +57,12 @@ pub fn obstacle<'l>(module: &Module<'l>, arch: Arch) -> Option<(InstructionValue
     })
 }
 
+pub fn is_left_to_libm(intrinsic: &str) -> bool {
+    LIBM.split_whitespace().any(|name| name == intrinsic)
+}
+
 fn is_selectable(name: &str, call: InstructionValue, arch: Arch) -> bool {
     let stem = name.trim_start_matches("llvm.").split('.').next().unwrap_or_default();
-    let is_in = |list: &str| list.split_whitespace().any(|word| word == stem);
     let Target::Nvptx { sm, specific } = arch.target() else { unreachable!("an architecture is NVIDIA's") };
     match stem {
         // These load any type.
@@ -75,7 +78,7 @@ fn is_selectable(name: &str, call: InstructionValue, arch: Arch) -> bool {
         "exp2" => !name.ends_with("f64"),
         "canonicalize" => !name.ends_with("bf16"),
         _ if APPROXIMATE.contains(&stem) => !name.ends_with("f64") && Value::of(call).allows_approximation(),
-        _ => !is_in(LIBM) && !is_in(OTHER_TARGETS),
+        _ => !is_left_to_libm(stem) && !OTHER_TARGETS.split_whitespace().any(|target| target == stem),
     }
 }
 

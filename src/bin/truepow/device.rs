@@ -18,6 +18,8 @@ pub enum DeviceChoice {
     Cpu,
     /// An NVIDIA GPU
     Cuda,
+    /// The CPU, with the bits that an NVIDIA GPU gives
+    Model,
 }
 
 /// Where a function runs.
@@ -26,6 +28,8 @@ pub enum Device {
     Cpu,
     /// A GPU, and the architecture to compile for.
     Cuda(Gpu, Arch),
+    /// This machine, as a GPU.
+    Model,
 }
 
 /// A function that is ready to run.
@@ -47,6 +51,7 @@ impl Device {
         };
         match choice {
             DeviceChoice::Cpu => Ok(Self::Cpu),
+            DeviceChoice::Model => Ok(Self::Model),
             DeviceChoice::Cuda => cuda(),
             DeviceChoice::Auto => Ok(cuda().unwrap_or(Self::Cpu)),
         }
@@ -55,8 +60,9 @@ impl Device {
     /// Compiles a module's `func.func` of this name.
     pub fn compile(&self, source: &Source, entry: &str, options: &Options) -> anyhow::Result<Runnable> {
         let Self::Cuda(gpu, arch) = self else {
+            let compile = if let Self::Model = self { HostFunction::model } else { HostFunction::compile };
             // SAFETY: to run this code is what the user has asked of the command.
-            return Ok(Runnable::Cpu(unsafe { HostFunction::compile(source, entry, options) }?));
+            return Ok(Runnable::Cpu(unsafe { compile(source, entry, options) }?));
         };
         let options = CompileOptions { arch: *arch, pass: options.clone(), ..CompileOptions::default() };
         let (compiled, signature) = compile_kernel(source, entry, &options)?;
@@ -72,6 +78,7 @@ impl fmt::Display for Device {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Cpu => formatter.write_str("the CPU (host JIT)"),
+            Self::Model => formatter.write_str("the model of an NVIDIA GPU"),
             Self::Cuda(gpu, arch) => write!(formatter, "the GPU ({}, {arch})", gpu.name),
         }
     }

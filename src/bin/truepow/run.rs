@@ -21,7 +21,7 @@ pub struct RunCommand {
     /// The func.func to run
     #[arg(long)]
     entry: String,
-    /// Where to run it. A function on tensors or memrefs runs on the CPU
+    /// Where to run it. A function on tensors or memrefs runs on the CPU or the model
     #[arg(long, value_enum, default_value_t)]
     device: DeviceChoice,
     /// For each operand, a .npy file, or a list of decimals, hex floats, inf or nan. A list of one value is repeated
@@ -38,8 +38,9 @@ impl RunCommand {
     pub fn execute(mut self) -> anyhow::Result<()> {
         self.entry = self.entry.trim_start_matches('@').into();
         let source = Source::read(&self.file)?;
+        let compile = if self.device == DeviceChoice::Model { Program::model } else { Program::compile };
         // SAFETY: to run this code is what the user has asked of the command.
-        match unsafe { Program::compile(&source, &self.entry, &self.options.0) }? {
+        match unsafe { compile(&source, &self.entry, &self.options.0) }? {
             Some(program) => self.run_whole(&program),
             None => self.run_on_each_element(&source),
         }
@@ -76,7 +77,10 @@ impl RunCommand {
     }
 
     fn run_whole(&self, program: &Program) -> anyhow::Result<()> {
-        ensure!(self.device != DeviceChoice::Cuda, "a function on tensors or memrefs runs on the CPU alone");
+        ensure!(
+            self.device != DeviceChoice::Cuda,
+            "a function on tensors or memrefs runs on the CPU or the model alone"
+        );
         let buffers = (0..program.operands.len()).rev().filter(|&index| program.operands[index].is_buffer);
         let written: Vec<_> =
             buffers.take(self.outputs.len().max(1)).filter(|_| program.results.is_empty()).collect();
@@ -91,7 +95,10 @@ impl RunCommand {
             .enumerate()
             .map(fit)
             .collect::<anyhow::Result<Vec<_>>>()?;
-        start(&program.diagnostics, &Device::Cpu)?;
+        start(
+            &program.diagnostics,
+            if self.device == DeviceChoice::Model { &Device::Model } else { &Device::Cpu },
+        )?;
         let mut results = program.call(&mut operands);
         results.extend(written.iter().rev().map(|&index| operands[index].clone()));
         if !self.outputs.is_empty() {

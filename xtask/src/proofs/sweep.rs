@@ -22,7 +22,7 @@ pub fn table(slice: &Slice, log: Pair, inputs: Range<f32>) -> Result<WordBounds>
 ///
 /// It tries every reciprocal that is within 2^-23.
 pub fn series(slice: &Slice, log: Pair, inputs: Range<f32>) -> Result<WordBounds> {
-    sweep(slice, log, inputs, &[Approximation::Nearest], |block| {
+    sweep(slice, log, inputs, &[Approximation::Hardware], |block| {
         let rows =
             block.into_iter().flat_map(|m| reciprocals((m + 1.0) as f32).map(move |inverse| (m, inverse)));
         let (m, inverse): (Vec<_>, Vec<_>) = rows.unzip();

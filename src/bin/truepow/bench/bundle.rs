@@ -13,6 +13,7 @@ use truepow::{
     Arch, CompileOptions, Options, Source,
     cases::Case,
     elementwise::{KERNEL, compile_kernel},
+    targets::sfu,
     toolkit,
 };
 use truepow_runtime::{
@@ -52,7 +53,12 @@ pub fn make(cases: &[Case], distributions: &[Distribution], arch: Arch) -> anyho
     let cases =
         cases.iter().zip(parts).map(|(case, parts)| parts.file(case, distributions, &mut files)).collect();
     Ok(Bundle {
-        manifest: Manifest { arch: arch.to_string(), entry: KERNEL.into(), cases },
+        manifest: Manifest {
+            arch: arch.to_string(),
+            entry: KERNEL.into(),
+            hashes: sfu::HASHES.map(|(name, hash)| (name.into(), hash)).into(),
+            cases,
+        },
         files: files.0.into_iter().map(|(bytes, name)| (name, bytes)).collect(),
     })
 }

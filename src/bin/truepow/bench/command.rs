@@ -62,6 +62,9 @@ enum Action {
         folder: PathBuf,
         /// Cases such as f32:pow or 'f16:*' [default: all, the main ones first]
         cases: Vec<String>,
+        /// Only the main cases
+        #[arg(long, conflicts_with = "cases")]
+        main: bool,
         /// The GPU's architecture
         #[arg(long, default_value_t)]
         arch: Arch,
@@ -80,11 +83,11 @@ enum Action {
 impl BenchCommand {
     pub fn execute(self) -> anyhow::Result<()> {
         match &self.action {
-            Some(Action::Bundle { folder, cases, arch }) => {
-                let cases = if cases.is_empty() {
-                    Case::select(&[&Case::MAIN[..], &["*"]].concat())
-                } else {
-                    Case::select(cases)
+            Some(Action::Bundle { folder, cases, main, arch }) => {
+                let cases = match (main, cases.is_empty()) {
+                    (true, _) => Case::select(&Case::MAIN),
+                    (_, true) => Case::select(&[&Case::MAIN[..], &["*"]].concat()),
+                    _ => Case::select(cases),
                 }?;
                 bundle::make(&cases, Distribution::VARIANTS, *arch)?.write(folder)
             }

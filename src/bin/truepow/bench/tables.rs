@@ -149,7 +149,11 @@ fn gpu_accuracy(gpu: &report::GpuReport) -> Sheet {
             .map(|subject| rows.iter().find(|row| row.subject == *subject).map_or("-".into(), cell));
         [rows[0].case.clone(), inputs, rows[0].reference.clone()].into_iter().chain(cells).collect()
     };
-    let title = format!("The worst error in ulp on {}. {}", gpu.device, probe(gpu));
+    let agreement = gpu.agrees_with_model.iter().map(|(instruction, agrees)| {
+        format!(" {instruction} {} the model.", if *agrees { "agrees with" } else { "DIFFERS from" })
+    });
+    let title =
+        format!("The worst error in ulp on {}. {}{}", gpu.device, probe(gpu), agreement.collect::<String>());
     let title = gpu.failures.iter().fold(title, |title, failure| format!("{title} Not run: {failure}."));
     table(title, &header, gpu.accuracy.chunk_by(|a, b| a.case == b.case).map(row))
 }

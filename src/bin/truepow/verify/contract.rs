@@ -56,7 +56,7 @@ impl Contract {
     }
 
     /// Whether exactness at integers is a promise that `ex2.approx` keeps on hardware, but not on paper.
-    pub fn rests_on_hardware(&self) -> bool {
+    fn rests_on_hardware(&self) -> bool {
         let is_exp2 = !self.least_exact_exponent.is_nan();
         is_exp2 && self.tier == Some(Accuracy::Fast) && self.ruler.format == Format::F32
     }

@@ -73,11 +73,6 @@ impl Judge {
         self.tier().and(self.contract).map(|contract| contract.limit())
     }
 
-    /// Whether part of the contract rests on what hardware does, and not on what its manual says.
-    pub fn rests_on_hardware(&self) -> bool {
-        self.contract.is_some_and(|contract| contract.rests_on_hardware())
-    }
-
     /// Whether every row costs a call to MPFR.
     pub fn is_slow(&self) -> bool {
         self.contract.is_some() && !self.estimates

@@ -159,7 +159,7 @@ impl Verifier {
     /// A report for each subject of a case, on these inputs.
     pub fn verify_on(&self, case: &Case, inputs: &Inputs) -> anyhow::Result<Vec<Outcome>> {
         let (judge, shard) = (&Judge::new(case, &self.settings.options.0)?, self.settings.shard);
-        let subjects = &self.subjects(case, judge)?;
+        let subjects = &self.subjects(case)?;
         let tallies =
             Sweep { case, judge, subjects, profiles: self.profiles }.run(inputs, shard, &self.progress)?;
         ensure!(
@@ -172,12 +172,11 @@ impl Verifier {
         Ok(subjects.iter().zip(tallies).map(report).collect())
     }
 
-    fn subjects(&self, case: &Case, judge: &Judge) -> anyhow::Result<Vec<Subject>> {
+    fn subjects(&self, case: &Case) -> anyhow::Result<Vec<Subject>> {
         let Scope { shapes, flush, arch, options: PassFlags(options), .. } = &self.settings;
         let shapes = if shapes.is_empty() { OpShape::value_variants() } else { shapes };
         let flushing = if *flush { &[false, true][..] } else { &[false] };
-        let ends = [Approximation::Low, Approximation::High, Approximation::Nearest];
-        let ends = &ends[..if judge.rests_on_hardware() { 3 } else { 2 }];
+        let ends = &[Approximation::Low, Approximation::High, Approximation::Hardware];
         let mut jobs = Vec::new();
         for device in &self.devices {
             // On NVPTX a vector's lanes get the scalar's sequence.

@@ -26,7 +26,7 @@ pub struct Outcome {
     pub shape: OpShape,
     /// Whether the code around it flushed subnormals.
     pub flushing: bool,
-    /// `low`, `nearest` or `high`, for a model with approximate instructions.
+    /// `low`, `hardware` or `high`, for a model with approximate instructions.
     pub approximation: Option<String>,
     /// Whether the sweep has every input, once all its shards have run.
     pub exhaustive: bool,

@@ -27,7 +27,7 @@ pub enum Route {
     Cpu,
     /// An NVIDIA GPU
     Cuda,
-    /// The NVPTX sequences on an interpreter, with approximate instructions at both ends of their error
+    /// The NVPTX sequences on an interpreter, with approximate instructions as on the hardware, and at both ends of their error
     Model,
 }
 

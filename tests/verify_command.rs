@@ -47,7 +47,7 @@ fn json_has_a_report_for_each_subject() {
     let found = reports(verify("?16:x^-1 f16:x^-1 --device model --shape vector --json").success());
     let subjects: Vec<_> =
         found.iter().map(|report| json!([report["case"], report["approximation"]])).collect();
-    assert_eq!(subjects, [json!(["f16:x^-1", "low"]), json!(["f16:x^-1", "high"])]);
+    assert_eq!(subjects, ["low", "high", "hardware"].map(|end| json!(["f16:x^-1", end])));
     let worst = &found[0]["worst"];
     assert!((0.49..1.0).contains(&worst["ulp"].as_f64().unwrap()));
     let x = half::f16::from_bits(
@@ -100,7 +100,7 @@ fn plots_a_panel_for_each_case() {
         assert!(svg.contains(text), "no {text}");
     }
     let curves = svg.lines().filter(|line| line.starts_with("<polyline") && line.matches(',').count() > 100);
-    assert_eq!(curves.count(), 4);
+    assert_eq!(curves.count(), 6);
 }
 
 #[test]

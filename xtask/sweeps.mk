@@ -5,7 +5,7 @@ SWEPT_POWERS := f32:exp2 f32:exp f32:exp10 f16:pow bf16:pow 'f32:*^x' 'f32:x^*' 
 SWEPT_EXACT := bf16:narrow 'f32:e8m0-encode*' f32:e8m0-scale bf16:e8m0-divide f32:2^int f16:2^int bf16:2^int i16:ipowi \
                'f32:*-log2' 'f32:frexp*' f32:ilogb f32:sqrt f32:2^whole
 
-.PHONY: sweeps sweeps-sampled sweeps-model sweeps-faithful sweeps-exact sweeps-correct sweeps-fast
+.PHONY: hard-cases sweeps sweeps-sampled sweeps-model sweeps-faithful sweeps-exact sweeps-correct sweeps-fast
 
 # The samples come first, so that no stale figure outlives a run that is cut short.
 sweeps: sweeps-sampled sweeps-model sweeps-faithful sweeps-exact sweeps-correct sweeps-fast
@@ -28,3 +28,7 @@ sweeps-exact: build
 # The other f32 and 16-bit cases have the same sequences as in the faithful tier.
 sweeps-fast: build
 	cargo xtask accuracy --exhaustive --accuracy fast 'f32:exp*' 'f32:*^x' f32:x^2.2
+
+# URL=file://... takes a copy of the list.
+hard-cases: build $(PYTHON_VENV)/ready
+	$(PYTHON_VENV)/bin/python recipes/hard_cases.py $(URL)

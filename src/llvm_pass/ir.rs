@@ -35,10 +35,11 @@ unsafe fn text<'m, Length: Default + TryInto<usize>>(
     let mut length = Length::default();
     let start = read(&mut length);
     let length = length.try_into().unwrap_or_default();
+    if start.is_null() {
+        return "";
+    }
     // SAFETY: as above.
-    let bytes =
-        if start.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(start.cast(), length) } };
-    str::from_utf8(bytes).unwrap_or_default()
+    str::from_utf8(unsafe { std::slice::from_raw_parts(start.cast(), length) }).unwrap_or_default()
 }
 
 impl<'m> Value<'m> {

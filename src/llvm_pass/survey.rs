@@ -136,8 +136,9 @@ impl<'m> Survey<'m, '_> {
                 remarks::left_to_host(name, reason, options).filter(|_| operation != Operation::Cast),
             );
         }
-        let strictness =
-            site.is_strict.then(|| format!("its function is strictfp, so {}", names::CONSTRAINED));
+        // A deferred call has no callee to go back to.
+        let strictness = (site.is_strict && !found.is_deferred)
+            .then(|| format!("its function is strictfp, so {}", names::CONSTRAINED));
         if let Some(reason) = found.obstacle.or(strictness) {
             return self.say(site, remarks::left_alone(name, &reason, options));
         }

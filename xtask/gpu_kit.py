@@ -102,10 +102,10 @@ def main(folder: Path) -> int:
     # Each has its command, the packages that it needs, and its share of the time that is left.
     steps: dict[str, tuple[list[Any], list[str], float]] = {
         "sequences": ([KIT / "truepow-gpu", KIT / arch, "-o", gpu], [], 0.45),
-        "kernels": ([sys.executable, "-m", "benchmarks.timings"], ["torch", "triton", "wrapt"], 0.3),
+        "kernels": ([sys.executable, "-m", "benchmarks.timings"], ["torch", "triton"], 0.3),
     }
     for host, package in HOSTS.items():
-        steps[f"tests-{host}"] = ([*pytest, f"tests/test_{host}.py"], [package, "pytest", "wrapt"], 0.6)
+        steps[f"tests-{host}"] = ([*pytest, f"tests/test_{host}.py"], [package], 0.6)
     folder.mkdir(parents=True, exist_ok=True)
     gpu.unlink(missing_ok=True)
     outcomes = {}

@@ -209,6 +209,27 @@ def test_only_constants_get_short_forms(ty):
     assert float_arithmetic(ptx("c^x", ty, 2.0)) == float_arithmetic(ptx("exp2", ty))
 
 
+@triton.jit
+def widened_power(values, out):
+    x = tl.load(values).to(tl.float32)
+    tl.store(out, libdevice.pow(x, x))
+
+
+@pytest.mark.parametrize(
+    ("stored", "accuracy", "tier"),
+    [
+        ("bf16", None, "fast"),
+        ("fp16", None, "fast"),
+        ("fp32", None, "faithful"),
+        ("bf16", "faithful", "faithful"),
+    ],
+)
+def test_a_power_that_is_only_narrowed_is_fast_unless_a_tier_is_named(stored, accuracy, tier):
+    truepow.triton.enable(accuracy)
+    source = ASTSource(widened_power, {"values": "*bf16", "out": f"*{stored}"})
+    assert f"{tier}_pow_f32_f32" in triton.compile(source, GPUTarget("cuda", 90, 32)).asm["ptx"]
+
+
 @pytest.mark.parametrize("capability", [80, 89, 100, 120])
 def test_other_architectures_assemble(capability):
     truepow.triton.enable("correct")

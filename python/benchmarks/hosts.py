@@ -12,7 +12,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import timeit
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -22,10 +21,10 @@ import numpy as np
 sys.path[:0] = [str(Path(__file__).parents[1] / folder) for folder in (".", "tests")]
 
 import truepow  # noqa: E402
+from benchmarks.figures import Job, least_times, pair, table  # noqa: E402
 from sass_checks import CUDA, opcodes  # noqa: E402
 
 SHAPES = [(32, 32), (256, 1024)]
-Job = Callable[[], object]
 
 
 def cpu_time() -> float:
@@ -34,28 +33,12 @@ def cpu_time() -> float:
     return time.process_time() + children.ru_utime + children.ru_stime
 
 
-def least_times(jobs: Iterable[Job], rounds: int, clock: Callable[[], float]) -> list[float]:
-    jobs = list(jobs)
-    times = [timeit.timeit(job, timer=clock, number=1) for job in jobs * rounds]
-    return [min(times[index :: len(jobs)]) for index in range(len(jobs))]
-
-
 def compile_ms(jobs: Iterable[Job]) -> str:
     return pair(least_times(jobs, 5, cpu_time), 1e3)
 
 
 def run_us(jobs: Iterable[Job]) -> str:
-    return pair(least_times(jobs, 200, time.perf_counter), 1e6)
-
-
-def pair(values: Iterable[float], scale: float = 1) -> str:
-    return " → ".join(f"{value * scale:.{0 if value * scale >= 10 else 1}f}" for value in values)
-
-
-def table(head: list[str], rows: Iterable[list[str]]) -> None:
-    print(f"\n| {' | '.join(head)} |\n{'|---' * len(head)}|")
-    for row in rows:
-        print(f"| {' | '.join(row)} |", flush=True)
+    return pair(least_times(jobs, 200), 1e6)
 
 
 def operands(shape: tuple[int, int]) -> list[Any]:

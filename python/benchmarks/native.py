@@ -3,12 +3,12 @@
 import ctypes
 import subprocess
 import tempfile
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import truepow
+from benchmarks.figures import least_times, pair, table
 
 BUILD = Path(__file__).parents[2] / "target/release"
 SIZES = (64, 1 << 18)
@@ -26,17 +26,6 @@ COMPILERS = [
     ("g++", "-march=x86-64-v3", HEADER),
     ("g++", "-march=x86-64", HEADER),
 ]
-
-
-def least_times(jobs: Sequence[Callable[[], object]], rounds: int) -> list[float]:
-    """In seconds. The jobs take turns, so that they meet the same noise."""
-    times = [float("inf")] * len(jobs)
-    for _ in range(rounds):
-        for index, job in enumerate(jobs):
-            start = time.perf_counter()
-            job()
-            times[index] = min(times[index], time.perf_counter() - start)
-    return times
 
 
 def source(uses_header: bool, copies: int) -> str:
@@ -67,7 +56,7 @@ def compiler_row(folder: Path, compiler: str, march: str, flag: str) -> list[str
             arguments = (*(array.ctypes for array in arrays), size, SIZES[-1] // size)
             functions = (getattr(library, f"run{index}") for library in libraries)
             jobs = [lambda run=run, arguments=arguments: run(*arguments) for run in functions]
-            each.append(pair(least_times(jobs, 15), 1e9 / SIZES[-1], 1))
+            each.append(pair(least_times(jobs, 15), 1e9 / SIZES[-1]))
         cells.append("; ".join(each))
     return [f"`{compiler} {march}`, {'plugin' if flag == PLUGIN else 'header'}", *cells]
 
@@ -91,21 +80,11 @@ def run_row(folder: Path, size: int) -> list[str]:
     return [f"{size:,}", pair(times[:2], 1e3), pair(times[2:], 1e3)]
 
 
-def pair(times: Sequence[float], unit: float, digits: int = 0) -> str:
-    return " → ".join(f"{time * unit:.{digits}f}" for time in times)
-
-
-def print_table(titles: list[str], rows: list[list[str]]) -> None:
-    for row in (titles, ["---"] * len(titles), *rows):
-        print("|", " | ".join(row), "|")
-    print()
-
-
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         titles = ["Route", "Compile 4 loops, ms", "100 loops, ms", *(f"{call}, ns" for call in CALLS)]
-        print_table(titles, [compiler_row(Path(name), *compiler) for compiler in COMPILERS])
-        print_table(
+        table(titles, [compiler_row(Path(name), *compiler) for compiler in COMPILERS])
+        table(
             ["Elements", "`run`, ms", "`compile`, ms"], [run_row(Path(name), size) for size in (64, 1 << 24)]
         )
 

@@ -78,13 +78,11 @@ impl Builder {
 
     /// Appends a node, unless a constant or an existing node has its value.
     pub fn append<'g>(&'g self, op: Op, ty: Type, operands: &[Value<'g>]) -> Value<'g> {
-        let constants: Option<Vec<_>> =
-            operands.iter().map(|value| Some((value.ty, value.constant()?))).collect();
-        if let Some(constants) = constants
-            && constants.iter().all(|(ty, _)| ty.bits() <= 64)
+        if let Some(constants) = operands.iter().map(|value| value.constant()).collect::<Option<Vec<_>>>()
+            && operands.iter().all(|value| value.ty.bits() <= 64)
             && ty.bits() <= 64
         {
-            return self.constant(ty, Machine::default().fold(&op, ty, &constants));
+            return self.constant(ty, Machine::default().fold(&op, operands[0].ty, ty, &constants));
         }
         self.simplify(&op, ty, operands).unwrap_or_else(|| self.append_as_it_is(op, ty, operands))
     }

@@ -1,14 +1,14 @@
-//! Runs a graph, a column of values at a time so that sweeps vectorise.
+//! Runs a graph on blocks of rows.
+//!
+//! Neighbouring rows of a sweep mostly make the same choices. So a node is computed only when another asks for it,
+//! and only once if its operands are the same in every row.
 
-use super::{Approximation, Graph, Op, Relation, Setup, Type};
-use crate::format::Format;
-use half::f16;
+use super::{Approximation, Graph, Node, Op, Type, meaning::apply};
 use multiversion::multiversion;
+use std::rc::Rc;
 
-/// Elements in flight at once: few enough for a node's operands to stay in the first cache.
-const BLOCK: usize = 256;
-const SINGLE: Type = Type::Float(Format::F32);
-const DOUBLE: Type = Type::Float(Format::F64);
+/// Rows in flight at once: few enough for a node's operands to stay in the first cache.
+const BLOCK: usize = 1024;
 
 /// What a graph runs on. Values are bits in the low end of a `u64`, so no type may be wider.
 #[derive(Clone, Copy, Debug, Default)]
@@ -22,229 +22,212 @@ pub struct Machine {
 impl Machine {
     /// The graph's first output for each row of the input columns.
     pub fn run(self, graph: &Graph, inputs: &[&[u64]]) -> Vec<u64> {
-        let count = inputs[0].len();
-        let (mut results, mut frame) = (Vec::with_capacity(count), Frame::new(graph, count.min(BLOCK)));
-        for start in (0..count).step_by(BLOCK) {
-            let rows = BLOCK.min(count - start);
-            frame.run(self, rows, &|input, column| column.copy_from_slice(&inputs[input][start..][..rows]));
-            results.extend_from_slice(&frame.output(0)[..rows]);
+        let (mut results, mut pool) = (vec![0; inputs[0].len()], Pool::default());
+        for (start, results) in (0..).step_by(BLOCK).zip(results.chunks_mut(BLOCK)) {
+            let rows = results.len();
+            let load =
+                |input: &&[u64]| pool.fill(rows, |column| column.copy_from_slice(&input[start..][..rows]));
+            let inputs: Vec<_> = inputs.iter().map(load).collect();
+            Frame::new(self, graph, &inputs, rows, &mut pool).output(0).write_to(results);
         }
         results
     }
 
-    /// The value of one op on constants.
-    pub(super) fn fold(self, op: &Op, ty: Type, operands: &[(Type, u64)]) -> u64 {
-        let column = |index: usize| std::slice::from_ref(&operands[index.min(operands.len() - 1)].1);
+    /// The value of one op on constants. `source` is the type of the first.
+    pub(super) fn fold(self, op: &Op, source: Type, ty: Type, operands: &[u64]) -> u64 {
+        let column = |index: usize| std::slice::from_ref(&operands[index.min(operands.len() - 1)]);
         let mut result = [0];
-        apply(self, op, operands[0].0, ty, [0, 1, 2].map(column), &mut result);
+        apply(self, op, source, ty, [column(0), column(1), column(2)], &mut result);
         result[0]
     }
 }
 
-/// A graph's columns. Nodes take turns at them, so that those in use stay in the first cache.
-struct Frame<'g> {
-    graph: &'g Graph,
-    columns: Vec<Vec<u64>>,
-    /// The column of each node.
-    places: Vec<usize>,
-    /// The nodes that take any work, each with the frame of its region or body once that has run.
-    steps: Vec<(usize, Option<Frame<'g>>)>,
+/// A node's values in the rows of a block.
+#[derive(Clone)]
+enum Values {
+    Same(u64),
+    Varied(Rc<Column>),
 }
 
-impl<'g> Frame<'g> {
-    fn new(graph: &'g Graph, rows: usize) -> Self {
-        // A node that leaves the bits as they are shares its operand's column.
-        let (mut owners, mut last_uses) = (Vec::new(), vec![0; graph.nodes.len()]);
-        for (id, node) in graph.nodes.iter().enumerate() {
-            owners.push(if matches!(node.op, Op::Bitcast | Op::ZeroExtend) {
-                owners[node.operands[0]]
-            } else {
-                id
-            });
-            node.operands.iter().for_each(|&operand| last_uses[owners[operand]] = id);
+/// No vector load of it straddles two cache lines.
+#[repr(align(64))]
+struct Column([u64; BLOCK]);
+
+impl Values {
+    fn at(&self, row: usize) -> u64 {
+        match self {
+            Self::Same(bits) => *bits,
+            Self::Varied(column) => column.0[row],
         }
-        graph.outputs.iter().for_each(|&output| last_uses[owners[output]] = usize::MAX);
-        let (mut frame, mut free) =
-            (Self { graph, columns: Vec::new(), places: Vec::new(), steps: Vec::new() }, Vec::new());
-        for (id, node) in graph.nodes.iter().enumerate() {
-            let mut add_column = |bits| {
-                frame.columns.push(vec![bits; rows]);
-                frame.columns.len() - 1
+    }
+
+    fn write_to(&self, rows: &mut [u64]) {
+        match self {
+            Self::Same(bits) => repeat(*bits, rows),
+            Self::Varied(column) => rows.copy_from_slice(&column.0[..rows.len()]),
+        }
+    }
+}
+
+/// Columns are used again as soon as nothing else holds them, which keeps them in the cache.
+#[derive(Default)]
+struct Pool(Vec<Rc<Column>>);
+
+impl Pool {
+    fn column(&mut self, rows: usize, write: impl FnOnce(&mut [u64])) -> Rc<Column> {
+        let free = self.0.iter().position(|column| Rc::strong_count(column) == 1).unwrap_or_else(|| {
+            self.0.push(Rc::new(Column([0; BLOCK])));
+            self.0.len() - 1
+        });
+        write(&mut Rc::get_mut(&mut self.0[free]).expect("nothing else holds it").0[..rows]);
+        self.0[free].clone()
+    }
+
+    fn fill(&mut self, rows: usize, write: impl FnOnce(&mut [u64])) -> Values {
+        let column = self.column(rows, write);
+        let values = &column.0[..rows];
+        if values[0] == values[rows - 1] && are_same(values) {
+            Values::Same(values[0])
+        } else {
+            Values::Varied(column)
+        }
+    }
+
+    fn spread(&mut self, rows: usize, values: Values) -> Rc<Column> {
+        match values {
+            Values::Same(bits) => self.column(rows, |column| repeat(bits, column)),
+            Values::Varied(column) => column,
+        }
+    }
+}
+
+/// One run of a graph on one block.
+struct Frame<'a> {
+    machine: Machine,
+    graph: &'a Graph,
+    inputs: &'a [Values],
+    rows: usize,
+    pool: &'a mut Pool,
+    /// For each node, how many more times it may be asked for, and its values until then.
+    nodes: Vec<(usize, Option<Values>)>,
+}
+
+impl<'a> Frame<'a> {
+    fn new(
+        machine: Machine,
+        graph: &'a Graph,
+        inputs: &'a [Values],
+        rows: usize,
+        pool: &'a mut Pool,
+    ) -> Self {
+        let mut nodes = vec![(0, None); graph.nodes.len()];
+        graph
+            .nodes
+            .iter()
+            .flat_map(|node| &node.operands)
+            .chain(&graph.outputs)
+            .for_each(|&id| nodes[id].0 += 1);
+        Self { machine, graph, inputs, rows, pool, nodes }
+    }
+
+    fn output(&mut self, index: usize) -> Values {
+        self.ask(self.graph.outputs[index])
+    }
+
+    fn ask(&mut self, id: usize) -> Values {
+        let values = self.nodes[id].1.take().unwrap_or_else(|| self.compute(&self.graph.nodes[id]));
+        let (uses, kept) = &mut self.nodes[id];
+        *uses -= 1;
+        *kept = (*uses > 0).then(|| values.clone());
+        values
+    }
+
+    fn ask_all(&mut self, ids: &[usize]) -> Vec<Values> {
+        ids.iter().map(|&id| self.ask(id)).collect()
+    }
+
+    fn compute(&mut self, node: &'a Node) -> Values {
+        let Some((&first, others)) = node.operands.split_first() else {
+            return match node.op {
+                Op::Input(index) => self.inputs[index].clone(),
+                _ => Values::Same(node.constant().unwrap_or(0)),
             };
-            frame.places.push(match node.op {
-                _ if owners[id] != id => frame.places[owners[id]],
-                Op::Constant(_) | Op::HiddenZero => {
-                    last_uses[id] = usize::MAX;
-                    add_column(node.constant().unwrap_or(0))
-                }
-                _ => {
-                    frame.steps.push((id, None));
-                    free.pop().unwrap_or_else(|| add_column(0))
-                }
-            });
-            for owner in node.operands.iter().map(|&operand| owners[operand]) {
-                if last_uses[owner] == id {
-                    last_uses[owner] = usize::MAX;
-                    free.push(frame.places[owner]);
-                }
+        };
+        match (&node.op, self.ask(first)) {
+            (Op::Bitcast | Op::ZeroExtend, values) => values,
+            (Op::Select, Values::Same(holds)) => self.ask(others[usize::from(holds == 0)]),
+            (Op::Rare(_), Values::Same(0)) => self.ask(others[0]),
+            (Op::Rare(region), enters) => self.run_rare(&region.graph, enters, others),
+            (Op::Loop(body), values) => {
+                let state = [vec![values], self.ask_all(others)].concat();
+                self.run_loop(body, state)
             }
-        }
-        frame
-    }
-
-    fn output(&self, index: usize) -> &[u64] {
-        &self.columns[self.places[self.graph.outputs[index]]]
-    }
-
-    /// Computes the first rows of the outputs. `load` fills a column with the input of an index.
-    fn run(&mut self, machine: Machine, rows: usize, load: &dyn Fn(usize, &mut [u64])) {
-        let Self { graph, columns, places, steps } = self;
-        for (id, inner) in steps {
-            let (node, mut column) = (&graph.nodes[*id], std::mem::take(&mut columns[places[*id]]));
-            let operand =
-                |index: usize| &columns[places[node.operands[index.min(node.operands.len() - 1)]]][..rows];
-            let (room, results) = (column.len(), &mut column[..rows]);
-            match &node.op {
-                Op::Input(index) => load(*index, results),
-                Op::Rare(_) if operand(0).iter().fold(0, |any, holds| any | holds) == 0 => {
-                    results.copy_from_slice(operand(1))
-                }
-                Op::Rare(region) => inner
-                    .get_or_insert_with(|| Self::new(&region.graph, room))
-                    .run_rare(machine, &operand, results),
-                Op::Loop(body) => {
-                    inner.get_or_insert_with(|| Self::new(body, room)).run_loop(machine, &operand, results)
-                }
-                op => apply(
-                    machine,
-                    op,
-                    graph.nodes[node.operands[0]].ty,
-                    node.ty,
-                    [operand(0), operand(1), operand(2)],
-                    results,
-                ),
+            (op, a) => {
+                let [b, c] = [0, 1].map(|index| others.get(index).map(|&id| self.ask(id)));
+                self.apply(op, self.graph.nodes[first].ty, node.ty, a, [b, c])
             }
-            columns[places[*id]] = column;
         }
     }
 
-    /// A region is safe on any input, so it runs on every row: gathering a few would save nothing in a sweep.
-    fn run_rare<'a>(&mut self, machine: Machine, operand: &dyn Fn(usize) -> &'a [u64], results: &mut [u64]) {
-        self.run(machine, results.len(), &|input, column| column.copy_from_slice(operand(input + 2)));
-        let choices = [operand(0), self.output(0), operand(1)];
-        apply(machine, &Op::Select, Type::Int(1), self.graph.result(), choices, results);
-    }
-
-    fn run_loop<'a>(&mut self, machine: Machine, operand: &dyn Fn(usize) -> &'a [u64], results: &mut [u64]) {
-        let (rows, carried) = (results.len(), self.graph.outputs.len() - 1);
-        self.run(machine, rows, &|input, column| column.copy_from_slice(operand(input)));
-        while self.output(carried)[..rows].contains(&1) {
-            let state: Vec<_> = (0..carried).map(|index| self.output(index)[..rows].to_vec()).collect();
-            self.run(machine, rows, &|input, column| column.copy_from_slice(&state[input]));
+    fn apply(
+        &mut self,
+        op: &Op,
+        source: Type,
+        ty: Type,
+        first: Values,
+        others: [Option<Values>; 2],
+    ) -> Values {
+        let Self { machine, rows, .. } = *self;
+        let others_or_first = others.each_ref().map(|values| values.as_ref().unwrap_or(&first));
+        if let (&Values::Same(a), [&Values::Same(b), &Values::Same(c)]) = (&first, others_or_first) {
+            return Values::Same(machine.fold(op, source, ty, &[a, b, c]));
         }
-        results.copy_from_slice(&self.output(0)[..rows]);
+        let a = self.pool.spread(rows, first);
+        let [b, c] =
+            others.map(|values| values.map_or_else(|| a.clone(), |values| self.pool.spread(rows, values)));
+        let operands = [&a.0[..rows], &b.0[..rows], &c.0[..rows]];
+        self.pool.fill(rows, |results| apply(machine, op, source, ty, operands, results))
     }
-}
 
-/// Computes a column. `source` is the type of the first operand.
-#[multiversion(targets("x86_64+avx2+fma+f16c"))]
-fn apply(machine: Machine, op: &Op, source: Type, ty: Type, operands: [&[u64]; 3], results: &mut [u64]) {
-    let [first, second, third] = operands;
-    let (mask, is_float) = (ty.mask(), source.format().is_some());
-    // With this bit flipped, signed integers are in order as unsigned ones, which vectorise at any width.
-    let sign = source.mask() ^ source.mask() >> 1;
-    // A value with none of these bits set is flushed.
-    let kept = |ty: Type| match ty {
-        Type::Float(format @ (Format::F32 | Format::F64)) if machine.flushes => format.exponent_mask(),
-        _ => u64::MAX,
-    };
-    let (source_kept, result_kept) = (kept(source), kept(ty));
-    let flush = |bits: u64, kept: u64| if bits & kept == 0 { bits & !kept & kept << 1 } else { bits };
-
-    macro_rules! each {
-        (|$a:pat_param, $b:pat_param, $c:pat_param| $value:expr) => {
-            for (((result, &$a), &$b), &$c) in results.iter_mut().zip(first).zip(second).zip(third) {
-                *result = $value & mask;
-            }
+    /// `operands` are the usual result and the region's inputs.
+    fn run_rare(&mut self, region: &Graph, enters: Values, operands: &[usize]) -> Values {
+        let inputs = self.ask_all(&operands[1..]);
+        let Values::Varied(enters) = enters else {
+            return Frame::new(self.machine, region, &inputs, self.rows, self.pool).output(0);
         };
-    }
-    macro_rules! each_float {
-        (|$a:pat_param, $b:pat_param, $c:pat_param| $value:expr) => {
-            if source == SINGLE {
-                each_float!(f32, |$a, $b, $c| $value)
-            } else {
-                each_float!(f64, |$a, $b, $c| $value)
-            }
-        };
-        ($float:ty, |$a:pat_param, $b:pat_param, $c:pat_param| $value:expr) => {
-            if machine.flushes {
-                each_float!($float, flush, |$a, $b, $c| $value)
-            } else {
-                each_float!($float, |bits, _| bits, |$a, $b, $c| $value)
-            }
-        };
-        ($float:ty, $flush:expr, |$a:pat_param, $b:pat_param, $c:pat_param| $value:expr) => {
-            each!(|a, b, c| {
-                let read = |bits: u64| <$float>::from_bits($flush(bits, source_kept) as _);
-                let ($a, $b, $c) = (read(a), read(b), read(c));
-                $flush(u64::from($value), result_kept)
+        let rows: Vec<_> = (0..self.rows).filter(|&row| enters.0[row] == 1).collect();
+        let gather = |input: &Values| {
+            self.pool.fill(rows.len(), |column| {
+                column.iter_mut().zip(&rows).for_each(|(value, &row)| *value = input.at(row))
             })
         };
+        let inputs: Vec<_> = inputs.iter().map(gather).collect();
+        let rare = Frame::new(self.machine, region, &inputs, rows.len(), self.pool).output(0);
+        let usual = self.ask(operands[0]);
+        self.pool.fill(self.rows, |results| {
+            usual.write_to(results);
+            rows.iter().enumerate().for_each(|(index, &row)| results[row] = rare.at(index));
+        })
     }
 
-    match op {
-        Op::Input(_) | Op::Constant(_) | Op::HiddenZero | Op::Rare(_) | Op::Loop(_) => {
-            unreachable!("the frame's business")
-        }
-        Op::Add if is_float => each_float!(|a, b, _| (a + b).to_bits()),
-        Op::Sub if is_float => each_float!(|a, b, _| (a - b).to_bits()),
-        Op::Mul if is_float => each_float!(|a, b, _| (a * b).to_bits()),
-        Op::Div => each_float!(|a, b, _| (a / b).to_bits()),
-        Op::Sqrt => each_float!(|a, _, _| a.sqrt().to_bits()),
-        Op::Fma => each_float!(|a, b, c| a.mul_add(b, c).to_bits()),
-        Op::Neg => each_float!(|a, _, _| (-a).to_bits()),
-        Op::Add => each!(|a, b, _| a.wrapping_add(b)),
-        Op::Sub => each!(|a, b, _| a.wrapping_sub(b)),
-        Op::Mul => each!(|a, b, _| a.wrapping_mul(b)),
-        Op::And => each!(|a, b, _| a & b),
-        Op::Or => each!(|a, b, _| a | b),
-        Op::Xor => each!(|a, b, _| a ^ b),
-        Op::ShiftLeft => each!(|a, b, _| a.wrapping_shl(b as u32)),
-        Op::ShiftRight => each!(|a, b, _| a.wrapping_shr(b as u32)),
-        Op::ShiftRightSigned => {
-            each!(|a, b, _| (a ^ sign).wrapping_shr(b as u32).wrapping_sub(sign.wrapping_shr(b as u32)))
-        }
-        Op::Min => each!(|a, b, _| (a ^ sign).min(b ^ sign) ^ sign),
-        Op::Max => each!(|a, b, _| (a ^ sign).max(b ^ sign) ^ sign),
-        Op::Compare(Relation::Equal) if is_float => each_float!(|a, b, _| a == b),
-        Op::Compare(Relation::Less) if is_float => each_float!(|a, b, _| a < b),
-        Op::Compare(Relation::LessOrEqual) if is_float => each_float!(|a, b, _| a <= b),
-        Op::Compare(Relation::Unordered) => each_float!(|a, b, _| a.is_nan() | b.is_nan()),
-        Op::Compare(Relation::Equal) => each!(|a, b, _| u64::from(a == b)),
-        Op::Compare(Relation::Less) => each!(|a, b, _| u64::from(a ^ sign < b ^ sign)),
-        Op::Compare(Relation::LessOrEqual) => {
-            each!(|a, b, _| u64::from(a ^ sign <= b ^ sign))
-        }
-        Op::Compare(Relation::Below) => each!(|a, b, _| u64::from(a < b)),
-        Op::Select => each!(|a, b, c| c ^ (b ^ c) & a.wrapping_neg()),
-        Op::Bitcast | Op::ZeroExtend => results.copy_from_slice(first),
-        Op::Convert => match (source.format(), ty.format()) {
-            (None, None) => each!(|a, _, _| (a ^ sign).wrapping_sub(sign)),
-            (None, Some(Format::F32)) if source == Type::Int(32) => {
-                each!(|a, _, _| u64::from((a as i32 as f32).to_bits()))
+    /// A row that has finished keeps its result, so all run until the last has.
+    fn run_loop(&mut self, body: &Graph, mut state: Vec<Values>) -> Values {
+        loop {
+            state = Frame::new(self.machine, body, &state, self.rows, self.pool).ask_all(&body.outputs);
+            if matches!(state.pop(), Some(Values::Same(0))) {
+                return state.swap_remove(0);
             }
-            (None, _) if source == Type::Int(32) => each!(|a, _, _| f64::from(a as i32).to_bits()),
-            (None, Some(Format::F32)) => each!(|a, _, _| u64::from((source.signed(a) as f32).to_bits())),
-            (None, _) => each!(|a, _, _| (source.signed(a) as f64).to_bits()),
-            (Some(Format::F16), _) => each!(|a, _, _| u64::from(f16::from_bits(a as u16).to_f32().to_bits())),
-            (Some(Format::F64), _) => each_float!(f64, |a, _, _| (a as f32).to_bits()),
-            (_, Some(Format::F16)) => each_float!(f32, |a, _, _| f16::from_f32(a).to_bits()),
-            _ => each_float!(f32, |a, _, _| f64::from(a).to_bits()),
-        },
-        Op::Instruction(instruction) => {
-            let setup = Setup { is_double: source == DOUBLE, approximation: machine.approximation };
-            (instruction.model)(setup, operands, results)
         }
-        Op::Lookup(table, column) => each!(|row, _, _| table.entries[row as usize * table.columns + column]),
     }
+}
+
+#[multiversion(targets("x86_64+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
+fn repeat(bits: u64, column: &mut [u64]) {
+    column.fill(bits);
+}
+
+/// It has no early exit, so that it vectorises.
+#[multiversion(targets("x86_64+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
+fn are_same(column: &[u64]) -> bool {
+    column.iter().fold(0, |differences, bits| differences | bits ^ column[0]) == 0
 }

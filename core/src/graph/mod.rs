@@ -3,6 +3,7 @@
 mod builder;
 mod handles;
 mod interpreter;
+mod meaning;
 mod passes;
 mod primitives;
 

@@ -96,7 +96,7 @@ pub fn constraint(ty: Type) -> char {
 macro_rules! model {
     (|$operands:pat_param, $format:pat_param, $side:pat_param| $bits:expr) => {{
         // A loop of its own for each format, in which its choices fold away.
-        #[multiversion(targets("x86_64+avx2+fma"))]
+        #[multiversion(targets("x86_64+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
         fn model(setup: Setup, [first, second, third]: [&[u64]; 3], results: &mut [u64]) {
             #[inline(always)]
             fn one($operands: [f64; 3], $format: Format, $side: Approximation) -> u64 {

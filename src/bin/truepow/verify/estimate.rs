@@ -33,7 +33,7 @@ const EXP2: [f64; 12] = {
 };
 
 /// x^y for each row, with the special values of C's Annex F. No x is a subnormal f64.
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion(targets("x86_64+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
 pub fn powers(bases: &[f64], exponents: &[f64]) -> Vec<f64> {
     let Some(first) = bases.first() else { return Vec::new() };
     // The logarithms and the powers have loops of their own, whose short chains overlap better.

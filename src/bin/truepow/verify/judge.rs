@@ -203,7 +203,7 @@ fn any_window(contract: &Contract, truth: Position, is_pinned: bool, doubt: i64)
     }
 }
 
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion(targets("x86_64+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
 fn open_windows(contract: Contract, values: &[Vec<f64>; 2], estimates: &[f64], windows: &mut Windows) {
     let rows = estimates.iter().zip(&values[0]).zip(&values[1]);
     let windows = windows.first.iter_mut().zip(&mut windows.count).zip(&mut windows.offset);
@@ -214,7 +214,7 @@ fn open_windows(contract: Contract, values: &[Vec<f64>; 2], estimates: &[f64], w
 }
 
 /// The error of each result out of [`ULP`], or [`UNSETTLED`], and the largest of them.
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion(targets("x86_64+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
 fn filter(ruler: Option<Ruler>, windows: &Windows, results: &[u64]) -> (Vec<u32>, u32) {
     let (mut errors, mut largest) = (vec![0; results.len()], 0);
     let windows = windows.first.iter().zip(&windows.count).zip(&windows.offset);

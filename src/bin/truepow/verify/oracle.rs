@@ -256,7 +256,7 @@ fn whole_log2(x: f64, direction: Rounding) -> f64 {
     if x > 0.0 && x.is_finite() { f64::from(whole).copysign(x - 1.0) } else { x.log2() }
 }
 
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion(targets("x86_64+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
 fn read_floats(ruler: Ruler, codes: &[u64]) -> Vec<f64> {
     let mut values = vec![0.0; codes.len()];
     for (value, &code) in values.iter_mut().zip(codes) {
@@ -265,7 +265,7 @@ fn read_floats(ruler: Ruler, codes: &[u64]) -> Vec<f64> {
     values
 }
 
-#[multiversion(targets("x86_64+avx2+fma"))]
+#[multiversion(targets("x86_64+avx512bw+avx512dq+avx512vl", "x86_64+avx2+fma"))]
 fn scale_codes(values: &[f64], rounding: Rounding, overflow: ScaleOverflow) -> Vec<u64> {
     // The least fraction, as an f64's, that rounds up to the next power of two.
     let threshold = match rounding {

@@ -1,6 +1,7 @@
 """Runs the files here with LLVM's lit. `make lit-test` puts the binaries on PATH."""
 
 import os
+import platform
 from pathlib import Path
 
 import lit.formats
@@ -12,6 +13,7 @@ llvm = Path(os.environ.get("MLIR_SYS_220_PREFIX", "/usr/lib/llvm-22"))
 settings.name = "truepow"
 settings.test_format = lit.formats.ShTest(execute_external=False)
 settings.suffixes = [".mlir", ".test", ".ll", ".c"]
+settings.available_features.add(platform.machine())
 settings.test_exec_root = str(root / "target/lit")
 settings.environment["PATH"] = os.pathsep.join([str(llvm / "bin"), os.environ["PATH"]])
 

@@ -10,6 +10,11 @@ pub fn left_to_host(op: &str, reason: &str, options: &Options) -> Remark {
         .then(|| (Severity::Remark, format!("truepow left {op} to the host: {reason}")))
 }
 
+pub fn widened(op: &str, options: &Options) -> Remark {
+    let message = || format!("truepow moved {op} on bf16 to a wider type, to narrow its result in integers");
+    options.report.then(|| (Severity::Remark, message()))
+}
+
 /// For an op that is taken, but cannot be rewritten.
 pub fn left_alone(op: &str, reason: &str, options: &Options) -> Remark {
     let severity = if options.strict { Severity::Error } else { Severity::Warning };

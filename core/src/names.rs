@@ -103,6 +103,9 @@ impl Callee {
     }
 }
 
+/// The attributes of an LLVM function that say which instructions it may use.
+pub const TARGET_KEYS: [&str; 2] = ["target-cpu", "target-features"];
+
 /// Why strict floating point is left alone.
 pub const CONSTRAINED: &str = "it depends on the rounding mode and sets the exception flags, which truepow's sequences do \
                                not; run truepow before the code is made strict, or drop that from this op";

@@ -4,7 +4,7 @@ use crate::{
     format::Format,
     graph::{Fence, Form, Graph},
     modes::DenormalMode,
-    ops::{Description, Taken},
+    ops::{Description, Family, Taken},
     options::Options,
     plan::{Operation, Request},
     targets::Target,
@@ -126,6 +126,12 @@ impl Place {
             }
             _ => None,
         }
+    }
+
+    /// Whether arithmetic on bf16 is moved to f32, as a CPU's own narrowing of the result may flush.
+    pub fn takes_bf16_arithmetic(&self, options: &Options) -> bool {
+        let is_for_cpu = !self.is_gpu && !self.is_spirv;
+        is_for_cpu && self.stage < Stage::Arrays && options.selects(Family::Bf16) && !options.fold_only
     }
 
     /// Whether the device's own instruction does a bf16 conversion right, where nothing asks for ours.

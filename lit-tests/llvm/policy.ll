@@ -83,3 +83,18 @@ define fp128 @wide(fp128 %x) {
   %r = call fp128 @llvm.pow.f128(fp128 %x, fp128 %x)
   ret fp128 %r
 }
+
+; REPORT: @carried: truepow rewrote fmul
+define float @carried(float %x, i32 %n) {
+entry:
+  br label %loop
+loop:
+  %scale = phi float [1.0, %entry], [%next, %loop]
+  %product = fmul float %x, %scale
+  %whole = sitofp i32 %n to float
+  %next = call float @llvm.exp2.f32(float %whole)
+  %again = fcmp ogt float %product, 1.0
+  br i1 %again, label %loop, label %done
+done:
+  ret float %product
+}

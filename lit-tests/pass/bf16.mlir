@@ -35,3 +35,20 @@ func.func @live(%a: bf16, %x: f32) -> (bf16, f32) {
   %1 = math.exp2 %x : f32
   return %0, %1 : bf16, f32
 }
+
+// CHECK: arithmetic:
+// KEPT: arith.addf %{{.*}} : bf16
+func.func @arithmetic(%at: !llvm.ptr, %many: !llvm.ptr) {
+  %x = llvm.load %at : !llvm.ptr -> bf16
+  %y = llvm.load %many : !llvm.ptr -> bf16
+  %0 = arith.addf %x, %x : bf16
+  %1 = arith.maximumf %0, %y : bf16
+  %2 = math.sin %1 : bf16
+  %3 = math.fma %2, %x, %x : bf16
+  %4 = llvm.fdiv %3, %x : bf16
+  llvm.store %4, %at : bf16, !llvm.ptr
+  %v = llvm.load %many : !llvm.ptr -> vector<16xbf16>
+  %5 = arith.mulf %v, %v : vector<16xbf16>
+  llvm.store %5, %many : vector<16xbf16>, !llvm.ptr
+  return
+}

@@ -115,9 +115,15 @@ def test_other_types_and_other_kernels_are_untouched(call, ty, compiled):
 
 @pytest.mark.parametrize("name", ["exp", "log", "log10", "sqrt", "cbrt"])
 def test_what_cupy_gets_right_is_taken_only_if_it_is_named(name):
-    assert not is_changed(getattr(cupy, name))
+    assert is_changed(getattr(cupy, name)) and not is_changed(getattr(cupy, name), "float64")
     truepow.cupy.enable(ops=[name])
-    assert is_changed(getattr(cupy, name)) and not is_changed(cupy.exp2)
+    assert is_changed(getattr(cupy, name), "float64") and not is_changed(cupy.exp2)
+
+
+@pytest.mark.parametrize("y", [2, 0.5, -1.0])
+def test_the_shortcuts_of_the_operator_keep_subnormals(y):
+    assert is_changed(lambda x: x**y) and is_changed(lambda x: x**y, ml_dtypes.bfloat16)
+    assert not is_changed(lambda x: x**y, "float64")
 
 
 def test_each_setting_has_its_own_entries_in_the_caches(compiled):

@@ -14,7 +14,7 @@ pytest.importorskip("jax_cuda13_plugin")
 
 import jax.numpy as jnp  # noqa: E402
 import numpy as np  # noqa: E402
-from float_cases import TYPES, assert_same, ldexp_cases, numbers, powers_of_two, ulps, widen  # noqa: E402
+from float_cases import TYPES, assert_same, ldexp_cases, narrow, numbers, powers_of_two, ulps, widen  # noqa: E402
 from jax.numpy import log2 as imported_early  # noqa: E402
 from xla_device import lower, ptx  # noqa: E402
 
@@ -51,6 +51,9 @@ def test_powers_of_two_are_exact_both_ways(ty):
     n, power = powers_of_two(ty)
     assert_same(jnp.exp2(n), power)
     assert_same(jnp.log2(power), n)
+    assert_same(2.0**n, power)
+    assert_same(jax.jit(lambda n: 0.5**-n)(n), power)
+    assert_same(jnp.power(-power, np.ones_like(n)), -power)
     assert_same(jax.jit(lambda: jax.lax.exp2(n))(), power)
     assert_same(jax.jit(lambda: imported_early(power))(), n)
 
@@ -78,6 +81,28 @@ def test_other_operands_are_within_the_stated_errors(ty):
     with np.errstate(all="ignore"):
         assert ulps(jnp.log2(x), np.log2(widen(x))) < 3
         assert ulps(jnp.exp2(s), np.exp2(widen(s))) < 2
+
+
+@pytest.mark.parametrize("ty", TYPES)
+def test_powers_keep_subnormals_on_the_cpu(ty):
+    x, random = numbers(ty), np.random.default_rng(0)
+    least = widen(powers_of_two(ty)[0][0])
+    with np.errstate(all="ignore"):
+        tiny = narrow(least * random.uniform(0.8, 1.05, len(x)) / np.log2(abs(widen(x))), ty)
+        for y in (tiny, narrow(np.round(widen(tiny)), ty), random.uniform(-1.2, 1.2, len(x)).astype(ty)):
+            assert ulps(jnp.power(x, y), widen(x) ** widen(y)) < 2
+
+
+def test_powers_broadcast_and_differentiate_as_jaxs_own():
+    def results():
+        x, y = jnp.array([[0.5], [3.0]]), jnp.array([2.0, -1.5, 0.0])
+        gradients = jax.vmap(jax.grad(jnp.power, (0, 1)), (None, 0))(3.0, y)
+        return [x**y, jax.lax.pow(2.0, y), jax.lax.pow(y, jnp.arange(3)), jnp.ones(0) ** 2.5, *gradients]
+
+    ours = results()
+    truepow.jax.disable()
+    for actual, expected in zip(ours, results(), strict=True):
+        assert_same(actual, np.asarray(expected))
 
 
 @pytest.mark.parametrize("ty", TYPES)
@@ -127,7 +152,9 @@ def test_the_gradient_of_ldexp_is_finite_where_the_power_is_not():
 def test_it_works_in_a_shard_map():
     mesh, rows = jax.make_mesh((1,), ("rows",)), jax.P("rows")
     n, power = powers_of_two(np.float32)
-    round_trip = jax.shard_map(lambda x: jnp.log2(jnp.ldexp(x, 0)), mesh=mesh, in_specs=rows, out_specs=rows)
+    round_trip = jax.shard_map(
+        lambda x: jnp.log2(jnp.ldexp(x, 0) ** 1.0), mesh=mesh, in_specs=rows, out_specs=rows
+    )
     assert_same(round_trip(jax.device_put(power, jax.NamedSharding(mesh, rows))), n)
 
 

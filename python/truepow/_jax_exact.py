@@ -1,9 +1,10 @@
-"""exp2, log2 and ldexp in JAX's own ops, as StableHLO has none of the three.
+"""exp2, log2 and ldexp in JAX's own ops, as StableHLO has none of the three; and a power that keeps subnormals.
 
 A subnormal is only ever handled as an integer, so a back end that flushes changes nothing.
 """
 
 import math
+from collections.abc import Callable
 
 import jax.numpy as jnp
 import numpy as np
@@ -87,3 +88,28 @@ def log2(x: Array) -> Array:
     is_falsely_whole = (result == f.bits(whole)) & (rest != 0)
     step = jnp.where((rest < 0) == (n < 0), result + 1, result - 1)
     return f.number(jnp.where(is_falsely_whole, step, result))
+
+
+def power(stock: Callable[[Array, Array], Array], x: Array, y: Array) -> Array:
+    """`stock` flushes. An array with a subnormal base or result takes a branch, which does those again."""
+    f, plain = _Format(x), stock(x, y)
+    base, result = (f.bits(value) & ~f.sign for value in (x, plain))
+    is_lost = (jnp.minimum(base, result) < f.unit) & (base > 0) & (base < f.infinity) & jnp.isfinite(y)
+    return lax.cond(
+        is_lost.any(), lambda: jnp.where(is_lost, _split_power(stock, x, y), plain), lambda: plain
+    )
+
+
+def _split_power(stock: Callable[[Array, Array], Array], x: Array, y: Array) -> Array:
+    """The product of two normal powers. They are exact if it is, and y is whole or half of that."""
+    f = _Format(x)
+    lift, magnitude, y = (f.bias + 1) // 4, f.bits(x) & ~f.sign, y.astype(f.wide)
+    # A base far from 1 gives up a power of two. Any other has a large exponent, which is cut in two.
+    exponent = (magnitude >> f.fraction_bits) - f.bias
+    shift = jnp.where(abs(exponent) > 3 * lift // 2, jnp.sign(exponent) * lift, 0)
+    base, half = ldexp(f.number(magnitude), -shift).astype(f.wide), jnp.trunc(y / 2)
+    a = stock(base, jnp.where(shift == 0, half, y))
+    b = stock(jnp.where(shift == 0, base, ldexp(jnp.ones_like(y), shift)), jnp.where(shift == 0, y - half, y))
+    sign = stock(jnp.where(f.bits(x) < 0, -1, jnp.ones_like(y)), y)
+    raised = jnp.where(a < 1, lift, jnp.zeros_like(shift))
+    return ldexp((ldexp(a, raised) * b * sign).astype(f.float), -raised)

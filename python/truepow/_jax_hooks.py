@@ -1,4 +1,4 @@
-"""Gives JAX's exp2, log2 and ldexp another spelling."""
+"""Gives JAX's exp2, log2 and ldexp another spelling, and its power on a CPU."""
 
 import functools
 import math
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.extend.core import Primitive
 from jax.interpreters import mlir
 
 from truepow import UnsupportedError, _jax_exact
@@ -20,7 +21,7 @@ _Function = Callable[..., Array]
 try:
     from jax import make_user_context
     from jax._src.core import trace_state_clean
-    from jax._src.lax.lax import _convert_element_type, _exp2_lower
+    from jax._src.lax.lax import _convert_element_type, _exp2_lower, _pow_lower
 except ImportError as error:
     raise UnsupportedError(f"truepow cannot hook JAX ({error}); {ADVICE}") from error
 
@@ -32,6 +33,7 @@ class Route(NamedTuple):
     exp2: _Function = _jax_exact.exp2
     exp2_for_cuda: _Function = _jax_exact.exp2
     log2: _Function = _jax_exact.log2
+    has_flushing_power: bool = True
 
 
 route = make_user_context(None)
@@ -50,6 +52,7 @@ def install() -> None:
     """The hooks do nothing while there is no route."""
     for platform in ("cpu", "cuda"):
         mlir.register_lowering(lax.exp2_p, functools.partial(_lower_exp2, platform), platform)
+    mlir.register_lowering(lax.pow_p, _lower_power, "cpu")
     _redirect(jnp.log2, "log2", _log2)
     _redirect(jnp.ldexp, "ldexp", _ldexp)
 
@@ -64,6 +67,23 @@ def _lower_exp2(platform: str, context: Any, x: Any, accuracy: Any) -> Any:
         return _exp2_lower(context, x, accuracy)
     spelling = route.value.exp2_for_cuda if platform == "cuda" else route.value.exp2
     return mlir.lower_fun(spelling, multiple_results=False)(context, x)
+
+
+def _lower_power(context: Any, x: Any, y: Any) -> Any:
+    """float16 is computed in float32, where its subnormals are normal."""
+    (result,) = context.avals_out
+    if not (_takes("pow") and route.value.has_flushing_power and result.dtype in _jax_exact.FLOATS[1:]):
+        return _pow_lower(context, x, y)
+
+    def power(x: Array, y: Array) -> Array:
+        return _jax_exact.power(_stock_power_p.bind, *jnp.broadcast_arrays(x, y.astype(x.dtype)))
+
+    return mlir.lower_fun(power, multiple_results=False)(context, x, y)
+
+
+_stock_power_p = Primitive("truepow_stock_power")
+_stock_power_p.def_abstract_eval(lambda x, y: x)
+mlir.register_lowering(_stock_power_p, _pow_lower)
 
 
 def _redirect(jitted: Any, op: str, replacement: _Function) -> None:

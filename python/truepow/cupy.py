@@ -3,24 +3,26 @@
 A kernel's source is rewritten before CuPy makes the key of its disk cache from it.
 """
 
-import contextlib
 import functools
 import hashlib
 import logging
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from truepow import Accuracy, _hooks, _needing, include_dir
+from truepow import _hooks, _needing, include_dir
 from truepow._setting import Setting
+from truepow._switch import Switch
 
 with _needing("cupy"):
     import cupy
 
 __all__ = ["disable", "enable", "enabled", "is_enabled"]
 
-_OPS = {"power": "pow", "float_power": "pow"} | {
+_EXPONENTS = {"square": 2, "reciprocal": -1}
+"""CuPy calls these, and sqrt, for `**` with such an exponent."""
+_OPS = dict.fromkeys(("power", "float_power", *_EXPONENTS), "pow") | {
     name: name for name in ("exp2", "ldexp", "log2", "exp", "log", "log10", "sqrt", "cbrt")
 }
 """By the name of the ufunc."""
@@ -32,46 +34,12 @@ _ROUTINE = re.compile(
 _OPERAND_TYPE = re.compile(r"typedef (.+) in0_type;")
 _LOG = logging.getLogger("truepow")
 
-_setting: Setting | None = None
 
-
-def enable(accuracy: Accuracy | None = None, *, ops: Iterable[str] | None = None) -> None:
-    """Applies truepow to every ufunc that is called from now on, and to what is fused from now on.
-
-    With no `accuracy`, exp, log and the roots stay CuPy's. `ops` lists the operations to take.
-    Raises `UnsupportedError` if CuPy cannot be hooked.
-    """
-    setting = Setting.checked(accuracy, ops)
-    _install()
-    _switch(setting)
-
-
-def disable() -> None:
-    """Gives the ufuncs CuPy's own code again."""
-    _switch(None)
-
-
-def is_enabled() -> bool:
-    return _setting is not None
-
-
-@contextlib.contextmanager
-def enabled(accuracy: Accuracy | None = None, *, ops: Iterable[str] | None = None) -> Iterator[None]:
-    """`enable`, for what is called inside a `with` block, on any thread."""
-    with contextlib.ExitStack() as stack:
-        stack.callback(_switch, _setting)
-        enable(accuracy, ops=ops)
-        yield
-
-
-def _switch(setting: Setting | None) -> None:
-    global _setting
-    if setting != _setting:
-        _setting = setting
-        # In memory, kernels are keyed by their types or by the source before it is rewritten.
-        cupy.clear_memo()
-        for name in _OPS:
-            getattr(cupy, name)._kernel_memo.clear()
+def _forget_kernels(_: Setting | None) -> None:
+    """In memory, kernels are keyed by their types or by the source before it is rewritten."""
+    cupy.clear_memo()
+    for name in _OPS:
+        getattr(cupy, name)._kernel_memo.clear()
 
 
 @functools.cache
@@ -81,21 +49,29 @@ def _install() -> None:
 
 
 def _compile(original: Callable[..., Any], source: str, options: tuple[str, ...] = (), **kwargs: Any) -> Any:
-    if _setting and (rewritten := _ROUTINE.sub(functools.partial(_rewrite, _setting), source)) != source:
+    setting = _switch.setting
+    if setting and (rewritten := _ROUTINE.sub(functools.partial(_rewrite, setting), source)) != source:
         source = f"#include <truepow.cuh> // {_header_digest()}\n{rewritten}"
         options = (*options, f"-I{include_dir()}")
     return original(source, options, **kwargs)
 
 
 def _rewrite(setting: Setting, routine: re.Match[str]) -> str:
-    op, cupy_type = _OPS[routine[1]], _OPERAND_TYPE.findall(routine.string, 0, routine.end())[-1]
-    if not setting.takes(op) or not (ty := _HEADER_TYPES.get(cupy_type)):
+    ufunc, cupy_type = routine[1], _OPERAND_TYPE.findall(routine.string, 0, routine.end())[-1]
+    op, ty, flushes = _OPS[ufunc], _HEADER_TYPES.get(cupy_type), cupy_type in ("float", "bfloat16")
+    is_taken = setting.takes(op) or (flushes and setting.ops is None)
+    if not (ty and is_taken) or (ufunc in _EXPONENTS and not flushes):
         return routine[0]
-    function = "::".join(filter(None, ("truepow", setting.accuracy, op)))
-    _LOG.info("cupy.%s on %s calls %s", routine[1], cupy_type, function)
+    # Rounded to nearest, a square or a reciprocal has CuPy's bits wherever that does not flush.
+    function = "::".join(
+        filter(None, ("truepow", "correct" if ufunc in _EXPONENTS else setting.accuracy, op))
+    )
+    _LOG.info("cupy.%s on %s calls %s", ufunc, cupy_type, function)
     # CuPy's narrow types convert only to and from float, which `+` gives.
     x, y = f"{ty}(+in0)", f"{ty}(+in1)"
     operands = {"pow": f"{x}, {y}", "ldexp": f"{x}, in1"}.get(op, x)
+    if ufunc in _EXPONENTS:
+        operands = f"+in0, truepow::constant({_EXPONENTS[ufunc]}.0f)"
     result = "double" if ty == "double" else "float"
     return routine[0].removesuffix(routine[2]) + f"out0 = {result}({function}({operands}))"
 
@@ -104,3 +80,7 @@ def _rewrite(setting: Setting, routine: re.Match[str]) -> str:
 def _header_digest() -> str:
     """CuPy's key does not cover a header that it does not ship."""
     return hashlib.sha256(Path(include_dir(), "truepow.cuh").read_bytes()).hexdigest()[:16]
+
+
+_switch = Switch(_install, _forget_kernels)
+enable, disable, is_enabled, enabled = _switch.enable, _switch.disable, _switch.is_enabled, _switch.enabled

@@ -56,7 +56,8 @@ def export(function: Callable[..., Any], *examples: Any, ops: Iterable[str] | No
     """The function in StableHLO, but with `math.exp2` and `math.log2`, which the pass then finds."""
     _jax_hooks.install()
     exp2, log2 = (functools.partial(_math_p.bind, op=op) for op in ("exp2", "log2"))
-    with _jax_hooks.route(_jax_hooks.Route(Setting.checked(None, ops), exp2=exp2, log2=log2)):
+    route = _jax_hooks.Route(Setting.checked(None, ops), exp2=exp2, log2=log2, has_flushing_power=False)
+    with _jax_hooks.route(route):
         traced = jax.jit(function, keep_unused=True).trace(*examples)
         return str(traced.lower(lowering_platforms=("cpu",)).as_text())
 

@@ -1,14 +1,14 @@
 """Gives XLA a libdevice with truepow's powers, and makes JAX's exp2, log2 and ldexp exact."""
 
-import contextlib
 import functools
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from truepow import Accuracy, _hooks, _libdevice, _library, _needing
+from truepow import _hooks, _libdevice, _library, _needing
 from truepow._setting import Setting
+from truepow._switch import Switch
 
 with _needing("jax"):
     import jax
@@ -22,35 +22,8 @@ _Original = Callable[..., Any]
 _SYSTEM_TOOLKIT = Path("/usr/local/cuda")
 
 
-def enable(accuracy: Accuracy | None = None, *, ops: Iterable[str] | None = None) -> None:
-    """Applies truepow to every function that is called from now on, even one that JAX has compiled before.
-
-    With no `accuracy`, exp, log and the roots stay XLA's. `ops` lists the operations to take.
-    Raises `UnsupportedError` if JAX cannot be hooked, or is in the middle of tracing a function.
-    """
-    setting = Setting.checked(accuracy, ops)
-    _install()
-    _jax_hooks.switch(Route(setting, exp2_for_cuda=_two_to_the))
-
-
-def disable() -> None:
-    """Gives every function JAX's and libdevice's own code again."""
-    _jax_hooks.switch(None)
-
-
-def is_enabled() -> bool:
-    return route.get_global() is not None
-
-
-@contextlib.contextmanager
-def enabled(accuracy: Accuracy | None = None, *, ops: Iterable[str] | None = None) -> Iterator[None]:
-    """`enable`, for what is called or compiled inside a `with` block, on any thread."""
-    before = route.get_global()
-    enable(accuracy, ops=ops)
-    try:
-        yield
-    finally:
-        _jax_hooks.switch(before)
+def _follow(setting: Setting | None) -> None:
+    _jax_hooks.switch(None if setting is None else Route(setting, exp2_for_cuda=_two_to_the))
 
 
 def _two_to_the(x: jax.Array) -> jax.Array:
@@ -90,3 +63,7 @@ def _swap_libdevice(
         if debug.xla_gpu_kernel_cache_file:
             debug.xla_gpu_kernel_cache_file += f".truepow-{_key()}"
     return original(backend, module, devices, options, *args, **kwargs)
+
+
+_switch = Switch(_install, _follow)
+enable, disable, is_enabled, enabled = _switch.enable, _switch.disable, _switch.is_enabled, _switch.enabled

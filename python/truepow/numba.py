@@ -1,17 +1,16 @@
 """Gives numba-cuda's kernels truepow's powers and logarithms."""
 
-import contextlib
 import functools
 import logging
 import math
 import numbers
 import operator
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from truepow import Accuracy, _hooks, _library, _needing
-from truepow._setting import Setting
+from truepow._switch import Switch
 
 with _needing("numba"):
     from llvmlite import ir
@@ -24,42 +23,6 @@ _POWERS = (math.pow, operator.pow, operator.ipow, pow)
 _OTHERS = ("exp2", "exp", "ldexp", "frexp", "log2", "log", "log10", "sqrt")
 _DECLARATION = re.compile(r'^declare \S+ @"(truepow_\w+)".*$', re.M)
 _LOG = logging.getLogger("truepow")
-
-_setting: Setting | None = None
-
-
-def enable(accuracy: Accuracy | None = None, *, ops: Iterable[str] | None = None) -> None:
-    """Applies truepow to every kernel and device function that is compiled from now on.
-
-    With no `accuracy`, the float functions of those with `fastmath=True` stay as they are. `ops` lists the
-    operations to take. Raises `UnsupportedError` if Numba cannot be hooked.
-    """
-    setting = Setting.checked(accuracy, ops)
-    _install()
-    _switch(setting)
-
-
-def disable() -> None:
-    """Gives what is compiled from now on Numba's own functions."""
-    _switch(None)
-
-
-def is_enabled() -> bool:
-    return _setting is not None
-
-
-@contextlib.contextmanager
-def enabled(accuracy: Accuracy | None = None, *, ops: Iterable[str] | None = None) -> Iterator[None]:
-    """`enable`, for what is compiled inside a `with` block."""
-    with contextlib.ExitStack() as stack:
-        stack.callback(_switch, _setting)
-        enable(accuracy, ops=ops)
-        yield
-
-
-def _switch(setting: Setting | None) -> None:
-    global _setting
-    _setting = setting
 
 
 @functools.cache
@@ -78,11 +41,11 @@ def _choose(
     """Numba asks this for the code of every call and operator."""
     stock = original(context, function, signature, *args, **kwargs)
     key, result = getattr(function, "typing_key", function), signature.return_type
-    if _setting is None:
+    if (setting := _switch.setting) is None:
         return stock
     if any(key is power for power in _POWERS):
         if result in (types.int64, types.uint64):
-            return functools.partial(_integer_power, context, signature) if _setting.takes("ipowi") else stock
+            return functools.partial(_integer_power, context, signature) if setting.takes("ipowi") else stock
         op, emit = "powi" if isinstance(signature.args[1], types.Integer) else "pow", _float_power
     # math.exp2 is new in Python 3.11.
     elif op := next((name for name in _OTHERS if key is getattr(math, name, NotImplemented)), ""):
@@ -91,7 +54,7 @@ def _choose(
         return stock
     ty = result[0] if op == "frexp" else result
     is_wide = ty in (types.float32, types.float64)
-    tier = _setting.tier(op, ty == types.float64, bool(context.fastmath)) if is_wide else None
+    tier = setting.tier(op, ty == types.float64, bool(context.fastmath)) if is_wide else None
     return functools.partial(emit, tier, context, signature) if tier else stock
 
 
@@ -190,5 +153,9 @@ def _define(original: Callable[[str], str], module: str) -> str:
 
 def _key_kernels(original: Callable[..., tuple[Any, ...]], *args: Any) -> tuple[Any, ...]:
     """For `cache=True`."""
-    key = original(*args)
-    return key if _setting is None else (*key, ("truepow", repr(_setting), _library.digest()))
+    key, setting = original(*args), _switch.setting
+    return key if setting is None else (*key, ("truepow", repr(setting), _library.digest()))
+
+
+_switch = Switch(_install)
+enable, disable, is_enabled, enabled = _switch.enable, _switch.disable, _switch.is_enabled, _switch.enabled

@@ -8,6 +8,7 @@ use super::{
 };
 use crate::{
     export::llvm::{self, Spelling},
+    names::TARGET_KEYS,
     policy::Lanes,
     targets::Target,
 };
@@ -20,9 +21,6 @@ use inkwell::{
 };
 use rustc_hash::FxHashMap;
 use std::mem::ManuallyDrop;
-
-/// The attributes that say which instructions a function may use.
-const TARGET_KEYS: [&str; 2] = ["target-cpu", "target-features"];
 
 pub fn apply<'m>(module: &Module<'m>, rewrites: &[Rewrite<'m>]) {
     let mut groups = Vec::<(_, Vec<_>)>::new();

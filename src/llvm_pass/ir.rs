@@ -256,6 +256,10 @@ impl<'m> Program<'m, Value<'m>> for LlvmIr {
         [value].into_iter().chain(value.repeated())
     }
 
+    fn origins(&self, value: Value<'m>) -> Option<Vec<Value<'m>>> {
+        (value.opcode() == Some(LLVMOpcode::LLVMPHI)).then(|| value.operands())
+    }
+
     fn ty(&self, value: Value<'m>) -> Option<Type> {
         value.scalar()
     }

@@ -2,7 +2,7 @@
 
 use super::{
     ir::{self, LlvmIr, Value},
-    matching, place,
+    matching, place, widening,
 };
 use crate::{
     Accuracy, Family, Options,
@@ -18,7 +18,7 @@ use inkwell::{
     attributes::{Attribute, AttributeLoc},
     module::Module,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 
 pub struct Rewrite<'m> {
@@ -55,18 +55,48 @@ struct Site<'m> {
 
 struct Survey<'m, 'o> {
     options: &'o Options,
+    /// Those that are rewritten whatever the policy says.
+    casts: &'o FxHashSet<Value<'m>>,
     facts: Facts,
     /// The operand of each log2 whose floor and ceiling may be built from bits.
     logarithms: FxHashMap<Value<'m>, Value<'m>>,
     /// Prepared graphs, each with its remark.
     sequences: FxHashMap<(Request, Choice), (Rc<Graph>, String)>,
-    rewrites: Vec<Rewrite<'m>>,
-    diagnostics: Vec<Diagnostic>,
+    found: Findings<'m>,
 }
 
-pub fn survey<'m>(module: &Module<'m>, options: &Options) -> (Vec<Rewrite<'m>>, Vec<Diagnostic>) {
-    let (facts, logarithms, sequences, rewrites, diagnostics) = Default::default();
-    let mut survey = Survey { options, facts, logarithms, sequences, rewrites, diagnostics };
+/// What a survey has found.
+#[derive(Default)]
+pub struct Findings<'m> {
+    pub rewrites: Vec<Rewrite<'m>>,
+    /// The arithmetic whose narrowing to bf16 could flush.
+    pub narrowings: Vec<Value<'m>>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+pub fn survey<'m>(module: &Module<'m>, options: &Options) -> Findings<'m> {
+    let casts = FxHashSet::default();
+    Facts::settled(|facts| walk(module, options, &casts, facts), |survey| &mut survey.facts).found
+}
+
+/// The rewrites of these casts alone. They are the program's own arithmetic, so no denormal mode applies to them.
+pub fn of_casts<'m>(
+    module: &Module<'m>,
+    options: &Options,
+    casts: &FxHashSet<Value<'m>>,
+) -> Vec<Rewrite<'m>> {
+    let options = Options { ops: Some(Vec::new()), fma: options.fma, ..Options::default() };
+    walk(module, &options, casts, Facts::default()).found.rewrites
+}
+
+fn walk<'m, 'o>(
+    module: &Module<'m>,
+    options: &'o Options,
+    casts: &'o FxHashSet<Value<'m>>,
+    facts: Facts,
+) -> Survey<'m, 'o> {
+    let (logarithms, sequences, found) = Default::default();
+    let mut survey = Survey { options, casts, facts, logarithms, sequences, found };
     let (around, strict) = (place::of_module(module, options), Attribute::get_named_enum_kind_id("strictfp"));
     for function in module.get_functions() {
         let is_strict = function.get_enum_attribute(AttributeLoc::Function, strict).is_some();
@@ -74,15 +104,29 @@ pub fn survey<'m>(module: &Module<'m>, options: &Options) -> (Vec<Rewrite<'m>>, 
         for block in function.get_basic_block_iter() {
             let mut is_vectorised = None;
             for instruction in block.get_instructions().map(Value::of) {
-                let Some(found) = survey.recognise(instruction) else { continue };
-                let is_loop =
-                    !inside.is_gpu && *is_vectorised.get_or_insert_with(|| place::may_be_vectorised(block));
-                let place = Place { stage: if is_loop { Stage::Loops } else { Stage::Code }, ..inside };
-                survey.consider(found, Site { instruction, function: Value::of(function), place, is_strict });
+                let (site, before) = (
+                    Site { instruction, function: Value::of(function), place: inside, is_strict },
+                    survey.found.rewrites.len(),
+                );
+                if let Some(found) = survey.recognise(instruction) {
+                    let is_loop = !inside.is_gpu
+                        && *is_vectorised.get_or_insert_with(|| place::may_be_vectorised(block));
+                    let place = Place { stage: if is_loop { Stage::Loops } else { Stage::Code }, ..inside };
+                    survey.consider(found, Site { place, ..site });
+                }
+                let is_kept = survey.found.rewrites.len() == before;
+                if is_kept
+                    && !is_strict
+                    && inside.takes_bf16_arithmetic(options)
+                    && widening::narrows_to_bf16(instruction)
+                {
+                    survey.say(site, remarks::widened("arithmetic", options));
+                    survey.found.narrowings.push(instruction);
+                }
             }
         }
     }
-    (survey.rewrites, survey.diagnostics)
+    survey
 }
 
 impl<'m> Survey<'m, '_> {
@@ -128,9 +172,9 @@ impl<'m> Survey<'m, '_> {
         let left =
             site.place.leaves(operation, LlvmIr.format(x), traits, options).filter(|_| !found.is_deferred);
         // A host's own conversion may flush a scale.
-        let is_of_scale =
-            operation.is_cast() && options.selects(Family::E8m0) && self.facts.is_scale(&LlvmIr, x);
-        if let Some(reason) = left.filter(|_| !is_of_scale) {
+        let is_needed = self.casts.contains(&instruction)
+            || operation.is_cast() && options.selects(Family::E8m0) && self.facts.is_scale(&LlvmIr, x);
+        if let Some(reason) = left.filter(|_| !is_needed) {
             return self.say(
                 site,
                 remarks::left_to_host(name, reason, options).filter(|_| operation != Operation::Cast),
@@ -164,7 +208,7 @@ impl<'m> Survey<'m, '_> {
             request.accuracy = options.accuracy.unwrap_or(Accuracy::Fast);
         }
         let is_done_well =
-            operation == Operation::Bf16Cast && !is_of_scale && place.converts_well(&request, options);
+            operation == Operation::Bf16Cast && !is_needed && place.converts_well(&request, options);
         if is_done_well
             || options.fold_only && request.arguments.iter().any(|argument| argument.constant.is_none())
         {
@@ -188,7 +232,7 @@ impl<'m> Survey<'m, '_> {
         self.facts.note_rewrite(&LlvmIr, instruction, &request, &found.operands);
         self.logarithms.extend(request.is_whole_only_at_powers_of_two().then_some((instruction, x)));
         let (function, family, is_gpu) = (site.function, operation.description().family, place.is_gpu);
-        self.rewrites.push(Rewrite {
+        self.found.rewrites.push(Rewrite {
             instruction,
             function,
             operands: found.operands,
@@ -213,6 +257,6 @@ impl<'m> Survey<'m, '_> {
     fn say(&mut self, site: Site, remark: Remark) {
         let location = || site.instruction.position().unwrap_or_else(|| format!("@{}", site.function.name()));
         let diagnostic = |(severity, message)| Diagnostic { severity, location: Some(location()), message };
-        self.diagnostics.extend(remark.map(diagnostic));
+        self.found.diagnostics.extend(remark.map(diagnostic));
     }
 }

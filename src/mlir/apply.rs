@@ -192,12 +192,11 @@ fn tidy(rewrites: &[Rewrite]) {
 
 /// Erases the declarations of these library functions from a module that no longer calls them.
 fn erase_unused_declarations(module: OpRef, callees: &FxHashSet<&str>) {
+    let Some(uses) = shim::symbol_uses(module) else { return };
+    let is_spent = |name: &str| callees.contains(name) && !uses.contains_key(name.as_bytes());
     for op in ir::children(module) {
         let is_declaration = op.region_count() == 1 && ir::blocks(op).next().is_none();
-        if is_declaration
-            && ir::text(op, "sym_name").is_some_and(|name| callees.contains(name))
-            && shim::is_unused(op, module)
-        {
+        if is_declaration && ir::text(op, "sym_name").is_some_and(is_spent) {
             // SAFETY: a function has no results, and this loop holds the only handle to it.
             unsafe { ir::erase(op) };
         }

@@ -2,7 +2,8 @@
 
 use super::{
     flow,
-    ir::{self, ValueRef},
+    ir::{self, OpRef, ValueRef},
+    origins::Origins,
     shape::Shape,
     shim,
 };
@@ -16,15 +17,22 @@ pub type Elements = Vec<u64>;
 
 /// Knows the results that earlier ops fold to.
 #[derive(Default)]
-pub struct Constants(FxHashMap<*const c_void, Elements>);
+pub struct Constants<'c> {
+    folded: FxHashMap<*const c_void, Elements>,
+    origins: Origins<'c>,
+}
 
-impl<'c> Program<'c, ValueRef<'c>> for Constants {
+impl<'c> Program<'c, ValueRef<'c>> for Constants<'c> {
     fn id(&self, value: ValueRef<'c>) -> usize {
         value.to_raw().ptr.addr()
     }
 
     fn sources(&self, value: ValueRef<'c>) -> impl Iterator<Item = ValueRef<'c>> {
         flow::sources(value)
+    }
+
+    fn origins(&self, value: ValueRef<'c>) -> Option<Vec<ValueRef<'c>>> {
+        self.origins.of(value)
     }
 
     fn ty(&self, value: ValueRef<'c>) -> Option<graph::Type> {
@@ -48,13 +56,17 @@ impl<'c> Program<'c, ValueRef<'c>> for Constants {
     }
 }
 
-impl Constants {
+impl<'c> Constants<'c> {
+    pub fn inside(anchor: OpRef<'c>) -> Self {
+        Self { folded: FxHashMap::default(), origins: Origins::inside(anchor) }
+    }
+
     pub fn record(&mut self, value: ValueRef, elements: Elements) {
-        self.0.insert(value.to_raw().ptr, elements);
+        self.folded.insert(value.to_raw().ptr, elements);
     }
 
     fn read(&self, value: ValueRef, splat_only: bool) -> Option<Elements> {
-        if let Some(elements) = self.0.get(&value.to_raw().ptr) {
+        if let Some(elements) = self.folded.get(&value.to_raw().ptr) {
             return (elements.len() == 1 || !splat_only).then(|| elements.clone());
         }
         let op = ir::defining_op(value)

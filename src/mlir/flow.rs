@@ -1,17 +1,15 @@
 //! Follows a value back to where its elements were computed.
 //!
 //! Front ends put each op in a `linalg.generic` of its own, with broadcasts and reshapes between them. What is
-//! known of every element of a value is still known after those. Values in memory are not followed.
+//! known of every element of a value is still known after those. Where paths join, `origins` goes on.
 
 use super::{
     ir::{self, OpRef, ValueRef},
     shape::Shape,
 };
 use melior::ir::{
-    Attribute, AttributeLike, BlockLike, BlockRef, TypeLike, ValueLike,
-    attribute::DenseI32ArrayAttribute,
-    block::BlockArgument,
-    operation::{OperationLike, OperationResult},
+    Attribute, AttributeLike, BlockLike, TypeLike, ValueLike, attribute::DenseI32ArrayAttribute,
+    operation::OperationLike,
 };
 
 /// In unreachable code an op may use its own result, so a search is bounded.
@@ -49,16 +47,15 @@ pub fn through<'c>(
 
 /// A value whose elements are the only ones that this one has.
 pub fn source(value: ValueRef) -> Option<ValueRef> {
-    // A failed conversion would print the value, and with it number its whole function.
-    if value.is_block_argument() {
-        return input(BlockArgument::try_from(value).ok()?);
+    if let Some(block) = ir::owner(value) {
+        let op = block.parent_operation()?;
+        let input = op.operands().take(input_count(op)?).nth(ir::position(value));
+        return input.filter(|input| !input.r#type().is_mem_ref());
     }
     let op = ir::defining_op(value)?;
     let source = match ir::name(op) {
         name if MOVES.contains(&name) => op.operand(0).ok()?,
-        _ if is_elementwise(op) => {
-            ir::children(op).last()?.operand(OperationResult::try_from(value).ok()?.result_number()).ok()?
-        }
+        _ if is_elementwise(op) => ir::children(op).last()?.operand(ir::position(value)).ok()?,
         _ => return None,
     };
     (Shape(source.r#type()).element() == Shape(value.r#type()).element()).then_some(source)
@@ -82,18 +79,8 @@ pub fn is_elementwise(op: OpRef) -> bool {
     }
 }
 
-/// The input of a `linalg` op that an argument of its body stands for.
-fn input<'c>(argument: BlockArgument<'c, 'c>) -> Option<ValueRef<'c>> {
-    // SAFETY: the block is alive.
-    let op: OpRef = unsafe { BlockRef::from_raw(argument.owner().to_raw()) }.parent_operation()?;
-    op.operands()
-        .take(input_count(op)?)
-        .nth(argument.argument_number())
-        .filter(|input| !input.r#type().is_mem_ref())
-}
-
 /// For a `linalg` op with a body.
-fn input_count(op: OpRef) -> Option<usize> {
+pub fn input_count(op: OpRef) -> Option<usize> {
     match ir::name(op) {
         _ if ir::dialect(op) != "linalg" || op.region_count() != 1 => None,
         "linalg.map" | "linalg.broadcast" | "linalg.transpose" => Some(op.operand_count() - 1),

@@ -147,6 +147,40 @@ pub fn defining_op(value: ValueRef) -> Option<OpRef> {
         .then(|| unsafe { OpRef::from_raw(mlir_sys::mlirOpResultGetOwner(value.to_raw())) })
 }
 
+/// The block of an argument.
+pub fn owner(value: ValueRef<'_>) -> Option<BlockRef<'_, '_>> {
+    // SAFETY: the value is an argument, and its block is alive.
+    value
+        .is_block_argument()
+        .then(|| unsafe { BlockRef::from_raw(mlir_sys::mlirBlockArgumentGetOwner(value.to_raw())) })
+}
+
+/// Which of its op's results, or of its block's arguments, a value is.
+pub fn position(value: ValueRef) -> usize {
+    let is_result = value.is_operation_result();
+    let number = if is_result {
+        mlir_sys::mlirOpResultGetResultNumber
+    } else {
+        mlir_sys::mlirBlockArgumentGetArgNumber
+    };
+    // SAFETY: the value is of the kind that the function takes.
+    unsafe { number(value.to_raw()) as usize }
+}
+
+/// Whether a block is the first of its region.
+pub fn is_entry(block: BlockRef) -> bool {
+    block.parent_region().and_then(|region| region.first_block()) == Some(block)
+}
+
+pub fn predecessors<'c>(block: BlockRef<'c, 'c>) -> impl Iterator<Item = BlockRef<'c, 'c>> {
+    let raw = block.to_raw();
+    // SAFETY: the block is alive, and each index is below the count.
+    unsafe {
+        (0..mlir_sys::mlirBlockGetNumPredecessors(raw))
+            .map(move |index| BlockRef::from_raw(mlir_sys::mlirBlockGetPredecessor(raw, index)))
+    }
+}
+
 /// The op and those around it, innermost first.
 pub fn ancestry(op: OpRef) -> impl Iterator<Item = OpRef> {
     std::iter::successors(Some(op), OperationLike::parent_operation)
@@ -191,17 +225,27 @@ pub fn set_type<'c>(value: ValueRef<'c>, ty: Type<'c>) {
     unsafe { mlir_sys::mlirValueSetType(value.to_raw(), ty.to_raw()) }
 }
 
+/// Each op that takes a value, with the index of that operand.
+pub fn uses(value: ValueRef) -> impl Iterator<Item = (OpRef, usize)> {
+    let alive = |operand: mlir_sys::MlirOpOperand| (!operand.ptr.is_null()).then_some(operand);
+    // SAFETY: the value is alive, and only a use that it has is asked.
+    unsafe {
+        let first = alive(mlir_sys::mlirValueGetFirstUse(value.to_raw()));
+        std::iter::successors(first, move |&operand| alive(mlir_sys::mlirOpOperandGetNextUse(operand))).map(
+            |operand| {
+                let index = mlir_sys::mlirOpOperandGetOperandNumber(operand);
+                (OpRef::from_raw(mlir_sys::mlirOpOperandGetOwner(operand)), index as usize)
+            },
+        )
+    }
+}
+
 pub fn is_used(value: ValueRef) -> bool {
-    // SAFETY: the value is alive.
-    !unsafe { mlir_sys::mlirValueGetFirstUse(value.to_raw()) }.ptr.is_null()
+    uses(value).next().is_some()
 }
 
 pub fn is_used_once(value: ValueRef) -> bool {
-    // SAFETY: the value is alive, and has a first use.
-    is_used(value)
-        && unsafe { mlir_sys::mlirOpOperandGetNextUse(mlir_sys::mlirValueGetFirstUse(value.to_raw())) }
-            .ptr
-            .is_null()
+    uses(value).take(2).count() == 1
 }
 
 /// # Safety

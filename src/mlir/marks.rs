@@ -4,11 +4,8 @@ use super::{
     ir::{self, OpRef},
     shim::{self, GpuTarget},
 };
-use crate::{policy::Place, targets::Target};
+use crate::{names::TARGET_KEYS, policy::Place, targets::Target};
 use melior::ir::{Attribute, operation::OperationLike};
-
-/// The attributes of an LLVM function that say which instructions it may use.
-const TARGET_KEYS: [&str; 2] = ["target-cpu", "target-features"];
 
 /// Adds what an op's marks say of the code inside it.
 pub fn apply(op: OpRef, place: &mut Place) {

@@ -36,7 +36,7 @@ impl<'c> Matcher<'c> {
     pub fn recognise(
         &mut self,
         op: OpRef<'c>,
-        constants: &Constants,
+        constants: &Constants<'c>,
         facts: &mut Facts,
     ) -> Option<Match<'c>> {
         let mut found = match ir::name(op) {
@@ -139,7 +139,7 @@ fn has_signature(call: OpRef, callee: Callee) -> bool {
         }
 }
 
-fn cast(op: OpRef) -> Match {
+pub fn cast(op: OpRef) -> Match {
     Match::new(
         Operation::cast(format_of(ir::operands(op)[0]), format_of(ir::result(op))),
         Ok(ir::operands(op)),

@@ -4,22 +4,24 @@ use super::{
     apply::{Replacement, Rewrite, apply},
     budget::{Budget, MOST_OPS},
     constants::Constants,
+    cursor::Vocabulary,
     flow,
     ir::{self, OpRef, ValueRef},
+    job::{Job, job},
     leftovers,
     matching::{self, Match, Matcher, format_of},
     shape::{Kind, Shape},
     shim,
     subnormals::{self, Fate},
     surroundings::{self, Surroundings},
+    widening,
 };
 use crate::{
-    Accuracy, DenormalMode, Denormals, Family, Format, Options,
+    DenormalMode, Denormals, Family, Format, Options,
     error::Severity,
     facts::{Facts, Program},
     graph::{self, Graph, Type},
-    names,
-    plan::{self, Argument, Operation, Request},
+    plan::{self, Operation, Request},
     policy::{Choice, Stage, Traits},
     remarks,
 };
@@ -40,26 +42,30 @@ pub enum BackEnd<'c> {
 
 /// Rewrites everything inside the anchor, and says whether that succeeded.
 pub fn run<'c>(anchor: OpRef<'c>, options: &Options, back_end: BackEnd<'c>) -> bool {
-    let mut survey = Survey { back_end, ..Survey::default() };
-    if let Err((op, message)) =
-        Surroundings::around(anchor, options).and_then(|around| survey.walk(anchor, around))
-    {
-        survey.report(op, Severity::Error, &message);
+    let mut survey =
+        Facts::settled(|facts| Survey::of(anchor, options, back_end, facts), |survey| &mut survey.facts);
+    survey
+        .messages
+        .drain(..)
+        .for_each(|(op, severity, text)| shim::report(ir::location(op), severity, &text));
+    if survey.has_failed {
+        return false;
     }
-    if !survey.has_failed {
-        apply(&survey.rewrites, if let BackEnd::Own { library } = back_end { library } else { None });
-        if options.fold_only {
-            surroundings::push_attributes_down(anchor);
-        }
+    let library = if let BackEnd::Own { library } = back_end { library } else { None };
+    apply(&std::mem::take(&mut survey.rewrites), library);
+    survey.narrow_explicitly(anchor);
+    apply(&survey.rewrites, library);
+    if options.fold_only {
+        surroundings::push_attributes_down(anchor);
     }
-    !survey.has_failed
+    true
 }
 
 #[derive(Default)]
 struct Survey<'c> {
     back_end: BackEnd<'c>,
     matcher: Matcher<'c>,
-    constants: Constants,
+    constants: Constants<'c>,
     facts: Facts,
     /// The rewrite of each log2 whose floor and ceiling may be built from bits, by its result.
     logarithms: FxHashMap<*const c_void, usize>,
@@ -70,28 +76,35 @@ struct Survey<'c> {
     /// One copy of each rare region, which many sequences may share.
     regions: FxHashSet<Arc<graph::Region>>,
     rewrites: Vec<Rewrite<'c>>,
+    /// The arithmetic whose narrowing to bf16 could flush.
+    narrowings: Vec<(OpRef<'c>, Surroundings<'c>)>,
+    messages: Vec<(OpRef<'c>, Severity, String)>,
     has_failed: bool,
 }
 
-/// An op that can be rewritten.
-struct Job<'c> {
-    op: OpRef<'c>,
-    operands: Vec<ValueRef<'c>>,
-    request: Request,
-    choice: Choice,
-}
-
 impl<'c> Survey<'c> {
+    fn of(anchor: OpRef<'c>, options: &Options, back_end: BackEnd<'c>, facts: Facts) -> Self {
+        let mut survey = Self { back_end, constants: Constants::inside(anchor), facts, ..Self::default() };
+        if let Err((op, message)) =
+            Surroundings::around(anchor, options).and_then(|around| survey.walk(anchor, around))
+        {
+            survey.report(op, Severity::Error, message);
+        }
+        survey
+    }
+
     /// An error that stops the walk comes with its op.
     fn walk(&mut self, anchor: OpRef<'c>, around: Surroundings<'c>) -> Result<(), (OpRef<'c>, String)> {
         let (mut nest, mut budget) = (vec![around], Budget::default());
         for (op, depth) in ir::descendants(anchor) {
             nest.truncate(depth + 1);
-            let (before, here) =
-                (self.rewrites.len(), || nest[depth].at(op).map_err(|message| (op, message)));
             if op.region_count() > 0 {
                 nest.push(nest[depth].inside(op).map_err(|message| (op, message))?);
-            } else if leftovers::is_leftover(op) {
+                continue;
+            }
+            let (before, here) =
+                (self.rewrites.len(), || nest[depth].at(op).map_err(|message| (op, message)));
+            if leftovers::is_leftover(op) {
                 let here = here()?;
                 self.rewrites
                     .extend(leftovers::finish(op, &here).filter(|_| !here.skip && !here.options.fold_only));
@@ -112,6 +125,10 @@ impl<'c> Survey<'c> {
                     _ => {}
                 }
             }
+            let is_kept = self.rewrites[before..].iter().all(|rewrite| rewrite.op != op);
+            if is_kept && widening::narrows_to_bf16(op) {
+                self.note_narrowing(op, here()?);
+            }
             if !self.rewrites[before..].iter().all(|rewrite| budget.admits(rewrite)) {
                 let advice =
                     "split it, or run truepow later, where loops of scalars or vectors share one function";
@@ -124,8 +141,31 @@ impl<'c> Survey<'c> {
         Ok(())
     }
 
+    fn note_narrowing(&mut self, op: OpRef<'c>, here: Surroundings<'c>) {
+        let is_plain = !here.skip && !here.is_strict && !ir::result(op).r#type().is_tensor();
+        if is_plain && here.place.takes_bf16_arithmetic(&here.options) {
+            self.say(op, remarks::widened(ir::name(op), &here.options));
+            self.narrowings.push((op, here));
+        }
+    }
+
+    /// Moves that arithmetic to f32, and decides the rewrites of the casts that this leaves. The widenings become
+    /// integer code too, or LLVM would find a narrow maximum again.
+    fn narrow_explicitly(&mut self, anchor: OpRef<'c>) {
+        // What was known is of values that may be gone.
+        (self.constants, self.facts) = Default::default();
+        let vocabulary = Vocabulary::of(anchor);
+        for (op, here) in std::mem::take(&mut self.narrowings) {
+            for cast in widening::widen_op(op, &vocabulary, |format| format == Format::BF16) {
+                let Ok(mut job) = job(cast, matching::cast(cast), &here, &self.constants) else { continue };
+                job.request.denormals = Denormals::default();
+                self.rewrite(job, &here);
+            }
+        }
+    }
+
     /// The operation and the operands of an op that applies a scale. A matrix product must stay the op that its host knows.
-    fn application(&self, op: OpRef<'c>) -> Option<(Operation, Vec<ValueRef<'c>>)> {
+    fn application(&mut self, op: OpRef<'c>) -> Option<(Operation, Vec<ValueRef<'c>>)> {
         let found = self.facts.application(&self.constants, op.results().next()?.into())?;
         ir::named_parent(op).is_none_or(flow::is_elementwise).then_some(found)
     }
@@ -194,7 +234,7 @@ impl<'c> Survey<'c> {
         }
         let elements = self.constants.elements(job.operands[0]).filter(|_| !here.skip);
         match elements.map_or(Fate::Ordinary, |elements| subnormals::fate(request, &elements)) {
-            Fate::Inexact(warning) if !here.options.fold_only => self.report(op, Severity::Warning, &warning),
+            Fate::Inexact(warning) if !here.options.fold_only => self.report(op, Severity::Warning, warning),
             Fate::Exact if !needs_rewrite => {
                 (request.denormals, needs_rewrite) = (Denormals::default(), true)
             }
@@ -283,48 +323,14 @@ impl<'c> Survey<'c> {
         known.clone()
     }
 
-    fn say(&mut self, op: OpRef, remark: remarks::Remark) {
-        remark.into_iter().for_each(|(severity, message)| self.report(op, severity, &message));
+    fn say(&mut self, op: OpRef<'c>, remark: remarks::Remark) {
+        remark.into_iter().for_each(|(severity, message)| self.report(op, severity, message));
     }
 
-    fn report(&mut self, op: OpRef, severity: Severity, message: &str) {
+    fn report(&mut self, op: OpRef<'c>, severity: Severity, message: String) {
         self.has_failed |= severity == Severity::Error;
-        shim::report(ir::location(op), severity, message);
+        self.messages.push((op, severity, message));
     }
-}
-
-/// The job for an op, or the reason that there is none.
-fn job<'c>(
-    op: OpRef<'c>,
-    found: Match<'c>,
-    here: &Surroundings<'c>,
-    constants: &Constants,
-) -> Result<Job<'c>, String> {
-    let may_approximate = found.may_approximate(op);
-    let (mut operands, shape) = (found.operands?, Shape::of_result(op));
-    // The second operand of a `frexp` only says where the exponent goes.
-    operands.truncate(if found.operation == Operation::Frexp { 1 } else { operands.len() });
-    if here.is_strict {
-        return Err(format!("its function is strictfp, so {}", names::CONSTRAINED));
-    }
-    // The sparsifier takes a body apart as a tree, and knows few ops.
-    if here.is_sparse && (here.place.stage == Stage::Arrays || shape.0.is_tensor()) {
-        return Err("its module has sparse tensors; run --sparsification-and-bufferization first".into());
-    }
-    let lanes = shape.lanes().ok_or("its tensors have no rank; give them one first, with tensor.cast")?;
-    let scalar = |shape: Shape| shape.scalar().ok_or_else(|| format!("{} is not supported", shape.element()));
-    let argument = |&value: &ValueRef| {
-        Ok(Argument { ty: scalar(Shape(value.r#type()))?, constant: constants.splat(value) })
-    };
-    let arguments = operands.iter().map(argument).collect::<Result<_, String>>()?;
-    let choice = here.place.choose(lanes, shape.format(), &here.options);
-    let mut request =
-        choice.applied_to(Request::new(found.operation, arguments, scalar(shape)?, &here.options));
-    request.rounding = matching::rounding(op);
-    if may_approximate {
-        request.accuracy = here.options.accuracy.unwrap_or(Accuracy::Fast);
-    }
-    Ok(Job { op, operands, request, choice })
 }
 
 /// The denormal mode of an op's result.

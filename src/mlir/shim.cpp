@@ -183,8 +183,13 @@ void truepow_shim_copy_in_linalg(MlirOperation raw) {
   rewriter.replaceOp(copy, linalg::makeMemRefCopyOp(rewriter, copy.getLoc(), copy.getSource(), copy.getTarget()));
 }
 
-bool truepow_shim_is_unused(MlirOperation symbol, MlirOperation scope) {
-  return SymbolTable::symbolKnownUseEmpty(unwrap(symbol), unwrap(scope));
+// Gives the name at each use of a symbol. Returns whether those are all.
+bool truepow_shim_symbol_uses(MlirOperation module, MlirStringCallback sink, void *into) {
+  auto uses = SymbolTable::getSymbolUses(&unwrap(module)->getRegion(0));
+  if (uses)
+    for (auto &use : *uses)
+      sink(wrap(use.getSymbolRef().getRootReference().getValue()), into);
+  return uses.has_value();
 }
 
 bool truepow_shim_integer(MlirAttribute attribute, int64_t *value) {

@@ -11,6 +11,7 @@ use mlir_sys::{
     MlirAttribute, MlirContext, MlirDialectRegistry, MlirLocation, MlirModule, MlirOperation, MlirPass,
     MlirStringRef,
 };
+use rustc_hash::FxHashMap;
 use std::ffi::{CString, c_char, c_int, c_void};
 
 pub type Sink = unsafe extern "C" fn(MlirStringRef, *mut c_void);
@@ -24,7 +25,7 @@ unsafe extern "C" {
     fn truepow_shim_parse(context: MlirContext, bytes: MlirStringRef, name: MlirStringRef) -> MlirModule;
     fn truepow_shim_generalize(named: MlirOperation);
     fn truepow_shim_copy_in_linalg(copy: MlirOperation);
-    fn truepow_shim_is_unused(symbol: MlirOperation, scope: MlirOperation) -> bool;
+    fn truepow_shim_symbol_uses(module: MlirOperation, sink: Sink, into: *mut c_void) -> bool;
     fn truepow_shim_integer(attribute: MlirAttribute, value: &mut i64) -> bool;
     fn truepow_shim_allows_approximation(op: MlirOperation) -> bool;
     fn truepow_shim_is_aggregate_of_bf16(ty: mlir_sys::MlirType) -> bool;
@@ -127,9 +128,14 @@ pub unsafe fn copy_in_linalg(copy: OpRef) {
     unsafe { truepow_shim_copy_in_linalg(copy.to_raw()) }
 }
 
-pub fn is_unused(symbol: OpRef, scope: OpRef) -> bool {
-    // SAFETY: both ops are alive.
-    unsafe { truepow_shim_is_unused(symbol.to_raw(), scope.to_raw()) }
+/// How often a module names each symbol, unless an unknown op could hide a use.
+pub fn symbol_uses(module: OpRef) -> Option<FxHashMap<Vec<u8>, usize>> {
+    // SAFETY: the op is alive and has a region, and the sink gets the pointer that came with it.
+    let (is_complete, names) =
+        collect(|sink, into| unsafe { truepow_shim_symbol_uses(module.to_raw(), sink, into) });
+    let mut counts = FxHashMap::default();
+    names.into_iter().for_each(|name| *counts.entry(name).or_default() += 1);
+    is_complete.then_some(counts)
 }
 
 /// The value of an integer, if an i64 holds it. As for LLVM, a bool or an unsigned one has no sign.

@@ -1,6 +1,6 @@
 //! Knows the values that are scales: powers of two that are built from bits, or else +0, infinity or NaN.
 
-use super::{Facts, Program, span::Span};
+use super::{Facts, Program, ends, span::Span};
 use crate::{format::Format, literal::value_of, ops::Request, plan::Operation};
 
 impl Facts {
@@ -50,13 +50,13 @@ impl Facts {
     }
 
     /// Whether a value is a scale.
-    pub fn is_scale<'v, V: Copy>(&self, program: &impl Program<'v, V>, value: V) -> bool {
+    pub fn is_scale<'v, V: Copy>(&mut self, program: &impl Program<'v, V>, value: V) -> bool {
         self.scale(program, value).is_some()
     }
 
     /// The operation that a product or a quotient is, if it applies a scale; and its operands, with the scale last.
     pub fn application<'v, V: Copy>(
-        &self,
+        &mut self,
         program: &impl Program<'v, V>,
         result: V,
     ) -> Option<(Operation, Vec<V>)> {
@@ -94,13 +94,37 @@ impl Facts {
     }
 
     /// The span of a value's exponents, if it is a scale.
-    fn scale<'v, V: Copy>(&self, program: &impl Program<'v, V>, value: V) -> Option<Span> {
-        let mut sources = program.sources(value).take_while(|_| !self.scales.is_empty());
-        sources.find_map(|source| self.scales.get(&program.id(source)).copied())
+    fn scale<'v, V: Copy>(&mut self, program: &impl Program<'v, V>, value: V) -> Option<Span> {
+        let mut last = value;
+        for source in program.sources(value) {
+            if let Some(&span) = self.scales.get(&program.id(source)) {
+                return Some(span);
+            }
+            last = source;
+        }
+        if let Some(&known) = self.junctions.get(&program.id(last)) {
+            return known;
+        }
+        let span = ends(program, last).and_then(|ends| self.joined(program, ends));
+        *self.junctions.entry(program.id(last)).or_insert(span)
+    }
+
+    /// The span of a junction, if one of its ends is a scale, and the others are powers of two or +0.
+    fn joined<'v, V: Copy>(&mut self, program: &impl Program<'v, V>, ends: Vec<V>) -> Option<Span> {
+        let (mut spans, mut has_scale) = (Vec::new(), false);
+        for end in ends.into_iter().filter(|&end| program.splat(end) != Some(0)) {
+            let Some(span) = self.power(program, end) else {
+                self.awaited.extend(program.sources(end).map(|source| program.id(source)));
+                return None;
+            };
+            has_scale |= self.is_scale(program, end);
+            spans.push(span);
+        }
+        spans.into_iter().reduce(Span::hull).filter(|_| has_scale)
     }
 
     /// The same, also for an E8M0 and for a constant power of two.
-    fn power<'v, V: Copy>(&self, program: &impl Program<'v, V>, value: V) -> Option<Span> {
+    fn power<'v, V: Copy>(&mut self, program: &impl Program<'v, V>, value: V) -> Option<Span> {
         let format = program.format(value)?;
         let of_code = Span::of(format.min_exponent() as f64).hull(Span::of(format.max_exponent() as f64));
         let constant = || {

@@ -1,6 +1,6 @@
 //! Knows the values whose elements are all whole numbers, infinities or NaNs, and the range of those.
 
-use super::{Facts, Program, span::Span};
+use super::{Facts, Program, ends, span::Span};
 use crate::{format::Format, graph::Type, literal::value_of, ops::Operation};
 
 /// A search gives up so many ops back.
@@ -62,6 +62,11 @@ impl Facts {
         value: V,
         depth: usize,
     ) -> Option<Span> {
+        if let Some(ends) = ends(program, value) {
+            let spans: Option<Vec<_>> =
+                ends.into_iter().map(|end| self.within(program, end, depth)).collect();
+            return spans?.into_iter().reduce(Span::hull);
+        }
         let (stem, operands) = program.definition(value)?;
         let mut span = |index: usize| self.within(program, *operands.get(index)?, depth);
         Some(match stem {

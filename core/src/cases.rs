@@ -103,6 +103,16 @@ impl Case {
         self.operation.description().usual_tier.is_some()
     }
 
+    /// Whether every input can be run and judged. An f64 result needs MPFR, which is too slow for 2^32 rows.
+    pub fn can_be_swept(&self) -> bool {
+        self.input_bits() <= 32 && self.result != Type::Float(Format::F64)
+    }
+
+    /// The width of all its inputs.
+    pub fn input_bits(&self) -> u32 {
+        self.inputs().iter().map(|ty| ty.bits()).sum()
+    }
+
     /// The request for its sequence, in the tuned form on the portable target.
     pub fn request(&self, options: &Options) -> Request {
         Request {

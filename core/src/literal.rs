@@ -100,6 +100,11 @@ pub fn value_of(bits: u64, format: Format) -> f64 {
     f64::from_bits(convert(bits, format, Format::F64))
 }
 
+/// The same for any scalar type. An integer is signed, and may be rounded.
+pub fn number(bits: u64, ty: Type) -> f64 {
+    ty.format().map_or(ty.signed(bits) as f64, |format| value_of(bits, format))
+}
+
 /// The bits of a value of a scalar type.
 pub fn parse(text: &str, ty: Type) -> Result<u64, LiteralError> {
     let Type::Int(width) = ty else {

@@ -20,7 +20,42 @@ pub struct Callee {
     pub obstacle: Option<&'static str>,
 }
 
+/// The type of a call's operand or result, in any IR. `S` tells shapes apart, and a scalar has none.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Passed<S> {
+    /// Floats, with their format if truepow has that one.
+    Float(Option<Format>, Option<S>),
+    /// Integers of this width.
+    Integer(u32, Option<S>),
+    /// An address.
+    Pointer,
+    /// A struct.
+    Fields(Vec<Self>),
+    /// Anything else.
+    Other,
+}
+
 impl Callee {
+    /// Whether a call has the types that the name stands for. Nothing else verifies that.
+    pub fn takes<S: PartialEq>(self, operands: &[Passed<S>], result: &Passed<S>) -> bool {
+        use Passed::{Fields, Float, Integer, Pointer};
+        let Some((x @ Float(format, shape), others)) = operands.split_first() else { return false };
+        self.format.is_none_or(|named| *format == Some(named))
+            && match (self.operation.description().signature, others, result) {
+                (Signature::Unary, [], _) => result == x,
+                (Signature::Binary, [y], _) => result == x && y == x,
+                (Signature::WithInteger, [Integer(_, of_n)], _) => {
+                    result == x && (of_n.is_none() || of_n == shape)
+                }
+                (Signature::ToInteger, [], Integer(32, of_result)) => of_result == shape,
+                (Signature::Split, [Pointer], _) => result == x && shape.is_none(),
+                (Signature::Split, [], Fields(parts)) => {
+                    matches!(&parts[..], [fraction, Integer(_, of_n)] if fraction == x && of_n == shape)
+                }
+                _ => false,
+            }
+    }
+
     /// Reads a symbol of libdevice, ROCm's OCML, LLVM, its runtime, or the C library.
     pub fn parse(symbol: &str) -> Option<Self> {
         if let Some(name) = symbol.strip_prefix("__nv_") {

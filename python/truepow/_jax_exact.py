@@ -1,4 +1,4 @@
-"""exp2, log2 and ldexp in JAX's own ops, as StableHLO has none of the three; and a power that keeps subnormals.
+"""exp2, log2 and ldexp in JAX's own ops, as StableHLO has none of them; and a power that does not flush.
 
 A subnormal is only ever handled as an integer, so a back end that flushes changes nothing.
 """

@@ -35,7 +35,6 @@ pub struct Manifest {
     /// The kernel's name in every PTX file.
     pub entry: String,
     /// The model's hash of each approximate instruction.
-    #[serde(default)]
     pub hashes: BTreeMap<String, u64>,
     /// In the order in which they run.
     pub cases: Vec<Trial>,

@@ -15,7 +15,6 @@ pub struct GpuReport {
     /// The same for `ex2.approx.ftz.f32`, from -126.
     pub ex2_ftz_inexact_at: Vec<i32>,
     /// Whether each approximate instruction gave the model's bits, for all of its inputs.
-    #[serde(default)]
     pub agrees_with_model: BTreeMap<String, bool>,
     /// One for each case and subject.
     pub accuracy: Vec<ErrorRow>,

@@ -29,7 +29,7 @@ fn bundle(arch: &str, cases: &[Value]) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     let kernel =
         |parameters| format!(".version 8.0 .entry k({})", [".param .u64 p"].repeat(parameters).join(","));
-    let manifest = json!({ "arch": arch, "entry": "k", "cases": cases }).to_string();
+    let manifest = json!({ "arch": arch, "entry": "k", "hashes": {}, "cases": cases }).to_string();
     let files = [
         ("manifest.json", manifest),
         ("one.ptx", kernel(3)),

@@ -14,12 +14,7 @@ use crate::{
         shim::position,
     },
 };
-use melior::ir::{
-    Module, TypeLike,
-    attribute::{StringAttribute, TypeAttribute},
-    operation::OperationLike,
-    r#type::FunctionType,
-};
+use melior::ir::{Module, TypeLike, attribute::StringAttribute, operation::OperationLike};
 
 /// The symbol of the loop. It takes a count of calls, the result's array, and an array for each operand.
 pub const KERNEL: &str = "truepow_elementwise";
@@ -97,16 +92,6 @@ pub(super) fn find<'c>(root: OpRef<'c>, entry: &str) -> Result<OpRef<'c>, Error>
     })
 }
 
-/// The types of a function's operands, and of its results.
-pub(super) fn types_of(function: OpRef) -> [Vec<melior::ir::Type>; 2] {
-    let attribute = function.attribute("function_type").ok().and_then(|ty| TypeAttribute::try_from(ty).ok());
-    let ty = attribute.and_then(|ty| FunctionType::try_from(ty.value()).ok()).expect("the function is valid");
-    [
-        (0..ty.input_count()).flat_map(|index| ty.input(index)).collect(),
-        (0..ty.result_count()).flat_map(|index| ty.result(index)).collect(),
-    ]
-}
-
 /// Adds the one function in this text to a module, and drops what is private and not called.
 pub(super) fn append(session: &Session, module: &mut Module, text: &str) -> Result<(), Error> {
     let (parsed, root) = (session.parse_unverified(&Source::new(KERNEL, text)?)?, ir::root(module));
@@ -141,7 +126,7 @@ pub(super) fn isolate<'c>(function: OpRef<'c>, root: OpRef<'c>) {
 
 /// With the result last, if there is exactly one.
 fn operand_and_result_types(function: OpRef) -> Option<Vec<melior::ir::Type>> {
-    let [operands, results] = types_of(function);
+    let [operands, results] = ir::types_of(function);
     (results.len() == 1).then(|| [operands, results].concat())
 }
 

@@ -80,7 +80,7 @@ impl Jit {
         if results == Results::Modelled {
             model::apply(&code, lasting)?;
         }
-        optimise(&code, results)?;
+        optimise(&code)?;
         let failed = |message: String| Error::at(None, format!("cannot compile for this machine: {message}"));
         let engine = code
             .create_jit_execution_engine(OptimizationLevel::Default)
@@ -92,7 +92,7 @@ impl Jit {
     }
 }
 
-fn optimise(module: &Module, results: Results) -> Result<(), Error> {
+fn optimise(module: &Module) -> Result<(), Error> {
     static INITIALISE: Once = Once::new();
     INITIALISE.call_once(|| {
         Target::initialize_native(&InitializationConfig::default()).expect("LLVM has the host's target");
@@ -106,8 +106,8 @@ fn optimise(module: &Module, results: Results) -> Result<(), Error> {
     });
     let (cpu, mut features) =
         (TargetMachine::get_host_cpu_name().to_string(), TargetMachine::get_host_cpu_features().to_string());
-    // These flush a bf16, and code for a GPU does not steer clear of them.
-    if results == Results::Modelled && cfg!(target_arch = "x86_64") {
+    // With these, LLVM flushes a bf16 that is live across any branch.
+    if cfg!(target_arch = "x86_64") {
         features += ",-avx512bf16,-avxneconvert";
     }
     let triple = TargetMachine::get_default_triple();

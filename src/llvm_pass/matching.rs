@@ -1,10 +1,14 @@
 //! Says which operation a call is.
 
 use super::ir::{self, DEFERRED, Value};
-use crate::{Format, graph::Type, names::Callee, ops::Signature};
+use crate::{
+    Format,
+    graph::Type,
+    names::{Callee, Passed},
+};
 use inkwell::{
     attributes::{Attribute, AttributeLoc},
-    llvm_sys::{LLVMTypeKind, core as c},
+    llvm_sys::core as c,
     module::Module,
     types::FunctionType,
     values::AsValueRef,
@@ -27,7 +31,9 @@ pub fn recognise(call: Value) -> Option<Call> {
     let is_instruction =
         name.starts_with("llvm.nvvm.ex2.approx.") && call.scalar() == Some(Type::Float(Format::F32));
     let callee = Callee::parse(if is_instruction { "__nv_fast_exp2f" } else { name })?;
-    let (fits, has_other_type) = (has_signature(call, callee), call.operands().first()?.scalar().is_none());
+    let operands: Vec<_> = call.operands().into_iter().map(|operand| ir::passed(operand.ty())).collect();
+    let (fits, has_other_type) =
+        (callee.takes(&operands, &ir::passed(call.ty())), call.operands().first()?.scalar().is_none());
     // A program may have a function of its own by such a name, or a wrapper.
     if callee.is_plain && !fits && !has_other_type
         || (callee.is_plain || callee.obstacle.is_some()) && function.is_defined()
@@ -49,7 +55,7 @@ pub fn defer(module: &Module, call: Value) {
     let ty = unsafe { FunctionType::new(c::LLVMGetCalledFunctionType(call.0)) };
     let name = format!("{DEFERRED}{name}");
     let function = module.get_function(&name).unwrap_or_else(|| module.add_function(&name, ty, None));
-    let stores = call.operands().iter().any(|operand| operand.kind() == LLVMTypeKind::LLVMPointerTypeKind);
+    let stores = call.operands().iter().any(|operand| ir::passed(operand.ty()) == Passed::Pointer);
     // With the value 0, `memory` means none.
     for name in ["nounwind", "willreturn"].into_iter().chain((!stores).then_some("memory")) {
         let attribute =
@@ -58,30 +64,4 @@ pub fn defer(module: &Module, call: Value) {
     }
     // SAFETY: a call's last operand is its callee, and the new one has the same type.
     unsafe { c::LLVMSetOperand(call.0, c::LLVMGetNumOperands(call.0) as u32 - 1, function.as_value_ref()) }
-}
-
-fn has_signature(call: Value, callee: Callee) -> bool {
-    let operands = call.operands();
-    let Some((x, format)) = operands.first().and_then(|&x| Some((x, x.scalar()?.format()?))) else {
-        return false;
-    };
-    let (has_its_type, is_integer) = (call.ty() == x.ty(), |ty| matches!(ty, Some(Type::Int(..=64))));
-    callee.format.is_none_or(|named| named == format)
-        && match (callee.operation.description().signature, &operands[1..]) {
-            (Signature::Unary, []) => has_its_type,
-            (Signature::Binary, [y]) => has_its_type && y.ty() == x.ty(),
-            (Signature::WithInteger, [n]) => {
-                has_its_type
-                    && is_integer(n.scalar())
-                    && n.lanes().is_none_or(|lanes| Some(lanes) == x.lanes())
-            }
-            (Signature::ToInteger, []) => call.scalar() == Some(Type::Int(32)) && call.lanes() == x.lanes(),
-            (Signature::Split, [pointer]) => {
-                has_its_type && pointer.kind() == LLVMTypeKind::LLVMPointerTypeKind && x.lanes().is_none()
-            }
-            (Signature::Split, []) => {
-                matches!(call.fields()[..], [fraction, n] if fraction == x.ty() && is_integer(ir::scalar(n)))
-            }
-            _ => false,
-        }
 }

@@ -5,6 +5,7 @@ mod calls;
 pub(crate) mod ir;
 mod matching;
 mod place;
+mod program;
 mod survey;
 mod widening;
 

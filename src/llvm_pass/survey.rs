@@ -1,15 +1,17 @@
 //! Decides every rewrite of a module, and changes nothing.
 
 use super::{
-    ir::{self, LlvmIr, Value},
-    matching, place, widening,
+    ir::{self, Value},
+    matching, place,
+    program::LlvmIr,
+    widening,
 };
 use crate::{
     Accuracy, Family, Options,
     error::Diagnostic,
     facts::{Facts, Program},
     graph::{Graph, Type},
-    names,
+    names::{self, Passed},
     plan::{self, Argument, Operation, Request},
     policy::{Choice, Lanes, Place, Stage, Traits},
     remarks::{self, Remark},
@@ -218,8 +220,10 @@ impl<'m> Survey<'m, '_> {
         let (graph, remark) = self.sequence(&request, choice);
         let mut graphs = vec![graph];
         if operation == Operation::Frexp {
-            let result =
-                instruction.fields().get(1).and_then(|&field| ir::scalar(field)).unwrap_or(Type::Int(32));
+            let result = Type::Int(match ir::passed(instruction.ty()) {
+                Passed::Fields(parts) if let [_, Passed::Integer(bits, _)] = parts[..] => bits,
+                _ => 32,
+            });
             graphs.push(
                 self.sequence(
                     &Request { operation: Operation::FrexpExponent, result, ..request.clone() },

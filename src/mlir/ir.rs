@@ -5,7 +5,8 @@
 
 use melior::ir::{
     Attribute, AttributeLike, BlockLike, BlockRef, Identifier, Location, Module, Operation, OperationRef,
-    RegionLike, Type, TypeLike, ValueLike, operation::OperationLike,
+    RegionLike, Type, TypeLike, ValueLike, attribute::TypeAttribute, operation::OperationLike,
+    r#type::FunctionType,
 };
 use mlir_sys::MlirStringRef;
 
@@ -133,6 +134,16 @@ pub fn fields(ty: Type) -> Vec<Type> {
             .map(|index| Type::from_raw(mlir_sys::mlirLLVMStructTypeGetElementType(raw, index)))
             .collect()
     }
+}
+
+/// The types of a function's operands, and of its results.
+pub fn types_of(function: OpRef) -> [Vec<Type>; 2] {
+    let attribute = function.attribute("function_type").ok().and_then(|ty| TypeAttribute::try_from(ty).ok());
+    let ty = attribute.and_then(|ty| FunctionType::try_from(ty.value()).ok()).expect("the function is valid");
+    [
+        (0..ty.input_count()).flat_map(|index| ty.input(index)).collect(),
+        (0..ty.result_count()).flat_map(|index| ty.result(index)).collect(),
+    ]
 }
 
 /// The first result.

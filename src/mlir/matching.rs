@@ -10,11 +10,10 @@ use super::{
 use crate::{
     Format, Rounding,
     facts::Facts,
-    graph::Type,
-    names::{self, Callee},
-    ops::{Operation, Signature},
+    names::{self, Callee, Passed},
+    ops::Operation,
 };
-use melior::ir::{TypeLike, ValueLike, attribute::IntegerAttribute, operation::OperationLike};
+use melior::ir::{Type, TypeLike, ValueLike, attribute::IntegerAttribute, operation::OperationLike};
 use rustc_hash::FxHashMap;
 use std::ffi::c_void;
 use strum::VariantArray;
@@ -64,10 +63,14 @@ impl<'c> Matcher<'c> {
         Some(found)
     }
 
-    /// Nothing verifies a call against the function that its name stands for.
     fn call(&mut self, op: OpRef<'c>, symbol: &'c str) -> Option<Match<'c>> {
         let callee = Callee::parse(symbol)?;
-        let fits = has_signature(op, callee);
+        let types: Vec<_> = op.operands().map(|value| value.r#type()).collect();
+        let fits = types.first().is_some_and(|&x| {
+            let operands = || types.iter().map(|&ty| passed(ty, x)).collect::<Vec<_>>();
+            let is_on_floats = op.result_count() == 1 && Shape(x).element().is_float();
+            is_on_floats && callee.takes(&operands(), &passed(ir::result(op).r#type(), x))
+        });
         if callee.is_plain && (!fits && callee.obstacle.is_none() || self.is_defined(op, symbol)) {
             return None;
         }
@@ -115,28 +118,18 @@ pub fn format_of(value: ValueRef) -> Option<Format> {
     Shape(value.r#type()).format()
 }
 
-fn has_signature(call: OpRef, callee: Callee) -> bool {
-    let Some(result) = (call.result_count() == 1).then(|| ir::result(call).r#type()) else { return false };
-    let operands: Vec<_> = call.operands().map(|value| value.r#type()).collect();
-    let Some(&x) = operands.first() else { return false };
-    let shape = Shape(x);
-    let is_integer = |n| Shape(n).element().is_integer() && n == shape.of(Shape(n).element());
-    let is_right_type =
-        shape.element().is_float() && callee.format.is_none_or(|named| shape.format() == Some(named));
-    is_right_type
-        && match (callee.operation.description().signature, &operands[1..]) {
-            (Signature::Unary, []) => x == result,
-            (Signature::Binary, &[y]) => x == result && y == result,
-            (Signature::WithInteger, &[n]) => x == result && (is_integer(n) || n.is_integer()),
-            (Signature::ToInteger, []) => is_integer(result) && Shape(result).scalar() == Some(Type::Int(32)),
-            (Signature::Split, &[pointer]) => {
-                x == result && pointer.is_llvm_pointer_type() && !shape.is_shaped()
-            }
-            (Signature::Split, []) => {
-                matches!(ir::fields(result)[..], [fraction, n] if fraction == x && is_integer(n))
-            }
-            _ => false,
-        }
+/// A shape is told by the type that it has with the elements of `x`.
+fn passed<'c>(ty: Type<'c>, x: Type<'c>) -> Passed<Type<'c>> {
+    let (shape, fields) = (Shape(ty), ir::fields(ty));
+    let sizes =
+        shape.is_shaped().then(|| if ty.is_unranked_tensor() { x } else { shape.of(Shape(x).element()) });
+    match shape.scalar() {
+        _ if shape.element().is_float() => Passed::Float(shape.format(), sizes),
+        Some(scalar) if shape.element().is_integer() => Passed::Integer(scalar.bits(), sizes),
+        _ if ty.is_llvm_pointer_type() => Passed::Pointer,
+        _ if fields.is_empty() => Passed::Other,
+        _ => Passed::Fields(fields.into_iter().map(|field| passed(field, x)).collect()),
+    }
 }
 
 pub fn cast(op: OpRef) -> Match {

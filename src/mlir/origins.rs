@@ -5,10 +5,7 @@ use super::{
     ir::{self, OpRef, ValueRef},
     shim,
 };
-use melior::ir::{
-    BlockLike, BlockRef, TypeLike, ValueLike, attribute::TypeAttribute, operation::OperationLike,
-    r#type::FunctionType,
-};
+use melior::ir::{BlockLike, BlockRef, TypeLike, ValueLike, operation::OperationLike};
 use rustc_hash::FxHashMap;
 use std::{
     cell::{OnceCell, RefCell},
@@ -112,7 +109,7 @@ impl<'c> Origins<'c> {
             "scf.while" => given(op, "scf.condition", index + 1),
             // A kernel's own shared and private buffers.
             "gpu.launch" if value.r#type().is_mem_ref() => self.of_buffer(value),
-            "gpu.func" if index >= parameter_count(op)? => self.of_buffer(value),
+            "gpu.func" if index >= ir::types_of(op)[0].len() => self.of_buffer(value),
             _ => Some(vec![op.operands().take(flow::input_count(op)?).nth(index)?]),
         }
     }
@@ -148,11 +145,6 @@ fn functions<'c>(anchor: OpRef<'c>) -> FxHashMap<Symbol<'c>, Function<'c>> {
 
 fn symbol<'c>(op: OpRef<'c>, attribute: &str) -> Option<Symbol<'c>> {
     Some((ir::ancestry(op).find(|&op| ir::is_module(op))?.to_raw().ptr, ir::text(op, attribute)?))
-}
-
-fn parameter_count(function: OpRef) -> Option<usize> {
-    let ty = TypeAttribute::try_from(function.attribute("function_type").ok()?).ok()?;
-    Some(FunctionType::try_from(ty.value()).ok()?.input_count())
 }
 
 /// An operand of each terminator of this name in an op, if it has any.

@@ -1,7 +1,7 @@
 //! Knows the values whose elements are all whole numbers, infinities or NaNs, and the range of those.
 
 use super::{Facts, Program, ends, span::Span};
-use crate::{format::Format, graph::Type, literal::value_of, ops::Operation};
+use crate::{format::Format, graph::Type, literal, ops::Operation};
 
 /// A search gives up so many ops back.
 const MOST_DEPTH: usize = 64;
@@ -39,9 +39,7 @@ impl Facts {
         }
         let found = match program.elements(value) {
             Some(elements) => {
-                let numbers = elements
-                    .iter()
-                    .map(|&bits| ty.format().map_or(ty.signed(bits) as f64, |format| value_of(bits, format)));
+                let numbers = elements.iter().map(|&bits| literal::number(bits, ty));
                 let spans: Option<Vec<_>> =
                     numbers.map(|number| (number.round() == number).then(|| Span::of(number))).collect();
                 spans.and_then(|spans| spans.into_iter().reduce(Span::hull))

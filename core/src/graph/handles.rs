@@ -189,6 +189,13 @@ impl<'g> Float<'g> {
         ))
     }
 
+    /// The sum of this and an error of at most half its ulp, with the last bit set unless that is exact. Rounding it
+    /// again is as good as rounding once.
+    pub fn rounded_to_odd(self, error: Self) -> Self {
+        let toward_zero = self.bits() + (self.bits() ^ error.bits()).shr_signed(self.format().bits() - 1);
+        error.eq(0.0).select(self, (toward_zero | 1).as_float(self.format()))
+    }
+
     /// The square root.
     pub fn sqrt(self) -> Self {
         Self(self.0.unary(Op::Sqrt, self.0.ty))

@@ -45,7 +45,10 @@ pub struct Setup {
 }
 
 /// Where the approximate instructions land.
-#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+#[derive(
+    Clone, Copy, Debug, Default, strum::Display, strum::EnumString, Eq, PartialEq, strum::VariantArray,
+)]
+#[strum(serialize_all = "lowercase")]
 pub enum Approximation {
     /// Where the hardware's do.
     #[default]

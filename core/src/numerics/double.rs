@@ -34,14 +34,6 @@ impl<'g> Double<'g> {
         Self { hi: self.hi.labelled(hi), lo: self.lo.map(|word| word.labelled(lo)) }
     }
 
-    /// The sum, in one word whose last bit is set unless it is exact. Rounding that again is as good as rounding once.
-    /// The leading word must be the sum rounded.
-    pub fn rounded_to_odd(self) -> Float<'g> {
-        let Self { hi, lo: Some(lo) } = self else { return self.hi };
-        let toward_zero = hi.bits() + (hi.bits() ^ lo.bits()).shr_signed(hi.format().bits() - 1);
-        lo.eq(0.0).select(hi, (toward_zero | 1).as_float(hi.format()))
-    }
-
     /// `start` plus the terms of self * other that involve one low word.
     pub fn add_cross_terms(self, other: Self, start: Float<'g>) -> Float<'g> {
         self.cross_terms(other).fold(start, |sum, (hi, lo)| hi.fma(lo, sum))

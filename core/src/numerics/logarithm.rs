@@ -105,7 +105,8 @@ pub fn logarithm(x: Float, base: Base) -> Float {
 
 /// The logarithm of an f64 that a narrower format holds, in an f64 that rounds to that format as the true value does.
 pub fn logarithm_to_round(x: Float, base: Base) -> Float {
-    with_special_cases(x, base.of_binary(log2_normal(x)).rounded_to_odd())
+    let Double { hi, lo: Some(lo) } = base.of_binary(log2_normal(x)) else { unreachable!() };
+    with_special_cases(x, hi.rounded_to_odd(lo))
 }
 
 /// The logarithm rounded to f32, from two words where they are enough.

@@ -1,6 +1,8 @@
 //! `truepow compile`: from MLIR or LLVM IR to PTX, in process.
 
 mod bitcode;
+mod emission;
+mod interface;
 mod kernels;
 mod libdevice;
 mod names;
@@ -9,6 +11,7 @@ pub(super) mod selection;
 mod stores;
 
 pub use bitcode::{export_bitcode, export_libdevice};
+pub use interface::{CompileOptions, Compiled, Emit, Input};
 
 use super::{
     arrays,
@@ -17,98 +20,17 @@ use super::{
 };
 use crate::{
     Options, TargetChoice,
-    arch::Arch,
-    error::{Diagnostic, Error, Severity},
+    error::Error,
     files::Source,
-    graph::Instruction,
     llvm_pass::{self, ir::Value},
     mlir::{
         ir,
         session::{self, Session},
-        shim,
     },
     process::on_deep_stack,
-    toolkit,
 };
-use inkwell::{
-    OptimizationLevel,
-    attributes::{Attribute, AttributeLoc},
-    context::Context,
-    llvm_sys::{core as c, prelude::LLVMDiagnosticInfoRef},
-    module::Module,
-    targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple},
-    values::CallSiteValue,
-};
-use std::{
-    borrow::Cow,
-    collections::HashSet,
-    ffi::{CStr, c_void},
-    path::PathBuf,
-    sync::Once,
-};
-
-/// What [`compile`] makes, and for which GPU.
-///
-/// Releases add fields, so end a literal with `..CompileOptions::default()`.
-#[derive(Clone, Debug, Default)]
-pub struct CompileOptions {
-    /// The GPU architecture.
-    pub arch: Arch,
-    /// The stage at which to stop.
-    pub emit: Emit,
-    /// libdevice.10.bc, for math ops that are not truepow's. With none, [`toolkit::find`] looks for it.
-    pub libdevice: Option<PathBuf>,
-    /// The options of the pass. Its target is NVPTX unless they say `portable`.
-    pub pass: Options,
-}
-
-/// A stage of compilation.
-#[derive(
-    Clone, Copy, Debug, Default, strum::Display, strum::EnumString, Eq, PartialEq, strum::VariantArray,
-)]
-#[strum(serialize_all = "lowercase")]
-pub enum Emit {
-    /// MLIR, just after the pass.
-    Mlir,
-    /// Optimised LLVM IR.
-    Llvm,
-    /// PTX.
-    #[default]
-    Ptx,
-    /// Machine code, from ptxas.
-    Cubin,
-}
-
-/// What [`compile`] gives.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Compiled {
-    /// UTF-8 text, but for a cubin.
-    pub output: Vec<u8>,
-    /// The names of the kernels in the output, in the input's order.
-    pub kernels: Vec<String>,
-    /// Warnings and remarks.
-    pub diagnostics: Vec<Diagnostic>,
-}
-
-/// What [`compile`] takes: a [`Source`], or a melior module, which it leaves unchanged.
-pub trait Input {
-    /// The MLIR or the LLVM IR.
-    fn source(&self) -> Result<Cow<'_, Source>, Error>;
-}
-
-impl Input for Source {
-    fn source(&self) -> Result<Cow<'_, Source>, Error> {
-        Ok(Cow::Borrowed(self))
-    }
-}
-
-impl Input for melior::ir::Module<'_> {
-    /// The copy keeps its locations, and the module's context need not have the dialects that it is lowered to.
-    fn source(&self) -> Result<Cow<'_, Source>, Error> {
-        Source::new("<module>", shim::bytecode(self)).map(Cow::Owned)
-    }
-}
+use inkwell::{attributes::AttributeLoc, context::Context};
+use std::collections::HashSet;
 
 /// Compiles the kernels of every `gpu.module`, and plain functions as device functions. It makes kernels of the work on
 /// tensors and memrefs in a module that launches none.
@@ -157,18 +79,20 @@ impl Compilation<'_> {
         let callers = libdevice::Callers::record(ir::root(&module));
         prepare::lower(&session, &mut module, "")?;
 
-        let (context, machine) = (Context::create(), self.machine());
+        let (context, machine) = (Context::create(), emission::machine(self.options.arch));
         let (code, renamings) = prepare::link(&session, &module, &context, &machine)?;
         libdevice::link(&code, self.options.libdevice.as_deref(), |callee| {
             callers.find(ir::root(&module), callee)
         })?;
         let compiled =
-            self.finish(&code, &machine, session.listener.take(), renamings, |name| self.origin(name))?;
+            emission::finish(self.options, &code, &machine, session.listener.take(), renamings, |name| {
+                self.origin(name)
+            })?;
         Ok((compiled, signature))
     }
 
     fn run_on_llvm(&self) -> Result<Compiled, Error> {
-        let (context, machine) = (Context::create(), self.machine());
+        let (context, machine) = (Context::create(), emission::machine(self.options.arch));
         let refuse = |message: String| Err(Error::at(Some(self.source.name.clone()), message));
         if self.options.emit == Emit::Mlir {
             return refuse("this is LLVM IR, so there is no MLIR to emit".into());
@@ -192,49 +116,7 @@ impl Compilation<'_> {
         let diagnostics = llvm_pass::rewrite(&code, &options)?;
         let renamings = names::make_valid(&code, "", &mut HashSet::new());
         libdevice::link(&code, self.options.libdevice.as_deref(), |_| ("a call", None))?;
-        self.finish(&code, &machine, diagnostics, renamings, |_| None)
-    }
-
-    /// Optimises a linked module, and emits it. `origin` finds where an op that cannot be selected came from.
-    fn finish(
-        &self,
-        code: &Module,
-        machine: &TargetMachine,
-        mut diagnostics: Vec<Diagnostic>,
-        renamings: Vec<String>,
-        origin: impl FnOnce(&str) -> Option<String>,
-    ) -> Result<Compiled, Error> {
-        let (arch, mut errors, context) = (self.options.arch, Vec::<String>::new(), code.get_context().raw());
-        // SAFETY: LLVM reports only while it optimises and emits below, and the vector is not touched meanwhile.
-        unsafe {
-            c::LLVMContextSetDiagnosticHandler(context, Some(collect_errors), (&raw mut errors).cast())
-        };
-        mark_pure(code);
-        llvm::optimise(code, machine)?;
-        let mut output = if self.options.emit == Emit::Llvm {
-            code.print_to_string().to_bytes().to_vec()
-        } else if let Some((instruction, name)) = selection::obstacle(code, arch) {
-            let location = Value::of(instruction).position().or_else(|| origin(&name));
-            let message = format!("NVPTX cannot select {name} for {arch}");
-            diagnostics.push(Diagnostic { severity: Severity::Error, location, message });
-            return Err(Error::Rejected(diagnostics));
-        } else {
-            let buffer = machine
-                .write_to_memory_buffer(code, FileType::Assembly)
-                .map_err(|message| Error::at(None, message.to_string()))?;
-            let ptx =
-                stores::narrow_explicitly(String::from_utf8_lossy(buffer.as_slice()).trim_end_matches('\0'));
-            format!("// Compiled by truepow {}\n{ptx}", env!("CARGO_PKG_VERSION")).into_bytes()
-        };
-        if let Some(reason) = errors.first() {
-            return Err(Error::at(None, reason));
-        }
-        if self.options.emit == Emit::Cubin {
-            output = toolkit::assemble(&output, arch)?;
-        }
-        let warn = |message| Diagnostic { severity: Severity::Warning, location: None, message };
-        diagnostics.extend(renamings.into_iter().map(warn));
-        Ok(Compiled { output, kernels: kernel_names(code), diagnostics })
+        emission::finish(self.options, &code, &machine, diagnostics, renamings, |_| None)
     }
 
     fn rewritten<'c>(
@@ -262,61 +144,14 @@ impl Compilation<'_> {
         Ok((module, signature))
     }
 
-    fn machine(&self) -> TargetMachine {
-        static INITIALISE: Once = Once::new();
-        INITIALISE.call_once(|| Target::initialize_nvptx(&InitializationConfig::default()));
-        let (triple, arch) = (TargetTriple::create("nvptx64-nvidia-cuda"), self.options.arch);
-        let machine = Target::from_triple(&triple).ok().and_then(|target| {
-            target.create_target_machine(
-                &triple,
-                &arch.to_string(),
-                &arch.features(),
-                OptimizationLevel::Default,
-                RelocMode::Default,
-                CodeModel::Default,
-            )
-        });
-        machine.expect("LLVM has the NVPTX target")
-    }
-
     /// Lowering again, with debug locations, shows where something that cannot be selected came from.
     fn origin(&self, name: &str) -> Option<String> {
         let (mlir, context) = (session::context(), Context::create());
         let session = Session::new(&mlir);
         let (mut module, _) = self.rewritten(&session).ok()?;
         prepare::lower(&session, &mut module, ",ensure-debug-info-scope-on-llvm-func").ok()?;
-        let (code, _) = prepare::link(&session, &module, &context, &self.machine()).ok()?;
+        let (code, _) =
+            prepare::link(&session, &module, &context, &emission::machine(self.options.arch)).ok()?;
         Value::of(selection::obstacle(&code, self.options.arch).filter(|found| found.1 == name)?.0).position()
-    }
-}
-
-fn kernel_names(module: &Module) -> Vec<String> {
-    let convention = inkwell::llvm_sys::LLVMCallConv::LLVMPTXKernelCallConv as u32;
-    let kernels = module.get_functions().filter(|function| function.get_call_conventions() == convention);
-    kernels.map(|kernel| kernel.get_name().to_string_lossy().into_owned()).collect()
-}
-
-/// MLIR cannot say that inline assembly is pure, and without that LLVM moves no load or store across it.
-fn mark_pure(module: &Module) {
-    let pure = ["memory", "nounwind", "willreturn"]
-        .map(|name| module.get_context().create_enum_attribute(Attribute::get_named_enum_kind_id(name), 0));
-    let is_ours = |&call: &CallSiteValue| {
-        Value::of(call).assembly().is_some_and(|text| text.ends_with(Instruction::MARK))
-    };
-    for call in llvm_pass::ir::instructions(module).flat_map(CallSiteValue::try_from).filter(is_ours) {
-        pure.iter().for_each(|&attribute| call.add_attribute(AttributeLoc::Function, attribute));
-    }
-}
-
-/// Without a handler, LLVM exits on an error.
-extern "C" fn collect_errors(diagnostic: LLVMDiagnosticInfoRef, errors: *mut c_void) {
-    // SAFETY: LLVM passes a live diagnostic and the pointer given with this handler, and the description is ours to free.
-    unsafe {
-        if c::LLVMGetDiagInfoSeverity(diagnostic) == inkwell::llvm_sys::LLVMDiagnosticSeverity::LLVMDSError {
-            let description = c::LLVMGetDiagInfoDescription(diagnostic);
-            (*errors.cast::<Vec<String>>())
-                .push(CStr::from_ptr(description).to_string_lossy().trim().to_owned());
-            c::LLVMDisposeMessage(description);
-        }
     }
 }

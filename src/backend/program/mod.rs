@@ -106,7 +106,7 @@ impl Program {
         let session = Session::new(&mlir);
         let mut module = arrays::parse(&session, source)?;
         let function = driver::find(ir::root(&module), entry)?;
-        let types = driver::types_of(function);
+        let types = ir::types_of(function);
         if !types.iter().flatten().any(|ty| ty.is_tensor() || ty.is_mem_ref() || ty.is_unranked_mem_ref()) {
             return Ok(None);
         }

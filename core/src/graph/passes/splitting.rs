@@ -25,7 +25,8 @@ fn fma<'g>(a: Float<'g>, b: Float<'g>, c: Float<'g>) -> Float<'g> {
     }
     let (product, product_error) = exact_product(a, b);
     let (sum, sum_error) = exact_sum(c, product);
-    let result = sum + sum_rounded_to_odd(sum_error, product_error);
+    let (errors, rest) = exact_sum(sum_error, product_error);
+    let result = sum + errors.rounded_to_odd(rest);
     // The errors of an infinity are NaN, and those of a zero lose its sign.
     (result.abs().gt(0.0) & result.abs().lt(f64::INFINITY)).select(result, rounded_twice)
 }
@@ -48,11 +49,4 @@ fn exact_sum<'g>(a: Float<'g>, b: Float<'g>) -> (Float<'g>, Float<'g>) {
     let sum = a + b;
     let from_b = sum - a;
     (sum, (a - (sum - from_b)) + (b - from_b))
-}
-
-/// An inexact sum gets an odd last bit, so that the next rounding cannot take it for a tie.
-fn sum_rounded_to_odd<'g>(a: Float<'g>, b: Float<'g>) -> Float<'g> {
-    let (sum, error) = exact_sum(a, b);
-    let toward_zero = sum.bits() + (sum.bits() ^ error.bits()).shr_signed(sum.format().bits() - 1);
-    error.eq(0.0).select(sum, (toward_zero | 1).as_float(sum.format()))
 }

@@ -75,8 +75,7 @@ impl Filter {
 
     /// The inputs, and whether they are all that there are. `keep` stores the seeds of an operand, and names them.
     pub fn sweeps(&self, case: &Case, mut keep: impl FnMut(usize, Vec<u8>) -> String) -> (Vec<Batch>, bool) {
-        let inputs = case.inputs();
-        let bits: u32 = inputs.iter().map(|ty| ty.bits()).sum();
+        let (inputs, bits) = (case.inputs(), case.input_bits());
         // A batch fills whole vectors.
         if bits <= 32 {
             let walk = |(ty, shift): (&Type, u32)| Walk { seeds: None, stride: 1, shift, mask: ty.mask() };

@@ -6,7 +6,7 @@ use truepow::{
     Format, Options,
     cases::Case,
     graph::{Type, pack},
-    literal::value_of,
+    literal::number,
     plan::{Argument, Operation, convert_all},
 };
 
@@ -122,9 +122,7 @@ impl Distribution {
 
 impl Roles {
     fn of(case: &Case) -> Option<Self> {
-        let value = |Argument { ty, constant }: Argument| {
-            constant.map(|bits| ty.format().map_or(ty.signed(bits) as f64, |format| value_of(bits, format)))
-        };
+        let value = |Argument { ty, constant }: Argument| constant.map(|bits| number(bits, ty));
         let oracle = Judge::new(case, &Options::default()).ok()?.oracle;
         let ([base, exponent], is_of_two) = (oracle.operands, case.operation == Operation::Exp2OfInt);
         Some(Self {

@@ -73,11 +73,6 @@ impl Judge {
         self.tier().and(self.contract).map(|contract| contract.limit())
     }
 
-    /// Whether every row costs a call to MPFR.
-    pub fn is_slow(&self) -> bool {
-        self.contract.is_some() && !self.estimates
-    }
-
     /// Works out what is right for a column of bits for each input.
     pub fn reference<'a>(&'a self, inputs: &'a [&'a [u64]]) -> Reference<'a> {
         let rows = inputs[0].len();

@@ -40,7 +40,7 @@ pub use oracle::Formula;
 
 use crate::{
     device::{Device, DeviceChoice},
-    flags::PassFlags,
+    flags::{PassFlags, one_of},
 };
 use anyhow::ensure;
 use clap::ValueEnum;
@@ -54,6 +54,7 @@ use sweep::Sweep;
 use sweep::{Inputs, Shard};
 use truepow::{Arch, Options, TargetChoice, cases::Case, graph::Approximation};
 
+const ENDS: [Approximation; 3] = [Approximation::Low, Approximation::High, Approximation::Hardware];
 const SAMPLES: u32 = 100_000;
 const MOST_SAMPLES: i64 = 50_000_000;
 
@@ -73,6 +74,9 @@ pub struct Scope {
     /// The architecture whose sequences the model runs
     #[arg(long, default_value_t)]
     pub arch: Arch,
+    /// Where the model's approximate instructions land: at either end of their documented error, or where a GPU's do
+    #[arg(long = "approximation", value_delimiter = ',', default_values_t = ENDS, value_parser = one_of::<Approximation>())]
+    pub approximations: Vec<Approximation>,
     /// Run every input of each case that has at most 2^32 and is not in f64. Up to 2^16 always run
     #[arg(long)]
     pub exhaustive: bool,
@@ -98,6 +102,7 @@ impl Default for Scope {
             shapes: Vec::new(),
             flush: false,
             arch: Arch::default(),
+            approximations: ENDS.into(),
             exhaustive: false,
             samples: SAMPLES,
             seed: 0,
@@ -148,8 +153,7 @@ impl Verifier {
     pub fn inputs(&self, case: &Case) -> anyhow::Result<Inputs> {
         let Scope { exhaustive, samples, seed, options: PassFlags(options), .. } = &self.settings;
         let judge = Judge::new(case, options)?;
-        let most_bits = if *exhaustive && !judge.is_slow() { 32 } else { 16 };
-        Ok(if case.inputs().iter().map(|ty| ty.bits()).sum::<u32>() <= most_bits {
+        Ok(if case.input_bits() <= 16 || *exhaustive && case.can_be_swept() {
             Inputs::Every(case.inputs())
         } else {
             Inputs::Listed(judge.oracle.samples(case.result, *samples as usize, *seed))
@@ -173,10 +177,9 @@ impl Verifier {
     }
 
     fn subjects(&self, case: &Case) -> anyhow::Result<Vec<Subject>> {
-        let Scope { shapes, flush, arch, options: PassFlags(options), .. } = &self.settings;
+        let Scope { shapes, flush, arch, approximations, options: PassFlags(options), .. } = &self.settings;
         let shapes = if shapes.is_empty() { OpShape::value_variants() } else { shapes };
         let flushing = if *flush { &[false, true][..] } else { &[false] };
-        let ends = &[Approximation::Low, Approximation::High, Approximation::Hardware];
         let mut jobs = Vec::new();
         for device in &self.devices {
             // On NVPTX a vector's lanes get the scalar's sequence.
@@ -187,7 +190,7 @@ impl Verifier {
         }
         let groups = jobs.into_par_iter().map(|(device, shape)| match device {
             Some(device) => Subject::compiled(case, device, shape, flushing, options),
-            None => Subject::modelled(case, *arch, shape, flushing, ends, options),
+            None => Subject::modelled(case, *arch, shape, flushing, approximations, options),
         });
         Ok(groups.collect::<anyhow::Result<Vec<_>>>()?.concat())
     }

@@ -117,7 +117,7 @@ impl Outcome {
             device: subject.route,
             shape: subject.shape,
             flushing: subject.flushes,
-            approximation: subject.approximation.map(|end| format!("{end:?}").to_lowercase()),
+            approximation: subject.approximation.map(|end| end.to_string()),
             exhaustive,
             shard: (shard != Shard::WHOLE).then(|| shard.to_string()),
             inputs: tally.rows,

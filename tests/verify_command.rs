@@ -48,6 +48,9 @@ fn json_has_a_report_for_each_subject() {
     let subjects: Vec<_> =
         found.iter().map(|report| json!([report["case"], report["approximation"]])).collect();
     assert_eq!(subjects, ["low", "high", "hardware"].map(|end| json!(["f16:x^-1", end])));
+    let alone =
+        reports(verify("f16:x^-1 --device model --shape vector --approximation hardware --json").success());
+    assert_eq!(alone, found[2..]);
     let worst = &found[0]["worst"];
     assert!((0.49..1.0).contains(&worst["ulp"].as_f64().unwrap()));
     let x = half::f16::from_bits(

@@ -5,6 +5,7 @@ use super::{
     ir::{self, OpRef, ValueRef},
     shim,
 };
+use crate::facts::MOST_ORIGINS;
 use melior::ir::{BlockLike, BlockRef, TypeLike, ValueLike, operation::OperationLike};
 use rustc_hash::FxHashMap;
 use std::{
@@ -95,12 +96,8 @@ impl<'c> Origins<'c> {
                 let is_private = ir::text(op, "sym_visibility") == Some("private");
                 let Function { calls, uses, .. } =
                     self.function(Some(op).filter(|_| is_private)?, "sym_name")?;
-                let is_only_called = !calls.is_empty() && *uses == Some(calls.len());
-                calls
-                    .iter()
-                    .map(|call| call.operand(index).ok())
-                    .collect::<Option<_>>()
-                    .filter(|_| is_only_called)
+                let is_only_called = (1..=MOST_ORIGINS).contains(&calls.len()) && *uses == Some(calls.len());
+                is_only_called.then(|| calls.iter().map(|call| call.operand(index).ok()).collect())?
             }
             "scf.for" | "affine.for" => carried(op, index.checked_sub(1)?),
             "scf.while" if ir::blocks(op).next() == Some(block) => {
@@ -197,5 +194,5 @@ fn written(buffer: ValueRef) -> Option<Vec<ValueRef>> {
             }
         }
     }
-    Some(values)
+    (values.len() <= MOST_ORIGINS).then_some(values)
 }

@@ -62,8 +62,10 @@ pub fn widen_op<'c>(
 pub fn narrows_to_bf16(op: OpRef) -> bool {
     let Some(result) = op.results().next().map(|result| result.r#type()) else { return false };
     let is_arithmetic = || match ir::name(op) {
-        // A host may have an instruction for a matrix product.
-        "vector.contract" => false,
+        // These round at every step, and a host may have an instruction for them.
+        "vector.contract" | "vector.reduction" | "vector.multi_reduction" | "llvm.intr.matrix.multiply" => {
+            false
+        }
         "llvm.fadd" | "llvm.fsub" | "llvm.fmul" | "llvm.fdiv" | "llvm.frem" => true,
         name if name.starts_with("llvm.intr.") => op.operands().all(|operand| operand.r#type() == result),
         _ => computes(op),

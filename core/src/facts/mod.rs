@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use span::Span;
 
 /// A search gives up after so many junctions and origins.
-const MOST_ORIGINS: usize = 256;
+pub const MOST_ORIGINS: usize = 256;
 /// A scale is followed back against the program's order so many times.
 const MOST_ROUNDS: usize = 8;
 

@@ -1,12 +1,13 @@
 //! The model of a GPU, on compiled code, against the interpreter on the same graphs.
 
+mod common;
+
 use rand::{Rng, SeedableRng, rngs::StdRng};
 use truepow::{
     Options, Source,
     cases::Case,
     elementwise::HostFunction,
     graph::Machine,
-    literal::value_of,
     plan::{Request, plan},
     targets::Target,
 };
@@ -29,14 +30,10 @@ fn compiled_code_has_the_bits_of_its_graph() {
         let columns: Vec<_> = case.arguments.iter().map(|argument| column(argument.ty.mask())).collect();
         let columns: Vec<_> = columns.iter().map(Vec::as_slice).collect();
         let graph = plan(&Request { target: Target::ANY_NVPTX, ..case.request(&options) }).graph;
-        let is_nan = |bits| value_of(bits, case.result.format().unwrap()).is_nan();
         let lanes = if tier == "faithful" { 4 } else { 1 };
         let got = model(&case.function(lanes), &options).unwrap().call(&columns[..case.inputs().len()]);
         for (got, expected) in got.into_iter().zip(Machine::default().run(&graph, &columns)) {
-            assert!(
-                got == expected || is_nan(got) && is_nan(expected),
-                "{tier} {name}: {got:#x}, not {expected:#x}"
-            );
+            assert!(common::same(got, expected, &case), "{tier} {name}: {got:#x}, not {expected:#x}");
         }
     }
 }

@@ -14,7 +14,7 @@ mod timing;
 pub use gpu::{Gpu, GpuError, Kernel};
 pub use measure::{measure, progress};
 pub use special::hashing_ptx;
-pub use timing::interleaved_medians;
+pub use timing::{interleaved_medians, warm_medians};
 
 /// The PTX of the kernels that make operands, gather errors and probe the hardware.
 pub const HELPERS: &str = include_str!("helpers.ptx");

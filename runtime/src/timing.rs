@@ -5,7 +5,10 @@ use crate::{
     bundle::{Bundle, Entrant, Trial},
     report::Timing,
 };
-use std::time::{Duration, Instant};
+use std::{
+    ops::RangeInclusive,
+    time::{Duration, Instant},
+};
 
 const CHAIN_ELEMENTS: usize = 1 << 20;
 /// The arrays of such a launch stay in the L2 cache of a large GPU.
@@ -18,24 +21,35 @@ const LARGE_ELEMENTS: usize = 1 << 26;
 const SCRATCH_BYTES: usize = 256 << 20;
 
 /// The median of `time` for each subject. They take turns, so that a change in the clock or the
-/// load meets them all. After one round to warm up, there are at least three and at most `rounds`.
+/// load meets them all. The budget decides how many rounds there are, within the range.
 pub fn interleaved_medians<T, E>(
     subjects: &[T],
-    rounds: usize,
+    rounds: RangeInclusive<usize>,
     budget: Duration,
     mut time: impl FnMut(&T) -> Result<f64, E>,
 ) -> Result<Vec<f64>, E> {
     let (start, mut samples) = (Instant::now(), vec![Vec::new(); subjects.len()]);
-    for _ in (0..=rounds).take_while(|&round| round <= 3 || start.elapsed() < budget) {
+    for _ in (0..*rounds.end()).take_while(|round| round < rounds.start() || start.elapsed() < budget) {
         for (subject, samples) in subjects.iter().zip(&mut samples) {
             samples.push(time(subject)?);
         }
     }
     let median = |mut samples: Vec<f64>| {
-        let middle = (samples.len() - 1) / 2;
-        *samples[1..].select_nth_unstable_by(middle, f64::total_cmp).1
+        let middle = samples.len() / 2;
+        *samples.select_nth_unstable_by(middle, f64::total_cmp).1
     };
     Ok(samples.into_iter().map(median).collect())
+}
+
+/// [`interleaved_medians`] of at least three and at most `rounds` rounds, after one to warm up.
+pub fn warm_medians<T, E>(
+    subjects: &[T],
+    rounds: usize,
+    budget: Duration,
+    mut time: impl FnMut(&T) -> Result<f64, E>,
+) -> Result<Vec<f64>, E> {
+    subjects.iter().try_for_each(|subject| time(subject).map(drop))?;
+    interleaved_medians(subjects, 3..=rounds, budget, time)
 }
 
 /// Times a case on each of its distributions.
@@ -61,7 +75,7 @@ pub(crate) unsafe fn time(
         let operands =
             inputs.files.iter().zip(&case.operand_bytes).map(array).collect::<Result<Vec<_>, _>>()?;
         for (workload, kernels, steps, operations, launches) in workloads {
-            let medians = interleaved_medians(kernels, 15, Duration::from_millis(80), |(_, kernel)| {
+            let medians = warm_medians(kernels, 15, Duration::from_millis(80), |(_, kernel)| {
                 let arrays = || [&results].into_iter().chain(&operands);
                 gpu.clear(&mut scratch)?;
                 // SAFETY: the arrays have room for the largest workload, and the caller vouches for the kernel.
@@ -92,7 +106,7 @@ mod tests {
     #[test]
     fn subjects_take_turns_and_the_first_round_is_dropped() {
         let mut clock = [900.0, 900.0, 3.0, 10.0, 1.0, 30.0, 2.0, 20.0].into_iter();
-        let medians = interleaved_medians(&[(), ()], 100, Duration::ZERO, |()| clock.next().ok_or(()));
+        let medians = warm_medians(&[(), ()], 100, Duration::ZERO, |()| clock.next().ok_or(()));
         assert_eq!(medians, Ok(vec![2.0, 20.0]));
     }
 }

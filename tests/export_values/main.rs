@@ -2,6 +2,8 @@
 //!
 //! Each statement of inline assembly becomes a call to the interpreter's model of that instruction.
 
+#[path = "../common/mod.rs"]
+mod common;
 mod header;
 mod library;
 
@@ -17,7 +19,6 @@ use truepow::{
     cases::Case,
     export::Language,
     graph::{Form, Graph, Machine, Node, Op, Type},
-    literal::value_of,
     plan::{Request, convert_all, plan},
     targets::Target,
 };
@@ -193,11 +194,10 @@ fn compare(path: &Path, subjects: &[Subject]) {
         let function = unsafe { library.get::<extern "C" fn(u64, u64) -> u64>(name.as_str()) }.unwrap();
         let columns: Vec<_> = case.arguments.iter().map(|argument| column(argument.ty, &mut rng)).collect();
         let expected = Machine::default().run(graph, &columns.iter().map(Vec::as_slice).collect::<Vec<_>>());
-        let is_nan = |bits| case.result.format().is_some_and(|format| value_of(bits, format).is_nan());
         for (row, expected) in expected.into_iter().enumerate() {
             let (x, y) = (columns[0][row], columns[columns.len() - 1][row]);
             let got = function(x, y);
-            let agrees = got == expected || is_nan(got) && is_nan(expected);
+            let agrees = common::same(got, expected, case);
             assert!(agrees, "{tier} {}({x:#x}, {y:#x}) gave {got:#x}, not {expected:#x}", case.name);
         }
     }

@@ -10,7 +10,7 @@ use std::{
     time::{Duration, Instant},
 };
 use truepow::toolkit;
-use truepow_runtime::progress;
+use truepow_runtime::{interleaved_medians, progress};
 
 const ROUNDS: usize = 9;
 const BUDGET: Duration = Duration::from_secs(3);
@@ -104,18 +104,11 @@ fn tool(folder: &Path, program: impl AsRef<Path>, arguments: &str) -> anyhow::Re
     run(Command::new(program.as_ref()).current_dir(folder).args(arguments.split(' ')))
 }
 
-/// The jobs take turns. One that uses up the budget by itself is timed once, with no warm-up.
+/// In seconds. A job that uses up the budget by itself is timed once, with no warm-up.
 fn medians<const N: usize>(jobs: [&dyn Fn() -> anyhow::Result<()>; N]) -> anyhow::Result<[f64; N]> {
-    let (start, mut samples) = (Instant::now(), jobs.map(|_| Vec::new()));
-    for _ in (0..ROUNDS).take_while(|&round| round == 0 || start.elapsed() < BUDGET) {
-        for (job, samples) in jobs.iter().zip(&mut samples) {
-            let start = Instant::now();
-            job()?;
-            samples.push(start.elapsed());
-        }
-    }
-    Ok(samples.map(|mut samples| {
-        samples.sort();
-        samples[samples.len() / 2].as_secs_f64()
-    }))
+    let medians = interleaved_medians(&jobs, 1..=ROUNDS, BUDGET, |job| {
+        let start = Instant::now();
+        job().map(|()| start.elapsed().as_secs_f64())
+    })?;
+    Ok(medians[..].try_into()?)
 }

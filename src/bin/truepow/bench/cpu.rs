@@ -9,7 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 use truepow::{Source, cases::Case, elementwise::HostFunction};
-use truepow_runtime::{interleaved_medians, progress, report::Timing};
+use truepow_runtime::{progress, report::Timing, warm_medians};
 
 /// Few enough to stay in the L2 cache.
 const ELEMENTS: usize = 1 << 14;
@@ -49,7 +49,7 @@ pub fn measure(cases: &[Case], distributions: &[Distribution]) -> anyhow::Result
             let mut arrays: Vec<_> = arrays.iter().map(|array| Aligned::new(array)).collect();
             let arrays: Vec<_> = arrays.iter_mut().map(|array| &*array.bytes()).collect();
             let mut results = Aligned::new(&vec![0; ELEMENTS * case.result.bytes()]);
-            let Ok(medians) = interleaved_medians(&functions, ROUNDS, BUDGET, |function| {
+            let Ok(medians) = warm_medians(&functions, ROUNDS, BUDGET, |function| {
                 let start = Instant::now();
                 function.call_packed(&arrays, results.bytes());
                 Ok::<_, Infallible>(start.elapsed().as_secs_f64() * 1e12 / ELEMENTS as f64)

@@ -10,11 +10,14 @@ use crate::{
 use anyhow::ensure;
 use serde::Deserialize;
 use std::collections::BTreeMap;
-use truepow_core::{Accuracy, Options, cases::Case};
+use strum::VariantArray;
+use truepow_core::{Accuracy, Options, cases::Case, ops::Operation};
 
 const PAGE: &str = "docs/results/accuracy.md";
 const COLUMNS: [(&str, &str); 3] = [("model", "NVPTX model"), ("cpu", "CPU"), ("cuda", "GPU")];
-const TABLES: [&str; 4] = ["faithful", "correct", "fast", "exact"];
+/// The record must have these. A GPU is not always to be had.
+const DEVICES: [&str; 2] = ["model", "cpu"];
+const BREACH: &str = "BREACH";
 const EXHAUSTIVE: &str = "**exhaustive**";
 
 #[derive(clap::Args)]
@@ -23,14 +26,14 @@ pub struct Sweeps {
     #[arg(default_value = "*")]
     cases: Vec<String>,
     /// Where to run
-    #[arg(long, value_delimiter = ',', default_value = "model,cpu", value_parser = COLUMNS.map(|column| column.0))]
+    #[arg(long, value_delimiter = ',', default_values = DEVICES, value_parser = COLUMNS.map(|column| column.0))]
     device: Vec<String>,
-    /// The tier
-    #[arg(long, default_value = "faithful")]
-    accuracy: Accuracy,
-    /// Run every input, of cases that have at most 2^32
+    /// The tiers
+    #[arg(long, value_delimiter = ',', default_value = "faithful,fast,correct")]
+    accuracy: Vec<Accuracy>,
+    /// Only sample the cases that could be swept, which takes seconds and not minutes
     #[arg(long)]
-    exhaustive: bool,
+    sampled: bool,
     /// The random rows of any other case
     #[arg(long, default_value = "1000000")]
     samples: String,
@@ -57,84 +60,101 @@ struct Peak {
     operands: Vec<BTreeMap<String, String>>,
 }
 
-/// Verifies each case whose record is stale or weaker, and records it at once.
+/// One cell of the record.
+struct Run {
+    case: Case,
+    tier: Accuracy,
+    device: &'static str,
+    title: &'static str,
+    stamp: String,
+}
+
+/// Verifies each case whose record is missing, stale or weaker, and records it at once.
 pub fn record(files: &Files, sweeps: &Sweeps) -> anyhow::Result<()> {
-    let (tier, options) =
-        (sweeps.accuracy.to_string(), Options { accuracy: Some(sweeps.accuracy), ..Options::default() });
-    for case in Case::select(&sweeps.cases)? {
-        for (device, title) in
-            COLUMNS.into_iter().filter(|column| sweeps.device.iter().any(|name| name == column.0))
-        {
-            let stamp = stamp(&case, &options, device);
-            let is_enough =
-                |cell: &String| cell.ends_with(&stamp) && (cell.contains(EXHAUSTIVE) || !sweeps.exhaustive);
-            let tables = [table(files, &tier)?, table(files, "exact")?];
-            if tables.iter().filter_map(|cells| cells.get(&case.name)?.get(title)).any(is_enough) {
-                continue;
-            }
-            let mut arguments = vec![
-                "verify",
-                &case.name,
-                "--device",
-                device,
-                "--accuracy",
-                &tier,
-                "--samples",
-                &sweeps.samples,
-            ];
-            arguments.extend(sweeps.exhaustive.then_some("--exhaustive"));
-            // On NVPTX, scalars and vectors share the tuned form.
-            arguments.extend((device != "cpu").then_some("--shape=scalar"));
-            let reports: Vec<Verified> = tool::json(&arguments)?;
-            files.update(PAGE, &format!("verify: {}", reports[0].tier), |old| {
-                let mut cells = read(old);
-                cells
-                    .entry(case.name.clone())
-                    .or_default()
-                    .insert(title.into(), format!("{} {stamp}", cell(&reports)));
-                write(&cells)
-            })?;
-            ensure!(
-                reports.iter().all(|report| report.breaches == 0),
-                "the contract is broken by {}",
-                case.name
-            );
+    let runs = runs(&Case::select(&sweeps.cases)?, &sweeps.accuracy);
+    for run in runs.iter().filter(|run| sweeps.device.iter().any(|name| name == run.device)) {
+        if run.recorded(files)?.is_none_or(|cell| !run.is_enough(&cell, sweeps.sampled)) {
+            run.verify(files, sweeps)?;
         }
     }
     Ok(())
 }
 
-/// Fails if any recorded run was of other sequences than today's.
+/// Fails unless the record has today's sequences, and a sweep of each that can have one.
 pub fn check(files: &Files) -> anyhow::Result<()> {
-    let mut stale = Vec::new();
-    for tier in TABLES {
-        let options =
-            Options { accuracy: tier.parse().ok().or(Some(Accuracy::Faithful)), ..Options::default() };
-        for (name, row) in table(files, tier)? {
-            let case = name.parse()?;
-            let is_stale = |&(device, title): &(&str, &str)| {
-                row.get(title)
-                    .is_some_and(|cell| !cell.is_empty() && !cell.ends_with(&stamp(&case, &options, device)))
-            };
-            stale.extend(
-                COLUMNS.into_iter().filter(is_stale).map(|(device, _)| format!("{name} ({tier}, {device})")),
-            );
+    let mut lacking = Vec::new();
+    for run in runs(&Case::all(), Accuracy::VARIANTS) {
+        if run.recorded(files)?.map_or(DEVICES.contains(&run.device), |cell| !run.is_enough(&cell, false)) {
+            lacking.push(format!("{} ({}, {})", run.case.name, run.table(), run.device));
         }
     }
     ensure!(
-        stale.is_empty(),
-        "these sequences have changed since they were run: {}; run `make sweeps`",
-        stale.join(", ")
+        lacking.is_empty(),
+        "the record is stale or incomplete for {}; run `make sweeps`",
+        lacking.join(", ")
     );
     Ok(())
 }
 
-fn stamp(case: &Case, options: &Options, device: &str) -> String {
-    format!("<!-- {} -->", digest(case, options, device != "cpu"))
+/// The cells for these cases. A sequence that `fast` shares with `faithful` is held to the stricter tier alone.
+fn runs(cases: &[Case], tiers: &[Accuracy]) -> Vec<Run> {
+    let mut runs = Vec::new();
+    for (&tier, case) in tiers.iter().flat_map(|tier| cases.iter().map(move |case| (tier, case))) {
+        let stamps = |tier| {
+            let options = Options { accuracy: Some(tier), ..Options::default() };
+            COLUMNS.map(|(device, _)| format!("<!-- {} -->", digest(case, &options, device != "cpu")))
+        };
+        let is_own = match tier {
+            Accuracy::Faithful => true,
+            Accuracy::Correct => case.has_tiers(),
+            Accuracy::Fast => stamps(tier) != stamps(Accuracy::Faithful),
+        };
+        let run = |((device, title), stamp)| Run { case: case.clone(), tier, device, title, stamp };
+        runs.extend(is_own.then(|| COLUMNS.into_iter().zip(stamps(tier)).map(run)).into_iter().flatten());
+    }
+    runs
 }
 
-fn table(files: &Files, tier: &str) -> anyhow::Result<Cells> {
-    Ok(read(&files.part(PAGE, &format!("verify: {tier}"))?))
+impl Run {
+    fn table(&self) -> String {
+        if self.case.has_tiers() { self.tier.to_string() } else { "exact".into() }
+    }
+
+    fn part(&self) -> String {
+        format!("verify: {}", self.table())
+    }
+
+    fn recorded(&self, files: &Files) -> anyhow::Result<Option<String>> {
+        let row = read(&files.part(PAGE, &self.part())?).remove(&self.case.name);
+        Ok(row.and_then(|mut row| row.remove(self.title)).filter(|cell| !cell.is_empty()))
+    }
+
+    fn is_enough(&self, cell: &str, may_sample: bool) -> bool {
+        let is_thorough = may_sample || cell.contains(EXHAUSTIVE) || !self.case.can_be_swept();
+        cell.ends_with(&self.stamp) && !cell.starts_with(BREACH) && is_thorough
+    }
+
+    fn verify(&self, files: &Files, sweeps: &Sweeps) -> anyhow::Result<()> {
+        let (name, tier) = (&self.case.name, self.tier.to_string());
+        let mut arguments = vec!["verify", name, "--device", self.device, "--accuracy", &tier];
+        arguments.extend(["--samples", &sweeps.samples]);
+        arguments.extend((!sweeps.sampled).then_some("--exhaustive"));
+        // On NVPTX, scalars and vectors share the tuned form.
+        arguments.extend((self.device != "cpu").then_some("--shape=scalar"));
+        // The proofs cover the ends of the documented errors for a correct power, and those runs take longest.
+        let is_logarithm = matches!(self.case.operation, Operation::Log2 | Operation::Log | Operation::Log10);
+        let is_proved = self.tier == Accuracy::Correct && !is_logarithm && self.case.input_bits() == 32;
+        arguments.extend((is_proved && !sweeps.sampled).then_some("--approximation=hardware"));
+        let reports: Vec<Verified> = tool::json(&arguments)?;
+        files.update(PAGE, &self.part(), |old| {
+            let mut cells = read(old);
+            let new = format!("{} {}", cell(&reports), self.stamp);
+            cells.entry(name.clone()).or_default().insert(self.title.into(), new);
+            write(&cells)
+        })?;
+        ensure!(reports.iter().all(|report| report.breaches == 0), "the contract is broken by {name}");
+        Ok(())
+    }
 }
 
 /// The worst of a device's subjects, and for the model that of the hardware's own approximations.
@@ -148,7 +168,7 @@ fn cell(reports: &[Verified]) -> String {
     let hardware = reports.iter().find(|report| report.approximation.as_deref() == Some("hardware"));
     let hardware = hardware.and_then(|report| report.worst.ulp).map(|ulp| format!("; hardware {}", cut(ulp)));
     match (&tier[..], worst.ulp.filter(|_| *breaches == 0)) {
-        (_, None) => format!("BREACH at {place}; {sweep}"),
+        (_, None) => format!("{BREACH} at {place}; {sweep}"),
         // Their error is half an ulp at most, and says nothing.
         ("correct" | "exact", _) => sweep,
         (_, Some(ulp)) => format!("{} at {place}{}; {sweep}", cut(ulp), hardware.unwrap_or_default()),

@@ -31,7 +31,7 @@ enum Task {
     Coefficients,
     /// Run `truepow verify` on each case that has changed, and record it in docs/results/accuracy.md
     Accuracy(accuracy::Sweeps),
-    /// Fail if a sequence has changed since that record
+    /// Fail if a sequence has changed since that record, or was only sampled where it could be swept
     Current,
     /// Bring the tables and charts of docs/results/performance.md up to date
     Performance {

@@ -21,8 +21,10 @@ fn the_record_follows_the_sequences() {
     let (page, tiers) = ("docs/results/accuracy.md", ["faithful", "correct", "fast", "exact"]);
     let root = checkout(page, &tiers.map(|tier| format!("<!-- verify: {tier} -->\n<!-- end -->\n")).concat());
     let read = || fs::read_to_string(root.path().join(page)).unwrap();
-    xtask(&root, "accuracy bf16:exp2 f32:exp2 --accuracy correct --samples 100 --device cpu").success();
-    xtask(&root, "accuracy bf16:exp2 --accuracy correct --device model").success();
+    let sample =
+        |count| format!("accuracy f32:exp2 --accuracy correct --sampled --samples {count} --device cpu");
+    xtask(&root, &sample(100)).success();
+    xtask(&root, "accuracy bf16:exp2 --accuracy correct").success();
     let recorded = read();
     assert!(
         recorded
@@ -31,14 +33,21 @@ fn the_record_follows_the_sequences() {
     assert_eq!(recorded.matches("**exhaustive**").count(), 2);
 
     // What is current does not run again.
-    xtask(&root, "current").success();
-    xtask(&root, "accuracy f32:exp2 --accuracy correct --samples 200 --device cpu").success();
+    xtask(&root, &sample(200)).success();
     assert_eq!(read(), recorded);
-
     fs::write(root.path().join(page), recorded.replace("(479) <!-- ", "(479) <!-- 0")).unwrap();
-    xtask(&root, "current").code(1).stderr(contains("since they were run: f32:exp2 (correct, cpu);"));
-    xtask(&root, "accuracy f32:exp2 --accuracy correct --samples 200 --device cpu").success();
+    xtask(&root, &sample(200)).success();
     assert_eq!(read().matches("sampled (579)").count(), 1);
+}
+
+#[test]
+fn a_record_that_is_stale_or_only_sampled_fails() {
+    let text = include_str!("../../docs/results/accuracy.md")
+        .replacen("**exhaustive**", "sampled", 1)
+        .replacen("** <!-- ", "** <!-- 0", 1)
+        .replace("`i64:ipowi`", "`i63:ipowi`");
+    let lacking = "for f32:exp2 (faithful, model), f32:exp2 (faithful, cpu), i64:ipowi (exact, model), i64:ipowi (exact, cpu);";
+    xtask(&checkout("docs/results/accuracy.md", &text), "current").code(1).stderr(contains(lacking));
 }
 
 #[test]
@@ -46,7 +55,7 @@ fn a_gpu_report_changes_only_its_own_part() {
     let before = include_str!("../../docs/results/performance.md");
     let root = checkout("docs/results/performance.md", before);
     let report = r#"{"gpu": {"device": "Mock GPU", "arch": "sm_90", "ex2_inexact_at": [], "ex2_ftz_inexact_at": [],
-        "accuracy": [], "failures": [], "timings": [
+        "agrees_with_model": {}, "accuracy": [], "failures": [], "timings": [
         {"case": "f32:pow", "inputs": "ordinary", "workload": "chain", "picoseconds": {"faithful": 4, "libdevice": 2}}]}}"#;
     fs::write(root.path().join("gpu.json"), report).unwrap();
     xtask(&root, "--check performance gpu.json").code(1).stderr(contains("out of date"));

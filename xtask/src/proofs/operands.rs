@@ -7,8 +7,8 @@ use super::{
 use anyhow::{Context, Result, bail, ensure};
 use rug::Float;
 use truepow_core::{
-    graph::{Graph, Machine, Op, Type},
-    literal,
+    graph::{Graph, Machine, Op},
+    literal::{self, number},
     plan::{Argument, Operation, Request},
 };
 
@@ -25,10 +25,6 @@ pub struct PowerOperands<'r> {
     log: Option<Float>,
     /// For a root, its n.
     root: Option<i32>,
-}
-
-fn number(bits: u64, ty: Type) -> f64 {
-    ty.format().map_or(ty.signed(bits) as f64, |format| literal::value_of(bits, format))
 }
 
 impl<'r> PowerOperands<'r> {
